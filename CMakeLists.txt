@@ -1,0 +1,17 @@
+cmake_minimum_required(VERSION 3.22)
+project(berth VERSION 0.1.0 LANGUAGES CXX)
+
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  message(FATAL_ERROR
+    "g++ ${CMAKE_CXX_COMPILER_VERSION} miscompiles coroutines: it destroys temporaries in a co_await expression "
+    "twice, without a warning. Build with clang-19: run ./dev build, or cmake --preset default.")
+endif()
+
+include(common/targets.cmake)
+
+foreach(folder common/api common/admission common/jobs common/control common/protocol common/system common/net
+               common/kube storage worker-agent hub e2e)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()

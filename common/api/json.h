@@ -1,0 +1,40 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+
+#include <cstdint>
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "common/api/error.h"
+
+namespace berth {
+
+/// Initialise with `=`: braces around one JSON value make an array of it with some compilers.
+using Json = nlohmann::json;
+using JsonPath = std::initializer_list<std::string_view>;
+
+/// Refuses text nested deeper than `max_json_depth`, since copying and printing recurse.
+inline constexpr int max_json_depth = 200;
+[[nodiscard]] Result<Json> parse_json(std::string_view text);
+
+/// Compact, with sorted keys. Invalid UTF-8 is replaced.
+[[nodiscard]] std::string dump(const Json& value);
+
+/// The member at `path`, or null if anything on the way is missing or no object. These never throw.
+[[nodiscard]] const Json& at(const Json& value, JsonPath path);
+/// Empty unless the member is a string.
+[[nodiscard]] const std::string& string_at(const Json& value, JsonPath path);
+[[nodiscard]] std::optional<std::int64_t> int_at(const Json& value, JsonPath path);
+[[nodiscard]] std::optional<bool> bool_at(const Json& value, JsonPath path);
+/// An empty array unless the member is an array.
+[[nodiscard]] const Json& array_at(const Json& value, JsonPath path);
+
+/// The member at `path`, for writing. Whatever on the way is not an object becomes one.
+Json& make_at(Json& value, JsonPath path);
+/// Does nothing if there is no such member.
+void erase_at(Json& value, JsonPath path);
+
+}  // namespace berth

@@ -1,0 +1,82 @@
+# Compiler settings, and the functions that make a folder into targets.
+
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(BERTH_OPTIMISATION -O2 CACHE STRING "Optimisation flag for the product; tests are compiled with -O0")
+option(BERTH_BUILD_TESTS "Build the unit tests" ON)
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER
+      ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1
+      CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime ${CCACHE})
+endif()
+find_program(MOLD mold)
+if(MOLD)
+  add_link_options(-fuse-ld=mold)
+endif()
+
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(Boost 1.81 REQUIRED)
+
+# Designated initialisers leave members at their defaults on purpose.
+add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers -Wno-missing-designated-field-initializers
+                    "SHELL:-Xclang -fno-pch-timestamp")
+add_compile_definitions(_GLIBCXX_ASSERTIONS JSON_USE_IMPLICIT_CONVERSIONS=0 FMT_SHARED)
+include_directories(${PROJECT_SOURCE_DIR})
+link_libraries(fmt::fmt Threads::Threads)
+
+# Parsing the standard library, JSON and fmt is most of a small unit's time, so that is done once.
+set(precompiled <algorithm> <chrono> <expected> <functional> <map> <memory> <optional> <set> <string> <unordered_map>
+                <variant> <vector> <fmt/format.h> <nlohmann/json.hpp>)
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/empty.cpp CONTENT "")
+add_library(berth_precompiled OBJECT ${PROJECT_BINARY_DIR}/empty.cpp)
+target_compile_options(berth_precompiled PRIVATE ${BERTH_OPTIMISATION})
+target_precompile_headers(berth_precompiled PRIVATE ${precompiled})
+
+if(BERTH_BUILD_TESTS)
+  enable_testing()
+  find_package(GTest REQUIRED)
+  add_library(berth_test_precompiled OBJECT ${PROJECT_BINARY_DIR}/empty.cpp)
+  target_link_libraries(berth_test_precompiled PRIVATE GTest::gmock)
+  target_precompile_headers(berth_test_precompiled PRIVATE ${precompiled} <gmock/gmock.h> <gtest/gtest.h>)
+endif()
+
+function(berth_compile_as_product target)
+  target_compile_options(${target} PRIVATE ${BERTH_OPTIMISATION})
+  target_precompile_headers(${target} REUSE_FROM berth_precompiled)
+endfunction()
+
+# berth_library(NAME [USES libraries...] [TESTS_USE libraries...])
+# Makes the current folder's sources the library berth_NAME, and its *_test.cpp files the test program NAME_test.
+# Files called main.cpp or *_main.cpp are left for berth_program.
+function(berth_library name)
+  cmake_parse_arguments(arg "" "" "USES;TESTS_USE" ${ARGN})
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  file(GLOB tests CONFIGURE_DEPENDS *_test.cpp)
+  list(FILTER sources EXCLUDE REGEX "(_test|[/_]main)\\.cpp$")
+  add_library(berth_${name} STATIC ${sources})
+  target_link_libraries(berth_${name} PUBLIC ${arg_USES})
+  berth_compile_as_product(berth_${name})
+  if(BERTH_BUILD_TESTS AND tests)
+    add_executable(${name}_test ${tests})
+    target_link_libraries(${name}_test PRIVATE berth_${name} ${arg_TESTS_USE} GTest::gmock_main)
+    target_precompile_headers(${name}_test REUSE_FROM berth_test_precompiled)
+    set_target_properties(${name}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+    # Tests read files of the source tree by relative paths.
+    add_test(NAME ${name} COMMAND ${name}_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  endif()
+endfunction()
+
+# berth_program(NAME SOURCE libraries...) builds bin/NAME.
+function(berth_program name source)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE ${ARGN})
+  berth_compile_as_product(${name})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+endfunction()
