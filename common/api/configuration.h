@@ -1,0 +1,297 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/api/error.h"
+#include "common/api/field_error.h"
+#include "common/api/json.h"
+#include "common/api/quantity.h"
+#include "common/api/selectors.h"
+#include "common/api/time.h"
+
+namespace berth::api {
+
+// Kueue's `Configuration`. A default-constructed one has every default.
+
+struct ControllerWebhook {
+  std::int32_t port = 9443;
+  std::string host;
+  std::string cert_dir = "/tmp/k8s-webhook-server/serving-certs";
+  bool operator==(const ControllerWebhook&) const = default;
+};
+
+struct LeaderElection {
+  bool leader_elect = true;
+  Duration lease_duration = std::chrono::seconds(15);
+  Duration renew_deadline = std::chrono::seconds(10);
+  Duration retry_period = std::chrono::seconds(2);
+  std::string resource_lock = "leases";
+  std::string resource_name = "c1f6bfd2.kueue.x-k8s.io";
+  std::string resource_namespace;
+  bool operator==(const LeaderElection&) const = default;
+};
+
+enum class SourceKind { cluster_queue, local_queue, cohort, workload };
+
+struct ControllerMetricsCustomLabel {
+  std::string name;
+  std::string source_label_key;
+  std::string source_annotation_key;
+  SourceKind source_kind = SourceKind::cluster_queue;
+  std::vector<std::string> tracked_values;
+  bool operator==(const ControllerMetricsCustomLabel&) const = default;
+};
+
+struct LocalQueueMetrics {
+  bool enable = true;
+  std::optional<LabelSelector> local_queue_selector;
+  bool operator==(const LocalQueueMetrics&) const = default;
+};
+
+struct ControllerMetrics {
+  std::string bind_address = ":8443";
+  bool enable_cluster_queue_resources = false;
+  std::vector<ControllerMetricsCustomLabel> custom_labels;
+  LocalQueueMetrics local_queue_metrics;
+  bool operator==(const ControllerMetrics&) const = default;
+};
+
+struct ControllerHealth {
+  std::string health_probe_bind_address = ":8081";
+  std::string readiness_endpoint_name;
+  std::string liveness_endpoint_name;
+  bool operator==(const ControllerHealth&) const = default;
+};
+
+struct ControllerConfigurationSpec {
+  std::map<std::string, std::int32_t> group_kind_concurrency;
+  std::optional<std::int64_t> cache_sync_timeout;  ///< Nanoseconds.
+  bool operator==(const ControllerConfigurationSpec&) const = default;
+};
+
+struct TlsOptions {
+  std::string min_version;
+  std::vector<std::string> cipher_suites;
+  std::vector<std::int32_t> curve_preferences;
+  bool operator==(const TlsOptions&) const = default;
+};
+
+struct InternalCertManagement {
+  bool enable = true;
+  std::string webhook_service_name;  ///< Empty unless given, as is the Secret's name.
+  std::string webhook_secret_name;
+  bool operator==(const InternalCertManagement&) const = default;
+};
+
+enum class RequeuingTimestamp { eviction, creation };
+
+struct RequeuingStrategy {
+  RequeuingTimestamp timestamp = RequeuingTimestamp::eviction;
+  std::optional<std::int32_t> backoff_limit_count;
+  std::int32_t backoff_base_seconds = 60;
+  std::int32_t backoff_max_seconds = 3600;
+  bool operator==(const RequeuingStrategy&) const = default;
+};
+
+/// In force unless the gate `DisableWaitForPodsReady` is on.
+struct WaitForPodsReady {
+  Duration timeout = std::chrono::minutes(30);
+  bool block_admission = false;
+  RequeuingStrategy requeuing_strategy;
+  std::optional<Duration> recovery_timeout;  ///< Absent means `timeout`, and zero means no limit.
+  bool operator==(const WaitForPodsReady&) const = default;
+};
+
+struct ClientConnection {
+  double qps = 300;
+  std::int32_t burst = 500;
+  bool operator==(const ClientConnection&) const = default;
+};
+
+struct Integrations {
+  std::vector<std::string> frameworks = {"batch/job"};
+  std::vector<std::string> external_frameworks;
+  std::vector<std::string> label_keys_to_copy;
+  bool operator==(const Integrations&) const = default;
+};
+
+struct MultiKueueExternalFramework {
+  std::string name;
+  bool operator==(const MultiKueueExternalFramework&) const = default;
+};
+
+struct ExecEnvVar {
+  std::string name;
+  std::string value;
+  bool operator==(const ExecEnvVar&) const = default;
+};
+
+struct ExecConfig {
+  std::string api_version;
+  std::string command;
+  std::vector<std::string> args;
+  std::vector<ExecEnvVar> env;
+  std::string install_hint;
+  bool provide_cluster_info = false;
+  std::string interactive_mode;
+  bool operator==(const ExecConfig&) const = default;
+};
+
+struct ClusterProfileAccessProvider {
+  std::string name;
+  ExecConfig exec_config;
+  bool operator==(const ClusterProfileAccessProvider&) const = default;
+};
+
+struct ClusterProfileOptions {
+  std::vector<ClusterProfileAccessProvider> access_providers;
+  std::vector<ClusterProfileAccessProvider> credentials_providers;
+  bool operator==(const ClusterProfileOptions&) const = default;
+};
+
+struct IncrementalDispatcherConfig {
+  std::int32_t step_size = 3;
+  bool operator==(const IncrementalDispatcherConfig&) const = default;
+};
+
+struct MultiKueueOptions {
+  Duration gc_interval = std::chrono::minutes(1);
+  std::string origin = "multikueue";
+  Duration worker_lost_timeout = std::chrono::minutes(15);
+  std::string dispatcher_name;  ///< Empty unless given: the hub has a default of its own.
+  std::vector<MultiKueueExternalFramework> external_frameworks;
+  ClusterProfileOptions cluster_profile;
+  IncrementalDispatcherConfig incremental_dispatcher_config;
+  bool operator==(const MultiKueueOptions&) const = default;
+};
+
+enum class PreemptionStrategy { less_than_or_equal_to_final_share, less_than_initial_share };
+
+struct FairSharingOptions {
+  std::vector<PreemptionStrategy> preemption_strategies;
+  bool operator==(const FairSharingOptions&) const = default;
+};
+
+struct AdmissionFairSharing {
+  Duration usage_half_life_time{};
+  Duration usage_sampling_interval = std::chrono::minutes(5);
+  std::map<std::string, double> resource_weights;
+  bool operator==(const AdmissionFairSharing&) const = default;
+};
+
+enum class QuotaCheckStrategy { block_undeclared, ignore_undeclared };
+enum class ResourceTransformationStrategy { retain, replace };
+
+struct ResourceTransformation {
+  std::string input;
+  ResourceTransformationStrategy strategy = ResourceTransformationStrategy::retain;
+  std::string multiply_by;
+  ResourceList outputs;
+  bool operator==(const ResourceTransformation&) const = default;
+};
+
+struct CelDeviceSelector {
+  std::string expression;
+  bool operator==(const CelDeviceSelector&) const = default;
+};
+
+struct DeviceSelector {
+  std::optional<CelDeviceSelector> cel;
+  bool operator==(const DeviceSelector&) const = default;
+};
+
+struct DeviceClassSource {
+  std::string name;
+  std::string driver;
+  DeviceSelector device_selector;
+  bool operator==(const DeviceClassSource&) const = default;
+};
+
+struct DeviceClassSourceConfig {
+  std::optional<DeviceClassSource> counter;
+  std::optional<DeviceClassSource> capacity;
+  bool operator==(const DeviceClassSourceConfig&) const = default;
+};
+
+struct DeviceClassMapping {
+  std::string name;
+  std::vector<std::string> device_class_names;
+  std::vector<DeviceClassSourceConfig> sources;
+  bool operator==(const DeviceClassMapping&) const = default;
+};
+
+struct Resources {
+  QuotaCheckStrategy quota_check_strategy = QuotaCheckStrategy::block_undeclared;
+  std::vector<std::string> exclude_resource_prefixes;
+  std::vector<ResourceTransformation> transformations;
+  std::vector<DeviceClassMapping> device_class_mappings;
+  bool operator==(const Resources&) const = default;
+};
+
+struct WorkloadRetentionPolicy {
+  std::optional<Duration> after_finished;
+  std::optional<Duration> after_deactivated_by_kueue;
+  bool operator==(const WorkloadRetentionPolicy&) const = default;
+};
+
+struct ObjectRetentionPolicies {
+  WorkloadRetentionPolicy workloads;
+  bool operator==(const ObjectRetentionPolicies&) const = default;
+};
+
+struct VisibilityServerConfiguration {
+  std::string bind_address;
+  std::int32_t bind_port = 8082;
+  bool operator==(const VisibilityServerConfiguration&) const = default;
+};
+
+/// The gates that were set, without the defaults: ask `is_enabled`.
+using FeatureGates = std::map<std::string, bool>;
+
+struct Configuration {
+  std::string namespace_;  ///< Empty unless given: the program knows where it runs.
+  ControllerWebhook webhook;
+  LeaderElection leader_election;
+  ControllerMetrics metrics;
+  ControllerHealth health;
+  std::string pprof_bind_address;
+  ControllerConfigurationSpec controller;
+  TlsOptions tls;
+  bool manage_jobs_without_queue_name = false;
+  std::optional<LabelSelector> managed_jobs_namespace_selector;  ///< See `managed_namespaces`.
+  InternalCertManagement internal_cert_management;
+  WaitForPodsReady wait_for_pods_ready;
+  ClientConnection client_connection;
+  Integrations integrations;
+  MultiKueueOptions multi_kueue;
+  std::optional<FairSharingOptions> fair_sharing;  ///< Fair sharing is on if this is present.
+  std::optional<AdmissionFairSharing> admission_fair_sharing;
+  Resources resources;
+  FeatureGates feature_gates;
+  ObjectRetentionPolicies object_retention_policies;
+  VisibilityServerConfiguration visibility_server;
+  bool operator==(const Configuration&) const = default;
+};
+
+/// Reads YAML or JSON in v1beta2 or v1beta1, strictly, and validates it. An error names every fault with its line.
+/// A file with no document gives the defaults.
+[[nodiscard]] Result<Configuration> parse_configuration(std::string_view text, std::string_view file_name);
+/// The same for a document that is already parsed. Without `apiVersion` it is taken as v1beta2.
+[[nodiscard]] std::expected<Configuration, FieldErrors> read_configuration(Json document);
+[[nodiscard]] FieldErrors validate_configuration(const Configuration& configuration);
+
+/// `managedJobsNamespaceSelector`, or by default every namespace but `kube-system` and `namespace_`.
+[[nodiscard]] LabelSelector managed_namespaces(const Configuration& configuration);
+
+/// `gate` must be one of Kueue's feature gates.
+[[nodiscard]] bool is_enabled(const Configuration& configuration, std::string_view gate);
+/// Reads the value of `--feature-gates`, such as `A=true,B=false`. Refuses a gate that is unknown or locked.
+[[nodiscard]] Result<FeatureGates> parse_feature_gates(std::string_view text);
+
+}  // namespace berth::api

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/api/meta.h"
+
+namespace berth::api {
+
+// The fields are described in cluster_schema.cpp.
+
+enum class LocationType { secret, path };
+
+struct KubeConfig {
+  std::string location;
+  LocationType location_type = LocationType::secret;
+  bool operator==(const KubeConfig&) const = default;
+};
+
+struct ClusterProfileReference {
+  std::string name;
+  bool operator==(const ClusterProfileReference&) const = default;
+};
+
+/// The worker runs berth-agent, which dials the hub.
+struct AgentSource {
+  bool operator==(const AgentSource&) const = default;
+};
+
+/// Exactly one is set.
+struct ClusterSource {
+  std::optional<KubeConfig> kube_config;
+  std::optional<ClusterProfileReference> cluster_profile_ref;
+  std::optional<AgentSource> agent;
+  bool operator==(const ClusterSource&) const = default;
+};
+
+struct MultiKueueClusterSpec {
+  ClusterSource cluster_source;
+  bool operator==(const MultiKueueClusterSpec&) const = default;
+};
+
+struct AgentStatus {
+  std::string key_fingerprint;
+  std::string version;
+  bool operator==(const AgentStatus&) const = default;
+};
+
+struct MultiKueueClusterStatus {
+  Conditions conditions;
+  AgentStatus agent;  ///< Empty until an agent has joined.
+  bool operator==(const MultiKueueClusterStatus&) const = default;
+};
+
+struct MultiKueueCluster {
+  ObjectMeta metadata;
+  MultiKueueClusterSpec spec;
+  MultiKueueClusterStatus status;
+  bool operator==(const MultiKueueCluster&) const = default;
+};
+
+enum class MultiKueueConfigQuotaManagementMode { manual, automated };
+
+struct MultiKueueConfigSpec {
+  std::vector<std::string> clusters;
+  std::optional<MultiKueueConfigQuotaManagementMode> quota_management;
+  bool operator==(const MultiKueueConfigSpec&) const = default;
+};
+
+struct MultiKueueConfig {
+  ObjectMeta metadata;
+  MultiKueueConfigSpec spec;
+  bool operator==(const MultiKueueConfig&) const = default;
+};
+
+}  // namespace berth::api

@@ -1,0 +1,121 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace berth::api {
+
+inline constexpr std::string_view default_pod_set_name = "main";
+inline constexpr std::string_view default_local_queue_name = "default";
+
+namespace labels {
+inline constexpr std::string_view queue_name = "kueue.x-k8s.io/queue-name";
+inline constexpr std::string_view priority_class = "kueue.x-k8s.io/priority-class";
+inline constexpr std::string_view prebuilt_workload_name = "kueue.x-k8s.io/prebuilt-workload-name";
+inline constexpr std::string_view job_uid = "kueue.x-k8s.io/job-uid";
+inline constexpr std::string_view managed = "kueue.x-k8s.io/managed";
+inline constexpr std::string_view podset = "kueue.x-k8s.io/podset";
+inline constexpr std::string_view cluster_queue_name = "kueue.x-k8s.io/cluster-queue-name";
+inline constexpr std::string_view local_queue_name = "kueue.x-k8s.io/local-queue-name";
+inline constexpr std::string_view max_exec_time_seconds = "kueue.x-k8s.io/max-exec-time-seconds";
+inline constexpr std::string_view multikueue_origin = "kueue.x-k8s.io/multikueue-origin";
+inline constexpr std::string_view multikueue_worker_workload_pod = "kueue.x-k8s.io/multikueue-worker-workload-pod";
+inline constexpr std::string_view pod_group_name = "kueue.x-k8s.io/pod-group-name";
+inline constexpr std::string_view pod_group_pod_index = "kueue.x-k8s.io/pod-group-pod-index";
+inline constexpr std::string_view concurrent_admission_parent = "kueue.x-k8s.io/concurrent-admission-parent";
+inline constexpr std::string_view namespace_name = "kubernetes.io/metadata.name";
+inline constexpr std::string_view hostname = "kubernetes.io/hostname";
+}  // namespace labels
+
+namespace annotations {
+inline constexpr std::string_view workload = "kueue.x-k8s.io/workload";
+inline constexpr std::string_view prebuilt_workload_name = "kueue.x-k8s.io/prebuilt-workload-name";
+inline constexpr std::string_view job_owner_gvk = "kueue.x-k8s.io/job-owner-gvk";
+inline constexpr std::string_view job_owner_name = "kueue.x-k8s.io/job-owner-name";
+inline constexpr std::string_view job_min_parallelism = "kueue.x-k8s.io/job-min-parallelism";
+inline constexpr std::string_view job_completions_equal_parallelism =
+    "kueue.x-k8s.io/job-completions-equal-parallelism";
+inline constexpr std::string_view multikueue_origin_uid = "kueue.x-k8s.io/multikueue-origin-uid";
+inline constexpr std::string_view admission_gated_by = "kueue.x-k8s.io/admission-gated-by";
+inline constexpr std::string_view elastic_job = "kueue.x-k8s.io/elastic-job";
+inline constexpr std::string_view workload_slice_name = "kueue.x-k8s.io/workload-slice-name";
+inline constexpr std::string_view workload_slice_replacement_for = "kueue.x-k8s.io/workload-slice-replacement-for";
+inline constexpr std::string_view priority_boost = "kueue.x-k8s.io/priority-boost";
+inline constexpr std::string_view podset_required_topology = "kueue.x-k8s.io/podset-required-topology";
+inline constexpr std::string_view podset_preferred_topology = "kueue.x-k8s.io/podset-preferred-topology";
+inline constexpr std::string_view podset_unconstrained_topology = "kueue.x-k8s.io/podset-unconstrained-topology";
+inline constexpr std::string_view podset_slice_required_topology = "kueue.x-k8s.io/podset-slice-required-topology";
+inline constexpr std::string_view podset_slice_size = "kueue.x-k8s.io/podset-slice-size";
+inline constexpr std::string_view podset_slice_required_topology_constraints =
+    "kueue.x-k8s.io/podset-slice-required-topology-constraints";
+inline constexpr std::string_view podset_group_name = "kueue.x-k8s.io/podset-group-name";
+inline constexpr std::string_view pod_index_offset = "kueue.x-k8s.io/pod-index-offset";
+inline constexpr std::string_view pod_group_pod_index_label = "kueue.x-k8s.io/pod-group-pod-index-label";
+inline constexpr std::string_view pod_group_total_count = "kueue.x-k8s.io/pod-group-total-count";
+inline constexpr std::string_view workload_allowed_resource_flavors =
+    "kueue.x-k8s.io/workload-allowed-resource-flavors";
+inline constexpr std::string_view safe_to_forcefully_delete = "kueue.x-k8s.io/safe-to-forcefully-delete";
+inline constexpr std::string_view on_worker_lost = "berth.dev/on-worker-lost";
+}  // namespace annotations
+
+namespace finalizers {
+inline constexpr std::string_view resource_in_use = "kueue.x-k8s.io/resource-in-use";
+inline constexpr std::string_view managed = "kueue.x-k8s.io/managed";
+}  // namespace finalizers
+
+namespace scheduling_gates {
+inline constexpr std::string_view admission = "kueue.x-k8s.io/admission";
+inline constexpr std::string_view topology = "kueue.x-k8s.io/topology";
+inline constexpr std::string_view elastic_job = "kueue.x-k8s.io/elastic-job";
+}  // namespace scheduling_gates
+
+/// `multikueue` is also the `spec.managedBy` of a job that is dispatched.
+namespace controllers {
+inline constexpr std::string_view multikueue = "kueue.x-k8s.io/multikueue";
+inline constexpr std::string_view provisioning_request = "kueue.x-k8s.io/provisioning-request";
+}  // namespace controllers
+
+namespace dispatchers {
+inline constexpr std::string_view all_at_once = "kueue.x-k8s.io/multikueue-dispatcher-all-at-once";
+inline constexpr std::string_view incremental = "kueue.x-k8s.io/multikueue-dispatcher-incremental";
+}  // namespace dispatchers
+
+namespace conditions {
+inline constexpr std::string_view active = "Active";
+inline constexpr std::string_view quota_reserved = "QuotaReserved";
+inline constexpr std::string_view admitted = "Admitted";
+inline constexpr std::string_view finished = "Finished";
+inline constexpr std::string_view pods_ready = "PodsReady";
+inline constexpr std::string_view evicted = "Evicted";
+inline constexpr std::string_view preempted = "Preempted";
+inline constexpr std::string_view requeued = "Requeued";
+inline constexpr std::string_view deactivation_target = "DeactivationTarget";
+inline constexpr std::string_view blocked_on_preemption_gates = "BlockedOnPreemptionGates";
+inline constexpr std::string_view waiting_for_replacement_pods = "WaitingForReplacementPods";
+}  // namespace conditions
+
+/// The values of a Workload's `status.phase`.
+namespace phases {
+inline constexpr std::string_view pending = "Pending";
+inline constexpr std::string_view quota_reserved = "QuotaReserved";
+inline constexpr std::string_view admitted = "Admitted";
+inline constexpr std::string_view inactive = "Inactive";
+inline constexpr std::string_view finished = "Finished";
+}  // namespace phases
+
+/// Lower-case letters, digits and inner dashes; at most 63 characters.
+[[nodiscard]] bool is_dns_label(std::string_view text);
+/// Such parts joined by dots; at most 253 characters. Most objects' names must be one.
+[[nodiscard]] bool is_dns_subdomain(std::string_view text);
+/// A label key or resource name: an optional subdomain and slash, then a label value that is not empty.
+[[nodiscard]] bool is_qualified_name(std::string_view text);
+/// Empty, or at most 63 letters, digits and inner dashes, dots and underscores.
+[[nodiscard]] bool is_label_value(std::string_view text);
+
+/// The candidate that `word` is most likely a misspelling of. Empty if none is close.
+[[nodiscard]] std::string_view nearest(std::string_view word, std::span<const std::string_view> candidates);
+/// `; did you mean "x"?` for the end of a message, or nothing.
+[[nodiscard]] std::string did_you_mean(std::string_view word, std::span<const std::string_view> candidates);
+
+}  // namespace berth::api

@@ -1,0 +1,53 @@
+#include "common/api/pod.h"
+
+#include <algorithm>
+
+namespace berth::api {
+namespace {
+
+ResourceList requests_of(const Container& container) {
+  ResourceList requests = container.resources.requests;
+  requests.insert(container.resources.limits.begin(), container.resources.limits.end());
+  return requests;
+}
+
+bool can_be_set_on_pod(std::string_view resource) {
+  return resource == "cpu" || resource == "memory" || resource.starts_with("hugepages-");
+}
+
+}  // namespace
+
+ResourceList pod_requests(const PodSpec& spec) {
+  ResourceList total;
+  ResourceList peak_while_starting;
+  for (const Container& container : spec.init_containers) {
+    ResourceList requests = requests_of(container);
+    if (container.restart_policy == "Always") {
+      add_to(total, requests);
+    } else {
+      add_to(requests, total);  // The sidecars declared before it are running by then.
+      raise_to(peak_while_starting, requests);
+    }
+  }
+  for (const Container& container : spec.containers) add_to(total, requests_of(container));
+  raise_to(total, peak_while_starting);
+
+  // The API server fills a missing pod-level request from the containers if they ask for the resource, else from the
+  // limit. Huge pages cannot be overcommitted, so for them the limit always counts.
+  for (const auto& [name, limit] : spec.resources.limits) {
+    if (can_be_set_on_pod(name) && (!total.contains(name) || name.starts_with("hugepages-"))) total[name] = limit;
+  }
+  for (const auto& [name, request] : spec.resources.requests) {
+    if (can_be_set_on_pod(name)) total[name] = request;
+  }
+  add_to(total, spec.overhead);
+  return total;
+}
+
+bool is_ready(const Node& node) {
+  return std::ranges::any_of(node.status.conditions, [](const CoreCondition& condition) {
+    return condition.type == "Ready" && condition.status == "True";
+  });
+}
+
+}  // namespace berth::api

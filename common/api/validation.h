@@ -1,0 +1,21 @@
+#pragma once
+
+#include "common/api/configuration.h"
+#include "common/api/field_error.h"
+#include "common/api/json.h"
+#include "common/api/kinds.h"
+
+namespace berth::api {
+
+// Both take objects of the eleven kueue.x-k8s.io kinds in v1beta2. Any JSON is safe to pass.
+
+/// Applies the schema's defaults and those of Kueue's webhooks. Leaves other kinds as they are.
+void apply_defaults(const Kind& kind, Json& object, const Configuration& configuration = {});
+
+/// Every fault of a defaulted object: what the CRD's schema and rules refuse (unknown fields too), and what Kueue's
+/// webhooks do. `old` is the stored object on an update, and null on a create. Of other kinds only the metadata is
+/// checked.
+[[nodiscard]] FieldErrors validate_object(const Kind& kind, const Json& object, const Json* old,
+                                          const Configuration& configuration);
+
+}  // namespace berth::api
