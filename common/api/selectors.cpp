@@ -53,28 +53,28 @@ class Scanner {
   std::string_view rest_;
 };
 
-Result<SelectorRequirement> parse_requirement(Scanner& in) {
+Result<SelectorRequirement> parse_requirement(Scanner& scanner) {
   using enum SelectorOperator;
-  const bool is_negated = in.take("!");
-  const std::string key = in.word();
+  const bool is_negated = scanner.take("!");
+  const std::string key = scanner.word();
   if (!is_qualified_name(key)) return fail(fmt::format(R"("{}" is not a label key)", key));
   if (is_negated) return SelectorRequirement{key, does_not_exist};
-  if (in.is_done() || in.rest().starts_with(',')) return SelectorRequirement{key, exists};
-  if (in.take("==") || in.take("=")) return SelectorRequirement{key, SelectorOperator::in, {in.word()}};
-  if (in.take("!=")) return SelectorRequirement{key, not_in, {in.word()}};
-  if (const bool is_greater = in.take(">"); is_greater || in.take("<")) {
-    const std::string bound = in.word();
+  if (scanner.is_done() || scanner.rest().starts_with(',')) return SelectorRequirement{key, exists};
+  if (scanner.take("==") || scanner.take("=")) return SelectorRequirement{key, SelectorOperator::in, {scanner.word()}};
+  if (scanner.take("!=")) return SelectorRequirement{key, not_in, {scanner.word()}};
+  if (const bool is_greater = scanner.take(">"); is_greater || scanner.take("<")) {
+    const std::string bound = scanner.word();
     if (!to_integer(bound)) return fail(fmt::format(R"("{}" is not an integer)", bound));
     return SelectorRequirement{key, is_greater ? gt : lt, {bound}};
   }
-  const std::string word = in.word();
+  const std::string word = scanner.word();
   if (word != "in" && word != "notin") return fail(fmt::format("expected =, !=, <, >, in or notin after {}", key));
-  if (!in.take("(")) return fail(fmt::format("expected ( after {}", word));
+  if (!scanner.take("(")) return fail(fmt::format("expected ( after {}", word));
   SelectorRequirement requirement{key, word == "in" ? SelectorOperator::in : not_in};
   do {
-    requirement.values.push_back(in.word());
-  } while (in.take(","));
-  if (!in.take(")")) return fail(fmt::format("expected ) after the values of {}", key));
+    requirement.values.push_back(scanner.word());
+  } while (scanner.take(","));
+  if (!scanner.take(")")) return fail(fmt::format("expected ) after the values of {}", key));
   return requirement;
 }
 
@@ -146,17 +146,17 @@ bool has_labels(const StringMap& labels, const StringMap& wanted) {
 Result<LabelSelector> parse_label_selector(std::string_view text) {
   const auto refuse = [&](std::string_view why) { return fail(fmt::format(R"(label selector "{}": {})", text, why)); };
   LabelSelector selector;
-  Scanner in(text);
-  if (in.is_done()) return selector;
+  Scanner scanner(text);
+  if (scanner.is_done()) return selector;
   do {
-    Result<SelectorRequirement> requirement = parse_requirement(in);
+    Result<SelectorRequirement> requirement = parse_requirement(scanner);
     if (!requirement) return refuse(requirement.error().message);
     for (const std::string& value : requirement->values) {
       if (!is_label_value(value)) return refuse(fmt::format(R"("{}" is not a label value)", value));
     }
     selector.match_expressions.push_back(std::move(*requirement));
-  } while (in.take(","));
-  if (!in.is_done()) return refuse(fmt::format(R"(expected a comma before "{}")", in.rest()));
+  } while (scanner.take(","));
+  if (!scanner.is_done()) return refuse(fmt::format(R"(expected a comma before "{}")", scanner.rest()));
   return selector;
 }
 
@@ -171,17 +171,17 @@ std::string format_label_selector(const LabelSelector& selector) {
 Result<FieldSelector> parse_field_selector(std::string_view text) {
   FieldSelector selector;
   for (std::string_view rest = text; !rest.empty();) {
-    Scanner in(rest);
-    if (in.take(",")) {
-      rest = in.rest();
+    Scanner scanner(rest);
+    if (scanner.take(",")) {
+      rest = scanner.rest();
       continue;
     }
-    FieldRequirement requirement{.path = in.word()};
-    requirement.is_negated = in.take("!=");
-    if (requirement.path.empty() || !(requirement.is_negated || in.take("==") || in.take("="))) {
+    FieldRequirement requirement{.path = scanner.word()};
+    requirement.is_negated = scanner.take("!=");
+    if (requirement.path.empty() || !(requirement.is_negated || scanner.take("==") || scanner.take("="))) {
       return fail(fmt::format(R"(field selector "{}": each part must be FIELD=VALUE or FIELD!=VALUE)", text));
     }
-    for (rest = in.rest(); !rest.empty() && rest[0] != ','; rest.remove_prefix(1)) {
+    for (rest = scanner.rest(); !rest.empty() && rest[0] != ','; rest.remove_prefix(1)) {
       if (rest[0] == '\\' && rest.size() > 1) rest.remove_prefix(1);
       requirement.value += rest[0];
     }
