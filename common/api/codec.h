@@ -19,8 +19,9 @@ enum class Strictness { lenient, strict };
 template <class T>
 [[nodiscard]] Json encode(const T& value);
 
-/// A missing or null field takes the schema's default. A value of the wrong type, a number out of range and an unknown
-/// enum value are errors in either mode. Required fields and bounds are left to `validate_object`.
+/// Null decodes like `{}`. A missing or null field takes the schema's default. A value of the wrong type, a number out
+/// of range and an unknown enum value are errors in either mode. Required fields and bounds are left to
+/// `validate_object`.
 template <class T>
 [[nodiscard]] std::expected<T, FieldErrors> decode(const Json& json, Strictness strictness = Strictness::lenient);
 

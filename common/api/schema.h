@@ -16,9 +16,15 @@
 #include <type_traits>
 #include <vector>
 
+#include "common/api/checks.h"
 #include "common/api/codec.h"
+#include "common/api/configuration.h"
+#include "common/api/flavors.h"
 #include "common/api/kinds.h"
+#include "common/api/multikueue.h"
 #include "common/api/pod.h"
+#include "common/api/queues.h"
+#include "common/api/workload.h"
 
 namespace berth::api::schema {
 
@@ -219,6 +225,18 @@ template <> Type define<LabelSelector>();
 template <> Type define<Taint>();
 template <> Type define<Toleration>();
 template <> Type define<PodTemplate>();
+template <> Type define<AdmissionCheck>();
+template <> Type define<ClusterQueue>();
+template <> Type define<Cohort>();
+template <> Type define<LocalQueue>();
+template <> Type define<MultiKueueCluster>();
+template <> Type define<MultiKueueConfig>();
+template <> Type define<ProvisioningRequestConfig>();
+template <> Type define<ResourceFlavor>();
+template <> Type define<Topology>();
+template <> Type define<Workload>();
+template <> Type define<WorkloadPriorityClass>();
+template <> Type define<Configuration>();
 // clang-format on
 
 template <class Struct>
