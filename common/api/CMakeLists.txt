@@ -1,1 +1,3 @@
-berth_library(api)
+find_library(YAML_LIBRARY yaml REQUIRED)
+berth_library(api USES ${YAML_LIBRARY})
+berth_program(berth-crds crds_main.cpp berth_api)

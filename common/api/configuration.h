@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "common/api/error.h"
+#include "common/api/feature_gates.h"
 #include "common/api/field_error.h"
 #include "common/api/json.h"
 #include "common/api/quantity.h"
@@ -251,9 +252,6 @@ struct VisibilityServerConfiguration {
   bool operator==(const VisibilityServerConfiguration&) const = default;
 };
 
-/// The gates that were set, without the defaults: ask `is_enabled`.
-using FeatureGates = std::map<std::string, bool>;
-
 struct Configuration {
   std::string namespace_;  ///< Empty unless given: the program knows where it runs.
   ControllerWebhook webhook;
@@ -291,7 +289,5 @@ struct Configuration {
 
 /// `gate` must be one of Kueue's feature gates.
 [[nodiscard]] bool is_enabled(const Configuration& configuration, std::string_view gate);
-/// Reads the value of `--feature-gates`, such as `A=true,B=false`. Refuses a gate that is unknown or locked.
-[[nodiscard]] Result<FeatureGates> parse_feature_gates(std::string_view text);
 
 }  // namespace berth::api

@@ -185,13 +185,13 @@ template <>
 Type define<ExecConfig>() {
   using T = ExecConfig;
   return object({
-      field(&T::api_version, "apiVersion").required(),
-      field(&T::command, "command").required(),
+      field(&T::api_version, "apiVersion").required().text({1}),
+      field(&T::command, "command").required().text({1}),
       field(&T::args, "args"),
       field(&T::env, "env"),
       field(&T::install_hint, "installHint"),
       field(&T::provide_cluster_info, "provideClusterInfo"),
-      field(&T::interactive_mode, "interactiveMode").required(),
+      field(&T::interactive_mode, "interactiveMode").required().text({1}),
   });
 }
 
@@ -257,7 +257,7 @@ template <>
 Type define<ResourceTransformation>() {
   using T = ResourceTransformation;
   return object({
-      field(&T::input, "input").required(),
+      field(&T::input, "input").required().text({1}),
       field(&T::strategy, "strategy"),
       field(&T::multiply_by, "multiplyBy"),
       field(&T::outputs, "outputs"),
@@ -306,7 +306,7 @@ Type define<DeviceClassMapping>() {
       field(&T::name, "name").required().text({1}),
       field(&T::device_class_names, "deviceClassNames")
           .required()
-          .items(1, 0)
+          .items(1, 8)
           .unique()
           .text({1, 253, &label_key_pattern}),
       field(&T::sources, "sources"),
@@ -320,7 +320,7 @@ Type define<Resources>() {
       field(&T::quota_check_strategy, "quotaCheckStrategy"),
       field(&T::exclude_resource_prefixes, "excludeResourcePrefixes"),
       field(&T::transformations, "transformations").keyed_by("input"),
-      field(&T::device_class_mappings, "deviceClassMappings").keyed_by("name"),
+      field(&T::device_class_mappings, "deviceClassMappings").items(0, 16).keyed_by("name"),
   });
 }
 

@@ -1,0 +1,116 @@
+{{- /* Written by berth-crds from the tables in common/api. Do not edit. */ -}}
+{{- if .Values.crds.install }}
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    helm.sh/resource-policy: keep
+  labels:
+    {{- include "berth.labels" . | nindent 4 }}
+  name: multikueueconfigs.kueue.x-k8s.io
+spec:
+  group: kueue.x-k8s.io
+  names:
+    kind: MultiKueueConfig
+    listKind: MultiKueueConfigList
+    plural: multikueueconfigs
+    shortNames:
+    - mkconf
+    singular: multikueueconfig
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.clusters
+      name: Clusters
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1beta2
+    schema:
+      openAPIV3Schema:
+        description: The worker clusters among which a MultiKueue AdmissionCheck chooses.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Which they are.
+            properties:
+              clusters:
+                description: The names of MultiKueueClusters.
+                items:
+                  maxLength: 256
+                  type: string
+                maxItems: 20
+                minItems: 1
+                type: array
+                x-kubernetes-list-type: atomic
+              quotaManagement:
+                description: Whether the manager's quota is written by hand or summed from the workers'.
+                enum:
+                - Manual
+                - Automated
+                type: string
+            required:
+            - clusters
+            type: object
+            x-kubernetes-validations:
+            - fieldPath: .clusters
+              message: must be unique
+              rule: self.clusters.all(a, self.clusters.exists_one(b, a == b))
+        type: object
+    served: true
+    storage: true
+  - additionalPrinterColumns:
+    - jsonPath: .spec.clusters
+      name: Clusters
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    deprecated: true
+    deprecationWarning: kueue.x-k8s.io/v1beta1 is deprecated; use kueue.x-k8s.io/v1beta2
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        description: The worker clusters among which a MultiKueue AdmissionCheck chooses.
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Which they are.
+            properties:
+              clusters:
+                description: The names of MultiKueueClusters.
+                items:
+                  maxLength: 256
+                  type: string
+                maxItems: 20
+                minItems: 1
+                type: array
+                x-kubernetes-list-type: atomic
+              quotaManagement:
+                description: Whether the manager's quota is written by hand or summed from the workers'.
+                enum:
+                - Manual
+                - Automated
+                type: string
+            required:
+            - clusters
+            type: object
+            x-kubernetes-validations:
+            - fieldPath: .clusters
+              message: must be unique
+              rule: self.clusters.all(a, self.clusters.exists_one(b, a == b))
+        type: object
+    served: true
+    storage: false
+{{- end }}
