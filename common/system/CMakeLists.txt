@@ -1,0 +1,1 @@
+berth_library(system USES berth_api)

@@ -1,0 +1,82 @@
+#include "common/system/log.h"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstdio>
+#include <mutex>
+
+#include "common/api/json.h"
+#include "common/system/event_loop.h"
+
+namespace berth::log {
+namespace {
+
+constexpr std::array<std::string_view, 4> level_names = {"debug", "info", "warning", "error"};
+
+std::atomic<Level> lowest_level = Level::info;
+std::mutex mutex;
+Settings current;
+
+std::string quote(std::string_view text) { return dump(Json(text)); }
+
+/// Quoting keeps a user's text from starting a line of its own or steering the terminal.
+std::string quote_if_needed(std::string_view text) {
+  const bool is_plain = std::ranges::all_of(text, [](char c) { return c > ' ' && c <= '~' && c != '"'; });
+  return is_plain && !text.empty() ? std::string(text) : quote(text);
+}
+
+std::string format_line(Format format, Level level, std::string_view message, Fields fields) {
+  const std::string time = format_micro_time(system::now());
+  const std::string_view level_name = level_names.at(static_cast<std::size_t>(level));
+  if (format == Format::text) {
+    std::string line = fmt::format("{} {:<7} {}", time, level_name, message);
+    for (const Field& field : fields) line += fmt::format(" {}={}", field.key, quote_if_needed(field.value));
+    return line + '\n';
+  }
+  std::string line = fmt::format(R"({{"time":"{}","level":"{}","message":{})", time, level_name, quote(message));
+  for (const Field& field : fields) {
+    line += fmt::format(",{}:{}", quote(field.key), field.is_string ? quote(field.value) : field.value);
+  }
+  return line + "}\n";
+}
+
+}  // namespace
+
+void configure(Settings settings) {
+  const std::scoped_lock lock(mutex);
+  lowest_level = settings.level;
+  current = std::move(settings);
+}
+
+Result<Level> parse_level(std::string_view text) {
+  const auto found = std::ranges::find(level_names, text);
+  if (found == level_names.end()) {
+    return fail(fmt::format("unknown log level \"{}\": use debug, info, warning or error", text));
+  }
+  return static_cast<Level>(found - level_names.begin());
+}
+
+Result<Format> parse_format(std::string_view text) {
+  if (text == "json") return Format::json;
+  if (text == "text") return Format::text;
+  return fail(fmt::format("unknown log format \"{}\": use json or text", text));
+}
+
+bool is_enabled(Level level) { return level >= lowest_level.load(std::memory_order_relaxed); }
+
+void write(Level level, std::string_view message, Fields fields) {
+  if (!is_enabled(level)) return;
+  const std::scoped_lock lock(mutex);
+  const std::string line = format_line(current.format, level, message, fields);
+  if (current.sink) {
+    current.sink(line);
+  } else {
+    std::fwrite(line.data(), 1, line.size(), stderr);
+  }
+}
+
+}  // namespace berth::log

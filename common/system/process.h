@@ -1,0 +1,60 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/api/error.h"
+#include "common/api/time.h"
+
+namespace berth::system {
+
+struct Command {
+  /// The first is the program, looked up in this process's PATH unless it has a slash.
+  std::vector<std::string> arguments;
+  /// Replaces inherited variables of the same names.
+  std::map<std::string, std::string> environment;
+  bool inherits_environment = true;
+  /// Empty for this process's own.
+  std::string directory;
+};
+
+/// A child in a process group of its own, with empty input and none of this process's other descriptors.
+/// Destroying it kills the group. To learn of its end, call `poll` on SIGCHLD (`EventLoop::on_signal`).
+class Child {
+ public:
+  /// Standard output and error are appended to `output_path`, or are this process's own if that is empty.
+  [[nodiscard]] static Result<Child> spawn(const Command& command, const std::string& output_path = "");
+  /// Standard output and error go to the given descriptors.
+  [[nodiscard]] static Result<Child> spawn(const Command& command, int output, int errors);
+
+  Child(Child&& other) noexcept;
+  Child& operator=(Child&& other) noexcept;
+  ~Child();
+
+  [[nodiscard]] int pid() const { return pid_; }
+  /// Signals the whole group. Does nothing once the child has been seen to end.
+  void signal(int number) const;
+  /// The exit code, or 128 plus the signal, once it has ended; what is left of its group is killed then. Never waits.
+  [[nodiscard]] std::optional<int> poll();
+
+ private:
+  explicit Child(int pid) : pid_(pid) {}
+  void kill_and_reap();
+
+  int pid_;
+  std::optional<int> exit_code_;
+};
+
+struct Captured {
+  int exit_code = 0;
+  std::string output;
+  std::string errors;
+};
+
+/// Runs `command` to its end, blocking the calling thread. It is killed, and that is an error, if it takes longer than
+/// `timeout` or prints more than 64 MiB. An exit code other than 0 is no error.
+[[nodiscard]] Result<Captured> capture(const Command& command, Duration timeout);
+
+}  // namespace berth::system
