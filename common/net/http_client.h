@@ -1,0 +1,67 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "common/net/http.h"
+#include "common/net/tls.h"
+#include "common/net/url.h"
+#include "common/system/event_loop.h"
+
+namespace berth::net {
+
+struct ClientLimits {
+  /// Further requests wait their turn. Streams have connections of their own, which do not count.
+  std::size_t max_connections = 16;
+  /// For a whole response, or for one line of a stream.
+  std::size_t max_body_bytes = std::size_t{256} << 20;
+  Duration connect_timeout = std::chrono::seconds(10);
+  /// From when a request has its connection to the end of the response.
+  Duration request_timeout = std::chrono::seconds(30);
+  /// Shorter than servers' own, so that it is rarely they who close a pooled connection.
+  Duration idle_timeout = std::chrono::seconds(30);
+};
+
+/// HTTP/1.1 to one server, over a pool of kept-alive connections.
+///
+/// An error means that no complete answer came, so the request may or may not have taken effect. Only a GET or HEAD
+/// is ever sent twice, and only if a pooled connection proved dead before any of the answer. Callbacks never run
+/// inside the call that registered them, nor after the client is destroyed, which they may do.
+class HttpClient {
+ public:
+  using Done = std::move_only_function<void(Result<Response>)>;
+  using OnLine = std::function<void(std::string_view)>;
+
+  HttpClient(system::EventLoop& loop, Address server, Tls tls, ClientLimits limits = {});
+  ~HttpClient();
+
+  void send(Request request, Done done);
+  /// Hands over a 2xx response's body line by line as it comes, without newlines; `done` then gets no body. Any other
+  /// response comes whole. Fails if the server is silent for `silence_limit`.
+  [[nodiscard]] system::Subscription stream(Request request, Duration silence_limit, OnLine on_line, Done done);
+
+  /// Requests from now on use new connections with these settings.
+  void set_tls(Tls tls);
+
+ private:
+  struct Call;
+  class Connection;
+
+  void dispatch();
+  /// Takes back a pooled connection whose call is over, or that was closed while idle.
+  void release(Connection& connection, bool is_reusable);
+
+  system::EventLoop& loop_;
+  Address server_;
+  Tls tls_;
+  ClientLimits limits_;
+  std::deque<std::unique_ptr<Call>> waiting_;
+  std::map<Connection*, std::shared_ptr<Connection>> pool_;
+  std::vector<Connection*> idle_;
+  system::Lifetime lifetime_;
+};
+
+}  // namespace berth::net
