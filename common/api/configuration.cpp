@@ -162,6 +162,10 @@ void check_multi_kueue(const Configuration& configuration, Findings& findings) {
   const MultiKueueOptions& options = configuration.multi_kueue;
   const FieldPath path("multiKueue");
   findings.check_label_value(options.origin, path / "origin");
+  if (options.incremental_dispatcher_config && options.dispatcher_name != dispatchers::incremental) {
+    findings.add(path / "incrementalDispatcherConfig",
+                 fmt::format("needs dispatcherName to be {}", dispatchers::incremental));
+  }
   std::vector<std::string> names(options.external_frameworks.size());
   std::ranges::transform(options.external_frameworks, names.begin(), &MultiKueueExternalFramework::name);
   check_external_frameworks(names, configuration.integrations, path / "externalFrameworks", "name", findings);
@@ -318,11 +322,6 @@ std::expected<Configuration, FieldErrors> read_configuration(Json document) {
   if (!configuration) return configuration;
   replace_empty_values(*configuration);
   FieldErrors errors = validate_configuration(*configuration);
-  if (schema::has(at(document, {"multiKueue"}), "incrementalDispatcherConfig") &&
-      configuration->multi_kueue.dispatcher_name != dispatchers::incremental) {
-    errors.push_back({FieldPath("multiKueue.incrementalDispatcherConfig"),
-                      fmt::format("needs dispatcherName to be {}", dispatchers::incremental)});
-  }
   if (!errors.empty()) return std::unexpected(std::move(errors));
   return configuration;
 }

@@ -168,7 +168,7 @@ struct MultiKueueOptions {
   std::string dispatcher_name;  ///< Empty unless given: the hub has a default of its own.
   std::vector<MultiKueueExternalFramework> external_frameworks;
   ClusterProfileOptions cluster_profile;
-  IncrementalDispatcherConfig incremental_dispatcher_config;
+  std::optional<IncrementalDispatcherConfig> incremental_dispatcher_config;  ///< Absent means its defaults.
   bool operator==(const MultiKueueOptions&) const = default;
 };
 

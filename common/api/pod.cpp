@@ -5,9 +5,9 @@
 namespace berth::api {
 namespace {
 
-ResourceList requests_of(const Container& container) {
-  ResourceList requests = container.resources.requests;
-  requests.insert(container.resources.limits.begin(), container.resources.limits.end());
+ResourceList requests_of(const ResourceRequirements& resources) {
+  ResourceList requests = resources.requests;
+  requests.insert(resources.limits.begin(), resources.limits.end());
   return requests;
 }
 
@@ -21,7 +21,7 @@ ResourceList pod_requests(const PodSpec& spec) {
   ResourceList total;
   ResourceList peak_while_starting;
   for (const Container& container : spec.init_containers) {
-    ResourceList requests = requests_of(container);
+    ResourceList requests = requests_of(container.resources);
     if (container.restart_policy == "Always") {
       add_to(total, requests);
     } else {
@@ -29,15 +29,10 @@ ResourceList pod_requests(const PodSpec& spec) {
       raise_to(peak_while_starting, requests);
     }
   }
-  for (const Container& container : spec.containers) add_to(total, requests_of(container));
+  for (const Container& container : spec.containers) add_to(total, requests_of(container.resources));
   raise_to(total, peak_while_starting);
 
-  // The API server fills a missing pod-level request from the containers if they ask for the resource, else from the
-  // limit. Huge pages cannot be overcommitted, so for them the limit always counts.
-  for (const auto& [name, limit] : spec.resources.limits) {
-    if (can_be_set_on_pod(name) && (!total.contains(name) || name.starts_with("hugepages-"))) total[name] = limit;
-  }
-  for (const auto& [name, request] : spec.resources.requests) {
+  for (const auto& [name, request] : requests_of(spec.resources)) {
     if (can_be_set_on_pod(name)) total[name] = request;
   }
   add_to(total, spec.overhead);

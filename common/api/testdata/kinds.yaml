@@ -1,0 +1,188 @@
+# One valid object of each kind. Together they use every field, spelled as Berth writes it.
+apiVersion: v1
+kind: List
+items:
+- apiVersion: &v kueue.x-k8s.io/v1beta2
+  kind: Workload
+  metadata:
+    name: train
+    generateName: train-
+    namespace: default
+    uid: 0b5e1c1e-0000-4000-8000-000000000001
+    resourceVersion: "7"
+    generation: 2
+    creationTimestamp: &t "2025-03-01T10:00:00Z"
+    deletionTimestamp: *t
+    deletionGracePeriodSeconds: 0
+    labels: {team: vision}
+    annotations: {note: first try}
+    finalizers: [kueue.x-k8s.io/resource-in-use]
+    ownerReferences: [{apiVersion: batch/v1, kind: Job, name: train, uid: j1, controller: true, blockOwnerDeletion: true}]
+  spec:
+    queueName: research
+    priority: 100
+    priorityClassRef: {group: kueue.x-k8s.io, kind: WorkloadPriorityClass, name: high}
+    active: false
+    maximumExecutionTimeSeconds: 600
+    preemptionGates: [name: gate]
+    podSets:
+    - name: workers
+      count: 4
+      minCount: 2
+      topologyRequest:
+        required: rack
+        preferred: block
+        unconstrained: false
+        podIndexLabel: index
+        subGroupIndexLabel: job-index
+        subGroupCount: 2
+        podSetGroupName: group
+        podSetSliceRequiredTopology: rack
+        podSetSliceSize: 2
+        podsetSliceRequiredTopologyConstraints: [{topology: rack, size: 2}]
+      template:
+        metadata: {labels: {app: train}, annotations: {a: b}}
+        spec:
+          containers: [{name: main, resources: {requests: {cpu: 500m}, limits: {memory: 1Gi}}}]
+          initContainers: [{name: proxy, restartPolicy: Always}]
+          overhead: {cpu: 10m}
+          resources: {requests: {cpu: "1"}}
+          nodeSelector: {zone: a}
+          affinity:
+            nodeAffinity:
+              requiredDuringSchedulingIgnoredDuringExecution:
+                nodeSelectorTerms:
+                - matchExpressions: [{key: cores, operator: Gt, values: ["8"]}]
+                  matchFields: [{key: metadata.name, operator: NotIn, values: [n1]}]
+          tolerations: &tolerations [{key: spot, operator: Equal, value: "yes", effect: NoExecute, tolerationSeconds: 30}]
+          priorityClassName: high
+          runtimeClassName: kata
+          schedulingGates: [name: gate]
+          nodeName: n2
+          terminationGracePeriodSeconds: 5
+          resourceClaims: [{name: a, resourceClaimName: b}, {name: c, resourceClaimTemplateName: d}]
+  status:
+    conditions: [{type: QuotaReserved, status: "True", reason: QuotaReserved, message: "", lastTransitionTime: *t}]
+    admission:
+      clusterQueue: shared
+      podSetAssignments:
+      - name: workers
+        count: 4
+        flavors: {cpu: spot}
+        resourceUsage: {cpu: 4040m}
+        delayedTopologyRequest: Ready
+        topologyAssignment:
+          levels: [block, rack]
+          slices:
+          - domainCount: 2
+            podCounts: {individual: [1, 2]}
+            valuesPerLevel: [universal: b1, individual: {prefix: rack-, roots: ["1", "2"], suffix: .east}]
+          - {domainCount: 1, podCounts: {universal: 1}, valuesPerLevel: [universal: b2, universal: rack-9]}
+    requeueState: {count: 1, requeueAt: *t}
+    reclaimablePods: [{name: workers, count: 1}]
+    admissionChecks:
+    - name: fleet
+      state: Ready
+      lastTransitionTime: *t
+      message: placed
+      requeueAfterSeconds: 0
+      retryCount: 1
+      podSetUpdates: [{name: workers, labels: {a: b}, annotations: {c: d}, nodeSelector: {e: f}, tolerations: *tolerations}]
+    resourceRequests: [{name: workers, resources: {cpu: 4040m}}]
+    accumulatedPastExecutionTimeSeconds: 12
+    schedulingStats: {evictions: [{reason: Preempted, underlyingCause: "", count: 1}]}
+    nominatedClusterNames: [east]
+    clusterName: east
+    unhealthyNodes: [name: n3]
+    preemptionGates: [{name: gate, position: Open, lastTransitionTime: *t}]
+    phase: Admitted
+    lastClusterQueue: shared
+    lastClusterName: east
+    reason: Admitted
+    attempt: e1-3
+- apiVersion: *v
+  kind: ClusterQueue
+  metadata: {name: shared}
+  spec:
+    cohortName: lab
+    queueingStrategy: StrictFIFO
+    stopPolicy: Hold
+    namespaceSelector: {matchLabels: {a: b}, matchExpressions: [{key: team, operator: In, values: [vision]}]}
+    resourceGroups: &groups
+    - coveredResources: [cpu]
+      flavors: [{name: spot, resources: [{name: cpu, nominalQuota: "8", borrowingLimit: "2", lendingLimit: "0"}]}]
+    flavorFungibility: {whenCanBorrow: TryNextFlavor, whenCanPreempt: TryNextFlavor, preference: PreemptionOverBorrowing}
+    preemption:
+      reclaimWithinCohort: Any
+      withinClusterQueue: LowerOrNewerEqualPriority
+      borrowWithinCohort: {policy: LowerPriority, maxPriorityThreshold: 50}
+    admissionChecksStrategy: {admissionChecks: [{name: fleet, onFlavors: [spot]}]}
+    fairSharing: {weight: 500m}
+    admissionScope: {admissionMode: UsageBasedAdmissionFairSharing}
+    concurrentAdmissionPolicy: {migration: {mode: TryPreferredFlavors, constraints: {lastAcceptableFlavorName: spot}}}
+  status:
+    conditions: &active [{type: Active, status: "False", reason: Stopped, message: held, lastTransitionTime: *t, observedGeneration: 3}]
+    flavorsReservation: &usage [{name: spot, resources: [{name: cpu, total: "9", borrowed: "1"}]}]
+    flavorsUsage: *usage
+    pendingWorkloads: 3
+    reservingWorkloads: 2
+    admittedWorkloads: 1
+    fairSharing: {weightedShare: 250}
+- apiVersion: *v
+  kind: Cohort
+  metadata: {name: lab}
+  spec: {parentName: company, resourceGroups: *groups, fairSharing: {weight: "0"}}
+  status: {fairSharing: {weightedShare: 9223372036854775807}}
+- apiVersion: *v
+  kind: LocalQueue
+  metadata: {name: research, namespace: default}
+  spec: {clusterQueue: shared, stopPolicy: HoldAndDrain, fairSharing: {weight: "2"}}
+  status:
+    conditions: *active
+    flavorsReservation: &local [{name: spot, resources: [{name: cpu, total: "9"}]}]
+    flavorsUsage: *local
+    pendingWorkloads: 3
+    reservingWorkloads: 2
+    admittedWorkloads: 1
+    fairSharing: {weightedShare: 0, admissionFairSharingStatus: {consumedResources: {cpu: "3"}, lastUpdate: *t}}
+- apiVersion: *v
+  kind: ResourceFlavor
+  metadata: {name: spot}
+  spec:
+    nodeLabels: {pool: spot}
+    nodeTaints: [{key: spot, value: "yes", effect: NoSchedule, timeAdded: *t}]
+    tolerations: *tolerations
+    topologyName: racks
+- apiVersion: *v
+  kind: Topology
+  metadata: {name: racks}
+  spec: {levels: [nodeLabel: example.com/rack, nodeLabel: kubernetes.io/hostname]}
+- apiVersion: *v
+  kind: AdmissionCheck
+  metadata: {name: fleet}
+  spec:
+    controllerName: kueue.x-k8s.io/multikueue
+    parameters: {apiGroup: kueue.x-k8s.io, kind: MultiKueueConfig, name: all}
+  status: {conditions: *active}
+- {apiVersion: *v, kind: WorkloadPriorityClass, metadata: {name: high}, value: 100, description: For deadlines}
+- apiVersion: *v
+  kind: ProvisioningRequestConfig
+  metadata: {name: scale-up}
+  spec:
+    provisioningClassName: check-capacity.autoscaling.x-k8s.io
+    parameters: {a: b}
+    managedResources: [nvidia.com/gpu]
+    retryStrategy: {backoffLimitCount: 0, backoffBaseSeconds: 1, backoffMaxSeconds: 2}
+    podSetUpdates: {nodeSelector: [{key: example.com/request, valueFromProvisioningClassDetail: Key}]}
+    podSetMergePolicy: IdenticalPodTemplates
+- {apiVersion: *v, kind: MultiKueueConfig, metadata: {name: all}, spec: {clusters: [east, west], quotaManagement: Automated}}
+- apiVersion: *v
+  kind: MultiKueueCluster
+  metadata: {name: east}
+  spec: {clusterSource: {agent: {}}}
+  status: {conditions: *active, agent: {keyFingerprint: "sha256:ab", version: 0.1.0}}
+- apiVersion: *v
+  kind: MultiKueueCluster
+  metadata: {name: west}
+  spec: {clusterSource: {kubeConfig: {location: /etc/west, locationType: Path}}}
+- {apiVersion: *v, kind: MultiKueueCluster, metadata: {name: north}, spec: {clusterSource: {clusterProfileRef: {name: north}}}}
