@@ -65,13 +65,18 @@ Type define<ResourceFlavorSpec>() {
            [](const Json& self, const Json&) {
              return !has(self, "topologyName") || !at(self, {"nodeLabels"}).empty();
            }},
-          {"nodeLabels", "!has(oldSelf.topologyName) || self.?nodeLabels == oldSelf.?nodeLabels",
+          {"nodeLabels",
+           "!has(oldSelf.topologyName) || (has(self.nodeLabels) ? has(oldSelf.nodeLabels) && self.nodeLabels == "
+           "oldSelf.nodeLabels : !has(oldSelf.nodeLabels))",
            "is immutable once topologyName is set",
            [](const Json& self, const Json& old) { return is_kept_with_topology(self, old, "nodeLabels"); }},
-          {"tolerations", "!has(oldSelf.topologyName) || self.?tolerations == oldSelf.?tolerations",
+          {"tolerations",
+           "!has(oldSelf.topologyName) || (has(self.tolerations) ? has(oldSelf.tolerations) && self.tolerations == "
+           "oldSelf.tolerations : !has(oldSelf.tolerations))",
            "is immutable once topologyName is set",
            [](const Json& self, const Json& old) { return is_kept_with_topology(self, old, "tolerations"); }},
-          {"topologyName", "!has(oldSelf.topologyName) || self.?topologyName == oldSelf.?topologyName",
+          {"topologyName",
+           "!has(oldSelf.topologyName) || (has(self.topologyName) && self.topologyName == oldSelf.topologyName)",
            "is immutable once set",
            [](const Json& self, const Json& old) { return is_kept_with_topology(self, old, "topologyName"); }},
       });

@@ -122,6 +122,7 @@ const Type* type_of_kind(const Kind& kind) {
 }
 
 Json default_of(const Field& field) {
+  if (field.default_number) return *field.default_number;
   // An object's own fields have their defaults.
   return field.type->shape == Shape::object ? Json::object() : encode_value(*field.type, field.initial);
 }

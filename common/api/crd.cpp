@@ -191,8 +191,10 @@ Json make_version(const Kind& kind, std::string_view name, Json schema) {
     version["deprecationWarning"] = fmt::format("{}/{} is deprecated; use {}", kind.group, name, kind.api_version());
   }
   if (kind.has_status) version["subresources"]["status"] = Json::object();
-  if (&kind == &kinds::workload)
+  // The API server refuses these if versions with different schemas all list the same ones.
+  if (&kind == &kinds::workload && is_stored) {
     version["selectableFields"] = literal("[jsonPath: .status.admission.clusterQueue, jsonPath: .status.phase]");
+  }
   for (const PrinterColumn& column : printer_columns(kind)) {
     const std::string_view path =
         !is_stored && column.json_path == ".spec.cohortName" ? ".spec.cohort" : column.json_path;

@@ -8,6 +8,8 @@ namespace {
 ResourceList requests_of(const ResourceRequirements& resources) {
   ResourceList requests = resources.requests;
   requests.insert(resources.limits.begin(), resources.limits.end());
+  // The API server does this to each container of a pod, before anything is added up.
+  for (auto& [name, request] : requests) request = request.rounded_to_milli();
   return requests;
 }
 

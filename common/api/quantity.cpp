@@ -162,6 +162,11 @@ std::int64_t Quantity::milli() const { return in_units_of(nanos_, 1'000'000); }
 std::int64_t Quantity::whole() const { return in_units_of(nanos_, billion); }
 double Quantity::to_double() const { return static_cast<double>(nanos_) / 1e9; }
 
+Quantity Quantity::rounded_to_milli() const {
+  constexpr Magnitude unit = 1'000'000;
+  return {with_sign((magnitude(nanos_) + unit - 1) / unit * unit, is_negative()), format_};
+}
+
 Quantity& Quantity::operator+=(const Quantity& other) {
   if (is_zero()) format_ = other.format_;
   nanos_ = is_negative() == other.is_negative()

@@ -29,6 +29,8 @@ class Quantity {
   /// Both round away from zero and are capped at plus or minus 2^63-1.
   [[nodiscard]] std::int64_t milli() const;
   [[nodiscard]] std::int64_t whole() const;
+  /// Rounded away from zero to a whole number of thousandths.
+  [[nodiscard]] Quantity rounded_to_milli() const;
   [[nodiscard]] double to_double() const;
   [[nodiscard]] bool is_zero() const { return nanos_ == 0; }
   [[nodiscard]] bool is_negative() const { return nanos_ < 0; }

@@ -97,6 +97,8 @@ TEST(PodRequests, CountsAsKubernetesDoes) {
   } cases[] = {
       {"containers add up", "containers: [resources: {requests: {cpu: 1}}, resources: {requests: {cpu: 0.5}}]",
        "cpu: 1500m"},
+      {"each is rounded first", "containers: [resources: {requests: {cpu: 1u}}, resources: {requests: {cpu: 1u}}]",
+       "cpu: 2m"},
       {"a sidecar runs beside later init containers", R"(
         initContainers: [{restartPolicy: Always, resources: {requests: {cpu: 1}}}, resources: {requests: {cpu: 3}}]
         containers: [resources: {requests: {cpu: 2}}])",

@@ -154,7 +154,9 @@ Type define<ClusterQueuePreemption>() {
               .except("Any"),
       },
       {
-          {"", "self.reclaimWithinCohort != 'Never' || self.borrowWithinCohort.policy == 'Never'",
+          {"",
+           "!has(self.borrowWithinCohort) || self.borrowWithinCohort.policy == 'Never' || self.reclaimWithinCohort != "
+           "'Never'",
            "borrowWithinCohort.policy must be Never while reclaimWithinCohort is Never",
            reclaims_if_preempting_to_borrow},
       });
@@ -189,7 +191,8 @@ Type define<FairSharing>() {
   using T = FairSharing;
   return object({
       field(&T::weight, "weight",
-            "The size of its fair share relative to its siblings; 1 if left out. With 0 it always comes last."),
+            "The size of its fair share relative to its siblings; 1 if left out. With 0 it always comes last.")
+          .defaulted_to(1),
   });
 }
 

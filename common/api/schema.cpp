@@ -25,6 +25,11 @@ Field& Field::defaulted() {
   return *this;
 }
 
+Field& Field::defaulted_to(std::int64_t number) {
+  default_number = number;
+  return defaulted();
+}
+
 Field& Field::omit_zero() {
   omits_zero = true;
   return *this;

@@ -65,6 +65,7 @@ struct Field {
   const void* initial = nullptr;  ///< The member in a default-constructed struct.
   bool is_required = false;
   bool has_default = false;
+  std::optional<std::int64_t> default_number;
   bool omits_zero = false;
   bool is_immutable = false;
   bool is_set = false;
@@ -79,6 +80,8 @@ struct Field {
   Field& required();
   /// Publishes the member's initial value as the schema's default.
   Field& defaulted();
+  /// For an optional member whose absence means this number.
+  Field& defaulted_to(std::int64_t number);
   Field& omit_zero();
   Field& immutable();
   Field& unique();

@@ -152,7 +152,7 @@ TEST(Validation, KnowsWhatAnUpdateMayChange) {
 }
 
 TEST(Validation, FillsInDefaults) {
-  Json queue = yaml("{metadata: {name: a}, spec: {stopPolicy: null}}");
+  Json queue = yaml("{metadata: {name: a}, spec: {stopPolicy: null, fairSharing: {}}}");
   apply_defaults(kinds::cluster_queue, queue);
   apply_defaults(kinds::cluster_queue, queue);
   EXPECT_EQ(queue, yaml(R"(
@@ -160,6 +160,7 @@ TEST(Validation, FillsInDefaults) {
     spec:
       queueingStrategy: BestEffortFIFO
       stopPolicy: None
+      fairSharing: {weight: 1}
       flavorFungibility: {whenCanBorrow: MayStopSearch, whenCanPreempt: TryNextFlavor}
       preemption: {reclaimWithinCohort: Never, withinClusterQueue: Never, borrowWithinCohort: {policy: Never}})"));
 

@@ -141,6 +141,7 @@ spec:
                     anyOf:
                     - type: integer
                     - type: string
+                    default: 1
                     description: The size of its fair share relative to its siblings; 1 if left out. With 0 it always comes last.
                     pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
                     x-kubernetes-int-or-string: true
@@ -251,7 +252,7 @@ spec:
                 type: object
                 x-kubernetes-validations:
                 - message: borrowWithinCohort.policy must be Never while reclaimWithinCohort is Never
-                  rule: self.reclaimWithinCohort != 'Never' || self.borrowWithinCohort.policy == 'Never'
+                  rule: '!has(self.borrowWithinCohort) || self.borrowWithinCohort.policy == ''Never'' || self.reclaimWithinCohort != ''Never'''
               queueingStrategy:
                 default: BestEffortFIFO
                 description: With StrictFIFO a workload that does not fit holds up those behind it; with BestEffortFIFO they may pass.
@@ -647,6 +648,7 @@ spec:
                     anyOf:
                     - type: integer
                     - type: string
+                    default: 1
                     description: The size of its fair share relative to its siblings; 1 if left out. With 0 it always comes last.
                     pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
                     x-kubernetes-int-or-string: true
@@ -759,7 +761,7 @@ spec:
                 type: object
                 x-kubernetes-validations:
                 - message: borrowWithinCohort.policy must be Never while reclaimWithinCohort is Never
-                  rule: self.reclaimWithinCohort != 'Never' || self.borrowWithinCohort.policy == 'Never'
+                  rule: '!has(self.borrowWithinCohort) || self.borrowWithinCohort.policy == ''Never'' || self.reclaimWithinCohort != ''Never'''
               queueingStrategy:
                 default: BestEffortFIFO
                 description: With StrictFIFO a workload that does not fit holds up those behind it; with BestEffortFIFO they may pass.

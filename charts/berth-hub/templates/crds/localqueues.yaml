@@ -70,6 +70,7 @@ spec:
                     anyOf:
                     - type: integer
                     - type: string
+                    default: 1
                     description: The size of its fair share relative to its siblings; 1 if left out. With 0 it always comes last.
                     pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
                     x-kubernetes-int-or-string: true
@@ -312,6 +313,7 @@ spec:
                     anyOf:
                     - type: integer
                     - type: string
+                    default: 1
                     description: The size of its fair share relative to its siblings; 1 if left out. With 0 it always comes last.
                     pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
                     x-kubernetes-int-or-string: true

@@ -132,13 +132,13 @@ spec:
               rule: '!has(self.topologyName) || (has(self.nodeLabels) && size(self.nodeLabels) > 0)'
             - fieldPath: .nodeLabels
               message: is immutable once topologyName is set
-              rule: '!has(oldSelf.topologyName) || self.?nodeLabels == oldSelf.?nodeLabels'
+              rule: '!has(oldSelf.topologyName) || (has(self.nodeLabels) ? has(oldSelf.nodeLabels) && self.nodeLabels == oldSelf.nodeLabels : !has(oldSelf.nodeLabels))'
             - fieldPath: .tolerations
               message: is immutable once topologyName is set
-              rule: '!has(oldSelf.topologyName) || self.?tolerations == oldSelf.?tolerations'
+              rule: '!has(oldSelf.topologyName) || (has(self.tolerations) ? has(oldSelf.tolerations) && self.tolerations == oldSelf.tolerations : !has(oldSelf.tolerations))'
             - fieldPath: .topologyName
               message: is immutable once set
-              rule: '!has(oldSelf.topologyName) || self.?topologyName == oldSelf.?topologyName'
+              rule: '!has(oldSelf.topologyName) || (has(self.topologyName) && self.topologyName == oldSelf.topologyName)'
         type: object
     served: true
     storage: true
@@ -255,13 +255,13 @@ spec:
               rule: '!has(self.topologyName) || (has(self.nodeLabels) && size(self.nodeLabels) > 0)'
             - fieldPath: .nodeLabels
               message: is immutable once topologyName is set
-              rule: '!has(oldSelf.topologyName) || self.?nodeLabels == oldSelf.?nodeLabels'
+              rule: '!has(oldSelf.topologyName) || (has(self.nodeLabels) ? has(oldSelf.nodeLabels) && self.nodeLabels == oldSelf.nodeLabels : !has(oldSelf.nodeLabels))'
             - fieldPath: .tolerations
               message: is immutable once topologyName is set
-              rule: '!has(oldSelf.topologyName) || self.?tolerations == oldSelf.?tolerations'
+              rule: '!has(oldSelf.topologyName) || (has(self.tolerations) ? has(oldSelf.tolerations) && self.tolerations == oldSelf.tolerations : !has(oldSelf.tolerations))'
             - fieldPath: .topologyName
               message: is immutable once set
-              rule: '!has(oldSelf.topologyName) || self.?topologyName == oldSelf.?topologyName'
+              rule: '!has(oldSelf.topologyName) || (has(self.topologyName) && self.topologyName == oldSelf.topologyName)'
         type: object
     served: true
     storage: false

@@ -1314,9 +1314,6 @@ spec:
                 x-kubernetes-list-type: map
             type: object
         type: object
-    selectableFields:
-    - jsonPath: .status.admission.clusterQueue
-    - jsonPath: .status.phase
     served: true
     storage: false
     subresources:
