@@ -1,0 +1,472 @@
+#include "common/control/object_store.h"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <charconv>
+#include <deque>
+
+#include "common/api/patch.h"
+#include "common/control/object_rules.h"
+
+namespace berth::control {
+namespace {
+
+using api::ObjectKey;
+
+constexpr std::size_t max_object_bytes = std::size_t{3} << 20;
+/// Selectors cost a parse per object, and one page must not hold up everything else.
+constexpr std::size_t max_skipped_per_page = 2000;
+
+std::string id_of(const ObjectKey& key) { return key.namespace_ + '/' + key.name; }
+
+ObjectKey key_of(const api::Kind* kind, std::string_view id) {
+  const std::size_t slash = id.find('/');
+  return {kind, std::string(id.substr(0, slash)), std::string(id.substr(slash + 1))};
+}
+
+ObjectKey namespace_key(const std::string& name) { return {&api::kinds::namespace_, "", name}; }
+
+Json parse_stored(const ObjectText& text) {
+  Result<Json> object = parse_json(*text);
+  require(object.has_value(), "a stored object is JSON");
+  return std::move(*object);
+}
+
+std::vector<std::string> owner_uids_of(const Json& object) {
+  std::vector<std::string> uids;
+  for (const Json& owner : array_at(object, {"metadata", "ownerReferences"})) uids.push_back(string_at(owner, {"uid"}));
+  return uids;
+}
+
+WriteResult refuse(int status, std::string message) { return {.status = status, .message = std::move(message)}; }
+
+WriteResult not_found(const ObjectKey& key) { return refuse(404, resource_and_name(key) + " not found"); }
+
+WriteResult conflict(const ObjectKey& key, std::string_view why) {
+  return refuse(409, fmt::format("Operation cannot be fulfilled on {}: {}", resource_and_name(key), why));
+}
+
+WriteResult invalid(const ObjectKey& key, std::string_view why) {
+  const api::Kind& kind = *key.kind;
+  return refuse(422, fmt::format("{}{}{} \"{}\" is invalid: {}", kind.name, kind.group.empty() ? "" : ".", kind.group,
+                                 key.name, why));
+}
+
+WriteResult accept(int status, Json object) {
+  return {.status = status, .object = std::make_shared<const Json>(std::move(object))};
+}
+
+/// Whether what the body says of itself agrees with where it was sent.
+Result<> check_address(const ObjectKey& key, const Json& body) {
+  const auto check = [&](JsonPath path, std::string_view wanted) -> Result<> {
+    const Json& given = at(body, path);
+    if (given.is_null() || wanted.empty() || given == "" || string_at(given, {}) == wanted) return {};
+    return fail(fmt::format("the {} of the object ({:.300}) does not match that of the request ({})", *(path.end() - 1),
+                            dump(given), wanted));
+  };
+  for (const Result<>& checked :
+       {check({"apiVersion"}, key.kind->api_version()), check({"kind"}, key.kind->name),
+        check({"metadata", "name"}, key.name), check({"metadata", "namespace"}, key.namespace_)}) {
+    if (!checked) return checked;
+  }
+  return {};
+}
+
+/// Why `wanted`'s uid or resourceVersion is not `old`'s, if so.
+std::optional<std::string> failed_precondition(const Json& wanted, const Json& old) {
+  const auto differs = [&](std::string_view field) {
+    const Json& value = at(wanted, {field});
+    return !value.is_null() && value != "" && value != at(old, {"metadata", field});
+  };
+  if (differs("uid")) {
+    return fmt::format("Precondition failed: UID in precondition: {}, UID in object meta: {}",
+                       string_at(wanted, {"uid"}), string_at(old, {"metadata", "uid"}));
+  }
+  if (differs("resourceVersion")) {
+    return "the object has been modified; please apply your changes to the latest version and try again";
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Result<ObjectFilter> ObjectFilter::parse(const Watch& watch) {
+  auto labels = api::parse_label_selector(watch.label_selector);
+  if (!labels) return std::unexpected(labels.error());
+  auto fields = api::parse_field_selector(watch.field_selector);
+  if (!fields) return std::unexpected(fields.error());
+  ObjectFilter filter;
+  filter.labels_ = std::move(*labels);
+  filter.fields_ = std::move(*fields);
+  return filter;
+}
+
+bool ObjectFilter::takes_all() const { return labels_ == api::LabelSelector() && fields_.requirements.empty(); }
+
+bool ObjectFilter::matches(const Json& object) const {
+  if (takes_all()) return true;
+  api::StringMap labels;
+  for (const auto& label : at(object, {"metadata", "labels"}).items()) {
+    labels.emplace(label.key(), string_at(label.value(), {}));
+  }
+  return api::matches(labels_, labels) && api::matches(fields_, object);
+}
+
+bool ObjectFilter::matches(const ObjectText& text) const { return takes_all() || matches(parse_stored(text)); }
+
+/// One write and all that follows from it.
+class ObjectStore::Transaction {
+ public:
+  Transaction(ObjectStore& store, Time now, WriteOptions options)
+      : store_(store), now_(now), options_(std::move(options)) {}
+
+  WriteResult run(const Write& write) {
+    const ObjectKey& key = write.key;
+    if (write.is_status && !key.kind->has_status)
+      return refuse(404, fmt::format("{} have no status", key.kind->plural));
+    if (key.kind->is_namespaced == key.namespace_.empty()) {
+      return refuse(400,
+                    fmt::format("{} {} a namespace", key.kind->plural, key.namespace_.empty() ? "need" : "never have"));
+    }
+    if (write.body.size() > max_object_bytes) return too_large();
+    const bool needs_body = write.verb != Verb::get && write.verb != Verb::remove;
+    Result<Json> body = parse_json(write.body.empty() && !needs_body ? std::string_view("{}") : write.body);
+    if (!body) return refuse(400, body.error().message);
+    if (!body->is_object()) return refuse(400, "the body must be a JSON object");
+    if (const Result<> checked = needs_body ? check_address(key, *body) : Result<>(); !checked) {
+      return refuse(400, checked.error().message);
+    }
+    if (write.verb == Verb::create) return create(key, std::move(*body));
+
+    const ObjectText text = store_.find(key);
+    if (!text) return not_found(key);
+    Json old = parse_stored(text);
+    if (write.verb == Verb::get) return accept(200, std::move(old));
+    if (write.verb == Verb::remove) return remove(key, std::move(old), *body);
+    return update(write, std::move(old), std::move(*body));
+  }
+
+  void delete_later(ObjectKey key) { doomed_.push_back(std::move(key)); }
+
+  /// Does the controllers' work. From lists rather than by recursion, since chains of owners can be long.
+  std::vector<StoreChange> settle() {
+    while (!doomed_.empty() || !suspects_.empty()) {
+      const bool is_doomed = !doomed_.empty();
+      std::deque<ObjectKey>& queue = is_doomed ? doomed_ : suspects_;
+      const ObjectKey key = std::move(queue.front());
+      queue.pop_front();
+      const ObjectText text = store_.find(key);
+      if (text && is_doomed) begin_deletion(key, parse_stored(text));
+      if (text && !is_doomed) drop_owners(key, parse_stored(text), "");
+    }
+    return std::move(changes_);
+  }
+
+ private:
+  static WriteResult too_large() { return refuse(413, fmt::format("the object is over {} bytes", max_object_bytes)); }
+
+  WriteResult create(ObjectKey key, Json object) {
+    if (key.name.empty()) key.name = string_at(object, {"metadata", "name"});
+    if (const std::string& prefix = string_at(object, {"metadata", "generateName"});
+        key.name.empty() && !prefix.empty()) {
+      generate_name(key, prefix);
+    }
+    if (key.kind->is_namespaced) {
+      if (!store_.find(namespace_key(key.namespace_))) return not_found(namespace_key(key.namespace_));
+      if (store_.terminating_namespaces_.contains(key.namespace_)) {
+        return refuse(403, fmt::format("{} is forbidden: unable to create new content in namespace {} because it is "
+                                       "being terminated",
+                                       resource_and_name(key), key.namespace_));
+      }
+    }
+    if (!string_at(object, {"metadata", "resourceVersion"}).empty()) {
+      return refuse(400, "resourceVersion should not be set on objects to be created");
+    }
+    Json stamp = {{"apiVersion", key.kind->api_version()}, {"kind", key.kind->name}};
+    stamp["metadata"] = {
+        {"name", key.name}, {"uid", store_.new_uid_()}, {"generation", 1}, {"creationTimestamp", format_time(now_)}};
+    if (key.kind->is_namespaced) stamp["metadata"]["namespace"] = key.namespace_;
+    if (const Result<> admitted = admit({key, nullptr, false, options_, now_}, stamp, object); !admitted) {
+      return invalid(key, admitted.error().message);
+    }
+    if (store_.find(key)) return refuse(409, resource_and_name(key) + " already exists");
+    if (options_.is_dry_run) return accept(201, std::move(object));
+    return {.status = 201, .object = save(key, std::move(object), {})};
+  }
+
+  void generate_name(ObjectKey& key, const std::string& prefix) {
+    constexpr std::string_view alphabet = "bcdfghjklmnpqrstvwxz2456789";  // No vowels, so no words.
+    for (int tries = 0; tries < 8 && (key.name.empty() || store_.find(key)); ++tries) {
+      std::uint64_t hash = 0;
+      for (const char c : store_.new_uid_()) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3U;
+      key.name = prefix.substr(0, 58);
+      for (int i = 0; i < 5; ++i, hash /= alphabet.size()) key.name += alphabet[hash % alphabet.size()];
+    }
+  }
+
+  WriteResult update(const Write& write, Json old, Json body) {
+    const ObjectKey& key = write.key;
+    if (const auto why = failed_precondition(at(body, {"metadata"}), old)) return conflict(key, *why);
+    Json object;
+    if (write.verb == Verb::merge_patch) {
+      object = old;
+      api::apply_merge_patch(object, body);
+    } else if (key.kind->group == api::kueue_group && string_at(body, {"metadata", "resourceVersion"}).empty()) {
+      return invalid(key, "metadata.resourceVersion: Invalid value: 0: must be specified for an update");
+    } else {
+      object = std::move(body);
+    }
+    if (const Result<> admitted = admit({key, &old, write.is_status, options_, now_}, old, object); !admitted) {
+      return invalid(key, admitted.error().message);
+    }
+    if (object == old) return accept(200, std::move(old));
+    // Patches can grow an object bit by bit. Only near the limit is it worth printing twice.
+    if (store_.find(key)->size() + write.body.size() > max_object_bytes && dump(object).size() > max_object_bytes) {
+      return too_large();
+    }
+    if (has_new_spec(old, object)) advance_generation(object);
+    if (options_.is_dry_run) return accept(200, std::move(object));
+    return {.status = 200, .object = save(key, std::move(object), owner_uids_of(old))};
+  }
+
+  /// `protected_` has the values of the fields that neither the writer nor the admission function may set.
+  Result<> admit(const AdmissionRequest& request, const Json& protected_, Json& object) const {
+    const auto normalise = [&] {
+      keep_protected_fields(*request.key.kind, request.is_status, protected_, object);
+      apply_built_in_defaults(request.key, object);
+      return check_metadata(request.key, object, request.old);
+    };
+    if (Result<> checked = normalise(); !checked || !store_.admit_) return checked;
+    if (Result<> admitted = store_.admit_(request, object); !admitted) return admitted;
+    return normalise();
+  }
+
+  WriteResult remove(const ObjectKey& key, Json object, const Json& options) {
+    if (key == namespace_key("default")) {
+      return refuse(403, resource_and_name(key) + " is forbidden: this namespace may not be deleted");
+    }
+    if (const auto why = failed_precondition(at(options, {"preconditions"}), object)) return conflict(key, *why);
+    const std::string& policy = string_at(options, {"propagationPolicy"});
+    if (!policy.empty() && policy != "Background" && policy != "Foreground" && policy != "Orphan") {
+      return refuse(422, fmt::format("propagationPolicy: Unsupported value: \"{}\": supported values: Foreground, "
+                                     "Background, Orphan",
+                                     policy));
+    }
+    if (options_.is_dry_run || !array_at(options, {"dryRun"}).empty()) return accept(200, std::move(object));
+    const bool orphans_by_default = key.kind == &api::kinds::job && !is_being_deleted(object);
+    if (policy.empty() ? bool_at(options, {"orphanDependents"}).value_or(orphans_by_default) : policy == "Orphan") {
+      const std::string& uid = string_at(object, {"metadata", "uid"});
+      for (const ObjectKey& dependent : dependents_of(uid)) {
+        if (dependent != key) drop_owners(dependent, parse_stored(store_.find(dependent)), uid);
+      }
+    }
+    std::shared_ptr<const Json> left = begin_deletion(key, std::move(object));
+    return {.status = 200, .object = store_.find(key) ? std::move(left) : nullptr};
+  }
+
+  std::shared_ptr<const Json> begin_deletion(const ObjectKey& key, Json object) {
+    if (!is_being_deleted(object)) {
+      object["metadata"]["deletionTimestamp"] = format_time(now_);
+      object["metadata"]["deletionGracePeriodSeconds"] = 0;
+      advance_generation(object);
+      if (key.kind == &api::kinds::namespace_) {
+        apply_built_in_defaults(key, object);
+        for (ObjectKey& content : content_of(key.name, SIZE_MAX)) delete_later(std::move(content));
+      }
+    } else if (is_held(key, object)) {
+      return std::make_shared<const Json>(std::move(object));
+    }
+    const std::vector<std::string> owners = owner_uids_of(object);
+    return save(key, std::move(object), owners);
+  }
+
+  /// Drops the reference to `orphaned_by` if that is given. Else drops those to owners that are gone, and deletes the
+  /// object if that would leave none.
+  void drop_owners(const ObjectKey& key, Json object, const std::string& orphaned_by) {
+    const std::vector<std::string> owners = owner_uids_of(object);
+    Json kept = Json::array();
+    for (const Json& owner : array_at(object, {"metadata", "ownerReferences"})) {
+      if (orphaned_by.empty() ? !is_gone(owner, key) : string_at(owner, {"uid"}) != orphaned_by) kept.push_back(owner);
+    }
+    if (kept.size() == owners.size()) return;
+    if (kept.empty() && orphaned_by.empty()) return delete_later(key);
+    object["metadata"]["ownerReferences"] = kept;
+    if (kept.empty()) erase_at(object, {"metadata", "ownerReferences"});
+    save(key, std::move(object), owners);
+  }
+
+  /// An owner that cannot be looked up is taken to exist.
+  [[nodiscard]] bool is_gone(const Json& owner, const ObjectKey& dependent) const {
+    const api::Kind* kind = api::find_kind(string_at(owner, {"apiVersion"}), string_at(owner, {"kind"}));
+    if (kind == nullptr || (kind->is_namespaced && !dependent.kind->is_namespaced)) return false;
+    const Entry* entry =
+        store_.entry_of({kind, kind->is_namespaced ? dependent.namespace_ : "", string_at(owner, {"name"})});
+    return entry == nullptr || entry->uid != string_at(owner, {"uid"});
+  }
+
+  [[nodiscard]] bool is_held(const ObjectKey& key, const Json& object) const {
+    return !array_at(object, {"metadata", "finalizers"}).empty() ||
+           (key.kind == &api::kinds::namespace_ && !content_of(key.name, 1).empty());
+  }
+
+  /// Stores the new state, or removes the object if it is being deleted and nothing holds it any more.
+  std::shared_ptr<const Json> save(const ObjectKey& key, Json object, const std::vector<std::string>& old_owners) {
+    const bool is_removal = is_being_deleted(object) && !is_held(key, object);
+    object["metadata"]["resourceVersion"] = std::to_string(++store_.version_);
+    std::string text = dump(object);
+    text.shrink_to_fit();
+    ObjectRecord record{key, std::make_shared<const std::string>(std::move(text)),
+                        string_at(object, {"metadata", "uid"}), owner_uids_of(object),
+                        expiry_of(*key.kind, object, now_)};
+    ObjectText previous = store_.find(key);
+    if (previous) store_.erase(key, old_owners);
+    if (is_removal) {
+      for (ObjectKey& dependent : dependents_of(record.uid)) suspects_.push_back(std::move(dependent));
+      if (store_.terminating_namespaces_.contains(key.namespace_) && content_of(key.namespace_, 1).empty()) {
+        delete_later(namespace_key(key.namespace_));
+      }
+    } else {
+      store_.restore(record);
+      const Json& owners = array_at(object, {"metadata", "ownerReferences"});
+      if (std::any_of(owners.begin(), owners.end(), [&](const Json& owner) { return is_gone(owner, key); })) {
+        suspects_.push_back(key);
+      }
+    }
+    auto shared = std::make_shared<const Json>(std::move(object));
+    changes_.push_back({{key, shared, is_removal}, std::move(record), std::move(previous), store_.version_});
+    return shared;
+  }
+
+  static void advance_generation(Json& object) {
+    object["metadata"]["generation"] = int_at(object, {"metadata", "generation"}).value_or(0) + 1;
+  }
+
+  [[nodiscard]] std::vector<ObjectKey> dependents_of(const std::string& uid) const {
+    std::vector<ObjectKey> keys;
+    const auto& index = store_.dependents_;
+    for (auto it = index.lower_bound({uid, {}}); it != index.end() && it->first == uid; ++it) {
+      keys.push_back(key_of(it->second.kind, it->second.id));
+    }
+    return keys;
+  }
+
+  [[nodiscard]] std::vector<ObjectKey> content_of(const std::string& namespace_, std::size_t limit) const {
+    const std::string prefix = namespace_ + '/';
+    std::vector<ObjectKey> keys;
+    for (const auto& [kind, shelf] : store_.shelves_) {
+      for (auto it = shelf.lower_bound(prefix); it != shelf.end() && it->first.starts_with(prefix); ++it) {
+        if (keys.size() == limit) return keys;
+        keys.push_back(key_of(kind, it->first));
+      }
+    }
+    return keys;
+  }
+
+  ObjectStore& store_;
+  Time now_;
+  WriteOptions options_;
+  std::vector<StoreChange> changes_;
+  std::deque<ObjectKey> doomed_;
+  /// Objects that may have lost an owner.
+  std::deque<ObjectKey> suspects_;
+};
+
+bool ObjectStore::KindOrder::operator()(const api::Kind* a, const api::Kind* b) const {
+  return a != b && std::tie(a->name, a->group) < std::tie(b->name, b->group);
+}
+
+std::strong_ordering ObjectStore::Ref::operator<=>(const Ref& other) const {
+  if (id != other.id || kind == other.kind) return id <=> other.id;
+  return KindOrder()(kind, other.kind) ? std::strong_ordering::less : std::strong_ordering::greater;
+}
+
+ObjectStore::ObjectStore(Time now, std::function<std::string()> new_uid, Admission admit)
+    : new_uid_(std::move(new_uid)) {
+  require(apply({.key = namespace_key("default"), .body = "{}"}, now).result.is_ok(), "the default namespace is valid");
+  admit_ = std::move(admit);
+}
+
+ObjectStore::Outcome ObjectStore::apply(const Write& write, Time now, const WriteOptions& options) {
+  Transaction transaction(*this, now, options);
+  WriteResult result = transaction.run(write);
+  result.id = write.id;
+  return {std::move(result), transaction.settle()};
+}
+
+const ObjectStore::Entry* ObjectStore::entry_of(const ObjectKey& key) const {
+  const auto shelf = shelves_.find(key.kind);
+  if (shelf == shelves_.end()) return nullptr;
+  const auto found = shelf->second.find(id_of(key));
+  return found == shelf->second.end() ? nullptr : &found->second;
+}
+
+ObjectText ObjectStore::find(const ObjectKey& key) const {
+  const Entry* entry = entry_of(key);
+  return entry == nullptr ? nullptr : entry->text;
+}
+
+Result<ListPage> ObjectStore::list(const ListRequest& request) const {
+  const Result<ObjectFilter> filter = ObjectFilter::parse(request.selection);
+  if (!filter) return std::unexpected(filter.error());
+  ListPage page{.version = version_};
+  const std::string prefix = request.namespace_.empty() ? "" : request.namespace_ + '/';
+  std::string_view from = prefix;
+  if (const std::string_view token = request.continue_token; !token.empty()) {
+    const auto [end, error] = std::from_chars(token.begin(), token.end(), page.version);
+    if (error != std::errc() || end == token.end() || *end != ':') return fail("the continue token is not valid");
+    from = std::max(from, std::string_view(end + 1, token.end()));
+  }
+  const auto shelf = shelves_.find(request.selection.kind);
+  if (shelf == shelves_.end()) return page;
+  std::size_t skipped = 0;
+  for (auto it = shelf->second.lower_bound(from); it != shelf->second.end() && it->first.starts_with(prefix); ++it) {
+    if (request.limit != 0 && (page.items.size() == request.limit || skipped == max_skipped_per_page)) {
+      page.continue_token = fmt::format("{}:{}", page.version, it->first);
+      break;
+    }
+    if (filter->matches(it->second.text)) {
+      page.items.push_back(it->second.text);
+    } else {
+      ++skipped;
+    }
+  }
+  return page;
+}
+
+std::optional<Time> ObjectStore::next_expiry() const {
+  if (expiries_.empty()) return std::nullopt;
+  return expiries_.begin()->first;
+}
+
+std::vector<StoreChange> ObjectStore::expire(Time now, std::size_t limit) {
+  Transaction transaction(*this, now, {});
+  for (auto it = expiries_.begin(); it != expiries_.end() && it->first <= now && limit > 0; ++it, --limit) {
+    transaction.delete_later(key_of(it->second.kind, it->second.id));
+  }
+  return transaction.settle();
+}
+
+void ObjectStore::restore(ObjectRecord record) {
+  const ObjectKey& key = record.key;
+  if (key.kind == &api::kinds::namespace_ && is_being_deleted(parse_stored(record.text))) {
+    terminating_namespaces_.insert(key.name);
+  }
+  Entry entry{std::move(record.text), std::move(record.uid), record.expires_at};
+  const Ref ref{key.kind, shelves_[key.kind].insert_or_assign(id_of(key), std::move(entry)).first->first};
+  for (std::string& owner : record.owner_uids) dependents_.emplace(std::move(owner), ref);
+  if (record.expires_at) expiries_.emplace(*record.expires_at, ref);
+}
+
+void ObjectStore::erase(const ObjectKey& key, const std::vector<std::string>& owner_uids) {
+  Shelf& shelf = shelves_.at(key.kind);
+  const auto found = shelf.find(id_of(key));
+  const Ref ref{key.kind, found->first};
+  for (const std::string& owner : owner_uids) dependents_.erase({owner, ref});
+  if (found->second.expires_at) expiries_.erase({*found->second.expires_at, ref});
+  if (key.kind == &api::kinds::namespace_) terminating_namespaces_.erase(key.name);
+  shelf.erase(found);
+}
+
+}  // namespace berth::control

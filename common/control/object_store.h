@@ -1,0 +1,155 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "common/api/selectors.h"
+#include "common/control/home.h"
+
+namespace berth::control {
+
+/// An object's JSON. Shared, so that a snapshot or a pending commit costs a pointer.
+using ObjectText = std::shared_ptr<const std::string>;
+
+/// All that must be saved of an object for `ObjectStore::restore`, which then has nothing to parse.
+struct ObjectRecord {
+  api::ObjectKey key;
+  ObjectText text;
+  std::string uid;
+  std::vector<std::string> owner_uids;
+  std::optional<Time> expires_at;
+};
+
+struct StoreChange {
+  Change change;
+  ObjectRecord record;
+  /// Null for a creation.
+  ObjectText previous;
+  /// The object's resourceVersion; each change has the next number.
+  std::uint64_t version = 0;
+};
+
+/// The selectors of a list or a watch.
+class ObjectFilter {
+ public:
+  [[nodiscard]] static Result<ObjectFilter> parse(const Watch& watch);
+  [[nodiscard]] bool takes_all() const;
+  [[nodiscard]] bool matches(const Json& object) const;
+  [[nodiscard]] bool matches(const ObjectText& text) const;
+
+ private:
+  api::LabelSelector labels_;
+  api::FieldSelector fields_;
+};
+
+struct ListRequest {
+  Watch selection;
+  /// Empty for all namespaces.
+  std::string namespace_;
+  /// 0 for no limit. With selectors a page may be shorter, even empty, and still not be the last.
+  std::size_t limit = 0;
+  std::string continue_token;
+};
+
+struct ListPage {
+  std::vector<ObjectText> items;
+  /// That of the first page. Later pages show later states, which a watch from this version repeats.
+  std::uint64_t version = 0;
+  /// Empty on the last page.
+  std::string continue_token;
+};
+
+struct WriteOptions {
+  bool is_dry_run = false;
+  /// Who asks, for the admission function.
+  std::string user;
+};
+
+struct AdmissionRequest {
+  const api::ObjectKey& key;
+  /// Null on a create.
+  const Json* old = nullptr;
+  bool is_status = false;
+  const WriteOptions& options;
+  Time now;
+};
+
+/// A model of an API server's storage and of its garbage, namespace and TTL controllers, whose work is done within
+/// the write that calls for it. Does no I/O and reads no clock.
+///
+/// As in Kubernetes, a custom resource's update must name a resourceVersion, and removing a Job orphans its
+/// dependents unless a `propagationPolicy` is given. `Foreground` acts as `Background`.
+class ObjectStore {
+ public:
+  /// Sees each create and update. It may change the object, or fail, which refuses the write with 422. It may read the
+  /// store, but not write to it.
+  using Admission = std::function<Result<>(const AdmissionRequest&, Json& object)>;
+
+  struct Outcome {
+    WriteResult result;
+    /// In order. Empty if the write was refused, a dry run, or changed nothing.
+    std::vector<StoreChange> changes;
+  };
+
+  /// Begins with the namespace `default`. Generated names take their suffix from `new_uid` too.
+  ObjectStore(Time now, std::function<std::string()> new_uid, Admission admit = nullptr);
+  ObjectStore(const ObjectStore&) = delete;
+  ObjectStore& operator=(const ObjectStore&) = delete;
+
+  [[nodiscard]] Outcome apply(const Write& write, Time now, const WriteOptions& options = {});
+
+  /// Null if there is no such object.
+  [[nodiscard]] ObjectText find(const api::ObjectKey& key) const;
+  /// In the order of namespace and name.
+  [[nodiscard]] Result<ListPage> list(const ListRequest& request) const;
+  [[nodiscard]] std::uint64_t version() const { return version_; }
+
+  /// Finished Jobs expire after `ttlSecondsAfterFinished`, and Events an hour after their last change.
+  [[nodiscard]] std::optional<Time> next_expiry() const;
+  /// Deletes at most `limit` expired objects, and their dependents.
+  [[nodiscard]] std::vector<StoreChange> expire(Time now, std::size_t limit);
+
+  /// For start-up, in any order. Replaces a namesake that has no owners and no expiry.
+  void restore(ObjectRecord record);
+  void restore_version(std::uint64_t version) { version_ = version; }
+
+ private:
+  struct Entry {
+    ObjectText text;
+    std::string uid;
+    std::optional<Time> expires_at;
+  };
+  /// By `namespace/name`.
+  using Shelf = std::map<std::string, Entry, std::less<>>;
+  struct KindOrder {
+    bool operator()(const api::Kind* a, const api::Kind* b) const;
+  };
+  /// Points into a shelf.
+  struct Ref {
+    const api::Kind* kind = nullptr;
+    std::string_view id;
+    bool operator==(const Ref&) const = default;
+    std::strong_ordering operator<=>(const Ref& other) const;
+  };
+  class Transaction;
+
+  [[nodiscard]] const Entry* entry_of(const api::ObjectKey& key) const;
+  void erase(const api::ObjectKey& key, const std::vector<std::string>& owner_uids);
+
+  std::function<std::string()> new_uid_;
+  Admission admit_;
+  std::uint64_t version_ = 0;
+  std::map<const api::Kind*, Shelf, KindOrder> shelves_;
+  /// By the owner's UID.
+  std::set<std::pair<std::string, Ref>> dependents_;
+  std::set<std::pair<Time, Ref>> expiries_;
+  std::set<std::string> terminating_namespaces_;
+};
+
+}  // namespace berth::control
