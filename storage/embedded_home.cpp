@@ -1,0 +1,241 @@
+#include "storage/embedded_home.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <nlohmann/json.hpp>
+
+#include "common/net/crypto.h"
+
+namespace berth::storage {
+namespace {
+
+using control::ObjectRecord;
+using control::StoreChange;
+
+constexpr std::size_t max_recent_bytes = std::size_t{8} << 20;
+/// Long jobs are cut into steps of this many objects, so that the loop stays responsive.
+constexpr std::size_t objects_per_turn = 500;
+
+Result<> put_object(Database& database, const ObjectRecord& record) {
+  const api::ObjectKey& key = record.key;
+  const std::string owners = fmt::format("{}", fmt::join(record.owner_uids, " "));
+  Database::Parameter expires_at;
+  if (record.expires_at) expires_at = record.expires_at->time_since_epoch().count();
+  return database.run(
+      "INSERT INTO objects VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT DO UPDATE "
+      "SET uid = ?5, owner_uids = ?6, expires_at = ?7, json = ?8",
+      {key.kind->group, key.kind->name, key.namespace_, key.name, record.uid, owners, expires_at, *record.text});
+}
+
+Result<> erase_object(Database& database, const api::ObjectKey& key) {
+  return database.run("DELETE FROM objects WHERE api_group = ? AND kind = ? AND namespace = ? AND name = ?",
+                      {key.kind->group, key.kind->name, key.namespace_, key.name});
+}
+
+Result<> put_version(Database& database, std::uint64_t version) {
+  return database.run("UPDATE object_version SET version = ?", {static_cast<std::int64_t>(version)});
+}
+
+ObjectRecord record_of(const api::Kind* kind, const Row& row) {
+  ObjectRecord record{{kind, row.text(2), row.text(3)}, std::make_shared<const std::string>(row.text(7)), row.text(4)};
+  const std::string owners = row.text(5);
+  for (std::size_t start = 0; start < owners.size(); start += record.owner_uids.back().size() + 1) {
+    record.owner_uids.push_back(owners.substr(start, owners.find(' ', start) - start));
+  }
+  if (!row.is_null(6)) record.expires_at = Time(Duration(row.integer(6)));
+  return record;
+}
+
+}  // namespace
+
+struct EmbeddedHome::Follower {
+  void report(control::Change change, const control::ObjectText& previous) const {
+    if (!namespace_.empty() && change.key.namespace_ != namespace_) return;
+    const bool matched = previous && filter.matches(previous);
+    change.is_removal = change.is_removal || !filter.matches(*change.object);
+    if (matched || !change.is_removal) on_change(std::move(change), !matched);
+  }
+
+  const api::Kind* kind = nullptr;
+  std::string namespace_;
+  control::ObjectFilter filter;
+  OnChange on_change;
+  system::Task on_current;
+  /// Changes up to this version were put into `backlog` at the start.
+  std::uint64_t start_version = 0;
+  std::deque<Past> backlog;
+  bool is_current = false;
+};
+
+EmbeddedHome::EmbeddedHome(system::EventLoop& loop, Committer& committer, control::ObjectStore::Admission admit)
+    : loop_(loop),
+      committer_(committer),
+      store_(system::now(), net::random_uuid, std::move(admit)),
+      expiry_timer_(loop) {}
+
+EmbeddedHome::~EmbeddedHome() = default;
+
+Result<std::unique_ptr<EmbeddedHome>> EmbeddedHome::open(system::EventLoop& loop, Committer& committer,
+                                                         control::ObjectStore::Admission admit) {
+  std::unique_ptr<EmbeddedHome> home(new EmbeddedHome(loop, committer, std::move(admit)));
+  const Result<> loaded = committer.use_now([&](Database& database) { return home->load(database); });
+  if (!loaded) return std::unexpected(loaded.error());
+  home->schedule_expiry();
+  return home;
+}
+
+Result<> EmbeddedHome::load(Database& database) {
+  const Result<std::int64_t> version = database.integer("SELECT version FROM object_version");
+  if (!version) return std::unexpected(version.error());
+  if (*version == 0) {
+    ObjectRecord first{{&api::kinds::namespace_, "", "default"}};
+    first.text = store_.find(first.key);
+    first.uid = string_at(parse_json(*first.text).value(), {"metadata", "uid"});
+    return database.transact([&] {
+      Result<> stored = put_object(database, first);
+      return stored ? put_version(database, store_.version()) : stored;
+    });
+  }
+  store_.restore_version(static_cast<std::uint64_t>(*version));
+  std::string unknown_kind;
+  Result<> read =
+      database.run("SELECT api_group, kind, namespace, name, uid, owner_uids, expires_at, json FROM objects", {},
+                   [&](const Row& row) {
+                     const api::Kind* kind = api::find_kind(row.text(0) + '/', row.text(1));
+                     if (kind != nullptr) return store_.restore(record_of(kind, row));
+                     unknown_kind = row.text(1);
+                   });
+  if (!read || unknown_kind.empty()) return read;
+  return fail(fmt::format("database {} holds objects of the kind {}, which this release does not know", database.path(),
+                          unknown_kind));
+}
+
+void EmbeddedHome::write(control::Write write, std::function<void(control::WriteResult)> done) {
+  this->write(write, {}, std::move(done));
+}
+
+void EmbeddedHome::write(const control::Write& write, const control::WriteOptions& options,
+                         std::function<void(control::WriteResult)> done) {
+  control::ObjectStore::Outcome outcome = store_.apply(write, system::now(), options);
+  commit(std::move(outcome.changes),
+         [result = std::move(outcome.result), done = std::move(done)]() mutable { done(std::move(result)); });
+}
+
+void EmbeddedHome::list(const control::ListRequest& request,
+                        std::move_only_function<void(Result<control::ListPage>)> done) {
+  commit({}, [page = store_.list(request), done = std::move(done)]() mutable { done(std::move(page)); });
+}
+
+void EmbeddedHome::commit(std::vector<StoreChange> changes, system::Task done) {
+  Committer::Batch batch;
+  if (!changes.empty()) {
+    std::vector<std::pair<ObjectRecord, bool>> records;
+    for (const StoreChange& change : changes) {
+      records.emplace_back(change.record, change.change.is_removal);
+      remember(change);
+    }
+    batch = [records = std::move(records), version = store_.version()](Database& database) {
+      for (const auto& [record, is_removal] : records) {
+        Result<> stored = is_removal ? erase_object(database, record.key) : put_object(database, record);
+        if (!stored) return stored;
+      }
+      return put_version(database, version);
+    };
+    schedule_expiry();
+  }
+  committer_.submit(std::move(batch),
+                    lifetime_.guard([this, changes = std::move(changes), done = std::move(done)]() mutable {
+                      for (const StoreChange& change : changes) publish(change);
+                      if (done) done();
+                    }));
+}
+
+void EmbeddedHome::remember(const StoreChange& change) {
+  const auto bytes_of = [](const Past& past) {
+    return past.text->size() + (past.previous ? past.previous->size() : 0);
+  };
+  recent_.push_back({change.change.key.kind, change.record.text, change.previous, change.change.is_removal});
+  for (recent_bytes_ += bytes_of(recent_.back()); recent_bytes_ > max_recent_bytes; recent_.pop_front()) {
+    recent_bytes_ -= bytes_of(recent_.front());
+  }
+}
+
+void EmbeddedHome::publish(const StoreChange& change) {
+  std::erase_if(followers_, [](const auto& weak) { return weak.expired(); });
+  // By index, since a callback may add a follower.
+  for (std::size_t i = 0, count = followers_.size(); i < count; ++i) {
+    const auto follower = followers_[i].lock();
+    if (!follower || follower->kind != change.change.key.kind || change.version <= follower->start_version) continue;
+    if (follower->is_current) {
+      follower->report(change.change, change.previous);
+    } else {
+      follower->backlog.push_back({follower->kind, change.record.text, change.previous, change.change.is_removal});
+    }
+  }
+}
+
+void EmbeddedHome::watch(control::Watch watch, std::function<void(control::Change)> on_change,
+                         std::function<void(control::Listed)> on_listed) {
+  auto subscription = follow(
+      {watch}, [on_change = std::move(on_change)](control::Change change, bool) { on_change(std::move(change)); },
+      [on_listed = std::move(on_listed), kind = watch.kind] { on_listed({kind}); });
+  require(subscription.has_value(), "the program's own selectors are valid");
+  watches_.push_back(std::move(*subscription));
+}
+
+std::expected<system::Subscription, EmbeddedHome::FollowError> EmbeddedHome::follow(const FollowRequest& request,
+                                                                                    OnChange on_change,
+                                                                                    system::Task on_current) {
+  const api::Kind* kind = request.selection.kind;
+  Result<control::ObjectFilter> filter = control::ObjectFilter::parse(request.selection);
+  if (!filter) return std::unexpected(FollowError{400, filter.error().message});
+  const std::uint64_t version = store_.version();
+  auto follower = std::make_shared<Follower>(
+      Follower{kind, request.namespace_, std::move(*filter), std::move(on_change), std::move(on_current), version});
+  if (!request.after) {
+    control::ListPage all = store_.list({{kind}, request.namespace_}).value();
+    for (control::ObjectText& text : all.items) follower->backlog.push_back({kind, std::move(text)});
+  } else if (*request.after > version || version - *request.after > recent_.size()) {
+    return std::unexpected(
+        FollowError{410, fmt::format("too old resource version: {} ({})", *request.after, version - recent_.size())});
+  } else {
+    for (std::size_t i = recent_.size() - (version - *request.after); i < recent_.size(); ++i) {
+      if (recent_[i].kind == kind) follower->backlog.push_back(recent_[i]);
+    }
+  }
+  followers_.push_back(follower);
+  commit({}, [this, weak = std::weak_ptr(follower)] { catch_up(weak); });
+  return follower;
+}
+
+void EmbeddedHome::catch_up(const std::weak_ptr<Follower>& weak) {
+  for (std::size_t i = 0; i < objects_per_turn; ++i) {
+    const auto follower = weak.lock();
+    if (!follower) return;
+    if (follower->backlog.empty()) {
+      follower->is_current = true;
+      if (follower->on_current) std::exchange(follower->on_current, nullptr)();
+      return;
+    }
+    const Past past = std::move(follower->backlog.front());
+    follower->backlog.pop_front();
+    Result<Json> object = parse_json(*past.text);
+    require(object.has_value(), "a stored object is JSON");
+    api::ObjectKey key{past.kind, string_at(*object, {"metadata", "namespace"}),
+                       string_at(*object, {"metadata", "name"})};
+    follower->report({std::move(key), std::make_shared<const Json>(std::move(*object)), past.is_removal},
+                     past.previous);
+  }
+  loop_.post(lifetime_.guard([this, weak] { catch_up(weak); }));
+}
+
+void EmbeddedHome::schedule_expiry() {
+  const std::optional<Time> next = store_.next_expiry();
+  if (!next) return expiry_timer_.cancel();
+  expiry_timer_.start(*next - system::now(), [this] {
+    commit(store_.expire(system::now(), objects_per_turn), nullptr);
+    schedule_expiry();  // The wall clock may have been set back, in which case nothing has expired yet.
+  });
+}
+
+}  // namespace berth::storage

@@ -1,0 +1,248 @@
+#include <fmt/format.h>
+#include <gmock/gmock.h>
+#include <nlohmann/json.hpp>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "common/system/files.h"
+#include "storage/embedded_home.h"
+#include "storage/queue_store.h"
+#include "storage/schema.h"
+
+namespace berth::storage {
+namespace {
+
+using namespace std::chrono_literals;
+using control::Verb;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+api::ObjectKey job(const std::string& name) { return {&api::kinds::job, "default", name}; }
+
+class Storage : public testing::Test {
+ protected:
+  void reopen() {
+    home_.reset();
+    queue_.reset();
+    committer_.reset();
+    committer_ = Committer::open(loop_, path_).value();
+    queue_.emplace(*committer_);
+    home_ = EmbeddedHome::open(loop_, *committer_).value();
+  }
+  void await(const std::function<bool()>& is_done) { ASSERT_TRUE(loop_.run_until(is_done)); }
+  void settle() {
+    await([&] { return committer_->backlog() == 0; });
+  }
+  void run_sql(const std::string& sql) {
+    ASSERT_TRUE(committer_->use_now([&](Database& database) { return database.run_script(sql); }));
+  }
+  control::WriteResult write(Verb verb, const api::ObjectKey& key, const std::string& body = "{}",
+                             bool is_status = false) {
+    control::WriteResult result;
+    home_->write({0, verb, key, is_status, body}, [&](control::WriteResult answer) { result = std::move(answer); });
+    settle();
+    return result;
+  }
+  std::vector<QueueRow> rows() {
+    std::vector<QueueRow> all;
+    EXPECT_TRUE(queue_->load_rows([&](QueueRow row) { all.push_back(std::move(row)); }));
+    return all;
+  }
+  EmbeddedHome::OnChange recorder() {
+    return [this](const control::Change& change, bool is_new) {
+      seen_.push_back((change.is_removal ? "-" : is_new ? "+" : "~") + change.key.name);
+    };
+  }
+
+  system::TemporaryDirectory folder_ = system::TemporaryDirectory::create().value();
+  std::string path_ = folder_ / "berth.db";
+  system::EventLoop loop_;
+  std::unique_ptr<Committer> committer_;
+  std::optional<QueueStore> queue_;
+  std::unique_ptr<EmbeddedHome> home_;
+  std::vector<std::string> seen_;
+};
+
+TEST_F(Storage, MigratesOnceAndWhollyOrNotAtAll) {
+  ASSERT_TRUE(open_database(path_).value()->run("INSERT INTO named_values VALUES ('a', '1')"));
+  std::vector<std::string_view> steps(migrations().begin(), migrations().end());
+  steps.emplace_back("UPDATE named_values SET value = value + 1");
+  steps.emplace_back("not sql");
+  EXPECT_THAT(open_database(path_, steps).error().message, HasSubstr("cannot migrate"));
+  steps.pop_back();
+  for (int i = 0; i < 2; ++i)
+    EXPECT_EQ(open_database(path_, steps).value()->integer("SELECT value FROM named_values").value(), 2);
+}
+
+TEST_F(Storage, RefusesNewerAndForeignFilesUntouched) {
+  ASSERT_TRUE(open_database(folder_ / "newer").value()->run_script("PRAGMA user_version=99"));
+  ASSERT_TRUE(Database::open(folder_ / "foreign").value()->run_script("CREATE TABLE t (a)"));
+  ASSERT_TRUE(system::write_file(folder_ / "text", std::string(5000, 'x')));
+  for (const auto& [name, why] : std::map<std::string, std::string>{
+           {"newer", "schema version 99"}, {"foreign", "not Berth's"}, {"text", "not a database"}}) {
+    const std::string before = system::read_file(folder_ / name).value();
+    EXPECT_THAT(open_database(folder_ / name).error().message, HasSubstr(why));
+    EXPECT_TRUE(system::read_file(folder_ / name).value() == before) << name;
+  }
+  EXPECT_THAT(open_database(folder_ / "no/folder").error().message, HasSubstr("No such file"));
+}
+
+TEST_F(Storage, KeepsRowsValuesAndHistoryAcrossARestart) {
+  reopen();
+  const QueueRow placed{"u1", "lab", "a", "research", "east", R"({"attempt":1})"};
+  const HistoryRow started{"u1", "lab", "a", Time(9s), "Started", "east", "1.1", ""};
+  QueueChanges first{.puts = {{"u1"}, {"u2"}}, .values = {{"epoch", "1"}, {"gone", "x"}}};
+  first.history.assign(4500, {"u1", "lab", "a", Time(1s), "Queued"});
+  queue_->commit(first, nullptr);
+  queue_->commit({{placed}, {"u2"}, {started, {"u2", "lab", "b", Time(9s)}}, {{"gone", std::nullopt}}}, nullptr);
+  queue_->prune_history(Time(9s), nullptr);
+  settle();
+  reopen();
+  EXPECT_THAT(rows(), ElementsAre(placed));
+  EXPECT_THAT(queue_->load_values().value(), ElementsAre(testing::Pair("epoch", "1")));
+  std::vector<HistoryRow> history;
+  queue_->read_history("u1", [&](const Result<std::vector<HistoryRow>>& read) { history = read.value(); });
+  settle();
+  EXPECT_THAT(history, ElementsAre(started));
+}
+
+TEST_F(Storage, AFullDiskHoldsBackEveryAnswerUntilThereIsRoom) {
+  reopen();
+  const auto watch = home_->follow({{&api::kinds::job}}, recorder()).value();
+  settle();
+  run_sql("PRAGMA max_page_count=1");
+  queue_->commit({.puts = {{.uid = "u", .state = std::string(100'000, 'x')}}}, [&] { seen_.emplace_back("row"); });
+  for (int i = 0; i < 2; ++i) {
+    home_->write({.key = job("a"), .body = "{}"},
+                 [&](const control::WriteResult& result) { seen_.push_back(std::to_string(result.status)); });
+  }
+  home_->list({{&api::kinds::job}}, [&](const Result<control::ListPage>& page) {
+    seen_.push_back(fmt::format("{} listed", page.value().items.size()));
+  });
+  await([&] { return committer_->fault().has_value(); });
+  EXPECT_THAT(committer_->fault()->message, HasSubstr("disk is full"));
+  EXPECT_THAT(seen_, IsEmpty());
+  EXPECT_THAT(rows(), IsEmpty());
+
+  run_sql("PRAGMA max_page_count=100000");
+  settle();
+  EXPECT_THAT(seen_, ElementsAre("row", "+a", "201", "409", "1 listed"));
+  EXPECT_FALSE(committer_->fault());
+}
+
+TEST_F(Storage, ARestartRestoresObjectsOwnersAndTheVersion) {
+  reopen();
+  const api::ObjectKey space{&api::kinds::namespace_, "", "default"};
+  const api::ObjectKey workload{&api::kinds::workload, "default", "w"};
+  const Json old_space = *write(Verb::get, space).object;
+  const Json owner = *write(Verb::create, job("a"), R"({"spec":{"ttlSecondsAfterFinished":0}})").object;
+  write(Verb::create, workload,
+        R"({"metadata":{"ownerReferences":[{"apiVersion":"batch/v1","kind":"Job","name":"a","uid":")" +
+            string_at(owner, {"metadata", "uid"}) + R"("}]}})");
+  write(Verb::create, job("b"));
+  write(Verb::remove, job("b"));
+  reopen();
+  EXPECT_EQ(*write(Verb::get, space).object, old_space);
+  EXPECT_EQ(*write(Verb::get, job("a")).object, owner);
+  EXPECT_EQ(write(Verb::get, job("b")).status, 404);
+  EXPECT_EQ(string_at(*write(Verb::create, job("c")).object, {"metadata", "resourceVersion"}), "6");
+
+  // The restart comes before the timer can run.
+  home_->write(
+      {0, Verb::merge_patch, job("a"), true, R"({"status":{"conditions":[{"type":"Failed","status":"True"}]}})"},
+      [](const control::WriteResult&) {});
+  reopen();
+  await([&] { return !home_->uncommitted().find(job("a")); });
+  EXPECT_EQ(write(Verb::get, workload).status, 404);
+}
+
+TEST_F(Storage, AWatchListsWhatExistsAndMissesNothingMeanwhile) {
+  reopen();
+  const auto ignore = [](const control::WriteResult&) {};
+  for (int i = 0; i < 1200; ++i) home_->write({.key = job(fmt::format("j{}", i)), .body = "{}"}, ignore);
+  std::set<std::string> names;
+  std::size_t when_listed = 0;
+  home_->watch(
+      {&api::kinds::job},
+      [&](const control::Change& change) {
+        EXPECT_TRUE(change.is_removal ? names.erase(change.key.name) == 1 : names.insert(change.key.name).second);
+      },
+      [&](control::Listed) { when_listed = names.size(); });
+  write(Verb::remove, job("j999"));
+  await([&] { return when_listed > 0; });
+  EXPECT_GE(when_listed, 1199U);
+  EXPECT_EQ(names.size(), 1199U);
+}
+
+TEST_F(Storage, AFollowerResumesFiltersAndStops) {
+  reopen();
+  write(Verb::create, job("old"), R"({"metadata":{"labels":{"team":"x"}}})");
+  const std::uint64_t version = home_->uncommitted().version();
+  write(Verb::create, job("a"));
+  write(Verb::merge_patch, job("a"), R"({"metadata":{"labels":{"team":"x"}}})");
+  auto watch = home_->follow({{&api::kinds::job, "team=x"}, "default", version}, recorder()).value();
+  write(Verb::merge_patch, job("a"), R"({"spec":{"suspend":true}})");
+  write(Verb::merge_patch, job("a"), R"({"metadata":{"labels":null}})");
+  watch.reset();
+  write(Verb::remove, job("old"));
+  EXPECT_THAT(seen_, ElementsAre("+a", "~a", "-a"));
+  reopen();
+  EXPECT_EQ(home_->follow({{&api::kinds::job}, "", version}, recorder()).error().status, 410);
+  EXPECT_EQ(home_->follow({{&api::kinds::job, "a in ("}}, recorder()).error().status, 400);
+}
+
+/// Writes without end, and tells `pipe` the number of each Job once it and its row are acknowledged.
+[[noreturn]] void write_until_killed(const std::string& path, int first, int pipe) {
+  system::EventLoop loop;
+  const auto committer = Committer::open(loop, path).value();
+  const auto home = EmbeddedHome::open(loop, *committer).value();
+  QueueStore queue(*committer);
+  std::function<void()> write_next = [&, next = first]() mutable {
+    const int number = next++;
+    queue.commit({.puts = {{std::to_string(number)}}}, nullptr);
+    home->write({.key = job(fmt::format("j{}", number)), .body = "{}"},
+                [&, number](const control::WriteResult& result) {
+                  if (!result.is_ok() || ::write(pipe, &number, sizeof number) < 0) ::_exit(1);
+                  write_next();
+                });
+  };
+  for (int i = 0; i < 20; ++i) write_next();
+  loop.run_until([] { return false; });
+  ::_exit(1);
+}
+
+TEST_F(Storage, AKilledWriterLosesNothingAcknowledged) {
+  std::vector<int> acknowledged;
+  for (int round = 1; round <= 3; ++round) {
+    int ends[2];
+    ASSERT_EQ(::pipe(ends), 0);
+    const pid_t child = ::fork();
+    ASSERT_GE(child, 0);
+    if (child == 0) write_until_killed(path_, round * 1'000'000, ends[1]);
+    ::close(ends[1]);
+    int count = 0;
+    for (int number = 0; ::read(ends[0], &number, sizeof number) > 0;) {
+      acknowledged.push_back(number);
+      if (++count != round * 70) continue;
+      EXPECT_THAT(open_database(path_).error().message, HasSubstr("in use by another process"));
+      ::kill(child, SIGKILL);
+    }
+    ::close(ends[0]);
+    int status = 0;
+    ::waitpid(child, &status, 0);
+    ASSERT_TRUE(WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL);
+  }
+  reopen();
+  std::set<std::string> uids;
+  for (const QueueRow& row : rows()) uids.insert(row.uid);
+  for (const int number : acknowledged) {
+    ASSERT_TRUE(uids.contains(std::to_string(number)));
+    ASSERT_TRUE(home_->uncommitted().find(job(fmt::format("j{}", number))));
+  }
+}
+
+}  // namespace
+}  // namespace berth::storage
