@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "common/net/tls.h"
+#include "common/net/url.h"
+#include "common/system/process.h"
+
+namespace berth::kube {
+
+/// A program that prints an ExecCredential.
+struct ExecPlugin {
+  /// Its environment includes `KUBERNETES_EXEC_INFO`.
+  system::Command command;
+  std::string api_version;
+  std::string install_hint;
+};
+
+/// How to reach one API server, and as whom.
+struct Config {
+  /// Its target is a prefix of every path.
+  net::Url server;
+  net::ClientTls tls;
+  std::string token;
+  /// Read again from time to time. Takes precedence over `token`.
+  std::string token_file;
+  /// Used only if there is no token and no client certificate.
+  std::optional<ExecPlugin> exec;
+  /// The context's, or the pod's own.
+  std::string namespace_ = "default";
+};
+
+/// `paths` is a list like KUBECONFIG: the first file to define a name wins, and missing files are skipped unless all
+/// are. An empty `context` means the current one. Settings that Berth cannot honour are refused, not ignored.
+[[nodiscard]] Result<Config> load_kubeconfig(std::string_view paths, const std::string& context = "");
+
+/// For a kubeconfig that somebody else supplied, as in a Secret: it may not name files, run programs or skip TLS
+/// checks.
+[[nodiscard]] Result<Config> parse_untrusted_kubeconfig(std::string_view text, const std::string& origin);
+
+[[nodiscard]] Result<Config> in_cluster_config(
+    const std::string& account_folder = "/var/run/secrets/kubernetes.io/serviceaccount");
+
+/// The first of: `kubeconfig` if not empty, KUBECONFIG, the pod's service account, and `~/.kube/config`.
+[[nodiscard]] Result<Config> find_config(const std::string& kubeconfig, const std::string& context = "");
+
+}  // namespace berth::kube

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "common/control/home.h"
+#include "common/kube/watcher.h"
+
+namespace berth::kube {
+
+struct HomeOptions {
+  /// Further writes wait in order. Keep it below the client's connections, so that lists and reviews get through.
+  std::size_t max_parallel_writes = 32;
+  WatchOptions watch;
+};
+
+/// A Kubernetes API server as a home. The client must outlive it.
+class KubeHome final : public control::Home {
+ public:
+  explicit KubeHome(Client& client, HomeOptions options = {}) : client_(client), options_(std::move(options)) {}
+
+  void watch(control::Watch watch, std::function<void(control::Change)> on_change,
+             std::function<void(control::Listed)> on_listed) override;
+  void write(control::Write write, std::function<void(control::WriteResult)> done) override;
+
+  /// Why some watch is out of touch with the server; empty if none is.
+  [[nodiscard]] std::string trouble() const;
+
+ private:
+  struct Pending {
+    control::Write write;
+    std::function<void(control::WriteResult)> done;
+  };
+
+  void send_waiting();
+
+  Client& client_;
+  HomeOptions options_;
+  std::vector<std::unique_ptr<Watcher>> watchers_;
+  std::deque<Pending> waiting_;
+  std::size_t writes_in_flight_ = 0;
+  system::Lifetime lifetime_;
+};
+
+}  // namespace berth::kube

@@ -1,0 +1,83 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <unordered_map>
+
+#include "common/control/home.h"
+#include "common/kube/client.h"
+#include "common/system/backoff.h"
+
+namespace berth::kube {
+
+struct WatchOptions {
+  /// Empty for all namespaces.
+  std::string namespace_;
+  /// Reports only `apiVersion`, `kind` and `metadata`; the rest is not even sent.
+  bool is_metadata_only = false;
+  int page_size = 500;
+  /// The server is asked to end each watch after between half of this and all of it. A link that stays silent for
+  /// `slack` longer is dead.
+  Duration timeout = std::chrono::seconds(90);
+  Duration slack = std::chrono::seconds(15);
+  Duration first_retry = std::chrono::milliseconds(250);
+  Duration longest_retry = std::chrono::seconds(10);
+};
+
+/// Lists and then watches one kind until it is destroyed, as `control::Home::watch` promises. Of each object it keeps
+/// only the name, UID and version. A custom kind that is not installed counts as listed and empty, and is looked for
+/// again quietly. Its callbacks must not destroy it.
+class Watcher {
+ public:
+  Watcher(Client& client, control::Watch watch, WatchOptions options, std::function<void(control::Change)> on_change,
+          std::function<void(control::Listed)> on_listed);
+
+  /// Why it is out of touch with the server; empty if it is not.
+  [[nodiscard]] const std::string& trouble() const { return trouble_; }
+
+ private:
+  struct Known {
+    std::string uid;
+    std::string version;
+    /// The last list that showed it.
+    std::uint64_t list = 0;
+  };
+
+  [[nodiscard]] net::Request request(net::Query query, std::string_view metadata_kind) const;
+  void begin_list();
+  void request_page(const std::string& continue_token);
+  void on_page(const std::string& continue_token, const Result<net::Response>& response);
+  void report_vanished();
+  void report_listed();
+  void begin_watch();
+  void on_event(std::string_view line);
+  void on_watch_end(const Result<net::Response>& response);
+  void recover(int status, const std::string& why, Duration at_least = {});
+  void retry(const std::string& why, Duration at_least, system::Task task);
+  void observe(Json object, bool is_removal);
+  void report_removal(const std::string& id, const Known& known);
+
+  Client& client_;
+  control::Watch watch_;
+  WatchOptions options_;
+  std::function<void(control::Change)> on_change_;
+  std::function<void(control::Listed)> on_listed_;
+
+  /// By `namespace/name`.
+  std::unordered_map<std::string, Known> known_;
+  std::uint64_t lists_ = 0;
+  bool is_paging_ = true;
+  std::string version_;
+  Duration watch_began_{};
+  std::string trouble_;
+
+  system::Subscription stream_;
+  system::Backoff backoff_;
+  system::Timer timer_;
+  system::Lifetime lifetime_;
+};
+
+/// Makes an object as it came from the server into one as a home reports it.
+void normalise(const api::Kind& kind, Json& object);
+
+}  // namespace berth::kube

@@ -1,0 +1,78 @@
+#include "common/kube/webhook_server.h"
+
+#include <nlohmann/json.hpp>
+
+#include "common/net/crypto.h"
+
+namespace berth::kube {
+namespace {
+
+/// A conversion may carry a whole page of a list.
+constexpr std::size_t max_review_bytes = std::size_t{64} << 20;
+
+Json convert_all(const WebhookLogic& logic, Json& request) {
+  const std::string version = string_at(request, {"desiredAPIVersion"});
+  Json objects = array_at(request, {"objects"}).empty() ? Json::array() : std::move(request["objects"]);
+  for (Json& object : objects) {
+    Result<Json> converted = logic.convert(std::move(object), version);
+    if (!converted) return {{"result", {{"status", "Failure"}, {"message", converted.error().message}}}};
+    object = std::move(*converted);
+  }
+  return {{"result", {{"status", "Success"}}}, {"convertedObjects", std::move(objects)}};
+}
+
+void encode_patch(Json& response) {
+  const Json& patch = at(response, {"patch"});
+  if (patch.empty()) return erase_at(response, {"patch"});
+  if (patch.is_array()) response["patch"] = net::to_base64(dump(patch));
+  response["patchType"] = "JSONPatch";
+}
+
+/// Lets the port be bound, and a clash be reported, before the real certificate is known. Nobody trusts it.
+Result<net::Tls> placeholder_tls() {
+  const auto identity = net::create_authority("berth-webhook-starting", system::now(), std::chrono::hours(1));
+  if (!identity) return std::unexpected(identity.error());
+  return net::TlsContext::for_server({*identity});
+}
+
+}  // namespace
+
+net::Response answer_webhook(const WebhookLogic& logic, const std::string& path, std::string_view body) {
+  Result<Json> review = parse_json(body);
+  if (!review) return net::text_response(400, review.error().message + '\n');
+  const bool is_conversion = path == "/convert";
+  const std::string kind = is_conversion ? "ConversionReview" : "AdmissionReview";
+  const std::string uid = string_at(*review, {"request", "uid"});
+  if (string_at(*review, {"kind"}) != kind || uid.empty()) {
+    return net::text_response(400, "expected the kind " + kind + ", with a request.uid\n");
+  }
+  Json response;
+  if (is_conversion && logic.convert) response = convert_all(logic, (*review)["request"]);
+  if (!is_conversion && logic.review) response = logic.review(path, (*review)["request"]);
+  if (!response.is_object()) return net::text_response(404, "there is no webhook at this path\n");
+  encode_patch(response);
+  response["uid"] = uid;
+  return net::json_response(
+      200,
+      dump({{"apiVersion", string_at(*review, {"apiVersion"})}, {"kind", kind}, {"response", std::move(response)}}));
+}
+
+Result<std::unique_ptr<WebhookServer>> WebhookServer::listen(Client& client, const net::Address& address,
+                                                             CertificateSettings certificates, WebhookLogic logic) {
+  Result<net::Tls> tls = placeholder_tls();
+  if (!tls) return std::unexpected(tls.error());
+  auto handler = [logic = std::move(logic)](const std::shared_ptr<net::Exchange>& exchange) {
+    if (exchange->request.method != "POST") return exchange->respond({405, {{"Allow", "POST"}}});
+    exchange->respond(answer_webhook(logic, exchange->path, exchange->request.body));
+  };
+  auto server = net::HttpServer::listen(client.loop(), address, std::move(*tls), std::move(handler),
+                                        {.max_body_bytes = max_review_bytes});
+  if (!server) return std::unexpected(server.error());
+  return std::unique_ptr<WebhookServer>(new WebhookServer(client, std::move(*server), std::move(certificates)));
+}
+
+WebhookServer::WebhookServer(Client& client, std::unique_ptr<net::HttpServer> server, CertificateSettings certificates)
+    : server_(std::move(server)),
+      certificates_(client, std::move(certificates), [this](net::Tls tls) { server_->set_tls(std::move(tls)); }) {}
+
+}  // namespace berth::kube
