@@ -46,7 +46,7 @@ Result<> check_string_map(const Json& metadata, std::string_view field) {
 }
 
 bool is_list_of(const Json& list, bool (*is_item)(const Json&)) {
-  return list.is_null() || (list.is_array() && std::all_of(list.begin(), list.end(), is_item));
+  return list.is_null() || (list.is_array() && std::ranges::all_of(list, is_item));
 }
 
 bool is_owner_reference(const Json& owner) {
@@ -100,7 +100,7 @@ Result<> check_metadata(const api::ObjectKey& key, const Json& object, const Jso
   if (old == nullptr || !is_being_deleted(*old)) return {};
   const Json& had = array_at(*old, {"metadata", "finalizers"});
   for (const Json& finalizer : finalizers) {
-    if (std::find(had.begin(), had.end(), finalizer) == had.end()) {
+    if (std::ranges::find(had, finalizer) == had.end()) {
       return fail("metadata.finalizers: Forbidden: no new finalizers can be added if the object is being deleted");
     }
   }

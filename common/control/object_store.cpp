@@ -74,17 +74,19 @@ Result<> check_address(const ObjectKey& key, const Json& body) {
   return {};
 }
 
-/// Why `wanted`'s uid or resourceVersion is not `old`'s, if so.
-std::optional<std::string> failed_precondition(const Json& wanted, const Json& old) {
-  const auto differs = [&](std::string_view field) {
-    const Json& value = at(wanted, {field});
-    return !value.is_null() && value != "" && value != at(old, {"metadata", field});
-  };
-  if (differs("uid")) {
+/// Whether `wanted` names a uid or resourceVersion that is not `old`'s.
+bool differs(std::string_view field, const Json& wanted, const Json& old) {
+  const Json& value = at(wanted, {field});
+  return !value.is_null() && value != "" && value != at(old, {"metadata", field});
+}
+
+/// Only updates and removals take a UID as a precondition.
+std::optional<std::string> failed_precondition(Verb verb, const Json& wanted, const Json& old) {
+  if (verb != Verb::merge_patch && differs("uid", wanted, old)) {
     return fmt::format("Precondition failed: UID in precondition: {}, UID in object meta: {}",
                        string_at(wanted, {"uid"}), string_at(old, {"metadata", "uid"}));
   }
-  if (differs("resourceVersion")) {
+  if (differs("resourceVersion", wanted, old)) {
     return "the object has been modified; please apply your changes to the latest version and try again";
   }
   return std::nullopt;
@@ -208,12 +210,18 @@ class ObjectStore::Transaction {
 
   WriteResult update(const Write& write, Json old, Json body) {
     const ObjectKey& key = write.key;
-    if (const auto why = failed_precondition(at(body, {"metadata"}), old)) return conflict(key, *why);
+    const Json& metadata = at(body, {"metadata"});
+    if (const auto why = failed_precondition(write.verb, metadata, old)) return conflict(key, *why);
+    const bool is_custom = key.kind->group == api::kueue_group;
+    if (differs("uid", metadata, old) && !(is_custom && write.is_status)) {
+      return invalid(
+          key, fmt::format("metadata.uid: Invalid value: {:.300}: field is immutable", dump(at(metadata, {"uid"}))));
+    }
     Json object;
     if (write.verb == Verb::merge_patch) {
       object = old;
       api::apply_merge_patch(object, body);
-    } else if (key.kind->group == api::kueue_group && string_at(body, {"metadata", "resourceVersion"}).empty()) {
+    } else if (is_custom && string_at(metadata, {"resourceVersion"}).empty()) {
       return invalid(key, "metadata.resourceVersion: Invalid value: 0: must be specified for an update");
     } else {
       object = std::move(body);
@@ -247,7 +255,8 @@ class ObjectStore::Transaction {
     if (key == namespace_key("default")) {
       return refuse(403, resource_and_name(key) + " is forbidden: this namespace may not be deleted");
     }
-    if (const auto why = failed_precondition(at(options, {"preconditions"}), object)) return conflict(key, *why);
+    if (const auto why = failed_precondition(Verb::remove, at(options, {"preconditions"}), object))
+      return conflict(key, *why);
     const std::string& policy = string_at(options, {"propagationPolicy"});
     if (!policy.empty() && policy != "Background" && policy != "Foreground" && policy != "Orphan") {
       return refuse(422, fmt::format("propagationPolicy: Unsupported value: \"{}\": supported values: Foreground, "
@@ -330,7 +339,7 @@ class ObjectStore::Transaction {
     } else {
       store_.restore(record);
       const Json& owners = array_at(object, {"metadata", "ownerReferences"});
-      if (std::any_of(owners.begin(), owners.end(), [&](const Json& owner) { return is_gone(owner, key); })) {
+      if (std::ranges::any_of(owners, [&](const Json& owner) { return is_gone(owner, key); })) {
         suspects_.push_back(key);
       }
     }

@@ -84,7 +84,9 @@ struct AdmissionRequest {
 /// the write that calls for it. Does no I/O and reads no clock.
 ///
 /// As in Kubernetes, a custom resource's update must name a resourceVersion, and removing a Job orphans its
-/// dependents unless a `propagationPolicy` is given. `Foreground` acts as `Background`.
+/// dependents unless a `propagationPolicy` is given. A wrong UID in a patch gives 422, not 409, and in a patch of a
+/// custom resource's status it is ignored: only a resourceVersion protects a namesake. `Foreground` acts as
+/// `Background`.
 class ObjectStore {
  public:
   /// Sees each create and update. It may change the object, or fail, which refuses the write with 422. It may read the

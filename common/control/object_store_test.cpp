@@ -95,7 +95,8 @@ TEST_F(ObjectStoreTest, RefusesAsAnApiServerDoes) {
       {{0, Verb::get, job("a")}, 404, R"(jobs.batch "a" not found)"},
       {{0, Verb::update, workload("w"), false, "{}"}, 422, "must be specified for an update"},
       {{0, Verb::update, workload("w"), false, R"({"metadata":{"resourceVersion":"1"}})"}, 409, "has been modified"},
-      {{0, Verb::merge_patch, workload("w"), true, R"({"metadata":{"uid":"x"}})"}, 409, "UID in precondition: x"},
+      {{0, Verb::update, workload("w"), true, R"({"metadata":{"uid":"x"}})"}, 409, "UID in precondition: x"},
+      {{0, Verb::merge_patch, workload("w"), false, R"({"metadata":{"uid":"x"}})"}, 422, "field is immutable"},
       {{0, Verb::remove, workload("w"), false, R"({"preconditions":{"uid":"x"}})"}, 409, "Precondition failed"},
       {{0, Verb::remove, space("default")}, 403, "may not be deleted"},
   };
@@ -111,7 +112,7 @@ TEST_F(ObjectStoreTest, RefusesAsAnApiServerDoes) {
 TEST_F(ObjectStoreTest, KeepsSpecAndStatusApartAndCountsGenerations) {
   create(workload("w"));
   patch(workload("w"), R"({"spec":{"a":1},"status":{"a":1}})");
-  patch(workload("w"), R"({"spec":{"b":2},"status":{"b":2}})", true);
+  patch(workload("w"), R"({"metadata":{"uid":"ignored"},"spec":{"b":2},"status":{"b":2}})", true);
   patch(workload("w"), R"({"metadata":{"labels":{"c":"3"}}})");
   Json object = get(workload("w"));
   EXPECT_EQ(dump(object["spec"]) + dump(object["status"]), R"({"a":1}{"b":2})");
