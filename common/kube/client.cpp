@@ -25,7 +25,8 @@ struct Client::Call {
   Done done;
   bool is_second_try = false;
   /// Set for a stream, whose caller is then this call's only owner.
-  net::HttpClient::OnLine on_line;
+  OnLine on_line;
+  OnOpen on_open;
   Duration silence_limit{};
   system::Subscription stream;
 };
@@ -73,10 +74,10 @@ void Client::release_throttled() {
                         [this] { release_throttled(); });
 }
 
-system::Subscription Client::stream(net::Request request, Duration silence_limit, net::HttpClient::OnLine on_line,
-                                    Done done) {
-  auto call =
-      std::make_shared<Call>(Call{std::move(request), std::move(done), false, std::move(on_line), silence_limit});
+system::Subscription Client::stream(net::Request request, Duration silence_limit, OnLine on_line, Done done,
+                                    OnOpen on_open) {
+  auto call = std::make_shared<Call>(
+      Call{std::move(request), std::move(done), false, std::move(on_line), std::move(on_open), silence_limit});
   authenticate(call);
   return call;
 }
@@ -103,7 +104,8 @@ void Client::transmit(const std::shared_ptr<Call>& call, const std::string& toke
     wanted->done(std::move(response));
   };
   if (keep) return own_.send(dress(call->request, token), std::move(answered));
-  call->stream = own_.stream(dress(call->request, token), call->silence_limit, call->on_line, std::move(answered));
+  call->stream =
+      own_.stream(dress(call->request, token), call->silence_limit, call->on_line, std::move(answered), call->on_open);
 }
 
 Result<> Client::use_identity(const net::Identity& identity) {
@@ -120,8 +122,9 @@ void Client::send_as(const std::string& token, net::Request request, Done done) 
 }
 
 system::Subscription Client::stream_as(const std::string& token, net::Request request, Duration silence_limit,
-                                       net::HttpClient::OnLine on_line, Done done) {
-  return anonymous_.stream(dress(std::move(request), token), silence_limit, std::move(on_line), std::move(done));
+                                       OnLine on_line, Done done, OnOpen on_open) {
+  return anonymous_.stream(dress(std::move(request), token), silence_limit, std::move(on_line), std::move(done),
+                           std::move(on_open));
 }
 
 net::Request Client::dress(net::Request request, const std::string& token) const {

@@ -25,19 +25,21 @@ struct ClientOptions {
 class Client {
  public:
   using Done = net::HttpClient::Done;
+  using OnLine = net::HttpClient::OnLine;
+  using OnOpen = net::HttpClient::OnOpen;
 
   [[nodiscard]] static Result<std::unique_ptr<Client>> create(system::EventLoop& loop, Config config,
                                                               ClientOptions options = {});
   ~Client();
 
   void send(net::Request request, Done done);
-  [[nodiscard]] system::Subscription stream(net::Request request, Duration silence_limit,
-                                            net::HttpClient::OnLine on_line, Done done);
+  [[nodiscard]] system::Subscription stream(net::Request request, Duration silence_limit, OnLine on_line, Done done,
+                                            OnOpen on_open = nullptr);
 
   /// With a caller's bearer token, over connections that carry no credential of ours.
   void send_as(const std::string& token, net::Request request, Done done);
   [[nodiscard]] system::Subscription stream_as(const std::string& token, net::Request request, Duration silence_limit,
-                                               net::HttpClient::OnLine on_line, Done done);
+                                               OnLine on_line, Done done, OnOpen on_open = nullptr);
 
   [[nodiscard]] system::EventLoop& loop() const { return loop_; }
   [[nodiscard]] const Config& config() const { return config_; }

@@ -113,8 +113,11 @@ void Watcher::begin_watch() {
                {"timeoutSeconds", std::to_string(timeout.count())}},
               "PartialObjectMetadata"),
       timeout + options_.slack, [this](std::string_view line) { on_event(line); },
-      [this](const Result<net::Response>& response) { on_watch_end(response); });
-  // A quiet kind sends nothing to show that all is well again, but a refusal comes quickly.
+      [this](const Result<net::Response>& response) { on_watch_end(response); }, [this] { on_watch_open(); });
+}
+
+void Watcher::on_watch_open() {
+  // A server may accept a watch and then refuse it in the first event.
   timer_.start(shortest_healthy_watch, [this] {
     if (!std::exchange(trouble_, "").empty()) log::info("watching again", {{"kind", watch_.kind->name}});
     backoff_.reset();

@@ -50,6 +50,7 @@ class Watcher {
   void report_vanished();
   void report_listed();
   void begin_watch();
+  void on_watch_open();
   void on_event(std::string_view line);
   void on_watch_end(const Result<net::Response>& response);
   void recover(int status, const std::string& why, Duration at_least = {});

@@ -28,6 +28,7 @@ struct HttpClient::Call {
   /// Set for a stream, which is wanted only while `subscription` lives.
   OnLine on_line;
   std::weak_ptr<void> subscription;
+  OnOpen on_open;
 };
 
 /// Carries one call at a time. It reads while idle too, and so notices when the server closes it.
@@ -131,6 +132,8 @@ class HttpClient::Connection : public std::enable_shared_from_this<Connection> {
 
   /// False if the caller lost interest meanwhile.
   bool deliver_lines() {
+    if (call_->on_open) std::exchange(call_->on_open, nullptr)();
+    if (!is_wanted()) return false;
     std::string& body = parser_->message().body;
     if (parser_->message().is_complete && !body.empty() && !body.ends_with('\n')) body += '\n';
     std::size_t start = 0;
@@ -189,11 +192,12 @@ void HttpClient::send(Request request, Done done) {
   dispatch();
 }
 
-system::Subscription HttpClient::stream(Request request, Duration silence_limit, OnLine on_line, Done done) {
+system::Subscription HttpClient::stream(Request request, Duration silence_limit, OnLine on_line, Done done,
+                                        OnOpen on_open) {
   // The connection keeps itself alive during a callback, so a holder tells whether the caller still does.
   auto holder = std::make_shared<std::shared_ptr<Connection>>(std::make_shared<Connection>(*this));
-  (*holder)->start(
-      std::make_unique<Call>(Call{std::move(request), std::move(done), silence_limit, std::move(on_line), holder}));
+  (*holder)->start(std::make_unique<Call>(
+      Call{std::move(request), std::move(done), silence_limit, std::move(on_line), holder, std::move(on_open)}));
   return holder;
 }
 

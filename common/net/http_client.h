@@ -34,14 +34,17 @@ class HttpClient {
  public:
   using Done = std::move_only_function<void(Result<Response>)>;
   using OnLine = std::function<void(std::string_view)>;
+  using OnOpen = std::function<void()>;
 
   HttpClient(system::EventLoop& loop, Address server, Tls tls, ClientLimits limits = {});
   ~HttpClient();
 
   void send(Request request, Done done);
   /// Hands over a 2xx response's body line by line as it comes, without newlines; `done` then gets no body. Any other
-  /// response comes whole. Fails if the server is silent for `silence_limit`.
-  [[nodiscard]] system::Subscription stream(Request request, Duration silence_limit, OnLine on_line, Done done);
+  /// response comes whole. Fails if the server is silent for `silence_limit`. `on_open` is called when a 2xx response
+  /// begins.
+  [[nodiscard]] system::Subscription stream(Request request, Duration silence_limit, OnLine on_line, Done done,
+                                            OnOpen on_open = nullptr);
 
   /// Requests from now on use new connections with these settings.
   void set_tls(Tls tls);

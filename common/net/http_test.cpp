@@ -132,7 +132,7 @@ TEST_F(Http, ServerRefusesWhatIsMalformedOrTooLarge) {
   EXPECT_THAT(exchange_raw("PUT / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\nb\r\nhello world\r\n"),
               StartsWith("HTTP/1.1 413"));
   HttpClient client(loop_, address(), nullptr);
-  EXPECT_THAT(fetch(client, {"PUT", "/", {}, std::string(9'000'000, 'x')}), StartsWith("413"));
+  EXPECT_THAT(fetch(client, {"PUT", "/", {}, std::string(8'000'000, 'x')}), StartsWith("413"));
   EXPECT_THAT(exchange_raw("GET /1 HTTP/1.1\r\n\r\nGET /2 HTTP/1.1\r\nConnection: close\r\n\r\n"),
               testing::ContainsRegex("/1HTTP.*/2$"));
 }
@@ -157,9 +157,9 @@ TEST_F(Http, StreamsLinesAcrossChunks) {
   bool is_done = false;
   const auto call = client.stream(
       {}, 30s, [&](std::string_view line) { lines.emplace_back(line); },
-      [&](const Result<Response>& response) { is_done = response.has_value(); });
+      [&](const Result<Response>& response) { is_done = response.has_value(); }, [&] { lines.emplace_back("open"); });
   await([&] { return is_done; });
-  EXPECT_THAT(lines, ElementsAre("one", "two", "three"));
+  EXPECT_THAT(lines, ElementsAre("open", "one", "two", "three"));
 }
 
 TEST_F(Http, CancellingAStreamSilencesItAndTellsTheServer) {
