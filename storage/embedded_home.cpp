@@ -177,7 +177,8 @@ void EmbeddedHome::publish(const StoreChange& change) {
 void EmbeddedHome::watch(control::Watch watch, std::function<void(control::Change)> on_change,
                          std::function<void(control::Listed)> on_listed) {
   auto subscription = follow(
-      {watch}, [on_change = std::move(on_change)](control::Change change, bool) { on_change(std::move(change)); },
+      {watch, watch.namespace_},
+      [on_change = std::move(on_change)](control::Change change, bool) { on_change(std::move(change)); },
       [on_listed = std::move(on_listed), kind = watch.kind] { on_listed({kind}); });
   require(subscription.has_value(), "the program's own selectors are valid");
   watches_.push_back(std::move(*subscription));

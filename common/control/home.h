@@ -11,11 +11,13 @@
 
 namespace berth::control {
 
-/// The objects of one kind, in all namespaces, that match the selectors (in Kubernetes' text form).
+/// The objects of one kind that match the selectors (in Kubernetes' text form).
 struct Watch {
   const api::Kind* kind = nullptr;
   std::string label_selector;
   std::string field_selector;
+  /// Empty for all namespaces.
+  std::string namespace_;
 };
 
 /// An object was created, changed or removed. It has `apiVersion` and `kind`, and no `managedFields`.

@@ -36,8 +36,10 @@ control::WriteResult result_of(std::uint64_t id, const api::Kind& kind, const Re
 
 void KubeHome::watch(control::Watch watch, std::function<void(control::Change)> on_change,
                      std::function<void(control::Listed)> on_listed) {
-  watchers_.push_back(
-      std::make_unique<Watcher>(client_, std::move(watch), options_.watch, std::move(on_change), std::move(on_listed)));
+  WatchOptions options = options_.watch;
+  options.namespace_ = watch.namespace_;
+  watchers_.push_back(std::make_unique<Watcher>(client_, std::move(watch), std::move(options), std::move(on_change),
+                                                std::move(on_listed)));
 }
 
 void KubeHome::write(control::Write write, std::function<void(control::WriteResult)> done) {
