@@ -1,0 +1,1 @@
+berth_library(jobs USES berth_api)

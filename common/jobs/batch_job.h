@@ -1,0 +1,9 @@
+#pragma once
+
+#include "common/jobs/adapter.h"
+
+namespace berth::jobs {
+
+[[nodiscard]] const Adapter& batch_job();
+
+}  // namespace berth::jobs

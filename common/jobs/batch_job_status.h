@@ -1,0 +1,20 @@
+#pragma once
+
+#include <cstdint>
+
+#include "common/jobs/adapter.h"
+
+/// Reading and projecting the status of a batch/v1 Job.
+namespace berth::jobs::batch_status {
+
+[[nodiscard]] Progress progress(const Json& status);
+/// How many of the first `completions` indexes will never run again.
+[[nodiscard]] std::int64_t settled_indexes(const Json& status, std::int64_t completions);
+
+/// The API server refuses counters that go down, a `startTime` that changes while the Job is not suspended, and the
+/// removal of FailureTarget or SuccessCriteriaMet. So `failed` is summed over attempts, `succeeded` is their maximum,
+/// the first `startTime` stays, and those conditions come only with the result.
+[[nodiscard]] Json project(const Json& job, const Projection& projection);
+[[nodiscard]] Json carry(const Json& job, const Json& carried, const Json& last);
+
+}  // namespace berth::jobs::batch_status

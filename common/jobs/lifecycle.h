@@ -1,0 +1,55 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/api/error.h"
+#include "common/jobs/adapter.h"
+
+/// What is done to a job of any kind: naming its Workload, starting it, putting it back, copying it.
+namespace berth::jobs {
+
+/// Annotations that only Berth may write.
+namespace marks {
+/// On a started job: the merge patch that takes back what was added to start it.
+inline constexpr std::string_view undo = "berth.dev/undo-start";
+/// On a worker's copy: the attempt, and all that the agent must know of it after a restart.
+inline constexpr std::string_view attempt = "berth.dev/attempt";
+inline constexpr std::string_view placement = "berth.dev/placement";
+inline constexpr std::string_view all[] = {undo, attempt, placement};
+}  // namespace marks
+
+/// Keeps a worker's copy, and so its result, until the hub has recorded it.
+inline constexpr std::string_view copy_finalizer = "berth.dev/result";
+
+[[nodiscard]] bool is_copy(const Json& job);
+
+/// The same name as Kueue gives, such as job-train-3f2a1.
+[[nodiscard]] std::string workload_name(const api::Kind& kind, std::string_view job_name, std::string_view job_uid);
+
+/// What one pod set gets when its job starts.
+struct PodSetGrant {
+  std::int32_t count = 0;
+  /// Applied in order. Their names are not read.
+  std::vector<api::PodSetUpdate> updates;
+};
+
+/// The job as it is to run, from the job as submitted and one grant per pod set. Fails if an update contradicts the
+/// job or another update.
+[[nodiscard]] Result<Json> started(const Adapter& adapter, const Json& job, const std::vector<PodSetGrant>& grants);
+[[nodiscard]] bool has_undo(const Json& job);
+/// The job without what `started` added. Whether it is suspended stays as it is.
+[[nodiscard]] Json as_submitted(const Json& job);
+
+/// Counted against the size that the job was submitted with, as its Workload has that size.
+[[nodiscard]] std::vector<api::ReclaimablePod> reclaimable_pods(const Adapter& adapter, const Json& job);
+
+/// The job as another cluster can take it: no identity, owners, status or time to live, and nobody else to manage it.
+[[nodiscard]] Json portable_copy(const Adapter& adapter, const Json& job);
+
+[[nodiscard]] std::vector<api::PodSet> pod_sets_of(std::vector<PodSetSource> sources);
+/// Whether both have the same pod sets, counts and requests.
+[[nodiscard]] bool cost_the_same(const std::vector<api::PodSet>& one, const std::vector<api::PodSet>& other);
+
+}  // namespace berth::jobs
