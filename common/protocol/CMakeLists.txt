@@ -1,0 +1,1 @@
+berth_library(protocol USES berth_api)

@@ -1,0 +1,331 @@
+#include "common/protocol/codec.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <utility>
+
+#include "common/api/codec.h"
+
+namespace berth::protocol {
+namespace {
+
+// The wire names of each message and its fields. They are a published format: add, but never rename.
+
+template <class T>
+constexpr std::string_view type_name;
+template <>
+constexpr std::string_view type_name<Welcome> = "welcome";
+template <>
+constexpr std::string_view type_name<HeartbeatAck> = "heartbeatAck";
+template <>
+constexpr std::string_view type_name<Offer> = "offer";
+template <>
+constexpr std::string_view type_name<Withdraw> = "withdraw";
+template <>
+constexpr std::string_view type_name<Start> = "start";
+template <>
+constexpr std::string_view type_name<Stop> = "stop";
+template <>
+constexpr std::string_view type_name<Release> = "release";
+template <>
+constexpr std::string_view type_name<Hello> = "hello";
+template <>
+constexpr std::string_view type_name<Synced> = "synced";
+template <>
+constexpr std::string_view type_name<Heartbeat> = "heartbeat";
+template <>
+constexpr std::string_view type_name<Answer> = "answer";
+template <>
+constexpr std::string_view type_name<Report> = "report";
+template <>
+constexpr std::string_view type_name<Capacity> = "capacity";
+template <>
+constexpr std::string_view type_name<Route> = "route";
+
+constexpr auto names_of(Verdict) {
+  return std::to_array<std::string_view>({"Waiting", "Admitted", "Reserved", "NeedsPreemption", "Never"});
+}
+constexpr auto names_of(Stage) {
+  return std::to_array<std::string_view>({"Starting", "Started", "Stopping", "Stopped", "Finished", "Refused", "Gone"});
+}
+
+template <class T, class... Any>
+concept OneOf = (std::same_as<std::remove_const_t<T>, Any> || ...);
+
+void fields(OneOf<JobRef> auto& m, auto& io) {
+  io.need("apiVersion", m.api_version);
+  io.need("kind", m.kind);
+  io.need("namespace", m.namespace_);
+  io.need("name", m.name);
+  io.need("uid", m.uid);
+}
+void fields(OneOf<Welcome> auto& m, auto& io) {
+  io.need("version", m.version);
+  io.need("heartbeatInterval", m.heartbeat_interval);
+  io.need("silenceLimit", m.silence_limit);
+}
+void fields(OneOf<Heartbeat, HeartbeatAck> auto& m, auto& io) { io.need("number", m.number); }
+void fields(OneOf<Demand> auto& m, auto& io) {
+  io.need("queue", m.queue);
+  io.need("priority", m.priority);
+  io.need("queuedAt", m.queued_at);
+  io.need("podSets", m.pod_sets);
+}
+void fields(OneOf<Offer> auto& m, auto& io) {
+  io.need("job", m.job);
+  io.need("revision", m.revision);
+  io.need("demand", m.demand);
+  io.may("excludedFlavors", m.excluded_flavors);
+  io.may("grant", m.grant);
+}
+void fields(OneOf<Withdraw> auto& m, auto& io) { io.need("uid", m.uid); }
+void fields(OneOf<Start> auto& m, auto& io) {
+  io.need("job", m.job);
+  io.need("attempt", m.attempt);
+  io.need("demand", m.demand);
+  io.need("admission", m.admission);
+  io.need("object", m.object);
+  io.may("fence", m.fence);
+}
+void fields(OneOf<Stop, Release> auto& m, auto& io) {
+  io.need("uid", m.uid);
+  io.need("attempt", m.attempt);
+}
+void fields(OneOf<Hello> auto& m, auto& io) {
+  io.need("version", m.version);
+  io.may("release", m.release);
+  io.need("instance", m.instance);
+}
+void fields(OneOf<Synced> auto&, auto&) {}
+void fields(OneOf<Cost> auto& m, auto& io) {
+  io.need("highestPriority", m.highest_priority);
+  io.need("workloads", m.workloads);
+  io.need("pods", m.pods);
+}
+void fields(OneOf<Answer> auto& m, auto& io) {
+  io.need("uid", m.uid);
+  io.need("revision", m.revision);
+  io.need("verdict", m.verdict);
+  io.may("reason", m.reason);
+  io.may("admission", m.admission);
+  io.may("cost", m.cost);
+  io.may("holdsGrant", m.holds_grant);
+}
+void fields(OneOf<Report> auto& m, auto& io) {
+  io.need("job", m.job);
+  io.need("attempt", m.attempt);
+  io.need("stage", m.stage);
+  io.may("cause", m.cause);
+  io.may("message", m.message);
+  io.may("status", m.status);
+  io.may("admission", m.admission);
+  io.may("deleting", m.is_deleting);
+}
+void fields(OneOf<FreeQuota> auto& m, auto& io) {
+  io.need("flavor", m.flavor);
+  io.need("resource", m.resource);
+  io.need("free", m.free);
+  io.need("most", m.most);
+}
+void fields(OneOf<Capacity> auto& m, auto& io) {
+  io.need("clusterQueue", m.cluster_queue);
+  io.need("quota", m.quota);
+}
+void fields(OneOf<Route> auto& m, auto& io) {
+  io.need("namespace", m.namespace_);
+  io.need("localQueue", m.local_queue);
+  io.may("clusterQueue", m.cluster_queue);
+}
+
+template <class T>
+constexpr bool is_vector = false;
+template <class T>
+constexpr bool is_vector<std::vector<T>> = true;
+template <class T>
+constexpr bool is_optional = false;
+template <class T>
+constexpr bool is_optional<std::optional<T>> = true;
+
+class Writer {
+ public:
+  template <class T>
+  static Json write(const T& value) {
+    if constexpr (OneOf<T, std::string, Json> || std::integral<T>) {
+      return value;
+    } else if constexpr (OneOf<T, Duration>) {
+      return format_duration(value);
+    } else if constexpr (OneOf<T, Time>) {
+      return format_micro_time(value);
+    } else if constexpr (OneOf<T, Attempt>) {
+      return value.text();
+    } else if constexpr (std::is_enum_v<T>) {
+      return names_of(value).at(std::to_underlying(value));
+    } else if constexpr (OneOf<T, api::PodSet, api::Admission>) {
+      return api::encode(value);
+    } else if constexpr (is_optional<T>) {
+      return write(*value);
+    } else if constexpr (is_vector<T>) {
+      Json array = Json::array();
+      for (const auto& item : value) array.push_back(write(item));
+      return array;
+    } else {
+      Writer writer;
+      fields(value, writer);
+      return std::move(writer.object_);
+    }
+  }
+
+  void need(const char* name, const auto& value) { object_[name] = write(value); }
+  template <class T>
+  void may(const char* name, const T& value) {
+    if (value != T()) need(name, value);
+  }
+
+ private:
+  Json object_ = Json::object();
+};
+
+class Reader {
+ public:
+  /// A failure's message starts with the rest of the field's path, such as ".job.uid: ...".
+  template <class T>
+  static Result<> read(const Json& json, T& value) {
+    if constexpr (OneOf<T, bool>) {
+      if (!json.is_boolean()) return fail(": must be true or false");
+      value = json.get<bool>();
+    } else if constexpr (std::integral<T>) {
+      const auto number = int_at(json, {});
+      if (!number || !std::in_range<T>(*number)) return fail(": must be a whole number in range");
+      value = static_cast<T>(*number);
+    } else if constexpr (OneOf<T, std::string, Duration, Time, Attempt> || std::is_enum_v<T>) {
+      if (!json.is_string()) return fail(": must be a string");
+      return read_text(string_at(json, {}), value);
+    } else if constexpr (OneOf<T, api::PodSet, api::Admission>) {
+      auto decoded = api::decode<T>(json);
+      if (!decoded) return fail(": " + api::describe(decoded.error()));
+      value = std::move(*decoded);
+    } else if constexpr (is_optional<T>) {
+      return read(json, value.emplace());
+    } else if constexpr (is_vector<T>) {
+      if (!json.is_array()) return fail(": must be a list");
+      for (const Json& item : json) {
+        const Result<> done = read(item, value.emplace_back());
+        if (!done) return fail(fmt::format("[{}]{}", value.size() - 1, done.error().message));
+      }
+    } else if (!json.is_object()) {
+      return fail(": must be an object");
+    } else if constexpr (OneOf<T, Json>) {
+      value = json;
+    } else {
+      Reader reader(json);
+      fields(value, reader);
+      return reader.result_;
+    }
+    return {};
+  }
+
+  void need(std::string_view name, auto& value) {
+    if (!result_) return;
+    const Json& member = at(object_, {name});
+    const Result<> done = member.is_null() ? fail(": is missing") : read(member, value);
+    if (!done) result_ = fail(fmt::format(".{}{}", name, done.error().message));
+  }
+  void may(std::string_view name, auto& value) {
+    if (!at(object_, {name}).is_null()) need(name, value);
+  }
+
+ private:
+  explicit Reader(const Json& object) : object_(object) {}
+
+  template <class T>
+  static Result<> take(Result<T> parsed, T& value) {
+    if (!parsed) return fail(": " + parsed.error().message);
+    value = *parsed;
+    return {};
+  }
+
+  template <class T>
+  static Result<> read_text(const std::string& text, T& value) {
+    if constexpr (OneOf<T, Duration>) {
+      return take(parse_duration(text), value);
+    } else if constexpr (OneOf<T, Time>) {
+      return take(parse_time(text), value);
+    } else if constexpr (OneOf<T, Attempt>) {
+      value = Attempt::parse(text);
+      if (value.number == 0) return fail(": must be an attempt such as 3@5f2a9c01");
+    } else if constexpr (std::is_enum_v<T>) {
+      const auto names = names_of(value);
+      const auto it = std::ranges::find(names, text);
+      if (it == names.end()) return fail(fmt::format(": must be one of {}", fmt::join(names, ", ")));
+      value = static_cast<T>(it - names.begin());
+    } else {
+      value = text;
+    }
+    return {};
+  }
+
+  const Json& object_;
+  Result<> result_;
+};
+
+Json encode_any(const auto& message) {
+  return std::visit(
+      []<class T>(const T& alternative) {
+        Json json = Writer::write(alternative);
+        json["type"] = type_name<T>;
+        return json;
+      },
+      message);
+}
+
+template <class Message, std::size_t index = 0>
+Result<std::optional<Message>> decode_as(const std::string& type, const Json& json) {
+  if constexpr (index == std::variant_size_v<Message>) {
+    return std::nullopt;
+  } else {
+    using T = std::variant_alternative_t<index, Message>;
+    if (type != type_name<T>) return decode_as<Message, index + 1>(type, json);
+    T message;
+    if (const Result<> done = Reader::read(json, message); !done) return fail(type + done.error().message);
+    return Message(std::move(message));
+  }
+}
+
+}  // namespace
+
+std::string Attempt::text() const { return number == 0 ? "" : fmt::format("{}@{}", number, epoch); }
+
+Attempt Attempt::parse(std::string_view text) {
+  constexpr std::int64_t most_attempts = std::int64_t{1} << 48;
+  constexpr std::size_t longest = 63;
+  std::int64_t number = 0;
+  const auto [rest, error] = std::from_chars(text.begin(), text.end(), number);
+  if (error != std::errc() || number <= 0 || number > most_attempts || text.size() > longest) return {};
+  if (rest == text.end() || *rest != '@') return {};
+  return {.epoch = std::string(rest + 1, text.end()), .number = number};
+}
+
+Json encode(const ToAgent& message) { return encode_any(message); }
+Json encode(const ToHub& message) { return encode_any(message); }
+Json encode(const JobRef& job) { return Writer::write(job); }
+
+Result<JobRef> decode_job_ref(const Json& json) {
+  JobRef job;
+  if (const Result<> done = Reader::read(json, job); !done) return fail("job" + done.error().message);
+  return job;
+}
+
+template <class Message>
+Result<std::optional<Message>> decode(const Json& json) {
+  const std::string& type = string_at(json, {"type"});
+  if (type.empty()) return fail("a message must be an object with a type");
+  return decode_as<Message>(type, json);
+}
+
+template Result<std::optional<ToAgent>> decode(const Json& json);
+template Result<std::optional<ToHub>> decode(const Json& json);
+
+}  // namespace berth::protocol

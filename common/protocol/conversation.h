@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/api/error.h"
+#include "common/protocol/messages.h"
+
+namespace berth::protocol {
+
+/// The websocket path at which the hub takes agents.
+inline constexpr std::string_view agent_path = "/berth/v1/agent";
+/// Room for the largest object that Kubernetes stores, with its demand.
+inline constexpr std::size_t largest_frame = std::size_t{8} << 20;
+
+/// One side of one link. Packs messages into numbered frames, each of which also acknowledges the other side's.
+/// So a repeated frame is dropped, a missing one is an error that ends the link, and a peer that still writes but
+/// no longer reads is found out.
+template <class In, class Out>
+class Conversation {
+ public:
+  explicit Conversation(Time now) : progress_at_(now) {}
+
+  void say(const Out& message);
+  /// The frames for all that was said since the last call.
+  [[nodiscard]] std::vector<std::string> take_frames();
+  /// After a failure the link must be closed.
+  [[nodiscard]] Result<std::vector<In>> hear(std::string_view frame, Time now);
+
+  /// When the other side last showed that it reads, or else when the link opened.
+  [[nodiscard]] Time progress_at() const { return progress_at_; }
+
+ private:
+  /// Each is the comma-separated messages of one frame.
+  std::vector<std::string> batches_;
+  std::int64_t sent_ = 0;
+  std::int64_t acknowledged_ = 0;
+  std::int64_t heard_ = 0;
+  Time progress_at_;
+};
+
+using HubConversation = Conversation<ToHub, ToAgent>;
+using AgentConversation = Conversation<ToAgent, ToHub>;
+
+}  // namespace berth::protocol

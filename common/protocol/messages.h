@@ -1,0 +1,208 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "common/api/json.h"
+#include "common/api/time.h"
+#include "common/api/workload.h"
+
+/// What hub and agent say to each other; docs/protocol.md describes the conversation. Every message states how
+/// things are or should be, never a step, so any of them may be repeated.
+namespace berth::protocol {
+
+inline constexpr int version = 1;
+inline constexpr int oldest_version = 1;
+
+/// One try at running a job. `number` counts the job's tries. `epoch` is new at each start of the hub, so that a
+/// hub which has lost count still never uses an attempt twice.
+struct Attempt {
+  std::string epoch;
+  std::int64_t number = 0;
+
+  bool operator==(const Attempt&) const = default;
+  /// Such as "3@5f2a9c01"; empty for no attempt.
+  [[nodiscard]] std::string text() const;
+  /// Anything unreadable is no attempt.
+  [[nodiscard]] static Attempt parse(std::string_view text);
+};
+
+/// A job on the manager. Its UID also identifies its workload, since it outlives a deleted Workload object.
+struct JobRef {
+  std::string api_version;
+  std::string kind;
+  std::string namespace_;
+  std::string name;
+  std::string uid;
+
+  bool operator==(const JobRef&) const = default;
+};
+
+// From hub to agent.
+
+struct Welcome {
+  int version = protocol::version;
+  Duration heartbeat_interval{};
+  /// Either side closes a link on which the other has acknowledged nothing for this long.
+  Duration silence_limit{};
+};
+
+struct HeartbeatAck {
+  std::int64_t number = 0;
+};
+
+/// What a worker needs to queue a job.
+struct Demand {
+  std::string queue;
+  std::int32_t priority = 0;
+  Time queued_at;
+  std::vector<api::PodSet> pod_sets;
+
+  bool operator==(const Demand&) const = default;
+};
+
+/// Replaces any earlier offer of the job. Offers end with the link.
+struct Offer {
+  JobRef job;
+  std::int64_t revision = 0;
+  Demand demand;
+  /// Flavors that the global queue has no room in.
+  std::vector<std::string> excluded_flavors;
+  /// For how long the offer may preempt; zero for not at all.
+  Duration grant{};
+};
+
+struct Withdraw {
+  std::string uid;
+};
+
+/// Run the job with this admission, or refuse. For an attempt that runs already, it only updates the priority.
+struct Start {
+  JobRef job;
+  Attempt attempt;
+  Demand demand;
+  /// The worker's own answer, which the hub has booked.
+  api::Admission admission;
+  /// The job, made fit for another cluster.
+  Json object;
+  /// Stop it when the hub has acknowledged no heartbeat for this long; zero for never.
+  Duration fence{};
+};
+
+struct Stop {
+  std::string uid;
+  Attempt attempt;
+};
+
+/// The hub has recorded how the attempt ended, so its copy can be deleted.
+struct Release {
+  std::string uid;
+  Attempt attempt;
+};
+
+using ToAgent = std::variant<Welcome, HeartbeatAck, Offer, Withdraw, Start, Stop, Release>;
+
+// From agent to hub.
+
+/// Followed by a Report for each copy that the agent holds, and then by Synced.
+struct Hello {
+  int version = protocol::version;
+  std::string release;
+  /// New at each start of the agent.
+  std::string instance;
+};
+
+struct Synced {};
+
+struct Heartbeat {
+  std::int64_t number = 0;
+};
+
+enum class Verdict : std::uint8_t { waiting, admitted, reserved, needs_preemption, never };
+
+/// The running work that a preemption would stop. Lower is cheaper.
+struct Cost {
+  std::int64_t highest_priority = 0;
+  std::int64_t workloads = 0;
+  std::int64_t pods = 0;
+
+  auto operator<=>(const Cost&) const = default;
+};
+
+struct Answer {
+  std::string uid;
+  std::int64_t revision = 0;
+  Verdict verdict = Verdict::waiting;
+  std::string reason;
+  /// With `admitted` and `reserved`.
+  std::optional<api::Admission> admission;
+  /// With `needs_preemption`; absent if no running work would be stopped.
+  std::optional<Cost> cost;
+  /// False once the agent will evict nothing more for this revision.
+  bool holds_grant = false;
+
+  bool operator==(const Answer&) const = default;
+};
+
+enum class Stage : std::uint8_t {
+  /// The copy is being created.
+  starting,
+  started,
+  /// Pods may still exist.
+  stopping,
+  stopped,
+  /// It has a result.
+  finished,
+  /// It was never created, and will not be.
+  refused,
+  /// The agent holds nothing of this attempt.
+  gone,
+};
+
+struct Report {
+  JobRef job;
+  Attempt attempt;
+  Stage stage = Stage::gone;
+  /// Why it was refused or stopped, as a word and as a sentence.
+  std::string cause;
+  std::string message;
+  /// The copy's status; null before it exists.
+  Json status;
+  /// Only before Synced, for a hub that must adopt the copy.
+  std::optional<api::Admission> admission;
+  /// Someone has asked the worker's API server to delete the copy.
+  bool is_deleting = false;
+
+  bool operator==(const Report&) const = default;
+};
+
+/// CPU is in millicores, all else in whole units.
+struct FreeQuota {
+  std::string flavor;
+  std::string resource;
+  std::int64_t free = 0;
+  std::int64_t most = 0;
+};
+
+/// Sent for every ClusterQueue after Synced, and again when it changes. A removed queue has no quota.
+struct Capacity {
+  std::string cluster_queue;
+  std::vector<FreeQuota> quota;
+};
+
+/// Which ClusterQueue a LocalQueue leads to; empty for a removed one.
+struct Route {
+  std::string namespace_;
+  std::string local_queue;
+  std::string cluster_queue;
+};
+
+using ToHub = std::variant<Hello, Synced, Heartbeat, Answer, Report, Capacity, Route>;
+
+}  // namespace berth::protocol
