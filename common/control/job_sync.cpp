@@ -1,0 +1,218 @@
+#include "common/control/job_sync.h"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+
+#include "common/api/codec.h"
+#include "common/api/names.h"
+#include "common/api/patch.h"
+#include "common/control/next_write.h"
+#include "common/control/site.h"
+#include "common/jobs/fields.h"
+#include "common/jobs/lifecycle.h"
+
+namespace berth::control {
+namespace {
+
+/// The value that the Workload's priority class had when it was last read. It tells a change to the class, which
+/// the Workload follows, from an edit of the Workload's priority, which stays.
+constexpr std::string_view class_value_annotation = "berth.dev/priority-class-value";
+
+/// A job as submitted, and the spec that its Workload should have.
+struct Wanted {
+  const Json* job = nullptr;
+  api::WorkloadSpec spec;
+  std::vector<std::string> template_pointers;
+  /// Why the priority is not set.
+  std::optional<Error> priority_error;
+};
+
+Result<Wanted> wanted_for(const Catalog& catalog, const jobs::Adapter& adapter, const Json& job) {
+  jobs::PodSetSources sources = adapter.pod_sets(job);
+  if (!sources) return fail(describe(sources.error()));
+  Wanted wanted{.job = &job};
+  std::string pod_class;
+  for (jobs::PodSetSource& source : *sources) {
+    if (pod_class.empty()) pod_class = source.pod_set.template_.spec.priority_class_name;
+    wanted.template_pointers.push_back(std::move(source.template_pointer));
+    wanted.spec.pod_sets.push_back(std::move(source.pod_set));
+  }
+  wanted.spec.queue_name = jobs::label(job, api::labels::queue_name);
+  if (const auto limit = jobs::parse_int32(jobs::label(job, api::labels::max_exec_time_seconds)); limit > 0) {
+    wanted.spec.maximum_execution_time_seconds = limit;
+  }
+  if (Result<Priority> priority = catalog.priority(jobs::label(job, api::labels::priority_class), pod_class)) {
+    wanted.spec.priority_class_ref = std::move(priority->class_ref);
+    wanted.spec.priority = priority->value;
+  } else {
+    wanted.priority_error = std::move(priority.error());
+  }
+  return wanted;
+}
+
+/// With the job's whole pod templates, where the typed spec has only what scheduling reads.
+Json encode_pod_sets(const Wanted& wanted) {
+  Json pod_sets = Json::array();
+  for (std::size_t i = 0; i < wanted.spec.pod_sets.size(); ++i) {
+    Json pod_set = api::encode(wanted.spec.pod_sets[i]);
+    const Json::json_pointer spec(wanted.template_pointers[i] + "/spec");
+    if (wanted.job->contains(spec)) make_at(pod_set, {"template", "spec"}) = wanted.job->at(spec);
+    pod_sets.push_back(std::move(pod_set));
+  }
+  return pod_sets;
+}
+
+void create_workload(Site& site, const Subject& subject, const Wanted& wanted) {
+  const Entry& entry = subject.entry;
+  const api::Kind& kind = entry.adapter->kind();
+  api::Workload workload{.metadata = {.name = entry.key.name, .namespace_ = entry.key.namespace_}, .spec = wanted.spec};
+  api::ObjectMeta& metadata = workload.metadata;
+  for (const std::string& key : site.configuration().integrations.label_keys_to_copy) {
+    if (at(*wanted.job, {"metadata", "labels", key}).is_string()) metadata.labels[key] = jobs::label(*wanted.job, key);
+  }
+  metadata.labels[std::string(api::labels::job_uid)] = entry.job_uid;
+  if (wanted.spec.priority_class_ref)
+    metadata.annotations[std::string(class_value_annotation)] = std::to_string(*wanted.spec.priority);
+  metadata.owner_references.push_back(
+      {kind.api_version(), std::string(kind.name), entry.job_name, entry.job_uid, true, true});
+  // The hub's database remembers a remote workload whose object is deleted, which saves a write for each job.
+  if (entry.role == Role::local) metadata.finalizers.emplace_back(api::finalizers::resource_in_use);
+  workload.spec.pod_sets.clear();
+  Json object = api::encode(workload);
+  make_at(object, {"spec", "podSets"}) = encode_pod_sets(wanted);
+  site.mirror().send(create_write(entry.key, object));
+}
+
+/// What can change while the workload holds quota.
+Json live_changes(const api::Workload& workload, const Wanted& wanted) {
+  Json patch = Json::object();
+  if (wanted.priority_error) return patch;
+  const std::string value = std::to_string(*wanted.spec.priority);
+  const std::string& known = api::value_of(workload.metadata.annotations, class_value_annotation);
+  const auto& class_ref = wanted.spec.priority_class_ref;
+  const auto is_workload_class = [](const auto& ref) { return ref && ref->group == api::PriorityClassGroup::kueue; };
+  // Like a pod, a workload keeps the value that its pods' class had when it was made.
+  if (!is_workload_class(class_ref)) return patch;
+  if (workload.spec.priority_class_ref == class_ref && (known == value || known.empty())) return patch;
+  const Json spec = api::encode(api::WorkloadSpec{.priority_class_ref = class_ref});
+  make_at(patch, {"spec", "priorityClassRef"}) = at(spec, {"priorityClassRef"});
+  make_at(patch, {"spec", "priority"}) = *wanted.spec.priority;
+  make_at(patch, {"metadata", "annotations", class_value_annotation}) = value;
+  return patch;
+}
+
+void update_workload(Site& site, Subject& subject, const Wanted& wanted) {
+  Entry& entry = subject.entry;
+  const api::WorkloadSpec& spec = subject.workload->spec;
+  // A running job's template cannot change, except by what another controller added to start it.
+  const bool is_running = entry.hold && !entry.adapter->is_suspended(*wanted.job);
+  const bool has_same_pods =
+      is_running ? jobs::cost_the_same(spec.pod_sets, wanted.spec.pod_sets) : spec.pod_sets == wanted.spec.pod_sets;
+  const bool has_same_limit = spec.maximum_execution_time_seconds == wanted.spec.maximum_execution_time_seconds ||
+                              !wanted.spec.maximum_execution_time_seconds;
+  Json patch = live_changes(*subject.workload, wanted);
+  if (!has_same_pods || spec.queue_name != wanted.spec.queue_name || !has_same_limit) {
+    site.evict(entry, {.why = {"OutOfSync", "The job was changed, so it must be admitted again"}});
+    entry.is_out_of_sync = true;
+    if (!entry.hold) {
+      if (!has_same_pods) make_at(patch, {"spec", "podSets"}) = encode_pod_sets(wanted);
+      make_at(patch, {"spec", "queueName"}) = wanted.spec.queue_name.empty() ? Json() : Json(wanted.spec.queue_name);
+      if (!has_same_limit)
+        make_at(patch, {"spec", "maximumExecutionTimeSeconds"}) = *wanted.spec.maximum_execution_time_seconds;
+    }
+  }
+  if (!patch.empty() && !site.mirror().is_busy(entry.key)) {
+    site.mirror().send(patch_write(entry.key, subject.object->json(), std::move(patch)));
+  }
+}
+
+void remove_workload(Site& site, const Subject& subject) {
+  if (subject.object == nullptr || subject.object->is_deleting() || site.mirror().is_busy(subject.entry.key)) return;
+  site.mirror().send(remove_write(subject.entry.key, subject.object->json()));
+}
+
+void sync_guest(Site& site, Subject& subject) {
+  Entry& entry = subject.entry;
+  if (!entry.guest) return remove_workload(site, subject);
+  if (site.mirror().is_busy(entry.key)) return;
+  if (subject.object != nullptr) {
+    api::WorkloadSpec spec = entry.guest->spec;
+    spec.active = subject.workload->spec.active;
+    if (api::decode<api::WorkloadSpec>(at(subject.object->json(), {"spec"})) == spec) return;
+    const Json patch = {{"spec", api::make_merge_patch(at(subject.object->json(), {"spec"}), api::encode(spec))}};
+    return site.mirror().send(patch_write(entry.key, subject.object->json(), patch));
+  }
+  if (!entry.is_reserved() || entry.hold->admitted_at || site.mirror().find(entry.key) != nullptr) return;
+  const api::ClusterQueue* queue = site.catalog().cluster_queue(entry.hold->admission.cluster_queue);
+  if (queue == nullptr || site.catalog().own_checks(*queue, &entry.hold->admission).empty()) return;
+  Json object = api::encode(*entry.guest);
+  erase_at(object, {"metadata", "creationTimestamp"});
+  site.mirror().send(create_write(entry.key, object));
+}
+
+}  // namespace
+
+void notice_end(Site& site, Subject& subject) {
+  Entry& entry = subject.entry;
+  if (entry.ending || entry.role == Role::guest) return;
+  if (subject.job != nullptr) {
+    const jobs::Progress progress = entry.adapter->progress(at(subject.job->json(), {"status"}));
+    if (progress.outcome != jobs::Outcome::none) return site.finish(entry, ending_of(progress));
+    // Pods of a local job go on until the job is really gone. A worker must be told before then.
+    if (subject.job->is_deleting() && (entry.role == Role::remote || !progress.is_active)) {
+      return site.finish(entry, {"OwnerNotFound", "The job was deleted"});
+    }
+  }
+  if (subject.workload) {
+    const api::Workload& workload = *subject.workload;
+    if (is_true(workload.status.conditions, api::conditions::finished)) {
+      const api::Condition* finished = find_condition(workload.status.conditions, api::conditions::finished);
+      return site.finish(entry, {finished->reason, finished->message});
+    }
+    const bool is_orphaned = entry.adapter == nullptr && workload.metadata.owner_references.empty() &&
+                             workload.metadata.labels.contains(std::string(api::labels::job_uid));
+    if (is_orphaned) return site.finish(entry, {"OwnerNotFound", "The job was deleted"});
+  }
+  if (subject.job != nullptr || entry.adapter == nullptr || site.mirror().is_busy(entry.job_key())) return;
+  // The watch of jobs may lag behind that of Workloads, so the home itself is asked before giving the job up.
+  if (!std::exchange(entry.is_job_known, true)) return site.mirror().read(entry.job_key());
+  site.finish(entry, {"OwnerNotFound", "The job was deleted"});
+}
+
+void sync_workload(Site& site, Subject& subject) {
+  Entry& entry = subject.entry;
+  entry.is_out_of_sync = false;
+  if (entry.role == Role::guest) return sync_guest(site, subject);
+  if (subject.job == nullptr || entry.ending) return;
+  if (!site.catalog().manages_job(subject.job->json(), entry.key.namespace_)) {
+    entry.is_out_of_sync = true;
+    if (entry.hold && entry.hold->admitted_at) return;  // It keeps its quota for as long as it runs.
+    return remove_workload(site, subject);
+  }
+  const bool may_create = site.mirror().find(entry.key) == nullptr && !entry.hold && !subject.job->is_deleting();
+  if (const std::string* refusal = site.mirror().refusal(entry.key); refusal != nullptr && may_create) {
+    site.warn(entry, "FailedCreate", "The job cannot be queued, as its Workload was refused: " + *refusal);
+  }
+  if (subject.object == nullptr && (!may_create || site.mirror().is_busy(entry.key))) return;
+
+  const std::optional<Json> submitted =
+      jobs::has_undo(subject.job->json()) ? std::optional(jobs::as_submitted(subject.job->json())) : std::nullopt;
+  const Result<Wanted> wanted =
+      wanted_for(site.catalog(), *entry.adapter, submitted ? *submitted : subject.job->json());
+  if (!wanted) return site.warn(entry, "FailedCreate", "The job cannot be queued: " + wanted.error().message);
+  if (subject.object != nullptr) return update_workload(site, subject, *wanted);
+  if (wanted->priority_error)
+    return site.warn(entry, "FailedCreate", "The job cannot be queued: " + wanted->priority_error->message);
+  create_workload(site, subject, *wanted);
+}
+
+void drop_finalizer(Site& site, const Subject& subject) {
+  const Entry& entry = subject.entry;
+  if (entry.hold || entry.is_occupying || (!entry.ending && !subject.object->is_deleting())) return;
+  if (!has_finalizer(subject.object->json(), api::finalizers::resource_in_use)) return;
+  site.mirror().send(unfinalize_write(entry.key, subject.object->json(), api::finalizers::resource_in_use));
+}
+
+}  // namespace berth::control

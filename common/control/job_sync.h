@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string_view>
+
+#include "common/control/entry.h"
+
+namespace berth::control {
+
+class Site;
+
+/// Marks the Workload object of a guest, and holds its job's UID on the manager.
+inline constexpr std::string_view guest_label = "berth.dev/offer";
+
+/// Ends the entry if its job has finished or is gone.
+void notice_end(Site& site, Subject& subject);
+
+/// Creates the Workload of a job, keeps its spec in step with the job, and deletes it when it is no longer wanted.
+/// A job that changes size while it holds quota is evicted first. One that waits keeps its place.
+void sync_workload(Site& site, Subject& subject);
+
+/// Lets a Workload be deleted once no pod depends on its quota. The Workload must not be busy.
+void drop_finalizer(Site& site, const Subject& subject);
+
+}  // namespace berth::control

@@ -1,0 +1,123 @@
+#include "common/control/local_runner.h"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+
+#include "common/api/names.h"
+#include "common/control/next_write.h"
+#include "common/control/site.h"
+
+namespace berth::control {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// How long a job's controller is given to show pods that it may have made just before the job was suspended again.
+constexpr Duration time_to_settle = 2s;
+
+/// A stopped job is unlocked first, if its pod templates are to change.
+void change_job(Site& site, const Subject& subject, const Json& wanted, std::vector<Notice> notices) {
+  const Entry& entry = subject.entry;
+  const Json& job = subject.job->json();
+  const std::optional<Json> unlocked =
+      entry.adapter->is_suspended(job) ? entry.adapter->unlocked_status(job) : std::nullopt;
+  if (unlocked) return site.mirror().send(*status_write(entry.job_key(), job, *unlocked));
+  if (auto write = next_write(entry.job_key(), job, wanted)) site.mirror().send(std::move(*write), std::move(notices));
+}
+
+void start(Site& site, const Subject& subject) {
+  Entry& entry = subject.entry;
+  const api::Admission& admission = entry.hold->admission;
+  const auto grants = grants_for(site.catalog(), *subject.workload, admission);
+  if (!grants) return site.evict(entry, {.why = {"FlavorNotFound", grants.error().message}});
+  const Result<Json> running = jobs::started(*entry.adapter, jobs::as_submitted(subject.job->json()), *grants);
+  if (!running) return site.finish(entry, {"FailedToStart", running.error().message});
+  entry.is_occupying = true;
+  change_job(site, subject, *running,
+             {{entry.job_key(), entry.job_uid, "Started",
+               fmt::format("Admitted by ClusterQueue {}", admission.cluster_queue)}});
+}
+
+void suspend(Site& site, const Subject& subject) {
+  const Entry& entry = subject.entry;
+  Json stopped = subject.job->json();
+  entry.adapter->set_suspended(stopped, true);
+  const std::string message = entry.is_evicting() ? entry.hold->eviction->why.message : "It is not admitted";
+  change_job(site, subject, stopped, {{entry.job_key(), entry.job_uid, "Stopped", message}});
+}
+
+}  // namespace
+
+Result<std::vector<jobs::PodSetGrant>> grants_for(const Catalog& catalog, const api::Workload& workload,
+                                                  const api::Admission& admission) {
+  std::vector<jobs::PodSetGrant> grants;
+  for (const api::PodSet& pod_set : workload.spec.pod_sets) {
+    const auto assignment =
+        std::ranges::find(admission.pod_set_assignments, pod_set.name, &api::PodSetAssignment::name);
+    if (assignment == admission.pod_set_assignments.end())
+      return fail(fmt::format("pod set {} was not admitted", pod_set.name));
+    jobs::PodSetGrant& grant = grants.emplace_back(assignment->count.value_or(pod_set.count));
+    api::PodSetUpdate own;
+    own.labels[std::string(api::labels::podset)] = pod_set.name;
+    for (const auto& [key, value] : {std::pair(api::labels::local_queue_name, &workload.spec.queue_name),
+                                     std::pair(api::labels::cluster_queue_name, &admission.cluster_queue)}) {
+      if (api::is_label_value(*value)) own.labels[std::string(key)] = *value;
+    }
+    // A template copied from an earlier run may have these labels already; they are only informative.
+    std::erase_if(own.labels,
+                  [&](const auto& label) { return pod_set.template_.metadata.labels.contains(label.first); });
+    for (const auto& [resource, name] : assignment->flavors) {
+      const api::ResourceFlavor* flavor = catalog.flavor(name);
+      if (flavor == nullptr) return fail(fmt::format("ResourceFlavor \"{}\" no longer exists", name));
+      own.node_selector.insert(flavor->spec.node_labels.begin(), flavor->spec.node_labels.end());
+      std::ranges::copy(flavor->spec.tolerations, std::back_inserter(own.tolerations));
+    }
+    grant.updates.push_back(std::move(own));
+    for (const api::AdmissionCheckState& check : workload.status.admission_checks) {
+      std::ranges::copy_if(check.pod_set_updates, std::back_inserter(grant.updates),
+                           [&](const api::PodSetUpdate& update) { return update.name == pod_set.name; });
+    }
+  }
+  return grants;
+}
+
+void run_locally(Site& site, Subject& subject) {
+  Entry& entry = subject.entry;
+  if (subject.job == nullptr) {
+    entry.is_occupying = entry.adapter != nullptr && !entry.ending && entry.hold;
+    return;
+  }
+  const Json& job = subject.job->json();
+  const jobs::Adapter& adapter = *entry.adapter;
+  const jobs::Progress progress = adapter.progress(at(job, {"status"}));
+  const bool is_ours = entry.hold || site.catalog().manages_job(job, entry.key.namespace_);
+  if (progress.outcome != jobs::Outcome::none || !is_ours || (subject.job->is_deleting() && !progress.is_active)) {
+    entry.is_occupying = false;
+    return;
+  }
+  site.set_reclaimable(entry, jobs::reclaimable_pods(adapter, job));
+  site.report_refusal(entry);
+
+  const bool is_suspended = adapter.is_suspended(job);
+  // A status that still shows the previous suspension says nothing of the pods made since.
+  if (!is_suspended) entry.settled_at = site.now() + time_to_settle;
+  if (!is_suspended && !progress.is_halted) entry.has_shown_running = true;
+  if (is_suspended && progress.is_halted && std::exchange(entry.has_shown_running, false)) entry.settled_at = {};
+  const bool is_settling = is_suspended && entry.settled_at > site.now();
+  if (is_settling) site.wake(entry, entry.settled_at);
+  const bool is_busy = site.mirror().is_busy(entry.job_key());
+  entry.is_occupying = !is_suspended || progress.is_active || is_settling || (is_busy && entry.is_occupying);
+  if (is_busy) return;
+
+  if (!is_suspended) {
+    if (subject.must_stop()) suspend(site, subject);
+  } else if (subject.may_start()) {
+    if (!progress.is_active) start(site, subject);
+  } else if (!entry.is_occupying && jobs::has_undo(job)) {
+    change_job(site, subject, jobs::as_submitted(job), {});
+  }
+}
+
+}  // namespace berth::control

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "common/control/alarms.h"
+#include "common/control/document.h"
+#include "common/control/effects.h"
+
+namespace berth::control {
+
+/// A Kubernetes Event to be recorded.
+struct Notice {
+  api::ObjectKey about;
+  std::string uid;
+  std::string reason;
+  std::string message;
+  bool is_warning = false;
+};
+
+/// What a process knows of its home's objects, and its writes to them. It merges the watch with the answers to
+/// writes, so that a lagging watch never takes an object back to an older state, and keeps to one write per object.
+///
+/// Callers keep no retry state. Whenever an object has changed or may be written again, `take_changed` names it,
+/// and the caller works out the next write from what it then finds.
+class Mirror {
+ public:
+  /// `component` is named as the source of Events.
+  explicit Mirror(std::string component) : component_(std::move(component)) {}
+
+  void on(const Change& change);
+  void on(const WriteResult& result, Time now);
+
+  /// The pointer lasts until the next call of `on`.
+  [[nodiscard]] const Document* find(const api::ObjectKey& key) const;
+  [[nodiscard]] std::vector<api::ObjectKey> keys(const api::Kind& kind, const std::string& namespace_) const;
+  /// The caller is done with the object for now. Packs the one that was set aside longest ago, so no reference
+  /// from `Document::json` may be in use.
+  void set_aside(const api::ObjectKey& key);
+  /// A write is in flight, or failed and left the object's state in doubt, or is not yet due for another try.
+  [[nodiscard]] bool is_busy(const api::ObjectKey& key) const;
+  /// The home's answer to the latest write, if that was a refusal that trying again would not mend.
+  [[nodiscard]] const std::string* refusal(const api::ObjectKey& key) const;
+  /// Whether the latest write to the object is not known to have succeeded.
+  [[nodiscard]] bool has_failed(const api::ObjectKey& key) const { return writing_.contains(key); }
+  /// Whether the latest write of any object found the home unreachable or failing.
+  [[nodiscard]] bool is_home_failing() const { return is_home_failing_; }
+
+  /// The object must not be busy. `notices` are recorded if the write succeeds.
+  void send(Write write, std::vector<Notice> notices = {});
+  /// Asks the home itself, for when a lagging watch could mislead.
+  void read(const api::ObjectKey& key) { send({.verb = Verb::get, .key = key}); }
+  void record(Notice notice) { notices_.push_back(std::move(notice)); }
+
+  [[nodiscard]] std::vector<api::ObjectKey> take_changed(Time now);
+  /// Moves the writes to be sent into `effects`.
+  void drain(Effects& effects, Time now);
+
+ private:
+  /// Exists while an object is being written, or after a write that failed.
+  struct Writing {
+    bool is_busy = true;
+    bool must_read = false;
+    int failures = 0;
+    std::optional<std::string> refusal;
+    /// Objects of this name that the watch removed while the request was in flight.
+    std::vector<std::string> removed_uids;
+  };
+  struct Request {
+    api::ObjectKey key;
+    Verb verb = Verb::get;
+    std::uint64_t seen_version = 0;
+    std::string seen_uid;
+    std::vector<Notice> notices;
+  };
+
+  void store(const api::ObjectKey& key, std::shared_ptr<const Json> object);
+  void bury(const Request& request, Time now);
+  void back_off(const Request& request, const WriteResult& result, Time now);
+  [[nodiscard]] Write event_write(const Notice& notice, Time now);
+
+  std::string component_;
+  std::map<api::ObjectKey, Document> objects_;
+  std::deque<api::ObjectKey> unpacked_;
+  std::set<api::ObjectKey> unpacked_keys_;
+  std::map<api::ObjectKey, Writing> writing_;
+  std::map<std::uint64_t, Request> requests_;
+  /// UIDs known to be gone, of which the watch may still bring older news.
+  std::set<std::string> buried_;
+  std::deque<std::pair<Time, std::string>> burials_;
+  Alarms<api::ObjectKey> retries_;
+  std::vector<api::ObjectKey> changed_;
+  std::vector<Write> outgoing_;
+  std::vector<Notice> notices_;
+  std::vector<LogLine> logs_;
+  std::set<std::uint64_t> events_in_flight_;
+  std::uint64_t last_id_ = 0;
+  bool is_home_failing_ = false;
+};
+
+}  // namespace berth::control

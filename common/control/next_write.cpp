@@ -1,0 +1,72 @@
+#include "common/control/next_write.h"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+
+#include "common/api/patch.h"
+
+namespace berth::control {
+namespace {
+
+Write status_patch_write(const api::ObjectKey& key, const Json& observed, Json status_patch) {
+  Json patch = Json::object();
+  patch["status"] = std::move(status_patch);
+  Write write = patch_write(key, observed, std::move(patch));
+  write.is_status = true;
+  return write;
+}
+
+bool is_text(const Json& value, std::string_view text) {
+  return value.is_string() && value.get_ref<const std::string&>() == text;
+}
+
+}  // namespace
+
+std::optional<Write> next_write(const api::ObjectKey& key, const Json& observed, const Json& wanted) {
+  Json patch = api::make_merge_patch(observed, wanted);
+  patch.erase("status");
+  if (!patch.empty()) return patch_write(key, observed, std::move(patch));
+  return status_write(key, observed, at(wanted, {"status"}));
+}
+
+std::optional<Write> status_write(const api::ObjectKey& key, const Json& observed, const Json& status) {
+  static const Json none = Json::object();
+  const Json& before = at(observed, {"status"});
+  Json patch = api::make_merge_patch(before.is_object() ? before : none, status.is_object() ? status : none);
+  if (patch.empty()) return std::nullopt;
+  return status_patch_write(key, observed, std::move(patch));
+}
+
+Write patch_write(const api::ObjectKey& key, const Json& observed, Json patch) {
+  make_at(patch, {"metadata", "uid"}) = at(observed, {"metadata", "uid"});
+  make_at(patch, {"metadata", "resourceVersion"}) = at(observed, {"metadata", "resourceVersion"});
+  return {.verb = Verb::merge_patch, .key = key, .body = dump(patch)};
+}
+
+Write create_write(const api::ObjectKey& key, const Json& object) {
+  return {.verb = Verb::create, .key = key, .body = dump(object)};
+}
+
+Write remove_write(const api::ObjectKey& key, const Json& observed, Cascade cascade) {
+  Json options = {{"apiVersion", "v1"}, {"kind", "DeleteOptions"}};
+  options["propagationPolicy"] = cascade == Cascade::foreground ? "Foreground" : "Background";
+  make_at(options, {"preconditions", "uid"}) = at(observed, {"metadata", "uid"});
+  return {.verb = Verb::remove, .key = key, .body = dump(options)};
+}
+
+bool has_finalizer(const Json& object, std::string_view finalizer) {
+  return std::ranges::any_of(array_at(object, {"metadata", "finalizers"}),
+                             [&](const Json& name) { return is_text(name, finalizer); });
+}
+
+Write unfinalize_write(const api::ObjectKey& key, const Json& observed, std::string_view finalizer) {
+  Json patch;
+  Json& others = make_at(patch, {"metadata", "finalizers"});
+  for (const Json& name : array_at(observed, {"metadata", "finalizers"})) {
+    if (!is_text(name, finalizer)) others.push_back(name);
+  }
+  return patch_write(key, observed, std::move(patch));
+}
+
+}  // namespace berth::control

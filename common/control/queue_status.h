@@ -1,0 +1,46 @@
+#pragma once
+
+#include <map>
+#include <optional>
+
+#include "common/admission/engine.h"
+#include "common/control/alarms.h"
+#include "common/control/catalog.h"
+#include "common/control/mirror.h"
+
+namespace berth::control {
+
+/// Sets an object's Active condition, for the generation that it has now.
+void set_active(api::Conditions& conditions, const api::ObjectMeta& metadata, const Activity& activity, Time now);
+
+/// Keeps the status of ClusterQueues, LocalQueues and Cohorts at most two seconds old, with few writes: however
+/// busy a queue is, it is written about once in that time.
+class QueueStatus {
+ public:
+  QueueStatus(const Catalog& catalog, admission::Engine& engine, Mirror& mirror)
+      : catalog_(catalog), engine_(engine), mirror_(mirror) {}
+
+  /// An object of any kind has changed, or may be written again.
+  void notice(const api::ObjectKey& key);
+  void notice(const CatalogChanges& changes);
+  void step(Time now);
+  [[nodiscard]] std::optional<Time> next_wake() const { return due_.next(); }
+
+  /// The ClusterQueues whose room may have changed since the last call.
+  [[nodiscard]] std::set<std::string> take_changed_room() { return std::exchange(changed_room_, {}); }
+
+ private:
+  void write(const api::ObjectKey& key, Time now);
+
+  const Catalog& catalog_;
+  admission::Engine& engine_;
+  Mirror& mirror_;
+  /// Whose figures may be stale, and whose Active condition may be.
+  std::vector<api::ObjectKey> stale_;
+  std::vector<api::ObjectKey> edited_;
+  std::map<api::ObjectKey, Time> written_at_;
+  Alarms<api::ObjectKey> due_;
+  std::set<std::string> changed_room_;
+};
+
+}  // namespace berth::control

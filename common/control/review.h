@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/api/field_error.h"
+#include "common/api/json.h"
+#include "common/api/kinds.h"
+
+namespace berth::control {
+
+class Site;
+
+/// What admission control does to a write by someone other than Berth itself. The webhooks and the embedded home
+/// both call these. `old` is the stored object on an update, and null on a create.
+
+/// Applies defaults. A queued job is suspended, and handed to MultiKueue if its queue is federated.
+void mutate(const Site& site, const api::Kind& kind, Json& object, const Json* old);
+
+struct Findings {
+  api::FieldErrors errors;
+  std::vector<std::string> warnings;
+};
+
+[[nodiscard]] Findings validate(const Site& site, const api::Kind& kind, const Json& object, const Json* old);
+
+/// The paths at which `answer_review` is served.
+inline constexpr std::string_view mutate_path = "/mutate";
+inline constexpr std::string_view validate_path = "/validate";
+
+/// Answers an AdmissionReview that came to one of those paths. Any JSON is safe to pass.
+[[nodiscard]] Json answer_review(const Site& site, std::string_view path, const Json& review);
+
+}  // namespace berth::control

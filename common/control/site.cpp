@@ -1,0 +1,481 @@
+#include "common/control/site.h"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+
+#include "common/api/codec.h"
+#include "common/api/names.h"
+#include "common/control/job_sync.h"
+#include "common/control/local_runner.h"
+#include "common/control/next_write.h"
+#include "common/control/rules.h"
+#include "common/control/workload_status.h"
+#include "common/jobs/fields.h"
+#include "common/jobs/lifecycle.h"
+
+namespace berth::control {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// Spaces out status writes that nobody waits for, so that a large backlog cannot crowd out those that start jobs.
+constexpr Duration leisurely_spacing = 5ms;
+
+std::string name_of(const Entry& entry) {
+  if (entry.guest) return api::value_of(entry.guest->metadata.annotations, api::annotations::job_owner_name);
+  return entry.adapter != nullptr ? entry.job_name : entry.key.name;
+}
+
+std::string preemption_message(const Entry& preemptor, std::string_view rule) {
+  const std::string_view grounds =
+      rule == "InClusterQueue"                  ? "it comes first in the same ClusterQueue"
+      : rule == "InCohortFairSharing"           ? "its ClusterQueue has the smaller share of the cohort"
+      : rule == "InCohortReclaimWhileBorrowing" ? "it has the higher priority and needs borrowed quota"
+                                                : "its ClusterQueue takes back quota that it lent";
+  return fmt::format("Preempted for {}/{}: {}", preemptor.key.namespace_, name_of(preemptor), grounds);
+}
+
+}  // namespace
+
+Site::Site(api::Configuration configuration, std::string component, Partner& partner, std::vector<Watch> more_watches)
+    : configuration_(std::move(configuration)),
+      partner_(partner),
+      engine_(configuration_),
+      catalog_(configuration_, engine_),
+      mirror_(std::move(component)),
+      queue_status_(catalog_, engine_, mirror_),
+      watches_(std::move(more_watches)) {
+  for (const jobs::Adapter* adapter : jobs::adapters()) {
+    if (std::ranges::count(configuration_.integrations.frameworks, adapter->framework()) == 0) continue;
+    adapters_.push_back(adapter);
+    watches_.push_back({.kind = &adapter->kind()});
+  }
+  for (const api::Kind* kind : Catalog::kinds()) watches_.push_back({.kind = kind});
+  watches_.push_back({.kind = &api::kinds::workload});
+  for (const Watch& watch : watches_) unlisted_.insert(watch.kind);
+}
+
+const jobs::Adapter* Site::adapter_for(const api::Kind* kind) const {
+  const auto it = std::ranges::find(adapters_, kind, [](const jobs::Adapter* adapter) { return &adapter->kind(); });
+  return it == adapters_.end() ? nullptr : *it;
+}
+
+void Site::step(Time now) {
+  now_ = now;
+  if (!unlisted_.empty()) return;
+  std::vector<api::ObjectKey> changed = mirror_.take_changed(now);
+  // Namespaces come first, as they decide which jobs are managed.
+  for (const api::ObjectKey& key : changed) {
+    if (key.kind == &api::kinds::namespace_) take_in(key);
+  }
+  for (const api::ObjectKey& key : changed) {
+    if (key.kind != &api::kinds::namespace_) take_in(key);
+  }
+  follow(catalog_.take_changes());
+  if (!has_begun_) begin();
+  for (const api::ObjectKey& key : alarms_.take_due(now)) {
+    if (Entry* entry = find(key)) mark(*entry);
+  }
+
+  for (bool was_paused = is_paused_;; was_paused = is_paused_) {
+    for (; !dirty_.empty(); dirty_.pop_front()) reconcile(*dirty_.front());
+    if (!is_paused_) {
+      for (admission::Decision& decision : engine_.schedule(now)) apply(std::move(decision));
+    }
+    if (dirty_.empty()) partner_.after_scheduling();
+    if (dirty_.empty() && was_paused == is_paused_) break;
+  }
+
+  for (Entry* entry : std::exchange(touched_, {})) conclude(*entry);
+  queue_status_.step(now);
+}
+
+void Site::drain(Effects& effects) {
+  mirror_.drain(effects, now_);
+  std::ranges::move(std::exchange(logs_, {}), std::back_inserter(effects.logs));
+  for (const auto& time :
+       {alarms_.next(), queue_status_.next_wake(), is_paused_ ? std::nullopt : engine_.next_wake()}) {
+    if (time) effects.wake_by(*time);
+  }
+  if (!dirty_.empty() && has_begun_) effects.wake_by(now_);
+}
+
+void Site::take_in(const api::ObjectKey& key) {
+  const Document* document = mirror_.find(key);
+  if (key.kind == &api::kinds::workload) {
+    if (document != nullptr || find(key) != nullptr) entry_at(key);
+  } else if (const jobs::Adapter* adapter = adapter_for(key.kind)) {
+    take_in_job(*adapter, key);
+  } else {
+    const Result<> done = catalog_.apply(key, document != nullptr ? &document->json() : nullptr);
+    if (!done)
+      log({Severity::error, "an object cannot be read", {{"object", describe(key)}, {"error", done.error().message}}});
+    queue_status_.notice(key);
+  }
+  partner_.notice(key);
+  mirror_.set_aside(key);
+}
+
+void Site::take_in_job(const jobs::Adapter& adapter, const api::ObjectKey& key) {
+  const Document* job = mirror_.find(key);
+  bool has_entry = false;
+  for (auto [it, end] = by_job_.equal_range(key); it != end; ++it) {
+    has_entry |= job != nullptr && it->second->job_uid == job->uid();
+    mark(*it->second);
+  }
+  if (job == nullptr || has_entry || jobs::is_copy(job->json()) || !catalog_.manages_job(job->json(), key.namespace_))
+    return;
+  entry_for_job(adapter, key.namespace_, key.name, job->uid());
+}
+
+void Site::follow(const CatalogChanges& changes) {
+  if (changes.is_empty()) return;
+  queue_status_.notice(changes);
+  partner_.notice(changes);
+  if (!has_begun_) return;
+  std::set<LocalQueueName> queues = changes.local_queues;
+  for (const auto& [name, queue] : catalog_.local_queues()) {
+    if (changes.cluster_queues.contains(queue.spec.cluster_queue)) queues.insert(name);
+  }
+  for (auto& [key, entry] : entries_) {
+    if (entry.ending) continue;
+    if (changes.has_new_priorities || changes.namespaces.contains(key.namespace_) ||
+        queues.contains({key.namespace_, entry.queue_name}) ||
+        (entry.hold && changes.cluster_queues.contains(entry.hold->admission.cluster_queue))) {
+      mark(entry);
+    }
+  }
+  // A namespace's labels may have brought its jobs under management.
+  for (const std::string& namespace_ : changes.namespaces) {
+    for (const jobs::Adapter* adapter : adapters_) {
+      for (const api::ObjectKey& key : mirror_.keys(adapter->kind(), namespace_)) take_in(key);
+    }
+  }
+}
+
+void Site::begin() {
+  has_begun_ = true;
+  for (auto& [key, entry] : entries_) {
+    Subject subject = look_at(entry);
+    restore(subject);
+    mirror_.set_aside(key);
+    if (entry.adapter != nullptr) mirror_.set_aside(entry.job_key());
+  }
+  partner_.begin();
+}
+
+void Site::apply(admission::Decision decision) {
+  if (auto* reserve = std::get_if<admission::Reserve>(&decision)) {
+    Entry& entry = entry_of(reserve->workload);
+    entry.hold = std::make_unique<Hold>(Hold{.admission = std::move(reserve->admission), .reserved_at = now_});
+    entry.waiting_since = now_;
+    entry.status_due.reset();
+    mark(entry);
+  } else if (const auto* preempt = std::get_if<admission::Preempt>(&decision)) {
+    Entry& victim = entry_of(preempt->victim);
+    evict(victim, {.why = {"Preempted", preemption_message(entry_of(preempt->preemptor), preempt->rule)},
+                   .cause = std::string(preempt->rule)});
+  } else {
+    mark(entry_of(std::get<admission::NeedsPreemption>(decision).workload));
+  }
+}
+
+Subject Site::look_at(Entry& entry) {
+  Subject subject{.entry = entry, .object = mirror_.find(entry.key)};
+  // A namesake of a deleted Workload is not looked at until the quota of the first has been given back.
+  const bool is_replaced =
+      !entry.workload_uid.empty() && (subject.object == nullptr || subject.object->uid() != entry.workload_uid);
+  if (is_replaced) {
+    subject.object = nullptr;
+  } else if (subject.object != nullptr) {
+    if (auto decoded = api::decode<api::Workload>(subject.object->json())) {
+      subject.workload = std::move(*decoded);
+      if (entry.adapter == nullptr) link_to_owner(subject);
+    } else {
+      if (std::exchange(entry.warning_hash, 1) != 1)
+        log(Severity::error, "a Workload cannot be read", entry, {{"error", describe(decoded.error())}});
+      subject.object = nullptr;
+    }
+  }
+  if (entry.guest) {
+    api::Workload guest = *entry.guest;
+    if (subject.workload) {
+      guest.spec.active = subject.workload->spec.active;
+      guest.metadata.generation = subject.workload->metadata.generation;
+      guest.status = std::move(subject.workload->status);
+    }
+    subject.workload = std::move(guest);
+  }
+  if (entry.adapter != nullptr) {
+    const Document* job = mirror_.find(entry.job_key());
+    if (job != nullptr && job->uid() == entry.job_uid) {
+      subject.job = job;
+      entry.is_job_known = true;
+      if (partner_.role() == Role::remote && entry.adapter->managed_by(job->json()) == api::controllers::multikueue) {
+        entry.role = Role::remote;
+      }
+    }
+  }
+  return subject;
+}
+
+void Site::link_to_owner(Subject& subject) {
+  const api::ObjectMeta& metadata = subject.workload->metadata;
+  if (metadata.labels.contains(std::string(guest_label))) subject.entry.role = Role::guest;
+  const api::OwnerReference* owner = controller_of(metadata);
+  const jobs::Adapter* adapter =
+      owner != nullptr ? adapter_for(api::find_kind(owner->api_version, owner->kind)) : nullptr;
+  if (adapter != nullptr && jobs::workload_name(adapter->kind(), owner->name, owner->uid) == metadata.name) {
+    entry_for_job(*adapter, metadata.namespace_, owner->name, owner->uid);
+  }
+}
+
+void Site::restore(Subject& subject) {
+  Entry& entry = subject.entry;
+  if (subject.object == nullptr || !entry.workload_uid.empty()) return;
+  entry.workload_uid = subject.object->uid();
+  entry.told_generation = 0;
+  entry.waiting_since = now_;
+  // A guest's quota is restored from its copy, and a Workload cannot bring quota to one that is queued already.
+  if (entry.role == Role::guest || entry.id) return;
+  const api::WorkloadStatus& status = subject.workload->status;
+  entry.reclaimable = status.reclaimable_pods;
+  if (partner_.role() == Role::remote && !status.attempt.empty()) {
+    entry.role = Role::remote;
+    if (entry.job_uid.empty()) entry.job_uid = api::value_of(subject.workload->metadata.labels, api::labels::job_uid);
+    entry.whereabouts =
+        std::make_unique<Whereabouts>(Whereabouts{.attempt = status.attempt, .cluster = status.last_cluster_name});
+  }
+  std::optional<Hold> hold = stored_hold(status);
+  if (!hold) return;
+  enter_engine(entry, *subject.workload);
+  book(entry, std::move(hold->admission), hold->reserved_at);
+  entry.hold->admitted_at = hold->admitted_at;
+  if (hold->eviction) evict(entry, std::move(*hold->eviction));
+}
+
+void Site::reconcile(Entry& entry) {
+  Subject subject = look_at(entry);
+  restore(subject);
+  entry.is_dirty = false;
+  if (!std::exchange(entry.is_touched, true)) touched_.push_back(&entry);
+  if (subject.workload) entry.queue_name = subject.workload->spec.queue_name;
+
+  notice_end(*this, subject);
+  sync_workload(*this, subject);
+  enforce_rules(*this, subject);
+  // The runner may ask the engine about the workload, and then change its stance.
+  tell_engine(subject);
+  if (entry.role == partner_.role()) {
+    partner_.drive(subject);
+  } else if (entry.role == Role::local) {
+    run_locally(*this, subject);
+  }
+  release_if_vacated(subject);
+  tell_engine(subject);
+  mirror_.set_aside(entry.key);
+  if (entry.adapter != nullptr) mirror_.set_aside(entry.job_key());
+}
+
+void Site::release_if_vacated(Subject& subject) {
+  Entry& entry = subject.entry;
+  if (entry.is_occupying) return;
+  // A finished job stays finished whatever becomes of this process, so its quota need not wait for a write.
+  if (entry.ending && entry.id) return leave_engine(entry);
+  if (entry.is_evicting() && (subject.object == nullptr || (!mirror_.is_busy(entry.key) && shows_vacated(subject)))) {
+    engine_.release(*entry.id);
+    entry.hold.reset();
+    entry.waiting_since = now_;
+    mark(entry);
+  }
+  if (!entry.hold && subject.object == nullptr && !entry.workload_uid.empty()) {
+    entry.workload_uid.clear();
+    mark(entry);
+  }
+}
+
+void Site::tell_engine(Subject& subject) {
+  Entry& entry = subject.entry;
+  const bool is_queued = subject.workload && !entry.ending && (entry.role != Role::guest || entry.guest);
+  if (!entry.hold && !is_queued) return leave_engine(entry);
+  if (is_queued &&
+      (!entry.id || entry.told_generation != std::max<std::int64_t>(1, subject.workload->metadata.generation))) {
+    enter_engine(entry, *subject.workload);
+  }
+  admission::Stance stance = entry.stance;
+  stance.is_held_back = !entry.hold && obstacle(*this, subject).has_value();
+  stance.is_admitted = entry.hold && entry.hold->admitted_at;
+  if (entry.role == Role::local && entry.hold && !entry.hold->admitted_at) stance.stake = admission::Stake::idle;
+  engine_.set_stance(*entry.id, stance);
+}
+
+void Site::enter_engine(Entry& entry, const api::Workload& workload) {
+  api::Workload told{
+      .metadata = workload.metadata, .spec = workload.spec, .status = {.reclaimable_pods = entry.reclaimable}};
+  entry.told_generation = std::max<std::int64_t>(1, workload.metadata.generation);
+  if (entry.id) return engine_.update(*entry.id, told);
+  entry.id = engine_.add(told, {.is_held_back = true});
+  const std::size_t index = std::to_underlying(*entry.id);
+  if (index >= by_id_.size()) by_id_.resize(index + 1);
+  by_id_[index] = &entry;
+}
+
+void Site::leave_engine(Entry& entry) {
+  if (!entry.id) return;
+  engine_.remove(*entry.id);
+  by_id_[std::to_underlying(*entry.id)] = nullptr;
+  entry.id.reset();
+  entry.hold.reset();
+}
+
+void Site::conclude(Entry& entry) {
+  entry.is_touched = false;
+  const Subject subject = look_at(entry);
+  if (subject.object != nullptr && !mirror_.is_busy(entry.key) && (entry.role != Role::guest || entry.guest)) {
+    StatusChange change = next_status(*this, subject);
+    if (!change.write) {
+      entry.status_due.reset();
+      drop_finalizer(*this, subject);
+    } else if (change.delay > 0s && !entry.status_due) {
+      leisure_at_ = std::max(leisure_at_, now_) + leisurely_spacing;
+      entry.status_due = leisure_at_ + change.delay;
+    } else if (change.delay == 0s || *entry.status_due <= now_) {
+      entry.status_due.reset();
+      mirror_.send(std::move(*change.write), std::move(change.notices));
+    }
+    if (entry.status_due) wake(entry, *entry.status_due);
+  }
+  mirror_.set_aside(entry.key);
+
+  const bool has_job = subject.job != nullptr && catalog_.manages_job(subject.job->json(), entry.key.namespace_);
+  if (entry.adapter != nullptr) mirror_.set_aside(entry.job_key());
+  if (has_job || mirror_.find(entry.key) != nullptr || entry.guest || entry.id || entry.is_pinned || entry.is_dirty)
+    return;
+  if (entry.adapter != nullptr) {
+    const auto [first, last] = by_job_.equal_range(entry.job_key());
+    by_job_.erase(std::find_if(first, last, [&](const auto& link) { return link.second == &entry; }));
+  }
+  alarms_.cancel(entry.key);
+  entries_.erase(entries_.find(entry.key));
+}
+
+Entry* Site::find(const api::ObjectKey& key) {
+  const auto it = entries_.find(key);
+  return it == entries_.end() ? nullptr : &it->second;
+}
+
+Entry& Site::entry_at(const api::ObjectKey& key) {
+  const auto [it, is_new] = entries_.try_emplace(key);
+  if (is_new) it->second.key = key;
+  mark(it->second);
+  return it->second;
+}
+
+Entry& Site::entry_for_job(const jobs::Adapter& adapter, const std::string& namespace_, const std::string& name,
+                           const std::string& uid) {
+  Entry& entry = entry_at({&api::kinds::workload, namespace_, jobs::workload_name(adapter.kind(), name, uid)});
+  if (entry.adapter == nullptr) {
+    entry.adapter = &adapter;
+    entry.job_name = name;
+    entry.job_uid = uid;
+    by_job_.emplace(entry.job_key(), &entry);
+  }
+  return entry;
+}
+
+void Site::mark(Entry& entry) {
+  if (!std::exchange(entry.is_dirty, true)) dirty_.push_back(&entry);
+}
+
+void Site::host(Entry& entry, api::Workload workload) {
+  entry.role = Role::guest;
+  workload.metadata.namespace_ = entry.key.namespace_;
+  workload.metadata.name = entry.key.name;
+  entry.guest = std::make_unique<api::Workload>(std::move(workload));
+  enter_engine(entry, *entry.guest);
+  mark(entry);
+}
+
+void Site::dismiss(Entry& entry) {
+  if (!entry.guest) return;
+  entry.guest.reset();
+  entry.reclaimable.clear();
+  entry.is_occupying = false;
+  leave_engine(entry);
+  mark(entry);
+}
+
+void Site::book(Entry& entry, api::Admission admission, Time reserved_at) {
+  if (!entry.id) {
+    // Its Workload is gone, yet its pods may run.
+    api::Workload stand_in{.metadata = {.name = entry.key.name, .namespace_ = entry.key.namespace_}};
+    for (const api::PodSetAssignment& assignment : admission.pod_set_assignments) {
+      stand_in.spec.pod_sets.push_back({.name = assignment.name, .count = assignment.count.value_or(1)});
+    }
+    enter_engine(entry, stand_in);
+    entry.told_generation = 0;
+  }
+  engine_.book(*entry.id, admission, reserved_at);
+  entry.hold = std::make_unique<Hold>(Hold{.admission = std::move(admission), .reserved_at = reserved_at});
+  mark(entry);
+}
+
+void Site::evict(Entry& entry, Eviction eviction) {
+  if (!entry.is_reserved()) return;
+  if (!eviction.is_quiet) {
+    log(entry.role == Role::guest && !entry.is_occupying ? Severity::debug : Severity::info, "evicting", entry,
+        {{"reason", eviction.why.reason}, {"detail", eviction.why.message}});
+  }
+  entry.hold->eviction = std::move(eviction);
+  engine_.mark_evicting(*entry.id);
+  mark(entry);
+}
+
+void Site::finish(Entry& entry, Why why) {
+  if (entry.ending) return;
+  entry.ending = std::make_unique<Why>(std::move(why));
+  entry.status_due.reset();
+  if (entry.hold) engine_.mark_evicting(*entry.id);
+  mark(entry);
+}
+
+void Site::set_reclaimable(Entry& entry, std::vector<api::ReclaimablePod> pods) {
+  if (entry.reclaimable == pods) return;
+  entry.reclaimable = std::move(pods);
+  entry.told_generation = 0;
+}
+
+bool Site::has_passed_checks(const Subject& subject) const {
+  const api::Admission& admission = subject.entry.hold->admission;
+  const api::ClusterQueue* queue = catalog_.cluster_queue(admission.cluster_queue);
+  if (queue == nullptr || !subject.workload) return false;
+  const api::WorkloadStatus& status = subject.workload->status;
+  // Until the status shows this reservation, no check has seen it.
+  return std::ranges::all_of(catalog_.own_checks(*queue, &admission), [&](const std::string& name) {
+    const auto it = std::ranges::find(status.admission_checks, name, &api::AdmissionCheckState::name);
+    return status.admission && it != status.admission_checks.end() && it->state == api::CheckState::ready;
+  });
+}
+
+void Site::log(Severity severity, std::string message, const Entry& entry,
+               std::vector<std::pair<std::string, std::string>> fields) {
+  fields.emplace(fields.begin(), "workload", fmt::format("{}/{}", entry.key.namespace_, entry.key.name));
+  logs_.push_back({severity, std::move(message), std::move(fields)});
+}
+
+void Site::warn(Entry& entry, std::string reason, std::string message) {
+  const std::size_t hash = std::hash<std::string>{}(message);
+  if (std::exchange(entry.warning_hash, hash) == hash) return;
+  log(Severity::warning, message, entry);
+  mirror_.record({entry.job_key(), entry.job_uid, std::move(reason), std::move(message), true});
+}
+
+void Site::report_refusal(Entry& entry) {
+  if (const std::string* refusal = mirror_.refusal(entry.job_key())) {
+    warn(entry, "FailedUpdate", "The API server refused a change to the job: " + *refusal);
+  }
+}
+
+}  // namespace berth::control

@@ -1,0 +1,148 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "common/admission/engine.h"
+#include "common/api/configuration.h"
+#include "common/control/alarms.h"
+#include "common/control/catalog.h"
+#include "common/control/effects.h"
+#include "common/control/entry.h"
+#include "common/control/mirror.h"
+#include "common/control/queue_status.h"
+
+namespace berth::control {
+
+/// What a hub or an agent adds to its site. Called only from inside `Site::step`.
+class Partner {
+ public:
+  virtual ~Partner() = default;
+
+  /// The role of the entries that it drives.
+  [[nodiscard]] virtual Role role() const = 0;
+  /// An object has changed, or may be written again. For the first lists this comes before `begin`.
+  virtual void notice(const api::ObjectKey& key) = 0;
+  virtual void notice(const CatalogChanges& changes) = 0;
+  /// The first lists are complete and every stored reservation is booked; nothing has been admitted yet.
+  virtual void begin() = 0;
+  /// Brings the entry's pods in line with its quota, and sets the entry's fields that are the runner's.
+  virtual void drive(Subject& subject) = 0;
+  /// The engine has decided all it can for now. May mark entries for another round.
+  virtual void after_scheduling() {}
+};
+
+/// What every cluster runs, manager or worker: it gives each job a Workload, queues it in the engine, takes it
+/// through admission, eviction and its end, and keeps the status of Workloads and queues.
+///
+/// Does no I/O and reads no clock: feed it with `on`, then call `step`. It keeps no list of things to do. Whatever
+/// happens to an entry, it is looked at afresh, and the next step follows from what is found.
+class Site {
+ public:
+  /// `component` names the process in Events. The partner must outlive the site.
+  Site(api::Configuration configuration, std::string component, Partner& partner, std::vector<Watch> more_watches = {});
+
+  [[nodiscard]] const std::vector<Watch>& watches() const { return watches_; }
+  void on(const Change& change) { mirror_.on(change); }
+  void on(const Listed& listed) { unlisted_.erase(listed.kind); }
+  void on(const WriteResult& result, Time now) { mirror_.on(result, now); }
+  /// Whether `step` has taken in the first lists.
+  [[nodiscard]] bool has_begun() const { return has_begun_; }
+
+  /// Does all that follows from the events so far. `now` must not go backwards.
+  void step(Time now);
+  /// Moves what is to be done into `effects`.
+  void drain(Effects& effects);
+
+  // For the partner, and for the parts of the life cycle.
+
+  [[nodiscard]] Time now() const { return now_; }
+  [[nodiscard]] const api::Configuration& configuration() const { return configuration_; }
+  [[nodiscard]] const Catalog& catalog() const { return catalog_; }
+  [[nodiscard]] admission::Engine& engine() { return engine_; }
+  [[nodiscard]] Mirror& mirror() { return mirror_; }
+  [[nodiscard]] std::set<std::string> take_changed_room() { return queue_status_.take_changed_room(); }
+  [[nodiscard]] const std::map<api::ObjectKey, Entry>& entries() const { return entries_; }
+  void log(Severity severity, std::string message, const Entry& entry,
+           std::vector<std::pair<std::string, std::string>> fields = {});
+  void log(LogLine line) { logs_.push_back(std::move(line)); }
+  /// Null if the configuration does not have that kind queued.
+  [[nodiscard]] const jobs::Adapter* adapter_for(const api::Kind* kind) const;
+
+  /// References to entries last until the end of the step in which nothing is left of them.
+  [[nodiscard]] Entry* find(const api::ObjectKey& key);
+  [[nodiscard]] Entry& entry_of(admission::WorkloadId id) { return *by_id_.at(std::to_underlying(id)); }
+  /// Both make the entry if there is none, and mark it.
+  Entry& entry_at(const api::ObjectKey& key);
+  Entry& entry_for_job(const jobs::Adapter& adapter, const std::string& namespace_, const std::string& name,
+                       const std::string& uid);
+  /// Has the entry looked at again: in this step or the next, or at a time.
+  void mark(Entry& entry);
+  void wake(const Entry& entry, Time time) { alarms_.set(entry.key, time); }
+
+  /// While paused, no quota is handed out and nobody is preempted.
+  void pause_admission(bool is_paused) { is_paused_ = is_paused; }
+  /// Queues a guest, or changes its spec.
+  void host(Entry& entry, api::Workload workload);
+  /// Frees a guest's quota at once and takes it out of its queue.
+  void dismiss(Entry& entry);
+  /// Charges `admission` in place of anything that the entry held, whether or not there is room.
+  void book(Entry& entry, api::Admission admission, Time reserved_at);
+  /// Does nothing unless the entry holds quota and is to keep it.
+  void evict(Entry& entry, Eviction eviction);
+  void finish(Entry& entry, Why why);
+  void set_reclaimable(Entry& entry, std::vector<api::ReclaimablePod> pods);
+  /// Whether the checks of its queue, but for MultiKueue's, have passed for the reservation that it holds.
+  [[nodiscard]] bool has_passed_checks(const Subject& subject) const;
+  /// Records a warning Event about the entry's job, unless it is the same as the last.
+  void warn(Entry& entry, std::string reason, std::string message);
+  /// Records why the home refused the latest write to the entry's job, if it did.
+  void report_refusal(Entry& entry);
+
+ private:
+  void take_in(const api::ObjectKey& key);
+  void take_in_job(const jobs::Adapter& adapter, const api::ObjectKey& key);
+  void follow(const CatalogChanges& changes);
+  void begin();
+  void apply(admission::Decision decision);
+
+  [[nodiscard]] Subject look_at(Entry& entry);
+  void link_to_owner(Subject& subject);
+  void restore(Subject& subject);
+  void reconcile(Entry& entry);
+  void release_if_vacated(Subject& subject);
+  void tell_engine(Subject& subject);
+  void enter_engine(Entry& entry, const api::Workload& workload);
+  void leave_engine(Entry& entry);
+  void conclude(Entry& entry);
+
+  api::Configuration configuration_;
+  Partner& partner_;
+  admission::Engine engine_;
+  Catalog catalog_;
+  Mirror mirror_;
+  QueueStatus queue_status_;
+  std::vector<const jobs::Adapter*> adapters_;
+  std::vector<Watch> watches_;
+  std::set<const api::Kind*> unlisted_;
+  bool has_begun_ = false;
+  bool is_paused_ = false;
+  Time now_;
+
+  std::map<api::ObjectKey, Entry> entries_;
+  /// By the job's key: more than one while a namesake follows a deleted job.
+  std::multimap<api::ObjectKey, Entry*> by_job_;
+  std::vector<Entry*> by_id_;
+  std::deque<Entry*> dirty_;
+  /// Entries whose status is to be looked at when the engine has come to rest.
+  std::vector<Entry*> touched_;
+  Alarms<api::ObjectKey> alarms_;
+  /// The next free turn for a status write that nobody waits for.
+  Time leisure_at_;
+  std::vector<LogLine> logs_;
+};
+
+}  // namespace berth::control

@@ -1,0 +1,303 @@
+#include "common/control/workload_status.h"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+
+#include "common/api/codec.h"
+#include "common/api/names.h"
+#include "common/api/patch.h"
+#include "common/control/next_write.h"
+#include "common/control/rules.h"
+#include "common/control/site.h"
+
+namespace berth::control {
+namespace {
+
+using namespace std::chrono_literals;
+namespace type = api::conditions;
+
+std::int32_t whole_seconds(Duration duration) {
+  return static_cast<std::int32_t>(std::clamp<std::int64_t>(duration / 1s, 0, 1 << 30));
+}
+
+/// Works out one Workload's wanted status, starting from the stored one.
+class Composer {
+ public:
+  Composer(Site& site, const Subject& subject)
+      : site_(site),
+        subject_(subject),
+        entry_(subject.entry),
+        workload_(*subject.workload),
+        before_(workload_.status),
+        status_(before_) {}
+
+  StatusChange compose() && {
+    if (entry_.ending) {
+      show_ending();
+    } else {
+      if (entry_.is_evicting()) show_eviction(*entry_.hold->eviction);
+      const bool is_vacated = entry_.is_evicting() && !entry_.is_occupying;
+      if (entry_.hold && !is_vacated) {
+        show_hold(*entry_.hold);
+      } else {
+        show_waiting();
+      }
+      status_.reclaimable_pods = entry_.reclaimable;
+      show_fleet();
+      show_checks();
+    }
+    if (status_ == before_) return {};
+    // Diffing what Berth knows of both, rather than the stored JSON, spares the fields that it does not know.
+    const Json patch = {{"status", api::make_merge_patch(api::encode(before_), api::encode(status_))}};
+    if (at(patch, {"status"}).empty()) return {};
+    Write write = patch_write(entry_.key, subject_.object->json(), patch);
+    write.is_status = true;
+    return {.write = std::move(write), .notices = std::move(notices_), .delay = delay()};
+  }
+
+ private:
+  bool was(std::string_view condition) const { return is_true(before_.conditions, condition); }
+  bool is(std::string_view condition) const { return is_true(status_.conditions, condition); }
+
+  void set(std::string_view condition, bool holds, const Why& why, std::optional<Time> since = {}) {
+    set_condition(status_.conditions, {std::string(condition), api::status_of(holds), why.reason, why.message,
+                                       since.value_or(site_.now()), workload_.metadata.generation});
+  }
+
+  void tell(std::string reason, std::string message, bool is_warning = false) {
+    notices_.push_back({entry_.key, subject_.object->uid(), std::move(reason), std::move(message), is_warning});
+  }
+
+  void show_ending() {
+    if (entry_.is_occupying) return;
+    if (!was(type::finished)) set(type::finished, true, *entry_.ending);
+    status_.phase = api::phases::finished;
+    status_.reason = find_condition(status_.conditions, type::finished)->reason;
+    status_.nominated_cluster_names.clear();
+    if (entry_.whereabouts && !entry_.whereabouts->cluster.empty())
+      status_.last_cluster_name = entry_.whereabouts->cluster;
+  }
+
+  void show_eviction(const Eviction& eviction) {
+    if (eviction.is_quiet || was(type::evicted)) return;
+    const bool is_preemption = eviction.why.reason == "Preempted";
+    const std::string cause = is_preemption ? "" : eviction.cause;
+    set(type::evicted, true, eviction.why);
+    if (is_preemption) set(type::preempted, true, {eviction.cause, eviction.why.message});
+    if (eviction.requeue_at) {
+      if (!status_.requeue_state) status_.requeue_state.emplace();
+      status_.requeue_state->requeue_at = std::chrono::ceil<std::chrono::seconds>(*eviction.requeue_at);
+    }
+    auto& counts = status_.scheduling_stats.evictions;
+    auto it = std::ranges::find_if(
+        counts, [&](const auto& row) { return row.reason == eviction.why.reason && row.underlying_cause == cause; });
+    if (it == counts.end()) it = counts.insert(counts.end(), {eviction.why.reason, cause});
+    ++it->count;
+    tell(is_preemption ? "Preempted" : "EvictedDueTo" + eviction.why.reason + (cause.empty() ? "" : "DueTo" + cause),
+         eviction.why.message);
+  }
+
+  void show_hold(const Hold& hold) {
+    const std::string& queue = hold.admission.cluster_queue;
+    status_.admission = hold.admission;
+    status_.last_cluster_queue = queue;
+    status_.resource_requests.clear();
+    set(type::quota_reserved, true, {"QuotaReserved", "Quota is reserved in ClusterQueue " + queue}, hold.reserved_at);
+    if (!hold.eviction) {
+      for (const std::string_view past : {type::evicted, type::preempted}) {
+        if (is(past))
+          set(past, false, {"QuotaReserved", "Earlier: " + find_condition(status_.conditions, past)->message});
+      }
+      status_.requeue_state.reset();
+    }
+    if (hold.admitted_at) {
+      const std::string where = entry_.whereabouts ? " and runs on " + entry_.whereabouts->cluster : "";
+      set(type::admitted, true, {"Admitted", "The workload is admitted"}, hold.admitted_at);
+      if (!was(type::admitted)) {
+        const Duration waited =
+            std::chrono::floor<std::chrono::seconds>(*hold.admitted_at - workload_.metadata.creation_timestamp);
+        tell("Admitted", fmt::format("Admitted by ClusterQueue {}{}, {} after it was queued", queue, where,
+                                     format_duration(std::max(waited, Duration{}))));
+      }
+    } else if (find_condition(status_.conditions, type::admitted) != nullptr) {
+      set(type::admitted, false, {"UnsatisfiedAdmissionChecks", "Not all of its admission checks have passed"});
+    }
+    status_.phase = hold.admitted_at ? api::phases::admitted : api::phases::quota_reserved;
+    status_.reason = hold.eviction && !hold.eviction->is_quiet ? hold.eviction->why.reason
+                     : hold.admitted_at                        ? "Admitted"
+                                                               : "UnsatisfiedAdmissionChecks";
+  }
+
+  Why why_waiting() {
+    if (!workload_.spec.active) return {"Inadmissible", "The workload is inactive"};
+    if (entry_.is_evicting() && !entry_.hold->eviction->is_quiet)
+      return {"Pending", entry_.hold->eviction->why.message};
+    if (std::optional<Why> why = obstacle(site_, subject_)) return std::move(*why);
+    if (entry_.hold || !entry_.id) return {"Pending", "It is about to be queued"};
+    const api::ClusterQueue* queue = site_.catalog().cluster_queue_behind({entry_.key.namespace_, entry_.queue_name});
+    const api::Condition* shown = find_condition(before_.conditions, type::quota_reserved);
+    // Losing the last worker for a moment must not rewrite every waiting workload.
+    if (queue != nullptr && shown != nullptr && site_.catalog().activity(*queue).reason == "AdmissionCheckInactive") {
+      return {shown->reason, shown->message};
+    }
+    const admission::Explanation explanation = site_.engine().explain(*entry_.id, admission::Detail::cause);
+    return {std::string(explanation.reason), steady_text(explanation)};
+  }
+
+  void show_waiting() {
+    const Why why = why_waiting();
+    if (was(type::admitted)) {
+      const Time since = find_condition(before_.conditions, type::admitted)->last_transition_time;
+      status_.accumulated_past_execution_time_seconds =
+          before_.accumulated_past_execution_time_seconds.value_or(0) + whole_seconds(site_.now() - since);
+    }
+    // Whoever activates it again means it to have its whole time again.
+    if (entry_.is_evicting() && entry_.hold->eviction->cause == "MaximumExecutionTimeExceeded") {
+      status_.accumulated_past_execution_time_seconds.reset();
+    }
+    status_.admission.reset();
+    set(type::quota_reserved, false, why);
+    if (find_condition(status_.conditions, type::admitted) != nullptr) {
+      set(type::admitted, false, {"NoReservation", "The workload holds no quota"});
+    }
+    if (is(type::evicted)) show_requeuing();
+    status_.phase = workload_.spec.active ? api::phases::pending : api::phases::inactive;
+    status_.reason = workload_.spec.active ? why.reason : "Deactivated";
+  }
+
+  void show_requeuing() {
+    const api::Condition& evicted = *find_condition(status_.conditions, type::evicted);
+    const LocalQueueName name(entry_.key.namespace_, entry_.queue_name);
+    const api::LocalQueue* local = site_.catalog().local_queue(name);
+    const api::ClusterQueue* queue = site_.catalog().cluster_queue_behind(name);
+    const bool is_back = workload_.spec.active && local != nullptr &&
+                         local->spec.stop_policy == api::StopPolicy::none && queue != nullptr &&
+                         queue->spec.stop_policy == api::StopPolicy::none &&
+                         !(status_.requeue_state && status_.requeue_state->requeue_at > site_.now());
+    const std::map<std::string_view, const char*> comebacks = {{"Deactivated", "Reactivated"},
+                                                               {"ClusterQueueStopped", "ClusterQueueRestarted"},
+                                                               {"LocalQueueStopped", "LocalQueueRestarted"},
+                                                               {"AdmissionCheck", "BackoffFinished"}};
+    const auto comeback = comebacks.find(evicted.reason);
+    const bool has_come_back = is_back && comeback != comebacks.end();
+    set(type::requeued, is_back,
+        has_come_back ? Why{comeback->second, "It is back in its queue"} : Why{evicted.reason, evicted.message});
+  }
+
+  void show_fleet() {
+    if (!entry_.whereabouts) return;
+    const Whereabouts& whereabouts = *entry_.whereabouts;
+    const bool is_placed = is(type::admitted);
+    status_.attempt = whereabouts.attempt;
+    status_.last_cluster_name = whereabouts.cluster;
+    status_.cluster_name = is_placed ? whereabouts.cluster : "";
+    if (is_placed || !status_.admission) {
+      status_.nominated_cluster_names.clear();
+    } else if (whereabouts.nominated) {
+      status_.nominated_cluster_names = *whereabouts.nominated;
+    }
+  }
+
+  void set_check(api::AdmissionCheckState& check, api::CheckState state, std::string message) const {
+    if (check.state != state || check.last_transition_time == Time{}) {
+      check.last_transition_time = std::chrono::floor<std::chrono::seconds>(site_.now());
+    }
+    check.state = state;
+    check.message = std::move(message);
+  }
+
+  api::AdmissionCheckState stored_check(const std::string& name) const {
+    const auto it = std::ranges::find(before_.admission_checks, name, &api::AdmissionCheckState::name);
+    if (it != before_.admission_checks.end()) return *it;
+    api::AdmissionCheckState check{.name = name};
+    set_check(check, api::CheckState::pending, "");
+    return check;
+  }
+
+  void show_checks() {
+    const Catalog& catalog = site_.catalog();
+    const api::ClusterQueue* queue = status_.admission
+                                         ? catalog.cluster_queue(status_.admission->cluster_queue)
+                                         : catalog.cluster_queue_behind({entry_.key.namespace_, entry_.queue_name});
+    if (queue == nullptr) return;
+    status_.admission_checks.clear();
+    for (const std::string& name : catalog.own_checks(*queue, status_.admission ? &*status_.admission : nullptr)) {
+      api::AdmissionCheckState& check = status_.admission_checks.emplace_back(stored_check(name));
+      has_own_checks_ = true;
+      // A verdict holds for one reservation.
+      if (before_.admission.has_value() == status_.admission.has_value() || check.state == api::CheckState::pending)
+        continue;
+      if (check.state == api::CheckState::retry) check.retry_count = check.retry_count.value_or(0) + 1;
+      check.pod_set_updates.clear();
+      check.requeue_after_seconds.reset();
+      set_check(check, api::CheckState::pending,
+                fmt::format("Reset for a new reservation; it was {}", api::name_of(check.state)));
+    }
+    const api::AdmissionCheck* federation = catalog.federation_check(*queue);
+    if (federation == nullptr || (entry_.role != Role::remote && is(type::admitted))) return;
+    api::AdmissionCheckState& check = status_.admission_checks.emplace_back(stored_check(federation->metadata.name));
+    if (const std::optional<Why> wrong = misrouting(site_, subject_)) {
+      if (check.state != api::CheckState::rejected) tell("AdmissionCheckRejected", wrong->message, true);
+      set_check(check, api::CheckState::rejected, wrong->message);
+    } else {
+      set_check(check, is(type::admitted) ? api::CheckState::ready : api::CheckState::pending,
+                entry_.whereabouts ? entry_.whereabouts->message : "");
+    }
+  }
+
+  Duration delay() const {
+    // The garbage collector is about to delete it.
+    if (entry_.ending && entry_.ending->reason == "OwnerNotFound")
+      return workload_.metadata.finalizers.empty() ? 1s : 0s;
+    const bool is_shown = before_.admission.has_value();
+    const bool is_awaited = has_own_checks_ || (entry_.whereabouts && !entry_.whereabouts->nominated);
+    const bool has_news = std::ranges::any_of(std::array{type::admitted, type::finished},
+                                              [&](auto name) { return was(name) != is(name); }) ||
+                          (is(type::evicted) && !was(type::evicted));
+    const bool has_new_quota = status_.admission != before_.admission && (is_shown || is_awaited);
+    const bool has_new_checks = is_shown && status_.admission_checks.size() != before_.admission_checks.size();
+    if (has_news || has_new_quota || has_new_checks || status_.attempt != before_.attempt) return 0s;
+    if (status_.phase != before_.phase || status_.reason != before_.reason ||
+        status_.reclaimable_pods != before_.reclaimable_pods)
+      return 1s;
+    // Only words have changed. The longer a workload has waited, the less often they are rewritten.
+    return std::clamp<Duration>((site_.now() - entry_.waiting_since) / 4, 2s, 2min);
+  }
+
+  Site& site_;
+  const Subject& subject_;
+  const Entry& entry_;
+  const api::Workload& workload_;
+  const api::WorkloadStatus& before_;
+  api::WorkloadStatus status_;
+  std::vector<Notice> notices_;
+  bool has_own_checks_ = false;
+};
+
+}  // namespace
+
+StatusChange next_status(Site& site, const Subject& subject) { return Composer(site, subject).compose(); }
+
+std::optional<Hold> stored_hold(const api::WorkloadStatus& status) {
+  if (!status.admission || is_true(status.conditions, type::finished)) return std::nullopt;
+  const auto find_true = [&](std::string_view name) {
+    return is_true(status.conditions, name) ? find_condition(status.conditions, name) : nullptr;
+  };
+  Hold hold{.admission = *status.admission};
+  if (const api::Condition* reserved = find_true(type::quota_reserved))
+    hold.reserved_at = reserved->last_transition_time;
+  if (const api::Condition* admitted = find_true(type::admitted)) hold.admitted_at = admitted->last_transition_time;
+  if (const api::Condition* evicted = find_true(type::evicted))
+    hold.eviction = {.why = {evicted->reason, evicted->message}};
+  return hold;
+}
+
+bool shows_vacated(const Subject& subject) {
+  const api::WorkloadStatus& status = subject.workload->status;
+  const Eviction& eviction = *subject.entry.hold->eviction;
+  return !status.admission && !eviction.deactivates && (eviction.is_quiet || is_true(status.conditions, type::evicted));
+}
+
+}  // namespace berth::control
