@@ -1,0 +1,1 @@
+berth_library(federation USES berth_control berth_protocol)

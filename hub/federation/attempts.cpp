@@ -1,0 +1,450 @@
+#include "hub/federation/attempts.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "common/api/names.h"
+#include "common/control/next_write.h"
+#include "common/jobs/fields.h"
+#include "common/jobs/lifecycle.h"
+#include "hub/federation/booking.h"
+
+namespace berth::hub {
+namespace {
+
+using namespace std::chrono_literals;
+using control::Entry;
+using control::Eviction;
+using control::Subject;
+using protocol::Stage;
+
+constexpr Duration default_grace_period = 30s;
+constexpr Duration fence_margin = 10s;
+constexpr std::size_t longest_message = 1000;
+/// A worker has one copy of a job; a few more allow for reports that cross.
+constexpr std::ptrdiff_t most_sightings_per_worker = 8;
+
+bool is_current(const Record& record, const Sighting& sighting) {
+  return sighting.worker->name == record.cluster && sighting.report.attempt == record.attempt;
+}
+
+bool shows_result(const Subject& subject) {
+  return subject.entry.adapter->progress(at(subject.job->json(), {"status"})).outcome != jobs::Outcome::none;
+}
+
+/// Whether a result would still be of use to the job on the manager.
+bool awaits_result(const Subject& subject) {
+  return subject.job != nullptr && !subject.job->is_deleting() && !shows_result(subject);
+}
+
+Eviction eviction_by_worker(const std::string& cluster, const protocol::Report& report) {
+  const std::string what = report.message.empty() ? "its copy is gone" : report.message.substr(0, longest_message);
+  constexpr std::string_view rules[] = {"InClusterQueue", "InCohortReclamation", "InCohortFairSharing",
+                                        "InCohortReclaimWhileBorrowing"};
+  if (std::ranges::count(rules, report.cause) > 0)
+    return {.why = {"Preempted", fmt::format("On worker {}: {}", cluster, what)}, .cause = report.cause};
+  return {.why = {report.cause == "Fenced" ? "WorkerLost" : "EvictedOnWorker",
+                  fmt::format("On worker {}: {}", cluster, what)}};
+}
+
+}  // namespace
+
+void Attempts::restore(Dispatch& dispatch) {
+  Entry& entry = *dispatch.entry;
+  Record& record = dispatch.record;
+  if (record.phase == Phase::finished) return;
+  const bool is_shown_placed = entry.whereabouts && entry.hold && entry.hold->admitted_at;
+  const protocol::Attempt shown =
+      entry.whereabouts ? protocol::Attempt::parse(entry.whereabouts->attempt) : protocol::Attempt{};
+  if (is_shown_placed && dispatch.stored && shown == record.attempt) return;
+  if (entry.workload_uid.empty()) {
+    // Its Workload was deleted while the hub was down.
+    if (record.is_under_way() && record.reservation) book(dispatch, *record.reservation);
+    return;
+  }
+  // Nothing starts before the status shows it, so the status is never behind the workers.
+  if (record.is_under_way()) record.leftovers.insert(record.cluster);
+  record.phase = is_shown_placed ? Phase::placed : Phase::idle;
+  record.worker_admission.reset();
+  record.reservation.reset();
+  if (!is_shown_placed && shown.number <= record.attempt.number) return;
+  record.attempt = shown;
+  record.cluster = entry.whereabouts->cluster;
+  record.last_status = nullptr;
+  if (!is_shown_placed) return;
+  record.reservation = entry.hold->admission;
+  record.placed_at = *entry.hold->admitted_at;
+  record.fence_wait = fence_wait(dispatch, entry.adapter != nullptr ? site_.mirror().find(entry.job_key()) : nullptr);
+}
+
+Result<> Attempts::hear(Dispatch& dispatch, Worker& worker, protocol::Report report) {
+  const Record& record = dispatch.record;
+  const Entry& entry = *dispatch.entry;
+  if (report.attempt == record.attempt && worker.name != record.cluster) {
+    return fail(fmt::format("attempt {} of {}/{} was not placed on this cluster", report.attempt.text(),
+                            entry.key.namespace_, entry.job_name));
+  }
+  auto it = std::ranges::find_if(dispatch.sightings, [&](const Sighting& sighting) {
+    return sighting.link == worker.link && sighting.report.attempt == report.attempt;
+  });
+  if (it == dispatch.sightings.end()) {
+    if (std::ranges::count(dispatch.sightings, worker.link, &Sighting::link) >= most_sightings_per_worker) {
+      return fail(fmt::format("too many copies of {}/{} were reported", entry.key.namespace_, entry.job_name));
+    }
+    const api::ClusterQueue* queue = site_.catalog().cluster_queue_behind({entry.key.namespace_, entry.queue_name});
+    const bool is_member = queue != nullptr && std::ranges::count(registry_.workers_of(*queue), &worker) > 0;
+    const bool is_unrecorded = report.admission && report.attempt.epoch != epoch_ && report.attempt != record.attempt &&
+                               !record.leftovers.contains(worker.name) && is_member;
+    it = dispatch.sightings.insert(it, {.worker = &worker, .link = worker.link, .is_unrecorded = is_unrecorded});
+  }
+  if (!report.admission) report.admission = std::move(it->report.admission);
+  it->report = std::move(report);
+  site_.mark(*dispatch.entry);
+  return {};
+}
+
+void Attempts::follow(Dispatch& dispatch, Subject& subject, bool is_recovering) {
+  Record& record = dispatch.record;
+  Entry& entry = subject.entry;
+  std::erase_if(dispatch.sightings, [](const Sighting& sighting) { return sighting.link != sighting.worker->link; });
+  if (record.is_under_way()) follow_current(dispatch, subject, is_recovering);
+  for (Sighting& sighting : dispatch.sightings) {
+    if (!record.is_under_way() || !is_current(record, sighting))
+      follow_other(dispatch, subject, sighting, is_recovering);
+  }
+  std::erase_if(dispatch.sightings, [](const Sighting& sighting) { return sighting.report.stage >= Stage::refused; });
+  std::erase_if(record.leftovers, [&](const std::string& cluster) {
+    const Worker& worker = workers_.at(cluster);
+    return worker.is_connected() && std::ranges::none_of(dispatch.sightings, [&](const Sighting& sighting) {
+             return sighting.worker == &worker && !(record.is_under_way() && is_current(record, sighting));
+           });
+  });
+
+  if (record.phase == Phase::finished && entry.adapter != nullptr) {
+    site_.finish(entry, control::ending_of(entry.adapter->progress(record.last_status)));
+  }
+  // The hub stopped between recording the attempt's end and showing it.
+  if (record.phase == Phase::idle && entry.is_reserved() && entry.hold->admitted_at) {
+    site_.evict(entry, eviction_by_worker(record.cluster, {}));
+  }
+  if (subject.job != nullptr && (!record.is_under_way() || !dispatch.status.is_null())) {
+    site_.set_reclaimable(entry, entry.adapter->reclaimable(subject.job->json(), dispatch.status));
+  }
+}
+
+void Attempts::follow_current(Dispatch& dispatch, Subject& subject, bool is_recovering) {
+  Record& record = dispatch.record;
+  Worker& worker = workers_.at(record.cluster);
+  if (!worker.is_connected()) return await_worker(dispatch, subject);
+  const auto sighting =
+      std::ranges::find_if(dispatch.sightings, [&](const Sighting& s) { return is_current(record, s); });
+  if (sighting != dispatch.sightings.end()) {
+    follow_report(dispatch, subject, sighting->report);
+    if (!record.is_under_way()) return;
+    if (!record.worker_admission) record.worker_admission = sighting->report.admission;
+  } else if (dispatch.start_link != worker.link) {
+    // The worker has said all that it holds, and this is not among it.
+    if (is_recovering) return;
+    if (std::ranges::any_of(dispatch.sightings, &Sighting::is_unrecorded)) {
+      record.phase = Phase::idle;  // The records are old, and a later attempt is about to be adopted.
+    } else if (record.phase == Phase::started) {
+      end_attempt(dispatch, eviction_by_worker(record.cluster, {}));
+    } else if (subject.must_stop() || !record.worker_admission) {
+      end_attempt(dispatch, {.is_quiet = true});
+    } else if (subject.may_start() && subject.job != nullptr) {
+      start(dispatch, subject);
+    }
+    return;
+  }
+
+  if (subject.must_stop()) {
+    if (std::exchange(dispatch.stop_link, worker.link) != worker.link)
+      workers_.send(worker, protocol::Stop{record.job.uid, record.attempt});
+  } else if (subject.may_start() && subject.job != nullptr && record.phase == Phase::started &&
+             record.worker_admission) {
+    // The worker chooses its own victims by this priority.
+    const std::int32_t priority = subject.workload->spec.priority.value_or(0);
+    if (dispatch.sent_priority.value_or(priority) != priority) start(dispatch, subject);
+    dispatch.sent_priority = priority;
+  }
+}
+
+void Attempts::follow_report(Dispatch& dispatch, Subject& subject, const protocol::Report& report) {
+  Record& record = dispatch.record;
+  if (report.stage == Stage::finished && take_result(dispatch, report.status)) return;
+  // A result is irreversible on the manager, so it is taken only from a report that says the job has finished.
+  const bool has_outcome =
+      subject.entry.adapter == nullptr || subject.entry.adapter->progress(report.status).outcome != jobs::Outcome::none;
+  if (!report.status.is_null() && !has_outcome) dispatch.status = report.status;
+  switch (report.stage) {
+    case Stage::starting:
+      break;
+    case Stage::started:
+      if (std::exchange(record.phase, Phase::started) != Phase::started) note(dispatch, "Started");
+      break;
+    case Stage::stopping:
+      site_.evict(subject.entry, eviction_by_worker(record.cluster, report));
+      break;
+    case Stage::refused:
+      if (subject.job != nullptr && report.cause == "CreateRefused") {
+        site_.warn(subject.entry, "FailedCreate",
+                   fmt::format("Worker {} refused the job: {}", record.cluster, report.message));
+      }
+      end_attempt(dispatch, {.why = {"Refused", report.message.substr(0, longest_message)}, .is_quiet = true});
+      break;
+    case Stage::stopped:
+    case Stage::finished:
+    case Stage::gone:
+      end_attempt(dispatch, eviction_by_worker(record.cluster, report));
+      break;
+  }
+  if (report.cause == "OutOfSync" && subject.job != nullptr) {
+    site_.warn(subject.entry, "OutOfSync",
+               fmt::format("On worker {}: {}; it will be tried again", record.cluster, report.message));
+  }
+}
+
+void Attempts::await_worker(Dispatch& dispatch, Subject& subject) {
+  const Record& record = dispatch.record;
+  if (!dispatch.may_have_started) return end_attempt(dispatch, {.is_quiet = true});
+  const std::string policy = lost_policy(dispatch, subject.job);
+  const bool is_fenced = record.fence_wait > 0s;
+  // A fence that the worker was never told of protects nothing. Deleting the MultiKueueCluster gives the cluster up.
+  if ((policy == "Wait" || (policy == "Fence" && !is_fenced)) && registry_.contains(record.cluster)) return;
+  const Duration patience = is_fenced ? record.fence_wait : site_.configuration().multi_kueue.worker_lost_timeout;
+  const Duration left = patience - workers_.silence_of(workers_.at(record.cluster));
+  if (left > 0s) {
+    if (workers_.is_anyone_connected()) site_.wake(subject.entry, site_.now() + std::max<Duration>(left, 100ms));
+    return;
+  }
+  end_attempt(dispatch, {.why = {"WorkerLost", fmt::format("Worker {} has not been heard for {}", record.cluster,
+                                                           format_duration(patience))}});
+}
+
+void Attempts::start(Dispatch& dispatch, const Subject& subject) {
+  const Record& record = dispatch.record;
+  const api::MultiKueueOptions& options = site_.configuration().multi_kueue;
+  protocol::Start message{
+      .job = record.job,
+      .attempt = record.attempt,
+      .demand = demand_of(*subject.workload, nullptr),
+      .admission = *record.worker_admission,
+      .fence = record.fence_wait > 0s ? std::min(options.worker_lost_timeout, record.fence_wait - fence_margin) : 0s};
+  message.object = jobs::portable_copy(*subject.entry.adapter, subject.job->json());
+  make_at(message.object, {"metadata", "labels", api::labels::multikueue_origin}) = options.origin;
+  const Worker& worker = workers_.at(record.cluster);
+  dispatch.start_link = worker.link;
+  dispatch.winning_link = 0;
+  dispatch.sent_priority = message.demand.priority;
+  dispatch.may_have_started = true;
+  workers_.send(worker, std::move(message));
+}
+
+void Attempts::follow_other(Dispatch& dispatch, Subject& subject, Sighting& sighting, bool is_recovering) {
+  Record& record = dispatch.record;
+  const protocol::Report& report = sighting.report;
+  const std::string& cluster = sighting.worker->name;
+  if (report.stage >= Stage::refused) return;
+  const bool is_trusted = is_current(record, sighting) || record.leftovers.contains(cluster) || sighting.is_unrecorded;
+  if (record.phase == Phase::idle && is_trusted && !sighting.is_released && awaits_result(subject)) {
+    if (report.stage == Stage::finished) {
+      begin_attempt(dispatch, subject, report.attempt, cluster);
+      if (!take_result(dispatch, report.status)) record.phase = Phase::idle;
+    } else if (report.stage <= Stage::started && !sighting.is_told_to_stop && !subject.entry.ending) {
+      // Rather than throw its work away.
+      if (adopt(dispatch, subject, sighting)) return;
+      if (sighting.is_unrecorded && !subject.workload) return;  // Its Workload is being made again.
+    }
+  }
+  if (is_recovering) return;
+  if (is_trusted) record.leftovers.insert(cluster);
+  sighting.is_unrecorded = false;
+  if (sighting.is_live()) {
+    if (!std::exchange(sighting.is_told_to_stop, true))
+      workers_.send(*sighting.worker, protocol::Stop{record.job.uid, report.attempt});
+    return;
+  }
+  const bool holds_the_result =
+      record.phase == Phase::finished && is_current(record, sighting) && awaits_result(subject);
+  const bool is_job_in_doubt = subject.job == nullptr && !subject.entry.ending;
+  if (!holds_the_result && !is_job_in_doubt && !std::exchange(sighting.is_released, true)) {
+    workers_.send(*sighting.worker, protocol::Release{record.job.uid, report.attempt});
+  }
+}
+
+bool Attempts::adopt(Dispatch& dispatch, Subject& subject, const Sighting& sighting) {
+  Entry& entry = subject.entry;
+  const api::ClusterQueue* queue = site_.catalog().cluster_queue_behind({entry.key.namespace_, entry.queue_name});
+  if (queue == nullptr || !subject.workload || !subject.workload->spec.active || !sighting.report.admission ||
+      entry.is_evicting() || entry.is_out_of_sync) {
+    return false;
+  }
+  const bool has_reservation = entry.hold && !entry.hold->admitted_at;
+  Result<api::Admission> booking = booking_for(
+      *queue, *subject.workload, has_reservation ? &entry.hold->admission : nullptr, *sighting.report.admission);
+  if (!booking) return false;
+  // A copy that was given up comes back only through the queue. One that the records merely lack was never given up.
+  if (!sighting.is_unrecorded &&
+      !(has_reservation && site_.has_passed_checks(subject) && site_.engine().has_room(*entry.id, *booking)))
+    return false;
+  has_found_unrecorded_ |= sighting.is_unrecorded;
+  begin_attempt(dispatch, subject, sighting.report.attempt, sighting.worker->name);
+  dispatch.record.worker_admission = sighting.report.admission;
+  book(dispatch, std::move(*booking));
+  note(dispatch, "Adopted");
+  return true;
+}
+
+void Attempts::place(Dispatch& dispatch, Subject& subject, Winner winner) {
+  begin_attempt(dispatch, subject, {epoch_, dispatch.record.attempt.number + 1}, winner.worker->name);
+  dispatch.record.worker_admission = std::move(winner.worker_admission);
+  dispatch.may_have_started = false;
+  book(dispatch, std::move(winner.booking));
+  note(dispatch, "Placed");
+}
+
+void Attempts::begin_attempt(Dispatch& dispatch, const Subject& subject, protocol::Attempt attempt,
+                             const std::string& cluster) {
+  Record& record = dispatch.record;
+  if (attempt != record.attempt)
+    record.carried = subject.entry.adapter->carry(subject.job->json(), record.carried, record.last_status);
+  record.phase = Phase::placed;
+  record.attempt = std::move(attempt);
+  record.cluster = cluster;
+  record.placed_at = site_.now();
+  record.fence_wait = fence_wait(dispatch, subject.job);
+  record.last_status = nullptr;
+  dispatch.status = nullptr;
+  dispatch.start_link = dispatch.stop_link = 0;
+  dispatch.sent_priority.reset();
+  dispatch.may_have_started = true;
+}
+
+void Attempts::book(Dispatch& dispatch, api::Admission booking) {
+  Entry& entry = *dispatch.entry;
+  dispatch.record.reservation = booking;
+  if (!entry.hold || entry.hold->admission != booking) {
+    site_.book(entry, std::move(booking), entry.hold ? entry.hold->reserved_at : dispatch.record.placed_at);
+  }
+  entry.hold->admitted_at = dispatch.record.placed_at;
+  site_.mark(entry);
+}
+
+void Attempts::end_attempt(Dispatch& dispatch, Eviction eviction) {
+  Record& record = dispatch.record;
+  Entry& entry = *dispatch.entry;
+  const control::Why& why = entry.ending          ? *entry.ending
+                            : entry.is_evicting() ? entry.hold->eviction->why
+                                                  : eviction.why;
+  const Worker& worker = workers_.at(record.cluster);
+  if (std::exchange(dispatch.winning_link, 0) == worker.link && worker.is_connected()) {
+    workers_.send(worker, protocol::Withdraw{record.job.uid});
+  }
+  note(dispatch, why.reason.empty() ? "NotStarted" : why.reason, why.message);
+  record.phase = Phase::idle;
+  record.leftovers.insert(record.cluster);
+  record.last_status = std::exchange(dispatch.status, nullptr);
+  record.reservation.reset();
+  record.worker_admission.reset();
+  site_.evict(entry, std::move(eviction));
+}
+
+bool Attempts::take_result(Dispatch& dispatch, const Json& status) {
+  const jobs::Adapter* adapter = dispatch.entry->adapter;
+  const jobs::Progress progress = adapter != nullptr ? adapter->progress(status) : jobs::Progress{};
+  if (progress.outcome == jobs::Outcome::none) return false;
+  Record& record = dispatch.record;
+  record.phase = Phase::finished;
+  record.leftovers.insert(record.cluster);
+  record.last_status = status;
+  record.reservation.reset();
+  record.worker_admission.reset();
+  dispatch.status = nullptr;
+  const control::Why ending = control::ending_of(progress);
+  note(dispatch, ending.reason, ending.message);
+  return true;
+}
+
+std::string Attempts::lost_policy(const Dispatch& dispatch, const control::Document* job) const {
+  if (job != nullptr) {
+    if (const std::string& own = jobs::annotation(job->json(), api::annotations::on_worker_lost); !own.empty())
+      return own;
+  }
+  const Entry& entry = *dispatch.entry;
+  const api::ClusterQueue* queue = entry.hold
+                                       ? site_.catalog().cluster_queue(entry.hold->admission.cluster_queue)
+                                       : site_.catalog().cluster_queue_behind({entry.key.namespace_, entry.queue_name});
+  return queue != nullptr ? api::value_of(queue->metadata.annotations, api::annotations::on_worker_lost) : "";
+}
+
+Duration Attempts::fence_wait(const Dispatch& dispatch, const control::Document* job) const {
+  if (job == nullptr || lost_policy(dispatch, job) != "Fence") return 0s;
+  constexpr std::int64_t longest_grace_seconds = 1'000'000'000;
+  Duration grace = 0s;
+  for (const jobs::PodSetSource& source :
+       dispatch.entry->adapter->pod_sets(job->json()).value_or(std::vector<jobs::PodSetSource>{})) {
+    const auto& seconds = source.pod_set.template_.spec.termination_grace_period_seconds;
+    grace = std::max<Duration>(
+        grace, seconds ? std::chrono::seconds(std::min(*seconds, longest_grace_seconds)) : default_grace_period);
+  }
+  return site_.configuration().multi_kueue.worker_lost_timeout + grace + fence_margin;
+}
+
+bool Attempts::project(const Dispatch& dispatch, const Subject& subject) {
+  const Record& record = dispatch.record;
+  Entry& entry = subject.entry;
+  if (!awaits_result(subject)) return true;
+  const api::ObjectKey key = entry.job_key();
+  site_.report_refusal(entry);
+  if (site_.mirror().is_busy(key)) return false;
+  // A worker may yet refuse the job, which then need never have shown as running.
+  if (record.phase == Phase::placed) return true;
+
+  const jobs::Adapter& adapter = *entry.adapter;
+  const Json& job = subject.job->json();
+  const bool is_idle = record.phase == Phase::idle;
+  std::optional<control::Write> write;
+  std::vector<control::Notice> notices;
+  if (adapter.is_suspended(job) != is_idle) {
+    Json wanted = job;
+    adapter.set_suspended(wanted, is_idle);
+    write = control::next_write(key, job, wanted);
+    const std::string why_stopped = entry.is_evicting() ? entry.hold->eviction->why.message : "It is not admitted";
+    notices.push_back({key, entry.job_uid, is_idle ? "Stopped" : "Started",
+                       is_idle ? why_stopped : "Started on worker " + record.cluster});
+  } else if (is_idle) {
+    const Json carried = record.last_status.is_null() ? Json() : adapter.carry(job, record.carried, record.last_status);
+    write = control::status_write(key, job, adapter.project(job, {Json(), carried, site_.now()}));
+  } else if (const Json& current = record.phase == Phase::finished ? record.last_status : dispatch.status;
+             !current.is_null()) {
+    write = control::status_write(key, job, adapter.project(job, {current, record.carried, site_.now()}));
+  }
+  if (!write) return true;
+  site_.mirror().send(std::move(*write), std::move(notices));
+  return false;
+}
+
+void Attempts::show(const Dispatch& dispatch, Entry& entry) {
+  const Record& record = dispatch.record;
+  entry.is_occupying = record.is_under_way();
+  entry.whereabouts->attempt = record.attempt.text();
+  entry.whereabouts->cluster = record.cluster;
+  entry.stance.place = record.is_under_way() ? record.cluster : "";
+  entry.stance.stake = admission::Stake::idle;
+  if (!record.is_under_way()) return;
+  const bool is_reachable = workers_.at(record.cluster).is_connected();
+  entry.stance.stake = is_reachable ? admission::Stake::running : admission::Stake::unreachable;
+  entry.whereabouts->message =
+      fmt::format("Placed on {}{}", record.cluster, is_reachable ? "" : ", which is not connected");
+}
+
+void Attempts::note(const Dispatch& dispatch, std::string event, std::string detail) {
+  const Record& record = dispatch.record;
+  site_.log(control::Severity::info, "attempt " + event, *dispatch.entry,
+            {{"cluster", record.cluster}, {"attempt", record.attempt.text()}});
+  history_.push_back({record.job.uid, record.job.namespace_, record.job.name, site_.now(), std::move(event),
+                      record.cluster, record.attempt.text(), std::move(detail)});
+}
+
+}  // namespace berth::hub

@@ -1,0 +1,102 @@
+#include "hub/federation/booking.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace berth::hub {
+namespace {
+
+const api::PodSetAssignment* find_assignment(const api::Admission* admission, const std::string& pod_set) {
+  if (admission == nullptr) return nullptr;
+  const auto it = std::ranges::find(admission->pod_set_assignments, pod_set, &api::PodSetAssignment::name);
+  return it == admission->pod_set_assignments.end() ? nullptr : &*it;
+}
+
+bool covers(const api::ResourceGroup& group, const std::string& resource) {
+  return std::ranges::count(group.covered_resources, resource) > 0;
+}
+
+/// One flavor serves all of a group's resources. A worker may group them otherwise; its first match counts.
+std::string flavor_in(const api::ResourceGroup& group, const api::PodSetAssignment& taken,
+                      const api::PodSetAssignment* reserved) {
+  for (const api::PodSetAssignment* assignment : {&taken, reserved}) {
+    if (assignment == nullptr) continue;
+    for (const auto& [resource, flavor] : assignment->flavors) {
+      if (covers(group, resource) && std::ranges::count(group.flavors, flavor, &api::FlavorQuotas::name) > 0)
+        return flavor;
+    }
+  }
+  return group.flavors.empty() ? "" : group.flavors.front().name;
+}
+
+}  // namespace
+
+protocol::Demand demand_of(const api::Workload& workload, const api::Admission* reservation) {
+  protocol::Demand demand{.queue = workload.spec.queue_name,
+                          .priority = workload.spec.priority.value_or(0),
+                          .queued_at = workload.metadata.creation_timestamp,
+                          .pod_sets = workload.spec.pod_sets};
+  for (api::PodSet& pod_set : demand.pod_sets) {
+    pod_set.template_.metadata = {};
+    const api::PodSetAssignment* reserved = find_assignment(reservation, pod_set.name);
+    if (reserved != nullptr && pod_set.min_count) {
+      pod_set.count = std::clamp(reserved->count.value_or(pod_set.count), std::min(*pod_set.min_count, pod_set.count),
+                                 pod_set.count);
+    }
+  }
+  return demand;
+}
+
+Result<api::Admission> booking_for(const api::ClusterQueue& queue, const api::Workload& workload,
+                                   const api::Admission* reservation, const api::Admission& taken) {
+  api::Admission booking{.cluster_queue = queue.metadata.name};
+  for (const api::PodSet& pod_set : demand_of(workload, reservation).pod_sets) {
+    const api::PodSetAssignment* theirs = find_assignment(&taken, pod_set.name);
+    const api::PodSetAssignment* ours = find_assignment(reservation, pod_set.name);
+    const std::int32_t count = theirs != nullptr ? theirs->count.value_or(pod_set.count) : -1;
+    if (count < pod_set.min_count.value_or(pod_set.count) || count > pod_set.count) {
+      return fail(fmt::format("it did not admit the {} pods of pod set {}", pod_set.count, pod_set.name));
+    }
+    const api::PodSetAssignment& measure = ours != nullptr ? *ours : *theirs;
+    const std::int32_t measured = measure.count.value_or(pod_set.count);
+    api::PodSetAssignment& booked =
+        booking.pod_set_assignments.emplace_back(api::PodSetAssignment{.name = pod_set.name, .count = count});
+    for (const auto& [resource, total] : measure.resource_usage) {
+      const auto group =
+          std::ranges::find_if(queue.spec.resource_groups, [&](const auto& g) { return covers(g, resource); });
+      if (group != queue.spec.resource_groups.end()) {
+        booked.flavors[resource] = flavor_in(*group, *theirs, ours);
+      } else if (ours == nullptr) {
+        continue;
+      } else if (const auto reserved = ours->flavors.find(resource); reserved != ours->flavors.end()) {
+        booked.flavors.insert(*reserved);
+      }
+      const bool is_whole = count == measured || measured <= 0;
+      booked.resource_usage[resource] =
+          is_whole ? total : api::quantity_of(resource, api::amount_of(resource, total) / measured) * count;
+    }
+  }
+  return booking;
+}
+
+std::vector<std::string> flavors_without_room(admission::Engine& engine, admission::WorkloadId id,
+                                              const api::ClusterQueue& queue, const api::Admission& reservation) {
+  std::vector<std::string> full;
+  for (const api::ResourceGroup& group : queue.spec.resource_groups) {
+    if (group.flavors.size() < 2) continue;
+    for (const api::FlavorQuotas& flavor : group.flavors) {
+      api::Admission moved = reservation;
+      bool is_reserved = false;
+      for (api::PodSetAssignment& assignment : moved.pod_set_assignments) {
+        for (auto& [resource, name] : assignment.flavors) {
+          if (covers(group, resource)) is_reserved |= std::exchange(name, flavor.name) == flavor.name;
+        }
+      }
+      if (!is_reserved && moved != reservation && !engine.has_room(id, moved)) full.push_back(flavor.name);
+    }
+  }
+  return full;
+}
+
+}  // namespace berth::hub

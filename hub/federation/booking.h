@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/admission/engine.h"
+#include "common/api/error.h"
+#include "common/protocol/messages.h"
+
+/// Translating between the global queue's quota and a worker's.
+namespace berth::hub {
+
+/// What a worker is asked to queue: no commands, images or environment, and no more pods than are reserved.
+[[nodiscard]] protocol::Demand demand_of(const api::Workload& workload, const api::Admission* reservation);
+
+/// What the global queue is charged for a worker's admission: the pods that were really taken, on the worker's flavor
+/// where the queue has one of that name, and else on the reserved one. Without a reservation, as when a copy is
+/// adopted, the queue's first flavor stands in. Fails if the admission is not one for this workload.
+[[nodiscard]] Result<api::Admission> booking_for(const api::ClusterQueue& queue, const api::Workload& workload,
+                                                 const api::Admission* reservation, const api::Admission& taken);
+
+/// The queue's other flavors, for the resources that are reserved, on which the workload could not be booked now.
+[[nodiscard]] std::vector<std::string> flavors_without_room(admission::Engine& engine, admission::WorkloadId id,
+                                                            const api::ClusterQueue& queue,
+                                                            const api::Admission& reservation);
+
+}  // namespace berth::hub

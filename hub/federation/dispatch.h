@@ -1,0 +1,86 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "common/control/entry.h"
+#include "hub/federation/record.h"
+#include "hub/federation/workers.h"
+
+namespace berth::hub {
+
+/// A copy of the job, as its worker last reported it. Void once `link` is no longer that worker's.
+struct Sighting {
+  Worker* worker = nullptr;
+  LinkId link = 0;
+  protocol::Report report;
+  /// The hub has no record of the attempt, and this worker could have been given it by an earlier run of the hub.
+  bool is_unrecorded = false;
+  bool is_told_to_stop = false;
+  bool is_released = false;
+
+  [[nodiscard]] bool is_live() const { return report.stage <= protocol::Stage::stopping; }
+};
+
+/// An offer that a worker holds. Void once `link` is no longer that worker's.
+struct Offered {
+  Worker* worker = nullptr;
+  LinkId link = 0;
+  std::int64_t revision = 0;
+  bool has_grant = false;
+  Time sent_at;
+  /// To this revision.
+  std::optional<protocol::Answer> answer;
+  /// Orders answers by their arrival.
+  std::int64_t answer_number = 0;
+
+  [[nodiscard]] bool says(protocol::Verdict verdict) const { return answer && answer->verdict == verdict; }
+};
+
+/// The search for a worker, which starts afresh for each reservation.
+struct Negotiation {
+  /// By cluster.
+  std::map<std::string, Offered> offers;
+  /// The terms of those offers.
+  protocol::Demand demand;
+  std::vector<std::string> excluded_flavors;
+  /// Flavors with which a worker admitted it, and for which the global queue then had no room.
+  std::set<std::string> unbookable_flavors;
+
+  /// The clusters that the dispatcher has chosen so far, and when it last added some.
+  std::vector<Worker*> nominated;
+  Time widened_at;
+  /// Clusters that have had a grant and not got the job in.
+  std::set<std::string> granted_before;
+  /// The cluster for whose sake the hub may preempt; null while it may not.
+  Worker* preempts_for = nullptr;
+  /// Every cluster has answered Never, so it waits outside its queue until one changes its answer.
+  bool is_refused_by_all = false;
+  /// No cluster may be asked yet, and by their reported quota none could hold it.
+  bool is_too_large = false;
+};
+
+/// A federated job that has, or is looking for, a worker.
+struct Dispatch {
+  control::Entry* entry = nullptr;
+  Record record;
+  /// What the database has, or is about to have.
+  std::optional<Record> stored;
+  /// The latest status of the attempt that is under way; null if none is known.
+  Json status;
+  std::vector<Sighting> sightings;
+  /// The links on which the current attempt's Start and Stop were sent, and the priority that Start had.
+  LinkId start_link = 0;
+  LinkId stop_link = 0;
+  std::optional<std::int32_t> sent_priority;
+  /// The link on which the winner still holds its offer.
+  LinkId winning_link = 0;
+  /// False only while it is certain that no Start has left for the current attempt.
+  bool may_have_started = true;
+  Negotiation negotiation;
+};
+
+}  // namespace berth::hub

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "common/api/configuration.h"
+#include "hub/federation/dispatch.h"
+
+namespace berth::hub {
+
+inline constexpr std::string_view best_fit_dispatcher = "berth.dev/best-fit";
+
+/// How well a worker's last reported quota suits a demand. Lower is better.
+struct Fit {
+  enum class Grade : std::uint8_t { free_on_reserved_flavor, free, when_idle, unknown };
+  Grade grade = Grade::unknown;
+  /// The largest share of a resource that would be left over. Filling small gaps keeps large ones for large jobs.
+  double slack = 0;
+
+  auto operator<=>(const Fit&) const = default;
+};
+
+/// What a job asks of a worker.
+struct Wish {
+  const std::string& namespace_;
+  const Negotiation& negotiation;
+  /// Null if the hub has not reserved quota yet.
+  const api::Admission* reservation = nullptr;
+};
+
+[[nodiscard]] Fit fit_of(const Worker& worker, const Wish& wish);
+
+/// Chooses the clusters that a job is offered to.
+class Dispatcher {
+ public:
+  explicit Dispatcher(const api::Configuration& configuration);
+
+  /// Some other controller writes `status.nominatedClusterNames`.
+  [[nodiscard]] bool is_external() const { return strategy_ == Strategy::external; }
+
+  /// Brings `negotiation.nominated` up to date, from the queue's workers and the answers so far. Returns when more
+  /// clusters are due if nothing happens before.
+  std::optional<Time> nominate(Negotiation& negotiation, const Wish& wish, std::span<Worker* const> workers,
+                               std::span<const std::string> named_outside, Time now);
+
+ private:
+  enum class Strategy : std::uint8_t { best_fit, all_at_once, incremental, external };
+
+  std::optional<Time> widen_by_fit(Negotiation& negotiation, const Wish& wish, std::span<Worker* const> workers,
+                                   Time now);
+  std::optional<Time> widen_by_step(Negotiation& negotiation, std::span<Worker* const> workers, Time now) const;
+
+  Strategy strategy_;
+  std::size_t step_size_;
+  bool keeps_config_order_;
+  /// Where the next search of a large fleet begins.
+  std::size_t cursor_ = 0;
+};
+
+}  // namespace berth::hub

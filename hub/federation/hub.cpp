@@ -1,0 +1,261 @@
+#include "hub/federation/hub.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "common/jobs/lifecycle.h"
+
+namespace berth::hub {
+namespace {
+
+using namespace std::chrono_literals;
+using control::Entry;
+
+/// Several times what an agent needs to dial again, yet short enough that a worker which died while the hub was
+/// down does not hold up the fleet.
+constexpr Duration recovery_time = 20s;
+
+}  // namespace
+
+Hub::Hub(api::Configuration configuration, std::string epoch)
+    : site_(std::move(configuration), "berth-hub", *this,
+            {{.kind = &api::kinds::multi_kueue_cluster}, {.kind = &api::kinds::multi_kueue_config}}),
+      workers_(site_.configuration().multi_kueue.worker_lost_timeout, *this),
+      registry_(site_, workers_),
+      negotiator_(site_, workers_, registry_),
+      attempts_(site_, workers_, registry_, std::move(epoch)) {}
+
+Result<> Hub::load(const storage::QueueRow& row) {
+  Result<Record> record = decode_record(row.state);
+  if (!record)
+    return fail(
+        fmt::format("the stored record of {}/{} cannot be read: {}", row.namespace_, row.name, record.error().message));
+  loaded_.push_back(std::move(*record));
+  return {};
+}
+
+void Hub::connected(LinkId link, Identity identity, Time now) {
+  workers_.tick(now);
+  const Result<> verdict = site_.has_begun() ? registry_.admits(identity) : fail("the hub is starting");
+  if (verdict) return workers_.open(link, std::move(identity), now);
+  site_.log({control::Severity::warning,
+             "an agent was refused",
+             {{"cluster", identity.cluster}, {"reason", verdict.error().message}}});
+  workers_.close(link, verdict.error().message);
+}
+
+void Hub::received(LinkId link, std::string_view frame, Time now) {
+  workers_.tick(now);
+  workers_.receive(link, frame, now);
+}
+
+void Hub::disconnected(LinkId link, const std::string& reason, Time now) {
+  workers_.tick(now);
+  workers_.close(link, reason, true);
+}
+
+Effects Hub::step(Time now) {
+  workers_.tick(now);
+  mark_affected();
+  site_.step(now);
+  if (site_.has_begun()) registry_.write_statuses(awaited_);
+  std::ignore = site_.take_changed_room();
+
+  Effects effects;
+  storage::QueueChanges changes{.history = attempts_.take_history()};
+  for (auto& [uid, row] : std::exchange(unsaved_, {})) {
+    if (row) {
+      changes.puts.push_back(std::move(*row));
+    } else {
+      changes.erasures.push_back(uid);
+    }
+  }
+  if (!changes.puts.empty() || !changes.erasures.empty() || !changes.history.empty()) {
+    effects.commit = {++last_commit_, std::move(changes)};
+  }
+  workers_.drain(last_commit_, committed_, effects.frames, effects.closings, effects);
+  site_.drain(effects);
+  if (recovery_deadline_) effects.wake_by(*recovery_deadline_);
+  return effects;
+}
+
+void Hub::notice(const api::ObjectKey& key) { has_fleet_changed_ |= registry_.notice(key); }
+
+void Hub::notice(const control::CatalogChanges& changes) { has_fleet_changed_ |= !changes.cluster_queues.empty(); }
+
+void Hub::link_changed(Worker& worker) {
+  relinked_.insert(worker.name);
+  registry_.notice(worker);
+  if (worker.is_connected()) awaited_.erase(worker.name);
+}
+
+void Hub::mark_affected() {
+  if (relinked_.empty() && !has_fleet_changed_) return;
+  for (auto& [uid, dispatch] : dispatches_) {
+    const Record& record = dispatch.record;
+    const auto is_relinked = [&](const std::string& cluster) { return relinked_.contains(cluster); };
+    // The count towards a worker's loss starts and pauses with other workers' links too.
+    const bool is_undisturbed = record.is_under_way() && workers_.at(record.cluster).is_connected() &&
+                                !is_relinked(record.cluster) && std::ranges::none_of(record.leftovers, is_relinked);
+    if (!is_undisturbed) site_.mark(*dispatch.entry);
+  }
+  relinked_.clear();
+  has_fleet_changed_ = false;
+}
+
+void Hub::begin() {
+  for (Record& record : std::exchange(loaded_, {})) {
+    const protocol::JobRef& job = record.job;
+    const jobs::Adapter* adapter = site_.adapter_for(api::find_kind(job.api_version, job.kind));
+    if (adapter == nullptr) {
+      site_.log({control::Severity::warning,
+                 "a stored job is of a kind that is not enabled, and is left alone",
+                 {{"job", fmt::format("{} {}/{}", job.kind, job.namespace_, job.name)}}});
+      continue;
+    }
+    Entry& entry = site_.entry_for_job(*adapter, job.namespace_, job.name, job.uid);
+    entry.role = control::Role::remote;
+    Dispatch& dispatch = dispatch_of(entry);
+    dispatch.stored = record;
+    dispatch.record = std::move(record);
+  }
+  for (const auto& [key, entry] : site_.entries()) {
+    if (entry.role == control::Role::remote && entry.hold && !entry.job_uid.empty()) dispatch_of(*site_.find(key));
+  }
+  for (auto& [uid, dispatch] : dispatches_) {
+    attempts_.restore(dispatch);
+    dispatch.entry->is_occupying = dispatch.record.is_under_way();
+  }
+  awaited_ = registry_.shown_active();
+  recovery_deadline_ = site_.now() + std::min(recovery_time, site_.configuration().multi_kueue.worker_lost_timeout);
+  site_.pause_admission(true);
+}
+
+void Hub::after_scheduling() {
+  mark_affected();
+  if (attempts_.take_found_unrecorded()) {
+    // The records are old. Reservations that they show may have gone to the adopted copies, and workers that are
+    // still away may hold more of those.
+    for (auto& [uid, dispatch] : dispatches_) {
+      if (!dispatch.record.is_under_way()) site_.evict(*dispatch.entry, {.is_quiet = true});
+    }
+    if (recovery_deadline_) recovery_deadline_ = site_.now() + site_.configuration().multi_kueue.worker_lost_timeout;
+  }
+  if (recovery_deadline_ && (awaited_.empty() || site_.now() >= *recovery_deadline_)) finish_recovery();
+}
+
+void Hub::finish_recovery() {
+  recovery_deadline_.reset();
+  for (const std::string& name : std::exchange(awaited_, {})) registry_.notice(workers_.at(name));
+  for (auto& [uid, dispatch] : dispatches_) {
+    const bool is_plainly_running =
+        dispatch.record.phase == Phase::started && dispatch.sightings.size() == 1 && dispatch.record.leftovers.empty();
+    if (!is_plainly_running || dispatch.sightings.front().is_unrecorded) site_.mark(*dispatch.entry);
+  }
+  site_.pause_admission(false);
+}
+
+Dispatch& Hub::dispatch_of(Entry& entry) {
+  const auto [it, is_new] = dispatches_.try_emplace(entry.job_uid);
+  Dispatch& dispatch = it->second;
+  if (!is_new) return dispatch;
+  dispatch.entry = &entry;
+  entry.is_pinned = true;
+  protocol::JobRef& job = dispatch.record.job;
+  job = {.namespace_ = entry.key.namespace_, .name = entry.job_name, .uid = entry.job_uid};
+  if (entry.adapter != nullptr) {
+    job.api_version = entry.adapter->kind().api_version();
+    job.kind = entry.adapter->kind().name;
+  }
+  if (entry.whereabouts) {
+    dispatch.record.attempt = protocol::Attempt::parse(entry.whereabouts->attempt);
+    dispatch.record.cluster = entry.whereabouts->cluster;
+  }
+  return dispatch;
+}
+
+void Hub::drive(control::Subject& subject) {
+  Entry& entry = subject.entry;
+  if (!entry.whereabouts) entry.whereabouts = std::make_unique<control::Whereabouts>();
+  if (entry.job_uid.empty()) return;
+  Dispatch& dispatch = dispatch_of(entry);
+  if (dispatch.entry != &entry) return;  // A Workload that only claims to be this job's.
+  const bool is_recovering = recovery_deadline_.has_value();
+  attempts_.follow(dispatch, subject, is_recovering);
+
+  const bool may_be_placed = dispatch.record.phase == Phase::idle && !is_recovering && !entry.ending &&
+                             subject.job != nullptr && std::ranges::none_of(dispatch.sightings, &Sighting::is_live);
+  if (may_be_placed) {
+    if (std::optional<Winner> winner = negotiator_.negotiate(dispatch, subject)) {
+      // The winner keeps its offer, and so its quota, until Start takes the offer's place.
+      dispatch.winning_link = winner->worker->link;
+      dispatch.negotiation.offers.erase(winner->worker->name);
+      attempts_.place(dispatch, subject, std::move(*winner));
+      negotiator_.break_off(dispatch);
+    }
+  } else {
+    negotiator_.break_off(dispatch);
+  }
+  negotiator_.show(dispatch, entry);
+  attempts_.show(dispatch, entry);
+  save(dispatch, attempts_.project(dispatch, subject));
+}
+
+void Hub::save(Dispatch& dispatch, bool is_job_up_to_date) {
+  const Record& record = dispatch.record;
+  Entry& entry = *dispatch.entry;
+  const bool is_needed = record.is_under_way() || !record.leftovers.empty() || record.grant ||
+                         (dispatch.stored && (!is_job_up_to_date || (entry.hold && entry.hold->admitted_at)));
+  if (is_needed && dispatch.stored != record && entry.adapter != nullptr) {
+    dispatch.stored = record;
+    const std::string& queue = record.reservation ? record.reservation->cluster_queue : "";
+    unsaved_[record.job.uid] = {record.job.uid, record.job.namespace_, record.job.name,
+                                queue,          record.cluster,        encode(record)};
+  }
+  if (is_needed) return;
+  if (std::exchange(dispatch.stored, std::nullopt)) unsaved_[record.job.uid].reset();
+  const Negotiation& negotiation = dispatch.negotiation;
+  const bool is_searching = entry.is_reserved() || !negotiation.demand.pod_sets.empty();
+  if (is_searching || !dispatch.sightings.empty()) return;
+  entry.is_pinned = false;
+  dispatches_.erase(entry.job_uid);
+}
+
+void Hub::answer(Worker& worker, protocol::Answer answer) {
+  if (const auto it = dispatches_.find(answer.uid); it != dispatches_.end())
+    negotiator_.hear(it->second, worker, std::move(answer));
+}
+
+Result<> Hub::report(Worker& worker, protocol::Report report) {
+  const protocol::JobRef& job = report.job;
+  if (const auto it = dispatches_.find(job.uid); it != dispatches_.end())
+    return attempts_.hear(it->second, worker, std::move(report));
+  const api::Kind* kind = api::find_kind(job.api_version, job.kind);
+  Entry* entry =
+      kind != nullptr
+          ? site_.find({&api::kinds::workload, job.namespace_, jobs::workload_name(*kind, job.name, job.uid)})
+          : nullptr;
+  if (entry != nullptr && entry->role == control::Role::remote && entry->job_uid == job.uid) {
+    site_.mark(*entry);
+    return attempts_.hear(dispatch_of(*entry), worker, std::move(report));
+  }
+
+  if (report.stage >= protocol::Stage::refused) {
+    if (worker.strangers.erase(job.uid) > 0) registry_.notice(worker);
+    return {};
+  }
+  const std::string name = fmt::format("{}/{}", job.namespace_, job.name);
+  if (worker.strangers.try_emplace(job.uid, name).second) {
+    site_.log({control::Severity::warning,
+               "a worker holds a job that this hub does not know; it is left alone",
+               {{"cluster", worker.name}, {"job", name}}});
+    registry_.notice(worker);
+  }
+  // The worker's admin has deleted it, and only its finalizer is in the way.
+  if (report.is_deleting && report.stage >= protocol::Stage::stopped)
+    workers_.send(worker, protocol::Release{job.uid, report.attempt});
+  return {};
+}
+
+}  // namespace berth::hub

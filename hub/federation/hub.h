@@ -1,0 +1,100 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "common/control/site.h"
+#include "hub/federation/attempts.h"
+#include "hub/federation/negotiator.h"
+#include "hub/federation/registry.h"
+#include "hub/federation/workers.h"
+#include "storage/queue_rows.h"
+
+namespace berth::hub {
+
+/// Store `changes`, in the order of the commits' numbers, and then call `Hub::committed`.
+struct Commit {
+  std::uint64_t number = 0;
+  storage::QueueChanges changes;
+};
+
+/// May be carried out in any order, except that a link's frames go before its closing: the hub itself holds back
+/// each message until what it depends on is committed.
+struct Effects : control::Effects {
+  std::optional<Commit> commit;
+  std::vector<Frame> frames;
+  std::vector<Closing> closings;
+};
+
+/// The hub's state machine: the manager's site, and the federation of its workers. Does no I/O and reads no clock,
+/// so the same events always give the same effects. Feed it events, then call `step`; several events may share one
+/// step. `now` must not go backwards. Not thread-safe.
+class Hub final : control::Partner, Workers::Listener {
+ public:
+  /// `epoch` must differ from that of every earlier start, and be a few letters and digits.
+  Hub(api::Configuration configuration, std::string epoch);
+
+  /// Takes a stored row. All must be given before the first step.
+  [[nodiscard]] Result<> load(const storage::QueueRow& row);
+
+  [[nodiscard]] const std::vector<control::Watch>& watches() const { return site_.watches(); }
+  void on(const control::Change& change) { site_.on(change); }
+  void on(const control::Listed& listed) { site_.on(listed); }
+  void on(const control::WriteResult& result, Time now) { site_.on(result, now); }
+  void committed(std::uint64_t number) { committed_ = std::max(committed_, number); }
+
+  /// A link that may not stay comes back among the closings.
+  void connected(LinkId link, Identity identity, Time now);
+  void received(LinkId link, std::string_view frame, Time now);
+  void disconnected(LinkId link, const std::string& reason, Time now);
+
+  [[nodiscard]] Effects step(Time now);
+
+  /// For admission reviews, and for whether the first lists are in (`has_begun`).
+  [[nodiscard]] const control::Site& site() const { return site_; }
+
+ private:
+  control::Role role() const override { return control::Role::remote; }
+  void notice(const api::ObjectKey& key) override;
+  void notice(const control::CatalogChanges& changes) override;
+  void begin() override;
+  void drive(control::Subject& subject) override;
+  void after_scheduling() override;
+
+  void link_changed(Worker& worker) override;
+  void answer(Worker& worker, protocol::Answer answer) override;
+  Result<> report(Worker& worker, protocol::Report report) override;
+
+  Dispatch& dispatch_of(control::Entry& entry);
+  void save(Dispatch& dispatch, bool is_job_up_to_date);
+  void mark_affected();
+  void finish_recovery();
+
+  control::Site site_;
+  Workers workers_;
+  Registry registry_;
+  Negotiator negotiator_;
+  Attempts attempts_;
+
+  /// By the job's UID.
+  std::map<std::string, Dispatch> dispatches_;
+  std::vector<Record> loaded_;
+  /// By UID; a job without a record is erased.
+  std::map<std::string, std::optional<storage::QueueRow>> unsaved_;
+  std::uint64_t last_commit_ = 0;
+  std::uint64_t committed_ = 0;
+
+  std::set<std::string> relinked_;
+  bool has_fleet_changed_ = false;
+  /// After a start, nothing is admitted until the workers that were connected have said what they hold, or until
+  /// this time.
+  std::optional<Time> recovery_deadline_;
+  std::set<std::string> awaited_;
+};
+
+}  // namespace berth::hub

@@ -1,0 +1,374 @@
+#include "hub/federation/negotiator.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "hub/federation/booking.h"
+
+namespace berth::hub {
+namespace {
+
+using namespace std::chrono_literals;
+using protocol::Verdict;
+
+/// How long a cluster has to preempt before another is tried.
+constexpr Duration grant_time = 5min;
+/// How long a decision to evict waits for a cluster that has not answered.
+constexpr Duration answer_time = 5s;
+/// For what the engine changes without a decision: room on other flavors, and who still asks to preempt.
+constexpr Duration recheck_interval = 1s;
+constexpr std::size_t most_clusters_compared = 16;
+constexpr std::size_t most_clusters_shown = 8;
+
+/// The offer with that verdict that was answered first.
+const Offered* first_to_say(const Negotiation& negotiation, std::initializer_list<Verdict> verdicts) {
+  const Offered* first = nullptr;
+  for (const auto& [name, offered] : negotiation.offers) {
+    const bool matches = std::ranges::any_of(verdicts, [&](Verdict verdict) { return offered.says(verdict); });
+    if (matches && (first == nullptr || offered.answer_number < first->answer_number)) first = &offered;
+  }
+  return first;
+}
+
+std::string answer_text(const Worker& worker, const Offered* offered) {
+  if (!worker.is_connected()) return "not connected";
+  if (offered == nullptr || !offered->answer) return "has not answered yet";
+  const std::string& reason = offered->answer->reason;
+  switch (offered->answer->verdict) {
+    case Verdict::admitted:
+      return "has room";
+    case Verdict::reserved:
+      return "has reserved quota; " + reason;
+    case Verdict::needs_preemption:
+      return "would have to preempt; " + reason;
+    case Verdict::never:
+      return "cannot run it: " + reason;
+    case Verdict::waiting:
+      break;
+  }
+  return offered->answer->holds_grant ? "is preempting to make room" : reason;
+}
+
+std::string answers_text(const Negotiation& negotiation) {
+  std::string text;
+  const std::size_t shown = std::min(negotiation.nominated.size(), most_clusters_shown);
+  for (const Worker* worker : std::span(negotiation.nominated).first(shown)) {
+    const auto it = negotiation.offers.find(worker->name);
+    text += fmt::format("{}{}: {}", text.empty() ? "" : ". ", worker->name,
+                        answer_text(*worker, it == negotiation.offers.end() ? nullptr : &it->second));
+  }
+  if (shown < negotiation.nominated.size())
+    text += fmt::format(". And {} more clusters", negotiation.nominated.size() - shown);
+  return text;
+}
+
+}  // namespace
+
+/// One look at one job's search.
+struct Negotiator::Round {
+  Dispatch& dispatch;
+  Negotiation& negotiation;
+  control::Entry& entry;
+  const api::Workload& workload;
+  const api::ClusterQueue& queue;
+  std::span<Worker* const> workers;
+  /// Null if it holds no global quota.
+  const api::Admission* reservation;
+
+  [[nodiscard]] Wish wish() const { return {entry.key.namespace_, negotiation, reservation}; }
+};
+
+Negotiator::Negotiator(control::Site& site, Workers& workers, const Registry& registry)
+    : site_(site),
+      workers_(workers),
+      registry_(registry),
+      dispatcher_(site.configuration()),
+      waits_for_admitted_(is_enabled(site.configuration(), "MultiKueueWaitForWorkloadAdmitted")) {}
+
+void Negotiator::hear(Dispatch& dispatch, const Worker& worker, protocol::Answer answer) {
+  const auto it = dispatch.negotiation.offers.find(worker.name);
+  // An answer can cross the withdrawal or the replacement of its offer.
+  if (it == dispatch.negotiation.offers.end() || it->second.link != worker.link ||
+      it->second.revision != answer.revision)
+    return;
+  Offered& offered = it->second;
+  if (!offered.says(answer.verdict)) offered.answer_number = ++last_answer_;
+  offered.answer = std::move(answer);
+  site_.mark(*dispatch.entry);
+}
+
+void Negotiator::break_off(Dispatch& dispatch) {
+  for (const auto& [name, offered] : dispatch.negotiation.offers) {
+    if (offered.link == offered.worker->link)
+      workers_.send(*offered.worker, protocol::Withdraw{dispatch.record.job.uid});
+  }
+  dispatch.negotiation = {};
+  // A grant stays on record until it expires, as nothing confirms a withdrawal. A new offer can end it sooner.
+  if (dispatch.record.phase != Phase::idle || dispatch.entry->ending) dispatch.record.grant.reset();
+  expire_grant(dispatch);
+}
+
+std::optional<Winner> Negotiator::negotiate(Dispatch& dispatch, control::Subject& subject) {
+  control::Entry& entry = subject.entry;
+  Negotiation& negotiation = dispatch.negotiation;
+  std::erase_if(negotiation.offers, [](const auto& pair) { return pair.second.link != pair.second.worker->link; });
+  const api::ClusterQueue* queue = entry.is_reserved()
+                                       ? site_.catalog().cluster_queue(entry.hold->admission.cluster_queue)
+                                       : site_.catalog().cluster_queue_behind({entry.key.namespace_, entry.queue_name});
+  const admission::State state = entry.id ? site_.engine().state(*entry.id) : admission::State::waiting;
+  const bool is_asking = state == admission::State::asking || state == admission::State::preempting;
+  const bool is_wanted =
+      negotiation.is_refused_by_all || is_asking || (entry.is_reserved() && site_.has_passed_checks(subject));
+  if (!is_wanted || queue == nullptr || !subject.workload || !subject.workload->spec.active || entry.is_out_of_sync) {
+    break_off(dispatch);
+    return std::nullopt;
+  }
+
+  const Round round{dispatch,
+                    negotiation,
+                    entry,
+                    *subject.workload,
+                    *queue,
+                    registry_.workers_of(*queue),
+                    entry.is_reserved() ? &entry.hold->admission : nullptr};
+  expire_grant(dispatch);
+  set_terms(round);
+  if (round.reservation != nullptr) {
+    negotiation.preempts_for = nullptr;
+    if (std::optional<Winner> winner = find_winner(round)) return winner;
+  }
+  if (is_asking) site_.wake(entry, site_.now() + recheck_interval);
+
+  // Nothing may be sent to a worker before the queue's other checks have passed, or an outside dispatcher has spoken.
+  const bool is_premature =
+      is_asking && (dispatcher_.is_external() || !site_.catalog().own_checks(*queue, nullptr).empty());
+  if (negotiation.preempts_for != nullptr) {
+    negotiation.nominated = {negotiation.preempts_for};
+  } else if (const Offered* first = first_to_say(negotiation, {Verdict::reserved});
+             first != nullptr && !waits_for_admitted_) {
+    negotiation.nominated = {first->worker};
+  } else if (const auto due = dispatcher_.nominate(negotiation, round.wish(), round.workers,
+                                                   round.workload.status.nominated_cluster_names, site_.now())) {
+    site_.wake(entry, *due);
+  }
+  if (is_premature) negotiation.nominated.clear();
+  offer_to(round, negotiation.nominated);
+
+  if (is_asking) decide_own_preemption(round);
+  if (round.reservation != nullptr) decide_grant(round);
+  judge_refusals(round);
+  return std::nullopt;
+}
+
+void Negotiator::set_terms(const Round& round) {
+  Negotiation& negotiation = round.negotiation;
+  protocol::Demand demand = demand_of(round.workload, round.reservation);
+  std::vector<std::string> excluded;
+  if (round.reservation != nullptr) {
+    excluded = flavors_without_room(site_.engine(), *round.entry.id, round.queue, *round.reservation);
+    std::ranges::copy_if(negotiation.unbookable_flavors, std::back_inserter(excluded),
+                         [&](const std::string& flavor) { return std::ranges::count(excluded, flavor) == 0; });
+    if (!excluded.empty()) site_.wake(round.entry, site_.now() + recheck_interval);
+  }
+  if (demand == negotiation.demand && excluded == negotiation.excluded_flavors) return;
+  negotiation.demand = std::move(demand);
+  negotiation.excluded_flavors = std::move(excluded);
+  for (auto& [name, offered] : negotiation.offers) send_offer(round.dispatch, offered, false);
+}
+
+std::optional<Winner> Negotiator::find_winner(const Round& round) {
+  Negotiation& negotiation = round.negotiation;
+  while (const Offered* first = first_to_say(negotiation, {Verdict::admitted})) {
+    Offered& offered = negotiation.offers.at(first->worker->name);
+    const api::Admission taken = offered.answer->admission.value_or(api::Admission{});
+    const bool is_member =
+        std::ranges::find(round.workers, offered.worker) != round.workers.end() &&
+        (!dispatcher_.is_external() ||
+         std::ranges::count(round.workload.status.nominated_cluster_names, offered.worker->name) > 0);
+    Result<api::Admission> booking = is_member ? booking_for(round.queue, round.workload, round.reservation, taken)
+                                               : fail("it is no longer nominated");
+    if (!booking) {
+      offered.answer = {.verdict = Verdict::never, .reason = booking.error().message};
+    } else if (site_.engine().has_room(*round.entry.id, *booking)) {
+      return Winner{offered.worker, taken, std::move(*booking)};
+    } else {
+      // Each flavor had room on its own, but not this mix of them.
+      for (std::size_t i = 0; i < booking->pod_set_assignments.size(); ++i) {
+        for (const auto& [resource, flavor] : booking->pod_set_assignments[i].flavors) {
+          if (flavor != api::value_of(round.reservation->pod_set_assignments.at(i).flavors, resource))
+            negotiation.unbookable_flavors.insert(flavor);
+        }
+      }
+      offered.answer = {.verdict = Verdict::waiting,
+                        .reason = "the global queue has no room on the flavors that it chose"};
+      set_terms(round);
+    }
+  }
+  return std::nullopt;
+}
+
+void Negotiator::offer_to(const Round& round, std::span<Worker* const> workers) {
+  std::map<std::string, Offered>& offers = round.negotiation.offers;
+  const std::set<const Worker*> wanted(workers.begin(), workers.end());
+  std::erase_if(offers, [&](const auto& pair) {
+    if (wanted.contains(pair.second.worker)) return false;
+    workers_.send(*pair.second.worker, protocol::Withdraw{round.dispatch.record.job.uid});
+    return true;
+  });
+  for (Worker* worker : workers) {
+    if (!worker->is_connected() || offers.contains(worker->name)) continue;
+    send_offer(round.dispatch, offers[worker->name] = {.worker = worker, .link = worker->link}, false);
+  }
+}
+
+void Negotiator::send_offer(Dispatch& dispatch, Offered& offered, bool has_grant) {
+  offered = {.worker = offered.worker,
+             .link = offered.link,
+             .revision = ++last_revision_,
+             .has_grant = has_grant,
+             .sent_at = site_.now()};
+  const Negotiation& negotiation = dispatch.negotiation;
+  workers_.send(*offered.worker, protocol::Offer{dispatch.record.job, offered.revision, negotiation.demand,
+                                                 negotiation.excluded_flavors, has_grant ? grant_time : Duration{}});
+}
+
+bool Negotiator::has_all_answers(const Round& round) {
+  bool has_all = true;
+  for (const auto& [name, offered] : round.negotiation.offers) {
+    if (offered.answer || site_.now() >= offered.sent_at + answer_time) continue;
+    site_.wake(round.entry, offered.sent_at + answer_time);
+    has_all = false;
+  }
+  return has_all;
+}
+
+void Negotiator::judge_refusals(const Round& round) {
+  Negotiation& negotiation = round.negotiation;
+  const auto connected = static_cast<std::size_t>(std::ranges::count_if(round.workers, &Worker::is_connected));
+  const auto says_never = [](const auto& pair) { return pair.second.says(Verdict::never); };
+  if (negotiation.is_refused_by_all) {
+    if (std::ranges::all_of(negotiation.offers,
+                            [&](const auto& pair) { return !pair.second.answer || says_never(pair); }))
+      return;
+    break_off(round.dispatch);
+  } else if (connected > 0 && negotiation.offers.size() == connected &&
+             std::ranges::all_of(negotiation.offers, says_never)) {
+    negotiation.is_refused_by_all = true;
+    negotiation.preempts_for = nullptr;
+    site_.evict(round.entry, {.is_quiet = true});
+  }
+}
+
+void Negotiator::decide_own_preemption(const Round& round) {
+  Negotiation& negotiation = round.negotiation;
+  const bool goes_by_capacity = negotiation.nominated.empty();
+  const auto is_able = [&](const Worker* worker) {
+    if (goes_by_capacity) return fit_of(*worker, round.wish()).grade != Fit::Grade::unknown;
+    const auto it = negotiation.offers.find(worker->name);
+    return it != negotiation.offers.end() && it->second.answer && !it->second.says(Verdict::never);
+  };
+  if (Worker* chosen = negotiation.preempts_for) {
+    const auto it = negotiation.offers.find(chosen->name);
+    if (!chosen->is_connected() || (it != negotiation.offers.end() && it->second.says(Verdict::never))) {
+      negotiation.preempts_for = nullptr;
+      site_.mark(round.entry);
+    }
+    return;
+  }
+  if (const Offered* with_room = first_to_say(negotiation, {Verdict::admitted, Verdict::reserved})) {
+    negotiation.preempts_for = with_room->worker;
+  } else if (has_all_answers(round)) {
+    std::vector<Worker*> able;
+    std::ranges::copy_if(round.workers, std::back_inserter(able), is_able);
+    negotiation.preempts_for = cluster_to_make_room_on(round, able);
+    // Nobody can be asked yet, and none has reported a queue large enough: it must not keep others waiting.
+    negotiation.is_too_large = goes_by_capacity && able.empty();
+  }
+  if (negotiation.preempts_for != nullptr) site_.mark(round.entry);
+}
+
+Worker* Negotiator::cluster_to_make_room_on(const Round& round, std::span<Worker* const> able) {
+  Worker* best = nullptr;
+  std::int64_t most_freed = -1;
+  for (Worker* worker : able.first(std::min(able.size(), most_clusters_compared))) {
+    std::int64_t freed = 0;
+    for (const admission::Victim& victim : site_.engine().victims(*round.entry.id, worker->name)) {
+      if (site_.entry_of(victim.workload).stance.place == worker->name) freed += victim.pods;
+    }
+    if (freed > most_freed) {
+      best = worker;
+      most_freed = freed;
+    }
+  }
+  return best;
+}
+
+void Negotiator::expire_grant(Dispatch& dispatch) {
+  std::optional<Grant>& grant = dispatch.record.grant;
+  if (!grant) return;
+  const auto it = dispatch.negotiation.offers.find(grant->cluster);
+  const bool is_given_up =
+      it != dispatch.negotiation.offers.end() && it->second.answer && !it->second.answer->holds_grant;
+  if (is_given_up || site_.now() >= grant->until) {
+    grant.reset();
+  } else {
+    site_.wake(*dispatch.entry, grant->until);
+  }
+}
+
+void Negotiator::decide_grant(const Round& round) {
+  Negotiation& negotiation = round.negotiation;
+  if (round.dispatch.record.grant || first_to_say(negotiation, {Verdict::needs_preemption}) == nullptr ||
+      !has_all_answers(round))
+    return;
+  // A cluster that only waits for its own checks fits without evicting anyone, unless they take too long.
+  if (const Offered* reserved = first_to_say(negotiation, {Verdict::reserved});
+      reserved != nullptr && site_.now() < reserved->sent_at + grant_time) {
+    return site_.wake(round.entry, reserved->sent_at + grant_time);
+  }
+  Offered* cheapest = nullptr;
+  const auto rank = [&](const Offered& offered) {
+    // Where victims are already on their way out, nothing more is lost.
+    return std::pair(offered.answer->cost.has_value() && negotiation.granted_before.contains(offered.worker->name),
+                     offered.answer->cost);
+  };
+  for (auto& [name, offered] : negotiation.offers) {
+    if (offered.says(Verdict::needs_preemption) && (cheapest == nullptr || rank(offered) < rank(*cheapest)))
+      cheapest = &offered;
+  }
+  negotiation.granted_before.insert(cheapest->worker->name);
+  // The offer may be on its way for as long as a link can be silent.
+  round.dispatch.record.grant = {cheapest->worker->name, site_.now() + grant_time + 2 * workers_.silence_limit()};
+  site_.wake(round.entry, round.dispatch.record.grant->until);
+  site_.log(control::Severity::info, "granted preemption", round.entry, {{"cluster", cheapest->worker->name}});
+  send_offer(round.dispatch, *cheapest, true);
+}
+
+void Negotiator::show(const Dispatch& dispatch, control::Entry& entry) const {
+  const Negotiation& negotiation = dispatch.negotiation;
+  control::Whereabouts& whereabouts = *entry.whereabouts;
+  whereabouts.message = entry.is_reserved() || negotiation.is_refused_by_all ? answers_text(negotiation) : "";
+  whereabouts.nominated.reset();
+  if (!dispatcher_.is_external()) {
+    constexpr std::size_t most_nominations = 20;  // The API's limit.
+    whereabouts.nominated.emplace();
+    for (const Worker* worker :
+         std::span(negotiation.nominated).first(std::min(negotiation.nominated.size(), most_nominations))) {
+      whereabouts.nominated->push_back(worker->name);
+    }
+  } else if (entry.is_reserved() && negotiation.nominated.empty()) {
+    whereabouts.message = "Waiting for the dispatcher to nominate clusters";
+  }
+
+  entry.held_back.reset();
+  if (negotiation.is_refused_by_all) {
+    entry.held_back = std::make_unique<control::Why>("Inadmissible", "No worker can run it. " + whereabouts.message);
+  }
+  entry.stance.preempting = negotiation.preempts_for != nullptr ? admission::Preempting::freely
+                            : negotiation.is_too_large          ? admission::Preempting::asks_and_yields
+                                                                : admission::Preempting::asks_and_waits;
+  entry.stance.preferred_place = negotiation.preempts_for != nullptr ? negotiation.preempts_for->name : "";
+}
+
+}  // namespace berth::hub

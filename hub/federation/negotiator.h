@@ -1,0 +1,59 @@
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "common/control/site.h"
+#include "hub/federation/dispatch.h"
+#include "hub/federation/dispatcher.h"
+#include "hub/federation/registry.h"
+
+namespace berth::hub {
+
+/// A worker that has admitted the job, and what the global queue is to be charged for it.
+struct Winner {
+  Worker* worker = nullptr;
+  api::Admission worker_admission;
+  api::Admission booking;
+};
+
+/// Finds a worker for a job: makes and withdraws offers, grants one cluster at a time the right to preempt, and lets
+/// the hub itself preempt only for a job that some cluster could hold.
+class Negotiator {
+ public:
+  Negotiator(control::Site& site, Workers& workers, const Registry& registry);
+
+  /// For a job of which no copy may run. Offers stand while it holds global quota, asks to preempt for that quota,
+  /// or is refused by every cluster.
+  [[nodiscard]] std::optional<Winner> negotiate(Dispatch& dispatch, control::Subject& subject);
+  /// Withdraws all offers.
+  void break_off(Dispatch& dispatch);
+  void hear(Dispatch& dispatch, const Worker& worker, protocol::Answer answer);
+  /// Sets what the Workload's status and the engine are to be told of the search.
+  void show(const Dispatch& dispatch, control::Entry& entry) const;
+
+ private:
+  struct Round;
+
+  void set_terms(const Round& round);
+  [[nodiscard]] std::optional<Winner> find_winner(const Round& round);
+  void judge_refusals(const Round& round);
+  void decide_own_preemption(const Round& round);
+  [[nodiscard]] Worker* cluster_to_make_room_on(const Round& round, std::span<Worker* const> able);
+  void expire_grant(Dispatch& dispatch);
+  void decide_grant(const Round& round);
+  void offer_to(const Round& round, std::span<Worker* const> workers);
+  void send_offer(Dispatch& dispatch, Offered& offered, bool has_grant);
+  [[nodiscard]] bool has_all_answers(const Round& round);
+
+  control::Site& site_;
+  Workers& workers_;
+  const Registry& registry_;
+  Dispatcher dispatcher_;
+  /// Off, the first cluster to reserve quota wins, even while its own admission checks are pending.
+  bool waits_for_admitted_;
+  std::int64_t last_revision_ = 0;
+  std::int64_t last_answer_ = 0;
+};
+
+}  // namespace berth::hub

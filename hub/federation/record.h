@@ -1,0 +1,57 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+
+#include "common/protocol/messages.h"
+
+namespace berth::hub {
+
+enum class Phase : std::uint8_t {
+  /// No attempt is under way.
+  idle,
+  /// A cluster is chosen, and may have been told to start.
+  placed,
+  started,
+  finished,
+};
+
+/// The one cluster that may preempt for a job.
+struct Grant {
+  std::string cluster;
+  /// By when that cluster's agent has given it up for certain, even if it is never heard of again.
+  Time until;
+
+  bool operator==(const Grant&) const = default;
+};
+
+/// What the hub stores of a job for as long as any worker may hold a copy of it or preempt for it.
+struct Record {
+  protocol::JobRef job;
+  Phase phase = Phase::idle;
+  /// The latest attempt; they stay when it is over.
+  protocol::Attempt attempt;
+  std::string cluster;
+  /// While an attempt is under way: the global quota that it holds, and the worker's own admission.
+  std::optional<api::Admission> reservation;
+  std::optional<api::Admission> worker_admission;
+  Time placed_at;
+  /// How long the worker must have been silent before a fenced attempt has stopped for certain; zero if not fenced.
+  Duration fence_wait{};
+  /// The last status of the latest attempt once that is over, and what is carried from those before it.
+  Json last_status;
+  Json carried;
+  /// Clusters that may still hold a copy from an attempt that is over.
+  std::set<std::string> leftovers;
+  std::optional<Grant> grant;
+
+  bool operator==(const Record&) const = default;
+  [[nodiscard]] bool is_under_way() const { return phase == Phase::placed || phase == Phase::started; }
+};
+
+/// The stored form. Fields may be added, but none renamed.
+[[nodiscard]] std::string encode(const Record& record);
+[[nodiscard]] Result<Record> decode_record(std::string_view text);
+
+}  // namespace berth::hub

@@ -1,0 +1,146 @@
+#include "hub/federation/registry.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "common/api/codec.h"
+#include "common/api/names.h"
+#include "common/control/next_write.h"
+
+namespace berth::hub {
+namespace {
+
+constexpr std::size_t most_names_shown = 5;
+
+std::string some_of(const std::vector<std::string_view>& names) {
+  const std::size_t shown = std::min(names.size(), most_names_shown);
+  const std::string rest = shown < names.size() ? fmt::format(" and {} more", names.size() - shown) : "";
+  return fmt::format("{}{}", fmt::join(std::span(names).first(shown), ", "), rest);
+}
+
+template <class T>
+std::optional<T> decoded(const control::Document* document) {
+  if (document == nullptr) return std::nullopt;
+  auto object = api::decode<T>(document->json());
+  return object ? std::optional(std::move(*object)) : std::nullopt;
+}
+
+}  // namespace
+
+bool Registry::notice(const api::ObjectKey& key) {
+  if (key.kind == &api::kinds::admission_check) has_stale_checks_ = true;
+  if (key.kind == &api::kinds::multi_kueue_config) {
+    has_stale_checks_ = true;
+    const auto config = decoded<api::MultiKueueConfig>(site_.mirror().find(key));
+    configs_.erase(key.name);
+    if (!config) return true;
+    std::vector<Worker*>& members = configs_[key.name];
+    for (const std::string& name : config->spec.clusters) members.push_back(&workers_.at(name));
+    return true;
+  }
+  if (key.kind != &api::kinds::multi_kueue_cluster) return false;
+  const bool was_known = clusters_.erase(key.name) > 0;
+  if (auto cluster = decoded<api::MultiKueueCluster>(site_.mirror().find(key)))
+    clusters_.emplace(key.name, std::move(*cluster));
+  stale_clusters_.insert(key.name);
+  for (const auto& [link, identity] : workers_.links_of(key.name)) {
+    if (const Result<> verdict = admits(identity); !verdict) workers_.close(link, verdict.error().message);
+  }
+  return was_known != contains(key.name);
+}
+
+Result<> Registry::admits(const Identity& identity) const {
+  const auto it = clusters_.find(identity.cluster);
+  if (it == clusters_.end() || it->second.metadata.deletion_timestamp) {
+    return fail(fmt::format("there is no MultiKueueCluster \"{}\"", identity.cluster));
+  }
+  if (!it->second.spec.cluster_source.agent) {
+    return fail(fmt::format("MultiKueueCluster \"{}\" does not have spec.clusterSource.agent", identity.cluster));
+  }
+  if (!identity.is_external && it->second.status.agent.key_fingerprint != identity.key_fingerprint) {
+    return fail(fmt::format("this key is not the one that joined as \"{}\"; join with a new token", identity.cluster));
+  }
+  return {};
+}
+
+const std::vector<Worker*>& Registry::workers_of(const api::ClusterQueue& queue) const {
+  static const std::vector<Worker*> none;
+  const api::AdmissionCheck* check = site_.catalog().federation_check(queue);
+  if (check == nullptr || !check->spec.parameters) return none;
+  const auto it = configs_.find(check->spec.parameters->name);
+  return it == configs_.end() ? none : it->second;
+}
+
+std::set<std::string> Registry::shown_active() const {
+  std::set<std::string> names;
+  for (const auto& [name, cluster] : clusters_) {
+    if (is_true(cluster.status.conditions, api::conditions::active)) names.insert(name);
+  }
+  return names;
+}
+
+control::Activity Registry::activity(const api::MultiKueueCluster& cluster) const {
+  const Worker& worker = workers_.at(cluster.metadata.name);
+  if (!cluster.spec.cluster_source.agent) {
+    return {false, "UnsupportedSource", "Berth reaches a worker through its agent: set spec.clusterSource.agent to {}"};
+  }
+  if (!worker.is_connected()) {
+    if (!worker.trouble.empty()) return {false, "Disconnected", "The agent's link ended: " + worker.trouble};
+    if (!cluster.status.agent.key_fingerprint.empty())
+      return {false, "Disconnected", "The agent has not connected since the hub started"};
+    return {false, "NotJoined",
+            fmt::format("No agent has joined; `berthctl join-token {}` says how to install one", worker.name)};
+  }
+  if (worker.strangers.empty()) return {true, "Active", "Connected"};
+  std::vector<std::string_view> names;
+  names.reserve(worker.strangers.size());
+  for (const auto& [uid, name] : worker.strangers) names.emplace_back(name);
+  return {true, "Active", "Connected. It holds jobs that this hub does not know, and leaves alone: " + some_of(names)};
+}
+
+control::Activity Registry::activity(const api::AdmissionCheck& check, const std::set<std::string>& awaited) const {
+  const auto& parameters = check.spec.parameters;
+  if (!parameters || parameters->api_group != api::kueue_group ||
+      parameters->kind != api::kinds::multi_kueue_config.name) {
+    return {false, "BadConfig", "spec.parameters must name a MultiKueueConfig of the group kueue.x-k8s.io"};
+  }
+  const auto config = configs_.find(parameters->name);
+  if (config == configs_.end())
+    return {false, "BadConfig", fmt::format("MultiKueueConfig \"{}\" does not exist", parameters->name)};
+  std::vector<std::string_view> absent;
+  for (const Worker* worker : config->second) {
+    if (!worker->is_connected() && !awaited.contains(worker->name)) absent.emplace_back(worker->name);
+  }
+  if (absent.size() == config->second.size())
+    return {false, "NoUsableClusters", "None of its clusters is active: " + some_of(absent)};
+  if (!absent.empty()) return {true, "SomeActiveClusters", "Not active: " + some_of(absent)};
+  return {true, "Active", "All of its clusters are active"};
+}
+
+void Registry::write(const api::ObjectKey& key, const Json& status) {
+  const control::Document* document = site_.mirror().find(key);
+  if (document == nullptr || site_.mirror().is_busy(key)) return;  // It is noticed again when it is free.
+  if (auto change = control::status_write(key, document->json(), status)) site_.mirror().send(std::move(*change));
+}
+
+void Registry::write_statuses(const std::set<std::string>& awaited) {
+  has_stale_checks_ |= !stale_clusters_.empty();
+  for (const std::string& name : std::exchange(stale_clusters_, {})) {
+    const auto it = clusters_.find(name);
+    if (it == clusters_.end() || awaited.contains(name)) continue;
+    api::MultiKueueClusterStatus status = it->second.status;
+    if (const Worker& worker = workers_.at(name); worker.is_connected()) status.agent.version = worker.release;
+    control::set_active(status.conditions, it->second.metadata, activity(it->second), site_.now());
+    if (status != it->second.status) write({&api::kinds::multi_kueue_cluster, "", name}, api::encode(status));
+  }
+  if (!std::exchange(has_stale_checks_, false)) return;
+  for (const auto& [name, check] : site_.catalog().checks()) {
+    if (check.spec.controller_name != api::controllers::multikueue) continue;
+    api::AdmissionCheckStatus status = check.status;
+    control::set_active(status.conditions, check.metadata, activity(check, awaited), site_.now());
+    if (status != check.status) write({&api::kinds::admission_check, "", name}, api::encode(status));
+  }
+}
+
+}  // namespace berth::hub

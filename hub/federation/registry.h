@@ -1,0 +1,50 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "common/api/multikueue.h"
+#include "common/control/site.h"
+#include "hub/federation/workers.h"
+
+namespace berth::hub {
+
+/// The MultiKueueClusters and MultiKueueConfigs: who may connect, which workers serve which queue, and the Active
+/// conditions of clusters and of MultiKueue checks.
+class Registry {
+ public:
+  Registry(control::Site& site, Workers& workers) : site_(site), workers_(workers) {}
+
+  /// Takes in a changed object of any kind, and shuts out agents that it no longer admits. Says whether the
+  /// clusters of some queue may have changed.
+  bool notice(const api::ObjectKey& key);
+  void notice(const Worker& worker) { stale_clusters_.insert(worker.name); }
+
+  /// Why that agent may not connect, if it may not.
+  [[nodiscard]] Result<> admits(const Identity& identity) const;
+  [[nodiscard]] bool contains(const std::string& cluster) const { return clusters_.contains(cluster); }
+  /// The workers of a federated queue, connected or not, in the order of its MultiKueueConfig.
+  [[nodiscard]] const std::vector<Worker*>& workers_of(const api::ClusterQueue& queue) const;
+  /// The clusters whose status says Active.
+  [[nodiscard]] std::set<std::string> shown_active() const;
+
+  /// Writes stale statuses. The `awaited` clusters, which are expected back after the hub's start, keep theirs.
+  void write_statuses(const std::set<std::string>& awaited);
+
+ private:
+  [[nodiscard]] control::Activity activity(const api::MultiKueueCluster& cluster) const;
+  [[nodiscard]] control::Activity activity(const api::AdmissionCheck& check,
+                                           const std::set<std::string>& awaited) const;
+  void write(const api::ObjectKey& key, const Json& status);
+
+  control::Site& site_;
+  Workers& workers_;
+  std::map<std::string, api::MultiKueueCluster> clusters_;
+  std::map<std::string, std::vector<Worker*>> configs_;
+  std::set<std::string> stale_clusters_;
+  bool has_stale_checks_ = false;
+};
+
+}  // namespace berth::hub

@@ -1,0 +1,186 @@
+#include "hub/federation/workers.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace berth::hub {
+namespace {
+
+using namespace std::chrono_literals;
+using control::Severity;
+
+constexpr int heartbeats_to_silence = 3;
+constexpr Duration sweep_interval = 1s;
+/// Bounds the memory that one agent can make the hub spend on copies, queues or routes.
+constexpr std::size_t most_items = 1'000'000;
+constexpr std::size_t longest_text = 300;
+
+Result<> too_many(std::string_view what) {
+  return fail(fmt::format("more than {} {} were reported", most_items, what));
+}
+
+}  // namespace
+
+Workers::Workers(Duration lost_timeout, Listener& listener)
+    : listener_(listener),
+      heartbeat_interval_(std::clamp<Duration>(lost_timeout / 6, 100ms, 5s)),
+      silence_limit_(heartbeat_interval_ * heartbeats_to_silence) {}
+
+Worker& Workers::at(const std::string& name) {
+  const auto [it, is_new] = workers_.try_emplace(name);
+  if (is_new) it->second.name = name;
+  return it->second;
+}
+
+void Workers::open(LinkId link, Identity identity, Time now) {
+  links_by_cluster_.emplace(identity.cluster, link);
+  links_.emplace(link, Link{.identity = std::move(identity), .conversation = protocol::HubConversation(now)});
+}
+
+std::vector<std::pair<LinkId, Identity>> Workers::links_of(const std::string& cluster) const {
+  std::vector<std::pair<LinkId, Identity>> found;
+  for (auto [it, end] = links_by_cluster_.equal_range(cluster); it != end; ++it) {
+    found.emplace_back(it->second, links_.at(it->second).identity);
+  }
+  return found;
+}
+
+void Workers::close(LinkId link, const std::string& reason, bool is_closed) {
+  if (!is_closed) closings_.push_back({link, reason});
+  const auto node = links_.extract(link);
+  if (node.empty()) return;
+  Worker& worker = at(node.mapped().identity.cluster);
+  const auto [first, last] = links_by_cluster_.equal_range(worker.name);
+  links_by_cluster_.erase(std::find_if(first, last, [&](const auto& pair) { return pair.second == link; }));
+  logs_.push_back({Severity::warning, "an agent's link ended", {{"cluster", worker.name}, {"reason", reason}}});
+  if (worker.is_connected() && worker.link != link) return;
+  worker.trouble = reason.substr(0, longest_text);
+  if (worker.is_connected()) --connected_;
+  worker.link = 0;
+  worker.routes.clear();
+  worker.capacity.clear();
+  listener_.link_changed(worker);
+}
+
+void Workers::receive(LinkId id, std::string_view frame, Time now) {
+  const auto it = links_.find(id);
+  if (it == links_.end()) return;  // It was closed while this frame was on its way.
+  auto messages = it->second.conversation.hear(frame, now);
+  if (!messages) return close(id, messages.error().message);
+  for (protocol::ToHub& message : *messages) {
+    if (const Result<> done = hear(id, it->second, std::move(message)); !done) return close(id, done.error().message);
+  }
+}
+
+Result<> Workers::hear(LinkId id, Link& link, protocol::ToHub message) {
+  if (auto* hello = std::get_if<protocol::Hello>(&message)) return greet(id, link, std::move(*hello));
+  if (link.instance.empty()) return fail("the first message must be a hello");
+  Worker& worker = at(link.identity.cluster);
+  worker.heard_at = loss_clock_;
+  if (const auto* heartbeat = std::get_if<protocol::Heartbeat>(&message)) {
+    say(id, link, protocol::HeartbeatAck{heartbeat->number});
+  } else if (std::holds_alternative<protocol::Synced>(message)) {
+    if (worker.link != id) return admit(id, link);
+  } else if (auto* report = std::get_if<protocol::Report>(&message)) {
+    if (worker.link == id) {
+      report->admission.reset();
+      return worker.strangers.size() < most_items ? listener_.report(worker, std::move(*report)) : too_many("copies");
+    }
+    if (link.inventory.size() >= most_items) return too_many("copies");
+    link.inventory.push_back(std::move(*report));
+  } else if (worker.link != id) {
+    return fail("only reports and heartbeats may come before synced");
+  } else if (auto* answer = std::get_if<protocol::Answer>(&message)) {
+    answer->reason.resize(std::min(answer->reason.size(), longest_text));
+    listener_.answer(worker, std::move(*answer));
+  } else if (auto* capacity = std::get_if<protocol::Capacity>(&message)) {
+    if (worker.capacity.size() >= most_items) return too_many("queues");
+    worker.capacity[capacity->cluster_queue] = std::move(capacity->quota);
+  } else if (auto* route = std::get_if<protocol::Route>(&message)) {
+    if (worker.routes.size() >= most_items) return too_many("queues");
+    worker.routes[{route->namespace_, route->local_queue}] = std::move(route->cluster_queue);
+  }
+  return {};
+}
+
+Result<> Workers::greet(LinkId id, Link& link, protocol::Hello hello) {
+  if (hello.version < protocol::oldest_version) {
+    return fail(fmt::format("protocol version {} is too old for this hub, which takes {} to {}; upgrade the agent",
+                            hello.version, protocol::oldest_version, protocol::version));
+  }
+  if (hello.instance.empty()) return fail("a hello must name the agent's instance");
+  if (!link.instance.empty()) return {};
+  for (const auto& [other, identity] : links_of(link.identity.cluster)) {
+    const std::string& instance = links_.at(other).instance;
+    if (instance.empty()) continue;
+    // The same process dials again when it has given up on a link that still looks open from here.
+    if (instance != hello.instance)
+      return fail(fmt::format("another agent is connected as cluster \"{}\"", identity.cluster));
+    close(other, "the agent has connected again");
+  }
+  link.instance = std::move(hello.instance);
+  link.release = hello.release.substr(0, longest_text);
+  at(link.identity.cluster).heard_at = loss_clock_;
+  say(id, link, protocol::Welcome{std::min(hello.version, protocol::version), heartbeat_interval_, silence_limit_});
+  return {};
+}
+
+Result<> Workers::admit(LinkId id, Link& link) {
+  Worker& worker = at(link.identity.cluster);
+  worker.link = id;
+  worker.release = link.release;
+  worker.trouble.clear();
+  worker.strangers.clear();
+  ++connected_;
+  logs_.push_back({Severity::info,
+                   "an agent connected",
+                   {{"cluster", worker.name}, {"copies", std::to_string(link.inventory.size())}}});
+  for (protocol::Report& report : std::exchange(link.inventory, {})) {
+    if (Result<> done = listener_.report(worker, std::move(report)); !done) return done;
+  }
+  listener_.link_changed(worker);
+  return {};
+}
+
+void Workers::say(LinkId id, Link& link, const protocol::ToAgent& message) {
+  link.conversation.say(message);
+  talking_.insert(id);
+}
+
+void Workers::send(const Worker& worker, protocol::ToAgent message) {
+  require(worker.is_connected(), "messages go to connected workers");
+  held_.push_back({.link = worker.link, .message = std::move(message)});
+}
+
+void Workers::tick(Time now) {
+  // A hub that was itself stalled has heard nobody, and must not blame the workers for that.
+  if (ticked_at_ && is_anyone_connected()) loss_clock_ += std::min(now - *ticked_at_, 2 * sweep_interval);
+  ticked_at_ = now;
+  if (now < next_sweep_) return;
+  next_sweep_ = now + sweep_interval;
+  std::vector<LinkId> silent;
+  for (const auto& [id, link] : links_) {
+    if (now - link.conversation.progress_at() > silence_limit_) silent.push_back(id);
+  }
+  for (const LinkId id : silent) close(id, "the agent has acknowledged nothing for " + format_duration(silence_limit_));
+}
+
+void Workers::drain(std::uint64_t latest, std::uint64_t committed, std::vector<Frame>& frames,
+                    std::vector<Closing>& closings, control::Effects& effects) {
+  for (auto it = held_.rbegin(); it != held_.rend() && !it->commit; ++it) it->commit = latest;
+  for (; !held_.empty() && *held_.front().commit <= committed; held_.pop_front()) {
+    if (const auto link = links_.find(held_.front().link); link != links_.end())
+      say(link->first, link->second, held_.front().message);
+  }
+  for (const LinkId id : std::exchange(talking_, {})) {
+    const auto link = links_.find(id);
+    if (link == links_.end()) continue;
+    for (std::string& text : link->second.conversation.take_frames()) frames.push_back({id, std::move(text)});
+  }
+  closings = std::exchange(closings_, {});
+  std::ranges::move(std::exchange(logs_, {}), std::back_inserter(effects.logs));
+  if (!links_.empty()) effects.wake_by(next_sweep_);
+}
+
+}  // namespace berth::hub

@@ -1,0 +1,135 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "common/control/catalog.h"
+#include "common/control/effects.h"
+#include "common/protocol/conversation.h"
+
+namespace berth::hub {
+
+/// Names one connection. Never zero, and never used twice.
+using LinkId = std::uint64_t;
+
+/// Who is at the other end of a link, by its verified certificate.
+struct Identity {
+  std::string cluster;
+  std::string key_fingerprint;
+  /// The certificate comes from an issuer that the admin trusts, not from joining, so no key is on record.
+  bool is_external = false;
+};
+
+struct Frame {
+  LinkId link = 0;
+  std::string text;
+};
+
+/// The link is to be closed, with a reason that reaches the agent.
+struct Closing {
+  LinkId link = 0;
+  std::string reason;
+};
+
+struct Worker {
+  std::string name;
+  /// The link of an agent that has said all it holds; zero if there is none.
+  LinkId link = 0;
+  std::string release;
+  /// Why its latest link ended or was refused.
+  std::string trouble;
+  /// When it was last heard, on the loss clock.
+  Duration heard_at{};
+  std::map<control::LocalQueueName, std::string> routes;
+  std::map<std::string, std::vector<protocol::FreeQuota>> capacity;
+  /// Copies of jobs that the hub has never heard of, as namespace/name by UID. They are reported, never deleted.
+  std::map<std::string, std::string> strangers;
+
+  [[nodiscard]] bool is_connected() const { return link != 0; }
+};
+
+/// The links to agents: greeting, heartbeats, silence, and holding messages back until what they depend on is
+/// committed.
+class Workers {
+ public:
+  /// Hears what agents say about jobs.
+  class Listener {
+   public:
+    virtual ~Listener() = default;
+    /// The worker has connected or lost its link. After a connection, `report` has been called for all it holds.
+    virtual void link_changed(Worker& worker) = 0;
+    virtual void answer(Worker& worker, protocol::Answer answer) = 0;
+    /// A failure closes the link.
+    [[nodiscard]] virtual Result<> report(Worker& worker, protocol::Report report) = 0;
+  };
+
+  Workers(Duration lost_timeout, Listener& listener);
+
+  /// The caller has checked the identity.
+  void open(LinkId link, Identity identity, Time now);
+  void receive(LinkId link, std::string_view frame, Time now);
+  /// Ends a link, also one that was never opened. Unless `is_closed` already, the reason is sent to the agent.
+  void close(LinkId link, const std::string& reason, bool is_closed = false);
+  [[nodiscard]] std::vector<std::pair<LinkId, Identity>> links_of(const std::string& cluster) const;
+
+  /// References last as long as this object.
+  [[nodiscard]] Worker& at(const std::string& name);
+  /// The worker must be connected.
+  void send(const Worker& worker, protocol::ToAgent message);
+
+  /// Advances the loss clock, which runs only while some worker is connected: when all are gone at once, the fault
+  /// is more likely the hub's own. Closes links that have fallen silent.
+  void tick(Time now);
+  /// For how long the worker has not been heard, on the loss clock.
+  [[nodiscard]] Duration silence_of(const Worker& worker) const { return loss_clock_ - worker.heard_at; }
+  [[nodiscard]] bool is_anyone_connected() const { return connected_ > 0; }
+  [[nodiscard]] Duration silence_limit() const { return silence_limit_; }
+
+  /// All messages sent since the last call wait for commit number `latest`. Lets go of those that wait for no more
+  /// than `committed`.
+  void drain(std::uint64_t latest, std::uint64_t committed, std::vector<Frame>& frames, std::vector<Closing>& closings,
+             control::Effects& effects);
+
+ private:
+  struct Link {
+    Identity identity;
+    protocol::HubConversation conversation;
+    /// Empty until the hello.
+    std::string instance;
+    std::string release;
+    std::vector<protocol::Report> inventory;
+  };
+  struct Held {
+    /// Absent until the next `drain`.
+    std::optional<std::uint64_t> commit;
+    LinkId link = 0;
+    protocol::ToAgent message;
+  };
+
+  [[nodiscard]] Result<> hear(LinkId id, Link& link, protocol::ToHub message);
+  [[nodiscard]] Result<> greet(LinkId id, Link& link, protocol::Hello hello);
+  [[nodiscard]] Result<> admit(LinkId id, Link& link);
+  void say(LinkId id, Link& link, const protocol::ToAgent& message);
+
+  Listener& listener_;
+  Duration heartbeat_interval_;
+  Duration silence_limit_;
+  std::map<std::string, Worker> workers_;
+  std::map<LinkId, Link> links_;
+  std::multimap<std::string, LinkId> links_by_cluster_;
+  std::size_t connected_ = 0;
+  Duration loss_clock_{};
+  std::optional<Time> ticked_at_;
+  Time next_sweep_;
+  std::deque<Held> held_;
+  std::set<LinkId> talking_;
+  std::vector<Closing> closings_;
+  std::vector<control::LogLine> logs_;
+};
+
+}  // namespace berth::hub
