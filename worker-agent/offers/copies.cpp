@@ -1,0 +1,292 @@
+#include "worker-agent/offers/copies.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "common/api/codec.h"
+#include "common/api/names.h"
+#include "common/control/local_runner.h"
+#include "common/control/next_write.h"
+#include "common/jobs/fields.h"
+#include "common/jobs/lifecycle.h"
+
+namespace berth::agent {
+namespace {
+
+using namespace std::chrono_literals;
+using control::Document;
+using control::Entry;
+using control::Why;
+using protocol::Stage;
+
+/// Each status that is reported costs the manager a write, and a job's first moments bring several.
+constexpr Duration report_delay = 500ms;
+constexpr std::string_view foreground_finalizer = "foregroundDeletion";
+
+std::string charge_of(const jobs::Adapter& adapter, const Json& job) {
+  jobs::PodSetSources sources = adapter.pod_sets(job);
+  return sources ? agent::charge_of(jobs::pod_sets_of(std::move(*sources))) : describe(sources.error());
+}
+
+void charge(control::Site& site, Entry& entry, const Placement& placement) {
+  if (!entry.hold) site.book(entry, placement.admission, placement.admitted_at);
+  entry.hold->admitted_at = placement.admitted_at;
+  entry.held_back.reset();
+  entry.stance = {};
+  entry.is_occupying = true;
+}
+
+}  // namespace
+
+Result<Copy> Copies::prepare(Guest& guest, protocol::Start& start) {
+  Entry& entry = *guest.entry;
+  if (std::optional<std::string> objection = offers_.objection(guest)) return fail(std::move(*objection));
+  if (site_.mirror().find(guest.job_key()) != nullptr) return fail("an earlier job of this name is still there");
+  const Json& job = start.object;
+  jobs::PodSetSources sources = guest.adapter->pod_sets(job);
+  // The checks above, and the quota, are for the job that was offered, so the hub must not bring another.
+  if (api::find_kind(string_at(job, {"apiVersion"}), string_at(job, {"kind"})) != &guest.adapter->kind() ||
+      string_at(job, {"metadata", "namespace"}) != guest.job.namespace_ ||
+      string_at(job, {"metadata", "name"}) != guest.job.name || !sources ||
+      !jobs::cost_the_same(jobs::pod_sets_of(std::move(*sources)), start.demand.pod_sets)) {
+    return fail("the job is not the one that was offered");
+  }
+
+  const bool is_held =
+      guest.offer && guest.offer->may_start && entry.is_reserved() && entry.hold->admission == start.admission;
+  api::Workload workload = workload_of(guest.job, start.demand);
+  if (is_held) {
+    if (const Document* shown = site_.mirror().find(entry.key)) {
+      workload.status = api::decode<api::WorkloadStatus>(at(shown->json(), {"status"})).value_or(api::WorkloadStatus{});
+    }
+  } else {
+    // The offer went with an earlier link, or has lost its quota since.
+    site_.dismiss(entry);
+    site_.host(entry, workload);
+    const api::ClusterQueue* queue = site_.catalog().cluster_queue_behind({guest.job.namespace_, start.demand.queue});
+    if (queue == nullptr || queue->metadata.name != start.admission.cluster_queue ||
+        !site_.catalog().own_checks(*queue, &start.admission).empty() ||
+        !site_.catalog().activity(*site_.catalog().local_queue({guest.job.namespace_, start.demand.queue})).is_active ||
+        !site_.engine().has_room(*entry.id, start.admission)) {
+      return fail("it no longer holds quota there");
+    }
+  }
+
+  const auto grants = control::grants_for(site_.catalog(), workload, start.admission);
+  if (!grants) return std::unexpected(grants.error());
+  Result<Json> object = jobs::started(*guest.adapter, jobs::portable_copy(*guest.adapter, job), *grants);
+  if (!object) {
+    offers_.remember_failure(guest.job.uid, object.error().message);
+    return std::unexpected(object.error());
+  }
+  make_at(*object, {"metadata", "finalizers"}) = Json::array({jobs::copy_finalizer});
+  Copy copy{.placement = {.uid = guest.job.uid,
+                          .attempt = start.attempt,
+                          .priority = start.demand.priority,
+                          .queued_at = start.demand.queued_at,
+                          .admission = std::move(start.admission),
+                          .admitted_at = site_.now(),
+                          .charge = charge_of(*guest.adapter, *object),
+                          .fence = start.fence,
+                          .heard_at = start.fence > 0s ? uplink_.heard_at() : Time{}}};
+  copy.object = std::move(*object);
+  return copy;
+}
+
+void Copies::start(Guest& guest, protocol::Start start) {
+  Entry& entry = *guest.entry;
+  site_.mark(entry);
+  if (guest.copy && guest.copy->placement.attempt == start.attempt) {
+    guest.copy->placement.priority = start.demand.priority;
+    if (entry.guest && entry.guest->spec.priority != start.demand.priority)
+      site_.host(entry, workload_of(guest.job, start.demand));
+    return;
+  }
+  Result<Copy> copy = guest.copy ? fail("an earlier attempt is still there") : prepare(guest, start);
+  guest.offer.reset();
+  if (!copy) {
+    if (!guest.copy) site_.dismiss(entry);
+    site_.log(control::Severity::info, "refused to start", entry, {{"reason", copy.error().message}});
+    return uplink_.say(protocol::Report{
+        .job = guest.job, .attempt = start.attempt, .stage = Stage::refused, .message = copy.error().message});
+  }
+  copy->report = {.job = guest.job, .attempt = start.attempt, .stage = Stage::starting};
+  copy->reported = copy->report;
+  guest.copy = std::move(*copy);
+  charge(site_, entry, guest.copy->placement);
+}
+
+void Copies::adopt(Guest& guest, Placement placement, const Document& object) {
+  Entry& entry = *guest.entry;
+  const Json submitted = jobs::as_submitted(object.json());
+  const protocol::Demand demand{
+      .queue = jobs::label(submitted, api::labels::queue_name),
+      .priority = placement.priority,
+      .queued_at = placement.queued_at,
+      .pod_sets = jobs::pod_sets_of(guest.adapter->pod_sets(submitted).value_or(std::vector<jobs::PodSetSource>{}))};
+  site_.dismiss(entry);
+  site_.host(entry, workload_of(guest.job, demand));
+  charge(site_, entry, placement);
+  const protocol::Report report{.job = guest.job, .attempt = placement.attempt, .stage = Stage::started};
+  guest.copy = {.placement = std::move(placement), .may_exist = true, .uid = object.uid(), .report = report};
+}
+
+void Copies::stop(Guest& guest, Why why) {
+  if (!guest.copy->placement.stop) guest.copy->placement.stop = std::move(why);
+  site_.mark(*guest.entry);
+}
+
+void Copies::drive(Guest& guest, control::Subject& subject, Time heard_at) {
+  Copy& copy = *guest.copy;
+  Placement& placement = copy.placement;
+  const Entry& entry = subject.entry;
+  if (!placement.stop && entry.is_evicting()) {
+    const control::Eviction& eviction = *entry.hold->eviction;
+    placement.stop = {eviction.why.reason == "Preempted" ? eviction.cause : eviction.why.reason, eviction.why.message};
+  }
+  if (!placement.stop && placement.fence > 0s && copy.report.stage <= Stage::started) {
+    const Time deadline = std::max(heard_at, placement.heard_at) + placement.fence;
+    if (site_.now() < deadline) {
+      site_.wake(entry, deadline);
+    } else {
+      placement.stop = {"Fenced", "the hub could not be reached for " + format_duration(placement.fence)};
+    }
+  }
+
+  const Document* object = site_.mirror().find(guest.job_key());
+  if (object != nullptr && copy.uid.empty() &&
+      jobs::annotation(object->json(), jobs::marks::attempt) == placement.attempt.text() &&
+      read_placement(object->json()).value_or(Placement{}).uid == placement.uid) {
+    copy.uid = object->uid();
+    copy.object = nullptr;
+  }
+  if (copy.uid.empty()) return create(guest);
+  if (object == nullptr || object->uid() != copy.uid) {
+    if (!placement.stop && !copy.is_released) placement.stop = {"Deleted", "its copy was deleted"};
+    return end(guest, Stage::gone);
+  }
+  watch_over(guest, *object);
+  if (!site_.mirror().is_busy(guest.job_key())) advance(guest, *object);
+  report(guest);
+}
+
+void Copies::create(Guest& guest) {
+  Copy& copy = *guest.copy;
+  control::Mirror& mirror = site_.mirror();
+  const api::ObjectKey key = guest.job_key();
+  if (const std::string* refusal = mirror.refusal(key); refusal != nullptr && copy.may_exist) {
+    offers_.remember_failure(guest.job.uid, "its API server refused the job: " + *refusal);
+    copy.placement.stop = {"CreateRefused", *refusal};
+    return end(guest, Stage::refused);
+  }
+  // Until a write in doubt has been looked into, the copy may be running.
+  if (mirror.is_busy(key)) return;
+  if (mirror.find(key) != nullptr && !copy.placement.stop)
+    copy.placement.stop = {"NameTaken", "another job has taken its name"};
+  if (copy.placement.stop) return end(guest, Stage::refused);
+  write_placement(copy.placement, copy.object);
+  mirror.send(control::create_write(key, copy.object));
+  copy.may_exist = true;
+}
+
+void Copies::watch_over(Guest& guest, const Document& object) {
+  Copy& copy = *guest.copy;
+  Entry& entry = *guest.entry;
+  std::optional<Why>& stop = copy.placement.stop;
+  const jobs::Adapter& adapter = *guest.adapter;
+  const Json& job = object.json();
+  const Json& status = at(job, {"status"});
+  const jobs::Progress progress = adapter.progress(status);
+  // Deleting a job kills its pods, which is no failure of the job's own.
+  const bool has_result =
+      progress.outcome == jobs::Outcome::succeeded || copy.report.stage == Stage::finished ||
+      (progress.outcome == jobs::Outcome::failed && (!object.is_deleting() || !(stop && stop->reason == "Deleted")));
+  if (!stop && !has_result) {
+    if (object.is_deleting()) {
+      stop = {"Deleted", "its copy was deleted"};
+    } else if (adapter.is_suspended(job)) {
+      stop = {"Suspended", "its copy was suspended"};
+    } else if (const std::string charge = charge_of(adapter, job); charge != copy.placement.charge) {
+      stop = {"OutOfSync", fmt::format("its copy was changed from ({}) to ({})", copy.placement.charge, charge)};
+      offers_.remember_failure(guest.job.uid, stop->message);
+    }
+  }
+
+  const bool are_pods_gone = object.is_deleting()
+                                 ? copy.has_asked_for_pods_to_go && !site_.mirror().has_failed(guest.job_key()) &&
+                                       !control::has_finalizer(job, foreground_finalizer) && !progress.is_active
+                                 : adapter.is_suspended(job) && progress.is_halted && !progress.is_active;
+  const bool is_stopped =
+      are_pods_gone || progress.outcome != jobs::Outcome::none || copy.report.stage == Stage::stopped;
+  protocol::Report& report = copy.report;
+  report.stage = has_result ? Stage::finished : !stop ? Stage::started : is_stopped ? Stage::stopped : Stage::stopping;
+  report.status = status.empty() || (progress.outcome != jobs::Outcome::none && !has_result) ? Json() : status;
+  report.is_deleting = object.is_deleting();
+  report.cause = stop && !has_result ? stop->reason : "";
+  report.message = stop && !has_result ? stop->message : "";
+
+  if (report.stage >= Stage::stopped) return site_.dismiss(entry);
+  if (stop) site_.evict(entry, {.why = *stop});
+  site_.set_reclaimable(entry, jobs::reclaimable_pods(adapter, job));
+}
+
+void Copies::advance(Guest& guest, const Document& object) {
+  Copy& copy = *guest.copy;
+  const api::ObjectKey key = guest.job_key();
+  const Json& job = object.json();
+  control::Mirror& mirror = site_.mirror();
+  if (copy.report.stage >= Stage::stopped) {
+    if (!copy.is_released) return;
+    if (!object.is_deleting()) return mirror.send(control::remove_write(key, job));
+    if (control::has_finalizer(job, jobs::copy_finalizer))
+      mirror.send(control::unfinalize_write(key, job, jobs::copy_finalizer));
+  } else if (object.is_deleting()) {
+    // A job that is being deleted can no longer be suspended, and our finalizer keeps its pods from being collected.
+    if (!std::exchange(copy.has_asked_for_pods_to_go, true) || mirror.has_failed(key)) {
+      mirror.send(control::remove_write(key, job, control::Cascade::foreground));
+    }
+  } else if (copy.placement.stop || read_placement(job) != copy.placement) {
+    Json wanted = job;
+    write_placement(copy.placement, wanted);
+    if (copy.placement.stop) guest.adapter->set_suspended(wanted, true);
+    if (auto write = control::next_write(key, job, wanted)) mirror.send(std::move(*write));
+  }
+}
+
+void Copies::end(Guest& guest, Stage stage) {
+  Copy& copy = *guest.copy;
+  // A result that the hub has yet to take outlives its copy, if someone forces that out.
+  if (copy.report.stage == Stage::finished && !copy.is_released) return report(guest);
+  copy.report = {.job = guest.job, .attempt = copy.placement.attempt, .stage = stage};
+  if (copy.placement.stop) {
+    copy.report.cause = copy.placement.stop->reason;
+    copy.report.message = copy.placement.stop->message;
+  }
+  uplink_.say(copy.report);
+  guest.copy.reset();
+  site_.dismiss(*guest.entry);
+  site_.mark(*guest.entry);
+}
+
+void Copies::report(Guest& guest) {
+  Copy& copy = *guest.copy;
+  if (!uplink_.is_open() || copy.reported == copy.report || copy.is_released) return;
+  const bool is_news = !copy.reported || copy.reported->stage != copy.report.stage ||
+                       copy.reported->is_deleting != copy.report.is_deleting;
+  if (!is_news && !copy.report_due) copy.report_due = site_.now() + report_delay;
+  if (!is_news && site_.now() < *copy.report_due) return site_.wake(*guest.entry, *copy.report_due);
+  copy.report_due.reset();
+  copy.reported = copy.report;
+  uplink_.say(copy.report);
+}
+
+void Copies::introduce(Guest& guest) {
+  Copy& copy = *guest.copy;
+  copy.reported = copy.report;
+  protocol::Report report = copy.report;
+  report.admission = copy.placement.admission;
+  uplink_.say(report);
+}
+
+}  // namespace berth::agent

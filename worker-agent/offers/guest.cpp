@@ -1,0 +1,71 @@
+#include "worker-agent/offers/guest.h"
+
+#include <fmt/format.h>
+
+#include "common/api/codec.h"
+#include "common/api/names.h"
+#include "common/control/job_sync.h"
+#include "common/jobs/fields.h"
+#include "common/jobs/lifecycle.h"
+
+namespace berth::agent {
+
+// A later release must read these annotations: add fields, but rename none.
+void write_placement(const Placement& placement, Json& copy) {
+  Json json = {{"uid", placement.uid},
+               {"priority", placement.priority},
+               {"queuedAt", format_micro_time(placement.queued_at)},
+               {"admission", api::encode(placement.admission)},
+               {"admittedAt", format_micro_time(placement.admitted_at)},
+               {"charge", placement.charge}};
+  if (placement.fence != Duration{}) {
+    json["fence"] = format_duration(placement.fence);
+    json["heardAt"] = format_micro_time(placement.heard_at);
+  }
+  if (placement.stop) json["stop"] = {{"reason", placement.stop->reason}, {"message", placement.stop->message}};
+  make_at(copy, {"metadata", "annotations", jobs::marks::attempt}) = placement.attempt.text();
+  make_at(copy, {"metadata", "annotations", jobs::marks::placement}) = dump(json);
+}
+
+Result<Placement> read_placement(const Json& copy) {
+  const Result<Json> json = parse_json(jobs::annotation(copy, jobs::marks::placement));
+  if (!json) return fail(fmt::format("{}: {}", jobs::marks::placement, json.error().message));
+  auto admission = api::decode<api::Admission>(at(*json, {"admission"}));
+  if (!admission) return fail(fmt::format("{}: admission: {}", jobs::marks::placement, describe(admission.error())));
+  const auto time_at = [&](std::string_view name) { return parse_time(string_at(*json, {name})).value_or(Time{}); };
+  Placement placement{.uid = string_at(*json, {"uid"}),
+                      .attempt = protocol::Attempt::parse(jobs::annotation(copy, jobs::marks::attempt)),
+                      .priority = static_cast<std::int32_t>(int_at(*json, {"priority"}).value_or(0)),
+                      .queued_at = time_at("queuedAt"),
+                      .admission = std::move(*admission),
+                      .admitted_at = time_at("admittedAt"),
+                      .charge = string_at(*json, {"charge"}),
+                      .fence = parse_duration(string_at(*json, {"fence"})).value_or(Duration{}),
+                      .heard_at = time_at("heardAt")};
+  if (at(*json, {"stop"}).is_object())
+    placement.stop = {string_at(*json, {"stop", "reason"}), string_at(*json, {"stop", "message"})};
+  if (placement.uid.empty() || placement.attempt.number == 0) return fail("its annotations name no job or no attempt");
+  return placement;
+}
+
+std::string charge_of(const std::vector<api::PodSet>& pod_sets) {
+  std::string text;
+  for (const api::PodSet& pod_set : pod_sets) {
+    text += fmt::format("{}{}: {} of", text.empty() ? "" : "; ", pod_set.name, pod_set.count);
+    for (const auto& [resource, quantity] : api::pod_requests(pod_set.template_.spec)) {
+      text += fmt::format(" {}={}", resource, api::quantity_of(resource, api::amount_of(resource, quantity)).str());
+    }
+  }
+  return text;
+}
+
+api::Workload workload_of(const protocol::JobRef& job, const protocol::Demand& demand) {
+  api::Workload workload{
+      .metadata = {.creation_timestamp = demand.queued_at},
+      .spec = {.pod_sets = demand.pod_sets, .queue_name = demand.queue, .priority = demand.priority}};
+  workload.metadata.labels[std::string(control::guest_label)] = job.uid;
+  workload.metadata.annotations[std::string(api::annotations::job_owner_name)] = job.name;
+  return workload;
+}
+
+}  // namespace berth::agent

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "common/control/entry.h"
+#include "common/protocol/messages.h"
+
+namespace berth::agent {
+
+/// An offer from the hub, which lives in memory alone.
+struct StandingOffer {
+  protocol::Offer terms;
+  /// Until when it may preempt; absent if it may not.
+  std::optional<Time> grant_until;
+  /// It has lost quota that it only held in case, and stays out of its queue until then.
+  Time held_back_until;
+  /// Why it is not in the engine at all, if it is not.
+  std::optional<protocol::Answer> verdict;
+  /// It holds quota, and this cluster's own checks have passed.
+  bool may_start = false;
+  std::optional<protocol::Answer> answered;
+};
+
+/// All that the agent must know of a copy after a restart. It is written on the copy, by the call that creates it.
+struct Placement {
+  /// Of the job on the manager.
+  std::string uid;
+  protocol::Attempt attempt;
+  std::int32_t priority = 0;
+  Time queued_at;
+  api::Admission admission;
+  Time admitted_at;
+  /// The pods that were admitted, as `charge_of` gives them.
+  std::string charge;
+  /// Stop it when the hub has acknowledged no heartbeat for this long; zero for never.
+  Duration fence{};
+  /// The hub had heard this agent at that time.
+  Time heard_at;
+  /// Why it is being stopped, once it is.
+  std::optional<control::Why> stop;
+
+  bool operator==(const Placement&) const = default;
+};
+
+/// The copy's annotations.
+void write_placement(const Placement& placement, Json& copy);
+[[nodiscard]] Result<Placement> read_placement(const Json& copy);
+
+/// The pod sets' names, counts and requests, in a form that can be compared.
+[[nodiscard]] std::string charge_of(const std::vector<api::PodSet>& pod_sets);
+
+struct Copy {
+  Placement placement;
+  /// The object to create; null once it exists.
+  Json object;
+  /// A create has been sent, so the object may exist although it has not been seen.
+  bool may_exist = false;
+  /// Of the object on this cluster, once seen.
+  std::string uid;
+  bool is_released = false;
+  bool has_asked_for_pods_to_go = false;
+  protocol::Report report;
+  std::optional<protocol::Report> reported;
+  /// When a changed status that the hub does not wait for is to be sent.
+  std::optional<Time> report_due;
+};
+
+/// A job of the hub's, as this cluster knows it: an offer, a copy, or while an old copy is being removed, both.
+struct Guest {
+  protocol::JobRef job;
+  /// Null if this cluster does not queue that kind.
+  const jobs::Adapter* adapter = nullptr;
+  control::Entry* entry = nullptr;
+  std::optional<StandingOffer> offer;
+  std::optional<Copy> copy;
+
+  [[nodiscard]] api::ObjectKey job_key() const { return {&adapter->kind(), job.namespace_, job.name}; }
+};
+
+/// What the engine is told of a guest.
+[[nodiscard]] api::Workload workload_of(const protocol::JobRef& job, const protocol::Demand& demand);
+
+}  // namespace berth::agent

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "common/api/configuration.h"
+
+namespace berth::agent {
+
+struct Settings {
+  api::Configuration configuration;
+  /// Where the agent keeps its Lease.
+  std::string own_namespace;
+  /// What the hub may run here; empty for all. Kinds are named as in `integrations.frameworks`, such as batch/job.
+  std::vector<std::string> allowed_namespaces;
+  std::vector<std::string> allowed_kinds;
+  /// The program's version, and a word that is new at each start.
+  std::string release;
+  std::string instance;
+};
+
+}  // namespace berth::agent
