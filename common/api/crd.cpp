@@ -80,7 +80,7 @@ const Listing& listing_of(const Kind& kind) {
 /// Follows the JSONPath that the columns use: `.field`, `[0]` and `[?(@.type=='X')]`.
 const Json& follow(const Json& value, std::string_view path) {
   static const Json missing;
-  if (path.empty()) return value;
+  if (path.empty()) return at(value, {});
   if (path[0] == '.') {
     const std::size_t end = std::min(path.find_first_of(".[", 1), path.size());
     return follow(at(value, {path.substr(1, end - 1)}), path.substr(end));
