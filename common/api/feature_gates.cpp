@@ -65,7 +65,7 @@ constexpr Gate known_gates[] = {
     {"MultiKueueOrchestratedPreemption", off},
     {"MultiKueueRedoAdmissionOnEvictionInWorker", locked_on},
     {"MultiKueueRemoteSpecSync", on},
-    {"MultiKueueWaitForWorkloadAdmitted", locked_on},
+    {"MultiKueueWaitForWorkloadAdmitted", on},
     {"ObjectRetentionPolicies", locked_on},
     {"PartialAdmission", on},
     {"PodIntegrationValidateGroupOwner", on},

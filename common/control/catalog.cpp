@@ -66,7 +66,7 @@ Activity inactive(std::string reason, const std::string& cause) {
 
 Activity active() { return {.is_active = true, .reason = "Ready", .message = "Admits workloads"}; }
 
-bool uses_flavor(const api::ClusterQueue& queue, const std::string& flavor) {
+bool uses_flavor(const auto& queue, const std::string& flavor) {
   return std::ranges::any_of(queue.spec.resource_groups, [&](const api::ResourceGroup& group) {
     return std::ranges::count(group.flavors, flavor, &api::FlavorQuotas::name) > 0;
   });
@@ -223,6 +223,11 @@ Activity Catalog::activity(const api::LocalQueue& queue) const {
   }
   return behind->is_active ? active()
                            : inactive("ClusterQueueIsInactive", fmt::format("ClusterQueue \"{}\" is not active", name));
+}
+
+bool Catalog::is_in_use(const std::string& flavor) const {
+  const auto uses = [&](const auto& pair) { return uses_flavor(pair.second, flavor); };
+  return std::ranges::any_of(cluster_queues_, uses) || std::ranges::any_of(cohorts_, uses);
 }
 
 const api::AdmissionCheck* Catalog::federation_check(const api::ClusterQueue& queue) const {

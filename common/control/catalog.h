@@ -73,6 +73,9 @@ class Catalog {
   [[nodiscard]] Activity activity(const api::ClusterQueue& queue) const;
   [[nodiscard]] Activity activity(const api::LocalQueue& queue) const;
 
+  /// Whether a ClusterQueue or Cohort has quota on the flavor.
+  [[nodiscard]] bool is_in_use(const std::string& flavor) const;
+
   /// The queue's MultiKueue check, or null if its jobs run on this cluster.
   [[nodiscard]] const api::AdmissionCheck* federation_check(const api::ClusterQueue& queue) const;
   /// Whether the queue names a check that does not exist, so that nobody can tell yet where its jobs will run.

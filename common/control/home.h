@@ -35,8 +35,8 @@ struct Listed {
 
 enum class Verb { create, get, update, merge_patch, remove };
 
-/// One request to the home. Preconditions travel in the body, as Kubernetes takes them: `metadata.uid` and
-/// `metadata.resourceVersion` in an update or a merge patch, and DeleteOptions for a removal.
+/// One request to the home. Preconditions travel in the body, as Kubernetes takes them: `metadata.resourceVersion`
+/// in an update or a merge patch, and DeleteOptions for a removal. A UID alone does not guard a patch.
 struct Write {
   std::uint64_t id = 0;
   Verb verb = Verb::create;

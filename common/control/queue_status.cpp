@@ -29,6 +29,7 @@ void QueueStatus::notice(const api::ObjectKey& key) {
       key.kind == &api::kinds::cohort) {
     stale_.push_back(key);
   }
+  if (key.kind == &api::kinds::resource_flavor) deleted_flavors_.insert(key);
 }
 
 void QueueStatus::notice(const CatalogChanges& changes) {
@@ -56,6 +57,19 @@ void QueueStatus::step(Time now) {
   }
   for (const api::ObjectKey& key : std::exchange(edited_, {})) due_.set(key, now);
   for (const api::ObjectKey& key : due_.take_due(now)) write(key, now);
+  std::erase_if(deleted_flavors_, [&](const api::ObjectKey& key) {
+    const Document* flavor = mirror_.find(key);
+    return flavor == nullptr || !flavor->is_deleting() || (!catalog_.is_in_use(key.name) && let_go(key));
+  });
+}
+
+bool QueueStatus::let_go(const api::ObjectKey& key) {
+  const Document& document = *mirror_.find(key);
+  if (!document.is_deleting() || mirror_.is_busy(key) ||
+      !has_finalizer(document.json(), api::finalizers::resource_in_use))
+    return false;
+  mirror_.send(unfinalize_write(key, document.json(), api::finalizers::resource_in_use));
+  return true;
 }
 
 void QueueStatus::write(const api::ObjectKey& key, Time now) {
@@ -87,6 +101,7 @@ void QueueStatus::write(const api::ObjectKey& key, Time now) {
   } else if (const api::ClusterQueue* queue = catalog_.cluster_queue(key.name)) {
     api::ClusterQueueStatus status = queue->status;
     engine_.fill(key.name, status);
+    if (status.reserving_workloads == 0 && let_go(key)) return;
     set_active(status.conditions, queue->metadata, catalog_.activity(*queue), now);
     send(queue->status, status);
   }

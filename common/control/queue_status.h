@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 
 #include "common/admission/engine.h"
 #include "common/control/alarms.h"
@@ -14,7 +15,8 @@ namespace berth::control {
 void set_active(api::Conditions& conditions, const api::ObjectMeta& metadata, const Activity& activity, Time now);
 
 /// Keeps the status of ClusterQueues, LocalQueues and Cohorts at most two seconds old, with few writes: however
-/// busy a queue is, it is written about once in that time.
+/// busy a queue is, it is written about once in that time. Also lets a deleted ClusterQueue or ResourceFlavor go
+/// once nothing uses it.
 class QueueStatus {
  public:
   QueueStatus(const Catalog& catalog, admission::Engine& engine, Mirror& mirror)
@@ -31,6 +33,8 @@ class QueueStatus {
 
  private:
   void write(const api::ObjectKey& key, Time now);
+  /// Says whether it sent a write.
+  bool let_go(const api::ObjectKey& key);
 
   const Catalog& catalog_;
   admission::Engine& engine_;
@@ -41,6 +45,7 @@ class QueueStatus {
   std::map<api::ObjectKey, Time> written_at_;
   Alarms<api::ObjectKey> due_;
   std::set<std::string> changed_room_;
+  std::set<api::ObjectKey> deleted_flavors_;
 };
 
 }  // namespace berth::control

@@ -1,7 +1,5 @@
 #include "common/control/review.h"
 
-#include <boost/archive/iterators/base64_from_binary.hpp>
-#include <boost/archive/iterators/transform_width.hpp>
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
@@ -18,12 +16,6 @@ namespace berth::control {
 namespace {
 
 using api::labels::queue_name;
-
-std::string base64(const std::string& bytes) {
-  namespace it = boost::archive::iterators;
-  using Encoder = it::base64_from_binary<it::transform_width<std::string::const_iterator, 6, 8>>;
-  return std::string(Encoder(bytes.begin()), Encoder(bytes.end())) + std::string((3 - bytes.size() % 3) % 3, '=');
-}
 
 const std::string& namespace_of(const Json& object) { return string_at(object, {"metadata", "namespace"}); }
 
@@ -166,9 +158,9 @@ Findings validate(const Site& site, const api::Kind& kind, const Json& object, c
   return {.errors = api::validate_object(kind, object, old, site.configuration())};
 }
 
-Json answer_review(const Site& site, std::string_view path, const Json& review) {
-  const Json& request = at(review, {"request"});
-  Json response = {{"uid", string_at(request, {"uid"})}, {"allowed", true}};
+Json answer_review(const Site& site, std::string_view path, const Json& request) {
+  if (path != mutate_path && path != validate_path) return nullptr;
+  Json response = {{"allowed", true}};
   const Json& given = at(request, {"object"});
   const api::Kind* kind = api::find_kind(string_at(given, {"apiVersion"}), string_at(given, {"kind"}));
   const Json* old = at(request, {"oldObject"}).is_object() ? &at(request, {"oldObject"}) : nullptr;
@@ -180,10 +172,7 @@ Json answer_review(const Site& site, std::string_view path, const Json& review) 
   } else if (kind != nullptr && path == mutate_path) {
     Json object = given;
     mutate(site, *kind, object, old);
-    if (const Json patch = api::make_json_patch(given, object); !patch.empty()) {
-      response["patchType"] = "JSONPatch";
-      response["patch"] = base64(dump(patch));
-    }
+    response["patch"] = api::make_json_patch(given, object);
   } else if (kind != nullptr) {
     const Findings findings = validate(site, *kind, given, old);
     if (!findings.warnings.empty()) response["warnings"] = findings.warnings;
@@ -192,7 +181,7 @@ Json answer_review(const Site& site, std::string_view path, const Json& review) 
       response["status"] = refusal(*kind, given, findings.errors);
     }
   }
-  return {{"apiVersion", "admission.k8s.io/v1"}, {"kind", "AdmissionReview"}, {"response", std::move(response)}};
+  return response;
 }
 
 }  // namespace berth::control

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "common/api/field_error.h"
@@ -28,7 +29,8 @@ struct Findings {
 inline constexpr std::string_view mutate_path = "/mutate";
 inline constexpr std::string_view validate_path = "/validate";
 
-/// Answers an AdmissionReview that came to one of those paths. Any JSON is safe to pass.
-[[nodiscard]] Json answer_review(const Site& site, std::string_view path, const Json& review);
+/// The `response` to the `request` of an AdmissionReview, with its `patch` not yet encoded; null for any other path.
+/// Any JSON is safe to pass.
+[[nodiscard]] Json answer_review(const Site& site, std::string_view path, const Json& request);
 
 }  // namespace berth::control
