@@ -1,0 +1,1 @@
+../../berth-hub/templates/account.yaml

@@ -1,0 +1,63 @@
+{{- $name := include "berth.name" . }}
+{{- $tokenSecret := .Values.joinTokenSecret | default (printf "%s-join" $name) }}
+{{- if and (or .Values.joinToken .Values.joinTokenSecret .Values.tlsSecret) (not .Values.hub.address) }}
+{{- fail "hub.address is needed to join a hub: `berthctl join-token CLUSTER` prints the whole command" }}
+{{- end }}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  {{- include "berth.metadata" (dict "root" . "name" $name) | nindent 2 }}
+spec:
+  # Two agents would hand out the same quota.
+  replicas: 1
+  strategy:
+    type: Recreate
+  selector:
+    matchLabels:
+      {{- include "berth.selectorLabels" . | nindent 6 }}
+  template:
+    metadata:
+      {{- include "berth.podMetadata" . | nindent 6 }}
+        berth.dev/join-token-checksum: {{ .Values.joinToken | sha256sum }}
+    spec:
+      {{- include "berth.podSettings" . | nindent 6 }}
+      containers:
+        - name: agent
+          {{- include "berth.containerSettings" . | nindent 10 }}
+          command: [berth-agent]
+          args:
+            {{- include "berth.args" . | nindent 12 }}
+            {{- with .Values.hub.address }}
+            - --hub={{ . }}
+            - {{ ternary "--join-token-file=/etc/berth/credentials/token" "--tls-dir=/etc/berth/credentials" (empty $.Values.tlsSecret) }}
+            {{- end }}
+            {{- range .Values.allowedNamespaces }}
+            - --allow-namespace={{ . }}
+            {{- end }}
+            {{- range .Values.allowedKinds }}
+            - --allow-kind={{ . }}
+            {{- end }}
+          ports:
+            - {name: webhook, containerPort: 9443}
+            - {name: health, containerPort: 8081}
+          volumeMounts:
+            - {name: config, mountPath: /etc/berth/config, readOnly: true}
+            - {name: credentials, mountPath: /etc/berth/credentials, readOnly: true}
+      volumes:
+        - name: config
+          configMap:
+            name: {{ $name }}
+        - name: credentials
+          secret:
+            secretName: {{ .Values.tlsSecret | default $tokenSecret }}
+            # An agent that has joined needs no token.
+            optional: {{ empty .Values.tlsSecret }}
+{{- if and .Values.joinToken (not .Values.joinTokenSecret) }}
+---
+apiVersion: v1
+kind: Secret
+metadata:
+  {{- include "berth.metadata" (dict "root" . "name" $tokenSecret) | nindent 2 }}
+data:
+  token: {{ .Values.joinToken | b64enc }}
+{{- end }}

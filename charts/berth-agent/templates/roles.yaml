@@ -1,0 +1,26 @@
+{{- $name := include "berth.name" . }}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}
+  labels:
+    {{- include "berth.labels" . | nindent 4 }}
+rules:
+  {{- include "berth.clusterRules" . | nindent 2 }}
+  - apiGroups: [batch]
+    resources: [jobs]
+    verbs: [create, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- include "berth.metadata" (dict "root" . "name" $name) | nindent 2 }}
+rules:
+  {{- include "berth.secretRules" (list (printf "%s-webhook" $name) (printf "%s-identity" $name)) | nindent 2 }}
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [create]
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [berth-agent-heartbeat]
+    verbs: [get, list, watch, patch]

@@ -1,0 +1,49 @@
+hub:
+  # HOST:PORT. Without it, the agent queues this cluster's own jobs and nothing else.
+  address: ""
+
+# From `berthctl join-token CLUSTER`. It works once; the agent then keeps its own key in the Secret berth-agent-identity.
+joinToken: ""
+# Instead of joinToken: a Secret with the token under the key `token`.
+joinTokenSecret: ""
+# Instead of joining: a Secret with tls.crt, tls.key and ca.crt from the issuer of the hub's tlsSecret.
+tlsSecret: ""
+
+# What the hub may run here; empty for all. Kinds are named as in integrations.frameworks, such as batch/job.
+allowedNamespaces: []
+allowedKinds: []
+
+# Kueue's Configuration, such as multiKueue.workerLostTimeout or fairSharing. Listening addresses are set by the chart.
+config: {}
+# Kueue's feature gates, such as PartialAdmission: false.
+featureGates: {}
+logLevel: info
+extraArgs: []
+
+image:
+  # Built from the Dockerfile; one image has both programs.
+  repository: berth
+  # Defaults to the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+crds:
+  # They are kept when the chart is uninstalled, and so are all objects of their kinds.
+  install: true
+
+webhook:
+  # For an API server that cannot reach Services: https://HOST:PORT, leading to the pod's port 9443.
+  url: ""
+  timeoutSeconds: 10
+  # Webhooks fail closed, except in kube-system, the release's namespace and these.
+  excludedNamespaces: []
+
+resources:
+  requests: {cpu: 100m, memory: 128Mi}
+nodeSelector: {}
+tolerations: []
+affinity: {}
+priorityClassName: ""
+podLabels: {}
+podAnnotations: {}

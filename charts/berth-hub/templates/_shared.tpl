@@ -1,0 +1,172 @@
+{{/* Shared by both charts. A cluster has one installation, so names do not depend on the release's. */}}
+
+{{- define "berth.name" -}}
+{{ .Chart.Name }}
+{{- end }}
+
+{{- define "berth.selectorLabels" -}}
+app.kubernetes.io/name: {{ include "berth.name" . }}
+app.kubernetes.io/instance: {{ .Release.Name }}
+{{- end }}
+
+{{- define "berth.labels" -}}
+{{ include "berth.selectorLabels" . }}
+app.kubernetes.io/part-of: berth
+app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
+app.kubernetes.io/managed-by: {{ .Release.Service }}
+{{- end }}
+
+{{/* Takes root and name. */}}
+{{- define "berth.metadata" -}}
+name: {{ .name }}
+namespace: {{ .root.Release.Namespace }}
+labels:
+  {{- include "berth.labels" .root | nindent 2 }}
+{{- end }}
+
+{{/* Takes root and path. The program injects the CA bundle when it runs. */}}
+{{- define "berth.webhookClientConfig" -}}
+{{- if .root.Values.webhook.url -}}
+url: {{ printf "%s%s" .root.Values.webhook.url .path | quote }}
+{{- else -}}
+service:
+  namespace: {{ .root.Release.Namespace }}
+  name: {{ include "berth.name" .root }}-webhook
+  path: {{ .path }}
+{{- end }}
+{{- end }}
+
+{{- define "berth.configuration" -}}
+{{- $given := deepCopy .Values.config }}
+{{- $gates := mergeOverwrite (default dict $given.featureGates) .Values.featureGates }}
+{{- $fixed := dict "apiVersion" "config.kueue.x-k8s.io/v1beta2" "kind" "Configuration" }}
+{{- toYaml (mergeOverwrite $fixed $given (dict "featureGates" $gates)) }}
+{{- end }}
+
+{{- define "berth.podMetadata" -}}
+labels:
+  {{- include "berth.labels" . | nindent 2 }}
+  {{- with .Values.podLabels }}{{ toYaml . | nindent 2 }}{{ end }}
+annotations:
+  berth.dev/configuration-checksum: {{ include "berth.configuration" . | sha256sum }}
+  {{- with .Values.podAnnotations }}{{ toYaml . | nindent 2 }}{{ end }}
+{{- end }}
+
+{{- define "berth.podSettings" -}}
+serviceAccountName: {{ include "berth.name" . }}
+securityContext:
+  runAsNonRoot: true
+  runAsUser: 65532
+  runAsGroup: 65532
+  fsGroup: 65532
+  seccompProfile:
+    type: RuntimeDefault
+{{- range $key := list "imagePullSecrets" "nodeSelector" "tolerations" "affinity" "priorityClassName" }}
+{{- with get $.Values $key }}
+{{ $key }}:
+  {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{- define "berth.containerSettings" -}}
+image: "{{ .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}"
+imagePullPolicy: {{ .Values.image.pullPolicy }}
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities:
+    drop: [ALL]
+startupProbe:
+  httpGet: {path: /healthz, port: health}
+  periodSeconds: 2
+  failureThreshold: 150
+livenessProbe:
+  httpGet: {path: /healthz, port: health}
+  periodSeconds: 20
+  timeoutSeconds: 10
+  failureThreshold: 6
+readinessProbe:
+  httpGet: {path: /readyz, port: health}
+  periodSeconds: 5
+  timeoutSeconds: 5
+resources:
+  {{- toYaml .Values.resources | nindent 2 }}
+{{- end }}
+
+{{- define "berth.args" -}}
+- --config=/etc/berth/config/config.yaml
+- --namespace={{ .Release.Namespace }}
+- --health-address=:8081
+- --webhook-address=:9443
+- --log-level={{ .Values.logLevel }}
+{{- with .Values.webhook.url }}
+- --webhook-host={{ (urlParse .).hostname }}
+{{- end }}
+{{- range .Values.extraArgs }}
+- {{ . | quote }}
+{{- end }}
+{{- end }}
+
+{{- define "berth.kinds" -}}
+admissionchecks clusterqueues cohorts localqueues multikueueclusters multikueueconfigs provisioningrequestconfigs resourceflavors topologies workloadpriorityclasses workloads
+{{- end }}
+
+{{/* What both programs need across the cluster. */}}
+{{- define "berth.clusterRules" -}}
+- apiGroups: [""]
+  resources: [namespaces]
+  verbs: [get, list, watch]
+- apiGroups: [""]
+  resources: [events]
+  verbs: [create]
+- apiGroups: [scheduling.k8s.io]
+  resources: [priorityclasses]
+  verbs: [list, watch]
+- apiGroups: [kueue.x-k8s.io]
+  resources: [admissionchecks, clusterqueues, cohorts, localqueues, resourceflavors, topologies, workloadpriorityclasses]
+  verbs: [get, list, watch]
+# To take off the in-use finalizer.
+- apiGroups: [kueue.x-k8s.io]
+  resources: [clusterqueues, resourceflavors]
+  verbs: [patch]
+- apiGroups: [kueue.x-k8s.io]
+  resources: [workloads]
+  verbs: [get, list, watch, create, patch, delete]
+- apiGroups: [kueue.x-k8s.io]
+  resources: [clusterqueues/status, cohorts/status, localqueues/status, workloads/status]
+  verbs: [patch]
+- apiGroups: [batch]
+  resources: [jobs]
+  verbs: [get, list, watch, patch]
+- apiGroups: [batch]
+  resources: [jobs/status]
+  verbs: [patch]
+# To make a job the owner of its Workload.
+- apiGroups: [batch]
+  resources: [jobs/finalizers]
+  verbs: [update]
+# To inject the webhooks' CA bundle.
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+  resourceNames: [{{ include "berth.name" . }}]
+  verbs: [get, list, watch, patch]
+- apiGroups: [apiextensions.k8s.io]
+  resources: [customresourcedefinitions]
+  resourceNames:
+    {{- range list "clusterqueues" "localqueues" "multikueueclusters" "workloads" }}
+    - {{ . }}.kueue.x-k8s.io
+    {{- end }}
+  verbs: [get, list, watch, patch]
+{{- end }}
+
+{{/* Takes the names of the Secrets that the program makes for itself. RBAC cannot limit a create by name. */}}
+{{- define "berth.secretRules" -}}
+- apiGroups: [""]
+  resources: [secrets]
+  verbs: [create]
+- apiGroups: [""]
+  resources: [secrets]
+  resourceNames: {{ toJson . }}
+  verbs: [get, list, watch, update]
+{{- end }}

@@ -1,0 +1,93 @@
+{{- $name := include "berth.name" . }}
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  {{- include "berth.metadata" (dict "root" . "name" $name) | nindent 2 }}
+spec:
+  # The database has one writer.
+  replicas: 1
+  strategy:
+    type: Recreate
+  selector:
+    matchLabels:
+      {{- include "berth.selectorLabels" . | nindent 6 }}
+  template:
+    metadata:
+      {{- include "berth.podMetadata" . | nindent 6 }}
+    spec:
+      {{- include "berth.podSettings" . | nindent 6 }}
+      containers:
+        - name: hub
+          {{- include "berth.containerSettings" . | nindent 10 }}
+          command: [berth-hub]
+          args:
+            {{- include "berth.args" . | nindent 12 }}
+            - --data-dir=/var/lib/berth
+            - --listen=:8443
+            - --advertise={{ .Values.advertise | default (printf "%s.%s.svc:%v" $name .Release.Namespace .Values.service.port) }}
+            - --agent-chart={{ .Values.agentChart }}
+            {{- if .Values.tlsSecret }}
+            - --tls-dir=/etc/berth/tls
+            - --trust-agent-ca=/etc/berth/tls/ca.crt
+            {{- end }}
+          ports:
+            - {name: agents, containerPort: 8443}
+            - {name: webhook, containerPort: 9443}
+            - {name: health, containerPort: 8081}
+          volumeMounts:
+            - {name: config, mountPath: /etc/berth/config, readOnly: true}
+            - {name: data, mountPath: /var/lib/berth}
+            {{- if .Values.tlsSecret }}
+            - {name: tls, mountPath: /etc/berth/tls, readOnly: true}
+            {{- end }}
+      volumes:
+        - name: config
+          configMap:
+            name: {{ $name }}
+        - name: data
+          persistentVolumeClaim:
+            claimName: {{ .Values.persistence.existingClaim | default $name }}
+        {{- with .Values.tlsSecret }}
+        - name: tls
+          secret:
+            secretName: {{ . }}
+        {{- end }}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  {{- include "berth.metadata" (dict "root" . "name" $name) | nindent 2 }}
+  {{- with .Values.service.annotations }}
+  annotations:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
+spec:
+  type: {{ .Values.service.type }}
+  # Agents keep their links while the hub reports a passing trouble, such as a full disk.
+  publishNotReadyAddresses: true
+  selector:
+    {{- include "berth.selectorLabels" . | nindent 4 }}
+  ports:
+    - name: agents
+      port: {{ .Values.service.port }}
+      targetPort: agents
+      {{- with .Values.service.nodePort }}
+      nodePort: {{ . }}
+      {{- end }}
+{{- if not .Values.persistence.existingClaim }}
+---
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  {{- include "berth.metadata" (dict "root" . "name" $name) | nindent 2 }}
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  accessModes: [ReadWriteOnce]
+  {{- with .Values.persistence.storageClass }}
+  storageClassName: {{ . }}
+  {{- end }}
+  resources:
+    requests:
+      storage: {{ .Values.persistence.size }}
+{{- end }}

@@ -1,0 +1,29 @@
+{{- $name := include "berth.name" . }}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}
+  labels:
+    {{- include "berth.labels" . | nindent 4 }}
+rules:
+  {{- include "berth.clusterRules" . | nindent 2 }}
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [multikueueclusters, multikueueconfigs]
+    verbs: [get, list, watch]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [admissionchecks/status, multikueueclusters/status]
+    verbs: [patch]
+  # To apply the cluster's RBAC to the REST API.
+  - apiGroups: [authentication.k8s.io]
+    resources: [tokenreviews]
+    verbs: [create]
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  {{- include "berth.metadata" (dict "root" . "name" $name) | nindent 2 }}
+rules:
+  {{- include "berth.secretRules" (list (printf "%s-webhook" $name) (printf "%s-ca" $name)) | nindent 2 }}

@@ -1,0 +1,51 @@
+{{- $name := include "berth.name" . }}
+apiVersion: v1
+kind: Service
+metadata:
+  {{- include "berth.metadata" (dict "root" . "name" (printf "%s-webhook" $name)) | nindent 2 }}
+spec:
+  # Listing its own objects may need the conversion webhook, and the pod is not ready until it has listed them.
+  publishNotReadyAddresses: true
+  selector:
+    {{- include "berth.selectorLabels" . | nindent 4 }}
+  ports:
+    - {name: webhook, port: 443, targetPort: webhook}
+{{- range $verb, $kind := dict "mutate" "Mutating" "validate" "Validating" }}
+{{- $operations := ternary "[CREATE]" "[CREATE, UPDATE]" (eq $verb "mutate") }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: {{ $kind }}WebhookConfiguration
+metadata:
+  name: {{ $name }}
+  labels:
+    {{- include "berth.labels" $ | nindent 4 }}
+webhooks:
+  - name: {{ $verb }}.berth.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Fail
+    matchPolicy: Equivalent
+    timeoutSeconds: {{ $.Values.webhook.timeoutSeconds }}
+    clientConfig:
+      {{- include "berth.webhookClientConfig" (dict "root" $ "path" (printf "/%s" $verb)) | nindent 6 }}
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: {{ concat (list "kube-system" $.Release.Namespace) $.Values.webhook.excludedNamespaces | uniq | toJson }}
+    matchConditions:
+      - name: not-berth-itself
+        expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}"
+      # An outage of Berth must not keep finalizers on, and so namespaces from terminating.
+      - name: not-being-deleted
+        expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
+    rules:
+      - apiGroups: [batch]
+        apiVersions: [v1]
+        resources: [jobs]
+        operations: {{ $operations }}
+      - apiGroups: [kueue.x-k8s.io]
+        apiVersions: [v1beta2]
+        resources: [clusterqueues, cohorts, resourceflavors, workloads{{ if eq $verb "validate" }}, workloads/status{{ end }}]
+        operations: {{ $operations }}
+{{- end }}

@@ -1,0 +1,58 @@
+# HOST:PORT at which workers reach the Service below. It goes into the hub's certificate and into join commands.
+advertise: ""
+
+# For agents and the REST API. A proxy in front of it must pass TLS through, as agents present certificates.
+service:
+  type: LoadBalancer
+  port: 8443
+  # With type NodePort; 0 lets Kubernetes choose.
+  nodePort: 0
+  annotations: {}
+
+# The volume of the SQLite database. The claim is kept when the chart is uninstalled.
+persistence:
+  size: 10Gi
+  storageClass: ""
+  existingClaim: ""
+
+# The chart that `berthctl join-token` names in the command that it prints.
+agentChart: charts/berth-agent
+
+# A Secret with tls.crt, tls.key and ca.crt, such as cert-manager makes. The hub then serves with that certificate,
+# and also takes agents whose certificate that CA issued, with the cluster's name as its common name.
+tlsSecret: ""
+
+# Kueue's Configuration, such as multiKueue.workerLostTimeout or fairSharing. Listening addresses are set by the chart.
+config: {}
+# Kueue's feature gates, such as PartialAdmission: false.
+featureGates: {}
+logLevel: info
+extraArgs: []
+
+image:
+  # Built from the Dockerfile; one image has both programs.
+  repository: berth
+  # Defaults to the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+imagePullSecrets: []
+
+crds:
+  # They are kept when the chart is uninstalled, and so are all objects of their kinds.
+  install: true
+
+webhook:
+  # For an API server that cannot reach Services: https://HOST:PORT, leading to the pod's port 9443.
+  url: ""
+  timeoutSeconds: 10
+  # Webhooks fail closed, except in kube-system, the release's namespace and these.
+  excludedNamespaces: []
+
+resources:
+  requests: {cpu: 100m, memory: 256Mi}
+nodeSelector: {}
+tolerations: []
+affinity: {}
+priorityClassName: ""
+podLabels: {}
+podAnnotations: {}
