@@ -29,7 +29,9 @@ LARGEST_BATCH = 24
 INCLUDE = re.compile(r'^#include "(.+)"', re.MULTILINE)
 NAMESPACE = re.compile(r"^namespace (berth\S*) \{$", re.MULTILINE)
 FILE_SCOPE = re.compile(r"^namespace \{$.*?^\}  // namespace$", re.MULTILINE | re.DOTALL)
-DECLARED = re.compile(r"^(?:(?:struct|class|enum class|namespace) (\w+)|(?!TEST)\w[^(={\n]*?\b(\w+)(?:\[\w*\])? ?[(={])", re.MULTILINE)
+DECLARED = re.compile(
+    r"^(?:(?:struct|class|enum class|namespace) (\w+)|(?!TEST)\w[^(={\n]*?\b(\w+)(?:\[\w*\])? ?[(={])", re.MULTILINE
+)
 
 
 @dataclass
@@ -99,7 +101,8 @@ class Linter:
         with tempfile.NamedTemporaryFile("w", suffix=".cpp") as unit:
             unit.writelines(f'#include "{path}"  // NOLINT(bugprone-suspicious-include)\n' for path in files)
             unit.flush()
-            syntax = subprocess.run(["clang++-19", "-fsyntax-only", "-w", unit.name, *flags], capture_output=True, text=True)
+            command = ["clang++-19", "-fsyntax-only", "-w", unit.name, *flags]
+            syntax = subprocess.run(command, capture_output=True, text=True)
             if syntax.returncode != 0 and len(files) > 1:
                 # Two files may clash in a way that was not foreseen.
                 blamed = [path for path in files if f"{path}:" in "".join(re.findall(r".*: error: ", syntax.stderr))]

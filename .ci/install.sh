@@ -1,0 +1,104 @@
+# shellcheck shell=bash
+# Installing what ./dev needs, on Debian and Ubuntu. Sourced by it.
+
+kube_folder=${XDG_CACHE_HOME:-$HOME/.cache}/berth/kube
+kubernetes_version=1.34.3
+etcd_version=3.6.5
+helm_version=3.19.0
+
+die() {
+  echo "dev: $*" >&2
+  exit 1
+}
+
+is_installed() { [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$1" 2>/dev/null) == installed ]]; }
+
+apt_get() {
+  local sudo=()
+  ((EUID == 0)) || sudo=(sudo)
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get --quiet --yes "$@"
+}
+
+update_package_lists() {
+  [[ -n ${has_package_lists:-} ]] || apt_get update
+  has_package_lists=yes
+}
+
+need_packages() {
+  if ! command -v apt-get >/dev/null; then
+    echo "dev: this is not Debian or Ubuntu, so these are taken to be installed: $*" >&2
+    return
+  fi
+  local package missing=()
+  for package in "$@"; do is_installed "$package" || missing+=("$package"); done
+  ((${#missing[@]} > 0)) || return 0
+  update_package_lists
+  apt_get install --no-install-recommends "${missing[@]}"
+}
+
+need_build_packages() {
+  need_packages clang-19 cmake ninja-build ccache mold python3 libssl-dev libsqlite3-dev libyaml-dev libfmt-dev \
+    libcli11-dev nlohmann-json3-dev libgtest-dev libgmock-dev librapidcheck-dev
+  local boost
+  boost=$(sed -n 's/^#define BOOST_VERSION //p' /usr/include/boost/version.hpp 2>/dev/null || true)
+  ((${boost:-0} < 108100)) || return 0
+  # Debian 12's default Boost is too old, and later releases have a newer one by default.
+  if grep -qs '^VERSION_CODENAME=bookworm' /etc/os-release; then
+    need_packages libboost1.81-dev
+  else
+    need_packages libboost-dev
+  fi
+}
+
+# download URL CHECKSUMS_URL FILE
+download() {
+  curl --fail --location --silent --show-error --output "$3" "$1" || die "cannot download $1"
+  curl --fail --location --silent --show-error "$2" | grep "^$(sha256sum "$3" | cut -d' ' -f1)" >/dev/null ||
+    die "$1 does not have the checksum that $2 gives"
+}
+
+download_from_maker() {
+  local program=$1 architecture url file
+  architecture=$(uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/')
+  file=$(mktemp)
+  mkdir -p "$kube_folder/bin"
+  case $program in
+    etcd)
+      url=https://github.com/etcd-io/etcd/releases/download/v$etcd_version
+      download "$url/etcd-v$etcd_version-linux-$architecture.tar.gz" "$url/SHA256SUMS" "$file"
+      tar -xzf "$file" -C "$kube_folder/bin" --strip-components=1 "etcd-v$etcd_version-linux-$architecture/etcd"
+      ;;
+    helm)
+      url=https://get.helm.sh/helm-v$helm_version-linux-$architecture.tar.gz
+      download "$url" "$url.sha256sum" "$file"
+      tar -xzf "$file" -C "$kube_folder/bin" --strip-components=1 "linux-$architecture/helm"
+      ;;
+    *)
+      url=https://dl.k8s.io/release/v$kubernetes_version/bin/linux/$architecture/$program
+      download "$url" "$url.sha256" "$file"
+      install -m 755 "$file" "$kube_folder/bin/$program"
+      ;;
+  esac
+  rm "$file"
+}
+
+missing_programs() {
+  local program
+  for program in "$@"; do command -v "$program" >/dev/null || echo "$program"; done
+}
+
+# Puts those programs on PATH: from KUBEBUILDER_ASSETS or PATH, else from conda-forge, else from their makers.
+need_kube_programs() {
+  export PATH=${KUBEBUILDER_ASSETS:+$KUBEBUILDER_ASSETS:}$PATH:$kube_folder/bin
+  [[ -n $(missing_programs "$@") ]] || return 0
+  if command -v micromamba >/dev/null && [[ ! -d $kube_folder ]]; then
+    micromamba create --yes --quiet --prefix "$kube_folder" --channel conda-forge \
+      "kubernetes-server=$kubernetes_version" "kubernetes-client=$kubernetes_version" kubernetes-helm etcd ||
+      echo "dev: micromamba could not install the Kubernetes programs; trying their makers' downloads" >&2
+  fi
+  local program
+  for program in $(missing_programs "$@"); do
+    need_packages curl ca-certificates
+    download_from_maker "$program"
+  done
+}
