@@ -63,9 +63,10 @@ def private_names(path: Path) -> set[tuple[str, str]]:
 
 
 def flags_of(command: str) -> list[str]:
-    """What decides how a file parses. The precompiled header is left out, so that nothing need be built first."""
+    """What decides how a file parses. The precompiled header is read as text, so nothing need be built first."""
     words = shlex.split(command)
     flags = [word for word in words if word.startswith(("-D", "-I", "-std="))]
+    flags += [f"-include{word}" for word in words if word.endswith("cmake_pch.hxx")]
     return flags + [f"-isystem{folder}" for word, folder in zip(words, words[1:]) if word == "-isystem"]
 
 

@@ -162,9 +162,9 @@ void EmbeddedHome::remember(const StoreChange& change) {
 
 void EmbeddedHome::publish(const StoreChange& change) {
   std::erase_if(followers_, [](const auto& weak) { return weak.expired(); });
-  // By index, since a callback may add a follower.
-  for (std::size_t i = 0, count = followers_.size(); i < count; ++i) {
-    const auto follower = followers_[i].lock();
+  // A copy, since a callback may add a follower.
+  for (const std::weak_ptr<Follower>& weak : std::vector(followers_)) {
+    const auto follower = weak.lock();
     if (!follower || follower->kind != change.change.key.kind || change.version <= follower->start_version) continue;
     if (follower->is_current) {
       follower->report(change.change, change.previous);

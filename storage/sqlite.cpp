@@ -105,7 +105,7 @@ Result<> Database::transact(const std::function<Result<>()>& work) {
   if (result) result = work();
   if (result) result = run("COMMIT");
   // Some errors have rolled back already. If this fails too, the next BEGIN does, and ends up here again.
-  if (!result && is_in_transaction()) (void)run("ROLLBACK");
+  if (!result && is_in_transaction()) std::ignore = run("ROLLBACK");
   return result;
 }
 

@@ -1,5 +1,6 @@
 #include "common/api/validation.h"
 
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 

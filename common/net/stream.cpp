@@ -44,7 +44,7 @@ struct Stream::State : std::enable_shared_from_this<State> {
 
   void close() {
     error_code ignored;
-    socket.close(ignored);
+    std::ignore = socket.close(ignored);
     timer.cancel();
   }
 
@@ -64,8 +64,8 @@ struct Stream::State : std::enable_shared_from_this<State> {
 
   void shake_hands(asio::ssl::stream_base::handshake_type role) {
     error_code ignored;
-    socket.set_option(tcp::no_delay(true), ignored);
-    socket.set_option(asio::socket_base::keep_alive(true), ignored);
+    std::ignore = socket.set_option(tcp::no_delay(true), ignored);
+    std::ignore = socket.set_option(asio::socket_base::keep_alive(true), ignored);
     if (!tls) return loop.post([self = shared_from_this()] { self->open(); });
     secure.emplace(socket, tls->new_session(role == asio::ssl::stream_base::client ? peer.address.host : ""));
     secure->async_handshake(role, [this, self = shared_from_this()](error_code error) {
@@ -234,7 +234,7 @@ void Stream::set_stall_limit(Duration limit) { state_->stall_limit = limit; }
 
 void Stream::shut_down_output() {
   error_code ignored;
-  state_->socket.shutdown(Socket::shutdown_send, ignored);
+  std::ignore = state_->socket.shutdown(Socket::shutdown_send, ignored);
 }
 
 struct Listener::State : std::enable_shared_from_this<State> {
@@ -242,12 +242,12 @@ struct Listener::State : std::enable_shared_from_this<State> {
 
   error_code bind(const tcp::endpoint& endpoint) {
     error_code error;
-    acceptor.close(error);
-    acceptor.open(endpoint.protocol(), error);
-    if (!error) acceptor.set_option(asio::socket_base::reuse_address(true), error);
-    if (!error && endpoint.address().is_v6()) acceptor.set_option(asio::ip::v6_only(false), error);
-    if (!error) acceptor.bind(endpoint, error);
-    if (!error) acceptor.listen(asio::socket_base::max_listen_connections, error);
+    std::ignore = acceptor.close(error);
+    error = acceptor.open(endpoint.protocol(), error);
+    if (!error) error = acceptor.set_option(asio::socket_base::reuse_address(true), error);
+    if (!error && endpoint.address().is_v6()) error = acceptor.set_option(asio::ip::v6_only(false), error);
+    if (!error) error = acceptor.bind(endpoint, error);
+    if (!error) error = acceptor.listen(asio::socket_base::max_listen_connections, error);
     if (!error) port = acceptor.local_endpoint(error).port();
     return error;
   }
@@ -261,8 +261,7 @@ struct Listener::State : std::enable_shared_from_this<State> {
     const auto results = Resolver(acceptor.get_executor())
                              .resolve(address.host, std::to_string(address.port), Resolver::numeric_service, error);
     if (error) return error;
-    const auto v4 = std::find_if(results.begin(), results.end(),
-                                 [](const auto& entry) { return entry.endpoint().address().is_v4(); });
+    const auto v4 = std::ranges::find_if(results, [](const auto& entry) { return entry.endpoint().address().is_v4(); });
     return bind((v4 == results.end() ? results.begin() : v4)->endpoint());
   }
 
@@ -304,7 +303,7 @@ Result<std::unique_ptr<Listener>> Listener::open(system::EventLoop& loop, const 
 
 Listener::~Listener() {
   error_code ignored;
-  state_->acceptor.close(ignored);
+  std::ignore = state_->acceptor.close(ignored);
 }
 
 std::uint16_t Listener::port() const { return state_->port; }
