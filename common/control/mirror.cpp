@@ -32,13 +32,7 @@ bool is_transient(int status) {
 void Mirror::on(const Change& change) {
   if (!change.is_removal) return store(change.key, change.object);
   const std::string& uid = string_at(*change.object, {"metadata", "uid"});
-  if (const auto it = writing_.find(change.key); it != writing_.end()) {
-    if (it->second.is_busy) {
-      it->second.removed_uids.push_back(uid);
-    } else {
-      writing_.erase(it);
-    }
-  }
+  if (const auto it = writing_.find(change.key); it != writing_.end()) it->second.removed_uids.push_back(uid);
   if (const auto it = objects_.find(change.key); it != objects_.end() && it->second.uid() == uid) {
     objects_.erase(it);
     changed_.push_back(change.key);
@@ -101,7 +95,8 @@ void Mirror::on(const WriteResult& result, Time now) {
     }
   }
   changed_.push_back(request.key);
-  if (request.verb == Verb::get && writing.failures > 0 && find(request.key) != nullptr) {
+  if (request.verb == Verb::get && writing.failures > 0) {
+    retries_.set(request.key, now + slowest_retry);
     writing = {.is_busy = false, .failures = writing.failures};  // The write that failed is still to be made.
   } else {
     writing_.erase(request.key);
@@ -155,6 +150,7 @@ const std::string* Mirror::refusal(const api::ObjectKey& key) const {
 
 void Mirror::send(Write write, std::vector<Notice> notices) {
   require(!is_busy(write.key), "one write per object is in flight");
+  retries_.cancel(write.key);
   Writing& writing = writing_[write.key];
   writing = {.failures = writing.failures};
   write.id = ++last_id_;
@@ -170,11 +166,15 @@ void Mirror::send(Write write, std::vector<Notice> notices) {
 std::vector<api::ObjectKey> Mirror::take_changed(Time now) {
   for (api::ObjectKey& key : retries_.take_due(now)) {
     Writing& writing = writing_.at(key);
-    writing.is_busy = false;
+    if (!std::exchange(writing.is_busy, false)) {
+      writing_.erase(key);  // Nobody has tried again, so the count of failures is of no more use.
+      continue;
+    }
     writing.refusal.reset();
     if (writing.must_read) {
       read(key);
     } else {
+      retries_.set(key, now + slowest_retry);
       changed_.push_back(std::move(key));
     }
   }

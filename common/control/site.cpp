@@ -298,6 +298,7 @@ void Site::release_if_vacated(Subject& subject) {
 
 void Site::tell_engine(Subject& subject) {
   Entry& entry = subject.entry;
+  if (entry.guest && !subject.workload) return;  // It has only just been hosted, and is looked at again.
   const bool is_queued = subject.workload && !entry.ending && (entry.role != Role::guest || entry.guest);
   if (!entry.hold && !is_queued) return leave_engine(entry);
   if (is_queued &&

@@ -297,7 +297,8 @@ bool Attempts::adopt(Dispatch& dispatch, Subject& subject, const Sighting& sight
 }
 
 void Attempts::place(Dispatch& dispatch, Subject& subject, Winner winner) {
-  begin_attempt(dispatch, subject, {epoch_, dispatch.record.attempt.number + 1}, winner.worker->name);
+  begin_attempt(dispatch, subject, {epoch_, std::max(dispatch.record.attempts, dispatch.record.attempt.number) + 1},
+                winner.worker->name);
   dispatch.record.worker_admission = std::move(winner.worker_admission);
   dispatch.may_have_started = false;
   book(dispatch, std::move(winner.booking));
@@ -307,13 +308,15 @@ void Attempts::place(Dispatch& dispatch, Subject& subject, Winner winner) {
 void Attempts::begin_attempt(Dispatch& dispatch, const Subject& subject, protocol::Attempt attempt,
                              const std::string& cluster) {
   Record& record = dispatch.record;
-  if (attempt != record.attempt)
+  if (attempt != record.attempt) {
     record.carried = subject.entry.adapter->carry(subject.job->json(), record.carried, record.last_status);
+    record.fence_wait = fence_wait(dispatch, subject.job);
+  }
+  record.attempts = std::max({record.attempts, record.attempt.number, attempt.number});
   record.phase = Phase::placed;
   record.attempt = std::move(attempt);
   record.cluster = cluster;
   record.placed_at = site_.now();
-  record.fence_wait = fence_wait(dispatch, subject.job);
   record.last_status = nullptr;
   dispatch.status = nullptr;
   dispatch.start_link = dispatch.stop_link = 0;

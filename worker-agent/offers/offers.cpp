@@ -78,12 +78,12 @@ void Offers::remember_failure(const std::string& uid, std::string reason) {
 std::optional<Answer> Offers::verdict_from_outside(const Guest& guest) {
   if (std::optional<std::string> reason = objection(guest))
     return Answer{.verdict = Verdict::never, .reason = std::move(*reason)};
-  if (guest.copy || site_.mirror().find(guest.job_key()) != nullptr || site_.mirror().is_busy(guest.job_key())) {
+  if (guest.copy || site_.mirror().find(guest.job_key()) != nullptr) {
     return Answer{.reason = "an earlier job of this name is still there"};
   }
   if (site_.mirror().is_home_failing()) {
     // Winning a job that cannot be created would keep it from the other clusters. The read tells when that is over.
-    site_.mirror().read(guest.job_key());
+    if (!site_.mirror().is_busy(guest.job_key())) site_.mirror().read(guest.job_key());
     return Answer{.reason = "its API server is not answering"};
   }
   return std::nullopt;
