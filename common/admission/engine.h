@@ -142,6 +142,9 @@ class Engine {
   void remove(const api::ObjectKey& key);
   /// Makes a ClusterQueue inactive for a reason that the engine cannot see, such as its admission checks.
   void set_blocked(const std::string& cluster_queue, bool is_blocked);
+  /// For a ClusterQueue whose pods run on nodes that the engine cannot see. Its admissions carry a pending
+  /// `delayedTopologyRequest` in place of a topology assignment.
+  void set_placement_delayed(const std::string& cluster_queue, bool is_delayed);
 
   /// Reads the name, `creationTimestamp` (ties go to the one added first), the spec and `status.reclaimablePods`.
   /// One that is inactive, or whose queue is stopped, is not admitted; evicting it is the caller's business.
@@ -165,6 +168,10 @@ class Engine {
   /// Runs cycles until nothing more can be decided. While victims hold on to their quota, their preemptor keeps
   /// its claim and everything else goes on. Costs next to nothing if nothing has changed.
   [[nodiscard]] std::vector<Decision> schedule(Time now);
+  /// One cycle, for a caller whose victims stop at once: it must `release` each before the next call. As in Kueue,
+  /// their quota may be given away in this cycle, and nothing is kept for their preemptor. Appends to `decisions`,
+  /// and returns false when the engine is at rest.
+  [[nodiscard]] bool run_cycle(Time now, std::vector<Decision>& decisions);
   /// When `schedule` has work that only time brings about, such as the decay of usage.
   [[nodiscard]] std::optional<Time> next_wake() const;
 
@@ -177,6 +184,8 @@ class Engine {
   /// or if nobody's going would do.
   [[nodiscard]] std::vector<Victim> victims(WorkloadId id, const std::string& preferred_place);
   [[nodiscard]] std::vector<Room> room(const std::string& cluster_queue);
+  /// The workloads that count as pending there, parked or not, in the order of their turns.
+  [[nodiscard]] std::vector<WorkloadId> queue_order(const std::string& cluster_queue);
 
   /// Sets the counts, reservation, usage and fair sharing figures, and leaves the conditions alone.
   void fill(const std::string& name, api::ClusterQueueStatus& status);

@@ -1,0 +1,1 @@
+berth_library(admission USES berth_api TESTS_USE rapidcheck)

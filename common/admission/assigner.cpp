@@ -1,0 +1,235 @@
+#include "common/admission/assigner.h"
+
+#include <algorithm>
+#include <tuple>
+
+namespace berth::admission {
+namespace {
+
+void add_once(std::vector<Cell*>& cells, Cell* cell) {
+  if (std::ranges::find(cells, cell) == cells.end()) cells.push_back(cell);
+}
+
+/// Says whether every unit that must be placed has a flavor to be placed by.
+bool form_gangs(const Plan& plan, Assignment& result) {
+  for (const Unit& unit : plan.units) {
+    if (!unit.is_placed) continue;
+    Gang gang{.flavor = topology_flavor(plan, unit, result.flavors)};
+    for (const std::size_t index : unit.pod_sets) {
+      const PodSetShape* pod_set = &plan.shape->pod_sets[index];
+      std::int32_t count = result.counts[index];
+      if (count > gang.count) {
+        std::swap(pod_set, gang.workers);
+        std::swap(count, gang.count);
+      }
+      if (count == 0) continue;
+      gang.leader = pod_set;
+      gang.leader_count = count;
+    }
+    if (gang.count == 0) continue;
+    if (gang.flavor == nullptr) {
+      result.unplaced = gang.workers;
+      return false;
+    }
+    const auto name = [](const Gang& other) -> const std::string& { return other.flavor->name; };
+    result.gangs.insert(std::ranges::upper_bound(result.gangs, gang.flavor->name, {}, name), gang);
+  }
+  return true;
+}
+
+}  // namespace
+
+Flavor* topology_flavor(const Plan& plan, const Unit& unit, std::span<const std::uint32_t> flavors) {
+  Flavor* found = nullptr;
+  for (std::size_t index = unit.first_search; index < unit.end_search; ++index) {
+    Flavor* flavor = plan.searches[index].group->flavors[flavors[index]];
+    if (!flavor->has_topology()) continue;
+    if (found != nullptr && found != flavor) return nullptr;
+    found = flavor;
+  }
+  return found;
+}
+
+void Assigner::assign(const Attempt& attempt, Assignment& result) {
+  const Shape& shape = *attempt.plan.shape;
+  result.counts.clear();
+  for (const PodSetShape& pod_set : shape.pod_sets) result.counts.push_back(pod_set.count);
+  assign_counts(attempt, result);
+  if (!result.is_viable() && shape.optional_pods > 0) shrink(attempt, result);
+  if (result.victims.empty() || result.gangs.empty()) return;
+  for (const Target& victim : result.victims) vacate(victim.workload->holding->seats);
+  placer_.place(result.gangs, Occupancy::as_it_is, result.seats);
+  for (const Target& victim : result.victims) occupy(victim.workload->holding->seats);
+}
+
+/// Bisects on the number of pods dropped, which the pod sets share in proportion to what each can spare.
+void Assigner::shrink(const Attempt& attempt, Assignment& result) {
+  const Shape& shape = *attempt.plan.shape;
+  for (std::int64_t low = 0, high = shape.optional_pods + 1; low < high;) {
+    const std::int64_t dropped = (low + high) / 2;
+    smaller_.counts.clear();
+    for (const PodSetShape& pod_set : shape.pod_sets) {
+      const auto lost = Amount{pod_set.full_count - pod_set.min_count} * dropped / shape.optional_pods;
+      smaller_.counts.push_back(pod_set.count == 0 ? 0 : pod_set.full_count - static_cast<std::int32_t>(lost));
+    }
+    assign_counts(attempt, smaller_);
+    if (smaller_.is_viable()) {
+      std::swap(result, smaller_);
+      high = dropped;
+    } else {
+      low = dropped + 1;
+    }
+  }
+}
+
+void Assigner::assign_counts(const Attempt& attempt, Assignment& result) {
+  const Plan& plan = attempt.plan;
+  result.outcome = Outcome::no_fit;
+  result.height = 0;
+  result.flavors.assign(plan.searches.size(), 0);
+  result.resume_from.assign(plan.searches.size(), 0);
+  result.charges.clear();
+  result.lacking.clear();
+  result.gangs.clear();
+  result.seats.clear();
+  result.unplaced = nullptr;
+  result.victims.clear();
+
+  for (const Unit& unit : plan.units) {
+    if (std::ranges::any_of(unit.uncovered, [&](const auto& request) { return result.counts[request.first] > 0; })) {
+      return;
+    }
+    for (std::size_t index = unit.first_search; index < unit.end_search; ++index) {
+      if (choose_flavor(attempt, index, result)) continue;
+      std::ranges::fill(std::span(result.resume_from).subspan(unit.first_search), 0);
+      return;
+    }
+    for (std::size_t index = unit.first_search; index < unit.end_search; ++index) {
+      const Search& search = plan.searches[index];
+      for (const Search::Need& need : search.needs) {
+        add_to(result.charges, search.group->cell(result.flavors[index], need.column), need.amount(result.counts));
+      }
+    }
+  }
+  result.outcome = result.lacking.empty() ? Outcome::fits : Outcome::needs_victims;
+  if (plan.places_pods && !attempt.queue.is_placement_delayed) place(attempt, result);
+  if (result.outcome == Outcome::needs_victims) find_victims(attempt, result);
+}
+
+bool Assigner::is_better(Rating a, Rating b, const api::FlavorFungibility& fungibility) {
+  const auto merit = [&](Rating rating) {
+    const int access = static_cast<int>(rating.access);
+    const int usable = std::min(access, static_cast<int>(Access::preempt));
+    return fungibility.preference == api::FlavorFungibilityPreference::preemption_over_borrowing
+               ? std::tuple(usable, -rating.height, access)
+               : std::tuple(usable, access, -rating.height);
+  };
+  return merit(a) > merit(b);
+}
+
+bool Assigner::choose_flavor(const Attempt& attempt, std::size_t index, Assignment& result) {
+  const Search& search = attempt.plan.searches[index];
+  const api::FlavorFungibility& fungibility = attempt.queue.spec.flavor_fungibility;
+  constexpr auto try_next = api::FlavorFungibilityPolicy::try_next_flavor;
+  const auto end = static_cast<std::uint32_t>(search.objections.size());
+  Rating best;
+  int best_height = 0;
+  for (std::uint32_t flavor = attempt.resume_from.empty() ? 0 : attempt.resume_from[index]; flavor < end; ++flavor) {
+    if (search.objections[flavor] != Objection::none) continue;
+    if (!attempt.pinned.empty() && attempt.pinned[index] != flavor) continue;
+    Rating worst{.access = Access::fit};
+    int height = 0;
+    lacking_.clear();
+    for (const Search::Need& need : search.needs) {
+      Cell& cell = search.group->cell(flavor, need.column);
+      const Rating rating = rate(attempt, cell, amount_in(result.charges, cell) + need.amount(result.counts));
+      if (is_better(worst, rating, fungibility)) worst = rating;
+      if (rating.access == Access::no_fit) break;
+      if (rating.access != Access::fit) lacking_.push_back(&cell);
+      height = std::max(height, rating.height);
+    }
+    if (worst.access == Access::no_fit) continue;
+
+    const bool stops = worst.access != Access::no_victims &&
+                       (worst.access == Access::fit || fungibility.when_can_preempt != try_next) &&
+                       (worst.height == 0 || fungibility.when_can_borrow != try_next);
+    if (stops || is_better(worst, best, fungibility)) {
+      best = worst;
+      best_height = height;
+      best_lacking_.swap(lacking_);
+      result.flavors[index] = flavor;
+    }
+    if (stops) {
+      result.resume_from[index] = (flavor + 1) % end;
+      break;
+    }
+  }
+  if (best.access == Access::no_fit) return false;
+  result.height = std::max(result.height, best_height);
+  for (Cell* cell : best_lacking_) add_once(result.lacking, cell);
+  return true;
+}
+
+Assigner::Rating Assigner::rate(const Attempt& attempt, Cell& cell, Amount amount) {
+  if (amount > cell.most) return {};
+  const Reach now = reach(cell, amount);
+  if (amount <= available(cell)) return {Access::fit, now.height};
+
+  const api::ClusterQueuePreemption& policies = attempt.queue.spec.preemption;
+  const bool preempts_while_borrowing =
+      policies.borrow_within_cohort.policy != api::BorrowWithinCohortPolicy::never ||
+      (shares_fairly() && policies.reclaim_within_cohort != api::PreemptionPolicy::never);
+  if (amount > cell.subtree && !now.is_owed && !preempts_while_borrowing) return {};
+
+  const Charge wanted{&cell, amount};
+  finder_.find({attempt.workload, attempt.queue, {&wanted, 1}, {&wanted.cell, 1}, {}, attempt.preferred_place},
+               trial_victims_);
+  if (trial_victims_.empty()) return {Access::no_victims, now.height};
+  Rating rating{.access = Access::reclaim};
+  for (const Target& victim : trial_victims_) {
+    refund(victim.workload->holding->charges);
+    if (victim.workload->holding->queue == &attempt.queue) rating.access = Access::preempt;
+  }
+  rating.height = reach(cell, amount).height;
+  for (const Target& victim : trial_victims_) charge(victim.workload->holding->charges);
+  return rating;
+}
+
+void Assigner::place(const Attempt& attempt, Assignment& result) {
+  const Plan& plan = attempt.plan;
+  if (!form_gangs(plan, result)) {
+    result.outcome = Outcome::no_fit;
+    return;
+  }
+  if (result.outcome == Outcome::fits) {
+    const Gang* failed = placer_.place(result.gangs, Occupancy::as_it_is, result.seats);
+    if (failed == nullptr) return;
+    result.unplaced = failed->workers;
+  }
+  if (const Gang* failed = placer_.place(result.gangs, Occupancy::empty, result.seats)) {
+    result.unplaced = failed->workers;
+    result.outcome = Outcome::no_fit;
+    return;
+  }
+  // Anyone who uses the same flavors may be in the way on the nodes.
+  result.outcome = Outcome::needs_victims;
+  for (const Unit& unit : plan.units) {
+    for (std::size_t index = unit.first_search; unit.is_placed && index < unit.end_search; ++index) {
+      const Search& search = plan.searches[index];
+      for (const Search::Need& need : search.needs) {
+        add_once(result.lacking, &search.group->cell(result.flavors[index], need.column));
+      }
+    }
+  }
+}
+
+void Assigner::find_victims(const Attempt& attempt, Assignment& result) {
+  to_free_.clear();
+  std::ranges::copy_if(result.charges, std::back_inserter(to_free_), [](const Charge& wanted) {
+    return wanted.amount > 0 && wanted.cell->slot.resource != pods_resource;
+  });
+  finder_.find({attempt.workload, attempt.queue, to_free_, result.lacking, result.gangs, attempt.preferred_place},
+               result.victims);
+}
+
+}  // namespace berth::admission

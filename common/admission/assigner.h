@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "common/admission/model.h"
+#include "common/admission/placement.h"
+#include "common/admission/preemption.h"
+
+namespace berth::admission {
+
+enum class Outcome : std::uint8_t { no_fit, needs_victims, fits };
+
+/// What one try came to. Meant to be used again, so that its vectors keep their memory.
+struct Assignment {
+  Outcome outcome = Outcome::no_fit;
+  /// The highest that it borrows from.
+  int height = 0;
+  /// By pod set.
+  std::vector<std::int32_t> counts;
+  /// By search: the flavor chosen, and where the next try would go on.
+  std::vector<std::uint32_t> flavors;
+  std::vector<std::uint32_t> resume_from;
+  Charges charges;
+  std::vector<Cell*> lacking;
+  std::vector<Gang> gangs;
+  /// With victims gone; or, if there are none, in an empty cluster.
+  Seats seats;
+  /// The pod set for which no nodes are free, if quota is not what keeps it out.
+  const PodSetShape* unplaced = nullptr;
+  /// May be empty though it needs victims.
+  Targets victims;
+
+  [[nodiscard]] bool is_viable() const { return outcome == Outcome::fits || !victims.empty(); }
+};
+
+struct Attempt {
+  const Workload& workload;
+  Queue& queue;
+  const Plan& plan;
+  std::string_view preferred_place;
+  /// By search, or empty: the flavor to start at, and the only one to consider.
+  std::span<const std::uint32_t> resume_from;
+  std::span<const std::uint32_t> pinned;
+};
+
+/// Works out a workload's flavors, pod counts, nodes and victims. Changes nothing.
+class Assigner {
+ public:
+  Assigner(const api::Configuration& configuration, Hosts& hosts) : placer_(hosts), finder_(configuration, placer_) {}
+
+  void assign(const Attempt& attempt, Assignment& result);
+  [[nodiscard]] bool shares_fairly() const { return finder_.shares_fairly(); }
+
+ private:
+  /// Worst first.
+  enum class Access : std::uint8_t { no_fit, no_victims, preempt, reclaim, fit };
+
+  struct Rating {
+    Access access = Access::no_fit;
+    int height = 0;
+  };
+
+  /// For `result.counts`.
+  void assign_counts(const Attempt& attempt, Assignment& result);
+  bool choose_flavor(const Attempt& attempt, std::size_t index, Assignment& result);
+  [[nodiscard]] Rating rate(const Attempt& attempt, Cell& cell, Amount amount);
+  void place(const Attempt& attempt, Assignment& result);
+  void find_victims(const Attempt& attempt, Assignment& result);
+  void shrink(const Attempt& attempt, Assignment& result);
+  [[nodiscard]] static bool is_better(Rating a, Rating b, const api::FlavorFungibility& fungibility);
+
+  Placer placer_;
+  VictimFinder finder_;
+  Targets trial_victims_;
+  std::vector<Cell*> lacking_;
+  std::vector<Cell*> best_lacking_;
+  Charges to_free_;
+  Assignment smaller_;
+};
+
+/// The one flavor with a topology among those chosen for the unit, or null.
+[[nodiscard]] Flavor* topology_flavor(const Plan& plan, const Unit& unit, std::span<const std::uint32_t> flavors);
+
+}  // namespace berth::admission

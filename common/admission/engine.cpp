@@ -1,0 +1,239 @@
+#include "common/admission/engine.h"
+
+#include <algorithm>
+
+#include "common/admission/explain.h"
+#include "common/admission/scheduler.h"
+#include "common/admission/waiting.h"
+
+namespace berth::admission {
+namespace {
+
+/// The queue's cells in the order of its spec, then those that are in use though the spec no longer has them.
+std::vector<const Cell*> reported_cells(const Queue& queue) {
+  std::vector<const Cell*> cells;
+  for (const Group& group : queue.groups) cells.insert(cells.end(), group.cells.begin(), group.cells.end());
+  for (const std::unique_ptr<Cell>& cell : queue.cells) {
+    if (cell->usage > 0 && !cell->has_quota && std::ranges::find(cells, cell.get()) == cells.end()) {
+      cells.push_back(cell.get());
+    }
+  }
+  return cells;
+}
+
+template <class FlavorUsage>
+auto& add_resource(std::vector<FlavorUsage>& flavors, const Names& names, Slot slot, Amount total) {
+  const std::string& flavor = names.flavors.name(slot.flavor);
+  const std::string& resource = names.resources.name(slot.resource);
+  auto it = std::ranges::find(flavors, flavor, &FlavorUsage::name);
+  if (it == flavors.end()) it = flavors.insert(it, {.name = flavor});
+  it->resources.push_back({.name = resource, .total = api::quantity_of(resource, saturated(total))});
+  return it->resources.back();
+}
+
+}  // namespace
+
+struct Engine::Parts {
+  explicit Parts(const api::Configuration& configuration)
+      : shapes(configuration, names),
+        inventory(configuration, names),
+        history(configuration, inventory),
+        roster(inventory, shapes, history),
+        assigner(configuration, inventory.hosts),
+        scheduler(configuration, inventory, roster, assigner) {}
+
+  /// Whatever reads or changes usage needs the trees to be up to date.
+  Workload& settled(WorkloadId id) {
+    inventory.settle();
+    return roster.at(id);
+  }
+
+  Queue* settled_queue(const std::string& name) {
+    inventory.settle();
+    return inventory.find_queue(name);
+  }
+
+  bool run_cycle(Time now, Departure departure, std::vector<Decision>& decisions) {
+    inventory.settle();
+    history.advance(now);
+    return scheduler.run_cycle(now, departure, decisions);
+  }
+
+  [[nodiscard]] std::optional<api::FairSharingStatus> share_status(const Node* node) const {
+    if (node == nullptr || !assigner.shares_fairly()) return std::nullopt;
+    return api::FairSharingStatus{share_of(*node).rounded()};
+  }
+
+  Names names;
+  Shapes shapes;
+  Inventory inventory;
+  History history;
+  Roster roster;
+  Assigner assigner;
+  Scheduler scheduler;
+};
+
+Engine::Engine(const api::Configuration& configuration) : parts_(std::make_unique<Parts>(configuration)) {}
+Engine::Engine(Engine&&) noexcept = default;
+Engine& Engine::operator=(Engine&&) noexcept = default;
+Engine::~Engine() = default;
+
+void Engine::apply(const api::ResourceFlavor& flavor) { parts_->inventory.apply(flavor); }
+void Engine::apply(const api::Cohort& cohort) { parts_->inventory.apply(cohort); }
+void Engine::apply(const api::ClusterQueue& queue) { parts_->inventory.apply(queue); }
+void Engine::apply(const api::LocalQueue& queue) {
+  parts_->history.restore(parts_->inventory.apply(queue), queue.status);
+}
+void Engine::apply(const api::Topology& topology) { parts_->inventory.apply(topology); }
+void Engine::apply(const api::Namespace& namespace_) { parts_->inventory.apply(namespace_); }
+void Engine::apply(const api::Node& node) { parts_->inventory.apply(node); }
+void Engine::apply(const api::Pod& pod) { parts_->inventory.apply(pod); }
+void Engine::remove(const api::ObjectKey& key) { parts_->inventory.remove(key); }
+
+void Engine::set_blocked(const std::string& cluster_queue, bool is_blocked) {
+  parts_->inventory.set_flag(cluster_queue, &Queue::is_blocked, is_blocked);
+}
+
+void Engine::set_placement_delayed(const std::string& cluster_queue, bool is_delayed) {
+  parts_->inventory.set_flag(cluster_queue, &Queue::is_placement_delayed, is_delayed);
+}
+
+WorkloadId Engine::add(const api::Workload& workload, const Stance& stance) {
+  return parts_->roster.add(workload, stance).id;
+}
+
+void Engine::update(WorkloadId id, const api::Workload& workload) {
+  parts_->roster.update(parts_->settled(id), workload);
+}
+void Engine::set_stance(WorkloadId id, const Stance& stance) { parts_->roster.set_stance(parts_->settled(id), stance); }
+void Engine::remove(WorkloadId id) { parts_->roster.remove(parts_->settled(id)); }
+
+void Engine::book(WorkloadId id, const api::Admission& admission, Time reserved_at) {
+  parts_->roster.book(parts_->settled(id), admission, reserved_at);
+}
+
+bool Engine::has_room(WorkloadId id, const api::Admission& admission) {
+  return parts_->roster.has_room(parts_->settled(id), admission);
+}
+
+void Engine::mark_evicting(WorkloadId id) {
+  Workload& workload = parts_->settled(id);
+  if (workload.state != State::holding) return;
+  workload.state = State::evicting;
+  parts_->inventory.agenda.wake(*workload.holding->queue);
+}
+
+void Engine::release(WorkloadId id) { parts_->roster.release(parts_->settled(id)); }
+
+std::vector<Decision> Engine::schedule(Time now) {
+  std::vector<Decision> decisions;
+  while (parts_->run_cycle(now, Departure::later, decisions)) {
+  }
+  return decisions;
+}
+
+bool Engine::run_cycle(Time now, std::vector<Decision>& decisions) {
+  return parts_->run_cycle(now, Departure::at_once, decisions);
+}
+
+std::optional<Time> Engine::next_wake() const { return parts_->history.next_sample(); }
+
+State Engine::state(WorkloadId id) const {
+  const Workload& workload = parts_->roster.at(id);
+  // One that was parked alone still says `asking` after a retry, until its turn comes. That may be never.
+  const bool is_overtaken = workload.lane != nullptr && workload.queue->last_head != &workload;
+  const bool is_shut_out = workload.queue != nullptr && !workload.queue->is_open();
+  return is_overtaken || is_shut_out ? State::waiting : workload.state;
+}
+
+Explanation Engine::explain(WorkloadId id, Detail detail) {
+  return explain_wait(parts_->settled(id), detail, parts_->names, parts_->assigner);
+}
+
+std::vector<Victim> Engine::victims(WorkloadId id, const std::string& preferred_place) {
+  const Workload& workload = parts_->settled(id);
+  Queue* queue = workload.local_queue->queue;
+  if (workload.holding != nullptr || queue == nullptr || !queue->is_open()) return {};
+  Plan plan;
+  Assignment assignment;
+  try_aside(workload, *queue, preferred_place, parts_->assigner, plan, assignment);
+  std::vector<Victim> victims;
+  victims.reserve(assignment.victims.size());
+  for (const Target& target : assignment.victims) {
+    const Workload& victim = *target.workload;
+    victims.push_back({victim.id, victim.priority, victim.holding->pods, victim.is_free_to_evict()});
+  }
+  return victims;
+}
+
+std::vector<Room> Engine::room(const std::string& cluster_queue) {
+  const Queue* queue = parts_->settled_queue(cluster_queue);
+  if (queue == nullptr) return {};
+  std::vector<Room> rooms;
+  for (const Group& group : queue->groups) {
+    for (const Cell* cell : group.cells) {
+      rooms.push_back({parts_->names.flavors.name(cell->slot.flavor), parts_->names.resources.name(cell->slot.resource),
+                       saturated(available(*cell)), saturated(cell->most)});
+    }
+  }
+  return rooms;
+}
+
+std::vector<WorkloadId> Engine::queue_order(const std::string& cluster_queue) {
+  const Queue* queue = parts_->settled_queue(cluster_queue);
+  if (queue == nullptr) return {};
+  std::vector<Workload*> pending = pending_in(*queue);
+  std::ranges::sort(pending, [&](const Workload* a, const Workload* b) { return has_earlier_turn(*queue, *a, *b); });
+  std::vector<WorkloadId> ids(pending.size());
+  std::ranges::transform(pending, ids.begin(), &Workload::id);
+  return ids;
+}
+
+void Engine::fill(const std::string& name, api::ClusterQueueStatus& status) {
+  const Queue* queue = parts_->settled_queue(name);
+  status = {.conditions = std::move(status.conditions), .fair_sharing = parts_->share_status(queue)};
+  if (queue == nullptr) return;
+  for (const LocalQueue* local_queue : queue->local_queues) {
+    if (local_queue->feeds_queue()) status.pending_workloads += local_queue->pending;
+  }
+  status.reserving_workloads = static_cast<std::int32_t>(queue->holders.size());
+  status.admitted_workloads = queue->admitted;
+  for (const Cell* cell : reported_cells(*queue)) {
+    for (const auto& [flavors, total] :
+         {std::pair(&status.flavors_reservation, cell->usage), std::pair(&status.flavors_usage, cell->admitted)}) {
+      api::ResourceUsage& usage = add_resource(*flavors, parts_->names, cell->slot, total);
+      if (cell->parent != nullptr) usage.borrowed = api::quantity_of(usage.name, saturated(total - cell->subtree));
+    }
+  }
+}
+
+void Engine::fill(const std::string& namespace_, const std::string& name, api::LocalQueueStatus& status) {
+  parts_->inventory.settle();
+  const LocalQueue* local_queue = parts_->inventory.find_local_queue(namespace_, name);
+  status = {.conditions = std::move(status.conditions)};
+  if (local_queue == nullptr) return;
+  status.pending_workloads = local_queue->pending;
+  status.reserving_workloads = local_queue->reserving;
+  status.admitted_workloads = local_queue->admitted;
+  parts_->history.fill(*local_queue, status);
+  if (local_queue->queue == nullptr) return;
+  for (const Cell* cell : reported_cells(*local_queue->queue)) {
+    const auto found = std::ranges::find(local_queue->usage, cell->slot, &LocalQueue::Usage::slot);
+    const LocalQueue::Usage usage = found == local_queue->usage.end() ? LocalQueue::Usage{} : *found;
+    if (!cell->has_quota && usage.reserved == 0) continue;
+    add_resource(status.flavors_reservation, parts_->names, cell->slot, usage.reserved);
+    add_resource(status.flavors_usage, parts_->names, cell->slot, usage.admitted);
+  }
+}
+
+void Engine::fill(const std::string& name, api::CohortStatus& status) {
+  parts_->inventory.settle();
+  status.fair_sharing = parts_->share_status(parts_->inventory.find_cohort(name));
+}
+
+ChangedQueues Engine::take_changed_queues() {
+  parts_->inventory.settle();
+  return parts_->inventory.take_changes();
+}
+
+}  // namespace berth::admission

@@ -1,0 +1,331 @@
+#include "common/admission/placement.h"
+
+#include <algorithm>
+#include <numeric>
+#include <optional>
+#include <tuple>
+
+namespace berth::admission {
+namespace {
+
+using Room = Placer::Room;
+using Kind = TopologyWish::Kind;
+using Domains = std::vector<std::uint32_t>;
+
+constexpr std::int64_t most_pods_per_leaf = std::numeric_limits<std::int32_t>::max();
+
+std::size_t level_of(const Flavor& flavor, const std::string& label) {
+  return static_cast<std::size_t>(std::ranges::find(flavor.levels, label) - flavor.levels.begin());
+}
+
+bool may_run_on(const Host& host, const PodSetShape& pod_set, const Flavor& flavor) {
+  const auto repels = [&](const api::Taint& taint) {
+    return api::blocks_scheduling(taint) && !api::tolerates(pod_set.tolerations, taint) &&
+           !api::tolerates(flavor.spec.tolerations, taint);
+  };
+  return std::ranges::none_of(host.taints, repels) && api::has_labels(host.labels, pod_set.node_selector) &&
+         (!pod_set.affinity || api::matches(*pod_set.affinity, host.labels, host.name));
+}
+
+const std::vector<bool>& allowed_leaves(const PodSetShape& pod_set, const Flavor& flavor) {
+  if (std::exchange(pod_set.layout_version, flavor.layout.version) != flavor.layout.version) {
+    const bool is_judged = flavor.ends_at_hosts();
+    pod_set.allowed_leaves.clear();
+    for (const Leaf* leaf : flavor.layout.leaves) {
+      pod_set.allowed_leaves.push_back(!is_judged || may_run_on(*leaf->hosts.front(), pod_set, flavor));
+    }
+  }
+  return pod_set.allowed_leaves;
+}
+
+/// What one domain is given.
+struct Portion {
+  std::uint32_t domain = 0;
+  std::int64_t pods = 0;
+  bool has_extra = false;
+};
+using Portions = std::vector<Portion>;
+
+/// A domain on offer, with its room in the unit that is being handed out.
+struct Offer {
+  std::uint32_t domain = 0;
+  std::int64_t units = 0;
+  /// Negative if it cannot take the extra.
+  std::int64_t units_beside = 0;
+};
+
+/// One gang's way down the tree: measure every domain, choose a level, then divide the pods level by level.
+class Descent {
+ public:
+  Descent(const Gang& gang, const Layout& layout, std::vector<std::vector<Room>>& rooms)
+      : gang_(gang), layout_(layout), wish_(gang.workers->topology), rooms_(rooms) {}
+
+  bool run(Occupancy occupancy, Seats& seats) {
+    if (!read_levels()) return false;
+    measure_leaves(occupancy, seats);
+    for (std::size_t level = last_ + 1; level-- > 0;) {
+      if (level < last_) sum_children(level);
+      if (level == slice_level_) count_slices();
+    }
+
+    std::size_t level = first_level_;
+    Portions portions = choose_top(level);
+    for (; !portions.empty() && level < slice_level_; ++level) {
+      Domains pool;
+      for (const Portion& portion : portions) append_children(level, portion.domain, pool);
+      sort(pool, level + 1);
+      portions = divide_slices(pool, level + 1);
+    }
+    for (Portion& portion : portions) {
+      if (portion.has_extra) portion.pods += remainder_;
+      portion.has_extra &= gang_.leader != nullptr;
+    }
+    for (; !portions.empty() && level < last_; ++level) portions = divide_each(portions, level);
+
+    std::ranges::sort(portions, {}, &Portion::domain);
+    for (const Portion& portion : portions) {
+      Leaf* leaf = layout_.leaves[portion.domain];
+      if (portion.has_extra) seats.push_back({gang_.leader, leaf, gang_.leader_count});
+      if (portion.pods > 0) seats.push_back({gang_.workers, leaf, static_cast<std::int32_t>(portion.pods)});
+    }
+    return !portions.empty();
+  }
+
+ private:
+  bool read_levels() {
+    const Flavor& flavor = *gang_.flavor;
+    if (layout_.leaves.empty() || !has_levels(flavor, wish_)) return false;
+    last_ = slice_level_ = flavor.levels.size() - 1;
+    unit_at_.assign(last_ + 2, 1);
+    if (!wish_.slices.empty()) {
+      slice_level_ = level_of(flavor, wish_.slices.front().topology);
+      slice_size_ = wish_.slices.front().size;
+    }
+    for (std::size_t layer = 1; layer < wish_.slices.size(); ++layer) {
+      const auto& [outer, inner] = std::tie(wish_.slices[layer - 1], wish_.slices[layer]);
+      const std::size_t from = level_of(flavor, outer.topology);
+      const std::size_t to = level_of(flavor, inner.topology);
+      if (to <= from || outer.size % inner.size != 0) return false;
+      for (std::size_t level = from + 1; level <= to; ++level) unit_at_[level] = inner.size;
+    }
+    packs_ = wish_.kind == Kind::none || wish_.kind == Kind::unconstrained;
+    first_level_ = !packs_ ? level_of(flavor, wish_.level) : wish_.slices.empty() ? last_ : 0;
+    slices_ = gang_.count / slice_size_;
+    remainder_ = gang_.count % slice_size_;
+    has_extra_ = gang_.leader != nullptr || remainder_ > 0;
+    rooms_.resize(last_ + 1);
+    return first_level_ <= slice_level_;
+  }
+
+  void measure_leaves(Occupancy occupancy, std::span<const Seat> earlier) {
+    // The workload's earlier gangs take room in an empty cluster too.
+    std::unordered_map<const Leaf*, Amounts> own;
+    for (const Seat& seat : earlier) own[seat.leaf].add(seat.pod_set->on_node, seat.count);
+    Amounts leader;
+    if (gang_.leader != nullptr) leader.add(gang_.leader->on_node, gang_.leader_count);
+    const std::vector<bool>& allowed = allowed_leaves(*gang_.workers, *gang_.flavor);
+    const std::vector<bool>& allowed_to_lead =
+        gang_.leader == nullptr ? allowed : allowed_leaves(*gang_.leader, *gang_.flavor);
+
+    std::vector<Room>& rooms = rooms_[last_];
+    rooms.assign(layout_.leaves.size(), {});
+    for (std::size_t index = 0; index < rooms.size(); ++index) {
+      const Leaf& leaf = *layout_.leaves[index];
+      const auto taken = own.empty() ? own.end() : own.find(&leaf);
+      const auto left = [&](ResourceId resource) {
+        return leaf.capacity(resource) - (occupancy == Occupancy::empty ? 0 : leaf.placed.of(resource)) -
+               (taken == own.end() ? 0 : taken->second.of(resource));
+      };
+      const auto workers_beside = [&](const Amounts& other) {
+        std::int64_t pods = allowed[index] ? most_pods_per_leaf : 0;
+        for (const auto& [resource, amount] : gang_.workers->on_node) {
+          if (pods > 0) pods = std::min(pods, saturated(left(resource) - other.of(resource)) / amount);
+        }
+        return pods;
+      };
+      Room& room = rooms[index];
+      room.pods = room.pods_beside = workers_beside({});
+      room.takes_extra = gang_.leader == nullptr;
+      if (gang_.leader == nullptr || !allowed_to_lead[index]) continue;
+      room.takes_extra = std::ranges::all_of(gang_.leader->on_node, [&](const Request& request) {
+        return leader.of(request.resource) <= left(request.resource);
+      });
+      if (room.takes_extra) room.pods_beside = workers_beside(leader);
+    }
+  }
+
+  void sum_children(std::size_t level) {
+    const std::vector<std::uint32_t>& first = layout_.first_child[level];
+    const std::int64_t unit = unit_at_[level + 1];
+    const auto whole = [unit](std::int64_t pods) { return unit == 1 ? pods : pods - pods % unit; };
+    rooms_[level].assign(first.size() - 1, {});
+    for (std::size_t index = 0; index + 1 < first.size(); ++index) {
+      Room& room = rooms_[level][index];
+      // The extra goes where it costs least.
+      std::int64_t pods_lost = std::numeric_limits<std::int64_t>::max();
+      std::int64_t slices_lost = pods_lost;
+      for (const Room& child : std::span(rooms_[level + 1]).subspan(first[index], first[index + 1] - first[index])) {
+        room.pods += whole(child.pods);
+        room.slices += child.slices;
+        if (!child.takes_extra) continue;
+        room.takes_extra = true;
+        pods_lost = std::min(pods_lost, whole(child.pods) - whole(child.pods_beside));
+        slices_lost = std::min(slices_lost, child.slices - child.slices_beside);
+      }
+      room.pods_beside = room.takes_extra ? room.pods - pods_lost : 0;
+      room.slices_beside = room.takes_extra ? room.slices - slices_lost : 0;
+    }
+  }
+
+  void count_slices() {
+    for (Room& room : rooms_[slice_level_]) {
+      room.takes_extra &= room.pods_beside >= remainder_;
+      if (room.takes_extra) room.pods_beside -= remainder_;
+      room.slices = slice_size_ == 1 ? room.pods : room.pods / slice_size_;
+      room.slices_beside = slice_size_ == 1 ? room.pods_beside : room.pods_beside / slice_size_;
+    }
+  }
+
+  /// Takes the tightest domain that holds everything, at the first level that has one, or else spreads.
+  Portions choose_top(std::size_t& level) {
+    for (;; --level) {
+      const std::vector<Room>& rooms = rooms_[level];
+      const Room* tightest = nullptr;
+      for (const Room& room : rooms) {
+        if (room.takes_extra && room.slices_beside >= slices_ &&
+            (tightest == nullptr || std::tie(room.slices_beside, room.pods_beside) <
+                                        std::tie(tightest->slices_beside, tightest->pods_beside))) {
+          tightest = &room;
+        }
+      }
+      if (tightest != nullptr) {
+        return {{static_cast<std::uint32_t>(tightest - rooms.data()), slices_ * slice_size_, has_extra_}};
+      }
+      if (wish_.kind == Kind::required) return {};
+      if (packs_ || level == 0) break;
+    }
+
+    const std::vector<Room>& rooms = rooms_[level];
+    Domains all(rooms.size());
+    std::iota(all.begin(), all.end(), 0);
+    sort(all, level);
+    if (has_extra_) {
+      // Here the extra's domain is chosen by the room that is left beside it.
+      std::int64_t spare = -slices_;
+      for (const Room& room : rooms) spare += room.slices;
+      const auto host = std::ranges::min_element(all, {}, [&](std::uint32_t domain) {
+        const Room& room = rooms[domain];
+        return std::tuple(!room.takes_extra || room.slices - room.slices_beside > spare,
+                          packs_ ? room.slices_beside : -room.slices_beside, room.pods_beside, domain);
+      });
+      std::rotate(all.begin(), host, host + 1);
+    }
+    return divide_slices(all, level);
+  }
+
+  void append_children(std::size_t level, std::uint32_t domain, Domains& children) const {
+    const std::vector<std::uint32_t>& first = layout_.first_child[level];
+    for (std::uint32_t child = first[domain]; child < first[domain + 1]; ++child) children.push_back(child);
+  }
+
+  /// Most slices first, or fewest when packing; then fewest pods.
+  void sort(Domains& domains, std::size_t level) const {
+    const std::vector<Room>& rooms = rooms_[level];
+    std::ranges::sort(domains, {}, [&](std::uint32_t domain) {
+      return std::tuple(packs_ ? rooms[domain].slices : -rooms[domain].slices, rooms[domain].pods, domain);
+    });
+  }
+
+  Portions divide_slices(const Domains& domains, std::size_t level) const {
+    std::vector<Offer> offers;
+    offers.reserve(domains.size());
+    for (const std::uint32_t domain : domains) {
+      const Room& room = rooms_[level][domain];
+      offers.push_back({domain, room.slices, room.takes_extra ? room.slices_beside : -1});
+    }
+    Portions portions;
+    return divide(offers, slices_ * slice_size_, slice_size_, has_extra_, portions) ? portions : Portions{};
+  }
+
+  /// Below the slice level pods must stay in the domain that they were given.
+  Portions divide_each(const Portions& portions, std::size_t level) const {
+    const std::int64_t unit = unit_at_[level + 1];
+    Portions below;
+    for (const Portion& portion : portions) {
+      Domains children;
+      append_children(level, portion.domain, children);
+      sort(children, level + 1);
+      std::vector<Offer> offers;
+      for (const std::uint32_t child : children) {
+        const Room& room = rooms_[level + 1][child];
+        offers.push_back({child, room.pods / unit, room.takes_extra ? room.pods_beside / unit : -1});
+      }
+      if (!divide(offers, portion.pods, unit, portion.has_extra, below)) return {};
+    }
+    return below;
+  }
+
+  /// Fills the offers in order. Unless packing, the last pods go to the tightest one that holds them.
+  bool divide(std::span<Offer> offers, std::int64_t pods, std::int64_t unit, bool has_extra, Portions& portions) const {
+    std::int64_t units = (pods + unit - 1) / unit;
+    if (has_extra) {
+      std::int64_t spare = -units;
+      for (const Offer& offer : offers) spare += offer.units;
+      const auto host = std::ranges::find_if(offers, [&](const Offer& offer) {
+        return offer.units_beside >= 0 && offer.units - offer.units_beside <= spare;
+      });
+      if (host == offers.end()) return false;
+      std::rotate(offers.begin(), host, host + 1);
+    }
+    for (; !offers.empty() && (units > 0 || has_extra); offers = offers.subspan(1)) {
+      const auto room = has_extra ? &Offer::units_beside : &Offer::units;
+      const Offer* chosen = &offers.front();
+      if (!packs_ && chosen->*room >= units) {
+        for (const Offer& offer : offers) {
+          if (offer.*room >= units && offer.*room < chosen->*room) chosen = &offer;
+        }
+      }
+      const std::int64_t taken = std::min(units, chosen->*room);
+      portions.push_back({chosen->domain, std::min(pods, taken * unit), std::exchange(has_extra, false)});
+      pods -= portions.back().pods;
+      units -= taken;
+    }
+    return units == 0;
+  }
+
+  const Gang& gang_;
+  const Layout& layout_;
+  const TopologyWish& wish_;
+  std::vector<std::vector<Room>>& rooms_;
+  std::size_t first_level_ = 0;
+  std::size_t slice_level_ = 0;
+  std::size_t last_ = 0;
+  std::int64_t slice_size_ = 1;
+  /// For each level below the slice level, the size of the inner slices that its domains must hold whole.
+  std::vector<std::int64_t> unit_at_;
+  std::int64_t slices_ = 0;
+  std::int64_t remainder_ = 0;
+  bool has_extra_ = false;
+  /// Without a wish for closeness, small gaps are filled first to keep the large ones.
+  bool packs_ = false;
+};
+
+}  // namespace
+
+const Gang* Placer::place(std::span<const Gang> gangs, Occupancy occupancy, Seats& seats) {
+  seats.clear();
+  for (const Gang& gang : gangs) {
+    if (Descent(gang, hosts_.layout(*gang.flavor), rooms_).run(occupancy, seats)) continue;
+    seats.clear();
+    return &gang;
+  }
+  return nullptr;
+}
+
+bool has_levels(const Flavor& flavor, const TopologyWish& wish) {
+  const auto has = [&](const std::string& label) { return level_of(flavor, label) < flavor.levels.size(); };
+  return (wish.level.empty() || has(wish.level)) &&
+         std::ranges::all_of(wish.slices, has, &api::PodsetSliceRequiredTopologyConstraint::topology);
+}
+
+}  // namespace berth::admission

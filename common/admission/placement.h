@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "common/admission/hosts.h"
+
+namespace berth::admission {
+
+/// Pods that are placed together: one pod set, or a group's workers and their leader.
+struct Gang {
+  Flavor* flavor = nullptr;
+  const PodSetShape* workers = nullptr;
+  std::int32_t count = 0;
+  /// All of its pods go to one leaf.
+  const PodSetShape* leader = nullptr;
+  std::int32_t leader_count = 0;
+};
+
+enum class Occupancy : std::uint8_t {
+  as_it_is,
+  /// As if no workload were placed.
+  empty,
+};
+
+/// Finds nodes for pods. Holds only scratch space.
+class Placer {
+ public:
+  explicit Placer(Hosts& hosts) : hosts_(hosts) {}
+
+  /// Places the gangs one after another, and occupies nothing. Returns the first that finds no room, and then leaves
+  /// `seats` empty; or null.
+  const Gang* place(std::span<const Gang> gangs, Occupancy occupancy, Seats& seats);
+
+  /// How many workers a domain can take. "Beside" is beside the gang's extra: its leader, and at or above the slice
+  /// level also the pods of a last, incomplete slice.
+  struct Room {
+    std::int64_t pods = 0;
+    std::int64_t pods_beside = 0;
+    /// Zero below the slice level.
+    std::int64_t slices = 0;
+    std::int64_t slices_beside = 0;
+    bool takes_extra = false;
+  };
+
+ private:
+  Hosts& hosts_;
+  /// By level and domain.
+  std::vector<std::vector<Room>> rooms_;
+};
+
+/// Whether the flavor's topology has every level that the pod set names.
+[[nodiscard]] bool has_levels(const Flavor& flavor, const TopologyWish& wish);
+
+}  // namespace berth::admission

@@ -1,0 +1,316 @@
+#include "common/admission/preemption.h"
+
+#include <algorithm>
+#include <tuple>
+
+namespace berth::admission {
+namespace {
+
+using api::PreemptionPolicy;
+using api::PreemptionStrategy;
+
+/// The children of the lowest common cohort that lead to `a` and to `b`, which are different queues of one tree.
+std::pair<const Node*, const Node*> branches(const Node* a, const Node* b) {
+  while (a->depth > b->depth) a = a->parent;
+  while (b->depth > a->depth) b = b->parent;
+  while (a->parent != b->parent) {
+    a = a->parent;
+    b = b->parent;
+  }
+  return {a, b};
+}
+
+bool contains(const Node& ancestor, const Node* node) {
+  while (node != nullptr && node != &ancestor) node = node->parent;
+  return node != nullptr;
+}
+
+}  // namespace
+
+bool uses_any(const Holding& holding, std::span<Cell* const> cells) {
+  return std::ranges::any_of(holding.charges, [&](const Charge& held) {
+    return std::ranges::any_of(cells, [&](const Cell* cell) { return cell->slot == held.cell->slot; });
+  });
+}
+
+VictimFinder::VictimFinder(const api::Configuration& configuration, Placer& placer)
+    : placer_(placer), reclaims_within_nominal_(api::is_enabled(configuration, "FairSharingPreemptWithinNominal")) {
+  if (!configuration.fair_sharing) return;
+  strategies_ = configuration.fair_sharing->preemption_strategies;
+  if (strategies_.empty()) {
+    strategies_ = {PreemptionStrategy::less_than_or_equal_to_final_share, PreemptionStrategy::less_than_initial_share};
+  }
+}
+
+void VictimFinder::find(const Demand& demand, Targets& targets) {
+  demand_ = &demand;
+  targets_ = &targets;
+  targets.clear();
+  candidates_.clear();
+  shares_fairly() ? find_fair() : find_classical();
+}
+
+bool VictimFinder::goes_first(const Candidate& a, const Candidate& b) const {
+  const Workload& x = *a.workload;
+  const Workload& y = *b.workload;
+  if (x.state != y.state) return x.state == State::evicting;
+  if (a.standing != b.standing) return a.standing < b.standing;
+  const bool x_runs = x.stance.stake == Stake::running;
+  if (x_runs != (y.stance.stake == Stake::running)) return !x_runs;
+  // Scores compare only within one queue, so among others' candidates they would give no consistent order.
+  if (a.standing == Standing::own && demand_->queue.orders_by_usage && x.local_queue->score != y.local_queue->score) {
+    return x.local_queue->score > y.local_queue->score;
+  }
+  if (x.priority != y.priority) return x.priority < y.priority;
+  if (const std::string_view place = demand_->preferred_place; !place.empty()) {
+    if ((x.stance.place == place) != (y.stance.place == place)) return x.stance.place == place;
+  }
+  return std::tie(x.holding->reserved_at, x.holding->sequence) > std::tie(y.holding->reserved_at, y.holding->sequence);
+}
+
+void VictimFinder::gather(const Queue& queue, Standing standing, const Node* common) {
+  const api::ClusterQueuePreemption& policies = demand_->queue.spec.preemption;
+  const PreemptionPolicy policy =
+      standing == Standing::own ? policies.within_cluster_queue : policies.reclaim_within_cohort;
+  if (policy == PreemptionPolicy::never || (standing != Standing::own && !queue.is_active)) return;
+  const Workload& preemptor = demand_->preemptor;
+  for (std::size_t index = queue.holders.size(); index-- > 0;) {
+    Workload& holder = *queue.holders[index];
+    if (policy != PreemptionPolicy::any && holder.priority >= preemptor.priority) {
+      if (policy == PreemptionPolicy::lower_priority || holder.priority > preemptor.priority) break;
+      if (holder.created <= preemptor.created) continue;
+    }
+    if (holder.stance.stake == Stake::unreachable || !uses_any(*holder.holding, demand_->lacking)) continue;
+    if (holder.state != State::evicting && recent_evictions(holder) >= most_evictions_per_era) continue;
+    candidates_.push_back({&holder, standing, common});
+  }
+}
+
+bool VictimFinder::borrows(const Node& node) const {
+  return std::ranges::any_of(demand_->lacking, [&](const Cell* lacking) {
+    const Cell* cell = node.find(lacking->slot);
+    return cell != nullptr && cell->is_borrowing();
+  });
+}
+
+bool VictimFinder::has_room(bool may_borrow) {
+  for (const auto& [cell, amount] : demand_->charges) {
+    if (amount > available(*cell) || (!may_borrow && cell->usage + amount > cell->subtree)) return false;
+  }
+  return demand_->gangs.empty() || placer_.place(demand_->gangs, Occupancy::as_it_is, seats_) == nullptr;
+}
+
+bool VictimFinder::take(Workload& victim, std::string_view rule, bool may_borrow) {
+  give_back(*victim.holding);
+  targets_->push_back({&victim, rule});
+  return has_room(may_borrow);
+}
+
+void VictimFinder::spare_needless(bool may_borrow) {
+  Targets& targets = *targets_;
+  for (std::size_t index = targets.size() - 1; index-- > 0;) {
+    const Holding& holding = *targets[index].workload->holding;
+    take_up(holding);
+    if (has_room(may_borrow)) {
+      targets[index].workload = nullptr;
+    } else {
+      give_back(holding);
+    }
+  }
+  std::erase_if(targets, [](const Target& target) { return target.workload == nullptr; });
+}
+
+void VictimFinder::put_back() {
+  for (const Target& target : *targets_) take_up(*target.workload->holding);
+}
+
+// Without fair sharing.
+
+void VictimFinder::gather_below(const Node& node, Standing standing, const Node& common) {
+  if (!borrows(node)) return;
+  if (node.is_queue) return gather(static_cast<const Queue&>(node), standing, &common);
+  for (const Node* child : node.children) gather_below(*child, standing, common);
+}
+
+void VictimFinder::find_classical() {
+  const Queue& queue = demand_->queue;
+  const api::ClusterQueuePreemption& policies = queue.spec.preemption;
+  if (policies.reclaim_within_cohort != PreemptionPolicy::never) {
+    // Once the request fits the quota of a branch, whoever borrows outside that branch is outranked.
+    remaining_.assign(demand_->charges.begin(), demand_->charges.end());
+    bool outranks = false;
+    for (const Node* branch = &queue; branch->parent != nullptr; branch = branch->parent) {
+      outranks |= std::ranges::all_of(
+          remaining_, [](const Charge& rest) { return rest.cell->usage + rest.amount <= rest.cell->subtree; });
+      for (Charge& rest : remaining_) {
+        rest = {rest.cell->parent, std::max<Amount>(0, rest.amount - rest.cell->kept_and_idle())};
+      }
+      for (const Node* other : branch->parent->children) {
+        if (other != branch)
+          gather_below(*other, outranks ? Standing::outranked : Standing::in_cohort, *branch->parent);
+      }
+    }
+  }
+  const bool has_others = !candidates_.empty();
+  const bool outranks_any = has_others && candidates_.back().standing == Standing::outranked;
+  gather(queue, Standing::own, nullptr);
+  if (candidates_.empty()) return;
+  const auto order = [this](const Candidate& a, const Candidate& b) { return goes_first(a, b); };
+  if (!std::ranges::is_sorted(candidates_, order)) std::ranges::sort(candidates_, order);
+
+  const bool only_reclaims = policies.borrow_within_cohort.policy == api::BorrowWithinCohortPolicy::never;
+  const bool is_at_nominal =
+      std::ranges::any_of(demand_->lacking, [](const Cell* cell) { return cell->usage >= cell->subtree; });
+  const bool has_one_pass = !has_others || (only_reclaims && is_at_nominal);
+  const bool borrows_first = has_one_pass || !only_reclaims || outranks_any;
+  if (!run_pass(borrows_first) && !has_one_pass) run_pass(!borrows_first);
+}
+
+bool VictimFinder::run_pass(bool may_borrow) {
+  const api::BorrowWithinCohort& borrowing = demand_->queue.spec.preemption.borrow_within_cohort;
+  for (const auto& [workload, standing, common] : candidates_) {
+    std::string_view rule = standing == Standing::own ? rules::in_cluster_queue : rules::reclamation;
+    if (standing == Standing::in_cohort) {
+      if (borrowing.policy != api::BorrowWithinCohortPolicy::never &&
+          workload->priority < demand_->preemptor.priority &&
+          workload->priority <= borrowing.max_priority_threshold.value_or(workload->priority)) {
+        rule = rules::reclaim_while_borrowing;
+      } else if (may_borrow) {
+        continue;
+      }
+    }
+    if (standing != Standing::own) {
+      const Node* node = workload->holding->queue;
+      while (node != common && borrows(*node)) node = node->parent;
+      if (node != common) continue;
+    }
+    if (take(*workload, rule, may_borrow)) {
+      spare_needless(may_borrow);
+      put_back();
+      return true;
+    }
+  }
+  put_back();
+  targets_->clear();
+  return false;
+}
+
+// With fair sharing. Shares are compared with the preemptor's request in the tree.
+
+void VictimFinder::find_fair() {
+  const Queue& own = demand_->queue;
+  for (const Queue* queue : own.root->tree.queues) {
+    const std::ptrdiff_t first = std::ssize(candidates_);
+    if (queue != &own && !borrows(*queue)) continue;
+    gather(*queue, queue == &own ? Standing::own : Standing::in_cohort, nullptr);
+    std::sort(candidates_.begin() + first, candidates_.end(),
+              [this](const Candidate& a, const Candidate& b) { return goes_first(a, b); });
+  }
+  if (candidates_.empty()) return;
+
+  charge(demand_->charges);
+  std::vector<Candidate> rejected;
+  bool is_enough = run_first_strategy(rejected);
+  if (!is_enough && strategies_.size() > 1) {
+    candidates_.assign(rejected.begin(), rejected.end());
+    is_enough = run_second_strategy();
+  }
+  refund(demand_->charges);
+  if (is_enough) spare_needless(true);
+  put_back();
+  if (!is_enough) targets_->clear();
+}
+
+void VictimFinder::index_candidates() {
+  const Tree& tree = demand_->queue.root->tree;
+  for (Node* cohort : tree.cohorts) cohort->is_exhausted = false;
+  for (Queue* queue : tree.queues) queue->next_candidate = queue->end_candidate = 0;
+  for (std::size_t index = 0; index < candidates_.size(); ++index) {
+    Queue& queue = *candidates_[index].workload->holding->queue;
+    if (queue.end_candidate == 0) queue.next_candidate = index;
+    queue.end_candidate = index + 1;
+  }
+}
+
+Queue* VictimFinder::next_queue(Node& node) {
+  if (node.is_queue) {
+    auto& queue = static_cast<Queue&>(node);
+    return queue.next_candidate < queue.end_candidate ? &queue : nullptr;
+  }
+  for (;;) {
+    Node* highest = nullptr;
+    Share highest_share;
+    for (Node* child : node.children) {
+      if (child->is_queue ? next_queue(*child) == nullptr : child->is_exhausted) continue;
+      const Share share = share_of(*child);
+      if (!share.is_borrowing && !contains(*child, &demand_->queue)) continue;
+      const auto wins_tie = [&] {
+        if (!child->is_queue || !highest->is_queue) return !child->is_queue;
+        return goes_first(candidates_[static_cast<Queue*>(child)->next_candidate],
+                          candidates_[static_cast<Queue*>(highest)->next_candidate]);
+      };
+      const auto order = highest == nullptr ? std::partial_ordering::greater : compare(share, highest_share);
+      if (std::is_gt(order) || (std::is_eq(order) && wins_tie())) {
+        highest = child;
+        highest_share = share;
+      }
+    }
+    if (highest == nullptr) return nullptr;
+    if (Queue* found = next_queue(*highest)) return found;
+    highest->is_exhausted = true;
+  }
+}
+
+bool VictimFinder::take_fairly(Workload& victim, std::string_view rule) {
+  refund(demand_->charges);
+  const bool is_enough = take(victim, rule, true);
+  charge(demand_->charges);
+  return is_enough;
+}
+
+bool VictimFinder::run_first_strategy(std::vector<Candidate>& rejected) {
+  const Queue& own = demand_->queue;
+  const bool reclaims = reclaims_within_nominal_ && !borrows(own);
+  index_candidates();
+  while (Queue* queue = next_queue(*own.root)) {
+    if (queue == &own || reclaims) {
+      Workload& victim = *candidates_[queue->next_candidate++].workload;
+      if (take_fairly(victim, queue == &own ? rules::in_cluster_queue : rules::reclamation)) return true;
+      continue;
+    }
+    const auto [ours, theirs] = branches(&own, queue);
+    const Share our_share = share_of(*ours);
+    const auto is_fair = [&](const Holding& holding) {
+      if (strategies_.front() == PreemptionStrategy::less_than_initial_share) {
+        return std::is_lt(compare(our_share, share_of(*theirs)));
+      }
+      refund(holding.charges);
+      const Share left = share_of(*theirs);
+      charge(holding.charges);
+      return std::is_lteq(compare(our_share, left));
+    };
+    while (queue->next_candidate < queue->end_candidate) {
+      const Candidate& candidate = candidates_[queue->next_candidate++];
+      if (is_fair(*candidate.workload->holding)) {
+        if (take_fairly(*candidate.workload, rules::fair_sharing)) return true;
+        break;
+      }
+      const auto is_neighbour = [&](const Candidate& other) { return other.workload->holding->queue == queue; };
+      if (std::ranges::none_of(rejected, is_neighbour)) rejected.push_back(candidate);
+    }
+  }
+  return false;
+}
+
+bool VictimFinder::run_second_strategy() {
+  index_candidates();
+  while (Queue* queue = next_queue(*demand_->queue.root)) {
+    Workload& victim = *candidates_[queue->next_candidate++].workload;
+    const auto [ours, theirs] = branches(&demand_->queue, queue);
+    if (std::is_lt(compare(share_of(*ours), share_of(*theirs))) && take_fairly(victim, rules::fair_sharing))
+      return true;
+  }
+  return false;
+}
+
+}  // namespace berth::admission

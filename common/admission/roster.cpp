@@ -1,0 +1,358 @@
+#include "common/admission/roster.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "common/admission/topology_assignment.h"
+#include "common/admission/waiting.h"
+#include "common/api/names.h"
+
+namespace berth::admission {
+namespace {
+
+std::size_t index_of(const Shape& shape, const std::string& pod_set) {
+  return static_cast<std::size_t>(std::ranges::find(shape.pod_sets, pod_set, &PodSetShape::name) -
+                                  shape.pod_sets.begin());
+}
+
+/// Sums the items, less what the reclaimable pods of the shape that the workload has `now` give back.
+void sum_charges(Holding& holding, const Shape& now) {
+  holding.charges.clear();
+  for (const Holding::Item& item : holding.items) {
+    Amount amount = item.amount;
+    if (item.pod_set < holding.shape->pod_sets.size()) {
+      const std::size_t index =
+          holding.shape.get() == &now ? item.pod_set : index_of(now, holding.shape->pod_sets[item.pod_set].name);
+      const PodSetShape* pod_set = index < now.pod_sets.size() ? &now.pod_sets[index] : nullptr;
+      if (pod_set != nullptr && pod_set->count < std::min(pod_set->full_count, item.count)) {
+        amount = amount * pod_set->count / item.count;
+      }
+    }
+    add_to(holding.charges, *item.cell, amount);
+  }
+}
+
+std::vector<Workload*>::iterator place_among_holders(const Workload& workload) {
+  const auto key = [](const Workload* holder) {
+    return std::tuple(-std::int64_t{holder->priority}, holder->holding->reserved_at, holder->holding->sequence);
+  };
+  return std::ranges::lower_bound(workload.holding->queue->holders, key(&workload), {}, key);
+}
+
+/// The ClusterQueue that it holds quota in or is bound for, or null.
+Queue* home_of(const Workload& workload) {
+  return workload.holding != nullptr ? workload.holding->queue : workload.local_queue->queue;
+}
+
+api::TopologyAssignment describe_seats(const Seats& seats, const PodSetShape& pod_set, const Flavor& flavor) {
+  std::vector<DomainCount> domains;
+  for (const Seat& seat : seats) {
+    if (seat.pod_set == &pod_set) domains.push_back({seat.leaf->values, seat.count});
+  }
+  return compact(flavor.ends_at_hosts() ? std::vector{flavor.levels.back()} : flavor.levels, domains);
+}
+
+}  // namespace
+
+Workload& Roster::at(WorkloadId id) {
+  const std::size_t index = std::to_underlying(id);
+  require(index < workloads_.size() && workloads_[index].local_queue != nullptr, "the engine has no such workload");
+  return workloads_[index];
+}
+
+void Roster::tally(Workload& workload, int sign) {
+  LocalQueue& local_queue = *workload.local_queue;
+  inventory_.note_change(local_queue);
+  if (workload.holding == nullptr) {
+    if (workload.is_active) local_queue.pending += sign;
+    return;
+  }
+  const Holding& holding = *workload.holding;
+  Queue& queue = *holding.queue;
+  if (sign > 0) {
+    take_up(holding);
+    queue.holders.insert(place_among_holders(workload), &workload);
+  } else {
+    give_back(holding);
+    queue.holders.erase(place_among_holders(workload));
+  }
+  const int admitted = workload.stance.is_admitted ? sign : 0;
+  queue.admitted += admitted;
+  if (workload.stance.stake == Stake::provisional) queue.provisional += sign;
+  local_queue.reserving += sign;
+  local_queue.admitted += admitted;
+  for (const auto& [cell, amount] : holding.charges) {
+    auto usage = std::ranges::find(local_queue.usage, cell->slot, &LocalQueue::Usage::slot);
+    if (usage == local_queue.usage.end()) usage = local_queue.usage.insert(usage, {.slot = cell->slot});
+    usage->reserved += amount * sign;
+    usage->admitted += amount * admitted;
+    cell->admitted += amount * admitted;
+  }
+  inventory_.agenda.wake(queue);
+  inventory_.agenda.note_change(queue);
+}
+
+void Roster::join(Workload& workload, const api::Workload& object) {
+  LocalQueue& local_queue = inventory_.local_queue(object.metadata.namespace_, object.spec.queue_name);
+  workload.local_queue = &local_queue;
+  workload.member_index = static_cast<std::uint32_t>(local_queue.members.size());
+  local_queue.members.push_back(&workload);
+}
+
+void Roster::leave(Workload& workload) {
+  LocalQueue& local_queue = *std::exchange(workload.local_queue, nullptr);
+  local_queue.members.back()->member_index = workload.member_index;
+  local_queue.members[workload.member_index] = local_queue.members.back();
+  local_queue.members.pop_back();
+  inventory_.tidy(local_queue);
+}
+
+void Roster::adopt(Workload& workload, const Stance& stance) {
+  workload.stance = stance;
+  workload.excluded.clear();
+  for (const std::string& name : stance.excluded_flavors) workload.excluded.push_back(inventory_.flavor(name).id);
+  std::ranges::sort(workload.excluded);
+}
+
+Workload& Roster::add(const api::Workload& object, const Stance& stance) {
+  if (free_ids_.empty()) {
+    free_ids_.push_back(static_cast<WorkloadId>(workloads_.size()));
+    workloads_.emplace_back();
+  }
+  Workload& workload = workloads_[std::to_underlying(free_ids_.back())];
+  workload.id = free_ids_.back();
+  free_ids_.pop_back();
+  workload.name = object.metadata.name;
+  workload.sequence = ++sequence_;
+  workload.created = object.metadata.creation_timestamp;
+  workload.priority = object.spec.priority.value_or(0);
+  workload.is_active = object.spec.active;
+  workload.shape = shapes_.of(object);
+  adopt(workload, stance);
+  join(workload, object);
+  tally(workload, 1);
+  refile(workload, Arrival::joins_lane, inventory_.agenda);
+  if (Queue* queue = home_of(workload)) inventory_.agenda.begin_era(*queue);
+  return workload;
+}
+
+void Roster::update(Workload& workload, const api::Workload& object) {
+  std::shared_ptr<const Shape> shape = shapes_.of(object);
+  const std::int32_t priority = object.spec.priority.value_or(0);
+  const bool moves = workload.local_queue->name != object.spec.queue_name ||
+                     workload.local_queue->namespace_ != object.metadata.namespace_;
+  workload.name = object.metadata.name;
+  if (shape == workload.shape && priority == workload.priority && object.spec.active == workload.is_active && !moves &&
+      object.metadata.creation_timestamp == workload.created) {
+    return;
+  }
+  if (workload.holding != nullptr ? shape != workload.shape : workload.is_active && !object.spec.active) {
+    retry_after(workload);
+  }
+  tally(workload, -1);
+  lift(workload);
+  if (moves) {
+    leave(workload);
+    join(workload, object);
+  }
+  workload.shape = std::move(shape);
+  workload.priority = priority;
+  workload.is_active = object.spec.active;
+  workload.created = object.metadata.creation_timestamp;
+  workload.resumption.reset();
+  if (workload.holding != nullptr) sum_charges(*workload.holding, *workload.shape);
+  tally(workload, 1);
+  refile(workload, Arrival::joins_lane, inventory_.agenda);
+  if (Queue* queue = home_of(workload)) {
+    inventory_.agenda.begin_era(*queue);
+    inventory_.agenda.retry_at_rest(*queue);
+  }
+}
+
+void Roster::set_stance(Workload& workload, const Stance& stance) {
+  if (workload.stance == stance) return;
+  if (workload.holding == nullptr) {
+    adopt(workload, stance);
+    workload.resumption.reset();
+    return refile(workload, Arrival::opens_lane, inventory_.agenda);
+  }
+  if (workload.stance.stake == Stake::unreachable && stance.stake != Stake::unreachable) {
+    inventory_.agenda.retry(*workload.holding->queue);
+  }
+  if (stance.is_admitted) workload.holding->is_penalty_refundable = false;
+  tally(workload, -1);
+  adopt(workload, stance);
+  tally(workload, 1);
+}
+
+void Roster::retry_after(const Workload& workload) {
+  Queue* queue = home_of(workload);
+  if (queue == nullptr) return;
+  workload.local_queue->feeds_queue() ? inventory_.agenda.retry(*queue) : inventory_.agenda.retry_at_rest(*queue);
+}
+
+void Roster::remove(Workload& workload) {
+  retry_after(workload);
+  if (Queue* queue = home_of(workload)) inventory_.agenda.begin_era(*queue);
+  if (workload.holding != nullptr) {
+    history_.refund_entry_penalty(workload);
+    let_go(workload);
+  }
+  tally(workload, -1);
+  dequeue(workload);
+  leave(workload);
+  free_ids_.push_back(workload.id);
+  workload = {};
+}
+
+void Roster::hold(Workload& workload, std::unique_ptr<Holding> holding, Time reserved_at) {
+  tally(workload, -1);
+  if (workload.queue != nullptr) inventory_.agenda.wake(*workload.queue);
+  dequeue(workload);
+  holding->reserved_at = reserved_at;
+  if (holding->sequence == 0) holding->sequence = ++sequence_;
+  sum_charges(*holding, *workload.shape);
+  ++holding->queue->generation;
+  workload.holding = std::move(holding);
+  workload.state = State::holding;
+  tally(workload, 1);
+}
+
+void Roster::let_go(Workload& workload) {
+  Queue& queue = *workload.holding->queue;
+  inventory_.agenda.are_nodes_freed |= !workload.holding->seats.empty();
+  tally(workload, -1);
+  workload.holding.reset();
+  workload.state = State::waiting;
+  tally(workload, 1);
+  ++queue.generation;
+  inventory_.tidy(queue);
+}
+
+void Roster::release(Workload& workload) {
+  if (workload.holding == nullptr) return;
+  retry_after(workload);
+  history_.refund_entry_penalty(workload);
+  let_go(workload);
+  refile(workload, Arrival::opens_lane, inventory_.agenda);
+}
+
+api::Admission Roster::describe(const Workload& workload, const Assignment& assignment) const {
+  const Plan& plan = workload.lane->plan;
+  const std::vector<PodSetShape>& pod_sets = plan.shape->pod_sets;
+  api::Admission admission{.cluster_queue = workload.queue->name};
+  admission.pod_set_assignments.resize(pod_sets.size());
+  for (const Unit& unit : plan.units) {
+    for (const std::size_t index : unit.pod_sets) {
+      api::PodSetAssignment& given = admission.pod_set_assignments[index];
+      given.name = pod_sets[index].name;
+      given.count = assignment.counts[index];
+      if (!unit.is_placed || given.count == 0) continue;
+      if (workload.queue->is_placement_delayed) {
+        given.delayed_topology_request = api::DelayedTopologyRequestState::pending;
+      } else {
+        given.topology_assignment =
+            describe_seats(assignment.seats, pod_sets[index], *topology_flavor(plan, unit, assignment.flavors));
+      }
+    }
+  }
+  return admission;
+}
+
+api::Admission Roster::admit(Workload& workload, const Assignment& assignment, Time now) {
+  api::Admission admission = describe(workload, assignment);
+  auto holding =
+      std::make_unique<Holding>(Holding{.queue = workload.queue, .seats = assignment.seats, .shape = workload.shape});
+  for (const std::int32_t count : assignment.counts) holding->pods += count;
+  const std::vector<Search>& searches = workload.lane->plan.searches;
+  for (std::size_t index = 0; index < searches.size(); ++index) {
+    for (const Search::Need& need : searches[index].needs) {
+      Cell& cell = searches[index].group->cell(assignment.flavors[index], need.column);
+      const std::string& resource = inventory_.names.resources.name(cell.slot.resource);
+      for (const Search::Part& part : need.parts) {
+        const std::int64_t amount = part.amount(assignment.counts);
+        holding->items.push_back({part.pod_set, assignment.counts[part.pod_set], &cell, amount});
+        api::PodSetAssignment& given = admission.pod_set_assignments[part.pod_set];
+        given.flavors.emplace(resource, inventory_.names.flavors.name(cell.slot.flavor));
+        given.resource_usage.emplace(resource, api::quantity_of(resource, amount));
+      }
+    }
+  }
+  hold(workload, std::move(holding), now);
+  history_.add_entry_penalty(workload);
+  return admission;
+}
+
+std::unique_ptr<Holding> Roster::read(const Workload& workload, const api::Admission& admission) {
+  auto holding =
+      std::make_unique<Holding>(Holding{.queue = &inventory_.queue(admission.cluster_queue), .shape = workload.shape});
+  const Shape& shape = *workload.shape;
+  for (const api::PodSetAssignment& given : admission.pod_set_assignments) {
+    const std::size_t index = index_of(shape, given.name);
+    const bool is_known = index < shape.pod_sets.size();
+    const std::int32_t count = std::max(0, given.count.value_or(is_known ? shape.pod_sets[index].full_count : 0));
+    holding->pods += count;
+    Flavor* placed_by = nullptr;
+    for (const auto& [resource, name] : given.flavors) {
+      Flavor& flavor = inventory_.flavor(name);
+      if (placed_by == nullptr || flavor.has_topology()) placed_by = &flavor;
+      const auto usage = given.resource_usage.find(resource);
+      if (usage == given.resource_usage.end()) continue;
+      holding->items.push_back({index, count,
+                                &holding->queue->cell({flavor.id, inventory_.names.resources.id(resource)}),
+                                std::max<std::int64_t>(0, api::amount_of(resource, usage->second))});
+    }
+    if (!given.topology_assignment || !is_known || placed_by == nullptr || holding->queue->is_placement_delayed)
+      continue;
+    const std::vector<std::string>& levels = given.topology_assignment->levels;
+    const bool is_hostname = !levels.empty() && levels.back() == api::labels::hostname;
+    for (DomainCount& domain : expand(*given.topology_assignment)) {
+      if (domain.count <= 0 || domain.values.empty()) continue;
+      if (is_hostname) domain.values.erase(domain.values.begin(), domain.values.end() - 1);
+      Leaf& leaf = inventory_.hosts.leaf(*placed_by, is_hostname, std::move(domain.values));
+      holding->seats.push_back({&shape.pod_sets[index], &leaf, domain.count});
+    }
+  }
+  sum_charges(*holding, shape);
+  return holding;
+}
+
+void Roster::book(Workload& workload, const api::Admission& admission, Time reserved_at) {
+  std::unique_ptr<Holding> holding = read(workload, admission);
+  const bool is_evicting = workload.state == State::evicting;
+  if (const Holding* former = workload.holding.get()) {
+    holding->sequence = former->sequence;
+    holding->is_penalty_refundable = former->is_penalty_refundable;
+    const auto shrinks = [&](const Charge& held) { return amount_in(holding->charges, *held.cell) < held.amount; };
+    if (!former->seats.empty() || std::ranges::any_of(former->charges, shrinks))
+      inventory_.agenda.retry(*former->queue);
+  }
+  // `hold` swaps the holdings in one step, so a removed queue does not leave its cohort in between.
+  Queue* former_queue = workload.holding == nullptr ? nullptr : workload.holding->queue;
+  hold(workload, std::move(holding), reserved_at);
+  if (is_evicting) workload.state = State::evicting;
+  if (former_queue != nullptr) inventory_.tidy(*former_queue);
+}
+
+bool Roster::has_room(Workload& workload, const api::Admission& admission) {
+  const std::unique_ptr<Holding> wanted = read(workload, admission);
+  const Holding none;
+  const Holding& held = workload.holding == nullptr ? none : *workload.holding;
+  for (const api::PodSetAssignment& given : admission.pod_set_assignments) {
+    if (!given.topology_assignment) continue;
+    for (const auto& [resource, flavor] : given.flavors) inventory_.hosts.layout(inventory_.flavor(flavor));
+  }
+  std::erase_if(wanted->seats, [&](const Seat& seat) {
+    return std::ranges::any_of(held.seats, [&](const Seat& own) {
+      return own.leaf == seat.leaf && own.pod_set->name == seat.pod_set->name && own.count >= seat.count;
+    });
+  });
+  give_back(held);
+  const bool has_room = are_free(wanted->seats) && std::ranges::all_of(wanted->charges, [&](const Charge& one) {
+                          return one.amount <= std::max(amount_in(held.charges, *one.cell), available(*one.cell));
+                        });
+  take_up(held);
+  return has_room;
+}
+
+}  // namespace berth::admission

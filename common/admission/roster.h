@@ -1,0 +1,52 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <vector>
+
+#include "common/admission/assigner.h"
+#include "common/admission/history.h"
+#include "common/admission/inventory.h"
+
+namespace berth::admission {
+
+/// The workloads, and every change to what they hold. `Engine` states the contracts.
+class Roster {
+ public:
+  Roster(Inventory& inventory, Shapes& shapes, History& history)
+      : inventory_(inventory), shapes_(shapes), history_(history) {}
+
+  [[nodiscard]] Workload& at(WorkloadId id);
+  Workload& add(const api::Workload& object, const Stance& stance);
+  void update(Workload& workload, const api::Workload& object);
+  void set_stance(Workload& workload, const Stance& stance);
+  void remove(Workload& workload);
+
+  /// Makes a fitting assignment real.
+  [[nodiscard]] api::Admission admit(Workload& workload, const Assignment& assignment, Time now);
+  void book(Workload& workload, const api::Admission& admission, Time reserved_at);
+  [[nodiscard]] bool has_room(Workload& workload, const api::Admission& admission);
+  void release(Workload& workload);
+
+ private:
+  [[nodiscard]] std::unique_ptr<Holding> read(const Workload& workload, const api::Admission& admission);
+  [[nodiscard]] api::Admission describe(const Workload& workload, const Assignment& assignment) const;
+  void adopt(Workload& workload, const Stance& stance);
+  void join(Workload& workload, const api::Workload& object);
+  void leave(Workload& workload);
+  /// Adds the workload to every total that it counts in, or with -1 takes it out.
+  void tally(Workload& workload, int sign);
+  void hold(Workload& workload, std::unique_ptr<Holding> holding, Time reserved_at);
+  void let_go(Workload& workload);
+  void retry_after(const Workload& workload);
+
+  Inventory& inventory_;
+  Shapes& shapes_;
+  History& history_;
+  /// By id. One without a LocalQueue is free.
+  std::deque<Workload> workloads_;
+  std::vector<WorkloadId> free_ids_;
+  std::uint64_t sequence_ = 0;
+};
+
+}  // namespace berth::admission

@@ -1,0 +1,387 @@
+#include "common/admission/scheduler.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "common/admission/waiting.h"
+
+namespace berth::admission {
+namespace {
+
+/// Heads that stay in their queues take turns on their flavors. Their positions repeat long before this in practice.
+constexpr std::size_t most_idle_cycles = 256;
+/// When victims leave at once, one that keeps coming back first is kept out by a claim from this eviction on.
+constexpr std::uint32_t evictions_before_claim = 5;
+constexpr std::size_t no_entry = std::numeric_limits<std::size_t>::max();
+
+std::uint64_t mix(std::uint64_t hash, std::uint64_t value) { return (hash ^ (value + 1)) * 0x100000001b3; }
+
+bool is_resumable(const Resumption& resumption, const Queue& queue) {
+  const bool has_sat_out = resumption.turn + 1 < queue.turns;
+  return resumption.revision == queue.revision && (!has_sat_out || resumption.generation == queue.generation);
+}
+
+}  // namespace
+
+Scheduler::Scheduler(const api::Configuration& configuration, Inventory& inventory, Roster& roster, Assigner& assigner)
+    : inventory_(inventory),
+      roster_(roster),
+      assigner_(assigner),
+      sorts_by_priority_(api::is_enabled(configuration, "PrioritySortingWithinCohort")),
+      favours_non_borrowing_(api::is_enabled(configuration, "FairSharingPrioritizeNonBorrowing")) {}
+
+bool Scheduler::collect_work() {
+  Agenda& agenda = inventory_.agenda;
+  if (agenda.awake.empty()) {
+    if (std::exchange(agenda.are_nodes_freed, false)) inventory_.retry_placing_trees();
+    for (Node* node : agenda.deferred) {
+      node->tree.is_retry_deferred = false;
+      agenda.retry(*node);
+    }
+    agenda.deferred.clear();
+  }
+  if (std::ranges::any_of(agenda.awake, [](const Node* node) { return node->tree.places_pods; })) {
+    for (Node* node : agenda.dozing) {
+      node->tree.is_dozing = false;
+      agenda.keep_awake(*node->root);
+    }
+    agenda.dozing.clear();
+  }
+  roots_.clear();
+  roots_.swap(agenda.awake);
+  for (Node* node : roots_) node->tree.is_awake = false;
+  return !roots_.empty();
+}
+
+bool Scheduler::run_cycle(Time now, Departure departure, std::vector<Decision>& decisions) {
+  if (!collect_work()) return false;
+  now_ = now;
+  departure_ = departure;
+  decisions_ = &decisions;
+  placing_roots_.clear();
+  for (Node* root : roots_) {
+    if (root->root != root) continue;
+    root->tree.places_pods ? placing_roots_.push_back(root) : run({&root, 1});
+  }
+  if (!placing_roots_.empty()) run(placing_roots_);
+  return true;
+}
+
+void Scheduler::run(std::span<Node* const> roots) {
+  entry_count_ = 0;
+  for (Node* root : roots) {
+    const bool is_retry_due = std::exchange(root->tree.is_retry_due, false);
+    for (Queue* queue : root->tree.queues) {
+      if (is_retry_due) unpark_all(*queue);
+      nominate(*queue);
+    }
+  }
+
+  order_.clear();
+  if (assigner_.shares_fairly()) {
+    for (Node* root : roots) {
+      while (Entry* entry = winner(*root)) {
+        entry->verdict = judge(*entry);
+        order_.push_back(entry);
+      }
+    }
+  } else {
+    for (Entry& entry : std::span(entries_).first(entry_count_)) order_.push_back(&entry);
+    std::ranges::sort(order_, [this](const Entry* a, const Entry* b) {
+      const bool is_tied = a->assignment.height == b->assignment.height;
+      if (is_tied || a->workload->has_claim != b->workload->has_claim) return goes_first(*a, *b);
+      return a->assignment.height < b->assignment.height;
+    });
+    for (Entry* entry : order_) entry->verdict = judge(*entry);
+  }
+
+  refund(kept_charges_);
+  vacate(kept_seats_);
+  kept_charges_.clear();
+  kept_seats_.clear();
+  for (Workload* victim : leaving_) victim->is_spoken_for = false;
+  leaving_.clear();
+  for (Entry* entry : order_) {
+    Queue& queue = *entry->workload->queue;
+    if (conclude(*entry)) inventory_.agenda.wake(queue);
+  }
+  for (Node* root : roots) consider_rest(*root);
+}
+
+void Scheduler::nominate(Queue& queue) {
+  queue.entry = no_entry;
+  Workload* head = queue.is_open() ? head_of(queue) : nullptr;
+  if (Workload* former = std::exchange(queue.last_head, head);
+      former != nullptr && former != head && !former->is_set_aside) {
+    former->state = State::waiting;
+    former->has_claim = false;
+  }
+  if (head == nullptr) return;
+  ++queue.turns;
+  if (!head->local_queue->is_welcome) {
+    dequeue(*head);
+    return inventory_.agenda.wake(queue);
+  }
+
+  Plan& plan = head->lane->plan;
+  if (plan.revision != queue.revision) plan = make_plan(*head->shape, queue, head->excluded);
+  if (head->resumption && !is_resumable(*head->resumption, queue)) head->resumption.reset();
+  if (entry_count_ == entries_.size()) entries_.emplace_back();
+  queue.entry = entry_count_++;
+  Entry& entry = entries_[queue.entry];
+  entry.workload = head;
+  entry.verdict = Verdict::undecided;
+  entry.follows_skip = head->resumption && head->resumption->follows_skip;
+  Attempt attempt{*head, queue, plan, head->stance.preferred_place};
+  if (head->resumption) attempt.resume_from = head->resumption->from;
+  assigner_.assign(attempt, entry.assignment);
+  if (assigner_.shares_fairly()) entry.standing = standing_of(queue, entry);
+}
+
+// The order of the entries.
+
+bool Scheduler::goes_first(const Entry& a, const Entry& b) const {
+  if (a.workload->has_claim != b.workload->has_claim) return a.workload->has_claim;
+  return sorts_by_priority_ ? goes_before(*a.workload, *b.workload) : is_older(*a.workload, *b.workload);
+}
+
+Scheduler::Standing Scheduler::standing_of(const Node& branch, const Entry& entry) const {
+  const Charges& charges = entry.assignment.charges;
+  charge(charges);
+  const auto borrows = [&](const Charge& one) { return one.amount > 0 && branch.find(one.cell->slot)->is_borrowing(); };
+  const Standing standing{favours_non_borrowing_ && std::ranges::any_of(charges, borrows), share_of(branch)};
+  refund(charges);
+  return standing;
+}
+
+Scheduler::Entry* Scheduler::winner(Node& node) {
+  if (node.is_queue) {
+    const std::size_t index = static_cast<Queue&>(node).entry;
+    return index != no_entry && entries_[index].verdict == Verdict::undecided ? &entries_[index] : nullptr;
+  }
+  if (node.is_in_cycle) return nullptr;
+  Entry* best = nullptr;
+  Standing best_standing;
+  for (Node* child : node.children) {
+    Entry* entry = winner(*child);
+    if (entry == nullptr) continue;
+    const Standing standing = child->is_queue ? entry->standing : standing_of(*child, *entry);
+    const auto wins = [&] {
+      if (entry->workload->has_claim != best->workload->has_claim) return entry->workload->has_claim;
+      if (standing.borrows_for_entry != best_standing.borrows_for_entry) return !standing.borrows_for_entry;
+      const std::partial_ordering order = compare(standing.share, best_standing.share);
+      return std::is_eq(order) ? goes_first(*entry, *best) : std::is_lt(order);
+    };
+    if (best == nullptr || wins()) {
+      best = entry;
+      best_standing = standing;
+    }
+  }
+  return best;
+}
+
+// Judging an entry, against the trees with what earlier entries were given.
+
+Outcome Scheduler::recheck(const Assignment& assignment, bool& lacks_seats) {
+  const auto each_victim = [&](void (*act)(const Holding&)) {
+    for (const Workload* victim : leaving_) act(*victim->holding);
+    for (const Target& own : assignment.victims) {
+      if (!own.workload->is_spoken_for) act(*own.workload->holding);
+    }
+  };
+  lacks_seats = false;
+  if (fits(assignment.charges) && are_free(assignment.seats)) return Outcome::fits;
+  each_victim(give_back);
+  const bool has_quota = fits(assignment.charges);
+  lacks_seats = has_quota && !are_free(assignment.seats);
+  each_victim(take_up);
+  return has_quota && !lacks_seats ? Outcome::needs_victims : Outcome::no_fit;
+}
+
+bool Scheduler::fits_today(const Assignment& assignment) {
+  refund(kept_charges_);
+  vacate(kept_seats_);
+  const bool has_room = fits(assignment.charges) && are_free(assignment.seats);
+  charge(kept_charges_);
+  occupy(kept_seats_);
+  return has_room;
+}
+
+Scheduler::Verdict Scheduler::judge(Entry& entry) {
+  Workload& workload = *entry.workload;
+  Assignment& assignment = entry.assignment;
+  if (assignment.outcome == Outcome::no_fit) return Verdict::failed;
+  bool lacks_seats = false;
+  Outcome now =
+      assignment.is_viable() || !assignment.seats.empty() ? recheck(assignment, lacks_seats) : Outcome::no_fit;
+  if (lacks_seats) {
+    const std::vector<std::uint32_t> flavors = assignment.flavors;
+    assigner_.assign({workload, *workload.queue, workload.lane->plan, workload.stance.preferred_place, {}, flavors},
+                     assignment);
+    if (assignment.outcome == Outcome::no_fit) return Verdict::failed;
+    now = recheck(assignment, lacks_seats);
+  }
+  if (!assignment.is_viable()) {
+    // A queue that can always take its quota back need not guard it.
+    if (workload.queue->spec.preemption.reclaim_within_cohort != api::PreemptionPolicy::any) keep_room_for(entry);
+    return Verdict::failed;
+  }
+
+  if (assignment.outcome == Outcome::fits) {
+    if (now == Outcome::no_fit) return Verdict::skipped;
+    if (now == Outcome::needs_victims && departure_ == Departure::later && !fits_today(assignment)) {
+      return Verdict::skipped;
+    }
+    charge(assignment.charges);
+    occupy(assignment.seats);
+    return Verdict::admitted;
+  }
+
+  const Preempting preempting = workload.stance.preempting;
+  if (preempting == Preempting::asks_and_yields) return Verdict::asks;
+  const auto is_taken = [](const Target& victim) { return victim.workload->is_spoken_for; };
+  if (now == Outcome::no_fit || std::ranges::any_of(assignment.victims, is_taken)) {
+    return preempting == Preempting::freely ? Verdict::skipped : Verdict::asks;
+  }
+  if (preempting == Preempting::freely) turn_to_provisional_holders(entry);
+  for (const Target& victim : assignment.victims) {
+    if (!std::exchange(victim.workload->is_spoken_for, true)) leaving_.push_back(victim.workload);
+  }
+  keep_room_for(entry);
+  return preempting == Preempting::freely ? Verdict::preempts : Verdict::asks;
+}
+
+void Scheduler::keep_room_for(const Entry& entry) {
+  const Assignment& assignment = entry.assignment;
+  for (auto [cell, amount] : assignment.charges) {
+    if (assignment.victims.empty()) {
+      const Amount ceiling = cell->subtree + (assignment.height > 0 ? cell->borrowing_limit : 0);
+      amount = std::clamp<Amount>(ceiling - cell->usage, 0, amount);
+    }
+    charge(*cell, amount);
+    kept_charges_.push_back({cell, amount});
+  }
+  occupy(assignment.seats);
+  kept_seats_.insert(kept_seats_.end(), assignment.seats.begin(), assignment.seats.end());
+}
+
+void Scheduler::turn_to_provisional_holders(Entry& entry) const {
+  Assignment& assignment = entry.assignment;
+  const auto is_real = [](const Target& victim) {
+    return victim.workload->state != State::evicting && victim.workload->stance.stake != Stake::provisional;
+  };
+  if (std::ranges::none_of(assignment.victims, is_real)) return;
+  Targets provisional;
+  for (const Queue* queue : entry.workload->queue->root->tree.queues) {
+    if (queue->provisional == 0) continue;
+    for (Workload* holder : queue->holders) {
+      if (holder->stance.stake == Stake::provisional && uses_any(*holder->holding, assignment.lacking) &&
+          (holder->state == State::evicting || recent_evictions(*holder) < most_evictions_per_era)) {
+        provisional.push_back({holder, rules::provisional});
+      }
+    }
+  }
+  if (!provisional.empty()) assignment.victims = std::move(provisional);
+}
+
+// Making the verdicts real.
+
+bool Scheduler::conclude(Entry& entry) {
+  Workload& workload = *entry.workload;
+  switch (entry.verdict) {
+    case Verdict::admitted:
+      refund(entry.assignment.charges);
+      vacate(entry.assignment.seats);
+      workload.queue->root->tree.has_decided = true;
+      decisions_->emplace_back(Reserve{workload.id, roster_.admit(workload, entry.assignment, now_)});
+      return true;
+    case Verdict::preempts:
+      return evict(entry);
+    case Verdict::asks:
+      return ask(entry);
+    default:
+      return conclude_failure(entry);
+  }
+}
+
+bool Scheduler::conclude_failure(Entry& entry) {
+  Workload& workload = *entry.workload;
+  Queue& queue = *workload.queue;
+  workload.state = State::waiting;
+  const bool had_claim = std::exchange(workload.has_claim, false);
+  const std::vector<std::uint32_t>& from = entry.assignment.resume_from;
+  if (std::ranges::any_of(from, [](std::uint32_t flavor) { return flavor != 0; })) {
+    workload.resumption = std::make_unique<Resumption>(Resumption{
+        from, queue.revision, queue.generation, queue.turns, entry.follows_skip || entry.verdict == Verdict::skipped});
+    return had_claim;
+  }
+  workload.resumption.reset();
+  if (entry.verdict == Verdict::skipped || queue.is_strict()) return had_claim;
+  queue.root->tree.has_passed_over_flavors |= entry.follows_skip;
+  park(queue, *workload.lane);
+  return true;
+}
+
+bool Scheduler::ask(Entry& entry) {
+  Workload& workload = *entry.workload;
+  std::uint64_t cost = 0;
+  for (const Target& target : entry.assignment.victims) {
+    const Workload& victim = *target.workload;
+    cost = mix(mix(cost, victim.holding->sequence), static_cast<std::uint32_t>(victim.priority));
+    cost = mix(cost, victim.is_free_to_evict() ? 1 : 0);
+  }
+  const bool was_asking = std::exchange(workload.state, State::asking) == State::asking;
+  if (std::exchange(workload.asked_cost, cost) != cost || !was_asking) {
+    decisions_->emplace_back(NeedsPreemption{workload.id});
+  }
+  workload.resumption.reset();
+  if (workload.stance.preempting != Preempting::asks_and_yields) return false;
+  workload.has_claim = false;
+  park_alone(workload);
+  return true;
+}
+
+bool Scheduler::evict(Entry& entry) {
+  Workload& workload = *entry.workload;
+  Tree& tree = workload.queue->root->tree;
+  workload.state = State::preempting;
+  workload.resumption.reset();
+  workload.queue->favourite = &workload;
+  workload.has_claim |= departure_ == Departure::later;
+  bool has_evicted = false;
+  for (const auto& [victim, rule] : entry.assignment.victims) {
+    if (std::exchange(victim->state, State::evicting) == State::evicting) continue;
+    victim->evictions = recent_evictions(*victim) + 1;
+    victim->eviction_era = tree.era;
+    workload.has_claim |= victim->evictions >= evictions_before_claim;
+    decisions_->emplace_back(Preempt{victim->id, workload.id, rule});
+    has_evicted = tree.has_decided = true;
+  }
+  return has_evicted;
+}
+
+void Scheduler::consider_rest(Node& root) {
+  Tree& tree = root.tree;
+  Agenda& agenda = inventory_.agenda;
+  if (tree.is_awake) return;
+  std::uint64_t positions = 0;
+  bool has_head = false;
+  for (const Queue* queue : tree.queues) {
+    if (queue->last_head == nullptr) continue;
+    has_head = true;
+    if (!queue->last_head->resumption) continue;
+    positions = mix(positions, queue->revision);
+    for (const std::uint32_t flavor : queue->last_head->resumption->from) positions = mix(positions, flavor);
+  }
+  const bool repeats = std::ranges::find(tree.idle_cycles, positions) != tree.idle_cycles.end();
+  if (has_head && !repeats && tree.idle_cycles.size() < most_idle_cycles) {
+    tree.idle_cycles.push_back(positions);
+    return agenda.keep_awake(root);
+  }
+  if (has_head && tree.places_pods && !std::exchange(tree.is_dozing, true)) agenda.dozing.push_back(&root);
+  // A workload that was parked without a look at its earlier flavors gets one more try at all of them.
+  const bool has_decided = std::exchange(tree.has_decided, false);
+  if (std::exchange(tree.has_passed_over_flavors, false) && has_decided) agenda.retry_at_rest(root);
+}
+
+}  // namespace berth::admission

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "common/admission/assigner.h"
+#include "common/admission/inventory.h"
+#include "common/admission/roster.h"
+
+namespace berth::admission {
+
+/// How long victims hold on to their quota.
+enum class Departure : std::uint8_t { at_once, later };
+
+/// Runs cycles over the trees that have work.
+class Scheduler {
+ public:
+  Scheduler(const api::Configuration& configuration, Inventory& inventory, Roster& roster, Assigner& assigner);
+
+  /// Returns false if there was nothing to do.
+  bool run_cycle(Time now, Departure departure, std::vector<Decision>& decisions);
+
+ private:
+  enum class Verdict : std::uint8_t { undecided, failed, skipped, asks, preempts, admitted };
+
+  /// How a branch would stand among its siblings with an entry's request added.
+  struct Standing {
+    bool borrows_for_entry = false;
+    Share share;
+  };
+
+  /// A queue's head in one cycle.
+  struct Entry {
+    Workload* workload = nullptr;
+    Assignment assignment;
+    Verdict verdict = Verdict::undecided;
+    /// It began its flavor search where an earlier, skipped try had stopped.
+    bool follows_skip = false;
+    /// Of its own queue, which no other entry changes.
+    Standing standing;
+  };
+
+  bool collect_work();
+  /// Runs one cycle over trees that compete with each other.
+  void run(std::span<Node* const> roots);
+  void nominate(Queue& queue);
+
+  [[nodiscard]] bool goes_first(const Entry& a, const Entry& b) const;
+  [[nodiscard]] Standing standing_of(const Node& branch, const Entry& entry) const;
+  [[nodiscard]] Entry* winner(Node& node);
+
+  [[nodiscard]] Verdict judge(Entry& entry);
+  [[nodiscard]] Outcome recheck(const Assignment& assignment, bool& lacks_seats);
+  [[nodiscard]] bool fits_today(const Assignment& assignment);
+  void keep_room_for(const Entry& entry);
+  void turn_to_provisional_holders(Entry& entry) const;
+
+  /// These say whether anything happened that could change the next cycle, apart from flavor positions.
+  bool conclude(Entry& entry);
+  bool conclude_failure(Entry& entry);
+  bool ask(Entry& entry);
+  bool evict(Entry& entry);
+  void consider_rest(Node& root);
+
+  Inventory& inventory_;
+  Roster& roster_;
+  Assigner& assigner_;
+  bool sorts_by_priority_;
+  bool favours_non_borrowing_;
+
+  Time now_{};
+  Departure departure_ = Departure::later;
+  std::vector<Decision>* decisions_ = nullptr;
+  std::vector<Node*> roots_;
+  std::vector<Node*> placing_roots_;
+  /// The first `entry_count_` are in use.
+  std::vector<Entry> entries_;
+  std::size_t entry_count_ = 0;
+  std::vector<Entry*> order_;
+  /// What this cycle has put into the trees for entries that are not admitted.
+  Charges kept_charges_;
+  Seats kept_seats_;
+  /// The victims of the entries judged so far.
+  std::vector<Workload*> leaving_;
+};
+
+}  // namespace berth::admission

@@ -1,0 +1,156 @@
+#include "common/admission/waiting.h"
+
+#include <utility>
+
+namespace berth::admission {
+namespace {
+
+void drop_if_unused(Queue& queue, const Lane& lane) {
+  if (lane.waiting.empty() && !lane.is_listed) queue.lanes.erase(queue.lanes.find(*lane.key));
+}
+
+void open(Queue& queue, Lane& lane) {
+  if (!std::exchange(lane.is_parked, false) || lane.waiting.empty()) return;
+  if (lane.key->local_queue != nullptr) lane.score = lane.key->local_queue->score;
+  queue.ready.push(lane);
+}
+
+Lane& join_lane(Queue& queue, Workload& workload) {
+  const LocalQueue* own = queue.orders_by_usage ? workload.local_queue : nullptr;
+  const auto [it, is_new] = queue.lanes.try_emplace({workload.shape.get(), workload.priority, own, workload.excluded});
+  Lane& lane = it->second;
+  if (is_new) {
+    lane.key = &it->first;
+    lane.shape = workload.shape;
+  }
+  const bool was_empty = lane.waiting.empty();
+  lane.waiting.push(workload);
+  workload.lane = &lane;
+  workload.lane_parkings = lane.parkings - (lane.is_parked ? 1 : 0);
+  if (lane.is_parked) return lane;
+  if (was_empty) {
+    lane.score = own == nullptr ? 0 : own->score;
+    queue.ready.push(lane);
+  } else if (&lane.waiting.top() == &workload) {
+    queue.ready.update(lane);
+  }
+  return lane;
+}
+
+bool is_favoured(const Queue& queue, const Workload& workload) {
+  return queue.favourite == &workload && (!queue.is_strict() || workload.has_claim);
+}
+
+Workload* first_in(Queue& queue) {
+  Workload* favourite = queue.favourite;
+  if (favourite != nullptr && favourite->lane != nullptr && !favourite->lane->is_parked &&
+      is_favoured(queue, *favourite)) {
+    return favourite;
+  }
+  return queue.ready.empty() ? nullptr : &queue.ready.top().waiting.top();
+}
+
+}  // namespace
+
+void lift(Workload& workload) {
+  if (std::exchange(workload.is_set_aside, false)) {
+    std::vector<Workload*>& list = workload.queue->set_aside;
+    list.back()->heap_index = workload.heap_index;
+    list[workload.heap_index] = list.back();
+    list.pop_back();
+  }
+  Lane* lane = std::exchange(workload.lane, nullptr);
+  if (lane == nullptr) return;
+  Queue& queue = *workload.queue;
+  lane->waiting.erase(workload);
+  if (!lane->is_parked) lane->waiting.empty() ? queue.ready.erase(*lane) : queue.ready.update(*lane);
+  drop_if_unused(queue, *lane);
+}
+
+void dequeue(Workload& workload) {
+  lift(workload);
+  Queue* queue = std::exchange(workload.queue, nullptr);
+  if (queue == nullptr) return;
+  if (queue->favourite == &workload) queue->favourite = nullptr;
+  if (queue->last_head == &workload) queue->last_head = nullptr;
+  workload.has_claim = false;
+  workload.resumption.reset();
+  if (workload.holding == nullptr) workload.state = State::waiting;
+}
+
+void refile(Workload& workload, Arrival arrival, Agenda& agenda) {
+  const LocalQueue& local_queue = *workload.local_queue;
+  const bool waits = workload.is_pending() && !workload.stance.is_held_back && local_queue.feeds_queue();
+  Queue* queue = waits ? local_queue.queue : nullptr;
+  if (workload.queue != nullptr) agenda.wake(*workload.queue);
+  queue == workload.queue ? lift(workload) : dequeue(workload);
+  if (queue == nullptr) return;
+  workload.queue = queue;
+  Lane& lane = join_lane(*queue, workload);
+  if (arrival == Arrival::opens_lane) open(*queue, lane);
+  if (!lane.is_parked) return agenda.wake(*queue);
+  workload.state = State::waiting;
+  workload.has_claim = false;
+}
+
+Workload* head_of(Queue& queue) {
+  if (std::exchange(queue.are_scores_stale, false)) {
+    for (Lane* lane : queue.ready.items()) {
+      if (lane->key->local_queue != nullptr) lane->score = lane->key->local_queue->score;
+    }
+    queue.ready.reorder();
+  }
+  for (;;) {
+    Workload* head = first_in(queue);
+    // A retry does not bring back a workload whose namespace is not accepted, so that one takes no turn.
+    if (head == nullptr || head->local_queue->is_welcome || head->lane_parkings == head->lane->parkings) return head;
+    dequeue(*head);
+  }
+}
+
+void park(Queue& queue, Lane& lane) {
+  queue.ready.erase(lane);
+  lane.is_parked = true;
+  ++lane.parkings;
+  if (!std::exchange(lane.is_listed, true)) queue.parked.push_back(&lane);
+}
+
+void park_alone(Workload& workload) {
+  lift(workload);
+  workload.is_set_aside = true;
+  workload.heap_index = static_cast<std::uint32_t>(workload.queue->set_aside.size());
+  workload.queue->set_aside.push_back(&workload);
+}
+
+void unpark_all(Queue& queue) {
+  for (Lane* lane : queue.parked) {
+    lane->is_listed = false;
+    open(queue, *lane);
+    drop_if_unused(queue, *lane);
+  }
+  queue.parked.clear();
+  for (Workload* workload : queue.set_aside) {
+    workload->is_set_aside = false;
+    join_lane(queue, *workload);
+  }
+  queue.set_aside.clear();
+}
+
+std::vector<Workload*> pending_in(const Queue& queue) {
+  std::vector<Workload*> pending;
+  for (const LocalQueue* local_queue : queue.local_queues) {
+    if (!local_queue->feeds_queue()) continue;
+    std::ranges::copy_if(local_queue->members, std::back_inserter(pending), &Workload::is_pending);
+  }
+  return pending;
+}
+
+bool has_earlier_turn(const Queue& queue, const Workload& a, const Workload& b) {
+  if (is_favoured(queue, a) != is_favoured(queue, b)) return is_favoured(queue, a);
+  if (queue.orders_by_usage && a.local_queue->score != b.local_queue->score) {
+    return a.local_queue->score < b.local_queue->score;
+  }
+  return goes_before(a, b);
+}
+
+}  // namespace berth::admission
