@@ -66,7 +66,8 @@ def flags_of(command: str) -> list[str]:
     """What decides how a file parses. The precompiled header is read as text, so nothing need be built first."""
     words = shlex.split(command)
     flags = [word for word in words if word.startswith(("-D", "-I", "-std="))]
-    flags += [f"-include{word}" for word in words if word.endswith("cmake_pch.hxx")]
+    precompiled = "".join(text_of(Path(word)) for word in words if word.endswith("cmake_pch.hxx"))
+    flags += [f"-include{name}" for name in re.findall(r"#include <(.+)>", precompiled)]
     return flags + [f"-isystem{folder}" for word, folder in zip(words, words[1:]) if word == "-isystem"]
 
 

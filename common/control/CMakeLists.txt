@@ -1,1 +1,1 @@
-berth_library(control USES berth_api berth_jobs)
+berth_library(control USES berth_admission berth_jobs)
