@@ -10,7 +10,7 @@ endif()
 include(common/targets.cmake)
 
 foreach(folder common/api common/admission common/jobs common/control common/protocol common/system common/net
-               common/kube storage worker-agent hub e2e)
+               common/kube common/runtime storage worker-agent hub e2e)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
     add_subdirectory(${folder})
   endif()

@@ -73,6 +73,8 @@ Result<Tls> TlsContext::for_client(const ClientTls& settings) {
   tls->pinned_authority_ = settings.pinned_authority;
   SSL_CTX_set_verify(tls->context_, settings.is_insecure ? SSL_VERIFY_NONE : SSL_VERIFY_PEER, nullptr);
   if (!settings.pinned_authority.empty()) {
+    // The pin stands in for the host's name, unless one is asked for outright.
+    tls->verifies_host_ = !settings.server_name.empty();
     SSL_CTX_set_cert_verify_callback(tls->context_, verify_against_pin, &tls->pinned_authority_);
   } else if (!settings.authorities.empty()) {
     tls->verifies_host_ = settings.verifies_host;

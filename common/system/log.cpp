@@ -29,7 +29,7 @@ std::string quote_if_needed(std::string_view text) {
   return is_plain && !text.empty() ? std::string(text) : quote(text);
 }
 
-std::string format_line(Format format, Level level, std::string_view message, Fields fields) {
+std::string format_line(Format format, Level level, std::string_view message, std::span<const Field> fields) {
   const std::string time = format_micro_time(system::now());
   const std::string_view level_name = level_names.at(static_cast<std::size_t>(level));
   if (format == Format::text) {
@@ -68,7 +68,9 @@ Result<Format> parse_format(std::string_view text) {
 
 bool is_enabled(Level level) { return level >= lowest_level.load(std::memory_order_relaxed); }
 
-void write(Level level, std::string_view message, Fields fields) {
+void write(Level level, std::string_view message, Fields fields) { write_all(level, message, fields); }
+
+void write_all(Level level, std::string_view message, std::span<const Field> fields) {
   if (!is_enabled(level)) return;
   const std::scoped_lock lock(mutex);
   const std::string line = format_line(current.format, level, message, fields);

@@ -3,6 +3,7 @@
 #include <concepts>
 #include <functional>
 #include <initializer_list>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -48,6 +49,8 @@ void configure(Settings settings);
 /// Lets a hot path skip building its fields.
 [[nodiscard]] bool is_enabled(Level level);
 void write(Level level, std::string_view message, Fields fields = {});
+/// For fields whose number is known only at run time.
+void write_all(Level level, std::string_view message, std::span<const Field> fields);
 
 inline void debug(std::string_view message, Fields fields = {}) { write(Level::debug, message, fields); }
 inline void info(std::string_view message, Fields fields = {}) { write(Level::info, message, fields); }

@@ -1,0 +1,117 @@
+#include "common/runtime/command_line.h"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "common/runtime/version.h"
+
+namespace berth::runtime {
+namespace {
+
+constexpr int usage_exit_code = 2;
+constexpr std::size_t help_column = 42;
+
+/// CLI11 learns of a bad value by an exception, which `CommandLine::parse` catches.
+CLI::Option* add_checked(CLI::App& app, const std::string& names, const std::string& help,
+                         std::function<Result<>(const std::string&)> take) {
+  auto callback = [names, take = std::move(take)](const CLI::results_t& values) {
+    for (const std::string& value : values) {
+      if (const Result<> taken = take(value); !taken) throw CLI::ValidationError(names, taken.error().message);
+    }
+    return true;
+  };
+  return app.add_option(names, CLI::callback_t(std::move(callback)), help);
+}
+
+}  // namespace
+
+void Flags::add(const std::string& names, bool& target, const std::string& help) {
+  app_->add_flag_callback(names, [&target] { target = true; }, help);
+}
+
+void Flags::add(const std::string& names, const std::string& placeholder, std::string& target,
+                const std::string& help) {
+  const auto take = [&target](const std::string& value) {
+    target = value;
+    return Result<>();
+  };
+  add_checked(*app_, names, help, take)->type_name(placeholder)->default_str(target);
+}
+
+void Flags::add(const std::string& names, const std::string& placeholder, std::vector<std::string>& target,
+                const std::string& help) {
+  const auto take = [&target](const std::string& value) {
+    target.push_back(value);
+    return Result<>();
+  };
+  CLI::Option* option = add_checked(*app_, names, help, take)->type_name(placeholder)->take_all();
+  if (!names.starts_with('-')) option->expected(1, -1)->allow_extra_args();
+}
+
+void Flags::add(const std::string& names, Duration& target, const std::string& help) {
+  const auto take = [&target](const std::string& value) -> Result<> {
+    const Result<Duration> duration = parse_duration(value);
+    if (!duration) return std::unexpected(duration.error());
+    if (*duration <= Duration::zero()) return fail("must be above zero");
+    target = *duration;
+    return {};
+  };
+  add_checked(*app_, names, help, take)->type_name("DURATION")->default_str(format_duration(target));
+}
+
+void Flags::add(const std::string& names, std::optional<net::Address>& target, const std::string& help) {
+  const auto take = [&target](const std::string& value) -> Result<> {
+    Result<net::Address> address = net::parse_address(value);
+    if (!address) return std::unexpected(address.error());
+    target = std::move(*address);
+    return {};
+  };
+  add_checked(*app_, names, help, take)->type_name("HOST:PORT");
+}
+
+void Flags::add_choice(const std::string& names, const std::vector<std::string>& choices, std::string& target,
+                       const std::string& help) {
+  const auto take = [&target, choices](const std::string& value) -> Result<> {
+    if (std::ranges::count(choices, value) == 0) {
+      return fail(fmt::format("\"{}\" is not one of {}", value, fmt::join(choices, ", ")));
+    }
+    target = value;
+    return {};
+  };
+  add_checked(*app_, names, help, take)->type_name(fmt::format("{}", fmt::join(choices, "|")))->default_str(target);
+}
+
+Flags Flags::subcommand(const std::string& name, const std::string& help) {
+  app_->require_subcommand(1);
+  return Flags(*app_->add_subcommand(name, help)->fallthrough());
+}
+
+bool Flags::is_chosen() const { return app_->parsed(); }
+
+CommandLine::CommandLine(const std::string& program, const std::string& description)
+    : app_(std::make_unique<CLI::App>(description, program)) {
+  app_->set_version_flag("--version", program + ' ' + version());
+  app_->get_formatter()->column_width(help_column);
+}
+
+CommandLine::~CommandLine() = default;
+
+std::optional<int> CommandLine::parse(int count, const char* const* arguments) {
+  try {
+    app_->parse(count, arguments);
+    return std::nullopt;
+  } catch (const CLI::Success& success) {
+    return app_->exit(success);
+  } catch (const CLI::Error& error) {
+    const std::vector<std::string> unknown = app_->remaining(true);
+    const std::string cause = unknown.empty() ? error.what() : fmt::format("unknown argument \"{}\"", unknown.front());
+    fmt::print(stderr, "{0}: {1}\nRun \"{0} --help\" for usage.\n", app_->get_name(), cause);
+    return usage_exit_code;
+  }
+}
+
+}  // namespace berth::runtime

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <functional>
+
+#include "common/control/effects.h"
+#include "common/system/event_loop.h"
+
+namespace berth::runtime {
+
+/// The time for state machines: the wall clock at the first call plus the time since, so that it never jumps.
+[[nodiscard]] Time logic_time();
+
+/// Connects a state machine to its home and to the clock. All events of one turn of the loop share one step.
+class Driver {
+ public:
+  /// Steps the machine, carries out the effects that are peculiar to it, and returns the others.
+  using Step = std::function<control::Effects(Time)>;
+
+  /// Begins the machine's watches. The machine and the home must outlive the driver.
+  template <class Machine>
+  Driver(system::EventLoop& loop, control::Home& home, Machine& machine, Step step)
+      : loop_(loop),
+        home_(home),
+        step_(std::move(step)),
+        on_result_([&machine](const control::WriteResult& result) { machine.on(result, logic_time()); }),
+        alarm_(loop) {
+    const auto feed = lifetime_.guard([this, &machine](const auto& event) {
+      machine.on(event);
+      wake();
+    });
+    for (const control::Watch& watch : machine.watches()) home.watch(watch, feed, feed);
+    wake();
+  }
+
+  /// Call after giving the machine an event.
+  void wake();
+
+ private:
+  void step();
+
+  system::EventLoop& loop_;
+  control::Home& home_;
+  Step step_;
+  std::function<void(const control::WriteResult&)> on_result_;
+  bool is_step_posted_ = false;
+  system::Timer alarm_;
+  system::Lifetime lifetime_;
+};
+
+}  // namespace berth::runtime

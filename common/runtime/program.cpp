@@ -1,0 +1,203 @@
+#include "common/runtime/program.h"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include <csignal>
+
+#include "common/api/conversion.h"
+#include "common/api/names.h"
+#include "common/runtime/joining.h"
+#include "common/runtime/version.h"
+#include "common/system/files.h"
+#include "common/system/log.h"
+
+namespace berth::runtime {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration webhook_grace = 2s;
+constexpr std::string_view default_namespace = "berth-system";
+constexpr const char* own_namespace_file = "/var/run/secrets/kubernetes.io/serviceaccount/namespace";
+
+/// The kinds whose versions differ, so that their CRDs call the conversion webhook.
+std::vector<std::string> converted_crds() {
+  std::vector<std::string> names;
+  for (const api::Kind* kind : {&api::kinds::cluster_queue, &api::kinds::local_queue, &api::kinds::multi_kueue_cluster,
+                                &api::kinds::workload}) {
+    names.push_back(fmt::format("{}.{}", kind->plural, kind->group));
+  }
+  return names;
+}
+
+bool is_endpoint(const std::string& path, std::string_view usual, const std::string& configured) {
+  return path == usual || (!configured.empty() && (path == configured || path == '/' + configured));
+}
+
+}  // namespace
+
+void ProgramOptions::declare(Flags flags) {
+  flags.add("--config", "FILE", config_file, "A Kueue Configuration");
+  flags.add("--feature-gates", "A=true,B=false", feature_gates, "Feature gates, on top of the Configuration's");
+  flags.add("--kubeconfig", "FILE", kubeconfig, "The cluster; else KUBECONFIG, else the one that this runs in");
+  flags.add("--namespace", "NAMESPACE", namespace_,
+            "Berth's own; else the Configuration's, else the ServiceAccount's, else berth-system");
+  flags.add("--name", "NAME", name, "Names the Secrets, the Services and the webhook configurations");
+  flags.add("--health-address", health_address, "Where /healthz and /readyz are served; else the Configuration's");
+  flags.add("--webhook-address", webhook_address, "Where the webhooks are served; else the Configuration's");
+  flags.add("--webhook-host", "NAME_OR_IP", webhook_hosts,
+            "How the API server calls the webhooks (repeatable); else NAME-webhook.NAMESPACE.svc");
+  flags.add_choice("--log-level", {"debug", "info", "warning", "error"}, log_level, "The least severe lines to log");
+  flags.add_choice("--log-format", {"json", "text"}, log_format, "The form of log lines");
+}
+
+Result<api::Configuration> load_configuration(const std::string& file, std::string_view feature_gates) {
+  Result<api::Configuration> configuration;
+  if (!file.empty()) {
+    const Result<std::string> text = system::read_file(file);
+    if (!text) return std::unexpected(text.error());
+    configuration = api::parse_configuration(*text, file);
+  }
+  if (!configuration || feature_gates.empty()) return configuration;
+  const Result<api::FeatureGates> gates = api::parse_feature_gates(feature_gates);
+  if (!gates) return fail("--feature-gates: " + gates.error().message);
+  for (const auto& [name, is_on] : *gates) configuration->feature_gates[name] = is_on;
+  const api::FieldErrors errors = api::validate_configuration(*configuration);
+  if (!errors.empty()) return fail("--feature-gates: " + describe(errors));
+  return configuration;
+}
+
+Result<std::unique_ptr<Program>> Program::create(ProgramOptions options, bool is_on_kubernetes) {
+  std::unique_ptr<Program> program(new Program(std::move(options)));
+  // From here on, so that a signal during a long start ends the program cleanly too.
+  for (const int signal : {SIGTERM, SIGINT}) program->loop_.on_signal(signal, [self = program.get()] { self->stop(); });
+  std::signal(SIGPIPE, SIG_IGN);
+  Result<> done = program->configure();
+  if (done && is_on_kubernetes) done = program->connect();
+  if (!done) return std::unexpected(done.error());
+  return program;
+}
+
+Result<> Program::configure() {
+  const Result<log::Level> level = log::parse_level(options_.log_level);
+  if (!level) return std::unexpected(level.error());
+  const Result<log::Format> format = log::parse_format(options_.log_format);
+  if (!format) return std::unexpected(format.error());
+  log::configure({*level, *format});
+
+  Result<api::Configuration> configuration = load_configuration(options_.config_file, options_.feature_gates);
+  if (!configuration) return std::unexpected(configuration.error());
+  configuration_ = std::move(*configuration);
+  std::string& own = configuration_.namespace_;
+  if (!options_.namespace_.empty()) own = options_.namespace_;
+  if (own.empty()) own = trimmed(system::read_file(own_namespace_file).value_or(""));
+  if (own.empty()) own = default_namespace;
+
+  for (const auto& [flag, value] : {std::pair("--namespace", own), std::pair("--name", options_.name)}) {
+    if (api::is_dns_label(value)) continue;
+    return fail(fmt::format("{}: \"{}\" must be at most 63 lower-case letters, digits and inner dashes", flag, value));
+  }
+  for (const std::string& host : options_.webhook_hosts) {
+    if (net::is_ip_address(host) || net::is_host_name(host)) continue;
+    return fail(fmt::format("--webhook-host: \"{}\" is neither a DNS name nor an IP address", host));
+  }
+  return {};
+}
+
+Result<> Program::connect() {
+  Result<kube::Config> config = kube::find_config(options_.kubeconfig);
+  if (!config) return std::unexpected(config.error());
+  auto client = kube::Client::create(loop_, std::move(*config),
+                                     {.user_agent = fmt::format("{}/{}", name(), version()),
+                                      .qps = configuration_.client_connection.qps,
+                                      .burst = configuration_.client_connection.burst});
+  if (!client) return std::unexpected(client.error());
+  client_ = std::move(*client);
+  home_ = std::make_unique<kube::KubeHome>(*client_);
+  add_probe("API server", [this] { return home_->trouble(); });
+  return {};
+}
+
+Result<> Program::serve_webhooks(decltype(kube::WebhookLogic::review) review) {
+  const std::string& own = configuration_.namespace_;
+  kube::CertificateSettings certificates{.namespace_ = own,
+                                         .secret_name = name() + "-webhook",
+                                         .names = options_.webhook_hosts,
+                                         .targets = {{name()}, {name()}, converted_crds()}};
+  if (certificates.names.empty()) certificates.names = {fmt::format("{}-webhook.{}.svc", name(), own)};
+  if (!configuration_.internal_cert_management.enable) certificates.directory = configuration_.webhook.cert_dir;
+  const net::Address configured{configuration_.webhook.host, static_cast<std::uint16_t>(configuration_.webhook.port)};
+  auto server = kube::WebhookServer::listen(*client_, options_.webhook_address.value_or(configured),
+                                            std::move(certificates), {std::move(review), api::convert});
+  if (!server) return fail("the webhooks: " + server.error().message);
+  webhooks_ = std::move(*server);
+  add_probe("webhook", [this] { return webhooks_->trouble(); });
+  add_farewell([this](system::Task done) { webhooks_->stop(webhook_grace, std::move(done)); });
+  return {};
+}
+
+Result<> Program::serve_health() {
+  std::optional<net::Address> address = options_.health_address;
+  if (!address) {
+    const std::string& configured = configuration_.health.health_probe_bind_address;
+    if (configured.empty() || configured == "0") return {};
+    const Result<net::Address> parsed = net::parse_address(configured);
+    if (!parsed) return fail("health.healthProbeBindAddress: " + parsed.error().message);
+    address = *parsed;
+    // Without Kubernetes no kubelet calls from outside.
+    if (!client_ && address->host.empty()) address->host = "127.0.0.1";
+  }
+  auto server = net::HttpServer::listen(
+      loop_, *address, nullptr, [this](const auto& exchange) { exchange->respond(answer_health(exchange->path)); });
+  if (!server) return fail("the health probes (--health-address): " + server.error().message);
+  health_ = std::move(*server);
+  return {};
+}
+
+net::Response Program::answer_health(const std::string& path) const {
+  if (is_endpoint(path, "/healthz", configuration_.health.liveness_endpoint_name)) {
+    return net::text_response(200, "ok\n");
+  }
+  if (!is_endpoint(path, "/readyz", configuration_.health.readiness_endpoint_name)) {
+    return net::text_response(404, "only /healthz and /readyz are served here\n");
+  }
+  std::string causes = is_stopping_ ? "stopping\n" : "";
+  for (const auto& [part, probe] : probes_) {
+    if (const std::string cause = probe(); !cause.empty()) causes += fmt::format("{}: {}\n", part, cause);
+  }
+  return causes.empty() ? net::text_response(200, "ok\n") : net::text_response(503, std::move(causes));
+}
+
+Result<> Program::run() {
+  if (Result<> served = serve_health(); !served) return served;
+  log::info("started", {{"name", name()}, {"version", version()}, {"namespace", configuration_.namespace_}});
+  loop_.run();
+  if (outcome_) log::info("stopped");
+  return outcome_;
+}
+
+void Program::give_up(Error error) {
+  outcome_ = std::unexpected(std::move(error));
+  loop_.stop();
+}
+
+void Program::stop() {
+  // A second signal means that the user will not wait.
+  if (std::exchange(is_stopping_, true) || farewells_.empty()) return loop_.stop();
+  log::info("stopping");
+  unfinished_farewells_ = farewells_.size();
+  for (const Farewell& farewell : farewells_) {
+    farewell([this] {
+      if (--unfinished_farewells_ == 0) loop_.stop();
+    });
+  }
+}
+
+int exit_code(std::string_view program, const Result<>& outcome) {
+  if (outcome) return 0;
+  fmt::print(stderr, "{}: {}\n", program, outcome.error().message);
+  return 1;
+}
+
+}  // namespace berth::runtime

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/api/configuration.h"
+#include "common/kube/kube_home.h"
+#include "common/kube/webhook_server.h"
+#include "common/runtime/command_line.h"
+
+namespace berth::runtime {
+
+/// The flags that berth-hub and berth-agent share.
+struct ProgramOptions {
+  /// Names the program's Secrets, Services and webhook configurations.
+  std::string name;
+  std::string config_file;
+  std::string feature_gates;
+  std::string kubeconfig;
+  std::string namespace_;
+  std::optional<net::Address> health_address;
+  std::optional<net::Address> webhook_address;
+  std::vector<std::string> webhook_hosts;
+  std::string log_level = "info";
+  std::string log_format = "json";
+
+  void declare(Flags flags);
+};
+
+/// What a long-running program has around its state machine: the configuration, logs, the event loop, health probes,
+/// a clean stop and, on Kubernetes, the client and the webhooks. It must outlive all that uses its parts.
+class Program {
+ public:
+  /// Why something is not ready; empty if it is.
+  using Probe = std::function<std::string()>;
+  /// Winds something down, and calls its argument when that is done.
+  using Farewell = std::function<void(system::Task)>;
+
+  [[nodiscard]] static Result<std::unique_ptr<Program>> create(ProgramOptions options, bool is_on_kubernetes);
+
+  [[nodiscard]] system::EventLoop& loop() { return loop_; }
+  [[nodiscard]] const std::string& name() const { return options_.name; }
+  /// Its `namespace_` is always set.
+  [[nodiscard]] const api::Configuration& configuration() const { return configuration_; }
+
+  /// These three are for Kubernetes only.
+  [[nodiscard]] kube::Client& client() { return *client_; }
+  [[nodiscard]] control::Home& kube_home() { return *home_; }
+  /// Conversion works at once, since the first lists may need it.
+  [[nodiscard]] Result<> serve_webhooks(decltype(kube::WebhookLogic::review) review);
+
+  /// `/readyz` fails, and names the part and the cause, while any probe has something to say.
+  void add_probe(std::string part, Probe probe) { probes_.emplace_back(std::move(part), std::move(probe)); }
+  void add_farewell(Farewell farewell) { farewells_.push_back(std::move(farewell)); }
+
+  /// Returns after SIGTERM or SIGINT, or with the error given to `give_up`.
+  [[nodiscard]] Result<> run();
+  void give_up(Error error);
+
+ private:
+  explicit Program(ProgramOptions options) : options_(std::move(options)) {}
+  [[nodiscard]] Result<> configure();
+  [[nodiscard]] Result<> connect();
+  [[nodiscard]] Result<> serve_health();
+  [[nodiscard]] net::Response answer_health(const std::string& path) const;
+  void stop();
+
+  ProgramOptions options_;
+  api::Configuration configuration_;
+  system::EventLoop loop_;
+  std::unique_ptr<kube::Client> client_;
+  std::unique_ptr<kube::KubeHome> home_;
+  std::unique_ptr<kube::WebhookServer> webhooks_;
+  std::unique_ptr<net::HttpServer> health_;
+  std::vector<std::pair<std::string, Probe>> probes_;
+  std::vector<Farewell> farewells_;
+  std::size_t unfinished_farewells_ = 0;
+  bool is_stopping_ = false;
+  Result<> outcome_;
+};
+
+/// The Configuration in `file`, or the default one if that is empty, with the gates of `--feature-gates` on top.
+[[nodiscard]] Result<api::Configuration> load_configuration(const std::string& file, std::string_view feature_gates);
+
+/// For the end of `main`: prints the error, if there is one.
+[[nodiscard]] int exit_code(std::string_view program, const Result<>& outcome);
+
+}  // namespace berth::runtime
