@@ -1,1 +1,6 @@
-add_subdirectory(federation)
+foreach(folder federation simulate joining rest server cli)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()
+berth_program(berth-hub main.cpp berth_hub_server)

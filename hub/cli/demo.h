@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+
+#include "common/api/error.h"
+
+namespace berth::cli {
+
+struct DemoOptions {
+  /// Holds manager.yaml, worker.yaml and jobs.yaml.
+  std::string examples = "docs/examples";
+  /// Leaves the fleet up afterwards, until a signal.
+  bool keeps_running = false;
+};
+
+/// Runs a batch of Jobs through a fleet on this machine, and tells what happens. Fails unless every job completed, and
+/// ran exactly once.
+[[nodiscard]] Result<> demo(const DemoOptions& options);
+
+}  // namespace berth::cli

@@ -1,0 +1,1 @@
+berth_library(joining USES berth_runtime)

@@ -1,0 +1,1 @@
+berth_library(rest USES berth_joining berth_storage)

@@ -1,0 +1,235 @@
+#include "hub/rest/embedded_backend.h"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <charconv>
+
+#include "common/api/conversion.h"
+#include "common/api/patch.h"
+#include "common/net/crypto.h"
+#include "hub/rest/job_rules.h"
+
+namespace berth::rest {
+namespace {
+
+using control::Verb;
+
+constexpr const char* admin_user = "admin";
+constexpr std::uint64_t longest_watch_seconds = 86'400;
+
+/// Zero if the parameter is absent.
+Result<std::uint64_t> number_of(const Call& call, std::string_view name) {
+  const std::string text = call->parameter(name);
+  std::uint64_t number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (text.empty() || (error == std::errc() && end == text.data() + text.size())) return number;
+  return fail(fmt::format("{}: \"{:.100}\" is not a whole number", name, text));
+}
+
+control::Watch selection_of(const Call& call, const Route& route) {
+  return {route.key.kind, call->parameter("labelSelector"), call->parameter("fieldSelector")};
+}
+
+bool is_stored_version(const Route& route) { return route.api_version == route.key.kind->api_version(); }
+
+std::string shown(const Route& route, const Json& object) {
+  return is_stored_version(route) ? dump(object) : dump(api::convert(object, route.api_version).value_or(object));
+}
+
+std::string list_of(const Route& route, const control::ListPage& page) {
+  Json metadata = {{"resourceVersion", std::to_string(page.version)}};
+  if (!page.continue_token.empty()) metadata["continue"] = page.continue_token;
+  std::string text = fmt::format(R"({{"apiVersion":"{}","kind":"{}List","metadata":{},"items":[)", route.api_version,
+                                 route.key.kind->name, dump(metadata));
+  const bool is_stored = is_stored_version(route);
+  for (const control::ObjectText& item : page.items) {
+    if (text.back() != '[') text += ',';
+    text += is_stored ? *item : shown(route, parse_json(*item).value());
+  }
+  return text + "]}";
+}
+
+std::optional<Verb> verb_of(std::string_view method, const Route& route) {
+  if (route.key.name.empty()) return method == "POST" ? std::optional(Verb::create) : std::nullopt;
+  if (method == "GET") return Verb::get;
+  if (method == "PUT") return Verb::update;
+  if (method == "PATCH") return Verb::merge_patch;
+  if (method == "DELETE" && !route.is_status) return Verb::remove;
+  return std::nullopt;
+}
+
+net::Response response_of(const Route& route, const control::WriteResult& result, const control::Findings& findings) {
+  net::Response response;
+  if (result.object) {
+    response = net::json_response(result.status, shown(route, *result.object));
+  } else if (result.is_ok()) {
+    const Json details = {{"name", route.key.name}, {"group", route.key.kind->group}, {"kind", route.key.kind->plural}};
+    response = net::json_response(
+        result.status, dump({{"apiVersion", "v1"}, {"kind", "Status"}, {"status", "Success"}, {"details", details}}));
+  } else {
+    Json status = failure_status(result.status, result.message);
+    for (const api::FieldError& error : findings.errors) {
+      make_at(status, {"details", "causes"})
+          .push_back({{"reason", "FieldValueInvalid"}, {"field", error.path.str()}, {"message", error.message}});
+    }
+    response = net::json_response(result.status, dump(status));
+  }
+  for (const std::string& warning : findings.warnings) {
+    response.headers.emplace_back("Warning", "299 - " + dump(Json(warning)));
+  }
+  return response;
+}
+
+}  // namespace
+
+Result<std::unique_ptr<EmbeddedBackend>> EmbeddedBackend::open(system::EventLoop& loop, storage::Committer& committer,
+                                                               EmbeddedSettings settings) {
+  std::unique_ptr<EmbeddedBackend> backend(new EmbeddedBackend(loop, committer, std::move(settings)));
+  auto home = storage::EmbeddedHome::open(loop, committer, [self = backend.get()](const auto& request, Json& object) {
+    return self->admit(request, object);
+  });
+  if (!home) return std::unexpected(home.error());
+  backend->home_ = std::move(*home);
+  return backend;
+}
+
+Result<> EmbeddedBackend::admit(const control::AdmissionRequest& request, Json& object) {
+  if (request.options.user.empty()) return {};
+  const api::Kind& kind = *request.key.kind;
+  findings_ = {};
+  if (&kind == &api::kinds::job) findings_.errors = check_job_spec(object, request.old);
+  if (findings_.errors.empty()) findings_ = settings_.review(kind, object, request.old);
+  if (findings_.errors.empty()) return {};
+  return fail(describe(findings_.errors));
+}
+
+bool EmbeddedBackend::lets_in(const Call& call) const {
+  const bool is_write = call->request.method != "GET";
+  if (!net::equal_in_constant_time(net::bearer_token(call->request.headers), settings_.admin_token)) {
+    call->respond(
+        failure(401, "the hub does not accept this bearer token; its own is in admin.token in its data folder"));
+  } else if (const std::optional<Error> fault = committer_.fault()) {
+    call->respond(failure(503, "the hub cannot write to its disk: " + fault->message));
+  } else if (is_write && !settings_.is_ready()) {
+    call->respond(failure(503, "the hub is still reading its queues"));
+  } else if (is_write && committer_.backlog() >= settings_.most_backlog) {
+    call->respond(failure(429, "too many writes are waiting for the hub's disk"));
+  } else {
+    return true;
+  }
+  return false;
+}
+
+void EmbeddedBackend::require_admin(const Call& call, const std::string& /*cluster*/, system::Task allowed) {
+  if (lets_in(call)) allowed();
+}
+
+void EmbeddedBackend::create(const Call& /*call*/, const api::ObjectKey& key, std::string body,
+                             std::function<void(control::WriteResult)> done) {
+  home_->write({.key = key, .body = std::move(body)}, {.user = admin_user}, std::move(done));
+}
+
+void EmbeddedBackend::serve(const Call& call, const Route& route) {
+  if (!lets_in(call)) return;
+  const std::string& method = call->request.method;
+  if (method == "GET" && route.key.name.empty()) return is_watch(*call) ? watch(call, route) : list(call, route);
+  if (const std::optional<Verb> verb = verb_of(method, route)) return write(call, route, *verb);
+  call->respond(failure(405, fmt::format("{:.20} is not supported at {}", method, route.path())));
+}
+
+void EmbeddedBackend::list(const Call& call, const Route& route) {
+  const Result<std::uint64_t> limit = number_of(call, "limit");
+  if (!limit) return call->respond(failure(400, limit.error().message));
+  home_->list(
+      {selection_of(call, route), route.key.namespace_, *limit, call->parameter("continue")},
+      [call, route](const Result<control::ListPage>& page) {
+        call->respond(page ? net::json_response(200, list_of(route, *page)) : failure(400, page.error().message));
+      });
+}
+
+void EmbeddedBackend::watch(const Call& call, const Route& route) {
+  const Result<std::uint64_t> after = number_of(call, "resourceVersion");
+  const Result<std::uint64_t> seconds = number_of(call, "timeoutSeconds");
+  if (!after || !seconds) return call->respond(failure(400, (after ? seconds : after).error().message));
+  auto on_change = [call, route](const control::Change& change, bool is_new) {
+    const std::string_view type = change.is_removal ? "DELETED" : is_new ? "ADDED" : "MODIFIED";
+    call->write(fmt::format("{{\"type\":\"{}\",\"object\":{}}}\n", type, shown(route, *change.object)));
+  };
+  auto changes = home_->follow(
+      {selection_of(call, route), route.key.namespace_, *after == 0 ? std::nullopt : std::optional(*after)},
+      std::move(on_change));
+  if (!changes && changes.error().status != 410) {
+    return call->respond(failure(changes.error().status, changes.error().message));
+  }
+  const net::Headers headers = {{"Content-Type", "application/json"}};
+  if (!changes) {
+    // Clients expect this one inside the stream.
+    call->begin_stream(200, headers);
+    call->write(dump({{"type", "ERROR"}, {"object", failure_status(410, changes.error().message)}}) + '\n');
+    return call->end_stream();
+  }
+  const auto timeout = std::make_shared<system::Timer>(loop_);
+  if (*seconds > 0) {
+    timeout->start(std::chrono::seconds(std::min(*seconds, longest_watch_seconds)), [call] { call->end_stream(); });
+  }
+  // The stream keeps both for as long as it lasts.
+  call->begin_stream(200, headers, [changes = std::move(*changes), timeout] {});
+}
+
+Result<std::string> EmbeddedBackend::converted_body(const Call& call, const Route& route, Verb verb) const {
+  const std::string stored_version = route.key.kind->api_version();
+  Result<Json> body = parse_json(call->request.body);
+  if (!body) return std::unexpected(body.error());
+  if (!body->is_object()) return fail("the body must be a JSON object");
+  if (const Json& given = at(*body, {"apiVersion"}); !given.is_null() && given != route.api_version) {
+    return fail(fmt::format("the apiVersion of the object does not match that of the request ({})", route.api_version));
+  }
+  if (verb != Verb::merge_patch) {
+    (*body)["apiVersion"] = route.api_version;
+    body->emplace("kind", route.key.kind->name);
+    const Result<Json> converted = api::convert(std::move(*body), stored_version);
+    if (!converted) return std::unexpected(converted.error());
+    return dump(*converted);
+  }
+  // A patch cannot be converted by itself: it is applied to the old version's form, and the difference is taken.
+  const control::ObjectText text = home_->uncommitted().find(route.key);
+  if (!text) return "{}";
+  const Json stored = parse_json(*text).value();
+  Result<Json> patched = api::convert(stored, route.api_version);
+  if (patched) api::apply_merge_patch(*patched, *body);
+  if (patched) patched = api::convert(std::move(*patched), stored_version);
+  if (!patched) return std::unexpected(patched.error());
+  return dump(api::make_merge_patch(stored, *patched));
+}
+
+void EmbeddedBackend::write(const Call& call, const Route& route, Verb verb) {
+  const std::string_view type = net::header(call->request.headers, "Content-Type");
+  if (verb == Verb::merge_patch && !type.starts_with("application/merge-patch+json")) {
+    return call->respond(failure(415, "a patch must have the Content-Type application/merge-patch+json"));
+  }
+  const std::string dry_run = call->parameter("dryRun");
+  if (!dry_run.empty() && dry_run != "All") return call->respond(failure(400, "dryRun: the only value is All"));
+
+  Result<std::string> body = verb == Verb::get ? "" : call->request.body;
+  if (verb == Verb::remove) {
+    const std::string policy = call->parameter("propagationPolicy");
+    if (body->empty() && !policy.empty()) body = dump({{"propagationPolicy", policy}});
+  } else if (verb != Verb::get && !is_stored_version(route)) {
+    body = converted_body(call, route, verb);
+  }
+  if (!body) return call->respond(failure(400, body.error().message));
+
+  // The review happens inside `write`, and the answer comes later.
+  findings_ = {};
+  const auto findings = std::make_shared<control::Findings>();
+  home_->write({.verb = verb, .key = route.key, .is_status = route.is_status, .body = std::move(*body)},
+               {.is_dry_run = !dry_run.empty(), .user = admin_user},
+               [call, route, findings](const control::WriteResult& result) {
+                 call->respond(response_of(route, result, *findings));
+               });
+  *findings = std::move(findings_);
+}
+
+}  // namespace berth::rest

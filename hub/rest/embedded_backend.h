@@ -1,0 +1,60 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "common/control/review.h"
+#include "hub/rest/backend.h"
+#include "storage/embedded_home.h"
+
+namespace berth::rest {
+
+struct EmbeddedSettings {
+  /// The one token that is accepted. It may do everything.
+  std::string admin_token;
+  /// Does what the webhooks do: changes the object, and says what is wrong with it. `old` is null on a create.
+  std::function<control::Findings(const api::Kind&, Json& object, const Json* old)> review;
+  /// Whether `review` may be called yet.
+  std::function<bool()> is_ready;
+  /// With this many writes waiting for the disk, further ones are turned away.
+  std::size_t most_backlog = 20'000;
+};
+
+/// The embedded home, served as an API server would serve it. Writes that come by REST are reviewed; those made
+/// through `home` are not. The committer must outlive it.
+class EmbeddedBackend final : public Backend {
+ public:
+  [[nodiscard]] static Result<std::unique_ptr<EmbeddedBackend>> open(system::EventLoop& loop,
+                                                                     storage::Committer& committer,
+                                                                     EmbeddedSettings settings);
+
+  [[nodiscard]] control::Home& home() { return *home_; }
+
+  void serve(const Call& call, const Route& route) override;
+  void require_admin(const Call& call, const std::string& cluster, system::Task allowed) override;
+  void create(const Call& call, const api::ObjectKey& key, std::string body,
+              std::function<void(control::WriteResult)> done) override;
+
+ private:
+  EmbeddedBackend(system::EventLoop& loop, storage::Committer& committer, EmbeddedSettings settings)
+      : loop_(loop), committer_(committer), settings_(std::move(settings)) {}
+
+  /// Answers the call if it cannot be served.
+  [[nodiscard]] bool lets_in(const Call& call) const;
+  [[nodiscard]] Result<> admit(const control::AdmissionRequest& request, Json& object);
+  void list(const Call& call, const Route& route);
+  void watch(const Call& call, const Route& route);
+  void write(const Call& call, const Route& route, control::Verb verb);
+  /// The body in the stored version.
+  [[nodiscard]] Result<std::string> converted_body(const Call& call, const Route& route, control::Verb verb) const;
+
+  system::EventLoop& loop_;
+  storage::Committer& committer_;
+  EmbeddedSettings settings_;
+  std::unique_ptr<storage::EmbeddedHome> home_;
+  /// Of the write under way: the store itself passes on only a message.
+  control::Findings findings_;
+};
+
+}  // namespace berth::rest

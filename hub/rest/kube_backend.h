@@ -1,0 +1,26 @@
+#pragma once
+
+#include "common/kube/access_reviews.h"
+#include "hub/rest/backend.h"
+
+namespace berth::rest {
+
+/// Forwards requests to the API server with the caller's own token, so that the cluster's RBAC applies.
+class KubeBackend final : public Backend {
+ public:
+  explicit KubeBackend(kube::Client& client) : client_(client), reviews_(client) {}
+
+  void serve(const Call& call, const Route& route) override;
+  void require_admin(const Call& call, const std::string& cluster, system::Task allowed) override;
+  void create(const Call& call, const api::ObjectKey& key, std::string body,
+              std::function<void(control::WriteResult)> done) override;
+
+ private:
+  void relay_watch(const Call& call, net::Request request);
+  void authenticate(const Call& call, std::move_only_function<void(const kube::User&)> known);
+
+  kube::Client& client_;
+  kube::AccessReviews reviews_;
+};
+
+}  // namespace berth::rest

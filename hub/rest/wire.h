@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "common/api/json.h"
+#include "common/api/kinds.h"
+#include "common/net/http_server.h"
+
+/// Kubernetes' conventions for paths and errors.
+namespace berth::rest {
+
+using Call = std::shared_ptr<net::Exchange>;
+
+/// What a path names.
+struct Route {
+  /// Without a name it is a collection, and then without a namespace that of all namespaces.
+  api::ObjectKey key;
+  /// As asked for, which for Kueue's kinds may be v1beta1.
+  std::string api_version;
+  bool is_status = false;
+
+  /// Escaped.
+  [[nodiscard]] std::string path() const;
+};
+
+/// Nothing unless the path is that of a kind that is served: the known ones but Secrets and Leases.
+[[nodiscard]] std::optional<Route> parse_route(std::string_view path);
+
+[[nodiscard]] bool is_watch(const net::Exchange& call);
+
+/// A Status object that says why a request failed.
+[[nodiscard]] Json failure_status(int code, const std::string& message);
+[[nodiscard]] net::Response failure(int code, const std::string& message);
+
+}  // namespace berth::rest

@@ -1,0 +1,1 @@
+berth_library(hub_server USES berth_federation berth_rest)

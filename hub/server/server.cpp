@@ -1,0 +1,196 @@
+#include "hub/server/server.h"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+
+#include "common/net/crypto.h"
+#include "common/protocol/conversation.h"
+#include "common/system/files.h"
+#include "hub/rest/embedded_backend.h"
+#include "hub/rest/kube_backend.h"
+#include "hub/rest/router.h"
+#include "hub/server/machine.h"
+
+namespace berth::hub {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::uint16_t default_port = 8443;
+constexpr Duration request_grace = 2s;
+/// Enough for closing frames to leave.
+constexpr Duration link_grace = 50ms;
+
+bool is_every_interface(const std::string& host) { return host.empty() || host == "0.0.0.0" || host == "::"; }
+
+Result<std::string> load_admin_token(const std::string& path) {
+  if (!system::exists(path)) {
+    const Result<> written =
+        system::write_file(path, net::to_base64url(net::random_bytes(32)) + '\n', system::private_file_mode);
+    if (!written) return std::unexpected(written.error());
+  }
+  const Result<std::string> text = system::read_file(path);
+  if (!text) return text;
+  std::string token = runtime::trimmed(*text);
+  if (token.empty()) return fail(path + " is empty; delete it to have a new token made");
+  return token;
+}
+
+/// Puts the parts together. Members are in the order in which they depend on each other.
+class Server {
+ public:
+  Server(const Options& options, runtime::Program& program)
+      : options_(options),
+        program_(program),
+        is_embedded_(options.home == "embedded"),
+        listen_(options.listen.value_or(net::Address{is_embedded_ ? "127.0.0.1" : "", default_port})) {}
+
+  Result<> start() {
+    if (Result<> made = system::make_directories(options_.data_directory); !made) return made;
+    auto committer = storage::Committer::open(program_.loop(), file("berth.db"));
+    if (!committer) return std::unexpected(committer.error());
+    committer_ = std::move(*committer);
+    machine_.emplace(program_.loop(), program_.configuration(), *committer_);
+
+    Result<> done = is_embedded_ ? open_embedded_home() : open_kube_home();
+    if (done) done = open_authority();
+    if (done) done = machine_->start(*home_);
+    if (!done) return done;
+
+    program_.add_probe("lists", [this] { return machine_->has_begun() ? "" : "the first lists are not complete"; });
+    program_.add_probe("disk", [this] { return committer_->fault().value_or(Error()).message; });
+    program_.add_probe("certificate authority", [this] { return authority_->trouble(); });
+    program_.add_farewell([this](system::Task finished) {
+      machine_->close_links();
+      program_.loop().after(link_grace, std::move(finished));
+    });
+    program_.add_farewell([this](system::Task finished) {
+      if (!listener_) return finished();
+      listener_->stop(request_grace, std::move(finished));
+    });
+    return {};
+  }
+
+ private:
+  [[nodiscard]] std::string file(std::string_view name) const {
+    return fmt::format("{}/{}", options_.data_directory, name);
+  }
+
+  [[nodiscard]] std::string service_name() const {
+    return fmt::format("{}.{}.svc", program_.name(), program_.configuration().namespace_);
+  }
+
+  Result<> open_kube_home() {
+    home_ = &program_.kube_home();
+    backend_ = std::make_unique<rest::KubeBackend>(program_.client());
+    return program_.serve_webhooks([this](const std::string& path, const Json& request) {
+      return control::answer_review(machine_->site(), path, request);
+    });
+  }
+
+  Result<> open_embedded_home() {
+    Result<std::string> token = load_admin_token(file("admin.token"));
+    if (!token) return std::unexpected(token.error());
+    auto review = [this](const api::Kind& kind, Json& object, const Json* old) {
+      control::mutate(machine_->site(), kind, object, old);
+      return control::validate(machine_->site(), kind, object, old);
+    };
+    auto backend = rest::EmbeddedBackend::open(program_.loop(), *committer_,
+                                               {std::move(*token), review, [this] { return machine_->has_begun(); }});
+    if (!backend) return std::unexpected(backend.error());
+    home_ = &(*backend)->home();
+    backend_ = std::move(*backend);
+    return {};
+  }
+
+  Result<> open_authority() {
+    AuthoritySettings settings{{"localhost", "127.0.0.1", service_name()},
+                               options_.tls_directory,
+                               options_.outside_authorities_file,
+                               options_.agent_certificate_lifetime};
+    for (const std::string& host : {options_.advertise.value_or(listen_).host, listen_.host}) {
+      if (!is_every_interface(host) && std::ranges::count(settings.names, host) == 0) settings.names.push_back(host);
+    }
+    auto vault = is_embedded_ ? runtime::file_vault(program_.loop(), file("authority.json"))
+                              : runtime::secret_vault(program_.client(), program_.configuration().namespace_,
+                                                      program_.name() + "-ca");
+    auto authority = Authority::open(program_.loop(), std::move(vault), std::move(settings), [this](net::Tls tls) {
+      if (const Result<> served = serve_with(std::move(tls)); !served) program_.give_up(served.error());
+    });
+    if (!authority) return std::unexpected(authority.error());
+    authority_ = std::move(*authority);
+    enrolment_.emplace(*home_, *authority_);
+    return {};
+  }
+
+  Result<> serve_with(net::Tls tls) {
+    if (is_embedded_) {
+      const Result<> written = system::write_file(file("ca.crt"), authority_->bundle());
+      if (!written) log::warning("the CA bundle for clients is out of date", {{"reason", written.error()}});
+    }
+    if (listener_) {
+      listener_->set_tls(std::move(tls));
+      return {};
+    }
+    auto listener = net::HttpServer::listen(program_.loop(), listen_, std::move(tls), [this](const rest::Call& call) {
+      if (call->path == protocol::agent_path) return machine_->accept_agent(*call);
+      router_->serve(call);
+    });
+    if (!listener) return fail("--listen: " + listener.error().message);
+    listener_ = std::move(*listener);
+
+    net::Address reachable{listen_.host, listener_->port()};
+    if (is_every_interface(reachable.host)) reachable.host = is_embedded_ ? "127.0.0.1" : service_name();
+    const std::string advertised = options_.advertise.value_or(reachable).str();
+    router_.emplace(*backend_, *authority_, *enrolment_, rest::Invitation{advertised, options_.agent_chart});
+    log::info("listening",
+              {{"address", net::Address{listen_.host, listener_->port()}.str()}, {"advertised", advertised}});
+    return is_embedded_ ? system::write_file(file("url"), fmt::format("https://{}\n", reachable.str())) : Result<>();
+  }
+
+  const Options& options_;
+  runtime::Program& program_;
+  bool is_embedded_;
+  net::Address listen_;
+  std::unique_ptr<storage::Committer> committer_;
+  std::unique_ptr<rest::Backend> backend_;
+  control::Home* home_ = nullptr;
+  std::optional<Machine> machine_;
+  std::unique_ptr<Authority> authority_;
+  std::optional<Enrolment> enrolment_;
+  std::optional<rest::Router> router_;
+  std::unique_ptr<net::HttpServer> listener_;
+};
+
+}  // namespace
+
+void Options::declare(runtime::Flags flags) {
+  flags.add_choice("--home", {"kubernetes", "embedded"}, home, "Where the objects are kept");
+  flags.add("--data-dir", "DIR", data_directory, "The folder of the database (required)");
+  flags.add("--listen", listen, "The TLS port for agents and REST; else :8443, or 127.0.0.1:8443 if embedded");
+  flags.add("--advertise", advertise, "The address that agents dial");
+  flags.add("--agent-chart", "REF", agent_chart, "The chart in the line that berthctl join-token prints");
+  flags.add("--trust-agent-ca", "FILE", outside_authorities_file,
+            "Also take agents certified by these CAs; the common name is the cluster");
+  flags.add("--tls-dir", "DIR", tls_directory, "Serve with tls.crt and tls.key from here, issued by its ca.crt");
+  flags.add("--agent-certificate-lifetime", agent_certificate_lifetime, "Agents renew after two thirds of this");
+  program.declare(flags);
+}
+
+Result<> serve(const Options& options) {
+  if (options.data_directory.empty()) return fail("--data-dir is required: it is the folder of the database");
+  if (options.advertise && (is_every_interface(options.advertise->host) || options.advertise->port == 0)) {
+    return fail("--advertise needs a host and a port that agents can dial");
+  }
+  // Certificates count in whole seconds.
+  if (options.agent_certificate_lifetime < 3s) return fail("--agent-certificate-lifetime must be at least 3s");
+  const auto program = runtime::Program::create(options.program, options.home == "kubernetes");
+  if (!program) return std::unexpected(program.error());
+  Server server(options, **program);
+  if (Result<> started = server.start(); !started) return started;
+  return (*program)->run();
+}
+
+}  // namespace berth::hub

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "common/runtime/program.h"
+
+namespace berth::hub {
+
+/// The flags of berth-hub.
+struct Options {
+  runtime::ProgramOptions program{.name = "berth-hub"};
+  std::string home = "kubernetes";
+  std::string data_directory;
+  std::optional<net::Address> listen;
+  std::optional<net::Address> advertise;
+  std::string agent_chart = "charts/berth-agent";
+  std::string outside_authorities_file;
+  std::string tls_directory;
+  Duration agent_certificate_lifetime = std::chrono::hours(24);
+
+  void declare(runtime::Flags flags);
+};
+
+/// Runs a hub until it is told to stop.
+///
+/// An embedded hub keeps three files for its clients in the data folder: `admin.token`, `ca.crt` and, once it listens,
+/// `url`.
+[[nodiscard]] Result<> serve(const Options& options);
+
+}  // namespace berth::hub
