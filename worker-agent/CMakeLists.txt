@@ -1,1 +1,4 @@
-add_subdirectory(offers)
+foreach(folder offers link process server)
+  add_subdirectory(${folder})
+endforeach()
+berth_program(berth-agent main.cpp berth_agent_server)

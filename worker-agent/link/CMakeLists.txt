@@ -1,0 +1,1 @@
+berth_library(link USES berth_runtime)

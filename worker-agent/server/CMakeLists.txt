@@ -1,0 +1,1 @@
+berth_library(agent_server USES berth_link berth_offers berth_process berth_storage)

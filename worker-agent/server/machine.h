@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+
+#include "common/control/home.h"
+#include "common/control/review.h"
+#include "common/net/tls.h"
+#include "common/net/url.h"
+#include "common/system/event_loop.h"
+#include "worker-agent/offers/settings.h"
+
+namespace berth::agent {
+
+/// The agent's state machine at work: fed by the home, the clock and the link to the hub.
+class Machine {
+ public:
+  /// The home must outlive the machine.
+  Machine(system::EventLoop& loop, control::Home& home, Settings settings, const net::Address& hub);
+  ~Machine();
+
+  /// The hub is dialled once this has been called and the first lists are in. Until then only local jobs are queued.
+  void set_tls(net::Tls tls);
+  /// Tells the hub that the agent is going away, and dials no more.
+  void close_link();
+
+  /// The first lists are in.
+  [[nodiscard]] bool has_begun() const;
+  [[nodiscard]] const control::Site& site() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace berth::agent

@@ -1,0 +1,120 @@
+#include "worker-agent/server/server.h"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include "common/api/names.h"
+#include "common/jobs/adapter.h"
+#include "common/net/crypto.h"
+#include "common/runtime/version.h"
+#include "common/system/files.h"
+#include "worker-agent/link/identity.h"
+#include "worker-agent/server/machine.h"
+#include "worker-agent/server/process_backend.h"
+
+namespace berth::agent {
+namespace {
+
+/// Enough for the closing frame to leave.
+constexpr Duration link_grace = std::chrono::milliseconds(50);
+
+Result<> check(const Options& options) {
+  const bool runs_processes = options.backend == "process";
+  if (runs_processes && options.data_directory.empty()) return fail("--backend process needs --data-dir");
+  if (!runs_processes && (!options.data_directory.empty() || !options.manifests.empty())) {
+    return fail("--data-dir and --manifests are for --backend process");
+  }
+  if (options.hub && (options.hub->host.empty() || options.hub->port == 0))
+    return fail("--hub needs a host and a port");
+  if (!options.tls_directory.empty() && !options.join_token_file.empty()) {
+    return fail("--tls-dir takes the place of joining, so it cannot go with --join-token-file");
+  }
+  for (const std::string& name : options.allowed_namespaces) {
+    if (!api::is_dns_label(name)) return fail(fmt::format("--allow-namespace: \"{}\" is no namespace's name", name));
+  }
+  std::vector<std::string_view> kinds;
+  for (const jobs::Adapter* adapter : jobs::adapters()) kinds.push_back(adapter->framework());
+  for (const std::string& kind : options.allowed_kinds) {
+    if (std::ranges::count(kinds, kind) > 0) continue;
+    return fail(fmt::format("--allow-kind: \"{}\" is not one of {}", kind, fmt::join(kinds, ", ")));
+  }
+  return {};
+}
+
+std::unique_ptr<Identity> identity_for(const Options& options, runtime::Program& program, control::Home& home,
+                                       Identity::OnTls on_tls) {
+  if (!options.hub) return nullptr;
+  if (!options.tls_directory.empty()) return issued_identity(program.loop(), options.tls_directory, std::move(on_tls));
+  JoinSettings settings{*options.hub, options.join_token_file, system::environment("BERTH_JOIN_TOKEN")};
+  std::unique_ptr<runtime::Vault> vault;
+  if (options.backend == "process") {
+    settings.landmark_namespace = "default";
+    vault = runtime::file_vault(program.loop(), options.data_directory + "/identity.json");
+  } else {
+    vault = runtime::secret_vault(program.client(), program.configuration().namespace_, program.name() + "-identity");
+  }
+  return joined_identity(program.loop(), home, std::move(vault), std::move(settings), std::move(on_tls));
+}
+
+Result<> run(const Options& options, runtime::Program& program, control::Home& home) {
+  Machine machine(program.loop(), home,
+                  {.configuration = program.configuration(),
+                   .own_namespace = program.configuration().namespace_,
+                   .allowed_namespaces = options.allowed_namespaces,
+                   .allowed_kinds = options.allowed_kinds,
+                   .release = runtime::version(),
+                   .instance = net::to_hex(net::random_bytes(8))},
+                  options.hub.value_or(net::Address()));
+  if (options.backend == "kubernetes") {
+    Result<> served = program.serve_webhooks([&](const std::string& path, const Json& request) {
+      return control::answer_review(machine.site(), path, request);
+    });
+    if (!served) return served;
+  }
+  const std::unique_ptr<Identity> identity =
+      identity_for(options, program, home, [&](net::Tls tls) { machine.set_tls(std::move(tls)); });
+  // The link is no part of readiness: the webhooks fail closed, so an outage of the hub would block local jobs.
+  program.add_probe("lists", [&] { return machine.has_begun() ? "" : "the first lists are not complete"; });
+  program.add_farewell([&](system::Task done) {
+    machine.close_link();
+    program.loop().after(link_grace, std::move(done));
+  });
+  return program.run();
+}
+
+}  // namespace
+
+void Options::declare(runtime::Flags flags) {
+  flags.add_choice("--backend", {"kubernetes", "process"}, backend,
+                   "What runs the jobs: a cluster, or local processes");
+  flags.add("--hub", hub, "The hub to dial; without one, only this cluster's own jobs are queued");
+  flags.add("--join-token-file", "FILE", join_token_file,
+            "Holds a token from berthctl join-token; else BERTH_JOIN_TOKEN");
+  flags.add("--tls-dir", "DIR", tls_directory, "Use ca.crt, tls.crt and tls.key from here instead of joining");
+  flags.add("--allow-namespace", "NAMESPACE", allowed_namespaces,
+            "Where the hub may run jobs (repeatable); else anywhere");
+  flags.add("--allow-kind", "KIND", allowed_kinds, "What the hub may run, such as batch/job (repeatable); else all");
+  flags.add("--data-dir", "DIR", data_directory, "Process backend: the folder of the database, identity and job logs");
+  flags.add("--manifests", "PATH", manifests,
+            "Process backend: a file or folder of namespaces and queues (repeatable)");
+  program.declare(flags);
+}
+
+Result<> serve(const Options& options) {
+  if (Result<> checked = check(options); !checked) return checked;
+  const bool is_on_kubernetes = options.backend == "kubernetes";
+  const auto created = runtime::Program::create(options.program, is_on_kubernetes);
+  if (!created) return std::unexpected(created.error());
+  runtime::Program& program = **created;
+  if (is_on_kubernetes) return run(options, program, program.kube_home());
+
+  const auto backend = ProcessBackend::open(program, options.data_directory, options.manifests);
+  if (!backend) return std::unexpected(backend.error());
+  // The agent keeps its Lease there. A refusal means that it exists.
+  control::Home& home = (*backend)->home();
+  home.write({.key = {&api::kinds::namespace_, "", program.configuration().namespace_}, .body = "{}"},
+             [](const control::WriteResult&) {});
+  return run(options, program, home);
+}
+
+}  // namespace berth::agent

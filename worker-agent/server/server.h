@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "common/runtime/program.h"
+
+namespace berth::agent {
+
+/// The flags of berth-agent.
+struct Options {
+  runtime::ProgramOptions program{.name = "berth-agent"};
+  std::string backend = "kubernetes";
+  std::optional<net::Address> hub;
+  std::string join_token_file;
+  std::string tls_directory;
+  std::vector<std::string> allowed_namespaces;
+  std::vector<std::string> allowed_kinds;
+  std::string data_directory;
+  std::vector<std::string> manifests;
+
+  void declare(runtime::Flags flags);
+};
+
+/// Runs an agent until it is told to stop.
+[[nodiscard]] Result<> serve(const Options& options);
+
+}  // namespace berth::agent
