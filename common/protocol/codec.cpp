@@ -113,6 +113,7 @@ void fields(OneOf<Answer> auto& m, auto& io) {
   io.may("admission", m.admission);
   io.may("cost", m.cost);
   io.may("holdsGrant", m.holds_grant);
+  io.may("needsExcludedFlavor", m.needs_excluded_flavor);
 }
 void fields(OneOf<Report> auto& m, auto& io) {
   io.need("job", m.job);

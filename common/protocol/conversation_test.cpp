@@ -42,7 +42,7 @@ TEST(Protocol, KeepsItsWireFormat) {
 
   Json to_hub = R"([
       {"type": "answer", "uid": "u", "revision": 3, "verdict": "NeedsPreemption", "reason": "full", "holdsGrant": true,
-       "cost": {"highestPriority": 1, "workloads": 2, "pods": 3}},
+       "cost": {"highestPriority": 1, "workloads": 2, "pods": 3}, "needsExcludedFlavor": true},
       {"type": "report", "attempt": "2@e", "stage": "Stopping", "cause": "Fenced", "message": "m", "status": {"active": 1},
        "deleting": true},
       {"type": "hello", "version": 1, "release": "0.1.0", "instance": "i"}, {"type": "synced"},

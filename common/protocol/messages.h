@@ -140,12 +140,14 @@ struct Answer {
   std::int64_t revision = 0;
   Verdict verdict = Verdict::waiting;
   std::string reason;
-  /// With `admitted` and `reserved`.
+  /// With `admitted` and `reserved`. With `needs_preemption` it has only the flavors that would be freed.
   std::optional<api::Admission> admission;
   /// With `needs_preemption`; absent if no running work would be stopped.
   std::optional<Cost> cost;
   /// False once the agent will evict nothing more for this revision.
   bool holds_grant = false;
+  /// With `waiting`: only an excluded flavor could ever hold it.
+  bool needs_excluded_flavor = false;
 
   bool operator==(const Answer&) const = default;
 };

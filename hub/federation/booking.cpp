@@ -99,4 +99,19 @@ std::vector<std::string> flavors_without_room(admission::Engine& engine, admissi
   return full;
 }
 
+std::vector<std::string> rivals_of(const std::vector<std::string>& flavors, const api::ClusterQueue& queue,
+                                   const api::Admission& reservation) {
+  std::vector<std::string> rivals;
+  for (const api::ResourceGroup& group : queue.spec.resource_groups) {
+    if (std::ranges::find_first_of(group.flavors, flavors, {}, &api::FlavorQuotas::name) == group.flavors.end())
+      continue;
+    for (const api::PodSetAssignment& assignment : reservation.pod_set_assignments) {
+      for (const auto& [resource, flavor] : assignment.flavors) {
+        if (covers(group, resource)) rivals.push_back(flavor);
+      }
+    }
+  }
+  return rivals;
+}
+
 }  // namespace berth::hub

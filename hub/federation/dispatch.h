@@ -81,6 +81,9 @@ struct Dispatch {
   /// False only while it is certain that no Start has left for the current attempt.
   bool may_have_started = true;
   Negotiation negotiation;
+  /// Flavors of the global queue on which no worker could run it, and until when it is kept off them.
+  std::vector<std::string> futile_flavors;
+  Time futile_until;
 };
 
 }  // namespace berth::hub

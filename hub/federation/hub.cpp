@@ -216,7 +216,8 @@ void Hub::save(Dispatch& dispatch, bool is_job_up_to_date) {
   if (is_needed) return;
   if (std::exchange(dispatch.stored, std::nullopt)) unsaved_[record.job.uid].reset();
   const Negotiation& negotiation = dispatch.negotiation;
-  const bool is_searching = entry.is_reserved() || !negotiation.demand.pod_sets.empty();
+  const bool is_searching =
+      entry.is_reserved() || !negotiation.demand.pod_sets.empty() || !dispatch.futile_flavors.empty();
   if (is_searching || !dispatch.sightings.empty()) return;
   entry.is_pinned = false;
   dispatches_.erase(entry.job_uid);

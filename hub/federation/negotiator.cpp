@@ -18,6 +18,7 @@ constexpr Duration grant_time = 5min;
 constexpr Duration answer_time = 5s;
 /// For what the engine changes without a decision: room on other flavors, and who still asks to preempt.
 constexpr Duration recheck_interval = 1s;
+constexpr Duration futility_time = 1min;
 constexpr std::size_t most_clusters_compared = 16;
 constexpr std::size_t most_clusters_shown = 8;
 
@@ -156,8 +157,8 @@ std::optional<Winner> Negotiator::negotiate(Dispatch& dispatch, control::Subject
   offer_to(round, negotiation.nominated);
 
   if (is_asking) decide_own_preemption(round);
-  if (round.reservation != nullptr) decide_grant(round);
   judge_refusals(round);
+  if (entry.is_reserved() && round.reservation != nullptr) decide_grant(round);
   return std::nullopt;
 }
 
@@ -252,12 +253,24 @@ void Negotiator::judge_refusals(const Round& round) {
                             [&](const auto& pair) { return !pair.second.answer || says_never(pair); }))
       return;
     break_off(round.dispatch);
-  } else if (connected > 0 && negotiation.offers.size() == connected &&
-             std::ranges::all_of(negotiation.offers, says_never)) {
+    return;
+  }
+  const auto is_of_no_use = [&](const auto& pair) {
+    return says_never(pair) || (pair.second.says(Verdict::waiting) && pair.second.answer->needs_excluded_flavor);
+  };
+  if (connected == 0 || negotiation.offers.size() != connected ||
+      !std::ranges::all_of(negotiation.offers, is_of_no_use))
+    return;
+  if (std::ranges::all_of(negotiation.offers, says_never)) {
     negotiation.is_refused_by_all = true;
     negotiation.preempts_for = nullptr;
-    site_.evict(round.entry, {.is_quiet = true});
+  } else if (round.reservation != nullptr) {
+    // It must wait its turn for a flavor that it can use. Holding this one, it would watch others take that.
+    std::ranges::move(rivals_of(negotiation.excluded_flavors, round.queue, *round.reservation),
+                      std::back_inserter(round.dispatch.futile_flavors));
+    round.dispatch.futile_until = site_.now() + futility_time;
   }
+  site_.evict(round.entry, {.is_quiet = true});
 }
 
 void Negotiator::decide_own_preemption(const Round& round) {
@@ -337,6 +350,17 @@ void Negotiator::decide_grant(const Round& round) {
     if (offered.says(Verdict::needs_preemption) && (cheapest == nullptr || rank(offered) < rank(*cheapest)))
       cheapest = &offered;
   }
+  // The room is made on the worker's flavor, so that is where the global quota must be waiting.
+  const api::Admission taken = cheapest->answer->admission.value_or(api::Admission{});
+  if (Result<api::Admission> moved = booking_for(round.queue, round.workload, round.reservation, taken);
+      moved && *moved != *round.reservation) {
+    if (site_.engine().has_room(*round.entry.id, *moved)) {
+      site_.book(round.entry, std::move(*moved), round.entry.hold->reserved_at);
+    } else {
+      site_.wake(round.entry, site_.now() + recheck_interval);
+    }
+    return;
+  }
   negotiation.granted_before.insert(cheapest->worker->name);
   // The offer may be on its way for as long as a link can be silent.
   round.dispatch.record.grant = {cheapest->worker->name, site_.now() + grant_time + 2 * workers_.silence_limit()};
@@ -345,7 +369,11 @@ void Negotiator::decide_grant(const Round& round) {
   send_offer(round.dispatch, *cheapest, true);
 }
 
-void Negotiator::show(const Dispatch& dispatch, control::Entry& entry) const {
+void Negotiator::show(Dispatch& dispatch, control::Entry& entry) {
+  if (site_.now() >= dispatch.futile_until) dispatch.futile_flavors.clear();
+  if (!dispatch.futile_flavors.empty()) site_.wake(entry, dispatch.futile_until);
+  entry.stance.excluded_flavors = dispatch.futile_flavors;
+
   const Negotiation& negotiation = dispatch.negotiation;
   control::Whereabouts& whereabouts = *entry.whereabouts;
   whereabouts.message = entry.is_reserved() || negotiation.is_refused_by_all ? answers_text(negotiation) : "";

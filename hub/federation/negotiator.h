@@ -30,7 +30,7 @@ class Negotiator {
   void break_off(Dispatch& dispatch);
   void hear(Dispatch& dispatch, const Worker& worker, protocol::Answer answer);
   /// Sets what the Workload's status and the engine are to be told of the search.
-  void show(const Dispatch& dispatch, control::Entry& entry) const;
+  void show(Dispatch& dispatch, control::Entry& entry);
 
  private:
   struct Round;

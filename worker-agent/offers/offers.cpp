@@ -97,7 +97,7 @@ void Offers::drive(Guest& guest, control::Subject& subject) {
   if (offer.verdict) return site_.dismiss(entry);
   if (!entry.guest) site_.host(entry, workload_of(guest.job, offer.terms.demand));
 
-  if (entry.is_evicting() && entry.hold->eviction->cause == "Provisional")
+  if (entry.is_evicting() && entry.hold->eviction->cause == admission::rules::provisional)
     offer.held_back_until = site_.now() + yield_time;
   if (offer.grant_until <= site_.now()) offer.grant_until.reset();
   for (const Time time : {offer.held_back_until, offer.grant_until.value_or(Time{})}) {
@@ -139,16 +139,28 @@ Answer Offers::answer_from_engine(Guest& guest) {
   if (entry.hold) return {.reason = "has just lost its quota there"};
   admission::Engine& engine = site_.engine();
   const admission::State state = engine.state(*entry.id);
-  Answer answer{.reason = current_text(engine.explain(*entry.id, admission::Detail::cause))};
+  const admission::Explanation explanation = engine.explain(*entry.id, admission::Detail::cause);
+  Answer answer{.reason = current_text(explanation)};
+  answer.needs_excluded_flavor =
+      !offer.terms.excluded_flavors.empty() && !explanation.mismatches.empty() &&
+      std::ranges::all_of(explanation.shortfalls, [](const admission::Shortfall& s) { return s.needed > s.most; });
   answer.holds_grant = offer.grant_until && state == admission::State::preempting;
   if (state != admission::State::asking) return answer;
   answer.verdict = Verdict::needs_preemption;
+  api::StringMap freed;
   for (const admission::Victim& victim : engine.victims(*entry.id, "")) {
+    for (const api::PodSetAssignment& held : site_.entry_of(victim.workload).hold->admission.pod_set_assignments) {
+      freed.insert(held.flavors.begin(), held.flavors.end());
+    }
     if (victim.is_free) continue;
     if (!answer.cost) answer.cost = {.highest_priority = victim.priority};
     answer.cost->highest_priority = std::max<std::int64_t>(answer.cost->highest_priority, victim.priority);
     answer.cost->workloads += 1;
     answer.cost->pods += victim.pods;
+  }
+  answer.admission = {.cluster_queue = explanation.cluster_queue};
+  for (const api::PodSet& pod_set : offer.terms.demand.pod_sets) {
+    answer.admission->pod_set_assignments.push_back({.name = pod_set.name, .flavors = freed});
   }
   return answer;
 }

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "common/control/object_store.h"
+#include "e2e/simulator/world.h"
+
+namespace berth::simulator {
+
+/// Expires when the process that holds it crashes.
+using Life = std::weak_ptr<void>;
+
+/// A Kubernetes API server: the real object store, with late watches, failing requests and the validation of a Job's
+/// status. A write of Berth's own that this validation refuses is a violation.
+class ApiServer {
+ public:
+  ApiServer(World& world, std::string name);
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+
+  // For the hub or agent. Nothing is delivered once its life has ended.
+  void watch(const control::Watch& watch, const Life& life, std::function<void(control::Change)> on_change,
+             std::function<void(control::Listed)> on_listed);
+  void send(control::Write write, const Life& life, std::function<void(control::WriteResult)> done);
+
+  // For users and other controllers. These take effect at once.
+  control::WriteResult create(const Json& object);
+  /// A patch with a `status` goes to the status.
+  control::WriteResult patch(const api::ObjectKey& key, const Json& patch);
+  control::WriteResult remove(const api::ObjectKey& key, std::string_view propagation = "Background");
+  /// Null if there is no such object.
+  [[nodiscard]] Json get(const api::ObjectKey& key) const;
+  [[nodiscard]] std::vector<Json> list(const api::Kind& kind) const;
+  [[nodiscard]] std::size_t count(const api::Kind& kind) const;
+
+  /// Sees users' writes, but not to the status, as Berth's webhooks do.
+  std::function<Result<>(const api::Kind& kind, Json& object, const Json* old)> webhook;
+  /// Sees every created Job, as somebody else's webhook would.
+  std::function<Result<>(Json& job)> foreign_webhook;
+  std::function<void(const control::Change&)> on_job_change;
+  bool is_down = false;
+  /// By Berth, whether or not they succeeded, Leases aside.
+  int writes = 0;
+  int event_writes = 0;
+
+ private:
+  struct Watcher {
+    control::Watch watch;
+    Life life;
+    std::function<void(control::Change)> on_change;
+    Time busy_until;
+  };
+
+  control::WriteResult apply(const control::Write& write, const std::string& user);
+  [[nodiscard]] Result<> admit(const control::AdmissionRequest& request, Json& object);
+  void publish(const std::vector<control::StoreChange>& changes);
+  void deliver(const std::shared_ptr<Watcher>& watcher, std::function<void()> action);
+
+  World& world_;
+  std::string name_;
+  int last_uid_ = 0;
+  control::ObjectStore store_;
+  std::vector<std::shared_ptr<Watcher>> watchers_;
+  std::optional<Time> expiry_;
+};
+
+}  // namespace berth::simulator

@@ -1,0 +1,321 @@
+#include "e2e/simulator/fleet.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "common/control/review.h"
+#include "common/jobs/lifecycle.h"
+#include "e2e/simulator/bugs.h"
+#include "e2e/simulator/manifests.h"
+#include "hub/federation/hub.h"
+#include "worker-agent/offers/agent.h"
+
+namespace berth::simulator {
+
+struct Fleet::Link {
+  std::uint64_t id = 0;
+  int worker = 0;
+  bool is_open_at_hub = true;
+  bool is_open_at_agent = true;
+  /// Frames keep their order, unless a fault reorders them. Indexed by whether they go to the hub.
+  std::array<Time, 2> busy_until;
+};
+
+struct Fleet::Process {
+  std::unique_ptr<hub::Hub> hub;
+  std::unique_ptr<agent::Agent> agent;
+  std::optional<Time> wake_at;
+  bool is_doomed = false;
+  std::deque<hub::Commit> commits;
+  std::shared_ptr<Link> link;
+  bool is_dialling = false;
+
+  [[nodiscard]] const control::Site& site() const { return hub ? hub->site() : agent->site(); }
+};
+
+namespace {
+
+void store(Fleet::Rows& disk, const hub::Commit& commit) {
+  for (const storage::QueueRow& row : commit.changes.puts) disk[row.uid] = row;
+  for (const std::string& uid : commit.changes.erasures) disk.erase(uid);
+}
+
+}  // namespace
+
+Fleet::Fleet(World& world, int workers, api::Configuration configuration)
+    : world_(world), configuration_(std::move(configuration)), processes_(workers + 1) {
+  for (int number = 0; number <= workers; ++number) {
+    Cluster& added = clusters_.emplace_back(
+        world, number == 0 ? "manager" : fmt::format("worker{}", number), runs_,
+        [this](const Run& run) { on_start(run); }, [this](const Run& run) { on_stop(run); });
+    added.heard_at = added.answered_at = world.now();
+    added.api.webhook = [this, number](const api::Kind& kind, Json& object, const Json* old) -> Result<> {
+      if (!is_up(number) || !processes_[number]->site().has_begun()) return fail("the webhook is not answering");
+      control::mutate(processes_[number]->site(), kind, object, old);
+      const control::Findings findings = control::validate(processes_[number]->site(), kind, object, old);
+      return findings.errors.empty() ? Result<>() : fail(describe(findings.errors));
+    };
+    if (number == 0) continue;
+    const std::string& name = added.api.name();
+    manager().api.create(manifest(api::kinds::multi_kueue_cluster, name, R"({"clusterSource": {"agent": {}}})"_json));
+    manager().api.patch({&api::kinds::multi_kueue_cluster, "", name},
+                        {{"status", {{"agent", {{"keyFingerprint", name}}}}}});
+  }
+  manager().api.create(manifest(api::kinds::namespace_, "berth-system"));
+}
+
+Fleet::~Fleet() = default;
+
+Cluster& Fleet::cluster(const std::string& name) {
+  return *std::ranges::find(clusters_, name, [](const Cluster& candidate) { return candidate.api.name(); });
+}
+
+bool Fleet::is_up(int number) const { return processes_.at(number) != nullptr; }
+
+Time Fleet::clock_of(int number) const { return world_.now() + clusters_[number].skew; }
+
+void Fleet::start_all() {
+  for (int number = 0; number <= workers(); ++number) start(number);
+}
+
+void Fleet::start(int number) {
+  if (is_up(number)) return;
+  update_outages();
+  world_.trace(cluster(number).api.name(), "starts");
+  const auto process = processes_[number] = std::make_shared<Process>();
+  const std::string word = fmt::format("s{}", ++starts_);
+  if (number > 0) {
+    cluster(number).api.create(manifest(api::kinds::namespace_, "berth-system"));
+    process->agent =
+        std::make_unique<agent::Agent>(agent::Settings{.configuration = configuration_,
+                                                       .own_namespace = "berth-system",
+                                                       .allowed_namespaces = cluster(number).allowed_namespaces,
+                                                       .instance = word});
+    return follow_watches(number, process->agent->watches());
+  }
+  process->hub = std::make_unique<hub::Hub>(configuration_, word);
+  if (world_.bug == Bug::forgets_placements) disk.clear();
+  for (const auto& [uid, row] : disk) {
+    if (const Result<> done = process->hub->load(row); !done) world_.violate(done.error().message);
+  }
+  follow_watches(number, process->hub->watches());
+}
+
+void Fleet::feed(int number, const auto& event) {
+  Process& process = *processes_[number];
+  process.hub ? event(*process.hub) : event(*process.agent);
+  wake(number);
+}
+
+void Fleet::follow_watches(int number, const std::vector<control::Watch>& watches) {
+  const auto on_listed = [this, number](control::Listed listed) {
+    feed(number, [&](auto& machine) { machine.on(listed); });
+  };
+  const auto on_change = [this, number](control::Change change) {
+    if (distort(world_.bug, number == 0, processes_[number]->site().has_begun(), change)) {
+      feed(number, [&](auto& machine) { machine.on(change); });
+    }
+  };
+  for (const control::Watch& watch : watches)
+    cluster(number).api.watch(watch, processes_[number], on_change, on_listed);
+}
+
+void Fleet::crash(int number) {
+  if (!is_up(number)) return;
+  update_outages();
+  world_.trace(cluster(number).api.name(), "crashes");
+  const std::shared_ptr<Process> process = std::exchange(processes_[number], nullptr);
+  if (process->link) hang_up(process->link, false);
+  if (number > 0) return;
+  // Commits that were under way may or may not have reached the disk, but only in order.
+  process->commits.resize(is_disk_stalled ? 0 : world_.pick(0, static_cast<int>(process->commits.size())));
+  for (const hub::Commit& commit : process->commits) store(disk, commit);
+  while (!hub_links_.empty()) hang_up(std::shared_ptr(hub_links_.begin()->second), true);
+}
+
+void Fleet::doom(int number) {
+  if (is_up(number)) processes_[number]->is_doomed = true;
+}
+
+void Fleet::wake(int number, Duration delay) {
+  Process& process = *processes_[number];
+  const Time time = world_.now() + std::max(delay, Duration{});
+  if (process.wake_at && *process.wake_at <= time) return;
+  process.wake_at = time;
+  world_.after(time - world_.now(), [this, number, time, life = Life(processes_[number])] {
+    if (!life.expired() && processes_[number]->wake_at == time) step(number);
+  });
+}
+
+void Fleet::step(int number) {
+  Process& process = *processes_[number];
+  process.wake_at.reset();
+  Actions actions;
+  number == 0 ? step_hub(process, actions) : step_agent(number, process, actions);
+  const bool is_last_step = process.is_doomed && world_.has_faults && !actions.empty();
+  if (is_last_step) {
+    // Any of the effects may be the ones that happen before the crash.
+    std::erase_if(actions, [this](const auto&) { return world_.percent(50); });
+  }
+  for (const auto& action : actions) action();
+  if (!is_last_step) return;
+  crash(number);
+  world_.after(world_.pick(100ms, 8s), [this, number] { start(number); });
+}
+
+void Fleet::carry_out(int number, control::Effects& effects, Actions& actions) {
+  for (const control::LogLine& line : effects.logs) {
+    std::string text = line.message;
+    for (const auto& [name, value] : line.fields) text += fmt::format(" {}={}", name, value);
+    world_.trace(cluster(number).api.name(), text);
+    if (line.severity == control::Severity::error) world_.violate("an error was logged: " + text);
+  }
+  for (control::Write& write : effects.writes) {
+    distort(world_.bug, write);
+    actions.emplace_back([this, number, write = std::move(write)] {
+      cluster(number).api.send(write, processes_[number], [this, number](const control::WriteResult& result) {
+        feed(number, [&](auto& machine) { machine.on(result, clock_of(number)); });
+      });
+    });
+  }
+  if (effects.wake_at) wake(number, *effects.wake_at - clock_of(number));
+}
+
+void Fleet::step_hub(Process& process, Actions& actions) {
+  hub::Effects effects = process.hub->step(clock_of(0));
+  carry_out(0, effects, actions);
+  if (effects.commit) {
+    actions.emplace_back([this, &process, commit = std::move(*effects.commit)] {
+      if (world_.bug == Bug::sends_before_committing) process.hub->committed(commit.number);
+      process.commits.push_back(commit);
+      if (process.commits.size() == 1) flush_disk();
+    });
+  }
+  for (hub::Frame& frame : effects.frames) {
+    const auto it = hub_links_.find(frame.link);
+    if (it == hub_links_.end()) continue;
+    if (on_hub_frame) on_hub_frame(cluster(it->second->worker), frame.text);
+    distort(world_.bug, frame.text);
+    actions.emplace_back([this, link = it->second, text = std::move(frame.text)] { transmit(link, false, text); });
+  }
+  for (const hub::Closing& closing : effects.closings) {
+    if (const auto it = hub_links_.find(closing.link); it != hub_links_.end())
+      actions.emplace_back([this, link = it->second] { hang_up(link, true); });
+  }
+}
+
+void Fleet::flush_disk() {
+  world_.after(is_disk_stalled ? 100ms : world_.latency(), [this, life = Life(processes_[0])] {
+    if (life.expired()) return;
+    if (is_disk_stalled) return flush_disk();
+    for (const hub::Commit& commit : std::exchange(processes_[0]->commits, {})) {
+      store(disk, commit);
+      processes_[0]->hub->committed(commit.number);
+    }
+    wake(0);
+  });
+}
+
+void Fleet::step_agent(int number, Process& process, Actions& actions) {
+  agent::Effects effects = process.agent->step(clock_of(number));
+  carry_out(number, effects, actions);
+  for (std::string& frame : effects.frames) {
+    actions.emplace_back([this, link = process.link, text = std::move(frame)] { transmit(link, true, text); });
+  }
+  if (effects.closing) hang_up(std::exchange(process.link, nullptr), false);
+  if (process.link || !process.site().has_begun() || std::exchange(process.is_dialling, true)) return;
+  world_.after(world_.pick(20ms, 2s), [this, number, life = Life(processes_[number])] {
+    if (!life.expired()) dial(number);
+  });
+}
+
+void Fleet::dial(int number) {
+  Process& process = *processes_[number];
+  process.is_dialling = false;
+  wake(number);
+  const Network network = cluster(number).network;
+  if (!is_up(0) || network != Network::sound) return;
+  process.link = std::make_shared<Link>(Link{.id = ++last_link_, .worker = number});
+  hub_links_[last_link_] = process.link;
+  const std::string& name = cluster(number).api.name();
+  processes_[0]->hub->connected(last_link_, {name, name}, clock_of(0));
+  process.agent->connected(clock_of(number));
+  wake(0);
+}
+
+void Fleet::transmit(const std::shared_ptr<Link>& link, bool is_to_hub, std::string frame) {
+  Cluster& worker = cluster(link->worker);
+  world_.trace(is_to_hub ? worker.api.name() : "manager",
+               world_.is_verbose ? fmt::format("to {}: {}", is_to_hub ? "hub" : worker.api.name(), frame) : "");
+  if (keeps_frames) (is_to_hub ? worker.frames_from : worker.frames_to).push_back(frame);
+  Time& busy_until = link->busy_until.at(is_to_hub ? 1 : 0);
+  busy_until = std::max(busy_until, world_.now() + world_.latency());
+  const Duration in_turn = busy_until - world_.now();
+  const auto arrival = [this, link, is_to_hub, frame = std::move(frame)] { arrive(link, is_to_hub, frame); };
+  enum Fault : std::uint8_t { dropped, repeated, overtaken, none };
+  const int fault = world_.fault(world_.frame_fault_percent) ? world_.pick(dropped, overtaken) : none;
+  if (fault == none || fault == repeated) world_.after(in_turn, arrival);
+  if (fault == repeated || fault == overtaken) world_.after(in_turn + world_.pick(1ms, 3s), arrival);
+}
+
+void Fleet::arrive(const std::shared_ptr<Link>& link, bool is_to_hub, const std::string& frame) {
+  Cluster& worker = cluster(link->worker);
+  if (!(is_to_hub ? link->is_open_at_hub : link->is_open_at_agent)) return;
+  if (worker.network != Network::sound && !(worker.network == Network::deaf && is_to_hub)) return;
+  update_outages();
+  // Heartbeats are what keeps a worker from being lost, and their acknowledgements what keeps it from fencing.
+  const bool is_heartbeat = frame.contains(is_to_hub ? R"("heartbeat")" : R"("heartbeatAck")");
+  if (is_to_hub) {
+    if (is_heartbeat) worker.heard_at = world_.now();
+    processes_[0]->hub->received(link->id, frame, clock_of(0));
+  } else {
+    if (is_heartbeat) worker.answered_at = world_.now();
+    processes_[link->worker]->agent->received(frame, clock_of(link->worker));
+  }
+  wake(is_to_hub ? 0 : link->worker);
+}
+
+void Fleet::hang_up(const std::shared_ptr<Link>& link, bool is_by_hub) {
+  (is_by_hub ? link->is_open_at_hub : link->is_open_at_agent) = false;
+  if (is_by_hub) hub_links_.erase(link->id);
+  const Time in_turn = std::max(world_.now(), link->busy_until.at(is_by_hub ? 0 : 1)) + world_.latency();
+  world_.after(in_turn - world_.now(), [this, link, is_by_hub] {
+    if (cluster(link->worker).network == Network::sound) notice_hang_up(link, !is_by_hub);
+  });
+}
+
+void Fleet::notice_hang_up(const std::shared_ptr<Link>& link, bool is_at_hub) {
+  if (!std::exchange(is_at_hub ? link->is_open_at_hub : link->is_open_at_agent, false)) return;
+  if (is_at_hub) {
+    hub_links_.erase(link->id);
+    processes_[0]->hub->disconnected(link->id, "closed", clock_of(0));
+  } else {
+    processes_[link->worker]->link.reset();
+    processes_[link->worker]->agent->disconnected();
+  }
+  wake(is_at_hub ? 0 : link->worker);
+}
+
+void Fleet::set_network(int number, Network network) {
+  world_.trace(cluster(number).api.name(),
+               fmt::format("network {}", std::array{"sound", "cut", "frozen", "deaf"}.at(std::to_underlying(network))));
+  cluster(number).network = network;
+  if (network != Network::cut || !is_up(number) || !processes_[number]->link) return;
+  const std::shared_ptr<Link> link = processes_[number]->link;
+  notice_hang_up(link, true);
+  notice_hang_up(link, false);
+}
+
+void Fleet::update_outages() {
+  // A heartbeat's timing and its time on the way, and frames that arrive out of turn and are refused, blur the edge.
+  const Duration limit = configuration_.multi_kueue.worker_lost_timeout - 12s;
+  for (int number = 1; number <= workers(); ++number) {
+    Cluster& worker = cluster(number);
+    if (world_.now() - worker.heard_at >= limit) worker.lost_at = world_.now();
+    if (world_.now() - worker.answered_at >= limit) worker.forsaken_at = world_.now();
+    if (!is_up(number) || worker.api.is_down) worker.helpless_at = world_.now();
+  }
+}
+
+}  // namespace berth::simulator

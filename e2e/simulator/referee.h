@@ -1,0 +1,64 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "e2e/simulator/fleet.h"
+#include "e2e/simulator/manifests.h"
+
+namespace berth::simulator {
+
+/// What a submitted job's user is owed.
+struct Submission {
+  JobSpec spec;
+  /// Where it was submitted; 0 for the manager.
+  int cluster = 0;
+  /// Somebody asked for it to be stopped, or it could be preempted by the queues' policies.
+  bool may_be_stopped = false;
+  bool is_deleted = false;
+  /// What the manager has shown, which must never change.
+  std::optional<bool> shown_result;
+};
+
+/// A bound on the CPUs of some teams' pods on some clusters.
+struct Limit {
+  std::string name;
+  std::set<std::string> clusters;
+  std::set<std::string> teams;
+  /// Counts only the hub's jobs.
+  bool is_global = false;
+  int cpus = 0;
+};
+
+/// Holds what really happens against the guarantees. It looks at pods, frames, the disk and stored objects, and never
+/// into a state machine.
+class Referee {
+ public:
+  Referee(World& world, Fleet& fleet);
+
+  std::vector<Limit> limits;
+  /// By name.
+  std::map<std::string, Submission> submissions;
+  /// Rows were lost, so the hub may not know every copy.
+  bool has_lost_rows = false;
+
+  /// Why not all work has finished and been cleared away; empty if it has.
+  [[nodiscard]] std::string unfinished_business();
+
+ private:
+  void check_start(const Run& run);
+  void check_limits(const Run& run);
+  void check_stop(const Run& run);
+  void check_frame(const Cluster& worker, const std::string& frame);
+  void check_shown(const Json& job);
+  /// Whether the hub was entitled to give that run up.
+  [[nodiscard]] bool is_lost(const Run& run);
+  [[nodiscard]] std::string leftovers(Cluster& cluster);
+
+  World& world_;
+  Fleet& fleet_;
+};
+
+}  // namespace berth::simulator

@@ -1,0 +1,229 @@
+#include "e2e/simulator/seeded_run.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "common/api/names.h"
+#include "e2e/simulator/referee.h"
+
+namespace berth::simulator {
+namespace {
+
+constexpr Duration time_of_faults = 60s;
+/// Above the time for which a grant can keep a job waiting.
+constexpr Duration time_to_finish = 15min;
+
+api::Configuration configuration_for(World& world) {
+  api::Configuration configuration;
+  configuration.multi_kueue.worker_lost_timeout = 30s;
+  configuration.multi_kueue.dispatcher_name =
+      std::array<std::string_view, 4>{"", "", api::dispatchers::all_at_once, api::dispatchers::incremental}.at(
+          world.pick(0, 3));
+  configuration.multi_kueue.incremental_dispatcher_config = {.step_size = world.pick(1, 3)};
+  if (world.percent(10)) configuration.feature_gates["MultiKueueWaitForWorkloadAdmitted"] = false;
+  if (world.percent(15)) configuration.fair_sharing = {{api::PreemptionStrategy::less_than_or_equal_to_final_share}};
+  return configuration;
+}
+
+class SeededRun {
+ public:
+  explicit SeededRun(World& world)
+      : world_(world), fleet_(world, world.pick(1, 3), configuration_for(world)), referee_(world, fleet_) {}
+
+  Verdict run() {
+    build_queues();
+    fleet_.start_all();
+    world_.run(3s);
+    const int jobs = world_.pick(1, 4);
+    const int faults = world_.pick(0, 4);
+    for (int n = 0; n < jobs; ++n) plan_job(fmt::format("j{}", n));
+    for (int n = 0; n < faults; ++n) sometime([this] { inject_fault(); });
+    if (world_.percent(40)) sometime([this] { meddle(); });
+    world_.has_faults = world_.percent(85);
+    world_.run(time_of_faults);
+
+    world_.has_faults = false;
+    world_.run(time_to_finish, [this] { return pending_ == 0 && referee_.unfinished_business().empty(); });
+    if (const std::string business = referee_.unfinished_business(); !business.empty() && world_.violations().empty())
+      world_.violate(business);
+    // A link that a fault has silenced may only now be found dead, which takes a few writes to show.
+    int before = -1;
+    for (int round = 0; round < 4 && writes() != before; ++round) {
+      before = writes();
+      world_.run(6s);
+    }
+    if (writes() != before && world_.violations().empty()) world_.violate("writes go on although nothing changes");
+    return {world_.violations(), world_.fingerprint(), jobs, static_cast<int>(fleet_.runs().size()), faults};
+  }
+
+ private:
+  int writes() {
+    int total = 0;
+    for (int number = 0; number <= fleet_.workers(); ++number)
+      total += fleet_.cluster(number).api.writes + fleet_.cluster(number).api.event_writes;
+    return total;
+  }
+
+  /// The run does not end before the action has come.
+  void later(Duration delay, std::function<void()> action) {
+    ++pending_;
+    world_.after(delay, [this, action = std::move(action)] {
+      --pending_;
+      action();
+    });
+  }
+  void sometime(std::function<void()> action) { later(world_.pick(0s, 25s), std::move(action)); }
+
+  /// As a user does while the webhooks are down.
+  void insist(const std::function<control::WriteResult()>& write) {
+    if (write().message.contains("not answering")) later(1s, [this, write] { insist(write); });
+  }
+
+  void build_queues() {
+    teams_ = world_.percent(30) ? std::vector<std::string>{"red", "blue"} : std::vector<std::string>{"red"};
+    preempts_ = world_.percent(50);
+    const bool has_two_flavors = fleet_.workers() > 1 && world_.percent(30);
+    Json policy = {{"cohortName", "all"}};
+    if (preempts_) policy["preemption"] = {{"withinClusterQueue", "LowerPriority"}, {"reclaimWithinCohort", "Any"}};
+    if (world_.percent(20)) policy["queueingStrategy"] = "StrictFIFO";
+    const std::set<std::string> teams(teams_.begin(), teams_.end());
+    const auto team_count = static_cast<int>(teams_.size());
+
+    std::vector<std::string> names;
+    std::map<std::string, std::set<std::string>> clusters_by_flavor;
+    for (int number = 1; number <= fleet_.workers(); ++number) {
+      Cluster& worker = fleet_.cluster(number);
+      const std::string flavor = has_two_flavors && number % 2 == 0 ? "h100" : "a100";
+      // The first can hold any job.
+      const int cpus = world_.pick(number == 1 ? 2 : 1, 3);
+      for (const std::string& team : teams_) create_queue(worker.api, {team, {{flavor, cpus}}, {}, policy});
+      referee_.limits.push_back({worker.api.name(), {worker.api.name()}, teams, false, cpus * team_count});
+      names.push_back(worker.api.name());
+      clusters_by_flavor[flavor].insert(worker.api.name());
+      worker.skew = world_.percent(50) ? world_.pick(0s, 10min) - 5min : 0s;
+    }
+    QueueSpec global{.checks = {std::string(federation_check)}, .more = policy};
+    for (const auto& [flavor, clusters] : clusters_by_flavor) {
+      global.quota.emplace_back(flavor, world_.pick(2, 4));
+      referee_.limits.push_back(
+          {"the global " + flavor, clusters, teams, true, global.quota.back().second * team_count});
+    }
+    for (const std::string& team : teams_) {
+      global.team = team;
+      create_queue(fleet_.manager().api, global);
+    }
+    create_federation(fleet_.manager().api, names);
+    fleet_.manager().skew = world_.percent(50) ? world_.pick(0s, 10min) - 5min : 0s;
+  }
+
+  void plan_job(const std::string& name) {
+    Submission submission{.cluster = world_.percent(20) ? 1 : 0};
+    JobSpec& spec = submission.spec;
+    spec = {.name = name,
+            .pods = world_.pick(1, 2),
+            .priority = world_.percent(50) ? "low" : "high",
+            .team = teams_.at(world_.pick(0, static_cast<int>(teams_.size()) - 1)),
+            .run_time = world_.percent(15) ? world_.pick(40s, 90s) : world_.pick(0s, 20s),
+            .stop_time = world_.pick(0s, 6s),
+            .on_worker_lost = std::array{"", "", "Wait", "Fence"}.at(world_.pick(0, 3))};
+    if (world_.percent(15)) make_at(spec.more, {"metadata", "annotations", script::fails}) = "true";
+    if (world_.percent(30)) make_at(spec.more, {"metadata", "annotations", script::is_uneven}) = "true";
+    if (world_.percent(20)) make_at(spec.more, {"spec", "ttlSecondsAfterFinished"}) = 0;
+    submission.may_be_stopped = preempts_ && (spec.priority == "low" || teams_.size() > 1);
+    later(world_.pick(0s, 10s), [this, submission] {
+      (referee_.submissions[submission.spec.name] = submission).may_be_stopped |= has_drained_;
+      insist(
+          [this, submission] { return fleet_.cluster(submission.cluster).api.create(job_manifest(submission.spec)); });
+    });
+  }
+
+  void meddle() {
+    if (referee_.submissions.empty()) return;
+    Submission& target =
+        std::next(referee_.submissions.begin(), world_.pick(0, static_cast<int>(referee_.submissions.size()) - 1))
+            ->second;
+    ApiServer& server = fleet_.cluster(target.cluster).api;
+    const Json workload = workload_of(server, target.spec.name);
+    if (workload.is_null()) return;
+    const api::ObjectKey key = key_of(workload);
+    const Duration pause = world_.pick(0s, 15s);
+    const auto for_a_while = [&](ApiServer& where, const api::ObjectKey& object, const Json& change, const Json& undo) {
+      if (where.patch(object, change).is_ok())
+        later(pause,
+              [this, &where, object, undo] { insist([&where, object, undo] { return where.patch(object, undo); }); });
+    };
+    target.may_be_stopped = true;
+    const int choice = world_.pick(0, 5);
+    if (choice == 0) {
+      for_a_while(server, key, R"({"spec": {"active": false}})"_json, R"({"spec": {"active": true}})"_json);
+    } else if (choice == 1) {
+      server.remove(key, "Orphan");
+    } else if (choice == 2) {
+      target.is_deleted = true;
+      server.remove({&api::kinds::job, target.spec.team, target.spec.name},
+                    world_.percent(50) ? "Orphan" : "Background");
+    } else if (choice == 3) {
+      for (auto& [name, submission] : referee_.submissions) submission.may_be_stopped = true;
+      has_drained_ = true;
+      for_a_while(fleet_.cluster(world_.pick(0, fleet_.workers())).api,
+                  {&api::kinds::cluster_queue, "", target.spec.team},
+                  R"({"spec": {"stopPolicy": "HoldAndDrain"}})"_json, R"({"spec": {"stopPolicy": "None"}})"_json);
+    } else if (choice == 4) {
+      server.patch(key, {{"spec", {{"priority", world_.percent(50) ? 1 : 1000}}}});
+    } else if (target.cluster == 0) {
+      fleet_.cluster(world_.pick(1, fleet_.workers()))
+          .api.remove({&api::kinds::job, target.spec.team, target.spec.name});
+    }
+  }
+
+  void inject_fault() {
+    const int number = world_.pick(0, fleet_.workers());
+    const int worker = world_.pick(1, fleet_.workers());
+    const Duration length = world_.percent(30) ? world_.pick(30s, 70s) : world_.pick(100ms, 12s);
+    const int choice = world_.pick(0, 9);
+    if (choice <= 2) {
+      fleet_.doom(number);
+    } else if (choice <= 4) {
+      fleet_.crash(number);
+      later(length, [this, number] { fleet_.start(number); });
+    } else if (choice <= 6) {
+      fleet_.set_network(worker, static_cast<Network>(world_.pick(1, 3)));
+      later(length, [this, worker] { fleet_.set_network(worker, Network::sound); });
+    } else if (choice == 7) {
+      // The database is lost, or put back as it was a little while ago.
+      later(world_.pick(0s, 10s), [this, length, backup = world_.percent(50) ? fleet_.disk : Fleet::Rows{}] {
+        fleet_.crash(0);
+        fleet_.disk = backup;
+        referee_.has_lost_rows = true;
+        later(length, [this] { fleet_.start(0); });
+      });
+    } else {
+      bool& is_out = choice == 8 ? fleet_.cluster(number).api.is_down : fleet_.is_disk_stalled;
+      is_out = true;
+      later(length, [this, &is_out] {
+        fleet_.update_outages();
+        is_out = false;
+      });
+    }
+  }
+
+  World& world_;
+  Fleet fleet_;
+  Referee referee_;
+  std::vector<std::string> teams_;
+  bool preempts_ = false;
+  bool has_drained_ = false;
+  int pending_ = 0;
+};
+
+}  // namespace
+
+Verdict run_seed(std::uint64_t seed, Bug bug, bool is_verbose) {
+  World world(seed);
+  world.bug = bug;
+  world.is_verbose = is_verbose;
+  return SeededRun(world).run();
+}
+
+}  // namespace berth::simulator

@@ -1,0 +1,111 @@
+#include "hub/federation/hub.h"
+
+#include <gmock/gmock.h>
+
+#include "common/jobs/lifecycle.h"
+
+// Agents that misbehave, and the stored form. Whole stories with real agents are in e2e/simulator.
+namespace berth::hub {
+namespace {
+
+using testing::HasSubstr;
+
+/// Version 1 of the stored form, with every field. Later releases must still read it.
+const Json stored_record = R"({
+    "job": {"apiVersion": "batch/v1", "kind": "Job", "namespace": "team", "name": "a", "uid": "u"},
+    "phase": "Started", "attempt": "2@old", "attempts": 3, "cluster": "east", "placedAt": "2030-01-01T00:00:00.000000Z",
+    "reservation": {"clusterQueue": "global", "podSetAssignments": [{"name": "main", "count": 1}]},
+    "workerAdmission": {"clusterQueue": "local", "podSetAssignments": [{"name": "main", "count": 1}]},
+    "fenceWait": "15m40s", "lastStatus": {"active": 1}, "carried": {"failed": 1}, "leftovers": ["west"],
+    "grant": {"cluster": "west", "until": "2030-01-01T00:05:00.000000Z"}})"_json;
+
+TEST(Record, KeepsItsStoredForm) {
+  EXPECT_EQ(Json::parse(encode(decode_record(dump(stored_record)).value())), stored_record);
+  EXPECT_THAT(Hub({}, "e").load({.namespace_ = "team", .name = "a", .state = "{}"}).error().message,
+              HasSubstr("team/a"));
+}
+
+class HubTest : public testing::Test {
+ protected:
+  HubTest() {
+    EXPECT_TRUE(hub.load({.state = dump(stored_record)}));
+    for (const char* name : {"east", "west"}) register_cluster(name, "key");
+    for (const control::Watch& watch : hub.watches()) hub.on(control::Listed{watch.kind});
+    EXPECT_EQ(closings(), "");
+    for (const auto& [link, name] : {std::pair(1, "east"), std::pair(2, "west")}) {
+      hub.connected(link, {name, "key"}, now);
+      say(link, R"({"type": "hello", "version": 1, "instance": "first"})");
+    }
+    say(1, report("Started") + R"(, {"type": "synced"})");
+    say(2, R"({"type": "synced"})");
+    EXPECT_EQ(closings(), "");
+  }
+
+  void register_cluster(const std::string& name, const std::string& key, bool is_removal = false) {
+    Json cluster = {{"metadata", {{"name", name}, {"uid", name}, {"resourceVersion", std::to_string(++version)}}}};
+    make_at(cluster, {"spec", "clusterSource", "agent"}) = Json::object();
+    make_at(cluster, {"status", "agent", "keyFingerprint"}) = key;
+    hub.on({{&api::kinds::multi_kueue_cluster, "", name}, std::make_shared<const Json>(cluster), is_removal});
+  }
+  static std::string report(const char* stage) {
+    return dump({{"type", "report"}, {"job", stored_record["job"]}, {"attempt", "2@old"}, {"stage", stage}});
+  }
+  void say(LinkId link, const std::string& messages) {
+    hub.received(link, fmt::format(R"({{"seq": {}, "ack": 0, "messages": [{}]}})", ++frames[link], messages), now);
+  }
+  std::string closings() {
+    std::string text;
+    for (const Closing& closing : hub.step(now).closings) text += fmt::format("{}: {};", closing.link, closing.reason);
+    return text;
+  }
+
+  Hub hub{{}, "new"};
+  Time now;
+  int version = 0;
+  std::map<LinkId, int> frames;
+};
+
+TEST_F(HubTest, AnAgentThatSpeaksForAnothersJobIsShutOutAlone) {
+  say(2, report("Gone"));
+  EXPECT_EQ(closings(), "2: attempt 2@old of team/a was not placed on this cluster;");
+  const control::Entry& entry =
+      hub.site().entries().at({&api::kinds::workload, "team", jobs::workload_name(api::kinds::job, "a", "u")});
+  EXPECT_TRUE(entry.is_occupying);
+}
+
+TEST_F(HubTest, AMalformedFrameClosesOnlyItsOwnLink) {
+  say(2, R"({"type": "report"})");
+  EXPECT_EQ(closings(), "2: malformed message: report.job: is missing;");
+}
+
+TEST_F(HubTest, ASecondAgentOfOneNameIsRefusedButTheFirstMayDialAgain) {
+  hub.connected(3, {"east", "key"}, now);
+  say(3, R"({"type": "hello", "version": 1, "instance": "second"})");
+  EXPECT_EQ(closings(), R"(3: another agent is connected as cluster "east";)");
+  hub.connected(4, {"east", "key"}, now);
+  say(4, R"({"type": "hello", "version": 1, "instance": "first"})");
+  EXPECT_EQ(closings(), "1: the agent has connected again;");
+}
+
+TEST_F(HubTest, OnlyTheRecordedKeyOfARegisteredClusterGetsIn) {
+  hub.connected(3, {"north", "key"}, now);
+  EXPECT_THAT(closings(), HasSubstr(R"(3: there is no MultiKueueCluster "north")"));
+  hub.connected(4, {"east", "stolen"}, now);
+  EXPECT_THAT(closings(), HasSubstr("4: this key is not the one that joined"));
+  register_cluster("west", "replacement");
+  EXPECT_THAT(closings(), HasSubstr("2: this key is not the one that joined"));
+  register_cluster("east", "key", true);
+  EXPECT_THAT(closings(), HasSubstr("1: there is no MultiKueueCluster"));
+}
+
+TEST_F(HubTest, AnAgentMustGreetInAVersionThatTheHubSpeaks) {
+  hub.connected(3, {"east", "key"}, now);
+  say(3, R"({"type": "synced"})");
+  EXPECT_EQ(closings(), "3: the first message must be a hello;");
+  hub.connected(4, {"east", "key"}, now);
+  say(4, R"({"type": "hello", "version": 0, "instance": "first"})");
+  EXPECT_THAT(closings(), HasSubstr("upgrade the agent"));
+}
+
+}  // namespace
+}  // namespace berth::hub
