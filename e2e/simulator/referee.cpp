@@ -43,10 +43,12 @@ void Referee::check_start(const Run& run) {
     world_.violate(fmt::format("{} runs on {}", run.job, run.cluster));
   for (const Run& other : fleet_.runs()) {
     if (&other == &run || other.job != run.job || (other.end && !other.result)) continue;
+    // Deleting a Job makes it fail, so a failure that is first seen after the deletion is not taken as its own.
+    if (submission.has_copy_deleted && other.result == false) continue;
     // A fence holds as long as the agent lives and reaches its API server. It cannot bring back an unreported result.
     const auto is_excused = [&](const Run& lost) {
-      const bool is_fence_sound = submission.spec.on_worker_lost == "Fence" &&
-                                  fleet_.cluster(lost.cluster).helpless_at < lost.start - longest_lag;
+      const bool is_fence_sound =
+          submission.spec.on_worker_lost == "Fence" && fleet_.cluster(lost.cluster).helpless_at < lost.start;
       return is_lost(lost) && (other.end || !is_fence_sound);
     };
     if (is_excused(other) || is_excused(run)) continue;

@@ -18,6 +18,7 @@ struct Submission {
   /// Somebody asked for it to be stopped, or it could be preempted by the queues' policies.
   bool may_be_stopped = false;
   bool is_deleted = false;
+  bool has_copy_deleted = false;
   /// What the manager has shown, which must never change.
   std::optional<bool> shown_result;
 };

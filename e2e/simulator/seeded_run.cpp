@@ -35,12 +35,21 @@ class SeededRun {
     build_queues();
     fleet_.start_all();
     world_.run(3s);
+    loses_a_worker_ = fleet_.workers() > 1 && world_.percent(15);
     const int jobs = world_.pick(1, 4);
     const int faults = world_.pick(0, 4);
     for (int n = 0; n < jobs; ++n) plan_job(fmt::format("j{}", n));
     for (int n = 0; n < faults; ++n) sometime([this] { inject_fault(); });
+    if (loses_a_worker_) {
+      later(world_.pick(8s, 15s), [this] { partition(busy_worker(), world_.pick(25s, 90s)); });
+    }
     if (world_.percent(40)) sometime([this] { meddle(); });
     world_.has_faults = world_.percent(85);
+    if (world_.percent(20)) {
+      world_.slow_percent *= 3;
+      world_.api_fault_percent *= 4;
+      world_.frame_fault_percent *= 4;
+    }
     world_.run(time_of_faults);
 
     world_.has_faults = false;
@@ -80,6 +89,27 @@ class SeededRun {
     if (write().message.contains("not answering")) later(1s, [this, write] { insist(write); });
   }
 
+  std::vector<std::string> maybe_add_check(ApiServer& server) {
+    if (!world_.percent(10)) return {};
+    create_check(server, "own");
+    pass_checks(server);
+    return {"own"};
+  }
+
+  /// Plays that check's controller, whose writes also conflict with Berth's.
+  void pass_checks(ApiServer& server) {
+    for (Json& workload : server.list(api::kinds::workload)) {
+      if (true_condition(workload, "QuotaReserved") == nullptr) continue;
+      Json& checks = workload["status"]["admissionChecks"];
+      for (Json& check : checks) {
+        if (string_at(check, {"name"}) != "own" || string_at(check, {"state"}) != "Pending") continue;
+        check["state"] = world_.fault(15) ? "Retry" : "Ready";
+        server.patch(key_of(workload), {{"status", {{"admissionChecks", checks}}}});
+      }
+    }
+    world_.after(world_.pick(500ms, 4s), [this, &server] { pass_checks(server); });
+  }
+
   void build_queues() {
     teams_ = world_.percent(30) ? std::vector<std::string>{"red", "blue"} : std::vector<std::string>{"red"};
     preempts_ = world_.percent(50);
@@ -97,13 +127,15 @@ class SeededRun {
       const std::string flavor = has_two_flavors && number % 2 == 0 ? "h100" : "a100";
       // The first can hold any job.
       const int cpus = world_.pick(number == 1 ? 2 : 1, 3);
-      for (const std::string& team : teams_) create_queue(worker.api, {team, {{flavor, cpus}}, {}, policy});
+      const std::vector<std::string> checks = maybe_add_check(worker.api);
+      for (const std::string& team : teams_) create_queue(worker.api, {team, {{flavor, cpus}}, checks, policy});
       referee_.limits.push_back({worker.api.name(), {worker.api.name()}, teams, false, cpus * team_count});
       names.push_back(worker.api.name());
       clusters_by_flavor[flavor].insert(worker.api.name());
       worker.skew = world_.percent(50) ? world_.pick(0s, 10min) - 5min : 0s;
     }
-    QueueSpec global{.checks = {std::string(federation_check)}, .more = policy};
+    QueueSpec global{.checks = maybe_add_check(fleet_.manager().api), .more = policy};
+    global.checks.emplace_back(federation_check);
     for (const auto& [flavor, clusters] : clusters_by_flavor) {
       global.quota.emplace_back(flavor, world_.pick(2, 4));
       referee_.limits.push_back(
@@ -124,7 +156,7 @@ class SeededRun {
             .pods = world_.pick(1, 2),
             .priority = world_.percent(50) ? "low" : "high",
             .team = teams_.at(world_.pick(0, static_cast<int>(teams_.size()) - 1)),
-            .run_time = world_.percent(15) ? world_.pick(40s, 90s) : world_.pick(0s, 20s),
+            .run_time = world_.percent(loses_a_worker_ ? 60 : 10) ? world_.pick(40s, 90s) : world_.pick(0s, 20s),
             .stop_time = world_.pick(0s, 6s),
             .on_worker_lost = std::array{"", "", "Wait", "Fence"}.at(world_.pick(0, 3))};
     if (world_.percent(15)) make_at(spec.more, {"metadata", "annotations", script::fails}) = "true";
@@ -172,14 +204,29 @@ class SeededRun {
     } else if (choice == 4) {
       server.patch(key, {{"spec", {{"priority", world_.percent(50) ? 1 : 1000}}}});
     } else if (target.cluster == 0) {
+      target.has_copy_deleted = true;
       fleet_.cluster(world_.pick(1, fleet_.workers()))
           .api.remove({&api::kinds::job, target.spec.team, target.spec.name});
     }
   }
 
+  int busy_worker() {
+    for (int number = fleet_.workers(); number > 1; --number) {
+      const auto is_there = [&](const Run& run) {
+        return !run.end && run.cluster == fleet_.cluster(number).api.name();
+      };
+      if (std::ranges::any_of(fleet_.runs(), is_there)) return number;
+    }
+    return 1;
+  }
+
+  void partition(int worker, Duration length) {
+    fleet_.set_network(worker, static_cast<Network>(world_.pick(1, 3)));
+    later(length, [this, worker] { fleet_.set_network(worker, Network::sound); });
+  }
+
   void inject_fault() {
     const int number = world_.pick(0, fleet_.workers());
-    const int worker = world_.pick(1, fleet_.workers());
     const Duration length = world_.percent(30) ? world_.pick(30s, 70s) : world_.pick(100ms, 12s);
     const int choice = world_.pick(0, 9);
     if (choice <= 2) {
@@ -188,8 +235,7 @@ class SeededRun {
       fleet_.crash(number);
       later(length, [this, number] { fleet_.start(number); });
     } else if (choice <= 6) {
-      fleet_.set_network(worker, static_cast<Network>(world_.pick(1, 3)));
-      later(length, [this, worker] { fleet_.set_network(worker, Network::sound); });
+      partition(world_.pick(1, fleet_.workers()), length);
     } else if (choice == 7) {
       // The database is lost, or put back as it was a little while ago.
       later(world_.pick(0s, 10s), [this, length, backup = world_.percent(50) ? fleet_.disk : Fleet::Rows{}] {
@@ -214,6 +260,7 @@ class SeededRun {
   std::vector<std::string> teams_;
   bool preempts_ = false;
   bool has_drained_ = false;
+  bool loses_a_worker_ = false;
   int pending_ = 0;
 };
 

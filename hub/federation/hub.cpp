@@ -205,8 +205,9 @@ void Hub::drive(control::Subject& subject) {
 void Hub::save(Dispatch& dispatch, bool is_job_up_to_date) {
   const Record& record = dispatch.record;
   Entry& entry = *dispatch.entry;
-  const bool is_needed = record.is_under_way() || !record.leftovers.empty() || record.grant ||
-                         (dispatch.stored && (!is_job_up_to_date || (entry.hold && entry.hold->admitted_at)));
+  const bool is_needed =
+      record.is_under_way() || !record.leftovers.empty() || record.grant ||
+      (dispatch.stored && (!is_job_up_to_date || (entry.hold && entry.hold->admitted_at && !entry.ending)));
   if (is_needed && dispatch.stored != record && entry.adapter != nullptr) {
     dispatch.stored = record;
     const std::string& queue = record.reservation ? record.reservation->cluster_queue : "";
