@@ -1,1 +1,1 @@
-berth_library(joining USES berth_runtime)
+berth_library(joining USES berth_runtime TESTS_USE berth_storage)
