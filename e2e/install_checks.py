@@ -112,6 +112,8 @@ def the_webhook_warns_and_refuses(team: Team) -> None:
         assert error.status == 422 and "Fence" in error.body, str(error)
     else:
         raise AssertionError("a misspelt policy was accepted")
+    annotate = ("kubectl", "annotate", "clusterqueue", team.name, "berth.dev/on-worker-lost=wait")
+    assert 'did you mean "Wait"' in run(team.fleet.manager, *annotate, succeeds=False)
 
 
 @group("install")

@@ -66,8 +66,12 @@ void validate_labels(const Json& job, api::FieldErrors& errors) {
     errors.push_back({jobs::label_path(api::labels::max_exec_time_seconds),
                       fmt::format("{} is not a whole number of seconds above 0", dump(limit))});
   }
+}
+
+/// A misspelt policy must not quietly mean the default, which can run a job twice.
+void validate_lost_policy(const Json& object, api::FieldErrors& errors) {
   constexpr std::string_view policies[] = {"Requeue", "Wait", "Fence"};
-  if (const std::string& policy = jobs::annotation(job, api::annotations::on_worker_lost);
+  if (const std::string& policy = jobs::annotation(object, api::annotations::on_worker_lost);
       !policy.empty() && std::ranges::count(policies, policy) == 0) {
     errors.push_back(
         {jobs::annotation_path(api::annotations::on_worker_lost),
@@ -108,6 +112,7 @@ Findings validate_job(const Site& site, const jobs::Adapter& adapter, const Json
   if (!is_managed || !at(job, {"metadata", "deletionTimestamp"}).is_null()) return findings;
 
   validate_labels(job, findings.errors);
+  validate_lost_policy(job, findings.errors);
   if (const jobs::PodSetSources sources = adapter.pod_sets(job); !sources) {
     std::ranges::copy(sources.error(), std::back_inserter(findings.errors));
   }
@@ -155,7 +160,9 @@ void mutate(const Site& site, const api::Kind& kind, Json& object, const Json* o
 
 Findings validate(const Site& site, const api::Kind& kind, const Json& object, const Json* old) {
   if (const jobs::Adapter* adapter = site.adapter_for(&kind)) return validate_job(site, *adapter, object, old);
-  return {.errors = api::validate_object(kind, object, old, site.configuration())};
+  Findings findings{.errors = api::validate_object(kind, object, old, site.configuration())};
+  if (&kind == &api::kinds::cluster_queue) validate_lost_policy(object, findings.errors);
+  return findings;
 }
 
 Json answer_review(const Site& site, std::string_view path, const Json& request) {

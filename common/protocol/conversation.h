@@ -25,6 +25,7 @@ class Conversation {
   explicit Conversation(Time now) : progress_at_(now) {}
 
   void say(const Out& message);
+  [[nodiscard]] bool has_frames() const { return !batches_.empty(); }
   /// The frames for all that was said since the last call.
   [[nodiscard]] std::vector<std::string> take_frames();
   /// After a failure the link must be closed.

@@ -232,6 +232,24 @@ TEST_F(Federation, BestFitAsksOnlyTheTightestClusterWithRoom) {
   for (const int worker : {1, 2, 4, 5, 6}) EXPECT_THAT(told(worker, "offer"), IsEmpty());
 }
 
+TEST_F(Federation, BestFitAsksFewClustersOfAFullFleetAndFindsRoomWhereverItAppears) {
+  make_fleet(100, std::vector<int>(24, 1));
+  for (int n = 0; n < 24; ++n) submit({.name = "j" + std::to_string(n)});
+  const auto offers = [&] {
+    std::size_t total = 0;
+    for (int worker = 1; worker <= 24; ++worker) total += told(worker, "offer").size();
+    return total;
+  };
+  EXPECT_EQ(offers(), 24);
+  submit({.name = "a"});
+  run();
+  EXPECT_EQ(offers(), 24 + 16);
+  for (int n = 0; n < 24; ++n) {
+    if (const std::string name = "j" + std::to_string(n); where(name) == "worker24") finish(name);
+  }
+  EXPECT_EQ(where("a"), "worker24");
+}
+
 TEST_F(Federation, IncrementalWidensStepByStepInTheConfigsOrder) {
   configuration.multi_kueue.dispatcher_name = api::dispatchers::incremental;
   configuration.multi_kueue.incremental_dispatcher_config = {.step_size = 1};

@@ -38,6 +38,10 @@ struct Offered {
   std::int64_t answer_number = 0;
 
   [[nodiscard]] bool says(protocol::Verdict verdict) const { return answer && answer->verdict == verdict; }
+  /// On these terms the worker will never admit it.
+  [[nodiscard]] bool is_of_no_use() const {
+    return says(protocol::Verdict::never) || (says(protocol::Verdict::waiting) && answer->needs_excluded_flavor);
+  }
 };
 
 /// The search for a worker, which starts afresh for each reservation.

@@ -14,6 +14,8 @@ constexpr Duration patience = 1s;
 constexpr Duration incremental_round = 5min;
 /// The search stops at this many clusters with room, so that a job's cost does not grow with the fleet.
 constexpr std::size_t enough_candidates = 16;
+/// In a fleet with no room, that many more are asked at this interval, in case one of them could preempt.
+constexpr Duration full_fleet_round = 30s;
 
 using Amounts = std::map<std::string, std::int64_t>;
 
@@ -72,6 +74,11 @@ constexpr auto only_look = [](const protocol::FreeQuota&, std::int64_t) {};
 const Offered* offer_to(const Negotiation& negotiation, const Worker* worker) {
   const auto it = negotiation.offers.find(worker->name);
   return it == negotiation.offers.end() ? nullptr : &it->second;
+}
+
+bool has_a_chance(const Negotiation& negotiation, const Worker* worker) {
+  const Offered* offered = offer_to(negotiation, worker);
+  return worker->is_connected() && (offered == nullptr || !offered->is_of_no_use());
 }
 
 }  // namespace
@@ -136,8 +143,14 @@ std::optional<Time> Dispatcher::widen_by_fit(Negotiation& negotiation, const Wis
   cursor_ = (cursor_ + seen) % workers.size();
   if (ranked.empty()) return std::nullopt;
   std::ranges::sort(ranked);
-  // With no room anywhere, every cluster's answer is needed to tell who could preempt or can never take it.
-  const std::size_t count = with_room == 0 ? ranked.size() : std::min(wanted, with_room);
+  const bool is_hopeful =
+      std::ranges::any_of(nominated, [&](const Worker* worker) { return has_a_chance(negotiation, worker); });
+  if (with_room == 0 && is_hopeful && nominated.size() >= enough_candidates &&
+      now < negotiation.widened_at + full_fleet_round) {
+    return now + patience;  // To see whether another has reported room.
+  }
+  // With no room anywhere, several answers are needed to tell who could preempt most cheaply.
+  const std::size_t count = with_room == 0 ? std::min(ranked.size(), enough_candidates) : std::min(wanted, with_room);
   for (const auto& [fit, index] : std::span(ranked).first(count)) {
     nominated.push_back(workers[index]);
     // Until the worker reports again, so that a burst of jobs does not all go for the same gap.
@@ -157,13 +170,10 @@ std::optional<Time> Dispatcher::widen_by_step(Negotiation& negotiation, std::spa
   std::ranges::copy_if(workers, std::back_inserter(rest),
                        [&](const Worker* w) { return std::ranges::count(nominated, w) == 0; });
   if (!keeps_config_order_) std::ranges::sort(rest, {}, &Worker::name);
-  const auto has_a_chance = [&](const Worker* worker) {
-    const Offered* offered = offer_to(negotiation, worker);
-    return worker->is_connected() && (offered == nullptr || !offered->says(protocol::Verdict::never));
-  };
+  const auto is_hopeful = [&](const Worker* worker) { return has_a_chance(negotiation, worker); };
   // A round whose clusters are all unreachable, or can never take the job, is not sat out.
   for (std::span<Worker*> left(rest); !left.empty();) {
-    if (now < negotiation.widened_at + incremental_round && std::ranges::any_of(nominated, has_a_chance)) {
+    if (now < negotiation.widened_at + incremental_round && std::ranges::any_of(nominated, is_hopeful)) {
       return negotiation.widened_at + incremental_round;
     }
     const std::size_t step = std::min(step_size_, left.size());

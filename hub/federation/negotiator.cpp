@@ -195,10 +195,10 @@ std::optional<Winner> Negotiator::find_winner(const Round& round) {
       return Winner{offered.worker, taken, std::move(*booking)};
     } else {
       // Each flavor had room on its own, but not this mix of them.
-      for (std::size_t i = 0; i < booking->pod_set_assignments.size(); ++i) {
+      const auto& reserved = round.reservation->pod_set_assignments;
+      for (std::size_t i = 0; i < std::min(booking->pod_set_assignments.size(), reserved.size()); ++i) {
         for (const auto& [resource, flavor] : booking->pod_set_assignments[i].flavors) {
-          if (flavor != api::value_of(round.reservation->pod_set_assignments.at(i).flavors, resource))
-            negotiation.unbookable_flavors.insert(flavor);
+          if (flavor != api::value_of(reserved[i].flavors, resource)) negotiation.unbookable_flavors.insert(flavor);
         }
       }
       offered.answer = {.verdict = Verdict::waiting,
@@ -255,9 +255,7 @@ void Negotiator::judge_refusals(const Round& round) {
     break_off(round.dispatch);
     return;
   }
-  const auto is_of_no_use = [&](const auto& pair) {
-    return says_never(pair) || (pair.second.says(Verdict::waiting) && pair.second.answer->needs_excluded_flavor);
-  };
+  const auto is_of_no_use = [](const auto& pair) { return pair.second.is_of_no_use(); };
   if (connected == 0 || negotiation.offers.size() != connected ||
       !std::ranges::all_of(negotiation.offers, is_of_no_use))
     return;

@@ -15,6 +15,7 @@ using namespace std::chrono_literals;
 using control::Entry;
 
 constexpr Duration capacity_interval = 100ms;
+constexpr std::size_t few_queues = 8;
 
 control::Watch lease_watch(const Settings& settings) {
   return {.kind = &api::kinds::lease,
@@ -218,7 +219,9 @@ void Agent::report_capacity(Time now) {
     if (is_allowed)
       uplink_.say(protocol::Route{name.first, name.second, queue != nullptr ? queue->spec.cluster_queue : ""});
   }
-  if (unreported_queues_.empty() || now < capacity_due_) return;
+  // Room goes along with the news that freed it, as the hub will at once look for a place for the next job.
+  const bool rides_along = uplink_.has_frames() && unreported_queues_.size() <= few_queues;
+  if (unreported_queues_.empty() || (now < capacity_due_ && !rides_along)) return;
   capacity_due_ = now + capacity_interval;
   for (const std::string& name : std::exchange(unreported_queues_, {})) {
     protocol::Capacity capacity{.cluster_queue = name};

@@ -33,6 +33,7 @@ class Uplink {
   /// When the latest heartbeat that the hub acknowledged was sent: the hub has heard this agent since.
   [[nodiscard]] Time heard_at() const { return heard_at_; }
 
+  [[nodiscard]] bool has_frames() const { return is_open() && conversation_->has_frames(); }
   [[nodiscard]] std::vector<std::string> take_frames();
   [[nodiscard]] std::optional<std::string> take_closing() { return std::exchange(closing_, std::nullopt); }
 
