@@ -6,6 +6,12 @@
 namespace berth::admission {
 namespace {
 
+std::uint64_t fnv1a(std::string_view text) {
+  std::uint64_t hash = 0xcbf29ce484222325;
+  for (const char c : text) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3;
+  return hash;
+}
+
 void add_once(std::vector<Cell*>& cells, Cell* cell) {
   if (std::ranges::find(cells, cell) == cells.end()) cells.push_back(cell);
 }
@@ -94,13 +100,17 @@ void Assigner::assign_counts(const Attempt& attempt, Assignment& result) {
   result.seats.clear();
   result.unplaced = nullptr;
   result.victims.clear();
+  trial_ = {};
 
+  bool is_fit = true;
   for (const Unit& unit : plan.units) {
     if (std::ranges::any_of(unit.uncovered, [&](const auto& request) { return result.counts[request.first] > 0; })) {
       return;
     }
     for (std::size_t index = unit.first_search; index < unit.end_search; ++index) {
-      if (choose_flavor(attempt, index, result)) continue;
+      const Access access = choose_flavor(attempt, index, result);
+      is_fit &= access == Access::fit;
+      if (access != Access::no_fit) continue;
       std::ranges::fill(std::span(result.resume_from).subspan(unit.first_search), 0);
       return;
     }
@@ -111,7 +121,9 @@ void Assigner::assign_counts(const Attempt& attempt, Assignment& result) {
       }
     }
   }
-  result.outcome = result.lacking.empty() ? Outcome::fits : Outcome::needs_victims;
+  // Under PreemptionOverBorrowing a resource that fits by borrowing rates worse than one that lacks room, and stands
+  // for the flavor. Kueue then seeks no victims, and skips the workload in every cycle until there is room.
+  result.outcome = (mode == Mode::as_kueue ? is_fit : result.lacking.empty()) ? Outcome::fits : Outcome::needs_victims;
   if (plan.places_pods && !attempt.queue.is_placement_delayed) place(attempt, result);
   if (result.outcome == Outcome::needs_victims) find_victims(attempt, result);
 }
@@ -127,14 +139,27 @@ bool Assigner::is_better(Rating a, Rating b, const api::FlavorFungibility& fungi
   return merit(a) > merit(b);
 }
 
-bool Assigner::choose_flavor(const Attempt& attempt, std::size_t index, Assignment& result) {
+std::uint32_t Assigner::first_flavor(const Attempt& attempt, std::size_t index) const {
+  if (attempt.resume_from.empty()) return 0;
+  if (mode == Mode::live) return attempt.resume_from[index];
+  // Kueue looks the position up under a group's first pod set and the resource whose name has the lowest hash. If that
+  // pod set does not request it, the search starts over.
+  const Search& search = attempt.plan.searches[index];
+  const auto key = std::ranges::min_element(search.needs, {}, [&](const Search::Need& need) {
+    return fnv1a(names_.resources.name(search.group->resources[need.column]));
+  });
+  const Unit& unit = *std::ranges::upper_bound(attempt.plan.units, index, {}, &Unit::end_search);
+  return key->parts.front().pod_set == unit.pod_sets.front() ? attempt.resume_from[index] : 0;
+}
+
+Assigner::Access Assigner::choose_flavor(const Attempt& attempt, std::size_t index, Assignment& result) {
   const Search& search = attempt.plan.searches[index];
   const api::FlavorFungibility& fungibility = attempt.queue.spec.flavor_fungibility;
   constexpr auto try_next = api::FlavorFungibilityPolicy::try_next_flavor;
   const auto end = static_cast<std::uint32_t>(search.objections.size());
   Rating best;
   int best_height = 0;
-  for (std::uint32_t flavor = attempt.resume_from.empty() ? 0 : attempt.resume_from[index]; flavor < end; ++flavor) {
+  for (std::uint32_t flavor = first_flavor(attempt, index); flavor < end; ++flavor) {
     if (search.objections[flavor] != Objection::none) continue;
     if (!attempt.pinned.empty() && attempt.pinned[index] != flavor) continue;
     Rating worst{.access = Access::fit};
@@ -164,10 +189,10 @@ bool Assigner::choose_flavor(const Attempt& attempt, std::size_t index, Assignme
       break;
     }
   }
-  if (best.access == Access::no_fit) return false;
+  if (best.access == Access::no_fit) return best.access;
   result.height = std::max(result.height, best_height);
   for (Cell* cell : best_lacking_) add_once(result.lacking, cell);
-  return true;
+  return best.access;
 }
 
 Assigner::Rating Assigner::rate(const Attempt& attempt, Cell& cell, Amount amount) {
@@ -181,8 +206,8 @@ Assigner::Rating Assigner::rate(const Attempt& attempt, Cell& cell, Amount amoun
       (shares_fairly() && policies.reclaim_within_cohort != api::PreemptionPolicy::never);
   if (amount > cell.subtree && !now.is_owed && !preempts_while_borrowing) return {};
 
-  const Charge wanted{&cell, amount};
-  finder_.find({attempt.workload, attempt.queue, {&wanted, 1}, {&wanted.cell, 1}, {}, attempt.preferred_place},
+  trial_ = {&cell, amount};
+  finder_.find({attempt.workload, attempt.queue, {&trial_, 1}, {&trial_.cell, 1}, {}, attempt.preferred_place},
                trial_victims_);
   if (trial_victims_.empty()) return {Access::no_victims, now.height};
   Rating rating{.access = Access::reclaim};
@@ -225,9 +250,17 @@ void Assigner::place(const Attempt& attempt, Assignment& result) {
 
 void Assigner::find_victims(const Attempt& attempt, Assignment& result) {
   to_free_.clear();
-  std::ranges::copy_if(result.charges, std::back_inserter(to_free_), [](const Charge& wanted) {
-    return wanted.amount > 0 && wanted.cell->slot.resource != pods_resource;
+  // Kueue chooses victims without regard to the quota of pods, and is stuck if they free too few.
+  std::ranges::copy_if(result.charges, std::back_inserter(to_free_), [&](const Charge& wanted) {
+    return wanted.amount > 0 && (mode == Mode::live || wanted.cell->slot.resource != pods_resource);
   });
+  const bool repeats_trial = to_free_.size() == 1 && to_free_[0].cell == trial_.cell &&
+                             to_free_[0].amount == trial_.amount && result.lacking.size() == 1 &&
+                             result.lacking[0] == trial_.cell && result.gangs.empty();
+  if (repeats_trial) {
+    result.victims = trial_victims_;
+    return;
+  }
   finder_.find({attempt.workload, attempt.queue, to_free_, result.lacking, result.gangs, attempt.preferred_place},
                result.victims);
 }

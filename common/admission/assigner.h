@@ -11,6 +11,10 @@
 
 namespace berth::admission {
 
+/// `Engine::schedule` or `Engine::run_cycle`. The second repeats a few faults of Kueue's, by which a workload starves
+/// or a node is given too many pods, so that recorded answers can be checked exactly. docs/simulation.md lists them.
+enum class Mode : std::uint8_t { live, as_kueue };
+
 enum class Outcome : std::uint8_t { no_fit, needs_victims, fits };
 
 /// What one try came to. Meant to be used again, so that its vectors keep their memory.
@@ -49,10 +53,14 @@ struct Attempt {
 /// Works out a workload's flavors, pod counts, nodes and victims. Changes nothing.
 class Assigner {
  public:
-  Assigner(const api::Configuration& configuration, Hosts& hosts) : placer_(hosts), finder_(configuration, placer_) {}
+  Assigner(const api::Configuration& configuration, const Names& names, Hosts& hosts)
+      : names_(names), placer_(hosts), finder_(configuration, placer_) {}
 
   void assign(const Attempt& attempt, Assignment& result);
   [[nodiscard]] bool shares_fairly() const { return finder_.shares_fairly(); }
+
+  /// That of the latest cycle, so that questions are answered alike.
+  Mode mode = Mode::live;
 
  private:
   /// Worst first.
@@ -65,16 +73,20 @@ class Assigner {
 
   /// For `result.counts`.
   void assign_counts(const Attempt& attempt, Assignment& result);
-  bool choose_flavor(const Attempt& attempt, std::size_t index, Assignment& result);
+  [[nodiscard]] Access choose_flavor(const Attempt& attempt, std::size_t index, Assignment& result);
+  [[nodiscard]] std::uint32_t first_flavor(const Attempt& attempt, std::size_t index) const;
   [[nodiscard]] Rating rate(const Attempt& attempt, Cell& cell, Amount amount);
   void place(const Attempt& attempt, Assignment& result);
   void find_victims(const Attempt& attempt, Assignment& result);
   void shrink(const Attempt& attempt, Assignment& result);
   [[nodiscard]] static bool is_better(Rating a, Rating b, const api::FlavorFungibility& fungibility);
 
+  const Names& names_;
   Placer placer_;
   VictimFinder finder_;
+  /// The latest search for one resource's victims, and what it was for.
   Targets trial_victims_;
+  Charge trial_;
   std::vector<Cell*> lacking_;
   std::vector<Cell*> best_lacking_;
   Charges to_free_;

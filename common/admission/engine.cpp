@@ -39,7 +39,7 @@ struct Engine::Parts {
         inventory(configuration, names),
         history(configuration, inventory),
         roster(inventory, shapes, history),
-        assigner(configuration, inventory.hosts),
+        assigner(configuration, names, inventory.hosts),
         scheduler(configuration, inventory, roster, assigner) {}
 
   /// Whatever reads or changes usage needs the trees to be up to date.
@@ -53,10 +53,10 @@ struct Engine::Parts {
     return inventory.find_queue(name);
   }
 
-  bool run_cycle(Time now, Departure departure, std::vector<Decision>& decisions) {
+  bool run_cycle(Time now, Mode mode, std::vector<Decision>& decisions) {
     inventory.settle();
     history.advance(now);
-    return scheduler.run_cycle(now, departure, decisions);
+    return scheduler.run_cycle(now, mode, decisions);
   }
 
   [[nodiscard]] std::optional<api::FairSharingStatus> share_status(const Node* node) const {
@@ -127,13 +127,13 @@ void Engine::release(WorkloadId id) { parts_->roster.release(parts_->settled(id)
 
 std::vector<Decision> Engine::schedule(Time now) {
   std::vector<Decision> decisions;
-  while (parts_->run_cycle(now, Departure::later, decisions)) {
+  while (parts_->run_cycle(now, Mode::live, decisions)) {
   }
   return decisions;
 }
 
 bool Engine::run_cycle(Time now, std::vector<Decision>& decisions) {
-  return parts_->run_cycle(now, Departure::at_once, decisions);
+  return parts_->run_cycle(now, Mode::as_kueue, decisions);
 }
 
 std::optional<Time> Engine::next_wake() const { return parts_->history.next_sample(); }

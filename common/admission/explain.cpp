@@ -134,7 +134,7 @@ class Explainer {
       return set(Cause::queue_inactive,
                  fmt::format("ClusterQueue {} is inactive: {}", queue_->name, why_inactive(*queue_)));
     }
-    if (assignment.outcome == Outcome::fits) {
+    if (assignment.outcome == Outcome::fits && fits(assignment.charges)) {
       if (workload_.stance.is_held_back) return set(Cause::held_back, "there is room, but it is held back");
       return set(Cause::not_its_turn, fmt::format("waiting for its turn in ClusterQueue {}", queue_->name));
     }
@@ -146,7 +146,7 @@ class Explainer {
       set(Cause::no_placement, why_unplaced(*assignment.unplaced, assignment));
       lacking_ = assignment.lacking;
     }
-    if (assignment.is_viable()) {
+    if (!assignment.victims.empty()) {
       result_.cause = workload_.state == State::preempting ? Cause::awaiting_victims : Cause::needs_preemption;
     }
   }

@@ -36,6 +36,15 @@ bool are_free(std::span<const Seat> seats) {
   return is_free;
 }
 
+bool is_each_free(std::span<const Seat> seats) {
+  return std::ranges::all_of(seats, [](const Seat& seat) {
+    return std::ranges::all_of(seat.pod_set->on_node, [&](const Request& request) {
+      const Amount left = seat.leaf->capacity(request.resource) - seat.leaf->placed.of(request.resource);
+      return request.resource == pods_resource || Amount{request.amount} * seat.count <= left;
+    });
+  });
+}
+
 bool Flavor::ends_at_hosts() const { return !levels.empty() && levels.back() == api::labels::hostname; }
 
 bool Flavor::includes(const Host& host) const {

@@ -14,6 +14,8 @@
 
 namespace berth::admission {
 
+struct Flavor;
+
 /// Amounts by resource id. Missing ones are zero.
 class Amounts {
  public:
@@ -63,6 +65,8 @@ struct Seat {
   const PodSetShape* pod_set = nullptr;
   Leaf* leaf = nullptr;
   std::int32_t count = 0;
+  /// Known only for the seats of the current cycle.
+  const Flavor* flavor = nullptr;
 };
 using Seats = std::vector<Seat>;
 
@@ -76,6 +80,8 @@ inline void vacate(std::span<const Seat> seats) {
 
 /// Whether all could be occupied at once.
 [[nodiscard]] bool are_free(std::span<const Seat> seats);
+/// Kueue's weaker test: each seat alone, and without the limit on a node's pods.
+[[nodiscard]] bool is_each_free(std::span<const Seat> seats);
 
 /// A flavor's nodes as a tree, stored level by level. Each level is in the order of its label values, so a domain's
 /// children lie together.

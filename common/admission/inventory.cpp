@@ -109,9 +109,7 @@ void Inventory::apply(const api::Pod& object) {
 }
 
 void Inventory::retry_placing_trees() {
-  for (auto& [name, queue] : queues_) {
-    if (queue.has_topologies) agenda.retry(queue);
-  }
+  for (Queue* queue : placing_queues_) agenda.retry(*queue);
 }
 
 // ClusterQueues and cohorts.
@@ -183,7 +181,7 @@ void Inventory::set_spec(Queue& queue, const api::ClusterQueueSpec& spec) {
 
 void Inventory::review(Queue& queue) {
   queue.is_active = queue.exists && !queue.is_blocked && queue.spec.stop_policy == api::StopPolicy::none;
-  queue.has_topologies = false;
+  if (std::exchange(queue.has_topologies, false)) std::erase(placing_queues_, &queue);
   queue.has_only_topologies = true;
   for (const Group& group : queue.groups) {
     for (const Flavor* flavor : group.flavors) {
@@ -193,6 +191,7 @@ void Inventory::review(Queue& queue) {
       queue.has_only_topologies &= flavor->has_topology();
     }
   }
+  if (queue.has_topologies) placing_queues_.push_back(&queue);
   queue.revision = ++revisions_;
   queue.tree.is_retry_due |= queue.exists;
   mark_stale(queue);
@@ -234,9 +233,12 @@ void Inventory::catch_up() {
   for (Node* node : stale) drop_if_unused(*node);
   const Freed freed = std::exchange(freed_, Freed::nothing);
   if (freed == Freed::nothing) return;
+  retry_placing_trees();
+  for (Queue* queue : placing_queues_) agenda.begin_era(*queue);
+  if (freed != Freed::nodes) return;
+  // Kueue retries every queue then, which decides which heads meet in the next cycles.
   for (auto& [name, queue] : queues_) {
-    if (freed == Freed::nodes ? queue.is_active : queue.has_topologies) agenda.retry(queue);
-    if (queue.has_topologies) agenda.begin_era(queue);
+    if (queue.is_active) agenda.retry(queue);
   }
 }
 

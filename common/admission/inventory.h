@@ -84,6 +84,7 @@ class Inventory {
   /// By id.
   std::deque<Flavor> flavors_;
   std::vector<Flavor*> placing_flavors_;
+  std::vector<Queue*> placing_queues_;
   std::map<std::string, std::vector<std::string>> topologies_;
   std::map<std::string, api::StringMap> namespaces_;
   std::map<std::string, Queue> queues_;

@@ -41,6 +41,8 @@ struct Holding {
   /// The workload's when it was admitted. The seats point into it.
   std::shared_ptr<const Shape> shape;
   std::int64_t pods = 0;
+  /// The `sequence` of its preemptor, if it has one.
+  std::uint64_t evicted_for = 0;
   /// It was charged to its LocalQueue's usage history on entry, and has not passed its checks since.
   bool is_penalty_refundable = false;
 };

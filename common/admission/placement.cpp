@@ -85,8 +85,9 @@ class Descent {
     std::ranges::sort(portions, {}, &Portion::domain);
     for (const Portion& portion : portions) {
       Leaf* leaf = layout_.leaves[portion.domain];
-      if (portion.has_extra) seats.push_back({gang_.leader, leaf, gang_.leader_count});
-      if (portion.pods > 0) seats.push_back({gang_.workers, leaf, static_cast<std::int32_t>(portion.pods)});
+      if (portion.has_extra) seats.push_back({gang_.leader, leaf, gang_.leader_count, gang_.flavor});
+      if (portion.pods > 0)
+        seats.push_back({gang_.workers, leaf, static_cast<std::int32_t>(portion.pods), gang_.flavor});
     }
     return !portions.empty();
   }
@@ -123,9 +124,8 @@ class Descent {
     for (const Seat& seat : earlier) own[seat.leaf].add(seat.pod_set->on_node, seat.count);
     Amounts leader;
     if (gang_.leader != nullptr) leader.add(gang_.leader->on_node, gang_.leader_count);
+    // As in Kueue, the workers' selectors and tolerations stand for the leader's too.
     const std::vector<bool>& allowed = allowed_leaves(*gang_.workers, *gang_.flavor);
-    const std::vector<bool>& allowed_to_lead =
-        gang_.leader == nullptr ? allowed : allowed_leaves(*gang_.leader, *gang_.flavor);
 
     std::vector<Room>& rooms = rooms_[last_];
     rooms.assign(layout_.leaves.size(), {});
@@ -146,7 +146,7 @@ class Descent {
       Room& room = rooms[index];
       room.pods = room.pods_beside = workers_beside({});
       room.takes_extra = gang_.leader == nullptr;
-      if (gang_.leader == nullptr || !allowed_to_lead[index]) continue;
+      if (gang_.leader == nullptr || !allowed[index]) continue;
       room.takes_extra = std::ranges::all_of(gang_.leader->on_node, [&](const Request& request) {
         return leader.of(request.resource) <= left(request.resource);
       });

@@ -47,25 +47,23 @@ void VictimFinder::find(const Demand& demand, Targets& targets) {
   targets_ = &targets;
   targets.clear();
   candidates_.clear();
+  runs_.clear();
   shares_fairly() ? find_fair() : find_classical();
 }
 
-bool VictimFinder::goes_first(const Candidate& a, const Candidate& b) const {
-  const Workload& x = *a.workload;
-  const Workload& y = *b.workload;
-  if (x.state != y.state) return x.state == State::evicting;
-  if (a.standing != b.standing) return a.standing < b.standing;
-  const bool x_runs = x.stance.stake == Stake::running;
-  if (x_runs != (y.stance.stake == Stake::running)) return !x_runs;
+VictimFinder::Candidate::Rank VictimFinder::rank_of(const Workload& holder, Standing standing) const {
   // Scores compare only within one queue, so among others' candidates they would give no consistent order.
-  if (a.standing == Standing::own && demand_->queue.orders_by_usage && x.local_queue->score != y.local_queue->score) {
-    return x.local_queue->score > y.local_queue->score;
-  }
-  if (x.priority != y.priority) return x.priority < y.priority;
-  if (const std::string_view place = demand_->preferred_place; !place.empty()) {
-    if ((x.stance.place == place) != (y.stance.place == place)) return x.stance.place == place;
-  }
-  return std::tie(x.holding->reserved_at, x.holding->sequence) > std::tie(y.holding->reserved_at, y.holding->sequence);
+  const bool counts_usage = standing == Standing::own && demand_->queue.orders_by_usage;
+  const bool is_elsewhere = !demand_->preferred_place.empty() && holder.stance.place != demand_->preferred_place;
+  // A preemptor stays with its own victims, so that it does not contend with another for those that are leaving anyway.
+  const int urgency = holder.state != State::evicting                              ? 2
+                      : holder.holding->evicted_for == demand_->preemptor.sequence ? 0
+                                                                                   : 1;
+  return {.tier = 8 * urgency + 2 * static_cast<int>(standing) + (holder.stance.stake == Stake::running ? 1 : 0),
+          .thrift = counts_usage ? -holder.local_queue->score : 0,
+          .worth = 2 * std::int64_t{holder.priority} + (is_elsewhere ? 1 : 0),
+          .time = -holder.holding->reserved_at.time_since_epoch().count(),
+          .sequence = -static_cast<std::int64_t>(holder.holding->sequence)};
 }
 
 void VictimFinder::gather(const Queue& queue, Standing standing, const Node* common) {
@@ -74,6 +72,7 @@ void VictimFinder::gather(const Queue& queue, Standing standing, const Node* com
       standing == Standing::own ? policies.within_cluster_queue : policies.reclaim_within_cohort;
   if (policy == PreemptionPolicy::never || (standing != Standing::own && !queue.is_active)) return;
   const Workload& preemptor = demand_->preemptor;
+  const std::size_t first = candidates_.size();
   for (std::size_t index = queue.holders.size(); index-- > 0;) {
     Workload& holder = *queue.holders[index];
     if (policy != PreemptionPolicy::any && holder.priority >= preemptor.priority) {
@@ -82,8 +81,13 @@ void VictimFinder::gather(const Queue& queue, Standing standing, const Node* com
     }
     if (holder.stance.stake == Stake::unreachable || !uses_any(*holder.holding, demand_->lacking)) continue;
     if (holder.state != State::evicting && recent_evictions(holder) >= most_evictions_per_era) continue;
-    candidates_.push_back({&holder, standing, common});
+    candidates_.push_back({rank_of(holder, standing), &holder, standing, common});
   }
+  if (candidates_.size() == first) return;
+  runs_.push_back({first, candidates_.size()});
+  // Holders are kept in victim order, so only stances and evictions under way call for sorting.
+  const std::span<Candidate> run = std::span(candidates_).subspan(first);
+  if (!std::ranges::is_sorted(run, std::less{})) std::ranges::sort(run, std::less{});
 }
 
 bool VictimFinder::borrows(const Node& node) const {
@@ -135,6 +139,11 @@ void VictimFinder::gather_below(const Node& node, Standing standing, const Node&
 void VictimFinder::find_classical() {
   const Queue& queue = demand_->queue;
   const api::ClusterQueuePreemption& policies = queue.spec.preemption;
+  const bool only_reclaims = policies.borrow_within_cohort.policy == api::BorrowWithinCohortPolicy::never;
+  const bool is_at_nominal =
+      std::ranges::any_of(demand_->lacking, [](const Cell* cell) { return cell->usage >= cell->subtree; });
+  // Then it must borrow, and may do so only at the cost of those that it outranks.
+  const bool must_outrank = only_reclaims && is_at_nominal;
   if (policies.reclaim_within_cohort != PreemptionPolicy::never) {
     // Once the request fits the quota of a branch, whoever borrows outside that branch is outranked.
     remaining_.assign(demand_->charges.begin(), demand_->charges.end());
@@ -145,6 +154,7 @@ void VictimFinder::find_classical() {
       for (Charge& rest : remaining_) {
         rest = {rest.cell->parent, std::max<Amount>(0, rest.amount - rest.cell->kept_and_idle())};
       }
+      if (must_outrank && !outranks) continue;
       for (const Node* other : branch->parent->children) {
         if (other != branch)
           gather_below(*other, outranks ? Standing::outranked : Standing::in_cohort, *branch->parent);
@@ -155,20 +165,25 @@ void VictimFinder::find_classical() {
   const bool outranks_any = has_others && candidates_.back().standing == Standing::outranked;
   gather(queue, Standing::own, nullptr);
   if (candidates_.empty()) return;
-  const auto order = [this](const Candidate& a, const Candidate& b) { return goes_first(a, b); };
-  if (!std::ranges::is_sorted(candidates_, order)) std::ranges::sort(candidates_, order);
-
-  const bool only_reclaims = policies.borrow_within_cohort.policy == api::BorrowWithinCohortPolicy::never;
-  const bool is_at_nominal =
-      std::ranges::any_of(demand_->lacking, [](const Cell* cell) { return cell->usage >= cell->subtree; });
-  const bool has_one_pass = !has_others || (only_reclaims && is_at_nominal);
+  const bool has_one_pass = !has_others || must_outrank;
   const bool borrows_first = has_one_pass || !only_reclaims || outranks_any;
   if (!run_pass(borrows_first) && !has_one_pass) run_pass(!borrows_first);
 }
 
 bool VictimFinder::run_pass(bool may_borrow) {
   const api::BorrowWithinCohort& borrowing = demand_->queue.spec.preemption.borrow_within_cohort;
-  for (const auto& [workload, standing, common] : candidates_) {
+  // The runs are merged as far as the pass gets, which is seldom far.
+  const auto is_later = [this](const Run& a, const Run& b) { return candidates_[b.next] < candidates_[a.next]; };
+  open_runs_ = runs_;
+  std::ranges::make_heap(open_runs_, is_later);
+  while (!open_runs_.empty()) {
+    std::ranges::pop_heap(open_runs_, is_later);
+    const auto& [rank, workload, standing, common] = candidates_[open_runs_.back().next++];
+    if (open_runs_.back().next == open_runs_.back().end) {
+      open_runs_.pop_back();
+    } else {
+      std::ranges::push_heap(open_runs_, is_later);
+    }
     std::string_view rule = standing == Standing::own ? rules::in_cluster_queue : rules::reclamation;
     if (standing == Standing::in_cohort) {
       if (borrowing.policy != api::BorrowWithinCohortPolicy::never &&
@@ -200,11 +215,7 @@ bool VictimFinder::run_pass(bool may_borrow) {
 void VictimFinder::find_fair() {
   const Queue& own = demand_->queue;
   for (const Queue* queue : own.root->tree.queues) {
-    const std::ptrdiff_t first = std::ssize(candidates_);
-    if (queue != &own && !borrows(*queue)) continue;
-    gather(*queue, queue == &own ? Standing::own : Standing::in_cohort, nullptr);
-    std::sort(candidates_.begin() + first, candidates_.end(),
-              [this](const Candidate& a, const Candidate& b) { return goes_first(a, b); });
+    if (queue == &own || borrows(*queue)) gather(*queue, queue == &own ? Standing::own : Standing::in_cohort, nullptr);
   }
   if (candidates_.empty()) return;
 
@@ -246,8 +257,8 @@ Queue* VictimFinder::next_queue(Node& node) {
       if (!share.is_borrowing && !contains(*child, &demand_->queue)) continue;
       const auto wins_tie = [&] {
         if (!child->is_queue || !highest->is_queue) return !child->is_queue;
-        return goes_first(candidates_[static_cast<Queue*>(child)->next_candidate],
-                          candidates_[static_cast<Queue*>(highest)->next_candidate]);
+        return candidates_[static_cast<Queue*>(child)->next_candidate] <
+               candidates_[static_cast<Queue*>(highest)->next_candidate];
       };
       const auto order = highest == nullptr ? std::partial_ordering::greater : compare(share, highest_share);
       if (std::is_gt(order) || (std::is_eq(order) && wins_tie())) {

@@ -12,7 +12,7 @@ namespace berth::admission {
 
 /// Preemption policies can chase each other in circles. A workload that has been preempted this often in one era of
 /// its tree is no candidate for the rest of that era, so every circle ends.
-inline constexpr std::uint32_t most_evictions_per_era = 8;
+inline constexpr std::uint32_t most_evictions_per_era = 5;
 
 [[nodiscard]] inline std::uint32_t recent_evictions(const Workload& holder) {
   return holder.eviction_era == holder.holding->queue->root->tree.era ? holder.evictions : 0;
@@ -51,13 +51,35 @@ class VictimFinder {
   enum class Standing : std::uint8_t { outranked, in_cohort, own };
 
   struct Candidate {
+    /// The lowest goes first.
+    struct Rank {
+      /// Evicting before all others, then by standing, then idle before running.
+      int tier = 0;
+      /// The negated score of its LocalQueue, where that counts.
+      double thrift = 0;
+      /// By priority, then the preferred place first.
+      std::int64_t worth = 0;
+      /// Negated, so that the latest reservation goes first.
+      std::int64_t time = 0;
+      std::int64_t sequence = 0;
+      auto operator<=>(const Rank&) const = default;
+    };
+
+    Rank rank;
     Workload* workload = nullptr;
     Standing standing = Standing::own;
     /// The lowest cohort that it shares with the preemptor.
     const Node* common = nullptr;
+    bool operator<(const Candidate& other) const { return rank < other.rank; }
   };
 
-  [[nodiscard]] bool goes_first(const Candidate& a, const Candidate& b) const;
+  /// One queue's candidates, which lie together and in order.
+  struct Run {
+    std::size_t next = 0;
+    std::size_t end = 0;
+  };
+
+  [[nodiscard]] Candidate::Rank rank_of(const Workload& holder, Standing standing) const;
   void gather(const Queue& queue, Standing standing, const Node* common);
   [[nodiscard]] bool borrows(const Node& node) const;
   [[nodiscard]] bool has_room(bool may_borrow);
@@ -84,6 +106,9 @@ class VictimFinder {
   const Demand* demand_ = nullptr;
   Targets* targets_ = nullptr;
   std::vector<Candidate> candidates_;
+  std::vector<Run> runs_;
+  /// A heap of the runs that a pass has not used up.
+  std::vector<Run> open_runs_;
   Charges remaining_;
   Seats seats_;
 };

@@ -73,7 +73,7 @@ struct Tree {
   std::uint64_t era = 0;
 
   // Kept by the Scheduler.
-  /// Fingerprints of the flavor searches' positions, one for each cycle since anything last happened.
+  /// Fingerprints of the heads and their flavor positions, one for each cycle since anything last happened.
   std::vector<std::uint64_t> idle_cycles;
   bool has_decided = false;
   bool has_passed_over_flavors = false;

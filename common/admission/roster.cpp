@@ -322,6 +322,7 @@ void Roster::book(Workload& workload, const api::Admission& admission, Time rese
   const bool is_evicting = workload.state == State::evicting;
   if (const Holding* former = workload.holding.get()) {
     holding->sequence = former->sequence;
+    holding->evicted_for = former->evicted_for;
     holding->is_penalty_refundable = former->is_penalty_refundable;
     const auto shrinks = [&](const Charge& held) { return amount_in(holding->charges, *held.cell) < held.amount; };
     if (!former->seats.empty() || std::ranges::any_of(former->charges, shrinks))

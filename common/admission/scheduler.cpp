@@ -10,8 +10,8 @@ namespace {
 
 /// Heads that stay in their queues take turns on their flavors. Their positions repeat long before this in practice.
 constexpr std::size_t most_idle_cycles = 256;
-/// When victims leave at once, one that keeps coming back first is kept out by a claim from this eviction on.
-constexpr std::uint32_t evictions_before_claim = 5;
+/// Where a preemptor has no claim as a rule, it gets one against a victim that has come back first this often.
+constexpr std::uint32_t evictions_before_claim = 4;
 constexpr std::size_t no_entry = std::numeric_limits<std::size_t>::max();
 
 std::uint64_t mix(std::uint64_t hash, std::uint64_t value) { return (hash ^ (value + 1)) * 0x100000001b3; }
@@ -53,10 +53,10 @@ bool Scheduler::collect_work() {
   return !roots_.empty();
 }
 
-bool Scheduler::run_cycle(Time now, Departure departure, std::vector<Decision>& decisions) {
+bool Scheduler::run_cycle(Time now, Mode mode, std::vector<Decision>& decisions) {
   if (!collect_work()) return false;
   now_ = now;
-  departure_ = departure;
+  assigner_.mode = mode;
   decisions_ = &decisions;
   placing_roots_.clear();
   for (Node* root : roots_) {
@@ -81,7 +81,7 @@ void Scheduler::run(std::span<Node* const> roots) {
   if (assigner_.shares_fairly()) {
     for (Node* root : roots) {
       while (Entry* entry = winner(*root)) {
-        entry->verdict = judge(*entry);
+        judge(*entry);
         order_.push_back(entry);
       }
     }
@@ -92,13 +92,14 @@ void Scheduler::run(std::span<Node* const> roots) {
       if (is_tied || a->workload->has_claim != b->workload->has_claim) return goes_first(*a, *b);
       return a->assignment.height < b->assignment.height;
     });
-    for (Entry* entry : order_) entry->verdict = judge(*entry);
+    for (Entry* entry : order_) judge(*entry);
   }
 
   refund(kept_charges_);
   vacate(kept_seats_);
   kept_charges_.clear();
   kept_seats_.clear();
+  given_seats_.clear();
   for (Workload* victim : leaving_) victim->is_spoken_for = false;
   leaving_.clear();
   for (Entry* entry : order_) {
@@ -189,11 +190,12 @@ Outcome Scheduler::recheck(const Assignment& assignment, bool& lacks_seats) {
       if (!own.workload->is_spoken_for) act(*own.workload->holding);
     }
   };
+  const auto has_seats = is_live() ? are_free : is_each_free;
   lacks_seats = false;
-  if (fits(assignment.charges) && are_free(assignment.seats)) return Outcome::fits;
+  if (fits(assignment.charges) && has_seats(assignment.seats)) return Outcome::fits;
   each_victim(give_back);
   const bool has_quota = fits(assignment.charges);
-  lacks_seats = has_quota && !are_free(assignment.seats);
+  lacks_seats = has_quota && !has_seats(assignment.seats);
   each_victim(take_up);
   return has_quota && !lacks_seats ? Outcome::needs_victims : Outcome::no_fit;
 }
@@ -207,7 +209,22 @@ bool Scheduler::fits_today(const Assignment& assignment) {
   return has_room;
 }
 
-Scheduler::Verdict Scheduler::judge(Entry& entry) {
+void Scheduler::judge(Entry& entry) {
+  // Within a cycle Kueue does not see what other flavors take of the same nodes.
+  Seats unseen;
+  if (const std::vector<Gang>& gangs = entry.assignment.gangs; !is_live() && !gangs.empty()) {
+    const auto is_foreign = [&](const Seat& seat) {
+      return std::ranges::find(gangs, seat.flavor, &Gang::flavor) == gangs.end();
+    };
+    std::ranges::copy_if(kept_seats_, std::back_inserter(unseen), is_foreign);
+    std::ranges::copy_if(given_seats_, std::back_inserter(unseen), is_foreign);
+  }
+  vacate(unseen);
+  entry.verdict = verdict_on(entry);
+  occupy(unseen);
+}
+
+Scheduler::Verdict Scheduler::verdict_on(Entry& entry) {
   Workload& workload = *entry.workload;
   Assignment& assignment = entry.assignment;
   if (assignment.outcome == Outcome::no_fit) return Verdict::failed;
@@ -229,11 +246,12 @@ Scheduler::Verdict Scheduler::judge(Entry& entry) {
 
   if (assignment.outcome == Outcome::fits) {
     if (now == Outcome::no_fit) return Verdict::skipped;
-    if (now == Outcome::needs_victims && departure_ == Departure::later && !fits_today(assignment)) {
+    if (now == Outcome::needs_victims && is_live() && !fits_today(assignment)) {
       return Verdict::skipped;
     }
     charge(assignment.charges);
     occupy(assignment.seats);
+    given_seats_.insert(given_seats_.end(), assignment.seats.begin(), assignment.seats.end());
     return Verdict::admitted;
   }
 
@@ -308,15 +326,15 @@ bool Scheduler::conclude_failure(Entry& entry) {
   Workload& workload = *entry.workload;
   Queue& queue = *workload.queue;
   workload.state = State::waiting;
-  const bool had_claim = std::exchange(workload.has_claim, false);
+  workload.has_claim &= entry.verdict == Verdict::skipped;
   const std::vector<std::uint32_t>& from = entry.assignment.resume_from;
   if (std::ranges::any_of(from, [](std::uint32_t flavor) { return flavor != 0; })) {
     workload.resumption = std::make_unique<Resumption>(Resumption{
         from, queue.revision, queue.generation, queue.turns, entry.follows_skip || entry.verdict == Verdict::skipped});
-    return had_claim;
+    return false;
   }
   workload.resumption.reset();
-  if (entry.verdict == Verdict::skipped || queue.is_strict()) return had_claim;
+  if (entry.verdict == Verdict::skipped || queue.is_strict()) return false;
   queue.root->tree.has_passed_over_flavors |= entry.follows_skip;
   park(queue, *workload.lane);
   return true;
@@ -347,12 +365,13 @@ bool Scheduler::evict(Entry& entry) {
   workload.state = State::preempting;
   workload.resumption.reset();
   workload.queue->favourite = &workload;
-  workload.has_claim |= departure_ == Departure::later;
+  workload.has_claim |= is_live();
   bool has_evicted = false;
   for (const auto& [victim, rule] : entry.assignment.victims) {
     if (std::exchange(victim->state, State::evicting) == State::evicting) continue;
     victim->evictions = recent_evictions(*victim) + 1;
     victim->eviction_era = tree.era;
+    victim->holding->evicted_for = workload.sequence;
     workload.has_claim |= victim->evictions >= evictions_before_claim;
     decisions_->emplace_back(Preempt{victim->id, workload.id, rule});
     has_evicted = tree.has_decided = true;
@@ -369,8 +388,8 @@ void Scheduler::consider_rest(Node& root) {
   for (const Queue* queue : tree.queues) {
     if (queue->last_head == nullptr) continue;
     has_head = true;
+    positions = mix(mix(positions, queue->last_head->sequence), queue->last_head->has_claim ? 1 : 0);
     if (!queue->last_head->resumption) continue;
-    positions = mix(positions, queue->revision);
     for (const std::uint32_t flavor : queue->last_head->resumption->from) positions = mix(positions, flavor);
   }
   const bool repeats = std::ranges::find(tree.idle_cycles, positions) != tree.idle_cycles.end();
@@ -381,7 +400,7 @@ void Scheduler::consider_rest(Node& root) {
   if (has_head && tree.places_pods && !std::exchange(tree.is_dozing, true)) agenda.dozing.push_back(&root);
   // A workload that was parked without a look at its earlier flavors gets one more try at all of them.
   const bool has_decided = std::exchange(tree.has_decided, false);
-  if (std::exchange(tree.has_passed_over_flavors, false) && has_decided) agenda.retry_at_rest(root);
+  if (std::exchange(tree.has_passed_over_flavors, false) && has_decided && is_live()) agenda.retry_at_rest(root);
 }
 
 }  // namespace berth::admission

@@ -10,16 +10,13 @@
 
 namespace berth::admission {
 
-/// How long victims hold on to their quota.
-enum class Departure : std::uint8_t { at_once, later };
-
 /// Runs cycles over the trees that have work.
 class Scheduler {
  public:
   Scheduler(const api::Configuration& configuration, Inventory& inventory, Roster& roster, Assigner& assigner);
 
   /// Returns false if there was nothing to do.
-  bool run_cycle(Time now, Departure departure, std::vector<Decision>& decisions);
+  bool run_cycle(Time now, Mode mode, std::vector<Decision>& decisions);
 
  private:
   enum class Verdict : std::uint8_t { undecided, failed, skipped, asks, preempts, admitted };
@@ -41,6 +38,7 @@ class Scheduler {
     Standing standing;
   };
 
+  [[nodiscard]] bool is_live() const { return assigner_.mode == Mode::live; }
   bool collect_work();
   /// Runs one cycle over trees that compete with each other.
   void run(std::span<Node* const> roots);
@@ -50,13 +48,14 @@ class Scheduler {
   [[nodiscard]] Standing standing_of(const Node& branch, const Entry& entry) const;
   [[nodiscard]] Entry* winner(Node& node);
 
-  [[nodiscard]] Verdict judge(Entry& entry);
+  void judge(Entry& entry);
+  [[nodiscard]] Verdict verdict_on(Entry& entry);
   [[nodiscard]] Outcome recheck(const Assignment& assignment, bool& lacks_seats);
   [[nodiscard]] bool fits_today(const Assignment& assignment);
   void keep_room_for(const Entry& entry);
   void turn_to_provisional_holders(Entry& entry) const;
 
-  /// These say whether anything happened that could change the next cycle, apart from flavor positions.
+  /// These say whether anything happened that could change the next cycle, apart from flavor positions and claims.
   bool conclude(Entry& entry);
   bool conclude_failure(Entry& entry);
   bool ask(Entry& entry);
@@ -70,7 +69,7 @@ class Scheduler {
   bool favours_non_borrowing_;
 
   Time now_{};
-  Departure departure_ = Departure::later;
+
   std::vector<Decision>* decisions_ = nullptr;
   std::vector<Node*> roots_;
   std::vector<Node*> placing_roots_;
@@ -81,6 +80,8 @@ class Scheduler {
   /// What this cycle has put into the trees for entries that are not admitted.
   Charges kept_charges_;
   Seats kept_seats_;
+  /// The seats of the entries admitted so far.
+  Seats given_seats_;
   /// The victims of the entries judged so far.
   std::vector<Workload*> leaving_;
 };
