@@ -1,0 +1,131 @@
+// Measures the engine for e2e/bench/engine. Each mode but `simulate` prints one line of JSON, in CPU time.
+
+#include <fmt/format.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <ctime>
+
+#include "common/system/files.h"
+#include "hub/simulate/simulate.h"
+#include "hub/simulate/simulation.h"
+
+namespace berth::simulate {
+namespace {
+
+double cpu_seconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
+
+api::Quantity whole(std::int64_t units) { return api::Quantity::from_whole(units); }
+
+/// The time that the steps take, without reading them or printing their results.
+Result<> time_scenario(const std::string& file) {
+  Result<std::string> text = system::read_file(file);
+  if (!text) return std::unexpected(text.error());
+  const Result<Scenario> scenario = read_scenario({{file, std::move(*text)}}, std::nullopt);
+  if (!scenario) return std::unexpected(scenario.error());
+  const double start = cpu_seconds();
+  Simulation simulation(*scenario);
+  for (const Step& step : scenario->steps) {
+    if (Result<> taken = simulation.take(step); !taken) return taken;
+  }
+  const double seconds = cpu_seconds() - start;
+  const Simulation::Totals& totals = simulation.totals();
+  fmt::print(R"({{"seconds":{},"cycles":{},"admissions":{},"preemptions":{}}})"
+             "\n",
+             seconds, totals.cycles, totals.admissions, totals.preemptions);
+  return {};
+}
+
+void add_queue(admission::Engine& engine, const std::string& name, std::int64_t cpus) {
+  engine.apply(api::ClusterQueue{
+      .metadata = {.name = name},
+      .spec = {.resource_groups = {{{"cpu"}, {{"default", {{.name = "cpu", .nominal_quota = whole(cpus)}}}}}},
+               .cohort_name = name,
+               .namespace_selector = api::LabelSelector{}}});
+  engine.apply(api::LocalQueue{.metadata = {.name = name, .namespace_ = "bench"}, .spec = {.cluster_queue = name}});
+}
+
+api::Workload workload(const std::string& queue, std::int64_t cpus, std::int32_t pods = 1) {
+  api::PodSet pod_set{.count = pods};
+  pod_set.template_.spec.containers.push_back({.resources = {.requests = {{"cpu", whole(cpus)}}}});
+  return {.metadata = {.name = "job", .namespace_ = "bench"}, .spec = {.pod_sets = {pod_set}, .queue_name = queue}};
+}
+
+/// The time for one workload to arrive, be admitted and finish.
+void time_rounds(admission::Engine& engine, const api::Workload& job, int rounds) {
+  const auto round = [&] {
+    const admission::WorkloadId id = engine.add(job);
+    require(engine.schedule({}).size() == 1, "the workload was not admitted");
+    engine.remove(id);
+    require(engine.schedule({}).empty(), "a parked workload was admitted");
+  };
+  round();
+  const double start = cpu_seconds();
+  for (int done = 0; done < rounds; ++done) round();
+  fmt::print("{{\"seconds\":{}}}\n", (cpu_seconds() - start) / rounds);
+}
+
+void time_cycles(int parked, int other_queues) {
+  admission::Engine engine({});
+  engine.apply(api::ResourceFlavor{.metadata = {.name = "default"}});
+  add_queue(engine, "measured", 10);
+  for (int index = 0; index < parked; ++index) std::ignore = engine.add(workload("measured", 11 + index % 10));
+  for (int index = 0; index < other_queues; ++index) {
+    const std::string name = fmt::format("other-{}", index);
+    add_queue(engine, name, 10);
+    std::ignore = engine.add(workload(name, 11));
+  }
+  time_rounds(engine, workload("measured", 1), 20'000);
+}
+
+/// Nodes of 8 CPUs, 25 to a rack and 500 to a block, some of them partly taken. Each pod needs a node to itself.
+void time_placement(int nodes, int pods) {
+  admission::Engine engine({});
+  engine.apply(api::Topology{.metadata = {.name = "site"},
+                             .spec = {.levels = {{"block"}, {"rack"}, {"kubernetes.io/hostname"}}}});
+  engine.apply(api::ResourceFlavor{.metadata = {.name = "default"}, .spec = {.topology_name = "site"}});
+  add_queue(engine, "measured", std::int64_t{8} * nodes);
+  for (int index = 0; index < nodes; ++index) {
+    const std::string name = fmt::format("node-{}", index);
+    const api::StringMap labels = {
+        {"block", std::to_string(index / 500)}, {"rack", std::to_string(index / 25)}, {"kubernetes.io/hostname", name}};
+    engine.apply(api::Node{.metadata = {.name = name, .labels = labels},
+                           .status = {.allocatable = {{"cpu", whole(index % 7 == 0 ? 4 : 8)}, {"pods", whole(110)}},
+                                      .conditions = {{.type = "Ready", .status = "True"}}}});
+  }
+  api::Workload job = workload("measured", 8, pods);
+  job.spec.pod_sets.front().topology_request = {.preferred = "rack"};
+  time_rounds(engine, job, 200);
+}
+
+int run_mode(const std::vector<std::string>& arguments) {
+  const auto is = [&](std::string_view mode, std::size_t size) {
+    return arguments.size() == size && arguments[0] == mode;
+  };
+  const auto number = [&](std::size_t index) {
+    return static_cast<int>(std::strtol(arguments[index].c_str(), nullptr, 10));
+  };
+  if (arguments.size() >= 3 && arguments[0] == "simulate") {
+    return run({.files = {arguments.begin() + 2, arguments.end()}, .output = arguments[1]});
+  }
+  Result<> result;
+  if (is("scenario", 2)) {
+    result = time_scenario(arguments[1]);
+  } else if (is("cycles", 3)) {
+    time_cycles(number(1), number(2));
+  } else if (is("placement", 3)) {
+    time_placement(number(1), number(2));
+  } else {
+    result = fail(
+        "usage: berth-bench-engine scenario FILE | cycles PARKED QUEUES | placement NODES PODS | simulate FORMAT "
+        "FILE...");
+  }
+  if (!result) fmt::print(stderr, "{}\n", result.error().message);
+  return result ? 0 : 1;
+}
+
+}  // namespace
+}  // namespace berth::simulate
+
+// NOLINTNEXTLINE(bugprone-exception-escape): only a failed write throws, and that may end a benchmark.
+int main(int argc, char** argv) { return berth::simulate::run_mode({argv + 1, argv + argc}); }

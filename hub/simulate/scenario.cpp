@@ -1,0 +1,327 @@
+#include "hub/simulate/scenario.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "common/api/codec.h"
+#include "common/api/conversion.h"
+#include "common/api/names.h"
+#include "common/api/validation.h"
+#include "common/api/yaml.h"
+#include "common/jobs/adapter.h"
+
+namespace berth::simulate {
+namespace {
+
+using api::FieldErrors;
+using api::FieldPath;
+namespace kinds = api::kinds;
+
+/// Keeps sums of times far from overflowing.
+constexpr Duration longest_time = std::chrono::years(100);
+
+bool is_scenario(const Json& document) {
+  return document.is_object() && document.contains("steps") && !document.contains("kind");
+}
+
+bool is_configuration(const Json& document) { return string_at(document, {"kind"}) == "Configuration"; }
+
+/// Turns documents into steps, and collects every fault with its place.
+class Reader {
+ public:
+  explicit Reader(const std::optional<api::Configuration>& configuration) : is_configured_(configuration.has_value()) {
+    if (configuration) scenario_.configuration = *configuration;
+  }
+
+  Result<Scenario> read(std::vector<api::Document>& documents) && {
+    const auto script = std::ranges::find_if(documents, is_scenario, &api::Document::value);
+    if (script == documents.end()) {
+      read_manifests(documents);
+    } else if (documents.size() == 1) {
+      scenario_.is_scripted = true;
+      read_steps(*script);
+    } else {
+      return fail(fmt::format("{}:{}: a scenario cannot be combined with other documents", script->file, script->line));
+    }
+    if (faults_.empty()) return std::move(scenario_);
+    if (fault_count_ > most_faults) faults_ += fmt::format("\nand {} more", fault_count_ - most_faults);
+    return fail(std::move(faults_));
+  }
+
+ private:
+  static constexpr int most_faults = 20;
+
+  /// `where` is inside the value being read, which is at `base_` in its document.
+  void refuse(const FieldPath& where, const std::string& message) {
+    if (++fault_count_ > most_faults) return;
+    std::string path = base_.str();
+    if (index_) path += fmt::format("[{}]", *index_);
+    path += (path.empty() || where.str().empty() ? "" : ".") + where.str();
+    if (!faults_.empty()) faults_ += '\n';
+    faults_ += document_->describe({{FieldPath(path), message}});
+  }
+
+  bool accept(const FieldErrors& errors) {
+    for (const api::FieldError& error : errors) refuse(error.path, error.message);
+    return errors.empty();
+  }
+
+  void configure(const Json& json) {
+    if (is_configured_ || json.is_null()) return;
+    auto configuration = api::read_configuration(json);
+    if (configuration) scenario_.configuration = std::move(*configuration);
+    if (!configuration) accept(configuration.error());
+  }
+
+  void read_manifests(std::vector<api::Document>& documents) {
+    for (const api::Document& document : documents) {
+      document_ = &document;
+      if (is_configuration(document.value)) configure(document.value);
+      note_priority_class(document.value);
+    }
+    Apply apply;
+    for (api::Document& document : documents) {
+      document_ = &document;
+      if (!is_configuration(document.value)) read_object(document.value, apply);
+    }
+    scenario_.is_timed = std::ranges::any_of(apply.objects, [](const Object& object) {
+      const auto* submission = std::get_if<Submission>(&object);
+      return submission != nullptr && (submission->arrival || submission->run_time);
+    });
+    scenario_.steps.emplace_back(std::move(apply));
+  }
+
+  void read_steps(api::Document& document) {
+    document_ = &document;
+    for (const auto& member : document.value.items()) {
+      constexpr std::array<std::string_view, 3> known = {"name", "config", "steps"};
+      if (std::ranges::find(known, member.key()) != known.end()) continue;
+      refuse(FieldPath(member.key()), "unknown field" + api::did_you_mean(member.key(), known));
+    }
+    Json& steps = document.value["steps"];
+    if (!steps.is_array()) return refuse(FieldPath("steps"), "must be a list");
+    base_ = FieldPath("config");
+    configure(at(document.value, {"config"}));
+    for (std::size_t index = 0; index < steps.size(); ++index) {
+      base_ = FieldPath("steps")[index];
+      if (steps[index].is_object() && steps[index].size() == 1) {
+        read_step(steps[index].begin().key(), steps[index].begin().value());
+      } else {
+        refuse({}, "must have exactly one of apply, finish, delete, reclaim and drain");
+      }
+      steps[index] = nullptr;
+    }
+  }
+
+  void read_step(const std::string& verb, Json& value) {
+    base_ = base_ / verb;
+    if (verb == "drain") {
+      if (!value.is_boolean() || !value.get<bool>()) refuse({}, "must be true");
+      scenario_.steps.emplace_back(Drain{});
+    } else if (verb == "reclaim") {
+      read_reclaim(value);
+    } else if (verb == "apply") {
+      Apply apply;
+      apply.objects.reserve(value.is_array() ? value.size() : 0);
+      each(value, [&](const Json& item) { note_priority_class(item); });
+      if (value.is_array()) each(value, [&](Json& item) { read_object(item, apply); });
+      scenario_.steps.emplace_back(std::move(apply));
+    } else if (verb == "finish") {
+      Finish finish;
+      each(value, [&](const Json& item) {
+        item.is_string() ? finish.workloads.push_back(item.get<std::string>()) : refuse({}, "must be namespace/name");
+      });
+      scenario_.steps.emplace_back(std::move(finish));
+    } else if (verb == "delete") {
+      Delete removal;
+      each(value, [&](const Json& item) { read_key(item, removal); });
+      scenario_.steps.emplace_back(std::move(removal));
+    } else {
+      constexpr std::array<std::string_view, 5> verbs = {"apply", "finish", "delete", "reclaim", "drain"};
+      refuse({}, "unknown step" + api::did_you_mean(verb, verbs));
+    }
+  }
+
+  template <class Visit>
+  void each(Json& list, const Visit& visit) {
+    if (!list.is_array()) return refuse({}, "must be a list");
+    for (index_ = 0; *index_ < list.size(); ++*index_) visit(list[*index_]);
+    index_.reset();
+  }
+
+  void read_reclaim(const Json& value) {
+    Reclaim reclaim{.workload = string_at(value, {"workload"})};
+    const Json& pod_sets = at(value, {"podSets"});
+    if (reclaim.workload.empty() || !pod_sets.is_object()) return refuse({}, "must have a workload and podSets");
+    for (const auto& member : pod_sets.items()) {
+      const std::int64_t count = int_at(member.value(), {}).value_or(-1);
+      if (count < 0 || count > std::numeric_limits<std::int32_t>::max()) {
+        return refuse(FieldPath("podSets") / member.key(), "must be a number of pods");
+      }
+      reclaim.pods.push_back({member.key(), static_cast<std::int32_t>(count)});
+    }
+    scenario_.steps.emplace_back(std::move(reclaim));
+  }
+
+  void read_key(const Json& item, Delete& removal) {
+    const auto known = api::known_kinds();
+    const auto kind = std::ranges::find(known, string_at(item, {"kind"}), &api::Kind::name);
+    if (kind == known.end()) return refuse(FieldPath("kind"), "is no kind that Berth knows");
+    api::ObjectKey key{*kind, (*kind)->is_namespaced ? string_at(item, {"namespace"}) : "", string_at(item, {"name"})};
+    if (key.name.empty()) return refuse(FieldPath("name"), "is required");
+    if (key.kind->is_namespaced && key.namespace_.empty()) key.namespace_ = "default";
+    if (jobs::find_adapter(key.kind) != nullptr) key.kind = &kinds::workload;
+    removal.objects.push_back(std::move(key));
+  }
+
+  void note_priority_class(const Json& json) {
+    const std::string& kind = string_at(json, {"kind"});
+    if (kind != kinds::workload_priority_class.name && kind != kinds::priority_class.name) return;
+    const auto value = static_cast<std::int32_t>(std::clamp<std::int64_t>(int_at(json, {"value"}).value_or(0),
+                                                                          std::numeric_limits<std::int32_t>::min(),
+                                                                          std::numeric_limits<std::int32_t>::max()));
+    priorities_[{kind, string_at(json, {"metadata", "name"})}] = value;
+    if (bool_at(json, {"globalDefault"}).value_or(false)) default_priority_ = value;
+  }
+
+  std::int32_t priority_of(const api::Kind& kind, const std::string& name, const FieldPath& where) {
+    const auto it = priorities_.find({std::string(kind.name), name});
+    if (it != priorities_.end()) return it->second;
+    refuse(where, fmt::format("{} {} is not among the manifests", kind.name, name));
+    return 0;
+  }
+
+  void pass_over(const Json& json, std::string_view why) {
+    scenario_.warnings.push_back(fmt::format("{}:{}: ignoring {} {}: {}", document_->file, document_->line,
+                                             string_at(json, {"kind"}), string_at(json, {"metadata", "name"}), why));
+  }
+
+  void read_object(Json& json, Apply& apply) {
+    const std::string& api_version = string_at(json, {"apiVersion"});
+    if (api_version.empty() || string_at(json, {"kind"}).empty())
+      return refuse({}, "must have an apiVersion and a kind");
+    const api::Kind* kind = api::find_kind(api_version, string_at(json, {"kind"}));
+    if (kind == nullptr) {
+      if (api_version.starts_with(api::kueue_group)) return refuse(FieldPath("kind"), "is no kind that Berth knows");
+      return pass_over(json, "Berth does not queue this kind");
+    }
+    if (kind->is_namespaced && string_at(json, {"metadata", "namespace"}).empty()) {
+      make_at(json, {"metadata", "namespace"}) = "default";
+    }
+    if (string_at(json, {"metadata", "name"}).empty()) {
+      const std::string prefix = string_at(json, {"metadata", "generateName"});
+      if (prefix.empty()) return refuse(FieldPath("metadata.name"), "is required");
+      make_at(json, {"metadata", "name"}) = prefix + std::to_string(++generated_names_);
+    }
+    if (kind->group == api::kueue_group && !check(*kind, json)) return;
+
+    if (kind == &kinds::workload) return read_workload(json, apply);
+    if (const jobs::Adapter* adapter = jobs::find_adapter(kind)) return read_job(*adapter, json, apply);
+    if (kind == &kinds::resource_flavor) return add<api::ResourceFlavor>(json, apply);
+    if (kind == &kinds::cohort) return add<api::Cohort>(json, apply);
+    if (kind == &kinds::cluster_queue) return add<api::ClusterQueue>(json, apply);
+    if (kind == &kinds::local_queue) return add<api::LocalQueue>(json, apply);
+    if (kind == &kinds::topology) return add<api::Topology>(json, apply);
+    if (kind == &kinds::namespace_) return add<api::Namespace>(json, apply);
+    if (kind == &kinds::node) return add<api::Node>(json, apply);
+    if (kind == &kinds::pod) return add<api::Pod>(json, apply);
+  }
+
+  bool check(const api::Kind& kind, Json& json) {
+    if (string_at(json, {"apiVersion"}) != api::v1beta2) {
+      Result<Json> converted = api::convert(json, api::v1beta2);
+      if (!converted) return accept({{FieldPath("apiVersion"), converted.error().message}});
+      json = std::move(*converted);
+    }
+    // As on a create. A LocalQueue's status has the usage that it starts with.
+    if (&kind != &kinds::local_queue) json.erase("status");
+    api::apply_defaults(kind, json, scenario_.configuration);
+    return accept(api::validate_object(kind, json, nullptr, scenario_.configuration));
+  }
+
+  template <class T>
+  std::optional<T> decode(const Json& json) {
+    auto decoded = api::decode<T>(json);
+    if (decoded) return std::move(*decoded);
+    accept(decoded.error());
+    return std::nullopt;
+  }
+
+  template <class T>
+  void add(const Json& json, Apply& apply) {
+    if (std::optional<T> object = decode<T>(json)) apply.objects.emplace_back(std::move(*object));
+  }
+
+  void read_workload(const Json& json, Apply& apply) {
+    if (std::optional<api::Workload> workload = decode<api::Workload>(json)) submit(std::move(*workload), apply);
+  }
+
+  void read_job(const jobs::Adapter& adapter, const Json& json, Apply& apply) {
+    std::optional<api::ObjectMeta> metadata = decode<api::ObjectMeta>(at(json, {"metadata"}));
+    jobs::PodSetSources sources = adapter.pod_sets(json);
+    if (!sources) accept(sources.error());
+    if (!metadata || !sources) return;
+    api::Workload workload{.metadata = std::move(*metadata)};
+    const api::StringMap& labels = workload.metadata.labels;
+    workload.spec.queue_name = api::value_of(labels, api::labels::queue_name);
+    if (workload.spec.queue_name.empty())
+      return pass_over(json, fmt::format("it has no label {}", api::labels::queue_name));
+    std::string pod_class;
+    for (jobs::PodSetSource& source : *sources) {
+      if (pod_class.empty()) pod_class = source.pod_set.template_.spec.priority_class_name;
+      workload.spec.pod_sets.push_back(std::move(source.pod_set));
+    }
+    if (const std::string& name = api::value_of(labels, api::labels::priority_class); !name.empty()) {
+      workload.spec.priority = priority_of(kinds::workload_priority_class, name, FieldPath("metadata.labels"));
+    } else {
+      workload.spec.priority =
+          pod_class.empty() ? default_priority_ : priority_of(kinds::priority_class, pod_class, FieldPath("spec"));
+    }
+    submit(std::move(workload), apply);
+  }
+
+  void submit(api::Workload workload, Apply& apply) {
+    const auto time = [&](std::string_view key) -> std::optional<Duration> {
+      const std::string& text = api::value_of(workload.metadata.annotations, key);
+      if (text.empty()) return std::nullopt;
+      const Result<Duration> parsed = parse_duration(text);
+      if (parsed && *parsed >= Duration::zero() && *parsed <= longest_time) return *parsed;
+      refuse(FieldPath("metadata.annotations").key(key),
+             parsed ? "must be from 0s to 100 years" : parsed.error().message);
+      return std::nullopt;
+    };
+    const std::optional<Duration> arrival = time(arrival_annotation);
+    const std::optional<Duration> run_time = time(run_time_annotation);
+    apply.objects.emplace_back(Submission{std::move(workload), arrival, run_time});
+  }
+
+  Scenario scenario_;
+  bool is_configured_;
+  std::map<std::pair<std::string, std::string>, std::int32_t> priorities_;
+  std::int32_t default_priority_ = 0;
+  int generated_names_ = 0;
+
+  const api::Document* document_ = nullptr;
+  FieldPath base_;
+  std::optional<std::size_t> index_;
+  std::string faults_;
+  int fault_count_ = 0;
+};
+
+}  // namespace
+
+Result<Scenario> read_scenario(const std::vector<Source>& sources,
+                               const std::optional<api::Configuration>& configuration) {
+  std::vector<api::Document> documents;
+  for (const Source& source : sources) {
+    Result<std::vector<api::Document>> parsed = api::parse_documents(source.text, source.name);
+    if (!parsed) return std::unexpected(parsed.error());
+    std::ranges::move(*parsed, std::back_inserter(documents));
+  }
+  if (documents.empty()) return fail("there is nothing to simulate: the input has no documents");
+  return Reader(configuration).read(documents);
+}
+
+}  // namespace berth::simulate

@@ -1,0 +1,56 @@
+#include "hub/simulate/simulate.h"
+
+#include <fmt/format.h>
+
+#include <cstdio>
+
+#include "common/system/files.h"
+#include "hub/simulate/runner.h"
+
+namespace berth::simulate {
+namespace {
+
+void write(std::FILE* stream, std::string_view text) { std::fwrite(text.data(), 1, text.size(), stream); }
+
+Result<Scenario> load(const Options& options) {
+  std::optional<api::Configuration> configuration;
+  if (!options.config_file.empty()) {
+    const Result<std::string> text = system::read_file(options.config_file);
+    if (!text) return std::unexpected(text.error());
+    Result<api::Configuration> parsed = api::parse_configuration(*text, options.config_file);
+    if (!parsed) return std::unexpected(parsed.error());
+    configuration = std::move(*parsed);
+  }
+  std::vector<Source> sources;
+  for (const std::string& file : options.files) {
+    Result<std::string> text = system::read_file(file == "-" ? "/dev/stdin" : file);
+    if (!text) return std::unexpected(text.error());
+    sources.push_back({file == "-" ? "<stdin>" : file, std::move(*text)});
+  }
+  return read_scenario(sources, configuration);
+}
+
+Result<> simulate(const Options& options) {
+  if (options.output != "table" && options.output != "json") {
+    return fail(fmt::format("the output must be table or json, not {}", options.output));
+  }
+  if (options.files.empty()) return fail("give a scenario or files of manifests");
+  Result<Scenario> scenario = load(options);
+  if (!scenario) return std::unexpected(scenario.error());
+  for (const std::string& warning : scenario->warnings) write(stderr, fmt::format("warning: {}\n", warning));
+  const Result<> result = run_scenario(*scenario, options.output == "json" ? Format::json : Format::table,
+                                       [](const std::string& text) { write(stdout, text); });
+  if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) return fail("cannot write to standard output");
+  if (!result) return fail(fmt::format("{}: {}", options.files.front(), result.error().message));
+  return {};
+}
+
+}  // namespace
+
+int run(const Options& options) {
+  const Result<> result = simulate(options);
+  if (!result) write(stderr, fmt::format("error: {}\n", result.error().message));
+  return result ? 0 : 1;
+}
+
+}  // namespace berth::simulate

@@ -1,0 +1,126 @@
+#include <gmock/gmock.h>
+
+#include "common/system/files.h"
+#include "hub/simulate/runner.h"
+
+namespace berth::simulate {
+namespace {
+
+using testing::HasSubstr;
+
+std::string simulate(const std::vector<Source>& sources, Format format = Format::table) {
+  Result<Scenario> scenario = read_scenario(sources, std::nullopt);
+  if (!scenario) return scenario.error().message;
+  std::string output;
+  for (const std::string& warning : scenario->warnings) output += warning + '\n';
+  const Result<> result = run_scenario(*scenario, format, [&](const std::string& text) { output += text; });
+  return result ? output : result.error().message;
+}
+
+Source example(const std::string& name) { return {name, system::read_file("hub/simulate/testdata/" + name).value()}; }
+
+/// On one line, to go into a list or a document.
+std::string workload(const std::string& name, const std::string& queue, int cpus, const std::string& metadata = "") {
+  return fmt::format(
+      "{{apiVersion: kueue.x-k8s.io/v1beta2, kind: Workload, metadata: {{name: {}, {}}}, spec: {{queueName: {}, "
+      "podSets: [{{template: {{spec: {{containers: [{{name: c, resources: {{requests: {{cpu: {}}}}}}}]}}}}}}]}}}}",
+      name, metadata, queue, cpus);
+}
+
+std::string documents(const std::vector<std::string>& each) {
+  return fmt::format("---\n{}\n", fmt::join(each, "\n---\n"));
+}
+
+TEST(Manifests, GiveTablesWithReasons) {
+  const std::string workloads =
+      documents({workload("first", "research", 12), workload("second", "research", 6), workload("lost", "nowhere", 1)});
+  EXPECT_EQ(simulate({example("queues.yaml"), {"w.yaml", workloads}}),
+            R"(WORKLOAD        CLUSTERQUEUE  PRIORITY  STATE     DETAIL
+default/first   research      0         Admitted  1 x main on default
+default/lost    -             0         Pending   LocalQueue nowhere does not exist in namespace default
+default/second  research      0         Pending   needs 6 cpu; 4 of 16 default free in cohort lab
+
+CLUSTERQUEUE  FLAVOR   RESOURCE  USED  NOMINAL  BORROWED
+production    default  cpu       0     8        0
+research      default  cpu       12    8        4
+)");
+}
+
+TEST(Manifests, WithTimesArePlayedOnAVirtualClock) {
+  // The sweep borrows for 10 minutes, is preempted, waits for 20 and runs for 60.
+  EXPECT_EQ(simulate({example("queues.yaml"), example("jobs.yaml")}), R"(Simulated 1h30m.
+
+CLUSTERQUEUE  SUBMITTED  FINISHED  RUNNING  PENDING  PREEMPTIONS  LOST  MEAN WAIT  MEDIAN  P95  MAX
+production    1          1         0        0        0            0s    0s         0s      0s   0s
+research      1          1         0        0        1            10m   20m        20m     20m  20m
+
+CLUSTERQUEUE  RESOURCE  NOMINAL  MEAN USE  OF NOMINAL  PEAK
+production    cpu       8        1.78      22%         8
+research      cpu       8        9.33      117%        12
+)");
+}
+
+TEST(Manifests, WhatNeverEndsOrNeverStartsIsReported) {
+  const std::string workloads =
+      documents({workload("forever", "research", 16),
+                 workload("late", "research", 1, "annotations: {berth.dev/simulate-arrival: 1h}")});
+  const Json result = parse_json(simulate({example("queues.yaml"), {"w.yaml", workloads}}, Format::json)).value();
+  EXPECT_EQ(result["seconds"], 3600);
+  EXPECT_EQ(result["clusterQueues"]["research"]["running"], 1);
+  EXPECT_EQ(result["clusterQueues"]["research"]["resources"]["cpu"]["mean"], 16);
+  EXPECT_EQ(result["pending"]["default/late"], "needs 1 cpu; 0 of 16 default free in cohort lab");
+}
+
+TEST(Scenarios, PrintALinePerStep) {
+  const std::string scenario = fmt::format(R"(
+steps:
+- apply:
+  - {{apiVersion: kueue.x-k8s.io/v1beta1, kind: ResourceFlavor, metadata: {{name: f}}}}
+  - apiVersion: kueue.x-k8s.io/v1beta1
+    kind: ClusterQueue
+    metadata: {{name: q}}
+    spec:
+      namespaceSelector: {{}}
+      resourceGroups: [{{coveredResources: [cpu], flavors: [{{name: f, resources: [{{name: cpu, nominalQuota: 1}}]}}]}}]
+  - {{apiVersion: kueue.x-k8s.io/v1beta1, kind: LocalQueue, metadata: {{name: q}}, spec: {{clusterQueue: q}}}}
+  - {}
+  - {}
+- drain: true
+)",
+                                           workload("a", "q", 1), workload("b", "q", 2));
+  EXPECT_EQ(
+      simulate({{"s.yaml", scenario}}, Format::json),
+      R"({"admitted":{"default/a":{"clusterQueue":"q","podSets":[{"count":1,"flavors":{"cpu":"f"},"name":"main"}]}},)"
+      R"("pending":["default/b"],"preempted":{}})"
+      "\n"
+      R"({"admitted":{},"pending":["default/b"],"preempted":{}})"
+      "\n");
+}
+
+TEST(Input, FaultsNameTheirPlaceAndCause) {
+  const struct {
+    std::string text, want;
+  } cases[] = {
+      {"", "the input has no documents"},
+      {"a: [", "in.yaml:"},
+      {"just words", "must have an apiVersion and a kind"},
+      {"steps: 3", "in.yaml:1: steps: must be a list"},
+      {"steps:\n- drain: true\n- aply: []", R"(in.yaml:3: steps[1].aply: unknown step; did you mean "apply"?)"},
+      {"steps: [{finish: [a/b], drain: true}]", "steps[0]: must have exactly one of"},
+      {"steps: [{finish: [a/b]}]", "steps[0].finish: there is no workload a/b"},
+      {"steps: [{delete: [{kind: Thing, name: x}]}]", "steps[0].delete[0].kind: is no kind that Berth knows"},
+      {"steps: [{reclaim: {workload: a/b, podSets: {main: -1}}}]", "podSets.main: must be a number of pods"},
+      {"steps: []\nconfig: {fairSharin: {}}", "in.yaml:2: config.fairSharin"},
+      {"steps: []\n---\nkind: Namespace", "a scenario cannot be combined with other documents"},
+      {"apiVersion: kueue.x-k8s.io/v1beta2\nkind: ClusterQueue\nmetadata: {name: q}\nspec:\n  cohortNam: x",
+       "in.yaml:5: spec.cohortNam"},
+      {documents({workload("w", "q", 1, "annotations: {berth.dev/simulate-run-time: -1s}")}),
+       "must be from 0s to 100 years"},
+      {"apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web}", "in.yaml:1: ignoring Deployment web"},
+      {example("jobs.yaml").text, "WorkloadPriorityClass urgent is not among the manifests"},
+  };
+  for (const auto& [text, want] : cases) EXPECT_THAT(simulate({{"in.yaml", text}}), HasSubstr(want)) << text;
+}
+
+}  // namespace
+}  // namespace berth::simulate

@@ -1,0 +1,188 @@
+#include "hub/simulate/simulation.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace berth::simulate {
+
+Result<> Simulation::take(const Step& step) {
+  preemptions_.clear();
+  if (const auto* applied = std::get_if<Apply>(&step)) {
+    for (const Object& object : applied->objects) apply(object);
+  } else if (const auto* finished = std::get_if<Finish>(&step)) {
+    for (const std::string& name : finished->workloads) {
+      const Result<Record*> record = find(name);
+      if (!record) return std::unexpected(record.error());
+      finish(**record);
+    }
+  } else if (const auto* deleted = std::get_if<Delete>(&step)) {
+    for (const api::ObjectKey& key : deleted->objects) remove(key);
+  } else if (const auto* reclaimed = std::get_if<Reclaim>(&step)) {
+    if (Result<> result = reclaim(*reclaimed); !result) return result;
+  } else {
+    drain();
+  }
+  run_to_rest();
+  return {};
+}
+
+Result<Record*> Simulation::find(const std::string& name) {
+  const auto it = records_.find(name);
+  if (it == records_.end()) return fail(fmt::format("there is no workload {}", name));
+  return &it->second;
+}
+
+void Simulation::apply(const Object& object) {
+  std::visit(
+      [this]<class T>(const T& value) {
+        if constexpr (std::is_same_v<T, Submission>) {
+          submit(value);
+        } else {
+          engine_.apply(value);
+        }
+      },
+      object);
+  if (const auto* queue = std::get_if<api::ClusterQueue>(&object)) {
+    queues_[queue->metadata.name] = queue;
+    has_new_drain_policy_ |= queue->spec.stop_policy == api::StopPolicy::hold_and_drain;
+  } else if (const auto* local_queue = std::get_if<api::LocalQueue>(&object)) {
+    local_queues_[{local_queue->metadata.namespace_, local_queue->metadata.name}] = local_queue;
+    has_new_drain_policy_ |= local_queue->spec.stop_policy == api::StopPolicy::hold_and_drain;
+  }
+}
+
+void Simulation::submit(const Submission& submission) {
+  const api::ObjectMeta& metadata = submission.workload.metadata;
+  const auto [it, is_new] = records_.try_emplace(metadata.namespace_ + '/' + metadata.name);
+  Record& record = it->second;
+  record.submission = &submission;
+  if (is_new) {
+    record.name = it->first;
+    record.id = engine_.add(submission.workload);
+    const std::size_t index = std::to_underlying(*record.id);
+    if (index >= by_id_.size()) by_id_.resize(index + 1);
+    by_id_[index] = &record;
+  } else if (record.id) {
+    tell_engine(record);
+    if (record.admission && !submission.workload.spec.active) evict(record);
+  }
+}
+
+void Simulation::tell_engine(const Record& record) {
+  api::Workload workload = record.submission->workload;
+  workload.status.reclaimable_pods = record.reclaimable;
+  engine_.update(*record.id, workload);
+}
+
+void Simulation::finish(Record& record) {
+  if (!record.id) return;
+  engine_.remove(*record.id);
+  by_id_[std::to_underlying(*record.id)] = nullptr;
+  record.id.reset();
+  record.admission.reset();
+}
+
+void Simulation::evict(Record& record) {
+  engine_.release(*record.id);
+  record.admission.reset();
+}
+
+void Simulation::evict_from_draining_queues() {
+  const auto drains = [](const auto& queues, const auto& key) {
+    const auto it = queues.find(key);
+    return it != queues.end() && it->second->spec.stop_policy == api::StopPolicy::hold_and_drain;
+  };
+  for (Record* record : by_id_) {
+    if (record == nullptr || !record->admission) continue;
+    const api::Workload& workload = record->submission->workload;
+    if (drains(queues_, record->admission->cluster_queue) ||
+        drains(local_queues_, std::pair(workload.metadata.namespace_, workload.spec.queue_name))) {
+      evict(*record);
+    }
+  }
+}
+
+void Simulation::remove(const api::ObjectKey& key) {
+  if (key.kind == &api::kinds::cluster_queue) queues_.erase(key.name);
+  if (key.kind == &api::kinds::local_queue) local_queues_.erase({key.namespace_, key.name});
+  if (key.kind != &api::kinds::workload) return engine_.remove(key);
+  const auto it = records_.find(key.namespace_ + '/' + key.name);
+  if (it == records_.end()) return;
+  finish(it->second);
+  records_.erase(it);
+}
+
+Result<> Simulation::reclaim(const Reclaim& step) {
+  const Result<Record*> found = find(step.workload);
+  if (!found) return std::unexpected(found.error());
+  Record& record = **found;
+  const std::vector<api::PodSet>& pod_sets = record.submission->workload.spec.pod_sets;
+  for (const api::ReclaimablePod& pods : step.pods) {
+    const auto pod_set = std::ranges::find(pod_sets, pods.name, &api::PodSet::name);
+    if (pod_set == pod_sets.end() || pods.count > pod_set->count) {
+      return fail(fmt::format("workload {} has no {} pods in pod set {}", step.workload, pods.count, pods.name));
+    }
+    std::erase_if(record.reclaimable, [&](const api::ReclaimablePod& former) { return former.name == pods.name; });
+    record.reclaimable.push_back(pods);
+  }
+  if (record.id) tell_engine(record);
+  return {};
+}
+
+void Simulation::drain() {
+  while (!admitted_.empty()) {
+    for (const admission::WorkloadId id : admitted_) {
+      Record* record = by_id_[std::to_underlying(id)];
+      if (record != nullptr && record->admission) finish(*record);
+    }
+    admitted_.clear();
+    run_to_rest();
+  }
+}
+
+bool Simulation::decide() {
+  if (is_scripted_) return engine_.run_cycle(now, decisions_);
+  decisions_ = engine_.schedule(now);
+  return !decisions_.empty();
+}
+
+void Simulation::run_to_rest() {
+  if (std::exchange(has_new_drain_policy_, false)) evict_from_draining_queues();
+  for (; decide(); decisions_.clear()) {
+    ++totals_.cycles;
+    for (admission::Decision& decision : decisions_) {
+      if (auto* reserve = std::get_if<admission::Reserve>(&decision)) {
+        Record& record = *by_id_[std::to_underlying(reserve->workload)];
+        record.admission = std::move(reserve->admission);
+        admitted_.push_back(reserve->workload);
+        ++totals_.admissions;
+        if (after_admission) after_admission(record);
+      } else if (const auto* preempt = std::get_if<admission::Preempt>(&decision)) {
+        Record& victim = *by_id_[std::to_underlying(preempt->victim)];
+        const Record& preemptor = *by_id_[std::to_underlying(preempt->preemptor)];
+        preemptions_[std::string(victim.name)] = {std::string(preemptor.name), preempt->rule};
+        ++totals_.preemptions;
+        if (before_preemption) before_preemption(victim);
+        evict(victim);
+      }
+    }
+  }
+}
+
+std::vector<const Record*> Simulation::workloads() const {
+  std::vector<const Record*> records;
+  std::ranges::copy_if(by_id_, std::back_inserter(records), [](const Record* record) { return record != nullptr; });
+  std::ranges::sort(records, {}, &Record::name);
+  return records;
+}
+
+std::string Simulation::cluster_queue_of(const Record& record) const {
+  if (record.admission) return record.admission->cluster_queue;
+  const api::Workload& workload = record.submission->workload;
+  const auto it = local_queues_.find({workload.metadata.namespace_, workload.spec.queue_name});
+  return it == local_queues_.end() ? "" : it->second->spec.cluster_queue;
+}
+
+}  // namespace berth::simulate

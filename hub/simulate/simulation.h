@@ -1,0 +1,95 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "common/admission/engine.h"
+#include "hub/simulate/scenario.h"
+
+namespace berth::simulate {
+
+/// A workload that was submitted.
+struct Record {
+  /// `namespace/name`
+  std::string_view name;
+  const Submission* submission = nullptr;
+  /// Absent once it has finished.
+  std::optional<admission::WorkloadId> id;
+  std::optional<api::Admission> admission;
+  std::vector<api::ReclaimablePod> reclaimable;
+};
+
+struct Preemption {
+  std::string preemptor;
+  std::string_view rule;
+};
+
+/// The engine in a world where admission checks pass and victims stop at once.
+class Simulation {
+ public:
+  /// A script of steps is run exactly as Kueue would run it, and anything else as the hub would.
+  explicit Simulation(const Scenario& scenario) : engine_(scenario.configuration), is_scripted_(scenario.is_scripted) {}
+
+  /// Takes the step and runs to rest. The step must outlive the simulation. Fails if it names an unknown workload.
+  [[nodiscard]] Result<> take(const Step& step);
+
+  // The parts of a step. Nothing is decided until `run_to_rest`.
+  void apply(const Object& object);
+  void finish(Record& record);
+  void run_to_rest();
+
+  /// The unfinished workloads, by name.
+  [[nodiscard]] std::vector<const Record*> workloads() const;
+  /// By victim: the latest step's.
+  [[nodiscard]] const std::map<std::string, Preemption>& preemptions() const { return preemptions_; }
+  [[nodiscard]] const std::map<std::string, const api::ClusterQueue*>& cluster_queues() const { return queues_; }
+  /// Empty if its LocalQueue is missing.
+  [[nodiscard]] std::string cluster_queue_of(const Record& record) const;
+  [[nodiscard]] admission::Engine& engine() { return engine_; }
+
+  struct Totals {
+    std::int64_t cycles = 0;
+    std::int64_t admissions = 0;
+    std::int64_t preemptions = 0;
+  };
+  [[nodiscard]] const Totals& totals() const { return totals_; }
+
+  /// Stands still unless the caller moves it. Admissions at one instant count in their order.
+  Time now = Time(std::chrono::days(1));
+  std::function<void(Record&)> after_admission;
+  /// Called while the victim still has its admission.
+  std::function<void(Record&)> before_preemption;
+
+ private:
+  [[nodiscard]] Result<Record*> find(const std::string& name);
+  void submit(const Submission& submission);
+  void tell_engine(const Record& record);
+  void evict(Record& record);
+  void evict_from_draining_queues();
+  void remove(const api::ObjectKey& key);
+  [[nodiscard]] Result<> reclaim(const Reclaim& step);
+  void drain();
+  /// Says whether there may be more to decide.
+  bool decide();
+
+  admission::Engine engine_;
+  bool is_scripted_;
+  std::unordered_map<std::string, Record> records_;
+  std::vector<Record*> by_id_;
+  /// Every workload that holds quota, and some that no longer do.
+  std::vector<admission::WorkloadId> admitted_;
+  std::map<std::string, const api::ClusterQueue*> queues_;
+  std::map<std::pair<std::string, std::string>, const api::LocalQueue*> local_queues_;
+  bool has_new_drain_policy_ = false;
+  std::map<std::string, Preemption> preemptions_;
+  std::vector<admission::Decision> decisions_;
+  Totals totals_;
+};
+
+}  // namespace berth::simulate
