@@ -77,8 +77,8 @@ void create_workload(Site& site, const Subject& subject, const Wanted& wanted) {
     metadata.annotations[std::string(class_value_annotation)] = std::to_string(*wanted.spec.priority);
   metadata.owner_references.push_back(
       {kind.api_version(), std::string(kind.name), entry.job_name, entry.job_uid, true, true});
-  // The hub's database remembers a remote workload whose object is deleted, which saves a write for each job.
-  if (entry.role == Role::local) metadata.finalizers.emplace_back(api::finalizers::resource_in_use);
+  // Its status may be the only record that the job's pods run, so it must outlast them.
+  metadata.finalizers.emplace_back(api::finalizers::resource_in_use);
   workload.spec.pod_sets.clear();
   Json object = api::encode(workload);
   make_at(object, {"spec", "podSets"}) = encode_pod_sets(wanted);
@@ -212,6 +212,11 @@ void drop_finalizer(Site& site, const Subject& subject) {
   const Entry& entry = subject.entry;
   if (entry.hold || entry.is_occupying || (!entry.ending && !subject.object->is_deleting())) return;
   if (!has_finalizer(subject.object->json(), api::finalizers::resource_in_use)) return;
+  // Until a worker's result shows on the job, a new Workload would run the job again.
+  if (entry.ending && entry.is_pinned && subject.job != nullptr && !subject.job->is_deleting() &&
+      entry.adapter->progress(at(subject.job->json(), {"status"})).outcome == jobs::Outcome::none) {
+    return;
+  }
   site.mirror().send(unfinalize_write(entry.key, subject.object->json(), api::finalizers::resource_in_use));
 }
 

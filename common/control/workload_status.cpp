@@ -248,9 +248,6 @@ class Composer {
   }
 
   Duration delay() const {
-    // The garbage collector is about to delete it.
-    if (entry_.ending && entry_.ending->reason == "OwnerNotFound")
-      return workload_.metadata.finalizers.empty() ? 1s : 0s;
     const bool is_shown = before_.admission.has_value();
     const bool is_awaited = has_own_checks_ || (entry_.whereabouts && !entry_.whereabouts->nominated);
     const bool has_news = std::ranges::any_of(std::array{type::admitted, type::finished},

@@ -13,6 +13,14 @@ using testing::SizeIs;
 class Federation : public Story {
  protected:
   void use_all_at_once() { configuration.multi_kueue.dispatcher_name = api::dispatchers::all_at_once; }
+  /// Deletes the Workload behind the back of a hub that is down.
+  void force_out(const std::string& job) {
+    const api::ObjectKey key = key_of(workload(job));
+    const auto webhook = std::exchange(api(manager).webhook, nullptr);
+    api(manager).patch(key, R"({"metadata": {"finalizers": null}})"_json);
+    api(manager).remove(key);
+    api(manager).webhook = webhook;
+  }
   std::string says(const std::string& job) { return check(job, federation_check, "message"); }
 };
 
@@ -629,6 +637,7 @@ TEST_F(Federation, AHubWithoutAnyRecordAdoptsCopiesBeforeItAdmits) {
   for (const char* name : {"runs", "ends"}) {
     api(manager).patch(key_of(workload(name)), R"({"status": null})"_json);
   }
+  force_out("deleted");
   api(manager).remove(job_key("deleted"));
   finish("ends");
   fleet->start(manager);
@@ -639,6 +648,30 @@ TEST_F(Federation, AHubWithoutAnyRecordAdoptsCopiesBeforeItAdmits) {
   EXPECT_EQ(where("waits"), "");
   EXPECT_EQ(where("deleted"), "worker1");
   EXPECT_THAT(dump(api(manager).get({&api::kinds::multi_kueue_cluster, "", "worker1"})), HasSubstr("team/deleted"));
+}
+
+TEST_F(Federation, EitherRecordAloneKeepsAJobOnAnAbsentWorkerFromRunningTwice) {
+  make_fleet(8, {4, 8});
+  for (const std::string name : {"without-row", "without-workload"}) {
+    submit({.name = name, .on_worker_lost = "Wait"});
+    may_stop(name);
+    fleet->set_network(1, Network::cut);
+    run();
+    fleet->crash(manager);
+    if (name == "without-row") {
+      api(manager).remove(key_of(workload(name)));
+      fleet->disk.clear();
+    } else {
+      force_out(name);
+    }
+    restart(manager);
+    run(2min);
+    EXPECT_EQ(starts(name), 1);
+    fleet->set_network(1, Network::sound);
+    run(10s);
+    EXPECT_EQ(starts(name), 2);
+    finish(name);
+  }
 }
 
 TEST_F(Federation, AnOldBackupRestartsNothing) {

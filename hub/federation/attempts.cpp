@@ -59,7 +59,7 @@ void Attempts::restore(Dispatch& dispatch) {
       entry.whereabouts ? protocol::Attempt::parse(entry.whereabouts->attempt) : protocol::Attempt{};
   if (is_shown_placed && dispatch.stored && shown == record.attempt) return;
   if (entry.workload_uid.empty()) {
-    // Its Workload was deleted while the hub was down.
+    // Its Workload was forced out, finalizer and all, while the hub was down.
     if (record.is_under_way() && record.reservation) book(dispatch, *record.reservation);
     return;
   }
