@@ -87,7 +87,8 @@ void Flags::add_choice(const std::string& names, const std::vector<std::string>&
 
 Flags Flags::subcommand(const std::string& name, const std::string& help) {
   app_->require_subcommand(1);
-  return Flags(*app_->add_subcommand(name, help)->fallthrough());
+  const std::string footer = fmt::format("The options of \"{} --help\" may be given too.", app_->get_name());
+  return Flags(*app_->add_subcommand(name, help)->fallthrough()->footer(footer));
 }
 
 bool Flags::is_chosen() const { return app_->parsed(); }
