@@ -1,6 +1,4 @@
 foreach(folder federation simulate joining rest server cli)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
+  add_subdirectory(${folder})
 endforeach()
 berth_program(berth-hub main.cpp berth_hub_server)

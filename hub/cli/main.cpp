@@ -3,6 +3,7 @@
 #include "common/runtime/program.h"
 #include "hub/cli/commands.h"
 #include "hub/cli/demo.h"
+#include "hub/simulate/simulate.h"
 
 namespace berth::cli {
 namespace {
@@ -16,6 +17,7 @@ struct Arguments {
   Duration ttl = std::chrono::hours(1);
   std::string token_output = "command";
   bool is_finishing = false;
+  simulate::Options simulation;
   DemoOptions demo;
 };
 
@@ -70,7 +72,13 @@ void declare_hub_commands(runtime::Flags root, Arguments& given, std::vector<Com
 }
 
 void declare_local_commands(runtime::Flags root, Arguments& given, std::vector<Command>& commands) {
-  runtime::Flags flags = root.subcommand("demo", "Run a batch of Jobs through a hub and three workers on this machine");
+  runtime::Flags flags = root.subcommand("simulate", "Show what the admission engine decides, without a hub");
+  commands.emplace_back(flags, [&] { return simulate::run(given.simulation); });
+  flags.add("files", "FILE", given.simulation.files, "A scenario, or files of manifests; - is standard input");
+  flags.add_choice("-o,--output", {"table", "json"}, given.simulation.output, "The form of the output");
+  flags.add("--config", "FILE", given.simulation.config_file, "A Configuration, in place of one in the files");
+
+  flags = root.subcommand("demo", "Run a batch of Jobs through a hub and three workers on this machine");
   commands.emplace_back(flags, [&] { return exit_code(demo(given.demo)); });
   flags.add("--keep", given.demo.keeps_running, "Leave the fleet up until Ctrl-C");
   flags.add("--examples", "DIR", given.demo.examples, "The folder of manager.yaml, worker.yaml and jobs.yaml");
