@@ -10,8 +10,6 @@ endif()
 include(common/targets.cmake)
 
 foreach(folder common/api common/admission common/jobs common/control common/protocol common/system common/net
-               common/kube common/runtime storage worker-agent hub e2e)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
+               common/kube storage common/runtime worker-agent hub e2e)
+  add_subdirectory(${folder})
 endforeach()

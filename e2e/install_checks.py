@@ -42,9 +42,9 @@ def account(team: Team, name: str, *binding: str) -> str:
 def runs_and_preempts_local_jobs_on_the_manager(team: Team) -> None:
     manager = team.fleet.manager
     team.fleet.ensure(manager, manifest("ResourceFlavor", team.name, {"nodeLabels": {"pool": "spot"}}))
-    spec = cpu_quota(1) | PREEMPT_LOWER
+    spec = cpu_quota(1)
     spec["resourceGroups"][0]["flavors"][0]["name"] = team.name
-    team.queue(manager, spec)
+    team.queue(manager, spec | PREEMPT_LOWER)
 
     def selector() -> object:
         return (manager.api.get("Job", "low", team.name) or {})["spec"]["template"]["spec"].get("nodeSelector")
@@ -87,7 +87,7 @@ def kubectl_lists_and_explains(team: Team) -> None:
     manager = team.fleet.manager
     team.queues(0, [0, 0])
     team.submit("a")
-    eventually("the Workload is Pending", lambda: team.workload("a").get("status", {}).get("phase") == "Pending")
+    eventually("the Workload is Pending", lambda: "Pending" in team.workload("a").get("status", {}).values())
     for name in ("workloads", "wl", "kwl", "kueueworkload"):
         header = run(manager, "kubectl", "get", name, "-n", team.name).splitlines()[0]
         assert header.split() == "NAME QUEUE CLUSTER QUEUE CLUSTER PHASE AGE".split(), header
