@@ -33,10 +33,12 @@ class Agenda {
   void begin_era(Node& node) { node.root->tree.era = ++eras_; }
 
   void forget(Node& node) {
-    for (std::vector<Node*>* list : {&awake, &deferred, &changed, &dozing}) std::erase(*list, &node);
+    for (std::vector<Node*>* list : {&awake, &placing, &deferred, &changed, &dozing}) std::erase(*list, &node);
   }
 
   std::vector<Node*> awake;
+  /// Awake trees that place pods, moved here to wait for a cycle together.
+  std::vector<Node*> placing;
   std::vector<Node*> deferred;
   std::vector<Node*> changed;
   /// Trees that place pods and came to rest with a head. Such a head may hold nodes against other trees.

@@ -54,10 +54,27 @@ api::TopologyAssignment describe_seats(const Seats& seats, const PodSetShape& po
 
 }  // namespace
 
-Workload& Roster::at(WorkloadId id) {
+Workload& Roster::slot(WorkloadId id) {
   const std::size_t index = std::to_underlying(id);
-  require(index < workloads_.size() && workloads_[index].local_queue != nullptr, "the engine has no such workload");
-  return workloads_[index];
+  return (*pages_[index / page_size])[index % page_size];
+}
+
+Workload& Roster::at(WorkloadId id) {
+  require(std::to_underlying(id) < pages_.size() * page_size && slot(id).local_queue != nullptr,
+          "the engine has no such workload");
+  return slot(id);
+}
+
+std::unique_ptr<Holding> Roster::new_holding(Queue& queue, const Workload& workload) {
+  if (spare_holdings_.empty()) spare_holdings_.push_back(std::make_unique<Holding>());
+  std::unique_ptr<Holding> holding = std::move(spare_holdings_.back());
+  spare_holdings_.pop_back();
+  holding->items.clear();
+  *holding = {.queue = &queue,
+              .charges = std::move(holding->charges),
+              .items = std::move(holding->items),
+              .shape = workload.shape};
+  return holding;
 }
 
 void Roster::tally(Workload& workload, int sign) {
@@ -116,12 +133,13 @@ void Roster::adopt(Workload& workload, const Stance& stance) {
 
 Workload& Roster::add(const api::Workload& object, const Stance& stance) {
   if (free_ids_.empty()) {
-    free_ids_.push_back(static_cast<WorkloadId>(workloads_.size()));
-    workloads_.emplace_back();
+    for (std::size_t index = 0; index < page_size; ++index)
+      free_ids_.push(static_cast<WorkloadId>(pages_.size() * page_size + index));
+    pages_.push_back(std::make_unique<std::array<Workload, page_size>>());
   }
-  Workload& workload = workloads_[std::to_underlying(free_ids_.back())];
-  workload.id = free_ids_.back();
-  free_ids_.pop_back();
+  Workload& workload = slot(free_ids_.top());
+  workload.id = free_ids_.top();
+  free_ids_.pop();
   workload.name = object.metadata.name;
   workload.sequence = ++sequence_;
   workload.created = object.metadata.creation_timestamp;
@@ -201,7 +219,7 @@ void Roster::remove(Workload& workload) {
   tally(workload, -1);
   dequeue(workload);
   leave(workload);
-  free_ids_.push_back(workload.id);
+  free_ids_.push(workload.id);
   workload = {};
 }
 
@@ -222,7 +240,8 @@ void Roster::let_go(Workload& workload) {
   Queue& queue = *workload.holding->queue;
   inventory_.agenda.are_nodes_freed |= !workload.holding->seats.empty();
   tally(workload, -1);
-  workload.holding.reset();
+  workload.holding->shape.reset();
+  spare_holdings_.push_back(std::move(workload.holding));
   workload.state = State::waiting;
   tally(workload, 1);
   ++queue.generation;
@@ -261,8 +280,8 @@ api::Admission Roster::describe(const Workload& workload, const Assignment& assi
 
 api::Admission Roster::admit(Workload& workload, const Assignment& assignment, Time now) {
   api::Admission admission = describe(workload, assignment);
-  auto holding =
-      std::make_unique<Holding>(Holding{.queue = workload.queue, .seats = assignment.seats, .shape = workload.shape});
+  std::unique_ptr<Holding> holding = new_holding(*workload.queue, workload);
+  holding->seats = assignment.seats;
   for (const std::int32_t count : assignment.counts) holding->pods += count;
   const std::vector<Search>& searches = workload.lane->plan.searches;
   for (std::size_t index = 0; index < searches.size(); ++index) {
@@ -284,8 +303,7 @@ api::Admission Roster::admit(Workload& workload, const Assignment& assignment, T
 }
 
 std::unique_ptr<Holding> Roster::read(const Workload& workload, const api::Admission& admission) {
-  auto holding =
-      std::make_unique<Holding>(Holding{.queue = &inventory_.queue(admission.cluster_queue), .shape = workload.shape});
+  std::unique_ptr<Holding> holding = new_holding(inventory_.queue(admission.cluster_queue), workload);
   const Shape& shape = *workload.shape;
   for (const api::PodSetAssignment& given : admission.pod_set_assignments) {
     const std::size_t index = index_of(shape, given.name);

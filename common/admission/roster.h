@@ -1,7 +1,9 @@
 #pragma once
 
-#include <deque>
+#include <array>
+#include <functional>
 #include <memory>
+#include <queue>
 #include <vector>
 
 #include "common/admission/assigner.h"
@@ -31,6 +33,8 @@ class Roster {
  private:
   [[nodiscard]] std::unique_ptr<Holding> read(const Workload& workload, const api::Admission& admission);
   [[nodiscard]] api::Admission describe(const Workload& workload, const Assignment& assignment) const;
+  [[nodiscard]] Workload& slot(WorkloadId id);
+  [[nodiscard]] std::unique_ptr<Holding> new_holding(Queue& queue, const Workload& workload);
   void adopt(Workload& workload, const Stance& stance);
   void join(Workload& workload, const api::Workload& object);
   void leave(Workload& workload);
@@ -43,9 +47,13 @@ class Roster {
   Inventory& inventory_;
   Shapes& shapes_;
   History& history_;
+  static constexpr std::size_t page_size = 64;
   /// By id. One without a LocalQueue is free.
-  std::deque<Workload> workloads_;
-  std::vector<WorkloadId> free_ids_;
+  std::vector<std::unique_ptr<std::array<Workload, page_size>>> pages_;
+  /// The lowest is used first, so that workloads that arrive together lie together.
+  std::priority_queue<WorkloadId, std::vector<WorkloadId>, std::greater<>> free_ids_;
+  /// Kept for their memory.
+  std::vector<std::unique_ptr<Holding>> spare_holdings_;
   std::uint64_t sequence_ = 0;
 };
 

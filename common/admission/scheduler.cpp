@@ -30,9 +30,10 @@ Scheduler::Scheduler(const api::Configuration& configuration, Inventory& invento
       sorts_by_priority_(api::is_enabled(configuration, "PrioritySortingWithinCohort")),
       favours_non_borrowing_(api::is_enabled(configuration, "FairSharingPrioritizeNonBorrowing")) {}
 
-bool Scheduler::collect_work() {
+/// Trees without topologies share nothing, so one is run to rest before the next, while its records are in the cache.
+bool Scheduler::choose_roots() {
   Agenda& agenda = inventory_.agenda;
-  if (agenda.awake.empty()) {
+  if (agenda.awake.empty() && agenda.placing.empty()) {
     if (std::exchange(agenda.are_nodes_freed, false)) inventory_.retry_placing_trees();
     for (Node* node : agenda.deferred) {
       node->tree.is_retry_deferred = false;
@@ -40,30 +41,31 @@ bool Scheduler::collect_work() {
     }
     agenda.deferred.clear();
   }
-  if (std::ranges::any_of(agenda.awake, [](const Node* node) { return node->tree.places_pods; })) {
+  roots_.clear();
+  while (roots_.empty() && !agenda.awake.empty()) {
+    Node* node = agenda.awake.back();
+    agenda.awake.pop_back();
+    (node->tree.places_pods ? agenda.placing : roots_).push_back(node);
+  }
+  if (roots_.empty() && !agenda.placing.empty()) {
+    roots_.swap(agenda.placing);
     for (Node* node : agenda.dozing) {
       node->tree.is_dozing = false;
-      agenda.keep_awake(*node->root);
+      if (!node->tree.is_awake) roots_.push_back(node);
     }
     agenda.dozing.clear();
   }
-  roots_.clear();
-  roots_.swap(agenda.awake);
   for (Node* node : roots_) node->tree.is_awake = false;
   return !roots_.empty();
 }
 
 bool Scheduler::run_cycle(Time now, Mode mode, std::vector<Decision>& decisions) {
-  if (!collect_work()) return false;
+  if (!choose_roots()) return false;
   now_ = now;
   assigner_.mode = mode;
   decisions_ = &decisions;
-  placing_roots_.clear();
-  for (Node* root : roots_) {
-    if (root->root != root) continue;
-    root->tree.places_pods ? placing_roots_.push_back(root) : run({&root, 1});
-  }
-  if (!placing_roots_.empty()) run(placing_roots_);
+  std::erase_if(roots_, [](const Node* node) { return node->root != node; });
+  run(roots_);
   return true;
 }
 

@@ -39,7 +39,7 @@ class Scheduler {
   };
 
   [[nodiscard]] bool is_live() const { return assigner_.mode == Mode::live; }
-  bool collect_work();
+  bool choose_roots();
   /// Runs one cycle over trees that compete with each other.
   void run(std::span<Node* const> roots);
   void nominate(Queue& queue);
@@ -72,7 +72,7 @@ class Scheduler {
 
   std::vector<Decision>* decisions_ = nullptr;
   std::vector<Node*> roots_;
-  std::vector<Node*> placing_roots_;
+
   /// The first `entry_count_` are in use.
   std::vector<Entry> entries_;
   std::size_t entry_count_ = 0;

@@ -125,7 +125,7 @@ Table workload_table(Simulation& simulation, bool has_admitted) {
   Table table = {{"WORKLOAD", "CLUSTERQUEUE", "PRIORITY", "STATE", "DETAIL"}};
   for (const Record* record : simulation.workloads()) {
     if (record->admission && !has_admitted) continue;
-    table.push_back({std::string(record->name), simulation.cluster_queue_of(*record),
+    table.push_back({record->name, simulation.cluster_queue_of(*record),
                      std::to_string(record->submission->workload.spec.priority.value_or(0)),
                      record->admission ? "Admitted" : "Pending",
                      record->admission ? describe(*record->admission) : why_pending(simulation, *record)});
@@ -207,8 +207,8 @@ std::string state_json(const Simulation& simulation) {
     out.string(record->name);
   }
   out.raw(R"(],"preempted":{)");
-  for (const auto& [victim, preemption] : simulation.preemptions()) {
-    out.key(victim);
+  for (const Preemption& preemption : simulation.preemptions()) {
+    out.key(preemption.victim->name);
     out.string(preemption.rule);
   }
   out.raw("}}\n");
@@ -217,8 +217,8 @@ std::string state_json(const Simulation& simulation) {
 
 std::string state_tables(Simulation& simulation) {
   Table victims = {{"PREEMPTED", "BY", "RULE"}};
-  for (const auto& [victim, preemption] : simulation.preemptions()) {
-    victims.push_back({victim, preemption.preemptor, std::string(preemption.rule)});
+  for (const auto& [victim, preemptor, rule] : simulation.preemptions()) {
+    victims.push_back({victim->name, preemptor->name, std::string(rule)});
   }
   std::string text;
   append(text, workload_table(simulation, true));
@@ -255,7 +255,7 @@ std::string timeline_json(const Timeline& timeline, Simulation& simulation) {
   }
   Json& pending = result["pending"] = Json::object();
   for (const Record* record : simulation.workloads()) {
-    if (!record->admission) pending[std::string(record->name)] = why_pending(simulation, *record);
+    if (!record->admission) pending[record->name] = why_pending(simulation, *record);
   }
   return dump(result) + '\n';
 }

@@ -11,6 +11,7 @@
 #include "common/api/validation.h"
 #include "common/api/yaml.h"
 #include "common/jobs/adapter.h"
+#include "hub/simulate/outline.h"
 
 namespace berth::simulate {
 namespace {
@@ -35,7 +36,9 @@ class Reader {
     if (configuration) scenario_.configuration = *configuration;
   }
 
-  Result<Scenario> read(std::vector<api::Document>& documents) && {
+  /// `outline` is given if the one document is its skeleton.
+  Result<Scenario> read(std::vector<api::Document>& documents, const Outline* outline) && {
+    outline_ = outline;
     const auto script = std::ranges::find_if(documents, is_scenario, &api::Document::value);
     if (script == documents.end()) {
       read_manifests(documents);
@@ -125,8 +128,8 @@ class Reader {
     } else if (verb == "apply") {
       Apply apply;
       apply.objects.reserve(value.is_array() ? value.size() : 0);
-      each(value, [&](const Json& item) { note_priority_class(item); });
-      if (value.is_array()) each(value, [&](Json& item) { read_object(item, apply); });
+      if (value.is_array()) each(value, [&](const Json& item) { note_priority_class(item); }, "PriorityClass");
+      each(value, [&](Json& item) { read_object(item, apply); });
       scenario_.steps.emplace_back(std::move(apply));
     } else if (verb == "finish") {
       Finish finish;
@@ -144,10 +147,19 @@ class Reader {
     }
   }
 
+  /// May pass over items whose text lacks `word`.
   template <class Visit>
-  void each(Json& list, const Visit& visit) {
+  void each(Json& list, const Visit& visit, std::string_view word = "") {
     if (!list.is_array()) return refuse({}, "must be a list");
-    for (index_ = 0; *index_ < list.size(); ++*index_) visit(list[*index_]);
+    for (index_ = 0; *index_ < list.size(); ++*index_) {
+      Json& item = list[*index_];
+      if (outline_ == nullptr || !item.is_object()) {
+        visit(item);
+      } else if (const std::string_view text = outline_->text_of(item); text.contains(word)) {
+        Result<Json> parsed = parse_json(text);
+        parsed ? visit(*parsed) : refuse({}, parsed.error().message);
+      }
+    }
     index_.reset();
   }
 
@@ -303,6 +315,7 @@ class Reader {
   std::int32_t default_priority_ = 0;
   int generated_names_ = 0;
 
+  const Outline* outline_ = nullptr;
   const api::Document* document_ = nullptr;
   FieldPath base_;
   std::optional<std::size_t> index_;
@@ -315,13 +328,19 @@ class Reader {
 Result<Scenario> read_scenario(const std::vector<Source>& sources,
                                const std::optional<api::Configuration>& configuration) {
   std::vector<api::Document> documents;
+  if (const std::optional<Outline> outline = sources.size() == 1 ? Outline::of(sources.front().text) : std::nullopt) {
+    if (Result<Json> skeleton = parse_json(outline->skeleton()); skeleton && is_scenario(*skeleton)) {
+      documents.push_back({.value = std::move(*skeleton), .file = sources.front().name});
+      return Reader(configuration).read(documents, &*outline);
+    }
+  }
   for (const Source& source : sources) {
     Result<std::vector<api::Document>> parsed = api::parse_documents(source.text, source.name);
     if (!parsed) return std::unexpected(parsed.error());
     std::ranges::move(*parsed, std::back_inserter(documents));
   }
   if (documents.empty()) return fail("there is nothing to simulate: the input has no documents");
-  return Reader(configuration).read(documents);
+  return Reader(configuration).read(documents, nullptr);
 }
 
 }  // namespace berth::simulate

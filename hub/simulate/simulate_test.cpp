@@ -104,6 +104,8 @@ TEST(Input, FaultsNameTheirPlaceAndCause) {
       {"", "the input has no documents"},
       {"a: [", "in.yaml:"},
       {"just words", "must have an apiVersion and a kind"},
+      {R"({"steps": [{"apply": [{"kind": "}]\"{"}, {"kind" 1}]}]})", "steps[0].apply[1]: invalid JSON"},
+      {R"({"steps": [{"delete": [{"kind": "Pod"}, 7]}]})", "steps[0].delete[0].name: is required"},
       {"steps: 3", "in.yaml:1: steps: must be a list"},
       {"steps:\n- drain: true\n- aply: []", R"(in.yaml:3: steps[1].aply: unknown step; did you mean "apply"?)"},
       {"steps: [{finish: [a/b], drain: true}]", "steps[0]: must have exactly one of"},

@@ -29,9 +29,9 @@ Result<> Simulation::take(const Step& step) {
 }
 
 Result<Record*> Simulation::find(const std::string& name) {
-  const auto it = records_.find(name);
-  if (it == records_.end()) return fail(fmt::format("there is no workload {}", name));
-  return &it->second;
+  const auto it = by_name_.find(name);
+  if (it == by_name_.end()) return fail(fmt::format("there is no workload {}", name));
+  return it->second;
 }
 
 void Simulation::apply(const Object& object) {
@@ -55,11 +55,12 @@ void Simulation::apply(const Object& object) {
 
 void Simulation::submit(const Submission& submission) {
   const api::ObjectMeta& metadata = submission.workload.metadata;
-  const auto [it, is_new] = records_.try_emplace(metadata.namespace_ + '/' + metadata.name);
-  Record& record = it->second;
+  Record& fresh = records_.emplace_back(Record{.name = metadata.namespace_ + '/' + metadata.name});
+  const auto [it, is_new] = by_name_.try_emplace(fresh.name, &fresh);
+  if (!is_new) records_.pop_back();
+  Record& record = *it->second;
   record.submission = &submission;
   if (is_new) {
-    record.name = it->first;
     record.id = engine_.add(submission.workload);
     const std::size_t index = std::to_underlying(*record.id);
     if (index >= by_id_.size()) by_id_.resize(index + 1);
@@ -108,10 +109,10 @@ void Simulation::remove(const api::ObjectKey& key) {
   if (key.kind == &api::kinds::cluster_queue) queues_.erase(key.name);
   if (key.kind == &api::kinds::local_queue) local_queues_.erase({key.namespace_, key.name});
   if (key.kind != &api::kinds::workload) return engine_.remove(key);
-  const auto it = records_.find(key.namespace_ + '/' + key.name);
-  if (it == records_.end()) return;
-  finish(it->second);
-  records_.erase(it);
+  const auto it = by_name_.find(key.namespace_ + '/' + key.name);
+  if (it == by_name_.end()) return;
+  finish(*it->second);
+  by_name_.erase(it);
 }
 
 Result<> Simulation::reclaim(const Reclaim& step) {
@@ -162,7 +163,7 @@ void Simulation::run_to_rest() {
       } else if (const auto* preempt = std::get_if<admission::Preempt>(&decision)) {
         Record& victim = *by_id_[std::to_underlying(preempt->victim)];
         const Record& preemptor = *by_id_[std::to_underlying(preempt->preemptor)];
-        preemptions_[std::string(victim.name)] = {std::string(preemptor.name), preempt->rule};
+        preemptions_.push_back({&victim, &preemptor, preempt->rule});
         ++totals_.preemptions;
         if (before_preemption) before_preemption(victim);
         evict(victim);
@@ -176,6 +177,15 @@ std::vector<const Record*> Simulation::workloads() const {
   std::ranges::copy_if(by_id_, std::back_inserter(records), [](const Record* record) { return record != nullptr; });
   std::ranges::sort(records, {}, &Record::name);
   return records;
+}
+
+std::vector<Preemption> Simulation::preemptions() const {
+  std::map<std::string_view, Preemption> latest;
+  for (const Preemption& preemption : preemptions_) latest[preemption.victim->name] = preemption;
+  std::vector<Preemption> result;
+  result.reserve(latest.size());
+  for (const auto& [name, preemption] : latest) result.push_back(preemption);
+  return result;
 }
 
 std::string Simulation::cluster_queue_of(const Record& record) const {

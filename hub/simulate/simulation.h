@@ -1,12 +1,14 @@
 #pragma once
 
+#include <boost/unordered/unordered_flat_map.hpp>
+
 #include <cstdint>
+#include <deque>
 #include <functional>
 #include <map>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 #include "common/admission/engine.h"
@@ -17,7 +19,7 @@ namespace berth::simulate {
 /// A workload that was submitted.
 struct Record {
   /// `namespace/name`
-  std::string_view name;
+  std::string name;
   const Submission* submission = nullptr;
   /// Absent once it has finished.
   std::optional<admission::WorkloadId> id;
@@ -26,7 +28,8 @@ struct Record {
 };
 
 struct Preemption {
-  std::string preemptor;
+  const Record* victim = nullptr;
+  const Record* preemptor = nullptr;
   std::string_view rule;
 };
 
@@ -46,8 +49,8 @@ class Simulation {
 
   /// The unfinished workloads, by name.
   [[nodiscard]] std::vector<const Record*> workloads() const;
-  /// By victim: the latest step's.
-  [[nodiscard]] const std::map<std::string, Preemption>& preemptions() const { return preemptions_; }
+  /// The latest step's, by the victim's name: the last one of each victim.
+  [[nodiscard]] std::vector<Preemption> preemptions() const;
   [[nodiscard]] const std::map<std::string, const api::ClusterQueue*>& cluster_queues() const { return queues_; }
   /// Empty if its LocalQueue is missing.
   [[nodiscard]] std::string cluster_queue_of(const Record& record) const;
@@ -80,14 +83,15 @@ class Simulation {
 
   admission::Engine engine_;
   bool is_scripted_;
-  std::unordered_map<std::string, Record> records_;
+  std::deque<Record> records_;
+  boost::unordered_flat_map<std::string_view, Record*, std::hash<std::string_view>> by_name_;
   std::vector<Record*> by_id_;
   /// Every workload that holds quota, and some that no longer do.
   std::vector<admission::WorkloadId> admitted_;
   std::map<std::string, const api::ClusterQueue*> queues_;
   std::map<std::pair<std::string, std::string>, const api::LocalQueue*> local_queues_;
   bool has_new_drain_policy_ = false;
-  std::map<std::string, Preemption> preemptions_;
+  std::vector<Preemption> preemptions_;
   std::vector<admission::Decision> decisions_;
   Totals totals_;
 };
