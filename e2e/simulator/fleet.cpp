@@ -20,6 +20,7 @@ struct Fleet::Link {
   bool is_open_at_agent = true;
   /// Frames keep their order, unless a fault reorders them. Indexed by whether they go to the hub.
   std::array<Time, 2> busy_until;
+  std::array<int, 2> arrived{};
 };
 
 struct Fleet::Process {
@@ -264,13 +265,15 @@ void Fleet::arrive(const std::shared_ptr<Link>& link, bool is_to_hub, const std:
   if (!(is_to_hub ? link->is_open_at_hub : link->is_open_at_agent)) return;
   if (worker.network != Network::sound && !(worker.network == Network::deaf && is_to_hub)) return;
   update_outages();
-  // Heartbeats are what keeps a worker from being lost, and their acknowledgements what keeps it from fencing.
-  const bool is_heartbeat = frame.contains(is_to_hub ? R"("heartbeat")" : R"("heartbeatAck")");
+  // A frame that comes out of turn is refused, and so is no sign of life.
+  int& arrived = link->arrived.at(is_to_hub ? 1 : 0);
+  const bool is_in_turn = frame.starts_with(fmt::format(R"({{"seq":{},)", arrived + 1));
+  if (is_in_turn) ++arrived;
   if (is_to_hub) {
-    if (is_heartbeat) worker.heard_at = world_.now();
+    if (is_in_turn) worker.heard_at = world_.now();
     processes_[0]->hub->received(link->id, frame, clock_of(0));
   } else {
-    if (is_heartbeat) worker.answered_at = world_.now();
+    if (is_in_turn && frame.contains("heartbeatAck")) worker.answered_at = world_.now();
     processes_[link->worker]->agent->received(frame, clock_of(link->worker));
   }
   wake(is_to_hub ? 0 : link->worker);
@@ -308,12 +311,17 @@ void Fleet::set_network(int number, Network network) {
 }
 
 void Fleet::update_outages() {
-  // A heartbeat's timing and its time on the way, and frames that arrive out of turn and are refused, blur the edge.
-  const Duration limit = configuration_.multi_kueue.worker_lost_timeout - 12s;
+  const Duration limit = configuration_.multi_kueue.worker_lost_timeout;
+  // An agent counts from when it sent the heartbeat, which may be this long before the answer came.
+  const Duration round_trip = 15s;
   for (int number = 1; number <= workers(); ++number) {
     Cluster& worker = cluster(number);
-    if (world_.now() - worker.heard_at >= limit) worker.lost_at = world_.now();
-    if (world_.now() - worker.answered_at >= limit) worker.forsaken_at = world_.now();
+    // The last frames may have met a hub that was refusing the link, or just about to crash.
+    if (world_.now() - worker.heard_at >= limit - 3s) worker.lost_at = world_.now();
+    if (world_.now() - worker.answered_at >= limit - round_trip) worker.forsaken_at = world_.now();
+    // An agent that restarts goes by its Lease, which it cannot renew while its API server is down.
+    if (!is_up(number) && worker.api_down_at >= world_.now() - limit) worker.forsaken_at = world_.now();
+    if (worker.api.is_down) worker.api_down_at = world_.now();
     if (!is_up(number) || worker.api.is_down) worker.helpless_at = world_.now();
   }
 }

@@ -46,6 +46,7 @@ struct Cluster {
   Time forsaken_at;
   /// The latest time at which its agent or API server was down.
   Time helpless_at;
+  Time api_down_at;
   /// Every frame that was sent to its agent, and that its agent sent, if `Fleet::keeps_frames`.
   std::vector<std::string> frames_to;
   std::vector<std::string> frames_from;
