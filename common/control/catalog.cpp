@@ -147,6 +147,8 @@ void Catalog::review_queue(const std::string& name, bool is_edited) {
   Activity now = activity(*queue);
   if (!is_edited && now == activities_[name]) return;
   engine_.set_blocked(name, queue->metadata.deletion_timestamp || !check_activity(*queue).is_active);
+  // A federated queue's pods are placed by the worker, on nodes that the manager cannot see.
+  engine_.set_placement_delayed(name, federation_check(*queue) != nullptr);
   activities_[name] = std::move(now);
   changes_.cluster_queues.insert(name);
 }

@@ -231,6 +231,15 @@ TEST_F(Federation, AJobWithoutManagedByIsRejectedAndNeverRunsOnTheManager) {
   EXPECT_EQ(reserving(manager), 0);
 }
 
+TEST_F(Federation, TheHubLeavesTopologyToTheWorker) {
+  make_fleet(8, {4});
+  api(manager).create(manifest(api::kinds::topology, "racks", R"({"levels": [{"nodeLabel": "rack"}]})"_json));
+  api(manager).patch({&api::kinds::resource_flavor, "", "a100"}, R"({"spec": {"topologyName": "racks"}})"_json);
+  run();
+  submit({.name = "a"});
+  EXPECT_EQ(where("a"), "worker1");
+}
+
 // Dispatchers
 
 TEST_F(Federation, BestFitAsksOnlyTheTightestClusterWithRoom) {

@@ -192,6 +192,32 @@ TEST_F(OneCluster, ADeletedQueueAndFlavorStayUntilNothingUsesThem) {
   EXPECT_TRUE(api(manager).get(queue_key()).is_null());
 }
 
+TEST_F(OneCluster, QueueStatusShowsWhatIsBorrowedAndTheWeightedShare) {
+  configuration.fair_sharing = {{api::PreemptionStrategy::less_than_initial_share}};
+  make_fleet(2, {}, R"({"cohortName": "lab", "fairSharing": {"weight": "2"}})"_json);
+  create_queue(api(manager), {.team = "idle", .quota = {{"a100", 6}}, .more = {{"cohortName", "lab"}}});
+  run();
+  submit({.name = "a", .pods = 6});
+  run(2s);
+  Json status = api(manager).get(queue_key())["status"];
+  EXPECT_EQ(status["flavorsUsage"][0]["resources"][0]["borrowed"], "4");
+  EXPECT_EQ(status["fairSharing"]["weightedShare"], 250);
+}
+
+TEST_F(OneCluster, TheLocalQueueThatHasUsedLessGoesFirstAlsoAfterARestart) {
+  configuration.admission_fair_sharing = {.usage_half_life_time = 1h, .usage_sampling_interval = 1min};
+  make_cluster(1, R"({"admissionScope": {"admissionMode": "UsageBasedAdmissionFairSharing"}})"_json);
+  api(manager).create(manifest(api::kinds::local_queue, "modest", {{"clusterQueue", "team"}}, "team"));
+  submit({.name = "long"});
+  run(30min);
+  submit({.name = "greedy"});
+  submit({.name = "modest", .more = R"({"metadata": {"labels": {"kueue.x-k8s.io/queue-name": "modest"}}})"_json});
+  fleet->crash(manager);
+  finish("long");
+  restart(manager);
+  EXPECT_EQ(where("modest"), "manager");
+}
+
 TEST_F(OneCluster, AnotherControllersConditionSurvives) {
   make_cluster(1);
   submit({.name = "first"});
