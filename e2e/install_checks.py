@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import signal
 import subprocess
 import urllib.request
@@ -143,6 +144,36 @@ def roles_apply_to_kubectl_and_berthctl(team: Team) -> None:
     berthctl(admin, "delete", "multikueuecluster", team.name)
     berthctl(user, "delete", "job", "a", "-n", team.name)
     eventually("the pod stops", lambda: not team.running("a"))
+
+
+@group("install")
+def an_upgrade_of_the_charts_restarts_no_job(team: Team) -> None:
+    team.queues(8, [4, 0])
+    team.submit("a")
+    team.await_running("a")
+    for cluster, chart in zip(team.fleet.clusters, ("berth-hub", "berth-agent")):
+        settings = ("--namespace=berth-system", "--reuse-values", "--set=webhook.timeoutSeconds=15")
+        run(cluster, "helm", "upgrade", chart, ROOT / "charts" / chart, *settings)
+    team.fleet.ensure(team.fleet.manager, team.job("b"))
+    team.await_running("b")
+    assert len(team.runs("a")) == 1 and team.running("a")
+
+
+@group("install")
+def the_manuals_manifests_are_accepted(team: Team) -> None:
+    manager, worker = team.fleet.clusters[:2]
+    steps = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs" / "install.md").read_text(), re.DOTALL)
+    for cluster, text in ((manager, steps[0]), (worker, steps[0]), (manager, steps[1].replace("us-east", worker.name))):
+        run(cluster, "kubectl", "apply", "-f", "-", given=text)
+    change = {"spec": {"admissionChecksStrategy": {"admissionChecks": [{"name": "fleet"}]}}}
+    manager.api.patch("ClusterQueue", "research", "", change)
+    job = team.job("train")
+    job["metadata"] |= {"namespace": "vision", "labels": {"kueue.x-k8s.io/queue-name": "batch"}}
+    run(manager, "kubectl", "create", "-f", "-", given=json.dumps(job))
+    assert Team(team.fleet, "vision").await_running("train") is worker
+    run(manager, "kubectl", "create", "namespace", "research")
+    for example in sorted((ROOT / "docs" / "examples").glob("*.yaml")):
+        run(manager, "kubectl", "apply", "--dry-run=server", "-f", example)
 
 
 @group("install")

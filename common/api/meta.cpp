@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "common/api/text.h"
+
 namespace berth::api {
 namespace {
 
@@ -39,6 +41,7 @@ bool is_true(const Conditions& conditions, std::string_view type) {
 }
 
 bool set_condition(Conditions& conditions, Condition condition) {
+  condition.message = valid_utf8(std::move(condition.message));
   truncate_utf8(condition.message, 32768);
   condition.last_transition_time = std::chrono::floor<std::chrono::seconds>(condition.last_transition_time);
   const auto it = std::ranges::find(conditions, condition.type, &Condition::type);

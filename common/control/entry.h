@@ -114,6 +114,8 @@ struct Entry {
   std::size_t warning_hash = 0;
   /// The Workload's spec has yet to follow a change to the job.
   bool is_out_of_sync = false;
+  /// It was in the first lists, so an earlier run of this process may have known it.
+  bool predates_start = false;
   bool is_dirty = false;
   bool is_touched = false;
 

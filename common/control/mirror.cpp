@@ -78,6 +78,12 @@ void Mirror::on(const WriteResult& result, Time now) {
   const bool is_absent = result.status == not_found && request.verb != Verb::create;
   if (!result.is_ok() && !is_absent) return back_off(request, result, now);
 
+  // The server keeps something else than was asked for, so the same write would follow again at once, for ever.
+  if (request.verb == Verb::merge_patch && result.object && Document(result.object).version() == request.seen_version &&
+      !Document(result.object).is_deleting()) {
+    return back_off(request, {.status = result.status, .message = "the write changed nothing"}, now);
+  }
+
   if (is_absent) bury(request, now);
   if (result.is_ok()) {
     std::ranges::move(request.notices, std::back_inserter(notices_));

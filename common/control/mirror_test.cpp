@@ -65,6 +65,12 @@ TEST_F(MirrorTest, AConflictOrAnUnknownOutcomeIsFollowedByARead) {
   }
 }
 
+TEST_F(MirrorTest, AWriteThatChangesNothingIsNotRepeatedAtOnce) {
+  mirror.on({key, job(1)});
+  mirror.on({send(Verb::merge_patch), 200, job(1)}, now);
+  EXPECT_TRUE(mirror.is_busy(key));
+}
+
 TEST_F(MirrorTest, WaitsAsLongAsItIsAskedTo) {
   mirror.on({.id = send(Verb::create), .status = 429, .retry_after = 7s}, now);
   EXPECT_THAT(mirror.take_changed(now + 6s), IsEmpty());

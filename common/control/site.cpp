@@ -158,6 +158,7 @@ void Site::follow(const CatalogChanges& changes) {
 void Site::begin() {
   has_begun_ = true;
   for (auto& [key, entry] : entries_) {
+    entry.predates_start = true;
     Subject subject = look_at(entry);
     restore(subject);
     mirror_.set_aside(key);

@@ -8,6 +8,7 @@
 #include "common/api/codec.h"
 #include "common/api/names.h"
 #include "common/api/patch.h"
+#include "common/api/text.h"
 #include "common/control/next_write.h"
 #include "common/control/rules.h"
 #include "common/control/site.h"
@@ -205,7 +206,7 @@ class Composer {
       check.last_transition_time = std::chrono::floor<std::chrono::seconds>(site_.now());
     }
     check.state = state;
-    check.message = std::move(message);
+    check.message = valid_utf8(std::move(message));
   }
 
   api::AdmissionCheckState stored_check(const std::string& name) const {

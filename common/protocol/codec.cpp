@@ -98,6 +98,7 @@ void fields(OneOf<Hello> auto& m, auto& io) {
   io.need("version", m.version);
   io.may("release", m.release);
   io.need("instance", m.instance);
+  io.may("home", m.home);
 }
 void fields(OneOf<Synced> auto&, auto&) {}
 void fields(OneOf<Cost> auto& m, auto& io) {
@@ -123,6 +124,7 @@ void fields(OneOf<Report> auto& m, auto& io) {
   io.may("message", m.message);
   io.may("status", m.status);
   io.may("admission", m.admission);
+  io.may("fence", m.fence);
   io.may("deleting", m.is_deleting);
 }
 void fields(OneOf<FreeQuota> auto& m, auto& io) {

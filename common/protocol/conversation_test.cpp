@@ -44,8 +44,8 @@ TEST(Protocol, KeepsItsWireFormat) {
       {"type": "answer", "uid": "u", "revision": 3, "verdict": "NeedsPreemption", "reason": "full", "holdsGrant": true,
        "cost": {"highestPriority": 1, "workloads": 2, "pods": 3}, "needsExcludedFlavor": true},
       {"type": "report", "attempt": "2@e", "stage": "Stopping", "cause": "Fenced", "message": "m", "status": {"active": 1},
-       "deleting": true},
-      {"type": "hello", "version": 1, "release": "0.1.0", "instance": "i"}, {"type": "synced"},
+       "fence": "30s", "deleting": true},
+      {"type": "hello", "version": 1, "release": "0.1.0", "instance": "i", "home": "h"}, {"type": "synced"},
       {"type": "heartbeat", "number": 4},
       {"type": "route", "namespace": "team", "localQueue": "queue", "clusterQueue": "q"},
       {"type": "capacity", "clusterQueue": "q", "quota": [{"flavor": "a100", "resource": "cpu", "free": 1, "most": 2}]}])"_json;

@@ -116,6 +116,8 @@ struct Hello {
   std::string release;
   /// New at each start of the agent.
   std::string instance;
+  /// Tells the cluster from another that has joined under the same name.
+  std::string home;
 };
 
 struct Synced {};
@@ -178,6 +180,8 @@ struct Report {
   Json status;
   /// Only before Synced, for a hub that must adopt the copy.
   std::optional<api::Admission> admission;
+  /// Likewise: the fence that the copy was started with.
+  Duration fence{};
   /// Someone has asked the worker's API server to delete the copy.
   bool is_deleting = false;
 

@@ -511,7 +511,10 @@ TEST_F(Federation, ASilentWorkersJobMovesOnTimeAndItsLateStatusChangesNothing) {
   fleet->set_network(1, Network::frozen);
   run(20s);
   api(manager).patch({&api::kinds::multi_kueue_cluster, "", "worker1"},
-                     R"({"metadata": {"labels": {"edited": "yes"}}})"_json);
+                     R"({"status": {"agent": {"keyFingerprint": "another"}}})"_json);
+  run(1s);
+  api(manager).patch({&api::kinds::multi_kueue_cluster, "", "worker1"},
+                     R"({"status": {"agent": {"keyFingerprint": "worker1"}}})"_json);
   EXPECT_EQ(where("a"), "worker1");
   run(12s);
   EXPECT_EQ(where("a"), "worker1,worker2");
@@ -558,6 +561,64 @@ TEST_F(Federation, WaitKeepsTheJobPlacedUntilItsClusterIsGivenUp) {
   api(manager).remove({&api::kinds::multi_kueue_cluster, "", "worker1"});
   run();
   EXPECT_EQ(where("a"), "worker1,worker2");
+}
+
+TEST_F(Federation, DeletingTheLastClusterFreesItsJobsQuota) {
+  make_fleet(8, {4});
+  submit({.name = "a"});
+  api(manager).remove({&api::kinds::multi_kueue_cluster, "", "worker1"});
+  api(manager).remove(job_key("a"));
+  run(40s);
+  EXPECT_TRUE(workload("a").is_null());
+  EXPECT_EQ(reserving(manager), 0);
+}
+
+TEST_F(Federation, AFenceThatTheWorkerWasNeverToldOfActsAsWait) {
+  make_fleet(8, {4, 8});
+  submit({.name = "a"});
+  api(manager).patch(job_key("a"), R"({"metadata": {"annotations": {"berth.dev/on-worker-lost": "Fence"}}})"_json);
+  fleet->set_network(1, Network::cut);
+  fleet->crash(manager);
+  fleet->disk.clear();
+  restart(manager);
+  run(10min);
+  EXPECT_EQ(starts("a"), 1);
+}
+
+TEST_F(Federation, ACopyThatTheHubNeverPlacedGivesNoResult) {
+  make_fleet(8, {1, 1});
+  submit({.name = "local1"}, 1);
+  submit({.name = "local2"}, 2);
+  submit({.name = "a"});
+  Json forged = job_manifest({.name = "a", .more = R"({"spec": {"suspend": true}})"_json});
+  forged["metadata"]["annotations"] = {
+      {"berth.dev/attempt", "9@zz"},
+      {"berth.dev/placement",
+       dump({{"uid", job("a")["metadata"]["uid"]}, {"admission", workload("a")["status"]["admission"]}})}};
+  fleet->crash(2);
+  api(2).webhook = nullptr;
+  forged["spec"]["managedBy"] = "example.com/nobody";
+  api(2).create(forged);
+  api(2).patch(
+      job_key("a"),
+      R"({"status": {"startTime": "2030-01-01T00:00:00Z", "completionTime": "2030-01-01T00:00:00Z", "conditions": [
+      {"type": "SuccessCriteriaMet", "status": "True"}, {"type": "Complete", "status": "True"}]}})"_json);
+  restart(2);
+  EXPECT_THAT(told(2, "release"), SizeIs(1));
+  EXPECT_FALSE(is(job("a"), "Complete"));
+}
+
+TEST_F(Federation, AReasonThatIsCutInsideACharacterIsWrittenOnce) {
+  make_fleet(8, {4});
+  std::string words = "x";
+  for (int n = 0; n < 400; ++n) words += "é";
+  api(1).foreign_webhook = [&](Json&) -> Result<> { return fail(words); };
+  for (const char* name : {"a", "ab"}) submit({.name = name});
+  run(10s);
+  const int before = api(manager).writes;
+  run(30s);
+  EXPECT_EQ(api(manager).writes, before);
+  EXPECT_THAT(says("a") + says("ab"), HasSubstr("\uFFFD"));
 }
 
 TEST_F(Federation, AFenceHoldsAcrossRestartsOfItsAgent) {

@@ -38,6 +38,20 @@ bool awaits_result(const Subject& subject) {
   return subject.job != nullptr && !subject.job->is_deleting() && !shows_result(subject);
 }
 
+/// How long a worker must have been silent before a copy with that fence has stopped for certain.
+Duration fence_wait(const Subject& subject, Duration fence) {
+  if (subject.job == nullptr || fence <= 0s) return 0s;
+  constexpr std::int64_t longest_grace_seconds = 1'000'000'000;
+  Duration grace = 0s;
+  for (const jobs::PodSetSource& source :
+       subject.entry.adapter->pod_sets(subject.job->json()).value_or(std::vector<jobs::PodSetSource>{})) {
+    const auto& seconds = source.pod_set.template_.spec.termination_grace_period_seconds;
+    grace = std::max<Duration>(
+        grace, seconds ? std::chrono::seconds(std::min(*seconds, longest_grace_seconds)) : default_grace_period);
+  }
+  return fence + grace + fence_margin;
+}
+
 Eviction eviction_by_worker(const std::string& cluster, const protocol::Report& report) {
   const std::string what = report.message.empty() ? "its copy is gone" : report.message.substr(0, longest_message);
   constexpr std::string_view rules[] = {"InClusterQueue", "InCohortReclamation", "InCohortFairSharing",
@@ -72,13 +86,15 @@ void Attempts::restore(Dispatch& dispatch) {
   record.attempt = shown;
   record.cluster = entry.whereabouts->cluster;
   record.last_status = nullptr;
+  // Only the worker can say these again.
+  record.home.clear();
+  record.fence_wait = 0s;
   if (!is_shown_placed) return;
   record.reservation = entry.hold->admission;
   record.placed_at = *entry.hold->admitted_at;
-  record.fence_wait = fence_wait(dispatch, entry.adapter != nullptr ? site_.mirror().find(entry.job_key()) : nullptr);
 }
 
-Result<> Attempts::hear(Dispatch& dispatch, Worker& worker, protocol::Report report) {
+Result<> Attempts::hear(Dispatch& dispatch, Worker& worker, protocol::Report report, bool is_recovering) {
   const Record& record = dispatch.record;
   const Entry& entry = *dispatch.entry;
   if (report.attempt == record.attempt && worker.name != record.cluster) {
@@ -95,10 +111,16 @@ Result<> Attempts::hear(Dispatch& dispatch, Worker& worker, protocol::Report rep
     const api::ClusterQueue* queue = site_.catalog().cluster_queue_behind({entry.key.namespace_, entry.queue_name});
     const bool is_member = queue != nullptr && std::ranges::count(registry_.workers_of(*queue), &worker) > 0;
     const bool is_unrecorded = report.admission && report.attempt.epoch != epoch_ && report.attempt != record.attempt &&
-                               !record.leftovers.contains(worker.name) && is_member;
-    it = dispatch.sightings.insert(it, {.worker = &worker, .link = worker.link, .is_unrecorded = is_unrecorded});
+                               !record.leftovers.contains(worker.name) && is_member && entry.predates_start &&
+                               (is_recovering || worker.connections == 1);
+    const bool is_trusted = is_unrecorded || report.attempt == record.attempt || record.leftovers.contains(worker.name);
+    it = dispatch.sightings.insert(
+        it, {.worker = &worker, .link = worker.link, .is_unrecorded = is_unrecorded, .is_trusted = is_trusted});
   }
-  if (!report.admission) report.admission = std::move(it->report.admission);
+  if (!report.admission) {
+    report.admission = std::move(it->report.admission);
+    report.fence = it->report.fence;
+  }
   it->report = std::move(report);
   site_.mark(*dispatch.entry);
   return {};
@@ -136,13 +158,17 @@ void Attempts::follow(Dispatch& dispatch, Subject& subject, bool is_recovering) 
 void Attempts::follow_current(Dispatch& dispatch, Subject& subject, bool is_recovering) {
   Record& record = dispatch.record;
   Worker& worker = workers_.at(record.cluster);
-  if (!worker.is_connected()) return await_worker(dispatch, subject);
+  if (!is_reachable(record)) return await_worker(dispatch, subject);
   const auto sighting =
       std::ranges::find_if(dispatch.sightings, [&](const Sighting& s) { return is_current(record, s); });
   if (sighting != dispatch.sightings.end()) {
     follow_report(dispatch, subject, sighting->report);
     if (!record.is_under_way()) return;
-    if (!record.worker_admission) record.worker_admission = sighting->report.admission;
+    if (!record.worker_admission && sighting->report.admission) {
+      record.worker_admission = sighting->report.admission;
+      record.fence_wait = fence_wait(subject, sighting->report.fence);
+      record.home = worker.home;
+    }
   } else if (dispatch.start_link != worker.link) {
     // The worker has said all that it holds, and this is not among it.
     if (is_recovering) return;
@@ -213,9 +239,12 @@ void Attempts::await_worker(Dispatch& dispatch, Subject& subject) {
   // A fence that the worker was never told of protects nothing. Deleting the MultiKueueCluster gives the cluster up.
   if ((policy == "Wait" || (policy == "Fence" && !is_fenced)) && registry_.contains(record.cluster)) return;
   const Duration patience = is_fenced ? record.fence_wait : site_.configuration().multi_kueue.worker_lost_timeout;
-  const Duration left = patience - workers_.silence_of(workers_.at(record.cluster));
+  // A deleted cluster cannot come back by itself, so its count does not pause.
+  const Duration left = patience - std::max(workers_.silence_of(workers_.at(record.cluster), record.home),
+                                            registry_.absence_of(record.cluster));
   if (left > 0s) {
-    if (workers_.is_anyone_connected()) site_.wake(subject.entry, site_.now() + std::max<Duration>(left, 100ms));
+    if (workers_.is_anyone_connected() || !registry_.contains(record.cluster))
+      site_.wake(subject.entry, site_.now() + std::max<Duration>(left, 100ms));
     return;
   }
   end_attempt(dispatch, {.why = {"WorkerLost", fmt::format("Worker {} has not been heard for {}", record.cluster,
@@ -246,8 +275,7 @@ void Attempts::follow_other(Dispatch& dispatch, Subject& subject, Sighting& sigh
   const protocol::Report& report = sighting.report;
   const std::string& cluster = sighting.worker->name;
   if (report.stage >= Stage::refused) return;
-  const bool is_trusted = is_current(record, sighting) || record.leftovers.contains(cluster) || sighting.is_unrecorded;
-  if (record.phase == Phase::idle && is_trusted && !sighting.is_released && awaits_result(subject)) {
+  if (record.phase == Phase::idle && sighting.is_trusted && !sighting.is_released && awaits_result(subject)) {
     if (report.stage == Stage::finished) {
       begin_attempt(dispatch, subject, report.attempt, cluster);
       if (!take_result(dispatch, report.status)) record.phase = Phase::idle;
@@ -258,7 +286,7 @@ void Attempts::follow_other(Dispatch& dispatch, Subject& subject, Sighting& sigh
     }
   }
   if (is_recovering) return;
-  if (is_trusted) record.leftovers.insert(cluster);
+  if (sighting.is_trusted) record.leftovers.insert(cluster);
   sighting.is_unrecorded = false;
   if (sighting.is_live()) {
     if (!std::exchange(sighting.is_told_to_stop, true))
@@ -291,6 +319,7 @@ bool Attempts::adopt(Dispatch& dispatch, Subject& subject, const Sighting& sight
   has_found_unrecorded_ |= sighting.is_unrecorded;
   begin_attempt(dispatch, subject, sighting.report.attempt, sighting.worker->name);
   dispatch.record.worker_admission = sighting.report.admission;
+  dispatch.record.fence_wait = fence_wait(subject, sighting.report.fence);
   book(dispatch, std::move(*booking));
   note(dispatch, "Adopted");
   return true;
@@ -300,6 +329,9 @@ void Attempts::place(Dispatch& dispatch, Subject& subject, Winner winner) {
   begin_attempt(dispatch, subject, {epoch_, std::max(dispatch.record.attempts, dispatch.record.attempt.number) + 1},
                 winner.worker->name);
   dispatch.record.worker_admission = std::move(winner.worker_admission);
+  const bool is_fenced = lost_policy(dispatch, subject.job) == "Fence";
+  dispatch.record.fence_wait =
+      fence_wait(subject, is_fenced ? site_.configuration().multi_kueue.worker_lost_timeout : 0s);
   dispatch.may_have_started = false;
   book(dispatch, std::move(winner.booking));
   note(dispatch, "Placed");
@@ -310,12 +342,12 @@ void Attempts::begin_attempt(Dispatch& dispatch, const Subject& subject, protoco
   Record& record = dispatch.record;
   if (attempt != record.attempt) {
     record.carried = subject.entry.adapter->carry(subject.job->json(), record.carried, record.last_status);
-    record.fence_wait = fence_wait(dispatch, subject.job);
   }
   record.attempts = std::max({record.attempts, record.attempt.number, attempt.number});
   record.phase = Phase::placed;
   record.attempt = std::move(attempt);
   record.cluster = cluster;
+  record.home = workers_.at(cluster).home;
   record.placed_at = site_.now();
   record.last_status = nullptr;
   dispatch.status = nullptr;
@@ -381,17 +413,9 @@ std::string Attempts::lost_policy(const Dispatch& dispatch, const control::Docum
   return queue != nullptr ? api::value_of(queue->metadata.annotations, api::annotations::on_worker_lost) : "";
 }
 
-Duration Attempts::fence_wait(const Dispatch& dispatch, const control::Document* job) const {
-  if (job == nullptr || lost_policy(dispatch, job) != "Fence") return 0s;
-  constexpr std::int64_t longest_grace_seconds = 1'000'000'000;
-  Duration grace = 0s;
-  for (const jobs::PodSetSource& source :
-       dispatch.entry->adapter->pod_sets(job->json()).value_or(std::vector<jobs::PodSetSource>{})) {
-    const auto& seconds = source.pod_set.template_.spec.termination_grace_period_seconds;
-    grace = std::max<Duration>(
-        grace, seconds ? std::chrono::seconds(std::min(*seconds, longest_grace_seconds)) : default_grace_period);
-  }
-  return site_.configuration().multi_kueue.worker_lost_timeout + grace + fence_margin;
+bool Attempts::is_reachable(const Record& record) {
+  const Worker& worker = workers_.at(record.cluster);
+  return worker.is_connected() && !worker.has_replaced(record.home);
 }
 
 bool Attempts::project(const Dispatch& dispatch, const Subject& subject) {
@@ -436,10 +460,12 @@ void Attempts::show(const Dispatch& dispatch, Entry& entry) {
   entry.stance.place = record.is_under_way() ? record.cluster : "";
   entry.stance.stake = admission::Stake::idle;
   if (!record.is_under_way()) return;
-  const bool is_reachable = workers_.at(record.cluster).is_connected();
-  entry.stance.stake = is_reachable ? admission::Stake::running : admission::Stake::unreachable;
-  entry.whereabouts->message =
-      fmt::format("Placed on {}{}", record.cluster, is_reachable ? "" : ", which is not connected");
+  entry.stance.stake = is_reachable(record) ? admission::Stake::running : admission::Stake::unreachable;
+  const std::string_view trouble = is_reachable(record) ? ""
+                                   : workers_.at(record.cluster).has_replaced(record.home)
+                                       ? ", but another cluster has since joined under that name"
+                                       : ", which is not connected";
+  entry.whereabouts->message = fmt::format("Placed on {}{}", record.cluster, trouble);
 }
 
 void Attempts::note(const Dispatch& dispatch, std::string event, std::string detail) {

@@ -18,13 +18,13 @@ namespace berth::hub {
 /// only when the job on the manager shows its result. So either record alone is enough to run no job twice.
 class Attempts {
  public:
-  Attempts(control::Site& site, Workers& workers, const Registry& registry, std::string epoch)
+  Attempts(control::Site& site, Workers& workers, Registry& registry, std::string epoch)
       : site_(site), workers_(workers), registry_(registry), epoch_(std::move(epoch)) {}
 
   /// At the hub's start: squares the stored record, which may be old or missing, with the Workload's status.
   void restore(Dispatch& dispatch);
   /// Fails for a report that this worker has no right to make.
-  [[nodiscard]] Result<> hear(Dispatch& dispatch, Worker& worker, protocol::Report report);
+  [[nodiscard]] Result<> hear(Dispatch& dispatch, Worker& worker, protocol::Report report, bool is_recovering);
 
   /// While `is_recovering`, not every worker has said what it holds, so nothing is started or cleared away.
   void follow(Dispatch& dispatch, control::Subject& subject, bool is_recovering);
@@ -51,12 +51,12 @@ class Attempts {
   [[nodiscard]] bool take_result(Dispatch& dispatch, const Json& status);
   void book(Dispatch& dispatch, api::Admission booking);
   [[nodiscard]] std::string lost_policy(const Dispatch& dispatch, const control::Document* job) const;
-  [[nodiscard]] Duration fence_wait(const Dispatch& dispatch, const control::Document* job) const;
+  [[nodiscard]] bool is_reachable(const Record& record);
   void note(const Dispatch& dispatch, std::string event, std::string detail = {});
 
   control::Site& site_;
   Workers& workers_;
-  const Registry& registry_;
+  Registry& registry_;
   std::string epoch_;
   std::vector<storage::HistoryRow> history_;
   bool has_found_unrecorded_ = false;

@@ -19,6 +19,8 @@ struct Sighting {
   protocol::Report report;
   /// The hub has no record of the attempt, and this worker could have been given it by an earlier run of the hub.
   bool is_unrecorded = false;
+  /// The hub placed it there, or may have. No other copy can hold a job up or give it a result.
+  bool is_trusted = false;
   bool is_told_to_stop = false;
   bool is_released = false;
 

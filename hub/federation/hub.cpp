@@ -184,8 +184,9 @@ void Hub::drive(control::Subject& subject) {
   const bool is_recovering = recovery_deadline_.has_value();
   attempts_.follow(dispatch, subject, is_recovering);
 
-  const bool may_be_placed = dispatch.record.phase == Phase::idle && !is_recovering && !entry.ending &&
-                             subject.job != nullptr && std::ranges::none_of(dispatch.sightings, &Sighting::is_live);
+  const bool may_be_placed =
+      dispatch.record.phase == Phase::idle && !is_recovering && !entry.ending && subject.job != nullptr &&
+      std::ranges::none_of(dispatch.sightings, [](const Sighting& s) { return s.is_trusted && s.is_live(); });
   if (may_be_placed) {
     if (std::optional<Winner> winner = negotiator_.negotiate(dispatch, subject)) {
       // The winner keeps its offer, and so its quota, until Start takes the offer's place.
@@ -232,7 +233,7 @@ void Hub::answer(Worker& worker, protocol::Answer answer) {
 Result<> Hub::report(Worker& worker, protocol::Report report) {
   const protocol::JobRef& job = report.job;
   if (const auto it = dispatches_.find(job.uid); it != dispatches_.end())
-    return attempts_.hear(it->second, worker, std::move(report));
+    return attempts_.hear(it->second, worker, std::move(report), recovery_deadline_.has_value());
   const api::Kind* kind = api::find_kind(job.api_version, job.kind);
   Entry* entry =
       kind != nullptr
@@ -240,7 +241,7 @@ Result<> Hub::report(Worker& worker, protocol::Report report) {
           : nullptr;
   if (entry != nullptr && entry->role == control::Role::remote && entry->job_uid == job.uid) {
     site_.mark(*entry);
-    return attempts_.hear(dispatch_of(*entry), worker, std::move(report));
+    return attempts_.hear(dispatch_of(*entry), worker, std::move(report), recovery_deadline_.has_value());
   }
 
   if (report.stage >= protocol::Stage::refused) {

@@ -13,7 +13,7 @@ using testing::HasSubstr;
 /// Version 1 of the stored form, with every field. Later releases must still read it.
 const Json stored_record = R"({
     "job": {"apiVersion": "batch/v1", "kind": "Job", "namespace": "team", "name": "a", "uid": "u"},
-    "phase": "Started", "attempt": "2@old", "attempts": 3, "cluster": "east", "placedAt": "2030-01-01T00:00:00.000000Z",
+    "phase": "Started", "attempt": "2@old", "attempts": 3, "cluster": "east", "home": "h", "placedAt": "2030-01-01T00:00:00.000000Z",
     "reservation": {"clusterQueue": "global", "podSetAssignments": [{"name": "main", "count": 1}]},
     "workerAdmission": {"clusterQueue": "local", "podSetAssignments": [{"name": "main", "count": 1}]},
     "fenceWait": "15m40s", "lastStatus": {"active": 1}, "carried": {"failed": 1}, "leftovers": ["west"],
@@ -34,7 +34,7 @@ class HubTest : public testing::Test {
     EXPECT_EQ(closings(), "");
     for (const auto& [link, name] : {std::pair(1, "east"), std::pair(2, "west")}) {
       hub.connected(link, {name, "key"}, now);
-      say(link, R"({"type": "hello", "version": 1, "instance": "first"})");
+      say(link, R"({"type": "hello", "version": 1, "instance": "first", "home": "h"})");
     }
     say(1, report("Started") + R"(, {"type": "synced"})");
     say(2, R"({"type": "synced"})");
@@ -71,6 +71,16 @@ TEST_F(HubTest, AnAgentThatSpeaksForAnothersJobIsShutOutAlone) {
   const control::Entry& entry =
       hub.site().entries().at({&api::kinds::workload, "team", jobs::workload_name(api::kinds::job, "a", "u")});
   EXPECT_TRUE(entry.is_occupying);
+}
+
+TEST_F(HubTest, AnotherClusterUnderTheSameNameDoesNotEndTheFirstOnesAttempts) {
+  hub.disconnected(1, "replaced", now);
+  hub.connected(3, {"east", "key"}, now);
+  say(3, R"({"type": "hello", "version": 1, "instance": "second", "home": "other"}, {"type": "synced"})");
+  EXPECT_EQ(closings(), "");
+  const control::Entry& entry = hub.site().entries().begin()->second;
+  EXPECT_TRUE(entry.is_occupying);
+  EXPECT_THAT(entry.whereabouts->message, HasSubstr("another cluster has since joined"));
 }
 
 TEST_F(HubTest, AMalformedFrameClosesOnlyItsOwnLink) {

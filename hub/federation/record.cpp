@@ -25,9 +25,13 @@ Result<> read_admission(const Json& json, std::string_view name, std::optional<a
 }  // namespace
 
 std::string encode(const Record& record) {
-  Json json = {{"job", protocol::encode(record.job)}, {"phase", phase_names.at(std::to_underlying(record.phase))},
-               {"attempt", record.attempt.text()},    {"cluster", record.cluster},
-               {"attempts", record.attempts},         {"placedAt", format_micro_time(record.placed_at)}};
+  Json json = {{"job", protocol::encode(record.job)},
+               {"phase", phase_names.at(std::to_underlying(record.phase))},
+               {"attempt", record.attempt.text()},
+               {"cluster", record.cluster},
+               {"home", record.home},
+               {"attempts", record.attempts},
+               {"placedAt", format_micro_time(record.placed_at)}};
   if (record.reservation) json["reservation"] = api::encode(*record.reservation);
   if (record.worker_admission) json["workerAdmission"] = api::encode(*record.worker_admission);
   if (record.fence_wait != Duration{}) json["fenceWait"] = format_duration(record.fence_wait);
@@ -51,6 +55,7 @@ Result<Record> decode_record(std::string_view text) {
                 .phase = static_cast<Phase>(phase - phase_names.begin()),
                 .attempt = protocol::Attempt::parse(string_at(*json, {"attempt"})),
                 .cluster = string_at(*json, {"cluster"}),
+                .home = string_at(*json, {"home"}),
                 .attempts = int_at(*json, {"attempts"}).value_or(0),
                 .placed_at = parse_time(string_at(*json, {"placedAt"})).value_or(Time{}),
                 .fence_wait = parse_duration(string_at(*json, {"fenceWait"})).value_or(Duration{})};

@@ -33,6 +33,8 @@ struct Record {
   /// The latest attempt; they stay when it is over.
   protocol::Attempt attempt;
   std::string cluster;
+  /// That cluster's own identity, as another may join under its name; empty if not known.
+  std::string home;
   /// The highest number that an attempt has had. An adopted attempt may have a lower one.
   std::int64_t attempts = 0;
   /// While an attempt is under way: the global quota that it holds, and the worker's own admission.

@@ -43,6 +43,7 @@ bool Registry::notice(const api::ObjectKey& key) {
   const bool was_known = clusters_.erase(key.name) > 0;
   if (auto cluster = decoded<api::MultiKueueCluster>(site_.mirror().find(key)))
     clusters_.emplace(key.name, std::move(*cluster));
+  absent_since_.erase(key.name);
   stale_clusters_.insert(key.name);
   for (const auto& [link, identity] : workers_.links_of(key.name)) {
     if (const Result<> verdict = admits(identity); !verdict) workers_.close(link, verdict.error().message);
@@ -70,6 +71,10 @@ const std::vector<Worker*>& Registry::workers_of(const api::ClusterQueue& queue)
   if (check == nullptr || !check->spec.parameters) return none;
   const auto it = configs_.find(check->spec.parameters->name);
   return it == configs_.end() ? none : it->second;
+}
+
+Duration Registry::absence_of(const std::string& cluster) {
+  return contains(cluster) ? Duration{} : site_.now() - absent_since_.try_emplace(cluster, site_.now()).first->second;
 }
 
 std::set<std::string> Registry::shown_active() const {

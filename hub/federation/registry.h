@@ -25,6 +25,8 @@ class Registry {
   /// Why that agent may not connect, if it may not.
   [[nodiscard]] Result<> admits(const Identity& identity) const;
   [[nodiscard]] bool contains(const std::string& cluster) const { return clusters_.contains(cluster); }
+  /// For how long the cluster has had no MultiKueueCluster, counted from the hub's start at the earliest.
+  [[nodiscard]] Duration absence_of(const std::string& cluster);
   /// The workers of a federated queue, connected or not, in the order of its MultiKueueConfig.
   [[nodiscard]] const std::vector<Worker*>& workers_of(const api::ClusterQueue& queue) const;
   /// The clusters whose status says Active.
@@ -43,6 +45,7 @@ class Registry {
   Workers& workers_;
   std::map<std::string, api::MultiKueueCluster> clusters_;
   std::map<std::string, std::vector<Worker*>> configs_;
+  std::map<std::string, Time> absent_since_;
   std::set<std::string> stale_clusters_;
   bool has_stale_checks_ = false;
 };

@@ -110,6 +110,8 @@ Result<> Workers::greet(LinkId id, Link& link, protocol::Hello hello) {
                             hello.version, protocol::oldest_version, protocol::version));
   }
   if (hello.instance.empty()) return fail("a hello must name the agent's instance");
+  if (std::max(hello.home.size(), hello.release.size()) > longest_text)
+    return fail("a hello's home and release must be short");
   if (!link.instance.empty()) return {};
   for (const auto& [other, identity] : links_of(link.identity.cluster)) {
     const std::string& instance = links_.at(other).instance;
@@ -120,8 +122,10 @@ Result<> Workers::greet(LinkId id, Link& link, protocol::Hello hello) {
     close(other, "the agent has connected again");
   }
   link.instance = std::move(hello.instance);
-  link.release = hello.release.substr(0, longest_text);
-  at(link.identity.cluster).heard_at = loss_clock_;
+  link.release = std::move(hello.release);
+  Worker& worker = at(link.identity.cluster);
+  if (std::exchange(worker.home, hello.home) != hello.home) worker.predecessor_heard_at = worker.heard_at;
+  worker.heard_at = loss_clock_;
   say(id, link, protocol::Welcome{std::min(hello.version, protocol::version), heartbeat_interval_, silence_limit_});
   return {};
 }
@@ -132,6 +136,7 @@ Result<> Workers::admit(LinkId id, Link& link) {
   worker.release = link.release;
   worker.trouble.clear();
   worker.strangers.clear();
+  ++worker.connections;
   ++connected_;
   logs_.push_back({Severity::info,
                    "an agent connected",

@@ -45,12 +45,21 @@ struct Worker {
   std::string trouble;
   /// When it was last heard, on the loss clock.
   Duration heard_at{};
+  /// Which cluster has this name now, and when the one that had it before was last heard.
+  std::string home;
+  Duration predecessor_heard_at{};
+  /// Since the hub started.
+  int connections = 0;
   std::map<control::LocalQueueName, std::string> routes;
   std::map<std::string, std::vector<protocol::FreeQuota>> capacity;
   /// Copies of jobs that the hub has never heard of, as namespace/name by UID. They are reported, never deleted.
   std::map<std::string, std::string> strangers;
 
   [[nodiscard]] bool is_connected() const { return link != 0; }
+  /// Another cluster has joined under this name since `earlier_home` had it.
+  [[nodiscard]] bool has_replaced(const std::string& earlier_home) const {
+    return !earlier_home.empty() && !home.empty() && home != earlier_home;
+  }
 };
 
 /// The links to agents: greeting, heartbeats, silence, and holding messages back until what they depend on is
@@ -85,8 +94,10 @@ class Workers {
   /// Advances the loss clock, which runs only while some worker is connected: when all are gone at once, the fault
   /// is more likely the hub's own. Closes links that have fallen silent.
   void tick(Time now);
-  /// For how long the worker has not been heard, on the loss clock.
-  [[nodiscard]] Duration silence_of(const Worker& worker) const { return loss_clock_ - worker.heard_at; }
+  /// For how long the cluster `home` has not been heard under the worker's name, on the loss clock.
+  [[nodiscard]] Duration silence_of(const Worker& worker, const std::string& home) const {
+    return loss_clock_ - (worker.has_replaced(home) ? worker.predecessor_heard_at : worker.heard_at);
+  }
   [[nodiscard]] bool is_anyone_connected() const { return connected_ > 0; }
   [[nodiscard]] Duration silence_limit() const { return silence_limit_; }
 

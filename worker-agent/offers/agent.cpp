@@ -35,7 +35,9 @@ Agent::Agent(Settings settings)
 void Agent::connected(Time now) {
   require(site_.has_begun() && !uplink_.is_open(), "an agent dials when its lists are complete and it has no link");
   drop_offers();
-  uplink_.open(now);
+  // Every home has this namespace, and it cannot be deleted.
+  const api::Namespace* first = site_.catalog().namespace_("default");
+  uplink_.open(first != nullptr ? first->metadata.uid : "", now);
   for (auto& [uid, guest] : guests_) {
     if (guest.copy) copies_.introduce(guest);
   }

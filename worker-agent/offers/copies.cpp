@@ -286,6 +286,7 @@ void Copies::introduce(Guest& guest) {
   copy.reported = copy.report;
   protocol::Report report = copy.report;
   report.admission = copy.placement.admission;
+  report.fence = copy.placement.fence;
   uplink_.say(report);
 }
 

@@ -8,7 +8,8 @@ namespace berth::agent {
 
 using namespace std::chrono_literals;
 
-void Uplink::open(Time now) {
+void Uplink::open(std::string home, Time now) {
+  hello_.home = std::move(home);
   conversation_.emplace(now);
   say(hello_);
   // At once, so that it is acknowledged before any job is started on this link.

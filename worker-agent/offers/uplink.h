@@ -16,7 +16,7 @@ class Uplink {
   explicit Uplink(protocol::Hello hello) : hello_(std::move(hello)) {}
 
   /// Says hello. The caller goes on to say what it holds.
-  void open(Time now);
+  void open(std::string home, Time now);
   /// Unless the link is closed already, `take_closing` then gives the reason.
   void close(std::optional<std::string> reason);
   [[nodiscard]] bool is_open() const { return conversation_.has_value(); }
