@@ -196,6 +196,18 @@ TEST(Flavors, EachIsJudgedOnItsOwnLabelKeys) {
   }
 }
 
+TEST(Flavors, OneLostWithinACycleIsTriedAgainAtRest) {
+  World world({queue("a").cohort("lab").cpu("0").cpu("0", "spot"), queue("b").cohort("lab").cpu("0"),
+               queue("lender").cohort("lab").cpu("3")});
+  world.engine.apply(api::ResourceFlavor{.metadata = {.name = "spot"}});
+  // Settles the retry that the new queues and flavor cause, so that none but the one under test follows.
+  world.schedule();
+  world.add(workload("rival", "b").cpu("2"));
+  ASSERT_EQ(world.submit(workload("w", "a").cpu("1").pods(3, 1)), "admit rival, admit w");
+  EXPECT_EQ(world.given("w").flavors["cpu"], "default");
+  EXPECT_EQ(world.given("w").count, 1);
+}
+
 TEST(Flavors, AnExcludedOneIsNoCauseForDespair) {
   World world({queue("a").cpu("2")});
   EXPECT_EQ(world.submit(workload("w", "a").cpu("1"), {.excluded_flavors = {"default"}}), "");

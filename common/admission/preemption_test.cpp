@@ -204,6 +204,12 @@ TEST_F(UsageOrder, UsageHalvesEachHalfLifeAndOutranksPriority) {
   EXPECT_EQ(consumed("ann"), "1500m");
 }
 
+TEST_F(UsageOrder, VictimsComeFromTheHeaviestUserFirst) {
+  world.submit(workload("heavy", "ann").cpu("3").priority(2));
+  world.submit(workload("light", "bob").cpu("1").priority(1));
+  EXPECT_EQ(world.submit(workload("high", "bob").cpu("1").priority(5)), "evict heavy for high (InClusterQueue)");
+}
+
 TEST_F(UsageOrder, StoredUsageAndWeightsCount) {
   for (const auto& [name, usage, weight] : {std::tuple("ann", "6", "4"), std::tuple("bob", "2", "1")}) {
     api::LocalQueue stored = local_queue(name);
@@ -261,6 +267,29 @@ TEST_F(Topology, KeepsALeaderWithItsWorkers) {
       workload("w", "q").cpu("2").topology(together).and_pod_set("workers").cpu("1").pods(4).topology(together));
   EXPECT_EQ(world.seats("w", 0), "a1:1");
   EXPECT_EQ(world.seats("w", 1), "a1:2 a2:2");
+}
+
+TEST_F(Topology, TheShortLastSliceStaysWholeToo) {
+  const api::PodSetTopologyRequest threes{
+      .required = "rack", .pod_set_slice_required_topology = "kubernetes.io/hostname", .pod_set_slice_size = 3};
+  EXPECT_EQ(world.submit(workload("w", "q").cpu("1").pods(8).topology(threes)), "");
+  world.engine.apply(node("a3", "a", "2"));
+  ASSERT_EQ(world.schedule(), "admit w");
+  EXPECT_EQ(world.seats("w"), "a1:3 a2:3 a3:2");
+}
+
+TEST_F(Topology, AGroupMovesOnToTheNextFlavorThoughItsFirstPodSetLacksAResource) {
+  for (const std::string rack : {"a", "b"}) {
+    world.engine.apply(api::ResourceFlavor{.metadata = {.name = rack},
+                                           .spec = {.node_labels = {{"rack", rack}}, .topology_name = "site"}});
+  }
+  world.apply(queue("q").cpu("100", "b").cpu("100", "a"));
+  const api::PodSetTopologyRequest together{.required = "rack", .pod_set_group_name = "job"};
+  ASSERT_EQ(
+      world.submit(workload("w", "q").topology(together).and_pod_set("workers").cpu("4").pods(2).topology(together)),
+      "admit w");
+  EXPECT_EQ(world.given("w", 1).flavors["cpu"], "a");
+  EXPECT_EQ(world.seats("w", 1), "a1:1 a2:1");
 }
 
 TEST_F(Topology, FollowsPodsAndNodes) {
