@@ -280,8 +280,10 @@ class Reader {
     workload.spec.queue_name = api::value_of(labels, api::labels::queue_name);
     if (workload.spec.queue_name.empty())
       return pass_over(json, fmt::format("it has no label {}", api::labels::queue_name));
+    if (!accept(adapter.validate(json, nullptr))) return;
     std::string pod_class;
     for (jobs::PodSetSource& source : *sources) {
+      check_pod_set(source.pod_set);
       if (pod_class.empty()) pod_class = source.pod_set.template_.spec.priority_class_name;
       workload.spec.pod_sets.push_back(std::move(source.pod_set));
     }
@@ -294,7 +296,28 @@ class Reader {
     submit(std::move(workload), apply);
   }
 
+  /// A job's own schema is not known here, but these faults would let it in for free.
+  void check_pod_set(const api::PodSet& pod_set) {
+    const auto refuse_it = [&](std::string_view why) {
+      refuse(FieldPath("spec"), fmt::format("pod set {} {}", pod_set.name, why));
+    };
+    const api::PodSpec& pod = pod_set.template_.spec;
+    if (pod.containers.empty()) refuse_it("has no containers");
+    for (const api::Container& container : pod.containers) {
+      for (const api::ResourceList* list : {&container.resources.requests, &container.resources.limits}) {
+        for (const auto& [name, quantity] : *list) {
+          if (quantity < api::Quantity{}) refuse_it(fmt::format("asks for a negative amount of {}", name));
+        }
+      }
+    }
+  }
+
   void submit(api::Workload workload, Apply& apply) {
+    for (const auto& [key, value] : workload.metadata.annotations) {
+      constexpr std::array known = {arrival_annotation, run_time_annotation};
+      if (!key.starts_with("berth.dev/simulate") || std::ranges::find(known, key) != known.end()) continue;
+      refuse(FieldPath("metadata.annotations").key(key), "unknown annotation" + api::did_you_mean(key, known));
+    }
     const auto time = [&](std::string_view key) -> std::optional<Duration> {
       const std::string& text = api::value_of(workload.metadata.annotations, key);
       if (text.empty()) return std::nullopt;

@@ -97,7 +97,38 @@ steps:
       "\n");
 }
 
+TEST(Scenarios, ADrainEmptiesEveryTree) {
+  const auto object = [](const std::string& kind, const std::string& name, const std::string& spec) {
+    return fmt::format("{{apiVersion: kueue.x-k8s.io/v1beta2, kind: {}, metadata: {{name: {}}}, spec: {{{}}}}}", kind,
+                       name, spec);
+  };
+  std::vector<std::string> objects = {object("ResourceFlavor", "f", ""), object("Cohort", "a", "parentName: top"),
+                                      object("Cohort", "b", "parentName: top")};
+  for (const std::string name : {"a", "b", "far"}) {
+    objects.push_back(object("ClusterQueue", name,
+                             "cohortName: " + name +
+                                 ", namespaceSelector: {}, preemption: {reclaimWithinCohort: Any}, resourceGroups: "
+                                 "[{coveredResources: [cpu], flavors: [{name: f, resources: [{name: cpu, "
+                                 "nominalQuota: 2}]}]}]"));
+    objects.push_back(object("LocalQueue", name, "clusterQueue: " + name));
+  }
+  // `whole` gets in only once both branches are empty, and `far` needs two rounds of its own.
+  for (const std::string queue : {"a", "b", "far"}) objects.push_back(workload("first-" + queue, queue, 2));
+  objects.push_back(workload("whole", "a", 4));
+  objects.push_back(workload("second", "far", 2));
+  EXPECT_THAT(simulate({{"s.yaml", fmt::format("steps: [{{apply: [{}]}}, {{drain: true}}]", fmt::join(objects, ", "))}},
+                       Format::json),
+              testing::EndsWith(R"("pending":["default/second","default/whole"],"preempted":{}})"
+                                "\n"
+                                R"({"admitted":{},"pending":[],"preempted":{}})"
+                                "\n"));
+}
+
 TEST(Input, FaultsNameTheirPlaceAndCause) {
+  const auto job = [](const std::string& spec) {
+    return "{apiVersion: batch/v1, kind: Job, metadata: {name: j, labels: {kueue.x-k8s.io/queue-name: q}}, spec: {" +
+           spec + "}}";
+  };
   const struct {
     std::string text, want;
   } cases[] = {
@@ -118,6 +149,11 @@ TEST(Input, FaultsNameTheirPlaceAndCause) {
        "in.yaml:5: spec.cohortNam"},
       {documents({workload("w", "q", 1, "annotations: {berth.dev/simulate-run-time: -1s}")}),
        "must be from 0s to 100 years"},
+      {documents({workload("w", "q", 1, "annotations: {berth.dev/simulate-arival: 1s}")}),
+       R"(unknown annotation; did you mean "berth.dev/simulate-arrival"?)"},
+      {documents({job("template: {}")}), "spec: pod set main has no containers"},
+      {documents({job("template: {spec: {containers: [{name: c, resources: {requests: {cpu: -1}}}]}}")}),
+       "spec: pod set main asks for a negative amount of cpu"},
       {"apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web}", "in.yaml:1: ignoring Deployment web"},
       {example("jobs.yaml").text, "WorkloadPriorityClass urgent is not among the manifests"},
   };

@@ -7,6 +7,15 @@
 
 namespace berth::simulate {
 
+Simulation::Simulation(const Scenario& scenario) : engine_(scenario.configuration), is_scripted_(scenario.is_scripted) {
+  // Growing the index would read the name of every record again.
+  std::size_t objects = 0;
+  for (const Step& step : scenario.steps) {
+    if (const auto* applied = std::get_if<Apply>(&step)) objects += applied->objects.size();
+  }
+  by_name_.reserve(objects);
+}
+
 Result<> Simulation::take(const Step& step) {
   preemptions_.clear();
   if (const auto* applied = std::get_if<Apply>(&step)) {
@@ -31,7 +40,7 @@ Result<> Simulation::take(const Step& step) {
 Result<Record*> Simulation::find(const std::string& name) {
   const auto it = by_name_.find(name);
   if (it == by_name_.end()) return fail(fmt::format("there is no workload {}", name));
-  return it->second;
+  return *it;
 }
 
 void Simulation::apply(const Object& object) {
@@ -50,15 +59,19 @@ void Simulation::apply(const Object& object) {
   } else if (const auto* local_queue = std::get_if<api::LocalQueue>(&object)) {
     local_queues_[{local_queue->metadata.namespace_, local_queue->metadata.name}] = local_queue;
     has_new_drain_policy_ |= local_queue->spec.stop_policy == api::StopPolicy::hold_and_drain;
+  } else if (const auto* cohort = std::get_if<api::Cohort>(&object)) {
+    cohorts_[cohort->metadata.name] = cohort;
+  } else if (const auto* flavor = std::get_if<api::ResourceFlavor>(&object)) {
+    may_share_nodes_ |= !flavor->spec.topology_name.empty();
   }
 }
 
 void Simulation::submit(const Submission& submission) {
   const api::ObjectMeta& metadata = submission.workload.metadata;
   Record& fresh = records_.emplace_back(Record{.name = metadata.namespace_ + '/' + metadata.name});
-  const auto [it, is_new] = by_name_.try_emplace(fresh.name, &fresh);
+  const auto [it, is_new] = by_name_.insert(&fresh);
   if (!is_new) records_.pop_back();
-  Record& record = *it->second;
+  Record& record = **it;
   record.submission = &submission;
   if (is_new) {
     record.id = engine_.add(submission.workload);
@@ -107,11 +120,12 @@ void Simulation::evict_from_draining_queues() {
 
 void Simulation::remove(const api::ObjectKey& key) {
   if (key.kind == &api::kinds::cluster_queue) queues_.erase(key.name);
+  if (key.kind == &api::kinds::cohort) cohorts_.erase(key.name);
   if (key.kind == &api::kinds::local_queue) local_queues_.erase({key.namespace_, key.name});
   if (key.kind != &api::kinds::workload) return engine_.remove(key);
   const auto it = by_name_.find(key.namespace_ + '/' + key.name);
   if (it == by_name_.end()) return;
-  finish(*it->second);
+  finish(**it);
   by_name_.erase(it);
 }
 
@@ -132,15 +146,43 @@ Result<> Simulation::reclaim(const Reclaim& step) {
   return {};
 }
 
-void Simulation::drain() {
-  while (!admitted_.empty()) {
-    for (const admission::WorkloadId id : admitted_) {
-      Record* record = by_id_[std::to_underlying(id)];
-      if (record != nullptr && record->admission) finish(*record);
-    }
-    admitted_.clear();
-    run_to_rest();
+std::optional<std::string_view> Simulation::root_of(const std::string& cluster_queue) const {
+  const auto queue = queues_.find(cluster_queue);
+  if (queue == queues_.end()) return std::nullopt;
+  const std::string* name = &queue->second->spec.cohort_name;
+  if (name->empty()) return queue->first;
+  for (std::size_t height = 0; height <= cohorts_.size(); ++height) {
+    const auto cohort = cohorts_.find(*name);
+    if (cohort == cohorts_.end() || cohort->second->spec.parent_name.empty()) return *name;
+    name = &cohort->second->spec.parent_name;
   }
+  return std::nullopt;
+}
+
+std::map<std::string_view, std::vector<admission::WorkloadId>> Simulation::admitted_by_tree() const {
+  std::map<std::string_view, std::vector<admission::WorkloadId>> trees;
+  for (const admission::WorkloadId id : admitted_) {
+    const Record* record = by_id_[std::to_underlying(id)];
+    if (record == nullptr || !record->admission) continue;
+    const std::optional<std::string_view> root = root_of(record->admission->cluster_queue);
+    if (!root || may_share_nodes_) return {{"", admitted_}};
+    trees[*root].push_back(id);
+  }
+  return trees;
+}
+
+/// Trees that share no nodes cannot affect each other, so each is emptied while its records are in the cache.
+void Simulation::drain() {
+  for (auto& [root, holders] : admitted_by_tree()) {
+    for (admitted_ = std::move(holders); !admitted_.empty(); run_to_rest()) {
+      for (const admission::WorkloadId id : admitted_) {
+        Record* record = by_id_[std::to_underlying(id)];
+        if (record != nullptr && record->admission) finish(*record);
+      }
+      admitted_.clear();
+    }
+  }
+  admitted_.clear();
 }
 
 bool Simulation::decide() {

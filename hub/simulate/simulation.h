@@ -1,6 +1,6 @@
 #pragma once
 
-#include <boost/unordered/unordered_flat_map.hpp>
+#include <boost/unordered/unordered_flat_set.hpp>
 
 #include <cstdint>
 #include <deque>
@@ -37,7 +37,7 @@ struct Preemption {
 class Simulation {
  public:
   /// A script of steps is run exactly as Kueue would run it, and anything else as the hub would.
-  explicit Simulation(const Scenario& scenario) : engine_(scenario.configuration), is_scripted_(scenario.is_scripted) {}
+  explicit Simulation(const Scenario& scenario);
 
   /// Takes the step and runs to rest. The step must outlive the simulation. Fails if it names an unknown workload.
   [[nodiscard]] Result<> take(const Step& step);
@@ -70,6 +70,15 @@ class Simulation {
   std::function<void(Record&)> before_preemption;
 
  private:
+  /// Hashes and compares records by name, so that their index holds only pointers and more of it stays in the cache.
+  struct ByName {
+    using is_transparent = void;
+    static std::string_view name_of(std::string_view name) { return name; }
+    static std::string_view name_of(const Record* record) { return record->name; }
+    std::size_t operator()(const auto& key) const { return std::hash<std::string_view>{}(name_of(key)); }
+    bool operator()(const auto& a, const auto& b) const { return name_of(a) == name_of(b); }
+  };
+
   [[nodiscard]] Result<Record*> find(const std::string& name);
   void submit(const Submission& submission);
   void tell_engine(const Record& record);
@@ -77,6 +86,10 @@ class Simulation {
   void evict_from_draining_queues();
   void remove(const api::ObjectKey& key);
   [[nodiscard]] Result<> reclaim(const Reclaim& step);
+  /// The name of the top of its cohort tree. Absent if the queue was deleted or its cohorts form a cycle.
+  [[nodiscard]] std::optional<std::string_view> root_of(const std::string& cluster_queue) const;
+  /// All in one list, unless the trees are known to be independent.
+  [[nodiscard]] std::map<std::string_view, std::vector<admission::WorkloadId>> admitted_by_tree() const;
   void drain();
   /// Says whether there may be more to decide.
   bool decide();
@@ -84,13 +97,16 @@ class Simulation {
   admission::Engine engine_;
   bool is_scripted_;
   std::deque<Record> records_;
-  boost::unordered_flat_map<std::string_view, Record*, std::hash<std::string_view>> by_name_;
+  boost::unordered_flat_set<Record*, ByName, ByName> by_name_;
   std::vector<Record*> by_id_;
   /// Every workload that holds quota, and some that no longer do.
   std::vector<admission::WorkloadId> admitted_;
   std::map<std::string, const api::ClusterQueue*> queues_;
   std::map<std::pair<std::string, std::string>, const api::LocalQueue*> local_queues_;
+  std::map<std::string, const api::Cohort*> cohorts_;
   bool has_new_drain_policy_ = false;
+  /// Some flavor has had a topology.
+  bool may_share_nodes_ = false;
   std::vector<Preemption> preemptions_;
   std::vector<admission::Decision> decisions_;
   Totals totals_;
