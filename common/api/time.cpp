@@ -72,7 +72,13 @@ std::string format_duration(Duration duration) {
   std::string text;
   if (const auto hours = duration / chrono::hours(1)) text += fmt::format("{}h", hours);
   if (const auto minutes = duration / chrono::minutes(1) % 60) text += fmt::format("{}m", minutes);
-  if (micros > 0) text += fmt::format("{:.8g}s", micros / 1e6);
+  if (micros > 0) {
+    // Never with an exponent, which Go's notation does not have.
+    std::string seconds = fmt::format("{:.6f}", micros / 1e6);
+    seconds.erase(seconds.find_last_not_of('0') + 1);
+    if (seconds.ends_with('.')) seconds.pop_back();
+    text += seconds + "s";
+  }
   return text;
 }
 
