@@ -97,8 +97,8 @@ class Linter:
         defines = [flag for flag in self.flags[path] if flag.startswith(("-D", "-std="))]
         return PASSED / hashlib.sha256("\0".join([self.settings, *defines, *texts]).encode()).hexdigest()
 
-    def check(self, files: list[Path]) -> str:
-        """The findings; empty if there are none."""
+    def check(self, files: list[Path]) -> bool:
+        """Prints the findings, and says whether there were none."""
         flags = list(dict.fromkeys(flag for path in files for flag in self.flags[path]))
         with tempfile.NamedTemporaryFile("w", suffix=".cpp") as unit:
             unit.writelines(f'#include "{path}"  // NOLINT(bugprone-suspicious-include)\n' for path in files)
@@ -109,7 +109,7 @@ class Linter:
                 # Two files may clash in a way that was not foreseen.
                 blamed = [path for path in files if f"{path}:" in "".join(re.findall(r".*: error: ", syntax.stderr))]
                 apart = blamed if 0 < len(blamed) < len(files) else files[::2]
-                return self.check(apart) + self.check([path for path in files if path not in apart])
+                return self.check(apart) & self.check([path for path in files if path not in apart])
             command = [TIDY, "--quiet", f"--config-file={ROOT / '.clang-tidy'}", unit.name, "--", *flags]
             run = subprocess.run(command, capture_output=True, text=True)
         faulty = {Path(name) for name in re.findall(r"^(/.+?):\d+:\d+: error: ", run.stdout, re.MULTILINE)}
@@ -117,7 +117,9 @@ class Linter:
         for path in files:
             if run.returncode == 0 or (is_explained and not faulty & with_project_headers(path, set())):
                 self.stamp(path).touch()
-        return "" if run.returncode == 0 else run.stdout or run.stderr or f"{TIDY} ended with {run.returncode}\n"
+        if run.returncode != 0:
+            print(run.stdout or run.stderr or f"{TIDY} ended with {run.returncode}", flush=True)
+        return run.returncode == 0
 
 
 def main() -> int:
@@ -133,9 +135,9 @@ def main() -> int:
         parser.error(f"not part of the build: {', '.join(unknown)}")
     due = [path for path in sorted(files) if not linter.stamp(path).exists()]
     with ThreadPoolExecutor(args.jobs) as pool:
-        findings = "".join(pool.map(linter.check, make_batches(due)))
-    print(f"{findings}clang-tidy: {len(due)} files checked, {len(files) - len(due)} unchanged since they passed")
-    return 1 if findings else 0
+        verdicts = list(pool.map(linter.check, make_batches(due)))
+    print(f"clang-tidy: {len(due)} files checked, {len(files) - len(due)} unchanged since they passed")
+    return 0 if all(verdicts) else 1
 
 
 if __name__ == "__main__":

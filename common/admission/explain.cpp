@@ -122,6 +122,7 @@ class Explainer {
     Assignment assignment;
     const Plan& plan = try_aside(workload_, *queue_, workload_.stance.preferred_place, assigner_, own_plan, assignment);
     std::vector<std::int32_t> fewest;
+    fewest.reserve(plan.shape->pod_sets.size());
     for (const PodSetShape& pod_set : plan.shape->pod_sets)
       fewest.push_back(std::min(pod_set.count, pod_set.min_count));
     if (!assignment.is_viable() && !queue_->is_in_cycle && explain_hopeless(plan, fewest)) return;

@@ -207,7 +207,7 @@ class Descent {
 
     const std::vector<Room>& rooms = rooms_[level];
     Domains all(rooms.size());
-    std::iota(all.begin(), all.end(), 0);
+    std::iota(all.begin(), all.end(), 0);  // NOLINT(modernize-use-ranges): libstdc++ 12 has no ranges::iota.
     sort(all, level);
     if (has_extra_) {
       // Here the extra's domain is chosen by the room that is left beside it.

@@ -142,7 +142,7 @@ Result<HubClient> HubClient::connect(system::EventLoop& loop, Connection connect
 std::vector<Result<net::Response>> HubClient::call_all(const std::vector<net::Request>& requests) {
   std::vector<Result<net::Response>> responses(requests.size());
   std::vector<std::size_t> open(requests.size());
-  std::iota(open.begin(), open.end(), 0);
+  std::iota(open.begin(), open.end(), 0);  // NOLINT(modernize-use-ranges): libstdc++ 12 has no ranges::iota.
   for (int tries = 1;; ++tries) {
     std::size_t awaited = open.size();
     for (const std::size_t i : open) {
