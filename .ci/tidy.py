@@ -112,11 +112,16 @@ class Linter:
                 return self.check(apart) & self.check([path for path in files if path not in apart])
             command = [TIDY, "--quiet", f"--config-file={ROOT / '.clang-tidy'}", unit.name, "--", *flags]
             run = subprocess.run(command, capture_output=True, text=True)
-        faulty = {Path(name) for name in re.findall(r"^(/.+?):\d+:\d+: error: ", run.stdout, re.MULTILINE)}
-        is_explained = syntax.returncode == 0 and faulty and all(path.is_relative_to(ROOT) for path in faulty)
-        for path in files:
-            if run.returncode == 0 or (is_explained and not faulty & with_project_headers(path, set())):
-                self.stamp(path).touch()
+        suspects = []
+        if run.returncode != 0:
+            faulty = {Path(name) for name in re.findall(r"^(/.+?):\d+:\d+: error: ", run.stdout, re.MULTILINE)}
+            is_explained = faulty and all(path.is_relative_to(ROOT) for path in faulty)
+            suspects = [path for path in files if not is_explained or faulty & with_project_headers(path, set())]
+        for path in set(files) - set(suspects):
+            self.stamp(path).touch()
+        if len(files) > 1:
+            # A finding counts only if the file has it on its own, whatever it happened to be batched with.
+            return all([self.check([path]) for path in suspects])
         if run.returncode != 0:
             print(run.stdout or run.stderr or f"{TIDY} ended with {run.returncode}", flush=True)
         return run.returncode == 0
