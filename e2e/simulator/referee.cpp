@@ -33,8 +33,10 @@ Referee::Referee(World& world, Fleet& fleet) : world_(world), fleet_(fleet) {
 
 bool Referee::is_lost(const Run& run) {
   fleet_.update_outages();
-  return run.is_copy && fleet_.cluster(run.cluster).lost_at >= run.start - longest_lag &&
-         submissions.at(run.job).spec.on_worker_lost != "Wait";
+  // A job's annotation goes with the job, or deleting it would never free its quota.
+  const Submission& submission = submissions.at(run.job);
+  const bool is_waited_for = submission.spec.on_worker_lost == "Wait" && !submission.is_deleted;
+  return run.is_copy && fleet_.cluster(run.cluster).lost_at >= run.start - longest_lag && !is_waited_for;
 }
 
 void Referee::check_start(const Run& run) {
