@@ -88,8 +88,9 @@ missing_programs() {
 }
 
 # Puts those programs on PATH: from KUBEBUILDER_ASSETS or PATH, else from conda-forge, else from their makers.
+# Those that were installed here go before PATH's, as their versions match each other.
 need_kube_programs() {
-  export PATH=${KUBEBUILDER_ASSETS:+$KUBEBUILDER_ASSETS:}$PATH:$kube_folder/bin
+  export PATH=${KUBEBUILDER_ASSETS:+$KUBEBUILDER_ASSETS:}$kube_folder/bin:$PATH
   [[ -n $(missing_programs "$@") ]] || return 0
   if command -v micromamba >/dev/null && [[ ! -d $kube_folder ]]; then
     micromamba create --yes --quiet --prefix "$kube_folder" --channel conda-forge \

@@ -246,8 +246,10 @@ TEST_F(Https, VerifiesTheServersAuthorityAndName) {
 }
 
 TEST_F(Https, APinAcceptsOnlyServersThatThePinnedAuthorityIssued) {
-  const ClientTls pinned{.pinned_authority = key_fingerprint(ours_.certificate).value(), .server_name = "any.test"};
+  const ClientTls pinned{.pinned_authority = key_fingerprint(ours_.certificate).value()};
   EXPECT_EQ(visit(pinned), "200 nobody");
+  EXPECT_THAT(visit({.pinned_authority = pinned.pinned_authority, .server_name = "any.test"}),
+              HasSubstr("hostname mismatch"));
   Identity foreign = issue(other_, Usage::server);
   server_->set_tls(server_tls(foreign));
   EXPECT_THAT(visit(pinned), HasSubstr("not from the pinned authority"));
