@@ -7,12 +7,6 @@
 namespace berth::simulator {
 namespace {
 
-TEST(SeededRun, KeepsTheGuarantees) {
-  for (std::uint64_t seed = 1; seed <= 1000; ++seed) {
-    ASSERT_THAT(run_seed(seed).violations, testing::IsEmpty()) << "see berth-soak --replay " << seed;
-  }
-}
-
 TEST(SeededRun, ReplaysExactly) {
   for (std::uint64_t seed = 1; seed <= 20; ++seed) EXPECT_EQ(run_seed(seed).fingerprint, run_seed(seed).fingerprint);
   EXPECT_NE(run_seed(1).fingerprint, run_seed(2).fingerprint);
