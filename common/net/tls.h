@@ -15,7 +15,7 @@ struct ClientTls {
   /// A PEM bundle, any certificate of which is trusted. If empty, the system's authorities are.
   std::string authorities;
   /// Instead of `authorities` and host names: the `key_fingerprint` of an authority that the server must present
-  /// in its chain, and that must have issued the server's certificate.
+  /// in its chain, and that must have issued the server's certificate. A `server_name` is still verified.
   std::string pinned_authority;
   /// The name to ask for and to verify, if it is not the URL's host.
   std::string server_name;
