@@ -17,7 +17,7 @@ void add_once(std::vector<Cell*>& cells, Cell* cell) {
 }
 
 /// Says whether every unit that must be placed has a flavor to be placed by.
-bool form_gangs(const Plan& plan, Assignment& result) {
+bool form_gangs(const Plan& plan, const Queue& queue, Assignment& result) {
   for (const Unit& unit : plan.units) {
     if (!unit.is_placed) continue;
     Gang gang{.flavor = topology_flavor(plan, unit, result.flavors)};
@@ -37,6 +37,7 @@ bool form_gangs(const Plan& plan, Assignment& result) {
       result.unplaced = gang.workers;
       return false;
     }
+    if (queue.delays_placement(gang.flavor)) continue;
     const auto name = [](const Gang& other) -> const std::string& { return other.flavor->name; };
     result.gangs.insert(std::ranges::upper_bound(result.gangs, gang.flavor->name, {}, name), gang);
   }
@@ -222,7 +223,7 @@ Assigner::Rating Assigner::rate(const Attempt& attempt, Cell& cell, Amount amoun
 
 void Assigner::place(const Attempt& attempt, Assignment& result) {
   const Plan& plan = attempt.plan;
-  if (!form_gangs(plan, result)) {
+  if (!form_gangs(plan, attempt.queue, result)) {
     result.outcome = Outcome::no_fit;
     return;
   }
@@ -239,7 +240,8 @@ void Assigner::place(const Attempt& attempt, Assignment& result) {
   // Anyone who uses the same flavors may be in the way on the nodes.
   result.outcome = Outcome::needs_victims;
   for (const Unit& unit : plan.units) {
-    for (std::size_t index = unit.first_search; unit.is_placed && index < unit.end_search; ++index) {
+    if (!unit.is_placed || attempt.queue.delays_placement(topology_flavor(plan, unit, result.flavors))) continue;
+    for (std::size_t index = unit.first_search; index < unit.end_search; ++index) {
       const Search& search = plan.searches[index];
       for (const Search::Need& need : search.needs) {
         add_once(result.lacking, &search.group->cell(result.flavors[index], need.column));

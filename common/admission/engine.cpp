@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/admission/explain.h"
+#include "common/admission/reseating.h"
 #include "common/admission/scheduler.h"
 #include "common/admission/waiting.h"
 
@@ -98,6 +99,10 @@ void Engine::set_placement_delayed(const std::string& cluster_queue, bool is_del
   parts_->inventory.set_flag(cluster_queue, &Queue::is_placement_delayed, is_delayed);
 }
 
+void Engine::set_provisioned_flavors(const std::string& cluster_queue, const std::vector<std::string>& flavors) {
+  parts_->inventory.set_provisioned_flavors(cluster_queue, flavors);
+}
+
 WorkloadId Engine::add(const api::Workload& workload, const Stance& stance) {
   return parts_->roster.add(workload, stance).id;
 }
@@ -177,6 +182,16 @@ std::vector<Room> Engine::room(const std::string& cluster_queue) {
     }
   }
   return rooms;
+}
+
+Result<api::Admission> Engine::place_delayed(WorkloadId id, const api::Admission& admission,
+                                             std::span<const api::PodSetUpdate> updates) {
+  return admission::place_delayed(parts_->inventory, *parts_->settled(id).shape, admission, updates);
+}
+
+Result<api::Admission> Engine::replace_host(WorkloadId id, const api::Admission& admission,
+                                            std::span<const api::PodSetUpdate> updates, const std::string& hostname) {
+  return admission::replace_host(parts_->inventory, *parts_->settled(id).shape, admission, updates, hostname);
 }
 
 std::vector<WorkloadId> Engine::queue_order(const std::string& cluster_queue) {

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -10,6 +11,7 @@
 
 #include "common/admission/reasons.h"
 #include "common/api/configuration.h"
+#include "common/api/error.h"
 #include "common/api/flavors.h"
 #include "common/api/kinds.h"
 #include "common/api/pod.h"
@@ -145,6 +147,8 @@ class Engine {
   /// For a ClusterQueue whose pods run on nodes that the engine cannot see. Its admissions carry a pending
   /// `delayedTopologyRequest` in place of a topology assignment.
   void set_placement_delayed(const std::string& cluster_queue, bool is_delayed);
+  /// The same for those of its flavors whose nodes are made only once quota is reserved. See `place_delayed`.
+  void set_provisioned_flavors(const std::string& cluster_queue, const std::vector<std::string>& flavors);
 
   /// Reads the name, `creationTimestamp` (ties go to the one added first), the spec and `status.reclaimablePods`.
   /// One that is inactive, or whose queue is stopped, is not admitted; evicting it is the caller's business.
@@ -184,6 +188,15 @@ class Engine {
   /// or if nobody's going would do.
   [[nodiscard]] std::vector<Victim> victims(WorkloadId id, const std::string& preferred_place);
   [[nodiscard]] std::vector<Room> room(const std::string& cluster_queue);
+  /// The admission that it holds, with nodes for the pod sets whose `delayedTopologyRequest` is pending, or why there
+  /// are none now. `updates` are those of its admission checks. Nobody is preempted, and nothing is taken until `book`.
+  [[nodiscard]] Result<api::Admission> place_delayed(WorkloadId id, const api::Admission& admission,
+                                                     std::span<const api::PodSetUpdate> updates);
+  /// Likewise, with other nodes for the pods on the one with that hostname label. All other pods stay where they are,
+  /// and required domains and slices stay whole.
+  [[nodiscard]] Result<api::Admission> replace_host(WorkloadId id, const api::Admission& admission,
+                                                    std::span<const api::PodSetUpdate> updates,
+                                                    const std::string& hostname);
   /// The workloads that count as pending there, parked or not, in the order of their turns.
   [[nodiscard]] std::vector<WorkloadId> queue_order(const std::string& cluster_queue);
 

@@ -157,12 +157,7 @@ class Explainer {
     if (gang == assignment.gangs.end()) {
       return fmt::format("pod set {} must be given exactly one flavor with a topology", pod_set.name);
     }
-    const TopologyWish& wish = pod_set.topology;
-    std::string where = wish.kind == TopologyWish::Kind::required ? " within one " + wish.level : "";
-    for (const auto& slice : wish.slices) where += fmt::format(" in slices of {} per {}", slice.size, slice.topology);
-    return fmt::format("the nodes of flavor {} have no room for the {} pods of {}{}{}", gang->flavor->name, gang->count,
-                       pod_set.name, where,
-                       assignment.outcome == Outcome::no_fit ? ", even with no workload on them" : "");
+    return describe_lack(*gang) + (assignment.outcome == Outcome::no_fit ? ", even with no workload on them" : "");
   }
 
   /// Says so only when it is certain. Earlier pod sets count against later ones only where they have no choice.

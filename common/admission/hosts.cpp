@@ -133,6 +133,15 @@ bool Hosts::remove_pod(const std::string& namespace_, const std::string& name, s
   return has_freed;
 }
 
+const Host* Hosts::find_by_hostname(const std::string& hostname) const {
+  const auto has_it = [&](const auto& pair) {
+    return pair.second.exists && api::value_of(pair.second.labels, api::labels::hostname) == hostname;
+  };
+  auto it = hosts_.find(hostname);
+  if (it == hosts_.end() || !has_it(*it)) it = std::ranges::find_if(hosts_, has_it);
+  return it == hosts_.end() ? nullptr : &it->second;
+}
+
 void Hosts::invalidate_layouts() {
   if (std::exchange(stale_version_, versions_) == versions_) return;
   std::erase_if(leaves_, [](const auto& entry) { return entry.second.placed.of(pods_resource) == 0; });

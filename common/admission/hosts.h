@@ -120,6 +120,9 @@ class Hosts {
   bool apply(const api::Pod& pod, std::span<Flavor* const> flavors);
   bool remove_pod(const std::string& namespace_, const std::string& name, std::span<Flavor* const> flavors);
 
+  /// A node with that hostname label, usable or not, or null.
+  [[nodiscard]] const Host* find_by_hostname(const std::string& hostname) const;
+
   /// After a flavor's labels or levels have changed.
   void invalidate_layouts();
   /// Built when first needed after a change.

@@ -202,6 +202,15 @@ void Inventory::set_flag(const std::string& cluster_queue, bool Queue::* flag, b
   if (std::exchange(queue.*flag, value) != value) review(queue);
 }
 
+void Inventory::set_provisioned_flavors(const std::string& cluster_queue, const std::vector<std::string>& flavors) {
+  Queue* queue = find_queue(cluster_queue);
+  if (queue == nullptr || !queue->exists) return;
+  std::vector<const Flavor*> found;
+  found.reserve(flavors.size());
+  for (const std::string& name : flavors) found.push_back(&flavor(name));
+  if (std::exchange(queue->provisioned_flavors, found) != found) review(*queue);
+}
+
 void Inventory::mark_stale(Node& node) {
   if (!std::exchange(node.is_stale, true)) stale_.push_back(&node);
 }
@@ -372,6 +381,7 @@ void Inventory::remove(const api::ObjectKey& key) {
   } else if (Queue* queue = key.kind == &kinds::cluster_queue ? find_queue(key.name) : nullptr) {
     // It stays in its cohort, without quota, for as long as its workloads use some.
     queue->exists = queue->is_blocked = queue->is_placement_delayed = false;
+    queue->provisioned_flavors.clear();
     set_spec(*queue, {});
     tidy(*queue);
   } else if (const auto it = cohorts_.find(key.name); key.kind == &kinds::cohort && it != cohorts_.end()) {

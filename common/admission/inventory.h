@@ -31,6 +31,7 @@ class Inventory {
   void apply(const api::Pod& object);
   void remove(const api::ObjectKey& key);
   void set_flag(const std::string& cluster_queue, bool Queue::* flag, bool value);
+  void set_provisioned_flavors(const std::string& cluster_queue, const std::vector<std::string>& flavors);
 
   /// May free the records of queues and cohorts that nothing names any more.
   void settle() {

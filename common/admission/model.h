@@ -2,6 +2,7 @@
 
 // The records that the engine's parts share. They point at each other, and never move.
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -143,6 +144,8 @@ struct Queue : Node {
   std::vector<Group> groups;
   bool is_blocked = false;
   bool is_placement_delayed = false;
+  /// Their nodes are made after quota is reserved, so pods are placed on them later.
+  std::vector<const Flavor*> provisioned_flavors;
   bool has_topologies = false;
   bool has_only_topologies = false;
   bool ignores_uncovered = false;
@@ -180,6 +183,9 @@ struct Queue : Node {
 
   [[nodiscard]] bool is_strict() const { return spec.queueing_strategy == api::QueueingStrategy::strict_fifo; }
   [[nodiscard]] bool is_open() const { return is_active && !is_in_cycle; }
+  [[nodiscard]] bool delays_placement(const Flavor* flavor) const {
+    return is_placement_delayed || std::ranges::find(provisioned_flavors, flavor) != provisioned_flavors.end();
+  }
 };
 
 /// It exists as long as the object does or a workload names it.

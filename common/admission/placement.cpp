@@ -1,9 +1,13 @@
 #include "common/admission/placement.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <numeric>
 #include <optional>
 #include <tuple>
+
+#include "common/admission/topology_assignment.h"
 
 namespace berth::admission {
 namespace {
@@ -83,6 +87,7 @@ class Descent {
     for (; !portions.empty() && level < last_; ++level) portions = divide_each(portions, level);
 
     std::ranges::sort(portions, {}, &Portion::domain);
+    if (remainder_ > 0) put_short_slice_last(portions);
     for (const Portion& portion : portions) {
       Leaf* leaf = layout_.leaves[portion.domain];
       if (portion.has_extra) seats.push_back({gang_.leader, leaf, gang_.leader_count, gang_.flavor});
@@ -109,8 +114,9 @@ class Descent {
       if (to <= from || outer.size % inner.size != 0) return false;
       for (std::size_t level = from + 1; level <= to; ++level) unit_at_[level] = inner.size;
     }
-    packs_ = wish_.kind == Kind::none || wish_.kind == Kind::unconstrained;
-    first_level_ = !packs_ ? level_of(flavor, wish_.level) : wish_.slices.empty() ? last_ : 0;
+    is_unconstrained_ = wish_.kind == Kind::none || wish_.kind == Kind::unconstrained;
+    packs_ = is_unconstrained_ && wish_.fills_gaps_first;
+    first_level_ = !is_unconstrained_ ? level_of(flavor, wish_.level) : wish_.slices.empty() ? last_ : 0;
     slices_ = gang_.count / slice_size_;
     remainder_ = gang_.count % slice_size_;
     has_extra_ = gang_.leader != nullptr || remainder_ > 0;
@@ -144,6 +150,7 @@ class Descent {
         return pods;
       };
       Room& room = rooms[index];
+      if (!gang_.shunned.empty() && leaf.values.back() == gang_.shunned) continue;
       room.pods = room.pods_beside = workers_beside({});
       room.takes_extra = gang_.leader == nullptr;
       if (gang_.leader == nullptr || !allowed[index]) continue;
@@ -202,7 +209,7 @@ class Descent {
         return {{static_cast<std::uint32_t>(tightest - rooms.data()), slices_ * slice_size_, has_extra_}};
       }
       if (wish_.kind == Kind::required) return {};
-      if (packs_ || level == 0) break;
+      if (is_unconstrained_ || level == 0) break;
     }
 
     const std::vector<Room>& rooms = rooms_[level];
@@ -221,6 +228,33 @@ class Descent {
       std::rotate(all.begin(), host, host + 1);
     }
     return divide_slices(all, level);
+  }
+
+  /// Pods take the leaves in the order of their ranks, and the short slice has the highest ranks.
+  void put_short_slice_last(std::span<Portion> portions) const {
+    for (const auto& slice : wish_.slices) {
+      const std::size_t level = level_of(*gang_.flavor, slice.topology);
+      for (auto first = portions.begin(); first != portions.end();) {
+        const std::uint32_t domain = ancestor(first->domain, level);
+        std::int64_t pods = 0;
+        auto end = first;
+        for (; end != portions.end() && ancestor(end->domain, level) == domain; ++end) pods += end->pods;
+        if (pods % slice.size != 0) {
+          portions = {std::rotate(first, end, portions.end()), portions.end()};
+          break;
+        }
+        first = end;
+      }
+    }
+  }
+
+  [[nodiscard]] std::uint32_t ancestor(std::uint32_t leaf, std::size_t level) const {
+    std::uint32_t domain = leaf;
+    for (std::size_t above = last_; above-- > level;) {
+      const std::vector<std::uint32_t>& first = layout_.first_child[above];
+      domain = static_cast<std::uint32_t>(std::ranges::upper_bound(first, domain) - first.begin() - 1);
+    }
+    return domain;
   }
 
   void append_children(std::size_t level, std::uint32_t domain, Domains& children) const {
@@ -306,7 +340,8 @@ class Descent {
   std::int64_t slices_ = 0;
   std::int64_t remainder_ = 0;
   bool has_extra_ = false;
-  /// Without a wish for closeness, small gaps are filled first to keep the large ones.
+  bool is_unconstrained_ = false;
+  /// Small gaps are filled first, to keep the large ones.
   bool packs_ = false;
 };
 
@@ -320,6 +355,22 @@ const Gang* Placer::place(std::span<const Gang> gangs, Occupancy occupancy, Seat
     return &gang;
   }
   return nullptr;
+}
+
+api::TopologyAssignment describe_seats(const Seats& seats, const PodSetShape& pod_set, const Flavor& flavor) {
+  std::vector<DomainCount> domains;
+  for (const Seat& seat : seats) {
+    if (seat.pod_set == &pod_set) domains.push_back({seat.leaf->values, seat.count});
+  }
+  return compact(flavor.ends_at_hosts() ? std::vector{flavor.levels.back()} : flavor.levels, domains);
+}
+
+std::string describe_lack(const Gang& gang) {
+  const TopologyWish& wish = gang.workers->topology;
+  std::string where = wish.kind == Kind::required ? " within one " + wish.level : "";
+  for (const auto& slice : wish.slices) where += fmt::format(" in slices of {} per {}", slice.size, slice.topology);
+  return fmt::format("the nodes of flavor {} have no room for the {} pods of {}{}", gang.flavor->name, gang.count,
+                     gang.workers->name, where);
 }
 
 bool has_levels(const Flavor& flavor, const TopologyWish& wish) {

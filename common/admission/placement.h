@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <span>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "common/admission/hosts.h"
@@ -16,6 +18,8 @@ struct Gang {
   /// All of its pods go to one leaf.
   const PodSetShape* leader = nullptr;
   std::int32_t leader_count = 0;
+  /// The hostname of a node that takes none of them.
+  std::string_view shunned;
 };
 
 enum class Occupancy : std::uint8_t {
@@ -49,6 +53,12 @@ class Placer {
   /// By level and domain.
   std::vector<std::vector<Room>> rooms_;
 };
+
+/// The pod set's seats, in their order, which is that of its pods' ranks.
+[[nodiscard]] api::TopologyAssignment describe_seats(const Seats& seats, const PodSetShape& pod_set,
+                                                     const Flavor& flavor);
+/// Says that the gang finds no room.
+[[nodiscard]] std::string describe_lack(const Gang& gang);
 
 /// Whether the flavor's topology has every level that the pod set names.
 [[nodiscard]] bool has_levels(const Flavor& flavor, const TopologyWish& wish);

@@ -251,7 +251,7 @@ TEST_F(Topology, PlacesEachKindOfRequest) {
       {{.unconstrained = true}, 6, "a1:1 b1:3 b2:2"},
       {{.required = "rack", .pod_set_slice_required_topology = host, .pod_set_slice_size = 3}, 6, "a1:3 a2:3"},
       {{.required = "rack", .pod_set_slice_required_topology = host, .pod_set_slice_size = 3}, 5, "b1:3 b2:2"},
-      {{.required = "rack", .pod_set_slice_required_topology = host, .pod_set_slice_size = 3}, 7, "a1:4 a2:3"},
+      {{.required = "rack", .pod_set_slice_required_topology = host, .pod_set_slice_size = 3}, 7, "a2:3 a1:4"},
       {{.podset_slice_required_topology_constraints = {{"rack", 4}, {host, 2}}}, 4, "b1:2 b2:2"},
   };
   for (const auto& [request, pods, want] : cases) {

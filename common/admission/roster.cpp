@@ -5,7 +5,6 @@
 
 #include "common/admission/topology_assignment.h"
 #include "common/admission/waiting.h"
-#include "common/api/names.h"
 
 namespace berth::admission {
 namespace {
@@ -42,14 +41,6 @@ std::vector<Workload*>::iterator place_among_holders(const Workload& workload) {
 /// The ClusterQueue that it holds quota in or is bound for, or null.
 Queue* home_of(const Workload& workload) {
   return workload.holding != nullptr ? workload.holding->queue : workload.local_queue->queue;
-}
-
-api::TopologyAssignment describe_seats(const Seats& seats, const PodSetShape& pod_set, const Flavor& flavor) {
-  std::vector<DomainCount> domains;
-  for (const Seat& seat : seats) {
-    if (seat.pod_set == &pod_set) domains.push_back({seat.leaf->values, seat.count});
-  }
-  return compact(flavor.ends_at_hosts() ? std::vector{flavor.levels.back()} : flavor.levels, domains);
 }
 
 }  // namespace
@@ -267,11 +258,11 @@ api::Admission Roster::describe(const Workload& workload, const Assignment& assi
       given.name = pod_sets[index].name;
       given.count = assignment.counts[index];
       if (!unit.is_placed || given.count == 0) continue;
-      if (workload.queue->is_placement_delayed) {
+      const Flavor* flavor = topology_flavor(plan, unit, assignment.flavors);
+      if (workload.queue->delays_placement(flavor)) {
         given.delayed_topology_request = api::DelayedTopologyRequestState::pending;
       } else {
-        given.topology_assignment =
-            describe_seats(assignment.seats, pod_sets[index], *topology_flavor(plan, unit, assignment.flavors));
+        given.topology_assignment = describe_seats(assignment.seats, pod_sets[index], *flavor);
       }
     }
   }
@@ -322,8 +313,7 @@ std::unique_ptr<Holding> Roster::read(const Workload& workload, const api::Admis
     }
     if (!given.topology_assignment || !is_known || placed_by == nullptr || holding->queue->is_placement_delayed)
       continue;
-    const std::vector<std::string>& levels = given.topology_assignment->levels;
-    const bool is_hostname = !levels.empty() && levels.back() == api::labels::hostname;
+    const bool is_hostname = names_hosts(*given.topology_assignment);
     for (DomainCount& domain : expand(*given.topology_assignment)) {
       if (domain.count <= 0 || domain.values.empty()) continue;
       if (is_hostname) domain.values.erase(domain.values.begin(), domain.values.end() - 1);

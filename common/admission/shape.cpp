@@ -84,6 +84,7 @@ Shapes::Shapes(const api::Configuration& configuration, Names& names)
       allows_partial_admission_(api::is_enabled(configuration, "PartialAdmission")),
       allows_reclaiming_(api::is_enabled(configuration, "ReclaimablePods")),
       allows_topology_(api::is_enabled(configuration, "TopologyAwareScheduling")),
+      fills_gaps_first_(api::is_enabled(configuration, "TASProfileMixed")),
       names_(names) {}
 
 std::shared_ptr<const Shape> Shapes::of(const api::Workload& workload) {
@@ -129,6 +130,7 @@ PodSetShape Shapes::describe(const api::PodSet& pod_set, std::int32_t reclaimed)
       .affinity = pod.affinity.node_affinity.required,
       .tolerations = pod.tolerations};
   if (pod_set.topology_request && allows_topology_) shape.topology = wish_of(*pod_set.topology_request);
+  shape.topology.fills_gaps_first = fills_gaps_first_;
   for (const auto& [name, quantity] : charged(std::move(requests))) {
     shape.quota.push_back({names_.resources.id(name), std::max<std::int64_t>(0, api::amount_of(name, quantity))});
   }

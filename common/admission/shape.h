@@ -28,6 +28,8 @@ struct TopologyWish {
   /// Outermost first.
   std::vector<api::PodsetSliceRequiredTopologyConstraint> slices;
   std::string group;
+  /// Applies if it is unconstrained.
+  bool fills_gaps_first = true;
 };
 
 struct PodSetShape {
@@ -74,6 +76,7 @@ class Shapes {
   bool allows_partial_admission_;
   bool allows_reclaiming_;
   bool allows_topology_;
+  bool fills_gaps_first_;
   Names& names_;
   std::unordered_map<std::string_view, std::weak_ptr<const Shape>> known_;
   std::string key_;

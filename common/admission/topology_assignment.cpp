@@ -1,11 +1,36 @@
 #include "common/admission/topology_assignment.h"
 
 #include <algorithm>
+#include <string_view>
+
+#include "common/api/names.h"
 
 namespace berth::admission {
 namespace {
 
 constexpr std::size_t most_domains_per_slice = 100'000;
+
+/// Node names are long and much alike, and the list must fit into a status or an annotation. No root is left empty.
+api::TopologyAssignmentSliceLevelIndividualValues roots_of(std::span<const DomainCount> domains, std::size_t level) {
+  std::string_view prefix = domains.front().values[level];
+  std::string_view suffix = prefix;
+  std::size_t shortest = prefix.size();
+  for (const DomainCount& domain : domains) {
+    const std::string_view value = domain.values[level];
+    while (!value.starts_with(prefix)) prefix.remove_suffix(1);
+    while (!value.ends_with(suffix)) suffix.remove_prefix(1);
+    shortest = std::min(shortest, value.size());
+  }
+  const std::size_t spare = std::max<std::size_t>(shortest, 1) - 1;
+  prefix = prefix.substr(0, spare);
+  suffix.remove_prefix(suffix.size() - std::min(suffix.size(), spare - prefix.size()));
+  api::TopologyAssignmentSliceLevelIndividualValues values{std::string(prefix), std::string(suffix)};
+  for (const DomainCount& domain : domains) {
+    const std::string& value = domain.values[level];
+    values.roots.push_back(value.substr(prefix.size(), value.size() - prefix.size() - suffix.size()));
+  }
+  return values;
+}
 
 api::TopologyAssignmentSlice slice_of(std::span<const DomainCount> domains) {
   const DomainCount& first = domains.front();
@@ -16,8 +41,7 @@ api::TopologyAssignmentSlice slice_of(std::span<const DomainCount> domains) {
       values.universal = first.values[level];
       continue;
     }
-    values.individual.emplace();
-    for (const DomainCount& domain : domains) values.individual->roots.push_back(domain.values[level]);
+    values.individual = roots_of(domains, level);
   }
   if (std::ranges::all_of(domains, [&](const DomainCount& domain) { return domain.count == first.count; })) {
     slice.pod_counts.universal = first.count;
@@ -28,6 +52,10 @@ api::TopologyAssignmentSlice slice_of(std::span<const DomainCount> domains) {
 }
 
 }  // namespace
+
+bool names_hosts(const api::TopologyAssignment& assignment) {
+  return !assignment.levels.empty() && assignment.levels.back() == api::labels::hostname;
+}
 
 std::vector<DomainCount> expand(const api::TopologyAssignment& assignment) {
   std::vector<DomainCount> domains;

@@ -16,6 +16,8 @@ struct DomainCount {
   auto operator<=>(const DomainCount&) const = default;
 };
 
+/// Whether its domains are single nodes.
+[[nodiscard]] bool names_hosts(const api::TopologyAssignment& assignment);
 /// Spells out the API's compact form. Domains that a malformed slice does not fully describe are left out.
 [[nodiscard]] std::vector<DomainCount> expand(const api::TopologyAssignment& assignment);
 [[nodiscard]] api::TopologyAssignment compact(std::vector<std::string> levels, std::span<const DomainCount> domains);
