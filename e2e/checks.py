@@ -8,15 +8,19 @@ from typing import Callable
 
 from cluster import STOP_SECONDS
 from fleet import CHECK, WORKER_LOST_SECONDS, manifest
-from kube import ApiError, condition, consistently, eventually, path_of
+from kube import ApiError, Object, condition, consistently, eventually, path_of
 from team import PREEMPT_LOWER, Team, checks, cpu_quota
 
 Check = Callable[[Team], None]
 GROUPS: dict[str, list[Check]] = {}
+CONFIGURED: dict[Check, Object] = {}
 
 
-def group(name: str) -> Callable[[Check], Check]:
+def group(name: str, configuration: Object | None = None) -> Callable[[Check], Check]:
+    """A check runs with these Configuration fields. Each change restarts the programs, so neighbours should agree."""
+
     def register(check: Check) -> Check:
+        CONFIGURED[check] = configuration or {}
         GROUPS.setdefault(name, []).append(check)
         return check
 

@@ -24,7 +24,7 @@ struct Gate {
 
 using enum Default;
 
-/// As in Kueue v0.19.2.
+/// As in Kueue v0.19.2, with those that v0.18.10 added after it.
 constexpr Gate known_gates[] = {
     {"AdmissionFairSharing", on},
     {"AdmissionGatedBy", on},
@@ -33,9 +33,11 @@ constexpr Gate known_gates[] = {
     {"ConcurrentAdmission", off},
     {"CustomMetricLabels", off},
     {"DeferRayServiceFinalizationForRedisCleanup", on},
+    {"DeploymentJobUIDLabel", off},
     {"DisableWaitForPodsReady", off},
     {"ElasticJobsViaWorkloadSlices", on},
     {"ElasticJobsViaWorkloadSlicesWithTAS", off, {"TopologyAwareScheduling", "ElasticJobsViaWorkloadSlices"}},
+    {"EnforceProvisioningPodTemplateContents", off},
     {"FailureRecoveryPolicy", off},
     {"FairSharingPreemptWithinNominal", on},
     {"FairSharingPrioritizeNonBorrowing", on},
@@ -68,6 +70,7 @@ constexpr Gate known_gates[] = {
     {"MultiKueueWaitForWorkloadAdmitted", on},
     {"ObjectRetentionPolicies", locked_on},
     {"PartialAdmission", on},
+    {"PodIntegrationCountSucceededPodsAsReady", off},
     {"PodIntegrationValidateGroupOwner", on},
     {"PrioritizePreemptorWorkloads", off},
     {"PriorityBoost", off},
@@ -96,8 +99,10 @@ constexpr Gate known_gates[] = {
     {"TASFailedNodeReplacementFailFast", on, {"TASFailedNodeReplacement"}},
     {"TASHandleOverlappingFlavors", on, {"TopologyAwareScheduling"}},
     {"TASMultiLayerTopology", on, {"TopologyAwareScheduling"}},
+    {"TASPartialSlices", on},
     {"TASProfileMixed", on, {"TopologyAwareScheduling"}},
     {"TASRecomputeAssignmentWithinSchedulingCycle", on, {"TopologyAwareScheduling"}},
+    {"TASRejectFalseUnconstrainedTopology", on},
     {"TASReplaceNodeDueToNotReadyOverFixedTime", off, {"TASFailedNodeReplacement"}},
     {"TASReplaceNodeOnNodeTaints", on, {"TopologyAwareScheduling"}},
     {"TASReplaceNodeOnPodTermination", on, {"TASFailedNodeReplacement"}},

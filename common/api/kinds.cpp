@@ -30,7 +30,13 @@ std::span<const Kind* const> known_kinds() {
                                         &secret,
                                         &job,
                                         &lease,
-                                        &priority_class};
+                                        &priority_class,
+                                        &limit_range,
+                                        &pod_template,
+                                        &provisioning_request,
+                                        &runtime_class,
+                                        &device_class,
+                                        &resource_claim_template};
   return all;
 }
 

@@ -38,12 +38,20 @@ inline constexpr Kind workload_priority_class{kueue_group, "v1beta2", "WorkloadP
                                               "workloadpriorityclasses"};
 
 inline constexpr Kind event{"", "v1", "Event", "events", true};
+inline constexpr Kind limit_range{"", "v1", "LimitRange", "limitranges", true};
 inline constexpr Kind namespace_{"", "v1", "Namespace", "namespaces"};
 inline constexpr Kind node{"", "v1", "Node", "nodes", false, true};
 inline constexpr Kind pod{"", "v1", "Pod", "pods", true, true};
+inline constexpr Kind pod_template{"", "v1", "PodTemplate", "podtemplates", true};
 inline constexpr Kind secret{"", "v1", "Secret", "secrets", true};
+inline constexpr Kind provisioning_request{"autoscaling.x-k8s.io", "v1", "ProvisioningRequest",
+                                           "provisioningrequests", true, true};
 inline constexpr Kind job{"batch", "v1", "Job", "jobs", true, true};
 inline constexpr Kind lease{"coordination.k8s.io", "v1", "Lease", "leases", true};
+inline constexpr Kind runtime_class{"node.k8s.io", "v1", "RuntimeClass", "runtimeclasses"};
+inline constexpr Kind device_class{"resource.k8s.io", "v1", "DeviceClass", "deviceclasses"};
+inline constexpr Kind resource_claim_template{"resource.k8s.io", "v1", "ResourceClaimTemplate",
+                                              "resourceclaimtemplates", true};
 inline constexpr Kind priority_class{"scheduling.k8s.io", "v1", "PriorityClass", "priorityclasses"};
 }  // namespace kinds
 

@@ -56,6 +56,7 @@ inline constexpr std::string_view pod_group_total_count = "kueue.x-k8s.io/pod-gr
 inline constexpr std::string_view workload_allowed_resource_flavors =
     "kueue.x-k8s.io/workload-allowed-resource-flavors";
 inline constexpr std::string_view safe_to_forcefully_delete = "kueue.x-k8s.io/safe-to-forcefully-delete";
+inline constexpr std::string_view provisioning_prefix = "provreq.kueue.x-k8s.io/";
 inline constexpr std::string_view on_worker_lost = "berth.dev/on-worker-lost";
 }  // namespace annotations
 

@@ -96,6 +96,8 @@ struct Entry {
   admission::Stance stance;
   std::vector<api::ReclaimablePod> reclaimable;
   std::unique_ptr<Whereabouts> whereabouts;
+  /// Nodes of its topology assignment that have failed, and are yet to be replaced.
+  std::vector<api::UnhealthyNode> unhealthy_nodes;
 
   // The site's own bookkeeping.
   std::string workload_uid;

@@ -14,6 +14,12 @@ namespace {
 
 using std::chrono::seconds;
 
+bool awaits_topology(const api::Admission& admission) {
+  return std::ranges::any_of(admission.pod_set_assignments, [](const api::PodSetAssignment& assignment) {
+    return assignment.delayed_topology_request == api::DelayedTopologyRequestState::pending;
+  });
+}
+
 std::optional<Eviction> failed_check(const Site& site, const Subject& subject, const api::ClusterQueue& queue) {
   const api::WorkloadStatus& status = subject.workload->status;
   if (!status.admission) return std::nullopt;
@@ -129,7 +135,8 @@ void enforce_rules(Site& site, Subject& subject) {
   if (entry.is_reserved()) {
     if (std::optional<Eviction> eviction = due_eviction(site, subject)) {
       site.evict(entry, std::move(*eviction));
-    } else if (entry.role != Role::remote && !entry.hold->admitted_at && site.has_passed_checks(subject)) {
+    } else if (entry.role != Role::remote && !entry.hold->admitted_at && !awaits_topology(entry.hold->admission) &&
+               site.has_passed_checks(subject)) {
       entry.hold->admitted_at = site.now();
       site.mark(entry);
     }

@@ -45,16 +45,35 @@ Site::Site(api::Configuration configuration, std::string component, Partner& par
       engine_(configuration_),
       catalog_(configuration_, engine_),
       mirror_(std::move(component)),
-      queue_status_(catalog_, engine_, mirror_),
-      watches_(std::move(more_watches)) {
+      queue_status_(catalog_, engine_, mirror_) {
+  for (Watch& more : more_watches) watch(std::move(more));
   for (const jobs::Adapter* adapter : jobs::adapters()) {
     if (std::ranges::count(configuration_.integrations.frameworks, adapter->framework()) == 0) continue;
     adapters_.push_back(adapter);
-    watches_.push_back({.kind = &adapter->kind()});
+    watch({.kind = &adapter->kind()});
   }
-  for (const api::Kind* kind : Catalog::kinds()) watches_.push_back({.kind = kind});
-  watches_.push_back({.kind = &api::kinds::workload});
-  for (const Watch& watch : watches_) unlisted_.insert(watch.kind);
+  for (const api::Kind* kind : Catalog::kinds()) watch({.kind = kind});
+  watch({.kind = &api::kinds::workload});
+  keepers_ = make_keepers(*this);
+}
+
+void Site::watch(Watch watch) {
+  if (std::ranges::count(watches_, watch.kind, &Watch::kind) > 0) return;
+  unlisted_.insert(watch.kind);
+  watches_.push_back(std::move(watch));
+}
+
+void Site::on(const Listed& listed) {
+  unlisted_.erase(listed.kind);
+  awaited_.erase(listed.kind);
+}
+
+bool Site::is_listed(const api::Kind& kind) const {
+  return !unlisted_.contains(&kind) && std::ranges::count(watches_, &kind, &Watch::kind) > 0;
+}
+
+void Site::hold_admission_until_listed(const api::Kind& kind) {
+  if (unlisted_.contains(&kind)) awaited_.insert(&kind);
 }
 
 const jobs::Adapter* Site::adapter_for(const api::Kind* kind) const {
@@ -64,7 +83,7 @@ const jobs::Adapter* Site::adapter_for(const api::Kind* kind) const {
 
 void Site::step(Time now) {
   now_ = now;
-  if (!unlisted_.empty()) return;
+  if (!has_begun_ && !unlisted_.empty()) return;
   std::vector<api::ObjectKey> changed = mirror_.take_changed(now);
   // Namespaces come first, as they decide which jobs are managed.
   for (const api::ObjectKey& key : changed) {
@@ -81,8 +100,11 @@ void Site::step(Time now) {
 
   for (bool was_paused = is_paused_;; was_paused = is_paused_) {
     for (; !dirty_.empty(); dirty_.pop_front()) reconcile(*dirty_.front());
-    if (!is_paused_) {
+    if (may_admit()) {
       for (admission::Decision& decision : engine_.schedule(now)) apply(std::move(decision));
+    }
+    for (const auto& keeper : keepers_) {
+      if (dirty_.empty()) keeper->step();
     }
     if (dirty_.empty()) partner_.after_scheduling();
     if (dirty_.empty() && was_paused == is_paused_) break;
@@ -96,8 +118,11 @@ void Site::drain(Effects& effects) {
   mirror_.drain(effects, now_);
   std::ranges::move(std::exchange(logs_, {}), std::back_inserter(effects.logs));
   for (const auto& time :
-       {alarms_.next(), queue_status_.next_wake(), is_paused_ ? std::nullopt : engine_.next_wake()}) {
+       {alarms_.next(), queue_status_.next_wake(), may_admit() ? engine_.next_wake() : std::nullopt}) {
     if (time) effects.wake_by(*time);
+  }
+  for (const auto& keeper : keepers_) {
+    if (const auto time = keeper->next_wake()) effects.wake_by(*time);
   }
   if (!dirty_.empty() && has_begun_) effects.wake_by(now_);
 }
@@ -114,6 +139,7 @@ void Site::take_in(const api::ObjectKey& key) {
       log({Severity::error, "an object cannot be read", {{"object", describe(key)}, {"error", done.error().message}}});
     queue_status_.notice(key);
   }
+  for (const auto& keeper : keepers_) keeper->notice(key);
   partner_.notice(key);
   mirror_.set_aside(key);
 }
@@ -133,6 +159,7 @@ void Site::take_in_job(const jobs::Adapter& adapter, const api::ObjectKey& key) 
 void Site::follow(const CatalogChanges& changes) {
   if (changes.is_empty()) return;
   queue_status_.notice(changes);
+  for (const auto& keeper : keepers_) keeper->notice(changes);
   partner_.notice(changes);
   if (!has_begun_) return;
   std::set<LocalQueueName> queues = changes.local_queues;
@@ -243,6 +270,7 @@ void Site::restore(Subject& subject) {
   if (entry.role == Role::guest || entry.id) return;
   const api::WorkloadStatus& status = subject.workload->status;
   entry.reclaimable = status.reclaimable_pods;
+  entry.unhealthy_nodes = status.unhealthy_nodes;
   if (partner_.role() == Role::remote && !status.attempt.empty()) {
     entry.role = Role::remote;
     if (entry.job_uid.empty()) entry.job_uid = api::value_of(subject.workload->metadata.labels, api::labels::job_uid);
@@ -267,6 +295,7 @@ void Site::reconcile(Entry& entry) {
   notice_end(*this, subject);
   sync_workload(*this, subject);
   enforce_rules(*this, subject);
+  for (const auto& keeper : keepers_) keeper->tend(subject);
   // The runner may ask the engine about the workload, and then change its stance.
   tell_engine(subject);
   if (entry.role == partner_.role()) {
@@ -288,6 +317,7 @@ void Site::release_if_vacated(Subject& subject) {
   if (entry.is_evicting() && (subject.object == nullptr || (!mirror_.is_busy(entry.key) && shows_vacated(subject)))) {
     engine_.release(*entry.id);
     entry.hold.reset();
+    entry.unhealthy_nodes.clear();
     entry.waiting_since = now_;
     mark(entry);
   }
@@ -421,6 +451,12 @@ void Site::book(Entry& entry, api::Admission admission, Time reserved_at) {
   }
   engine_.book(*entry.id, admission, reserved_at);
   entry.hold = std::make_unique<Hold>(Hold{.admission = std::move(admission), .reserved_at = reserved_at});
+  mark(entry);
+}
+
+void Site::amend(Entry& entry, api::Admission admission) {
+  engine_.book(*entry.id, admission, entry.hold->reserved_at);
+  entry.hold->admission = std::move(admission);
   mark(entry);
 }
 

@@ -12,6 +12,7 @@
 #include "common/control/catalog.h"
 #include "common/control/effects.h"
 #include "common/control/entry.h"
+#include "common/control/keeper.h"
 #include "common/control/mirror.h"
 #include "common/control/queue_status.h"
 
@@ -45,9 +46,10 @@ class Site {
   /// `component` names the process in Events. The partner must outlive the site.
   Site(api::Configuration configuration, std::string component, Partner& partner, std::vector<Watch> more_watches = {});
 
+  /// Any step may add to the end, and those watches must then be begun too.
   [[nodiscard]] const std::vector<Watch>& watches() const { return watches_; }
   void on(const Change& change) { mirror_.on(change); }
-  void on(const Listed& listed) { unlisted_.erase(listed.kind); }
+  void on(const Listed& listed);
   void on(const WriteResult& result, Time now) { mirror_.on(result, now); }
   /// Whether `step` has taken in the first lists.
   [[nodiscard]] bool has_begun() const { return has_begun_; }
@@ -69,6 +71,13 @@ class Site {
   void log(Severity severity, std::string message, const Entry& entry,
            std::vector<std::pair<std::string, std::string>> fields = {});
   void log(LogLine line) { logs_.push_back(std::move(line)); }
+  /// Does nothing if the kind is watched already. The site does not begin before the watches of its constructor and
+  /// its keepers' constructors are listed; for a later one it goes on meanwhile.
+  void watch(Watch watch);
+  /// Whether the mirror has every object of the kind that there was when its watch began.
+  [[nodiscard]] bool is_listed(const api::Kind& kind) const;
+  /// No quota is handed out until then. The kind must be watched.
+  void hold_admission_until_listed(const api::Kind& kind);
   /// Null if the configuration does not have that kind queued.
   [[nodiscard]] const jobs::Adapter* adapter_for(const api::Kind* kind) const;
 
@@ -91,6 +100,8 @@ class Site {
   void dismiss(Entry& entry);
   /// Charges `admission` in place of anything that the entry held, whether or not there is room.
   void book(Entry& entry, api::Admission admission, Time reserved_at);
+  /// Changes what the entry's hold has, and keeps its times and any eviction.
+  void amend(Entry& entry, api::Admission admission);
   /// Does nothing unless the entry holds quota and is to keep it.
   void evict(Entry& entry, Eviction eviction);
   void finish(Entry& entry, Why why);
@@ -107,6 +118,7 @@ class Site {
   void take_in_job(const jobs::Adapter& adapter, const api::ObjectKey& key);
   void follow(const CatalogChanges& changes);
   void begin();
+  [[nodiscard]] bool may_admit() const { return !is_paused_ && awaited_.empty(); }
   void apply(admission::Decision decision);
 
   [[nodiscard]] Subject look_at(Entry& entry);
@@ -128,6 +140,9 @@ class Site {
   std::vector<const jobs::Adapter*> adapters_;
   std::vector<Watch> watches_;
   std::set<const api::Kind*> unlisted_;
+  /// Those of `unlisted_` that admission waits for.
+  std::set<const api::Kind*> awaited_;
+  std::vector<std::unique_ptr<Keeper>> keepers_;
   bool has_begun_ = false;
   bool is_paused_ = false;
   Time now_;

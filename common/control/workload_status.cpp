@@ -46,6 +46,7 @@ class Composer {
         show_waiting();
       }
       status_.reclaimable_pods = entry_.reclaimable;
+      status_.unhealthy_nodes = status_.admission ? entry_.unhealthy_nodes : std::vector<api::UnhealthyNode>{};
       show_fleet();
       show_checks();
     }
@@ -258,7 +259,7 @@ class Composer {
     const bool has_new_checks = is_shown && status_.admission_checks.size() != before_.admission_checks.size();
     if (has_news || has_new_quota || has_new_checks || status_.attempt != before_.attempt) return 0s;
     if (status_.phase != before_.phase || status_.reason != before_.reason ||
-        status_.reclaimable_pods != before_.reclaimable_pods)
+        status_.reclaimable_pods != before_.reclaimable_pods || status_.unhealthy_nodes != before_.unhealthy_nodes)
       return 1s;
     // Only words have changed. The longer a workload has waited, the less often they are rewritten.
     return std::clamp<Duration>((site_.now() - entry_.waiting_since) / 4, 2s, 2min);

@@ -59,6 +59,10 @@ class Adapter {
   /// Pods that the job will not need again.
   [[nodiscard]] virtual std::vector<api::ReclaimablePod> reclaimable(const Json& job, const Json& status) const = 0;
   [[nodiscard]] virtual Progress progress(const Json& status) const = 0;
+  /// Whether all the pods that the job needs now are ready, or have succeeded.
+  [[nodiscard]] virtual bool are_pods_ready(const Json& job) const = 0;
+  /// Whether the job may change its pod counts while it runs. Its pods then wait at the elastic job's scheduling gate.
+  [[nodiscard]] virtual bool is_elastic(const Json& /*job*/) const { return false; }
   /// The faults that only this kind can have. `old` is null on a create.
   [[nodiscard]] virtual api::FieldErrors validate(const Json& job, const Json* old) const = 0;
 

@@ -71,6 +71,15 @@ class BatchJob final : public Adapter {
 
   Progress progress(const Json& status) const override { return batch_status::progress(status); }
 
+  bool are_pods_ready(const Json& job) const override {
+    const Json& status = at(job, {"status"});
+    return int_at(status, {"ready"}).value_or(0) + int_at(status, {"succeeded"}).value_or(0) +
+               std::ssize(array_at(status, {"uncountedTerminatedPods", "succeeded"})) >=
+           pod_count(job);
+  }
+
+  bool is_elastic(const Json& job) const override { return annotation(job, api::annotations::elastic_job) == "true"; }
+
   api::FieldErrors validate(const Json& job, const Json* old) const override {
     api::FieldErrors errors;
     const std::string& least = annotation(job, job_min_parallelism);

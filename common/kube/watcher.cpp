@@ -13,7 +13,10 @@ namespace {
 /// A watch that ends sooner than this is not started again at once.
 constexpr Duration shortest_healthy_watch = std::chrono::seconds(1);
 
-bool is_custom(const api::Kind& kind) { return kind.group.contains('.') && !kind.group.ends_with(".k8s.io"); }
+/// Kinds of a CRD, and those of DRA, which Kubernetes serves in this version from 1.34 on.
+bool may_be_missing(const api::Kind& kind) {
+  return kind.group == api::kinds::device_class.group || (kind.group.contains('.') && !kind.group.ends_with(".k8s.io"));
+}
 
 }  // namespace
 
@@ -61,7 +64,7 @@ void Watcher::request_page(const std::string& continue_token) {
 
 void Watcher::on_page(const std::string& continue_token, const Result<net::Response>& response) {
   const int status = response ? response->status : 0;
-  if (status == 404 && is_custom(*watch_.kind)) {
+  if (status == 404 && may_be_missing(*watch_.kind)) {
     log::debug("a kind is not installed", {{"kind", watch_.kind->name}});
     trouble_.clear();
     timer_.start(backoff_.next(), [this] { begin_list(); });

@@ -43,6 +43,7 @@ void Driver::wake() {
 void Driver::step() {
   is_step_posted_ = false;
   control::Effects effects = step_(logic_time());
+  begin_watches_();
   for (const control::LogLine& line : effects.logs) write_log(line);
   for (control::Write& write : effects.writes) {
     home_.write(std::move(write), lifetime_.guard([this](const control::WriteResult& result) {

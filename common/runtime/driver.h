@@ -16,7 +16,7 @@ class Driver {
   /// Steps the machine, carries out the effects that are peculiar to it, and returns the others.
   using Step = std::function<control::Effects(Time)>;
 
-  /// Begins the machine's watches. The machine and the home must outlive the driver.
+  /// Begins the machine's watches, now and as it adds more. The machine and the home must outlive the driver.
   template <class Machine>
   Driver(system::EventLoop& loop, control::Home& home, Machine& machine, Step step)
       : loop_(loop),
@@ -28,7 +28,10 @@ class Driver {
       machine.on(event);
       wake();
     });
-    for (const control::Watch& watch : machine.watches()) home.watch(watch, feed, feed);
+    begin_watches_ = [&home, &machine, feed, begun = std::size_t{0}]() mutable {
+      for (; begun < machine.watches().size(); ++begun) home.watch(machine.watches()[begun], feed, feed);
+    };
+    begin_watches_();
     wake();
   }
 
@@ -42,6 +45,7 @@ class Driver {
   control::Home& home_;
   Step step_;
   std::function<void(const control::WriteResult&)> on_result_;
+  std::function<void()> begin_watches_;
   bool is_step_posted_ = false;
   system::Timer alarm_;
   system::Lifetime lifetime_;

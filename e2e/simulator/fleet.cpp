@@ -27,6 +27,7 @@ struct Fleet::Process {
   std::unique_ptr<hub::Hub> hub;
   std::unique_ptr<agent::Agent> agent;
   std::optional<Time> wake_at;
+  std::size_t watches_begun = 0;
   bool is_doomed = false;
   std::deque<hub::Commit> commits;
   std::shared_ptr<Link> link;
@@ -93,14 +94,14 @@ void Fleet::start(int number) {
                                                        .own_namespace = "berth-system",
                                                        .allowed_namespaces = cluster(number).allowed_namespaces,
                                                        .instance = word});
-    return follow_watches(number, process->agent->watches());
+    return follow_watches(number);
   }
   process->hub = std::make_unique<hub::Hub>(configuration_, word);
   if (world_.bug == Bug::forgets_placements) disk.clear();
   for (const auto& [uid, row] : disk) {
     if (const Result<> done = process->hub->load(row); !done) world_.violate(done.error().message);
   }
-  follow_watches(number, process->hub->watches());
+  follow_watches(number);
 }
 
 void Fleet::feed(int number, const auto& event) {
@@ -109,7 +110,7 @@ void Fleet::feed(int number, const auto& event) {
   wake(number);
 }
 
-void Fleet::follow_watches(int number, const std::vector<control::Watch>& watches) {
+void Fleet::follow_watches(int number) {
   const auto on_listed = [this, number](control::Listed listed) {
     feed(number, [&](auto& machine) { machine.on(listed); });
   };
@@ -118,8 +119,10 @@ void Fleet::follow_watches(int number, const std::vector<control::Watch>& watche
       feed(number, [&](auto& machine) { machine.on(change); });
     }
   };
-  for (const control::Watch& watch : watches)
-    cluster(number).api.watch(watch, processes_[number], on_change, on_listed);
+  Process& process = *processes_[number];
+  const std::vector<control::Watch>& watches = process.site().watches();
+  for (; process.watches_begun < watches.size(); ++process.watches_begun)
+    cluster(number).api.watch(watches[process.watches_begun], processes_[number], on_change, on_listed);
 }
 
 void Fleet::crash(int number) {
@@ -154,6 +157,7 @@ void Fleet::step(int number) {
   process.wake_at.reset();
   Actions actions;
   number == 0 ? step_hub(process, actions) : step_agent(number, process, actions);
+  follow_watches(number);
   const bool is_last_step = process.is_doomed && world_.has_faults && !actions.empty();
   if (is_last_step) {
     // Any of the effects may be the ones that happen before the crash.

@@ -96,7 +96,7 @@ class Fleet {
 
   [[nodiscard]] Time clock_of(int number) const;
   void feed(int number, const auto& event);
-  void follow_watches(int number, const std::vector<control::Watch>& watches);
+  void follow_watches(int number);
   void wake(int number, Duration delay = {});
   void step(int number);
   void step_hub(Process& process, Actions& actions);

@@ -6,7 +6,7 @@
 
 #include "common/api/codec.h"
 #include "common/api/names.h"
-#include "common/control/local_runner.h"
+#include "common/control/grants.h"
 #include "common/control/next_write.h"
 #include "common/jobs/fields.h"
 #include "common/jobs/lifecycle.h"

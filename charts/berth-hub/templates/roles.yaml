@@ -11,7 +11,7 @@ rules:
     resources: [multikueueclusters, multikueueconfigs]
     verbs: [get, list, watch]
   - apiGroups: [kueue.x-k8s.io]
-    resources: [admissionchecks/status, multikueueclusters/status]
+    resources: [multikueueclusters/status]
     verbs: [patch]
   # To apply the cluster's RBAC to the REST API.
   - apiGroups: [authentication.k8s.io]
