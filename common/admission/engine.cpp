@@ -137,6 +137,15 @@ std::vector<Decision> Engine::schedule(Time now) {
   return decisions;
 }
 
+std::vector<Decision> Engine::schedule_one(Time now) {
+  std::vector<Decision> decisions;
+  std::optional<std::size_t>& allowance = parts_->scheduler.allowance;
+  for (allowance = 1; allowance > 0U && parts_->run_cycle(now, Mode::live, decisions);) {
+  }
+  allowance.reset();
+  return decisions;
+}
+
 bool Engine::run_cycle(Time now, std::vector<Decision>& decisions) {
   return parts_->run_cycle(now, Mode::as_kueue, decisions);
 }

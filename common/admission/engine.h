@@ -172,6 +172,8 @@ class Engine {
   /// Runs cycles until nothing more can be decided. While victims hold on to their quota, their preemptor keeps
   /// its claim and everything else goes on. Costs next to nothing if nothing has changed.
   [[nodiscard]] std::vector<Decision> schedule(Time now);
+  /// Like `schedule`, but stops at the first reservation, for which all queues compete as if they were in one cohort.
+  [[nodiscard]] std::vector<Decision> schedule_one(Time now);
   /// One cycle, for a caller whose victims stop at once: it must `release` each before the next call. As in Kueue,
   /// their quota may be given away in this cycle, and nothing is kept for their preemptor. Appends to `decisions`,
   /// and returns false when the engine is at rest.

@@ -45,7 +45,7 @@ bool Scheduler::choose_roots() {
   while (roots_.empty() && !agenda.awake.empty()) {
     Node* node = agenda.awake.back();
     agenda.awake.pop_back();
-    (node->tree.places_pods ? agenda.placing : roots_).push_back(node);
+    (node->tree.places_pods || allowance ? agenda.placing : roots_).push_back(node);
   }
   if (roots_.empty() && !agenda.placing.empty()) {
     roots_.swap(agenda.placing);
@@ -108,7 +108,7 @@ void Scheduler::run(std::span<Node* const> roots) {
     Queue& queue = *entry->workload->queue;
     if (conclude(*entry)) inventory_.agenda.wake(queue);
   }
-  for (Node* root : roots) consider_rest(*root);
+  for (Node* root : roots) allowance == 0U ? inventory_.agenda.wake(*root) : consider_rest(*root);
 }
 
 void Scheduler::nominate(Queue& queue) {
@@ -230,6 +230,7 @@ Scheduler::Verdict Scheduler::verdict_on(Entry& entry) {
   Workload& workload = *entry.workload;
   Assignment& assignment = entry.assignment;
   if (assignment.outcome == Outcome::no_fit) return Verdict::failed;
+  if (allowance == 0U) return Verdict::skipped;
   bool lacks_seats = false;
   Outcome now =
       assignment.is_viable() || !assignment.seats.empty() ? recheck(assignment, lacks_seats) : Outcome::no_fit;
@@ -254,6 +255,7 @@ Scheduler::Verdict Scheduler::verdict_on(Entry& entry) {
     charge(assignment.charges);
     occupy(assignment.seats);
     given_seats_.insert(given_seats_.end(), assignment.seats.begin(), assignment.seats.end());
+    if (allowance) --*allowance;
     return Verdict::admitted;
   }
 

@@ -18,6 +18,9 @@ class Scheduler {
   /// Returns false if there was nothing to do.
   bool run_cycle(Time now, Mode mode, std::vector<Decision>& decisions);
 
+  /// How many more reservations it may make; absent for any number. While it is set, all trees share each cycle.
+  std::optional<std::size_t> allowance;
+
  private:
   enum class Verdict : std::uint8_t { undecided, failed, skipped, asks, preempts, admitted };
 

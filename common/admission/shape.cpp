@@ -4,6 +4,8 @@
 #include <array>
 #include <bit>
 
+#include "common/api/quota_requests.h"
+
 namespace berth::admission {
 namespace {
 
@@ -98,7 +100,8 @@ std::shared_ptr<const Shape> Shapes::of(const api::Workload& workload) {
     const api::PodSpec& pod = pod_set.template_.spec;
     KeyWriter(key_).all(pod_set.name, pod_set.count, pod_set.min_count, reclaimed(pod_set), pod_set.topology_request,
                         pod.containers, pod.init_containers, pod.overhead, pod.resources, pod.node_selector,
-                        pod.affinity.node_affinity.required, pod.tolerations);
+                        pod.affinity.node_affinity.required, pod.tolerations, pod_set.devices.charged,
+                        pod_set.devices.replaced);
   }
   if (const auto it = known_.find(key_); it != known_.end()) return it->second.lock();
 
@@ -118,7 +121,10 @@ std::shared_ptr<const Shape> Shapes::of(const api::Workload& workload) {
 
 PodSetShape Shapes::describe(const api::PodSet& pod_set, std::int32_t reclaimed) {
   const api::PodSpec& pod = pod_set.template_.spec;
+
   api::ResourceList requests = api::pod_requests(pod);
+  // Nodes do not list the devices that DRA hands out.
+  for (const auto& [name, quantity] : pod_set.devices.replaced) requests.erase(name);
   const std::int32_t count = std::max(0, pod_set.count);
   PodSetShape shape{
       .name = pod_set.name,
@@ -131,30 +137,10 @@ PodSetShape Shapes::describe(const api::PodSet& pod_set, std::int32_t reclaimed)
       .tolerations = pod.tolerations};
   if (pod_set.topology_request && allows_topology_) shape.topology = wish_of(*pod_set.topology_request);
   shape.topology.fills_gaps_first = fills_gaps_first_;
-  for (const auto& [name, quantity] : charged(std::move(requests))) {
+  for (const auto& [name, quantity] : api::quota_requests(rules_, pod_set)) {
     shape.quota.push_back({names_.resources.id(name), std::max<std::int64_t>(0, api::amount_of(name, quantity))});
   }
   return shape;
-}
-
-api::ResourceList Shapes::charged(api::ResourceList requests) const {
-  std::erase_if(requests, [&](const auto& request) {
-    return std::ranges::any_of(rules_.exclude_resource_prefixes,
-                               [&](const std::string& prefix) { return request.first.starts_with(prefix); });
-  });
-  // Every rule reads the original requests, so their order does not matter.
-  api::ResourceList retained = requests;
-  api::ResourceList generated;
-  for (const api::ResourceTransformation& rule : rules_.transformations) {
-    const auto input = requests.find(rule.input);
-    if (input == requests.end()) continue;
-    const auto multiplier = requests.find(rule.multiply_by);
-    const api::Quantity base = multiplier == requests.end() ? input->second : input->second * multiplier->second;
-    for (const auto& [name, factor] : rule.outputs) generated[name] += base * factor;
-    if (rule.strategy == api::ResourceTransformationStrategy::replace) retained.erase(rule.input);
-  }
-  for (const auto& [name, quantity] : generated) retained[name] += std::max(quantity, api::Quantity{});
-  return retained;
 }
 
 Requests node_requests(const api::ResourceList& requests, Names& names) {

@@ -70,7 +70,6 @@ class Shapes {
 
  private:
   [[nodiscard]] PodSetShape describe(const api::PodSet& pod_set, std::int32_t reclaimed);
-  [[nodiscard]] api::ResourceList charged(api::ResourceList requests) const;
 
   api::Resources rules_;
   bool allows_partial_admission_;

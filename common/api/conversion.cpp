@@ -168,10 +168,7 @@ Result<> upgrade(const Kind& kind, Json& object) {
   if (&kind == &kinds::cluster_queue) return upgrade_cluster_queue(object);
   if (&kind == &kinds::admission_check) erase_at(object, {"spec", "retryDelayMinutes"});
   if (&kind == &kinds::cohort) erase_at(object, {"status", "fairSharing", "admissionFairSharingStatus"});
-  if (&kind == &kinds::local_queue) {
-    move_field(object, {"status", "flavorUsage"}, {"status", "flavorsUsage"});
-    erase_at(object, {"status", "flavors"});
-  }
+  if (&kind == &kinds::local_queue) move_field(object, {"status", "flavorUsage"}, {"status", "flavorsUsage"});
   if (&kind == &kinds::multi_kueue_cluster) {
     // Clients written in Go send a blank kubeConfig beside another source.
     if (string_at(object, {"spec", "kubeConfig", "location"}).empty()) erase_at(object, {"spec", "kubeConfig"});

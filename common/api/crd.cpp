@@ -35,7 +35,7 @@ const std::vector<Listing>& listings() {
         age,
         {"Strategy", "string", ".spec.queueingStrategy", true},
         active_reason}},
-      {&kinds::cohort, {"co"}, {{"Parent", "string", ".spec.parentName"}, age}},
+      {&kinds::cohort, {"co"}, {{"Parent", "string", ".spec.parentName"}, pending, admitted, age}},
       {&kinds::local_queue,
        {"queue", "queues", "lq"},
        {{"ClusterQueue", "string", ".spec.clusterQueue"}, pending, admitted, active, age, active_reason}},
@@ -166,11 +166,7 @@ Json schema_for_v1beta1(const Kind& kind, Json schema) {
   if (&kind == &kinds::cluster_queue) rewrite_cluster_queue_for_v1beta1(properties_of("spec"), properties_of("status"));
   if (&kind == &kinds::cohort)
     properties_of("status")["fairSharing"]["properties"]["admissionFairSharingStatus"] = dropped_field();
-  if (&kind == &kinds::local_queue) {
-    rename(properties_of("status"), "flavorsUsage", "flavorUsage");
-    properties_of("status")["flavors"] =
-        Json::object({{"type", "array"}, {"items", dropped_field()}, {"description", "No longer filled in."}});
-  }
+  if (&kind == &kinds::local_queue) rename(properties_of("status"), "flavorsUsage", "flavorUsage");
   if (&kind == &kinds::admission_check) {
     properties_of("spec")["retryDelayMinutes"] =
         literal("{type: integer, format: int64, default: 15, description: Has no effect.}");

@@ -35,7 +35,7 @@ ResourceList pod_requests(const PodSpec& spec) {
   raise_to(total, peak_while_starting);
 
   for (const auto& [name, request] : requests_of(spec.resources)) {
-    if (can_be_set_on_pod(name)) total[name] = request;
+    if (can_be_set_on_pod(name)) total[name] = std::max(total[name], request);
   }
   add_to(total, spec.overhead);
   return total;

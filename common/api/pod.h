@@ -79,7 +79,7 @@ struct PodTemplate {
 };
 
 /// What one pod takes from a node: the most that its containers, sidecars and init containers need at one time, or the
-/// pod's own request where it has one, plus the overhead. A limit stands in for a missing request.
+/// pod's own request where that is more, plus the overhead. A limit stands in for a missing request.
 [[nodiscard]] ResourceList pod_requests(const PodSpec& spec);
 
 /// The condition of a Pod or Node, whose reason and time may be missing.

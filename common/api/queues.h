@@ -159,6 +159,13 @@ struct CohortSpec {
 
 struct CohortStatus {
   std::optional<FairSharingStatus> fair_sharing;
+
+  // Berth's additions: the sums over every ClusterQueue beneath it.
+  std::vector<FlavorUsage> flavors_reservation;
+  std::vector<FlavorUsage> flavors_usage;
+  std::int32_t pending_workloads = 0;
+  std::int32_t reserving_workloads = 0;
+  std::int32_t admitted_workloads = 0;
   bool operator==(const CohortStatus&) const = default;
 };
 
@@ -200,6 +207,21 @@ struct LocalQueueFairSharingStatus {
   bool operator==(const LocalQueueFairSharingStatus&) const = default;
 };
 
+struct TopologyInfo {
+  std::string name;
+  std::vector<std::string> levels;
+  bool operator==(const TopologyInfo&) const = default;
+};
+
+struct LocalQueueFlavorStatus {
+  std::string name;
+  std::vector<std::string> resources;
+  StringMap node_labels;
+  std::vector<Taint> node_taints;
+  std::optional<TopologyInfo> topology;
+  bool operator==(const LocalQueueFlavorStatus&) const = default;
+};
+
 struct LocalQueueStatus {
   Conditions conditions;
   std::int32_t pending_workloads = 0;
@@ -207,6 +229,7 @@ struct LocalQueueStatus {
   std::int32_t admitted_workloads = 0;
   std::vector<LocalQueueFlavorUsage> flavors_reservation;
   std::vector<LocalQueueFlavorUsage> flavors_usage;
+  std::vector<LocalQueueFlavorStatus> flavors;
   std::optional<LocalQueueFairSharingStatus> fair_sharing;
   bool operator==(const LocalQueueStatus&) const = default;
 };

@@ -329,6 +329,13 @@ Type define<CohortStatus>() {
   using T = CohortStatus;
   return object({
       field(&T::fair_sharing, "fairSharing", "Present when fair sharing is on."),
+      field(&T::flavors_reservation, "flavorsReservation",
+            "Quota held with a reservation in the ClusterQueues beneath it.")
+          .keyed_by("name"),
+      field(&T::flavors_usage, "flavorsUsage", "Quota held by their admitted workloads.").keyed_by("name"),
+      field(&T::pending_workloads, "pendingWorkloads", "How many wait for quota in them."),
+      field(&T::reserving_workloads, "reservingWorkloads", "How many hold quota in them."),
+      field(&T::admitted_workloads, "admittedWorkloads", "How many are admitted in them and not finished."),
   });
 }
 
@@ -394,6 +401,27 @@ Type define<LocalQueueFairSharingStatus>() {
 }
 
 template <>
+Type define<TopologyInfo>() {
+  using T = TopologyInfo;
+  return object({
+      field(&T::name, "name", "The Topology.").required().text(object_name),
+      field(&T::levels, "levels", "Its node labels, widest first."),
+  });
+}
+
+template <>
+Type define<LocalQueueFlavorStatus>() {
+  using T = LocalQueueFlavorStatus;
+  return object({
+      field(&T::name, "name", "The ResourceFlavor.").required().text(object_name),
+      field(&T::resources, "resources", "The resources that the ClusterQueue has on it."),
+      field(&T::node_labels, "nodeLabels", "The labels of its nodes."),
+      field(&T::node_taints, "nodeTaints", "The taints that a job must tolerate to get it."),
+      field(&T::topology, "topology", "Present if pods are placed on it by topology."),
+  });
+}
+
+template <>
 Type define<LocalQueueStatus>() {
   using T = LocalQueueStatus;
   return object({
@@ -405,6 +433,7 @@ Type define<LocalQueueStatus>() {
           .items(0, 64)
           .keyed_by("name"),
       field(&T::flavors_usage, "flavorsUsage", "Quota held by its admitted workloads.").items(0, 64).keyed_by("name"),
+      field(&T::flavors, "flavors", "What its ClusterQueue offers, for users who may not read that.").keyed_by("name"),
       field(&T::fair_sharing, "fairSharing", "Present when usage history is kept."),
   });
 }

@@ -35,12 +35,23 @@ struct PodSetTopologyRequest {
   bool operator==(const PodSetTopologyRequest&) const = default;
 };
 
+/// One pod's share of the devices that DRA hands out.
+struct DeviceCharge {
+  /// By the names that quota has for them.
+  ResourceList charged;
+  /// The extended resources through which the containers ask for some of them.
+  ResourceList replaced;
+  bool operator==(const DeviceCharge&) const = default;
+};
+
 struct PodSet {
   std::string name = "main";
   PodTemplate template_;
   std::int32_t count = 1;
   std::optional<std::int32_t> min_count;
   std::optional<PodSetTopologyRequest> topology_request;
+  /// No part of the API: each cluster works it out for its engine.
+  DeviceCharge devices;
   bool operator==(const PodSet&) const = default;
 };
 

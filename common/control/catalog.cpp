@@ -99,12 +99,18 @@ std::string suggestion(const std::string& word, const std::map<std::string, T>& 
 }  // namespace
 
 Catalog::Catalog(const api::Configuration& configuration, admission::Engine& engine)
-    : configuration_(configuration), engine_(engine), managed_namespaces_(api::managed_namespaces(configuration)) {}
+    : configuration_(configuration),
+      engine_(engine),
+      managed_namespaces_(api::managed_namespaces(configuration)),
+      tariff_(configuration) {}
 
-std::vector<const api::Kind*> Catalog::kinds() {
+std::vector<const api::Kind*> Catalog::kinds() const {
   namespace k = api::kinds;
-  return {&k::namespace_, &k::local_queue,     &k::cluster_queue,           &k::cohort,        &k::resource_flavor,
-          &k::topology,   &k::admission_check, &k::workload_priority_class, &k::priority_class};
+  std::vector<const api::Kind*> all = {
+      &k::namespace_, &k::local_queue,     &k::cluster_queue,           &k::cohort,        &k::resource_flavor,
+      &k::topology,   &k::admission_check, &k::workload_priority_class, &k::priority_class};
+  std::ranges::copy(tariff_.kinds(), std::back_inserter(all));
+  return all;
 }
 
 Result<> Catalog::apply(const api::ObjectKey& key, const Json* object) {
@@ -125,6 +131,8 @@ Result<> Catalog::apply(const api::ObjectKey& key, const Json* object) {
   } else if ((key.kind == &k::cohort && store(cohorts_)) || (key.kind == &k::resource_flavor && store(flavors_)) ||
              (key.kind == &k::topology && store(topologies_)) || (key.kind == &k::admission_check && store(checks_))) {
     review_queues_using(key);
+  } else if (tariff_.apply(key, object)) {
+    changes_.tariffs.insert(key.namespace_);
   }
   return result;
 }
@@ -161,6 +169,8 @@ const api::ClusterQueue* Catalog::cluster_queue(const std::string& name) const {
   return find_in(cluster_queues_, name);
 }
 const api::ResourceFlavor* Catalog::flavor(const std::string& name) const { return find_in(flavors_, name); }
+const api::Cohort* Catalog::cohort(const std::string& name) const { return find_in(cohorts_, name); }
+const api::Topology* Catalog::topology(const std::string& name) const { return find_in(topologies_, name); }
 const api::AdmissionCheck* Catalog::check(const std::string& name) const { return find_in(checks_, name); }
 
 const api::ClusterQueue* Catalog::cluster_queue_behind(const LocalQueueName& name) const {
@@ -227,8 +237,14 @@ Activity Catalog::activity(const api::LocalQueue& queue) const {
                            : inactive("ClusterQueueIsInactive", fmt::format("ClusterQueue \"{}\" is not active", name));
 }
 
-bool Catalog::is_in_use(const std::string& flavor) const {
-  const auto uses = [&](const auto& pair) { return uses_flavor(pair.second, flavor); };
+bool Catalog::is_in_use(const api::ObjectKey& key) const {
+  if (key.kind == &api::kinds::admission_check) {
+    return std::ranges::any_of(cluster_queues_, [&](const auto& pair) {
+      return std::ranges::count(pair.second.spec.admission_checks_strategy.admission_checks, key.name,
+                                &api::AdmissionCheckStrategyRule::name) > 0;
+    });
+  }
+  const auto uses = [&](const auto& pair) { return uses_flavor(pair.second, key.name); };
   return std::ranges::any_of(cluster_queues_, uses) || std::ranges::any_of(cohorts_, uses);
 }
 

@@ -14,6 +14,7 @@
 #include "common/api/error.h"
 #include "common/api/flavors.h"
 #include "common/api/queues.h"
+#include "common/control/charge.h"
 #include "common/control/home.h"
 
 namespace berth::control {
@@ -41,9 +42,12 @@ struct CatalogChanges {
   std::set<LocalQueueName> local_queues;
   std::set<std::string> cluster_queues;
   bool has_new_priorities = false;
+  /// Namespaces whose pods may be charged differently. The empty name stands for all.
+  std::set<std::string> tariffs;
 
   [[nodiscard]] bool is_empty() const {
-    return namespaces.empty() && local_queues.empty() && cluster_queues.empty() && !has_new_priorities;
+    return namespaces.empty() && local_queues.empty() && cluster_queues.empty() && !has_new_priorities &&
+           tariffs.empty();
   }
 };
 
@@ -54,7 +58,7 @@ class Catalog {
   /// Both must outlive the catalog.
   Catalog(const api::Configuration& configuration, admission::Engine& engine);
 
-  [[nodiscard]] static std::vector<const api::Kind*> kinds();
+  [[nodiscard]] std::vector<const api::Kind*> kinds() const;
   /// `object` is null for one that is gone. One that cannot be read counts as gone, and the error says why.
   [[nodiscard]] Result<> apply(const api::ObjectKey& key, const Json* object);
   [[nodiscard]] CatalogChanges take_changes();
@@ -65,16 +69,20 @@ class Catalog {
   [[nodiscard]] const api::ClusterQueue* cluster_queue(const std::string& name) const;
   [[nodiscard]] const api::ClusterQueue* cluster_queue_behind(const LocalQueueName& name) const;
   [[nodiscard]] const api::ResourceFlavor* flavor(const std::string& name) const;
+  [[nodiscard]] const api::Cohort* cohort(const std::string& name) const;
+  [[nodiscard]] const api::Topology* topology(const std::string& name) const;
   [[nodiscard]] const api::AdmissionCheck* check(const std::string& name) const;
   [[nodiscard]] const std::map<std::string, api::AdmissionCheck>& checks() const { return checks_; }
   [[nodiscard]] const std::map<std::string, api::ClusterQueue>& cluster_queues() const { return cluster_queues_; }
   [[nodiscard]] const std::map<LocalQueueName, api::LocalQueue>& local_queues() const { return local_queues_; }
 
+  [[nodiscard]] const Tariff& tariff() const { return tariff_; }
+
   [[nodiscard]] Activity activity(const api::ClusterQueue& queue) const;
   [[nodiscard]] Activity activity(const api::LocalQueue& queue) const;
 
-  /// Whether a ClusterQueue or Cohort has quota on the flavor.
-  [[nodiscard]] bool is_in_use(const std::string& flavor) const;
+  /// Whether a ClusterQueue or Cohort names that ResourceFlavor or AdmissionCheck.
+  [[nodiscard]] bool is_in_use(const api::ObjectKey& key) const;
 
   /// The queue's MultiKueue check, or null if its jobs run on this cluster.
   [[nodiscard]] const api::AdmissionCheck* federation_check(const api::ClusterQueue& queue) const;
@@ -109,6 +117,7 @@ class Catalog {
   std::map<std::string, api::WorkloadPriorityClass> workload_classes_;
   std::map<std::string, api::PriorityClass> pod_classes_;
   std::map<std::string, Activity> activities_;
+  Tariff tariff_;
   CatalogChanges changes_;
 };
 

@@ -16,6 +16,8 @@ struct LogLine {
   Severity severity = Severity::info;
   std::string message;
   std::vector<std::pair<std::string, std::string>> fields;
+  /// It was asked for, so it is written whatever the log level.
+  bool is_forced = false;
 };
 
 /// What a state machine wants done on its own cluster.

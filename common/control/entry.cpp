@@ -11,7 +11,7 @@ Why ending_of(const jobs::Progress& progress) {
 }
 
 bool Subject::may_start() const {
-  if (!entry.is_reserved() || !entry.hold->admitted_at || !workload) return false;
+  if (!entry.is_reserved() || !entry.hold->admitted_at || !workload || entry.is_out_of_sync) return false;
   if (object == nullptr) return entry.role == Role::guest;
   const api::WorkloadStatus& status = workload->status;
   return is_true(status.conditions, api::conditions::admitted) && status.admission == entry.hold->admission &&

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -44,7 +45,12 @@ struct Eviction {
   /// The Workload is also to be set inactive.
   bool deactivates = false;
   std::optional<Time> requeue_at;
+  /// It counts towards the limit of requeues for pods that do not get ready.
+  bool is_counted = false;
 };
+
+/// In the order of the PodsReady condition's reasons.
+enum class Readiness : std::uint8_t { starting, started, recovering, recovered };
 
 /// Quota that a workload holds. It goes back to the engine only when the pods are gone and the Workload's status no
 /// longer shows it, so that a restart never finds the same quota promised twice.
@@ -54,6 +60,39 @@ struct Hold {
   /// Set once its checks have passed, or for a remote workload once it is placed.
   std::optional<Time> admitted_at;
   std::optional<Eviction> eviction;
+
+  Readiness readiness = Readiness::starting;
+  /// When the wait for its pods began. Absent while nobody can tell how they are, which is never held against it.
+  std::optional<Time> readiness_since;
+
+  [[nodiscard]] bool are_pods_ready() const {
+    return readiness == Readiness::started || readiness == Readiness::recovered;
+  }
+};
+
+/// By pod set.
+using PodCounts = std::map<std::string, std::int32_t>;
+
+/// What is known of a job that may change its size while it runs. It grows by slices: a further Workload waits for the
+/// extra pods' quota, and then takes the place of the present one.
+struct Elasticity {
+  /// The name of its first Workload, by which its pods are known.
+  std::string origin;
+  /// The number of the present slice. The first is 0.
+  std::int64_t slice = 0;
+  /// The size that the job asks for now. Empty while it is not running.
+  PodCounts wanted;
+  /// For a remote workload: what the worker has admitted. Empty while that is not known.
+  PodCounts on_worker;
+  /// For a guest: its copy has a record of the quota that it holds.
+  bool is_recorded = true;
+  /// The Workloads of the next slice, and of the one before until that is finished. Empty if there is none.
+  std::string successor;
+  std::string predecessor;
+  /// Those on which a pod set that has no pods now could never have one.
+  std::vector<std::string> unfit_flavors;
+  /// The time that earlier attempts ran, by the earlier slice's status.
+  std::optional<std::int32_t> past_seconds;
 };
 
 /// What a remote workload's status says about the fleet.
@@ -79,6 +118,13 @@ struct Entry {
   std::string job_uid;
   /// The job's absence is certain, rather than a matter of a lagging watch.
   bool is_job_known = false;
+  /// Someone else made the Workload, and the job names it.
+  bool is_prebuilt = false;
+  std::unique_ptr<Elasticity> elastic;
+  /// For the next slice of an elastic job: the pods that it adds, which are all that it is queued for.
+  std::unique_ptr<PodCounts> increment;
+  /// A later slice has taken over its quota. Its status stays as it is until that slice's shows it.
+  bool is_superseded = false;
   /// A guest's metadata and spec. It gets a Workload object only if admission checks need one to look at.
   std::unique_ptr<api::Workload> guest;
 
@@ -105,6 +151,9 @@ struct Entry {
   std::optional<admission::WorkloadId> id;
   /// The Workload's generation as the engine knows it; zero if the engine must be told again.
   std::int64_t told_generation = 0;
+  std::int32_t told_priority = 0;
+  /// Why its pods could not be made or be given their devices, which keeps it out of its queue.
+  std::unique_ptr<Why> misfit;
   /// When the workload last began to wait, for quota or for a worker.
   Time waiting_since;
   /// When a change of status that nobody waits for is to be written.

@@ -8,7 +8,9 @@
 #include "common/api/codec.h"
 #include "common/api/names.h"
 #include "common/api/patch.h"
+#include "common/control/elastic.h"
 #include "common/control/next_write.h"
+#include "common/control/prebuilt.h"
 #include "common/control/site.h"
 #include "common/jobs/fields.h"
 #include "common/jobs/lifecycle.h"
@@ -64,6 +66,22 @@ Json encode_pod_sets(const Wanted& wanted) {
   return pod_sets;
 }
 
+bool is_passed(std::string_view annotation) {
+  return annotation.starts_with(api::annotations::provisioning_prefix) ||
+         annotation == api::annotations::admission_gated_by;
+}
+
+/// The job's annotations that its Workload has too.
+api::StringMap passed_annotations(const Json& job) {
+  api::StringMap passed;
+  if (const Json& all = at(job, {"metadata", "annotations"}); all.is_object()) {
+    for (const auto& [name, value] : all.get_ref<const Json::object_t&>()) {
+      if (is_passed(name)) passed[name] = string_at(value, {});
+    }
+  }
+  return passed;
+}
+
 void create_workload(Site& site, const Subject& subject, const Wanted& wanted) {
   const Entry& entry = subject.entry;
   const api::Kind& kind = entry.adapter->kind();
@@ -73,6 +91,14 @@ void create_workload(Site& site, const Subject& subject, const Wanted& wanted) {
     if (at(*wanted.job, {"metadata", "labels", key}).is_string()) metadata.labels[key] = jobs::label(*wanted.job, key);
   }
   metadata.labels[std::string(api::labels::job_uid)] = entry.job_uid;
+  metadata.annotations = passed_annotations(*wanted.job);
+  if (is_elastic(wanted.spec.pod_sets)) {
+    metadata.annotations[std::string(api::annotations::elastic_job)] = "true";
+    metadata.annotations[std::string(api::annotations::workload_slice_name)] =
+        entry.elastic ? entry.elastic->origin : entry.key.name;
+    if (entry.elastic && entry.elastic->slice > 0)
+      metadata.annotations[std::string(slice_annotation)] = std::to_string(entry.elastic->slice);
+  }
   if (wanted.spec.priority_class_ref)
     metadata.annotations[std::string(class_value_annotation)] = std::to_string(*wanted.spec.priority);
   metadata.owner_references.push_back(
@@ -88,6 +114,11 @@ void create_workload(Site& site, const Subject& subject, const Wanted& wanted) {
 /// What can change while the workload holds quota.
 Json live_changes(const api::Workload& workload, const Wanted& wanted) {
   Json patch = Json::object();
+  const std::string& gates = jobs::annotation(*wanted.job, api::annotations::admission_gated_by);
+  if (gates != api::value_of(workload.metadata.annotations, api::annotations::admission_gated_by)) {
+    make_at(patch, {"metadata", "annotations", api::annotations::admission_gated_by}) =
+        gates.empty() ? Json() : Json(gates);
+  }
   if (wanted.priority_error) return patch;
   const std::string value = std::to_string(*wanted.spec.priority);
   const std::string& known = api::value_of(workload.metadata.annotations, class_value_annotation);
@@ -108,8 +139,12 @@ void update_workload(Site& site, Subject& subject, const Wanted& wanted) {
   const api::WorkloadSpec& spec = subject.workload->spec;
   // A running job's template cannot change, except by what another controller added to start it.
   const bool is_running = entry.hold && !entry.adapter->is_suspended(*wanted.job);
-  const bool has_same_pods =
+  bool has_same_pods =
       is_running ? jobs::cost_the_same(spec.pod_sets, wanted.spec.pod_sets) : spec.pod_sets == wanted.spec.pod_sets;
+  if (is_running && can_resize(site, subject)) {
+    entry.elastic->wanted = counts_of(wanted.spec.pod_sets);
+    has_same_pods = jobs::cost_the_same(with_counts(spec.pod_sets, entry.elastic->wanted), wanted.spec.pod_sets);
+  }
   const bool has_same_limit = spec.maximum_execution_time_seconds == wanted.spec.maximum_execution_time_seconds ||
                               !wanted.spec.maximum_execution_time_seconds;
   Json patch = live_changes(*subject.workload, wanted);
@@ -124,7 +159,12 @@ void update_workload(Site& site, Subject& subject, const Wanted& wanted) {
     }
   }
   if (!patch.empty() && !site.mirror().is_busy(entry.key)) {
-    site.mirror().send(patch_write(entry.key, subject.object->json(), std::move(patch)));
+    std::vector<Notice> notices;
+    if (!at(patch, {"spec", "podSets"}).is_null())
+      notices.push_back(
+          {entry.job_key(), entry.job_uid, "UpdatedWorkload",
+           fmt::format("Workload {} follows the change to the job, and keeps its place", entry.key.name)});
+    site.mirror().send(patch_write(entry.key, subject.object->json(), std::move(patch)), std::move(notices));
   }
 }
 
@@ -191,6 +231,11 @@ void sync_workload(Site& site, Subject& subject) {
     if (entry.hold && entry.hold->admitted_at) return;  // It keeps its quota for as long as it runs.
     return remove_workload(site, subject);
   }
+  if (entry.elastic) {
+    const bool is_running = entry.is_reserved() && !entry.adapter->is_suspended(subject.job->json());
+    entry.elastic->wanted = is_running ? counts_of(entry.hold->admission) : PodCounts{};
+  }
+  const bool is_prebuilt = !prebuilt_name(subject.job->json()).empty();
   const bool may_create = site.mirror().find(entry.key) == nullptr && !entry.hold && !subject.job->is_deleting();
   if (const std::string* refusal = site.mirror().refusal(entry.key); refusal != nullptr && may_create) {
     site.warn(entry, "FailedCreate", "The job cannot be queued, as its Workload was refused: " + *refusal);
@@ -202,6 +247,7 @@ void sync_workload(Site& site, Subject& subject) {
   const Result<Wanted> wanted =
       wanted_for(site.catalog(), *entry.adapter, submitted ? *submitted : subject.job->json());
   if (!wanted) return site.warn(entry, "FailedCreate", "The job cannot be queued: " + wanted.error().message);
+  if (is_prebuilt) return sync_prebuilt(site, subject, wanted->spec.pod_sets);
   if (subject.object != nullptr) return update_workload(site, subject, *wanted);
   if (wanted->priority_error)
     return site.warn(entry, "FailedCreate", "The job cannot be queued: " + wanted->priority_error->message);

@@ -3,8 +3,11 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "common/api/names.h"
+#include "common/control/elastic.h"
 #include "common/control/grants.h"
 #include "common/control/next_write.h"
+#include "common/control/readiness.h"
 #include "common/control/site.h"
 
 namespace berth::control {
@@ -28,8 +31,9 @@ void change_job(Site& site, const Subject& subject, const Json& wanted, std::vec
 void start(Site& site, const Subject& subject) {
   Entry& entry = subject.entry;
   const api::Admission& admission = entry.hold->admission;
-  const auto grants = grants_for(site.catalog(), *subject.workload, admission);
+  auto grants = grants_for(site.catalog(), *subject.workload, admission);
   if (!grants) return site.evict(entry, {.why = {"FlavorNotFound", grants.error().message}});
+  if (is_elastic(subject.workload->spec.pod_sets)) mark_pods(entry, *grants);
   const Result<Json> running = jobs::started(*entry.adapter, jobs::as_submitted(subject.job->json()), *grants);
   if (!running) return site.finish(entry, {"FailedToStart", running.error().message});
   entry.is_occupying = true;
@@ -46,12 +50,29 @@ void suspend(Site& site, const Subject& subject) {
   change_job(site, subject, stopped, {{entry.job_key(), entry.job_uid, "Stopped", message}});
 }
 
+/// A Workload without a job of a known kind is run by its owner's controller, which also reports on its pods.
+void follow_owner(Site& site, const Subject& subject) {
+  Entry& entry = subject.entry;
+  entry.is_occupying = false;
+  if (!subject.workload || entry.increment) return;
+  const api::WorkloadStatus& status = subject.workload->status;
+  site.set_reclaimable(entry, status.reclaimable_pods);
+  note_readiness(site, entry, is_true(status.conditions, api::conditions::pods_ready));
+  // After an eviction that controller gives the quota back, when it has stopped the pods.
+  const api::OwnerReference* owner = controller_of(subject.workload->metadata);
+  entry.is_occupying = owner != nullptr &&
+                       site.adapter_for(api::find_kind(owner->api_version, owner->kind)) == nullptr && entry.hold &&
+                       !entry.ending && status.admission && is_true(status.conditions, api::conditions::admitted);
+}
+
 }  // namespace
 
 void run_locally(Site& site, Subject& subject) {
   Entry& entry = subject.entry;
+  if (entry.adapter == nullptr) return follow_owner(site, subject);
   if (subject.job == nullptr) {
-    entry.is_occupying = entry.adapter != nullptr && !entry.ending && entry.hold;
+    note_readiness(site, entry, std::nullopt);
+    entry.is_occupying = !entry.ending && entry.hold;
     return;
   }
   const Json& job = subject.job->json();
@@ -66,6 +87,7 @@ void run_locally(Site& site, Subject& subject) {
   site.report_refusal(entry);
 
   const bool is_suspended = adapter.is_suspended(job);
+  note_readiness(site, entry, !is_suspended && adapter.are_pods_ready(job));
   // A status that still shows the previous suspension says nothing of the pods made since.
   if (!is_suspended) entry.settled_at = site.now() + time_to_settle;
   if (!is_suspended && !progress.is_halted) entry.has_shown_running = true;

@@ -17,6 +17,50 @@ using namespace std::chrono_literals;
 constexpr Duration settling_time = 200ms;
 constexpr Duration least_interval = 1700ms;
 
+std::vector<api::LocalQueueFlavorStatus> flavors_of(const Catalog& catalog, const api::ClusterQueue& queue) {
+  std::vector<api::LocalQueueFlavorStatus> flavors;
+  for (const api::ResourceGroup& group : queue.spec.resource_groups) {
+    for (const api::FlavorQuotas& quotas : group.flavors) {
+      api::LocalQueueFlavorStatus& shown = flavors.emplace_back(quotas.name, group.covered_resources);
+      const api::ResourceFlavor* flavor = catalog.flavor(quotas.name);
+      if (flavor == nullptr) continue;
+      shown.node_labels = flavor->spec.node_labels;
+      shown.node_taints = flavor->spec.node_taints;
+      if (const api::Topology* topology = catalog.topology(flavor->spec.topology_name)) {
+        shown.topology = {.name = topology->metadata.name};
+        for (const auto& level : topology->spec.levels) shown.topology->levels.push_back(level.node_label);
+      }
+    }
+  }
+  return flavors;
+}
+
+/// The cohorts above a ClusterQueue, whether or not they have an object. Safe in a cycle.
+std::set<std::string> cohorts_above(const Catalog& catalog, const api::ClusterQueue& queue) {
+  std::set<std::string> names;
+  for (std::string name = queue.spec.cohort_name; !name.empty() && names.insert(name).second;) {
+    const api::Cohort* cohort = catalog.cohort(name);
+    name = cohort != nullptr ? cohort->spec.parent_name : "";
+  }
+  return names;
+}
+
+template <class Item>
+Item& item_named(std::vector<Item>& items, const std::string& name) {
+  const auto it = std::ranges::lower_bound(items, name, {}, &Item::name);
+  return it != items.end() && it->name == name ? *it : *items.insert(it, {.name = name});
+}
+
+void add_usage(std::vector<api::FlavorUsage>& sum, const std::vector<api::FlavorUsage>& more) {
+  for (const api::FlavorUsage& flavor : more) {
+    for (const api::ResourceUsage& usage : flavor.resources) {
+      api::ResourceUsage& total = item_named(item_named(sum, flavor.name).resources, usage.name);
+      total.total += usage.total;
+      total.borrowed += usage.borrowed;
+    }
+  }
+}
+
 }  // namespace
 
 void set_active(api::Conditions& conditions, const api::ObjectMeta& metadata, const Activity& activity, Time now) {
@@ -29,7 +73,7 @@ void QueueStatus::notice(const api::ObjectKey& key) {
       key.kind == &api::kinds::cohort) {
     stale_.push_back(key);
   }
-  if (key.kind == &api::kinds::resource_flavor) deleted_flavors_.insert(key);
+  if (key.kind == &api::kinds::resource_flavor || key.kind == &api::kinds::admission_check) guarded_.insert(key);
 }
 
 void QueueStatus::notice(const CatalogChanges& changes) {
@@ -37,6 +81,9 @@ void QueueStatus::notice(const CatalogChanges& changes) {
     edited_.push_back({&api::kinds::cluster_queue, "", name});
     changed_room_.insert(name);
   }
+  // A queue may have left a cohort.
+  if (!changes.cluster_queues.empty())
+    std::ranges::move(mirror_.keys(api::kinds::cohort, ""), std::back_inserter(stale_));
   for (const auto& [name, queue] : catalog_.local_queues()) {
     if (changes.local_queues.contains(name) || changes.cluster_queues.contains(queue.spec.cluster_queue)) {
       edited_.push_back({&api::kinds::local_queue, name.first, name.second});
@@ -47,6 +94,7 @@ void QueueStatus::notice(const CatalogChanges& changes) {
 void QueueStatus::step(Time now) {
   admission::ChangedQueues changed = engine_.take_changed_queues();
   changed_room_.insert(changed.cluster_queues.begin(), changed.cluster_queues.end());
+  for (const std::string& name : changed.cluster_queues) note_cohorts_above(name);
   for (std::string& name : changed.cluster_queues) stale_.push_back({&api::kinds::cluster_queue, "", std::move(name)});
   for (std::string& name : changed.cohorts) stale_.push_back({&api::kinds::cohort, "", std::move(name)});
   for (auto& [namespace_, name] : changed.local_queues)
@@ -57,10 +105,39 @@ void QueueStatus::step(Time now) {
   }
   for (const api::ObjectKey& key : std::exchange(edited_, {})) due_.set(key, now);
   for (const api::ObjectKey& key : due_.take_due(now)) write(key, now);
-  std::erase_if(deleted_flavors_, [&](const api::ObjectKey& key) {
-    const Document* flavor = mirror_.find(key);
-    return flavor == nullptr || !flavor->is_deleting() || (!catalog_.is_in_use(key.name) && let_go(key));
-  });
+  std::erase_if(guarded_, [&](const api::ObjectKey& key) { return guard(key); });
+}
+
+void QueueStatus::note_cohorts_above(const std::string& cluster_queue) {
+  const api::ClusterQueue* queue = catalog_.cluster_queue(cluster_queue);
+  if (queue == nullptr) return;
+  for (const std::string& name : cohorts_above(catalog_, *queue)) stale_.push_back({&api::kinds::cohort, "", name});
+}
+
+void QueueStatus::sum_queues_beneath(const std::string& cohort, api::CohortStatus& status) {
+  for (const auto& [name, queue] : catalog_.cluster_queues()) {
+    if (!cohorts_above(catalog_, queue).contains(cohort)) continue;
+    api::ClusterQueueStatus figures;
+    engine_.fill(name, figures);
+    status.pending_workloads += figures.pending_workloads;
+    status.reserving_workloads += figures.reserving_workloads;
+    status.admitted_workloads += figures.admitted_workloads;
+    add_usage(status.flavors_reservation, figures.flavors_reservation);
+    add_usage(status.flavors_usage, figures.flavors_usage);
+  }
+}
+
+bool QueueStatus::guard(const api::ObjectKey& key) {
+  const Document* document = mirror_.find(key);
+  // A busy one is noticed again when it is free.
+  if (document == nullptr || mirror_.is_busy(key)) return true;
+  const bool is_guarded = has_finalizer(document->json(), api::finalizers::resource_in_use);
+  if (document->is_deleting()) return !is_guarded || (!catalog_.is_in_use(key) && let_go(key));
+  if (is_guarded) return true;
+  Json finalizers = array_at(document->json(), {"metadata", "finalizers"});
+  finalizers.push_back(api::finalizers::resource_in_use);
+  mirror_.send(patch_write(key, document->json(), {{"metadata", {{"finalizers", std::move(finalizers)}}}}));
+  return true;
 }
 
 bool QueueStatus::let_go(const api::ObjectKey& key) {
@@ -88,14 +165,17 @@ void QueueStatus::write(const api::ObjectKey& key, Time now) {
   };
   if (key.kind == &api::kinds::cohort) {
     const auto before = api::decode<api::CohortStatus>(at(document->json(), {"status"})).value_or(api::CohortStatus{});
-    api::CohortStatus status = before;
+    api::CohortStatus status;
     engine_.fill(key.name, status);
+    sum_queues_beneath(key.name, status);
     send(before, status);
   } else if (key.kind == &api::kinds::local_queue) {
     const api::LocalQueue* queue = catalog_.local_queue({key.namespace_, key.name});
     if (queue == nullptr) return;
     api::LocalQueueStatus status = queue->status;
     engine_.fill(key.namespace_, key.name, status);
+    if (const api::ClusterQueue* behind = catalog_.cluster_queue(queue->spec.cluster_queue))
+      status.flavors = flavors_of(catalog_, *behind);
     set_active(status.conditions, queue->metadata, catalog_.activity(*queue), now);
     send(queue->status, status);
   } else if (const api::ClusterQueue* queue = catalog_.cluster_queue(key.name)) {

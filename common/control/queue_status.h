@@ -15,8 +15,8 @@ namespace berth::control {
 void set_active(api::Conditions& conditions, const api::ObjectMeta& metadata, const Activity& activity, Time now);
 
 /// Keeps the status of ClusterQueues, LocalQueues and Cohorts at most two seconds old, with few writes: however
-/// busy a queue is, it is written about once in that time. Also lets a deleted ClusterQueue or ResourceFlavor go
-/// once nothing uses it.
+/// busy a queue is, it is written about once in that time. Also keeps a deleted ClusterQueue,
+/// ResourceFlavor or AdmissionCheck until nothing uses it.
 class QueueStatus {
  public:
   QueueStatus(const Catalog& catalog, admission::Engine& engine, Mirror& mirror)
@@ -33,6 +33,10 @@ class QueueStatus {
 
  private:
   void write(const api::ObjectKey& key, Time now);
+  void note_cohorts_above(const std::string& cluster_queue);
+  void sum_queues_beneath(const std::string& cohort, api::CohortStatus& status);
+  /// Says whether the object needs no more attention.
+  bool guard(const api::ObjectKey& key);
   /// Says whether it sent a write.
   bool let_go(const api::ObjectKey& key);
 
@@ -45,7 +49,8 @@ class QueueStatus {
   std::map<api::ObjectKey, Time> written_at_;
   Alarms<api::ObjectKey> due_;
   std::set<std::string> changed_room_;
-  std::set<api::ObjectKey> deleted_flavors_;
+  /// Flavors and checks whose finalizer may have to be put on or taken off.
+  std::set<api::ObjectKey> guarded_;
 };
 
 }  // namespace berth::control

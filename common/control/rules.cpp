@@ -61,13 +61,21 @@ std::optional<Eviction> overtime(Site& site, const Subject& subject) {
                   .deactivates = true};
 }
 
+/// Another controller's way of asking for a deactivation.
+const api::Condition* deactivation_target(const Subject& subject) {
+  const api::Conditions& conditions = subject.workload->status.conditions;
+  return is_true(conditions, api::conditions::deactivation_target)
+             ? find_condition(conditions, api::conditions::deactivation_target)
+             : nullptr;
+}
+
 std::optional<Eviction> due_eviction(Site& site, const Subject& subject) {
   const Entry& entry = subject.entry;
   const bool has_lost_object = subject.object == nullptr && (entry.role != Role::guest || !entry.workload_uid.empty());
   if (has_lost_object || (subject.object != nullptr && subject.object->is_deleting())) {
     return Eviction{.why = {"WorkloadDeleted", "Its Workload was deleted"}};
   }
-  if (!subject.workload->spec.active) return Eviction{.why = {"Deactivated", "The workload was deactivated"}};
+  if (!subject.workload->spec.active || deactivation_target(subject) != nullptr) return deactivation_of(subject);
   const api::LocalQueue* local = site.catalog().local_queue({entry.key.namespace_, entry.queue_name});
   if (local != nullptr && local->spec.stop_policy == api::StopPolicy::hold_and_drain) {
     return Eviction{.why = {"LocalQueueStopped", fmt::format("LocalQueue \"{}\" is draining", entry.queue_name)}};
@@ -91,8 +99,17 @@ std::optional<Eviction> due_eviction(Site& site, const Subject& subject) {
 
 }  // namespace
 
+Eviction deactivation_of(const Subject& subject) {
+  const api::Condition* target = deactivation_target(subject);
+  if (target == nullptr) return {.why = {"Deactivated", "The workload was deactivated"}};
+  return {.why = {"Deactivated", "The workload was deactivated: " + target->message},
+          .cause = target->reason,
+          .deactivates = true};
+}
+
 std::optional<Why> misrouting(const Site& site, const Subject& subject) {
   const Entry& entry = subject.entry;
+  if (entry.increment) return std::nullopt;  // It goes where its job runs.
   const api::ClusterQueue* queue = site.catalog().cluster_queue_behind({entry.key.namespace_, entry.queue_name});
   if (queue == nullptr || site.catalog().lacks_a_check(*queue)) return std::nullopt;
   const bool is_federated = site.catalog().federation_check(*queue) != nullptr;
@@ -119,12 +136,18 @@ std::optional<Why> obstacle(Site& site, const Subject& subject) {
   const api::WorkloadStatus& status = subject.workload->status;
   if (std::optional<Why> wrong = misrouting(site, subject)) return wrong;
   if (entry.held_back) return *entry.held_back;
+  if (entry.misfit) return *entry.misfit;
+  if (const std::string& gates =
+          api::value_of(subject.workload->metadata.annotations, api::annotations::admission_gated_by);
+      !gates.empty() && is_enabled(site.configuration(), "AdmissionGatedBy")) {
+    return Why{"AdmissionGated", "It is held back by " + gates};
+  }
   if (status.requeue_state && status.requeue_state->requeue_at > site.now()) {
     site.wake(entry, *status.requeue_state->requeue_at);
     return Why{"Pending", "It is held back until " + format_time(*status.requeue_state->requeue_at)};
   }
-  const bool is_unsettled = entry.is_out_of_sync || entry.is_occupying || status.admission ||
-                            (entry.adapter != nullptr && subject.job == nullptr) ||
+  const bool is_unsettled = entry.is_out_of_sync || deactivation_target(subject) != nullptr || entry.is_occupying ||
+                            status.admission || (entry.adapter != nullptr && subject.job == nullptr) ||
                             (subject.object != nullptr && subject.object->is_deleting());
   if (is_unsettled) return Why{"Pending", "It is about to be queued"};
   return std::nullopt;
@@ -142,9 +165,10 @@ void enforce_rules(Site& site, Subject& subject) {
     }
   }
   // The spec is written before the status, so that the workload is never back in its queue while still active.
-  if (entry.is_evicting() && entry.hold->eviction->deactivates && subject.object != nullptr) {
+  if (subject.object == nullptr || entry.ending) return;
+  if ((entry.is_evicting() && entry.hold->eviction->deactivates) || deactivation_target(subject) != nullptr) {
     if (!subject.workload->spec.active) {
-      entry.hold->eviction->deactivates = false;
+      if (entry.is_evicting()) entry.hold->eviction->deactivates = false;
     } else if (!site.mirror().is_busy(entry.key)) {
       site.mirror().send(patch_write(entry.key, subject.object->json(), {{"spec", {{"active", false}}}}));
     }

@@ -15,6 +15,9 @@ class Site;
 /// so only submitting the job again mends this.
 [[nodiscard]] std::optional<Why> misrouting(const Site& site, const Subject& subject);
 
+/// For a workload that is inactive, or that a DeactivationTarget condition is about to make so.
+[[nodiscard]] Eviction deactivation_of(const Subject& subject);
+
 /// For a workload that holds quota: admits it when its checks have passed, and evicts it when it is deleted or
 /// deactivated, its queue drains, a check fails or its time is up.
 void enforce_rules(Site& site, Subject& subject);

@@ -4,12 +4,17 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <limits>
 
 #include "common/api/codec.h"
 #include "common/api/names.h"
+#include "common/control/dump.h"
+#include "common/control/elastic.h"
 #include "common/control/job_sync.h"
 #include "common/control/local_runner.h"
 #include "common/control/next_write.h"
+#include "common/control/readiness.h"
+#include "common/control/retention.h"
 #include "common/control/rules.h"
 #include "common/control/workload_status.h"
 #include "common/jobs/fields.h"
@@ -30,17 +35,27 @@ std::string name_of(const Entry& entry) {
 
 std::string preemption_message(const Entry& preemptor, std::string_view rule) {
   const std::string_view grounds =
-      rule == "InClusterQueue"                  ? "it comes first in the same ClusterQueue"
-      : rule == "InCohortFairSharing"           ? "its ClusterQueue has the smaller share of the cohort"
-      : rule == "InCohortReclaimWhileBorrowing" ? "it has the higher priority and needs borrowed quota"
-                                                : "its ClusterQueue takes back quota that it lent";
+      rule == admission::rules::in_cluster_queue          ? "it comes first in the same ClusterQueue"
+      : rule == admission::rules::fair_sharing            ? "its ClusterQueue has the smaller share of the cohort"
+      : rule == admission::rules::reclaim_while_borrowing ? "it has the higher priority and needs borrowed quota"
+                                                          : "its ClusterQueue takes back quota that it lent";
   return fmt::format("Preempted for {}/{}: {}", preemptor.key.namespace_, name_of(preemptor), grounds);
+}
+
+void boost_priority(api::Workload& workload) {
+  using Limits = std::numeric_limits<std::int32_t>;
+  const auto boost = jobs::parse_int32(api::value_of(workload.metadata.annotations, api::annotations::priority_boost));
+  if (!boost) return;
+  const std::int64_t sum = std::int64_t{workload.spec.priority.value_or(0)} + *boost;
+  workload.spec.priority = static_cast<std::int32_t>(std::clamp<std::int64_t>(sum, Limits::min(), Limits::max()));
 }
 
 }  // namespace
 
 Site::Site(api::Configuration configuration, std::string component, Partner& partner, std::vector<Watch> more_watches)
     : configuration_(std::move(configuration)),
+      blocks_admission_(configuration_.wait_for_pods_ready.block_admission && waits_for_pods(configuration_)),
+      boosts_priorities_(is_enabled(configuration_, "PriorityBoost")),
       partner_(partner),
       engine_(configuration_),
       catalog_(configuration_, engine_),
@@ -52,7 +67,7 @@ Site::Site(api::Configuration configuration, std::string component, Partner& par
     adapters_.push_back(adapter);
     watch({.kind = &adapter->kind()});
   }
-  for (const api::Kind* kind : Catalog::kinds()) watch({.kind = kind});
+  for (const api::Kind* kind : catalog_.kinds()) watch({.kind = kind});
   watch({.kind = &api::kinds::workload});
   keepers_ = make_keepers(*this);
 }
@@ -101,7 +116,8 @@ void Site::step(Time now) {
   for (bool was_paused = is_paused_;; was_paused = is_paused_) {
     for (; !dirty_.empty(); dirty_.pop_front()) reconcile(*dirty_.front());
     if (may_admit()) {
-      for (admission::Decision& decision : engine_.schedule(now)) apply(std::move(decision));
+      for (admission::Decision& decision : blocks_admission_ ? engine_.schedule_one(now) : engine_.schedule(now))
+        apply(std::move(decision));
     }
     for (const auto& keeper : keepers_) {
       if (dirty_.empty()) keeper->step();
@@ -112,6 +128,7 @@ void Site::step(Time now) {
 
   for (Entry* entry : std::exchange(touched_, {})) conclude(*entry);
   queue_status_.step(now);
+  if (std::exchange(is_dump_due_, false)) dump_queues(*this);
 }
 
 void Site::drain(Effects& effects) {
@@ -131,6 +148,11 @@ void Site::take_in(const api::ObjectKey& key) {
   const Document* document = mirror_.find(key);
   if (key.kind == &api::kinds::workload) {
     if (document != nullptr || find(key) != nullptr) entry_at(key);
+    // Keys of Workloads in one namespace are ordered by name.
+    for (auto it = awaiting_.lower_bound({key, {key.kind, key.namespace_, ""}});
+         it != awaiting_.end() && it->first == key; it = awaiting_.erase(it)) {
+      if (Entry* entry = find(it->second)) mark(*entry);
+    }
   } else if (const jobs::Adapter* adapter = adapter_for(key.kind)) {
     take_in_job(*adapter, key);
   } else {
@@ -168,7 +190,9 @@ void Site::follow(const CatalogChanges& changes) {
   }
   for (auto& [key, entry] : entries_) {
     if (entry.ending) continue;
-    if (changes.has_new_priorities || changes.namespaces.contains(key.namespace_) ||
+    const bool has_new_tariff = changes.tariffs.contains("") || changes.tariffs.contains(key.namespace_);
+    if (has_new_tariff) entry.told_generation = 0;
+    if (changes.has_new_priorities || has_new_tariff || changes.namespaces.contains(key.namespace_) ||
         queues.contains({key.namespace_, entry.queue_name}) ||
         (entry.hold && changes.cluster_queues.contains(entry.hold->admission.cluster_queue))) {
       mark(entry);
@@ -183,14 +207,28 @@ void Site::follow(const CatalogChanges& changes) {
 }
 
 void Site::begin() {
-  has_begun_ = true;
+  // Which of an elastic job's slices has its quota is known only when all have been seen.
+  std::vector<Entry*> slices;
   for (auto& [key, entry] : entries_) {
     entry.predates_start = true;
     Subject subject = look_at(entry);
-    restore(subject);
+    if (subject.object != nullptr && entry.role != Role::guest && is_elastic(subject.workload->spec.pod_sets)) {
+      slices.push_back(&entry);
+    } else {
+      restore(subject);
+    }
     mirror_.set_aside(key);
     if (entry.adapter != nullptr) mirror_.set_aside(entry.job_key());
   }
+  std::vector<api::ObjectKey> keys(slices.size());
+  std::ranges::transform(slices, keys.begin(), &Entry::key);
+  restore_slices(*this, slices);
+  for (const api::ObjectKey& key : keys) {
+    Subject subject = look_at(*find(key));
+    subject.entry.predates_start = true;
+    restore(subject);
+  }
+  has_begun_ = true;
   partner_.begin();
 }
 
@@ -220,6 +258,7 @@ Subject Site::look_at(Entry& entry) {
   } else if (subject.object != nullptr) {
     if (auto decoded = api::decode<api::Workload>(subject.object->json())) {
       subject.workload = std::move(*decoded);
+      if (boosts_priorities_) boost_priority(*subject.workload);
       if (entry.adapter == nullptr) link_to_owner(subject);
     } else {
       if (std::exchange(entry.warning_hash, 1) != 1)
@@ -249,17 +288,6 @@ Subject Site::look_at(Entry& entry) {
   return subject;
 }
 
-void Site::link_to_owner(Subject& subject) {
-  const api::ObjectMeta& metadata = subject.workload->metadata;
-  if (metadata.labels.contains(std::string(guest_label))) subject.entry.role = Role::guest;
-  const api::OwnerReference* owner = controller_of(metadata);
-  const jobs::Adapter* adapter =
-      owner != nullptr ? adapter_for(api::find_kind(owner->api_version, owner->kind)) : nullptr;
-  if (adapter != nullptr && jobs::workload_name(adapter->kind(), owner->name, owner->uid) == metadata.name) {
-    entry_for_job(*adapter, metadata.namespace_, owner->name, owner->uid);
-  }
-}
-
 void Site::restore(Subject& subject) {
   Entry& entry = subject.entry;
   if (subject.object == nullptr || !entry.workload_uid.empty()) return;
@@ -267,7 +295,7 @@ void Site::restore(Subject& subject) {
   entry.told_generation = 0;
   entry.waiting_since = now_;
   // A guest's quota is restored from its copy, and a Workload cannot bring quota to one that is queued already.
-  if (entry.role == Role::guest || entry.id) return;
+  if (entry.role == Role::guest || entry.id || entry.is_superseded) return;
   const api::WorkloadStatus& status = subject.workload->status;
   entry.reclaimable = status.reclaimable_pods;
   entry.unhealthy_nodes = status.unhealthy_nodes;
@@ -282,6 +310,7 @@ void Site::restore(Subject& subject) {
   enter_engine(entry, *subject.workload);
   book(entry, std::move(hold->admission), hold->reserved_at);
   entry.hold->admitted_at = hold->admitted_at;
+  restore_readiness(*entry.hold, status);
   if (hold->eviction) evict(entry, std::move(*hold->eviction));
 }
 
@@ -294,6 +323,7 @@ void Site::reconcile(Entry& entry) {
 
   notice_end(*this, subject);
   sync_workload(*this, subject);
+  if (entry.adapter == nullptr) subject.job = nullptr;  // It may have been handed over to its prebuilt Workload.
   enforce_rules(*this, subject);
   for (const auto& keeper : keepers_) keeper->tend(subject);
   // The runner may ask the engine about the workload, and then change its stance.
@@ -303,6 +333,7 @@ void Site::reconcile(Entry& entry) {
   } else if (entry.role == Role::local) {
     run_locally(*this, subject);
   }
+  enforce_readiness(*this, subject);
   release_if_vacated(subject);
   tell_engine(subject);
   mirror_.set_aside(entry.key);
@@ -318,34 +349,48 @@ void Site::release_if_vacated(Subject& subject) {
     engine_.release(*entry.id);
     entry.hold.reset();
     entry.unhealthy_nodes.clear();
+    entry.told_generation = 0;  // An eviction may have moved it to the back of its queue.
     entry.waiting_since = now_;
     mark(entry);
   }
-  if (!entry.hold && subject.object == nullptr && !entry.workload_uid.empty()) {
-    entry.workload_uid.clear();
-    mark(entry);
-  }
+  if (!entry.hold && subject.object == nullptr && !entry.workload_uid.empty()) forget_workload(entry);
 }
 
 void Site::tell_engine(Subject& subject) {
   Entry& entry = subject.entry;
   if (entry.guest && !subject.workload) return;  // It has only just been hosted, and is looked at again.
-  const bool is_queued = subject.workload && !entry.ending && (entry.role != Role::guest || entry.guest);
+  const bool is_queued =
+      subject.workload && !entry.ending && !entry.is_superseded && (entry.role != Role::guest || entry.guest);
   if (!entry.hold && !is_queued) return leave_engine(entry);
-  if (is_queued &&
-      (!entry.id || entry.told_generation != std::max<std::int64_t>(1, subject.workload->metadata.generation))) {
+  if (is_queued && (!entry.id || entry.told_priority != subject.workload->spec.priority.value_or(0) ||
+                    entry.told_generation != std::max<std::int64_t>(1, subject.workload->metadata.generation))) {
     enter_engine(entry, *subject.workload);
   }
   admission::Stance stance = entry.stance;
   stance.is_held_back = !entry.hold && obstacle(*this, subject).has_value();
   stance.is_admitted = entry.hold && entry.hold->admitted_at;
   if (entry.role == Role::local && entry.hold && !entry.hold->admitted_at) stance.stake = admission::Stake::idle;
+  if (entry.elastic) std::ranges::copy(entry.elastic->unfit_flavors, std::back_inserter(stance.excluded_flavors));
   engine_.set_stance(*entry.id, stance);
+  if (blocks_admission_ && entry.is_reserved() && !entry.hold->are_pods_ready() && !entry.increment &&
+      !(entry.elastic && !entry.elastic->successor.empty())) {
+    unready_.insert(&entry);
+  } else {
+    unready_.erase(&entry);
+  }
 }
 
 void Site::enter_engine(Entry& entry, const api::Workload& workload) {
   api::Workload told{
       .metadata = workload.metadata, .spec = workload.spec, .status = {.reclaimable_pods = entry.reclaimable}};
+  told.metadata.creation_timestamp = queued_at(configuration_, workload);
+  if (entry.increment) {
+    told.spec.pod_sets = with_counts(std::move(told.spec.pod_sets), *entry.increment);
+    std::erase_if(told.spec.pod_sets, [](const api::PodSet& pod_set) { return pod_set.count == 0; });
+  }
+  const Result<> adjusted = catalog_.tariff().adjust(entry.key.namespace_, told.spec.pod_sets);
+  entry.misfit = adjusted ? nullptr : std::make_unique<Why>("Inadmissible", adjusted.error().message);
+  entry.told_priority = workload.spec.priority.value_or(0);
   entry.told_generation = std::max<std::int64_t>(1, workload.metadata.generation);
   if (entry.id) return engine_.update(*entry.id, told);
   entry.id = engine_.add(told, {.is_held_back = true});
@@ -357,6 +402,7 @@ void Site::enter_engine(Entry& entry, const api::Workload& workload) {
 void Site::leave_engine(Entry& entry) {
   if (!entry.id) return;
   engine_.remove(*entry.id);
+  unready_.erase(&entry);
   by_id_[std::to_underlying(*entry.id)] = nullptr;
   entry.id.reset();
   entry.hold.reset();
@@ -365,11 +411,13 @@ void Site::leave_engine(Entry& entry) {
 void Site::conclude(Entry& entry) {
   entry.is_touched = false;
   const Subject subject = look_at(entry);
-  if (subject.object != nullptr && !mirror_.is_busy(entry.key) && (entry.role != Role::guest || entry.guest)) {
+  if (subject.object != nullptr && !mirror_.is_busy(entry.key) && (entry.role != Role::guest || entry.guest) &&
+      (!entry.is_superseded || entry.ending)) {
     StatusChange change = next_status(*this, subject);
     if (!change.write) {
       entry.status_due.reset();
       drop_finalizer(*this, subject);
+      enforce_retention(*this, subject);
     } else if (change.delay > 0s && !entry.status_due) {
       leisure_at_ = std::max(leisure_at_, now_) + leisurely_spacing;
       entry.status_due = leisure_at_ + change.delay;
@@ -385,36 +433,9 @@ void Site::conclude(Entry& entry) {
   if (entry.adapter != nullptr) mirror_.set_aside(entry.job_key());
   if (has_job || mirror_.find(entry.key) != nullptr || entry.guest || entry.id || entry.is_pinned || entry.is_dirty)
     return;
-  if (entry.adapter != nullptr) {
-    const auto [first, last] = by_job_.equal_range(entry.job_key());
-    by_job_.erase(std::find_if(first, last, [&](const auto& link) { return link.second == &entry; }));
-  }
+  unlink(entry);
   alarms_.cancel(entry.key);
   entries_.erase(entries_.find(entry.key));
-}
-
-Entry* Site::find(const api::ObjectKey& key) {
-  const auto it = entries_.find(key);
-  return it == entries_.end() ? nullptr : &it->second;
-}
-
-Entry& Site::entry_at(const api::ObjectKey& key) {
-  const auto [it, is_new] = entries_.try_emplace(key);
-  if (is_new) it->second.key = key;
-  mark(it->second);
-  return it->second;
-}
-
-Entry& Site::entry_for_job(const jobs::Adapter& adapter, const std::string& namespace_, const std::string& name,
-                           const std::string& uid) {
-  Entry& entry = entry_at({&api::kinds::workload, namespace_, jobs::workload_name(adapter.kind(), name, uid)});
-  if (entry.adapter == nullptr) {
-    entry.adapter = &adapter;
-    entry.job_name = name;
-    entry.job_uid = uid;
-    by_job_.emplace(entry.job_key(), &entry);
-  }
-  return entry;
 }
 
 void Site::mark(Entry& entry) {
@@ -480,6 +501,8 @@ void Site::finish(Entry& entry, Why why) {
 }
 
 void Site::set_reclaimable(Entry& entry, std::vector<api::ReclaimablePod> pods) {
+  // An elastic job gives quota back by shrinking, and may take it again only by a new slice.
+  if (entry.elastic) pods.clear();
   if (entry.reclaimable == pods) return;
   entry.reclaimable = std::move(pods);
   entry.told_generation = 0;

@@ -56,6 +56,8 @@ class Site {
 
   /// Does all that follows from the events so far. `now` must not go backwards.
   void step(Time now);
+  /// Has the next step log every queue with its usage and its workloads.
+  void request_dump() { is_dump_due_ = true; }
   /// Moves what is to be done into `effects`.
   void drain(Effects& effects);
 
@@ -84,22 +86,33 @@ class Site {
   /// References to entries last until the end of the step in which nothing is left of them.
   [[nodiscard]] Entry* find(const api::ObjectKey& key);
   [[nodiscard]] Entry& entry_of(admission::WorkloadId id) { return *by_id_.at(std::to_underlying(id)); }
+  [[nodiscard]] Entry* find_job(const api::ObjectKey& key, const std::string& uid);
   /// Both make the entry if there is none, and mark it.
   Entry& entry_at(const api::ObjectKey& key);
   Entry& entry_for_job(const jobs::Adapter& adapter, const std::string& namespace_, const std::string& name,
                        const std::string& uid);
+  /// Moves the job of an entry that has no Workload to the entry of one that was made for it beforehand.
+  void hand_over(Entry& from, Entry& to);
+  /// Marks the entry at the next change of that Workload.
+  void await(const api::ObjectKey& workload, const Entry& entry) { awaiting_.emplace(workload, entry.key); }
+  /// Each entry goes on with the other's Workload. No Subject of either may be in use.
+  void swap_workloads(Entry& one, Entry& other);
   /// Has the entry looked at again: in this step or the next, or at a time.
   void mark(Entry& entry);
   void wake(const Entry& entry, Time time) { alarms_.set(entry.key, time); }
 
   /// While paused, no quota is handed out and nobody is preempted.
   void pause_admission(bool is_paused) { is_paused_ = is_paused; }
+  /// Whether `blockAdmission` keeps everything waiting for some workload's pods.
+  [[nodiscard]] bool awaits_pods() const { return !unready_.empty(); }
   /// Queues a guest, or changes its spec.
   void host(Entry& entry, api::Workload workload);
   /// Frees a guest's quota at once and takes it out of its queue.
   void dismiss(Entry& entry);
   /// Charges `admission` in place of anything that the entry held, whether or not there is room.
   void book(Entry& entry, api::Admission admission, Time reserved_at);
+  /// Gives the entry's quota back at once, whatever its status shows, because another entry has taken it over.
+  void forfeit(Entry& entry) { leave_engine(entry); }
   /// Changes what the entry's hold has, and keeps its times and any eviction.
   void amend(Entry& entry, api::Admission admission);
   /// Does nothing unless the entry holds quota and is to keep it.
@@ -118,11 +131,14 @@ class Site {
   void take_in_job(const jobs::Adapter& adapter, const api::ObjectKey& key);
   void follow(const CatalogChanges& changes);
   void begin();
-  [[nodiscard]] bool may_admit() const { return !is_paused_ && awaited_.empty(); }
+  [[nodiscard]] bool may_admit() const { return !is_paused_ && awaited_.empty() && unready_.empty(); }
   void apply(admission::Decision decision);
 
   [[nodiscard]] Subject look_at(Entry& entry);
+  void link(Entry& entry, const jobs::Adapter& adapter, const std::string& name, const std::string& uid);
+  void unlink(Entry& entry);
   void link_to_owner(Subject& subject);
+  void forget_workload(Entry& entry);
   void restore(Subject& subject);
   void reconcile(Entry& entry);
   void release_if_vacated(Subject& subject);
@@ -132,6 +148,8 @@ class Site {
   void conclude(Entry& entry);
 
   api::Configuration configuration_;
+  bool blocks_admission_;
+  bool boosts_priorities_;
   Partner& partner_;
   admission::Engine engine_;
   Catalog catalog_;
@@ -145,11 +163,16 @@ class Site {
   std::vector<std::unique_ptr<Keeper>> keepers_;
   bool has_begun_ = false;
   bool is_paused_ = false;
+  bool is_dump_due_ = false;
   Time now_;
 
   std::map<api::ObjectKey, Entry> entries_;
   /// By the job's key: more than one while a namesake follows a deleted job.
   std::multimap<api::ObjectKey, Entry*> by_job_;
+  /// A Workload, and an entry whose job names it as prebuilt.
+  std::set<std::pair<api::ObjectKey, api::ObjectKey>> awaiting_;
+  /// With `blockAdmission`: the entries that hold quota without their pods being ready.
+  std::set<const Entry*> unready_;
   std::vector<Entry*> by_id_;
   std::deque<Entry*> dirty_;
   /// Entries whose status is to be looked at when the engine has come to rest.

@@ -89,6 +89,7 @@ void fields(OneOf<Start> auto& m, auto& io) {
   io.need("admission", m.admission);
   io.need("object", m.object);
   io.may("fence", m.fence);
+  io.may("revision", m.revision);
 }
 void fields(OneOf<Stop, Release> auto& m, auto& io) {
   io.need("uid", m.uid);
@@ -126,6 +127,8 @@ void fields(OneOf<Report> auto& m, auto& io) {
   io.may("admission", m.admission);
   io.may("fence", m.fence);
   io.may("deleting", m.is_deleting);
+  io.may("podsReady", m.are_pods_ready);
+  io.may("revision", m.revision);
 }
 void fields(OneOf<FreeQuota> auto& m, auto& io) {
   io.need("flavor", m.flavor);

@@ -82,7 +82,8 @@ struct Withdraw {
   std::string uid;
 };
 
-/// Run the job with this admission, or refuse. For an attempt that runs already, it only updates the priority.
+/// Run the job with this admission, or refuse. For an attempt that runs already, it updates the priority, and an
+/// elastic job's size.
 struct Start {
   JobRef job;
   Attempt attempt;
@@ -93,6 +94,8 @@ struct Start {
   Json object;
   /// Stop it when the hub has acknowledged no heartbeat for this long; zero for never.
   Duration fence{};
+  /// For an elastic job: tells this size from earlier ones.
+  std::int64_t revision = 0;
 };
 
 struct Stop {
@@ -178,12 +181,16 @@ struct Report {
   std::string message;
   /// The copy's status; null before it exists.
   Json status;
-  /// Only before Synced, for a hub that must adopt the copy.
+  /// Before Synced, for a hub that must adopt the copy, and whenever the copy is elastic.
   std::optional<api::Admission> admission;
-  /// Likewise: the fence that the copy was started with.
+  /// Before Synced: the fence that the copy was started with.
   Duration fence{};
   /// Someone has asked the worker's API server to delete the copy.
   bool is_deleting = false;
+  /// Absent while that is not to be judged, and from an agent that does not judge it.
+  std::optional<bool> are_pods_ready;
+  /// Of the latest Start. The copy will run no more pods than that allowed, or than `admission` has.
+  std::int64_t revision = 0;
 
   bool operator==(const Report&) const = default;
 };

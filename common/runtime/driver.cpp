@@ -21,7 +21,7 @@ log::Level level_of(control::Severity severity) {
 
 void write_log(const control::LogLine& line) {
   const log::Level level = level_of(line.severity);
-  if (!log::is_enabled(level)) return;
+  if (!log::is_enabled(level) && !line.is_forced) return;
   std::vector<log::Field> fields;
   fields.reserve(line.fields.size());
   for (const auto& [key, value] : line.fields) fields.emplace_back(key, value);

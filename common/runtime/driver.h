@@ -1,5 +1,6 @@
 #pragma once
 
+#include <csignal>
 #include <functional>
 
 #include "common/control/effects.h"
@@ -32,6 +33,10 @@ class Driver {
       for (; begun < machine.watches().size(); ++begun) home.watch(machine.watches()[begun], feed, feed);
     };
     begin_watches_();
+    loop.on_signal(SIGUSR2, lifetime_.guard([this, &machine] {
+      machine.request_dump();
+      wake();
+    }));
     wake();
   }
 

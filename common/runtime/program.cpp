@@ -73,6 +73,7 @@ Result<std::unique_ptr<Program>> Program::create(ProgramOptions options, bool is
   // From here on, so that a signal during a long start ends the program cleanly too.
   for (const int signal : {SIGTERM, SIGINT}) program->loop_.on_signal(signal, [self = program.get()] { self->stop(); });
   std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGUSR2, SIG_IGN);  // Until there are queues to dump.
   Result<> done = program->configure();
   if (done && is_on_kubernetes) done = program->connect();
   if (!done) return std::unexpected(done.error());

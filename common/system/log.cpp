@@ -68,10 +68,11 @@ Result<Format> parse_format(std::string_view text) {
 
 bool is_enabled(Level level) { return level >= lowest_level.load(std::memory_order_relaxed); }
 
-void write(Level level, std::string_view message, Fields fields) { write_all(level, message, fields); }
+void write(Level level, std::string_view message, Fields fields) {
+  if (is_enabled(level)) write_all(level, message, fields);
+}
 
 void write_all(Level level, std::string_view message, std::span<const Field> fields) {
-  if (!is_enabled(level)) return;
   const std::scoped_lock lock(mutex);
   const std::string line = format_line(current.format, level, message, fields);
   if (current.sink) {

@@ -49,7 +49,7 @@ void configure(Settings settings);
 /// Lets a hot path skip building its fields.
 [[nodiscard]] bool is_enabled(Level level);
 void write(Level level, std::string_view message, Fields fields = {});
-/// For fields whose number is known only at run time.
+/// For fields whose number is known only at run time. It does not ask `is_enabled`.
 void write_all(Level level, std::string_view message, std::span<const Field> fields);
 
 inline void debug(std::string_view message, Fields fields = {}) { write(Level::debug, message, fields); }

@@ -5,7 +5,9 @@
 #include <algorithm>
 
 #include "common/api/names.h"
+#include "common/control/elastic.h"
 #include "common/control/next_write.h"
+#include "common/control/readiness.h"
 #include "common/jobs/fields.h"
 #include "common/jobs/lifecycle.h"
 #include "hub/federation/booking.h"
@@ -52,10 +54,19 @@ Duration fence_wait(const Subject& subject, Duration fence) {
   return fence + grace + fence_margin;
 }
 
-Eviction eviction_by_worker(const std::string& cluster, const protocol::Report& report) {
+/// What a running elastic job asks for, and how much of that it has global quota for. Empty for any other.
+std::pair<control::PodCounts, control::PodCounts> size_of(const Entry& entry) {
+  if (!entry.elastic || !entry.hold) return {};
+  return {entry.elastic->wanted, control::at_most(entry.elastic->wanted, control::counts_of(entry.hold->admission))};
+}
+
+Eviction eviction_by_worker(const control::Site& site, const Subject& subject, const std::string& cluster,
+                            const protocol::Report& report) {
   const std::string what = report.message.empty() ? "its copy is gone" : report.message.substr(0, longest_message);
-  constexpr std::string_view rules[] = {"InClusterQueue", "InCohortReclamation", "InCohortFairSharing",
-                                        "InCohortReclaimWhileBorrowing"};
+  if (report.cause == control::pods_ready_timeout)
+    return control::timeout_eviction(site, subject, fmt::format("On worker {}: {}", cluster, what));
+  constexpr std::string_view rules[] = {admission::rules::in_cluster_queue, admission::rules::reclamation,
+                                        admission::rules::fair_sharing, admission::rules::reclaim_while_borrowing};
   if (std::ranges::count(rules, report.cause) > 0)
     return {.why = {"Preempted", fmt::format("On worker {}: {}", cluster, what)}, .cause = report.cause};
   return {.why = {report.cause == "Fenced" ? "WorkerLost" : "EvictedOnWorker",
@@ -148,7 +159,19 @@ void Attempts::follow(Dispatch& dispatch, Subject& subject, bool is_recovering) 
   }
   // The hub stopped between recording the attempt's end and showing it.
   if (record.phase == Phase::idle && entry.is_reserved() && entry.hold->admitted_at) {
-    site_.evict(entry, eviction_by_worker(record.cluster, {}));
+    site_.evict(entry, eviction_by_worker(site_, subject, record.cluster, {}));
+  }
+  const auto current =
+      std::ranges::find_if(dispatch.sightings, [&](const Sighting& s) { return is_current(record, s); });
+  const protocol::Report* latest =
+      record.is_under_way() && current != dispatch.sightings.end() ? &current->report : nullptr;
+  control::note_readiness(site_, entry, latest != nullptr ? latest->are_pods_ready : std::nullopt);
+  if (entry.elastic) {
+    if (record.is_under_way() && entry.hold) record.reservation = entry.hold->admission;
+    const bool is_known = latest != nullptr && latest->admission && latest->revision == dispatch.sent_revision &&
+                          dispatch.sent_revision != 0;
+    const control::PodCounts on_worker = is_known ? control::counts_of(*latest->admission) : control::PodCounts{};
+    if (std::exchange(entry.elastic->on_worker, on_worker) != on_worker) site_.mark(entry);
   }
   if (subject.job != nullptr && (!record.is_under_way() || !dispatch.status.is_null())) {
     site_.set_reclaimable(entry, entry.adapter->reclaimable(subject.job->json(), dispatch.status));
@@ -175,7 +198,7 @@ void Attempts::follow_current(Dispatch& dispatch, Subject& subject, bool is_reco
     if (std::ranges::any_of(dispatch.sightings, &Sighting::is_unrecorded)) {
       record.phase = Phase::idle;  // The records are old, and a later attempt is about to be adopted.
     } else if (record.phase == Phase::started) {
-      end_attempt(dispatch, eviction_by_worker(record.cluster, {}));
+      end_attempt(dispatch, eviction_by_worker(site_, subject, record.cluster, {}));
     } else if (subject.must_stop() || !record.worker_admission) {
       end_attempt(dispatch, {.is_quiet = true});
     } else if (subject.may_start() && subject.job != nullptr) {
@@ -191,7 +214,9 @@ void Attempts::follow_current(Dispatch& dispatch, Subject& subject, bool is_reco
              record.worker_admission) {
     // The worker chooses its own victims by this priority.
     const std::int32_t priority = subject.workload->spec.priority.value_or(0);
-    if (dispatch.sent_priority.value_or(priority) != priority) start(dispatch, subject);
+    const auto size = size_of(subject.entry);
+    const bool has_new_size = !size.first.empty() && (size != dispatch.sent_size || dispatch.start_link != worker.link);
+    if (dispatch.sent_priority.value_or(priority) != priority || has_new_size) start(dispatch, subject);
     dispatch.sent_priority = priority;
   }
 }
@@ -210,7 +235,7 @@ void Attempts::follow_report(Dispatch& dispatch, Subject& subject, const protoco
       if (std::exchange(record.phase, Phase::started) != Phase::started) note(dispatch, "Started");
       break;
     case Stage::stopping:
-      site_.evict(subject.entry, eviction_by_worker(record.cluster, report));
+      site_.evict(subject.entry, eviction_by_worker(site_, subject, record.cluster, report));
       break;
     case Stage::refused:
       if (subject.job != nullptr && report.cause == "CreateRefused") {
@@ -222,7 +247,7 @@ void Attempts::follow_report(Dispatch& dispatch, Subject& subject, const protoco
     case Stage::stopped:
     case Stage::finished:
     case Stage::gone:
-      end_attempt(dispatch, eviction_by_worker(record.cluster, report));
+      end_attempt(dispatch, eviction_by_worker(site_, subject, record.cluster, report));
       break;
   }
   if (report.cause == "OutOfSync" && subject.job != nullptr) {
@@ -260,6 +285,13 @@ void Attempts::start(Dispatch& dispatch, const Subject& subject) {
       .demand = demand_of(*subject.workload, nullptr),
       .admission = *record.worker_admission,
       .fence = record.fence_wait > 0s ? std::min(options.worker_lost_timeout, record.fence_wait - fence_margin) : 0s};
+  dispatch.sent_size = size_of(subject.entry);
+  if (!dispatch.sent_size.first.empty()) {
+    message.demand.pod_sets = control::with_counts(std::move(message.demand.pod_sets), dispatch.sent_size.second);
+    // The clock keeps it apart from those of an earlier run of the hub.
+    message.revision = std::max<std::int64_t>(dispatch.sent_revision + 1, site_.now().time_since_epoch() / 1ms);
+  }
+  dispatch.sent_revision = message.revision;
   message.object = jobs::portable_copy(*subject.entry.adapter, subject.job->json());
   make_at(message.object, {"metadata", "labels", api::labels::multikueue_origin}) = options.origin;
   const Worker& worker = workers_.at(record.cluster);

@@ -78,10 +78,13 @@ struct Dispatch {
   /// The latest status of the attempt that is under way; null if none is known.
   Json status;
   std::vector<Sighting> sightings;
-  /// The links on which the current attempt's Start and Stop were sent, and the priority that Start had.
+  /// The links on which the current attempt's Start and Stop were sent, and the priority and size that Start had.
   LinkId start_link = 0;
   LinkId stop_link = 0;
   std::optional<std::int32_t> sent_priority;
+  /// What the job asks for, and what it has quota for.
+  std::pair<control::PodCounts, control::PodCounts> sent_size;
+  std::int64_t sent_revision = 0;
   /// The link on which the winner still holds its offer.
   LinkId winning_link = 0;
   /// False only while it is certain that no Start has left for the current attempt.

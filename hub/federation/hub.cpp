@@ -235,10 +235,10 @@ Result<> Hub::report(Worker& worker, protocol::Report report) {
   if (const auto it = dispatches_.find(job.uid); it != dispatches_.end())
     return attempts_.hear(it->second, worker, std::move(report), recovery_deadline_.has_value());
   const api::Kind* kind = api::find_kind(job.api_version, job.kind);
-  Entry* entry =
-      kind != nullptr
-          ? site_.find({&api::kinds::workload, job.namespace_, jobs::workload_name(*kind, job.name, job.uid)})
-          : nullptr;
+  Entry* entry = kind != nullptr ? site_.find_job({kind, job.namespace_, job.name}, job.uid) : nullptr;
+  // The Workload of a job that was deleted with its dependents orphaned has no owner to be found by.
+  if (entry == nullptr && kind != nullptr)
+    entry = site_.find({&api::kinds::workload, job.namespace_, jobs::workload_name(*kind, job.name, job.uid)});
   if (entry != nullptr && entry->role == control::Role::remote && entry->job_uid == job.uid) {
     site_.mark(*entry);
     return attempts_.hear(dispatch_of(*entry), worker, std::move(report), recovery_deadline_.has_value());

@@ -43,6 +43,7 @@ class Hub final : control::Partner, Workers::Listener {
   [[nodiscard]] Result<> load(const storage::QueueRow& row);
 
   [[nodiscard]] const std::vector<control::Watch>& watches() const { return site_.watches(); }
+  void request_dump() { site_.request_dump(); }
   void on(const control::Change& change) { site_.on(change); }
   void on(const control::Listed& listed) { site_.on(listed); }
   void on(const control::WriteResult& result, Time now) { site_.on(result, now); }

@@ -32,6 +32,7 @@ class Agent final : control::Partner {
   explicit Agent(Settings settings);
 
   [[nodiscard]] const std::vector<control::Watch>& watches() const { return site_.watches(); }
+  void request_dump() { site_.request_dump(); }
   void on(const control::Change& change) { site_.on(change); }
   void on(const control::Listed& listed) { site_.on(listed); }
   void on(const control::WriteResult& result, Time now) { site_.on(result, now); }

@@ -6,8 +6,10 @@
 
 #include "common/api/codec.h"
 #include "common/api/names.h"
+#include "common/control/elastic.h"
 #include "common/control/grants.h"
 #include "common/control/next_write.h"
+#include "common/control/readiness.h"
 #include "common/jobs/fields.h"
 #include "common/jobs/lifecycle.h"
 
@@ -35,6 +37,45 @@ void charge(control::Site& site, Entry& entry, const Placement& placement) {
   entry.held_back.reset();
   entry.stance = {};
   entry.is_occupying = true;
+}
+
+control::PodCounts counts_of(const jobs::Adapter& adapter, const Json& job) {
+  return control::counts_of(jobs::pod_sets_of(adapter.pod_sets(job).value_or(std::vector<jobs::PodSetSource>{})));
+}
+
+/// Whether an elastic copy has pods that the hub has no quota for.
+bool is_capped(const Guest& guest, const Json& job) {
+  return guest.entry->elastic && guest.entry->elastic->wanted != counts_of(*guest.adapter, job);
+}
+
+void follow_size(control::Site& site, Guest& guest, const Json& job) {
+  Copy& copy = *guest.copy;
+  Entry& entry = *guest.entry;
+  copy.report.admission = copy.placement.admission = entry.hold->admission;
+  const control::PodCounts held = control::counts_of(entry.hold->admission);
+  const control::PodCounts wanted =
+      control::at_most(counts_of(*guest.adapter, job), copy.allowed.empty() ? held : copy.allowed);
+  const bool is_recorded = read_placement(job).value_or(Placement{}).admission == entry.hold->admission;
+  if (entry.is_reserved() && (entry.elastic->wanted != wanted || entry.elastic->is_recorded != is_recorded))
+    site.mark(entry);
+  entry.elastic->wanted = wanted;
+  entry.elastic->is_recorded = is_recorded;
+}
+
+/// A job's size is in the whole numbers of its spec, outside its pod templates.
+void take_size(Json& copy, const Json& job, const Json::json_pointer& place, const std::set<std::string>& templates) {
+  if (!job.contains(place) || !copy.contains(place) || templates.contains(place.to_string())) return;
+  const Json& value = job.at(place);
+  if (value.is_number_integer()) copy[place] = value;
+  if (!value.is_structured() || value.type() != copy.at(place).type()) return;
+  for (const auto& item : value.items()) take_size(copy, job, place / item.key(), templates);
+}
+
+void take_size(const jobs::Adapter& adapter, Json& copy, const Json& job) {
+  std::set<std::string> templates;
+  for (const jobs::PodSetSource& source : adapter.pod_sets(copy).value_or(std::vector<jobs::PodSetSource>{}))
+    templates.insert(source.template_pointer);
+  take_size(copy, job, Json::json_pointer("/spec"), templates);
 }
 
 }  // namespace
@@ -73,8 +114,9 @@ Result<Copy> Copies::prepare(Guest& guest, protocol::Start& start) {
     }
   }
 
-  const auto grants = control::grants_for(site_.catalog(), workload, start.admission);
+  auto grants = control::grants_for(site_.catalog(), workload, start.admission);
   if (!grants) return std::unexpected(grants.error());
+  if (control::is_elastic(start.demand.pod_sets)) control::mark_pods(entry, *grants);
   Result<Json> object = jobs::started(*guest.adapter, jobs::portable_copy(*guest.adapter, job), *grants);
   if (!object) {
     offers_.remember_failure(guest.job.uid, object.error().message);
@@ -99,6 +141,13 @@ void Copies::start(Guest& guest, protocol::Start start) {
   site_.mark(entry);
   if (guest.copy && guest.copy->placement.attempt == start.attempt) {
     guest.copy->placement.priority = start.demand.priority;
+    if (start.revision != 0) {
+      guest.copy->resized = std::move(start.object);
+      guest.copy->allowed = control::counts_of(start.demand.pod_sets);
+      guest.copy->report.revision = start.revision;
+      // No pod is let through by the earlier size once the hub has been told of this one.
+      if (entry.elastic) entry.elastic->wanted = control::at_most(entry.elastic->wanted, guest.copy->allowed);
+    }
     if (entry.guest && entry.guest->spec.priority != start.demand.priority)
       site_.host(entry, workload_of(guest.job, start.demand));
     return;
@@ -128,6 +177,8 @@ void Copies::adopt(Guest& guest, Placement placement, const Document& object) {
   site_.dismiss(entry);
   site_.host(entry, workload_of(guest.job, demand));
   charge(site_, entry, placement);
+  // Its pods may have been ready long ago, so they are given the time to recover, from now on.
+  entry.hold->readiness = control::Readiness::recovering;
   const protocol::Report report{.job = guest.job, .attempt = placement.attempt, .stage = Stage::started};
   guest.copy = {.placement = std::move(placement), .may_exist = true, .uid = object.uid(), .report = report};
 }
@@ -229,6 +280,11 @@ void Copies::watch_over(Guest& guest, const Document& object) {
   if (report.stage >= Stage::stopped) return site_.dismiss(entry);
   if (stop) site_.evict(entry, {.why = *stop});
   site_.set_reclaimable(entry, jobs::reclaimable_pods(adapter, job));
+  if (entry.elastic && entry.hold) follow_size(site_, guest, job);
+  const bool is_growing = entry.elastic && !entry.elastic->successor.empty();
+  report.are_pods_ready =
+      is_growing || is_capped(guest, job) ? std::nullopt : std::optional(adapter.are_pods_ready(job));
+  control::note_readiness(site_, entry, report.are_pods_ready);
 }
 
 void Copies::advance(Guest& guest, const Document& object) {
@@ -246,8 +302,10 @@ void Copies::advance(Guest& guest, const Document& object) {
     if (!std::exchange(copy.has_asked_for_pods_to_go, true) || mirror.has_failed(key)) {
       mirror.send(control::remove_write(key, job, control::Cascade::foreground));
     }
-  } else if (copy.placement.stop || read_placement(job) != copy.placement) {
+  } else if (copy.placement.stop || !copy.resized.is_null() || read_placement(job) != copy.placement) {
     Json wanted = job;
+    if (!copy.resized.is_null() && !copy.placement.stop) take_size(*guest.adapter, wanted, copy.resized);
+    if (wanted == job) copy.resized = nullptr;
     write_placement(copy.placement, wanted);
     if (copy.placement.stop) guest.adapter->set_suspended(wanted, true);
     if (auto write = control::next_write(key, job, wanted)) mirror.send(std::move(*write));
@@ -273,7 +331,8 @@ void Copies::report(Guest& guest) {
   Copy& copy = *guest.copy;
   if (!uplink_.is_open() || copy.reported == copy.report || copy.is_released) return;
   const bool is_news = !copy.reported || copy.reported->stage != copy.report.stage ||
-                       copy.reported->is_deleting != copy.report.is_deleting;
+                       copy.reported->is_deleting != copy.report.is_deleting ||
+                       copy.reported->revision != copy.report.revision;
   if (!is_news && !copy.report_due) copy.report_due = site_.now() + report_delay;
   if (!is_news && site_.now() < *copy.report_due) return site_.wake(*guest.entry, *copy.report_due);
   copy.report_due.reset();

@@ -4,6 +4,7 @@
 
 #include "common/api/codec.h"
 #include "common/api/names.h"
+#include "common/control/elastic.h"
 #include "common/control/job_sync.h"
 #include "common/jobs/fields.h"
 #include "common/jobs/lifecycle.h"
@@ -51,7 +52,8 @@ Result<Placement> read_placement(const Json& copy) {
 std::string charge_of(const std::vector<api::PodSet>& pod_sets) {
   std::string text;
   for (const api::PodSet& pod_set : pod_sets) {
-    text += fmt::format("{}{}: {} of", text.empty() ? "" : "; ", pod_set.name, pod_set.count);
+    text += fmt::format("{}{}: {} of", text.empty() ? "" : "; ", pod_set.name,
+                        control::is_elastic(pod_sets) ? "any number" : std::to_string(pod_set.count));
     for (const auto& [resource, quantity] : api::pod_requests(pod_set.template_.spec)) {
       text += fmt::format(" {}={}", resource, api::quantity_of(resource, api::amount_of(resource, quantity)).str());
     }

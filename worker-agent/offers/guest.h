@@ -58,6 +58,10 @@ struct Copy {
   bool may_exist = false;
   /// Of the object on this cluster, once seen.
   std::string uid;
+  /// For an elastic job: the hub's latest version of it, until the copy has that size, and what it has global quota
+  /// for.
+  Json resized;
+  control::PodCounts allowed;
   bool is_released = false;
   bool has_asked_for_pods_to_go = false;
   protocol::Report report;

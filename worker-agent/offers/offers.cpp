@@ -107,7 +107,9 @@ void Offers::drive(Guest& guest, control::Subject& subject) {
   if (!entry.hold) {
     // One that can never fit must not stand at the head of a StrictFIFO queue.
     const admission::Explanation explanation = site_.engine().explain(*entry.id, admission::Detail::cause);
-    if (explanation.is_hopeless) {
+    if (entry.misfit) {
+      offer.verdict = {.verdict = Verdict::never, .reason = entry.misfit->message};
+    } else if (explanation.is_hopeless) {
       offer.verdict = {.verdict = Verdict::never, .reason = steady_text(explanation)};
     } else if (subject.workload && !subject.workload->spec.active) {
       offer.verdict = {.verdict = Verdict::never, .reason = "an admission check there rejected it"};
@@ -140,7 +142,8 @@ Answer Offers::answer_from_engine(Guest& guest) {
   admission::Engine& engine = site_.engine();
   const admission::State state = engine.state(*entry.id);
   const admission::Explanation explanation = engine.explain(*entry.id, admission::Detail::cause);
-  Answer answer{.reason = current_text(explanation)};
+  Answer answer{.reason = site_.awaits_pods() ? "admits nothing until other jobs' pods are ready"
+                                              : current_text(explanation)};
   answer.needs_excluded_flavor =
       !offer.terms.excluded_flavors.empty() && !explanation.mismatches.empty() &&
       std::ranges::all_of(explanation.shortfalls, [](const admission::Shortfall& s) { return s.needed > s.most; });

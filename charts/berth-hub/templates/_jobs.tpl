@@ -2,7 +2,7 @@
 {{- define "berth.jobRules" -}}
 - apiGroups: [batch]
   resources: [jobs]
-  verbs: [get, list, watch, patch]
+  verbs: [get, list, watch, patch, delete]
 - apiGroups: [batch]
   resources: [jobs/status]
   verbs: [patch]

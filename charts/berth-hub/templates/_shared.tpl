@@ -128,7 +128,7 @@ admissionchecks clusterqueues cohorts localqueues multikueueclusters multikueuec
   verbs: [get, list, watch]
 # To take off the in-use finalizer.
 - apiGroups: [kueue.x-k8s.io]
-  resources: [clusterqueues, resourceflavors, topologies]
+  resources: [admissionchecks, clusterqueues, resourceflavors, topologies]
   verbs: [patch]
 - apiGroups: [kueue.x-k8s.io]
   resources: [workloads]

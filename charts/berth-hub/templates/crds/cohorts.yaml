@@ -23,6 +23,12 @@ spec:
     - jsonPath: .spec.parentName
       name: Parent
       type: string
+    - jsonPath: .status.pendingWorkloads
+      name: Pending Workloads
+      type: integer
+    - jsonPath: .status.admittedWorkloads
+      name: Admitted Workloads
+      type: integer
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -140,6 +146,10 @@ spec:
           status:
             description: Its current share.
             properties:
+              admittedWorkloads:
+                description: How many are admitted in them and not finished.
+                format: int32
+                type: integer
               fairSharing:
                 description: Present when fair sharing is on.
                 properties:
@@ -150,6 +160,106 @@ spec:
                 required:
                 - weightedShare
                 type: object
+              flavorsReservation:
+                description: Quota held with a reservation in the ClusterQueues beneath it.
+                items:
+                  properties:
+                    name:
+                      description: The ResourceFlavor.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      type: string
+                    resources:
+                      description: Its use, by resource.
+                      items:
+                        properties:
+                          borrowed:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: The part above the nominal quota.
+                            pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                            x-kubernetes-int-or-string: true
+                          name:
+                            description: The resource.
+                            type: string
+                          total:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: The amount in use, with what is borrowed.
+                            pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                            x-kubernetes-int-or-string: true
+                        required:
+                        - name
+                        type: object
+                      maxItems: 64
+                      type: array
+                      x-kubernetes-list-map-keys:
+                      - name
+                      x-kubernetes-list-type: map
+                  required:
+                  - name
+                  - resources
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              flavorsUsage:
+                description: Quota held by their admitted workloads.
+                items:
+                  properties:
+                    name:
+                      description: The ResourceFlavor.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      type: string
+                    resources:
+                      description: Its use, by resource.
+                      items:
+                        properties:
+                          borrowed:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: The part above the nominal quota.
+                            pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                            x-kubernetes-int-or-string: true
+                          name:
+                            description: The resource.
+                            type: string
+                          total:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: The amount in use, with what is borrowed.
+                            pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                            x-kubernetes-int-or-string: true
+                        required:
+                        - name
+                        type: object
+                      maxItems: 64
+                      type: array
+                      x-kubernetes-list-map-keys:
+                      - name
+                      x-kubernetes-list-type: map
+                  required:
+                  - name
+                  - resources
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              pendingWorkloads:
+                description: How many wait for quota in them.
+                format: int32
+                type: integer
+              reservingWorkloads:
+                description: How many hold quota in them.
+                format: int32
+                type: integer
             type: object
         type: object
     served: true
@@ -160,6 +270,12 @@ spec:
     - jsonPath: .spec.parentName
       name: Parent
       type: string
+    - jsonPath: .status.pendingWorkloads
+      name: Pending Workloads
+      type: integer
+    - jsonPath: .status.admittedWorkloads
+      name: Admitted Workloads
+      type: integer
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -279,6 +395,10 @@ spec:
           status:
             description: Its current share.
             properties:
+              admittedWorkloads:
+                description: How many are admitted in them and not finished.
+                format: int32
+                type: integer
               fairSharing:
                 description: Present when fair sharing is on.
                 properties:
@@ -293,6 +413,106 @@ spec:
                 required:
                 - weightedShare
                 type: object
+              flavorsReservation:
+                description: Quota held with a reservation in the ClusterQueues beneath it.
+                items:
+                  properties:
+                    name:
+                      description: The ResourceFlavor.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      type: string
+                    resources:
+                      description: Its use, by resource.
+                      items:
+                        properties:
+                          borrowed:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: The part above the nominal quota.
+                            pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                            x-kubernetes-int-or-string: true
+                          name:
+                            description: The resource.
+                            type: string
+                          total:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: The amount in use, with what is borrowed.
+                            pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                            x-kubernetes-int-or-string: true
+                        required:
+                        - name
+                        type: object
+                      maxItems: 64
+                      type: array
+                      x-kubernetes-list-map-keys:
+                      - name
+                      x-kubernetes-list-type: map
+                  required:
+                  - name
+                  - resources
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              flavorsUsage:
+                description: Quota held by their admitted workloads.
+                items:
+                  properties:
+                    name:
+                      description: The ResourceFlavor.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      type: string
+                    resources:
+                      description: Its use, by resource.
+                      items:
+                        properties:
+                          borrowed:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: The part above the nominal quota.
+                            pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                            x-kubernetes-int-or-string: true
+                          name:
+                            description: The resource.
+                            type: string
+                          total:
+                            anyOf:
+                            - type: integer
+                            - type: string
+                            description: The amount in use, with what is borrowed.
+                            pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                            x-kubernetes-int-or-string: true
+                        required:
+                        - name
+                        type: object
+                      maxItems: 64
+                      type: array
+                      x-kubernetes-list-map-keys:
+                      - name
+                      x-kubernetes-list-type: map
+                  required:
+                  - name
+                  - resources
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              pendingWorkloads:
+                description: How many wait for quota in them.
+                format: int32
+                type: integer
+              reservingWorkloads:
+                description: How many hold quota in them.
+                format: int32
+                type: integer
             type: object
         type: object
     served: true

@@ -168,6 +168,77 @@ spec:
                 required:
                 - weightedShare
                 type: object
+              flavors:
+                description: What its ClusterQueue offers, for users who may not read that.
+                items:
+                  properties:
+                    name:
+                      description: The ResourceFlavor.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      type: string
+                    nodeLabels:
+                      additionalProperties:
+                        type: string
+                      description: The labels of its nodes.
+                      type: object
+                    nodeTaints:
+                      description: The taints that a job must tolerate to get it.
+                      items:
+                        properties:
+                          effect:
+                            description: NoSchedule, PreferNoSchedule or NoExecute.
+                            type: string
+                          key:
+                            description: The taint's name.
+                            type: string
+                          timeAdded:
+                            description: When it was put on the node.
+                            format: date-time
+                            type: string
+                          value:
+                            description: The value that a toleration must match.
+                            type: string
+                        required:
+                        - key
+                        - effect
+                        type: object
+                        x-kubernetes-validations:
+                        - fieldPath: .effect
+                          message: must be NoSchedule, PreferNoSchedule or NoExecute
+                          rule: self.effect in ['NoSchedule', 'PreferNoSchedule', 'NoExecute']
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    resources:
+                      description: The resources that the ClusterQueue has on it.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    topology:
+                      description: Present if pods are placed on it by topology.
+                      properties:
+                        levels:
+                          description: Its node labels, widest first.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        name:
+                          description: The Topology.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
+                      required:
+                      - name
+                      type: object
+                  required:
+                  - name
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               flavorsReservation:
                 description: Quota held by its workloads with a reservation.
                 items:
@@ -452,12 +523,76 @@ spec:
                 - name
                 x-kubernetes-list-type: map
               flavors:
-                description: No longer filled in.
+                description: What its ClusterQueue offers, for users who may not read that.
                 items:
-                  description: No longer filled in.
+                  properties:
+                    name:
+                      description: The ResourceFlavor.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                      type: string
+                    nodeLabels:
+                      additionalProperties:
+                        type: string
+                      description: The labels of its nodes.
+                      type: object
+                    nodeTaints:
+                      description: The taints that a job must tolerate to get it.
+                      items:
+                        properties:
+                          effect:
+                            description: NoSchedule, PreferNoSchedule or NoExecute.
+                            type: string
+                          key:
+                            description: The taint's name.
+                            type: string
+                          timeAdded:
+                            description: When it was put on the node.
+                            format: date-time
+                            type: string
+                          value:
+                            description: The value that a toleration must match.
+                            type: string
+                        required:
+                        - key
+                        - effect
+                        type: object
+                        x-kubernetes-validations:
+                        - fieldPath: .effect
+                          message: must be NoSchedule, PreferNoSchedule or NoExecute
+                          rule: self.effect in ['NoSchedule', 'PreferNoSchedule', 'NoExecute']
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    resources:
+                      description: The resources that the ClusterQueue has on it.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    topology:
+                      description: Present if pods are placed on it by topology.
+                      properties:
+                        levels:
+                          description: Its node labels, widest first.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        name:
+                          description: The Topology.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                          type: string
+                      required:
+                      - name
+                      type: object
+                  required:
+                  - name
                   type: object
-                  x-kubernetes-preserve-unknown-fields: true
                 type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
               flavorsReservation:
                 description: Quota held by its workloads with a reservation.
                 items:

@@ -1,0 +1,123 @@
+// How a site finds the entry of a Workload or of a job, and ties the two together.
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+
+#include "common/api/names.h"
+#include "common/control/elastic.h"
+#include "common/control/job_sync.h"
+#include "common/control/site.h"
+#include "common/jobs/lifecycle.h"
+
+namespace berth::control {
+
+Entry* Site::find(const api::ObjectKey& key) {
+  const auto it = entries_.find(key);
+  return it == entries_.end() ? nullptr : &it->second;
+}
+
+Entry* Site::find_job(const api::ObjectKey& key, const std::string& uid) {
+  for (auto [it, end] = by_job_.equal_range(key); it != end; ++it) {
+    if (it->second->job_uid == uid) return it->second;
+  }
+  return nullptr;
+}
+
+Entry& Site::entry_at(const api::ObjectKey& key) {
+  const auto [it, is_new] = entries_.try_emplace(key);
+  if (is_new) it->second.key = key;
+  mark(it->second);
+  return it->second;
+}
+
+Entry& Site::entry_for_job(const jobs::Adapter& adapter, const std::string& namespace_, const std::string& name,
+                           const std::string& uid) {
+  if (Entry* known = find_job({&adapter.kind(), namespace_, name}, uid)) {
+    mark(*known);
+    return *known;
+  }
+  Entry& entry = entry_at({&api::kinds::workload, namespace_, jobs::workload_name(adapter.kind(), name, uid)});
+  if (entry.adapter == nullptr) link(entry, adapter, name, uid);
+  return entry;
+}
+
+void Site::link(Entry& entry, const jobs::Adapter& adapter, const std::string& name, const std::string& uid) {
+  entry.adapter = &adapter;
+  entry.job_name = name;
+  entry.job_uid = uid;
+  by_job_.emplace(entry.job_key(), &entry);
+  mark(entry);
+}
+
+void Site::unlink(Entry& entry) {
+  if (entry.adapter == nullptr) return;
+  const auto [first, last] = by_job_.equal_range(entry.job_key());
+  by_job_.erase(std::find_if(first, last, [&](const auto& pair) { return pair.second == &entry; }));
+  entry.adapter = nullptr;
+  entry.job_name.clear();
+  entry.job_uid.clear();
+  entry.is_job_known = false;
+  entry.role = Role::local;
+}
+
+void Site::hand_over(Entry& from, Entry& to) {
+  link(to, *from.adapter, from.job_name, from.job_uid);
+  to.is_prebuilt = true;
+  to.predates_start |= from.predates_start;
+  unlink(from);
+  mark(from);
+}
+
+void Site::link_to_owner(Subject& subject) {
+  Entry& entry = subject.entry;
+  const api::ObjectMeta& metadata = subject.workload->metadata;
+  if (metadata.labels.contains(std::string(guest_label))) entry.role = Role::guest;
+  const api::OwnerReference* owner = controller_of(metadata);
+  const jobs::Adapter* adapter =
+      owner != nullptr ? adapter_for(api::find_kind(owner->api_version, owner->kind)) : nullptr;
+  if (adapter == nullptr || entry.is_superseded || metadata.annotations.contains(std::string(slice_annotation))) return;
+  Entry* known = find_job({&adapter->kind(), metadata.namespace_, owner->name}, owner->uid);
+  const bool is_named_for_job = jobs::workload_name(adapter->kind(), owner->name, owner->uid) == metadata.name;
+  if (!is_named_for_job && api::value_of(metadata.labels, api::labels::job_uid) != owner->uid) return;
+  if (known == nullptr) {
+    link(entry, *adapter, owner->name, owner->uid);
+  } else if (!has_begun_ && mirror_.find(known->key) == nullptr) {
+    hand_over(*known, entry);
+  }
+  // The job itself says whether it is prebuilt.
+  entry.is_prebuilt = false;
+}
+
+void Site::forget_workload(Entry& entry) {
+  // Nobody makes a prebuilt Workload again, so a namesake has nothing to do with this one's job.
+  if (entry.is_prebuilt && entry.is_pinned) return;
+  if (std::exchange(entry.is_prebuilt, false)) {
+    const jobs::Adapter& adapter = *entry.adapter;
+    const api::ObjectKey job = entry.job_key();
+    unlink(entry);
+    entry.whereabouts.reset();
+    take_in_job(adapter, job);
+  }
+  if (entry.adapter == nullptr) entry.ending.reset();
+  entry.is_superseded = false;
+  entry.workload_uid.clear();
+  mark(entry);
+}
+
+void Site::swap_workloads(Entry& one, Entry& other) {
+  auto first = entries_.extract(one.key);
+  auto second = entries_.extract(other.key);
+  std::swap(first.key(), second.key());
+  entries_.insert(std::move(first));
+  entries_.insert(std::move(second));
+  std::swap(one.key, other.key);
+  std::swap(one.workload_uid, other.workload_uid);
+  for (Entry* entry : {&one, &other}) {
+    entry->told_generation = 0;
+    entry->status_due.reset();
+    mark(*entry);
+  }
+}
+
+}  // namespace berth::control
