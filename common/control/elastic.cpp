@@ -161,7 +161,8 @@ class SliceKeeper final : public Keeper {
         if (auto write = next_write(entry.key, subject.object->json(), resized)) site_.mirror().send(std::move(*write));
       }
     }
-    if (is_local && has_pods_ && elastic.is_recorded && subject.may_start()) pods_.let_through(origin, allowed);
+    if (is_local && has_pods_ && !entry.has_unstored_admission && subject.may_start())
+      pods_.let_through(origin, allowed);
   }
 
   /// A pod set without pods fits on any flavor, but it must later grow on the one that it is given.

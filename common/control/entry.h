@@ -84,8 +84,7 @@ struct Elasticity {
   PodCounts wanted;
   /// For a remote workload: what the worker has admitted. Empty while that is not known.
   PodCounts on_worker;
-  /// For a guest: its copy has a record of the quota that it holds.
-  bool is_recorded = true;
+
   /// The Workloads of the next slice, and of the one before until that is finished. Empty if there is none.
   std::string successor;
   std::string predecessor;
@@ -135,6 +134,8 @@ struct Entry {
   // Set by whoever runs the pods.
   /// Pods may exist, so the quota cannot be given back.
   bool is_occupying = false;
+  /// A guest's copy does not record the hold's latest admission yet.
+  bool has_unstored_admission = false;
   /// Keeps the entry when its objects are gone.
   bool is_pinned = false;
   /// Keeps it out of its queue.

@@ -454,6 +454,7 @@ void Site::host(Entry& entry, api::Workload workload) {
 void Site::dismiss(Entry& entry) {
   if (!entry.guest) return;
   entry.guest.reset();
+  entry.has_unstored_admission = false;
   entry.reclaimable.clear();
   entry.is_occupying = false;
   leave_engine(entry);
@@ -478,6 +479,7 @@ void Site::book(Entry& entry, api::Admission admission, Time reserved_at) {
 void Site::amend(Entry& entry, api::Admission admission) {
   engine_.book(*entry.id, admission, entry.hold->reserved_at);
   entry.hold->admission = std::move(admission);
+  entry.has_unstored_admission = entry.role == Role::guest && entry.is_occupying;
   mark(entry);
 }
 

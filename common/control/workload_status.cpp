@@ -362,7 +362,8 @@ class Composer {
       // A verdict holds for one reservation.
       if (before_.admission.has_value() == status_.admission.has_value() || check.state == api::CheckState::pending)
         continue;
-      if (check.state == api::CheckState::retry) check.retry_count = check.retry_count.value_or(0) + 1;
+      check.retry_count =
+          check.state == api::CheckState::retry ? std::optional(check.retry_count.value_or(0) + 1) : std::nullopt;
       check.pod_set_updates.clear();
       check.requeue_after_seconds.reset();
       set_check(check, api::CheckState::pending,

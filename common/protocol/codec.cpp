@@ -73,6 +73,7 @@ void fields(OneOf<Demand> auto& m, auto& io) {
   io.need("priority", m.priority);
   io.need("queuedAt", m.queued_at);
   io.need("podSets", m.pod_sets);
+  io.may("annotations", m.annotations);
 }
 void fields(OneOf<Offer> auto& m, auto& io) {
   io.need("job", m.job);
@@ -159,7 +160,7 @@ class Writer {
  public:
   template <class T>
   static Json write(const T& value) {
-    if constexpr (OneOf<T, std::string, Json> || std::integral<T>) {
+    if constexpr (OneOf<T, std::string, Json, api::StringMap> || std::integral<T>) {
       return value;
     } else if constexpr (OneOf<T, Duration>) {
       return format_duration(value);
@@ -225,6 +226,11 @@ class Reader {
       return fail(": must be an object");
     } else if constexpr (OneOf<T, Json>) {
       value = json;
+    } else if constexpr (OneOf<T, api::StringMap>) {
+      for (const auto& [name, item] : json.get_ref<const Json::object_t&>()) {
+        if (const Result<> done = read(item, value[name]); !done)
+          return fail(fmt::format("[{}]{}", name, done.error().message));
+      }
     } else {
       Reader reader(json);
       fields(value, reader);

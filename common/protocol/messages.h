@@ -63,6 +63,8 @@ struct Demand {
   std::int32_t priority = 0;
   Time queued_at;
   std::vector<api::PodSet> pod_sets;
+  /// Those of the Workload that a worker's admission checks read.
+  api::StringMap annotations;
 
   bool operator==(const Demand&) const = default;
 };

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "common/api/names.h"
+
 namespace berth::hub {
 namespace {
 
@@ -37,6 +39,8 @@ protocol::Demand demand_of(const api::Workload& workload, const api::Admission* 
                           .priority = workload.spec.priority.value_or(0),
                           .queued_at = workload.metadata.creation_timestamp,
                           .pod_sets = workload.spec.pod_sets};
+  std::ranges::copy_if(workload.metadata.annotations, std::inserter(demand.annotations, demand.annotations.end()),
+                       [](const auto& pair) { return pair.first.starts_with(api::annotations::provisioning_prefix); });
   for (api::PodSet& pod_set : demand.pod_sets) {
     pod_set.template_.metadata = {};
     const api::PodSetAssignment* reserved = find_assignment(reservation, pod_set.name);
@@ -62,6 +66,8 @@ Result<api::Admission> booking_for(const api::ClusterQueue& queue, const api::Wo
     const std::int32_t measured = measure.count.value_or(pod_set.count);
     api::PodSetAssignment& booked =
         booking.pod_set_assignments.emplace_back(api::PodSetAssignment{.name = pod_set.name, .count = count});
+    if (ours != nullptr && ours->delayed_topology_request)
+      booked.delayed_topology_request = api::DelayedTopologyRequestState::ready;
     for (const auto& [resource, total] : measure.resource_usage) {
       const auto group =
           std::ranges::find_if(queue.spec.resource_groups, [&](const auto& g) { return covers(g, resource); });

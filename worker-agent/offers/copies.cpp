@@ -51,15 +51,11 @@ bool is_capped(const Guest& guest, const Json& job) {
 void follow_size(control::Site& site, Guest& guest, const Json& job) {
   Copy& copy = *guest.copy;
   Entry& entry = *guest.entry;
-  copy.report.admission = copy.placement.admission = entry.hold->admission;
+  copy.report.admission = entry.hold->admission;
   const control::PodCounts held = control::counts_of(entry.hold->admission);
   const control::PodCounts wanted =
       control::at_most(counts_of(*guest.adapter, job), copy.allowed.empty() ? held : copy.allowed);
-  const bool is_recorded = read_placement(job).value_or(Placement{}).admission == entry.hold->admission;
-  if (entry.is_reserved() && (entry.elastic->wanted != wanted || entry.elastic->is_recorded != is_recorded))
-    site.mark(entry);
-  entry.elastic->wanted = wanted;
-  entry.elastic->is_recorded = is_recorded;
+  if (std::exchange(entry.elastic->wanted, wanted) != wanted && entry.is_reserved()) site.mark(entry);
 }
 
 /// A job's size is in the whole numbers of its spec, outside its pod templates.
@@ -280,6 +276,11 @@ void Copies::watch_over(Guest& guest, const Document& object) {
   if (report.stage >= Stage::stopped) return site_.dismiss(entry);
   if (stop) site_.evict(entry, {.why = *stop});
   site_.set_reclaimable(entry, jobs::reclaimable_pods(adapter, job));
+  if (entry.has_unstored_admission) {
+    copy.placement.admission = entry.hold->admission;
+    entry.has_unstored_admission = read_placement(job).value_or(Placement{}).admission != entry.hold->admission;
+    if (!entry.has_unstored_admission) site_.mark(entry);
+  }
   if (entry.elastic && entry.hold) follow_size(site_, guest, job);
   const bool is_growing = entry.elastic && !entry.elastic->successor.empty();
   report.are_pods_ready =

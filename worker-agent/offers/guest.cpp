@@ -63,7 +63,7 @@ std::string charge_of(const std::vector<api::PodSet>& pod_sets) {
 
 api::Workload workload_of(const protocol::JobRef& job, const protocol::Demand& demand) {
   api::Workload workload{
-      .metadata = {.creation_timestamp = demand.queued_at},
+      .metadata = {.creation_timestamp = demand.queued_at, .annotations = demand.annotations},
       .spec = {.pod_sets = demand.pod_sets, .queue_name = demand.queue, .priority = demand.priority}};
   workload.metadata.labels[std::string(control::guest_label)] = job.uid;
   workload.metadata.annotations[std::string(api::annotations::job_owner_name)] = job.name;
