@@ -73,7 +73,9 @@ void QueueStatus::notice(const api::ObjectKey& key) {
       key.kind == &api::kinds::cohort) {
     stale_.push_back(key);
   }
-  if (key.kind == &api::kinds::resource_flavor || key.kind == &api::kinds::admission_check) guarded_.insert(key);
+  if (key.kind == &api::kinds::resource_flavor || key.kind == &api::kinds::admission_check ||
+      key.kind == &api::kinds::cluster_queue)
+    guarded_.insert(key);
 }
 
 void QueueStatus::notice(const CatalogChanges& changes) {
@@ -132,7 +134,9 @@ bool QueueStatus::guard(const api::ObjectKey& key) {
   // A busy one is noticed again when it is free.
   if (document == nullptr || mirror_.is_busy(key)) return true;
   const bool is_guarded = has_finalizer(document->json(), api::finalizers::resource_in_use);
-  if (document->is_deleting()) return !is_guarded || (!catalog_.is_in_use(key) && let_go(key));
+  // A ClusterQueue is let go when its figures are looked at.
+  if (document->is_deleting())
+    return !is_guarded || key.kind == &api::kinds::cluster_queue || (!catalog_.is_in_use(key) && let_go(key));
   if (is_guarded) return true;
   Json finalizers = array_at(document->json(), {"metadata", "finalizers"});
   finalizers.push_back(api::finalizers::resource_in_use);

@@ -49,7 +49,7 @@ class QueueStatus {
   std::map<api::ObjectKey, Time> written_at_;
   Alarms<api::ObjectKey> due_;
   std::set<std::string> changed_room_;
-  /// Flavors and checks whose finalizer may have to be put on or taken off.
+  /// Objects whose finalizer may have to be put on or taken off.
   std::set<api::ObjectKey> guarded_;
 };
 

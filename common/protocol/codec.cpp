@@ -129,6 +129,7 @@ void fields(OneOf<Report> auto& m, auto& io) {
   io.may("fence", m.fence);
   io.may("deleting", m.is_deleting);
   io.may("podsReady", m.are_pods_ready);
+  io.may("resized", m.resized);
   io.may("revision", m.revision);
 }
 void fields(OneOf<FreeQuota> auto& m, auto& io) {

@@ -183,15 +183,17 @@ struct Report {
   std::string message;
   /// The copy's status; null before it exists.
   Json status;
-  /// Before Synced, for a hub that must adopt the copy, and whenever the copy is elastic.
+  /// Only before Synced, for a hub that must adopt the copy.
   std::optional<api::Admission> admission;
-  /// Before Synced: the fence that the copy was started with.
+  /// Likewise: the fence that the copy was started with.
   Duration fence{};
   /// Someone has asked the worker's API server to delete the copy.
   bool is_deleting = false;
   /// Absent while that is not to be judged, and from an agent that does not judge it.
   std::optional<bool> are_pods_ready;
-  /// Of the latest Start. The copy will run no more pods than that allowed, or than `admission` has.
+  /// For an elastic job: the quota that it has now, and the latest Start. It will run no more pods than the one has or
+  /// the other allowed.
+  std::optional<api::Admission> resized;
   std::int64_t revision = 0;
 
   bool operator==(const Report&) const = default;

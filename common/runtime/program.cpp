@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "common/api/conversion.h"
+#include "common/api/idle_settings.h"
 #include "common/api/names.h"
 #include "common/runtime/joining.h"
 #include "common/runtime/version.h"
@@ -90,6 +91,9 @@ Result<> Program::configure() {
   Result<api::Configuration> configuration = load_configuration(options_.config_file, options_.feature_gates);
   if (!configuration) return std::unexpected(configuration.error());
   configuration_ = std::move(*configuration);
+  for (const api::IdleSetting& idle : api::idle_settings(configuration_)) {
+    log::warning("a setting has no effect", {{"setting", idle.name}, {"why", idle.why}});
+  }
   std::string& own = configuration_.namespace_;
   if (!options_.namespace_.empty()) own = options_.namespace_;
   if (own.empty()) own = trimmed(system::read_file(own_namespace_file).value_or(""));

@@ -127,13 +127,21 @@ void JobController::finish_one_pod(const std::string& job) {
   }
 }
 
+void JobController::set_ready(const std::string& job, bool is_ready) {
+  unready_.insert(job);
+  if (is_ready) unready_.erase(job);
+  for (const auto& [uid, pods] : jobs_) {
+    if (pods.key.name == job) schedule(uid);
+  }
+}
+
 void JobController::write_status(const std::string& uid, const Pods& pods, const Json& job) {
   const Json& before = at(job, {"status"});
   const int left = pods.run != nullptr ? pods.run->pods : 0;
   const int active = pods.run != nullptr && !pods.run->told_to_stop ? left : 0;
   const bool is_suspended = bool_at(job, {"spec", "suspend"}) == true;
   Json status = {{"active", count_or_null(active)},
-                 {"ready", active},
+                 {"ready", unready_.contains(pods.key.name) ? 0 : active},
                  {"terminating", left - active},
                  {"succeeded", count_or_null(pods.succeeded)},
                  {"failed", count_or_null(pods.failed)}};

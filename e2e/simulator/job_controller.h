@@ -4,6 +4,7 @@
 #include <list>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "e2e/simulator/api_server.h"
@@ -47,6 +48,8 @@ class JobController {
   void finish(const std::string& job, bool succeeds);
   /// Lets one of them succeed.
   void finish_one_pod(const std::string& job);
+  /// Whether the pods of Jobs of that name, present and future, are ready. They are unless told otherwise.
+  void set_ready(const std::string& job, bool is_ready);
 
  private:
   struct Pods {
@@ -74,6 +77,7 @@ class JobController {
   std::function<void(const Run&)> on_stop_;
   /// By the Job's UID.
   std::map<std::string, Pods> jobs_;
+  std::set<std::string> unready_;
 };
 
 }  // namespace berth::simulator

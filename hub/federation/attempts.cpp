@@ -60,6 +60,20 @@ std::pair<control::PodCounts, control::PodCounts> size_of(const Entry& entry) {
   return {entry.elastic->wanted, control::at_most(entry.elastic->wanted, control::counts_of(entry.hold->admission))};
 }
 
+/// With what the manager's own admission checks add to its pods.
+Result<Json> copy_for_worker(const Subject& subject) {
+  const jobs::Adapter& adapter = *subject.entry.adapter;
+  Json copy = jobs::portable_copy(adapter, subject.job->json());
+  std::vector<jobs::PodSetGrant> grants;
+  for (const api::PodSet& pod_set : subject.workload->spec.pod_sets) {
+    grants.push_back({.count = pod_set.count, .updates = updates_for(*subject.workload, pod_set.name)});
+  }
+  if (std::ranges::all_of(grants, [](const jobs::PodSetGrant& grant) { return grant.updates.empty(); })) return copy;
+  Result<Json> updated = jobs::started(adapter, copy, grants);
+  if (updated) erase_at(*updated, {"metadata", "annotations", jobs::marks::undo});
+  return updated;
+}
+
 Eviction eviction_by_worker(const control::Site& site, const Subject& subject, const std::string& cluster,
                             const protocol::Report& report) {
   const std::string what = report.message.empty() ? "its copy is gone" : report.message.substr(0, longest_message);
@@ -168,9 +182,9 @@ void Attempts::follow(Dispatch& dispatch, Subject& subject, bool is_recovering) 
   control::note_readiness(site_, entry, latest != nullptr ? latest->are_pods_ready : std::nullopt);
   if (entry.elastic) {
     if (record.is_under_way() && entry.hold) record.reservation = entry.hold->admission;
-    const bool is_known = latest != nullptr && latest->admission && latest->revision == dispatch.sent_revision &&
+    const bool is_known = latest != nullptr && latest->resized && latest->revision == dispatch.sent_revision &&
                           dispatch.sent_revision != 0;
-    const control::PodCounts on_worker = is_known ? control::counts_of(*latest->admission) : control::PodCounts{};
+    const control::PodCounts on_worker = is_known ? control::counts_of(*latest->resized) : control::PodCounts{};
     if (std::exchange(entry.elastic->on_worker, on_worker) != on_worker) site_.mark(entry);
   }
   if (subject.job != nullptr && (!record.is_under_way() || !dispatch.status.is_null())) {
@@ -292,7 +306,9 @@ void Attempts::start(Dispatch& dispatch, const Subject& subject) {
     message.revision = std::max<std::int64_t>(dispatch.sent_revision + 1, site_.now().time_since_epoch() / 1ms);
   }
   dispatch.sent_revision = message.revision;
-  message.object = jobs::portable_copy(*subject.entry.adapter, subject.job->json());
+  Result<Json> object = copy_for_worker(subject);
+  if (!object) return site_.finish(subject.entry, {"FailedToStart", object.error().message});
+  message.object = std::move(*object);
   make_at(message.object, {"metadata", "labels", api::labels::multikueue_origin}) = options.origin;
   const Worker& worker = workers_.at(record.cluster);
   dispatch.start_link = worker.link;

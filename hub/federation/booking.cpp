@@ -34,6 +34,15 @@ std::string flavor_in(const api::ResourceGroup& group, const api::PodSetAssignme
 
 }  // namespace
 
+std::vector<api::PodSetUpdate> updates_for(const api::Workload& workload, const std::string& pod_set) {
+  std::vector<api::PodSetUpdate> updates;
+  for (const api::AdmissionCheckState& check : workload.status.admission_checks) {
+    std::ranges::copy_if(check.pod_set_updates, std::back_inserter(updates),
+                         [&](const api::PodSetUpdate& update) { return update.name == pod_set; });
+  }
+  return updates;
+}
+
 protocol::Demand demand_of(const api::Workload& workload, const api::Admission* reservation) {
   protocol::Demand demand{.queue = workload.spec.queue_name,
                           .priority = workload.spec.priority.value_or(0),
@@ -43,6 +52,10 @@ protocol::Demand demand_of(const api::Workload& workload, const api::Admission* 
                        [](const auto& pair) { return pair.first.starts_with(api::annotations::provisioning_prefix); });
   for (api::PodSet& pod_set : demand.pod_sets) {
     pod_set.template_.metadata = {};
+    for (const api::PodSetUpdate& update : updates_for(workload, pod_set.name)) {
+      pod_set.template_.spec.node_selector.insert(update.node_selector.begin(), update.node_selector.end());
+      std::ranges::copy(update.tolerations, std::back_inserter(pod_set.template_.spec.tolerations));
+    }
     const api::PodSetAssignment* reserved = find_assignment(reservation, pod_set.name);
     if (reserved != nullptr && pod_set.min_count) {
       pod_set.count = std::clamp(reserved->count.value_or(pod_set.count), std::min(*pod_set.min_count, pod_set.count),

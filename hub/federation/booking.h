@@ -10,6 +10,9 @@
 /// Translating between the global queue's quota and a worker's.
 namespace berth::hub {
 
+/// What the workload's admission checks add to the pods of that set.
+[[nodiscard]] std::vector<api::PodSetUpdate> updates_for(const api::Workload& workload, const std::string& pod_set);
+
 /// What a worker is asked to queue: no commands, images or environment, and no more pods than are reserved.
 [[nodiscard]] protocol::Demand demand_of(const api::Workload& workload, const api::Admission* reservation);
 

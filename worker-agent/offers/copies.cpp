@@ -51,7 +51,7 @@ bool is_capped(const Guest& guest, const Json& job) {
 void follow_size(control::Site& site, Guest& guest, const Json& job) {
   Copy& copy = *guest.copy;
   Entry& entry = *guest.entry;
-  copy.report.admission = entry.hold->admission;
+  copy.report.resized = entry.hold->admission;
   const control::PodCounts held = control::counts_of(entry.hold->admission);
   const control::PodCounts wanted =
       control::at_most(counts_of(*guest.adapter, job), copy.allowed.empty() ? held : copy.allowed);

@@ -132,7 +132,13 @@ items:
   kind: Cohort
   metadata: {name: lab}
   spec: {parentName: company, resourceGroups: *groups, fairSharing: {weight: "0"}}
-  status: {fairSharing: {weightedShare: 9223372036854775807}}
+  status:
+    fairSharing: {weightedShare: 9223372036854775807}
+    flavorsReservation: *usage
+    flavorsUsage: *usage
+    pendingWorkloads: 3
+    reservingWorkloads: 2
+    admittedWorkloads: 1
 - apiVersion: *v
   kind: LocalQueue
   metadata: {name: research, namespace: default}
@@ -141,6 +147,12 @@ items:
     conditions: *active
     flavorsReservation: &local [{name: spot, resources: [{name: cpu, total: "9"}]}]
     flavorsUsage: *local
+    flavors:
+      - name: spot
+        resources: [cpu]
+        nodeLabels: {pool: spot}
+        nodeTaints: [{key: spot, value: "true", effect: NoSchedule}]
+        topology: {name: racks, levels: [rack]}
     pendingWorkloads: 3
     reservingWorkloads: 2
     admittedWorkloads: 1

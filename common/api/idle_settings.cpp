@@ -1,0 +1,109 @@
+#include "common/api/idle_settings.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace berth::api {
+namespace {
+
+constexpr std::string_view tuning = "it tunes the inside of Kueue's scheduler or clients, and Berth's work differently";
+constexpr std::string_view always = "Berth always behaves as if it were on";
+constexpr std::string_view never = "Berth always behaves as if it were off";
+constexpr std::string_view no_kubeconfigs = "workers dial the hub through their agents; it dials none by kubeconfig";
+constexpr std::string_view no_metrics = "Berth serves no metrics";
+constexpr std::string_view no_visibility = "Berth does not serve the visibility API";
+constexpr std::string_view whole_devices =
+    "Berth counts whole devices and evaluates no CEL selectors, so a job that claims a class with sources waits";
+
+constexpr std::pair<std::string_view, std::string_view> idle_gates[] = {
+    {"CleanupProvisioningRequestsOnEviction", always},
+    {"ConcurrentAdmission", "a workload is tried on one flavor at a time, and is not moved while it runs"},
+    {"CustomMetricLabels", no_metrics},
+    {"ElasticJobsViaWorkloadSlicesWithTAS",
+     "a job that is placed by topology is evicted and placed anew when its size changes"},
+    {"EnforceProvisioningPodTemplateContents", always},
+    {"FinishOrphanedWorkloads", always},
+    {"FlavorFungibility", always},
+    {"FlavorFungibilityPreserveScanProgress", always},
+    {"KueueDRAIntegrationConsumableCapacity", whole_devices},
+    {"LocalQueueMetrics", no_metrics},
+    {"MetricForWorkloadCreationLatency", no_metrics},
+    {"MetricsForCohorts", no_metrics},
+    {"MultiKueue", "a queue is federated exactly when it has a MultiKueue admission check"},
+    {"MultiKueueClusterProfile", no_kubeconfigs},
+    {"MultiKueueIncrementalDispatcherConfig", always},
+    {"MultiKueueKubeConfigPathValidation", no_kubeconfigs},
+    {"MultiKueueManagerQuotaAutomation", "the manager's quota does not follow the workers'"},
+    {"MultiKueueOrchestratedPreemption",
+     "the hub always lets one worker at a time preempt, by grants rather than preemptionGates"},
+    {"MultiKueueRemoteSpecSync", always},
+    {"PrioritizePreemptorWorkloads", always},
+    {"RecomputeAssignmentUponPreemptionTargetsOverlap",
+     "a preemptor whose victims are spoken for is always judged again in the next cycle"},
+    {"RemoveFinalizersWithStrictPatch", always},
+    {"SchedulerLibraryIntegration", "pods are placed by Berth's own model of nodes, not by kube-scheduler's code"},
+    {"SchedulerLongRequeueInterval", tuning},
+    {"SchedulerTimestampPreemptionBuffer", never},
+    {"SchedulingEquivalenceHashing", tuning},
+    {"ShortWorkloadNames", never},
+    {"TASAssignmentsEncodingByHostnamePrefix", always},
+    {"TASBalancedPlacement", never},
+    {"TASCacheNodeMatchResults", tuning},
+    {"TASCacheTopologyTree", tuning},
+    {"TASCachingRemainingResources", tuning},
+    {"TASHandleOverlappingFlavors", always},
+    {"TASRecomputeAssignmentWithinSchedulingCycle", always},
+    {"TASRespectNodeAffinityPreferred", never},
+    {"TLSOptions", "Berth's servers take TLS 1.2 and later, with OpenSSL's ciphers and curves"},
+    {"VectorizedResourceRequests", tuning},
+    {"VisibilityOnDemand", no_visibility},
+    {"WorkloadIdentifierAnnotations", always},
+    {"WorkloadRequestUseMergePatch", always},
+};
+
+}  // namespace
+
+std::string_view why_gate_is_idle(std::string_view gate) {
+  const auto* it = std::ranges::find(idle_gates, gate, [](const auto& pair) { return pair.first; });
+  return it == std::end(idle_gates) ? "" : it->second;
+}
+
+std::vector<IdleSetting> idle_settings(const Configuration& configuration) {
+  std::vector<IdleSetting> idle;
+  const Configuration& given = configuration;
+  const Configuration usual;
+  const auto note = [&](bool is_set, std::string name, std::string_view why) {
+    if (is_set) idle.push_back({std::move(name), why});
+  };
+  note(given.leader_election.leader_elect && given.leader_election != usual.leader_election, "leaderElection",
+       "hub and agent each run as one replica");
+  note(given.metrics != usual.metrics, "metrics", no_metrics);
+  note(!given.pprof_bind_address.empty(), "pprofBindAddress", "pprof is for Go programs; use perf");
+  note(!given.controller.group_kind_concurrency.empty(), "controller.groupKindConcurrency",
+       "one thread takes all decisions, and writes to different objects always overlap");
+  note(given.controller.cache_sync_timeout.has_value(), "controller.cacheSyncTimeout",
+       "Berth keeps trying its first lists, and /readyz says what is missing");
+  note(given.tls != usual.tls, "tls", why_gate_is_idle("TLSOptions"));
+  note(!given.internal_cert_management.webhook_service_name.empty(), "internalCertManagement.webhookServiceName",
+       "the Service is named after --name");
+  note(!given.internal_cert_management.webhook_secret_name.empty(), "internalCertManagement.webhookSecretName",
+       "the Secret is named after --name");
+  note(given.multi_kueue.gc_interval != usual.multi_kueue.gc_interval, "multiKueue.gcInterval",
+       "a worker's copy is removed as soon as it is no longer needed");
+  note(given.multi_kueue.cluster_profile != usual.multi_kueue.cluster_profile, "multiKueue.clusterProfile",
+       no_kubeconfigs);
+  note(given.visibility_server != usual.visibility_server, "visibilityServer", no_visibility);
+  for (std::size_t i = 0; i < given.resources.device_class_mappings.size(); ++i) {
+    note(!given.resources.device_class_mappings[i].sources.empty(),
+         fmt::format("resources.deviceClassMappings[{}].sources", i), whole_devices);
+  }
+  for (const auto& [gate, is_on] : given.feature_gates) {
+    const std::string_view why = why_gate_is_idle(gate);
+    note(!why.empty() && is_on != is_enabled(usual, gate) && why != (is_on ? always : never),
+         fmt::format("featureGates[{}]", gate), why);
+  }
+  return idle;
+}
+
+}  // namespace berth::api
