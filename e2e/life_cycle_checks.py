@@ -61,7 +61,9 @@ def await_reason(team: Team, job: str, kind: str, wanted: str) -> None:
 
 
 def await_events(team: Team, *reasons: str) -> None:
-    eventually(f"Events {reasons}", lambda: set(reasons) <= {e["reason"] for e in team.manager.items("Event", team.name)})
+    eventually(
+        f"Events {reasons}", lambda: set(reasons) <= {e["reason"] for e in team.manager.items("Event", team.name)}
+    )
 
 
 def usage(team: Team, cluster: Cluster | None = None) -> dict[str, str]:
@@ -143,7 +145,10 @@ def a_namespace_with_running_and_waiting_jobs_finishes_terminating(parent: Team)
         team.await_running("runs")
         team.manager.delete("Namespace", team.name)
         for name in ("runs", "waits"):
-            eventually("it is deleted", lambda: "deletionTimestamp" in (team.manager.get("Job", name, team.name) or {})["metadata"])
+            eventually(
+                "it is deleted",
+                lambda: "deletionTimestamp" in (team.manager.get("Job", name, team.name) or {})["metadata"],
+            )
             team.manager.patch("Job", name, team.name, {"metadata": {"finalizers": None}})
         eventually("the namespace is gone", lambda: team.manager.get("Namespace", team.name) is None, 60)
 
@@ -226,12 +231,18 @@ def the_charge_is_what_the_api_server_gives_the_pods(parent: Team) -> None:
     for team, home in both_ways(parent, cpu_quota(8)):
         limits = {"limits": [{"type": "Container", "defaultRequest": {"cpu": "500m"}, "max": {"cpu": "3"}}]}
         home.api.create(manifest("LimitRange", "range", limits, team.name) | {"apiVersion": "v1"})
-        team.manager.create(edited(team.job("large"), lambda pod: pod["containers"][0]["resources"].update(limits={"cpu": "4"})))
-        eventually("it says why it waits", lambda: "allows at most 3" in json.dumps(team.workload("large").get("status")))
+        team.manager.create(
+            edited(team.job("large"), lambda pod: pod["containers"][0]["resources"].update(limits={"cpu": "4"}))
+        )
+        eventually(
+            "it says why it waits", lambda: "allows at most 3" in json.dumps(team.workload("large").get("status"))
+        )
         team.manager.create(edited(team.job("a"), shape))
         team.await_running("a")
         pod = home.api.items("Pod", team.name)[0]["spec"]
-        taken = [pod["overhead"]] + [c["resources"]["requests"] for c in (pod["initContainers"][0], pod["containers"][0])]
+        taken = [pod["overhead"]] + [
+            c["resources"]["requests"] for c in (pod["initContainers"][0], pod["containers"][0])
+        ]
         assert [amount["cpu"] for amount in taken] == ["250m", "500m", "2"]
         eventually("their sum is charged", lambda: usage(team, home) == {"cpu": "2750m"})
 
@@ -245,7 +256,9 @@ def queues_and_cohorts_show_their_figures(team: Team) -> None:
 
     def figures(kind: str, name: str, namespace: str = "") -> object:
         status = (team.manager.get(kind, name, namespace) or {}).get("status", {})
-        totals = [status[key][0]["resources"][0]["total"] for key in ("flavorsReservation", "flavorsUsage") if key in status]
+        totals = [
+            status[key][0]["resources"][0]["total"] for key in ("flavorsReservation", "flavorsUsage") if key in status
+        ]
         return [status.get(f"{state}Workloads") for state in ("pending", "reserving", "admitted")] + totals
 
     for where in (("ClusterQueue", team.name), ("Cohort", team.name), ("LocalQueue", "queue", team.name)):
@@ -268,7 +281,9 @@ def pods_that_are_not_ready_block_time_out_and_back_off(parent: Team) -> None:
                 meta = workload["metadata"]
                 cluster.api.patch("Workload", meta["name"], meta["namespace"], {"spec": {"active": False}})
     for team, home in both_ways(parent, cpu_quota(4)):
-        team.manager.create(edited(team.job("stuck"), lambda pod: pod.update(schedulingGates=[{"name": "example.com/never"}])))
+        team.manager.create(
+            edited(team.job("stuck"), lambda pod: pod.update(schedulingGates=[{"name": "example.com/never"}]))
+        )
         await_reason(team, "stuck", "Admitted", "Admitted")
         team.submit("a")
         await_reason(team, "a", "QuotaReserved", "Waiting")
@@ -301,8 +316,12 @@ def devices_and_transformations_share_one_quota(parent: Team) -> None:
     flavor = {"name": "default", "resources": [{"name": "example.com/gpus", "nominalQuota": 8}]}
     dra = {"apiVersion": "resource.k8s.io/v1"}
     for cluster in parent.fleet.clusters[:2]:
-        cluster.api.create(manifest("DeviceClass", "gpu.example.com", {"extendedResourceName": "example.com/gpu"}) | dra)
-    for team, home in both_ways(parent, {"resourceGroups": [{"coveredResources": ["example.com/gpus"], "flavors": [flavor]}]}):
+        cluster.api.create(
+            manifest("DeviceClass", "gpu.example.com", {"extendedResourceName": "example.com/gpu"}) | dra
+        )
+    for team, home in both_ways(
+        parent, {"resourceGroups": [{"coveredResources": ["example.com/gpus"], "flavors": [flavor]}]}
+    ):
 
         def shape(pod: Object) -> None:
             pod["resourceClaims"] = [{"name": "gpus", "resourceClaimTemplateName": "three"}]
@@ -312,7 +331,10 @@ def devices_and_transformations_share_one_quota(parent: Team) -> None:
         await_reason(team, "a", "Requeued", "Inadmissible")
         requests = [{"name": "gpu", "exactly": {"deviceClassName": "gpu.example.com", "count": 3}}]
         for cluster in {home, parent.fleet.manager}:
-            cluster.api.create(manifest("ResourceClaimTemplate", "three", {"spec": {"devices": {"requests": requests}}}, team.name) | dra)
+            cluster.api.create(
+                manifest("ResourceClaimTemplate", "three", {"spec": {"devices": {"requests": requests}}}, team.name)
+                | dra
+            )
         team.await_running("a")
         eventually("3 claimed, 2 transformed and 1 extended", lambda: usage(team, home) == {"example.com/gpus": "6"})
 
@@ -321,9 +343,13 @@ def devices_and_transformations_share_one_quota(parent: Team) -> None:
 def jobs_in_managed_namespaces_get_the_default_queue_and_priority(team: Team) -> None:
     team.queue(team.fleet.manager, cpu_quota(1))
     team.manager.create(manifest("LocalQueue", "default", {"clusterQueue": team.name}, team.name))
-    team.manager.create({"apiVersion": KUEUE, "kind": "WorkloadPriorityClass", "metadata": {"name": "default"}, "value": 7})
+    team.manager.create(
+        {"apiVersion": KUEUE, "kind": "WorkloadPriorityClass", "metadata": {"name": "default"}, "value": 7}
+    )
     free = Team(team.fleet, "unmanaged")
-    team.manager.create({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": free.name, "labels": {"unmanaged": "yes"}}})
+    team.manager.create(
+        {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": free.name, "labels": {"unmanaged": "yes"}}}
+    )
     eventually("all three are known", lambda: condition(team.manager.get("LocalQueue", "default", team.name), "Active"))
     for tenant in (team, free):
         job = tenant.job("a")
@@ -350,7 +376,9 @@ def idle_settings_are_reported_and_a_signal_dumps_the_queues(team: Team) -> None
         team.queue(cluster, cpu_quota(1))
         for name in ("runs", "waits"):
             team.submit(name, to=cluster)
-        eventually("one waits", lambda: (cluster.api.get("ClusterQueue", team.name) or {})["status"]["pendingWorkloads"] == 1)
+        eventually(
+            "one waits", lambda: (cluster.api.get("ClusterQueue", team.name) or {})["status"]["pendingWorkloads"] == 1
+        )
         team.fleet.processes[cluster.name].send_signal(signal.SIGUSR2)
         eventually("the dump", lambda: lines(cluster, "dump: done"))
         for message, job in (("dump: holding", "runs"), ("dump: waiting", "waits")):
