@@ -23,7 +23,22 @@ agentChart: charts/berth-agent
 tlsSecret: ""
 
 # Kueue's Configuration, such as multiKueue.workerLostTimeout or fairSharing. Listening addresses are set by the chart.
-config: {}
+config:
+  integrations:
+    # The webhooks and the program's role cover these kinds alone. docs/jobs.md names the others.
+    frameworks:
+      - batch/job
+      - jobset.x-k8s.io/jobset
+      - kubeflow.org/mpijob
+      - trainer.kubeflow.org/trainjob
+      - ray.io/rayjob
+      - ray.io/raycluster
+      - ray.io/rayservice
+      - workload.codeflare.dev/appwrapper
+      - pod
+      - deployment
+      - statefulset
+      - leaderworkerset.x-k8s.io/leaderworkerset
 # Kueue's feature gates, such as PartialAdmission: false.
 featureGates: {}
 logLevel: info

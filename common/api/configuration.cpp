@@ -7,6 +7,8 @@
 #include <cctype>
 
 #include "common/api/findings.h"
+#include "common/api/json_path.h"
+#include "common/api/kinds.h"
 #include "common/api/names.h"
 #include "common/api/schema.h"
 #include "common/api/yaml.h"
@@ -23,6 +25,7 @@ constexpr std::string_view frameworks[] = {
     "jobset.x-k8s.io/jobset",
     "kubeflow.org/jaxjob",
     "kubeflow.org/mpijob",
+    "kubeflow.org/mxjob",
     "kubeflow.org/paddlejob",
     "kubeflow.org/pytorchjob",
     "kubeflow.org/tfjob",
@@ -133,7 +136,78 @@ void check_external_frameworks(const std::vector<std::string>& names, const Inte
     const std::string built_in = names[i].substr(version_end + 1) + "/" + to_lower(names[i].substr(0, kind_end));
     if (std::ranges::count(integrations.frameworks, built_in) > 0) {
       findings.add(path, fmt::format("is already handled by the built-in integration {}", built_in));
+    } else if (std::ranges::count(integrations.custom_kinds, built_in, framework_of) > 0) {
+      findings.add(path, "is already described in integrations.customKinds");
     }
+  }
+}
+
+void check_path(const std::string& text, const FieldPath& path, Findings& findings) {
+  if (const Result<Steps> steps = parse_path(text); !steps) findings.add(path, steps.error().message);
+}
+
+void check_spec_path(const std::string& text, const FieldPath& path, Findings& findings) {
+  if (text.starts_with("spec.") && !text.contains('*')) return check_path(text, path, findings);
+  findings.add(path, "must be the path of one field under spec, such as spec.suspend");
+}
+
+void check_pod_set_description(const PodSetDescription& pod_set, const FieldPath& path, Findings& findings) {
+  const auto check_field = pod_set.each.empty() ? check_spec_path : check_path;
+  if (!pod_set.each.empty()) check_spec_path(pod_set.each, path / "each", findings);
+  check_field(pod_set.template_, path / "template", findings);
+  for (std::size_t i = 0; i < pod_set.count.size(); ++i) check_field(pod_set.count[i], (path / "count")[i], findings);
+  if (!pod_set.name_from.empty()) check_field(pod_set.name_from, path / "nameFrom", findings);
+  if (pod_set.name.empty() == pod_set.name_from.empty()) {
+    findings.add(path, "must have exactly one of name and nameFrom");
+  } else if (!pod_set.name.empty() && !is_dns_label(pod_set.name)) {
+    findings.add(path / "name", "must be lower-case letters, digits and inner dashes");
+  }
+  if (!pod_set.pod_index_label.empty()) findings.check_qualified_name(pod_set.pod_index_label, path / "podIndexLabel");
+}
+
+void check_status_description(const StatusDescription& status, const FieldPath& path, Findings& findings) {
+  for (const auto& [name, tests] : {std::pair("succeeded", &status.succeeded), std::pair("failed", &status.failed),
+                                    std::pair("active", &status.active), std::pair("ready", &status.ready),
+                                    std::pair("suspended", &status.suspended)}) {
+    for (std::size_t i = 0; i < tests->size(); ++i) {
+      const StatusTest& test = (*tests)[i];
+      const FieldPath place = (path / name)[i];
+      if (test.condition.empty() && test.fields.empty() && test.positive.empty())
+        findings.add(place, "must have a condition, fields or positive");
+      if (!test.positive.empty()) check_path(test.positive, place / "positive", findings);
+      for (const auto& [field, values] : test.fields) check_path(field, (place / "fields").key(field), findings);
+    }
+  }
+  if (status.active.empty()) findings.add(path / "active", "must say when pods exist, or quota would be freed early");
+  if (!status.message.empty()) check_path(status.message, path / "message", findings);
+}
+
+void check_custom_kinds(const Integrations& integrations, Findings& findings) {
+  std::set<std::string> seen(integrations.frameworks.begin(), integrations.frameworks.end());
+  for (std::size_t i = 0; i < integrations.custom_kinds.size(); ++i) {
+    const KindDescription& kind = integrations.custom_kinds[i];
+    const FieldPath path = FieldPath("integrations.customKinds")[i];
+    const std::size_t slash = kind.api_version.find('/');
+    const std::string group = kind.api_version.substr(0, slash);
+    if (slash == std::string::npos || !group.contains('.') || !is_dns_subdomain(group) ||
+        !is_dns_label(kind.api_version.substr(slash + 1)) || group == kueue_group || group == berth_group) {
+      findings.add(path / "apiVersion", "must be the group and version of a job's CRD, such as example.com/v1");
+    }
+    if (!is_identifier(kind.kind)) findings.add(path / "kind", "must be a kind's name, such as Simulation");
+    if (!seen.insert(framework_of(kind)).second) findings.add(path / "kind", "is already queued");
+    if (!kind.plural.empty() && !is_dns_label(kind.plural))
+      findings.add(path / "plural", "must be the name in the kind's URL, such as simulations");
+    check_spec_path(kind.suspend, path / "suspend", findings);
+    if (!kind.managed_by.empty()) check_spec_path(kind.managed_by, path / "managedBy", findings);
+    if (!kind.priority_class.empty()) check_spec_path(kind.priority_class, path / "priorityClass", findings);
+    if (kind.pod_sets.empty()) findings.add(path / "podSets", "must say where the pod templates are");
+    for (std::size_t j = 0; j < kind.pod_sets.size(); ++j)
+      check_pod_set_description(kind.pod_sets[j], (path / "podSets")[j], findings);
+    check_status_description(kind.status, path / "status", findings);
+    for (std::size_t j = 0; j < kind.local_fields.size(); ++j)
+      check_spec_path(kind.local_fields[j], (path / "localFields")[j], findings);
+    for (std::size_t j = 0; j < kind.live_fields.size(); ++j)
+      check_spec_path(kind.live_fields[j], (path / "liveFields")[j], findings);
   }
 }
 
@@ -145,6 +219,12 @@ void check_integrations(const Configuration& configuration, Findings& findings) 
     findings.add(FieldPath("integrations.frameworks")[i],
                  fmt::format(R"(unknown framework "{}"{})", name, did_you_mean(name, frameworks)));
   }
+  const auto spark_gate = configuration.feature_gates.find("SparkApplicationIntegration");
+  if (spark_gate != configuration.feature_gates.end() && !spark_gate->second &&
+      std::ranges::count(integrations.frameworks, "sparkoperator.k8s.io/sparkapplication") > 0) {
+    findings.add(FieldPath("integrations.frameworks"), "has Spark, while SparkApplicationIntegration is turned off");
+  }
+  check_custom_kinds(integrations, findings);
   check_external_frameworks(integrations.external_frameworks, integrations,
                             FieldPath("integrations.externalFrameworks"), "", findings);
 
@@ -335,6 +415,12 @@ Result<Configuration> parse_configuration(std::string_view text, std::string_vie
   std::expected<Configuration, FieldErrors> configuration = read_configuration(documents->front().value);
   if (!configuration) return fail(documents->front().describe(configuration.error()));
   return std::move(*configuration);
+}
+
+std::span<const std::string_view> built_in_frameworks() { return frameworks; }
+
+std::string framework_of(const KindDescription& description) {
+  return description.api_version.substr(0, description.api_version.find('/')) + "/" + to_lower(description.kind);
 }
 
 LabelSelector managed_namespaces(const Configuration& configuration) {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -115,10 +116,64 @@ struct ClientConnection {
   bool operator==(const ClientConnection&) const = default;
 };
 
+/// Holds when all of its parts do. Paths are under the job's `status`, and `*` stands for any member or item.
+struct StatusTest {
+  std::string condition;
+  std::string unless_condition;
+  /// By path, the values of which the field must have one.
+  std::map<std::string, std::vector<std::string>> fields;
+  /// A number above zero.
+  std::string positive;
+  bool operator==(const StatusTest&) const = default;
+};
+
+/// Each holds when any of its tests does.
+struct StatusDescription {
+  std::vector<StatusTest> succeeded;
+  std::vector<StatusTest> failed;
+  std::vector<StatusTest> active;
+  std::vector<StatusTest> ready;
+  std::vector<StatusTest> suspended;
+  std::string message;
+  bool operator==(const StatusDescription&) const = default;
+};
+
+/// Paths start at the job, or with `each` at the items of that list.
+struct PodSetDescription {
+  std::string each;
+  std::string name;
+  std::string name_from;
+  std::string template_;
+  /// Multiplied. A missing field counts as 1.
+  std::vector<std::string> count;
+  std::string pod_index_label;
+  bool operator==(const PodSetDescription&) const = default;
+};
+
+/// A kind of job, as data. Berth's addition to the configuration, and how most of its own kinds are defined.
+struct KindDescription {
+  std::string api_version;
+  std::string kind;
+  std::string plural;
+  std::string suspend;
+  std::string managed_by;
+  /// The value of `managed_by` that stands for the kind's own operator.
+  std::string own_controller;
+  std::string priority_class;
+  std::vector<PodSetDescription> pod_sets;
+  StatusDescription status;
+  /// Left out of a worker's copy.
+  std::vector<std::string> local_fields;
+  /// Edits to these reach a copy that runs.
+  std::vector<std::string> live_fields;
+  bool operator==(const KindDescription&) const = default;
+};
+
 struct Integrations {
   std::vector<std::string> frameworks = {"batch/job"};
   std::vector<std::string> external_frameworks;
   std::vector<std::string> label_keys_to_copy;
+  std::vector<KindDescription> custom_kinds;
   bool operator==(const Integrations&) const = default;
 };
 
@@ -283,6 +338,11 @@ struct Configuration {
 /// The same for a document that is already parsed. Without `apiVersion` it is taken as v1beta2.
 [[nodiscard]] std::expected<Configuration, FieldErrors> read_configuration(Json document);
 [[nodiscard]] FieldErrors validate_configuration(const Configuration& configuration);
+
+/// The names that `integrations.frameworks` may have.
+[[nodiscard]] std::span<const std::string_view> built_in_frameworks();
+/// Such as `kubeflow.org/mpijob`.
+[[nodiscard]] std::string framework_of(const KindDescription& description);
 
 /// `managedJobsNamespaceSelector`, or by default every namespace but `kube-system` and `namespace_`.
 [[nodiscard]] LabelSelector managed_namespaces(const Configuration& configuration);

@@ -155,12 +155,68 @@ Type define<ClientConnection>() {
 }
 
 template <>
+Type define<StatusTest>() {
+  using T = StatusTest;
+  return object({
+      field(&T::condition, "condition"),
+      field(&T::unless_condition, "unlessCondition"),
+      field(&T::fields, "fields"),
+      field(&T::positive, "positive"),
+  });
+}
+
+template <>
+Type define<StatusDescription>() {
+  using T = StatusDescription;
+  return object({
+      field(&T::succeeded, "succeeded"),
+      field(&T::failed, "failed"),
+      field(&T::active, "active"),
+      field(&T::ready, "ready"),
+      field(&T::suspended, "suspended"),
+      field(&T::message, "message"),
+  });
+}
+
+template <>
+Type define<PodSetDescription>() {
+  using T = PodSetDescription;
+  return object({
+      field(&T::each, "each"),
+      field(&T::name, "name"),
+      field(&T::name_from, "nameFrom"),
+      field(&T::template_, "template"),
+      field(&T::count, "count"),
+      field(&T::pod_index_label, "podIndexLabel"),
+  });
+}
+
+template <>
+Type define<KindDescription>() {
+  using T = KindDescription;
+  return object({
+      field(&T::api_version, "apiVersion"),
+      field(&T::kind, "kind"),
+      field(&T::plural, "plural"),
+      field(&T::suspend, "suspend"),
+      field(&T::managed_by, "managedBy"),
+      field(&T::own_controller, "ownController"),
+      field(&T::priority_class, "priorityClass"),
+      field(&T::pod_sets, "podSets"),
+      field(&T::status, "status"),
+      field(&T::local_fields, "localFields"),
+      field(&T::live_fields, "liveFields"),
+  });
+}
+
+template <>
 Type define<Integrations>() {
   using T = Integrations;
   return object({
       field(&T::frameworks, "frameworks").unique(),
       field(&T::external_frameworks, "externalFrameworks"),
       field(&T::label_keys_to_copy, "labelKeysToCopy"),
+      field(&T::custom_kinds, "customKinds"),
   });
 }
 
@@ -384,6 +440,7 @@ Type define<Configuration>() {
 namespace berth::api {
 
 BERTH_CODEC(Configuration);
+BERTH_CODEC(KindDescription);
 
 template std::string_view name_of(SourceKind);
 template std::string_view name_of(RequeuingTimestamp);

@@ -20,6 +20,7 @@ struct Kind {
 };
 
 inline constexpr std::string_view kueue_group = "kueue.x-k8s.io";
+inline constexpr std::string_view berth_group = "berth.dev";
 
 namespace kinds {
 inline constexpr Kind admission_check{kueue_group, "v1beta2", "AdmissionCheck", "admissionchecks", false, true};
@@ -53,11 +54,31 @@ inline constexpr Kind device_class{"resource.k8s.io", "v1", "DeviceClass", "devi
 inline constexpr Kind resource_claim_template{"resource.k8s.io", "v1", "ResourceClaimTemplate",
                                               "resourceclaimtemplates", true};
 inline constexpr Kind priority_class{"scheduling.k8s.io", "v1", "PriorityClass", "priorityclasses"};
+
+// Like the kinds of other jobs, these are watched only where the configuration has them queued.
+inline constexpr Kind deployment{"apps", "v1", "Deployment", "deployments", true, true};
+inline constexpr Kind stateful_set{"apps", "v1", "StatefulSet", "statefulsets", true, true};
+inline constexpr Kind leader_worker_set{"leaderworkerset.x-k8s.io", "v1", "LeaderWorkerSet",
+                                        "leaderworkersets",         true, true};
 }  // namespace kinds
 
-/// Every kind above.
+/// Jobs that no home stores: they are composed from pods. See common/jobs/pods.h.
+namespace views {
+inline constexpr Kind single_pod{berth_group, "v1", "Pod", "", true};
+inline constexpr Kind pod_group{berth_group, "v1", "PodGroup", "", true};
+inline constexpr Kind leader_worker_group{berth_group, "v1", "LeaderWorkerGroup", "", true};
+}  // namespace views
+
+[[nodiscard]] inline bool is_view(const Kind& kind) { return kind.group == berth_group; }
+
+/// Makes a kind known for the rest of the process, under one address however often it is declared. Its texts are
+/// copied. Without a plural it gets the one that Kubernetes would guess. Thread-safe.
+[[nodiscard]] const Kind& declare_kind(const Kind& kind);
+
+/// The kinds that the embedded home serves.
 [[nodiscard]] std::span<const Kind* const> known_kinds();
-/// Matches the group and the kind's name, whatever the version. Null if unknown.
+/// Among all kinds above and those declared. Matches the group and the name, and the version if it can. Null if
+/// unknown.
 [[nodiscard]] const Kind* find_kind(std::string_view api_version, std::string_view name);
 
 /// Names one object. `namespace_` is empty for a cluster-scoped kind.

@@ -28,9 +28,12 @@ struct Change {
   bool is_removal = false;
 };
 
-/// Every object that existed when the watch began has been reported. Comes once per watch.
+/// Every object that existed when the watch began has been reported. Comes once per watch, and again whenever
+/// `is_missing` changes.
 struct Listed {
   const api::Kind* kind = nullptr;
+  /// The kind's CRD is not installed.
+  bool is_missing = false;
 };
 
 enum class Verb { create, get, update, merge_patch, remove };

@@ -10,10 +10,12 @@
 #include "common/api/patch.h"
 #include "common/control/elastic.h"
 #include "common/control/next_write.h"
+#include "common/control/pod_runner.h"
 #include "common/control/prebuilt.h"
 #include "common/control/site.h"
 #include "common/jobs/fields.h"
 #include "common/jobs/lifecycle.h"
+#include "common/jobs/pods.h"
 
 namespace berth::control {
 namespace {
@@ -26,7 +28,8 @@ constexpr std::string_view class_value_annotation = "berth.dev/priority-class-va
 struct Wanted {
   const Json* job = nullptr;
   api::WorkloadSpec spec;
-  std::vector<std::string> template_pointers;
+  /// Without their pod sets.
+  std::vector<jobs::PodSetSource> sources;
   /// Why the priority is not set.
   std::optional<Error> priority_error;
 };
@@ -35,12 +38,12 @@ Result<Wanted> wanted_for(const Catalog& catalog, const jobs::Adapter& adapter, 
   jobs::PodSetSources sources = adapter.pod_sets(job);
   if (!sources) return fail(describe(sources.error()));
   Wanted wanted{.job = &job};
-  std::string pod_class;
+  std::string pod_class = adapter.priority_class(job);
   for (jobs::PodSetSource& source : *sources) {
     if (pod_class.empty()) pod_class = source.pod_set.template_.spec.priority_class_name;
-    wanted.template_pointers.push_back(std::move(source.template_pointer));
-    wanted.spec.pod_sets.push_back(std::move(source.pod_set));
+    wanted.spec.pod_sets.push_back(std::exchange(source.pod_set, {}));
   }
+  wanted.sources = std::move(*sources);
   wanted.spec.queue_name = jobs::label(job, api::labels::queue_name);
   if (const auto limit = jobs::parse_int32(jobs::label(job, api::labels::max_exec_time_seconds)); limit > 0) {
     wanted.spec.maximum_execution_time_seconds = limit;
@@ -59,8 +62,8 @@ Json encode_pod_sets(const Wanted& wanted) {
   Json pod_sets = Json::array();
   for (std::size_t i = 0; i < wanted.spec.pod_sets.size(); ++i) {
     Json pod_set = api::encode(wanted.spec.pod_sets[i]);
-    const Json::json_pointer spec(wanted.template_pointers[i] + "/spec");
-    if (wanted.job->contains(spec)) make_at(pod_set, {"template", "spec"}) = wanted.job->at(spec);
+    if (const Json& spec = at(wanted.sources[i].whole_template(*wanted.job), {"spec"}); !spec.is_null())
+      make_at(pod_set, {"template", "spec"}) = spec;
     pod_sets.push_back(std::move(pod_set));
   }
   return pod_sets;
@@ -84,13 +87,12 @@ api::StringMap passed_annotations(const Json& job) {
 
 void create_workload(Site& site, const Subject& subject, const Wanted& wanted) {
   const Entry& entry = subject.entry;
-  const api::Kind& kind = entry.adapter->kind();
   api::Workload workload{.metadata = {.name = entry.key.name, .namespace_ = entry.key.namespace_}, .spec = wanted.spec};
   api::ObjectMeta& metadata = workload.metadata;
   for (const std::string& key : site.configuration().integrations.label_keys_to_copy) {
     if (at(*wanted.job, {"metadata", "labels", key}).is_string()) metadata.labels[key] = jobs::label(*wanted.job, key);
   }
-  metadata.labels[std::string(api::labels::job_uid)] = entry.job_uid;
+
   metadata.annotations = passed_annotations(*wanted.job);
   if (is_elastic(wanted.spec.pod_sets)) {
     metadata.annotations[std::string(api::annotations::elastic_job)] = "true";
@@ -101,12 +103,12 @@ void create_workload(Site& site, const Subject& subject, const Wanted& wanted) {
   }
   if (wanted.spec.priority_class_ref)
     metadata.annotations[std::string(class_value_annotation)] = std::to_string(*wanted.spec.priority);
-  metadata.owner_references.push_back(
-      {kind.api_version(), std::string(kind.name), entry.job_name, entry.job_uid, true, true});
+
   // Its status may be the only record that the job's pods run, so it must outlast them.
   metadata.finalizers.emplace_back(api::finalizers::resource_in_use);
   workload.spec.pod_sets.clear();
   Json object = api::encode(workload);
+  claim_workload(subject, object);
   make_at(object, {"spec", "podSets"}) = encode_pod_sets(wanted);
   site.mirror().send(create_write(entry.key, object));
 }
@@ -141,6 +143,9 @@ void update_workload(Site& site, Subject& subject, const Wanted& wanted) {
   const bool is_running = entry.hold && !entry.adapter->is_suspended(*wanted.job);
   bool has_same_pods =
       is_running ? jobs::cost_the_same(spec.pod_sets, wanted.spec.pod_sets) : spec.pod_sets == wanted.spec.pod_sets;
+  // Pods that have been let run have their flavor's selectors, and each is held against its role at its gate.
+  if (&entry.adapter->kind() == &api::views::pod_group)
+    has_same_pods = entry.hold || jobs::cost_the_same(spec.pod_sets, wanted.spec.pod_sets);
   if (is_running && can_resize(site, subject)) {
     entry.elastic->wanted = counts_of(wanted.spec.pod_sets);
     has_same_pods = jobs::cost_the_same(with_counts(spec.pod_sets, entry.elastic->wanted), wanted.spec.pod_sets);
@@ -181,7 +186,10 @@ void sync_guest(Site& site, Subject& subject) {
     api::WorkloadSpec spec = entry.guest->spec;
     spec.active = subject.workload->spec.active;
     if (api::decode<api::WorkloadSpec>(at(subject.object->json(), {"spec"})) == spec) return;
-    const Json patch = {{"spec", api::make_merge_patch(at(subject.object->json(), {"spec"}), api::encode(spec))}};
+    Json patch = {{"spec", api::make_merge_patch(at(subject.object->json(), {"spec"}), api::encode(spec))}};
+    // The object may have whole pod templates, for a controller that holds them against its job.
+    if (api::decode<std::vector<api::PodSet>>(at(subject.object->json(), {"spec", "podSets"})) == spec.pod_sets)
+      erase_at(patch, {"spec", "podSets"});
     return site.mirror().send(patch_write(entry.key, subject.object->json(), patch));
   }
   if (!entry.is_reserved() || entry.hold->admitted_at || site.mirror().find(entry.key) != nullptr) return;
@@ -193,6 +201,33 @@ void sync_guest(Site& site, Subject& subject) {
 }
 
 }  // namespace
+
+void claim_workload(const Subject& subject, Json& workload) {
+  const Entry& entry = subject.entry;
+  const api::Kind& kind = entry.adapter->kind();
+  const Json& job = subject.job->json();
+  const std::string& job_uid = is_view(kind) ? string_at(job, {"spec", "jobUid"}) : entry.job_uid;
+  make_at(workload, {"metadata", "labels", api::labels::job_uid}) = job_uid.empty() ? entry.job_uid : job_uid;
+  Json owners = array_at(workload, {"metadata", "ownerReferences"});
+  if (&kind == &api::views::pod_group) {
+    make_at(workload, {"metadata", "annotations", jobs::pod_notes::is_group_workload}) = "true";
+    std::set<std::string> known;
+    for (const Json& owner : owners) known.insert(string_at(owner, {"uid"}));
+    std::ranges::copy_if(array_at(job, {"spec", "owners"}), std::back_inserter(owners),
+                         [&](const Json& pod) { return !known.contains(string_at(pod, {"uid"})); });
+  } else if (!jobs::controller_of(workload).is_null()) {
+    return;
+  } else if (is_view(kind)) {
+    std::ranges::copy(array_at(job, {"spec", "owners"}), std::back_inserter(owners));
+  } else {
+    owners.push_back(api::encode(
+        api::OwnerReference{kind.api_version(), std::string(kind.name), entry.job_name, entry.job_uid, true, true}));
+  }
+  if (!owners.empty()) make_at(workload, {"metadata", "ownerReferences"}) = std::move(owners);
+  if (is_view(kind) && jobs::workload_name(kind, entry.job_name, entry.job_uid) == entry.key.name)
+    make_at(workload, {"metadata", "annotations", view_annotation}) =
+        fmt::format("{}/{}/{}", kind.name, entry.job_name, entry.job_uid);
+}
 
 void notice_end(Site& site, Subject& subject) {
   Entry& entry = subject.entry;
@@ -217,7 +252,8 @@ void notice_end(Site& site, Subject& subject) {
   }
   if (subject.job != nullptr || entry.adapter == nullptr || site.mirror().is_busy(entry.job_key())) return;
   // The watch of jobs may lag behind that of Workloads, so the home itself is asked before giving the job up.
-  if (!std::exchange(entry.is_job_known, true)) return site.mirror().read(entry.job_key());
+  if (!std::exchange(entry.is_job_known, true) && !is_view(entry.adapter->kind()))
+    return site.mirror().read(entry.job_key());
   site.finish(entry, {"OwnerNotFound", "The job was deleted"});
 }
 
@@ -225,11 +261,20 @@ void sync_workload(Site& site, Subject& subject) {
   Entry& entry = subject.entry;
   entry.is_out_of_sync = false;
   if (entry.role == Role::guest) return sync_guest(site, subject);
-  if (subject.job == nullptr || entry.ending) return;
-  if (!site.catalog().manages_job(subject.job->json(), entry.key.namespace_)) {
+  if (subject.job == nullptr || entry.ending || entry.adapter->restraint() == jobs::Restraint::external) return;
+  if (!site.queues(*entry.adapter, subject.job->json())) {
     entry.is_out_of_sync = true;
-    if (entry.hold && entry.hold->admitted_at) return;  // It keeps its quota for as long as it runs.
+    const bool is_scaled_away =
+        !entry.adapter->needs_workload(subject.job->json()) && (entry.role == Role::remote || !entry.is_occupying);
+    if (entry.hold && entry.hold->admitted_at && !is_scaled_away) return;  // It keeps its quota for as long as it runs.
     return remove_workload(site, subject);
+  }
+  const bool is_group = &entry.adapter->kind() == &api::views::pod_group;
+  follow_deleted_workload(site, subject);
+  if (is_group && subject.object != nullptr && !subject.object->is_deleting() && !site.mirror().is_busy(entry.key)) {
+    Json claimed = subject.object->json();
+    claim_workload(subject, claimed);
+    if (auto write = next_write(entry.key, subject.object->json(), claimed)) site.mirror().send(std::move(*write));
   }
   if (entry.elastic) {
     const bool is_running = entry.is_reserved() && !entry.adapter->is_suspended(subject.job->json());
@@ -246,7 +291,13 @@ void sync_workload(Site& site, Subject& subject) {
       jobs::has_undo(subject.job->json()) ? std::optional(jobs::as_submitted(subject.job->json())) : std::nullopt;
   const Result<Wanted> wanted =
       wanted_for(site.catalog(), *entry.adapter, submitted ? *submitted : subject.job->json());
-  if (!wanted) return site.warn(entry, "FailedCreate", "The job cannot be queued: " + wanted.error().message);
+  if (!wanted) {
+    entry.is_out_of_sync = !entry.hold;
+    // A group that has lost pods waits for their replacements, as its Workload says.
+    if (is_group && subject.object != nullptr) return;
+    return site.warn(entry, is_group ? "ErrWorkloadCompose" : "FailedCreate",
+                     "The job cannot be queued: " + wanted.error().message);
+  }
   if (is_prebuilt) return sync_prebuilt(site, subject, wanted->spec.pod_sets);
   if (subject.object != nullptr) return update_workload(site, subject, *wanted);
   if (wanted->priority_error)

@@ -11,6 +11,9 @@ class Site;
 /// Marks the Workload object of a guest, and holds its job's UID on the manager.
 inline constexpr std::string_view guest_label = "berth.dev/offer";
 
+/// Makes the job an owner of the Workload, or for a group each of its pods, and labels it as theirs.
+void claim_workload(const Subject& subject, Json& workload);
+
 /// Ends the entry if its job has finished or is gone.
 void notice_end(Site& site, Subject& subject);
 

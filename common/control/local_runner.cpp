@@ -7,6 +7,7 @@
 #include "common/control/elastic.h"
 #include "common/control/grants.h"
 #include "common/control/next_write.h"
+#include "common/control/pod_runner.h"
 #include "common/control/readiness.h"
 #include "common/control/site.h"
 
@@ -34,8 +35,23 @@ void start(Site& site, const Subject& subject) {
   auto grants = grants_for(site.catalog(), *subject.workload, admission);
   if (!grants) return site.evict(entry, {.why = {"FlavorNotFound", grants.error().message}});
   if (is_elastic(subject.workload->spec.pod_sets)) mark_pods(entry, *grants);
-  const Result<Json> running = jobs::started(*entry.adapter, jobs::as_submitted(subject.job->json()), *grants);
+  const jobs::Adapter& adapter = *entry.adapter;
+  const Json& job = subject.job->json();
+  const Json submitted = jobs::as_submitted(job);
+  // The job must not end for want of something that can come back, such as its runtime.
+  if (const jobs::PodSetSources sources = adapter.pod_sets(submitted); !sources)
+    return site.evict(entry, {.why = {"OutOfSync", describe(sources.error())}});
+  Result<Json> running = jobs::started(adapter, submitted, *grants);
   if (!running) return site.finish(entry, {"FailedToStart", running.error().message});
+  if (adapter.starts_in_two_steps()) {
+    const auto pods_of = [&](const Json& one) {
+      return jobs::pod_sets_of(adapter.pod_sets(one).value_or(std::vector<jobs::PodSetSource>{}));
+    };
+    const bool is_prepared = pods_of(job) == pods_of(*running);
+    if (is_prepared) *running = job;
+    adapter.set_suspended(*running, !is_prepared);
+    if (!is_prepared) return change_job(site, subject, *running, {});
+  }
   entry.is_occupying = true;
   change_job(site, subject, *running,
              {{entry.job_key(), entry.job_uid, "Started",
@@ -60,16 +76,20 @@ void follow_owner(Site& site, const Subject& subject) {
   note_readiness(site, entry, is_true(status.conditions, api::conditions::pods_ready));
   // After an eviction that controller gives the quota back, when it has stopped the pods.
   const api::OwnerReference* owner = controller_of(subject.workload->metadata);
-  entry.is_occupying = owner != nullptr &&
-                       site.adapter_for(api::find_kind(owner->api_version, owner->kind)) == nullptr && entry.hold &&
-                       !entry.ending && status.admission && is_true(status.conditions, api::conditions::admitted);
+  const jobs::Adapter* adapter =
+      owner != nullptr ? site.adapter_for(api::find_kind(owner->api_version, owner->kind)) : nullptr;
+  entry.is_occupying = owner != nullptr && (adapter == nullptr || adapter->restraint() == jobs::Restraint::external) &&
+                       entry.hold && !entry.ending && status.admission &&
+                       is_true(status.conditions, api::conditions::admitted);
 }
 
 }  // namespace
 
 void run_locally(Site& site, Subject& subject) {
   Entry& entry = subject.entry;
-  if (entry.adapter == nullptr) return follow_owner(site, subject);
+  if (entry.adapter == nullptr || entry.adapter->restraint() == jobs::Restraint::external)
+    return follow_owner(site, subject);
+  if (entry.adapter->restraint() == jobs::Restraint::gates) return run_pods(site, subject);
   if (subject.job == nullptr) {
     note_readiness(site, entry, std::nullopt);
     entry.is_occupying = !entry.ending && entry.hold;
@@ -78,7 +98,7 @@ void run_locally(Site& site, Subject& subject) {
   const Json& job = subject.job->json();
   const jobs::Adapter& adapter = *entry.adapter;
   const jobs::Progress progress = adapter.progress(at(job, {"status"}));
-  const bool is_ours = entry.hold || site.catalog().manages_job(job, entry.key.namespace_);
+  const bool is_ours = entry.hold || site.queues(adapter, job);
   if (progress.outcome != jobs::Outcome::none || !is_ours || (subject.job->is_deleting() && !progress.is_active)) {
     entry.is_occupying = false;
     return;

@@ -49,6 +49,14 @@ void Mirror::store(const api::ObjectKey& key, std::shared_ptr<const Json> object
   set_aside(key);
 }
 
+void Mirror::show(const api::ObjectKey& key, Json view) {
+  if (view.is_null()) {
+    objects_.erase(key);
+  } else {
+    objects_.insert_or_assign(key, Document(std::make_shared<const Json>(std::move(view))));
+  }
+}
+
 void Mirror::set_aside(const api::ObjectKey& key) {
   if (!objects_.contains(key) || !unpacked_keys_.insert(key).second) return;
   unpacked_.push_back(key);
@@ -156,6 +164,7 @@ const std::string* Mirror::refusal(const api::ObjectKey& key) const {
 
 void Mirror::send(Write write, std::vector<Notice> notices) {
   require(!is_busy(write.key), "one write per object is in flight");
+  require(!is_view(*write.key.kind), "no home has a view");
   retries_.cancel(write.key);
   Writing& writing = writing_[write.key];
   writing = {.failures = writing.failures};
@@ -191,11 +200,18 @@ Write Mirror::event_write(const Notice& notice, Time now) {
   const api::ObjectKey& about = notice.about;
   const api::ObjectKey key{&api::kinds::event, about.namespace_.empty() ? "default" : about.namespace_,
                            fmt::format("{}.{:x}{:x}", notice.uid, now.time_since_epoch().count(), last_id_)};
-  const Json involved = {{"apiVersion", about.kind->api_version()},
-                         {"kind", about.kind->name},
-                         {"namespace", about.namespace_},
-                         {"name", about.name},
-                         {"uid", notice.uid}};
+  Json involved = {{"apiVersion", about.kind->api_version()},
+                   {"kind", about.kind->name},
+                   {"namespace", about.namespace_},
+                   {"name", about.name},
+                   {"uid", notice.uid}};
+  // What concerns a view is told of the first object that it stands for.
+  if (const Document* view = is_view(*about.kind) ? find(about) : nullptr) {
+    const Json& owners = array_at(view->json(), {"spec", "owners"});
+    for (const char* field : {"apiVersion", "kind", "name", "uid"}) {
+      if (!owners.empty()) involved[field] = at(owners.front(), {field});
+    }
+  }
   const Json event = {{"apiVersion", "v1"},
                       {"kind", "Event"},
                       {"metadata", {{"namespace", key.namespace_}, {"name", key.name}}},

@@ -36,6 +36,9 @@ class Mirror {
   void on(const Change& change);
   void on(const WriteResult& result, Time now);
 
+  /// Keeps a view, which the process has composed itself, beside the stored objects. Null takes it away.
+  void show(const api::ObjectKey& key, Json view);
+
   /// The pointer lasts until the next call of `on`.
   [[nodiscard]] const Document* find(const api::ObjectKey& key) const;
   [[nodiscard]] std::vector<api::ObjectKey> keys(const api::Kind& kind, const std::string& namespace_) const;

@@ -6,7 +6,9 @@
 #include <algorithm>
 #include <limits>
 
+#include "common/api/codec.h"
 #include "common/api/names.h"
+#include "common/api/pod.h"
 
 namespace berth::control {
 namespace {
@@ -78,6 +80,18 @@ void apply_job_defaults(Json& job) {
   if (at(job, {"status"}).is_null()) job["status"] = Json::object();
 }
 
+/// A pod that has limits of its own requests what its containers do, and its limits only where they request nothing.
+void apply_pod_defaults(Json& pod) {
+  if (at(pod, {"spec", "resources", "limits"}).empty()) return;
+  api::PodSpec containers = api::decode<api::PodSpec>(at(pod, {"spec"})).value_or(api::PodSpec{});
+  containers.resources = {};
+  containers.overhead.clear();
+  for (const auto& [name, request] : api::pod_requests(containers)) {
+    if ((name == "cpu" || name == "memory") && at(pod, {"spec", "resources", "requests", name}).is_null())
+      make_at(pod, {"spec", "resources", "requests", name}) = request.str();
+  }
+}
+
 }  // namespace
 
 std::string resource_and_name(const api::ObjectKey& key) {
@@ -109,6 +123,7 @@ Result<> check_metadata(const api::ObjectKey& key, const Json& object, const Jso
 
 void apply_built_in_defaults(const api::ObjectKey& key, Json& object) {
   if (key.kind == &api::kinds::job) apply_job_defaults(object);
+  if (key.kind == &api::kinds::pod) apply_pod_defaults(object);
   if (key.kind == &api::kinds::namespace_) {
     make_at(object, {"metadata", "labels", api::labels::namespace_name}) = key.name;
     object["status"] = {{"phase", is_being_deleted(object) ? "Terminating" : "Active"}};

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "common/api/names.h"
+#include "common/control/job_sync.h"
 #include "common/control/next_write.h"
 #include "common/control/site.h"
 #include "common/jobs/fields.h"
@@ -41,18 +42,9 @@ void seek(Site& site, Entry& entry, const api::ObjectKey& key) {
 
 void take_ownership(Site& site, const Subject& subject) {
   const Entry& entry = subject.entry;
-  const api::Kind& kind = entry.adapter->kind();
+
   Json wanted = subject.object->json();
-  make_at(wanted, {"metadata", "labels", api::labels::job_uid}) = entry.job_uid;
-  if (controller_uid(wanted).empty()) {
-    make_at(wanted, {"metadata", "ownerReferences"})
-        .push_back({{"apiVersion", kind.api_version()},
-                    {"kind", kind.name},
-                    {"name", entry.job_name},
-                    {"uid", entry.job_uid},
-                    {"controller", true},
-                    {"blockOwnerDeletion", true}});
-  }
+  claim_workload(subject, wanted);
   if (!has_finalizer(wanted, api::finalizers::resource_in_use)) {
     make_at(wanted, {"metadata", "finalizers"}).push_back(api::finalizers::resource_in_use);
   }

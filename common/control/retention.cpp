@@ -4,6 +4,7 @@
 
 #include "common/api/names.h"
 #include "common/control/next_write.h"
+#include "common/control/pod_runner.h"
 #include "common/control/site.h"
 
 namespace berth::control {
@@ -12,6 +13,7 @@ namespace {
 void delete_when_due(Site& site, const Entry& entry, const api::ObjectKey& key, const Document& object, Time due,
                      std::string message) {
   if (site.now() < due) return site.wake(entry, due);
+  if (is_view(*key.kind)) return remove_pods(site, key, message);
   if (object.is_deleting() || site.mirror().is_busy(key)) return;
   site.mirror().send(remove_write(key, object.json()), {{key, object.uid(), "Deleted", std::move(message)}});
 }

@@ -113,6 +113,11 @@ std::optional<Why> misrouting(const Site& site, const Subject& subject) {
   const api::ClusterQueue* queue = site.catalog().cluster_queue_behind({entry.key.namespace_, entry.queue_name});
   if (queue == nullptr || site.catalog().lacks_a_check(*queue)) return std::nullopt;
   const bool is_federated = site.catalog().federation_check(*queue) != nullptr;
+  if (entry.adapter != nullptr && !entry.adapter->has_managed_by() && is_federated != (entry.role == Role::remote)) {
+    return Why{"Inadmissible", fmt::format("ClusterQueue \"{}\" does not run its jobs where this one has run before: "
+                                           "delete the job and submit it again",
+                                           queue->metadata.name)};
+  }
   if (is_federated && entry.role != Role::remote) {
     return Why{"Inadmissible",
                fmt::format("ClusterQueue \"{}\" runs its jobs on other clusters, which needs a job with spec.managedBy "

@@ -62,11 +62,7 @@ Site::Site(api::Configuration configuration, std::string component, Partner& par
       mirror_(std::move(component)),
       queue_status_(catalog_, engine_, mirror_) {
   for (Watch& more : more_watches) watch(std::move(more));
-  for (const jobs::Adapter* adapter : jobs::adapters()) {
-    if (std::ranges::count(configuration_.integrations.frameworks, adapter->framework()) == 0) continue;
-    adapters_.push_back(adapter);
-    watch({.kind = &adapter->kind()});
-  }
+  watch_jobs();
   for (const api::Kind* kind : catalog_.kinds()) watch({.kind = kind});
   watch({.kind = &api::kinds::workload});
   keepers_ = make_keepers(*this);
@@ -79,6 +75,11 @@ void Site::watch(Watch watch) {
 }
 
 void Site::on(const Listed& listed) {
+  if (listed.is_missing) {
+    missing_.insert(listed.kind);
+  } else {
+    missing_.erase(listed.kind);
+  }
   unlisted_.erase(listed.kind);
   awaited_.erase(listed.kind);
 }
@@ -89,11 +90,6 @@ bool Site::is_listed(const api::Kind& kind) const {
 
 void Site::hold_admission_until_listed(const api::Kind& kind) {
   if (unlisted_.contains(&kind)) awaited_.insert(&kind);
-}
-
-const jobs::Adapter* Site::adapter_for(const api::Kind* kind) const {
-  const auto it = std::ranges::find(adapters_, kind, [](const jobs::Adapter* adapter) { return &adapter->kind(); });
-  return it == adapters_.end() ? nullptr : *it;
 }
 
 void Site::step(Time now) {
@@ -108,6 +104,7 @@ void Site::step(Time now) {
     if (key.kind != &api::kinds::namespace_) take_in(key);
   }
   follow(catalog_.take_changes());
+  take_in_pods();
   if (!has_begun_) begin();
   for (const api::ObjectKey& key : alarms_.take_due(now)) {
     if (Entry* entry = find(key)) mark(*entry);
@@ -134,8 +131,8 @@ void Site::step(Time now) {
 void Site::drain(Effects& effects) {
   mirror_.drain(effects, now_);
   std::ranges::move(std::exchange(logs_, {}), std::back_inserter(effects.logs));
-  for (const auto& time :
-       {alarms_.next(), queue_status_.next_wake(), may_admit() ? engine_.next_wake() : std::nullopt}) {
+  for (const auto& time : {alarms_.next(), pods_.next_wake(), queue_status_.next_wake(),
+                           may_admit() ? engine_.next_wake() : std::nullopt}) {
     if (time) effects.wake_by(*time);
   }
   for (const auto& keeper : keepers_) {
@@ -161,26 +158,17 @@ void Site::take_in(const api::ObjectKey& key) {
       log({Severity::error, "an object cannot be read", {{"object", describe(key)}, {"error", done.error().message}}});
     queue_status_.notice(key);
   }
+  if (adapter_for(&api::views::single_pod) != nullptr) pods_.notice(key);
+  follow_relations(key);
   for (const auto& keeper : keepers_) keeper->notice(key);
   partner_.notice(key);
   mirror_.set_aside(key);
 }
 
-void Site::take_in_job(const jobs::Adapter& adapter, const api::ObjectKey& key) {
-  const Document* job = mirror_.find(key);
-  bool has_entry = false;
-  for (auto [it, end] = by_job_.equal_range(key); it != end; ++it) {
-    has_entry |= job != nullptr && it->second->job_uid == job->uid();
-    mark(*it->second);
-  }
-  if (job == nullptr || has_entry || jobs::is_copy(job->json()) || !catalog_.manages_job(job->json(), key.namespace_))
-    return;
-  entry_for_job(adapter, key.namespace_, key.name, job->uid());
-}
-
 void Site::follow(const CatalogChanges& changes) {
   if (changes.is_empty()) return;
   queue_status_.notice(changes);
+  pods_.notice(changes);
   for (const auto& keeper : keepers_) keeper->notice(changes);
   partner_.notice(changes);
   if (!has_begun_) return;
@@ -200,7 +188,7 @@ void Site::follow(const CatalogChanges& changes) {
   }
   // A namespace's labels may have brought its jobs under management.
   for (const std::string& namespace_ : changes.namespaces) {
-    for (const jobs::Adapter* adapter : adapters_) {
+    for (const auto& adapter : adapters_) {
       for (const api::ObjectKey& key : mirror_.keys(adapter->kind(), namespace_)) take_in(key);
     }
   }
@@ -280,9 +268,7 @@ Subject Site::look_at(Entry& entry) {
     if (job != nullptr && job->uid() == entry.job_uid) {
       subject.job = job;
       entry.is_job_known = true;
-      if (partner_.role() == Role::remote && entry.adapter->managed_by(job->json()) == api::controllers::multikueue) {
-        entry.role = Role::remote;
-      }
+      choose_role(subject);
     }
   }
   return subject;
@@ -429,10 +415,15 @@ void Site::conclude(Entry& entry) {
   }
   mirror_.set_aside(entry.key);
 
-  const bool has_job = subject.job != nullptr && catalog_.manages_job(subject.job->json(), entry.key.namespace_);
+  const bool has_job = subject.job != nullptr && queues(*entry.adapter, subject.job->json());
   if (entry.adapter != nullptr) mirror_.set_aside(entry.job_key());
   if (has_job || mirror_.find(entry.key) != nullptr || entry.guest || entry.id || entry.is_pinned || entry.is_dirty)
     return;
+  // A later group of the same name has had to wait for this entry.
+  if (entry.adapter != nullptr && is_view(entry.adapter->kind()) && subject.job == nullptr &&
+      mirror_.find(entry.job_key()) != nullptr) {
+    pods_.touch(entry.job_key());
+  }
   unlink(entry);
   alarms_.cancel(entry.key);
   entries_.erase(entries_.find(entry.key));

@@ -14,6 +14,7 @@
 #include "common/control/entry.h"
 #include "common/control/keeper.h"
 #include "common/control/mirror.h"
+#include "common/control/pod_views.h"
 #include "common/control/queue_status.h"
 
 namespace berth::control {
@@ -68,6 +69,8 @@ class Site {
   [[nodiscard]] const Catalog& catalog() const { return catalog_; }
   [[nodiscard]] admission::Engine& engine() { return engine_; }
   [[nodiscard]] Mirror& mirror() { return mirror_; }
+  [[nodiscard]] const Mirror& mirror() const { return mirror_; }
+  [[nodiscard]] const PodViews& pods() const { return pods_; }
   [[nodiscard]] std::set<std::string> take_changed_room() { return queue_status_.take_changed_room(); }
   [[nodiscard]] const std::map<api::ObjectKey, Entry>& entries() const { return entries_; }
   void log(Severity severity, std::string message, const Entry& entry,
@@ -78,10 +81,14 @@ class Site {
   void watch(Watch watch);
   /// Whether the mirror has every object of the kind that there was when its watch began.
   [[nodiscard]] bool is_listed(const api::Kind& kind) const;
+  /// Whether the home has said that it does not serve the kind, and has not listed it since.
+  [[nodiscard]] bool is_missing(const api::Kind& kind) const { return missing_.contains(&kind); }
   /// No quota is handed out until then. The kind must be watched.
   void hold_admission_until_listed(const api::Kind& kind);
   /// Null if the configuration does not have that kind queued.
   [[nodiscard]] const jobs::Adapter* adapter_for(const api::Kind* kind) const;
+  /// Whether the job is to have a Workload: it is managed, has pods to queue, and is no part of another job.
+  [[nodiscard]] bool queues(const jobs::Adapter& adapter, const Json& job) const;
 
   /// References to entries last until the end of the step in which nothing is left of them.
   [[nodiscard]] Entry* find(const api::ObjectKey& key);
@@ -128,7 +135,12 @@ class Site {
 
  private:
   void take_in(const api::ObjectKey& key);
-  void take_in_job(const jobs::Adapter& adapter, const api::ObjectKey& key);
+  [[nodiscard]] jobs::Context make_context();
+  void watch_jobs();
+  void take_in_job(const jobs::Adapter& adapter, const api::ObjectKey& key, bool has_asked_for_owner = false);
+  void follow_relations(const api::ObjectKey& key);
+  void take_in_pods();
+  void choose_role(const Subject& subject);
   void follow(const CatalogChanges& changes);
   void begin();
   [[nodiscard]] bool may_admit() const { return !is_paused_ && awaited_.empty() && unready_.empty(); }
@@ -155,9 +167,16 @@ class Site {
   Catalog catalog_;
   Mirror mirror_;
   QueueStatus queue_status_;
-  std::vector<const jobs::Adapter*> adapters_;
+  jobs::Context context_ = make_context();
+  jobs::Adapters adapters_ = jobs::make_adapters(context_);
+  /// By kind, the adapters whose pod sets depend on objects of it.
+  std::multimap<const api::Kind*, const jobs::Adapter*> dependents_;
+  /// Jobs by their owner, while the home is being asked whether that exists.
+  std::multimap<api::ObjectKey, api::ObjectKey> orphans_;
+  PodViews pods_{*this};
   std::vector<Watch> watches_;
   std::set<const api::Kind*> unlisted_;
+  std::set<const api::Kind*> missing_;
   /// Those of `unlisted_` that admission waits for.
   std::set<const api::Kind*> awaited_;
   std::vector<std::unique_ptr<Keeper>> keepers_;

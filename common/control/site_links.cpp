@@ -73,9 +73,20 @@ void Site::link_to_owner(Subject& subject) {
   Entry& entry = subject.entry;
   const api::ObjectMeta& metadata = subject.workload->metadata;
   if (metadata.labels.contains(std::string(guest_label))) entry.role = Role::guest;
+  if (const auto view = view_of(entry.key, api::value_of(metadata.annotations, view_annotation))) {
+    if (const jobs::Adapter* adapter = adapter_for(view->first.kind))
+      link(entry, *adapter, view->first.name, view->second);
+    return;
+  }
   const api::OwnerReference* owner = controller_of(metadata);
-  const jobs::Adapter* adapter =
-      owner != nullptr ? adapter_for(api::find_kind(owner->api_version, owner->kind)) : nullptr;
+  const api::Kind* kind = owner != nullptr ? api::find_kind(owner->api_version, owner->kind) : nullptr;
+  const jobs::Adapter* adapter = adapter_for(kind == &api::kinds::pod ? &api::views::single_pod : kind);
+  if (adapter != nullptr && adapter->restraint() == jobs::Restraint::external) {
+    // Its own controller runs it, unless it is to be dispatched.
+    if (adapter->has_managed_by() && partner_.role() == Role::remote && entry.role != Role::guest)
+      link(entry, *adapter, owner->name, owner->uid);
+    return;
+  }
   if (adapter == nullptr || entry.is_superseded || metadata.annotations.contains(std::string(slice_annotation))) return;
   Entry* known = find_job({&adapter->kind(), metadata.namespace_, owner->name}, owner->uid);
   const bool is_named_for_job = jobs::workload_name(adapter->kind(), owner->name, owner->uid) == metadata.name;

@@ -88,6 +88,7 @@ class Composer {
       status_.reclaimable_pods = entry_.reclaimable;
       status_.unhealthy_nodes = status_.admission ? entry_.unhealthy_nodes : std::vector<api::UnhealthyNode>{};
       show_readiness();
+      show_absent_pods();
       show_fleet();
       show_checks();
     }
@@ -318,6 +319,18 @@ class Composer {
         is_back && comeback != comebacks.end() ? Why{comeback->second, "It is back in its queue"} : *why);
   }
 
+  void show_absent_pods() {
+    if (subject_.job == nullptr || &entry_.adapter->kind() != &api::views::pod_group) return;
+    if (bool_at(subject_.job->json(), {"status", "absent"}) == true) {
+      const api::Condition* evicted = is(type::evicted) ? find_condition(status_.conditions, type::evicted) : nullptr;
+      set(type::waiting_for_replacement_pods, true,
+          evicted != nullptr ? Why{evicted->reason, evicted->message}
+                             : Why{"PodsFailed", "Pods of the group have failed or are gone, and must be replaced"});
+    } else if (is(type::waiting_for_replacement_pods)) {
+      set(type::waiting_for_replacement_pods, false, {"PodsReady", "The group has all its pods"});
+    }
+  }
+
   void show_fleet() {
     if (!entry_.whereabouts) return;
     const Whereabouts& whereabouts = *entry_.whereabouts;
@@ -391,7 +404,8 @@ class Composer {
     const bool has_new_quota = status_.admission != before_.admission && (is_shown || is_awaited);
     const bool has_new_checks = is_shown && status_.admission_checks.size() != before_.admission_checks.size();
     if (has_news || has_new_quota || has_new_checks || status_.attempt != before_.attempt) return 0s;
-    if (status_.phase != before_.phase || was(type::pods_ready) != is(type::pods_ready) ||
+    if (was(type::waiting_for_replacement_pods) != is(type::waiting_for_replacement_pods) ||
+        status_.phase != before_.phase || was(type::pods_ready) != is(type::pods_ready) ||
         was(type::requeued) != is(type::requeued) || status_.requeue_state != before_.requeue_state ||
         status_.reason != before_.reason || status_.reclaimable_pods != before_.reclaimable_pods ||
         status_.unhealthy_nodes != before_.unhealthy_nodes)

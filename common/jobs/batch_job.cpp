@@ -4,10 +4,10 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
-#include <limits>
 
 #include "common/api/names.h"
 #include "common/jobs/batch_job_status.h"
+#include "common/jobs/built_in.h"
 #include "common/jobs/fields.h"
 
 namespace berth::jobs {
@@ -26,10 +26,7 @@ std::int64_t completions_of(const Json& job) {
   return int_at(job, {"spec", "completions"}).value_or(parallelism_of(job));
 }
 
-std::int32_t pod_count(const Json& job) {
-  const std::int64_t count = std::min(parallelism_of(job), completions_of(job));
-  return static_cast<std::int32_t>(std::clamp<std::int64_t>(count, 0, std::numeric_limits<std::int32_t>::max()));
-}
+std::int32_t pod_count(const Json& job) { return pods_of_job(at(job, {"spec"})); }
 
 bool is_indexed(const Json& job) { return string_at(job, {"spec", "completionMode"}) == "Indexed"; }
 
@@ -43,20 +40,17 @@ class BatchJob final : public Adapter {
   std::string_view framework() const override { return "batch/job"; }
 
   PodSetSources pod_sets(const Json& job) const override {
-    api::FieldErrors errors;
-    api::PodSet pod_set = read_pod_set(at(job, {"spec", "template"}), api::FieldPath("spec.template"), errors);
-    if (!errors.empty()) return std::unexpected(std::move(errors));
+    PodSetReader reader(job);
+    api::PodSet& pod_set =
+        reader.read(std::string(api::default_pod_set_name), pod_count(job), {"spec", "template"}).pod_set;
     for (const std::string_view key : uid_labels) pod_set.template_.metadata.labels.erase(std::string(key));
     pod_set.template_.metadata.labels.erase(std::string(old_name_label));
-    pod_set.count = pod_count(job);
+
     if (const auto least = parse_int32(annotation(job, job_min_parallelism)); least > 0 && least <= pod_set.count) {
       pod_set.min_count = least;
     }
-    if (!pod_set.topology_request) pod_set.topology_request.emplace();
-    pod_set.topology_request->pod_index_label = "batch.kubernetes.io/job-completion-index";
-    std::vector<PodSetSource> sources;
-    sources.emplace_back(std::move(pod_set), "/spec/template");
-    return sources;
+    index_pods(pod_set, completion_index_label);
+    return reader.finish();
   }
 
   std::vector<api::ReclaimablePod> reclaimable(const Json& job, const Json& status) const override {
@@ -156,6 +150,8 @@ class BatchJob final : public Adapter {
 };
 
 }  // namespace
+
+std::unique_ptr<const Adapter> make_batch_job() { return std::make_unique<BatchJob>(); }
 
 const Adapter& batch_job() {
   static const BatchJob adapter;

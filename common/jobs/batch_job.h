@@ -5,5 +5,6 @@
 namespace berth::jobs {
 
 [[nodiscard]] const Adapter& batch_job();
+[[nodiscard]] std::unique_ptr<const Adapter> make_batch_job();
 
 }  // namespace berth::jobs

@@ -5,10 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
-#include <cctype>
 
-#include "common/api/codec.h"
-#include "common/api/patch.h"
 #include "common/jobs/fields.h"
 
 namespace berth::jobs {
@@ -24,49 +21,98 @@ std::uint32_t short_sha1(std::string_view text) {
   return sizeof(digest[0]) == 1 ? part(0) << 12U | part(1) << 4U | part(2) >> 4U : part(0) >> 12U;
 }
 
-Result<> merge_map(Json& pod_template, JsonPath path, const api::StringMap& additions) {
-  for (const auto& [key, value] : additions) {
-    Json& map = make_at(pod_template, path);
-    if (const Json& present = at(map, {key}); !present.is_null() && string_at(map, {key}) != value) {
-      return fail(
-          fmt::format("{}[{}] is {} and cannot also be \"{}\"", fmt::join(path, "."), key, dump(present), value));
-    }
-    make_at(map, {key}) = value;
+Result<> add_to_map(const api::StringMap& present, api::StringMap& added, const api::StringMap& wanted,
+                    std::string_view field) {
+  for (const auto& [key, value] : wanted) {
+    const auto it = present.find(key);
+    const std::string& standing = it != present.end() ? it->second : added.try_emplace(key, value).first->second;
+    if (standing != value)
+      return fail(fmt::format(R"({}[{}] is "{}" and cannot also be "{}")", field, key, standing, value));
   }
   return {};
 }
 
-Result<> apply_update(Json& pod_template, std::vector<api::Toleration>& tolerations, const api::PodSetUpdate& update) {
-  for (const api::Toleration& toleration : update.tolerations) {
-    if (std::ranges::count(tolerations, toleration) > 0) continue;
-    tolerations.push_back(toleration);
-    make_at(pod_template, {"spec", "tolerations"}).push_back(api::encode(toleration));
-  }
-  if (auto done = merge_map(pod_template, {"metadata", "labels"}, update.labels); !done) return done;
-  if (auto done = merge_map(pod_template, {"metadata", "annotations"}, update.annotations); !done) return done;
-  return merge_map(pod_template, {"spec", "nodeSelector"}, update.node_selector);
+constexpr std::string_view items_key = "$items";
+
+/// Maps that others add to as well, and that mean the same empty as absent.
+bool is_shared_map(std::string_view key) {
+  return key == "labels" || key == "annotations" || key == "nodeSelector" || key == "metadata";
 }
 
-/// Turns the removal of a whole map into that of its keys, so that an undo spares what others add to the map later.
-void narrow_removals(Json& patch, const Json& object) {
-  for (auto& [key, change] : patch.get_ref<Json::object_t&>()) {
-    const Json& member = at(object, {key});
-    if (!member.is_object()) continue;
-    if (change.is_null()) change = api::make_merge_patch(member, Json::object());
-    if (change.is_object()) narrow_removals(change, member);
+/// Narrower than a merge patch, so that it spares what others change meanwhile: it names the keys of a map that was
+/// added, and the items of a list that has kept its length.
+Json make_undo(const Json& changed, const Json& original) {
+  Json undo = Json::object();
+  if (changed.is_array() && original.is_array() && changed.size() == original.size()) {
+    for (std::size_t i = 0; i < changed.size(); ++i) {
+      if (changed[i] != original[i]) make_at(undo, {items_key, std::to_string(i)}) = make_undo(changed[i], original[i]);
+    }
+    return undo;
+  }
+  if (!changed.is_object() || !original.is_object()) return original;
+  for (const auto& [key, value] : changed.get_ref<const Json::object_t&>()) {
+    const Json& before = at(original, {key});
+    if (value == before) continue;
+    const bool is_narrowed = before.is_null() && value.is_object() && is_shared_map(key);
+    undo[key] = make_undo(value, is_narrowed ? Json::object() : before);
+  }
+  for (const auto& [key, value] : original.get_ref<const Json::object_t&>()) {
+    if (!changed.contains(key)) undo[key] = value;
+  }
+  return undo;
+}
+
+void apply_undo(Json& target, const Json& undo) {
+  if (!undo.is_object()) {
+    target = undo;
+  } else if (const Json& items = at(undo, {items_key}); items.is_object()) {
+    for (const auto& [index, change] : items.get_ref<const Json::object_t&>()) {
+      if (target.is_array() && !api::find_at(target, {index}).is_null())
+        apply_undo(api::reach(target, {index}), change);
+    }
+  } else {
+    if (!target.is_object()) target = Json::object();
+    for (const auto& [key, change] : undo.get_ref<const Json::object_t&>()) {
+      apply_undo(target[key], change);
+      if (target[key].is_null() || (is_shared_map(key) && !change.empty() && target[key].empty())) target.erase(key);
+    }
   }
 }
 
 }  // namespace
 
-bool is_copy(const Json& job) { return !annotation(job, marks::attempt).empty(); }
+// Some operators hand their children their own annotations.
+bool is_copy(const Json& job) { return !annotation(job, marks::attempt).empty() && controller_of(job).is_null(); }
 
 std::string workload_name(const api::Kind& kind, std::string_view job_name, std::string_view job_uid) {
+  if (&kind == &api::views::pod_group) return std::string(job_name);
+  if (&kind == &api::views::single_pod) return workload_name(api::kinds::pod, job_name, job_uid);
+  if (&kind == &api::views::leader_worker_group) return workload_name(api::kinds::leader_worker_set, job_name, job_uid);
   constexpr std::size_t longest_prefix = 247;
-  std::string prefix = fmt::format("{}-{}", kind.name, job_name).substr(0, longest_prefix);
-  std::ranges::transform(prefix, prefix.begin(), [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
+  const std::string prefix = lower_case(fmt::format("{}-{}", kind.name, job_name).substr(0, longest_prefix));
+
   return fmt::format("{}-{:05x}", prefix,
                      short_sha1(fmt::format("{}\n{}\n{}\n{}", kind.name, kind.group, job_name, job_uid)));
+}
+
+Result<Additions> additions_for(const api::PodTemplate& pods, const PodSetGrant& grant) {
+  Additions added;
+  for (const api::PodSetUpdate& update : grant.updates) {
+    for (const api::Toleration& toleration : update.tolerations) {
+      if (std::ranges::count(pods.spec.tolerations, toleration) + std::ranges::count(added.tolerations, toleration) ==
+          0)
+        added.tolerations.push_back(toleration);
+    }
+    Result<> done = add_to_map(pods.metadata.labels, added.labels, update.labels, "metadata.labels");
+    if (done)
+      done = add_to_map(pods.metadata.annotations, added.annotations, update.annotations, "metadata.annotations");
+    if (done)
+      done = add_to_map(pods.spec.node_selector, added.node_selector, update.node_selector, "spec.nodeSelector");
+    if (!done) return std::unexpected(std::move(done.error()));
+  }
+  for (const auto& [key, value] : grant.marks) added.annotations[key] = value;
+  added.gates = grant.gates;
+  return added;
 }
 
 Result<Json> started(const Adapter& adapter, const Json& job, const std::vector<PodSetGrant>& grants) {
@@ -81,16 +127,12 @@ Result<Json> started(const Adapter& adapter, const Json& job, const std::vector<
     if (pod_set.min_count && grants[i].count < pod_set.count) {
       adapter.set_count(running, pod_set.name, std::max(grants[i].count, *pod_set.min_count));
     }
-    Json& pod_template = running[Json::json_pointer((*sources)[i].template_pointer)];
-    for (const api::PodSetUpdate& update : grants[i].updates) {
-      const Result<> done = apply_update(pod_template, pod_set.template_.spec.tolerations, update);
-      if (!done) return fail(fmt::format("pod set {}: {}", pod_set.name, done.error().message));
-    }
+    const Result<Additions> additions = additions_for(pod_set.template_, grants[i]);
+    if (!additions) return fail(fmt::format("pod set {}: {}", pod_set.name, additions.error().message));
+    adapter.add_to_pods(running, (*sources)[i], *additions);
   }
-  if (Json undo = api::make_merge_patch(running, job); !undo.empty()) {
-    narrow_removals(undo, running);
+  if (const Json undo = make_undo(running, job); !undo.empty())
     make_at(running, {"metadata", "annotations", marks::undo}) = dump(undo);
-  }
   adapter.set_suspended(running, false);
   return running;
 }
@@ -102,7 +144,7 @@ Json as_submitted(const Json& job) {
   if (!has_undo(job)) return submitted;
   erase_at(submitted, {"metadata", "annotations", marks::undo});
   const Result<Json> undo = parse_json(annotation(job, marks::undo));
-  if (undo && at(*undo, {"spec"}).is_object()) api::apply_merge_patch(submitted["spec"], at(*undo, {"spec"}));
+  if (undo && at(*undo, {"spec"}).is_object()) apply_undo(submitted["spec"], at(*undo, {"spec"}));
   return submitted;
 }
 

@@ -12,7 +12,8 @@ namespace berth::jobs {
 
 /// Annotations that only Berth may write.
 namespace marks {
-/// On a started job: the merge patch that takes back what was added to start it.
+/// On a started job: the merge patch that takes back what was added to start it. Under `$items` it can reach into a
+/// list.
 inline constexpr std::string_view undo = "berth.dev/undo-start";
 /// On a worker's copy: the attempt, and all that the agent must know of it after a restart.
 inline constexpr std::string_view attempt = "berth.dev/attempt";
@@ -33,7 +34,14 @@ struct PodSetGrant {
   std::int32_t count = 0;
   /// Applied in order. Their names are not read.
   std::vector<api::PodSetUpdate> updates;
+  /// Scheduling gates.
+  std::vector<std::string> gates;
+  /// Annotations that take the place of any that the template has.
+  api::StringMap marks;
 };
+
+/// What the grant has that such pods lack. Fails if an update contradicts them or another update.
+[[nodiscard]] Result<Additions> additions_for(const api::PodTemplate& pods, const PodSetGrant& grant);
 
 /// The job as it is to run, from the job as submitted and one grant per pod set. Fails if an update contradicts the
 /// job or another update.

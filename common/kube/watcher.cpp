@@ -15,7 +15,10 @@ constexpr Duration shortest_healthy_watch = std::chrono::seconds(1);
 
 /// Kinds of a CRD, and those of DRA, which Kubernetes serves in this version from 1.34 on.
 bool may_be_missing(const api::Kind& kind) {
-  return kind.group == api::kinds::device_class.group || (kind.group.contains('.') && !kind.group.ends_with(".k8s.io"));
+  if (!kind.group.ends_with(".k8s.io")) return kind.group.contains('.');
+  // A job's CRD may be in such a group too, as Spark's is.
+  return kind.group == api::kinds::device_class.group ||
+         (api::find_kind(kind.api_version(), kind.name) == &kind && std::ranges::count(api::known_kinds(), &kind) == 0);
 }
 
 }  // namespace
@@ -68,7 +71,7 @@ void Watcher::on_page(const std::string& continue_token, const Result<net::Respo
     log::debug("a kind is not installed", {{"kind", watch_.kind->name}});
     trouble_.clear();
     timer_.start(backoff_.next(), [this] { begin_list(); });
-    return report_listed();
+    return report_listed(true);
   }
   if (status == 410 && !continue_token.empty()) {
     // Paging took longer than the server keeps a snapshot, and might again.
@@ -89,7 +92,7 @@ void Watcher::on_page(const std::string& continue_token, const Result<net::Respo
   version_ = string_at(*page, {"metadata", "resourceVersion"});
   is_paging_ = true;
   report_vanished();
-  report_listed();
+  report_listed(false);
   begin_watch();
 }
 
@@ -100,8 +103,8 @@ void Watcher::report_vanished() {
   });
 }
 
-void Watcher::report_listed() {
-  if (on_listed_) std::exchange(on_listed_, nullptr)({watch_.kind});
+void Watcher::report_listed(bool is_missing) {
+  if (std::exchange(is_missing_, is_missing) != is_missing && on_listed_) on_listed_({watch_.kind, is_missing});
 }
 
 void Watcher::begin_watch() {

@@ -48,7 +48,7 @@ class Watcher {
   void request_page(const std::string& continue_token);
   void on_page(const std::string& continue_token, const Result<net::Response>& response);
   void report_vanished();
-  void report_listed();
+  void report_listed(bool is_missing);
   void begin_watch();
   void on_watch_open();
   void on_event(std::string_view line);
@@ -67,6 +67,8 @@ class Watcher {
   /// By `namespace/name`.
   std::unordered_map<std::string, Known> known_;
   std::uint64_t lists_ = 0;
+  /// As last reported.
+  std::optional<bool> is_missing_;
   bool is_paging_ = true;
   std::string version_;
   Duration watch_began_{};

@@ -3,6 +3,7 @@
 #include "common/runtime/program.h"
 #include "hub/cli/commands.h"
 #include "hub/cli/demo.h"
+#include "hub/cli/inspect.h"
 #include "hub/simulate/simulate.h"
 
 namespace berth::cli {
@@ -18,6 +19,7 @@ struct Arguments {
   std::string token_output = "command";
   bool is_finishing = false;
   simulate::Options simulation;
+  InspectOptions inspection;
   DemoOptions demo;
 };
 
@@ -77,6 +79,12 @@ void declare_local_commands(runtime::Flags root, Arguments& given, std::vector<C
   flags.add("files", "FILE", given.simulation.files, "A scenario, or files of manifests; - is standard input");
   flags.add_choice("-o,--output", {"table", "json"}, given.simulation.output, "The form of the output");
   flags.add("--config", "FILE", given.simulation.config_file, "A Configuration, in place of one in the files");
+
+  flags = root.subcommand("inspect", "Show what manifests will be charged, or why they are refused, without a hub");
+  commands.emplace_back(flags, [&] { return run_inspect(given.inspection, given.selection.namespace_); });
+  flags.add("files", "FILE", given.inspection.files, "Files of manifests; - is standard input");
+  flags.add_choice("-o,--output", {"table", "json"}, given.inspection.output, "The form of the output");
+  flags.add("--config", "FILE", given.inspection.config_file, "A Configuration, in place of one in the files");
 
   flags = root.subcommand("demo", "Run a batch of Jobs through a hub and three workers on this machine");
   commands.emplace_back(flags, [&] { return exit_code(demo(given.demo)); });

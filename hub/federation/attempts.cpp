@@ -8,9 +8,11 @@
 #include "common/control/elastic.h"
 #include "common/control/next_write.h"
 #include "common/control/readiness.h"
+#include "common/jobs/external.h"
 #include "common/jobs/fields.h"
 #include "common/jobs/lifecycle.h"
 #include "hub/federation/booking.h"
+#include "hub/federation/pod_status.h"
 
 namespace berth::hub {
 namespace {
@@ -31,23 +33,33 @@ bool is_current(const Record& record, const Sighting& sighting) {
   return sighting.worker->name == record.cluster && sighting.report.attempt == record.attempt;
 }
 
-bool shows_result(const Subject& subject) {
-  return subject.entry.adapter->progress(at(subject.job->json(), {"status"})).outcome != jobs::Outcome::none;
+bool shows_result(const Subject& subject, const Record& record) {
+  const jobs::Adapter& adapter = *subject.entry.adapter;
+  const Json& job = subject.job->json();
+  if (adapter.restraint() != jobs::Restraint::external)
+    return adapter.progress(at(job, {"status"})).outcome != jobs::Outcome::none;
+  // Berth cannot read the status of such a job, only compare it.
+  return record.phase == Phase::finished &&
+         !control::status_write(subject.entry.job_key(), job, adapter.project(job, {record.last_status, Json(), {}}));
 }
 
 /// Whether a result would still be of use to the job on the manager.
-bool awaits_result(const Subject& subject) {
-  return subject.job != nullptr && !subject.job->is_deleting() && !shows_result(subject);
+bool awaits_result(const Subject& subject, const Record& record) {
+  return subject.job != nullptr && !subject.job->is_deleting() && !shows_result(subject, record);
 }
 
 /// How long a worker must have been silent before a copy with that fence has stopped for certain.
 Duration fence_wait(const Subject& subject, Duration fence) {
   if (subject.job == nullptr || fence <= 0s) return 0s;
+  const std::vector<api::PodSet> pod_sets =
+      subject.workload
+          ? subject.workload->spec.pod_sets
+          : jobs::pod_sets_of(
+                subject.entry.adapter->pod_sets(subject.job->json()).value_or(std::vector<jobs::PodSetSource>{}));
   constexpr std::int64_t longest_grace_seconds = 1'000'000'000;
   Duration grace = 0s;
-  for (const jobs::PodSetSource& source :
-       subject.entry.adapter->pod_sets(subject.job->json()).value_or(std::vector<jobs::PodSetSource>{})) {
-    const auto& seconds = source.pod_set.template_.spec.termination_grace_period_seconds;
+  for (const api::PodSet& pod_set : pod_sets) {
+    const auto& seconds = pod_set.template_.spec.termination_grace_period_seconds;
     grace = std::max<Duration>(
         grace, seconds ? std::chrono::seconds(std::min(*seconds, longest_grace_seconds)) : default_grace_period);
   }
@@ -230,7 +242,9 @@ void Attempts::follow_current(Dispatch& dispatch, Subject& subject, bool is_reco
     const std::int32_t priority = subject.workload->spec.priority.value_or(0);
     const auto size = size_of(subject.entry);
     const bool has_new_size = !size.first.empty() && (size != dispatch.sent_size || dispatch.start_link != worker.link);
-    if (dispatch.sent_priority.value_or(priority) != priority || has_new_size) start(dispatch, subject);
+    const std::size_t digest = live_digest(site_, subject);
+    const bool is_edited = digest != 0 && (digest != dispatch.sent_digest || dispatch.start_link != worker.link);
+    if (dispatch.sent_priority.value_or(priority) != priority || has_new_size || is_edited) start(dispatch, subject);
     dispatch.sent_priority = priority;
   }
 }
@@ -310,6 +324,13 @@ void Attempts::start(Dispatch& dispatch, const Subject& subject) {
   if (!object) return site_.finish(subject.entry, {"FailedToStart", object.error().message});
   message.object = std::move(*object);
   make_at(message.object, {"metadata", "labels", api::labels::multikueue_origin}) = options.origin;
+  if (is_view(subject.entry.adapter->kind()))
+    message.object["spec"]["pods"] = pods_to_copy(site_, subject.entry.job_key());
+  if (subject.entry.adapter->restraint() == jobs::Restraint::external) {
+    make_at(message.object, {"metadata", "annotations", jobs::pod_sets_annotation}) =
+        dump(at(subject.object->json(), {"spec", "podSets"}));
+  }
+  dispatch.sent_digest = live_digest(site_, subject);
   const Worker& worker = workers_.at(record.cluster);
   dispatch.start_link = worker.link;
   dispatch.winning_link = 0;
@@ -323,7 +344,7 @@ void Attempts::follow_other(Dispatch& dispatch, Subject& subject, Sighting& sigh
   const protocol::Report& report = sighting.report;
   const std::string& cluster = sighting.worker->name;
   if (report.stage >= Stage::refused) return;
-  if (record.phase == Phase::idle && sighting.is_trusted && !sighting.is_released && awaits_result(subject)) {
+  if (record.phase == Phase::idle && sighting.is_trusted && !sighting.is_released && awaits_result(subject, record)) {
     if (report.stage == Stage::finished) {
       begin_attempt(dispatch, subject, report.attempt, cluster);
       if (!take_result(dispatch, report.status)) record.phase = Phase::idle;
@@ -342,7 +363,7 @@ void Attempts::follow_other(Dispatch& dispatch, Subject& subject, Sighting& sigh
     return;
   }
   const bool holds_the_result =
-      record.phase == Phase::finished && is_current(record, sighting) && awaits_result(subject);
+      record.phase == Phase::finished && is_current(record, sighting) && awaits_result(subject, record);
   const bool is_job_in_doubt = subject.job == nullptr && !subject.entry.ending;
   if (!holds_the_result && !is_job_in_doubt && !std::exchange(sighting.is_released, true)) {
     workers_.send(*sighting.worker, protocol::Release{record.job.uid, report.attempt});
@@ -466,10 +487,11 @@ bool Attempts::is_reachable(const Record& record) {
   return worker.is_connected() && !worker.has_replaced(record.home);
 }
 
-bool Attempts::project(const Dispatch& dispatch, const Subject& subject) {
+bool Attempts::project(Dispatch& dispatch, const Subject& subject) {
   const Record& record = dispatch.record;
   Entry& entry = subject.entry;
-  if (!awaits_result(subject)) return true;
+  dispatch.has_unshown_pods = false;
+  if (!awaits_result(subject, record)) return true;
   const api::ObjectKey key = entry.job_key();
   site_.report_refusal(entry);
   if (site_.mirror().is_busy(key)) return false;
@@ -479,21 +501,35 @@ bool Attempts::project(const Dispatch& dispatch, const Subject& subject) {
   const jobs::Adapter& adapter = *entry.adapter;
   const Json& job = subject.job->json();
   const bool is_idle = record.phase == Phase::idle;
+  if (adapter.restraint() == jobs::Restraint::gates) {
+    const Json& status = record.is_under_way() ? dispatch.status : record.last_status;
+    dispatch.has_unshown_pods = record.attempt.number > 0 && (is_idle || !status.is_null()) &&
+                                !show_on_pods(site_, key, at(status, {"pods"}), is_idle);
+    return !dispatch.has_unshown_pods;
+  }
+  // Nothing but its suspension keeps a job without `managedBy` from running here.
+  const bool is_held = is_idle || !adapter.has_managed_by();
   std::optional<control::Write> write;
   std::vector<control::Notice> notices;
-  if (adapter.is_suspended(job) != is_idle) {
+  if (adapter.restraint() == jobs::Restraint::suspension && adapter.is_suspended(job) != is_held) {
     Json wanted = job;
-    adapter.set_suspended(wanted, is_idle);
+    adapter.set_suspended(wanted, is_held);
     write = control::next_write(key, job, wanted);
     const std::string why_stopped = entry.is_evicting() ? entry.hold->eviction->why.message : "It is not admitted";
-    notices.push_back({key, entry.job_uid, is_idle ? "Stopped" : "Started",
-                       is_idle ? why_stopped : "Started on worker " + record.cluster});
+    notices.push_back({key, entry.job_uid, is_held ? "Stopped" : "Started",
+                       is_held ? why_stopped : "Started on worker " + record.cluster});
   } else if (is_idle) {
     const Json carried = record.last_status.is_null() ? Json() : adapter.carry(job, record.carried, record.last_status);
     write = control::status_write(key, job, adapter.project(job, {Json(), carried, site_.now()}));
   } else if (const Json& current = record.phase == Phase::finished ? record.last_status : dispatch.status;
              !current.is_null()) {
-    write = control::status_write(key, job, adapter.project(job, {current, record.carried, site_.now()}));
+    const Json status = adapter.project(job, {current, record.carried, site_.now()});
+    // An operator here would answer each write with one that says suspended, so each status is written only once.
+    const std::size_t hash = adapter.has_managed_by() ? 0 : std::hash<std::string>{}(dump(status));
+    if (std::exchange(dispatch.shown_status, hash) != hash || hash == 0 || record.phase == Phase::finished ||
+        site_.mirror().has_failed(key)) {
+      write = control::status_write(key, job, status);
+    }
   }
   if (!write) return true;
   site_.mirror().send(std::move(*write), std::move(notices));

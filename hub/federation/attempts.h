@@ -30,7 +30,7 @@ class Attempts {
   void follow(Dispatch& dispatch, control::Subject& subject, bool is_recovering);
   void place(Dispatch& dispatch, control::Subject& subject, Winner winner);
   /// Writes the next change to the job on the manager. Says whether the job shows all that is known.
-  [[nodiscard]] bool project(const Dispatch& dispatch, const control::Subject& subject);
+  [[nodiscard]] bool project(Dispatch& dispatch, const control::Subject& subject);
   /// Sets what the Workload's status and the engine are to be told of the attempt.
   void show(const Dispatch& dispatch, control::Entry& entry);
 

@@ -85,6 +85,12 @@ struct Dispatch {
   /// What the job asks for, and what it has quota for.
   std::pair<control::PodCounts, control::PodCounts> sent_size;
   std::int64_t sent_revision = 0;
+  /// As `live_digest` gives it.
+  std::size_t sent_digest = 0;
+  /// A hash of the status last written to a job whose own controller writes it too.
+  std::size_t shown_status = 0;
+  /// Pods on the manager have yet to show how an attempt left them.
+  bool has_unshown_pods = false;
   /// The link on which the winner still holds its offer.
   LinkId winning_link = 0;
   /// False only while it is certain that no Start has left for the current attempt.

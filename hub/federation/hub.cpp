@@ -186,6 +186,7 @@ void Hub::drive(control::Subject& subject) {
 
   const bool may_be_placed =
       dispatch.record.phase == Phase::idle && !is_recovering && !entry.ending && subject.job != nullptr &&
+      !dispatch.has_unshown_pods &&
       std::ranges::none_of(dispatch.sightings, [](const Sighting& s) { return s.is_trusted && s.is_live(); });
   if (may_be_placed) {
     if (std::optional<Winner> winner = negotiator_.negotiate(dispatch, subject)) {

@@ -11,6 +11,7 @@
 #include "common/api/validation.h"
 #include "common/api/yaml.h"
 #include "common/jobs/adapter.h"
+#include "common/jobs/batch_job.h"
 #include "hub/simulate/outline.h"
 
 namespace berth::simulate {
@@ -184,7 +185,7 @@ class Reader {
     api::ObjectKey key{*kind, (*kind)->is_namespaced ? string_at(item, {"namespace"}) : "", string_at(item, {"name"})};
     if (key.name.empty()) return refuse(FieldPath("name"), "is required");
     if (key.kind->is_namespaced && key.namespace_.empty()) key.namespace_ = "default";
-    if (jobs::find_adapter(key.kind) != nullptr) key.kind = &kinds::workload;
+    if (key.kind == &kinds::job) key.kind = &kinds::workload;
     removal.objects.push_back(std::move(key));
   }
 
@@ -215,9 +216,9 @@ class Reader {
     if (api_version.empty() || string_at(json, {"kind"}).empty())
       return refuse({}, "must have an apiVersion and a kind");
     const api::Kind* kind = api::find_kind(api_version, string_at(json, {"kind"}));
-    if (kind == nullptr) {
+    if (std::ranges::count(api::known_kinds(), kind) == 0) {
       if (api_version.starts_with(api::kueue_group)) return refuse(FieldPath("kind"), "is no kind that Berth knows");
-      return pass_over(json, "Berth does not queue this kind");
+      return pass_over(json, "Berth does not simulate this kind");
     }
     if (kind->is_namespaced && string_at(json, {"metadata", "namespace"}).empty()) {
       make_at(json, {"metadata", "namespace"}) = "default";
@@ -230,7 +231,7 @@ class Reader {
     if (kind->group == api::kueue_group && !check(*kind, json)) return;
 
     if (kind == &kinds::workload) return read_workload(json, apply);
-    if (const jobs::Adapter* adapter = jobs::find_adapter(kind)) return read_job(*adapter, json, apply);
+    if (kind == &kinds::job) return read_job(jobs::batch_job(), json, apply);
     if (kind == &kinds::resource_flavor) return add<api::ResourceFlavor>(json, apply);
     if (kind == &kinds::cohort) return add<api::Cohort>(json, apply);
     if (kind == &kinds::cluster_queue) return add<api::ClusterQueue>(json, apply);

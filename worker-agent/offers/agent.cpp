@@ -124,8 +124,11 @@ Guest& Agent::guest_for(const protocol::JobRef& job) {
   guest.adapter = site_.adapter_for(api::find_kind(job.api_version, job.kind));
   // Named after the job, for whoever lists this cluster's Workloads, and after its UID, to be the only one.
   constexpr std::size_t longest_prefix = 160;
-  const std::string name = jobs::workload_name({.name = job.kind}, job.name.substr(0, longest_prefix), job.uid);
-  guest.entry = &site_.entry_at({&api::kinds::workload, job.namespace_, fmt::format("{}-{}", name, job.uid)});
+  std::string name = fmt::format(
+      "{}-{}", jobs::workload_name({.name = job.kind}, job.name.substr(0, longest_prefix), job.uid), job.uid);
+  // The job of an external kind names it in a label, whose value is short.
+  if (guest.adapter != nullptr && guest.adapter->restraint() == jobs::Restraint::external) name = "job-" + job.uid;
+  guest.entry = &site_.entry_at({&api::kinds::workload, job.namespace_, name});
   guest.entry->role = control::Role::guest;
   guest.entry->is_pinned = true;
   by_entry_[guest.entry] = &guest;

@@ -10,8 +10,10 @@
 #include "common/control/grants.h"
 #include "common/control/next_write.h"
 #include "common/control/readiness.h"
+#include "common/jobs/external.h"
 #include "common/jobs/fields.h"
 #include "common/jobs/lifecycle.h"
+#include "worker-agent/offers/pod_copies.h"
 
 namespace berth::agent {
 namespace {
@@ -24,9 +26,14 @@ using protocol::Stage;
 
 /// Each status that is reported costs the manager a write, and a job's first moments bring several.
 constexpr Duration report_delay = 500ms;
+constexpr Duration time_to_settle = 2s;
 constexpr std::string_view foreground_finalizer = "foregroundDeletion";
 
+bool is_pods(const Guest& guest) { return is_view(guest.adapter->kind()); }
+bool is_external(const Guest& guest) { return guest.adapter->restraint() == jobs::Restraint::external; }
+
 std::string charge_of(const jobs::Adapter& adapter, const Json& job) {
+  if (is_view(adapter.kind())) return {};  // Its pods come and go, and each is checked before it is made.
   jobs::PodSetSources sources = adapter.pod_sets(job);
   return sources ? agent::charge_of(jobs::pod_sets_of(std::move(*sources))) : describe(sources.error());
 }
@@ -70,8 +77,52 @@ void take_size(Json& copy, const Json& job, const Json::json_pointer& place, con
 void take_size(const jobs::Adapter& adapter, Json& copy, const Json& job) {
   std::set<std::string> templates;
   for (const jobs::PodSetSource& source : adapter.pod_sets(copy).value_or(std::vector<jobs::PodSetSource>{}))
-    templates.insert(source.template_pointer);
+    templates.insert(fmt::format("/{}", fmt::join(source.place, "/")));
   take_size(copy, job, Json::json_pointer("/spec"), templates);
+}
+
+void take_live_fields(const jobs::Adapter& adapter, Json& copy, const Json& job) {
+  for (const api::Steps& field : adapter.live_fields()) {
+    if (const Json& value = api::find_at(job, field); value.is_null()) {
+      api::remove_at(copy, field);
+    } else {
+      api::reach(copy, field) = value;
+    }
+  }
+}
+
+/// The controller of an external kind runs its job by the Workload that the job names.
+void show_workload(control::Site& site, const Guest& guest, const Json& job) {
+  const Entry& entry = *guest.entry;
+  if (!entry.guest || site.mirror().is_busy(entry.key)) return;
+  Json pod_sets = parse_json(jobs::annotation(job, jobs::pod_sets_annotation)).value_or(Json::array());
+  if (const Document* shown = site.mirror().find(entry.key)) {
+    // One that was made for admission checks has only what scheduling needs.
+    if (guest.copy->uid.empty() && at(shown->json(), {"spec", "podSets"}) != pod_sets)
+      site.mirror().send(control::patch_write(entry.key, shown->json(), {{"spec", {{"podSets", pod_sets}}}}));
+    return;
+  }
+  Json workload = api::encode(*entry.guest);
+  erase_at(workload, {"metadata", "creationTimestamp"});
+  make_at(workload, {"spec", "podSets"}) = std::move(pod_sets);
+  site.mirror().send(control::create_write(entry.key, workload));
+}
+
+/// The copy's status, with what only other objects can tell.
+Json status_of(const control::Site& site, Guest& guest, const Json& job) {
+  Json status = at(job, {"status"});
+  if (guest.adapter->restraint() == jobs::Restraint::gates)
+    make_at(status, {"pods"}) = control::pod_statuses(site, guest.job_key());
+  const Document* workload = is_external(guest) ? site.mirror().find(guest.entry->key) : nullptr;
+  if (workload == nullptr) return status;
+  const Json& finished = jobs::true_condition(at(workload->json(), {"status"}), api::conditions::finished);
+  const Why why{string_at(finished, {"reason"}), string_at(finished, {"message"})};
+  std::optional<Why>& stop = guest.copy->placement.stop;
+  if (finished.is_null() || (stop && why.reason != "Succeeded")) return status;
+  if (why.reason != "OutOfSync")
+    return jobs::with_result(std::move(status), {.reason = why.reason, .message = why.message});
+  stop = why;
+  return status;
 }
 
 }  // namespace
@@ -85,9 +136,15 @@ Result<Copy> Copies::prepare(Guest& guest, protocol::Start& start) {
   // The checks above, and the quota, are for the job that was offered, so the hub must not bring another.
   if (api::find_kind(string_at(job, {"apiVersion"}), string_at(job, {"kind"})) != &guest.adapter->kind() ||
       string_at(job, {"metadata", "namespace"}) != guest.job.namespace_ ||
-      string_at(job, {"metadata", "name"}) != guest.job.name || !sources ||
-      !jobs::cost_the_same(jobs::pod_sets_of(std::move(*sources)), start.demand.pod_sets)) {
+      string_at(job, {"metadata", "name"}) != guest.job.name) {
     return fail("the job is not the one that was offered");
+  }
+  if (!is_pods(guest) &&
+      (!sources || !jobs::cost_the_same(jobs::pod_sets_of(std::move(*sources)), start.demand.pod_sets))) {
+    // This cluster's own objects may be why, such as a TrainJob's runtime, and then another try is of no use.
+    std::string why = sources ? "the job is not the one that was offered" : describe(sources.error());
+    if (!guest.adapter->related_kinds().empty()) offers_.remember_failure(guest.job.uid, why);
+    return fail(std::move(why));
   }
 
   const bool is_held =
@@ -113,12 +170,19 @@ Result<Copy> Copies::prepare(Guest& guest, protocol::Start& start) {
   auto grants = control::grants_for(site_.catalog(), workload, start.admission);
   if (!grants) return std::unexpected(grants.error());
   if (control::is_elastic(start.demand.pod_sets)) control::mark_pods(entry, *grants);
-  Result<Json> object = jobs::started(*guest.adapter, jobs::portable_copy(*guest.adapter, job), *grants);
+  Result<Json> object = is_pods(guest)
+                            ? pod_copies::plan(site_.configuration(), guest, job, start.demand.pod_sets, *grants)
+                            : jobs::started(*guest.adapter, jobs::portable_copy(*guest.adapter, job), *grants);
   if (!object) {
     offers_.remember_failure(guest.job.uid, object.error().message);
     return std::unexpected(object.error());
   }
   make_at(*object, {"metadata", "finalizers"}) = Json::array({jobs::copy_finalizer});
+  if (is_external(guest)) {
+    erase_at(*object, {"metadata", "annotations", api::annotations::prebuilt_workload_name});
+    make_at(*object, {"metadata", "labels", api::labels::prebuilt_workload_name}) = entry.key.name;
+    site_.host(entry, workload_of(guest.job, start.demand));
+  }
   Copy copy{.placement = {.uid = guest.job.uid,
                           .attempt = start.attempt,
                           .priority = start.demand.priority,
@@ -135,8 +199,16 @@ Result<Copy> Copies::prepare(Guest& guest, protocol::Start& start) {
 void Copies::start(Guest& guest, protocol::Start start) {
   Entry& entry = *guest.entry;
   site_.mark(entry);
+  if (guest.adapter != nullptr && is_external(guest)) {
+    // Its Workload here must have all that its Workload on the manager has.
+    auto pod_sets =
+        jobs::pod_sets_of(guest.adapter->pod_sets(start.object).value_or(std::vector<jobs::PodSetSource>{}));
+    if (jobs::cost_the_same(pod_sets, start.demand.pod_sets)) start.demand.pod_sets = std::move(pod_sets);
+  }
   if (guest.copy && guest.copy->placement.attempt == start.attempt) {
     guest.copy->placement.priority = start.demand.priority;
+    if (is_pods(guest)) replan(guest, start);
+    if (!guest.adapter->live_fields().empty()) guest.copy->edited = start.object;
     if (start.revision != 0) {
       guest.copy->resized = std::move(start.object);
       guest.copy->allowed = control::counts_of(start.demand.pod_sets);
@@ -160,6 +232,19 @@ void Copies::start(Guest& guest, protocol::Start start) {
   copy->reported = copy->report;
   guest.copy = std::move(*copy);
   charge(site_, entry, guest.copy->placement);
+}
+
+void Copies::replan(Guest& guest, const protocol::Start& start) {
+  api::Workload workload = workload_of(guest.job, start.demand);
+  workload.metadata.name = guest.entry->key.name;
+  if (const Document* shown = site_.mirror().find(guest.entry->key))
+    workload.status = api::decode<api::WorkloadStatus>(at(shown->json(), {"status"})).value_or(api::WorkloadStatus{});
+  const auto grants = control::grants_for(site_.catalog(), workload, guest.copy->placement.admission);
+  Result<Json> pods = grants
+                          ? pod_copies::plan(site_.configuration(), guest, start.object, start.demand.pod_sets, *grants)
+                          : std::unexpected(grants.error());
+  if (!pods) return stop(guest, {"OutOfSync", pods.error().message});
+  guest.copy->object = std::move(*pods);
 }
 
 void Copies::adopt(Guest& guest, Placement placement, const Document& object) {
@@ -206,20 +291,39 @@ void Copies::drive(Guest& guest, control::Subject& subject, Time heard_at) {
       jobs::annotation(object->json(), jobs::marks::attempt) == placement.attempt.text() &&
       read_placement(object->json()).value_or(Placement{}).uid == placement.uid) {
     copy.uid = object->uid();
-    copy.object = nullptr;
+    if (!is_pods(guest)) copy.object = nullptr;
   }
   if (copy.uid.empty()) return create(guest);
   if (object == nullptr || object->uid() != copy.uid) {
+    if (is_pods(guest) && pod_copies::is_in_doubt(site_, guest)) return site_.wake(entry, site_.now() + report_delay);
     if (!placement.stop && !copy.is_released) placement.stop = {"Deleted", "its copy was deleted"};
     return end(guest, Stage::gone);
   }
+  if (is_pods(guest)) note_obstacle(guest);
   watch_over(guest, *object);
-  if (!site_.mirror().is_busy(guest.job_key())) advance(guest, *object);
+  if (is_pods(guest)) {
+    pod_copies::advance(site_, guest);
+  } else if (!site_.mirror().is_busy(guest.job_key())) {
+    advance(guest, *object);
+  }
   report(guest);
+}
+
+void Copies::note_obstacle(Guest& guest) {
+  std::optional<Why>& stop = guest.copy->placement.stop;
+  if (stop) return;
+  stop = pod_copies::obstacle(site_, guest);
+  if (stop) offers_.remember_failure(guest.job.uid, stop->message);
 }
 
 void Copies::create(Guest& guest) {
   Copy& copy = *guest.copy;
+  if (is_pods(guest)) {
+    note_obstacle(guest);
+    if (!copy.placement.stop) return pod_copies::create(site_, guest);
+    if (pod_copies::is_in_doubt(site_, guest)) return site_.wake(*guest.entry, site_.now() + report_delay);
+    return end(guest, Stage::refused);
+  }
   control::Mirror& mirror = site_.mirror();
   const api::ObjectKey key = guest.job_key();
   if (const std::string* refusal = mirror.refusal(key); refusal != nullptr && copy.may_exist) {
@@ -232,9 +336,33 @@ void Copies::create(Guest& guest) {
   if (mirror.find(key) != nullptr && !copy.placement.stop)
     copy.placement.stop = {"NameTaken", "another job has taken its name"};
   if (copy.placement.stop) return end(guest, Stage::refused);
+  if (is_external(guest)) show_workload(site_, guest, copy.object);
   write_placement(copy.placement, copy.object);
   mirror.send(control::create_write(key, copy.object));
   copy.may_exist = true;
+}
+
+bool Copies::are_pods_gone(Guest& guest, const Document& object, const jobs::Progress& progress) {
+  Copy& copy = *guest.copy;
+  const Json& job = object.json();
+  const bool is_batch_job = &guest.adapter->kind() == &api::kinds::job;
+  if (is_pods(guest)) return copy.placement.stop && !progress.is_active && !pod_copies::is_in_doubt(site_, guest);
+  if (std::ranges::any_of(site_.pods().members(guest.job_key()),
+                          [&](const control::Member* member) { return member->may_run(site_.now()); })) {
+    return false;
+  }
+  // Few operators keep up the status of an object that is being deleted.
+  if (object.is_deleting()) {
+    return copy.has_asked_for_pods_to_go && !site_.mirror().has_failed(guest.job_key()) &&
+           !control::has_finalizer(job, foreground_finalizer) && !(is_batch_job && progress.is_active);
+  }
+  if (!guest.adapter->is_suspended(job)) return false;
+  if (progress.is_halted || is_batch_job) return progress.is_halted && !progress.is_active;
+  // Nothing says that its controller has seen the suspension, so it is given some time.
+  const Time settled_at = copy.settled_at.value_or(site_.now() + time_to_settle);
+  copy.settled_at = settled_at;
+  if (site_.now() < settled_at) site_.wake(*guest.entry, settled_at);
+  return site_.now() >= settled_at && !progress.is_active;
 }
 
 void Copies::watch_over(Guest& guest, const Document& object) {
@@ -243,7 +371,10 @@ void Copies::watch_over(Guest& guest, const Document& object) {
   std::optional<Why>& stop = copy.placement.stop;
   const jobs::Adapter& adapter = *guest.adapter;
   const Json& job = object.json();
-  const Json& status = at(job, {"status"});
+  Json status = status_of(site_, guest, job);
+  // What held the result may be gone by now.
+  if (copy.report.stage == Stage::finished && adapter.progress(status).outcome == jobs::Outcome::none)
+    status = copy.report.status;
   const jobs::Progress progress = adapter.progress(status);
   // Deleting a job kills its pods, which is no failure of the job's own.
   const bool has_result =
@@ -260,12 +391,8 @@ void Copies::watch_over(Guest& guest, const Document& object) {
     }
   }
 
-  const bool are_pods_gone = object.is_deleting()
-                                 ? copy.has_asked_for_pods_to_go && !site_.mirror().has_failed(guest.job_key()) &&
-                                       !control::has_finalizer(job, foreground_finalizer) && !progress.is_active
-                                 : adapter.is_suspended(job) && progress.is_halted && !progress.is_active;
-  const bool is_stopped =
-      are_pods_gone || progress.outcome != jobs::Outcome::none || copy.report.stage == Stage::stopped;
+  const bool is_stopped = progress.outcome != jobs::Outcome::none || copy.report.stage == Stage::stopped ||
+                          (stop && are_pods_gone(guest, object, progress));
   protocol::Report& report = copy.report;
   report.stage = has_result ? Stage::finished : !stop ? Stage::started : is_stopped ? Stage::stopped : Stage::stopping;
   report.status = status.empty() || (progress.outcome != jobs::Outcome::none && !has_result) ? Json() : status;
@@ -275,6 +402,7 @@ void Copies::watch_over(Guest& guest, const Document& object) {
 
   if (report.stage >= Stage::stopped) return site_.dismiss(entry);
   if (stop) site_.evict(entry, {.why = *stop});
+  if (!stop && is_external(guest)) show_workload(site_, guest, job);
   site_.set_reclaimable(entry, jobs::reclaimable_pods(adapter, job));
   if (entry.has_unstored_admission) {
     copy.placement.admission = entry.hold->admission;
@@ -298,15 +426,17 @@ void Copies::advance(Guest& guest, const Document& object) {
     if (!object.is_deleting()) return mirror.send(control::remove_write(key, job));
     if (control::has_finalizer(job, jobs::copy_finalizer))
       mirror.send(control::unfinalize_write(key, job, jobs::copy_finalizer));
-  } else if (object.is_deleting()) {
+  } else if (object.is_deleting() || (copy.placement.stop && is_external(guest))) {
     // A job that is being deleted can no longer be suspended, and our finalizer keeps its pods from being collected.
     if (!std::exchange(copy.has_asked_for_pods_to_go, true) || mirror.has_failed(key)) {
       mirror.send(control::remove_write(key, job, control::Cascade::foreground));
     }
-  } else if (copy.placement.stop || !copy.resized.is_null() || read_placement(job) != copy.placement) {
+  } else if (copy.placement.stop || !copy.resized.is_null() || !copy.edited.is_null() ||
+             read_placement(job) != copy.placement) {
     Json wanted = job;
     if (!copy.resized.is_null() && !copy.placement.stop) take_size(*guest.adapter, wanted, copy.resized);
-    if (wanted == job) copy.resized = nullptr;
+    if (!copy.edited.is_null() && !copy.placement.stop) take_live_fields(*guest.adapter, wanted, copy.edited);
+    if (wanted == job) copy.resized = copy.edited = nullptr;
     write_placement(copy.placement, wanted);
     if (copy.placement.stop) guest.adapter->set_suspended(wanted, true);
     if (auto write = control::next_write(key, job, wanted)) mirror.send(std::move(*write));

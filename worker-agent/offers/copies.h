@@ -27,7 +27,11 @@ class Copies {
 
  private:
   [[nodiscard]] Result<Copy> prepare(Guest& guest, protocol::Start& start);
+  /// The hub has named the pods that a group is to have now.
+  void replan(Guest& guest, const protocol::Start& start);
   void create(Guest& guest);
+  void note_obstacle(Guest& guest);
+  [[nodiscard]] bool are_pods_gone(Guest& guest, const control::Document& object, const jobs::Progress& progress);
   void watch_over(Guest& guest, const control::Document& object);
   void advance(Guest& guest, const control::Document& object);
   void end(Guest& guest, protocol::Stage stage);

@@ -52,7 +52,7 @@ void write_placement(const Placement& placement, Json& copy);
 
 struct Copy {
   Placement placement;
-  /// The object to create; null once it exists.
+  /// The object to create; null once it exists. For a view it is what `pod_copies::plan` gives, for as long as it runs.
   Json object;
   /// A create has been sent, so the object may exist although it has not been seen.
   bool may_exist = false;
@@ -62,6 +62,10 @@ struct Copy {
   /// for.
   Json resized;
   control::PodCounts allowed;
+  /// The hub's latest version of the job, until the copy has its live fields.
+  Json edited;
+  /// Once it is suspended: when its controller has had the time to show any pods.
+  std::optional<Time> settled_at;
   bool is_released = false;
   bool has_asked_for_pods_to_go = false;
   protocol::Report report;

@@ -19,6 +19,13 @@ constexpr Duration yield_time = 1s;
 /// The engine does not announce that a waiting offer's figures have changed.
 constexpr Duration refresh_interval = 2s;
 
+/// Of an object that a home could have.
+api::ObjectKey stored_key(const Guest& guest) {
+  api::ObjectKey key = guest.job_key();
+  if (is_view(*key.kind)) key.kind = &api::kinds::pod;
+  return key;
+}
+
 bool allows(const std::vector<std::string>& allowed, std::string_view name) {
   return allowed.empty() || std::ranges::count(allowed, name) > 0;
 }
@@ -49,7 +56,9 @@ void Offers::receive(Guest& guest, protocol::Offer offer, Time now) {
 
 std::optional<std::string> Offers::objection(const Guest& guest) {
   const protocol::JobRef& job = guest.job;
-  if (guest.adapter == nullptr) return fmt::format("it does not queue {} jobs ({})", job.kind, job.api_version);
+  if (guest.adapter == nullptr || job.api_version != guest.adapter->kind().api_version())
+    return fmt::format("it does not queue {} jobs ({})", job.kind, job.api_version);
+  if (site_.is_missing(guest.adapter->kind())) return fmt::format("the CRD of {} is not installed", job.kind);
   if (!allows(settings_.allowed_kinds, guest.adapter->framework()))
     return fmt::format("its agent does not allow {} jobs", job.kind);
   if (!allows(settings_.allowed_namespaces, job.namespace_))
@@ -59,7 +68,8 @@ std::optional<std::string> Offers::objection(const Guest& guest) {
   if (namespace_->metadata.deletion_timestamp) return fmt::format("namespace \"{}\" is being deleted", job.namespace_);
   if (!site_.catalog().manages(job.namespace_))
     return fmt::format("jobs in namespace \"{}\" are not queued there", job.namespace_);
-  const control::Document* namesake = site_.mirror().find(guest.job_key());
+  const control::Document* namesake =
+      site_.mirror().find(&guest.adapter->kind() == &api::views::single_pod ? stored_key(guest) : guest.job_key());
   if (namesake != nullptr && !jobs::is_copy(namesake->json())) {
     return fmt::format("it has an unrelated {} called {}/{}", job.kind, job.namespace_, job.name);
   }
@@ -76,14 +86,20 @@ void Offers::remember_failure(const std::string& uid, std::string reason) {
 }
 
 std::optional<Answer> Offers::verdict_from_outside(const Guest& guest) {
-  if (std::optional<std::string> reason = objection(guest))
+  if (std::optional<std::string> reason = objection(guest)) {
+    // Nothing tells a guest that a CRD has come, or that an unrelated pod has gone.
+    if (guest.adapter != nullptr && &guest.adapter->kind() != &api::kinds::job)
+      site_.wake(*guest.entry, site_.now() + refresh_interval);
     return Answer{.verdict = Verdict::never, .reason = std::move(*reason)};
+  }
   if (guest.copy || site_.mirror().find(guest.job_key()) != nullptr) {
     return Answer{.reason = "an earlier job of this name is still there"};
   }
   if (site_.mirror().is_home_failing()) {
     // Winning a job that cannot be created would keep it from the other clusters. The read tells when that is over.
-    if (!site_.mirror().is_busy(guest.job_key())) site_.mirror().read(guest.job_key());
+    const api::ObjectKey key = stored_key(guest);
+    if (!site_.mirror().is_busy(key)) site_.mirror().read(key);
+    if (key != guest.job_key()) site_.wake(*guest.entry, site_.now() + refresh_interval);
     return Answer{.reason = "its API server is not answering"};
   }
   return std::nullopt;

@@ -32,8 +32,12 @@ Result<> check(const Options& options) {
   for (const std::string& name : options.allowed_namespaces) {
     if (!api::is_dns_label(name)) return fail(fmt::format("--allow-namespace: \"{}\" is no namespace's name", name));
   }
-  std::vector<std::string_view> kinds;
-  for (const jobs::Adapter* adapter : jobs::adapters()) kinds.push_back(adapter->framework());
+
+  return {};
+}
+
+Result<> check_kinds(const Options& options, const api::Configuration& configuration) {
+  const std::vector<std::string> kinds = jobs::framework_names(configuration);
   for (const std::string& kind : options.allowed_kinds) {
     if (std::ranges::count(kinds, kind) > 0) continue;
     return fail(fmt::format("--allow-kind: \"{}\" is not one of {}", kind, fmt::join(kinds, ", ")));
@@ -106,6 +110,7 @@ Result<> serve(const Options& options) {
   const auto created = runtime::Program::create(options.program, is_on_kubernetes);
   if (!created) return std::unexpected(created.error());
   runtime::Program& program = **created;
+  if (Result<> checked = check_kinds(options, program.configuration()); !checked) return checked;
   if (is_on_kubernetes) return run(options, program, program.kube_home());
 
   const auto backend = ProcessBackend::open(program, options.data_directory, options.manifests);

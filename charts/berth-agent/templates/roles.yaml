@@ -7,9 +7,6 @@ metadata:
     {{- include "berth.labels" . | nindent 4 }}
 rules:
   {{- include "berth.clusterRules" . | nindent 2 }}
-  - apiGroups: [batch]
-    resources: [jobs]
-    verbs: [create, delete]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

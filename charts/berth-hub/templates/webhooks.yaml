@@ -20,7 +20,8 @@ metadata:
   labels:
     {{- include "berth.labels" $ | nindent 4 }}
 webhooks:
-  - name: {{ $verb }}.berth.dev
+  {{- range $target := ternary (list "jobs" "pods") (list "jobs") (not (empty (include "berth.gatesPods" $))) }}
+  - name: {{ $verb }}{{ if eq $target "pods" }}-pods{{ end }}.berth.dev
     admissionReviewVersions: [v1]
     sideEffects: None
     failurePolicy: Fail
@@ -39,13 +40,34 @@ webhooks:
       # An outage of Berth must not keep finalizers on, and so namespaces from terminating.
       - name: not-being-deleted
         expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
+    {{- if and (eq $target "pods") (eq $verb "mutate") }}
+      - name: could-be-queued
+        expression: >-
+          {{- include "berth.podCondition" $ | nindent 10 }}
+    {{- else if eq $target "pods" }}
+    objectSelector:
+      matchExpressions:
+        - {key: kueue.x-k8s.io/managed, operator: Exists}
+    {{- end }}
     rules:
-      - apiGroups: [batch]
+      {{- if eq $target "pods" }}
+      - apiGroups: [""]
         apiVersions: [v1]
-        resources: [jobs]
+        resources: [pods]
         operations: {{ $operations }}
+      {{- else }}
+      {{- range fromJsonArray (include "berth.jobKinds" $) }}
+      {{- if and .enabled (not .external) }}
+      - apiGroups: [{{ .group }}]
+        apiVersions: [{{ .version }}]
+        resources: [{{ .plural }}]
+        operations: {{ if .server }}[CREATE, UPDATE]{{ else }}{{ $operations }}{{ end }}
+      {{- end }}
+      {{- end }}
       - apiGroups: [kueue.x-k8s.io]
         apiVersions: [v1beta2]
         resources: [clusterqueues, cohorts, resourceflavors, workloads{{ if eq $verb "validate" }}, workloads/status{{ end }}]
         operations: {{ $operations }}
+      {{- end }}
+  {{- end }}
 {{- end }}

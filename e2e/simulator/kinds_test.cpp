@@ -1,0 +1,366 @@
+#include <fmt/format.h>
+
+#include "common/api/patch.h"
+#include "common/api/testing.h"
+#include "common/jobs/fields.h"
+#include "common/jobs/pods.h"
+#include "e2e/simulator/story.h"
+
+namespace berth::simulator {
+namespace {
+
+using api::fixtures::yaml;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::SizeIs;
+
+/// There is no kubelet: a pod runs from when it has no gate until a test ends it, or it is deleted.
+class Kinds : public Story {
+ protected:
+  Kinds() {
+    configuration.integrations.frameworks = {"batch/job", "pod", "deployment", "statefulset", "jobset.x-k8s.io/jobset"};
+  }
+
+  static api::ObjectKey pod_key(const std::string& name) { return {&api::kinds::pod, "team", name}; }
+  Json pod(const std::string& name, int cluster = manager) { return api(cluster).get(pod_key(name)); }
+
+  static Json pod_manifest(const std::string& name, int group_size = 0, const std::string& more = "{}") {
+    Json made = manifest(api::kinds::pod, name, at(job_manifest({.name = name}), {"spec", "template", "spec"}), "team");
+    make_at(made, {"metadata", "labels", api::labels::queue_name}) = "queue";
+    if (group_size > 0) {
+      make_at(made, {"metadata", "labels", api::labels::pod_group_name}) = "crew";
+      make_at(made, {"metadata", "annotations", api::annotations::pod_group_total_count}) = std::to_string(group_size);
+    }
+    api::apply_merge_patch(made, yaml(more));
+    return made;
+  }
+
+  Json create(Json object, int cluster = manager) {
+    // The simulated API server calls the webhooks only for Jobs and Workloads.
+    const Result<> verdict = api(cluster).webhook(*key_of(object).kind, object, nullptr);
+    EXPECT_TRUE(verdict.has_value()) << verdict.error().message;
+    const control::WriteResult result = api(cluster).create(object);
+    EXPECT_TRUE(result.is_ok()) << result.message;
+    run(3s);
+    return result.object ? *result.object : Json();
+  }
+  /// What the webhooks have against the edit.
+  std::string refusal(const api::ObjectKey& key, const Json& patch) {
+    const Json old = api(manager).get(key);
+    Json edited = old;
+    api::apply_merge_patch(edited, patch);
+    return api::fixtures::error_of(api(manager).webhook(*key.kind, edited, &old));
+  }
+  void add_pod(const std::string& name, int group_size = 0, const std::string& more = "{}") {
+    create(pod_manifest(name, group_size, more));
+  }
+  void end_pod(const std::string& name, const std::string& phase, int cluster = manager) {
+    EXPECT_TRUE(api(cluster).patch(pod_key(name), {{"status", {{"phase", phase}}}}).is_ok());
+    run();
+  }
+
+  std::vector<std::string> running(int cluster = manager) {
+    std::vector<std::string> names;
+    for (const Json& one : api(cluster).list(api::kinds::pod)) {
+      const std::string& phase = string_at(one, {"status", "phase"});
+      if (array_at(one, {"spec", "schedulingGates"}).empty() && at(one, {"metadata", "deletionTimestamp"}).is_null() &&
+          phase != "Succeeded" && phase != "Failed") {
+        names.push_back(jobs::name_of(one));
+      }
+    }
+    return names;
+  }
+  std::vector<Json> workloads() { return api(manager).list(api::kinds::workload); }
+  Json crew() { return api(manager).get({&api::kinds::workload, "team", "crew"}); }
+  void set_active(bool is_active) {
+    EXPECT_TRUE(api(manager).patch(key_of(crew()), {{"spec", {{"active", is_active}}}}).is_ok());
+    run(10s);
+  }
+  void expect_rest() {
+    const auto writes = [&] { return api(manager).writes + api(manager).event_writes + api(fleet->workers()).writes; };
+    run(3min);
+    const int before = writes();
+    run(5min);
+    EXPECT_EQ(writes(), before);
+  }
+
+  static Json owned_by(Json object, const Json& owner) {
+    make_at(object, {"metadata", "ownerReferences"}) = Json::array({{{"apiVersion", owner["apiVersion"]},
+                                                                     {"kind", owner["kind"]},
+                                                                     {"name", jobs::name_of(owner)},
+                                                                     {"uid", owner["metadata"]["uid"]},
+                                                                     {"controller", true}}});
+    return object;
+  }
+  static Json server(const api::Kind& kind, int replicas) {
+    Json made =
+        manifest(kind, "web", {{"replicas", replicas}, {"template", job_manifest({})["spec"]["template"]}}, "team");
+    make_at(made, {"metadata", "labels", api::labels::queue_name}) = "queue";
+    return made;
+  }
+  static Json pod_of(const Json& server, const std::string& name) {
+    Json made = manifest(api::kinds::pod, name, nullptr, "team");
+    api::apply_merge_patch(made, server["spec"]["template"]);
+    return owned_by(made, server);
+  }
+};
+
+TEST_F(Kinds, APodGetsEachTolerationOnce) {
+  make_fleet(2, {});
+  api(manager).patch({&api::kinds::resource_flavor, "", "a100"},
+                     yaml("spec: {tolerations: [{key: a, operator: Equal, value: b}]}"));
+  run();
+  add_pod("one", 0, "spec: {tolerations: [{key: a, value: b}]}");
+  EXPECT_THAT(running(), ElementsAre("one"));
+  EXPECT_THAT(pod("one")["spec"]["tolerations"], SizeIs(1));
+  expect_rest();
+}
+
+TEST_F(Kinds, APodThatIsDeletedAsItSucceedsIsRecordedAndLetGo) {
+  make_fleet(2, {});
+  add_pod("one", 0, "metadata: {finalizers: [example.com/theirs]}");
+  api(manager).patch(pod_key("one"), yaml("status: {phase: Succeeded}"));
+  api(manager).remove(pod_key("one"));
+  run();
+  EXPECT_EQ(pod("one")["metadata"]["finalizers"], yaml("[example.com/theirs]"));
+  EXPECT_EQ(workloads().at(0)["status"]["reason"], "Succeeded");
+  EXPECT_EQ(reserving(manager), 0);
+}
+
+TEST_F(Kinds, AGroupGainsNothingByTakingTheNameOfAnotherJobsWorkload) {
+  make_fleet(2, {});
+  submit({.name = "train"});
+  run();
+  const Json before = workload("train");
+  add_pod("thief", 1,
+          fmt::format("metadata: {{labels: {{{}: {}}}}}", api::labels::pod_group_name, jobs::name_of(before)));
+  EXPECT_THAT(running(), IsEmpty());
+  EXPECT_THAT(events("WorkloadNameConflict"), SizeIs(1));
+  api(manager).remove(pod_key("thief"));
+  run();
+  EXPECT_TRUE(pod("thief").is_null());
+  EXPECT_EQ(workload("train"), before);
+}
+
+TEST_F(Kinds, APodCannotAskForMoreByClaimingARole) {
+  make_fleet(8, {});
+  add_pod("a", 2);
+  add_pod("b", 2);
+  end_pod("b", "Failed");
+  add_pod("greedy", 2,
+          fmt::format("{{metadata: {{annotations: {{{}: '{}'}}}}, spec: {{containers: [{{resources: {{requests: {{cpu: "
+                      "5}}}}}}]}}}}",
+                      jobs::pod_notes::role, jobs::role_of(pod("a"))));
+  EXPECT_THAT(running(), ElementsAre("a"));
+  EXPECT_THAT(events("FailedToStart"), ElementsAre(HasSubstr("requests more than its role")));
+}
+
+TEST_F(Kinds, NobodyButBerthLiftsTheGateOrFreesAPodFromItsQueue) {
+  make_fleet(0, {});
+  add_pod("one");
+  EXPECT_THAT(refusal(pod_key("one"), yaml("spec: {schedulingGates: null}")), HasSubstr("schedulingGates"));
+  EXPECT_THAT(refusal(pod_key("one"), yaml("metadata: {labels: {kueue.x-k8s.io/managed: null}}")),
+              HasSubstr("kueue.x-k8s.io/managed"));
+}
+
+TEST_F(Kinds, AnEvictedGroupHoldsNoQuotaAndLetsItsPodsGoInTime) {
+  make_fleet(2, {});
+  add_pod("a", 2);
+  add_pod("b", 2);
+  set_active(false);
+  set_active(true);
+  EXPECT_TRUE(is(pod("a"), jobs::termination_target));
+  EXPECT_TRUE(is(crew(), "WaitingForReplacementPods"));
+  EXPECT_EQ(reserving(manager), 0);
+  restart(manager);
+  run(11min);
+  EXPECT_EQ(api(manager).count(api::kinds::pod), 0);
+  EXPECT_THAT(workloads(), IsEmpty());
+}
+
+TEST_F(Kinds, AnEvictedGroupKeepsItsWorkloadForItsReplacements) {
+  make_fleet(2, {});
+  add_pod("a", 2);
+  add_pod("b", 2);
+  const Json uid = crew()["metadata"]["uid"];
+  set_active(false);
+  set_active(true);
+  add_pod("c", 2);
+  EXPECT_THAT(running(), IsEmpty());
+  add_pod("d", 2);
+  EXPECT_THAT(running(), ElementsAre("c", "d"));
+  EXPECT_EQ(api(manager).count(api::kinds::pod), 2);
+  EXPECT_EQ(crew()["metadata"]["uid"], uid);
+  expect_rest();
+}
+
+TEST_F(Kinds, AGroupThatIsNotRetriableEndsWithItsPodsAndItsNameCanBeUsedAgain) {
+  make_fleet(2, {});
+  add_pod("a", 2, "metadata: {annotations: {kueue.x-k8s.io/retriable-in-group: 'false'}}");
+  add_pod("b", 2);
+  end_pod("a", "Failed");
+  EXPECT_FALSE(is(crew(), "Finished"));
+  end_pod("b", "Succeeded");
+  EXPECT_TRUE(is(crew(), "Finished"));
+  add_pod("c", 1);
+  api(manager).remove(key_of(crew()));
+  run();
+  EXPECT_THAT(running(), ElementsAre("c"));
+  expect_rest();
+}
+
+TEST_F(Kinds, DeletingAGroupsWorkloadDeletesItsPods) {
+  make_fleet(1, {});
+  add_pod("a", 2);
+  add_pod("b", 2);
+  api(manager).remove(key_of(crew()));
+  run();
+  EXPECT_EQ(api(manager).count(api::kinds::pod), 0);
+  EXPECT_THAT(workloads(), IsEmpty());
+}
+
+TEST_F(Kinds, FastAdmissionLetsPodsInAsTheyCome) {
+  make_fleet(3, {});
+  const std::string fast = "metadata: {annotations: {kueue.x-k8s.io/pod-group-fast-admission: 'true'}}";
+  add_pod("a", 3, fast);
+  EXPECT_EQ(crew()["spec"]["podSets"][0]["count"], 3);
+  add_pod("b", 3, fast);
+  EXPECT_THAT(running(), ElementsAre("a", "b"));
+}
+
+class SucceededPods : public Kinds, public testing::WithParamInterface<bool> {};
+INSTANTIATE_TEST_SUITE_P(Kinds, SucceededPods, testing::Bool());
+
+TEST_P(SucceededPods, GiveBackTheirQuotaAndCountAsReadyOnlyWithTheGate) {
+  configuration.feature_gates["PodIntegrationCountSucceededPodsAsReady"] = GetParam();
+  make_fleet(2, {});
+  add_pod("a", 2);
+  add_pod("b", 2);
+  api(manager).patch(pod_key("b"), yaml("status: {conditions: [{type: Ready, status: 'True'}]}"));
+  end_pod("a", "Succeeded");
+  EXPECT_EQ(is(crew(), "PodsReady"), GetParam());
+  EXPECT_EQ(crew()["status"]["reclaimablePods"][0]["count"], 1);
+}
+
+TEST_F(Kinds, ADeploymentsPodCanBeLabelledWithTheDeploymentsUid) {
+  configuration.feature_gates["DeploymentJobUIDLabel"] = true;
+  make_fleet(2, {});
+  const Json deployment = create(server(api::kinds::deployment, 1));
+  Json one = pod_of(deployment, "web-abc-1");
+  one["metadata"]["ownerReferences"][0].update(yaml("{kind: ReplicaSet, name: web-abc}"));
+  one["metadata"]["labels"]["pod-template-hash"] = "abc";
+  create(one);
+  EXPECT_EQ(jobs::label(workloads().at(0), api::labels::job_uid), string_at(deployment, {"metadata", "uid"}));
+  EXPECT_THAT(array_at(pod("web-abc-1"), {"metadata", "finalizers"}), IsEmpty());
+}
+
+TEST_F(Kinds, AStatefulSetRunsNoMorePodsThanItWasAdmittedWith) {
+  make_fleet(4, {});
+  const Json set = create(server(api::kinds::stateful_set, 2));
+  for (const char* name : {"web-0", "web-1", "web-2"}) create(pod_of(set, name));
+  EXPECT_THAT(running(), ElementsAre("web-0", "web-1"));
+  EXPECT_THAT(refusal(key_of(set), yaml("spec: {replicas: 3}")), HasSubstr("spec.replicas"));
+  EXPECT_THAT(refusal(key_of(set), yaml("spec: {template: {spec: {nodeSelector: {a: b}}}}")),
+              HasSubstr("spec.template.spec.nodeSelector"));
+  const Json bad = yaml("spec: {template: {metadata: {annotations: {kueue.x-k8s.io/podset-required-topology: '?'}}}}");
+  EXPECT_THAT(refusal(key_of(set), bad), HasSubstr("podset-required-topology"));
+}
+
+TEST_F(Kinds, AnEvictedStatefulSetWithoutPodsFreesItsQuota) {
+  make_fleet(2, {}, preempt_lower);
+  create(server(api::kinds::stateful_set, 2));
+  EXPECT_EQ(reserving(manager), 1);
+  submit({.name = "urgent", .pods = 2, .priority = "high"});
+  run();
+  EXPECT_EQ(where("urgent"), "manager");
+}
+
+TEST_F(Kinds, OnlyTheChildOfALiveQueuedParentGoesWithoutAWorkload) {
+  make_fleet(0, {});
+  Json parent = yaml("{apiVersion: jobset.x-k8s.io/v1alpha2, kind: JobSet, spec: {replicatedJobs: [{name: a}]}}");
+  parent["metadata"] = job_manifest({.name = "parent"})["metadata"];
+  parent["spec"]["replicatedJobs"][0]["template"] = job_manifest({});
+  parent = create(parent);
+  const auto is_queued = [&](const std::string& name, const std::string& change) {
+    Json owner = parent;
+    api::apply_merge_patch(owner, yaml(change));
+    // With a second owner that is there, it is not collected.
+    Json child = owned_by(job_manifest({.name = name}), owner);
+    child["metadata"]["ownerReferences"].push_back(owned_by({}, parent)["metadata"]["ownerReferences"][0]);
+    child["metadata"]["ownerReferences"][1].erase("controller");
+    EXPECT_EQ(create(child)["spec"]["suspend"], true) << name;
+    return !workload(name).is_null();
+  };
+  EXPECT_FALSE(is_queued("child", "{}"));
+  EXPECT_TRUE(is_queued("stale", "metadata: {uid: earlier}"));
+  EXPECT_TRUE(is_queued("lost", "metadata: {name: gone, uid: earlier}"));
+  EXPECT_TRUE(is_queued("nightly", "{apiVersion: batch/v1, kind: CronJob}"));
+  EXPECT_TRUE(is_queued("unreadable", "{apiVersion: example.com/v1, kind: Thing}"));
+}
+
+TEST_F(Kinds, TheDefaultPriorityClassIsNotGivenInUnmanagedNamespaces) {
+  configuration.feature_gates["WorkloadPriorityClassDefaulting"] = true;
+  make_fleet(0, {});
+  Json priority = manifest(api::kinds::workload_priority_class, "default");
+  priority["value"] = 5;
+  create(priority);
+  api(manager).create(manifest(api::kinds::namespace_, "kube-system"));
+  EXPECT_EQ(jobs::label(create(job_manifest({.name = "a"})), api::labels::priority_class), "default");
+  EXPECT_EQ(
+      jobs::label(create(pod_manifest("a", 0, "metadata: {namespace: kube-system}")), api::labels::priority_class), "");
+}
+
+TEST_F(Kinds, APodThatCameBeforeItsFederatedQueueIsDispatched) {
+  make_fleet(2, {2});
+  add_pod("early", 0, "metadata: {labels: {kueue.x-k8s.io/queue-name: later}}");
+  for (const int cluster : {1, manager})
+    create(manifest(api::kinds::local_queue, "later", {{"clusterQueue", "team"}}, "team"), cluster);
+  run();
+  EXPECT_THAT(running(1), ElementsAre("early"));
+  EXPECT_THAT(running(manager), IsEmpty());
+}
+
+TEST_F(Kinds, AGroupOnAWorkerOutlivesRestartsAndRunsNoPodTwice) {
+  make_fleet(3, {3});
+  for (const char* name : {"a", "b", "c"}) add_pod(name, 3);
+  ASSERT_THAT(running(1), ElementsAre("a", "b", "c"));
+  const Json uid = pod("c", 1)["metadata"]["uid"];
+  fleet->crash(manager);
+  end_pod("a", "Succeeded", 1);
+  end_pod("b", "Failed", 1);
+  restart(1);
+  fleet->start(manager);
+  run(30s);
+  EXPECT_EQ(pod("a")["status"]["phase"], "Succeeded");
+  add_pod("b2", 3);
+  EXPECT_THAT(running(1), ElementsAre("b2", "c"));
+  EXPECT_EQ(pod("c", 1)["metadata"]["uid"], uid);
+  expect_rest();
+
+  // Someone on the worker deletes one, which stops them all.
+  api(1).remove(pod_key("b2"));
+  run(30s);
+  EXPECT_THAT(running(1), ElementsAre("b2", "c"));
+  EXPECT_NE(pod("c", 1)["metadata"]["uid"], uid);
+  end_pod("b2", "Succeeded", 1);
+  end_pod("c", "Succeeded", 1);
+  run(30s);
+  EXPECT_EQ(crew()["status"]["reason"], "Succeeded");
+  EXPECT_EQ(api(1).count(api::kinds::pod), 0);
+  EXPECT_EQ(referee->unfinished_business(), "");
+}
+
+TEST_F(Kinds, AWorkersOwnPodOfTheSameNameIsLeftAlone) {
+  make_fleet(4, {4});
+  create(pod_manifest("b", 0, "metadata: {labels: null}"), 1);
+  const Json theirs = pod("b", 1);
+  add_pod("a", 2);
+  add_pod("b", 2);
+  run(10s);
+  EXPECT_THAT(api(1).list(api::kinds::pod), ElementsAre(theirs));
+  EXPECT_THAT(dump(crew()["status"]), HasSubstr("unrelated pod called b"));
+}
+
+}  // namespace
+}  // namespace berth::simulator

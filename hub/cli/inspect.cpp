@@ -1,0 +1,341 @@
+#include "hub/cli/inspect.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdio>
+
+#include "common/api/codec.h"
+#include "common/api/conversion.h"
+#include "common/api/names.h"
+#include "common/api/quota_requests.h"
+#include "common/api/validation.h"
+#include "common/control/object_rules.h"
+#include "common/control/review.h"
+#include "common/control/site.h"
+#include "common/jobs/fields.h"
+#include "common/system/files.h"
+#include "hub/cli/display.h"
+
+namespace berth::cli {
+namespace {
+
+using api::FieldPath;
+
+/// A Workload is listed for each replica, so there is an end to how many are.
+constexpr std::int32_t most_replicas = 10'000;
+
+struct Bystander final : control::Partner {
+  control::Role role() const override { return control::Role::guest; }
+  void notice(const api::ObjectKey& /*key*/) override {}
+  void notice(const control::CatalogChanges& /*changes*/) override {}
+  void begin() override {}
+  void drive(control::Subject& /*subject*/) override {}
+};
+
+bool is_a(const Json& object, std::string_view api_version, std::string_view kind) {
+  return string_at(object, {"apiVersion"}) == api_version && string_at(object, {"kind"}) == kind;
+}
+
+std::string title_of(const Json& object) {
+  const std::string& name = jobs::name_of(object);
+  return fmt::format("{}/{}", string_at(object, {"kind"}),
+                     name.empty() ? string_at(object, {"metadata", "generateName"}) : name);
+}
+
+void refuse(Inspection& found, const api::Document& document, const api::FieldErrors& errors) {
+  for (const api::FieldError& error : errors) {
+    found.errors.push_back({{"field", error.path.str()},
+                            {"message", error.message},
+                            {"object", title_of(document.value)},
+                            {"place", fmt::format("{}:{}", document.file, document.line_of(error.path))}});
+  }
+}
+
+/// Takes the Configuration out of the documents. If there are several, the last counts.
+api::Configuration take_configuration(std::vector<api::Document>& documents, Inspection& found) {
+  api::Configuration configuration;
+  std::erase_if(documents, [&](const api::Document& document) {
+    if (!string_at(document.value, {"apiVersion"}).starts_with("config.kueue.x-k8s.io/")) return false;
+    if (auto read = api::read_configuration(document.value)) {
+      configuration = std::move(*read);
+    } else {
+      refuse(found, document, read.error());
+    }
+    return true;
+  });
+  std::vector<std::string>& frameworks = configuration.integrations.frameworks;
+  frameworks.clear();
+  for (const std::string_view name : api::built_in_frameworks()) {
+    if (std::ranges::count(configuration.integrations.custom_kinds, name, api::framework_of) == 0)
+      frameworks.emplace_back(name);
+  }
+  return configuration;
+}
+
+class Inspector {
+ public:
+  Inspector(api::Configuration configuration, std::string default_namespace, Inspection& found)
+      : site_(std::move(configuration), "berthctl", bystander_),
+        default_namespace_(std::move(default_namespace)),
+        found_(found) {
+    site_.pause_admission(true);
+    settle();
+  }
+
+  void take(const std::vector<api::Document>& documents) {
+    std::vector<Object> later;
+    for (const api::Document& document : documents) {
+      std::optional<Object> object = read(document);
+      if (!object) continue;
+      if (object->kind == &api::kinds::pod || site_.adapter_for(object->kind) != nullptr) {
+        later.push_back(std::move(*object));
+      } else if (review(*object) && object->kind != &api::kinds::workload) {
+        store(*object);
+      }
+    }
+    settle();
+    for (Object& job : later) submit(job);
+    settle();
+  }
+
+ private:
+  struct Object {
+    const api::Document* document = nullptr;
+    const api::Kind* kind = nullptr;
+    Json value;
+  };
+
+  std::optional<Object> read(const api::Document& document) {
+    Json value = document.value;
+    if (is_a(value, "batch/v1", "CronJob")) {
+      Json job = at(value, {"spec", "jobTemplate"});
+      make_at(job, {"apiVersion"}) = "batch/v1";
+      job["kind"] = "Job";
+      for (const char* field : {"name", "generateName", "namespace"})
+        make_at(job, {"metadata", field}) = at(value, {"metadata", field});
+      value = std::move(job);
+    }
+    const std::string api_version = string_at(value, {"apiVersion"});
+    const api::Kind* kind = api::find_kind(api_version, string_at(value, {"kind"}));
+    const auto stop = [&](const char* field, std::string message) {
+      refuse(found_, document, {{FieldPath(field), std::move(message)}});
+      return std::nullopt;
+    };
+    if (api_version.empty()) return stop("apiVersion", "is required");
+    if (string_at(value, {"kind"}).empty()) return stop("kind", "is required");
+    if (kind == nullptr || is_view(*kind)) {
+      if (api_version.starts_with(api::kueue_group)) return stop("kind", "is no kind that Berth knows");
+      if (!jobs::label(value, api::labels::queue_name).empty())
+        warn(document, "it names a queue, but is of no kind that Berth queues");
+      return std::nullopt;
+    }
+    if (kind->group == api::kueue_group) {
+      Result<Json> converted = api::convert(std::move(value), kind->api_version());
+      if (!converted) return stop("apiVersion", converted.error().message);
+      value = std::move(*converted);
+    } else if (api_version != kind->api_version() && site_.adapter_for(kind) != nullptr) {
+      return stop("apiVersion", fmt::format("must be {} for Berth to queue a {}", kind->api_version(), kind->name));
+    }
+    if (jobs::name_of(value).empty()) {
+      const std::string prefix = string_at(value, {"metadata", "generateName"});
+      if (prefix.empty()) return stop("metadata.name", "is required");
+      make_at(value, {"metadata", "name"}) = prefix + std::to_string(++serial_);
+    }
+    for (const char* field : {"uid", "resourceVersion", "deletionTimestamp"}) erase_at(value, {"metadata", field});
+    erase_at(value, {"status"});
+    if (!kind->is_namespaced) {
+      erase_at(value, {"metadata", "namespace"});
+    } else if (jobs::namespace_of(value).empty()) {
+      make_at(value, {"metadata", "namespace"}) = default_namespace_;
+    }
+    return Object{&document, kind, std::move(value)};
+  }
+
+  static api::ObjectKey key_of(const Object& object) {
+    return {object.kind, jobs::namespace_of(object.value), jobs::name_of(object.value)};
+  }
+
+  bool review(Object& object) {
+    control::apply_built_in_defaults(key_of(object), object.value);
+    control::mutate(site_, *object.kind, object.value, nullptr);
+    const control::Findings findings = control::validate(site_, *object.kind, object.value, nullptr);
+    refuse(found_, *object.document, findings.errors);
+    return findings.errors.empty();
+  }
+
+  void store(const Object& object) {
+    Json value = object.value;
+    const std::string uid = std::to_string(++serial_);
+    make_at(value, {"metadata", "uid"}) = uid;
+    make_at(value, {"metadata", "resourceVersion"}) = uid;
+    sources_[uid] = object.document;
+    site_.on(control::Change{key_of(object), std::make_shared<const Json>(std::move(value))});
+  }
+
+  void submit(Object& job) {
+    if (!review(job)) return;
+    const bool is_replicated = job.kind == &api::kinds::deployment || job.kind == &api::kinds::leader_worker_set;
+    std::int32_t replicas = jobs::count_at(job.value, {"spec", "replicas"}, 1);
+    if (is_replicated && replicas > most_replicas) {
+      warn(*job.document, fmt::format("only the first {} of its {} replicas are shown", most_replicas, replicas));
+      make_at(job.value, {"spec", "replicas"}) = replicas = most_replicas;
+    }
+    store(job);
+    if (job.kind != &api::kinds::deployment || !site_.catalog().manages_job(job.value, jobs::namespace_of(job.value)))
+      return;
+    // What its ReplicaSet would do.
+    for (std::int32_t i = 0; i < replicas; ++i) {
+      Object pod{job.document, &api::kinds::pod, at(job.value, {"spec", "template"})};
+      make_at(pod.value, {"metadata", "name"}) = fmt::format("{}-{}", jobs::name_of(job.value), ++serial_);
+      make_at(pod.value, {"metadata", "namespace"}) = jobs::namespace_of(job.value);
+      if (!review(pod)) return;
+      store(pod);
+    }
+  }
+
+  /// Its writes are never answered, so each is asked for once.
+  void settle() {
+    while (listed_ < site_.watches().size()) site_.on(control::Listed{site_.watches()[listed_++].kind});
+    site_.step(Time{});
+    control::Effects effects;
+    site_.drain(effects);
+    for (const control::Write& write : effects.writes) {
+      if (write.verb == control::Verb::get) site_.on(control::WriteResult{.id = write.id, .status = 404}, Time{});
+      if (write.verb != control::Verb::create) continue;
+      const Json object = parse_json(write.body).value_or(Json());
+      if (write.key.kind == &api::kinds::workload) list(object);
+      const auto source = sources_.find(string_at(object, {"involvedObject", "uid"}));
+      if (source != sources_.end() && string_at(object, {"type"}) == "Warning")
+        warn(*source->second, string_at(object, {"message"}));
+    }
+    if (std::ranges::count(effects.writes, control::Verb::get, &control::Write::verb) > 0) settle();
+  }
+
+  void list(Json object) {
+    const api::Document& document =
+        *sources_.at(string_at(api::find_at(object, {"metadata", "ownerReferences", "0"}), {"uid"}));
+    const api::Configuration& configuration = site_.configuration();
+    api::apply_defaults(api::kinds::workload, object, configuration);
+    const api::FieldErrors errors = api::validate_object(api::kinds::workload, object, nullptr, configuration);
+    for (const api::FieldError& error : errors)
+      refuse(found_, document, {{error.path, "in its Workload: " + error.message}});
+    if (!errors.empty()) return;
+    api::Workload workload = api::decode<api::Workload>(object).value_or(api::Workload{});
+    if (const Result<> done = site_.catalog().tariff().adjust(workload.metadata.namespace_, workload.spec.pod_sets);
+        !done)
+      warn(document, "it cannot be admitted: " + done.error().message);
+    Json pod_sets = Json::array();
+    for (const api::PodSet& pod_set : workload.spec.pod_sets) {
+      Json shown = {{"name", pod_set.name}, {"count", pod_set.count}, {"requests", Json::object()}};
+      if (pod_set.min_count) shown["minCount"] = *pod_set.min_count;
+      if (pod_set.topology_request) shown["topologyRequest"] = api::encode(*pod_set.topology_request);
+      for (const auto& [name, quantity] : api::quota_requests(configuration.resources, pod_set))
+        shown["requests"][name] =
+            api::amount_of(name, api::quantity_of(name, api::amount_of(name, quantity)) * pod_set.count);
+      pod_sets.push_back(std::move(shown));
+    }
+    const std::string& group = jobs::label(document.value, api::labels::pod_group_name);
+    found_.workloads.push_back({{"job", group.empty() ? title_of(document.value) : "PodGroup/" + group},
+                                {"namespace", workload.metadata.namespace_},
+                                {"queue", workload.spec.queue_name},
+                                {"priority", workload.spec.priority.value_or(0)},
+                                {"podSets", std::move(pod_sets)}});
+  }
+
+  void warn(const api::Document& document, const std::string& message) {
+    found_.warnings.push_back(
+        fmt::format("{}:{}: {}: {}", document.file, document.line, title_of(document.value), message));
+  }
+
+  Bystander bystander_;
+  control::Site site_;
+  std::string default_namespace_;
+  Inspection& found_;
+  /// By the UID that each object was given.
+  std::map<std::string, const api::Document*> sources_;
+  std::size_t listed_ = 0;
+  int serial_ = 0;
+};
+
+std::string table_of(const Json& workloads) {
+  if (workloads.empty()) return "Nothing here would be queued.\n";
+  std::vector<std::vector<std::string>> rows = {{"JOB", "QUEUE", "PRIORITY", "POD SET", "PODS", "CHARGE", "TOPOLOGY"}};
+  for (const Json& workload : workloads) {
+    for (bool is_first = true; const Json& pod_set : at(workload, {"podSets"})) {
+      std::vector<std::string> charges;
+      for (const auto& [name, amount] : at(pod_set, {"requests"}).items())
+        charges.push_back(fmt::format("{}={}", name, api::quantity_of(name, int_at(amount, {}).value_or(0)).str()));
+      std::string pods = dump(at(pod_set, {"count"}));
+      if (pod_set.contains("minCount")) pods = fmt::format("{} to {}", dump(at(pod_set, {"minCount"})), pods);
+      std::string topology = "-";
+      for (const char* mode : {"required", "preferred"}) {
+        if (const std::string& level = string_at(pod_set, {"topologyRequest", mode}); !level.empty())
+          topology = fmt::format("{} {}", mode, level);
+      }
+      rows.push_back({string_at(workload, {"job"}), string_at(workload, {"queue"}), dump(at(workload, {"priority"})),
+                      string_at(pod_set, {"name"}), pods,
+                      charges.empty() ? "-" : fmt::format("{}", fmt::join(charges, " ")), topology});
+      if (!std::exchange(is_first, false)) std::fill_n(rows.back().begin(), 3, "");
+    }
+  }
+  return aligned(rows);
+}
+
+Result<std::vector<api::Document>> read_files(const InspectOptions& options) {
+  if (options.files.empty()) return fail("give a file of manifests, or - for standard input");
+  std::vector<std::string> files = options.files;
+  if (!options.config_file.empty()) files.push_back(options.config_file);
+  std::vector<api::Document> all;
+  for (const std::string& file : files) {
+    const Result<std::string> text = system::read_file(file == "-" ? "/dev/stdin" : file);
+    if (!text) return std::unexpected(text.error());
+    Result<std::vector<api::Document>> documents = api::parse_documents(*text, file == "-" ? "stdin" : file);
+    if (!documents) return documents;
+    for (api::Document& document : *documents) {
+      if (file == options.config_file && !document.value.contains("apiVersion"))
+        make_at(document.value, {"apiVersion"}) = "config.kueue.x-k8s.io/v1beta2";
+      all.push_back(std::move(document));
+    }
+  }
+  return all;
+}
+
+}  // namespace
+
+Inspection inspect(std::vector<api::Document> documents, const std::string& default_namespace) {
+  Inspection found;
+  api::Configuration configuration = take_configuration(documents, found);
+  if (found.errors.empty()) Inspector(std::move(configuration), default_namespace, found).take(documents);
+  return found;
+}
+
+int run_inspect(const InspectOptions& options, const std::string& default_namespace) {
+  Inspection found;
+  if (Result<std::vector<api::Document>> documents = read_files(options)) {
+    found = inspect(std::move(*documents), default_namespace.empty() ? "default" : default_namespace);
+  } else {
+    found.errors.push_back({{"field", ""}, {"message", documents.error().message}});
+  }
+  const auto write = [](std::FILE* stream, const std::string& text) {
+    std::fwrite(text.data(), 1, text.size(), stream);
+  };
+  for (const std::string& warning : found.warnings) write(stderr, fmt::format("warning: {}\n", warning));
+  if (options.output == "json") {
+    write(stdout,
+          dump(found.errors.empty() ? Json{{"workloads", found.workloads}} : Json{{"errors", found.errors}}) + "\n");
+  } else if (found.errors.empty()) {
+    write(stdout, table_of(found.workloads));
+  } else {
+    for (const Json& error : found.errors) {
+      std::string line = "error";
+      for (const char* part : {"place", "object", "field", "message"}) {
+        if (const std::string& text = string_at(error, {part}); !text.empty()) line += ": " + text;
+      }
+      write(stderr, line + "\n");
+    }
+  }
+  return found.errors.empty() && std::fflush(stdout) == 0 ? 0 : 1;
+}
+
+}  // namespace berth::cli
