@@ -56,7 +56,14 @@ def prepare(team: Team, cluster: Cluster, kinds: list[Kind]) -> None:
         install(cluster, kind.name, kind.api_version)
         for needed in kind.needs:
             install(cluster, needed["kind"], TRAINER, "Cluster")
+            install(cluster, "TrainingRuntime", TRAINER)
             team.fleet.ensure(cluster, needed)
+
+
+def writes_to_jobs(team: Team) -> int:
+    targets = [write.get("objectRef", {}) for write in team.fleet.manager.audited_writes()]
+    jobs = [kind.job for kind in KINDS]
+    return sum(target.get("namespace") == team.name and target.get("name") in jobs for target in targets)
 
 
 def live_through(team: Team, is_federated: bool) -> None:
@@ -107,6 +114,8 @@ def live_through(team: Team, is_federated: bool) -> None:
     await_free(team)
     each("it is as it was submitted", lambda kind: fetch(team, manager, kind)["spec"] == submitted[kind.name])
     each("the manager shows it stopped", lambda kind: fetch(team, manager, kind).get("status") == kind.stopped)
+    writes = writes_to_jobs(team)
+    consistently("nothing is written to a job that waits", lambda: writes_to_jobs(team) == writes, 2)
 
     for kind in KINDS:
         set_active(team, team.workload(kind.job), True)
@@ -153,9 +162,9 @@ def every_kind_on_a_worker(team: Team) -> None:
 def a_ray_job_that_never_ran_frees_its_quota(team: Team) -> None:
     worker = make_queues(team, is_federated=True)
     for cluster in (team.fleet.manager, worker):
-        prepare(team, cluster, [RAY_JOB, RAY_SERVICE])
+        prepare(team, cluster, [kind for kind in KINDS if kind.name.startswith("Ray")])
     team.manager.create(RAY_JOB.manifest(team.name))
-    until("it starts", lambda: is_started(team, worker, RAY_JOB))
+    until("it starts", lambda: is_started(team, worker, RAY_JOB), 45)
     set_status(worker, "RayJob", "rayjob", team.name, {"jobDeploymentStatus": "ValidationFailed", "message": "no"})
     until("it has failed", lambda: dig(team.workload("rayjob"), "status.reason") == "Failed")
     await_free(team)

@@ -73,6 +73,7 @@ def a_pod(team: Team, runner: Cluster) -> None:
     await_phase(team, "first", "Running")
     assert_placed(team, runner)
     workload = team.workload("first")
+    until("the queue counts it", lambda: team.reserving(team.fleet.manager) == 1)
     set_active(team, workload, False)
     until("it is being stopped", lambda: team.running()[0].is_stopping)
     assert team.reserving(team.fleet.manager) == 1

@@ -301,6 +301,8 @@ Findings validate_job(const Site& site, const jobs::Adapter& adapter, const Json
   const bool is_part = serves_a_set(adapter, job) || is_child(site, lineage_of(site, job));
   if (is_part && (old == nullptr || jobs::controller_of(job) == jobs::controller_of(*old))) return findings;
   validate_marks(job, old, errors);
+  if (old != nullptr && jobs::is_copy(job) != jobs::is_copy(*old))
+    errors.push_back({api::FieldPath("metadata.ownerReferences"), "cannot change on what has a copy's annotations"});
   const bool is_managed =
       catalog.manages_job(job, namespace_of(job)) || (old != nullptr && catalog.manages_job(*old, namespace_of(job)));
   if (!is_managed || is_deleting(job)) return findings;

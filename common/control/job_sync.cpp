@@ -236,7 +236,8 @@ void notice_end(Site& site, Subject& subject) {
     const jobs::Progress progress = entry.adapter->progress(at(subject.job->json(), {"status"}));
     if (progress.outcome != jobs::Outcome::none) return site.finish(entry, ending_of(progress));
     // Pods of a local job go on until the job is really gone. A worker must be told before then.
-    if (subject.job->is_deleting() && (entry.role == Role::remote || !progress.is_active)) {
+    if (subject.job->is_deleting() &&
+        (entry.role == Role::remote || (!progress.is_active && !entry.adapter->cleans_up(subject.job->json())))) {
       return site.finish(entry, {"OwnerNotFound", "The job was deleted"});
     }
   }

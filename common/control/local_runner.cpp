@@ -99,7 +99,8 @@ void run_locally(Site& site, Subject& subject) {
   const jobs::Adapter& adapter = *entry.adapter;
   const jobs::Progress progress = adapter.progress(at(job, {"status"}));
   const bool is_ours = entry.hold || site.queues(adapter, job);
-  if (progress.outcome != jobs::Outcome::none || !is_ours || (subject.job->is_deleting() && !progress.is_active)) {
+  if (progress.outcome != jobs::Outcome::none || !is_ours ||
+      (subject.job->is_deleting() && !progress.is_active && !adapter.cleans_up(job))) {
     entry.is_occupying = false;
     return;
   }

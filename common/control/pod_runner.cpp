@@ -51,7 +51,12 @@ void start(Site& site, const Subject& subject, const std::vector<const Member*>&
       return has_role(member) && (member->may_run(site.now()) || (member->is_seated && member->has_succeeded()) ||
                                   (member->is_gated && member->is_seated && site.mirror().is_busy(member->key)));
     };
-    auto room = (*grants)[i].count - std::ranges::count_if(members, has_place);
+    const auto is_done = [&](const Member* member) { return has_place(member) && member->has_succeeded(); };
+    // An admission leaves out the pods that had succeeded by then.
+    auto room =
+        std::min<std::int64_t>(pod_sets[i].count, (*grants)[i].count + std::ranges::count_if(members, is_done)) -
+        std::ranges::count_if(members, has_place);
+
     for (const Member* member : members) {
       if (room <= 0) break;
       if (!has_role(member) || !member->is_gated || !member->is_seated || has_place(member)) continue;

@@ -8,6 +8,7 @@
 #include "common/api/names.h"
 #include "common/control/lineage.h"
 #include "common/control/next_write.h"
+#include "common/control/pod_crew.h"
 #include "common/control/site.h"
 #include "common/jobs/fields.h"
 #include "common/jobs/lifecycle.h"
@@ -22,7 +23,6 @@ namespace notes = jobs::pod_notes;
 
 /// How long the pods of an evicted group are kept for their replacements to take over its Workload, and so its place.
 constexpr Duration time_to_replace = 10min;
-constexpr std::size_t most_roles = 18;
 
 std::vector<api::ObjectKey> jobs_of(const Json& pod, const api::ObjectKey& key,
                                     const api::Configuration& configuration) {
@@ -97,16 +97,6 @@ Json view_like(const api::ObjectKey& key, const Json& object, const std::string&
     if (const Json& value = at(object, {"metadata", field}); !value.is_null()) view["metadata"][field] = value;
   }
   return view;
-}
-
-/// Empty if the pods make a group.
-std::string disagreement(const std::vector<Member*>& members, const Member& first) {
-  for (const Member* member : members) {
-    if (!member->is_seated || (member->queue == first.queue && member->total == first.total)) continue;
-    return fmt::format("pods {} and {} differ in their {}", first.key.name, member->key.name,
-                       member->queue != first.queue ? "queue" : "group's total count");
-  }
-  return {};
 }
 
 }  // namespace
@@ -283,6 +273,7 @@ Json PodViews::refresh_bare(const api::ObjectKey& key) {
   }
   // Pods that ended under an earlier Workload are history: they neither run again nor count towards a new group.
   std::vector<Member*> present = members;
+  for (Member* member : members) member->is_seated = false;
   std::erase_if(present, [&](const Member* member) {
     const bool is_on_record =
         record.object != nullptr && (member->has_finalizer || record.owners.contains(member->uid));
@@ -295,103 +286,43 @@ Json PodViews::refresh_bare(const api::ObjectKey& key) {
 
 Json PodViews::compose_bare(const api::ObjectKey& key, const std::vector<Member*>& members,
                             const Record& record) const {
-  const bool is_group = key.kind == &api::views::pod_group;
   const auto alive = std::ranges::find_if(members, &Member::is_alive);
   const Member& first = alive != members.end() ? **alive : *members.front();
   const Json& model = pod(first);
-  const bool is_serving = is_group && jobs::annotation(model, notes::serving) == "true";
-  const bool is_fast = is_group && jobs::annotation(model, notes::fast_admission) == "true";
-  const std::int32_t total = is_group ? first.total : 1;
+  const Crew crew(members, first, model, key.kind == &api::views::pod_group, record.seats);
 
-  // Seats go to the pods that have run before those that wait, and else by age.
-  std::map<std::string, std::int32_t> taken;
-  std::map<std::string, const Member*> examples;
-  std::int32_t seated = 0;
-  for (const bool is_waiting : {false, true}) {
-    for (Member* member : members) {
-      if ((member->is_gated && member->outcome == Outcome::none) != is_waiting) continue;
-      const auto seats = record.seats.find(member->role);
-      const bool has_room = seated < total && (record.seats.empty() ||
-                                               (seats != record.seats.end() && taken[member->role] < seats->second));
-      member->is_seated =
-          (member->is_alive() || (member->has_succeeded() && !is_serving)) && (has_room || first.is_copy);
-      if (!member->is_seated) continue;
-      ++seated;
-      ++taken[member->role];
-      // One that has been started has its flavor's selectors.
-      if (!examples.contains(member->role) || (member->is_gated && !examples[member->role]->is_gated))
-        examples[member->role] = member;
-    }
-  }
-
-  std::string uid = is_group ? members.front()->uid : first.uid;
+  // A group is known by its oldest pod, and then by what its Workload has recorded, whichever pods come and go.
+  std::string uid = crew.is_group ? members.front()->uid : first.uid;
   const Document* previous = site_.mirror().find(key);
   if (first.is_copy) {
     uid = jobs::annotation(model, jobs::marks::attempt) + key.name;
-  } else if (is_group && record.object != nullptr) {
+  } else if (crew.is_group && record.object != nullptr) {
     const auto recorded =
         view_of({&api::kinds::workload, key.namespace_, key.name}, jobs::annotation(*record.object, view_annotation));
     uid = recorded ? recorded->second : previous != nullptr ? previous->uid() : uid;
-  } else if (is_group && previous != nullptr && bool_at(previous->json(), {"spec", "hasWorkload"}) != true) {
+  } else if (crew.is_group && previous != nullptr && bool_at(previous->json(), {"spec", "hasWorkload"}) != true) {
     uid = previous->uid();
   }
   Json view = view_like(key, model, uid);
+  if (!crew.is_group && first.deleted_at && !first.is_copy)
+    view["metadata"]["deletionTimestamp"] = format_time(*first.deleted_at);
+  view["status"] =
+      crew.status(site_.now(), is_enabled(site_.configuration(), "PodIntegrationCountSucceededPodsAsReady"));
+
   Json& spec = view["spec"];
   spec["hasWorkload"] = record.object != nullptr;
+  spec["problem"] = crew.problem();
+  spec["suspend"] = first.is_copy ? crew.is_cut_short() : std::ranges::all_of(members, &Member::is_gated);
+  for (const auto& [name, role] : crew.roles)
+    spec["roles"].push_back(jobs::role_like(pod(*role.example), name, role.count));
+  for (const Member* member : members) {
+    if (member->is_seated || !crew.is_group)
+      spec["owners"].push_back(reference_to(api::kinds::pod, member->key.name, member->uid, !crew.is_group));
+  }
   if (jobs::annotation(model, notes::parent) == jobs::parents::deployment &&
       is_enabled(site_.configuration(), "DeploymentJobUIDLabel")) {
     const Lineage lineage = lineage_of(site_, model);
     if (lineage.verdict == Lineage::Verdict::child) spec["jobUid"] = site_.mirror().find(lineage.owner)->uid();
-  }
-  if (examples.empty()) examples[first.role] = &first;
-  for (const auto& [role, example] : examples)
-    spec["roles"].push_back(jobs::role_like(pod(*example), role, is_fast || !is_group ? total : taken[role]));
-  for (const Member* member : members) {
-    if (member->is_seated || !is_group)
-      spec["owners"].push_back(reference_to(api::kinds::pod, member->key.name, member->uid, !is_group));
-  }
-  if (is_group && !first.is_copy) {
-    spec["problem"] = seated < (is_fast ? 1 : total)   ? "its group has fewer pods than its total count"
-                      : examples.size() > most_roles   ? fmt::format("its pods have more than {} shapes", most_roles)
-                      : is_fast && examples.size() > 1 ? "fast admission needs pods that are all alike"
-                                                       : disagreement(members, first);
-  }
-
-  const auto count = [&](auto test) { return std::ranges::count_if(members, test); };
-  const auto succeeded = count([](const Member* member) { return member->is_seated && member->has_succeeded(); });
-  const bool is_active = count([&](const Member* member) { return member->may_run(site_.now()); }) > 0;
-  const bool counts_succeeded = is_enabled(site_.configuration(), "PodIntegrationCountSucceededPodsAsReady");
-  Json& status = view["status"];
-  status["active"] = is_active;
-  status["absent"] = seated < (is_fast ? 1 : total);
-  status["ready"] = count([&](const Member* member) {
-                      return member->is_seated && (member->has_succeeded() ? counts_succeeded : member->is_ready);
-                    }) >= (first.is_copy ? std::ssize(members) : total);
-  status["succeeded"] = Json::object();
-  for (const Member* member : members) {
-    if (member->is_seated && member->has_succeeded())
-      status["succeeded"][member->role] = int_at(status, {"succeeded", member->role}).value_or(0) + 1;
-  }
-  // A copy that someone has deleted did not fail by itself.
-  const auto is_cut_short = [](const Member* member) {
-    return member->is_killed ||
-           (member->is_copy && member->deleted_at && member->has_finalizer && !member->has_succeeded());
-  };
-  const bool is_stopped = count(is_cut_short) > 0;
-  spec["suspend"] = first.is_copy ? is_stopped : count([](const Member* member) { return !member->is_gated; }) == 0;
-  if (!is_group) {
-    if (first.deleted_at && !first.is_copy) view["metadata"]["deletionTimestamp"] = format_time(*first.deleted_at);
-    if (first.outcome != Outcome::none && !is_stopped) {
-      status["outcome"] = string_at(model, {"status", "phase"});
-      status["message"] = string_at(model, {"status", "message"});
-    }
-  } else if (!is_serving && !first.is_copy &&
-             (succeeded >= total || (count([](const Member* member) { return !member->is_retriable; }) > 0 &&
-                                     count(&Member::is_alive) == 0 && !is_active))) {
-    // Only the manager has all of a copied group's pods, so only it can tell when the group has ended.
-    // As in Kueue, a group that has given up on its failed pods has done what it set out to do.
-    status["outcome"] = "Succeeded";
-    status["message"] = fmt::format("{} of {} pods succeeded", succeeded, total);
   }
   return view;
 }
@@ -433,12 +364,17 @@ void PodViews::tidy(const api::ObjectKey& key, const std::vector<Member*>& membe
   const bool has_seated_owner = std::ranges::any_of(
       members, [&](const Member* member) { return member->is_seated && record.owners.contains(member->uid); });
   const bool has_survivor = std::ranges::any_of(members, [](const Member* member) { return !member->deleted_at; });
-  for (const Member* member : members) {
+  for (Member* member : members) {
     if (site_.mirror().is_busy(member->key) || member->is_copy) continue;
     const bool is_replaced = seated >= member->total;
     if (is_group && member->is_alive() && member->is_gated && !member->is_seated && is_replaced && !record.is_over) {
       site_.mirror().send(remove_write(member->key, pod(*member)),
                           {{member->key, member->uid, "ExcessPodDeleted", "Its group has all its pods already"}});
+    } else if (is_group && goes_on && member->is_alive() && !member->is_seated &&
+               !std::exchange(member->has_been_warned, true)) {
+      site_.mirror().record({member->key, member->uid, "FailedToStart",
+                             "It stays gated, as it is not like any pod that its group was admitted with and has lost",
+                             true});
     }
     if (!member->has_finalizer || member->may_run(site_.now()) ||
         (member->outcome == Outcome::none && !member->deleted_at)) {

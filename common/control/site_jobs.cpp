@@ -93,6 +93,7 @@ void Site::take_in_pods() {
     if (adapter == nullptr) continue;
     take_in_job(*adapter, key);
     partner_.notice(key);
+    for (const Member* member : pods_.members(key)) mirror_.set_aside(member->key);
   }
 }
 

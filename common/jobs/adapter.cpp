@@ -38,7 +38,7 @@ std::unique_ptr<const Adapter> make_adapter(const std::string& framework, const 
   const std::string kind = description.kind;
   if (kind == "JobSet") return make_job_set(std::move(description));
   if (kind == "TrainJob") return make_train_job(std::move(description), context);
-  if (kind == "MPIJob") return make_mpi_job(std::move(description), context);
+  if (framework.starts_with("kubeflow.org/")) return make_kubeflow_job(description, context);
   if (kind == "AppWrapper") return make_app_wrapper(std::move(description));
   if (kind == "SparkApplication") return make_spark_application(std::move(description));
   if (kind.starts_with("Ray")) return make_ray(std::move(description), context);

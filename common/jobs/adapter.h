@@ -111,6 +111,8 @@ class Adapter {
   /// Pods that the job will not need again.
   [[nodiscard]] virtual std::vector<api::ReclaimablePod> reclaimable(const Json& job, const Json& status) const = 0;
   [[nodiscard]] virtual Progress progress(const Json& status) const = 0;
+  /// Whether deleting the job brings pods of its own, so that its quota is needed until it is gone.
+  [[nodiscard]] virtual bool cleans_up(const Json& /*job*/) const { return false; }
   /// Whether all the pods that the job needs now are ready, or have succeeded.
   [[nodiscard]] virtual bool are_pods_ready(const Json& job) const = 0;
   /// Whether the job may change its pod counts while it runs. Its pods then wait at the elastic job's scheduling gate.

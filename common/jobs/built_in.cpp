@@ -144,12 +144,31 @@ std::vector<api::KindDescription> describe_all() {
   return all;
 }
 
-class MpiJob final : public Described {
+class KubeflowJob final : public Described {
  public:
-  MpiJob(api::KindDescription description, const Context& context)
-      : Described(std::move(description)), context_(context) {}
+  KubeflowJob(const api::KindDescription& description, const Context& context)
+      : Described(description), context_(context) {
+    for (const api::PodSetDescription& pod_set : description.pod_sets) {
+      const api::Steps place = api::steps_of(pod_set.template_);
+      specs_ = {place[0], place[1]};
+      roles_.push_back(place[2]);
+    }
+  }
 
-  /// A launcher that is also a worker has the index 0, so those of the workers start at 1.
+  /// The training operator takes a role in any letter case, and would run those pods uncharged.
+  api::FieldErrors validate(const Json& job, const Json* old) const override {
+    api::FieldErrors errors = Described::validate(job, old);
+    const Json& specs = api::find_at(job, specs_);
+    if (!specs.is_object()) return errors;
+    for (const auto& [name, spec] : specs.get_ref<const Json::object_t&>()) {
+      const auto role = std::ranges::find(roles_, lower_case(name), lower_case);
+      if (role != roles_.end() && *role != name)
+        errors.push_back({api::field_path(specs_) / name, fmt::format("must be spelled {}", *role)});
+    }
+    return errors;
+  }
+
+  /// An MPIJob's launcher that is also a worker has the index 0, so those of the workers start at 1.
   void apply_defaults(Json& job) const override {
     const Json& launcher = at(job, {"spec", "mpiReplicaSpecs", "Launcher", "template"});
     if (bool_at(job, {"spec", "runLauncherAsWorker"}) != true || launcher.is_null() ||
@@ -164,6 +183,8 @@ class MpiJob final : public Described {
 
  private:
   const Context& context_;
+  api::Steps specs_;
+  std::vector<std::string> roles_;
 };
 
 }  // namespace
@@ -175,8 +196,8 @@ api::KindDescription built_in_description(std::string_view framework) {
   return *it;
 }
 
-std::unique_ptr<const Adapter> make_mpi_job(api::KindDescription description, const Context& context) {
-  return std::make_unique<MpiJob>(std::move(description), context);
+std::unique_ptr<const Adapter> make_kubeflow_job(const api::KindDescription& description, const Context& context) {
+  return std::make_unique<KubeflowJob>(description, context);
 }
 
 }  // namespace berth::jobs

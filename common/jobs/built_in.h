@@ -14,7 +14,8 @@ namespace berth::jobs {
 // Each adds code to a kind's description.
 [[nodiscard]] std::unique_ptr<const Adapter> make_app_wrapper(api::KindDescription description);
 [[nodiscard]] std::unique_ptr<const Adapter> make_job_set(api::KindDescription description);
-[[nodiscard]] std::unique_ptr<const Adapter> make_mpi_job(api::KindDescription description, const Context& context);
+[[nodiscard]] std::unique_ptr<const Adapter> make_kubeflow_job(const api::KindDescription& description,
+                                                               const Context& context);
 [[nodiscard]] std::unique_ptr<const Adapter> make_ray(api::KindDescription description, const Context& context);
 [[nodiscard]] std::unique_ptr<const Adapter> make_spark_application(api::KindDescription description);
 [[nodiscard]] std::unique_ptr<const Adapter> make_train_job(api::KindDescription description, const Context& context);

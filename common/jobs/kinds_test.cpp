@@ -89,6 +89,14 @@ TEST_F(Kinds, ATrainJobGetsOnePatchThatKeepsItsRuntimesTolerations) {
   EXPECT_EQ(as_submitted(running)["spec"]["runtimePatches"], submitted["spec"]["runtimePatches"]);
 }
 
+TEST_F(Kinds, TheWorkersOfAnMpiJobAreNumberedAfterALauncherThatIsOne) {
+  Json job =
+      yaml("spec: {runLauncherAsWorker: true, mpiReplicaSpecs: {Launcher: {template: {}}, Worker: {template: {}}}}");
+  adapter("MPIJob").apply_defaults(job);
+  EXPECT_EQ(job["spec"]["mpiReplicaSpecs"]["Worker"]["template"]["metadata"]["annotations"],
+            yaml("kueue.x-k8s.io/pod-index-offset: '1'"));
+}
+
 TEST_F(Kinds, ReadsWhatEachStatusSays) {
   const struct {
     std::string kind, status;

@@ -71,6 +71,11 @@ class Ray final : public Described {
 
   bool is_elastic(const Json& job) const override { return annotation(job, api::annotations::elastic_job) == "true"; }
 
+  bool cleans_up(const Json& job) const override {
+    return tolerates_faults(job) && (kind().name != "RayService" ||
+                                     is_enabled(context_.configuration, "DeferRayServiceFinalizationForRedisCleanup"));
+  }
+
   PodSetSources pod_sets(const Json& job) const override {
     PodSetReader reader(job);
     const Json& cluster = api::find_at(job, place_);
@@ -84,10 +89,7 @@ class Ray final : public Described {
       const std::string& mode = string_at(job, {"spec", "submissionMode"});
       const Json submitter = submitter_container(head);
       Json& containers = head["spec"]["containers"];
-      if (!at(cluster, {"gcsFaultToleranceOptions"}).is_null() ||
-          lower_case(annotation(job, "ray.io/ft-enabled")) == "true") {
-        make_room_for_cleanup(containers[0]);
-      }
+      if (tolerates_faults(job)) make_room_for_cleanup(containers[0]);
       if (autoscales(job)) containers.push_back(autoscaler_container(cluster));
       if (is_job_ && mode == "SidecarMode") containers.push_back(submitter);
       reader.read("head", 1, head_place, std::move(head));
@@ -144,6 +146,11 @@ class Ray final : public Described {
   }
 
  private:
+  bool tolerates_faults(const Json& job) const {
+    return !at(api::find_at(job, place_), {"gcsFaultToleranceOptions"}).is_null() ||
+           lower_case(annotation(job, "ray.io/ft-enabled")) == "true";
+  }
+
   bool autoscales(const Json& job) const {
     return bool_at(api::find_at(job, place_), {"enableInTreeAutoscaling"}) == true;
   }

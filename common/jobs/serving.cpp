@@ -193,6 +193,8 @@ class LeaderWorkerSet final : public Server {
     api::FieldErrors errors = old != nullptr ? shape_changes(job, *old) : api::FieldErrors{};
     if (int_at(job, {"spec", "replicas"}).value_or(1) < 0 || replicas_of(job) > lws::most_groups)
       errors.push_back({api::FieldPath("spec.replicas"), fmt::format("must be from 0 to {}", lws::most_groups)});
+    if (string_at(job, {"spec", "groupIdentity"}) == "Hash")
+      errors.push_back({api::FieldPath("spec.groupIdentity"), "must be Ordinal, as groups are queued by their index"});
     if (old != nullptr && size_of(job) != size_of(*old) && is_enabled(context_.configuration, "LWSImmutableGroupSize"))
       errors.push_back({api::FieldPath("spec.leaderWorkerTemplate.size"), "cannot change while it is queued"});
     return errors;

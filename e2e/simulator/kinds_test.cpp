@@ -19,7 +19,9 @@ using testing::SizeIs;
 class Kinds : public Story {
  protected:
   Kinds() {
-    configuration.integrations.frameworks = {"batch/job", "pod", "deployment", "statefulset", "jobset.x-k8s.io/jobset"};
+    configuration.integrations.frameworks = {
+        "batch/job",        "pod", "deployment", "statefulset", "jobset.x-k8s.io/jobset", "ray.io/raycluster",
+        "ray.io/rayservice"};
   }
 
   static api::ObjectKey pod_key(const std::string& name) { return {&api::kinds::pod, "team", name}; }
@@ -195,6 +197,17 @@ TEST_F(Kinds, AnEvictedGroupKeepsItsWorkloadForItsReplacements) {
   expect_rest();
 }
 
+TEST_F(Kinds, AGroupThatIsAdmittedAgainRunsAllThatHaveNotSucceeded) {
+  make_fleet(3, {});
+  for (const char* name : {"a", "b", "c"}) add_pod(name, 3);
+  end_pod("a", "Succeeded");
+  set_active(false);
+  set_active(true);
+  for (const char* name : {"d", "e"}) add_pod(name, 3);
+  EXPECT_THAT(running(), ElementsAre("d", "e"));
+  expect_rest();
+}
+
 TEST_F(Kinds, AGroupThatIsNotRetriableEndsWithItsPodsAndItsNameCanBeUsedAgain) {
   make_fleet(2, {});
   add_pod("a", 2, "metadata: {annotations: {kueue.x-k8s.io/retriable-in-group: 'false'}}");
@@ -297,6 +310,42 @@ TEST_F(Kinds, OnlyTheChildOfALiveQueuedParentGoesWithoutAWorkload) {
   EXPECT_TRUE(is_queued("lost", "metadata: {name: gone, uid: earlier}"));
   EXPECT_TRUE(is_queued("nightly", "{apiVersion: batch/v1, kind: CronJob}"));
   EXPECT_TRUE(is_queued("unreadable", "{apiVersion: example.com/v1, kind: Thing}"));
+}
+
+const std::string ray_cluster =
+    R"({headGroupSpec: {template: {spec: {containers: [{resources: {requests: {cpu: 1}}}]}}},
+    workerGroupSpecs: [{groupName: crew, replicas: 1, template: {spec: {containers: [{resources: {requests: {cpu: 1}}}]}}}]})";
+
+TEST_F(Kinds, AnElasticRayClusterGrowsWithoutStopping) {
+  make_fleet(4, {});
+  Json cluster = yaml("{apiVersion: ray.io/v1, kind: RayCluster, spec: " + ray_cluster + "}");
+  cluster["metadata"] = job_manifest({.name = "ray"})["metadata"];
+  make_at(cluster, {"metadata", "annotations", api::annotations::elastic_job}) = "true";
+  const api::ObjectKey key = key_of(create(cluster));
+  Json groups = api(manager).get(key)["spec"]["workerGroupSpecs"];
+  EXPECT_TRUE(jobs::has_gate(groups[0]["template"]["spec"], api::scheduling_gates::elastic_job));
+  groups[0]["replicas"] = 3;
+  api(manager).patch(key, {{"spec", {{"workerGroupSpecs", groups}}}});
+  run(10s);
+  EXPECT_EQ(api(manager).get(queue_key())["status"]["flavorsUsage"][0]["resources"][0]["total"], "4");
+  EXPECT_THAT(events("Stopped"), IsEmpty());
+}
+
+TEST_F(Kinds, AFaultTolerantRayServiceKeepsItsQuotaWhileRedisIsCleanedUp) {
+  make_fleet(4, {});
+  api(manager).patch(queue_key(),
+                     yaml("spec: {resourceGroups: [{coveredResources: [cpu, memory], flavors: [{name: a100, resources: "
+                          "[{name: cpu, nominalQuota: 4}, {name: memory, nominalQuota: 1Gi}]}]}]}"));
+  Json service = yaml("{apiVersion: ray.io/v1, kind: RayService, spec: {rayClusterConfig: " + ray_cluster + "}}");
+  service["metadata"] = job_manifest({.name = "ray"})["metadata"];
+  service["metadata"].update(yaml("{annotations: {ray.io/ft-enabled: 'true'}, finalizers: [ray.io/cleanup]}"));
+  const api::ObjectKey key = key_of(create(service));
+  api(manager).remove(key);
+  run();
+  EXPECT_EQ(reserving(manager), 1);
+  api(manager).patch(key, yaml("metadata: {finalizers: null}"));
+  run(10s);
+  EXPECT_EQ(reserving(manager), 0);
 }
 
 TEST_F(Kinds, TheDefaultPriorityClassIsNotGivenInUnmanagedNamespaces) {

@@ -59,6 +59,10 @@ std::optional<std::string> Offers::objection(const Guest& guest) {
   if (guest.adapter == nullptr || job.api_version != guest.adapter->kind().api_version())
     return fmt::format("it does not queue {} jobs ({})", job.kind, job.api_version);
   if (site_.is_missing(guest.adapter->kind())) return fmt::format("the CRD of {} is not installed", job.kind);
+  for (const api::Kind* kind : guest.adapter->related_kinds()) {
+    if (site_.is_missing(*kind)) return fmt::format("the CRD of {} is not installed", kind->name);
+  }
+
   if (!allows(settings_.allowed_kinds, guest.adapter->framework()))
     return fmt::format("its agent does not allow {} jobs", job.kind);
   if (!allows(settings_.allowed_namespaces, job.namespace_))

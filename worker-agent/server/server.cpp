@@ -65,7 +65,10 @@ Result<> run(const Options& options, runtime::Program& program, control::Home& h
                   {.configuration = program.configuration(),
                    .own_namespace = program.configuration().namespace_,
                    .allowed_namespaces = options.allowed_namespaces,
-                   .allowed_kinds = options.allowed_kinds,
+                   // Whatever else the configuration names, nothing here would run it.
+                   .allowed_kinds = options.backend == "process" && options.allowed_kinds.empty()
+                                        ? std::vector<std::string>{"batch/job"}
+                                        : options.allowed_kinds,
                    .release = runtime::version(),
                    .instance = net::to_hex(net::random_bytes(8))},
                   options.hub.value_or(net::Address()));
