@@ -17,7 +17,6 @@ constexpr std::string_view whole_devices =
     "Berth counts whole devices and evaluates no CEL selectors, so a job that claims a class with sources waits";
 
 constexpr std::pair<std::string_view, std::string_view> idle_gates[] = {
-    {"CleanupProvisioningRequestsOnEviction", always},
     {"ConcurrentAdmission", "a workload is tried on one flavor at a time, and is not moved while it runs"},
     {"CustomMetricLabels", no_metrics},
     {"ElasticJobsViaWorkloadSlicesWithTAS",
@@ -53,6 +52,7 @@ constexpr std::pair<std::string_view, std::string_view> idle_gates[] = {
     {"TASCacheTopologyTree", tuning},
     {"TASCachingRemainingResources", tuning},
     {"TASHandleOverlappingFlavors", always},
+    {"TASPartialSlices", always},
     {"TASRecomputeAssignmentWithinSchedulingCycle", always},
     {"TASRespectNodeAffinityPreferred", never},
     {"TLSOptions", "Berth's servers take TLS 1.2 and later, with OpenSSL's ciphers and curves"},

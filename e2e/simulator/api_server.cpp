@@ -86,6 +86,14 @@ Result<> ApiServer::admit(const control::AdmissionRequest& request, Json& object
 }
 
 control::WriteResult ApiServer::apply(const control::Write& write, const std::string& user) {
+  if (user == berth_user && refused_kinds.contains(write.key.kind)) {
+    if (store_.find(write.key)) return {.id = write.id, .status = 403, .message = "forbidden"};
+    return {.id = write.id, .status = 404, .message = "the server could not find the requested resource"};
+  }
+  if (write.verb == control::Verb::remove && int_at(Json::parse(write.body), {"gracePeriodSeconds"}) == 0) {
+    if (const Json pod = get(write.key); control::has_finalizer(pod, silent_kubelet))
+      apply(control::unfinalize_write(write.key, pod, silent_kubelet), "user");
+  }
   control::ObjectStore::Outcome outcome = store_.apply(write, world_.now(), {.user = user});
   if (world_.is_verbose && write.key.kind != &api::kinds::lease) {
     fmt::print("{:19}{} by {}: {} {} {}\n", "", name_, user, describe(write.key), outcome.result.status,
@@ -123,7 +131,7 @@ void ApiServer::deliver(const std::shared_ptr<Watcher>& watcher, std::function<v
 
 void ApiServer::watch(const control::Watch& watch, const Life& life, std::function<void(control::Change)> on_change,
                       std::function<void(control::Listed)> on_listed) {
-  auto watcher = std::make_shared<Watcher>(watch, life, std::move(on_change), world_.now());
+  auto watcher = std::make_shared<Watcher>(watch, life, std::move(on_change), world_.now() + list_delays[watch.kind]);
   deliver(watcher, [watcher, objects = list(*watch.kind), on_listed = std::move(on_listed)]() mutable {
     for (Json& object : objects) {
       api::ObjectKey key{watcher->watch.kind, string_at(object, {"metadata", "namespace"}),
@@ -184,6 +192,11 @@ std::vector<Json> ApiServer::list(const api::Kind& kind) const {
   objects.reserve(page.items.size());
   for (const control::ObjectText& text : page.items) objects.push_back(Json::parse(*text));
   return objects;
+}
+
+bool ApiServer::is_watched(const api::Kind& kind) const {
+  return std::ranges::any_of(
+      watchers_, [&](const auto& watcher) { return watcher->watch.kind == &kind && !watcher->life.expired(); });
 }
 
 std::size_t ApiServer::count(const api::Kind& kind) const { return store_.list({{&kind}}).value().items.size(); }

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -12,6 +14,9 @@ namespace berth::simulator {
 
 /// Expires when the process that holds it crashes.
 using Life = std::weak_ptr<void>;
+
+/// On a Pod, stands for a grace period that no kubelet ends. A removal without a grace period takes it off.
+inline constexpr std::string_view silent_kubelet = "simulator/silent-kubelet";
 
 /// A Kubernetes API server: the real object store, with late watches, failing requests and the validation of a Job's
 /// status. A write of Berth's own that this validation refuses is a violation.
@@ -35,6 +40,7 @@ class ApiServer {
   [[nodiscard]] Json get(const api::ObjectKey& key) const;
   [[nodiscard]] std::vector<Json> list(const api::Kind& kind) const;
   [[nodiscard]] std::size_t count(const api::Kind& kind) const;
+  [[nodiscard]] bool is_watched(const api::Kind& kind) const;
 
   /// Sees users' writes, but not to the status, as Berth's webhooks do.
   std::function<Result<>(const api::Kind& kind, Json& object, const Json* old)> webhook;
@@ -42,6 +48,10 @@ class ApiServer {
   std::function<Result<>(Json& job)> foreign_webhook;
   std::function<void(const control::Change&)> on_job_change;
   bool is_down = false;
+  /// Berth's writes to these fail as if their definitions were not installed, or with 403 if the object exists.
+  std::set<const api::Kind*> refused_kinds;
+  /// How much longer the first list of a kind takes.
+  std::map<const api::Kind*, Duration> list_delays;
   /// By Berth, whether or not they succeeded, Leases aside.
   int writes = 0;
   int event_writes = 0;

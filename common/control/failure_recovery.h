@@ -1,0 +1,13 @@
+#pragma once
+
+#include <memory>
+
+#include "common/control/keeper.h"
+
+namespace berth::control {
+
+/// Forces out pods that are stuck terminating on an unreachable node, if they are marked as safe to delete that way,
+/// so that their job can replace them or give its quota back. Watches Pods and Nodes.
+[[nodiscard]] std::unique_ptr<Keeper> make_failure_recovery_keeper(Site& site);
+
+}  // namespace berth::control
