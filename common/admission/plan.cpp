@@ -24,6 +24,8 @@ bool matches_labels(const PodSetShape& pod_set, const api::StringMap& labels) {
 }
 
 Objection object_on_topology(const PodSetShape& pod_set, const Flavor& flavor, const Group& group, const Queue& queue) {
+  // Another cluster places the pods, and this one need not describe its nodes.
+  if (queue.is_placement_delayed && !queue.has_topologies) return Objection::none;
   if (pod_set.topology.kind == TopologyWish::Kind::none) {
     return flavor.has_topology() && !queue.has_only_topologies ? Objection::needs_topology : Objection::none;
   }

@@ -5,11 +5,28 @@
 #include <algorithm>
 
 #include "common/api/names.h"
+#include "common/control/job_sync.h"
 
 namespace berth::control {
+namespace {
 
-Result<std::vector<jobs::PodSetGrant>> grants_for(const Catalog& catalog, const api::Workload& workload,
-                                                  const api::Admission& admission) {
+/// Its pods wait at the gate until each is given its domain, and must be known by their Workload and pod set.
+void add_topology(jobs::PodSetGrant& grant, api::PodSetUpdate& own, const api::Workload& workload,
+                  const api::PodSet& pod_set) {
+  own.labels[std::string(api::labels::podset)] = pod_set.name;
+  grant.gates.emplace_back(api::scheduling_gates::topology);
+  grant.marks[std::string(api::annotations::workload)] = workload.metadata.name;
+  // An annotation that asks for a topology is what tells the engine that it has counted the pod already.
+  const api::PodSetTopologyRequest request = pod_set.topology_request.value_or(api::PodSetTopologyRequest{});
+  if (!request.required && !request.preferred)
+    grant.marks[std::string(api::annotations::podset_unconstrained_topology)] = "true";
+}
+
+}  // namespace
+
+Result<std::vector<jobs::PodSetGrant>> grants_for(const api::Configuration& configuration, const Catalog& catalog,
+                                                  const api::Workload& workload, const api::Admission& admission) {
+  const bool names_queues = api::is_enabled(configuration, "AssignQueueLabelsForPods");
   std::vector<jobs::PodSetGrant> grants;
   for (const api::PodSet& pod_set : workload.spec.pod_sets) {
     const auto assignment =
@@ -21,11 +38,14 @@ Result<std::vector<jobs::PodSetGrant>> grants_for(const Catalog& catalog, const 
     own.labels[std::string(api::labels::podset)] = pod_set.name;
     for (const auto& [key, value] : {std::pair(api::labels::local_queue_name, &workload.spec.queue_name),
                                      std::pair(api::labels::cluster_queue_name, &admission.cluster_queue)}) {
-      if (api::is_label_value(*value)) own.labels[std::string(key)] = *value;
+      if (names_queues && api::is_label_value(*value)) own.labels[std::string(key)] = *value;
     }
+    if (workload.metadata.labels.contains(std::string(guest_label)))
+      own.labels[std::string(api::labels::multikueue_worker_workload_pod)] = "true";
     // A template copied from an earlier run may have these labels already; they are only informative.
     std::erase_if(own.labels,
                   [&](const auto& label) { return pod_set.template_.metadata.labels.contains(label.first); });
+    if (assignment->topology_assignment) add_topology(grant, own, workload, pod_set);
     for (const auto& [resource, name] : assignment->flavors) {
       const api::ResourceFlavor* flavor = catalog.flavor(name);
       if (flavor == nullptr) return fail(fmt::format("ResourceFlavor \"{}\" no longer exists", name));
@@ -39,6 +59,24 @@ Result<std::vector<jobs::PodSetGrant>> grants_for(const Catalog& catalog, const 
     }
   }
   return grants;
+}
+
+std::vector<api::Toleration> tolerations_of(const Catalog& catalog, const api::Workload& workload,
+                                            const api::PodSetAssignment& assignment) {
+  std::vector<api::Toleration> all;
+  const auto add = [&](const std::vector<api::Toleration>& more) { all.insert(all.end(), more.begin(), more.end()); };
+  for (const api::PodSet& pod_set : workload.spec.pod_sets) {
+    if (pod_set.name == assignment.name) add(pod_set.template_.spec.tolerations);
+  }
+  for (const auto& [resource, name] : assignment.flavors) {
+    if (const api::ResourceFlavor* flavor = catalog.flavor(name)) add(flavor->spec.tolerations);
+  }
+  for (const api::AdmissionCheckState& check : workload.status.admission_checks) {
+    for (const api::PodSetUpdate& update : check.pod_set_updates) {
+      if (update.name == assignment.name) add(update.tolerations);
+    }
+  }
+  return all;
 }
 
 }  // namespace berth::control

@@ -7,8 +7,13 @@
 
 namespace berth::control {
 
-/// What each pod set gets from its flavors and from the admission checks. Fails if a flavor no longer exists.
-[[nodiscard]] Result<std::vector<jobs::PodSetGrant>> grants_for(const Catalog& catalog, const api::Workload& workload,
+/// What each pod set gets from its flavors, its topology and the admission checks. Fails if a flavor no longer exists.
+[[nodiscard]] Result<std::vector<jobs::PodSetGrant>> grants_for(const api::Configuration& configuration,
+                                                                const Catalog& catalog, const api::Workload& workload,
                                                                 const api::Admission& admission);
+
+/// Those that the pod set's pods run with: their own, their flavors' and the admission checks'.
+[[nodiscard]] std::vector<api::Toleration> tolerations_of(const Catalog& catalog, const api::Workload& workload,
+                                                          const api::PodSetAssignment& assignment);
 
 }  // namespace berth::control

@@ -32,7 +32,7 @@ void change_job(Site& site, const Subject& subject, const Json& wanted, std::vec
 void start(Site& site, const Subject& subject) {
   Entry& entry = subject.entry;
   const api::Admission& admission = entry.hold->admission;
-  auto grants = grants_for(site.catalog(), *subject.workload, admission);
+  auto grants = grants_for(site.configuration(), site.catalog(), *subject.workload, admission);
   if (!grants) return site.evict(entry, {.why = {"FlavorNotFound", grants.error().message}});
   if (is_elastic(subject.workload->spec.pod_sets)) mark_pods(entry, *grants);
   const jobs::Adapter& adapter = *entry.adapter;

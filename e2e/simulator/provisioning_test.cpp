@@ -283,6 +283,33 @@ TEST_P(Provisioning, WithoutTheCleanUpGateItIsKeptAndServesAgain) {
   EXPECT_THAT(request_field("name"), EndsWith("-nodes-2"));
 }
 
+TEST_P(Provisioning, PodsArePlacedOnlyOnceTheirNodesHaveJoined) {
+  make_fleet(home());
+  make_topology();
+  add_node("a1", 2);
+  make_site(
+      R"({"podSetUpdates": {"nodeSelector": [{"key": "rack", "valueFromProvisioningClassDetail": "Rack"}]}})"_json);
+  submit({.name = "a", .pods = 2});
+  const auto delayed = [&] {
+    return string_at(array_at(workload("a", home()), {"status", "admission", "podSetAssignments"}).at(0),
+                     {"delayedTopologyRequest"});
+  };
+  EXPECT_EQ(delayed(), "Pending");
+  answer("Provisioned");
+  expect_silence();
+  EXPECT_EQ(where("a"), "");
+  EXPECT_THAT(events_here("SecondPassFailed"), ElementsAre(HasSubstr("no room for the 2 pods")));
+  add_node("b1", 1);
+  add_node("b2", 1);
+  run(1s);
+  ASSERT_EQ(where("a"), here().name());
+  EXPECT_EQ(delayed(), "Ready");
+  EXPECT_EQ(seats("a"), "b1:1 b2:1");
+  make_pod("a", "a-1", 1);
+  run(1s);
+  EXPECT_NE(host_of("a-1"), "gated");
+}
+
 /// Stories that only a Workload on the cluster itself has.
 class LocalProvisioning : public Provisioning {};
 

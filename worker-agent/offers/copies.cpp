@@ -150,6 +150,7 @@ Result<Copy> Copies::prepare(Guest& guest, protocol::Start& start) {
   const bool is_held =
       guest.offer && guest.offer->may_start && entry.is_reserved() && entry.hold->admission == start.admission;
   api::Workload workload = workload_of(guest.job, start.demand);
+  workload.metadata.name = entry.key.name;
   if (is_held) {
     if (const Document* shown = site_.mirror().find(entry.key)) {
       workload.status = api::decode<api::WorkloadStatus>(at(shown->json(), {"status"})).value_or(api::WorkloadStatus{});
@@ -159,7 +160,12 @@ Result<Copy> Copies::prepare(Guest& guest, protocol::Start& start) {
     site_.dismiss(entry);
     site_.host(entry, workload);
     const api::ClusterQueue* queue = site_.catalog().cluster_queue_behind({guest.job.namespace_, start.demand.queue});
-    if (queue == nullptr || queue->metadata.name != start.admission.cluster_queue ||
+    // Nodes whose pods are not listed yet would seem to have room.
+    const bool is_blind =
+        !site_.is_listed(api::kinds::pod) &&
+        std::ranges::any_of(start.admission.pod_set_assignments,
+                            [](const api::PodSetAssignment& one) { return one.topology_assignment.has_value(); });
+    if (queue == nullptr || is_blind || queue->metadata.name != start.admission.cluster_queue ||
         !site_.catalog().own_checks(*queue, &start.admission).empty() ||
         !site_.catalog().activity(*site_.catalog().local_queue({guest.job.namespace_, start.demand.queue})).is_active ||
         !site_.engine().has_room(*entry.id, start.admission)) {
@@ -167,7 +173,7 @@ Result<Copy> Copies::prepare(Guest& guest, protocol::Start& start) {
     }
   }
 
-  auto grants = control::grants_for(site_.catalog(), workload, start.admission);
+  auto grants = control::grants_for(site_.configuration(), site_.catalog(), workload, start.admission);
   if (!grants) return std::unexpected(grants.error());
   if (control::is_elastic(start.demand.pod_sets)) control::mark_pods(entry, *grants);
   Result<Json> object = is_pods(guest)
@@ -239,7 +245,8 @@ void Copies::replan(Guest& guest, const protocol::Start& start) {
   workload.metadata.name = guest.entry->key.name;
   if (const Document* shown = site_.mirror().find(guest.entry->key))
     workload.status = api::decode<api::WorkloadStatus>(at(shown->json(), {"status"})).value_or(api::WorkloadStatus{});
-  const auto grants = control::grants_for(site_.catalog(), workload, guest.copy->placement.admission);
+  const auto grants =
+      control::grants_for(site_.configuration(), site_.catalog(), workload, guest.copy->placement.admission);
   Result<Json> pods = grants
                           ? pod_copies::plan(site_.configuration(), guest, start.object, start.demand.pod_sets, *grants)
                           : std::unexpected(grants.error());

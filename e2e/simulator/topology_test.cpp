@@ -1,0 +1,301 @@
+#include "e2e/simulator/node_story.h"
+
+namespace berth::simulator {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::SizeIs;
+
+const Json in_one_rack = R"({"spec": {"completionMode": "Indexed", "template": {"metadata": {"annotations":
+    {"kueue.x-k8s.io/podset-required-topology": "rack"}}}}})"_json;
+
+class Topology : public NodeStory {
+ protected:
+  void make_site(const std::map<std::string, int>& nodes) {
+    make_fleet(home());
+    make_topology();
+    for (const auto& [name, cpus] : nodes) add_node(name, cpus);
+    make_queues({.quota = {{"a100", 100}}});
+  }
+
+  /// Job a has pods a-0 on a1 and a-1 on a2, which run. The nodes in `later` come afterwards.
+  void run_a_pair(const std::map<std::string, int>& later, const Json& more = Json::object()) {
+    make_site({{"a1", 1}, {"a2", 1}});
+    Json all = in_one_rack;
+    api::apply_merge_patch(all, more);
+    submit({.name = "a", .pods = 2, .more = all});
+    for (const int index : {0, 1}) make_pod("a", "a-" + std::to_string(index), index);
+    run(1s);
+    for (const char* pod : {"a-0", "a-1"}) bind(pod);
+    for (const auto& [name, cpus] : later) add_node(name, cpus);
+    run(1s);
+    ASSERT_EQ(seats("a"), "a1:1 a2:1");
+  }
+
+  std::string eviction() { return condition("a", "Evicted", "message"); }
+};
+
+INSTANTIATE_TEST_SUITE_P(, Topology, testing::Values(0, 1), NodeStory::name_of);
+
+TEST_P(Topology, NodesAndPodsAreWatchedOnlyWhereAQueueNeedsThem) {
+  make_fleet(home());
+  make_queues({.quota = {{"plain", 4}}});
+  EXPECT_FALSE(here().is_watched(api::kinds::pod) || here().is_watched(api::kinds::node));
+  make_topology();
+  add_node("a1", 2);
+  create_queue(here(), {.team = "other", .quota = {{"a100", 4}}});
+  run();
+  EXPECT_TRUE(here().is_watched(api::kinds::pod) && here().is_watched(api::kinds::node));
+  EXPECT_EQ(api(manager).is_watched(api::kinds::pod), home() == manager);
+}
+
+TEST_P(Topology, PodsAreLetGoInRankOrderAndNoMoreThanWereAssigned) {
+  make_site({{"a1", 2}, {"a2", 1}, {"b1", 2}});
+  submit({.name = "a", .pods = 3, .more = in_one_rack});
+  EXPECT_EQ(seats("a"), "a1:2 a2:1");
+  make_pod("a", "x", 2);
+  run(1s);
+  make_pod("a", "y", 1);
+  make_pod("a", "z", 0);
+  run(1s);
+  make_pod("a", "twin", 2);
+  run(1s);
+  EXPECT_THAT((std::array{host_of("x"), host_of("y"), host_of("z"), host_of("twin")}),
+              ElementsAre("a2", "a1", "a1", "gated"));
+  expect_silence();
+  set_phase("x", "Failed");
+  run(1s);
+  EXPECT_EQ(host_of("twin"), "a2");
+}
+
+TEST_P(Topology, AWorkloadsOwnPodsCountOnceAndOthersCountToo) {
+  make_site({{"a1", 4}});
+  submit({.name = "a", .pods = 2});  // It asks for no topology, but its queue has no other flavor.
+  for (const int index : {0, 1}) make_pod("a", "a-" + std::to_string(index), index);
+  expect_ok(here().create(manifest(api::kinds::pod, "daemon", R"({"nodeName": "a1.internal",
+      "containers": [{"name": "main", "resources": {"requests": {"cpu": "1"}}}]})"_json,
+                                   "team")));
+  run(1s);
+  for (const char* pod : {"a-0", "a-1"}) bind(pod);
+  submit({.name = "b"});
+  submit({.name = "c"});
+  restart(home());
+  run(20s);
+  EXPECT_EQ(where("b"), here().name());
+  EXPECT_EQ(where("c"), "");
+  set_phase("daemon", "Succeeded");
+  run();
+  EXPECT_EQ(where("c"), here().name());
+}
+
+TEST_P(Topology, NothingIsAdmittedAfterARestartUntilThePodsAreListed) {
+  make_site({{"a1", 1}});
+  expect_ok(here().create(manifest(api::kinds::pod, "daemon", R"({"nodeName": "a1.internal",
+      "containers": [{"name": "main", "resources": {"requests": {"cpu": "1"}}}]})"_json,
+                                   "team")));
+  run(1s);
+  submit({.name = "a"});
+  here().list_delays[&api::kinds::pod] = 20s;
+  restart(home());
+  run(1min);
+  EXPECT_EQ(starts("a"), 0);
+  here().remove(pod_key("daemon"));
+  run();
+  EXPECT_EQ(starts("a"), 1);
+}
+
+TEST_P(Topology, ADeletedNodeIsReplacedInItsRackAndTheJobGoesOn) {
+  run_a_pair({{"a3", 1}, {"b1", 1}});
+  remove_node("a1");
+  run(100ms);
+  here().remove(pod_key("a-0"));
+  make_pod("a", "again", 0);
+  run(600ms);
+  EXPECT_EQ(host_of("again"), "gated");
+  run();
+  EXPECT_EQ(seats("a"), "a3:1 a2:1");
+  EXPECT_EQ(host_of("again"), "a3");
+  restart(home());
+  submit({.name = "b", .pods = 2});
+  EXPECT_EQ(where("b"), "");
+  EXPECT_EQ(starts("a"), 1);
+  expect_silence();
+}
+
+TEST_P(Topology, NoPodFollowsAReplacementThatIsNotStored) {
+  run_a_pair({{"a3", 1}});
+  here().refused_kinds = {&api::kinds::workload, &api::kinds::job};
+  remove_node("a1");
+  run(100ms);
+  here().remove(pod_key("a-0"));
+  make_pod("a", "again", 0);
+  run();
+  EXPECT_EQ(host_of("again"), "gated");
+  here().refused_kinds.clear();
+  run(20s);
+  EXPECT_EQ(host_of("again"), "a3");
+}
+
+TEST_P(Topology, ANodeThatFailedDuringAnOutageIsReplacedAfterIt) {
+  run_a_pair({{"a3", 1}});
+  fleet->crash(home());
+  remove_node("a2");
+  restart(home());
+  EXPECT_EQ(seats("a"), "a1:1 a3:1");
+}
+
+TEST_P(Topology, ANodeWhosePodsHaveSucceededMayGo) {
+  run_a_pair({}, R"({"spec": {"completionMode": "NonIndexed"}})"_json);
+  set_phase("a-0", "Succeeded");
+  fleet->cluster(home()).jobs.finish_one_pod("a");
+  run();
+  remove_node("a1");
+  run(1min);
+  EXPECT_EQ(where("a"), here().name());
+  EXPECT_EQ(seats("a"), "a1:1 a2:1");
+}
+
+TEST_P(Topology, ANodeThatIsNotReadyIsKeptForAsLongAsItsPodsLive) {
+  run_a_pair({{"a3", 1}});
+  set_ready("a1", false);
+  run(10min);
+  EXPECT_EQ(seats("a"), "a1:1 a2:1");
+  set_phase("a-0", "Failed");
+  run();
+  EXPECT_EQ(seats("a"), "a3:1 a2:1");
+}
+
+TEST_P(Topology, WithTheFixedTimeGateItIsKeptForThirtySeconds) {
+  configuration.feature_gates["TASReplaceNodeDueToNotReadyOverFixedTime"] = true;
+  run_a_pair({{"a3", 1}});
+  set_ready("a1", false);
+  run(28s);
+  EXPECT_EQ(seats("a"), "a1:1 a2:1");
+  run(4s);
+  EXPECT_EQ(seats("a"), "a3:1 a2:1");
+}
+
+TEST_P(Topology, WithoutTheTerminationGateATaintCountsAtOnceAndAbsenceAfterThirtySeconds) {
+  configuration.feature_gates["TASReplaceNodeOnPodTermination"] = false;
+  run_a_pair({{"a3", 1}, {"a4", 1}});
+  taint("a1", "repair", "NoSchedule");
+  run();
+  EXPECT_EQ(seats("a"), "a3:1 a2:1");
+  set_ready("a2", false);
+  set_phase("a-1", "Failed");
+  run(28s);
+  EXPECT_EQ(seats("a"), "a3:1 a2:1");
+  run(4s);
+  EXPECT_EQ(seats("a"), "a3:1 a4:1");
+}
+
+TEST_P(Topology, ATaintCountsUnlessThePodsTolerateItForGood) {
+  run_a_pair({{"a3", 1}}, R"({"spec": {"template": {"spec": {"tolerations": [{"key": "fine", "operator": "Exists"},
+      {"key": "brief", "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": 60}]}}}})"_json);
+  taint("a1", "fine", "NoExecute");
+  set_phase("a-0", "Failed");
+  taint("a2", "brief", "NoExecute");
+  taint("a3", "brief", "NoExecute");
+  run();
+  EXPECT_EQ(seats("a"), "a1:1 a2:1");
+  here().remove(pod_key("a-1"));
+  run();
+  EXPECT_EQ(seats("a"), "a1:1 a3:1");
+  expect_silence();
+}
+
+TEST_P(Topology, APodThatWasSentToATaintedNodeIsFailedSoThatAnotherIsMade) {
+  run_a_pair({{"a3", 1}});
+  here().remove(pod_key("a-0"));
+  make_pod("a", "stranded", 0);
+  run(1s);
+  ASSERT_EQ(host_of("stranded"), "a1");
+  taint("a1", "repair", "NoSchedule");
+  run();
+  EXPECT_EQ(seats("a"), "a3:1 a2:1");
+  const Json pod = here().get(pod_key("stranded"));
+  EXPECT_EQ(string_at(pod, {"status", "phase"}), "Failed");
+  EXPECT_TRUE(is(pod, "TerminatedByKueue"));
+  EXPECT_THAT(events_here("PodTerminatedByKueue"), SizeIs(1));
+}
+
+TEST_P(Topology, WithoutAReplacementTheJobIsEvictedAndPlacedAfresh) {
+  run_a_pair({{"b1", 2}});
+  may_stop("a");
+  remove_node("a1");
+  run(20s);
+  EXPECT_THAT(eviction(), HasSubstr("Node a1 failed, and no suitable node has room"));
+  EXPECT_EQ(starts("a"), 2);
+  EXPECT_EQ(seats("a"), "b1:2");
+  EXPECT_THAT(array_at(job("a", home()), {"spec", "template", "spec", "schedulingGates"}), SizeIs(1));
+}
+
+TEST_P(Topology, TwoFailedNodesEvictTheJobAndItsTemplateIsPutBack) {
+  run_a_pair({{"a3", 1}});
+  may_stop("a");
+  remove_node("a1");
+  run(300ms);
+  remove_node("a2");
+  run(10s);
+  EXPECT_THAT(eviction(), HasSubstr("Several of its nodes failed: a1, a2"));
+  if (home() == manager) EXPECT_EQ(condition("a", "Evicted", "reason"), "NodeFailures");
+  EXPECT_TRUE(at(workload("a"), {"status", "unhealthyNodes"}).is_null());
+  EXPECT_THAT(array_at(job("a"), {"spec", "template", "spec", "schedulingGates"}), IsEmpty());
+  EXPECT_THAT(at(job("a"), {"spec", "template", "metadata", "annotations"}), SizeIs(1));
+}
+
+TEST_P(Topology, WithoutFailFastTheJobWaitsForANodeOrForItsOwnToRecover) {
+  configuration.feature_gates["TASFailedNodeReplacementFailFast"] = false;
+  run_a_pair({});
+  set_ready("a1", false);
+  run(100ms);
+  set_phase("a-0", "Failed");
+  make_pod("a", "again", 0);
+  expect_silence();
+  EXPECT_EQ(host_of("again"), "gated");
+  if (home() == manager) EXPECT_EQ(at(workload("a"), {"status", "unhealthyNodes"}), R"([{"name": "a1"}])"_json);
+  set_ready("a1", true);
+  run();
+  EXPECT_EQ(host_of("again"), "a1");
+  EXPECT_TRUE(at(workload("a"), {"status", "unhealthyNodes"}).is_null());
+  remove_node("a2");
+  run(2min);
+  add_node("a3", 1);
+  run(1s);
+  EXPECT_EQ(seats("a"), "a1:1 a3:1");
+}
+
+TEST_P(Topology, ReplacementCanBeTurnedOffForTaints) {
+  configuration.feature_gates["TASReplaceNodeOnNodeTaints"] = false;
+  run_a_pair({{"a3", 1}});
+  taint("a1", "repair", "NoExecute");
+  set_phase("a-0", "Failed");
+  run(1min);
+  EXPECT_EQ(seats("a"), "a1:1 a2:1");
+}
+
+TEST_P(Topology, ReplacementCanBeTurnedOffAltogether) {
+  configuration.feature_gates["TASFailedNodeReplacement"] = false;
+  run_a_pair({{"a3", 1}});
+  remove_node("a1");
+  run(1min);
+  EXPECT_EQ(seats("a"), "a1:1 a2:1");
+}
+
+TEST_P(Topology, ADeletedTopologyStaysWhileAFlavorNamesIt) {
+  make_fleet(home());
+  make_topology();
+  run();
+  const api::ObjectKey key{&api::kinds::topology, "", "site"};
+  here().remove(key);
+  run();
+  EXPECT_FALSE(here().get(key).is_null());
+  here().remove({&api::kinds::resource_flavor, "", "a100"});
+  run();
+  EXPECT_TRUE(here().get(key).is_null());
+}
+
+}  // namespace
+}  // namespace berth::simulator
