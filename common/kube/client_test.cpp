@@ -248,7 +248,7 @@ TEST_F(Home, WaitsForAKindThatIsNotInstalled) {
   answer(404);
   EXPECT_EQ(home_->trouble(), "");
   answer(200, page(item("a1", 1), 1));
-  EXPECT_THAT(take_seen(2), ElementsAre("listed", "+a1"));
+  EXPECT_THAT(take_seen(3), ElementsAre("listed", "+a1", "listed"));
 }
 
 TEST_F(Home, SendsEachWriteOnceAndWithinTheBound) {
