@@ -32,7 +32,6 @@ TAILORED: Object = {
     "objectRetentionPolicies": {"workloads": {"afterFinished": "3s", "afterDeactivatedByKueue": "1s"}},
     "resources": {
         "quotaCheckStrategy": "IgnoreUndeclared",
-        "excludeResourcePrefixes": ["example.com/mig"],
         "transformations": [{"input": "example.com/mig", "outputs": {"example.com/gpus": "2"}}],
         "deviceClassMappings": [{"name": "example.com/gpus", "deviceClassNames": ["gpu.example.com"]}],
     },

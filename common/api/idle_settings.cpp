@@ -11,14 +11,11 @@ constexpr std::string_view tuning = "it tunes the inside of Kueue's scheduler or
 constexpr std::string_view always = "Berth always behaves as if it were on";
 constexpr std::string_view never = "Berth always behaves as if it were off";
 constexpr std::string_view no_kubeconfigs = "workers dial the hub through their agents; it dials none by kubeconfig";
-constexpr std::string_view no_metrics = "Berth serves no metrics";
-constexpr std::string_view no_visibility = "Berth does not serve the visibility API";
 constexpr std::string_view whole_devices =
     "Berth counts whole devices and evaluates no CEL selectors, so a job that claims a class with sources waits";
 
 constexpr std::pair<std::string_view, std::string_view> idle_gates[] = {
     {"ConcurrentAdmission", "a workload is tried on one flavor at a time, and is not moved while it runs"},
-    {"CustomMetricLabels", no_metrics},
     {"ElasticJobsViaWorkloadSlicesWithTAS",
      "a job that is placed by topology is evicted and placed anew when its size changes"},
     {"EnforceProvisioningPodTemplateContents", always},
@@ -26,9 +23,6 @@ constexpr std::pair<std::string_view, std::string_view> idle_gates[] = {
     {"FlavorFungibility", always},
     {"FlavorFungibilityPreserveScanProgress", always},
     {"KueueDRAIntegrationConsumableCapacity", whole_devices},
-    {"LocalQueueMetrics", no_metrics},
-    {"MetricForWorkloadCreationLatency", no_metrics},
-    {"MetricsForCohorts", no_metrics},
     {"MultiKueue", "a queue is federated exactly when it has a MultiKueue admission check"},
     {"MultiKueueClusterProfile", no_kubeconfigs},
     {"MultiKueueIncrementalDispatcherConfig", always},
@@ -36,7 +30,7 @@ constexpr std::pair<std::string_view, std::string_view> idle_gates[] = {
     {"MultiKueueManagerQuotaAutomation", "the manager's quota does not follow the workers'"},
     {"MultiKueueOrchestratedPreemption",
      "the hub always lets one worker at a time preempt, by grants rather than preemptionGates"},
-    {"MultiKueueRemoteSpecSync", always},
+    {"PodIntegrationValidateGroupOwner", always},
     {"PrioritizePreemptorWorkloads", always},
     {"RecomputeAssignmentUponPreemptionTargetsOverlap",
      "a preemptor whose victims are spoken for is always judged again in the next cycle"},
@@ -46,6 +40,7 @@ constexpr std::pair<std::string_view, std::string_view> idle_gates[] = {
     {"SchedulerTimestampPreemptionBuffer", never},
     {"SchedulingEquivalenceHashing", tuning},
     {"ShortWorkloadNames", never},
+    {"SkipAncestorCheckForDeletedWorkloads", always},
     {"TASAssignmentsEncodingByHostnamePrefix", always},
     {"TASBalancedPlacement", never},
     {"TASCacheNodeMatchResults", tuning},
@@ -56,9 +51,8 @@ constexpr std::pair<std::string_view, std::string_view> idle_gates[] = {
     {"TASRecomputeAssignmentWithinSchedulingCycle", always},
     {"TASRespectNodeAffinityPreferred", never},
     {"TLSOptions", "Berth's servers take TLS 1.2 and later, with OpenSSL's ciphers and curves"},
+    {"ValidateRayAndSparkJobUpdates", always},
     {"VectorizedResourceRequests", tuning},
-    {"VisibilityOnDemand", no_visibility},
-    {"WorkloadIdentifierAnnotations", always},
     {"WorkloadRequestUseMergePatch", always},
 };
 
@@ -78,7 +72,8 @@ std::vector<IdleSetting> idle_settings(const Configuration& configuration) {
   };
   note(given.leader_election.leader_elect && given.leader_election != usual.leader_election, "leaderElection",
        "hub and agent each run as one replica");
-  note(given.metrics != usual.metrics, "metrics", no_metrics);
+  note(given.metrics.bind_address != usual.metrics.bind_address, "metrics.bindAddress",
+       "/metrics shares the port of the visibility API");
   note(!given.pprof_bind_address.empty(), "pprofBindAddress", "pprof is for Go programs; use perf");
   note(!given.controller.group_kind_concurrency.empty(), "controller.groupKindConcurrency",
        "one thread takes all decisions, and writes to different objects always overlap");
@@ -93,7 +88,6 @@ std::vector<IdleSetting> idle_settings(const Configuration& configuration) {
        "a worker's copy is removed as soon as it is no longer needed");
   note(given.multi_kueue.cluster_profile != usual.multi_kueue.cluster_profile, "multiKueue.clusterProfile",
        no_kubeconfigs);
-  note(given.visibility_server != usual.visibility_server, "visibilityServer", no_visibility);
   for (std::size_t i = 0; i < given.resources.device_class_mappings.size(); ++i) {
     note(!given.resources.device_class_mappings[i].sources.empty(),
          fmt::format("resources.deviceClassMappings[{}].sources", i), whole_devices);

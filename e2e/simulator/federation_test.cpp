@@ -566,6 +566,7 @@ TEST_F(Federation, WaitKeepsTheJobPlacedUntilItsClusterIsGivenUp) {
 TEST_F(Federation, DeletingTheLastClusterFreesItsJobsQuota) {
   make_fleet(8, {4});
   submit({.name = "a"});
+  may_stop("a");  // The hub may hear of the job's deletion first.
   api(manager).remove({&api::kinds::multi_kueue_cluster, "", "worker1"});
   api(manager).remove(job_key("a"));
   run(40s);
