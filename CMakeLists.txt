@@ -9,7 +9,7 @@ endif()
 
 include(common/targets.cmake)
 
-foreach(folder common/api common/admission common/jobs common/control common/protocol common/system common/net
+foreach(folder common/api common/admission common/jobs common/control common/observe common/protocol common/system common/net
                common/kube storage common/runtime worker-agent hub e2e)
   add_subdirectory(${folder})
 endforeach()

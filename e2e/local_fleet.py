@@ -85,6 +85,12 @@ class Member:
         except OSError:
             return 0
 
+    def metrics(self) -> str:
+        """Of an agent with the process backend."""
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
+                f"http://{self._health}/metrics", timeout=10) as response:
+            return str(response.read().decode())
+
     def stop(self, how: signal.Signals = signal.SIGTERM) -> int:
         self.process.send_signal(how)
         return self.process.wait(60)

@@ -3,7 +3,7 @@
 namespace berth::storage {
 namespace {
 
-constexpr std::int64_t rows_per_prune = 2000;
+constexpr std::int64_t rows_per_step = 2000;
 
 Result<> store(Database& database, const QueueChanges& changes) {
   Result<> result;
@@ -21,6 +21,13 @@ Result<> store(Database& database, const QueueChanges& changes) {
         {row.uid, row.namespace_, row.name, row.at.time_since_epoch().count(), row.event, row.cluster, row.attempt,
          row.detail});
   }
+  for (const UsageRow& row : changes.usage) {
+    // After a restart an attempt is known only as a whole, so what was stored of it before stays as it is.
+    run("INSERT OR IGNORE INTO usage VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        {row.end.time_since_epoch().count(), row.uid, row.start.time_since_epoch().count(),
+         row.attempt_start.time_since_epoch().count(), row.namespace_, row.queue, row.cluster_queue, row.user,
+         row.cluster, row.outcome, row.shares});
+  }
   for (const auto& [key, value] : changes.values) {
     if (value) {
       run("INSERT OR REPLACE INTO named_values VALUES (?, ?)", {key, *value});
@@ -31,17 +38,7 @@ Result<> store(Database& database, const QueueChanges& changes) {
   return result;
 }
 
-Result<std::vector<HistoryRow>> history_of(Database& database, const std::string& uid) {
-  std::vector<HistoryRow> rows;
-  const Result<> read =
-      database.run("SELECT namespace, name, at, event, cluster, attempt, detail FROM history WHERE uid = ? ORDER BY id",
-                   {uid}, [&](const Row& row) {
-                     rows.push_back({uid, row.text(0), row.text(1), Time(Duration(row.integer(2))), row.text(3),
-                                     row.text(4), row.text(5), row.text(6)});
-                   });
-  if (!read) return std::unexpected(read.error());
-  return rows;
-}
+Time time_in(const Row& row, int column) { return Time(Duration(row.integer(column))); }
 
 }  // namespace
 
@@ -69,15 +66,70 @@ void QueueStore::commit(QueueChanges changes, system::Task done) {
                     std::move(done));
 }
 
-void QueueStore::read_history(std::string uid, std::move_only_function<void(Result<std::vector<HistoryRow>>)> done) {
-  auto rows = std::make_shared<Result<std::vector<HistoryRow>>>();
+void QueueStore::read(std::move_only_function<Result<>(Database&)> query,
+                      std::move_only_function<void(const Result<>&)> done) {
+  const auto outcome = std::make_shared<Result<>>();
   committer_.submit(
-      [rows, uid = std::move(uid)](Database& database) {
+      [outcome, query = std::move(query)](Database& database) mutable {
         // A failed read is the reader's trouble, and holds up no commit unless it has undone the transaction.
-        *rows = history_of(database, uid);
-        return *rows || database.is_in_transaction() ? Result<>() : std::unexpected(rows->error());
+        *outcome = query(database);
+        return database.is_in_transaction() ? Result<>() : *outcome;
       },
-      [rows, done = std::move(done)]() mutable { done(std::move(*rows)); });
+      [outcome, done = std::move(done)]() mutable { done(*outcome); });
+}
+
+void QueueStore::select_history(std::string_view condition, std::string first, std::string second, OnHistory done) {
+  const auto rows = std::make_shared<std::vector<HistoryRow>>();
+  auto query = [rows, condition, first = std::move(first), second = std::move(second)](Database& database) {
+    rows->clear();
+    const std::string sql = "SELECT uid, namespace, name, at, event, cluster, attempt, detail, ?2 FROM history WHERE " +
+                            std::string(condition);
+    return database.run(sql, {first, second}, [&](const Row& row) {
+      rows->push_back(
+          {row.text(0), row.text(1), row.text(2), time_in(row, 3), row.text(4), row.text(5), row.text(6), row.text(7)});
+    });
+  };
+  read(std::move(query), [rows, done = std::move(done)](const Result<>& outcome) mutable {
+    outcome ? done(std::move(*rows)) : done(std::unexpected(outcome.error()));
+  });
+}
+
+void QueueStore::read_history(std::string uid, OnHistory done) {
+  select_history("uid = ?1 ORDER BY id", std::move(uid), "", std::move(done));
+}
+
+void QueueStore::read_history_of_last(std::string namespace_, std::string name, OnHistory done) {
+  select_history(
+      "uid = (SELECT uid FROM history WHERE namespace = ?1 AND name = ?2 AND event IN ('Placed', 'Admitted') "
+      "ORDER BY id DESC LIMIT 1) ORDER BY id",
+      std::move(namespace_), std::move(name), std::move(done));
+}
+
+void QueueStore::read_actions(std::int64_t limit, OnHistory done) {
+  select_history("event = 'Action' ORDER BY id DESC LIMIT CAST(?1 AS INTEGER)", std::to_string(limit), "",
+                 std::move(done));
+}
+
+void QueueStore::read_usage_after(Cursor cursor, Time until, std::function<void(const UsageRow&)> on_row,
+                                  std::function<void(const Result<>&)> done) {
+  const auto page = std::make_shared<std::pair<std::vector<UsageRow>, Cursor>>();
+  auto query = [page, cursor, until](Database& database) {
+    page->first.clear();
+    return database.run(
+        "SELECT uid, namespace, queue, cluster_queue, user, cluster, attempt_started, started, ended, outcome, shares, "
+        "rowid FROM usage WHERE (ended, rowid) > (?, ?) AND ended <= ? ORDER BY ended, rowid LIMIT ?",
+        {cursor.first, cursor.second, until.time_since_epoch().count(), rows_per_step}, [&](const Row& row) {
+          page->first.push_back({row.text(0), row.text(1), row.text(2), row.text(3), row.text(4), row.text(5),
+                                 time_in(row, 6), time_in(row, 7), time_in(row, 8), row.text(9), row.text(10)});
+          page->second = {row.integer(8), row.integer(11)};
+        });
+  };
+  read(std::move(query), lifetime_.guard([this, page, until, on_row = std::move(on_row),
+                                          done = std::move(done)](const Result<>& outcome) {
+    if (!outcome) return done(outcome);
+    for (const UsageRow& row : page->first) on_row(row);
+    std::cmp_less(page->first.size(), rows_per_step) ? done({}) : read_usage_after(page->second, until, on_row, done);
+  }));
 }
 
 void QueueStore::prune_history(Time older_than, system::Task done) {
@@ -85,11 +137,19 @@ void QueueStore::prune_history(Time older_than, system::Task done) {
   committer_.submit(
       [pruned, older_than](Database& database) {
         *pruned = 0;
-        return database.run("DELETE FROM history WHERE id IN (SELECT id FROM history WHERE at < ? LIMIT ?) RETURNING 1",
-                            {older_than.time_since_epoch().count(), rows_per_prune}, [&](const Row&) { ++*pruned; });
+        const auto prune = [&](std::string_view sql) {
+          return database.run(sql, {older_than.time_since_epoch().count(), rows_per_step - *pruned},
+                              [&](const Row&) { ++*pruned; });
+        };
+        const Result<> done =
+            prune("DELETE FROM history WHERE id IN (SELECT id FROM history WHERE at < ? LIMIT ?) RETURNING 1");
+        return done ? prune(
+                          "DELETE FROM usage WHERE rowid IN (SELECT rowid FROM usage WHERE ended < ? LIMIT ?) "
+                          "RETURNING 1")
+                    : done;
       },
       lifetime_.guard([this, pruned, older_than, done = std::move(done)]() mutable {
-        if (*pruned == rows_per_prune) return prune_history(older_than, std::move(done));
+        if (*pruned == rows_per_step) return prune_history(older_than, std::move(done));
         if (done) done();
       }));
 }

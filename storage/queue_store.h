@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <limits>
 #include <map>
 #include <string>
 #include <vector>
@@ -14,6 +15,8 @@ namespace berth::storage {
 /// The global queue, its history, and a few named values. Callbacks keep the committer's order.
 class QueueStore {
  public:
+  using OnHistory = std::move_only_function<void(Result<std::vector<HistoryRow>>)>;
+
   explicit QueueStore(Committer& committer) : committer_(committer) {}
 
   /// These two block, and are for start-up. Rows come in the order in which they were first put.
@@ -23,11 +26,31 @@ class QueueStore {
   /// `done`, which may be null, runs once the changes and all before them are durable.
   void commit(QueueChanges changes, system::Task done);
   /// In the order of appending, with all that was committed before this call.
-  void read_history(std::string uid, std::move_only_function<void(Result<std::vector<HistoryRow>>)> done);
-  /// Works in small steps, so that other commits go on meanwhile.
+  void read_history(std::string uid, OnHistory done);
+  /// Of the latest job of that name that was started.
+  void read_history_of_last(std::string namespace_, std::string name, OnHistory done);
+  /// The latest first.
+  void read_actions(std::int64_t limit, OnHistory done);
+  /// The rows that end after `since` and no later than `until`, in the order of their ends. They are read in small
+  /// steps, and `on_row` runs on the loop.
+  void read_usage(Time since, Time until, std::function<void(const UsageRow&)> on_row,
+                  std::function<void(const Result<>&)> done) {
+    read_usage_after({since.time_since_epoch().count(), std::numeric_limits<std::int64_t>::max()}, until,
+                     std::move(on_row), std::move(done));
+  }
+  /// Usage too. Works in small steps, so that other commits go on meanwhile.
   void prune_history(Time older_than, system::Task done);
 
  private:
+  /// A usage row's end and rowid.
+  using Cursor = std::pair<std::int64_t, std::int64_t>;
+
+  void read_usage_after(Cursor cursor, Time until, std::function<void(const UsageRow&)> on_row,
+                        std::function<void(const Result<>&)> done);
+  /// `done` gets the outcome of `query`, which runs on the committer's thread.
+  void read(std::move_only_function<Result<>(Database&)> query, std::move_only_function<void(const Result<>&)> done);
+  void select_history(std::string_view condition, std::string first, std::string second, OnHistory done);
+
   Committer& committer_;
   system::Lifetime lifetime_;
 };

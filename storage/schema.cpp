@@ -24,6 +24,15 @@ CREATE TABLE objects (
   PRIMARY KEY (kind, api_group, namespace, name));
 CREATE TABLE object_version (version INTEGER NOT NULL);
 INSERT INTO object_version VALUES (0);
+)",
+                                               R"(
+CREATE TABLE usage (
+  ended INTEGER NOT NULL, uid TEXT NOT NULL, started INTEGER NOT NULL, attempt_started INTEGER NOT NULL,
+  namespace TEXT NOT NULL, queue TEXT NOT NULL, cluster_queue TEXT NOT NULL, user TEXT NOT NULL, cluster TEXT NOT NULL,
+  outcome TEXT NOT NULL, shares TEXT NOT NULL, UNIQUE (uid, started));
+CREATE INDEX usage_by_end ON usage (ended);
+CREATE INDEX history_of_actions ON history (id) WHERE event = 'Action';
+CREATE INDEX history_by_name ON history (namespace, name) WHERE event IN ('Placed', 'Admitted');
 )"};
 
 Result<std::size_t> read_version(Database& database, std::size_t newest) {

@@ -109,6 +109,46 @@ TEST_F(Storage, KeepsRowsValuesAndHistoryAcrossARestart) {
   EXPECT_THAT(history, ElementsAre(started));
 }
 
+TEST_F(Storage, OpensWhatTheFirstSchemaStored) {
+  const std::string path = folder_ / "first.db";
+  ASSERT_TRUE(open_database(path, migrations().first(1))
+                  .value()
+                  ->run_script("INSERT INTO queue VALUES ('u', 'lab', 'a', 'q', 'east', '{}');"
+                               "INSERT INTO history VALUES (1, 'u', 'lab', 'a', 5, 'Placed', 'east', '1@e', '')"));
+  path_ = path;
+  reopen();
+  EXPECT_THAT(rows(), ElementsAre(QueueRow{"u", "lab", "a", "q", "east", "{}"}));
+  std::vector<HistoryRow> history;
+  queue_->read_history_of_last("lab", "a", [&](Result<std::vector<HistoryRow>> read) { history = read.value(); });
+  settle();
+  EXPECT_THAT(history, ElementsAre(HistoryRow{"u", "lab", "a", Time(5us), "Placed", "east", "1@e", ""}));
+}
+
+TEST_F(Storage, ReadsUsageInStepsAndCountsNoStretchTwice) {
+  reopen();
+  QueueChanges changes;
+  // Many end at the same moment, which is where a step must take up again.
+  for (int i = 0; i < 5000; ++i) changes.usage.push_back({.uid = std::to_string(i), .end = Time(i < 4500 ? 10s : 20s)});
+  queue_->commit(changes, nullptr);
+  queue_->commit(changes, nullptr);
+  const auto count = [&](Duration since, Duration until) {
+    int found = 0;
+    bool is_done = false;
+    queue_->read_usage(
+        Time(since), Time(until), [&](const UsageRow&) { ++found; },
+        [&](const Result<>& read) { is_done = read.has_value(); });
+    await([&] { return is_done; });
+    return found;
+  };
+  EXPECT_EQ(count(0s, 30s), 5000);
+  EXPECT_EQ(count(0s, 10s), 4500);
+  EXPECT_EQ(count(10s, 30s), 500);
+  bool is_pruned = false;
+  queue_->prune_history(Time(15s), [&] { is_pruned = true; });
+  await([&] { return is_pruned; });
+  EXPECT_EQ(count(0s, 30s), 500);
+}
+
 TEST_F(Storage, AFullDiskHoldsBackEveryAnswerUntilThereIsRoom) {
   reopen();
   const auto watch = home_->follow({{&api::kinds::job}}, recorder()).value();

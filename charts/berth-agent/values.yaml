@@ -54,6 +54,23 @@ webhook:
   # Webhooks fail closed, except in kube-system, the release's namespace and these.
   excludedNamespaces: []
 
+# Registers Kueue's visibility API with the API server.
+visibility:
+  enabled: true
+  # Needed with webhook.url: NAME:PORT, leading to the pod's port 8082.
+  externalAddress: ""
+
+# The first two need the Prometheus Operator. The dashboard is a ConfigMap that Grafana's sidecar picks up.
+monitoring:
+  serviceMonitor: false
+  alerts: false
+  grafanaDashboard: false
+  # For the ServiceMonitor and the rules, such as release: prometheus.
+  labels: {}
+
+# Whether the hub is sent how each job's pods ended, with their last 200 lines. It stores those.
+keepEvidence: true
+
 resources:
   requests: {cpu: 100m, memory: 128Mi}
 nodeSelector: {}

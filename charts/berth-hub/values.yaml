@@ -63,6 +63,23 @@ webhook:
   # Webhooks fail closed, except in kube-system, the release's namespace and these.
   excludedNamespaces: []
 
+# Registers Kueue's visibility API with the API server, and lets berthctl reach the hub through it.
+visibility:
+  enabled: true
+  # Needed with webhook.url: NAME:PORT, leading to the pod's port 8082.
+  externalAddress: ""
+
+# The first two need the Prometheus Operator. The dashboard is a ConfigMap that Grafana's sidecar picks up.
+monitoring:
+  serviceMonitor: false
+  alerts: false
+  grafanaDashboard: false
+  # For the ServiceMonitor and the rules, such as release: prometheus.
+  labels: {}
+
+# For how long timelines, last lines, usage and actions are kept.
+historyRetention: 720h
+
 resources:
   requests: {cpu: 100m, memory: 256Mi}
 nodeSelector: {}

@@ -305,11 +305,34 @@ Type define<AgentStatus>() {
 }
 
 template <>
+Type define<ClusterQuota>() {
+  using T = ClusterQuota;
+  return object({
+      field(&T::flavor, "flavor", "The worker's ResourceFlavor.").required(),
+      field(&T::resource, "resource", "The resource's name.").required(),
+      field(&T::total, "total", "The quota of all the worker's queues.").required(),
+      field(&T::used, "used", "How much of it is held, by the hub's jobs and the worker's own.").required(),
+  });
+}
+
+template <>
+Type define<ClusterLoad>() {
+  using T = ClusterLoad;
+  return object({
+      field(&T::admitted_workloads, "admittedWorkloads", "How many workloads run there.").required(),
+      field(&T::pending_workloads, "pendingWorkloads", "How many wait there, the hub's offers among them.").required(),
+      field(&T::quota, "quota", "By flavor and resource."),
+      field(&T::summary, "summary", "Use and quota of each resource in one line."),
+  });
+}
+
+template <>
 Type define<MultiKueueClusterStatus>() {
   using T = MultiKueueClusterStatus;
   return object({
       conditions_field<T>("Active says whether the worker is connected."),
       field(&T::agent, "agent", "The agent that has joined under this name."),
+      field(&T::load, "load", "How full the worker is, at most a few seconds ago. Absent while it is not connected."),
   });
 }
 

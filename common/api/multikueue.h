@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "common/api/meta.h"
+#include "common/api/quantity.h"
 
 namespace berth::api {
 
@@ -47,9 +48,26 @@ struct AgentStatus {
   bool operator==(const AgentStatus&) const = default;
 };
 
+struct ClusterQuota {
+  std::string flavor;
+  std::string resource;
+  Quantity total;
+  Quantity used;
+  bool operator==(const ClusterQuota&) const = default;
+};
+
+struct ClusterLoad {
+  std::int32_t admitted_workloads = 0;
+  std::int32_t pending_workloads = 0;
+  std::vector<ClusterQuota> quota;
+  std::string summary;
+  bool operator==(const ClusterLoad&) const = default;
+};
+
 struct MultiKueueClusterStatus {
   Conditions conditions;
   AgentStatus agent;  ///< Empty until an agent has joined.
+  std::optional<ClusterLoad> load;
   bool operator==(const MultiKueueClusterStatus&) const = default;
 };
 

@@ -25,6 +25,8 @@ inline constexpr std::string_view pod_group_name = "kueue.x-k8s.io/pod-group-nam
 inline constexpr std::string_view pod_group_pod_index = "kueue.x-k8s.io/pod-group-pod-index";
 inline constexpr std::string_view concurrent_admission_parent = "kueue.x-k8s.io/concurrent-admission-parent";
 inline constexpr std::string_view namespace_name = "kubernetes.io/metadata.name";
+/// On pods: the UID of their job, as it was submitted.
+inline constexpr std::string_view job = "berth.dev/job-uid";
 inline constexpr std::string_view hostname = "kubernetes.io/hostname";
 }  // namespace labels
 
@@ -57,6 +59,7 @@ inline constexpr std::string_view workload_allowed_resource_flavors =
     "kueue.x-k8s.io/workload-allowed-resource-flavors";
 inline constexpr std::string_view safe_to_forcefully_delete = "kueue.x-k8s.io/safe-to-forcefully-delete";
 inline constexpr std::string_view provisioning_prefix = "provreq.kueue.x-k8s.io/";
+inline constexpr std::string_view submitter = "berth.dev/submitter";
 inline constexpr std::string_view on_worker_lost = "berth.dev/on-worker-lost";
 }  // namespace annotations
 

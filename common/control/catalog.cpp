@@ -309,4 +309,13 @@ Result<Priority> Catalog::priority(const std::string& workload_class, const std:
   return Priority{.class_ref = ref, .value = chosen->value};
 }
 
+std::set<std::string> Catalog::cohorts_above(const api::ClusterQueue& queue) const {
+  std::set<std::string> names;
+  for (std::string name = queue.spec.cohort_name; !name.empty() && names.insert(name).second;) {
+    const api::Cohort* parent = cohort(name);
+    name = parent != nullptr ? parent->spec.parent_name : "";
+  }
+  return names;
+}
+
 }  // namespace berth::control

@@ -69,6 +69,8 @@ class Catalog {
   [[nodiscard]] const api::ClusterQueue* cluster_queue(const std::string& name) const;
   [[nodiscard]] const api::ClusterQueue* cluster_queue_behind(const LocalQueueName& name) const;
   [[nodiscard]] const api::ResourceFlavor* flavor(const std::string& name) const;
+  /// Whether or not they have an object. Safe in a cycle.
+  [[nodiscard]] std::set<std::string> cohorts_above(const api::ClusterQueue& queue) const;
   [[nodiscard]] const api::Cohort* cohort(const std::string& name) const;
   [[nodiscard]] const api::Topology* topology(const std::string& name) const;
   [[nodiscard]] const api::AdmissionCheck* check(const std::string& name) const;

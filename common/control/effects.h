@@ -7,6 +7,7 @@
 
 #include "common/api/time.h"
 #include "common/control/home.h"
+#include "common/control/milestone.h"
 
 namespace berth::control {
 
@@ -25,6 +26,7 @@ struct Effects {
   /// Each must be answered with a WriteResult.
   std::vector<Write> writes;
   std::vector<LogLine> logs;
+  std::vector<Milestone> milestones;
   /// When to step the machine again if nothing happens before. Replaces any earlier wish.
   std::optional<Time> wake_at;
 

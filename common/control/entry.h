@@ -11,6 +11,7 @@
 #include "common/api/kinds.h"
 #include "common/api/workload.h"
 #include "common/control/document.h"
+#include "common/control/row.h"
 #include "common/jobs/adapter.h"
 
 namespace berth::control {
@@ -47,6 +48,8 @@ struct Eviction {
   std::optional<Time> requeue_at;
   /// It counts towards the limit of requeues for pods that do not get ready.
   bool is_counted = false;
+  /// The preemptor's ClusterQueue.
+  std::string preempting_queue;
 };
 
 /// In the order of the PodsReady condition's reasons.
@@ -164,6 +167,9 @@ struct Entry {
   bool has_shown_running = false;
   /// The latest warning about its job, so that each is given once.
   std::size_t warning_hash = 0;
+  std::unique_ptr<std::string> warning;
+  /// Kept by the board.
+  Row row;
   /// The Workload's spec has yet to follow a change to the job.
   bool is_out_of_sync = false;
   /// It was in the first lists, so an earlier run of this process may have known it.

@@ -25,7 +25,8 @@ void add_topology(jobs::PodSetGrant& grant, api::PodSetUpdate& own, const api::W
 }  // namespace
 
 Result<std::vector<jobs::PodSetGrant>> grants_for(const api::Configuration& configuration, const Catalog& catalog,
-                                                  const api::Workload& workload, const api::Admission& admission) {
+                                                  const api::Workload& workload, const api::Admission& admission,
+                                                  const std::string& job_uid) {
   const bool names_queues = api::is_enabled(configuration, "AssignQueueLabelsForPods");
   std::vector<jobs::PodSetGrant> grants;
   for (const api::PodSet& pod_set : workload.spec.pod_sets) {
@@ -40,6 +41,7 @@ Result<std::vector<jobs::PodSetGrant>> grants_for(const api::Configuration& conf
                                      std::pair(api::labels::cluster_queue_name, &admission.cluster_queue)}) {
       if (names_queues && api::is_label_value(*value)) own.labels[std::string(key)] = *value;
     }
+    if (api::is_label_value(job_uid)) own.labels[std::string(api::labels::job)] = job_uid;
     if (workload.metadata.labels.contains(std::string(guest_label)))
       own.labels[std::string(api::labels::multikueue_worker_workload_pod)] = "true";
     // A template copied from an earlier run may have these labels already; they are only informative.

@@ -10,7 +10,8 @@ namespace berth::control {
 /// What each pod set gets from its flavors, its topology and the admission checks. Fails if a flavor no longer exists.
 [[nodiscard]] Result<std::vector<jobs::PodSetGrant>> grants_for(const api::Configuration& configuration,
                                                                 const Catalog& catalog, const api::Workload& workload,
-                                                                const api::Admission& admission);
+                                                                const api::Admission& admission,
+                                                                const std::string& job_uid);
 
 /// Those that the pod set's pods run with: their own, their flavors' and the admission checks'.
 [[nodiscard]] std::vector<api::Toleration> tolerations_of(const Catalog& catalog, const api::Workload& workload,

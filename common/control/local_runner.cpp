@@ -9,6 +9,7 @@
 #include "common/control/next_write.h"
 #include "common/control/pod_runner.h"
 #include "common/control/readiness.h"
+#include "common/control/reclaim.h"
 #include "common/control/site.h"
 
 namespace berth::control {
@@ -32,7 +33,7 @@ void change_job(Site& site, const Subject& subject, const Json& wanted, std::vec
 void start(Site& site, const Subject& subject) {
   Entry& entry = subject.entry;
   const api::Admission& admission = entry.hold->admission;
-  auto grants = grants_for(site.configuration(), site.catalog(), *subject.workload, admission);
+  auto grants = grants_for(site.configuration(), site.catalog(), *subject.workload, admission, entry.job_uid);
   if (!grants) return site.evict(entry, {.why = {"FlavorNotFound", grants.error().message}});
   if (is_elastic(subject.workload->spec.pod_sets)) mark_pods(entry, *grants);
   const jobs::Adapter& adapter = *entry.adapter;
@@ -104,7 +105,7 @@ void run_locally(Site& site, Subject& subject) {
     entry.is_occupying = false;
     return;
   }
-  site.set_reclaimable(entry, jobs::reclaimable_pods(adapter, job));
+  reclaim(site, entry, adapter, job, at(job, {"status"}));
   site.report_refusal(entry);
 
   const bool is_suspended = adapter.is_suspended(job);

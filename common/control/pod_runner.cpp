@@ -41,7 +41,8 @@ void start(Site& site, const Subject& subject, const std::vector<const Member*>&
   if (std::ranges::none_of(members, [](const Member* member) { return member->is_gated && member->is_alive(); }))
     return;
   const std::vector<api::PodSet>& pod_sets = subject.workload->spec.pod_sets;
-  const auto grants = grants_for(site.configuration(), site.catalog(), *subject.workload, entry.hold->admission);
+  const auto grants =
+      grants_for(site.configuration(), site.catalog(), *subject.workload, entry.hold->admission, entry.job_uid);
   if (!grants) return site.evict(entry, {.why = {"FlavorNotFound", grants.error().message}});
   const bool is_one_role = pod_sets.size() == 1 && &entry.adapter->kind() != &api::views::pod_group;
   for (std::size_t i = 0; i < pod_sets.size(); ++i) {

@@ -35,16 +35,6 @@ std::vector<api::LocalQueueFlavorStatus> flavors_of(const Catalog& catalog, cons
   return flavors;
 }
 
-/// The cohorts above a ClusterQueue, whether or not they have an object. Safe in a cycle.
-std::set<std::string> cohorts_above(const Catalog& catalog, const api::ClusterQueue& queue) {
-  std::set<std::string> names;
-  for (std::string name = queue.spec.cohort_name; !name.empty() && names.insert(name).second;) {
-    const api::Cohort* cohort = catalog.cohort(name);
-    name = cohort != nullptr ? cohort->spec.parent_name : "";
-  }
-  return names;
-}
-
 template <class Item>
 Item& item_named(std::vector<Item>& items, const std::string& name) {
   const auto it = std::ranges::lower_bound(items, name, {}, &Item::name);
@@ -113,12 +103,12 @@ void QueueStatus::step(Time now) {
 void QueueStatus::note_cohorts_above(const std::string& cluster_queue) {
   const api::ClusterQueue* queue = catalog_.cluster_queue(cluster_queue);
   if (queue == nullptr) return;
-  for (const std::string& name : cohorts_above(catalog_, *queue)) stale_.push_back({&api::kinds::cohort, "", name});
+  for (const std::string& name : catalog_.cohorts_above(*queue)) stale_.push_back({&api::kinds::cohort, "", name});
 }
 
 void QueueStatus::sum_queues_beneath(const std::string& cohort, api::CohortStatus& status) {
   for (const auto& [name, queue] : catalog_.cluster_queues()) {
-    if (!cohorts_above(catalog_, queue).contains(cohort)) continue;
+    if (!catalog_.cohorts_above(queue).contains(cohort)) continue;
     api::ClusterQueueStatus figures;
     engine_.fill(name, figures);
     status.pending_workloads += figures.pending_workloads;

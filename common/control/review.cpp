@@ -2,10 +2,12 @@
 
 #include <nlohmann/json.hpp>
 
+#include "common/api/names.h"
 #include "common/api/patch.h"
 #include "common/api/validation.h"
 #include "common/control/job_review.h"
 #include "common/control/site.h"
+#include "common/jobs/fields.h"
 
 namespace berth::control {
 namespace {
@@ -18,6 +20,10 @@ const jobs::Adapter* reviewer_of(const Site& site, const api::Kind& kind) {
 
 bool is_queued_pod(const Site& site, const api::Kind& kind) {
   return &kind == &api::kinds::pod && site.adapter_for(&api::views::single_pod) != nullptr;
+}
+
+bool is_job(const Site& site, const api::Kind& kind) {
+  return reviewer_of(site, kind) != nullptr || is_queued_pod(site, kind);
 }
 
 Json refusal(const api::Kind& kind, const Json& object, const api::FieldErrors& errors) {
@@ -44,7 +50,19 @@ void mutate(const Site& site, const api::Kind& kind, Json& object, const Json* o
   }
 }
 
+void note_submitter(const Site& site, const api::Kind& kind, Json& object, const std::string& user) {
+  if (user.empty() || !is_job(site, kind) || !site.catalog().manages_job(object, jobs::namespace_of(object))) return;
+  make_at(object, {"metadata", "annotations", api::annotations::submitter}) = user;
+}
+
 Findings validate(const Site& site, const api::Kind& kind, const Json& object, const Json* old) {
+  // It may be dropped, as replacing a job with its manifest does, but nobody else can be named.
+  if (const std::string& user = jobs::annotation(object, api::annotations::submitter);
+      old != nullptr && is_job(site, kind) && !user.empty() &&
+      user != jobs::annotation(*old, api::annotations::submitter)) {
+    return {.errors = {{jobs::annotation_path(api::annotations::submitter),
+                        "is set when the job is submitted, and cannot be changed"}}};
+  }
   if (const jobs::Adapter* adapter = reviewer_of(site, kind)) return validate_job(site, *adapter, object, old);
   if (is_queued_pod(site, kind)) return validate_pod(site, object, old);
   Findings findings{.errors = api::validate_object(kind, object, old, site.configuration())};
@@ -66,6 +84,7 @@ Json answer_review(const Site& site, std::string_view path, const Json& request)
   } else if (kind != nullptr && path == mutate_path) {
     Json object = given;
     mutate(site, *kind, object, old);
+    if (old == nullptr) note_submitter(site, *kind, object, string_at(request, {"userInfo", "username"}));
     response["patch"] = api::make_json_patch(given, object);
   } else if (kind != nullptr) {
     const Findings findings = validate(site, *kind, given, old);

@@ -17,6 +17,8 @@ class Site;
 
 /// Applies defaults. A queued job is suspended, and handed to MultiKueue if its queue is federated.
 void mutate(const Site& site, const api::Kind& kind, Json& object, const Json* old);
+/// Records on a new job, after `mutate`, who has submitted it.
+void note_submitter(const Site& site, const api::Kind& kind, Json& object, const std::string& user);
 
 struct Findings {
   api::FieldErrors errors;

@@ -28,18 +28,13 @@ using namespace std::chrono_literals;
 /// Spaces out status writes that nobody waits for, so that a large backlog cannot crowd out those that start jobs.
 constexpr Duration leisurely_spacing = 5ms;
 
-std::string name_of(const Entry& entry) {
-  if (entry.guest) return api::value_of(entry.guest->metadata.annotations, api::annotations::job_owner_name);
-  return entry.adapter != nullptr ? entry.job_name : entry.key.name;
-}
-
 std::string preemption_message(const Entry& preemptor, std::string_view rule) {
   const std::string_view grounds =
       rule == admission::rules::in_cluster_queue          ? "it comes first in the same ClusterQueue"
       : rule == admission::rules::fair_sharing            ? "its ClusterQueue has the smaller share of the cohort"
       : rule == admission::rules::reclaim_while_borrowing ? "it has the higher priority and needs borrowed quota"
                                                           : "its ClusterQueue takes back quota that it lent";
-  return fmt::format("Preempted for {}/{}: {}", preemptor.key.namespace_, name_of(preemptor), grounds);
+  return fmt::format("Preempted for {}/{}: {}", preemptor.key.namespace_, public_name(preemptor), grounds);
 }
 
 void boost_priority(api::Workload& workload) {
@@ -130,6 +125,7 @@ void Site::step(Time now) {
 
 void Site::drain(Effects& effects) {
   mirror_.drain(effects, now_);
+  effects.milestones = board_.take_milestones();
   std::ranges::move(std::exchange(logs_, {}), std::back_inserter(effects.logs));
   for (const auto& time : {alarms_.next(), pods_.next_wake(), queue_status_.next_wake(),
                            may_admit() ? engine_.next_wake() : std::nullopt}) {
@@ -204,6 +200,7 @@ void Site::begin() {
       slices.push_back(&entry);
     } else {
       restore(subject);
+      board_.see(*this, subject, true);
     }
     mirror_.set_aside(key);
     if (entry.adapter != nullptr) mirror_.set_aside(entry.job_key());
@@ -215,6 +212,7 @@ void Site::begin() {
     Subject subject = look_at(*find(key));
     subject.entry.predates_start = true;
     restore(subject);
+    board_.see(*this, subject, true);
   }
   has_begun_ = true;
   partner_.begin();
@@ -229,8 +227,11 @@ void Site::apply(admission::Decision decision) {
     mark(entry);
   } else if (const auto* preempt = std::get_if<admission::Preempt>(&decision)) {
     Entry& victim = entry_of(preempt->victim);
-    evict(victim, {.why = {"Preempted", preemption_message(entry_of(preempt->preemptor), preempt->rule)},
-                   .cause = std::string(preempt->rule)});
+    const Entry& preemptor = entry_of(preempt->preemptor);
+    const api::ClusterQueue* queue = catalog_.cluster_queue_behind({preemptor.key.namespace_, preemptor.queue_name});
+    evict(victim, {.why = {"Preempted", preemption_message(preemptor, preempt->rule)},
+                   .cause = std::string(preempt->rule),
+                   .preempting_queue = queue != nullptr ? queue->metadata.name : ""});
   } else {
     mark(entry_of(std::get<admission::NeedsPreemption>(decision).workload));
   }
@@ -320,6 +321,7 @@ void Site::reconcile(Entry& entry) {
     run_locally(*this, subject);
   }
   enforce_readiness(*this, subject);
+  if (entry.hold && !entry.is_reserved()) board_.see(*this, subject);  // Its quota may be gone when the step ends.
   release_if_vacated(subject);
   tell_engine(subject);
   mirror_.set_aside(entry.key);
@@ -376,6 +378,7 @@ void Site::enter_engine(Entry& entry, const api::Workload& workload) {
   }
   const Result<> adjusted = catalog_.tariff().adjust(entry.key.namespace_, told.spec.pod_sets);
   entry.misfit = adjusted ? nullptr : std::make_unique<Why>("Inadmissible", adjusted.error().message);
+  board_.note_requests(*this, entry, told.spec.pod_sets);
   entry.told_priority = workload.spec.priority.value_or(0);
   entry.told_generation = std::max<std::int64_t>(1, workload.metadata.generation);
   if (entry.id) return engine_.update(*entry.id, told);
@@ -397,6 +400,7 @@ void Site::leave_engine(Entry& entry) {
 void Site::conclude(Entry& entry) {
   entry.is_touched = false;
   const Subject subject = look_at(entry);
+  board_.see(*this, subject);
   if (subject.object != nullptr && !mirror_.is_busy(entry.key) && (entry.role != Role::guest || entry.guest) &&
       (!entry.is_superseded || entry.ending)) {
     StatusChange change = next_status(*this, subject);
@@ -424,6 +428,7 @@ void Site::conclude(Entry& entry) {
       mirror_.find(entry.job_key()) != nullptr) {
     pods_.touch(entry.job_key());
   }
+  board_.forget(*this, entry);
   unlink(entry);
   alarms_.cancel(entry.key);
   entries_.erase(entries_.find(entry.key));
@@ -523,6 +528,7 @@ void Site::warn(Entry& entry, std::string reason, std::string message) {
   const std::size_t hash = std::hash<std::string>{}(message);
   if (std::exchange(entry.warning_hash, hash) == hash) return;
   log(Severity::warning, message, entry);
+  entry.warning = std::make_unique<std::string>(message);
   mirror_.record({entry.job_key(), entry.job_uid, std::move(reason), std::move(message), true});
 }
 

@@ -9,6 +9,7 @@
 #include "common/admission/engine.h"
 #include "common/api/configuration.h"
 #include "common/control/alarms.h"
+#include "common/control/board.h"
 #include "common/control/catalog.h"
 #include "common/control/effects.h"
 #include "common/control/entry.h"
@@ -71,6 +72,7 @@ class Site {
   [[nodiscard]] Mirror& mirror() { return mirror_; }
   [[nodiscard]] const Mirror& mirror() const { return mirror_; }
   [[nodiscard]] const PodViews& pods() const { return pods_; }
+  [[nodiscard]] const Board& board() const { return board_; }
   [[nodiscard]] std::set<std::string> take_changed_room() { return queue_status_.take_changed_room(); }
   [[nodiscard]] const std::map<api::ObjectKey, Entry>& entries() const { return entries_; }
   void log(Severity severity, std::string message, const Entry& entry,
@@ -94,6 +96,8 @@ class Site {
   [[nodiscard]] Entry* find(const api::ObjectKey& key);
   [[nodiscard]] Entry& entry_of(admission::WorkloadId id) { return *by_id_.at(std::to_underlying(id)); }
   [[nodiscard]] Entry* find_job(const api::ObjectKey& key, const std::string& uid);
+  /// Those of any kind.
+  [[nodiscard]] std::vector<Entry*> jobs_called(const std::string& namespace_, const std::string& name);
   /// Both make the entry if there is none, and mark it.
   Entry& entry_at(const api::ObjectKey& key);
   Entry& entry_for_job(const jobs::Adapter& adapter, const std::string& namespace_, const std::string& name,
@@ -185,6 +189,7 @@ class Site {
   bool is_dump_due_ = false;
   Time now_;
 
+  Board board_;
   std::map<api::ObjectKey, Entry> entries_;
   /// By the job's key: more than one while a namesake follows a deleted job.
   std::multimap<api::ObjectKey, Entry*> by_job_;

@@ -17,6 +17,15 @@ Entry* Site::find(const api::ObjectKey& key) {
   return it == entries_.end() ? nullptr : &it->second;
 }
 
+std::vector<Entry*> Site::jobs_called(const std::string& namespace_, const std::string& name) {
+  std::vector<Entry*> found;
+  for (const auto& adapter : adapters_) {
+    for (auto [it, end] = by_job_.equal_range({&adapter->kind(), namespace_, name}); it != end; ++it)
+      found.push_back(it->second);
+  }
+  return found;
+}
+
 Entry* Site::find_job(const api::ObjectKey& key, const std::string& uid) {
   for (auto [it, end] = by_job_.equal_range(key); it != end; ++it) {
     if (it->second->job_uid == uid) return it->second;

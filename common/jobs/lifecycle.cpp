@@ -148,11 +148,6 @@ Json as_submitted(const Json& job) {
   return submitted;
 }
 
-std::vector<api::ReclaimablePod> reclaimable_pods(const Adapter& adapter, const Json& job) {
-  const Json& status = at(job, {"status"});
-  return has_undo(job) ? adapter.reclaimable(as_submitted(job), status) : adapter.reclaimable(job, status);
-}
-
 Json portable_copy(const Adapter& adapter, const Json& job) {
   Json copy = job;
   copy.erase("status");

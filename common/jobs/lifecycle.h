@@ -50,9 +50,6 @@ struct PodSetGrant {
 /// The job without what `started` added. Whether it is suspended stays as it is.
 [[nodiscard]] Json as_submitted(const Json& job);
 
-/// Counted against the size that the job was submitted with, as its Workload has that size.
-[[nodiscard]] std::vector<api::ReclaimablePod> reclaimable_pods(const Adapter& adapter, const Json& job);
-
 /// The job as another cluster can take it: no identity, owners, status or time to live, and nobody else to manage it.
 [[nodiscard]] Json portable_copy(const Adapter& adapter, const Json& job);
 

@@ -15,6 +15,8 @@ constexpr api::Kind validating_kind{"admissionregistration.k8s.io", "v1", "Valid
                                     "validatingwebhookconfigurations"};
 constexpr api::Kind crd_kind{"apiextensions.k8s.io", "v1", "CustomResourceDefinition", "customresourcedefinitions"};
 
+constexpr api::Kind api_service_kind{"apiregistration.k8s.io", "v1", "APIService", "apiservices"};
+
 /// Null if the object needs no change.
 Json patch_for(const api::Kind& kind, const Json& object, const std::string& bundle) {
   Json patch;
@@ -25,6 +27,9 @@ Json patch_for(const api::Kind& kind, const Json& object, const std::string& bun
       return nullptr;
     }
     make_at(patch, {"spec", "conversion", "webhook", "clientConfig", "caBundle"}) = bundle;
+  } else if (&kind == &api_service_kind) {
+    if (string_at(object, {"spec", "caBundle"}) == bundle) return nullptr;
+    patch["spec"] = {{"caBundle", bundle}, {"insecureSkipTLSVerify", false}};
   } else {
     Json webhooks = array_at(object, {"webhooks"});
     for (Json& webhook : webhooks) make_at(webhook, {"clientConfig", "caBundle"}) = bundle;
@@ -128,6 +133,7 @@ CaInjector::CaInjector(Client& client, const InjectionTargets& targets, const Wa
   add(mutating_kind, targets.mutating_configurations);
   add(validating_kind, targets.validating_configurations);
   add(crd_kind, targets.crds);
+  add(api_service_kind, targets.api_services);
 }
 
 CaInjector::~CaInjector() = default;

@@ -28,6 +28,7 @@ struct Client::Call {
   OnLine on_line;
   OnOpen on_open;
   Duration silence_limit{};
+  std::shared_ptr<net::Valve> valve;
   system::Subscription stream;
 };
 
@@ -75,9 +76,9 @@ void Client::release_throttled() {
 }
 
 system::Subscription Client::stream(net::Request request, Duration silence_limit, OnLine on_line, Done done,
-                                    OnOpen on_open) {
-  auto call = std::make_shared<Call>(
-      Call{std::move(request), std::move(done), false, std::move(on_line), std::move(on_open), silence_limit});
+                                    OnOpen on_open, std::shared_ptr<net::Valve> valve) {
+  auto call = std::make_shared<Call>(Call{std::move(request), std::move(done), false, std::move(on_line),
+                                          std::move(on_open), silence_limit, std::move(valve)});
   authenticate(call);
   return call;
 }
@@ -104,8 +105,8 @@ void Client::transmit(const std::shared_ptr<Call>& call, const std::string& toke
     wanted->done(std::move(response));
   };
   if (keep) return own_.send(dress(call->request, token), std::move(answered));
-  call->stream =
-      own_.stream(dress(call->request, token), call->silence_limit, call->on_line, std::move(answered), call->on_open);
+  call->stream = own_.stream(dress(call->request, token), call->silence_limit, call->on_line, std::move(answered),
+                             call->on_open, call->valve);
 }
 
 Result<> Client::use_identity(const net::Identity& identity) {

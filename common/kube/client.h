@@ -34,7 +34,7 @@ class Client {
 
   void send(net::Request request, Done done);
   [[nodiscard]] system::Subscription stream(net::Request request, Duration silence_limit, OnLine on_line, Done done,
-                                            OnOpen on_open = nullptr);
+                                            OnOpen on_open = nullptr, std::shared_ptr<net::Valve> valve = nullptr);
 
   /// With a caller's bearer token, over connections that carry no credential of ours.
   void send_as(const std::string& token, net::Request request, Done done);

@@ -137,6 +137,7 @@ Result<> WebhookCertificates::use(const net::Identity& identity) {
   if (!tls) return std::unexpected(tls.error());
   identity_ = identity;
   on_tls_(std::move(*tls));
+  if (settings_.on_identity) settings_.on_identity(identity);
   return {};
 }
 

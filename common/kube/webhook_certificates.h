@@ -22,6 +22,8 @@ struct CertificateSettings {
   std::vector<std::string> names;
   InjectionTargets targets;
   WatchOptions watch;
+  /// For another server that is to have the same certificate. May be null.
+  std::function<void(const net::Identity&)> on_identity;
 };
 
 /// What the Secret should hold at `now`: `ca.crt`, `ca.key`, `tls.crt` and `tls.key`, unchanged if they are good.

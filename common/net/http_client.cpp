@@ -29,6 +29,7 @@ struct HttpClient::Call {
   OnLine on_line;
   std::weak_ptr<void> subscription;
   OnOpen on_open;
+  std::shared_ptr<Valve> valve;
 };
 
 /// Carries one call at a time. It reads while idle too, and so notices when the server closes it.
@@ -112,7 +113,14 @@ class HttpClient::Connection : public std::enable_shared_from_this<Connection> {
       return finish(fail(fmt::format("the response is over {} bytes", client_.limits_.max_body_bytes)));
     }
     if (message.is_complete) return succeed();
-    read();
+    if (!call_->valve || call_->valve->is_open()) return read();
+    timer_.cancel();
+    call_->valve->when_open([weak = weak_from_this()] {
+      const auto self = weak.lock();
+      if (!self || !self->is_wanted()) return;
+      self->restart_timeout();
+      self->read();
+    });
   }
 
   void on_end(const Error& error) {
@@ -193,11 +201,11 @@ void HttpClient::send(Request request, Done done) {
 }
 
 system::Subscription HttpClient::stream(Request request, Duration silence_limit, OnLine on_line, Done done,
-                                        OnOpen on_open) {
+                                        OnOpen on_open, std::shared_ptr<Valve> valve) {
   // The connection keeps itself alive during a callback, so a holder tells whether the caller still does.
   auto holder = std::make_shared<std::shared_ptr<Connection>>(std::make_shared<Connection>(*this));
-  (*holder)->start(std::make_unique<Call>(
-      Call{std::move(request), std::move(done), silence_limit, std::move(on_line), holder, std::move(on_open)}));
+  (*holder)->start(std::make_unique<Call>(Call{std::move(request), std::move(done), silence_limit, std::move(on_line),
+                                               holder, std::move(on_open), std::move(valve)}));
   return holder;
 }
 

@@ -9,6 +9,7 @@
 #include "common/net/http.h"
 #include "common/net/tls.h"
 #include "common/net/url.h"
+#include "common/net/valve.h"
 #include "common/system/event_loop.h"
 
 namespace berth::net {
@@ -42,9 +43,9 @@ class HttpClient {
   void send(Request request, Done done);
   /// Hands over a 2xx response's body line by line as it comes, without newlines; `done` then gets no body. Any other
   /// response comes whole. Fails if the server is silent for `silence_limit`. `on_open` is called when a 2xx response
-  /// begins.
+  /// begins. Nothing is read while the valve is shut, and that time is no silence.
   [[nodiscard]] system::Subscription stream(Request request, Duration silence_limit, OnLine on_line, Done done,
-                                            OnOpen on_open = nullptr);
+                                            OnOpen on_open = nullptr, std::shared_ptr<Valve> valve = nullptr);
 
   /// Requests from now on use new connections with these settings.
   void set_tls(Tls tls);

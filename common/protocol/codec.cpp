@@ -31,6 +31,8 @@ constexpr std::string_view type_name<Stop> = "stop";
 template <>
 constexpr std::string_view type_name<Release> = "release";
 template <>
+constexpr std::string_view type_name<Tail> = "tail";
+template <>
 constexpr std::string_view type_name<Hello> = "hello";
 template <>
 constexpr std::string_view type_name<Synced> = "synced";
@@ -96,6 +98,14 @@ void fields(OneOf<Stop, Release> auto& m, auto& io) {
   io.need("uid", m.uid);
   io.need("attempt", m.attempt);
 }
+void fields(OneOf<Tail> auto& m, auto& io) {
+  io.need("stream", m.stream);
+  io.need("uid", m.uid);
+  io.may("pod", m.pod);
+  io.may("container", m.container);
+  io.need("lastLines", m.last_lines);
+  io.may("follow", m.follows);
+}
 void fields(OneOf<Hello> auto& m, auto& io) {
   io.need("version", m.version);
   io.may("release", m.release);
@@ -130,6 +140,7 @@ void fields(OneOf<Report> auto& m, auto& io) {
   io.may("deleting", m.is_deleting);
   io.may("podsReady", m.are_pods_ready);
   io.may("resized", m.resized);
+  io.may("evidence", m.evidence);
   io.may("revision", m.revision);
 }
 void fields(OneOf<FreeQuota> auto& m, auto& io) {
@@ -137,10 +148,14 @@ void fields(OneOf<FreeQuota> auto& m, auto& io) {
   io.need("resource", m.resource);
   io.need("free", m.free);
   io.need("most", m.most);
+  io.may("nominal", m.nominal);
+  io.may("used", m.used);
 }
 void fields(OneOf<Capacity> auto& m, auto& io) {
   io.need("clusterQueue", m.cluster_queue);
   io.need("quota", m.quota);
+  io.may("pending", m.pending);
+  io.may("admitted", m.admitted);
 }
 void fields(OneOf<Route> auto& m, auto& io) {
   io.need("namespace", m.namespace_);

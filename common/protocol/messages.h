@@ -111,7 +111,20 @@ struct Release {
   Attempt attempt;
 };
 
-using ToAgent = std::variant<Welcome, HeartbeatAck, Offer, Withdraw, Start, Stop, Release>;
+/// Bring the job's logs to `logs_path`, over a connection of their own.
+struct Tail {
+  /// Names the request there.
+  std::string stream;
+  std::string uid;
+  /// Empty for all.
+  std::string pod;
+  std::string container;
+  /// Negative for all.
+  std::int64_t last_lines = -1;
+  bool follows = false;
+};
+
+using ToAgent = std::variant<Welcome, HeartbeatAck, Offer, Withdraw, Start, Stop, Release, Tail>;
 
 // From agent to hub.
 
@@ -195,6 +208,8 @@ struct Report {
   /// the other allowed.
   std::optional<api::Admission> resized;
   std::int64_t revision = 0;
+  /// Once on each link: how the attempt's pods ended, and their last lines.
+  Json evidence;
 
   bool operator==(const Report&) const = default;
 };
@@ -205,12 +220,18 @@ struct FreeQuota {
   std::string resource;
   std::int64_t free = 0;
   std::int64_t most = 0;
+  /// The queue's own quota, and what its workloads hold.
+  std::int64_t nominal = 0;
+  std::int64_t used = 0;
 };
 
 /// Sent for every ClusterQueue after Synced, and again when it changes. A removed queue has no quota.
 struct Capacity {
   std::string cluster_queue;
   std::vector<FreeQuota> quota;
+  /// Counts of workloads.
+  std::int32_t pending = 0;
+  std::int32_t admitted = 0;
 };
 
 /// Which ClusterQueue a LocalQueue leads to; empty for a removed one.

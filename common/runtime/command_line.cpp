@@ -6,6 +6,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
+#include <span>
 
 #include "common/runtime/version.h"
 
@@ -100,6 +102,49 @@ CommandLine::CommandLine(const std::string& program, const std::string& descript
 }
 
 CommandLine::~CommandLine() = default;
+
+Completion CommandLine::complete(const std::vector<std::string>& words) {
+  CLI::App* command = app_.get();
+  const auto all_of = [](CLI::App* app) { return app->get_subcommands([](CLI::App*) { return true; }); };
+  const CLI::Option* awaited = nullptr;
+  for (const std::string& word : std::span(words).first(words.size() - 1)) {
+    if (std::exchange(awaited, nullptr) != nullptr) continue;
+    for (CLI::App* app : {app_.get(), command}) {
+      const CLI::Option* option = word.starts_with('-') ? app->get_option_no_throw(word) : nullptr;
+      if (option != nullptr && option->get_expected_min() > 0) awaited = option;
+    }
+    for (CLI::App* one : all_of(command)) {
+      if (one->get_name() == word) command = one;
+    }
+  }
+  try {
+    app_->parse(std::vector(words.rbegin() + 1, words.rend()));
+  } catch (const CLI::Error&) {  // NOLINT(bugprone-empty-catch): a line that is being typed is not whole.
+  }
+
+  Completion completion;
+  if (awaited == nullptr && words.back().starts_with('-')) {
+    for (CLI::App* app : std::set{app_.get(), command}) {
+      for (const CLI::Option* option : app->get_options()) {
+        for (const std::string& name : option->get_lnames()) completion.candidates.push_back("--" + name);
+      }
+    }
+    return completion;
+  }
+  for (const CLI::Option* option : command->get_options()) {
+    if (awaited == nullptr && option->get_positional() && (option->empty() || option->get_expected_max() > 1))
+      awaited = option;
+  }
+  if (awaited == nullptr) {
+    for (const CLI::App* one : all_of(command)) completion.candidates.push_back(one->get_name());
+    return completion;
+  }
+  completion.placeholder = awaited->get_type_name();
+  // Choices are in lower case, unlike placeholders.
+  if (completion.placeholder.contains('|') && completion.placeholder.front() >= 'a')
+    completion.candidates = CLI::detail::split(completion.placeholder, '|');
+  return completion;
+}
 
 std::optional<int> CommandLine::parse(int count, const char* const* arguments) {
   try {

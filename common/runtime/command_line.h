@@ -40,6 +40,13 @@ class Flags {
   CLI::App* app_;
 };
 
+/// What a word that is being typed could become.
+struct Completion {
+  std::vector<std::string> candidates;
+  /// What stands for the value that is expected there, if one is.
+  std::string placeholder;
+};
+
 /// Has `--help` and `--version`.
 class CommandLine {
  public:
@@ -49,6 +56,8 @@ class CommandLine {
   [[nodiscard]] Flags flags() { return Flags(*app_); }
   /// An exit code if the program has nothing more to do: help was printed, or what is wrong with the arguments.
   [[nodiscard]] std::optional<int> parse(int count, const char* const* arguments);
+  /// For the last of the words after the program's name. The flags among the others are taken, as far as they parse.
+  [[nodiscard]] Completion complete(const std::vector<std::string>& words);
 
  private:
   std::unique_ptr<CLI::App> app_;

@@ -11,6 +11,13 @@ namespace berth::runtime {
 
 /// All take a POST of JSON. These two need no bearer token, and answer with `certificate`, `authorities` and
 /// `isAuthorityShared`.
+/// Through the manager's API server, each of Berth's own routes is also served under this prefix.
+inline constexpr std::string_view aggregated_version = "api.berth.dev/v1";
+inline constexpr std::string_view aggregated_prefix = "/apis/api.berth.dev/v1/hubs/berth/proxy";
+
+/// Where the hub publishes its `address` and `ca.crt`, for users whose API server passes nothing on.
+inline constexpr std::string_view signpost_path = "/api/v1/namespaces/kube-public/configmaps/berth-hub";
+
 inline constexpr std::string_view join_path = "/berth/v1/join";    ///< Takes `token` and `signingRequest`.
 inline constexpr std::string_view renew_path = "/berth/v1/renew";  ///< Takes `cluster` and `signingRequest`.
 /// These are for admins.

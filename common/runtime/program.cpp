@@ -8,6 +8,7 @@
 #include "common/api/conversion.h"
 #include "common/api/idle_settings.h"
 #include "common/api/names.h"
+#include "common/observe/visibility.h"
 #include "common/runtime/joining.h"
 #include "common/runtime/version.h"
 #include "common/system/files.h"
@@ -49,6 +50,8 @@ void ProgramOptions::declare(Flags flags) {
   flags.add("--webhook-address", webhook_address, "Where the webhooks are served; else the Configuration's");
   flags.add("--webhook-host", "NAME_OR_IP", webhook_hosts,
             "How the API server calls the webhooks (repeatable); else NAME-webhook.NAMESPACE.svc");
+  flags.add("--visibility-address", visibility_address,
+            "Where the visibility API and /metrics are served; else the Configuration's, if it has one");
   flags.add_choice("--log-level", {"debug", "info", "warning", "error"}, log_level, "The least severe lines to log");
   flags.add_choice("--log-format", {"json", "text"}, log_format, "The form of log lines");
 }
@@ -124,13 +127,32 @@ Result<> Program::connect() {
   return {};
 }
 
+Result<> Program::open_front_door(kube::FrontDoor::Handler handler, std::vector<std::string> api_services) {
+  const api::VisibilityServerConfiguration& configured = configuration_.visibility_server;
+  if (!options_.visibility_address && configured == api::VisibilityServerConfiguration{}) return {};
+  const net::Address address = options_.visibility_address.value_or(
+      net::Address{configured.bind_address, static_cast<std::uint16_t>(configured.bind_port)});
+  auto door = kube::FrontDoor::listen(*client_, address, std::move(handler));
+  if (!door) return fail("--visibility-address: " + door.error().message);
+  front_door_ = std::move(*door);
+  api_services_ = std::move(api_services);
+  for (const char* served : {"v1beta1", "v1beta2"})
+    api_services_.push_back(fmt::format("{}.{}", served, observe::visibility_group));
+  return {};
+}
+
 Result<> Program::serve_webhooks(decltype(kube::WebhookLogic::review) review) {
   const std::string& own = configuration_.namespace_;
   kube::CertificateSettings certificates{.namespace_ = own,
                                          .secret_name = name() + "-webhook",
                                          .names = options_.webhook_hosts,
-                                         .targets = {{name()}, {name()}, converted_crds()}};
+                                         .targets = {{name()}, {name()}, converted_crds(), api_services_}};
   if (certificates.names.empty()) certificates.names = {fmt::format("{}-webhook.{}.svc", name(), own)};
+  if (front_door_) {
+    // The API server expects this name, wherever the Service leads.
+    certificates.names.push_back(fmt::format("{}-visibility.{}.svc", name(), own));
+    certificates.on_identity = [this](const net::Identity& identity) { front_door_->set_identity(identity); };
+  }
   if (!configuration_.internal_cert_management.enable) certificates.directory = configuration_.webhook.cert_dir;
   const net::Address configured{configuration_.webhook.host, static_cast<std::uint16_t>(configuration_.webhook.port)};
   auto server = kube::WebhookServer::listen(*client_, options_.webhook_address.value_or(configured),
@@ -160,7 +182,16 @@ Result<> Program::serve_health() {
   return {};
 }
 
+std::vector<std::pair<std::string, std::string>> Program::troubles() const {
+  std::vector<std::pair<std::string, std::string>> found;
+  for (const auto& [part, probe] : probes_) {
+    if (std::string cause = probe(); !cause.empty()) found.emplace_back(part, std::move(cause));
+  }
+  return found;
+}
+
 net::Response Program::answer_health(const std::string& path) const {
+  if (metrics_ && path == "/metrics") return metrics_();
   if (is_endpoint(path, "/healthz", configuration_.health.liveness_endpoint_name)) {
     return net::text_response(200, "ok\n");
   }
@@ -168,9 +199,7 @@ net::Response Program::answer_health(const std::string& path) const {
     return net::text_response(404, "only /healthz and /readyz are served here\n");
   }
   std::string causes = is_stopping_ ? "stopping\n" : "";
-  for (const auto& [part, probe] : probes_) {
-    if (const std::string cause = probe(); !cause.empty()) causes += fmt::format("{}: {}\n", part, cause);
-  }
+  for (const auto& [part, cause] : troubles()) causes += fmt::format("{}: {}\n", part, cause);
   return causes.empty() ? net::text_response(200, "ok\n") : net::text_response(503, std::move(causes));
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "common/api/configuration.h"
+#include "common/kube/front_door.h"
 #include "common/kube/kube_home.h"
 #include "common/kube/webhook_server.h"
 #include "common/runtime/command_line.h"
@@ -24,6 +25,7 @@ struct ProgramOptions {
   std::optional<net::Address> health_address;
   std::optional<net::Address> webhook_address;
   std::vector<std::string> webhook_hosts;
+  std::optional<net::Address> visibility_address;
   std::string log_level = "info";
   std::string log_format = "json";
 
@@ -46,14 +48,22 @@ class Program {
   /// Its `namespace_` is always set.
   [[nodiscard]] const api::Configuration& configuration() const { return configuration_; }
 
-  /// These three are for Kubernetes only.
+  /// These five are for Kubernetes only.
   [[nodiscard]] kube::Client& client() { return *client_; }
   [[nodiscard]] control::Home& kube_home() { return *home_; }
+  /// Opens the port for aggregated APIs and metrics, if there is to be one. Call it before `serve_webhooks`, whose
+  /// certificate it shares. `api_services` are further ones that lead there, besides the visibility API's.
+  [[nodiscard]] Result<> open_front_door(kube::FrontDoor::Handler handler, std::vector<std::string> api_services = {});
+  [[nodiscard]] kube::FrontDoor& front_door() { return *front_door_; }
   /// Conversion works at once, since the first lists may need it.
   [[nodiscard]] Result<> serve_webhooks(decltype(kube::WebhookLogic::review) review);
 
   /// `/readyz` fails, and names the part and the cause, while any probe has something to say.
   void add_probe(std::string part, Probe probe) { probes_.emplace_back(std::move(part), std::move(probe)); }
+  /// The parts whose probes have something to say, each with the cause.
+  [[nodiscard]] std::vector<std::pair<std::string, std::string>> troubles() const;
+  /// Has the health port serve `/metrics` too, to anyone who can reach it.
+  void expose_metrics(std::function<net::Response()> metrics) { metrics_ = std::move(metrics); }
   void add_farewell(Farewell farewell) { farewells_.push_back(std::move(farewell)); }
 
   /// Returns after SIGTERM or SIGINT, or with the error given to `give_up`.
@@ -73,6 +83,9 @@ class Program {
   system::EventLoop loop_;
   std::unique_ptr<kube::Client> client_;
   std::unique_ptr<kube::KubeHome> home_;
+  std::unique_ptr<kube::FrontDoor> front_door_;
+  std::vector<std::string> api_services_;
+  std::function<net::Response()> metrics_;
   std::unique_ptr<kube::WebhookServer> webhooks_;
   std::unique_ptr<net::HttpServer> health_;
   std::vector<std::pair<std::string, Probe>> probes_;

@@ -169,7 +169,10 @@ void Fleet::step(int number) {
   world_.after(world_.pick(100ms, 8s), [this, number] { start(number); });
 }
 
+hub::Hub& Fleet::hub() { return *processes_.front()->hub; }
+
 void Fleet::carry_out(int number, control::Effects& effects, Actions& actions) {
+  if (number == 0 && keeps_frames) std::ranges::move(effects.milestones, std::back_inserter(milestones));
   for (const control::LogLine& line : effects.logs) {
     std::string text = line.message;
     for (const auto& [name, value] : line.fields) text += fmt::format(" {}={}", name, value);

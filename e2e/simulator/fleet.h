@@ -13,6 +13,10 @@
 #include "e2e/simulator/job_controller.h"
 #include "storage/queue_rows.h"
 
+namespace berth::hub {
+class Hub;
+}
+
 namespace berth::simulator {
 
 /// What becomes of a link to the hub.
@@ -69,6 +73,9 @@ class Fleet {
   [[nodiscard]] const std::list<Run>& runs() const { return runs_; }
   [[nodiscard]] const api::Configuration& configuration() const { return configuration_; }
 
+  /// It must be up.
+  [[nodiscard]] hub::Hub& hub();
+
   /// Does nothing if it is up.
   void start(int number);
   void start_all();
@@ -82,6 +89,8 @@ class Fleet {
 
   /// The hub's durable rows. May be replaced while the hub is down.
   Rows disk;
+  /// The hub's, if `keeps_frames`. Their labels last only as long as that run of it.
+  std::vector<control::Milestone> milestones;
   bool is_disk_stalled = false;
   bool keeps_frames = false;
   std::function<void(const Run&)> on_start = [](const Run&) {};

@@ -1,2 +1,8 @@
 berth_library(cli USES berth_runtime)
 berth_program(berthctl main.cpp berth_cli berth_simulate)
+
+# The names under which kubectl finds a plugin and its completion.
+foreach(name kubectl-berth kubectl_complete-berth)
+  add_custom_command(TARGET berthctl POST_BUILD
+    COMMAND ${CMAKE_COMMAND} -E create_symlink berthctl $<TARGET_FILE_DIR:berthctl>/${name})
+endforeach()

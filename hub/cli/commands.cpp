@@ -8,6 +8,7 @@
 #include "common/runtime/joining.h"
 #include "hub/cli/apply.h"
 #include "hub/cli/display.h"
+#include "hub/cli/report.h"
 
 namespace berth::cli {
 namespace {
@@ -28,9 +29,7 @@ Result<> add_key(const Selection& selection, std::string_view kind_word, const s
 Result<Keys> keys_of(const Selection& selection) {
   const std::vector<std::string>& words = selection.words;
   if (words.empty()) return fail("name a kind, such as workloads, jobs or clusterqueues");
-  if (!api::is_dns_label(selection.namespace_)) {
-    return fail(fmt::format("--namespace: \"{}\" is no namespace's name", selection.namespace_));
-  }
+
   const bool has_pairs = words.front().contains('/');
   if ((has_pairs || words.size() > 1) && (selection.is_in_all_namespaces || !selection.label_selector.empty())) {
     return fail("names cannot be combined with --all-namespaces or --selector");
@@ -84,7 +83,7 @@ void print_groups(const std::vector<Group>& groups, const Selection& selection, 
       for (const Json& one : group.objects)
         fmt::print("{}\n", name_of(*group.kind, string_at(one, {"metadata", "name"})));
     } else if (!group.objects.empty()) {
-      fmt::print("{}{}", std::exchange(gap, "\n"), table_of(*group.kind, group.objects, style, system::now()));
+      fmt::print("{}{}", std::exchange(gap, "\n"), aligned(rows_of(*group.kind, group.objects, style, system::now())));
     }
   }
 }
@@ -141,6 +140,39 @@ Result<> get(HubClient& hub, const Selection& selection, const std::string& outp
     fmt::print(stderr, "No resources found{}.\n", namespace_.empty() ? "" : " in namespace " + namespace_);
   }
   return as_result(faults);
+}
+
+Result<> watch(HubClient& hub, const Selection& selection, const std::string& output) {
+  const Result<Keys> keys = keys_of(selection);
+  if (!keys) return std::unexpected(keys.error());
+  if (keys->size() != 1) return fail("--watch takes one kind, and at most one name");
+  const api::ObjectKey& key = keys->front();
+  const View view{.output = output, .is_watching = true};
+  net::Query query = {{"watch", "true"},
+                      {"labelSelector", selection.label_selector},
+                      {"fieldSelector", key.name.empty() ? "" : "metadata.name=" + key.name}};
+  Columns columns;
+  bool has_heading = false;
+  const auto on_line = [&](std::string_view line) {
+    const Json event = parse_json(line).value_or(Json());
+    Json object = at(event, {"object"});
+    // After an error, such as a version that is too old, the next watch begins with all objects.
+    query["resourceVersion"] =
+        string_at(event, {"type"}) == "ERROR" ? "" : string_at(object, {"metadata", "resourceVersion"});
+    if (query["resourceVersion"].empty()) return;
+    erase_at(object, {"metadata", "managedFields"});
+    if (view.is_data()) return emit(as_data(view, object));
+    if (output == "name") return emit(name_of(*key.kind, string_at(object, {"metadata", "name"})) + '\n');
+    auto rows = rows_of(*key.kind, {object}, {view.is_wide(), selection.is_in_all_namespaces}, system::now());
+    if (std::exchange(has_heading, true)) rows.erase(rows.begin());
+    emit(columns.lines_of(std::move(rows)));
+  };
+  for (;; hub.pause(std::chrono::seconds(1))) {
+    const Outcome<net::Response> end =
+        hub.stream({.target = net::with_query(url_of({key.kind, key.namespace_}), query)}, on_line);
+    if (!end && (query["resourceVersion"].empty() || end.error().code != Exit::unreachable))
+      return fail(end.error().message);
+  }
 }
 
 Result<> remove(HubClient& hub, const Selection& selection) {

@@ -21,6 +21,8 @@ struct Selection {
 [[nodiscard]] Result<> apply_files(HubClient& hub, const Selection& selection);
 /// `output` is `table`, `wide`, `name`, `json` or `yaml`.
 [[nodiscard]] Result<> get(HubClient& hub, const Selection& selection, const std::string& output);
+/// Returns only with a failure.
+[[nodiscard]] Result<> watch(HubClient& hub, const Selection& selection, const std::string& output);
 /// Goes on after a failure, and reports them all. Does not wait for finalizers.
 [[nodiscard]] Result<> remove(HubClient& hub, const Selection& selection);
 

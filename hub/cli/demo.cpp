@@ -104,9 +104,9 @@ class Demo {
       }
       const std::int64_t wanted =
           int_at(job, {"spec", "completions"}).value_or(int_at(job, {"spec", "parallelism"}).value_or(1));
-      if (job_state(job) != "Complete" || places.size() != 1 || pods != wanted) ++amiss;
-      rows.push_back({string_at(job, {"metadata", "name"}), job_state(job), fmt::format("{}", fmt::join(places, ", ")),
-                      fmt::format("{} of {}", pods, wanted)});
+      if (api::job_state(job) != "Complete" || places.size() != 1 || pods != wanted) ++amiss;
+      rows.push_back({string_at(job, {"metadata", "name"}), api::job_state(job),
+                      fmt::format("{}", fmt::join(places, ", ")), fmt::format("{} of {}", pods, wanted)});
     }
     say('\n' + aligned(rows));
     if (amiss > 0) return fail(fmt::format("{} of {} jobs did not complete exactly once", amiss, jobs->size()));
@@ -140,7 +140,7 @@ class Demo {
     if (by_phase[std::string(api::phases::finished)] < count) return false;
     const auto jobs = hub_.list({&api::kinds::job});
     if (!jobs) return std::unexpected(jobs.error());
-    return std::ranges::none_of(*jobs, [](const Json& job) { return job_state(job) == "Running"; });
+    return std::ranges::none_of(*jobs, [](const Json& job) { return api::job_state(job) == "Running"; });
   }
 
   /// By the log files on the worker, which do not depend on what anybody reported.
@@ -193,8 +193,8 @@ Result<> demo(const DemoOptions& options) {
   system::EventLoop loop;
   const auto fleet = LocalFleet::start(loop);
   if (!fleet) return std::unexpected(fleet.error());
-  Result<HubClient> hub = HubClient::connect(loop, (*fleet)->connection());
-  if (!hub) return std::unexpected(hub.error());
+  Outcome<HubClient> hub = HubClient::connect(loop, (*fleet)->connection());
+  if (!hub) return fail(hub.error().message);
   Demo story(**fleet, *hub);
   Result<> done = story.assemble(*queues, options.examples + "/worker.yaml");
   if (done) done = story.run(*batch);

@@ -6,16 +6,14 @@
 #include <algorithm>
 #include <cctype>
 
-#include "common/api/crd.h"
 #include "common/api/names.h"
+#include "common/api/text.h"
 
 namespace berth::cli {
 namespace {
 
 namespace kinds = api::kinds;
 using Row = std::vector<std::string>;
-
-constexpr api::PrinterColumn age{"Age", "date", ".metadata.creationTimestamp"};
 
 std::string with_each(std::string_view text, int (*change)(int)) {
   std::string changed;
@@ -24,50 +22,23 @@ std::string with_each(std::string_view text, int (*change)(int)) {
 }
 
 std::vector<std::string> names_of(const api::Kind& kind) {
-  std::vector<std::string> names = {std::string(kind.plural), with_each(kind.name, std::tolower)};
-  for (const std::string_view name : api::short_names(kind)) names.emplace_back(name);
-  if (&kind == &kinds::namespace_) names.emplace_back("ns");
-  if (&kind == &kinds::event) names.emplace_back("ev");
-  if (&kind == &kinds::priority_class) names.emplace_back("pc");
+  std::vector<std::string> names = api::abbreviations(kind);
+  names.insert(names.begin(), {std::string(kind.plural), with_each(kind.name, std::tolower)});
   return names;
 }
 
-std::vector<api::PrinterColumn> columns_of(const api::Kind& kind, bool is_wide) {
-  if (&kind == &kinds::namespace_) return {{"Status", "string", ".status.phase"}, age};
-  if (&kind == &kinds::priority_class) return {{"Value", "integer", ".value"}, age};
-  if (&kind == &kinds::event) {
-    return {{"Type", "string", ".type"},
-            {"Reason", "string", ".reason"},
-            {"Object", "string", ".involvedObject.name"},
-            age,
-            {"Message", "string", ".message"}};
-  }
-  std::vector<api::PrinterColumn> columns;
-  for (const api::PrinterColumn& column : api::printer_columns(kind)) {
-    if (is_wide || !column.is_wide) columns.push_back(column);
-  }
-  if (columns.empty()) columns.push_back(age);
-  return columns;
+/// How many bytes of valid UTF-8 at its start are one character that steers a terminal; zero if that is harmless.
+std::size_t steering_length(std::string_view text) {
+  const auto byte = [&](std::size_t i) { return static_cast<unsigned char>(text[i]); };
+  if (byte(0) < 0x20 || byte(0) == 0x7f) return 1;
+  if (byte(0) == 0xc2 && byte(1) < 0xa0) return 2;
+  const bool sets_direction = byte(0) == 0xe2 && ((byte(1) == 0x80 && byte(2) >= 0xaa && byte(2) <= 0xae) ||
+                                                  (byte(1) == 0x81 && byte(2) >= 0xa6 && byte(2) <= 0xa9));
+  return sets_direction ? 3 : 0;
 }
 
-std::string cell_of(const api::PrinterColumn& column, const Json& object, Time now) {
-  const Json& value = api::column_value(column, object);
-  if (value.is_null()) return "";
-  if (const Result<Time> time = parse_time(string_at(value, {})); time && column.type == "date") {
-    return rounded(now - *time);
-  }
-  std::string text = value.is_string() ? string_at(value, {}) : dump(value);
-  // Somebody else's text must not steer the terminal.
-  std::ranges::replace_if(text, [](unsigned char c) { return std::iscntrl(c) != 0; }, ' ');
-  return text;
-}
-
-Row job_cells(const Json& job, Time now) {
-  const std::int64_t succeeded = int_at(job, {"status", "succeeded"}).value_or(0);
-  const Result<Time> start = parse_time(string_at(job, {"status", "startTime"}));
-  const Time end = parse_time(string_at(job, {"status", "completionTime"})).value_or(now);
-  return {job_state(job), fmt::format("{}/{}", succeeded, int_at(job, {"spec", "completions"}).value_or(1)),
-          start ? rounded(end - *start) : ""};
+std::size_t width_of(const std::string& text) {
+  return static_cast<std::size_t>(std::ranges::count_if(text, [](unsigned char c) { return (c & 0xc0U) != 0x80; }));
 }
 
 }  // namespace
@@ -90,60 +61,58 @@ std::string name_of(const api::Kind& kind, std::string_view name) {
   return fmt::format("{}{}{}/{}", with_each(kind.name, std::tolower), kind.group.empty() ? "" : ".", kind.group, name);
 }
 
-std::string job_state(const Json& job) {
-  for (const Json& condition : array_at(job, {"status", "conditions"})) {
-    const std::string& type = string_at(condition, {"type"});
-    if ((type == "Complete" || type == "Failed") && string_at(condition, {"status"}) == "True") return type;
-  }
-  return bool_at(job, {"spec", "suspend"}) == true ? "Suspended" : "Running";
-}
-
-std::string table_of(const api::Kind& kind, const std::vector<Json>& objects, TableStyle style, Time now) {
-  const std::vector<api::PrinterColumn> columns = columns_of(kind, style.is_wide);
-  const bool is_job = &kind == &kinds::job;
-  std::vector<Row> rows = {is_job ? Row{"NAMESPACE", "NAME", "STATUS", "COMPLETIONS", "DURATION"}
-                                  : Row{"NAMESPACE", "NAME"}};
-  for (const api::PrinterColumn& column : columns) rows.front().push_back(with_each(column.name, std::toupper));
+std::vector<Row> rows_of(const api::Kind& kind, const std::vector<Json>& objects, TableStyle style, Time now) {
+  const std::vector<api::PrinterColumn> columns = api::table_columns(kind);
+  std::vector<Row> rows;
+  const auto add = [&](std::string namespace_, std::string name, Row cells) {
+    Row& row = rows.emplace_back();
+    if (style.shows_namespace && kind.is_namespaced) row.push_back(std::move(namespace_));
+    row.push_back(std::move(name));
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      if (style.is_wide || !columns[i].is_wide) row.push_back(std::move(cells[i]));
+    }
+  };
+  Row heading;
+  for (const api::PrinterColumn& column : columns) heading.push_back(upper_case(column.name));
+  add("NAMESPACE", "NAME", std::move(heading));
   for (const Json& object : objects) {
     const std::string& name = string_at(object, {"metadata", "name"});
-    Row row = {string_at(object, {"metadata", "namespace"}), style.shows_kind ? name_of(kind, name) : name};
-    if (is_job) std::ranges::move(job_cells(object, now), std::back_inserter(row));
-    for (const api::PrinterColumn& column : columns) row.push_back(cell_of(column, object, now));
-    rows.push_back(std::move(row));
+    add(string_at(object, {"metadata", "namespace"}), style.shows_kind ? name_of(kind, name) : name,
+        api::table_cells(kind, object, now));
   }
-  if (!style.shows_namespace || !kind.is_namespaced) {
-    for (Row& row : rows) row.erase(row.begin());
-  }
-  return aligned(rows);
+  return rows;
 }
 
-std::string aligned(const std::vector<Row>& rows) {
-  std::vector<std::size_t> widths;
-  for (const Row& row : rows) {
-    widths.resize(std::max(widths.size(), row.size()));
-    for (std::size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+std::string Columns::lines_of(std::vector<Row> rows) {
+  for (Row& row : rows) {
+    widths_.resize(std::max(widths_.size(), row.size()));
+    for (std::size_t i = 0; i < row.size(); ++i)
+      widths_[i] = std::max(widths_[i], width_of(row[i] = printable(row[i])));
   }
   std::string text;
   for (const Row& row : rows) {
-    for (std::size_t i = 0; i < row.size(); ++i) text += row[i] + std::string(widths[i] + 3 - row[i].size(), ' ');
+    for (std::size_t i = 0; i < row.size(); ++i) text += row[i] + std::string(widths_[i] + 3 - width_of(row[i]), ' ');
     text.erase(text.find_last_not_of(' ') + 1);
     text += '\n';
   }
   return text;
 }
 
-std::string rounded(Duration duration) {
-  const std::int64_t seconds = std::max<std::int64_t>(0, std::chrono::floor<std::chrono::seconds>(duration).count());
-  const std::int64_t minutes = seconds / 60;
-  const std::int64_t hours = minutes / 60;
-  const auto two = [](std::int64_t large, char large_unit, std::int64_t small, char small_unit) {
-    return small == 0 ? fmt::format("{}{}", large, large_unit)
-                      : fmt::format("{}{}{}{}", large, large_unit, small, small_unit);
-  };
-  if (minutes < 2) return fmt::format("{}s", seconds);
-  if (hours < 3) return two(minutes, 'm', minutes < 10 ? seconds % 60 : 0, 's');
-  if (hours < 48) return two(hours, 'h', hours < 8 ? minutes % 60 : 0, 'm');
-  return two(hours / 24, 'd', hours / 24 < 8 ? hours % 24 : 0, 'h');
+std::string printable(std::string_view text, std::string_view kept) {
+  const std::string valid = valid_utf8(std::string(text));
+  std::string shown;
+  for (std::string_view rest = valid; !rest.empty();) {
+    const std::size_t length = kept.contains(rest.front()) ? 0 : steering_length(rest);
+    if (length == 0 || rest.front() == '\n' || rest.front() == '\t') {
+      shown += length == 0 ? rest.front() : ' ';
+    } else {
+      for (const unsigned char byte : rest.substr(0, length)) shown += fmt::format("\\x{:02x}", byte);
+    }
+    rest.remove_prefix(std::max<std::size_t>(length, 1));
+  }
+  return shown;
 }
+
+std::string upper_case(std::string_view text) { return with_each(text, std::toupper); }
 
 }  // namespace berth::cli

@@ -6,7 +6,7 @@
 
 #include "common/api/json.h"
 #include "common/api/kinds.h"
-#include "common/api/time.h"
+#include "common/api/table.h"
 
 /// Kinds and objects as kubectl names and shows them.
 namespace berth::cli {
@@ -23,13 +23,26 @@ struct TableStyle {
   bool shows_kind = false;
 };
 
-[[nodiscard]] std::string table_of(const api::Kind& kind, const std::vector<Json>& objects, TableStyle style, Time now);
-/// Left-aligned columns, three spaces apart.
-[[nodiscard]] std::string aligned(const std::vector<std::vector<std::string>>& rows);
-/// Such as `45s`, `5m12s`, `3h` or `12d`: the longer, the coarser.
-[[nodiscard]] std::string rounded(Duration duration);
+/// A heading, and then a row for each object.
+[[nodiscard]] std::vector<std::vector<std::string>> rows_of(const api::Kind& kind, const std::vector<Json>& objects,
+                                                            TableStyle style, Time now);
 
-/// `Complete`, `Failed`, `Suspended` or `Running`.
-[[nodiscard]] std::string job_state(const Json& job);
+/// Left-aligned columns, three spaces apart, which only ever widen. Cells are made printable.
+class Columns {
+ public:
+  [[nodiscard]] std::string lines_of(std::vector<std::vector<std::string>> rows);
+
+ private:
+  std::vector<std::size_t> widths_;
+};
+
+[[nodiscard]] inline std::string aligned(std::vector<std::vector<std::string>> rows) {
+  return Columns().lines_of(std::move(rows));
+}
+
+/// Somebody else's text must not steer the terminal. Control characters that are not `kept`, and those that change the
+/// direction of writing, are spelt out, as in `\x1b`; line breaks and tabs become spaces.
+[[nodiscard]] std::string printable(std::string_view text, std::string_view kept = "");
+[[nodiscard]] std::string upper_case(std::string_view text);
 
 }  // namespace berth::cli

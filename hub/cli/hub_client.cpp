@@ -38,7 +38,6 @@ void fill_from_environment(Connection& connection) {
 }
 
 Result<net::Url> url_of_hub(const std::string& hub) {
-  if (hub.empty()) return fail("which hub? Give --hub https://HOST:PORT, or set BERTH_HUB");
   Result<net::Url> url = net::parse_url(hub.contains("://") ? hub : "https://" + hub);
   if (!url) return fail("--hub: " + url.error().message);
   if (!url->is_secure) return fail("--hub: the hub speaks only https");
@@ -70,7 +69,7 @@ Result<> borrow_from_cluster(system::EventLoop& loop, const Connection& connecti
   constexpr const char* no_token = "no token: give --token, --token-file or --kubeconfig, or set BERTH_TOKEN";
   // A cluster's token goes only to a hub that this cluster vouches for, unless the user names the kubeconfig.
   if (connection.kubeconfig.empty() && !needs_authorities) return fail(no_token);
-  const Result<kube::Config> cluster = kube::find_config(connection.kubeconfig);
+  const Result<kube::Config> cluster = kube::find_config(connection.kubeconfig, connection.context);
   if (!cluster && !connection.kubeconfig.empty()) return std::unexpected(cluster.error());
   if (!cluster) return needs_token ? fail(no_token) : Result<>();  // The system's CAs may do.
   if (needs_token) {
@@ -100,6 +99,17 @@ Result<std::string> read_trimmed(const std::string& path) {
   return content;
 }
 
+Outcome<net::Response> judged(Result<net::Response> response) {
+  if (response && response->is_ok()) return std::move(*response);
+  const int status = response ? response->status : 503;
+  const Exit code = status == 400                    ? Exit::usage
+                    : status == 404                  ? Exit::not_found
+                    : status == 401 || status == 403 ? Exit::forbidden
+                    : status >= 502 || status == 429 ? Exit::unreachable
+                                                     : Exit::failed;
+  return fail_with(code, kube::failure_message(response));
+}
+
 bool may_retry(const net::Request& request, const Result<net::Response>& response) {
   const bool is_harmless =
       request.method == "GET" || request.target.contains("dryRun=") || request.target == runtime::join_tokens_path;
@@ -109,34 +119,143 @@ bool may_retry(const net::Request& request, const Result<net::Response>& respons
 }  // namespace
 
 void Connection::declare(runtime::Flags flags) {
-  flags.add("--hub", "URL", hub, "The hub; else BERTH_HUB");
+  flags.add("--hub", "URL", hub, "The hub; else BERTH_HUB, else it is found by the kubeconfig");
   flags.add("--token", "TOKEN", token, "A bearer token; else BERTH_TOKEN, else the kubeconfig's");
   flags.add("--token-file", "FILE", token_file, "A file that holds the bearer token");
   flags.add("--ca-file", "FILE", ca_file, "The hub's CA; else BERTH_CA_FILE, else the Secret berth-hub-ca");
-  flags.add("--kubeconfig", "FILE", kubeconfig, "The manager cluster, for the token and the CA");
+  flags.add("--kubeconfig", "FILE", kubeconfig, "The manager cluster; else KUBECONFIG, else ~/.kube/config");
+  flags.add("--context", "NAME", context, "The kubeconfig's context; else its current one");
   flags.add("--hub-namespace", "NAMESPACE", hub_namespace, "Where the Secret berth-hub-ca is");
 }
+
+bool Connection::names_a_hub() const { return !hub.empty() || !system::environment("BERTH_HUB").empty(); }
 
 std::string url_of(const api::ObjectKey& key) {
   return api::path_of({key.kind, net::escape(key.namespace_), net::escape(key.name)});
 }
 
-Result<HubClient> HubClient::connect(system::EventLoop& loop, Connection connection) {
-  fill_from_environment(connection);
-  Result<net::Url> url = url_of_hub(connection.hub);
-  if (!url) return std::unexpected(url.error());
-  kube::Config config{.server = std::move(*url), .token = connection.token};
-  for (const auto& [path, target] :
-       {std::pair(&connection.token_file, &config.token), std::pair(&connection.ca_file, &config.tls.authorities)}) {
-    if (path->empty() || !target->empty()) continue;
-    Result<std::string> content = read_trimmed(*path);
-    if (!content) return std::unexpected(content.error());
-    *target = std::move(*content);
-  }
-  if (const Result<> done = borrow_from_cluster(loop, connection, config); !done) return std::unexpected(done.error());
+Outcome<HubClient> HubClient::create(system::EventLoop& loop, kube::Config config) {
   auto client = kube::Client::create(loop, std::move(config), client_options());
-  if (!client) return std::unexpected(client.error());
+  if (!client) return fail_with(Exit::usage, client.error().message);
   return HubClient(std::move(*client));
+}
+
+Outcome<HubClient> HubClient::connect(system::EventLoop& loop, Connection connection) {
+  fill_from_environment(connection);
+  if (connection.token.empty() && !connection.token_file.empty()) {
+    Result<std::string> token = read_trimmed(connection.token_file);
+    if (!token) return fail_with(Exit::usage, token.error().message);
+    connection.token = std::move(*token);
+  }
+  if (connection.hub.empty()) return discover(loop, connection);
+  Result<net::Url> url = url_of_hub(connection.hub);
+  if (!url) return fail_with(Exit::usage, url.error().message);
+  kube::Config config{.server = std::move(*url), .token = connection.token};
+  Result<std::string> authorities = connection.ca_file.empty() ? "" : read_trimmed(connection.ca_file);
+  if (!authorities) return fail_with(Exit::usage, authorities.error().message);
+  config.tls.authorities = std::move(*authorities);
+  if (const Result<> done = borrow_from_cluster(loop, connection, config); !done)
+    return fail_with(Exit::usage, done.error().message);
+  return create(loop, std::move(config));
+}
+
+Outcome<HubClient> HubClient::connect_to_cluster(system::EventLoop& loop, const Connection& connection) {
+  Result<kube::Config> config = kube::find_config(connection.kubeconfig, connection.context);
+  if (!config)
+    return fail_with(Exit::usage,
+                     "which hub? Give --hub https://HOST:PORT, set BERTH_HUB, or give the manager's kubeconfig: " +
+                         config.error().message);
+  if (!connection.token.empty())
+    *config = {
+        .server = config->server, .tls = config->tls, .token = connection.token, .namespace_ = config->namespace_};
+  if (!connection.token.empty()) config->tls.identity = {};
+  Outcome<HubClient> client = create(loop, *config);
+  if (client) client->usual_namespace_ = config->namespace_;
+  return client;
+}
+
+Outcome<HubClient> HubClient::discover(system::EventLoop& loop, const Connection& connection) {
+  Outcome<HubClient> cluster = connect_to_cluster(loop, connection);
+  if (!cluster) return cluster;
+  // One try each: an aggregated API that is down answers 503 for as long as it is.
+  std::vector<Outcome<net::Response>> answers(3);
+  std::size_t awaited = answers.size();
+  const std::string paths[] = {fmt::format("/apis/{}", runtime::aggregated_version),
+                               std::string(runtime::signpost_path), "/version"};
+  for (std::size_t i = 0; i < answers.size(); ++i) {
+    cluster->client_->send({.target = paths[i]}, [&, i](Result<net::Response> response) {
+      answers[i] = judged(std::move(response));
+      --awaited;
+    });
+  }
+  wait_for(loop, [&] { return awaited == 0; });
+  const auto body_of = [](const Outcome<net::Response>& answer) {
+    return answer ? parse_json(answer->body).value_or(Json()) : Json();
+  };
+  if (answers[0]) cluster->prefix_ = runtime::aggregated_prefix;
+  // The kubeconfig may be that of a hub with the embedded home.
+  if (answers[0] || string_at(body_of(answers[2]), {"gitVersion"}).contains("+berth")) return cluster;
+
+  const Json signpost = at(body_of(answers[1]), {"data"});
+  Result<net::Url> url = url_of_hub(string_at(signpost, {"address"}));
+  if (string_at(signpost, {"address"}).empty() || !url) {
+    const Failure& failure = answers[0].error();
+    if (failure.code != Exit::not_found) return std::unexpected(failure);
+    return fail_with(Exit::unreachable,
+                     fmt::format("the cluster at {} has no Berth hub; choose the manager's context, or give --hub",
+                                 cluster->client_->config().server.address.str()));
+  }
+  const kube::Config& own = cluster->client_->config();
+  if (own.token.empty() && own.token_file.empty() && !own.exec) {
+    return fail_with(Exit::forbidden,
+                     "the API server does not pass calls on to the hub, which itself takes only tokens; give --token, "
+                     "such as one from `kubectl create token`");
+  }
+  Outcome<HubClient> hub = create(loop, {.server = std::move(*url),
+                                         .tls = {.authorities = string_at(signpost, {"ca.crt"})},
+                                         .token = own.token,
+                                         .token_file = own.token_file,
+                                         .exec = own.exec});
+  if (hub) hub->usual_namespace_ = cluster->usual_namespace_;
+  return hub;
+}
+
+net::Request HubClient::routed(net::Request request) const {
+  if (request.target.starts_with("/berth/")) request.target.insert(0, prefix_);
+  return request;
+}
+
+void HubClient::pause(Duration duration) {
+  client_->loop().run_until([] { return false; }, duration);
+}
+
+Outcome<Json> HubClient::ask(net::Request request) {
+  return then(judged(call(std::move(request))), [](const net::Response& response) -> Outcome<Json> {
+    Result<Json> body = parse_json(response.body);
+    if (!body) return fail_with(Exit::failed, "the answer is not JSON: " + body.error().message);
+    return std::move(*body);
+  });
+}
+
+system::Subscription HubClient::open_stream(net::Request request, kube::Client::OnLine on_line,
+                                            std::function<void(Outcome<net::Response>)> done) {
+  request.headers.emplace_back("Accept", "application/json, */*");
+  // A job may be silent for days.
+  return client_->stream(
+      routed(std::move(request)), 24h * 365, std::move(on_line),
+      [done = std::move(done)](Result<net::Response> response) { done(judged(std::move(response))); });
+}
+
+Outcome<net::Response> HubClient::stream(net::Request request, kube::Client::OnLine on_line) {
+  bool is_over = false;
+  Outcome<net::Response> end;
+  const system::Subscription subscription =
+      open_stream(std::move(request), std::move(on_line), [&](Outcome<net::Response> response) {
+        end = std::move(response);
+        is_over = true;
+      });
+  wait_for(client_->loop(), [&] { return is_over; });
+  return end;
 }
 
 std::vector<Result<net::Response>> HubClient::call_all(const std::vector<net::Request>& requests) {
@@ -146,7 +265,7 @@ std::vector<Result<net::Response>> HubClient::call_all(const std::vector<net::Re
   for (int tries = 1;; ++tries) {
     std::size_t awaited = open.size();
     for (const std::size_t i : open) {
-      client_->send(requests[i], [&, i](Result<net::Response> response) {
+      client_->send(routed(requests[i]), [&, i](Result<net::Response> response) {
         responses[i] = std::move(response);
         --awaited;
       });
@@ -154,7 +273,7 @@ std::vector<Result<net::Response>> HubClient::call_all(const std::vector<net::Re
     wait_for(client_->loop(), [&] { return awaited == 0; });
     std::erase_if(open, [&](std::size_t i) { return !may_retry(requests[i], responses[i]); });
     if (open.empty() || tries == most_tries) return responses;
-    client_->loop().run_until([] { return false; }, retry_pause);
+    pause(retry_pause);
   }
 }
 

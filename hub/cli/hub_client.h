@@ -7,6 +7,7 @@
 #include "common/api/kinds.h"
 #include "common/kube/client.h"
 #include "common/runtime/command_line.h"
+#include "hub/cli/outcome.h"
 
 namespace berth::cli {
 
@@ -17,15 +18,23 @@ struct Connection {
   std::string token_file;
   std::string ca_file;
   std::string kubeconfig;
+  std::string context;
   std::string hub_namespace = "berth-system";
 
   void declare(runtime::Flags flags);
+  [[nodiscard]] bool names_a_hub() const;
 };
 
 /// Calls the hub's REST API and waits for the answers, running the loop meanwhile.
 class HubClient {
  public:
-  [[nodiscard]] static Result<HubClient> connect(system::EventLoop& loop, Connection connection);
+  /// Unless a hub is named, it is found by the kubeconfig: through the API server where that passes calls on to it, and
+  /// otherwise at the address that it has published there.
+  [[nodiscard]] static Outcome<HubClient> connect(system::EventLoop& loop, Connection connection);
+  /// To the kubeconfig's API server itself.
+  [[nodiscard]] static Outcome<HubClient> connect_to_cluster(system::EventLoop& loop, const Connection& connection);
+
+  [[nodiscard]] const std::string& usual_namespace() const { return usual_namespace_; }
 
   /// Waits a little for a hub that is busy or starting, where asking again can do no harm.
   [[nodiscard]] Result<net::Response> call(net::Request request);
@@ -33,13 +42,28 @@ class HubClient {
   [[nodiscard]] std::vector<Result<net::Response>> call_all(const std::vector<net::Request>& requests);
   /// The body of a successful answer.
   [[nodiscard]] Result<Json> fetch(net::Request request);
+  /// Likewise, with the exit code for a failure.
+  [[nodiscard]] Outcome<Json> ask(net::Request request);
+  /// Gives each line of a successful answer, however long it takes, and returns at its end.
+  [[nodiscard]] Outcome<net::Response> stream(net::Request request, kube::Client::OnLine on_line);
+  /// Returns at once. Lines come while the client waits for anything else.
+  [[nodiscard]] system::Subscription open_stream(net::Request request, kube::Client::OnLine on_line,
+                                                 std::function<void(Outcome<net::Response>)> done);
+  void pause(Duration duration);
   /// Every page of a collection.
   [[nodiscard]] Result<std::vector<Json>> list(const api::ObjectKey& collection, const std::string& selector = "");
 
  private:
   explicit HubClient(std::unique_ptr<kube::Client> client) : client_(std::move(client)) {}
 
+  [[nodiscard]] static Outcome<HubClient> create(system::EventLoop& loop, kube::Config config);
+  [[nodiscard]] static Outcome<HubClient> discover(system::EventLoop& loop, const Connection& connection);
+  [[nodiscard]] net::Request routed(net::Request request) const;
+
   std::unique_ptr<kube::Client> client_;
+  /// Goes before Berth's own routes.
+  std::string prefix_;
+  std::string usual_namespace_ = "default";
 };
 
 /// The escaped URL path of an object or collection.

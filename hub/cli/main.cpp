@@ -1,9 +1,16 @@
-#include <functional>
+#include <fmt/format.h>
 
-#include "common/runtime/program.h"
+#include <functional>
+#include <span>
+
+#include "common/api/names.h"
 #include "hub/cli/commands.h"
+#include "hub/cli/completion.h"
 #include "hub/cli/demo.h"
+#include "hub/cli/display.h"
+#include "hub/cli/fleet_commands.h"
 #include "hub/cli/inspect.h"
+#include "hub/cli/job_commands.h"
 #include "hub/simulate/simulate.h"
 
 namespace berth::cli {
@@ -12,100 +19,281 @@ namespace {
 /// Everything that the command line can set.
 struct Arguments {
   Connection connection;
+  /// Its namespace is empty unless one is given.
+  View view;
   Selection selection;
-  std::string listing = "table";
+  std::string job;
+  std::vector<std::string> jobs;
+  JobFilter filter;
+  LogOptions log;
+  UsageQuery usage;
+  std::string priority;
+  std::string goal = "finished";
+  Duration timeout{};
+  std::string snapshot_output = "yaml";
   std::string cluster;
   Duration ttl = std::chrono::hours(1);
   std::string token_output = "command";
   bool is_finishing = false;
+  std::string shell = "bash";
   simulate::Options simulation;
   InspectOptions inspection;
   DemoOptions demo;
 };
 
-struct Command {
-  runtime::Flags flags;
-  std::function<int()> run;
-};
+int exit_code(const Outcome<>& outcome) {
+  if (outcome) return 0;
+  fmt::print(stderr, "berthctl: {}\n", printable(outcome.error().message, "\n"));
+  return std::to_underlying(outcome.error().code);
+}
 
-int exit_code(const Result<>& outcome) { return runtime::exit_code("berthctl", outcome); }
+class Commands {
+ public:
+  Commands() {
+    given_.connection.declare(root_);
+    root_.add("-n,--namespace", "NAMESPACE", given_.view.namespace_,
+              "Else that of the kubeconfig by which the hub was found, else default");
+    declare_job_commands();
+    declare_fleet_commands();
+    declare_object_commands();
+    declare_local_commands();
+  }
 
-std::function<int()> with_hub(const Arguments& arguments, std::function<Result<>(HubClient&)> action) {
-  return [&arguments, action = std::move(action)] {
+  int run(int count, char** words) {
+    if (const std::optional<int> code = command_line_.parse(count, words)) return *code;
+    for (const Command& command : commands_) {
+      if (command.flags.is_chosen()) return command.run();
+    }
+    return 1;
+  }
+
+  /// Prints what the last word could become.
+  void complete(const std::vector<std::string>& words) {
+    if (words.empty()) return;
+    const runtime::Completion completion = command_line_.complete(words);
+    std::vector<std::string> candidates = completion.candidates;
+    if (completion.placeholder == "JOB") {
+      std::ignore = with_hub([&](HubClient& hub) {
+        candidates = job_names(hub, given_.view, words.back());
+        return Outcome<>();
+      });
+    }
+    for (const std::string& candidate : candidates) {
+      if (candidate.starts_with(words.back())) fmt::print("{}\n", candidate);
+    }
+  }
+
+ private:
+  struct Command {
+    runtime::Flags flags;
+    std::function<int()> run;
+  };
+  using Action = std::function<Outcome<>(HubClient&)>;
+
+  Outcome<> with_hub(const Action& action) {
+    std::string& namespace_ = given_.view.namespace_;
+    if (!namespace_.empty() && !api::is_dns_label(namespace_))
+      return fail_with(Exit::usage, fmt::format("--namespace: \"{}\" is no namespace's name", namespace_));
     system::EventLoop loop;
-    Result<HubClient> hub = HubClient::connect(loop, arguments.connection);
-    return exit_code(hub ? action(*hub) : std::unexpected(hub.error()));
-  };
-}
+    Outcome<HubClient> hub = HubClient::connect(loop, given_.connection);
+    if (!hub) return std::unexpected(hub.error());
+    has_own_namespace_ = !namespace_.empty();
+    if (namespace_.empty()) namespace_ = hub->usual_namespace();
+    given_.selection.namespace_ = namespace_;
+    given_.selection.is_in_all_namespaces = given_.view.is_in_all_namespaces;
+    return action(*hub);
+  }
 
-void declare_hub_commands(runtime::Flags root, Arguments& given, std::vector<Command>& commands) {
-  Selection& selection = given.selection;
-  const auto subcommand = [&](const std::string& name, const std::string& help, auto action) {
-    runtime::Flags flags = root.subcommand(name, help);
-    commands.emplace_back(flags, with_hub(given, action));
+  runtime::Flags add_local(const std::string& name, const std::string& help, std::function<int()> run) {
+    return commands_.emplace_back(root_.subcommand(name, help), std::move(run)).flags;
+  }
+
+  runtime::Flags add(const std::string& name, const std::string& help, Action action) {
+    return add_local(name, help, [this, action = std::move(action)] { return exit_code(with_hub(action)); });
+  }
+
+  /// These have one exit code for every failure.
+  runtime::Flags add_plain(const std::string& name, const std::string& help,
+                           std::function<Result<>(HubClient&)> action) {
+    return add_local(name, help, [this, action = std::move(action)] {
+      return exit_code(with_hub([&](HubClient& hub) { return outcome_of(action(hub)); })) == 0 ? 0 : 1;
+    });
+  }
+
+  runtime::Flags with_output(runtime::Flags flags, const std::string& more = "wide") {
+    flags.add_choice("-o,--output", {"table", more, "json", "yaml"}, given_.view.output, "The form of the output");
     return flags;
-  };
-  root.add("-n,--namespace", "NAMESPACE", selection.namespace_, "For namespaced objects that name none");
-  const std::string files_help = "A file, a folder, or - for standard input (repeatable)";
+  }
 
-  runtime::Flags flags = subcommand("apply", "Create or update objects from manifests",
-                                    [&](HubClient& hub) { return apply_files(hub, selection); });
-  flags.add("-f,--filename", "PATH", selection.files, files_help);
+  runtime::Flags watchable(runtime::Flags flags) {
+    flags.add("-w,--watch", given_.view.is_watching, "Go on, and print what changes");
+    return with_output(flags);
+  }
 
-  flags = subcommand("get", "Show objects", [&](HubClient& hub) { return get(hub, selection, given.listing); });
-  flags.add("objects", "KIND[,KIND] [NAME]", selection.words, "Kinds and names, or KIND/NAME");
-  flags.add("-A,--all-namespaces", selection.is_in_all_namespaces, "List every namespace");
-  flags.add("-l,--selector", "SELECTOR", selection.label_selector, "Only objects with these labels");
-  flags.add_choice("-o,--output", {"table", "wide", "name", "json", "yaml"}, given.listing, "The form of the output");
+  /// For what is shown for the whole fleet unless a namespace is given.
+  const View& widest_view() {
+    given_.view.is_in_all_namespaces |= !has_own_namespace_;
+    return given_.view;
+  }
 
-  flags = subcommand("delete", "Delete objects", [&](HubClient& hub) { return remove(hub, selection); });
-  flags.add("objects", "KIND NAME", selection.words, "A kind and names, or KIND/NAME");
-  flags.add("-f,--filename", "PATH", selection.files, files_help);
+  void declare_job_commands() {
+    Arguments& given = given_;
+    const View& view = given.view;
+    const std::string job_help = "A job's name, KIND/NAME, or a Workload's name";
+    runtime::Flags flags = watchable(add("jobs", "List jobs of every kind, wherever they run",
+                                         [&](HubClient& hub) { return list_jobs(hub, view, given.filter); }));
+    flags.add("-A,--all-namespaces", given.view.is_in_all_namespaces, "Every namespace that you may see");
+    flags.add("--queue", "NAME", given.filter.queue, "Only those of this LocalQueue");
+    flags.add("--cluster-queue", "NAME", given.filter.cluster_queue, "Only those of this ClusterQueue");
+    flags.add("--cluster", "NAME", given.filter.cluster, "Only those that run or ran there");
+    flags.add("--user", "NAME", given.filter.user, "Only those of this submitter");
+    flags.add("--phase", "PHASE[,PHASE]", given.filter.phases,
+              "Pending, Reserved, Running, Stopping, Inactive, Succeeded or Failed");
+    flags.add("--search", "WORDS", given.filter.search, "Only those with these in a name");
+    flags.add_choice("--sort",
+                     {"created", "started", "priority", "pods", "phase", "name", "namespace", "queue", "clusterQueue",
+                      "cluster", "user"},
+                     given.filter.sort, "The order");
 
-  flags = subcommand("join-token", "Print the helm command that makes a cluster a worker",
-                     [&](HubClient& hub) { return join_token(hub, given.cluster, given.ttl, given.token_output); });
-  flags.add("cluster", "CLUSTER", given.cluster, "The name of its MultiKueueCluster, which is created if need be");
-  flags.add("--ttl", given.ttl, "How long the token may be used, once");
-  flags.add_choice("-o,--output", {"command", "token", "json"}, given.token_output, "What to print");
+    watchable(add("why", "Say why a job waits", [&](HubClient& hub) {
+      return why(hub, view, given.job);
+    })).add("job", "JOB", given.job, job_help);
+    watchable(add("describe", "Show a job's attempts and how they ended", [&](HubClient& hub) {
+      return describe_job(hub, view, given.job);
+    })).add("job", "JOB", given.job, job_help);
 
-  flags = subcommand("rotate-ca", "Replace the hub's certificate authority without downtime",
-                     [&](HubClient& hub) { return rotate_ca(hub, given.is_finishing); });
-  flags.add("--finish", given.is_finishing, "Stop trusting the old one");
-}
+    flags = add("logs", "Print a job's logs, or the lines kept of its last attempt",
+                [&](HubClient& hub) { return logs(hub, view, given.job, given.log); });
+    flags.add("job", "JOB", given.job, job_help);
+    flags.add("-f,--follow", given.log.follows, "Go on until the attempt ends");
+    flags.add("--tail", "LINES", given.log.last_lines, "Only the last lines of each container");
+    flags.add("--pod", "NAME", given.log.pod, "Only this pod");
+    flags.add("-c,--container", "NAME", given.log.container, "Only this container");
+    flags.add("--attempt", "NUMBER", given.log.attempt, "The lines kept of that attempt");
+    flags.add("--raw", given.log.is_raw, "Pass control characters on, such as those of colours");
 
-void declare_local_commands(runtime::Flags root, Arguments& given, std::vector<Command>& commands) {
-  runtime::Flags flags = root.subcommand("simulate", "Show what the admission engine decides, without a hub");
-  commands.emplace_back(flags, [&] { return simulate::run(given.simulation); });
-  flags.add("files", "FILE", given.simulation.files, "A scenario, or files of manifests; - is standard input");
-  flags.add_choice("-o,--output", {"table", "json"}, given.simulation.output, "The form of the output");
-  flags.add("--config", "FILE", given.simulation.config_file, "A Configuration, in place of one in the files");
+    with_output(add("stop", "Stop jobs and keep them out of their queue", [&](HubClient& hub) {
+      return act_on(hub, view, given.jobs, "stop");
+    })).add("jobs", "JOB", given.jobs, job_help);
+    with_output(add("resume", "Put stopped jobs back in their queue", [&](HubClient& hub) {
+      return act_on(hub, view, given.jobs, "resume");
+    })).add("jobs", "JOB", given.jobs, job_help);
 
-  flags = root.subcommand("inspect", "Show what manifests will be charged, or why they are refused, without a hub");
-  commands.emplace_back(flags, [&] { return run_inspect(given.inspection, given.selection.namespace_); });
-  flags.add("files", "FILE", given.inspection.files, "Files of manifests; - is standard input");
-  flags.add_choice("-o,--output", {"table", "json"}, given.inspection.output, "The form of the output");
-  flags.add("--config", "FILE", given.inspection.config_file, "A Configuration, in place of one in the files");
+    flags = with_output(add("priority", "Change a job's priority",
+                            [&](HubClient& hub) { return set_priority(hub, view, given.job, given.priority); }));
+    flags.add("job", "JOB", given.job, job_help);
+    flags.add("priority", "CLASS|NUMBER", given.priority, "A WorkloadPriorityClass, or for an admin any number");
 
-  flags = root.subcommand("demo", "Run a batch of Jobs through a hub and three workers on this machine");
-  commands.emplace_back(flags, [&] { return exit_code(demo(given.demo)); });
-  flags.add("--keep", given.demo.keeps_running, "Leave the fleet up until Ctrl-C");
-  flags.add("--examples", "DIR", given.demo.examples, "The folder of manager.yaml, worker.yaml and jobs.yaml");
-}
+    flags = with_output(add("wait", "Wait for jobs to finish or start", [&](HubClient& hub) {
+      return wait_for_jobs(hub, view, given.jobs, given.goal, given.timeout);
+    }));
+    flags.add("jobs", "JOB", given.jobs, job_help);
+    flags.add_choice("--for", {"finished", "started"}, given.goal, "What to wait for");
+    flags.add("--timeout", given.timeout, "When to give up; else never");
+  }
+
+  void declare_fleet_commands() {
+    Arguments& given = given_;
+    const std::string all_help = "The default, unless a namespace is given";
+    watchable(add("clusters", "Show the workers' health, quota, use and backlog",
+                  [&](HubClient& hub) { return show_clusters(hub, given.view); }));
+    watchable(add("queues", "Show the cohort trees with their quota, use and backlog", [&](HubClient& hub) {
+      return show_queues(hub, widest_view());
+    })).add("-A,--all-namespaces", given.view.is_in_all_namespaces, all_help);
+
+    runtime::Flags flags = with_output(add("usage", "Sum up resource-hours, and those lost to preemption",
+                                           [&](HubClient& hub) { return show_usage(hub, widest_view(), given.usage); }),
+                                       "csv");
+    flags.add("-A,--all-namespaces", given.view.is_in_all_namespaces, all_help);
+    flags.add("--since", "WHEN", given.usage.since, "A time, a date, or how long ago, such as 90m or 30d");
+    flags.add("--until", "WHEN", given.usage.until, "Likewise; else now");
+    flags.add("--by", "NAME[,NAME]", given.usage.by, "Some of queue, namespace, user, cluster and flavor");
+
+    add("snapshot", "Write the live state as input for simulate", [&](HubClient& hub) {
+      return snapshot(hub, {.output = given.snapshot_output});
+    }).add_choice("-o,--output", {"yaml", "json"}, given.snapshot_output, "The form of the output");
+    with_output(add_local("doctor", "Check an installation, and name each fix", [&] {
+      system::EventLoop loop;
+      return exit_code(doctor(loop, given.connection, given.view));
+    }));
+
+    flags = add_plain("join-token", "Print the helm command that makes a cluster a worker",
+                      [&](HubClient& hub) { return join_token(hub, given.cluster, given.ttl, given.token_output); });
+    flags.add("cluster", "CLUSTER", given.cluster, "The name of its MultiKueueCluster, which is created if need be");
+    flags.add("--ttl", given.ttl, "How long the token may be used, once");
+    flags.add_choice("-o,--output", {"command", "token", "json"}, given.token_output, "What to print");
+
+    add_plain("rotate-ca", "Replace the hub's certificate authority without downtime", [&](HubClient& hub) {
+      return rotate_ca(hub, given.is_finishing);
+    }).add("--finish", given.is_finishing, "Stop trusting the old one");
+  }
+
+  void declare_object_commands() {
+    View& view = given_.view;
+    Selection& selection = given_.selection;
+    const std::string files_help = "A file, a folder, or - for standard input (repeatable)";
+    add_plain("apply", "Create or update objects from manifests", [&](HubClient& hub) {
+      return apply_files(hub, selection);
+    }).add("-f,--filename", "PATH", selection.files, files_help);
+
+    runtime::Flags flags = add_plain("get", "Show objects", [&](HubClient& hub) {
+      return view.is_watching ? watch(hub, selection, view.output) : get(hub, selection, view.output);
+    });
+    flags.add("objects", "KIND[,KIND] [NAME]", selection.words, "Kinds and names, or KIND/NAME");
+    flags.add("-A,--all-namespaces", view.is_in_all_namespaces, "List every namespace");
+    flags.add("-l,--selector", "SELECTOR", selection.label_selector, "Only objects with these labels");
+    flags.add("-w,--watch", view.is_watching, "Go on, and print each object again when it changes");
+    flags.add_choice("-o,--output", {"table", "wide", "name", "json", "yaml"}, view.output, "The form of the output");
+
+    flags = add_plain("delete", "Delete objects", [&](HubClient& hub) { return remove(hub, selection); });
+    flags.add("objects", "KIND NAME", selection.words, "A kind and names, or KIND/NAME");
+    flags.add("-f,--filename", "PATH", selection.files, files_help);
+  }
+
+  void declare_local_commands() {
+    Arguments& given = given_;
+    runtime::Flags flags = add_local("simulate", "Show what the admission engine decides, without a hub",
+                                     [&] { return simulate::run(given.simulation); });
+    flags.add("files", "FILE", given.simulation.files, "A scenario, or files of manifests; - is standard input");
+    flags.add_choice("-o,--output", {"table", "json"}, given.simulation.output, "The form of the output");
+    flags.add("--config", "FILE", given.simulation.config_file, "A Configuration, in place of one in the files");
+
+    flags = add_local("inspect", "Show what manifests will be charged, or why they are refused, without a hub", [&] {
+      return run_inspect(given.inspection, given.view.namespace_.empty() ? "default" : given.view.namespace_);
+    });
+    flags.add("files", "FILE", given.inspection.files, "Files of manifests; - is standard input");
+    flags.add_choice("-o,--output", {"table", "json"}, given.inspection.output, "The form of the output");
+    flags.add("--config", "FILE", given.inspection.config_file, "A Configuration, in place of one in the files");
+
+    flags = add_local("demo", "Run a batch of Jobs through a hub and three workers on this machine",
+                      [&] { return exit_code(outcome_of(demo(given.demo))); });
+    flags.add("--keep", given.demo.keeps_running, "Leave the fleet up until Ctrl-C");
+    flags.add("--examples", "DIR", given.demo.examples, "The folder of manager.yaml, worker.yaml and jobs.yaml");
+
+    add_local("completion", "Print the script that has a shell complete commands and job names", [&] {
+      emit(completion_script(given.shell));
+      return 0;
+    }).add_choice("shell", {"bash", "zsh", "fish"}, given.shell, "The shell");
+  }
+
+  Arguments given_;
+  bool has_own_namespace_ = false;
+  runtime::CommandLine command_line_{"berthctl",
+                                     "Works with a Berth hub. Under the name kubectl-berth it is `kubectl berth`."};
+  runtime::Flags root_ = command_line_.flags();
+  std::vector<Command> commands_;
+};
 
 }  // namespace
 }  // namespace berth::cli
 
 int main(int count, char** words) {
-  using namespace berth;
-  cli::Arguments given;
-  std::vector<cli::Command> commands;
-  runtime::CommandLine command_line("berthctl", "Works with a Berth hub.");
-  given.connection.declare(command_line.flags());
-  declare_hub_commands(command_line.flags(), given, commands);
-  declare_local_commands(command_line.flags(), given, commands);
-  if (const std::optional<int> code = command_line.parse(count, words)) return *code;
-  for (const cli::Command& command : commands) {
-    if (command.flags.is_chosen()) return command.run();
-  }
-  return 1;
+  berth::cli::Commands commands;
+  const std::vector<std::string> all(words, words + count);
+  // kubectl completes a plugin's words through a program of this name, and takes the last line as "no file names".
+  const bool is_for_kubectl = count > 0 && all[0].ends_with("kubectl_complete-berth");
+  if (!is_for_kubectl && (count < 2 || all[1] != "__complete")) return commands.run(count, words);
+  commands.complete({all.begin() + (is_for_kubectl ? 1 : 2), all.end()});
+  if (is_for_kubectl) fmt::print(":4\n");
+  return 0;
 }

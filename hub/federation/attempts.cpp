@@ -8,6 +8,7 @@
 #include "common/control/elastic.h"
 #include "common/control/next_write.h"
 #include "common/control/readiness.h"
+#include "common/control/reclaim.h"
 #include "common/jobs/external.h"
 #include "common/jobs/fields.h"
 #include "common/jobs/lifecycle.h"
@@ -26,6 +27,7 @@ using protocol::Stage;
 constexpr Duration default_grace_period = 30s;
 constexpr Duration fence_margin = 10s;
 constexpr std::size_t longest_message = 1000;
+constexpr std::size_t most_evidence_bytes = std::size_t{2} << 20;
 /// A worker has one copy of a job; a few more allow for reports that cross.
 constexpr std::ptrdiff_t most_sightings_per_worker = 8;
 
@@ -154,6 +156,13 @@ Result<> Attempts::hear(Dispatch& dispatch, Worker& worker, protocol::Report rep
     it = dispatch.sightings.insert(
         it, {.worker = &worker, .link = worker.link, .is_unrecorded = is_unrecorded, .is_trusted = is_trusted});
   }
+  if (const Json evidence = std::exchange(report.evidence, nullptr);
+      !evidence.is_null() && it->is_trusted && !std::exchange(it->has_given_evidence, true)) {
+    if (std::string text = dump(evidence); text.size() <= most_evidence_bytes) {
+      history_.push_back({record.job.uid, record.job.namespace_, record.job.name, site_.now(),
+                          std::string(storage::events::evidence), worker.name, report.attempt.text(), std::move(text)});
+    }
+  }
   if (!report.admission) {
     report.admission = std::move(it->report.admission);
     report.fence = it->report.fence;
@@ -200,7 +209,7 @@ void Attempts::follow(Dispatch& dispatch, Subject& subject, bool is_recovering) 
     if (std::exchange(entry.elastic->on_worker, on_worker) != on_worker) site_.mark(entry);
   }
   if (subject.job != nullptr && (!record.is_under_way() || !dispatch.status.is_null())) {
-    site_.set_reclaimable(entry, entry.adapter->reclaimable(subject.job->json(), dispatch.status));
+    control::reclaim(site_, entry, *entry.adapter, subject.job->json(), dispatch.status);
   }
 }
 

@@ -23,6 +23,7 @@ struct Sighting {
   bool is_trusted = false;
   bool is_told_to_stop = false;
   bool is_released = false;
+  bool has_given_evidence = false;
 
   [[nodiscard]] bool is_live() const { return report.stage <= protocol::Stage::stopping; }
 };

@@ -55,8 +55,8 @@ Fit measure(WorkerType& worker, const Wish& wish, const Amounts& amounts, auto t
   Fit worst{.grade = Fit::Grade::free_on_reserved_flavor};
   for (const auto& [resource, needed] : amounts) {
     Fit best;
-    decltype(queue->second.data()) chosen = nullptr;
-    for (auto& quota : queue->second) {
+    decltype(queue->second.quota.data()) chosen = nullptr;
+    for (auto& quota : queue->second.quota) {
       if (quota.resource != resource) continue;
       if (const Fit fit = fit_of(quota, needed, wish); fit < best) {
         best = fit;

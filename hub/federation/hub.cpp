@@ -77,6 +77,7 @@ Effects Hub::step(Time now) {
   workers_.drain(last_commit_, committed_, effects.frames, effects.closings, effects);
   site_.drain(effects);
   if (recovery_deadline_) effects.wake_by(*recovery_deadline_);
+  if (const auto due = registry_.next_wake()) effects.wake_by(*due);
   return effects;
 }
 

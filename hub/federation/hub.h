@@ -59,6 +59,16 @@ class Hub final : control::Partner, Workers::Listener {
   /// For admission reviews, and for whether the first lists are in (`has_begun`).
   [[nodiscard]] const control::Site& site() const { return site_; }
 
+  // For answering questions between steps.
+  [[nodiscard]] control::Site& site() { return site_; }
+  [[nodiscard]] Workers& workers() { return workers_; }
+  [[nodiscard]] const Registry& registry() const { return registry_; }
+  /// Null unless the job has, or is looking for, a worker.
+  [[nodiscard]] const Dispatch* dispatch(const std::string& uid) const {
+    const auto it = dispatches_.find(uid);
+    return it == dispatches_.end() ? nullptr : &it->second;
+  }
+
  private:
   control::Role role() const override { return control::Role::remote; }
   void notice(const api::ObjectKey& key) override;
@@ -68,6 +78,7 @@ class Hub final : control::Partner, Workers::Listener {
   void after_scheduling() override;
 
   void link_changed(Worker& worker) override;
+  void load_changed(Worker& worker) override { registry_.notice_load(worker); }
   void answer(Worker& worker, protocol::Answer answer) override;
   Result<> report(Worker& worker, protocol::Report report) override;
 

@@ -12,6 +12,7 @@ namespace berth::hub {
 namespace {
 
 constexpr std::size_t most_names_shown = 5;
+constexpr Duration load_delay = std::chrono::seconds(2);
 
 std::string some_of(const std::vector<std::string_view>& names) {
   const std::size_t shown = std::min(names.size(), most_names_shown);
@@ -50,6 +51,8 @@ bool Registry::notice(const api::ObjectKey& key) {
   }
   return was_known != contains(key.name);
 }
+
+void Registry::notice_load(const Worker& worker) { loads_due_.set(worker.name, site_.now() + load_delay); }
 
 Result<> Registry::admits(const Identity& identity) const {
   const auto it = clusters_.find(identity.cluster);
@@ -131,11 +134,21 @@ void Registry::write(const api::ObjectKey& key, const Json& status) {
 
 void Registry::write_statuses(const std::set<std::string>& awaited) {
   has_stale_checks_ |= !stale_clusters_.empty();
+  for (const std::string& name : loads_due_.take_due(site_.now())) {
+    loads_[name] = load_of(workers_.at(name));
+    stale_clusters_.insert(name);
+  }
   for (const std::string& name : std::exchange(stale_clusters_, {})) {
     const auto it = clusters_.find(name);
     if (it == clusters_.end() || awaited.contains(name)) continue;
     api::MultiKueueClusterStatus status = it->second.status;
-    if (const Worker& worker = workers_.at(name); worker.is_connected()) status.agent.version = worker.release;
+    if (const Worker& worker = workers_.at(name); worker.is_connected()) {
+      status.agent.version = worker.release;
+      if (const auto load = loads_.find(name); load != loads_.end()) status.load = load->second;
+    } else {
+      loads_.erase(name);
+      status.load.reset();
+    }
     control::set_active(status.conditions, it->second.metadata, activity(it->second), site_.now());
     if (status != it->second.status) write({&api::kinds::multi_kueue_cluster, "", name}, api::encode(status));
   }

@@ -22,6 +22,12 @@ class Registry {
   bool notice(const api::ObjectKey& key);
   void notice(const Worker& worker) { stale_clusters_.insert(worker.name); }
 
+  /// Its figures are written in a while, so that a busy worker costs the manager few writes.
+  void notice_load(const Worker& worker);
+  [[nodiscard]] std::optional<Time> next_wake() const { return loads_due_.next(); }
+
+  [[nodiscard]] const std::map<std::string, api::MultiKueueCluster>& clusters() const { return clusters_; }
+  [[nodiscard]] control::Activity activity(const api::MultiKueueCluster& cluster) const;
   /// Why that agent may not connect, if it may not.
   [[nodiscard]] Result<> admits(const Identity& identity) const;
   [[nodiscard]] bool contains(const std::string& cluster) const { return clusters_.contains(cluster); }
@@ -36,7 +42,6 @@ class Registry {
   void write_statuses(const std::set<std::string>& awaited);
 
  private:
-  [[nodiscard]] control::Activity activity(const api::MultiKueueCluster& cluster) const;
   [[nodiscard]] control::Activity activity(const api::AdmissionCheck& check,
                                            const std::set<std::string>& awaited) const;
   void write(const api::ObjectKey& key, const Json& status);
@@ -47,6 +52,9 @@ class Registry {
   std::map<std::string, std::vector<Worker*>> configs_;
   std::map<std::string, Time> absent_since_;
   std::set<std::string> stale_clusters_;
+  control::Alarms<std::string> loads_due_;
+  /// What the statuses are to show.
+  std::map<std::string, api::ClusterLoad> loads_;
   bool has_stale_checks_ = false;
 };
 

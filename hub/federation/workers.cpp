@@ -22,6 +22,42 @@ Result<> too_many(std::string_view what) {
 
 }  // namespace
 
+api::ClusterLoad load_of(const Worker& worker) {
+  const auto quantity = [](const std::string& resource, std::int64_t amount) {
+    if (resource == "cpu") return api::Quantity::from_milli(amount);
+    const bool is_bytes = resource == "memory" || resource == "ephemeral-storage" || resource.starts_with("hugepages-");
+    return api::Quantity::from_whole(amount, is_bytes ? api::Quantity::Format::binary : api::Quantity::Format::decimal);
+  };
+  const auto add = [](std::int32_t& sum, std::int64_t more) {
+    sum = static_cast<std::int32_t>(std::clamp<std::int64_t>(sum + more, 0, std::numeric_limits<std::int32_t>::max()));
+  };
+  api::ClusterLoad load;
+  std::map<std::pair<std::string, std::string>, std::pair<api::ClusterQuota, api::Quantity>> sums;
+  for (const auto& [name, capacity] : worker.capacity) {
+    add(load.admitted_workloads, capacity.admitted);
+    add(load.pending_workloads, capacity.pending);
+    for (const protocol::FreeQuota& quota : capacity.quota) {
+      auto& [sum, most] = sums[{quota.flavor, quota.resource}];
+      sum.total += quantity(quota.resource, quota.nominal);
+      sum.used += quantity(quota.resource, quota.used);
+      most = std::max(most, quantity(quota.resource, quota.most));
+    }
+  }
+  std::map<std::string, api::ClusterQuota> by_resource;
+  for (const auto& [key, sum] : sums) {
+    // A cohort may have quota of its own, which shows only in what a queue can reach.
+    const api::ClusterQuota& quota =
+        load.quota.emplace_back(key.first, key.second, std::max(sum.first.total, sum.second), sum.first.used);
+    by_resource[quota.resource].total += quota.total;
+    by_resource[quota.resource].used += quota.used;
+  }
+  for (const auto& [resource, sum] : by_resource) {
+    load.summary +=
+        fmt::format("{}{} {}/{}", load.summary.empty() ? "" : ", ", resource, sum.used.str(), sum.total.str());
+  }
+  return load;
+}
+
 Workers::Workers(Duration lost_timeout, Listener& listener)
     : listener_(listener),
       heartbeat_interval_(std::clamp<Duration>(lost_timeout / 6, 100ms, 5s)),
@@ -96,7 +132,9 @@ Result<> Workers::hear(LinkId id, Link& link, protocol::ToHub message) {
     listener_.answer(worker, std::move(*answer));
   } else if (auto* capacity = std::get_if<protocol::Capacity>(&message)) {
     if (worker.capacity.size() >= most_items) return too_many("queues");
-    worker.capacity[capacity->cluster_queue] = std::move(capacity->quota);
+    protocol::Capacity& kept = worker.capacity[capacity->cluster_queue];
+    kept = std::move(*capacity);
+    listener_.load_changed(worker);
   } else if (auto* route = std::get_if<protocol::Route>(&message)) {
     if (worker.routes.size() >= most_items) return too_many("queues");
     worker.routes[{route->namespace_, route->local_queue}] = std::move(route->cluster_queue);

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "common/api/multikueue.h"
 #include "common/control/catalog.h"
 #include "common/control/effects.h"
 #include "common/protocol/conversation.h"
@@ -51,7 +52,8 @@ struct Worker {
   /// Since the hub started.
   int connections = 0;
   std::map<control::LocalQueueName, std::string> routes;
-  std::map<std::string, std::vector<protocol::FreeQuota>> capacity;
+  /// By ClusterQueue.
+  std::map<std::string, protocol::Capacity> capacity;
   /// Copies of jobs that the hub has never heard of, as namespace/name by UID. They are reported, never deleted.
   std::map<std::string, std::string> strangers;
 
@@ -61,6 +63,9 @@ struct Worker {
     return !earlier_home.empty() && !home.empty() && home != earlier_home;
   }
 };
+
+/// The sum over its queues.
+[[nodiscard]] api::ClusterLoad load_of(const Worker& worker);
 
 /// The links to agents: greeting, heartbeats, silence, and holding messages back until what they depend on is
 /// committed.
@@ -72,6 +77,7 @@ class Workers {
     virtual ~Listener() = default;
     /// The worker has connected or lost its link. After a connection, `report` has been called for all it holds.
     virtual void link_changed(Worker& worker) = 0;
+    virtual void load_changed(Worker& worker) = 0;
     virtual void answer(Worker& worker, protocol::Answer answer) = 0;
     /// A failure closes the link.
     [[nodiscard]] virtual Result<> report(Worker& worker, protocol::Report report) = 0;

@@ -4,24 +4,37 @@
 #include <string>
 
 #include "common/control/home.h"
+#include "common/kube/front_door.h"
 #include "common/system/event_loop.h"
 #include "hub/rest/wire.h"
 
 namespace berth::rest {
 
-/// The part of the REST API that depends on the home. Every call that it is given has a bearer token, which it must
-/// check.
+/// The part of the REST API that depends on the home. A call that comes without a user has a bearer token, which it
+/// must check.
 class Backend {
  public:
   virtual ~Backend() = default;
 
   /// Answers a request at one of Kubernetes' paths.
   virtual void serve(const Call& call, const Route& route) = 0;
-  /// Runs `allowed` if the caller may say which agent is `cluster`'s, or every cluster's if that is empty. Otherwise it
-  /// answers the call.
-  virtual void require_admin(const Call& call, const std::string& cluster, system::Task allowed) = 0;
-  /// With the caller's own rights. Only after `require_admin`.
-  virtual void create(const Call& call, const api::ObjectKey& key, std::string body,
+  /// The rest of Kubernetes' paths, such as discovery. False if it has nothing there.
+  virtual bool serve_other(const Call& /*call*/) { return false; }
+
+  // These answer the call themselves if they cannot tell, or if the caller is unknown or lacks a required right.
+  virtual void identify(const Call& call, std::function<void(const kube::User&)> known) = 0;
+  /// Gives one answer for each right.
+  virtual void authorize(const Call& call, const kube::User& user, const std::vector<kube::Access>& rights,
+                         std::function<void(const std::vector<bool>&)> done) = 0;
+  void require(const Call& call, const kube::User& user, const kube::Access& access, system::Task allowed) {
+    authorize(
+        call, user, {access},
+        [call, refusal = kube::refusal_of(user, access), task = std::make_shared<system::Task>(std::move(allowed))](
+            const std::vector<bool>& may) { may.front() ? (*task)() : call->respond(failure(403, refusal)); });
+  }
+
+  /// If the user may.
+  virtual void create(const Call& call, const kube::User& user, const api::ObjectKey& key, std::string body,
                       std::function<void(control::WriteResult)> done) = 0;
 };
 

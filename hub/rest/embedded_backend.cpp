@@ -9,6 +9,7 @@
 #include "common/api/conversion.h"
 #include "common/api/patch.h"
 #include "common/net/crypto.h"
+#include "hub/rest/discovery.h"
 #include "hub/rest/job_rules.h"
 
 namespace berth::rest {
@@ -16,7 +17,9 @@ namespace {
 
 using control::Verb;
 
-constexpr const char* admin_user = "admin";
+constexpr std::string_view merge_patch_type = "application/merge-patch+json";
+constexpr std::string_view json_patch_type = "application/json-patch+json";
+constexpr std::string_view strategic_patch_type = "application/strategic-merge-patch+json";
 constexpr std::uint64_t longest_watch_seconds = 86'400;
 
 /// Zero if the parameter is absent.
@@ -34,21 +37,39 @@ control::Watch selection_of(const Call& call, const Route& route) {
 
 bool is_stored_version(const Route& route) { return route.api_version == route.key.kind->api_version(); }
 
-std::string shown(const Route& route, const Json& object) {
+std::string shown(const Call& call, const Route& route, const Json& object) {
+  if (wants_table(*call))
+    return dump(
+        table_of(*call, *route.key.kind, {object}, {{"resourceVersion", at(object, {"metadata", "resourceVersion"})}}));
   return is_stored_version(route) ? dump(object) : dump(api::convert(object, route.api_version).value_or(object));
 }
 
-std::string list_of(const Route& route, const control::ListPage& page) {
+std::string list_of(const Call& call, const Route& route, const control::ListPage& page) {
   Json metadata = {{"resourceVersion", std::to_string(page.version)}};
   if (!page.continue_token.empty()) metadata["continue"] = page.continue_token;
+  if (wants_table(*call)) {
+    std::vector<Json> objects;
+    objects.reserve(page.items.size());
+    for (const control::ObjectText& item : page.items) objects.push_back(parse_json(*item).value());
+    return dump(table_of(*call, *route.key.kind, objects, std::move(metadata)));
+  }
   std::string text = fmt::format(R"({{"apiVersion":"{}","kind":"{}List","metadata":{},"items":[)", route.api_version,
                                  route.key.kind->name, dump(metadata));
   const bool is_stored = is_stored_version(route);
   for (const control::ObjectText& item : page.items) {
     if (text.back() != '[') text += ',';
-    text += is_stored ? *item : shown(route, parse_json(*item).value());
+    text += is_stored ? *item : shown(call, route, parse_json(*item).value());
   }
   return text + "]}";
+}
+
+/// Whether a strategic merge patch would mean something else as a plain one.
+bool needs_strategy(const Json& patch) {
+  if (patch.is_array()) return std::ranges::any_of(patch, [](const Json& item) { return item.is_object(); });
+  if (!patch.is_object()) return false;
+  return std::ranges::any_of(patch.get_ref<const Json::object_t&>(), [](const auto& member) {
+    return member.first.starts_with('$') || needs_strategy(member.second);
+  });
 }
 
 std::optional<Verb> verb_of(std::string_view method, const Route& route) {
@@ -60,10 +81,11 @@ std::optional<Verb> verb_of(std::string_view method, const Route& route) {
   return std::nullopt;
 }
 
-net::Response response_of(const Route& route, const control::WriteResult& result, const control::Findings& findings) {
+net::Response response_of(const Call& call, const Route& route, const control::WriteResult& result,
+                          const control::Findings& findings) {
   net::Response response;
   if (result.object) {
-    response = net::json_response(result.status, shown(route, *result.object));
+    response = net::json_response(result.status, shown(call, route, *result.object));
   } else if (result.is_ok()) {
     const Json details = {{"name", route.key.name}, {"group", route.key.kind->group}, {"kind", route.key.kind->plural}};
     response = net::json_response(
@@ -105,12 +127,17 @@ Result<> EmbeddedBackend::admit(const control::AdmissionRequest& request, Json& 
   return fail(describe(findings_.errors));
 }
 
+bool EmbeddedBackend::has_token(const Call& call) const {
+  if (net::equal_in_constant_time(net::bearer_token(call->request.headers), settings_.admin_token)) return true;
+  call->respond(
+      failure(401, "the hub does not accept this bearer token; its own is in admin.token in its data folder"));
+  return false;
+}
+
 bool EmbeddedBackend::lets_in(const Call& call) const {
+  if (!has_token(call)) return false;
   const bool is_write = call->request.method != "GET";
-  if (!net::equal_in_constant_time(net::bearer_token(call->request.headers), settings_.admin_token)) {
-    call->respond(
-        failure(401, "the hub does not accept this bearer token; its own is in admin.token in its data folder"));
-  } else if (const std::optional<Error> fault = committer_.fault()) {
+  if (const std::optional<Error> fault = committer_.fault()) {
     call->respond(failure(503, "the hub cannot write to its disk: " + fault->message));
   } else if (is_write && !settings_.is_ready()) {
     call->respond(failure(503, "the hub is still reading its queues"));
@@ -122,12 +149,25 @@ bool EmbeddedBackend::lets_in(const Call& call) const {
   return false;
 }
 
-void EmbeddedBackend::require_admin(const Call& call, const std::string& /*cluster*/, system::Task allowed) {
-  if (lets_in(call)) allowed();
+void EmbeddedBackend::identify(const Call& call, std::function<void(const kube::User&)> known) {
+  // Whoever only looks must be let in while the disk is failing too, to find that out.
+  if (call->request.method == "GET" ? has_token(call) : lets_in(call)) known({.name = admin_user});
 }
 
-void EmbeddedBackend::create(const Call& /*call*/, const api::ObjectKey& key, std::string body,
-                             std::function<void(control::WriteResult)> done) {
+void EmbeddedBackend::authorize(const Call& /*call*/, const kube::User& /*user*/,
+                                const std::vector<kube::Access>& rights,
+                                std::function<void(const std::vector<bool>&)> done) {
+  done(std::vector<bool>(rights.size(), true));
+}
+
+bool EmbeddedBackend::serve_other(const Call& call) {
+  const Json document = discovery_at(call->path);
+  if (!document.is_null() && has_token(call)) call->respond(net::json_response(200, dump(document)));
+  return !document.is_null();
+}
+
+void EmbeddedBackend::create(const Call& /*call*/, const kube::User& /*user*/, const api::ObjectKey& key,
+                             std::string body, std::function<void(control::WriteResult)> done) {
   home_->write({.key = key, .body = std::move(body)}, {.user = admin_user}, std::move(done));
 }
 
@@ -145,7 +185,7 @@ void EmbeddedBackend::list(const Call& call, const Route& route) {
   home_->list(
       {selection_of(call, route), route.key.namespace_, *limit, call->parameter("continue")},
       [call, route](const Result<control::ListPage>& page) {
-        call->respond(page ? net::json_response(200, list_of(route, *page)) : failure(400, page.error().message));
+        call->respond(page ? net::json_response(200, list_of(call, route, *page)) : failure(400, page.error().message));
       });
 }
 
@@ -155,7 +195,7 @@ void EmbeddedBackend::watch(const Call& call, const Route& route) {
   if (!after || !seconds) return call->respond(failure(400, (after ? seconds : after).error().message));
   auto on_change = [call, route](const control::Change& change, bool is_new) {
     const std::string_view type = change.is_removal ? "DELETED" : is_new ? "ADDED" : "MODIFIED";
-    call->write(fmt::format("{{\"type\":\"{}\",\"object\":{}}}\n", type, shown(route, *change.object)));
+    call->write(fmt::format("{{\"type\":\"{}\",\"object\":{}}}\n", type, shown(call, route, *change.object)));
   };
   auto changes = home_->follow(
       {selection_of(call, route), route.key.namespace_, *after == 0 ? std::nullopt : std::optional(*after)},
@@ -178,12 +218,12 @@ void EmbeddedBackend::watch(const Call& call, const Route& route) {
   call->begin_stream(200, headers, [changes = std::move(*changes), timeout] {});
 }
 
-Result<std::string> EmbeddedBackend::converted_body(const Call& call, const Route& route, Verb verb) const {
+Result<std::string> EmbeddedBackend::converted_body(const std::string& given, const Route& route, Verb verb) const {
   const std::string stored_version = route.key.kind->api_version();
-  Result<Json> body = parse_json(call->request.body);
+  Result<Json> body = parse_json(given);
   if (!body) return std::unexpected(body.error());
   if (!body->is_object()) return fail("the body must be a JSON object");
-  if (const Json& given = at(*body, {"apiVersion"}); !given.is_null() && given != route.api_version) {
+  if (const Json& version = at(*body, {"apiVersion"}); !version.is_null() && version != route.api_version) {
     return fail(fmt::format("the apiVersion of the object does not match that of the request ({})", route.api_version));
   }
   if (verb != Verb::merge_patch) {
@@ -204,20 +244,48 @@ Result<std::string> EmbeddedBackend::converted_body(const Call& call, const Rout
   return dump(api::make_merge_patch(stored, *patched));
 }
 
+Result<std::string> EmbeddedBackend::merge_patch_of(const Call& call, const Route& route) const {
+  const std::string_view type = net::header(call->request.headers, "Content-Type");
+  if (type.starts_with(merge_patch_type)) return call->request.body;
+  const Result<Json> patch = parse_json(call->request.body);
+  if (!patch) return std::unexpected(patch.error());
+  if (type.starts_with(strategic_patch_type)) {
+    if (!needs_strategy(*patch)) return call->request.body;
+    return fail(
+        "the hub does not merge lists; a job's pod template cannot be changed, and any other list is to be sent whole "
+        "in a merge patch");
+  }
+  const control::ObjectText text = home_->uncommitted().find(route.key);
+  if (!text) return "{}";
+  const Result<Json> before = api::convert(parse_json(*text).value(), route.api_version);
+  const Json original = before.value_or(parse_json(*text).value());
+  const Result<Json> patched = api::apply_json_patch(original, *patch);
+  if (!patched) return std::unexpected(patched.error());
+  return dump(api::make_merge_patch(original, *patched));
+}
+
 void EmbeddedBackend::write(const Call& call, const Route& route, Verb verb) {
   const std::string_view type = net::header(call->request.headers, "Content-Type");
-  if (verb == Verb::merge_patch && !type.starts_with("application/merge-patch+json")) {
-    return call->respond(failure(415, "a patch must have the Content-Type application/merge-patch+json"));
+  if (verb == Verb::merge_patch && !type.starts_with(merge_patch_type) && !type.starts_with(json_patch_type) &&
+      !type.starts_with(strategic_patch_type)) {
+    return call->respond(failure(415, fmt::format("a patch must have the Content-Type {}, {} or {}", merge_patch_type,
+                                                  json_patch_type, strategic_patch_type)));
+  }
+  if (verb != Verb::get && type.starts_with("application/vnd.kubernetes.protobuf")) {
+    return call->respond(
+        failure(415, "the hub takes JSON only; add --dry-run=client -o yaml and pipe that to kubectl create -f -"));
   }
   const std::string dry_run = call->parameter("dryRun");
   if (!dry_run.empty() && dry_run != "All") return call->respond(failure(400, "dryRun: the only value is All"));
 
-  Result<std::string> body = verb == Verb::get ? "" : call->request.body;
+  Result<std::string> body = verb == Verb::merge_patch ? merge_patch_of(call, route)
+                             : verb == Verb::get       ? ""
+                                                       : call->request.body;
   if (verb == Verb::remove) {
     const std::string policy = call->parameter("propagationPolicy");
     if (body->empty() && !policy.empty()) body = dump({{"propagationPolicy", policy}});
-  } else if (verb != Verb::get && !is_stored_version(route)) {
-    body = converted_body(call, route, verb);
+  } else if (body && verb != Verb::get && !is_stored_version(route)) {
+    body = converted_body(*body, route, verb);
   }
   if (!body) return call->respond(failure(400, body.error().message));
 
@@ -227,7 +295,7 @@ void EmbeddedBackend::write(const Call& call, const Route& route, Verb verb) {
   home_->write({.verb = verb, .key = route.key, .is_status = route.is_status, .body = std::move(*body)},
                {.is_dry_run = !dry_run.empty(), .user = admin_user},
                [call, route, findings](const control::WriteResult& result) {
-                 call->respond(response_of(route, result, *findings));
+                 call->respond(response_of(call, route, result, *findings));
                });
   *findings = std::move(findings_);
 }

@@ -10,6 +10,9 @@
 
 namespace berth::rest {
 
+/// Whose the one token is.
+inline constexpr const char* admin_user = "admin";
+
 struct EmbeddedSettings {
   /// The one token that is accepted. It may do everything.
   std::string admin_token;
@@ -32,22 +35,29 @@ class EmbeddedBackend final : public Backend {
   [[nodiscard]] control::Home& home() { return *home_; }
 
   void serve(const Call& call, const Route& route) override;
-  void require_admin(const Call& call, const std::string& cluster, system::Task allowed) override;
-  void create(const Call& call, const api::ObjectKey& key, std::string body,
+  bool serve_other(const Call& call) override;
+  void identify(const Call& call, std::function<void(const kube::User&)> known) override;
+  void authorize(const Call& call, const kube::User& user, const std::vector<kube::Access>& rights,
+                 std::function<void(const std::vector<bool>&)> done) override;
+  void create(const Call& call, const kube::User& user, const api::ObjectKey& key, std::string body,
               std::function<void(control::WriteResult)> done) override;
 
  private:
   EmbeddedBackend(system::EventLoop& loop, storage::Committer& committer, EmbeddedSettings settings)
       : loop_(loop), committer_(committer), settings_(std::move(settings)) {}
 
-  /// Answers the call if it cannot be served.
+  /// Both answer the call if it cannot be served.
+  [[nodiscard]] bool has_token(const Call& call) const;
   [[nodiscard]] bool lets_in(const Call& call) const;
   [[nodiscard]] Result<> admit(const control::AdmissionRequest& request, Json& object);
   void list(const Call& call, const Route& route);
   void watch(const Call& call, const Route& route);
   void write(const Call& call, const Route& route, control::Verb verb);
+  /// A patch of any type as a merge patch, in the route's version.
+  [[nodiscard]] Result<std::string> merge_patch_of(const Call& call, const Route& route) const;
   /// The body in the stored version.
-  [[nodiscard]] Result<std::string> converted_body(const Call& call, const Route& route, control::Verb verb) const;
+  [[nodiscard]] Result<std::string> converted_body(const std::string& given, const Route& route,
+                                                   control::Verb verb) const;
 
   system::EventLoop& loop_;
   storage::Committer& committer_;

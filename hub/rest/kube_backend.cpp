@@ -26,8 +26,8 @@ net::Response relayed(Result<net::Response> response) {
 
 }  // namespace
 
-void KubeBackend::authenticate(const Call& call, std::move_only_function<void(const kube::User&)> known) {
-  auto on_answer = [call, known = std::move(known)](const Result<std::optional<kube::User>>& user) mutable {
+void KubeBackend::identify(const Call& call, std::function<void(const kube::User&)> known) {
+  auto on_answer = [call, known = std::move(known)](const Result<std::optional<kube::User>>& user) {
     if (!user) return call->respond(unreachable(user.error()));
     if (!*user) return call->respond(failure(401, "the cluster does not accept this bearer token"));
     known(**user);
@@ -70,32 +70,42 @@ void KubeBackend::relay_watch(const Call& call, net::Request request) {
                                       std::move(on_end), std::move(on_open));
 }
 
-void KubeBackend::require_admin(const Call& call, const std::string& cluster, system::Task allowed) {
-  authenticate(call, [this, call, cluster, allowed = std::move(allowed)](const kube::User& user) mutable {
-    const kube::Access access{.verb = "update",
-                              .group = std::string(api::kueue_group),
-                              .resource = std::string(api::kinds::multi_kueue_cluster.plural),
-                              .subresource = "status",
-                              .name = cluster};
-    auto on_answer = [call, name = user.name, allowed = std::move(allowed)](const Result<kube::Decision>& may) mutable {
+void KubeBackend::authorize(const Call& call, const kube::User& user, const std::vector<kube::Access>& rights,
+                            std::function<void(const std::vector<bool>&)> done) {
+  if (rights.empty()) return done({});
+  struct Poll {
+    std::vector<bool> answers;
+    /// Zero too after a failure.
+    std::size_t awaited = 0;
+    std::function<void(const std::vector<bool>&)> done;
+  };
+  const auto poll = std::make_shared<Poll>(Poll{std::vector<bool>(rights.size()), rights.size(), std::move(done)});
+  for (std::size_t i = 0; i < rights.size(); ++i) {
+    reviews_.authorize(user, rights[i], [call, poll, i](const Result<kube::Decision>& may) {
+      if (poll->awaited == 0) return;
+      poll->awaited = may ? poll->awaited - 1 : 0;
       if (!may) return call->respond(unreachable(may.error()));
-      if (may->is_allowed) return allowed();
-      call->respond(failure(
-          403,
-          fmt::format("user \"{}\" may not do this: it takes the right to update multikueueclusters/status", name)));
-    };
-    reviews_.authorize(user, access, std::move(on_answer));
-  });
+      poll->answers[i] = may->is_allowed;
+      if (poll->awaited == 0) poll->done(poll->answers);
+    });
+  }
 }
 
-void KubeBackend::create(const Call& call, const api::ObjectKey& key, std::string body,
+void KubeBackend::create(const Call& call, const kube::User& user, const api::ObjectKey& key, std::string body,
                          std::function<void(control::WriteResult)> done) {
-  client_.send_as(
-      token_of(call), {"POST", api::path_of({key.kind, key.namespace_}), {}, std::move(body)},
-      [done = std::move(done)](const Result<net::Response>& response) {
-        const bool is_ok = response && response->is_ok();
-        done({.status = response ? response->status : 0, .message = is_ok ? "" : kube::failure_message(response)});
-      });
+  net::Request request{"POST", api::path_of({key.kind, key.namespace_}), {}, std::move(body)};
+  auto on_answer = [done = std::move(done)](const Result<net::Response>& response) {
+    const bool is_ok = response && response->is_ok();
+    done({.status = response ? response->status : 0, .message = is_ok ? "" : kube::failure_message(response)});
+  };
+  if (!token_of(call).empty()) return client_.send_as(token_of(call), std::move(request), std::move(on_answer));
+  // The API server has passed the call on, and kept the caller's credentials.
+  const kube::Access access{.verb = "create",
+                            .group = std::string(key.kind->group),
+                            .resource = std::string(key.kind->plural),
+                            .namespace_ = key.namespace_};
+  require(call, user, access,
+          [this, request = std::move(request), on_answer = std::move(on_answer)] { client_.send(request, on_answer); });
 }
 
 }  // namespace berth::rest

@@ -11,13 +11,14 @@ class KubeBackend final : public Backend {
   explicit KubeBackend(kube::Client& client) : client_(client), reviews_(client) {}
 
   void serve(const Call& call, const Route& route) override;
-  void require_admin(const Call& call, const std::string& cluster, system::Task allowed) override;
-  void create(const Call& call, const api::ObjectKey& key, std::string body,
+  void identify(const Call& call, std::function<void(const kube::User&)> known) override;
+  void authorize(const Call& call, const kube::User& user, const std::vector<kube::Access>& rights,
+                 std::function<void(const std::vector<bool>&)> done) override;
+  void create(const Call& call, const kube::User& user, const api::ObjectKey& key, std::string body,
               std::function<void(control::WriteResult)> done) override;
 
  private:
   void relay_watch(const Call& call, net::Request request);
-  void authenticate(const Call& call, std::move_only_function<void(const kube::User&)> known);
 
   kube::Client& client_;
   kube::AccessReviews reviews_;

@@ -5,11 +5,14 @@
 
 #include <algorithm>
 
+#include "common/protocol/conversation.h"
+#include "hub/rest/fleet_api.h"
+
 namespace berth::rest {
 namespace {
 
-constexpr std::string_view own_paths[] = {runtime::join_path, runtime::renew_path, runtime::join_tokens_path,
-                                          runtime::rotate_path, runtime::finish_rotation_path};
+constexpr std::string_view admin_paths[] = {runtime::join_tokens_path, runtime::rotate_path,
+                                            runtime::finish_rotation_path};
 /// Some of these are parsed before anybody has been identified.
 constexpr std::size_t largest_own_request = std::size_t{64} << 10;
 constexpr Duration longest_token_life = std::chrono::days(365);
@@ -17,6 +20,35 @@ constexpr Duration longest_token_life = std::chrono::days(365);
 bool is_for_agents(std::string_view path) { return path == runtime::join_path || path == runtime::renew_path; }
 
 net::Response refused(const hub::Refusal& refusal) { return failure(refusal.status, refusal.message); }
+
+/// Answers the call if it is no fit one.
+std::optional<Json> posted(const Call& call, const std::string& path) {
+  const std::string& body = call->request.body;
+  if (call->request.method != "POST") {
+    call->respond(failure(405, path + " takes only POST"));
+  } else if (body.size() > largest_own_request) {
+    call->respond(failure(413, "the request is too large"));
+  } else if (Result<Json> request = body.empty() ? Json::object() : parse_json(body); !request) {
+    call->respond(failure(400, request.error().message));
+  } else {
+    return std::move(*request);
+  }
+  return std::nullopt;
+}
+
+Json aggregated_resources() {
+  const Json proxy = {{"name", "hubs/proxy"},
+                      {"singularName", ""},
+                      {"namespaced", false},
+                      {"kind", "Hub"},
+                      {"verbs", {"get", "create"}}};
+  Json hubs = proxy;
+  hubs.update({{"name", "hubs"}, {"singularName", "hub"}, {"verbs", Json::array()}});
+  return {{"apiVersion", "v1"},
+          {"kind", "APIResourceList"},
+          {"groupVersion", runtime::aggregated_version},
+          {"resources", {hubs, proxy}}};
+}
 
 Result<Time> expiry_of(const Json& request) {
   const Json& given = at(request, {"ttl"});
@@ -36,28 +68,52 @@ std::string new_cluster(const api::ObjectKey& key) {
 }  // namespace
 
 void Router::serve(const Call& call) {
-  if (!is_for_agents(call->path) && net::bearer_token(call->request.headers).empty()) {
-    return call->respond(failure(401, "a bearer token is required"));
+  if (fleet_ != nullptr && call->path == protocol::logs_path) return fleet_->accept_logs(call);
+  if (is_for_agents(call->path)) {
+    if (const std::optional<Json> request = posted(call, call->path)) enrol(call, *request);
+    return;
   }
-  if (std::ranges::count(own_paths, call->path) > 0) return serve_own(call);
+  if (net::bearer_token(call->request.headers).empty())
+    return call->respond(failure(401, "a bearer token is required"));
   if (const std::optional<Route> route = parse_route(call->path)) return backend_.serve(call, *route);
+  if (backend_.serve_other(call)) return;
+  backend_.identify(call, [this, call](const kube::User& user) { serve_as(call, call->path, user); });
+}
+
+void Router::serve_aggregated(const Call& call, const kube::User& user) {
+  if (call->path == fmt::format("/apis/{}", runtime::aggregated_version))
+    return call->respond(net::json_response(200, dump(aggregated_resources())));
+  serve_as(
+      call,
+      call->path.substr(call->path.starts_with(runtime::aggregated_prefix) ? runtime::aggregated_prefix.size() : 0),
+      user);
+}
+
+void Router::serve_as(const Call& call, const std::string& path, const kube::User& user) {
+  if (std::ranges::count(admin_paths, path) > 0) return serve_admin(call, path, user);
+  if (fleet_ != nullptr && fleet_->serve(call, path, user)) return;
   call->respond(failure(404, fmt::format("the hub serves nothing at {:.300}", call->path)));
 }
 
-void Router::serve_own(const Call& call) {
-  const std::string& body = call->request.body;
-  if (call->request.method != "POST") return call->respond(failure(405, call->path + " takes only POST"));
-  if (body.size() > largest_own_request) return call->respond(failure(413, "the request is too large"));
-  const Result<Json> request = body.empty() ? Json::object() : parse_json(body);
-  if (!request) return call->respond(failure(400, request.error().message));
-  if (is_for_agents(call->path)) return enrol(call, *request);
-  if (call->path != runtime::join_tokens_path) return backend_.require_admin(call, "", [this, call] { rotate(call); });
-
-  const std::string& cluster = string_at(*request, {"cluster"});
-  backend_.require_admin(call, cluster, [this, call, cluster, expires_at = expiry_of(*request)] {
+void Router::serve_admin(const Call& call, const std::string& path, const kube::User& user) {
+  const std::optional<Json> request = posted(call, path);
+  if (!request) return;
+  const bool is_invitation = path == runtime::join_tokens_path;
+  // The right to say which agent is a cluster's.
+  kube::Access access =
+      access_to("update", api::kinds::multi_kueue_cluster, "", is_invitation ? string_at(*request, {"cluster"}) : "");
+  access.subresource = "status";
+  backend_.require(call, user, access, [=, this, expires_at = expiry_of(*request)] {
+    if (!is_invitation) return rotate(call, user, path == runtime::finish_rotation_path);
     if (!expires_at) return call->respond(failure(400, expires_at.error().message));
-    invite(call, cluster, *expires_at, true);
+    invite(call, user, access.name, *expires_at, true);
   });
+}
+
+void Router::respond_on_record(const Call& call, const kube::User& user, const std::string& action,
+                               const std::string& target, const Json& answer) {
+  auto respond = [call, text = dump(answer)] { call->respond(net::json_response(200, text)); };
+  fleet_ != nullptr ? fleet_->record(user, action, target, std::move(respond)) : respond();
 }
 
 void Router::enrol(const Call& call, const Json& request) {
@@ -80,12 +136,13 @@ void Router::enrol(const Call& call, const Json& request) {
   }
 }
 
-void Router::invite(const Call& call, const std::string& cluster, Time expires_at, bool may_create) {
+void Router::invite(const Call& call, const kube::User& user, const std::string& cluster, Time expires_at,
+                    bool may_create) {
   enrolment_.issue_token(cluster, expires_at, [=, this](const hub::Verdict<std::string>& token) {
     if (!token && token.error().status == 404 && may_create) {
       const api::ObjectKey key{&api::kinds::multi_kueue_cluster, "", cluster};
-      return backend_.create(call, key, new_cluster(key), [=, this](const control::WriteResult& result) {
-        if (result.is_ok() || result.status == 409) return invite(call, cluster, expires_at, false);
+      return backend_.create(call, user, key, new_cluster(key), [=, this](const control::WriteResult& result) {
+        if (result.is_ok() || result.status == 409) return invite(call, user, cluster, expires_at, false);
         call->respond(failure(result.status == 0 ? 503 : result.status, result.message));
       });
     }
@@ -95,21 +152,22 @@ void Router::invite(const Call& call, const std::string& cluster, Time expires_a
         "helm install berth-agent {} --namespace berth-system --create-namespace --set hub.address={} "
         "--set joinToken={}",
         invitation_.chart, invitation_.address, *token);
-    call->respond(net::json_response(200, dump({{"cluster", cluster},
-                                                {"token", *token},
-                                                {"expiresAt", format_time(expires_at)},
-                                                {"address", invitation_.address},
-                                                {"command", command}})));
+    respond_on_record(call, user, "Issued a join token", "MultiKueueCluster " + cluster,
+                      {{"cluster", cluster},
+                       {"token", *token},
+                       {"expiresAt", format_time(expires_at)},
+                       {"address", invitation_.address},
+                       {"command", command}});
   });
 }
 
-void Router::rotate(const Call& call) {
-  const bool is_finishing = call->path == runtime::finish_rotation_path;
-  auto answer = [this, call, is_finishing](const hub::Verdict<void>& verdict) {
+void Router::rotate(const Call& call, const kube::User& user, bool is_finishing) {
+  auto answer = [this, call, user, is_finishing](const hub::Verdict<void>& verdict) {
     if (!verdict) return call->respond(refused(verdict.error()));
     Json reply = {{"authorities", authority_.bundle()}};
     if (!is_finishing) reply["renewedBy"] = format_time(system::now() + authority_.agent_lifetime());
-    call->respond(net::json_response(200, dump(reply)));
+    respond_on_record(call, user, is_finishing ? "Finished a rotation" : "Began a rotation",
+                      "The certificate authority", reply);
   };
   if (is_finishing) return authority_.finish_rotation(std::move(answer));
   authority_.begin_rotation(std::move(answer));

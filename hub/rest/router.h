@@ -7,6 +7,8 @@
 
 namespace berth::rest {
 
+class FleetApi;
+
 /// What goes into a worker's `helm install` line.
 struct Invitation {
   /// Where agents reach the hub, as `host:port`.
@@ -20,18 +22,27 @@ class Router {
   Router(Backend& backend, hub::Authority& authority, hub::Enrolment& enrolment, Invitation invitation)
       : backend_(backend), authority_(authority), enrolment_(enrolment), invitation_(std::move(invitation)) {}
 
+  /// Adds its routes. It must outlive the router.
+  void add(FleetApi& fleet) { fleet_ = &fleet; }
+
   void serve(const Call& call);
+  /// A call at the aggregated API's port, whose caller is known.
+  void serve_aggregated(const Call& call, const kube::User& user);
 
  private:
-  void serve_own(const Call& call);
+  void serve_as(const Call& call, const std::string& path, const kube::User& user);
+  void serve_admin(const Call& call, const std::string& path, const kube::User& user);
   void enrol(const Call& call, const Json& request);
-  void invite(const Call& call, const std::string& cluster, Time expires_at, bool may_create);
-  void rotate(const Call& call);
+  void invite(const Call& call, const kube::User& user, const std::string& cluster, Time expires_at, bool may_create);
+  void rotate(const Call& call, const kube::User& user, bool is_finishing);
+  void respond_on_record(const Call& call, const kube::User& user, const std::string& action, const std::string& target,
+                         const Json& answer);
 
   Backend& backend_;
   hub::Authority& authority_;
   hub::Enrolment& enrolment_;
   Invitation invitation_;
+  FleetApi* fleet_ = nullptr;
 };
 
 }  // namespace berth::rest

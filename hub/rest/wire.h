@@ -6,10 +6,14 @@
 
 #include "common/api/json.h"
 #include "common/api/kinds.h"
+#include "common/kube/status.h"
 #include "common/net/http_server.h"
 
 /// Kubernetes' conventions for paths and errors.
 namespace berth::rest {
+
+using kube::failure;
+using kube::failure_status;
 
 using Call = std::shared_ptr<net::Exchange>;
 
@@ -29,9 +33,5 @@ struct Route {
 [[nodiscard]] std::optional<Route> parse_route(std::string_view path);
 
 [[nodiscard]] bool is_watch(const net::Exchange& call);
-
-/// A Status object that says why a request failed.
-[[nodiscard]] Json failure_status(int code, const std::string& message);
-[[nodiscard]] net::Response failure(int code, const std::string& message);
 
 }  // namespace berth::rest

@@ -6,12 +6,11 @@
 #include "common/runtime/driver.h"
 #include "hub/federation/hub.h"
 #include "hub/joining/authority.h"
+#include "hub/server/chronicle.h"
 
 namespace berth::hub {
 namespace {
 
-constexpr Duration history_retention = std::chrono::days(30);
-constexpr Duration prune_interval = std::chrono::hours(1);
 constexpr net::ChannelLimits link_limits{.max_message_bytes = protocol::largest_frame,
                                          .max_queued_bytes = std::size_t{64} << 20};
 
@@ -19,8 +18,12 @@ constexpr net::ChannelLimits link_limits{.max_message_bytes = protocol::largest_
 
 class Machine::State {
  public:
-  State(system::EventLoop& loop, const api::Configuration& configuration, storage::Committer& committer)
-      : loop_(loop), store_(committer), hub_(configuration, net::to_hex(net::random_bytes(5))), prune_timer_(loop) {}
+  State(system::EventLoop& loop, const api::Configuration& configuration, storage::Committer& committer,
+        Duration history_retention)
+      : loop_(loop),
+        store_(committer),
+        hub_(configuration, net::to_hex(net::random_bytes(5))),
+        chronicle_(loop, hub_, committer, history_retention) {}
 
   Result<> start(control::Home& home) {
     Result<> loaded;
@@ -29,7 +32,7 @@ class Machine::State {
     });
     if (!read || !loaded) return read ? loaded : read;
     driver_.emplace(loop_, home, hub_, [this](Time now) { return step(now); });
-    prune_history();
+    chronicle_.start();
     return {};
   }
 
@@ -43,6 +46,7 @@ class Machine::State {
     if (!channel) return;
     const LinkId link = ++last_link_;
     links_.emplace(link, channel);
+    chronicle_.note_link(certificate->subject.common_name);
     auto on_frame = [this, link](const std::string& frame) {
       hub_.received(link, frame, runtime::logic_time());
       driver_->wake();
@@ -66,12 +70,18 @@ class Machine::State {
   }
 
   [[nodiscard]] const control::Site& site() const { return hub_.site(); }
+  [[nodiscard]] rest::Fleet fleet() {
+    return {hub_, store_, chronicle_.run_times(), chronicle_.trends(), chronicle_.views(), [this] { driver_->wake(); }};
+  }
 
  private:
   control::Effects step(Time now) {
+    const Duration began = system::uptime();
     Effects effects = hub_.step(now);
+    chronicle_.note_step(effects, began);
     if (effects.commit) {
-      store_.commit(std::move(effects.commit->changes), lifetime_.guard([this, number = effects.commit->number] {
+      store_.commit(std::move(effects.commit->changes), lifetime_.guard([this, began, number = effects.commit->number] {
+        chronicle_.note_commit(began);
         hub_.committed(number);
         driver_->wake();
       }));
@@ -85,24 +95,21 @@ class Machine::State {
     return std::move(static_cast<control::Effects&>(effects));
   }
 
-  void prune_history() {
-    store_.prune_history(system::now() - history_retention,
-                         lifetime_.guard([this] { prune_timer_.start(prune_interval, [this] { prune_history(); }); }));
-  }
-
   system::EventLoop& loop_;
   storage::QueueStore store_;
   Hub hub_;
+  Chronicle chronicle_;
   std::optional<runtime::Driver> driver_;
   std::unordered_map<LinkId, std::shared_ptr<net::Channel>> links_;
   LinkId last_link_ = 0;
   bool is_closed_ = false;
-  system::Timer prune_timer_;
+
   system::Lifetime lifetime_;
 };
 
-Machine::Machine(system::EventLoop& loop, const api::Configuration& configuration, storage::Committer& committer)
-    : state_(std::make_unique<State>(loop, configuration, committer)) {}
+Machine::Machine(system::EventLoop& loop, const api::Configuration& configuration, storage::Committer& committer,
+                 Duration history_retention)
+    : state_(std::make_unique<State>(loop, configuration, committer, history_retention)) {}
 
 Machine::~Machine() = default;
 
@@ -111,6 +118,8 @@ Result<> Machine::start(control::Home& home) { return state_->start(home); }
 void Machine::accept_agent(net::Exchange& exchange) { state_->accept_agent(exchange); }
 
 void Machine::close_links() { state_->close_links(); }
+
+rest::Fleet Machine::fleet() { return state_->fleet(); }
 
 bool Machine::has_begun() const { return site().has_begun(); }
 

@@ -7,6 +7,7 @@
 #include "common/control/home.h"
 #include "common/control/review.h"
 #include "common/net/http_server.h"
+#include "hub/rest/fleet_api.h"
 #include "storage/queue_store.h"
 
 namespace berth::hub {
@@ -14,7 +15,8 @@ namespace berth::hub {
 /// The hub's state machine at work: fed by the home, the database, the clock and the agents' websockets.
 class Machine {
  public:
-  Machine(system::EventLoop& loop, const api::Configuration& configuration, storage::Committer& committer);
+  Machine(system::EventLoop& loop, const api::Configuration& configuration, storage::Committer& committer,
+          Duration history_retention);
   ~Machine();
 
   /// Loads the stored queue and begins to watch. The home must outlive the machine.
@@ -27,6 +29,7 @@ class Machine {
   /// The first lists are in.
   [[nodiscard]] bool has_begun() const;
   [[nodiscard]] const control::Site& site() const;
+  [[nodiscard]] rest::Fleet fleet();
 
  private:
   class State;

@@ -20,6 +20,7 @@ using namespace std::chrono_literals;
 
 constexpr std::uint16_t default_port = 8443;
 constexpr Duration request_grace = 2s;
+constexpr Duration signpost_pause = 10s;
 /// Enough for closing frames to leave.
 constexpr Duration link_grace = 50ms;
 
@@ -52,10 +53,14 @@ class Server {
     auto committer = storage::Committer::open(program_.loop(), file("berth.db"));
     if (!committer) return std::unexpected(committer.error());
     committer_ = std::move(*committer);
-    machine_.emplace(program_.loop(), program_.configuration(), *committer_);
+    machine_.emplace(program_.loop(), program_.configuration(), *committer_, options_.history_retention);
 
     Result<> done = is_embedded_ ? open_embedded_home() : open_kube_home();
-    if (done) done = open_authority();
+    if (done) {
+      fleet_api_.emplace(program_.loop(), machine_->fleet(), *home_, *backend_,
+                         rest::FleetApiSettings{options_.home, pods_.get(), [this] { return program_.troubles(); }});
+      done = open_authority();
+    }
     if (done) done = machine_->start(*home_);
     if (!done) return done;
 
@@ -85,6 +90,11 @@ class Server {
   Result<> open_kube_home() {
     home_ = &program_.kube_home();
     backend_ = std::make_unique<rest::KubeBackend>(program_.client());
+    pods_ = runtime::kube_pod_reader(program_.client());
+    auto serve_aggregated = [this](const rest::Call& call, const kube::User& user) {
+      router_ ? router_->serve_aggregated(call, user) : call->respond(rest::failure(503, "the hub is starting"));
+    };
+    if (Result<> opened = program_.open_front_door(serve_aggregated, {"v1.api.berth.dev"}); !opened) return opened;
     return program_.serve_webhooks([this](const std::string& path, const Json& request) {
       return control::answer_review(machine_->site(), path, request);
     });
@@ -95,6 +105,7 @@ class Server {
     if (!token) return std::unexpected(token.error());
     auto review = [this](const api::Kind& kind, Json& object, const Json* old) {
       control::mutate(machine_->site(), kind, object, old);
+      if (old == nullptr) control::note_submitter(machine_->site(), kind, object, rest::admin_user);
       return control::validate(machine_->site(), kind, object, old);
     };
     auto backend = rest::EmbeddedBackend::open(program_.loop(), *committer_,
@@ -132,6 +143,7 @@ class Server {
     }
     if (listener_) {
       listener_->set_tls(std::move(tls));
+      publish_signpost();
       return {};
     }
     auto listener = net::HttpServer::listen(program_.loop(), listen_, std::move(tls), [this](const rest::Call& call) {
@@ -143,11 +155,27 @@ class Server {
 
     net::Address reachable{listen_.host, listener_->port()};
     if (is_every_interface(reachable.host)) reachable.host = is_embedded_ ? "127.0.0.1" : service_name();
-    const std::string advertised = options_.advertise.value_or(reachable).str();
+    const std::string& advertised = advertised_ = options_.advertise.value_or(reachable).str();
+    publish_signpost();
     router_.emplace(*backend_, *authority_, *enrolment_, rest::Invitation{advertised, options_.agent_chart});
+    router_->add(*fleet_api_);
     log::info("listening",
               {{"address", net::Address{listen_.host, listener_->port()}.str()}, {"advertised", advertised}});
     return is_embedded_ ? system::write_file(file("url"), fmt::format("https://{}\n", reachable.str())) : Result<>();
+  }
+
+  /// The chart makes the ConfigMap. Without it, users name the hub themselves.
+  void publish_signpost() {
+    if (is_embedded_) return;
+    const Json patch = {{"data", {{"address", advertised_}, {"ca.crt", authority_->bundle()}}}};
+    program_.client().send(kube::merge_patch_request(std::string(runtime::signpost_path), dump(patch)),
+                           lifetime_.guard([this](const Result<net::Response>& response) {
+                             if (response && response->is_ok()) return;
+                             if (!response || response->status >= 429)
+                               return signpost_timer_.start(signpost_pause, [this] { publish_signpost(); });
+                             log::warning("the hub's address is not published for berthctl",
+                                          {{"reason", kube::failure_message(response)}});
+                           }));
   }
 
   const Options& options_;
@@ -158,10 +186,15 @@ class Server {
   std::unique_ptr<rest::Backend> backend_;
   control::Home* home_ = nullptr;
   std::optional<Machine> machine_;
+  std::unique_ptr<runtime::PodReader> pods_;
+  std::optional<rest::FleetApi> fleet_api_;
   std::unique_ptr<Authority> authority_;
   std::optional<Enrolment> enrolment_;
   std::optional<rest::Router> router_;
   std::unique_ptr<net::HttpServer> listener_;
+  std::string advertised_;
+  system::Timer signpost_timer_{program_.loop()};
+  system::Lifetime lifetime_;
 };
 
 }  // namespace
@@ -176,6 +209,7 @@ void Options::declare(runtime::Flags flags) {
             "Also take agents certified by these CAs; the common name is the cluster");
   flags.add("--tls-dir", "DIR", tls_directory, "Serve with tls.crt and tls.key from here, issued by its ca.crt");
   flags.add("--agent-certificate-lifetime", agent_certificate_lifetime, "Agents renew after two thirds of this");
+  flags.add("--history-retention", history_retention, "For how long timelines, last lines, usage and actions are kept");
   program.declare(flags);
 }
 
@@ -184,6 +218,7 @@ Result<> serve(const Options& options) {
   if (options.advertise && (is_every_interface(options.advertise->host) || options.advertise->port == 0)) {
     return fail("--advertise needs a host and a port that agents can dial");
   }
+  if (options.history_retention < 1s) return fail("--history-retention must be at least 1s");
   // Certificates count in whole seconds.
   if (options.agent_certificate_lifetime < 3s) return fail("--agent-certificate-lifetime must be at least 3s");
   const auto program = runtime::Program::create(options.program, options.home == "kubernetes");

@@ -19,6 +19,8 @@ struct Options {
   std::string tls_directory;
   Duration agent_certificate_lifetime = std::chrono::hours(24);
 
+  Duration history_retention = std::chrono::days(30);
+
   void declare(runtime::Flags flags);
 };
 

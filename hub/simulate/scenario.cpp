@@ -315,7 +315,7 @@ class Reader {
 
   void submit(api::Workload workload, Apply& apply) {
     for (const auto& [key, value] : workload.metadata.annotations) {
-      constexpr std::array known = {arrival_annotation, run_time_annotation};
+      constexpr std::array known = {admission_annotation, arrival_annotation, run_time_annotation};
       if (!key.starts_with("berth.dev/simulate") || std::ranges::find(known, key) != known.end()) continue;
       refuse(FieldPath("metadata.annotations").key(key), "unknown annotation" + api::did_you_mean(key, known));
     }
@@ -330,7 +330,23 @@ class Reader {
     };
     const std::optional<Duration> arrival = time(arrival_annotation);
     const std::optional<Duration> run_time = time(run_time_annotation);
-    apply.objects.emplace_back(Submission{std::move(workload), arrival, run_time});
+    auto admission = given_admission(workload);
+    apply.objects.emplace_back(Submission{std::move(workload), arrival, run_time, std::move(admission)});
+  }
+
+  std::shared_ptr<const api::Admission> given_admission(const api::Workload& workload) {
+    const std::string& text = api::value_of(workload.metadata.annotations, admission_annotation);
+    if (text.empty()) return nullptr;
+    const Result<Json> json = parse_json(text);
+    auto admission = api::decode<api::Admission>(json.value_or(Json::object()));
+    const bool fits = admission && std::ranges::equal(admission->pod_set_assignments, workload.spec.pod_sets, {},
+                                                      &api::PodSetAssignment::name, &api::PodSet::name);
+    if (json && fits) return std::make_shared<api::Admission>(std::move(*admission));
+    refuse(FieldPath("metadata.annotations").key(admission_annotation),
+           !json        ? json.error().message
+           : !admission ? describe(admission.error())
+                        : "must have an assignment for each pod set, in their order");
+    return nullptr;
   }
 
   Scenario scenario_;

@@ -19,11 +19,16 @@ namespace berth::simulate {
 inline constexpr std::string_view arrival_annotation = "berth.dev/simulate-arrival";
 inline constexpr std::string_view run_time_annotation = "berth.dev/simulate-run-time";
 
+/// Its value is the JSON of a Workload's `status.admission`, with which it starts whether or not there is room.
+inline constexpr std::string_view admission_annotation = "berth.dev/simulate-admission";
+
 struct Submission {
   api::Workload workload;
   /// From the start of the simulation.
   std::optional<Duration> arrival;
   std::optional<Duration> run_time;
+  /// Null unless it runs already.
+  std::shared_ptr<const api::Admission> admission;
 };
 
 using Object = std::variant<Submission, api::ResourceFlavor, api::Cohort, api::ClusterQueue, api::LocalQueue,

@@ -78,6 +78,11 @@ void Simulation::submit(const Submission& submission) {
     const std::size_t index = std::to_underlying(*record.id);
     if (index >= by_id_.size()) by_id_.resize(index + 1);
     by_id_[index] = &record;
+    if (!submission.admission) return;
+    engine_.book(*record.id, *submission.admission, now);
+    record.admission = *submission.admission;
+    admitted_.push_back(*record.id);
+    if (after_admission) after_admission(record);
   } else if (record.id) {
     tell_engine(record);
     if (record.admission && !submission.workload.spec.active) evict(record);

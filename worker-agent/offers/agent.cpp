@@ -30,7 +30,7 @@ Agent::Agent(Settings settings)
       site_(settings_.configuration, "berth-agent", *this, {lease_watch(settings_)}),
       uplink_({.release = settings_.release, .instance = settings_.instance}),
       offers_(site_, uplink_, settings_),
-      copies_(site_, uplink_, offers_) {}
+      copies_(site_, uplink_, offers_, settings_.keeps_evidence) {}
 
 void Agent::connected(Time now) {
   require(site_.has_begun() && !uplink_.is_open(), "an agent dials when its lists are complete and it has no link");
@@ -77,6 +77,8 @@ Effects Agent::step(Time now) {
   if (uplink_.is_open() && !unreported_queues_.empty()) effects.wake_by(capacity_due_);
   effects.frames = uplink_.take_frames();
   effects.closing = uplink_.take_closing();
+  effects.inquests = copies_.take_inquests();
+  effects.tails = std::exchange(tails_, {});
   site_.drain(effects);
   return effects;
 }
@@ -106,7 +108,21 @@ void Agent::obey(protocol::ToAgent message) {
       guest->copy->is_released = true;
       copies_.stop(*guest, {"Stopped", "the hub released it"});
     }
+  } else if (auto* tail = std::get_if<protocol::Tail>(&message)) {
+    tails_.push_back(std::move(*tail));
   }
+}
+
+const Guest* Agent::holder_of(const std::string& uid) const {
+  const auto it = guests_.find(uid);
+  return it != guests_.end() && it->second.copy ? &it->second : nullptr;
+}
+
+void Agent::take_evidence(const std::string& uid, const protocol::Attempt& attempt, Json evidence) {
+  const auto it = guests_.find(uid);
+  if (it == guests_.end() || !it->second.copy || it->second.copy->placement.attempt != attempt) return;
+  it->second.copy->evidence = std::move(evidence);
+  site_.mark(*it->second.entry);
 }
 
 Guest* Agent::holder_of(const std::string& uid, const protocol::Attempt& attempt) {
@@ -228,16 +244,39 @@ void Agent::report_capacity(Time now) {
   const bool rides_along = uplink_.has_frames() && unreported_queues_.size() <= few_queues;
   if (unreported_queues_.empty() || (now < capacity_due_ && !rides_along)) return;
   capacity_due_ = now + capacity_interval;
-  for (const std::string& name : std::exchange(unreported_queues_, {})) {
-    protocol::Capacity capacity{.cluster_queue = name};
-    const api::ClusterQueue* queue = site_.catalog().cluster_queue(name);
-    const bool is_active = queue != nullptr && site_.catalog().activity(*queue).is_active;
-    for (admission::Room& room : site_.engine().room(name)) {
-      capacity.quota.push_back(
-          {std::move(room.flavor), std::move(room.resource), is_active ? room.free : 0, room.most});
+  for (const std::string& name : std::exchange(unreported_queues_, {})) uplink_.say(capacity_of(name));
+}
+
+protocol::Capacity Agent::capacity_of(const std::string& cluster_queue) {
+  protocol::Capacity capacity{.cluster_queue = cluster_queue};
+  const api::ClusterQueue* queue = site_.catalog().cluster_queue(cluster_queue);
+  if (queue == nullptr) return capacity;
+  const bool is_active = site_.catalog().activity(*queue).is_active;
+  api::ClusterQueueStatus status;
+  site_.engine().fill(cluster_queue, status);
+  capacity.pending = status.pending_workloads;
+  capacity.admitted = status.admitted_workloads;
+  std::map<std::pair<std::string_view, std::string_view>, std::pair<api::Quantity, api::Quantity>> nominal_and_used;
+  for (const api::ResourceGroup& group : queue->spec.resource_groups) {
+    for (const api::FlavorQuotas& flavor : group.flavors) {
+      for (const api::ResourceQuota& quota : flavor.resources)
+        nominal_and_used[{flavor.name, quota.name}].first = quota.nominal_quota;
     }
-    uplink_.say(capacity);
   }
+  for (const api::FlavorUsage& flavor : status.flavors_usage) {
+    for (const api::ResourceUsage& usage : flavor.resources)
+      nominal_and_used[{flavor.name, usage.name}].second = usage.total;
+  }
+  const std::vector<admission::Room> rooms = site_.engine().room(cluster_queue);
+  for (const admission::Room& room : rooms) {
+    const auto& [nominal, used] = nominal_and_used[{room.flavor, room.resource}];
+    const auto amount = [&](const api::Quantity& quantity) {
+      return room.resource == "cpu" ? quantity.milli() : quantity.whole();
+    };
+    capacity.quota.push_back(
+        {room.flavor, room.resource, is_active ? room.free : 0, room.most, amount(nominal), amount(used)});
+  }
+  return capacity;
 }
 
 api::ObjectKey Agent::lease_key() const {

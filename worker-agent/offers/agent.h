@@ -22,6 +22,9 @@ struct Effects : control::Effects {
   std::vector<std::string> frames;
   /// The link is to be closed for this reason. The agent has forgotten it already.
   std::optional<std::string> closing;
+  /// The UIDs of copies whose pods are ending. Each is to be answered with `take_evidence`.
+  std::vector<std::string> inquests;
+  std::vector<protocol::Tail> tails;
 };
 
 /// The agent's state machine: the worker's site, and the hub's offers and jobs among its own. It stores nothing:
@@ -44,10 +47,15 @@ class Agent final : control::Partner {
   /// The hub has accepted the current link.
   [[nodiscard]] bool is_welcome() const { return uplink_.is_welcome(); }
 
+  /// Null unless that job has a copy here. Lasts until the next step.
+  [[nodiscard]] const Guest* holder_of(const std::string& uid) const;
+  void take_evidence(const std::string& uid, const protocol::Attempt& attempt, Json evidence);
+
   [[nodiscard]] Effects step(Time now);
 
   /// For admission reviews, and for whether the first lists are in (`has_begun`).
   [[nodiscard]] const control::Site& site() const { return site_; }
+  [[nodiscard]] control::Site& site() { return site_; }
 
  private:
   control::Role role() const override { return control::Role::guest; }
@@ -62,6 +70,7 @@ class Agent final : control::Partner {
   [[nodiscard]] Guest* holder_of(const std::string& uid, const protocol::Attempt& attempt);
   void take_up_copy(const api::ObjectKey& key);
   void drop_offers();
+  [[nodiscard]] protocol::Capacity capacity_of(const std::string& cluster_queue);
   void report_capacity(Time now);
   void renew_lease();
   [[nodiscard]] api::ObjectKey lease_key() const;
@@ -78,6 +87,7 @@ class Agent final : control::Partner {
   /// By the name that their copies have or would have.
   std::multimap<api::ObjectKey, Guest*> by_job_;
   std::vector<protocol::ToAgent> inbox_;
+  std::vector<protocol::Tail> tails_;
   std::vector<api::ObjectKey> jobs_found_at_start_;
   std::set<std::string> unanswered_;
   std::set<std::string> fenced_;

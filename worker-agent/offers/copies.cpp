@@ -10,6 +10,7 @@
 #include "common/control/grants.h"
 #include "common/control/next_write.h"
 #include "common/control/readiness.h"
+#include "common/control/reclaim.h"
 #include "common/jobs/external.h"
 #include "common/jobs/fields.h"
 #include "common/jobs/lifecycle.h"
@@ -27,6 +28,8 @@ using protocol::Stage;
 /// Each status that is reported costs the manager a write, and a job's first moments bring several.
 constexpr Duration report_delay = 500ms;
 constexpr Duration time_to_settle = 2s;
+/// The hub has a finished copy deleted as soon as it hears of it, and its pods with it.
+constexpr Duration evidence_patience = 5s;
 constexpr std::string_view foreground_finalizer = "foregroundDeletion";
 
 bool is_pods(const Guest& guest) { return is_view(guest.adapter->kind()); }
@@ -108,6 +111,12 @@ void show_workload(control::Site& site, const Guest& guest, const Json& job) {
   site.mirror().send(control::create_write(entry.key, workload));
 }
 
+protocol::Report with_evidence(Copy& copy) {
+  protocol::Report report = copy.report;
+  if (!copy.evidence.is_null() && !std::exchange(copy.is_evidence_sent, true)) report.evidence = copy.evidence;
+  return report;
+}
+
 /// The copy's status, with what only other objects can tell.
 Json status_of(const control::Site& site, Guest& guest, const Json& job) {
   Json status = at(job, {"status"});
@@ -173,7 +182,7 @@ Result<Copy> Copies::prepare(Guest& guest, protocol::Start& start) {
     }
   }
 
-  auto grants = control::grants_for(site_.configuration(), site_.catalog(), workload, start.admission);
+  auto grants = control::grants_for(site_.configuration(), site_.catalog(), workload, start.admission, guest.job.uid);
   if (!grants) return std::unexpected(grants.error());
   if (control::is_elastic(start.demand.pod_sets)) control::mark_pods(entry, *grants);
   Result<Json> object = is_pods(guest)
@@ -245,8 +254,8 @@ void Copies::replan(Guest& guest, const protocol::Start& start) {
   workload.metadata.name = guest.entry->key.name;
   if (const Document* shown = site_.mirror().find(guest.entry->key))
     workload.status = api::decode<api::WorkloadStatus>(at(shown->json(), {"status"})).value_or(api::WorkloadStatus{});
-  const auto grants =
-      control::grants_for(site_.configuration(), site_.catalog(), workload, guest.copy->placement.admission);
+  const auto grants = control::grants_for(site_.configuration(), site_.catalog(), workload,
+                                          guest.copy->placement.admission, guest.job.uid);
   Result<Json> pods = grants
                           ? pod_copies::plan(site_.configuration(), guest, start.object, start.demand.pod_sets, *grants)
                           : std::unexpected(grants.error());
@@ -308,6 +317,10 @@ void Copies::drive(Guest& guest, control::Subject& subject, Time heard_at) {
   }
   if (is_pods(guest)) note_obstacle(guest);
   watch_over(guest, *object);
+  if (keeps_evidence_ && !copy.evidence_due && !copy.is_released && copy.report.stage >= Stage::stopping) {
+    copy.evidence_due = site_.now() + evidence_patience;
+    inquests_.push_back(guest.job.uid);
+  }
   if (is_pods(guest)) {
     pod_copies::advance(site_, guest);
   } else if (!site_.mirror().is_busy(guest.job_key())) {
@@ -410,7 +423,7 @@ void Copies::watch_over(Guest& guest, const Document& object) {
   if (report.stage >= Stage::stopped) return site_.dismiss(entry);
   if (stop) site_.evict(entry, {.why = *stop});
   if (!stop && is_external(guest)) show_workload(site_, guest, job);
-  site_.set_reclaimable(entry, jobs::reclaimable_pods(adapter, job));
+  control::reclaim(site_, entry, adapter, job, at(job, {"status"}));
   if (entry.has_unstored_admission) {
     copy.placement.admission = entry.hold->admission;
     entry.has_unstored_admission = read_placement(job).value_or(Placement{}).admission != entry.hold->admission;
@@ -459,7 +472,7 @@ void Copies::end(Guest& guest, Stage stage) {
     copy.report.cause = copy.placement.stop->reason;
     copy.report.message = copy.placement.stop->message;
   }
-  uplink_.say(copy.report);
+  uplink_.say(with_evidence(copy));
   guest.copy.reset();
   site_.dismiss(*guest.entry);
   site_.mark(*guest.entry);
@@ -467,21 +480,26 @@ void Copies::end(Guest& guest, Stage stage) {
 
 void Copies::report(Guest& guest) {
   Copy& copy = *guest.copy;
-  if (!uplink_.is_open() || copy.reported == copy.report || copy.is_released) return;
-  const bool is_news = !copy.reported || copy.reported->stage != copy.report.stage ||
+  const bool has_new_evidence = !copy.evidence.is_null() && !copy.is_evidence_sent;
+  if (!uplink_.is_open() || (!has_new_evidence && (copy.reported == copy.report || copy.is_released))) return;
+  if (copy.report.stage == Stage::finished && copy.evidence.is_null() && copy.evidence_due &&
+      site_.now() < *copy.evidence_due)
+    return site_.wake(*guest.entry, *copy.evidence_due);
+  const bool is_news = has_new_evidence || !copy.reported || copy.reported->stage != copy.report.stage ||
                        copy.reported->is_deleting != copy.report.is_deleting ||
                        copy.reported->revision != copy.report.revision;
   if (!is_news && !copy.report_due) copy.report_due = site_.now() + report_delay;
   if (!is_news && site_.now() < *copy.report_due) return site_.wake(*guest.entry, *copy.report_due);
   copy.report_due.reset();
   copy.reported = copy.report;
-  uplink_.say(copy.report);
+  uplink_.say(with_evidence(copy));
 }
 
 void Copies::introduce(Guest& guest) {
   Copy& copy = *guest.copy;
   copy.reported = copy.report;
-  protocol::Report report = copy.report;
+  copy.is_evidence_sent = false;
+  protocol::Report report = with_evidence(copy);
   report.admission = copy.placement.admission;
   report.fence = copy.placement.fence;
   uplink_.say(report);

@@ -13,7 +13,8 @@ namespace berth::agent {
 /// has recorded its end.
 class Copies {
  public:
-  Copies(control::Site& site, Uplink& uplink, Offers& offers) : site_(site), uplink_(uplink), offers_(offers) {}
+  Copies(control::Site& site, Uplink& uplink, Offers& offers, bool keeps_evidence)
+      : site_(site), uplink_(uplink), offers_(offers), keeps_evidence_(keeps_evidence) {}
 
   /// An answer of Admitted was no promise, so this checks again and may refuse.
   void start(Guest& guest, protocol::Start start);
@@ -24,6 +25,8 @@ class Copies {
   void drive(Guest& guest, control::Subject& subject, Time heard_at);
   /// Reports the copy on a new link.
   void introduce(Guest& guest);
+  /// The UIDs of the copies whose evidence is to be collected now.
+  [[nodiscard]] std::vector<std::string> take_inquests() { return std::exchange(inquests_, {}); }
 
  private:
   [[nodiscard]] Result<Copy> prepare(Guest& guest, protocol::Start& start);
@@ -40,6 +43,8 @@ class Copies {
   control::Site& site_;
   Uplink& uplink_;
   Offers& offers_;
+  bool keeps_evidence_;
+  std::vector<std::string> inquests_;
 };
 
 }  // namespace berth::agent

@@ -72,6 +72,10 @@ struct Copy {
   std::optional<protocol::Report> reported;
   /// When a changed status that the hub does not wait for is to be sent.
   std::optional<Time> report_due;
+  /// Set once its evidence has been asked for: until when a result waits for that.
+  std::optional<Time> evidence_due;
+  Json evidence;
+  bool is_evidence_sent = false;
 };
 
 /// A job of the hub's, as this cluster knows it: an offer, a copy, or while an old copy is being removed, both.

@@ -17,6 +17,8 @@ struct Settings {
   /// The program's version, and a word that is new at each start.
   std::string release;
   std::string instance;
+  /// Whether an attempt's end is reported with how its pods ended and their last lines.
+  bool keeps_evidence = false;
 };
 
 }  // namespace berth::agent

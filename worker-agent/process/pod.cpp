@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <csignal>
+#include <filesystem>
+#include <fstream>
 
 #include "common/net/url.h"
 
@@ -31,6 +33,8 @@ std::optional<Duration> Pod::advance(const system::Tether& tether, Duration now)
     const std::optional<int> exit_code = slot.child ? slot.child->poll() : std::nullopt;
     if (!exit_code) continue;
     slot.child.reset();
+    // Beside the log, for as long as that is kept. A failure here costs only the evidence.
+    std::ofstream(std::filesystem::path(log_path(slot)).replace_extension(".exit")) << *exit_code;
     slot.phase = Phase::succeeded;
     if (*exit_code == 0 || slot.container.role == Role::sidecar) continue;
     note_failure(slot, fmt::format("exited with code {} (see {})", *exit_code, log_path(slot)), now);

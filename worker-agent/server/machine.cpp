@@ -2,6 +2,7 @@
 
 #include "common/runtime/driver.h"
 #include "worker-agent/link/dialler.h"
+#include "worker-agent/link/log_uplinks.h"
 #include "worker-agent/offers/agent.h"
 
 namespace berth::agent {
@@ -11,13 +12,25 @@ constexpr net::ChannelLimits link_limits{.max_message_bytes = protocol::largest_
                                          .max_queued_bytes = std::size_t{64} << 20,
                                          .connect_timeout = std::chrono::seconds(5)};
 
+runtime::PodsOf pods_of(const Guest& guest) {
+  return {guest.job.namespace_, guest.job.name, guest.job.uid, guest.copy->placement.admitted_at};
+}
+
 }  // namespace
 
 struct Machine::State {
-  State(system::EventLoop& loop, control::Home& home, Settings settings, const net::Address& hub)
-      : agent(std::move(settings)),
+  State(system::EventLoop& loop, control::Home& home, runtime::PodReader& pods, Settings settings,
+        const net::Address& hub)
+      : pods(pods),
+        agent(std::move(settings)),
+        views(agent.site(),
+              [this](observe::Meter& meter) {
+                meter.set({"berth_agent_connected", "1 while the hub has accepted this agent's link."}, {},
+                          agent.is_welcome() ? 1 : 0);
+              }),
         driver(loop, home, agent, [this](Time now) { return step(now); }),
-        dialler(loop, {true, hub, std::string(protocol::agent_path)}, link_limits, link_events()) {}
+        dialler(loop, {true, hub, std::string(protocol::agent_path)}, link_limits, link_events()),
+        log_uplinks(loop, hub, pods) {}
 
   Dialler::Events link_events() {
     return {.connected =
@@ -38,25 +51,61 @@ struct Machine::State {
   }
 
   control::Effects step(Time now) {
+    const Duration began = system::uptime();
     Effects effects = agent.step(now);
     for (const std::string& frame : effects.frames) dialler.send(frame);
     if (effects.closing) dialler.close(*effects.closing);
     if (agent.is_welcome()) dialler.note_welcome();
     if (agent.site().has_begun()) dialler.start();
+    for (const std::string& uid : effects.inquests) hold_inquest(uid);
+    for (const protocol::Tail& tail : effects.tails) send_logs(tail);
+    views.note_step(effects, began);
     return std::move(static_cast<control::Effects&>(effects));
   }
 
+  void hold_inquest(const std::string& uid) {
+    const Guest* guest = agent.holder_of(uid);
+    if (guest == nullptr) return;
+    const bool has_succeeded = guest->adapter->progress(guest->copy->report.status).outcome == jobs::Outcome::succeeded;
+    pods.collect_evidence(pods_of(*guest), has_succeeded,
+                          lifetime.guard([this, uid, attempt = guest->copy->placement.attempt](Json evidence) {
+                            agent.take_evidence(uid, attempt, std::move(evidence));
+                            driver.wake();
+                          }));
+  }
+
+  void send_logs(const protocol::Tail& tail) {
+    const Guest* guest = agent.holder_of(tail.uid);
+    if (guest == nullptr) return log_uplinks.send(tail.stream, fail("the job is not there at the moment"), nullptr);
+    auto is_over = [this, uid = tail.uid, attempt = guest->copy->placement.attempt] {
+      const Guest* holder = agent.holder_of(uid);
+      return holder == nullptr || holder->copy->placement.attempt != attempt ||
+             holder->copy->report.stage >= protocol::Stage::stopped;
+    };
+    log_uplinks.send(tail.stream,
+                     runtime::LogQuery{pods_of(*guest), tail.pod, tail.container, tail.last_lines, tail.follows},
+                     std::move(is_over));
+  }
+
+  runtime::PodReader& pods;
   Agent agent;
+  runtime::Views views;
   runtime::Driver driver;
   Dialler dialler;
+  LogUplinks log_uplinks;
+  system::Lifetime lifetime;
 };
 
-Machine::Machine(system::EventLoop& loop, control::Home& home, Settings settings, const net::Address& hub)
-    : state_(std::make_unique<State>(loop, home, std::move(settings), hub)) {}
+Machine::Machine(system::EventLoop& loop, control::Home& home, runtime::PodReader& pods, Settings settings,
+                 const net::Address& hub)
+    : state_(std::make_unique<State>(loop, home, pods, std::move(settings), hub)) {}
 
 Machine::~Machine() = default;
 
-void Machine::set_tls(net::Tls tls) { state_->dialler.set_tls(std::move(tls)); }
+void Machine::set_tls(net::Tls tls) {
+  state_->log_uplinks.set_tls(tls);
+  state_->dialler.set_tls(std::move(tls));
+}
 
 void Machine::close_link() {
   state_->dialler.stop("the agent is stopping");
@@ -66,5 +115,7 @@ void Machine::close_link() {
 bool Machine::has_begun() const { return site().has_begun(); }
 
 const control::Site& Machine::site() const { return state_->agent.site(); }
+
+runtime::Views& Machine::views() { return state_->views; }
 
 }  // namespace berth::agent

@@ -6,6 +6,8 @@
 #include "common/control/review.h"
 #include "common/net/tls.h"
 #include "common/net/url.h"
+#include "common/runtime/pod_reader.h"
+#include "common/runtime/views.h"
 #include "common/system/event_loop.h"
 #include "worker-agent/offers/settings.h"
 
@@ -14,8 +16,9 @@ namespace berth::agent {
 /// The agent's state machine at work: fed by the home, the clock and the link to the hub.
 class Machine {
  public:
-  /// The home must outlive the machine.
-  Machine(system::EventLoop& loop, control::Home& home, Settings settings, const net::Address& hub);
+  /// The home and the reader must outlive the machine.
+  Machine(system::EventLoop& loop, control::Home& home, runtime::PodReader& pods, Settings settings,
+          const net::Address& hub);
   ~Machine();
 
   /// The hub is dialled once this has been called and the first lists are in. Until then only local jobs are queued.
@@ -26,6 +29,7 @@ class Machine {
   /// The first lists are in.
   [[nodiscard]] bool has_begun() const;
   [[nodiscard]] const control::Site& site() const;
+  [[nodiscard]] runtime::Views& views();
 
  private:
   struct State;

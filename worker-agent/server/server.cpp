@@ -5,10 +5,12 @@
 
 #include "common/api/names.h"
 #include "common/jobs/adapter.h"
+#include "common/kube/status.h"
 #include "common/net/crypto.h"
 #include "common/runtime/version.h"
 #include "common/system/files.h"
 #include "worker-agent/link/identity.h"
+#include "worker-agent/server/file_pod_reader.h"
 #include "worker-agent/server/machine.h"
 #include "worker-agent/server/process_backend.h"
 
@@ -61,7 +63,11 @@ std::unique_ptr<Identity> identity_for(const Options& options, runtime::Program&
 }
 
 Result<> run(const Options& options, runtime::Program& program, control::Home& home) {
-  Machine machine(program.loop(), home,
+  const bool is_on_kubernetes = options.backend == "kubernetes";
+  const std::unique_ptr<runtime::PodReader> pods =
+      is_on_kubernetes ? runtime::kube_pod_reader(program.client())
+                       : file_pod_reader(program.loop(), options.data_directory + "/jobs");
+  Machine machine(program.loop(), home, *pods,
                   {.configuration = program.configuration(),
                    .own_namespace = program.configuration().namespace_,
                    .allowed_namespaces = options.allowed_namespaces,
@@ -70,13 +76,24 @@ Result<> run(const Options& options, runtime::Program& program, control::Home& h
                                         ? std::vector<std::string>{"batch/job"}
                                         : options.allowed_kinds,
                    .release = runtime::version(),
-                   .instance = net::to_hex(net::random_bytes(8))},
+                   .instance = net::to_hex(net::random_bytes(8)),
+                   .keeps_evidence = options.evidence == "keep"},
                   options.hub.value_or(net::Address()));
-  if (options.backend == "kubernetes") {
-    Result<> served = program.serve_webhooks([&](const std::string& path, const Json& request) {
-      return control::answer_review(machine.site(), path, request);
+  if (is_on_kubernetes) {
+    Result<> served = program.open_front_door([&](const kube::FrontDoor::Call& call, const kube::User& user) {
+      const auto guard = [&](const kube::Access& access, system::Task allowed) {
+        program.front_door().require(call, user, access, std::move(allowed));
+      };
+      if (!machine.views().serve(call, call->path, guard))
+        call->respond(kube::failure(404, "only the visibility API and /metrics are served here"));
     });
+    if (served)
+      served = program.serve_webhooks([&](const std::string& path, const Json& request) {
+        return control::answer_review(machine.site(), path, request);
+      });
     if (!served) return served;
+  } else {
+    program.expose_metrics([&] { return machine.views().metrics(); });
   }
   const std::unique_ptr<Identity> identity =
       identity_for(options, program, home, [&](net::Tls tls) { machine.set_tls(std::move(tls)); });
@@ -101,6 +118,8 @@ void Options::declare(runtime::Flags flags) {
   flags.add("--allow-namespace", "NAMESPACE", allowed_namespaces,
             "Where the hub may run jobs (repeatable); else anywhere");
   flags.add("--allow-kind", "KIND", allowed_kinds, "What the hub may run, such as batch/job (repeatable); else all");
+  flags.add_choice("--evidence", {"keep", "none"}, evidence,
+                   "Whether the hub is sent how a job's pods ended, and their last lines");
   flags.add("--data-dir", "DIR", data_directory, "Process backend: the folder of the database, identity and job logs");
   flags.add("--manifests", "PATH", manifests,
             "Process backend: a file or folder of namespaces and queues (repeatable)");

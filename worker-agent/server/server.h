@@ -17,6 +17,7 @@ struct Options {
   std::string tls_directory;
   std::vector<std::string> allowed_namespaces;
   std::vector<std::string> allowed_kinds;
+  std::string evidence = "keep";
   std::string data_directory;
   std::vector<std::string> manifests;
 

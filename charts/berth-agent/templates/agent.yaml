@@ -31,6 +31,7 @@ spec:
             - --hub={{ . }}
             - {{ ternary "--join-token-file=/etc/berth/credentials/token" "--tls-dir=/etc/berth/credentials" (empty $.Values.tlsSecret) }}
             {{- end }}
+            - --evidence={{ ternary "keep" "none" .Values.keepEvidence }}
             {{- range .Values.allowedNamespaces }}
             - --allow-namespace={{ . }}
             {{- end }}
@@ -39,6 +40,7 @@ spec:
             {{- end }}
           ports:
             - {name: webhook, containerPort: 9443}
+            - {name: visibility, containerPort: 8082}
             - {name: health, containerPort: 8081}
           volumeMounts:
             - {name: config, mountPath: /etc/berth/config, readOnly: true}

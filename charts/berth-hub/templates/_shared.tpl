@@ -99,12 +99,23 @@ resources:
 - --namespace={{ .Release.Namespace }}
 - --health-address=:8081
 - --webhook-address=:9443
+- --visibility-address=:8082
 - --log-level={{ .Values.logLevel }}
 {{- with .Values.webhook.url }}
 - --webhook-host={{ (urlParse .).hostname }}
 {{- end }}
 {{- range .Values.extraArgs }}
 - {{ . | quote }}
+{{- end }}
+{{- end }}
+
+{{/* Their names, with spaces between. One that the API server cannot reach would keep namespaces from terminating. */}}
+{{- define "berth.apiServices" -}}
+{{- if and .Values.visibility.enabled (or .Values.visibility.externalAddress (not .Values.webhook.url)) }}
+{{- if dig "featureGates" "VisibilityOnDemand" true (fromYaml (include "berth.configuration" .)) -}}
+v1beta1.visibility.kueue.x-k8s.io v1beta2.visibility.kueue.x-k8s.io
+{{- end }}
+{{- if eq .Chart.Name "berth-hub" }} v1.api.berth.dev{{ end }}
 {{- end }}
 {{- end }}
 
@@ -170,7 +181,25 @@ admissionchecks clusterqueues cohorts localqueues multikueueclusters multikueuec
 - apiGroups: [kueue.x-k8s.io]
   resources: [workloads/finalizers]
   verbs: [update]
+# To pass logs on, and to keep how pods ended.
+- apiGroups: [""]
+  resources: [pods/log]
+  verbs: [get]
+- apiGroups: [""]
+  resources: [events]
+  verbs: [list]
+# To apply the cluster's RBAC to its own APIs and metrics.
+- apiGroups: [authentication.k8s.io]
+  resources: [tokenreviews]
+  verbs: [create]
+- apiGroups: [authorization.k8s.io]
+  resources: [subjectaccessreviews]
+  verbs: [create]
 # To inject the webhooks' CA bundle.
+- apiGroups: [apiregistration.k8s.io]
+  resources: [apiservices]
+  resourceNames: [v1beta1.visibility.kueue.x-k8s.io, v1beta2.visibility.kueue.x-k8s.io, v1.api.berth.dev]
+  verbs: [get, list, watch, patch]
 - apiGroups: [admissionregistration.k8s.io]
   resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
   resourceNames: [{{ include "berth.name" . }}]

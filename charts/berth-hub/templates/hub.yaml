@@ -25,6 +25,7 @@ spec:
             - --data-dir=/var/lib/berth
             - --listen=:8443
             - --advertise={{ .Values.advertise | default (printf "%s.%s.svc:%v" $name .Release.Namespace .Values.service.port) }}
+            - --history-retention={{ .Values.historyRetention }}
             - --agent-chart={{ .Values.agentChart }}
             {{- if .Values.tlsSecret }}
             - --tls-dir=/etc/berth/tls
@@ -33,6 +34,7 @@ spec:
           ports:
             - {name: agents, containerPort: 8443}
             - {name: webhook, containerPort: 9443}
+            - {name: visibility, containerPort: 8082}
             - {name: health, containerPort: 8081}
           volumeMounts:
             - {name: config, mountPath: /etc/berth/config, readOnly: true}

@@ -13,12 +13,9 @@ rules:
   - apiGroups: [kueue.x-k8s.io]
     resources: [multikueueclusters/status]
     verbs: [patch]
-  # To apply the cluster's RBAC to the REST API.
-  - apiGroups: [authentication.k8s.io]
-    resources: [tokenreviews]
-    verbs: [create]
-  - apiGroups: [authorization.k8s.io]
-    resources: [subjectaccessreviews]
+  # For a join token, on behalf of a caller who may.
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [multikueueclusters]
     verbs: [create]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

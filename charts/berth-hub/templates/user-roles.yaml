@@ -18,6 +18,13 @@ rules:
   - apiGroups: [kueue.x-k8s.io]
     resources: [multikueueclusters/status]
     verbs: [get, update, patch]
+  - apiGroups: [visibility.kueue.x-k8s.io]
+    resources: [clusterqueues/pendingworkloads, localqueues/pendingworkloads]
+    verbs: [get]
+  # The logs of jobs, on whichever cluster they run.
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
   {{- range $batch }}
   - apiGroups: [{{ .group }}]
     resources: [{{ .plural }}]
@@ -43,6 +50,12 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [get, list, watch]
+  - apiGroups: [visibility.kueue.x-k8s.io]
+    resources: [localqueues/pendingworkloads]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
 {{- range $job := append $jobs (dict "group" "" "kind" "Pod" "plural" "pods") }}
 {{- range $role, $verbs := dict "editor" "get, list, watch, create, update, patch, delete, deletecollection" "viewer" "get, list, watch" }}
 ---

@@ -192,7 +192,10 @@ items:
   kind: MultiKueueCluster
   metadata: {name: east}
   spec: {clusterSource: {agent: {}}}
-  status: {conditions: *active, agent: {keyFingerprint: "sha256:ab", version: 0.1.0}}
+  status:
+    conditions: *active
+    agent: {keyFingerprint: "sha256:ab", version: 0.1.0}
+    load: {admittedWorkloads: 1, pendingWorkloads: 2, summary: cpu 1/4, quota: [{flavor: f, resource: cpu, total: "4", used: "1"}]}
 - apiVersion: *v
   kind: MultiKueueCluster
   metadata: {name: west}

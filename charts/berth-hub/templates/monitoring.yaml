@@ -1,0 +1,83 @@
+{{- $name := include "berth.name" . }}
+{{- $monitoring := .Values.monitoring }}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: berth-metrics-reader
+  labels:
+    {{- include "berth.labels" . | nindent 4 }}
+rules:
+  - nonResourceURLs: [/metrics]
+    verbs: [get]
+{{- if $monitoring.serviceMonitor }}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  {{- include "berth.metadata" (dict "root" . "name" (printf "%s-scraper" $name)) | nindent 2 }}
+---
+apiVersion: v1
+kind: Secret
+type: kubernetes.io/service-account-token
+metadata:
+  {{- include "berth.metadata" (dict "root" . "name" (printf "%s-scraper" $name)) | nindent 2 }}
+  annotations:
+    kubernetes.io/service-account.name: {{ $name }}-scraper
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ $name }}-scraper
+  labels:
+    {{- include "berth.labels" . | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: berth-metrics-reader
+subjects:
+  - kind: ServiceAccount
+    name: {{ $name }}-scraper
+    namespace: {{ .Release.Namespace }}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: ServiceMonitor
+metadata:
+  {{- include "berth.metadata" (dict "root" . "name" $name) | nindent 2 }}
+    {{- with $monitoring.labels }}{{ toYaml . | nindent 4 }}{{ end }}
+spec:
+  jobLabel: app.kubernetes.io/name
+  selector:
+    matchLabels:
+      {{- include "berth.selectorLabels" . | nindent 6 }}
+  endpoints:
+    - port: visibility
+      scheme: https
+      # The series about LocalQueues have a namespace of their own.
+      honorLabels: true
+      authorization:
+        credentials: {name: {{ $name }}-scraper, key: token}
+      tlsConfig:
+        serverName: {{ $name }}-visibility.{{ .Release.Namespace }}.svc
+        ca:
+          secret: {name: {{ $name }}-webhook, key: ca.crt}
+{{- end }}
+{{- if $monitoring.alerts }}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+metadata:
+  {{- include "berth.metadata" (dict "root" . "name" $name) | nindent 2 }}
+    {{- with $monitoring.labels }}{{ toYaml . | nindent 4 }}{{ end }}
+spec:
+  {{- .Files.Get "monitoring/alerts.yaml" | nindent 2 }}
+{{- end }}
+{{- if $monitoring.grafanaDashboard }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "berth.metadata" (dict "root" . "name" (printf "%s-grafana" $name)) | nindent 2 }}
+    grafana_dashboard: "1"
+data:
+  berth.json: {{ .Files.Get "monitoring/grafana.yaml" | fromYaml | toJson | quote }}
+{{- end }}

@@ -1,0 +1,125 @@
+#include "common/kube/front_door.h"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <cctype>
+
+#include "common/kube/status.h"
+#include "common/system/log.h"
+
+namespace berth::kube {
+namespace {
+
+constexpr api::Kind config_map{"", "v1", "ConfigMap", "configmaps", true};
+
+/// The ConfigMap holds lists as JSON text.
+std::vector<std::string> list_in(const Json& data, std::string_view key) {
+  std::vector<std::string> items;
+  for (const Json& item : parse_json(string_at(data, {key})).value_or(Json::array()))
+    items.push_back(string_at(item, {}));
+  return items;
+}
+
+bool is_among(const std::vector<std::string>& names, std::string_view header) {
+  return std::ranges::any_of(names, [&](const std::string& name) { return net::equal_ignoring_case(name, header); });
+}
+
+net::Response unreachable(const Error& error) {
+  return failure(503, "the API server cannot be asked who may do this: " + error.message);
+}
+
+}  // namespace
+
+std::string refusal_of(const User& user, const Access& access) {
+  const std::string what = !access.path.empty()         ? access.path
+                           : access.subresource.empty() ? access.resource
+                                                        : access.resource + '/' + access.subresource;
+  const std::string where = access.namespace_.empty() ? "" : fmt::format(" in namespace \"{}\"", access.namespace_);
+  return fmt::format("user \"{}\" may not {} {}{}", user.name, access.verb, what, where);
+}
+
+FrontDoor::FrontDoor(Client& client, Handler handler)
+    : handler_(std::move(handler)),
+      reviews_(client),
+      watcher_(
+          client, {&config_map, "", "metadata.name=extension-apiserver-authentication"}, {.namespace_ = "kube-system"},
+          [this](const control::Change& change) { notice(change); }, nullptr) {}
+
+Result<std::unique_ptr<FrontDoor>> FrontDoor::listen(Client& client, const net::Address& address, Handler handler) {
+  std::unique_ptr<FrontDoor> door(new FrontDoor(client, std::move(handler)));
+  Result<net::Identity> stand_in = net::create_authority("berth-starting", system::now(), std::chrono::hours(1));
+  Result<net::Tls> tls = stand_in ? net::TlsContext::for_server({*stand_in}) : std::unexpected(stand_in.error());
+  if (!tls) return std::unexpected(tls.error());
+  auto server = net::HttpServer::listen(client.loop(), address, std::move(*tls),
+                                        [self = door.get()](const Call& call) { self->serve(call); });
+  if (!server) return std::unexpected(server.error());
+  door->identity_ = std::move(*stand_in);
+  door->server_ = std::move(*server);
+  return door;
+}
+
+void FrontDoor::set_identity(const net::Identity& identity) {
+  identity_ = identity;
+  renew_tls();
+}
+
+void FrontDoor::notice(const control::Change& change) {
+  const Json data = change.is_removal ? Json() : at(*change.object, {"data"});
+  proxy_ = {string_at(data, {"requestheader-client-ca-file"}), list_in(data, "requestheader-allowed-names"),
+            list_in(data, "requestheader-username-headers"),   list_in(data, "requestheader-uid-headers"),
+            list_in(data, "requestheader-group-headers"),      list_in(data, "requestheader-extra-headers-prefix")};
+  renew_tls();
+}
+
+void FrontDoor::renew_tls() {
+  Result<net::Tls> tls = net::TlsContext::for_server({identity_, proxy_.authorities});
+  if (tls) return server_->set_tls(std::move(*tls));
+  log::error("the API server's front proxy cannot be trusted", {{"error", tls.error()}});
+  proxy_ = {};
+}
+
+User FrontDoor::proxied_user(const net::Headers& headers) const {
+  User user;
+  for (const auto& [name, value] : headers) {
+    if (user.name.empty() && is_among(proxy_.user_headers, name)) user.name = value;
+    if (user.uid.empty() && is_among(proxy_.uid_headers, name)) user.uid = value;
+    if (is_among(proxy_.group_headers, name)) user.groups.push_back(value);
+    for (const std::string& prefix : proxy_.extra_prefixes) {
+      if (!net::equal_ignoring_case(std::string_view(name).substr(0, prefix.size()), prefix)) continue;
+      std::string key = name.substr(prefix.size());
+      std::ranges::transform(key, key.begin(), [](unsigned char c) { return static_cast<char>(std::tolower(c)); });
+      user.extra[net::unescape(key).value_or(key)].push_back(value);
+    }
+  }
+  return user;
+}
+
+void FrontDoor::serve(const Call& call) {
+  if (const std::optional<net::CertificateInfo>& certificate = call->peer.certificate) {
+    const bool is_proxy =
+        !proxy_.authorities.empty() &&
+        (proxy_.common_names.empty() || std::ranges::count(proxy_.common_names, certificate->subject.common_name) > 0);
+    const User user = is_proxy ? proxied_user(call->request.headers) : User{};
+    if (!user.name.empty()) return handler_(call, user);
+  }
+  const std::string token(net::bearer_token(call->request.headers));
+  if (token.empty()) return call->respond(failure(401, "call through the API server, or give a bearer token"));
+  reviews_.authenticate(token, [this, call](const Result<std::optional<User>>& user) {
+    if (!user) return call->respond(unreachable(user.error()));
+    if (!*user) return call->respond(failure(401, "the cluster does not accept this bearer token"));
+    handler_(call, **user);
+  });
+}
+
+void FrontDoor::require(const Call& call, const User& user, const Access& access, system::Task allowed) {
+  reviews_.authorize(
+      user, access,
+      [call, refusal = refusal_of(user, access), allowed = std::move(allowed)](const Result<Decision>& may) mutable {
+        if (!may) return call->respond(unreachable(may.error()));
+        may->is_allowed ? allowed() : call->respond(failure(403, refusal));
+      });
+}
+
+}  // namespace berth::kube

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "common/kube/access_reviews.h"
+#include "common/kube/watcher.h"
+#include "common/net/http_server.h"
+
+namespace berth::kube {
+
+/// The TLS port of an aggregated API. It finds out who calls: the user that the API server names, if the caller has
+/// the front proxy's certificate, and otherwise the owner of the bearer token. Anyone else is refused.
+///
+/// Needs to read the ConfigMap kube-system/extension-apiserver-authentication. The client must outlive it.
+class FrontDoor {
+ public:
+  using Call = std::shared_ptr<net::Exchange>;
+  using Handler = std::function<void(const Call&, const User&)>;
+
+  [[nodiscard]] static Result<std::unique_ptr<FrontDoor>> listen(Client& client, const net::Address& address,
+                                                                 Handler handler);
+
+  /// Nobody can trust it before the first call.
+  void set_identity(const net::Identity& identity);
+  /// Runs `allowed`, or else answers the call.
+  void require(const Call& call, const User& user, const Access& access, system::Task allowed);
+
+ private:
+  /// How the API server proves itself and names its user.
+  struct FrontProxy {
+    std::string authorities;
+    /// Empty for any.
+    std::vector<std::string> common_names;
+    std::vector<std::string> user_headers;
+    std::vector<std::string> uid_headers;
+    std::vector<std::string> group_headers;
+    std::vector<std::string> extra_prefixes;
+  };
+
+  FrontDoor(Client& client, Handler handler);
+  void notice(const control::Change& change);
+  void serve(const Call& call);
+  [[nodiscard]] User proxied_user(const net::Headers& headers) const;
+  void renew_tls();
+
+  Handler handler_;
+  AccessReviews reviews_;
+  FrontProxy proxy_;
+  net::Identity identity_;
+  std::unique_ptr<net::HttpServer> server_;
+  Watcher watcher_;
+};
+
+/// Such as `user "ada" may not list workloads in namespace "vision"`.
+[[nodiscard]] std::string refusal_of(const User& user, const Access& access);
+
+}  // namespace berth::kube

@@ -1,0 +1,374 @@
+#include "common/observe/queue_metrics.h"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+
+#include "common/api/names.h"
+#include "common/observe/quota_tree.h"
+
+namespace berth::observe {
+namespace {
+
+using control::Milestone;
+using control::Standing;
+
+constexpr double wait_buckets[] = {1, 2.5, 5, 10, 20, 40, 80, 160, 320, 640, 1280, 2560, 5120, 10240, 20480, 40960};
+constexpr std::span usual_buckets = std::span(wait_buckets).first<14>();
+constexpr double creation_buckets[] = {0.01, 0.02, 0.04, 0.08, 0.16, 0.32, 0.64, 1.28, 2.56, 5.12, 10.24};
+constexpr double attempt_buckets[] = {0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10};
+
+/// A metric that exists for ClusterQueues and for LocalQueues.
+struct Twin {
+  std::string_view of_cluster_queue;
+  std::string_view of_local_queue;
+  std::string_view help;
+};
+
+#define BERTH_TWIN(name, help) \
+  Twin { "kueue_" name, "kueue_local_queue_" name, help }
+constexpr Twin reserved_total = BERTH_TWIN("quota_reserved_workloads_total", "Reservations of quota.");
+constexpr Twin reserved_wait =
+    BERTH_TWIN("quota_reserved_wait_time_seconds", "From entering the queue to the reservation.");
+constexpr Twin admitted_total = BERTH_TWIN("admitted_workloads_total", "Admissions.");
+constexpr Twin admitted_wait = BERTH_TWIN("admission_wait_time_seconds", "From entering the queue to the admission.");
+constexpr Twin checks_wait = BERTH_TWIN("admission_checks_wait_time_seconds", "From the reservation to the admission.");
+constexpr Twin ready_wait = BERTH_TWIN("ready_wait_time_seconds", "From entering the queue until all pods are ready.");
+constexpr Twin start_wait =
+    BERTH_TWIN("admitted_until_ready_wait_time_seconds", "From the admission until all pods are ready.");
+constexpr Twin evicted_total = BERTH_TWIN("evicted_workloads_total", "Evictions.");
+constexpr Twin finished_total = BERTH_TWIN("finished_workloads_total", "Workloads that have finished.");
+constexpr Twin finished = BERTH_TWIN("finished_workloads", "Finished workloads that still exist.");
+constexpr Twin pending = BERTH_TWIN(
+    "pending_workloads", "Workloads that wait for quota. Those that were tried and did not fit are inadmissible.");
+constexpr Twin unadmitted =
+    BERTH_TWIN("unadmitted_workloads", "Workloads that are neither admitted nor finished, by the reason.");
+constexpr Twin reserving = BERTH_TWIN("reserving_active_workloads", "Workloads that hold quota.");
+constexpr Twin admitted = BERTH_TWIN("admitted_active_workloads", "Workloads that are admitted and not finished.");
+#undef BERTH_TWIN
+
+Metric for_cluster_queue(const Twin& twin) { return {twin.of_cluster_queue, twin.help}; }
+Metric for_local_queue(const Twin& twin) { return {twin.of_local_queue, twin.help}; }
+
+/// Berth runs as one replica, which Kueue calls standalone.
+Labels with(Labels labels, const Labels& more = {}) {
+  labels.insert(more.begin(), more.end());
+  labels["replica_role"] = "standalone";
+  return labels;
+}
+
+void add_custom_labels(const control::Site& site, api::SourceKind source, const api::ObjectMeta* metadata,
+                       Labels& labels) {
+  const api::Configuration& configuration = site.configuration();
+  if (configuration.metrics.custom_labels.empty() || !is_enabled(configuration, "CustomMetricLabels")) return;
+  for (const api::ControllerMetricsCustomLabel& custom : configuration.metrics.custom_labels) {
+    if (custom.source_kind != source) continue;
+    std::string& value = labels["custom_" + custom.name];
+    if (metadata == nullptr) continue;
+    value =
+        !custom.source_annotation_key.empty()
+            ? api::value_of(metadata->annotations, custom.source_annotation_key)
+            : api::value_of(metadata->labels, custom.source_label_key.empty() ? custom.name : custom.source_label_key);
+  }
+}
+
+Labels cluster_queue_labels(const control::Site& site, const std::string& name) {
+  Labels labels = with({{"cluster_queue", name}});
+  const api::ClusterQueue* queue = site.catalog().cluster_queue(name);
+  add_custom_labels(site, api::SourceKind::cluster_queue, queue != nullptr ? &queue->metadata : nullptr, labels);
+  return labels;
+}
+
+/// Absent if the queue is to have no metrics.
+std::optional<Labels> local_queue_labels(const control::Site& site, const control::LocalQueueName& name) {
+  const api::LocalQueueMetrics& options = site.configuration().metrics.local_queue_metrics;
+  const api::LocalQueue* queue = site.catalog().local_queue(name);
+  if (queue == nullptr || !options.enable || !is_enabled(site.configuration(), "LocalQueueMetrics") ||
+      (options.local_queue_selector && !matches(*options.local_queue_selector, queue->metadata.labels))) {
+    return std::nullopt;
+  }
+  Labels labels = with({{"namespace", name.first}, {"name", name.second}});
+  add_custom_labels(site, api::SourceKind::local_queue, &queue->metadata, labels);
+  return labels;
+}
+
+}  // namespace
+
+double seconds_of(Duration duration) { return std::max(0.0, std::chrono::duration<double>(duration).count()); }
+
+void QueueMetrics::note_step(const control::Site& site, std::span<const Milestone> milestones, Duration took) {
+  meter_.observe({"berth_step_duration_seconds", "One step of the logic thread, in which nothing else is served."}, {},
+                 short_buckets, seconds_of(took));
+  for (const Milestone& milestone : milestones) note(site, milestone);
+  const auto has = [&](Milestone::Kind kind) { return std::ranges::count(milestones, kind, &Milestone::kind) > 0; };
+  if (!has(Milestone::Kind::reserved) && !has(Milestone::Kind::queued)) return;
+  const Labels labels = with({{"result", has(Milestone::Kind::reserved) ? "success" : "inadmissible"}});
+  meter_.count({"kueue_admission_attempts_total",
+                "Steps in which a workload was queued or given quota, by whether any got quota."},
+               labels);
+  meter_.observe({"kueue_admission_attempt_duration_seconds", "How long those steps took."}, labels, attempt_buckets,
+                 seconds_of(took));
+}
+
+void QueueMetrics::note(const control::Site& site, const Milestone& milestone) {
+  if (milestone.kind == Milestone::Kind::queued) {
+    if (milestone.job_kind == api::kinds::workload.name ||
+        !is_enabled(site.configuration(), "MetricForWorkloadCreationLatency"))
+      return;
+    return meter_.observe({"kueue_workload_creation_latency_seconds", "From a job's creation to that of its Workload."},
+                          with({{"job_kind", std::string(milestone.job_kind)}}), creation_buckets,
+                          seconds_of(milestone.at - milestone.queued_at));
+  }
+  const std::string& queue = milestone.cluster_queue.str();
+  if (queue.empty()) return;
+  const control::LocalQueueName local_name(milestone.namespace_, milestone.queue.str());
+  const Labels own = cluster_queue_labels(site, queue);
+  const std::optional<Labels> local = local_queue_labels(site, local_name);
+  cluster_queues_.insert(queue);
+  if (local) local_queues_.insert(local_name);
+  const Labels priority = {{"priority_class", milestone.priority_class.str()}};
+  const auto count = [&](const Twin& twin, const Labels& more) {
+    meter_.count(for_cluster_queue(twin), with(own, more));
+    if (local) meter_.count(for_local_queue(twin), with(*local, more));
+  };
+  const auto time = [&](const Twin& twin, Time since, std::span<const double> buckets = usual_buckets) {
+    meter_.observe(for_cluster_queue(twin), with(own, priority), buckets, seconds_of(milestone.at - since));
+    if (local)
+      meter_.observe(for_local_queue(twin), with(*local, priority), usual_buckets, seconds_of(milestone.at - since));
+  };
+
+  switch (milestone.kind) {
+    case Milestone::Kind::reserved:
+      count(reserved_total, priority);
+      return time(reserved_wait, milestone.queued_at);
+    case Milestone::Kind::admitted: {
+      count(admitted_total, priority);
+      time(admitted_wait, milestone.queued_at, wait_buckets);
+      time(checks_wait, milestone.reserved_at);
+      if (milestone.is_remote) {
+        const Labels place = with(own, {{"cluster", milestone.cluster.str()}});
+        meter_.count({"multikueue_workloads_admitted_total", "Workloads that a worker has admitted."}, place);
+        meter_.count({"multikueue_workloads_dispatched_total", "Workloads that were placed on a worker."}, place);
+        meter_.observe({"berth_dispatch_duration_seconds", "From the global reservation to the placement on a worker."},
+                       {}, short_buckets, seconds_of(milestone.at - milestone.reserved_at));
+      }
+      const api::ClusterQueue* found = site.catalog().cluster_queue(queue);
+      if (found == nullptr || !is_enabled(site.configuration(), "MetricsForCohorts")) return;
+      for (const std::string& cohort : site.catalog().cohorts_above(*found)) {
+        meter_.count({"kueue_cohort_subtree_admitted_workloads_total", "Admissions in the queues beneath a cohort."},
+                     with(priority, {{"cohort", cohort}}));
+      }
+      return;
+    }
+    case Milestone::Kind::ready:
+      time(ready_wait, milestone.queued_at);
+      return time(start_wait, milestone.admitted_at.value_or(milestone.at));
+    case Milestone::Kind::evicted: {
+      const bool is_preemption = milestone.reason == "Preempted";
+      const Labels why = {{"reason", milestone.reason}, {"underlying_cause", is_preemption ? "" : milestone.cause}};
+      count(evicted_total, with(why, priority));
+      if (milestone.is_first)
+        meter_.count(
+            {"kueue_evicted_workloads_once_total", "Workloads that were evicted for a reason, each counted once."},
+            with(with(own, why), priority));
+      if (milestone.ready_at)
+        meter_.observe({"kueue_pods_ready_to_evicted_time_seconds", "From all pods being ready to an eviction."},
+                       with(own, why), usual_buckets, seconds_of(milestone.at - *milestone.ready_at));
+      if (is_preemption && !milestone.preempting_queue.empty()) {
+        meter_.count({"kueue_preempted_workloads_total", "Preemptions, by the preemptor's queue and the rule."},
+                     with({{"preempting_cluster_queue", milestone.preempting_queue}, {"reason", milestone.cause}}));
+      }
+      return;
+    }
+    case Milestone::Kind::released:
+      if (!milestone.evicted_at) return;
+      return meter_.observe({"kueue_workload_eviction_latency_seconds", "From an eviction until its quota is free."},
+                            with(own, {{"reason", milestone.reason}}), usual_buckets,
+                            seconds_of(milestone.at - *milestone.evicted_at));
+    case Milestone::Kind::finished:
+      return count(finished_total, priority);
+    case Milestone::Kind::grown:
+      return meter_.count(
+          {"kueue_replaced_workload_slices_total", "Slices of elastic jobs that a larger one has replaced."}, own);
+    case Milestone::Kind::queued:
+      return;
+  }
+}
+
+void QueueMetrics::measure(control::Site& site, const std::string& release) {
+  meter_.set({"kueue_build_info", "Always 1. The labels describe the program."},
+             {{"git_version", "berth-" + release},
+              {"git_commit", ""},
+              {"build_date", ""},
+              {"go_version", ""},
+              {"compiler", "clang"},
+              {"platform", "linux"}},
+             1);
+  if (!site.has_begun()) return;
+  std::erase_if(cluster_queues_, [&](const std::string& name) {
+    const bool is_gone = site.catalog().cluster_queue(name) == nullptr;
+    if (is_gone) meter_.forget({{"cluster_queue", name}});
+    if (is_gone) meter_.forget({{"preempting_cluster_queue", name}});
+    return is_gone;
+  });
+  std::erase_if(local_queues_, [&](const control::LocalQueueName& name) {
+    const bool is_gone = !local_queue_labels(site, name);
+    if (is_gone) meter_.forget({{"namespace", name.first}, {"name", name.second}});
+    return is_gone;
+  });
+  measure_quota(site);
+  measure_local_queues(site);
+  measure_workloads(site);
+}
+
+void QueueMetrics::measure_quota(control::Site& site) {
+  const bool shows_cohorts = is_enabled(site.configuration(), "MetricsForCohorts");
+  for (const QuotaNode& node : quota_trees(site)) {
+    const Labels place = {{"parent_cohort", node.parent}, {"root_cohort", node.root}};
+    const auto each_slot = [&](const Labels& labels, const auto& set) {
+      for (const auto& [slot, figures] : node.quota)
+        set(with(labels, {{"flavor", slot.first}, {"resource", slot.second}}), figures);
+    };
+    if (node.queue == nullptr) {
+      Labels own = with({{"cohort", node.name}});
+      const api::Cohort* cohort = site.catalog().cohort(node.name);
+      add_custom_labels(site, api::SourceKind::cohort, cohort != nullptr ? &cohort->metadata : nullptr, own);
+      if (node.weighted_share)
+        meter_.set({"kueue_cohort_weighted_share", "A cohort's share for fair sharing."}, own,
+                   static_cast<double>(*node.weighted_share));
+      if (!shows_cohorts) continue;
+      meter_.set({"kueue_cohort_info", "Always 1. The labels give a cohort's place in its tree."}, with(own, place), 1);
+      meter_.set({"kueue_cohort_subtree_admitted_active_workloads", "Admitted workloads beneath a cohort."}, own,
+                 static_cast<double>(node.admitted));
+      each_slot(own, [&](const Labels& labels, const QuotaFigures& figures) {
+        meter_.set({"kueue_cohort_subtree_quota", "The nominal quota of a cohort and all beneath it."}, labels,
+                   figures.nominal);
+        meter_.set({"kueue_cohort_subtree_resource_reservations", "The quota that is held beneath a cohort."}, labels,
+                   figures.used);
+      });
+      continue;
+    }
+
+    const Labels own = cluster_queue_labels(site, node.name);
+    const control::Activity activity = site.catalog().activity(*node.queue);
+    const std::string_view state = activity.is_active                 ? "active"
+                                   : activity.reason == "Terminating" ? "terminating"
+                                                                      : "pending";
+    for (const char* status : {"pending", "active", "terminating"}) {
+      meter_.set({"kueue_cluster_queue_status", "1 for the state that a ClusterQueue is in."},
+                 with(own, {{"status", status}}), status == state ? 1 : 0);
+    }
+    meter_.set({"kueue_cluster_queue_info", "Always 1. The labels give a ClusterQueue's place in its tree."},
+               with(own, place), 1);
+    meter_.set(for_cluster_queue(reserving), own, static_cast<double>(node.reserving));
+    meter_.set(for_cluster_queue(admitted), own, static_cast<double>(node.admitted));
+    meter_.set(for_cluster_queue(finished), own, 0);
+    for (const char* status : {"active", "inadmissible"})
+      meter_.set(for_cluster_queue(pending), with(own, {{"status", status}}), 0);
+    const Labels in_cohort = with(own, {{"cohort", node.parent}});
+    if (node.weighted_share)
+      meter_.set({"kueue_cluster_queue_weighted_share", "A ClusterQueue's share for fair sharing."}, in_cohort,
+                 static_cast<double>(*node.weighted_share));
+    each_slot(in_cohort, [&](const Labels& labels, const QuotaFigures& figures) {
+      meter_.set({"kueue_cluster_queue_nominal_quota", "A ClusterQueue's own quota."}, labels, figures.nominal);
+      meter_.set({"kueue_cluster_queue_resource_reservation", "The quota that its workloads hold."}, labels,
+                 figures.used);
+      meter_.set({"kueue_cluster_queue_resource_usage", "The quota that its admitted workloads hold."}, labels,
+                 figures.admitted);
+      constexpr double unlimited = std::numeric_limits<double>::infinity();
+      meter_.set({"kueue_cluster_queue_borrowing_limit", "How much it may borrow."}, labels,
+                 figures.borrowing_limit.value_or(unlimited));
+      meter_.set({"kueue_cluster_queue_lending_limit", "How much it may lend."}, labels,
+                 figures.lending_limit.value_or(unlimited));
+    });
+  }
+}
+
+void QueueMetrics::measure_local_queues(control::Site& site) {
+  for (const auto& [name, queue] : site.catalog().local_queues()) {
+    const std::optional<Labels> own = local_queue_labels(site, name);
+    if (!own) continue;
+    api::LocalQueueStatus status;
+    site.engine().fill(name.first, name.second, status);
+    const std::string_view state = site.catalog().activity(queue).is_active ? "True" : "False";
+    for (const char* active : {"True", "False", "Unknown"}) {
+      meter_.set({"kueue_local_queue_status", "1 for the state of a LocalQueue's Active condition."},
+                 with(*own, {{"active", active}}), active == state ? 1 : 0);
+    }
+    meter_.set(for_local_queue(reserving), *own, status.reserving_workloads);
+    meter_.set(for_local_queue(admitted), *own, status.admitted_workloads);
+    meter_.set(for_local_queue(finished), *own, 0);
+    for (const char* kind : {"active", "inadmissible"})
+      meter_.set(for_local_queue(pending), with(*own, {{"status", kind}}), 0);
+    const auto set_usage = [&](const Metric& metric, const std::vector<api::LocalQueueFlavorUsage>& flavors) {
+      for (const api::LocalQueueFlavorUsage& flavor : flavors) {
+        for (const auto& usage : flavor.resources)
+          meter_.set(metric, with(*own, {{"flavor", flavor.name}, {"resource", usage.name}}), usage.total.to_double());
+      }
+    };
+    set_usage({"kueue_local_queue_resource_reservation", "The quota that a LocalQueue's workloads hold."},
+              status.flavors_reservation);
+    set_usage({"kueue_local_queue_resource_usage", "The quota that its admitted workloads hold."},
+              status.flavors_usage);
+    const auto& sharing = site.configuration().admission_fair_sharing;
+    if (!sharing || !status.fair_sharing || !status.fair_sharing->admission_fair_sharing_status) continue;
+    double consumed = 0;
+    for (const auto& [resource, quantity] : status.fair_sharing->admission_fair_sharing_status->consumed_resources) {
+      const auto weight = sharing->resource_weights.find(resource);
+      consumed += quantity.to_double() * (weight == sharing->resource_weights.end() ? 1 : weight->second);
+    }
+    meter_.set({"kueue_local_queue_admission_fair_sharing_usage", "A LocalQueue's past usage, weighted by resource."},
+               with(*own, {{"cluster_queue", queue.spec.cluster_queue}}), consumed);
+  }
+}
+
+void QueueMetrics::measure_workloads(control::Site& site) {
+  // There may be very many workloads, so they are counted in groups before any label is made.
+  using Group = std::tuple<std::string_view, const std::string*, const std::string*, const std::string*, Standing,
+                           const api::ResourceList*>;
+  std::map<Group, double> groups;
+  for (const auto& [key, entry] : site.entries()) {
+    const control::Row& row = entry.row;
+    if (!row.has_had_workload || entry.is_superseded || row.cluster_queue.str().empty() ||
+        row.standing == Standing::running || row.standing == Standing::stopping)
+      continue;
+    if (entry.role == control::Role::guest && row.standing != Standing::pending) continue;
+    const bool is_over = row.standing >= Standing::succeeded;
+    if (is_over && entry.workload_uid.empty()) continue;
+    if (row.standing == Standing::pending && entry.hold) continue;
+    ++groups[{key.namespace_, &row.queue.str(), &row.cluster_queue.str(), &row.reason.str(), row.standing,
+              is_over ? nullptr : row.requests}];
+  }
+  const bool tells_reasons = is_enabled(site.configuration(), "UnadmittedWorkloadsObservability");
+  for (const auto& [group, count] : groups) {
+    const auto& [namespace_, queue, cluster_queue, reason, standing, requests] = group;
+    if (site.catalog().cluster_queue(*cluster_queue) == nullptr) continue;
+    const Labels own = cluster_queue_labels(site, *cluster_queue);
+    const std::optional<Labels> local = local_queue_labels(site, {std::string(namespace_), *queue});
+    const auto add = [&](const Twin& twin, const Labels& more) {
+      meter_.add(for_cluster_queue(twin), with(own, more), count);
+      if (local) meter_.add(for_local_queue(twin), with(*local, more), count);
+    };
+    if (standing >= Standing::succeeded) {
+      add(finished, {});
+      continue;
+    }
+    const bool is_reserved = standing == Standing::reserved;
+    if (tells_reasons)
+      add(unadmitted, {{"cluster_queue", *cluster_queue},
+                       {"reason", is_reserved ? *reason : "NoReservation"},
+                       {"underlying_cause", is_reserved ? "" : *reason}});
+    if (standing != Standing::pending) continue;
+    // The engine is at rest, so only a StrictFIFO queue has workloads that have not been tried.
+    const bool is_strict =
+        site.catalog().cluster_queue(*cluster_queue)->spec.queueing_strategy == api::QueueingStrategy::strict_fifo;
+    add(pending, {{"status", is_strict ? "active" : "inadmissible"}});
+    if (requests == nullptr) continue;
+    for (const auto& [resource, quantity] : *requests) {
+      meter_.add({"kueue_cluster_queue_resource_pending", "What a ClusterQueue's waiting workloads ask for."},
+                 with(own, {{"resource", resource}}), quantity.to_double() * count);
+    }
+  }
+}
+
+}  // namespace berth::observe

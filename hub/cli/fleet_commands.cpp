@@ -1,0 +1,165 @@
+#include "hub/cli/fleet_commands.h"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <cctype>
+#include <map>
+
+#include "hub/cli/display.h"
+#include "hub/cli/installation.h"
+
+namespace berth::cli {
+namespace {
+
+using Row = std::vector<std::string>;
+
+/// Such as `cpu 3/8, nvidia.com/gpu 14/16`.
+std::string use_of(const Json& item, std::string_view whole) {
+  std::map<std::string, std::pair<double, double>> sums;
+  for (const Json& quota : array_at(item, {"quota"})) {
+    auto& [used, total] = sums[string_at(quota, {"resource"})];
+    used += number_at(quota, "used");
+    total += number_at(quota, whole);
+  }
+  std::vector<std::string> parts;
+  parts.reserve(sums.size());
+  for (const auto& [resource, sum] : sums)
+    parts.push_back(fmt::format("{} {}/{}", resource, amount_of(resource, sum.first), amount_of(resource, sum.second)));
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+/// `head` followed by the figures: summed up in one row, or in a wide view with a row for each flavor and resource.
+void add_rows(std::vector<Row>& rows, const View& view, const Json& item, Row head,
+              const std::vector<std::string_view>& figures) {
+  if (!view.is_wide()) head.push_back(use_of(item, figures.at(1)));
+  if (!view.is_wide() || array_at(item, {"quota"}).empty()) return rows.push_back(std::move(head));
+  for (const Json& quota : array_at(item, {"quota"})) {
+    const std::string& resource = string_at(quota, {"resource"});
+    Row& row = rows.emplace_back(std::exchange(head, Row(head.size())));
+    row.insert(row.end(), {string_at(quota, {"flavor"}), resource});
+    for (const std::string_view figure : figures) row.push_back(amount_of(resource, number_at(quota, figure)));
+  }
+}
+
+Row heading_of(const View& view, Row head, const Row& wide) {
+  if (!view.is_wide()) head.emplace_back("USE");
+  if (view.is_wide()) head.insert(head.end(), wide.begin(), wide.end());
+  return head;
+}
+
+std::string troubles_of(const Json& answer, std::string_view is_well) {
+  std::string text;
+  for (const Json& item : array_at(answer, {"items"})) {
+    if (bool_at(item, {is_well}) == false)
+      text += printable(fmt::format("{}: {}", string_at(item, {"name"}), string_at(item, {"message"}))) + '\n';
+  }
+  return text.empty() ? "" : '\n' + text;
+}
+
+std::string findings_of(const Json& items) {
+  std::string text;
+  for (const Json& item : items) {
+    text += fmt::format("{:<9}{}: {}\n", printable(string_at(item, {"severity"})),
+                        printable(string_at(item, {"subject"})), printable(string_at(item, {"text"})));
+    if (const std::string& fix = string_at(item, {"fix"}); !fix.empty())
+      text += fmt::format("{:<9}Fix: {}\n", "", printable(fix));
+  }
+  return text;
+}
+
+}  // namespace
+
+Outcome<> show_clusters(HubClient& hub, const View& view) {
+  return show(hub, view, "/berth/v1/clusters", [&](const Json& answer) {
+    std::vector<Row> rows = {heading_of(view, {"NAME", "STATUS", "VERSION", "PLACED", "ADMITTED", "PENDING"},
+                                        {"FLAVOR", "RESOURCE", "USED", "TOTAL"})};
+    for (const Json& item : array_at(answer, {"items"})) {
+      add_rows(rows, view, item,
+               {string_at(item, {"name"}),
+                bool_at(item, {"isConnected"}) == true ? "Connected" : string_at(item, {"reason"}),
+                string_at(item, {"version"}), dump(at(item, {"placed"})), dump(at(item, {"admitted"})),
+                dump(at(item, {"pending"}))},
+               {"used", "total"});
+    }
+    return rows.size() == 1 ? "No clusters yet; `berthctl join-token NAME` adds one.\n"
+                            : aligned(rows) + troubles_of(answer, "isConnected");
+  });
+}
+
+Outcome<> show_queues(HubClient& hub, const View& view) {
+  return show(hub, view, net::with_query("/berth/v1/queues", {{"namespace", view.scope()}}), [&](const Json& answer) {
+    std::vector<Row> rows = {heading_of(view, {"NAME", "KIND", "STATUS", "PENDING", "ADMITTED"},
+                                        {"FLAVOR", "RESOURCE", "USED", "NOMINAL", "BORROWED", "LENT"})};
+    std::map<std::string, std::string> indents;
+    for (const Json& item : array_at(answer, {"items"})) {
+      const std::string& name = string_at(item, {"name"});
+      const std::string indent = indents[string_at(item, {"parent"})];
+      const bool is_cohort = string_at(item, {"kind"}) == "Cohort";
+      if (is_cohort) indents[name] = indent + "  ";
+      add_rows(rows, view, item,
+               {indent + name, string_at(item, {"kind"}),
+                is_cohort                             ? ""
+                : bool_at(item, {"isActive"}) == true ? "Active"
+                                                      : string_at(item, {"reason"}),
+                dump(at(item, {"pending"})), dump(at(item, {"admitted"}))},
+               {"used", "nominal", "borrowed", "lent"});
+    }
+    return rows.size() == 1 ? "No queues found.\n" : aligned(rows) + troubles_of(answer, "isActive");
+  });
+}
+
+Outcome<> show_usage(HubClient& hub, const View& view, const UsageQuery& query) {
+  const bool is_csv = view.output == "csv";
+  const std::string target = net::with_query("/berth/v1/usage", {{"namespace", view.scope()},
+                                                                 {"since", query.since},
+                                                                 {"until", query.until},
+                                                                 {"by", query.by},
+                                                                 {"format", is_csv ? "csv" : ""}});
+  if (is_csv)
+    return without_value(
+        hub.stream({.target = target}, [](std::string_view line) { emit(printable(line, "\r") + '\n'); }));
+  return show(hub, view, target, [](const Json& answer) {
+    std::vector<Row> rows(1);
+    for (const Json& name : array_at(answer, {"by"})) rows[0].push_back(upper_case(string_at(name, {})));
+    rows[0].insert(rows[0].end(), {"RESOURCE", "HOURS", "LOST TO PREEMPTION"});
+    for (const Json& item : array_at(answer, {"items"})) {
+      Row& row = rows.emplace_back();
+      for (const Json& name : array_at(answer, {"by"})) row.push_back(string_at(item, {string_at(name, {})}));
+      std::ranges::replace(row, std::string(), std::string("-"));
+      const std::string& resource = string_at(item, {"resource"});
+      row.insert(row.end(), {resource, amount_of(resource, number_at(item, "hours")),
+                             amount_of(resource, number_at(item, "lostHours"))});
+    }
+    return fmt::format("From {} to {}\n{}", printable(string_at(answer, {"since"})),
+                       printable(string_at(answer, {"until"})), rows.size() == 1 ? "Nothing ran.\n" : aligned(rows));
+  });
+}
+
+Outcome<> snapshot(HubClient& hub, const View& view) { return show(hub, view, "/berth/v1/snapshot", nullptr); }
+
+Outcome<> doctor(system::EventLoop& loop, const Connection& connection, const View& view) {
+  Json items = examine_installation(loop, connection);
+  Outcome<HubClient> hub = HubClient::connect(loop, connection);
+  const Outcome<Json> answer = hub ? hub->ask({.target = "/berth/v1/doctor"}) : std::unexpected(hub.error());
+  if (answer) {
+    for (const Json& item : array_at(*answer, {"items"})) items.push_back(item);
+  } else {
+    const bool is_refused = answer.error().code == Exit::forbidden;
+    items.push_back(
+        {{"severity", "error"},
+         {"subject", "Hub"},
+         {"text", answer.error().message},
+         {"fix", is_refused ? "Run this with the rights of the batch-admin role"
+                            : "Check that the hub is running and ready, and that --hub, if given, is its address"}});
+  }
+  emit(view.is_data() ? as_data(view, {{"items", items}}) : findings_of(items));
+  const auto errors =
+      std::ranges::count_if(items, [](const Json& item) { return string_at(item, {"severity"}) == "error"; });
+  if (errors == 0) return {};
+  return fail_with(answer ? Exit::failed : answer.error().code,
+                   fmt::format("{} {} mending", errors, errors == 1 ? "thing needs" : "things need"));
+}
+
+}  // namespace berth::cli

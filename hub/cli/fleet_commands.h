@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+
+#include "hub/cli/hub_client.h"
+#include "hub/cli/report.h"
+
+/// berthctl's commands about the fleet as a whole.
+namespace berth::cli {
+
+struct UsageQuery {
+  std::string since = "7d";
+  std::string until;
+  std::string by = "namespace";
+};
+
+[[nodiscard]] Outcome<> show_clusters(HubClient& hub, const View& view);
+/// Of the view's scope.
+[[nodiscard]] Outcome<> show_queues(HubClient& hub, const View& view);
+/// The view's output may be `csv` too.
+[[nodiscard]] Outcome<> show_usage(HubClient& hub, const View& view, const UsageQuery& query);
+[[nodiscard]] Outcome<> snapshot(HubClient& hub, const View& view);
+/// Looks at the manager's API server too, if the kubeconfig reaches one, which it can do without a hub. Fails if
+/// anything found is an error.
+[[nodiscard]] Outcome<> doctor(system::EventLoop& loop, const Connection& connection, const View& view);
+
+}  // namespace berth::cli

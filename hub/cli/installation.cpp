@@ -1,0 +1,147 @@
+#include "hub/cli/installation.h"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include "common/api/crd.h"
+#include "common/jobs/fields.h"
+
+namespace berth::cli {
+namespace {
+
+constexpr const char* reinstall = "Run helm upgrade --install for the berth-hub chart";
+
+class Examination {
+ public:
+  Examination(HubClient& cluster, std::string namespace_) : cluster_(cluster), namespace_(std::move(namespace_)) {}
+
+  Json run() {
+    if (const Outcome<Json> version = cluster_.ask({.target = "/version"}); !version) {
+      add("error", "API server", version.error().message, "Check the kubeconfig and its current context");
+      return findings_;
+    }
+    look_at_crds();
+    look_at_pods();
+    look_at_webhooks();
+    look_at_api_services();
+    return findings_;
+  }
+
+ private:
+  void add(std::string_view severity, const std::string& subject, const std::string& text,
+           const std::string& fix = "") {
+    findings_.push_back({{"severity", severity}, {"subject", subject}, {"text", text}, {"fix", fix}});
+  }
+
+  /// Null, with a finding, if it is missing or cannot be read.
+  Json read(const std::string& subject, const std::string& path, std::string_view severity_if_missing,
+            const std::string& if_missing, const std::string& fix) {
+    Outcome<Json> object = cluster_.ask({.target = path});
+    if (object) return std::move(*object);
+    if (object.error().code == Exit::not_found) {
+      add(severity_if_missing, subject, if_missing, fix);
+    } else {
+      add("warning", subject, "Not checked: " + object.error().message, "Run this as an admin of the cluster");
+    }
+    return nullptr;
+  }
+
+  void look_at_crds() {
+    const Json served = read("CRDs", fmt::format("/apis/{}", api::kinds::workload.api_version()), "error",
+                             "Kueue's API is not served", reinstall);
+    if (served.is_null()) return;
+    std::vector<std::string_view> missing;
+    for (const api::Kind* kind : api::known_kinds()) {
+      const bool is_there = std::ranges::any_of(
+          array_at(served, {"resources"}), [&](const Json& one) { return string_at(one, {"name"}) == kind->plural; });
+      if (kind->group == api::kueue_group && !is_there) missing.push_back(kind->plural);
+    }
+    missing.empty() ? add("ok", "CRDs", "All are served")
+                    : add("error", "CRDs", fmt::format("Missing: {}", fmt::join(missing, ", ")), reinstall);
+  }
+
+  void look_at_pods() {
+    const Json pods = cluster_
+                          .ask({.target = net::with_query(url_of({&api::kinds::pod, namespace_}),
+                                                          {{"labelSelector", "app.kubernetes.io/name=berth-hub"}})})
+                          .value_or(Json());
+    // There are none where the hub runs outside the cluster.
+    for (const Json& pod : array_at(pods, {"items"})) {
+      const std::string& name = string_at(pod, {"metadata", "name"});
+      if (!jobs::true_condition(at(pod, {"status"}), "Ready").is_null()) continue;
+      std::string why = string_at(pod, {"status", "phase"});
+      for (const Json& condition : array_at(pod, {"status", "conditions"})) {
+        if (string_at(condition, {"type"}) == "PodScheduled" && string_at(condition, {"status"}) == "False")
+          why = string_at(condition, {"message"});
+      }
+      for (const Json& status : array_at(pod, {"status", "containerStatuses"})) {
+        if (const std::string& reason = string_at(status, {"state", "waiting", "reason"}); !reason.empty())
+          why = reason;
+      }
+      add("error", "Pod " + name, "It is not ready: " + why,
+          fmt::format("See kubectl describe pod {0} -n {1}, and kubectl logs {0} -n {1}", name, namespace_));
+    }
+  }
+
+  void look_at_webhooks() {
+    bool are_well = true;
+    for (const std::string kind : {"mutating", "validating"}) {
+      const std::string subject = fmt::format("The {} webhooks", kind);
+      const Json object =
+          read(subject, fmt::format("/apis/admissionregistration.k8s.io/v1/{}webhookconfigurations/berth-hub", kind),
+               "error", "They are not registered, so jobs pass their queues by", reinstall);
+      const bool is_untrusted = std::ranges::any_of(array_at(object, {"webhooks"}), [](const Json& one) {
+        return string_at(one, {"clientConfig", "caBundle"}).empty();
+      });
+      if (is_untrusted)
+        add("error", subject, "They have no CA bundle, so every job is refused",
+            "The hub puts it there when it runs; if the certificate comes from elsewhere, have its issuer inject it");
+      are_well &= !object.is_null() && !is_untrusted;
+    }
+    if (!are_well) return;
+    // Nothing is stored, and the API server says why if it cannot call them.
+    const Json flavor = {{"apiVersion", api::kinds::resource_flavor.api_version()},
+                         {"kind", "ResourceFlavor"},
+                         {"metadata", {{"generateName", "berth-doctor-"}}}};
+    const Outcome<Json> tried =
+        cluster_.ask({"POST", url_of({&api::kinds::resource_flavor}) + "?dryRun=All", {}, dump(flavor)});
+    if (tried) return add("ok", "Webhooks", "The API server reaches them");
+    if (tried.error().code == Exit::forbidden)
+      return add("warning", "Webhooks", "Not tried: " + tried.error().message, "Run this as an admin of the cluster");
+    add("error", "Webhooks", tried.error().message,
+        "Check that the hub is running, and that no firewall or NetworkPolicy keeps the API server from its webhook "
+        "port");
+  }
+
+  void look_at_api_services() {
+    for (const std::string name : {"v1beta2.visibility.kueue.x-k8s.io", "v1.api.berth.dev"}) {
+      const std::string subject = "APIService " + name;
+      const Json service = read(subject, "/apis/apiregistration.k8s.io/v1/apiservices/" + name, "warning",
+                                "It is not registered", "Set visibility.enabled=true in the chart's values");
+      for (const Json& condition : array_at(service, {"status", "conditions"})) {
+        if (string_at(condition, {"type"}) != "Available") continue;
+        if (string_at(condition, {"status"}) == "True") {
+          add("ok", subject, "Available");
+        } else {
+          add("error", subject, string_at(condition, {"message"}),
+              "Let the API server reach the hub's visibility port, or set visibility.enabled=false; until then "
+              "namespaces cannot finish terminating");
+        }
+      }
+    }
+  }
+
+  HubClient& cluster_;
+  std::string namespace_;
+  Json findings_ = Json::array();
+};
+
+}  // namespace
+
+Json examine_installation(system::EventLoop& loop, const Connection& connection) {
+  if (connection.names_a_hub() && connection.kubeconfig.empty()) return Json::array();
+  Outcome<HubClient> cluster = HubClient::connect_to_cluster(loop, connection);
+  return cluster ? Examination(*cluster, connection.hub_namespace).run() : Json::array();
+}
+
+}  // namespace berth::cli

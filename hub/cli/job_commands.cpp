@@ -1,0 +1,336 @@
+#include "hub/cli/job_commands.h"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <charconv>
+#include <map>
+
+#include "common/api/names.h"
+#include "hub/cli/display.h"
+
+namespace berth::cli {
+namespace {
+
+using namespace std::chrono_literals;
+using Row = std::vector<std::string>;
+
+constexpr Duration look_interval = 500ms;
+constexpr std::size_t page_size = 1000;
+
+Outcome<std::string> target_of(const View& view, const std::string& job, std::string_view route = "",
+                               net::Query query = {}) {
+  const std::size_t slash = job.find('/');
+  const std::string name = job.substr(slash == std::string::npos ? 0 : slash + 1);
+  if (name.empty() || name.contains('/') || name == "." || name == "..")
+    return fail_with(Exit::usage, "name a job, as NAME or KIND/NAME");
+  // As kubectl prints it, a kind has its group.
+  if (slash != std::string::npos) query["kind"] = job.substr(0, std::min(slash, job.find('.')));
+  return net::with_query(
+      fmt::format("/berth/v1/namespaces/{}/jobs/{}{}", net::escape(view.namespace_), net::escape(name), route), query);
+}
+
+std::string requests_of(const Json& job) {
+  std::vector<std::string> parts;
+  for (const auto& [resource, quantity] : at(job, {"requests"}).items())
+    parts.push_back(fmt::format("{}={}", resource, string_at(quantity, {})));
+  return fmt::format("{}", fmt::join(parts, ","));
+}
+
+Row heading_of(const View& view) {
+  Row row = {"NAME", "KIND", "QUEUE", "PHASE", "CLUSTER", "PRIORITY", "AGE"};
+  if (view.is_in_all_namespaces) row.insert(row.begin(), "NAMESPACE");
+  if (view.is_wide()) row.insert(row.end(), {"CLUSTER QUEUE", "USER", "PODS", "REQUESTS", "REASON"});
+  return row;
+}
+
+Row row_of(const View& view, const Json& job) {
+  const auto text = [&](std::string_view name) { return string_at(job, {name}); };
+  Row row = {text("name"),
+             text("kind"),
+             text("queue"),
+             text("phase"),
+             text("cluster"),
+             dump(at(job, {"priority"})),
+             age_of(at(job, {"createdAt"}))};
+  if (view.is_in_all_namespaces) row.insert(row.begin(), text("namespace"));
+  if (view.is_wide())
+    row.insert(row.end(),
+               {text("clusterQueue"), text("user"), dump(at(job, {"pods"})), requests_of(job), text("reason")});
+  return row;
+}
+
+Outcome<Json> all_jobs(HubClient& hub, const View& view, const JobFilter& filter) {
+  net::Query query = {
+      {"namespace", view.scope()},         {"queue", filter.queue}, {"clusterQueue", filter.cluster_queue},
+      {"cluster", filter.cluster},         {"user", filter.user},   {"phase", filter.phases},
+      {"search", filter.search},           {"sort", filter.sort},   {"order", "asc"},
+      {"limit", std::to_string(page_size)}};
+  Json items = Json::array();
+  for (bool has_more = true; has_more;) {
+    query["offset"] = std::to_string(items.size());
+    const Outcome<Json> page = hub.ask({.target = net::with_query("/berth/v1/jobs", query)});
+    if (!page) return page;
+    has_more = array_at(*page, {"items"}).size() == page_size;
+    for (const Json& job : array_at(*page, {"items"})) items.push_back(job);
+  }
+  return items;
+}
+
+/// Prints each job again when it has changed. The stream says when to look, and the listing applies the filter.
+Outcome<> watch_jobs(HubClient& hub, const View& view, const JobFilter& filter) {
+  std::map<std::string, Json> shown;
+  Columns columns;
+  bool has_begun = false;
+  const auto look = [&]() -> Outcome<> {
+    const Outcome<Json> jobs = all_jobs(hub, view, filter);
+    if (!jobs) return std::unexpected(jobs.error());
+    std::map<std::string, Json> before = std::exchange(shown, {});
+    std::vector<Json> changed;
+    for (const Json& job : *jobs) {
+      const auto known = before.extract(string_at(job, {"uid"}));
+      if (!known || known.mapped() != job) changed.push_back(job);
+      shown[string_at(job, {"uid"})] = job;
+    }
+    for (auto& [uid, job] : before) changed.push_back(job), changed.back()["phase"] = "Gone";
+    std::vector<Row> rows;
+    if (!std::exchange(has_begun, true)) rows.push_back(heading_of(view));
+    for (const Json& job : changed) view.is_data() ? emit(as_data(view, job)) : rows.push_back(row_of(view, job));
+    if (!view.is_data()) emit(columns.lines_of(rows));
+    return {};
+  };
+  for (;; hub.pause(look_interval)) {
+    bool has_news = true;
+    std::optional<Outcome<>> end;
+    const system::Subscription stream = hub.open_stream(
+        {.target = net::with_query("/berth/v1/changes", {{"namespace", view.scope()}})},
+        [&](std::string_view line) {
+          const Json changes = parse_json(line).value_or(Json());
+          has_news |= !at(changes, {"jobs"}).empty() || !at(changes, {"removed"}).empty() ||
+                      bool_at(changes, {"isComplete"}) == false;
+        },
+        [&](const Outcome<net::Response>& response) { end = without_value(response); });
+    while (!end) {
+      if (const Outcome<> looked = std::exchange(has_news, false) ? look() : Outcome<>(); !looked) end = looked;
+      hub.pause(look_interval / 2);
+    }
+    if (!*end && (!has_begun || end->error().code != Exit::unreachable)) return *end;
+  }
+}
+
+std::string reasons_of(const Json& why) {
+  std::vector<Row> rows;
+  for (const Json& line : array_at(why, {"lines"}))
+    rows.push_back({"  " + string_at(line, {"subject"}), string_at(line, {"text"})});
+  std::string text = printable(string_at(why, {"summary"})) + '\n' + aligned(rows);
+  if (const Json& estimate = at(why, {"estimate"}); !estimate.is_null()) {
+    text += fmt::format("Estimate: may start in about {}, by {}\n",
+                        api::rounded(std::chrono::seconds(int_at(estimate, {"inSeconds"}).value_or(0))),
+                        printable(string_at(estimate, {"basis"})));
+  }
+  return text;
+}
+
+std::string evidence_of(const Json& attempt) {
+  std::vector<Row> rows = {{"  POD", "CONTAINER", "NODE", "EXIT CODE", "REASON", "MESSAGE"}};
+  for (const Json& pod : array_at(attempt, {"pods"})) {
+    const std::string name = "  " + string_at(pod, {"name"});
+    const std::string& node = string_at(pod, {"node"});
+    if (!string_at(pod, {"reason"}).empty() || array_at(pod, {"containers"}).empty())
+      rows.push_back({name, "", node, "", string_at(pod, {"reason"}), string_at(pod, {"message"})});
+    for (const Json& container : array_at(pod, {"containers"})) {
+      const Json& code = at(container, {"exitCode"});
+      rows.push_back({name, string_at(container, {"name"}), node, code.is_null() ? "" : dump(code),
+                      string_at(container, {"reason"}), string_at(container, {"message"})});
+    }
+  }
+  std::string text =
+      fmt::format("\nAttempt {} on {}, at its end:\n{}", dump(at(attempt, {"attempt"})),
+                  printable(string_at(attempt, {"cluster"})), rows.size() > 1 ? aligned(rows) : "  It had no pods\n");
+  if (const std::int64_t more = int_at(attempt, {"podsLeftOut"}).value_or(0); more > 0)
+    text += fmt::format("  and {} more pods\n", more);
+  rows.clear();
+  for (const Json& event : array_at(attempt, {"events"}))
+    rows.push_back(
+        {"  Warning", string_at(event, {"reason"}), string_at(event, {"object"}), string_at(event, {"message"})});
+  return text + aligned(rows);
+}
+
+std::string story_of(const Json& story) {
+  const Json& job = at(story, {"job"});
+  std::vector<Row> rows;
+  const auto add = [&](const char* label, const std::string& value) {
+    if (!value.empty()) rows.push_back({label, value});
+  };
+  for (const auto& [label, name] : {std::pair("Name:", "name"),
+                                    {"Namespace:", "namespace"},
+                                    {"Kind:", "kind"},
+                                    {"Workload:", "workload"},
+                                    {"Submitted by:", "user"},
+                                    {"Queue:", "queue"},
+                                    {"ClusterQueue:", "clusterQueue"},
+                                    {"Priority class:", "priorityClass"},
+                                    {"Phase:", "phase"},
+                                    {"Cluster:", "cluster"}}) {
+    add(label, string_at(job, {name}));
+  }
+  if (!job.is_null()) add("Priority:", dump(at(job, {"priority"})));
+  add("Requests:", requests_of(job));
+  std::string text = aligned(rows) + (rows.empty() ? "" : "\n") + reasons_of(story) + "\nTimeline:\n";
+  rows = {{"  TIME", "ATTEMPT", "EVENT", "CLUSTER", "MESSAGE"}};
+  for (const Json& moment : array_at(story, {"timeline"})) {
+    const Json& attempt = at(moment, {"attempt"});
+    rows.push_back({"  " + string_at(moment, {"time"}), attempt == 0 ? "" : dump(attempt), string_at(moment, {"event"}),
+                    string_at(moment, {"cluster"}), string_at(moment, {"message"})});
+  }
+  text += aligned(rows);
+  for (const Json& attempt : array_at(story, {"evidence"})) text += evidence_of(attempt);
+  return text;
+}
+
+Outcome<> post(HubClient& hub, const View& view, const std::string& job, const std::string& route, const Json& body) {
+  const Outcome<Json> answer = then(target_of(view, job, '/' + route), [&](const std::string& target) {
+    return hub.ask({"POST", target, {}, dump(body)});
+  });
+  if (!answer) return std::unexpected(answer.error());
+  emit(view.is_data()
+           ? as_data(view, *answer)
+           : printable(fmt::format("{}: {}", string_at(*answer, {"target"}), string_at(*answer, {"action"}))) + '\n');
+  return {};
+}
+
+/// Its phase. One that was deleted when it had ended, as by its time to live, has the phase that it ended with.
+Outcome<std::string> phase_of(HubClient& hub, const View& view, const std::string& job) {
+  const auto ask = [&](std::string_view route) {
+    return then(target_of(view, job, route), [&](const std::string& target) { return hub.ask({.target = target}); });
+  };
+  const Outcome<Json> why = ask("/why");
+  if (why) return string_at(*why, {"job", "phase"});
+  const Json story = why.error().code == Exit::not_found ? ask("").value_or(Json()) : Json();
+  for (const Json& moment : array_at(story, {"timeline"})) {
+    if (const std::string& event = string_at(moment, {"event"}); event == "Succeeded" || event == "Failed")
+      return event;
+  }
+  return std::unexpected(why.error());
+}
+
+bool has_started(const std::string& phase) { return phase == "Running" || phase == "Succeeded" || phase == "Failed"; }
+
+}  // namespace
+
+Outcome<> list_jobs(HubClient& hub, const View& view, const JobFilter& filter) {
+  if (view.is_watching) return watch_jobs(hub, view, filter);
+  const Outcome<Json> jobs = all_jobs(hub, view, filter);
+  if (!jobs) return std::unexpected(jobs.error());
+  std::vector<Row> rows = {heading_of(view)};
+  for (const Json& job : *jobs) rows.push_back(row_of(view, job));
+  if (view.is_data() || !jobs->empty()) {
+    emit(view.is_data() ? as_data(view, {{"items", *jobs}}) : aligned(rows));
+  } else {
+    fmt::print(stderr, "No jobs found{}.\n", view.scope().empty() ? "" : " in namespace " + view.scope());
+  }
+  return {};
+}
+
+Outcome<> why(HubClient& hub, const View& view, const std::string& job) {
+  return then(target_of(view, job, "/why"),
+              [&](const std::string& target) { return show(hub, view, target, reasons_of); });
+}
+
+Outcome<> describe_job(HubClient& hub, const View& view, const std::string& job) {
+  return then(target_of(view, job), [&](const std::string& target) { return show(hub, view, target, story_of); });
+}
+
+Outcome<> logs(HubClient& hub, const View& view, const std::string& job, const LogOptions& options) {
+  const Outcome<std::string> target = target_of(view, job, "/logs",
+                                                {{"follow", options.follows ? "true" : ""},
+                                                 {"tailLines", options.last_lines},
+                                                 {"pod", options.pod},
+                                                 {"container", options.container},
+                                                 {"attempt", options.attempt}});
+  if (!target) return std::unexpected(target.error());
+  for (bool has_told = false; options.follows && options.attempt.empty(); hub.pause(look_interval)) {
+    const Outcome<std::string> phase = phase_of(hub, view, job);
+    if (!phase || (*phase != "Pending" && *phase != "Reserved")) break;
+    if (!std::exchange(has_told, true)) fmt::print(stderr, "Waiting for the job to start.\n");
+  }
+  const Outcome<net::Response> end = hub.stream({.target = *target}, [&](std::string_view line) {
+    if (options.is_raw) return emit(fmt::format("{}\n", line));
+    emit(printable(line.substr(0, line.size() - (line.ends_with('\r') ? 1 : 0)), "\t") + '\n');
+  });
+  if (!end) return std::unexpected(end.error());
+  if (const std::string_view attempt = net::header(end->headers, "Berth-Kept-From-Attempt"); !attempt.empty()) {
+    fmt::print(stderr, "These are the last lines that were kept of attempt {}.\n", printable(attempt));
+  }
+  return {};
+}
+
+Outcome<> act_on(HubClient& hub, const View& view, const std::vector<std::string>& jobs, const std::string& action) {
+  if (jobs.empty()) return fail_with(Exit::usage, "name the jobs to " + action);
+  Outcome<> first;
+  for (const std::string& job : jobs) {
+    const Outcome<> done = post(hub, view, job, action, Json::object());
+    if (done) continue;
+    if (first) {
+      first = done;
+    } else {
+      first.error().message += '\n' + done.error().message;
+    }
+  }
+  return first;
+}
+
+Outcome<> set_priority(HubClient& hub, const View& view, const std::string& job, const std::string& priority) {
+  if (priority.empty()) return fail_with(Exit::usage, "give the job and then a WorkloadPriorityClass or a number");
+  std::int64_t number = 0;
+  const auto [end, error] = std::from_chars(priority.data(), priority.data() + priority.size(), number);
+  const bool is_number = error == std::errc() && end == priority.data() + priority.size();
+  return post(hub, view, job, "priority", is_number ? Json{{"value", number}} : Json{{"priorityClass", priority}});
+}
+
+Outcome<> wait_for_jobs(HubClient& hub, const View& view, const std::vector<std::string>& jobs, const std::string& goal,
+                        Duration timeout) {
+  if (jobs.empty()) return fail_with(Exit::usage, "name the jobs to wait for");
+  const Duration began = system::uptime();
+  // A job that has only just been submitted may not have reached the hub.
+  constexpr Duration patience_for_news = 2s;
+  std::vector<std::string> failed;
+  bool has_heard = false;
+  for (const std::string& job : jobs) {
+    for (;; hub.pause(look_interval)) {
+      const Outcome<std::string> phase = phase_of(hub, view, job);
+      const Duration waited = system::uptime() - began;
+      const bool may_pass = !phase && (phase.error().code == Exit::unreachable
+                                           ? has_heard
+                                           : phase.error().code == Exit::not_found && waited < patience_for_news);
+      if (!phase && !may_pass) return std::unexpected(phase.error());
+      has_heard |= phase.has_value();
+      if (phase && has_started(*phase) && (goal == "started" || *phase != "Running")) {
+        emit(view.is_data() ? as_data(view, {{"name", job}, {"phase", *phase}})
+                            : printable(fmt::format("{}/{}: {}", view.namespace_, job, *phase)) + '\n');
+        if (*phase == "Failed") failed.push_back(job);
+        break;
+      }
+      if (timeout > 0s && waited >= timeout) {
+        return fail_with(Exit::timeout, fmt::format("{} has not {} after {}: {}", job, goal, format_duration(timeout),
+                                                    phase ? "it is " + *phase : phase.error().message));
+      }
+    }
+  }
+  if (failed.empty()) return {};
+  return fail_with(Exit::job_failed,
+                   fmt::format("{} failed; `berthctl describe {}` says how", fmt::join(failed, ", "), failed.front()));
+}
+
+std::vector<std::string> job_names(HubClient& hub, const View& view, const std::string& beginning) {
+  const Json page =
+      hub.ask({.target = net::with_query("/berth/v1/jobs",
+                                         {{"namespace", view.namespace_}, {"search", beginning}, {"limit", "500"}})})
+          .value_or(Json());
+  std::vector<std::string> names;
+  for (const Json& job : array_at(page, {"items"})) names.push_back(printable(string_at(job, {"name"})));
+  return names;
+}
+
+}  // namespace berth::cli

@@ -1,0 +1,1 @@
+berth_library(overview USES berth_federation berth_observe)

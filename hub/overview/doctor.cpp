@@ -1,0 +1,169 @@
+#include "hub/overview/doctor.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "common/api/idle_settings.h"
+#include "common/api/names.h"
+
+namespace berth::overview {
+namespace {
+
+class Examination {
+ public:
+  Examination(hub::Hub& hub, const std::string& release)
+      : hub_(hub), catalog_(hub.site().catalog()), release_(release) {}
+
+  Json run() && {
+    part(fmt::format("{} clusters", hub_.registry().clusters().size()), &Examination::examine_clusters,
+         "All are connected");
+    part(fmt::format("{} admission checks", catalog_.checks().size()), &Examination::examine_checks, "All are active");
+    part(fmt::format("{} ClusterQueues", catalog_.cluster_queues().size()), &Examination::examine_cluster_queues,
+         "All admit workloads");
+    part(fmt::format("{} LocalQueues", catalog_.local_queues().size()), &Examination::examine_local_queues,
+         "All lead somewhere, on every cluster");
+    part("Jobs", &Examination::examine_jobs, "None waits for something that will not come by itself");
+    part("Configuration", &Examination::examine_configuration, "Every setting has its effect");
+    return std::move(findings_);
+  }
+
+ private:
+  void part(const std::string& subject, void (Examination::*examine)(), const std::string& well) {
+    const std::size_t known = findings_.size();
+    (this->*examine)();
+    if (findings_.size() == known) findings_.push_back(finding("ok", subject, well));
+  }
+  void add(std::string_view severity, const std::string& subject, const std::string& text, const std::string& fix) {
+    findings_.push_back(finding(severity, subject, text, fix));
+  }
+
+  void examine_clusters() {
+    std::set<std::string> used;
+    for (const auto& [name, queue] : catalog_.cluster_queues()) {
+      for (const hub::Worker* worker : hub_.registry().workers_of(queue)) used.insert(worker->name);
+    }
+    for (const std::string& name : used) {
+      if (!hub_.registry().contains(name))
+        add("error", "Cluster " + name, "A MultiKueueConfig names it, but it has no MultiKueueCluster",
+            fmt::format("Run `berthctl join-token {}`, or take it out of the MultiKueueConfig", name));
+    }
+    for (const auto& [name, cluster] : hub_.registry().clusters()) {
+      const std::string subject = "Cluster " + name;
+      const control::Activity activity = hub_.registry().activity(cluster);
+      const hub::Worker& worker = hub_.workers().at(name);
+      if (!activity.is_active) {
+        add("error", subject, activity.message,
+            activity.reason == "Disconnected"
+                ? "Read the agent's log on that cluster, and check that it can reach the hub's advertised address"
+                : fmt::format("Run `berthctl join-token {}`, and the helm command that it prints", name));
+        continue;
+      }
+      if (!used.contains(name))
+        add("warning", subject, "No ClusterQueue sends jobs to it",
+            "Add it to spec.clusters of the MultiKueueConfig that your queues' check names");
+      if (worker.release != release_)
+        add("warning", subject, fmt::format("Its agent is {}, and the hub {}", worker.release, release_),
+            "Upgrade the agent's chart");
+      if (!worker.strangers.empty())
+        add("warning", subject, activity.message, "Delete those jobs on the worker if nobody wants them");
+    }
+  }
+
+  void examine_checks() {
+    for (const auto& [name, check] : catalog_.checks()) {
+      if (is_true(check.status.conditions, api::conditions::active)) continue;
+      const api::Condition* active = find_condition(check.status.conditions, api::conditions::active);
+      add("error", "AdmissionCheck " + name, active != nullptr ? active->message : "No controller has taken it up",
+          active != nullptr
+              ? "Mend what the message names"
+              : fmt::format("Install the controller {}, or correct spec.controllerName", check.spec.controller_name));
+    }
+  }
+
+  void examine_cluster_queues() {
+    if (catalog_.cluster_queues().empty())
+      add("warning", "ClusterQueues", "There is none, so no job can be admitted",
+          "Apply a ResourceFlavor, a ClusterQueue and a LocalQueue");
+    for (const auto& [name, queue] : catalog_.cluster_queues()) {
+      const std::string subject = "ClusterQueue " + name;
+      const control::Activity activity = catalog_.activity(queue);
+      if (activity.reason == "Stopped") {
+        add("warning", subject, activity.message, "Set spec.stopPolicy to None");
+      } else if (!activity.is_active) {
+        add("error", subject, activity.message,
+            activity.reason.ends_with("NotFound") ? "Create that object, or correct its name in the ClusterQueue"
+                                                  : "Mend what the message names");
+      }
+      if (!queue.spec.namespace_selector)
+        add("error", subject, "It has no namespaceSelector, so it accepts no namespace",
+            "Set spec.namespaceSelector to {} to accept all");
+    }
+  }
+
+  void examine_local_queues() {
+    for (const auto& [name, local] : catalog_.local_queues()) {
+      const std::string subject = fmt::format("LocalQueue {}/{}", name.first, name.second);
+      const api::ClusterQueue* queue = catalog_.cluster_queue(local.spec.cluster_queue);
+      if (queue == nullptr) {
+        add("error", subject, catalog_.activity(local).message,
+            "Create that ClusterQueue, or make the LocalQueue again with the right name");
+        continue;
+      }
+      const api::Namespace* namespace_ = catalog_.namespace_(name.first);
+      if (namespace_ != nullptr && queue->spec.namespace_selector &&
+          !matches(*queue->spec.namespace_selector, namespace_->metadata.labels)) {
+        add("error", subject, fmt::format("ClusterQueue {} does not accept its namespace", queue->metadata.name),
+            "Label the namespace, or widen the ClusterQueue's namespaceSelector");
+      }
+      if (!catalog_.manages(name.first))
+        add("error", subject, "Jobs in its namespace are not queued",
+            "Widen managedJobsNamespaceSelector in the Configuration");
+      for (const hub::Worker* worker : hub_.registry().workers_of(*queue)) {
+        const auto route = worker->routes.find(name);
+        const auto quota =
+            route != worker->routes.end() ? worker->capacity.find(route->second) : worker->capacity.end();
+        if (!worker->is_connected() || (quota != worker->capacity.end() && !quota->second.quota.empty())) continue;
+        add("warning", subject, fmt::format("Cluster {} cannot run its jobs", worker->name),
+            fmt::format(
+                R"(On {}, create the namespace "{}" and in it a LocalQueue "{}" that leads to a ClusterQueue with quota)",
+                worker->name, name.first, name.second));
+      }
+    }
+  }
+
+  void examine_jobs() {
+    std::vector<const control::Entry*> stuck;
+    for (const auto& [key, entry] : hub_.site().entries()) {
+      const control::Row& row = entry.row;
+      const bool is_stuck = row.reason.str() == "Inadmissible" || row.reason.str() == "Misconfigured" ||
+                            (!row.has_had_workload && entry.warning);
+      if (row.is_listed && row.standing == control::Standing::pending && is_stuck) stuck.push_back(&entry);
+    }
+    if (stuck.empty()) return;
+    add("warning", "Jobs", fmt::format("{} cannot start as things are", stuck.size()),
+        fmt::format("Begin with `berthctl why -n {} {}`", stuck.front()->key.namespace_, public_name(*stuck.front())));
+  }
+
+  void examine_configuration() {
+    for (const api::IdleSetting& idle : api::idle_settings(hub_.site().configuration())) {
+      add("warning", "Setting " + idle.name, fmt::format("It has no effect: {}", idle.why),
+          "Take it out of the Configuration");
+    }
+  }
+
+  hub::Hub& hub_;
+  const control::Catalog& catalog_;
+  const std::string& release_;
+  Json findings_ = Json::array();
+};
+
+}  // namespace
+
+Json finding(std::string_view severity, const std::string& subject, const std::string& text, const std::string& fix) {
+  return {{"severity", severity}, {"subject", subject}, {"text", text}, {"fix", fix}};
+}
+
+Json examine(hub::Hub& hub, const std::string& release) { return Examination(hub, release).run(); }
+
+}  // namespace berth::overview

@@ -1,0 +1,215 @@
+#include "hub/overview/fleet.h"
+
+#include <algorithm>
+
+#include "common/api/codec.h"
+#include "common/api/names.h"
+#include "common/observe/queue_metrics.h"
+#include "common/observe/quota_tree.h"
+
+namespace berth::overview {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration recent_span = 15min;
+constexpr Duration earlier_interval = 1min;
+constexpr Duration longest_span = 24h;
+
+Json node_of(const control::Catalog& catalog, const observe::QuotaNode& node) {
+  Json item = {{"name", node.name},           {"kind", node.queue != nullptr ? "ClusterQueue" : "Cohort"},
+               {"parent", node.parent},       {"pending", node.pending},
+               {"reserving", node.reserving}, {"admitted", node.admitted},
+               {"quota", Json::array()}};
+  if (node.weighted_share) item["weightedShare"] = *node.weighted_share;
+  for (const auto& [slot, figures] : node.quota) {
+    Json quota = {{"flavor", slot.first}, {"resource", slot.second},      {"nominal", figures.nominal},
+                  {"used", figures.used}, {"borrowed", figures.borrowed}, {"lent", figures.lent}};
+    if (figures.borrowing_limit) quota["borrowingLimit"] = *figures.borrowing_limit;
+    if (figures.lending_limit) quota["lendingLimit"] = *figures.lending_limit;
+    item["quota"].push_back(std::move(quota));
+  }
+  if (node.queue == nullptr) return item;
+  const control::Activity activity = catalog.activity(*node.queue);
+  item.update({{"isActive", activity.is_active},
+               {"reason", activity.reason},
+               {"message", activity.message},
+               {"stopPolicy", api::name_of(node.queue->spec.stop_policy)},
+               {"strategy", api::name_of(node.queue->spec.queueing_strategy)},
+               {"isFederated", catalog.federation_check(*node.queue) != nullptr},
+               {"localQueues", Json::array()}});
+  return item;
+}
+
+/// Without what the API server adds, and without anything that may be secret.
+Json manifest_of(const Json& object) {
+  Json manifest = object;
+  Json metadata = Json::object();
+  for (const char* kept : {"name", "namespace", "labels", "creationTimestamp"}) {
+    if (const Json& value = at(object, {"metadata", kept}); !value.is_null()) metadata[kept] = value;
+  }
+  manifest["metadata"] = std::move(metadata);
+  manifest.erase("status");
+  return manifest;
+}
+
+Json workload_manifest(const control::Site& site, const control::Entry& entry, const Json& object) {
+  api::Workload workload = api::decode<api::Workload>(object).value_or(api::Workload{});
+  std::ignore = site.catalog().tariff().adjust(entry.key.namespace_, workload.spec.pod_sets);
+  for (api::PodSet& pod_set : workload.spec.pod_sets) {
+    pod_set.template_.metadata = {};
+    // Simulation knows no DeviceClasses, so the devices are asked for outright.
+    if (pod_set.devices.charged.empty()) continue;
+    for (std::vector<api::Container>* containers :
+         {&pod_set.template_.spec.containers, &pod_set.template_.spec.init_containers}) {
+      for (api::Container& container : *containers) {
+        for (const auto& [name, count] : pod_set.devices.replaced) {
+          container.resources.requests.erase(name);
+          container.resources.limits.erase(name);
+        }
+      }
+    }
+    pod_set.template_.spec.containers.push_back(
+        {.name = "devices", .resources = {.requests = pod_set.devices.charged}});
+  }
+  workload.spec.priority = entry.told_priority;
+  Json manifest = manifest_of(api::encode(workload));
+  if (entry.hold)
+    make_at(manifest, {"metadata", "annotations", "berth.dev/simulate-admission"}) =
+        dump(api::encode(entry.hold->admission));
+  return manifest;
+}
+
+}  // namespace
+
+Json clusters(hub::Hub& hub) {
+  std::map<std::string_view, std::int64_t> placed;
+  for (const control::Entry* holder : hub.site().board().holders()) {
+    if (holder->role == control::Role::remote && holder->row.tenure->admitted_at) ++placed[holder->row.cluster.str()];
+  }
+  Json items = Json::array();
+  for (const auto& [name, cluster] : hub.registry().clusters()) {
+    const hub::Worker& worker = hub.workers().at(name);
+    const control::Activity activity = hub.registry().activity(cluster);
+    const api::ClusterLoad load = load_of(worker);
+    Json item = {{"name", name},
+                 {"isConnected", activity.is_active},
+                 {"reason", activity.reason},
+                 {"message", activity.message},
+                 {"version", worker.is_connected() ? worker.release : cluster.status.agent.version},
+                 {"placed", placed[name]},
+                 {"admitted", load.admitted_workloads},
+                 {"pending", load.pending_workloads},
+                 {"quota", Json::array()}};
+    for (const api::ClusterQuota& quota : load.quota) {
+      item["quota"].push_back({{"flavor", quota.flavor},
+                               {"resource", quota.resource},
+                               {"total", quota.total.to_double()},
+                               {"used", quota.used.to_double()}});
+    }
+    items.push_back(std::move(item));
+  }
+  return {{"items", std::move(items)}};
+}
+
+Json queues(control::Site& site, const Scope& namespaces) {
+  const control::Catalog& catalog = site.catalog();
+  std::multimap<std::string, const control::LocalQueueName*> doors;
+  std::set<std::string> cohorts;
+  for (const auto& [name, local] : catalog.local_queues()) {
+    const api::ClusterQueue* queue = catalog.cluster_queue(local.spec.cluster_queue);
+    if (queue == nullptr || (namespaces && !namespaces->contains(name.first))) continue;
+    doors.emplace(local.spec.cluster_queue, &name);
+    if (namespaces) cohorts.merge(catalog.cohorts_above(*queue));
+  }
+  Json items = Json::array();
+  for (const observe::QuotaNode& node : observe::quota_trees(site)) {
+    if (namespaces && !(node.queue != nullptr ? doors.contains(node.name) : cohorts.contains(node.name))) continue;
+    Json item = node_of(catalog, node);
+    for (auto [it, end] = doors.equal_range(node.name); node.queue != nullptr && it != end; ++it) {
+      item["localQueues"].push_back({{"namespace", it->second->first}, {"name", it->second->second}});
+    }
+    items.push_back(std::move(item));
+  }
+  return {{"items", std::move(items)}};
+}
+
+Json snapshot(control::Site& site) {
+  namespace kinds = api::kinds;
+  const api::Configuration& own = site.configuration();
+  Json items = Json::array({api::encode(api::Configuration{.fair_sharing = own.fair_sharing,
+                                                           .admission_fair_sharing = own.admission_fair_sharing,
+                                                           .resources = own.resources,
+                                                           .feature_gates = own.feature_gates})});
+  const auto add = [&](const api::ObjectKey& key, const auto& make) {
+    if (const control::Document* document = site.mirror().find(key)) items.push_back(make(document->json()));
+    site.mirror().set_aside(key);
+  };
+  for (const api::Kind* kind : {&kinds::resource_flavor, &kinds::topology, &kinds::cohort, &kinds::cluster_queue,
+                                &kinds::workload_priority_class, &kinds::priority_class}) {
+    for (const api::ObjectKey& key : site.mirror().keys(*kind, "")) add(key, manifest_of);
+  }
+  for (const api::ObjectKey& key : site.mirror().keys(kinds::node, "")) {
+    add(key, [](const Json& node) { return api::encode(api::decode<api::Node>(node).value_or(api::Node{})); });
+  }
+  for (const std::string& name : busy_namespaces(site)) {
+    add({&kinds::namespace_, "", name}, manifest_of);
+    for (const api::ObjectKey& key : site.mirror().keys(kinds::local_queue, name)) add(key, manifest_of);
+  }
+  // Those that hold quota go in the order in which they got it, by which victims are chosen.
+  std::multimap<Time, const control::Entry*> in_order;
+  for (const auto& [key, entry] : site.entries()) {
+    if (entry.id && entry.row.is_listed && !entry.ending)
+      in_order.emplace(entry.hold ? entry.hold->reserved_at : Time::max(), &entry);
+  }
+  for (const auto& [time, entry] : in_order)
+    add(entry->key, [&](const Json& object) { return workload_manifest(site, *entry, object); });
+  return {{"apiVersion", "v1"}, {"kind", "List"}, {"items", std::move(items)}};
+}
+
+void Trends::sample(control::Site& site, Time now) {
+  Sample& sample = recent_.emplace_back(Sample{.at = now, .starts = waits_.size()});
+  for (const Duration wait : std::exchange(waits_, {}))
+    sample.wait += observe::seconds_of(wait) / static_cast<double>(sample.starts);
+  std::map<std::string, double> nominal;
+  for (const observe::QuotaNode& node : observe::quota_trees(site)) {
+    if (!node.parent.empty()) continue;
+    // One that holds quota and has not started waits too, as far as its user is concerned.
+    sample.pending += node.pending + node.reserving - node.admitted;
+    sample.running += node.admitted;
+    for (const auto& [slot, figures] : node.quota) {
+      if (figures.nominal <= 0) continue;
+      nominal[slot.second] += figures.nominal;
+      sample.use[slot.second] += figures.admitted;
+    }
+  }
+  for (auto& [resource, used] : sample.use) used /= nominal[resource];
+
+  for (; recent_.front().at < now - recent_span; recent_.pop_front()) {
+    Sample& old = recent_.front();
+    if (earlier_.empty() || old.at >= earlier_.back().at + earlier_interval) {
+      earlier_.push_back(std::move(old));
+    } else if (Sample& kept = earlier_.back(); old.starts > 0) {
+      kept.starts += old.starts;
+      kept.wait += (old.wait - kept.wait) * static_cast<double>(old.starts) / static_cast<double>(kept.starts);
+    }
+  }
+  while (!earlier_.empty() && earlier_.front().at < now - longest_span) earlier_.pop_front();
+}
+
+Json Trends::since(Time start) const {
+  Json items = Json::array();
+  for (const std::deque<Sample>* samples : {&earlier_, &recent_}) {
+    for (const Sample& sample : *samples) {
+      if (sample.at < start) continue;
+      items.push_back({{"time", format_time(sample.at)},
+                       {"pending", sample.pending},
+                       {"running", sample.running},
+                       {"waitSeconds", sample.starts > 0 ? Json(sample.wait) : Json()},
+                       {"use", sample.use}});
+    }
+  }
+  return {{"items", std::move(items)}};
+}
+
+}  // namespace berth::overview

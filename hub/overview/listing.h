@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "common/control/site.h"
+
+/// What the hub tells its users about the fleet, as JSON in the shapes of hub/rest/openapi.yaml. Nothing here does I/O
+/// or changes a decision, and nothing here checks who asks.
+namespace berth::overview {
+
+/// Some namespaces, or if absent all.
+using Scope = std::optional<std::set<std::string>>;
+
+struct JobQuery {
+  Scope namespaces;
+  /// Each is an exact match unless it is empty.
+  std::string queue;
+  std::string cluster_queue;
+  std::string cluster;
+  std::string user;
+  /// Phases, with commas between.
+  std::string phases;
+  /// Words that must each be part of the name, namespace, queue, cluster or user, in any case.
+  std::string search;
+  std::string sort = "created";
+  bool is_descending = true;
+  std::size_t offset = 0;
+  std::size_t limit = 100;
+};
+
+[[nodiscard]] Json job_row(const control::Entry& entry);
+/// One page. Fails for an unknown phase or order.
+[[nodiscard]] Result<Json> list_jobs(const control::Site& site, const JobQuery& query);
+/// Those that have a LocalQueue or a workload.
+[[nodiscard]] std::set<std::string> busy_namespaces(const control::Site& site);
+
+/// By a job's name or else a Workload's. `kind` may be empty. Null if there is none, and an error if there are several.
+[[nodiscard]] Result<control::Entry*> find_job(control::Site& site, const std::string& namespace_,
+                                               const std::string& name, const std::string& kind);
+
+/// The rows that have changed since that version of the board, and the UIDs that are gone.
+[[nodiscard]] Json changes_since(control::Site& site, std::uint64_t version, const Scope& namespaces);
+
+}  // namespace berth::overview

@@ -1,0 +1,375 @@
+#include "hub/rest/fleet_api.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "common/api/names.h"
+#include "common/runtime/version.h"
+#include "common/system/log.h"
+#include "hub/overview/doctor.h"
+#include "hub/overview/history.h"
+#include "hub/overview/redaction.h"
+#include "hub/rest/openapi.h"
+
+namespace berth::rest {
+namespace {
+
+using namespace std::chrono_literals;
+namespace kinds = api::kinds;
+
+constexpr std::int64_t largest_page = 1000;
+constexpr Duration change_interval = 250ms;
+constexpr Duration pulse_interval = 5s;
+/// A stream's caller is checked only at its start, so it must not outlast the caller's rights for long.
+constexpr Duration longest_stream = 5min;
+
+/// Fills in the request from a path that fits the pattern.
+bool fits(std::string_view pattern, std::string_view path, FleetApi::Request& request) {
+  while (!pattern.empty() && !path.empty()) {
+    const std::string_view wanted = pattern.substr(0, pattern.find('/', 1));
+    const std::string_view given = path.substr(0, path.find('/', 1));
+    if (wanted.starts_with("/{") && given.size() > 1) {
+      (wanted == "/{namespace}" ? request.namespace_ : request.name) = given.substr(1);
+    } else if (wanted != given) {
+      return false;
+    }
+    pattern.remove_prefix(wanted.size());
+    path.remove_prefix(given.size());
+  }
+  return pattern.empty() && path.empty();
+}
+
+void respond(const Call& call, const Json& answer) { call->respond(net::json_response(200, dump(answer))); }
+
+/// A time, or a duration before `now` such as 90m or 7d.
+Result<Time> time_parameter(const Call& call, std::string_view name, Time now, Duration fallback) {
+  const std::string text = call->parameter(name);
+  if (text.empty()) return now - fallback;
+  if (const Result<Time> time = parse_time(text.size() == 10 ? text + "T00:00:00Z" : text)) return time;
+  const bool is_in_days = text.ends_with('d');
+  const Result<Duration> ago = parse_duration(is_in_days ? text.substr(0, text.size() - 1) + 'h' : text);
+  if (ago && *ago >= 0s && *ago < 24h * 365 * 100) return now - *ago * (is_in_days ? 24 : 1);
+  return fail(fmt::format(
+      "{}: \"{:.40}\" is neither a time such as 2030-01-31T08:00:00Z, a date, nor a duration such as 90m or 7d", name,
+      text));
+}
+
+/// Tells one caller of changes, a few times a second at most, and not while the caller is behind.
+class ChangeStream : public std::enable_shared_from_this<ChangeStream> {
+ public:
+  ChangeStream(system::EventLoop& loop, Call call, control::Site& site, overview::Scope namespaces)
+      : call_(std::move(call)),
+        site_(site),
+        namespaces_(std::move(namespaces)),
+        timer_(loop),
+        version_(site.board().version()) {}
+
+  void go_on() {
+    const Duration now = system::uptime();
+    if (now > began_at_ + longest_stream) return call_->end_stream();
+    const Json changes = overview::changes_since(site_, version_, namespaces_);
+    version_ = site_.board().version();
+    const bool has_news = !changes["jobs"].empty() || !changes["removed"].empty() || changes["isComplete"] == false;
+    bool has_room = true;
+    if (has_news || !told_at_ || now >= *told_at_ + pulse_interval) {
+      told_at_ = now;
+      has_room = call_->write(dump(changes) + '\n');
+    }
+    const auto wait = [this] { timer_.start(change_interval, [this] { shared_from_this()->go_on(); }); };
+    has_room ? wait() : call_->when_drained([wait, alive = weak_from_this()] {
+      if (!alive.expired()) wait();
+    });
+  }
+
+ private:
+  Call call_;
+  control::Site& site_;
+  overview::Scope namespaces_;
+  system::Timer timer_;
+  std::uint64_t version_;
+  Duration began_at_ = system::uptime();
+  std::optional<Duration> told_at_;
+};
+
+}  // namespace
+
+kube::Access access_to(std::string verb, const api::Kind& kind, std::string namespace_, std::string name) {
+  return {.verb = std::move(verb),
+          .group = std::string(kind.group),
+          .resource = std::string(kind.plural),
+          .namespace_ = std::move(namespace_),
+          .name = std::move(name)};
+}
+
+std::optional<std::int64_t> number_parameter(const Call& call, std::string_view name, std::int64_t fallback,
+                                             std::int64_t least, std::int64_t most) {
+  const std::string text = call->parameter(name);
+  std::int64_t number = fallback;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (text.empty() || (error == std::errc() && end == text.data() + text.size() && number >= least && number <= most))
+    return number;
+  call->respond(
+      failure(400, fmt::format("{}: \"{:.40}\" is not a whole number from {} to {}", name, text, least, most)));
+  return std::nullopt;
+}
+
+std::span<const FleetApi::Operation> FleetApi::operations() {
+  static constexpr Operation all[] = {
+      {"GET", "/berth/v1/whoami", &FleetApi::whoami},
+      {"GET", "/berth/v1/openapi.json", &FleetApi::openapi},
+      {"GET", "/berth/v1/jobs", &FleetApi::jobs},
+      {"GET", "/berth/v1/changes", &FleetApi::changes},
+      {"GET", "/berth/v1/namespaces/{namespace}/jobs/{name}", &FleetApi::describe},
+      {"GET", "/berth/v1/namespaces/{namespace}/jobs/{name}/why", &FleetApi::why},
+      {"GET", "/berth/v1/namespaces/{namespace}/jobs/{name}/manifests", &FleetApi::manifests},
+      {"GET", "/berth/v1/namespaces/{namespace}/jobs/{name}/logs", &FleetApi::logs},
+      {"POST", "/berth/v1/namespaces/{namespace}/jobs/{name}/stop", &FleetApi::stop},
+      {"POST", "/berth/v1/namespaces/{namespace}/jobs/{name}/resume", &FleetApi::resume},
+      {"POST", "/berth/v1/namespaces/{namespace}/jobs/{name}/priority", &FleetApi::set_priority},
+      {"GET", "/berth/v1/clusters", &FleetApi::clusters},
+      {"GET", "/berth/v1/queues", &FleetApi::queues},
+      {"POST", "/berth/v1/queues/{name}/stop-policy", &FleetApi::set_stop_policy},
+      {"GET", "/berth/v1/usage", &FleetApi::usage},
+      {"GET", "/berth/v1/trends", &FleetApi::trends},
+      {"GET", "/berth/v1/actions", &FleetApi::actions},
+      {"GET", "/berth/v1/snapshot", &FleetApi::snapshot},
+      {"GET", "/berth/v1/doctor", &FleetApi::doctor},
+  };
+  return all;
+}
+
+bool FleetApi::serve(const Call& call, const std::string& path, const kube::User& user) {
+  const auto guard = [&](const kube::Access& access, system::Task allowed) {
+    backend_.require(call, user, access, std::move(allowed));
+  };
+  if (fleet_.views.serve(call, path, guard)) return true;
+  for (const Operation& operation : operations()) {
+    Request request{call, user};
+    if (!fits(operation.path, path, request)) continue;
+    if (call->request.method != operation.method) {
+      call->respond(failure(405, fmt::format("{} takes only {}", operation.path, operation.method)));
+    } else if (!site().has_begun() && operation.serve != &FleetApi::doctor) {
+      call->respond(failure(503, "the hub is still reading its queues"));
+    } else {
+      (this->*operation.serve)(std::make_shared<const Request>(std::move(request)));
+    }
+    return true;
+  }
+  return false;
+}
+
+void FleetApi::require(const Asked& asked, const kube::Access& access, system::Task allowed) {
+  backend_.require(asked->call, asked->user, access, lifetime_.guard(std::move(allowed)));
+}
+
+void FleetApi::with_scope(const Asked& asked, std::function<void(overview::Scope)> known) {
+  if (const std::string name = asked->call->parameter("namespace"); !name.empty()) {
+    return require(asked, access_to("list", kinds::workload, name),
+                   [name, known = std::move(known)] { known(std::set{name}); });
+  }
+  auto on_answer = [this, asked, known = std::move(known)](const std::vector<bool>& may) {
+    if (may.front()) return known(std::nullopt);
+    std::vector<kube::Access> each;
+    for (const std::string& name : overview::busy_namespaces(site()))
+      each.push_back(access_to("list", kinds::workload, name));
+    backend_.authorize(asked->call, asked->user, each,
+                       lifetime_.guard([each, known](const std::vector<bool>& may_list) {
+                         std::set<std::string> names;
+                         for (std::size_t i = 0; i < each.size(); ++i) {
+                           if (may_list[i]) names.insert(each[i].namespace_);
+                         }
+                         known(std::move(names));
+                       }));
+  };
+  backend_.authorize(asked->call, asked->user, {access_to("list", kinds::workload)},
+                     lifetime_.guard(std::move(on_answer)));
+}
+
+void FleetApi::respond_redacted(const Asked& asked, Json answer) {
+  std::vector<kube::Access> each;
+  for (const std::string& name : overview::namespaces_named(answer)) {
+    if (name != asked->namespace_) each.push_back(access_to("list", kinds::workload, name));
+  }
+  backend_.authorize(asked->call, asked->user, each,
+                     [asked, each, answer = std::move(answer)](const std::vector<bool>& may) mutable {
+                       std::set<std::string> hidden;
+                       for (std::size_t i = 0; i < each.size(); ++i) {
+                         if (!may[i]) hidden.insert(each[i].namespace_);
+                       }
+                       overview::redact(answer, hidden);
+                       respond(asked->call, answer);
+                     });
+}
+
+void FleetApi::record(const kube::User& user, const std::string& action, const std::string& target, system::Task done,
+                      const control::Entry* job) {
+  log::info("a user acted", {{"user", user.name}, {"action", action}, {"target", target}});
+  fleet_.store.commit({.history = {overview::action_row(user.name, action, target, system::now(), job)}},
+                      std::move(done));
+}
+
+void FleetApi::whoami(const Asked& asked) {
+  kube::Access invite = access_to("update", kinds::multi_kueue_cluster);
+  invite.subresource = "status";
+  const std::vector<kube::Access> rights = {access_to("list", kinds::multi_kueue_cluster),
+                                            access_to("patch", kinds::cluster_queue), invite};
+  with_scope(asked, [this, asked, rights](const overview::Scope& namespaces) {
+    Json answer = {{"user", asked->user.name},
+                   {"home", settings_.home},
+                   {"version", runtime::version()},
+                   {"seesAllNamespaces", !namespaces},
+                   {"namespaces", namespaces ? *namespaces : overview::busy_namespaces(site())}};
+    backend_.authorize(
+        asked->call, asked->user, rights, [asked, answer = std::move(answer)](const std::vector<bool>& may) mutable {
+          answer.update({{"seesClusters", may[0]}, {"mayHoldQueues", may[1]}, {"mayAddClusters", may[2]}});
+          respond(asked->call, answer);
+        });
+  });
+}
+
+void FleetApi::openapi(const Asked& asked) { respond(asked->call, openapi_document()); }
+
+void FleetApi::jobs(const Asked& asked) {
+  const Call& call = asked->call;
+  const auto limit = number_parameter(call, "limit", 100, 0, largest_page);
+  const auto offset =
+      limit ? number_parameter(call, "offset", 0, 0, std::numeric_limits<std::int32_t>::max()) : std::nullopt;
+  if (!offset) return;
+  const std::string order = call->parameter("order");
+  if (!order.empty() && order != "asc" && order != "desc")
+    return call->respond(failure(400, "order: must be asc or desc"));
+  overview::JobQuery query{.queue = call->parameter("queue"),
+                           .cluster_queue = call->parameter("clusterQueue"),
+                           .cluster = call->parameter("cluster"),
+                           .user = call->parameter("user"),
+                           .phases = call->parameter("phase"),
+                           .search = call->parameter("search").substr(0, 256),
+                           .is_descending = order != "asc",
+                           .offset = static_cast<std::size_t>(*offset),
+                           .limit = static_cast<std::size_t>(*limit)};
+  if (std::string sort = call->parameter("sort"); !sort.empty()) query.sort = std::move(sort);
+  with_scope(asked, [this, call, query = std::move(query)](overview::Scope namespaces) mutable {
+    query.namespaces = std::move(namespaces);
+    const Result<Json> page = overview::list_jobs(site(), query);
+    page ? respond(call, *page) : call->respond(failure(400, page.error().message));
+  });
+}
+
+void FleetApi::changes(const Asked& asked) {
+  with_scope(asked, [this, call = asked->call](overview::Scope namespaces) {
+    const auto stream = std::make_shared<ChangeStream>(loop_, call, site(), std::move(namespaces));
+    // The connection keeps the stream for as long as it lasts.
+    call->begin_stream(200, {{"Content-Type", "application/x-ndjson"}, {"Cache-Control", "no-store"}}, [stream] {});
+    stream->go_on();
+  });
+}
+
+void FleetApi::clusters(const Asked& asked) {
+  require(asked, access_to("list", kinds::multi_kueue_cluster),
+          [this, asked] { respond_redacted(asked, overview::clusters(fleet_.hub)); });
+}
+
+void FleetApi::queues(const Asked& asked) {
+  const auto answer = [this, asked](const overview::Scope& namespaces) {
+    respond(asked->call, overview::queues(site(), namespaces));
+  };
+  backend_.authorize(asked->call, asked->user, {access_to("list", kinds::cluster_queue)},
+                     lifetime_.guard([this, asked, answer](const std::vector<bool>& may) {
+                       may.front() && asked->call->parameter("namespace").empty() ? answer(std::nullopt)
+                                                                                  : with_scope(asked, answer);
+                     }));
+}
+
+void FleetApi::set_stop_policy(const Asked& asked) {
+  require(asked, access_to("patch", kinds::cluster_queue, "", asked->name), [this, asked] {
+    constexpr std::string_view policies[] = {"None", "Hold", "HoldAndDrain"};
+    const std::string policy = string_at(parse_json(asked->call->request.body).value_or(Json()), {"stopPolicy"});
+    if (std::ranges::count(policies, policy) == 0) {
+      return asked->call->respond(
+          failure(400, "stopPolicy: must be None, Hold or HoldAndDrain" + api::did_you_mean(policy, policies)));
+    }
+    const control::Write write{.verb = control::Verb::merge_patch,
+                               .key = {&kinds::cluster_queue, "", asked->name},
+                               .body = dump({{"spec", {{"stopPolicy", policy}}}})};
+    home_.write(write, lifetime_.guard([this, asked, policy](const control::WriteResult& result) {
+      if (!result.is_ok())
+        return asked->call->respond(failure(result.status == 0 ? 503 : result.status, result.message));
+      const std::string action = policy == "None" ? "Released" : policy == "Hold" ? "Held" : "Held and drained";
+      const std::string target = "ClusterQueue " + asked->name;
+      record(asked->user, action, target,
+             [asked, action, target] { respond(asked->call, {{"action", action}, {"target", target}}); });
+    }));
+  });
+}
+
+void FleetApi::usage(const Asked& asked) {
+  with_scope(asked, [this, call = asked->call](overview::Scope namespaces) {
+    const Time now = site().now() > system::now() ? site().now() : system::now();
+    const Result<Time> since = time_parameter(call, "since", now, 24h * 7);
+    const Result<Time> until = time_parameter(call, "until", now, 0s);
+    const std::string format = call->parameter("format");
+    if (!since || !until) return call->respond(failure(400, (since ? until : since).error().message));
+    if (!format.empty() && format != "json" && format != "csv")
+      return call->respond(failure(400, "format: must be json or csv"));
+    const std::string by = call->parameter("by");
+    auto created = overview::UsageTally::create(by.empty() ? "namespace" : by, *since, *until, std::move(namespaces));
+    if (!created) return call->respond(failure(400, created.error().message));
+    const auto tally = std::make_shared<overview::UsageTally>(std::move(*created));
+    tally->add_running(site(), now);
+    // An attempt that ends while the rows are read has been counted as running.
+    fleet_.store.read_usage(
+        *since, site().now(), [tally](const storage::UsageRow& row) { tally->add(row); },
+        [call, tally, format](const Result<>& read) {
+          if (!read) return call->respond(failure(503, read.error().message));
+          if (format != "csv") return respond(call, tally->report());
+          call->respond({200, {{"Content-Type", "text/csv; charset=utf-8"}}, tally->csv()});
+        });
+  });
+}
+
+void FleetApi::trends(const Asked& asked) {
+  require(asked, access_to("list", kinds::cluster_queue), [this, call = asked->call] {
+    const Result<Time> since = time_parameter(call, "since", system::now(), 1h);
+    since ? respond(call, fleet_.trends.since(*since)) : call->respond(failure(400, since.error().message));
+  });
+}
+
+void FleetApi::actions(const Asked& asked) {
+  require(asked, access_to("list", kinds::workload), [this, call = asked->call] {
+    const auto limit = number_parameter(call, "limit", 100, 1, largest_page);
+    if (!limit) return;
+    fleet_.store.read_actions(*limit, [call](const Result<std::vector<storage::HistoryRow>>& rows) {
+      if (!rows) return call->respond(failure(503, rows.error().message));
+      Json items = Json::array();
+      for (const storage::HistoryRow& row : *rows) items.push_back(overview::action_of(row));
+      respond(call, {{"items", std::move(items)}});
+    });
+  });
+}
+
+void FleetApi::snapshot(const Asked& asked) {
+  require(asked, access_to("list", kinds::workload), [this, asked] {
+    require(asked, access_to("list", kinds::cluster_queue),
+            [this, asked] { respond(asked->call, overview::snapshot(site())); });
+  });
+}
+
+void FleetApi::doctor(const Asked& asked) {
+  require(asked, access_to("list", kinds::multi_kueue_cluster), [this, asked] {
+    Json findings = Json::array();
+    for (const auto& [part, cause] : settings_.troubles()) {
+      findings.push_back(overview::finding(
+          "error", "Hub: " + part, cause,
+          part == "disk" ? "Make room on the hub's volume, or mend its permissions"
+                         : "Read the hub's log; after an upgrade, check that the chart's roles were upgraded too"));
+    }
+    if (findings.empty()) findings.push_back(overview::finding("ok", "Hub", "Ready, version " + runtime::version()));
+    if (site().has_begun())
+      std::ranges::move(overview::examine(fleet_.hub, runtime::version()), std::back_inserter(findings));
+    respond_redacted(asked, {{"items", std::move(findings)}});
+  });
+}
+
+}  // namespace berth::rest

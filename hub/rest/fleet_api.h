@@ -1,0 +1,137 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/runtime/views.h"
+#include "hub/overview/fleet.h"
+#include "hub/overview/forecast.h"
+#include "hub/rest/backend.h"
+#include "hub/rest/log_relay.h"
+#include "storage/queue_store.h"
+
+namespace berth::rest {
+
+/// The running hub, as the REST API sees it. All of it must outlive the API.
+struct Fleet {
+  hub::Hub& hub;
+  storage::QueueStore& store;
+  const overview::RunTimes& run_times;
+  const overview::Trends& trends;
+  runtime::Views& views;
+  /// Has the hub stepped, after something was asked of it.
+  std::function<void()> wake;
+};
+
+struct FleetApiSettings {
+  /// `kubernetes` or `embedded`.
+  std::string home;
+  /// For jobs that run on the manager. Null if it has no pods.
+  runtime::PodReader* pods = nullptr;
+  /// The parts of the program that are not ready, each with the cause.
+  std::function<std::vector<std::pair<std::string, std::string>>()> troubles;
+};
+
+/// Berth's own routes for watching and steering the fleet, as openapi.yaml describes them. Every answer follows the
+/// caller's rights on the manager cluster.
+class FleetApi {
+ public:
+  /// A call whose caller is known.
+  struct Request {
+    Call call;
+    kube::User user;
+    /// From the path.
+    std::string namespace_;
+    std::string name;
+  };
+  using Asked = std::shared_ptr<const Request>;
+
+  struct Operation {
+    std::string_view method;
+    /// As in the OpenAPI document.
+    std::string_view path;
+    void (FleetApi::*serve)(const Asked&);
+  };
+  [[nodiscard]] static std::span<const Operation> operations();
+
+  FleetApi(system::EventLoop& loop, Fleet fleet, control::Home& home, Backend& backend, FleetApiSettings settings)
+      : loop_(loop),
+        fleet_(std::move(fleet)),
+        home_(home),
+        backend_(backend),
+        settings_(std::move(settings)),
+        logs_(loop) {}
+
+  /// False if nothing is served at that path.
+  bool serve(const Call& call, const std::string& path, const kube::User& user);
+  void accept_logs(const Call& arrival) { logs_.accept(arrival); }
+  /// Keeps a record of who did what. `done` runs once that is stored.
+  void record(const kube::User& user, const std::string& action, const std::string& target, system::Task done,
+              const control::Entry* job = nullptr);
+
+ private:
+  using OnJob = std::function<void(control::Entry&)>;
+  using OnStory = std::function<void(Json)>;
+
+  // fleet_api.cpp: access, and the fleet as a whole.
+  void require(const Asked& asked, const kube::Access& access, system::Task allowed);
+  /// The namespaces whose jobs the caller may see, within the query's `namespace` if it has one.
+  void with_scope(const Asked& asked, std::function<void(overview::Scope)> known);
+  /// Answers without the names of jobs that the caller may not see.
+  void respond_redacted(const Asked& asked, Json answer);
+  void whoami(const Asked& asked);
+  void openapi(const Asked& asked);
+  void jobs(const Asked& asked);
+  void changes(const Asked& asked);
+  void clusters(const Asked& asked);
+  void queues(const Asked& asked);
+  void set_stop_policy(const Asked& asked);
+  void usage(const Asked& asked);
+  void trends(const Asked& asked);
+  void actions(const Asked& asked);
+  void snapshot(const Asked& asked);
+  void doctor(const Asked& asked);
+
+  // job_api.cpp: one job.
+  /// Null if there is none, or if the call has been answered. Lasts until the hub's next step.
+  [[nodiscard]] control::Entry* find_job(const Asked& asked, bool may_be_gone = false);
+  void with_job(const Asked& asked, OnJob found);
+  /// Also of a job that is gone, for as long as the history has it.
+  void with_story(const Asked& asked, OnStory told);
+  void act(const Asked& asked, const control::Entry& job, const api::ObjectKey& key, const Json& patch,
+           const std::string& action);
+  void with_own_job(const Asked& asked, OnJob allowed);
+  void set_active(const Asked& asked, bool is_active);
+  void describe(const Asked& asked);
+  void why(const Asked& asked);
+  void manifests(const Asked& asked);
+  void logs(const Asked& asked);
+  void live_logs(const Asked& asked, const control::Entry& job, std::int64_t last_lines);
+  void stop(const Asked& asked) { set_active(asked, false); }
+  void resume(const Asked& asked) { set_active(asked, true); }
+  void set_priority(const Asked& asked);
+
+  [[nodiscard]] control::Site& site() const { return fleet_.hub.site(); }
+
+  system::EventLoop& loop_;
+  Fleet fleet_;
+  control::Home& home_;
+  Backend& backend_;
+  FleetApiSettings settings_;
+  LogRelay logs_;
+  system::Lifetime lifetime_;
+};
+
+/// The right to do that with a kind of object.
+[[nodiscard]] kube::Access access_to(std::string verb, const api::Kind& kind, std::string namespace_ = "",
+                                     std::string name = "");
+/// `fallback` if the query has no such parameter. Answers the call if it is not a whole number in the range.
+[[nodiscard]] std::optional<std::int64_t> number_parameter(const Call& call, std::string_view name,
+                                                           std::int64_t fallback, std::int64_t least,
+                                                           std::int64_t most);
+
+}  // namespace berth::rest

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string_view>
+
+#include "common/api/json.h"
+
+namespace berth::rest {
+
+/// openapi.yaml, which the build puts into the program.
+extern const std::string_view openapi_text;
+[[nodiscard]] const Json& openapi_document();
+
+}  // namespace berth::rest

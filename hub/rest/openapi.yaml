@@ -1,0 +1,364 @@
+openapi: 3.0.3
+info:
+  title: Berth
+  version: v1
+  description: >-
+    The hub's own routes. It also serves Kubernetes objects and Kueue's visibility API at their usual paths, and
+    Prometheus metrics at /metrics. Every answer follows the caller's RBAC rights on the manager cluster. Amounts
+    that are numbers are in whole units: cores, bytes and devices. Fields may be added in later releases.
+security: [{bearer: []}]
+paths:
+  /berth/v1/whoami:
+    get:
+      summary: Who the caller is, and what it may see.
+      responses: {"200": {description: The caller., content: {application/json: {schema: {$ref: "#/components/schemas/Caller"}}}}, default: &failure {$ref: "#/components/responses/Failure"}}
+  /berth/v1/openapi.json:
+    get:
+      summary: This document.
+      responses: {"200": {description: The document., content: {application/json: {schema: {type: object}}}}, default: *failure}
+  /berth/v1/jobs:
+    get:
+      summary: A page of the jobs in the namespaces where the caller may list workloads.
+      parameters:
+        - &scope {name: namespace, in: query, schema: &text {type: string}, description: Only this namespace.}
+        - {name: queue, in: query, schema: *text, description: A LocalQueue's name.}
+        - {name: clusterQueue, in: query, schema: *text}
+        - {name: cluster, in: query, schema: *text}
+        - {name: user, in: query, schema: *text, description: The submitter.}
+        - {name: phase, in: query, schema: *text, description: "Phases, with commas between."}
+        - {name: search, in: query, schema: *text, description: "Words that must each be in the name, namespace, queue, cluster or user."}
+        - {name: sort, in: query, schema: {type: string, default: created, enum: [created, started, priority, pods, phase, name, namespace, queue, clusterQueue, cluster, user]}}
+        - {name: order, in: query, schema: {type: string, default: desc, enum: [asc, desc]}}
+        - {name: limit, in: query, schema: {type: integer, default: 100, minimum: 0, maximum: 1000}}
+        - {name: offset, in: query, schema: {type: integer, default: 0, minimum: 0}}
+      responses: {"200": {description: The page., content: {application/json: {schema: {$ref: "#/components/schemas/JobPage"}}}}, default: *failure}
+  /berth/v1/changes:
+    get:
+      summary: A live stream of changes to those jobs.
+      description: >-
+        One JSON object per line: the first at once, then up to four a second, and an empty one every five seconds.
+        The stream ends after five minutes, so that the caller's rights are checked again.
+      parameters: [*scope]
+      responses: {"200": {description: The stream., content: {application/x-ndjson: {schema: {$ref: "#/components/schemas/Changes"}}}}, default: *failure}
+  /berth/v1/namespaces/{namespace}/jobs/{name}:
+    parameters: &job
+      - {name: namespace, in: path, required: true, schema: *text}
+      - {name: name, in: path, required: true, schema: *text, description: A job's name or a Workload's.}
+      - {name: kind, in: query, schema: *text, description: Needed only if jobs of several kinds have that name.}
+    get:
+      summary: A job with its timeline and the evidence of its attempts. A deleted job is found while the history has it.
+      responses: {"200": {description: The job., content: {application/json: {schema: {$ref: "#/components/schemas/Story"}}}}, default: *failure}
+  /berth/v1/namespaces/{namespace}/jobs/{name}/why:
+    parameters: *job
+    get:
+      summary: Why a job is where it is. Jobs that the caller may not see are not named.
+      responses: {"200": {description: The reasons., content: {application/json: {schema: {$ref: "#/components/schemas/Why"}}}}, default: *failure}
+  /berth/v1/namespaces/{namespace}/jobs/{name}/manifests:
+    parameters: *job
+    get:
+      summary: The job and its Workload as YAML. Takes the right to get the job.
+      responses: {"200": {description: The manifests., content: {application/json: {schema: {$ref: "#/components/schemas/Manifests"}}}}, default: *failure}
+  /berth/v1/namespaces/{namespace}/jobs/{name}/logs:
+    parameters: *job
+    get:
+      summary: A job's logs. Takes the right to get pods/log.
+      description: >-
+        They are live while the job runs. Otherwise they are the lines that were kept of its latest attempt, and the
+        header Berth-Kept-From-Attempt says so. 409 means that there are none yet.
+      parameters:
+        - {name: follow, in: query, schema: {type: boolean}, description: Go on until the attempt ends.}
+        - {name: tailLines, in: query, schema: {type: integer, minimum: -1}, description: Only the last lines of each container.}
+        - {name: pod, in: query, schema: *text}
+        - {name: container, in: query, schema: *text}
+        - {name: attempt, in: query, schema: {type: integer, minimum: 1}, description: The kept lines of that attempt.}
+      responses: {"200": {description: The lines., content: {text/plain: {schema: *text}}}, default: *failure}
+  /berth/v1/namespaces/{namespace}/jobs/{name}/stop:
+    parameters: *job
+    post:
+      summary: Stops a job and keeps it out of its queue. Takes the right to patch the job or its Workload.
+      responses: &acted {"200": {description: It is done and recorded., content: {application/json: {schema: {$ref: "#/components/schemas/Acted"}}}}, default: *failure}
+  /berth/v1/namespaces/{namespace}/jobs/{name}/resume:
+    parameters: *job
+    post: {summary: Puts a stopped job back in its queue. Takes the same right., responses: *acted}
+  /berth/v1/namespaces/{namespace}/jobs/{name}/priority:
+    parameters: *job
+    post:
+      summary: Gives a job a WorkloadPriorityClass, or a number, which takes the right to patch workloads.
+      requestBody: {required: true, content: {application/json: {schema: {type: object, properties: {priorityClass: *text, value: &whole {type: integer}}}}}}
+      responses: *acted
+  /berth/v1/clusters:
+    get:
+      summary: The workers. Takes the right to list multikueueclusters.
+      responses: {"200": {description: The workers., content: {application/json: {schema: {$ref: "#/components/schemas/Clusters"}}}}, default: *failure}
+  /berth/v1/queues:
+    get:
+      summary: The cohort trees, parents first. A caller who may not list clusterqueues gets those that serve its namespaces.
+      parameters: [*scope]
+      responses: {"200": {description: The cohorts and ClusterQueues., content: {application/json: {schema: {$ref: "#/components/schemas/Queues"}}}}, default: *failure}
+  /berth/v1/queues/{name}/stop-policy:
+    parameters: [{name: name, in: path, required: true, schema: *text}]
+    post:
+      summary: Holds, drains or releases a ClusterQueue. Takes the right to patch it.
+      requestBody: {required: true, content: {application/json: {schema: {type: object, required: [stopPolicy], properties: {stopPolicy: &policy {type: string, enum: [None, Hold, HoldAndDrain]}}}}}}
+      responses: *acted
+  /berth/v1/usage:
+    get:
+      summary: Resource-hours in the caller's namespaces, running jobs included.
+      parameters:
+        - *scope
+        - {name: since, in: query, schema: {type: string, default: 7d}, description: "A time, a date, or how long ago, such as 90m or 30d."}
+        - {name: until, in: query, schema: *text, description: Likewise. The default is now.}
+        - {name: by, in: query, schema: {type: string, default: namespace}, description: "Some of queue (the ClusterQueue), namespace, user, cluster and flavor, with commas between."}
+        - {name: format, in: query, schema: {type: string, default: json, enum: [json, csv]}}
+      responses: {"200": {description: The sums., content: {application/json: {schema: {$ref: "#/components/schemas/Usage"}}, text/csv: {schema: *text}}}, default: *failure}
+  /berth/v1/trends:
+    get:
+      summary: Backlog, use and waiting time, for up to a day and since the hub's start. Takes the right to list clusterqueues.
+      parameters: [{name: since, in: query, schema: {type: string, default: 1h}}]
+      responses: {"200": {description: "A sample every 2 seconds, and before the last 15 minutes one a minute.", content: {application/json: {schema: {$ref: "#/components/schemas/Trends"}}}}, default: *failure}
+  /berth/v1/actions:
+    get:
+      summary: What users have done through the hub, latest first. Takes the right to list all workloads.
+      parameters: [{name: limit, in: query, schema: {type: integer, default: 100, minimum: 1, maximum: 1000}}]
+      responses: {"200": {description: The actions., content: {application/json: {schema: {$ref: "#/components/schemas/Actions"}}}}, default: *failure}
+  /berth/v1/snapshot:
+    get:
+      summary: The live state as input for berthctl simulate. Takes the right to list all workloads and clusterqueues.
+      responses: {"200": {description: A List of manifests., content: {application/json: {schema: {type: object, required: [apiVersion, kind, items], properties: {apiVersion: *text, kind: *text, items: {type: array, items: {type: object}}}}}}}, default: *failure}
+  /berth/v1/doctor:
+    get:
+      summary: What is wrong with the installation, and each fix. Takes the right to list multikueueclusters.
+      responses: {"200": {description: The findings., content: {application/json: {schema: {$ref: "#/components/schemas/Findings"}}}}, default: *failure}
+  /berth/v1/join-tokens:
+    post:
+      summary: Makes a single-use token with which an agent joins. Takes the right to update multikueueclusters/status.
+      requestBody: {required: true, content: {application/json: {schema: {type: object, required: [cluster], properties: {cluster: *text, ttl: {type: string, default: 1h}}}}}}
+      responses: {"200": {description: The token., content: {application/json: {schema: {$ref: "#/components/schemas/Invitation"}}}}, default: *failure}
+components:
+  securitySchemes: {bearer: {type: http, scheme: bearer}}
+  responses:
+    Failure: {description: A Kubernetes Status., content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}}
+  schemas:
+    Status:
+      type: object
+      required: [kind, code, reason, message]
+      properties: {apiVersion: *text, kind: *text, metadata: {type: object}, status: *text, code: *whole, reason: *text, message: *text}
+    Caller:
+      type: object
+      required: [user, home, version, namespaces, seesAllNamespaces, seesClusters, mayHoldQueues, mayAddClusters]
+      properties:
+        user: *text
+        home: {type: string, enum: [kubernetes, embedded]}
+        version: *text
+        namespaces: {type: array, items: *text, description: Those with a queue or a job that the caller may see.}
+        seesAllNamespaces: &flag {type: boolean}
+        seesClusters: *flag
+        mayHoldQueues: *flag
+        mayAddClusters: *flag
+    Job:
+      type: object
+      required: [namespace, name, kind, uid, workload, queue, clusterQueue, cluster, user, phase, reason, priority, priorityClass, pods, requests, createdAt, startedAt, endedAt]
+      properties:
+        namespace: *text
+        name: *text
+        kind: *text
+        uid: *text
+        workload: {type: string, description: Empty if it has none.}
+        queue: *text
+        clusterQueue: *text
+        cluster: {type: string, description: "Where it runs or last ran. Empty while it waits, and on the manager."}
+        user: {type: string, description: Who submitted it.}
+        phase: {type: string, enum: [Pending, Reserved, Running, Stopping, Inactive, Succeeded, Failed], description: Reserved holds quota and waits for a check or a cluster.}
+        reason: *text
+        priority: *whole
+        priorityClass: *text
+        pods: *whole
+        requests: {type: object, additionalProperties: *text, description: "For all its pods together, as quantities."}
+        createdAt: &moment {type: string, format: date-time, nullable: true}
+        startedAt: *moment
+        endedAt: *moment
+    JobPage:
+      type: object
+      required: [items, total, offset, phases, version]
+      properties:
+        items: &jobs {type: array, items: {$ref: "#/components/schemas/Job"}}
+        total: {type: integer, description: How many match.}
+        offset: *whole
+        phases: {type: object, additionalProperties: *whole, description: How many in each phase match the other filters.}
+        version: *whole
+    Changes:
+      type: object
+      required: [type, version, jobs, removed, isComplete]
+      properties:
+        type: *text
+        version: *whole
+        jobs: *jobs
+        removed: {type: array, items: *text, description: UIDs.}
+        isComplete: {type: boolean, description: "False if too much has changed to be told, so list again."}
+    Why:
+      type: object
+      required: [job, summary, lines]
+      properties: &why
+        job: {nullable: true, allOf: [{$ref: "#/components/schemas/Job"}]}
+        summary: *text
+        cause: {type: string, description: "The engine's word for a wait, such as NoQuota."}
+        position: {type: integer, description: "In its ClusterQueue, from 1."}
+        pending: *whole
+        lines:
+          type: array
+          items:
+            type: object
+            required: [kind, subject, state, text]
+            properties: {kind: {type: string, enum: [queue, check, cluster]}, subject: *text, state: {type: string, enum: [room, waiting, never, away]}, text: *text}
+        estimate:
+          type: object
+          description: An estimate and no promise. It knows nothing of jobs that are yet to come.
+          required: [startsAt, inSeconds, basis]
+          properties: {startsAt: &time {type: string, format: date-time}, inSeconds: *whole, basis: *text}
+    Story:
+      type: object
+      required: [job, summary, lines, timeline, evidence]
+      properties:
+        <<: *why
+        timeline:
+          type: array
+          items:
+            type: object
+            required: [time, event, attempt, cluster, message]
+            properties: {time: *time, event: *text, attempt: {type: integer, description: 0 for what belongs to none.}, cluster: *text, message: *text}
+        evidence: {type: array, items: {$ref: "#/components/schemas/Evidence"}}
+    Evidence:
+      type: object
+      description: How the pods of one attempt on a worker were when it ended. Failed pods come first.
+      required: [attempt, cluster, time, pods, events, podsLeftOut]
+      properties:
+        attempt: *whole
+        cluster: *text
+        time: *time
+        podsLeftOut: *whole
+        pods:
+          type: array
+          items:
+            type: object
+            required: [name, phase, containers]
+            properties:
+              name: *text
+              node: *text
+              phase: *text
+              reason: *text
+              message: *text
+              containers:
+                type: array
+                items: {type: object, required: [name], properties: {name: *text, exitCode: {type: integer, nullable: true}, reason: *text, message: *text, restarts: *whole}}
+        events: {type: array, items: {type: object, required: [object, reason, message], properties: {object: *text, reason: *text, message: *text, count: *whole}}}
+    Manifests:
+      type: object
+      required: [items]
+      properties: {items: {type: array, items: {type: object, required: [kind, name, yaml], properties: {kind: *text, name: *text, yaml: *text}}}}
+    Acted: {type: object, required: [action, target], properties: {action: *text, target: *text}}
+    Actions:
+      type: object
+      required: [items]
+      properties: {items: {type: array, items: {type: object, required: [time, user, action, target], properties: {time: *time, user: *text, action: *text, target: *text}}}}
+    Clusters:
+      type: object
+      required: [items]
+      properties:
+        items:
+          type: array
+          items:
+            type: object
+            required: [name, isConnected, reason, message, version, placed, admitted, pending, quota]
+            properties:
+              name: *text
+              isConnected: *flag
+              reason: *text
+              message: *text
+              version: *text
+              placed: {type: integer, description: The hub's jobs that run there.}
+              admitted: {type: integer, description: "All that it has admitted, its own jobs too."}
+              pending: {type: integer, description: Its own jobs and the hub's offers that wait there.}
+              quota: {type: array, items: {type: object, required: [flavor, resource, total, used], properties: {flavor: *text, resource: *text, total: &amount {type: number}, used: *amount}}}
+    Queues:
+      type: object
+      required: [items]
+      properties:
+        items:
+          type: array
+          items:
+            type: object
+            description: A cohort's figures cover all beneath it. The fields from isActive on are a ClusterQueue's.
+            required: [name, kind, parent, pending, reserving, admitted, quota]
+            properties:
+              name: *text
+              kind: {type: string, enum: [ClusterQueue, Cohort]}
+              parent: {type: string, description: A cohort's name; empty for a root.}
+              pending: *whole
+              reserving: {type: integer, description: "Those that hold quota, admitted or not."}
+              admitted: *whole
+              weightedShare: *whole
+              quota:
+                type: array
+                items:
+                  type: object
+                  required: [flavor, resource, nominal, used, borrowed, lent]
+                  properties:
+                    flavor: *text
+                    resource: *text
+                    nominal: *amount
+                    used: {type: number, description: With what is borrowed.}
+                    borrowed: *amount
+                    lent: {type: number, description: "Quota is pooled, so what others borrow is spread over the lenders by what each leaves idle."}
+                    borrowingLimit: *amount
+                    lendingLimit: *amount
+              isActive: *flag
+              reason: *text
+              message: *text
+              stopPolicy: *policy
+              strategy: *text
+              isFederated: *flag
+              localQueues: {type: array, items: {type: object, required: [namespace, name], properties: {namespace: *text, name: *text}}}
+    Usage:
+      type: object
+      required: [since, until, by, items]
+      properties:
+        since: *time
+        until: *time
+        by: {type: array, items: *text}
+        items:
+          type: array
+          items:
+            type: object
+            required: [resource, hours, lostHours]
+            properties:
+              queue: *text
+              namespace: *text
+              user: *text
+              cluster: *text
+              flavor: *text
+              resource: *text
+              hours: {type: number, description: Whole units times hours.}
+              lostHours: {type: number, description: The part that was in attempts which were preempted.}
+    Trends:
+      type: object
+      required: [items]
+      properties:
+        items:
+          type: array
+          items:
+            type: object
+            required: [time, pending, running, waitSeconds, use]
+            properties:
+              time: *time
+              pending: *whole
+              running: *whole
+              waitSeconds: {type: number, nullable: true, description: The mean wait of the jobs that started since the sample before.}
+              use: {type: object, additionalProperties: *amount, description: "By resource: the share of all nominal quota that running jobs hold."}
+    Findings:
+      type: object
+      required: [items]
+      properties: {items: {type: array, items: {type: object, required: [severity, subject, text, fix], properties: {severity: {type: string, enum: [ok, warning, error]}, subject: *text, text: *text, fix: *text}}}}
+    Invitation:
+      type: object
+      required: [cluster, token, expiresAt, address, command]
+      properties: {cluster: *text, token: *text, expiresAt: *time, address: *text, command: {type: string, description: The helm command to run on the worker.}}
