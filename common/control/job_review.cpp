@@ -61,6 +61,15 @@ void forget_earlier_run(Json& job) {
   }
 }
 
+/// For a manifest saved from a queued server that no longer names a queue, whose pods would else be gated for ever.
+void unmark_templates(const jobs::Adapter& adapter, Json& job) {
+  for (const jobs::PodSetSource& source : adapter.pod_sets(job).value_or(std::vector<jobs::PodSetSource>{})) {
+    if (jobs::annotation(api::find_at(job, source.place), jobs::pod_notes::parent) != adapter.framework()) continue;
+    erase_at(api::reach(job, source.place), {"metadata", "annotations", jobs::pod_notes::parent});
+    erase_at(api::reach(job, source.place), {"metadata", "labels", api::labels::managed});
+  }
+}
+
 void apply_default_labels(const Site& site, Json& job) {
   if (has_queueable_owner(site, job)) return;
   if (jobs::label(job, queue_name).empty() && has_default_queue(site, job))
@@ -229,6 +238,9 @@ void validate_pod_sets(const Site& site, const jobs::Adapter& adapter, const Jso
 }
 
 void validate_marks(const Json& job, const Json* old, api::FieldErrors& errors) {
+  // A copy that another controller adopted would no longer be known for one, and would keep its finalizer.
+  if (old != nullptr && jobs::is_copy(job) != jobs::is_copy(*old))
+    errors.push_back({api::FieldPath("metadata.ownerReferences"), "cannot change on what has a copy's annotations"});
   for (const std::string_view mark : jobs::marks::all) {
     if (jobs::annotation(job, mark) != (old != nullptr ? jobs::annotation(*old, mark) : ""))
       errors.push_back({jobs::annotation_path(mark), "is set by Berth alone"});
@@ -254,6 +266,13 @@ void warn_of_missing(const Catalog& catalog, const Json& job, const Json* old, s
 
 /// Nothing may stand in the way of taking the finalizers off an object that is being deleted.
 bool is_deleting(const Json& object) { return !at(object, {"metadata", "deletionTimestamp"}).is_null(); }
+
+/// A server's template keeps its mark when its kind is taken out of the configuration, and nobody would lift the gate.
+bool serves_an_unqueued_kind(const Site& site, const Json& pod) {
+  const std::string& parent = jobs::annotation(pod, jobs::pod_notes::parent);
+  return (parent == jobs::parents::stateful_set && site.adapter_for(&api::kinds::stateful_set) == nullptr) ||
+         (parent == jobs::parents::leader_worker_set && site.adapter_for(&api::kinds::leader_worker_set) == nullptr);
+}
 
 /// Whether a pod that names no queue is to be queued all the same, where its namespace or the configuration say so.
 bool can_be_queued_unasked(const Site& site, const Json& pod) {
@@ -282,7 +301,9 @@ void mutate_job(const Site& site, const jobs::Adapter& adapter, Json& job, const
   if (const Lineage lineage = lineage_of(site, job); is_child(site, lineage))
     return hold_with_parent(site, adapter, lineage.owner, job);
   if (old == nullptr) apply_default_labels(site, job);
-  if (!site.catalog().manages_job(job, namespace_of(job)) || (!is_gated && !adapter.needs_workload(job))) return;
+  const bool is_managed = site.catalog().manages_job(job, namespace_of(job));
+  if (!is_managed && is_gated && old == nullptr) unmark_templates(adapter, job);
+  if (!is_managed || (!is_gated && !adapter.needs_workload(job))) return;
   adapter.apply_defaults(job);
   if (is_gated) return;
   adapter.set_suspended(job, true);
@@ -301,8 +322,9 @@ Findings validate_job(const Site& site, const jobs::Adapter& adapter, const Json
   const bool is_part = serves_a_set(adapter, job) || is_child(site, lineage_of(site, job));
   if (is_part && (old == nullptr || jobs::controller_of(job) == jobs::controller_of(*old))) return findings;
   validate_marks(job, old, errors);
-  if (old != nullptr && jobs::is_copy(job) != jobs::is_copy(*old))
-    errors.push_back({api::FieldPath("metadata.ownerReferences"), "cannot change on what has a copy's annotations"});
+  // A variable that was not filled in would else let the job run past its queue.
+  if (old == nullptr && at(job, {"metadata", "labels", queue_name}) == "" && catalog.manages(namespace_of(job)))
+    errors.push_back({jobs::label_path(queue_name), "must name a LocalQueue, or be left out"});
   const bool is_managed =
       catalog.manages_job(job, namespace_of(job)) || (old != nullptr && catalog.manages_job(*old, namespace_of(job)));
   if (!is_managed || is_deleting(job)) return findings;
@@ -329,7 +351,7 @@ Findings validate_job(const Site& site, const jobs::Adapter& adapter, const Json
 
 void mutate_new_pod(const Site& site, Json& pod) {
   forget_earlier_run(pod);
-  if (!site.catalog().manages(namespace_of(pod))) return;
+  if (!site.catalog().manages(namespace_of(pod)) || serves_an_unqueued_kind(site, pod)) return;
   if (jobs::annotation(pod, jobs::pod_notes::parent).empty()) {
     if (std::ranges::count(site.configuration().integrations.frameworks, "pod") == 0) return;
     if (jobs::label(pod, queue_name).empty() && !can_be_queued_unasked(site, pod)) return;

@@ -74,11 +74,15 @@ Member member_of(const Json& pod, const api::ObjectKey& key, std::vector<api::Ob
                 .is_copy = is_copy,
                 .has_finalizer = has_finalizer(pod, is_copy ? jobs::copy_finalizer : api::finalizers::managed),
                 .jobs = std::move(jobs)};
+  // A worker must know that its pods have stopped before the job may run elsewhere.
+  const bool is_guest = is_copy || jobs::label(pod, api::labels::managed) != "true";
   if (const std::string& deleted = string_at(metadata, {"deletionTimestamp"}); !deleted.empty()) {
     member.deleted_at = parse_time(deleted).value_or(Time{});
     // The timestamp is the end of the grace period. A node that says nothing gets as long again.
     const std::chrono::seconds grace(jobs::count_at(metadata, {"deletionGracePeriodSeconds"}, 0));
-    if (grace > 0s && !is_gone_at_once) member.gone_at = *member.deleted_at + grace;
+    if (grace > 0s && (!is_gone_at_once || is_guest)) member.gone_at = *member.deleted_at + grace;
+  } else if (member.outcome != Outcome::none && !is_copy) {
+    member.is_killed = false;  // It ended before Berth came to delete it, so the result is its own.
   }
   member.is_seated = member.is_alive();
   return member;
@@ -370,6 +374,11 @@ void PodViews::tidy(const api::ObjectKey& key, const std::vector<Member*>& membe
     if (is_group && member->is_alive() && member->is_gated && !member->is_seated && is_replaced && !record.is_over) {
       site_.mirror().send(remove_write(member->key, pod(*member)),
                           {{member->key, member->uid, "ExcessPodDeleted", "Its group has all its pods already"}});
+    } else if (is_group && record.is_over && member->is_alive() && member->is_gated &&
+               !record.owners.contains(member->uid) && !std::exchange(member->has_been_warned, true)) {
+      site_.mirror().record(
+          {member->key, member->uid, "WorkloadNameConflict",
+           fmt::format("It waits until Workload {}, of an earlier group of that name, is deleted", key.name), true});
     } else if (is_group && goes_on && member->is_alive() && !member->is_seated &&
                !std::exchange(member->has_been_warned, true)) {
       site_.mirror().record({member->key, member->uid, "FailedToStart",

@@ -51,7 +51,13 @@ const Json& PodSetSource::whole_template(const Json& job) const {
   return derived ? *derived : api::find_at(job, place);
 }
 
-api::FieldPath PodSetSource::annotations_path() const { return api::field_path(place) / "metadata" / "annotations"; }
+api::FieldPath PodSetSource::annotations_path() const {
+  if (!derived || lower_case(place.back()).ends_with("template"))
+    return api::field_path(place) / "metadata" / "annotations";
+  // A TrainJob's come from its runtime and any of its patches, so they go by the name of their job, as in Kueue.
+  if (std::ranges::count(place, "runtimePatches") > 0) return api::FieldPath("job").key(place.back()) / "annotations";
+  return api::field_path(place) / "annotations";
+}
 
 void Additions::apply_to(Json& pod) const {
   if (!labels.empty() || !annotations.empty()) add_to_metadata(*this, make_at(pod, {"metadata"}));

@@ -73,6 +73,7 @@ void remove_gate(Json& pod_spec, std::string_view gate) {
 }
 
 std::optional<std::int32_t> parse_int32(std::string_view text) {
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   std::int32_t value = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
   return error == std::errc() && end == text.end() ? std::optional(value) : std::nullopt;

@@ -130,6 +130,41 @@ TEST_F(Kinds, APodThatIsDeletedAsItSucceedsIsRecordedAndLetGo) {
   EXPECT_EQ(reserving(manager), 0);
 }
 
+TEST_F(Kinds, APodThatEndsBetweenBeingMarkedAndDeletedKeepsItsResult) {
+  make_fleet(2, {});
+  add_pod("one");
+  api(manager).patch(pod_key("one"),
+                     yaml("status: {phase: Succeeded, conditions: [{type: TerminationTarget, status: 'True'}]}"));
+  run();
+  EXPECT_EQ(workloads().at(0)["status"]["reason"], "Succeeded");
+  EXPECT_EQ(reserving(manager), 0);
+}
+
+TEST_F(Kinds, ThePodsOfAServerWhoseKindIsNoLongerQueuedAreNotGated) {
+  configuration.integrations.frameworks = {"batch/job", "pod"};
+  make_fleet(0, {});
+  Json set = server(api::kinds::stateful_set, 1);
+  make_at(set, {"spec", "template", "metadata", "annotations", jobs::pod_notes::parent}) = jobs::parents::stateful_set;
+  create(pod_of(*api(manager).create(set).object, "web-0"));
+  EXPECT_THAT(running(), ElementsAre("web-0"));
+}
+
+TEST_F(Kinds, ASavedServerWithoutItsQueuesLabelRunsUnqueued) {
+  make_fleet(0, {});
+  Json saved = create(server(api::kinds::stateful_set, 1));
+  saved["metadata"] = {{"name", "free"}, {"namespace", "team"}};
+  create(pod_of(create(saved), "free-0"));
+  EXPECT_THAT(running(), ElementsAre("free-0"));
+}
+
+TEST_F(Kinds, NoControllerOnAWorkerAdoptsACopy) {
+  make_fleet(1, {1});
+  add_pod("one");
+  const Json copy = pod("one", 1);
+  Json adopted = owned_by(copy, yaml("{apiVersion: apps/v1, kind: ReplicaSet, metadata: {name: web, uid: x}}"));
+  EXPECT_THAT(api::fixtures::error_of(api(1).webhook(api::kinds::pod, adopted, &copy)), HasSubstr("ownerReferences"));
+}
+
 TEST_F(Kinds, AGroupGainsNothingByTakingTheNameOfAnotherJobsWorkload) {
   make_fleet(2, {});
   submit({.name = "train"});
@@ -217,6 +252,7 @@ TEST_F(Kinds, AGroupThatIsNotRetriableEndsWithItsPodsAndItsNameCanBeUsedAgain) {
   end_pod("b", "Succeeded");
   EXPECT_TRUE(is(crew(), "Finished"));
   add_pod("c", 1);
+  EXPECT_THAT(events("WorkloadNameConflict"), ElementsAre(HasSubstr("earlier group")));
   api(manager).remove(key_of(crew()));
   run();
   EXPECT_THAT(running(), ElementsAre("c"));

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <limits>
+#include <set>
 
 #include "common/api/codec.h"
 #include "common/api/conversion.h"
@@ -39,6 +41,7 @@ bool is_a(const Json& object, std::string_view api_version, std::string_view kin
 
 std::string title_of(const Json& object) {
   const std::string& name = jobs::name_of(object);
+  if (string_at(object, {"kind"}).empty()) return name;
   return fmt::format("{}/{}", string_at(object, {"kind"}),
                      name.empty() ? string_at(object, {"metadata", "generateName"}) : name);
 }
@@ -50,6 +53,47 @@ void refuse(Inspection& found, const api::Document& document, const api::FieldEr
                             {"object", title_of(document.value)},
                             {"place", fmt::format("{}:{}", document.file, document.line_of(error.path))}});
   }
+}
+
+/// As in `pod-group-total-count: 2`, which the API server refuses.
+api::FieldErrors unquoted_metadata(const Json& object) {
+  api::FieldErrors errors;
+  for (const char* field : {"labels", "annotations"}) {
+    const Json& map = at(object, {"metadata", field});
+    if (!map.is_object()) continue;
+    for (const auto& [key, value] : map.get_ref<const Json::object_t&>()) {
+      if (value.is_string() || value.is_null()) continue;
+      errors.push_back({(FieldPath("metadata") / field).key(key),
+                        fmt::format("{} must be a string: put it in quotes", dump(value))});
+    }
+  }
+  return errors;
+}
+
+/// What a kind's schema refuses before any webhook sees it, as far as the charge would be wrong. `adapter` is null for
+/// a Pod.
+api::FieldErrors schema_faults(const jobs::Adapter* adapter, const Json& job) {
+  const auto no_containers = [](const api::Steps& place) {
+    return api::FieldErrors{{api::field_path(place) / "spec" / "containers", "must have a container"}};
+  };
+  if (adapter == nullptr) {
+    if (auto pod = api::decode<api::PodTemplate>(job); !pod) return std::move(pod.error());
+    return array_at(job, {"spec", "containers"}).empty() ? no_containers({}) : api::FieldErrors{};
+  }
+  for (const jobs::PodSetSource& source : adapter->pod_sets(job).value_or(std::vector<jobs::PodSetSource>{})) {
+    if (array_at(source.whole_template(job), {"spec", "containers"}).empty()) return no_containers(source.place);
+    // Counts stand on the way to their template.
+    for (api::Steps place; const std::string& step : source.place) {
+      place.push_back(step);
+      for (const char* field : {"parallelism", "completions", "replicas", "numOfHosts", "instances"}) {
+        const Json& value = at(api::find_at(job, place), {field});
+        const std::int64_t count = value.is_null() ? 0 : int_at(value, {}).value_or(-1);
+        if (count < 0 || count > std::numeric_limits<std::int32_t>::max())
+          return {{api::field_path(place) / field, fmt::format("{} is not a count", dump(value))}};
+      }
+    }
+  }
+  return {};
 }
 
 /// Takes the Configuration out of the documents. If there are several, the last counts.
@@ -85,9 +129,12 @@ class Inspector {
 
   void take(const std::vector<api::Document>& documents) {
     std::vector<Object> later;
+    std::set<api::ObjectKey> seen;
     for (const api::Document& document : documents) {
       std::optional<Object> object = read(document);
       if (!object) continue;
+      if (!seen.insert(key_of(*object)).second) warn(document, "it takes the place of an earlier one of that name");
+
       if (object->kind == &api::kinds::pod || site_.adapter_for(object->kind) != nullptr) {
         later.push_back(std::move(*object));
       } else if (review(*object) && object->kind != &api::kinds::workload) {
@@ -110,6 +157,8 @@ class Inspector {
     Json value = document.value;
     if (is_a(value, "batch/v1", "CronJob")) {
       Json job = at(value, {"spec", "jobTemplate"});
+      if (!jobs::label(value, api::labels::queue_name).empty() && jobs::label(job, api::labels::queue_name).empty())
+        warn(document, "its Jobs do not get its queue's label, which belongs in spec.jobTemplate.metadata.labels");
       make_at(job, {"apiVersion"}) = "batch/v1";
       job["kind"] = "Job";
       for (const char* field : {"name", "generateName", "namespace"})
@@ -156,12 +205,36 @@ class Inspector {
     return {object.kind, jobs::namespace_of(object.value), jobs::name_of(object.value)};
   }
 
+  bool is_managed(const Object& job) const {
+    return site_.catalog().manages_job(job.value, jobs::namespace_of(job.value));
+  }
+
+  /// Whether its pods are queued as plain ones, because their template names a queue and the job does not.
+  bool has_queued_pods(const Object& job) const {
+    const jobs::Adapter* adapter = site_.adapter_for(job.kind);
+    if (adapter == nullptr || is_managed(job) || !site_.catalog().manages(jobs::namespace_of(job.value))) return false;
+    return std::ranges::any_of(adapter->pod_sets(job.value).value_or(std::vector<jobs::PodSetSource>{}),
+                               [&](const jobs::PodSetSource& source) {
+                                 return !jobs::label(source.whole_template(job.value), api::labels::queue_name).empty();
+                               });
+  }
+
   bool review(Object& object) {
-    control::apply_built_in_defaults(key_of(object), object.value);
-    control::mutate(site_, *object.kind, object.value, nullptr);
-    const control::Findings findings = control::validate(site_, *object.kind, object.value, nullptr);
-    refuse(found_, *object.document, findings.errors);
-    return findings.errors.empty();
+    const Json given = object.value;
+    api::FieldErrors errors = unquoted_metadata(given);
+    if (errors.empty()) {
+      control::apply_built_in_defaults(key_of(object), object.value);
+      control::mutate(site_, *object.kind, object.value, nullptr);
+      errors = control::validate(site_, *object.kind, object.value, nullptr).errors;
+    }
+    const jobs::Adapter* adapter = site_.adapter_for(object.kind);
+    if (errors.empty() && (adapter != nullptr || object.kind == &api::kinds::pod) && is_managed(object))
+      errors = schema_faults(adapter, given);
+    if (is_a(object.document->value, "batch/v1", "CronJob")) {
+      for (api::FieldError& error : errors) error.path = FieldPath("spec.jobTemplate") / error.path.str();
+    }
+    refuse(found_, *object.document, errors);
+    return errors.empty();
   }
 
   void store(const Object& object) {
@@ -182,8 +255,9 @@ class Inspector {
       make_at(job.value, {"spec", "replicas"}) = replicas = most_replicas;
     }
     store(job);
-    if (job.kind != &api::kinds::deployment || !site_.catalog().manages_job(job.value, jobs::namespace_of(job.value)))
-      return;
+    const bool has_plain_pods = has_queued_pods(job);
+    if (has_plain_pods) warn(*job.document, "only a pod template names a queue, so its pods are queued one by one");
+    if (job.kind != &api::kinds::deployment || (!is_managed(job) && !has_plain_pods)) return;
     // What its ReplicaSet would do.
     for (std::int32_t i = 0; i < replicas; ++i) {
       Object pod{job.document, &api::kinds::pod, at(job.value, {"spec", "template"})};

@@ -68,6 +68,36 @@ TEST(Inspect, ChargesSparkPodsWhatSparkRequests) {
   }
 }
 
+TEST(Inspect, RefusesWhatItCouldOnlyChargeWrongly) {
+  const struct {
+    std::string_view type;
+    std::string spec, field;
+  } cases[] = {
+      {"batch/v1 Job", "{parallelism: '4', template: {$pod}}", "spec.parallelism"},
+      {"batch/v1 Job", "{completions: 99999999999, template: {$pod}}", "spec.completions"},
+      {"batch/v1 Job", "{}", "spec.template.spec.containers"},
+      {"v1 Pod", "{containers: [{resources: {requests: {cpu: lots}}}]}", "spec.containers[0].resources.requests[cpu]"},
+      {spark, "{executor: {instances: -1}}", "spec.executor.instances"},
+      {spark, "{driver: {annotations: {kueue.x-k8s.io/podset-required-topology: '?'}}}",
+       "spec.driver.annotations[kueue.x-k8s.io/podset-required-topology]"},
+      {"batch/v1 CronJob", "{jobTemplate: {metadata: {labels: {kueue.x-k8s.io/queue-name: 5}}}}",
+       "spec.jobTemplate.metadata.labels[kueue.x-k8s.io/queue-name]"},
+      {"batch/v1 CronJob", "{jobTemplate: {metadata: {labels: {kueue.x-k8s.io/queue-name: ''}}}}",
+       "spec.jobTemplate.metadata.labels[kueue.x-k8s.io/queue-name]"},
+  };
+  for (const auto& c : cases) EXPECT_THAT(refused(inspect_job(c.type, c.spec)), ElementsAre(c.field)) << c.spec;
+}
+
+TEST(Inspect, SaysWhenTheQueuesLabelIsInTheWrongPlace) {
+  EXPECT_THAT(inspect_job("batch/v1 CronJob", "{jobTemplate: {spec: {template: {$pod}}}}").warnings,
+              ElementsAre(HasSubstr("spec.jobTemplate.metadata.labels")));
+  const Inspection found = inspect(documents(R"({apiVersion: apps/v1, kind: Deployment, metadata: {name: a}, spec: {
+      replicas: 2, template: {metadata: {labels: {kueue.x-k8s.io/queue-name: q}}, spec: {containers: [{name: c}]}}}})"),
+                                   "default");
+  EXPECT_EQ(found.workloads.size(), 2);
+  EXPECT_THAT(found.warnings, ElementsAre(HasSubstr("one by one")));
+}
+
 TEST(Inspect, NamesTheFieldThatIsRefused) {
   const std::string unconstrained = "annotations: {kueue.x-k8s.io/podset-unconstrained-topology: 'false'}";
   const std::string slices =
@@ -141,7 +171,8 @@ integrations:
 }
 
 TEST(Inspect, SaysWhyAJobWouldGetNoWorkload) {
-  const Inspection found = inspect_job("batch/v1 Job", "{template: {spec: {priorityClassName: nope}}}");
+  const Inspection found =
+      inspect_job("batch/v1 Job", "{template: {spec: {priorityClassName: nope, containers: [{name: c}]}}}");
   EXPECT_THAT(found.workloads, IsEmpty());
   EXPECT_THAT(found.warnings, ElementsAre(HasSubstr("PriorityClass \"nope\" does not exist")));
 }
