@@ -38,7 +38,9 @@ need_packages() {
 
 need_build_packages() {
   need_packages clang-19 cmake ninja-build ccache mold python3 libssl-dev libsqlite3-dev libyaml-dev libfmt-dev \
-    libcli11-dev nlohmann-json3-dev libgtest-dev libgmock-dev librapidcheck-dev
+    libcli11-dev nlohmann-json3-dev libgtest-dev libgmock-dev librapidcheck-dev prometheus-cpp-dev libprotozero-dev
+  # Node.js often comes from elsewhere, with npm inside and in conflict with Debian's.
+  [[ -z $(missing_programs node npm) ]] || need_packages nodejs npm
   local boost
   boost=$(sed -n 's/^#define BOOST_VERSION //p' /usr/include/boost/version.hpp 2>/dev/null || true)
   ((${boost:-0} < 108100)) || return 0
@@ -48,6 +50,30 @@ need_build_packages() {
   else
     need_packages libboost-dev
   fi
+}
+
+# The dashboard's linters and browser driver. The build installs its own, smaller set in the build folder.
+need_dashboard_tools() {
+  [[ hub/dashboard/node_modules/.package-lock.json -nt hub/dashboard/package-lock.json ]] ||
+    (cd hub/dashboard && npm ci --include=dev --loglevel=error)
+}
+
+need_browser() {
+  [[ -n ${CHROMIUM:-} ]] || command -v chromium >/dev/null || need_packages chromium
+}
+
+# Only unpacked, since installing Debian's package would also start a Prometheus server.
+need_promtool() {
+  local folder=${kube_folder%/*}/prometheus
+  export PATH=$PATH:$folder/usr/bin
+  command -v promtool >/dev/null && return
+  command -v apt-get >/dev/null || die "promtool is not on PATH"
+  update_package_lists
+  # Later releases give it a package of its own.
+  local package=prometheus
+  [[ -z $(apt-cache madison promtool) ]] || package=promtool
+  mkdir -p "$folder"
+  (cd "$folder" && apt-get --quiet download "$package" && dpkg-deb --extract ./*.deb . && rm ./*.deb)
 }
 
 # download URL CHECKSUMS_URL FILE

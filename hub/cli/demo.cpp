@@ -7,8 +7,10 @@
 #include <filesystem>
 
 #include "common/api/names.h"
+#include "common/runtime/joining.h"
 #include "hub/cli/apply.h"
 #include "hub/cli/commands.h"
+#include "hub/cli/demo_teams.h"
 #include "hub/cli/display.h"
 #include "hub/cli/local_fleet.h"
 
@@ -63,14 +65,17 @@ class Demo {
  public:
   Demo(LocalFleet& fleet, HubClient& hub) : fleet_(fleet), hub_(hub) {}
 
-  Result<> assemble(const std::vector<Manifest>& queues, const std::string& worker_file) {
+  Result<> assemble(const std::vector<Manifest>& queues, const std::string& worker_file,
+                    const std::optional<DemoTeams>& teams) {
     say(fmt::format("A hub is listening at {}. Applying {}:", fleet_.connection().hub, queues.front().document.file));
     if (Result<> done = apply(hub_, queues, [](const std::string& line) { say("  " + line); }); !done) return done;
     for (const Manifest& manifest : queues) {
       if (manifest.key.kind != &api::kinds::multi_kueue_cluster) continue;
       const Result<Json> invitation = request_join_token(hub_, manifest.key.name, 10min);
       if (!invitation) return std::unexpected(invitation.error());
-      if (Result<> done = fleet_.add_agent(manifest.key.name, *invitation, worker_file); !done) return done;
+      std::vector<std::string> files = teams ? teams->worker_files(manifest.key.name) : std::vector<std::string>();
+      files.push_back(worker_file);
+      if (Result<> done = fleet_.add_agent(manifest.key.name, *invitation, files); !done) return done;
       clusters_.push_back(manifest.key.name);
     }
     Result<> joined = fleet_.wait_until("the workers to join", 60s, [this]() -> Result<bool> {
@@ -164,18 +169,32 @@ class Demo {
   std::size_t most_at_once_ = 0;
 };
 
-Result<> stay_up(LocalFleet& fleet) {
+Result<> stay_up(LocalFleet& fleet, HubClient& hub, std::optional<DemoTeams>& teams) {
   const Connection& connection = fleet.connection();
+  const Result<std::string> token = system::read_file(connection.token_file);
+  if (!token) return std::unexpected(token.error());
+  if (teams) {
+    if (Result<> done = teams->move_in(hub); !done) return done;
+    say("\nFrom now on, teams that share GPUs keep submitting Jobs.");
+  }
   say(fmt::format(R"(
-The fleet stays up until Ctrl-C. In another terminal:
+The fleet stays up until Ctrl-C. This link signs in to its dashboard:
+
+  {0}/#/?token={5}
+
+The browser will warn of the certificate, since the hub has signed it itself. In another terminal:
 
   export BERTH_HUB={0} BERTH_CA_FILE={1} BERTH_TOKEN=$(cat {2})
   {3}/berthctl get workloads -A
-  {3}/berthctl get clusterqueues,multikueueclusters
+  {3}/berthctl clusters
 
 Logs are in {4}, and the jobs' output in its CLUSTER/jobs.)",
-                  connection.hub, connection.ca_file, connection.token_file, fleet.programs_folder(), fleet.folder()));
-  Result<> ended = fleet.wait_until("a signal", Duration::max(), [] { return false; });
+                  connection.hub, connection.ca_file, connection.token_file, fleet.programs_folder(), fleet.folder(),
+                  runtime::trimmed(*token)));
+  Result<> ended = fleet.wait_until("a signal", Duration::max(), [&] {
+    if (teams) teams->work(hub);
+    return false;
+  });
   return fleet.is_interrupted() ? Result<>() : ended;
 }
 
@@ -187,6 +206,12 @@ Result<> demo(const DemoOptions& options) {
   if (queues->empty()) return fail(options.examples + "/manager.yaml holds no objects");
   const auto batch = load_batch(options.examples + "/jobs.yaml");
   if (!batch) return std::unexpected(batch.error());
+  std::optional<DemoTeams> teams;
+  if (const std::string folder = options.examples + "/teams"; options.keeps_running && system::exists(folder)) {
+    Result<DemoTeams> loaded = DemoTeams::load(folder);
+    if (!loaded) return std::unexpected(loaded.error());
+    teams = std::move(*loaded);
+  }
 
   // A reader that goes away must not keep the fleet from being cleared up.
   std::signal(SIGPIPE, SIG_IGN);
@@ -196,10 +221,10 @@ Result<> demo(const DemoOptions& options) {
   Outcome<HubClient> hub = HubClient::connect(loop, (*fleet)->connection());
   if (!hub) return fail(hub.error().message);
   Demo story(**fleet, *hub);
-  Result<> done = story.assemble(*queues, options.examples + "/worker.yaml");
+  Result<> done = story.assemble(*queues, options.examples + "/worker.yaml", teams);
   if (done) done = story.run(*batch);
   if (done) done = story.sum_up();
-  return done && options.keeps_running ? stay_up(**fleet) : done;
+  return done && options.keeps_running ? stay_up(**fleet, *hub, teams) : done;
 }
 
 }  // namespace berth::cli

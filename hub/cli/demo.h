@@ -9,7 +9,7 @@ namespace berth::cli {
 struct DemoOptions {
   /// Holds manager.yaml, worker.yaml and jobs.yaml.
   std::string examples = "docs/examples";
-  /// Leaves the fleet up afterwards, until a signal.
+  /// Leaves the fleet up afterwards, until a signal. If the examples have a folder `teams`, those keep it busy.
   bool keeps_running = false;
 };
 

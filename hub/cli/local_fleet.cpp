@@ -56,10 +56,12 @@ Result<std::unique_ptr<LocalFleet>> LocalFleet::start(system::EventLoop& loop) {
   return fleet;
 }
 
-Result<> LocalFleet::add_agent(const std::string& cluster, const Json& invitation, const std::string& manifests) {
-  return spawn(cluster, "berth-agent",
-               {{"--backend=process", "--hub=" + string_at(invitation, {"address"}), "--manifests=" + manifests},
-                {{"BERTH_JOIN_TOKEN", string_at(invitation, {"token"})}}});
+Result<> LocalFleet::add_agent(const std::string& cluster, const Json& invitation,
+                               const std::vector<std::string>& manifests) {
+  system::Command command{{"--backend=process", "--hub=" + string_at(invitation, {"address"})},
+                          {{"BERTH_JOIN_TOKEN", string_at(invitation, {"token"})}}};
+  for (const std::string& path : manifests) command.arguments.push_back("--manifests=" + path);
+  return spawn(cluster, "berth-agent", std::move(command));
 }
 
 Result<> LocalFleet::spawn(const std::string& name, const std::string& program, system::Command command) {

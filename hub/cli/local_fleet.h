@@ -21,7 +21,8 @@ class LocalFleet {
 
   [[nodiscard]] const Connection& connection() const { return connection_; }
   /// `invitation` is the hub's answer to a request for a join token.
-  [[nodiscard]] Result<> add_agent(const std::string& cluster, const Json& invitation, const std::string& manifests);
+  [[nodiscard]] Result<> add_agent(const std::string& cluster, const Json& invitation,
+                                   const std::vector<std::string>& manifests);
 
   /// Asks `is_done` a few times a second. Fails if that does, if a program has ended, on a signal, or after `limit`.
   [[nodiscard]] Result<> wait_until(std::string_view what, Duration limit,

@@ -8,6 +8,7 @@
 #include "common/net/crypto.h"
 #include "common/protocol/conversation.h"
 #include "common/system/files.h"
+#include "hub/dashboard/serving.h"
 #include "hub/rest/embedded_backend.h"
 #include "hub/rest/kube_backend.h"
 #include "hub/rest/router.h"
@@ -148,6 +149,7 @@ class Server {
     }
     auto listener = net::HttpServer::listen(program_.loop(), listen_, std::move(tls), [this](const rest::Call& call) {
       if (call->path == protocol::agent_path) return machine_->accept_agent(*call);
+      if (const auto page = dashboard::answer(call->request, call->path)) return call->respond(*page);
       router_->serve(call);
     });
     if (!listener) return fail("--listen: " + listener.error().message);

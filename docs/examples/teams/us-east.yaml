@@ -1,0 +1,14 @@
+# What the teams share on us-east.
+apiVersion: kueue.x-k8s.io/v1beta2
+kind: ClusterQueue
+metadata: {name: shared}
+spec:
+  namespaceSelector: {}
+  resourceGroups:
+    - coveredResources: [cpu, memory]
+      flavors:
+        - {name: default, resources: [{name: cpu, nominalQuota: 64}, {name: memory, nominalQuota: 512Gi}]}
+    - coveredResources: [nvidia.com/gpu]
+      flavors:
+        - {name: a100, resources: [{name: nvidia.com/gpu, nominalQuota: 16}]}
+        - {name: h100, resources: [{name: nvidia.com/gpu, nominalQuota: 8}]}

@@ -1,0 +1,92 @@
+import { Cell, storedCell } from "./cell";
+
+/** Lasts as long as the tab. */
+export const token = storedCell("sessionStorage", "berth.token");
+/** Why the user was signed out, if not by choice. */
+export const rejection = new Cell("");
+
+export type Parameters = Record<string, string | number | undefined>;
+
+export class Failure extends Error {
+  /** `status` is 0 if no answer came. */
+  constructor(readonly status: number, message: string) {
+    super(message);
+  }
+
+  static of(error: unknown): Failure {
+    return error instanceof Failure ? error : new Failure(0, "The hub cannot be reached.");
+  }
+}
+
+export function signIn(given: string): void {
+  // Anything else could not be sent in a header.
+  const isToken = /^[\x21-\x7e]+$/.test(given);
+  rejection.set(isToken ? "" : "That is not a token: a token is one word of ASCII characters.");
+  token.set(isToken ? given : "");
+}
+
+/** Leaves out parameters that are empty. */
+export function withQuery(path: string, parameters: Parameters = {}): string {
+  const query = Object.entries(parameters)
+    .filter(([, value]) => value !== undefined && value !== "")
+    .map(([name, value]) => `${encodeURIComponent(name)}=${encodeURIComponent(String(value)).replaceAll("%2C", ",")}`);
+  return query.length > 0 ? `${path}?${query.join("&")}` : path;
+}
+
+export function url(route: string, parameters?: Parameters): string {
+  return withQuery(`/berth/v1/${route}`, parameters);
+}
+
+export interface JobName {
+  namespace: string;
+  name: string;
+  kind: string;
+}
+
+export function jobUrl({ namespace, name, kind }: JobName, part = "", parameters?: Parameters): string {
+  const route = `namespaces/${encodeURIComponent(namespace)}/jobs/${encodeURIComponent(name)}`;
+  return url(part ? `${route}/${part}` : route, { kind, ...parameters });
+}
+
+/** Gives only successful answers. A token that the hub refuses is forgotten. */
+export async function send(address: string, signal?: AbortSignal, body?: object): Promise<Response> {
+  const used = token.get();
+  const response = await fetch(address, {
+    method: body ? "POST" : "GET",
+    headers: { Authorization: `Bearer ${used}`, ...(body && { "Content-Type": "application/json" }) },
+    body: body && JSON.stringify(body),
+    cache: "no-store",
+    signal,
+  });
+  if (response.ok) return response;
+  const status = (await response.json().catch(() => null)) as { message?: string } | null;
+  if (response.status === 401 && used && used === token.get()) {
+    rejection.set("The hub did not accept the token. It may have expired.");
+    token.set("");
+  }
+  throw new Failure(response.status, status?.message ?? `The hub answered with status ${response.status}.`);
+}
+
+export async function post<T>(address: string, body: object = {}): Promise<T> {
+  return (await (await send(address, undefined, body)).json()) as T;
+}
+
+/** Hands over the lines of an answer as they come, and returns at its end. */
+export async function readLines(response: Response, onLines: (lines: string[]) => void): Promise<void> {
+  const reader = response.body?.pipeThrough(new TextDecoderStream()).getReader();
+  let rest = "";
+  for (let chunk = await reader?.read(); chunk && !chunk.done; chunk = await reader?.read()) {
+    const lines = (rest + chunk.value).split("\n");
+    rest = lines.pop() ?? "";
+    if (lines.length > 0) onLines(lines);
+  }
+  if (rest) onLines([rest]);
+}
+
+export function saveFile(name: string, content: Blob): void {
+  const link = document.createElement("a");
+  link.href = URL.createObjectURL(content);
+  link.download = name;
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+}

@@ -1,0 +1,162 @@
+import { useEffect, useErrorBoundary, useRef, useState } from "preact/hooks";
+import { token, url } from "./api";
+import { useCell } from "./cell";
+import { connection, refresh, useChangeStream, useResource } from "./live";
+import { ActivityPage } from "./pages/activity";
+import { FleetPage } from "./pages/fleet";
+import { JobPage } from "./pages/job";
+import { QueuesPage } from "./pages/queues";
+import { SignInPage } from "./pages/sign_in";
+import { UsagePage } from "./pages/usage";
+import { WorkloadsPage } from "./pages/workloads";
+import { Dialog, Toast } from "./parts/dialog";
+import { Icon, Logo } from "./parts/icons";
+import { Loaded, Notice, Page } from "./parts/states";
+import { go, link, type Route, route } from "./route";
+import { theme, toggleTheme } from "./theme";
+import type { Caller } from "./types";
+
+const sections = [
+  { path: "", title: "Fleet", key: "f", icon: "fleet" },
+  { path: "queues", title: "Queues", key: "q", icon: "queues" },
+  { path: "workloads", title: "Workloads", key: "w", icon: "workloads" },
+  { path: "usage", title: "Usage", key: "u", icon: "usage" },
+  { path: "activity", title: "Activity", key: "a", icon: "activity" },
+] as const;
+
+const sectionsOf = (caller: Caller) => sections.filter((one) => one.path !== "activity" || caller.seesAllNamespaces);
+
+function Content({ caller, path, query }: Route & { caller: Caller }) {
+  const [error] = useErrorBoundary() as [unknown, unknown];
+  if (error) {
+    return (
+      <Notice tone="bad" title="This page could not be drawn">
+        {error instanceof Error && error.message} Reload it: the hub may have been upgraded.
+      </Notice>
+    );
+  }
+  const [section = "", namespace, name] = path;
+  if (section === "workloads" && namespace && name) return <JobPage namespace={namespace} name={name} query={query} />;
+  switch (path.join("/")) {
+    case "": return <FleetPage caller={caller} query={query} />;
+    case "queues": return <QueuesPage caller={caller} query={query} />;
+    case "workloads": return <WorkloadsPage caller={caller} query={query} />;
+    case "usage": return <UsagePage query={query} />;
+    case "activity": return <ActivityPage />;
+  }
+  return (
+    <Page title="No such page"><Notice title="The link leads nowhere"><a href="#/">See the fleet</a></Notice></Page>
+  );
+}
+
+function Shortcuts({ caller }: { caller: Caller }) {
+  const [isOpen, setOpen] = useState(false);
+  const previous = useRef("");
+  useEffect(() => {
+    function onKey(event: KeyboardEvent) {
+      const isTyping = event.target instanceof Element && event.target.matches("input:not([type=checkbox]), select");
+      if (isTyping || event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
+      const section = previous.current === "g" && sectionsOf(caller).find((one) => one.key === event.key);
+      previous.current = event.key;
+      if (section) go(link([section.path]));
+      else if (event.key === "?") setOpen(true);
+      else if (event.key === "t") toggleTheme();
+      else if (event.key !== "/") return;
+      else if (route.get().path.join("/") === "workloads") document.getElementById("search")?.focus();
+      else go(link(["workloads"], { focus: "search" }));
+      event.preventDefault();
+    }
+    addEventListener("keydown", onKey);
+    return () => removeEventListener("keydown", onKey);
+  }, [caller]);
+
+  const keys = [
+    ...sectionsOf(caller).map((one) => [`g ${one.key}`, `Go to ${one.title}`] as const),
+    ["/", "Search the workloads"],
+    ["↑ ↓ Home End", "Move in the list"],
+    ["Enter", "Open a workload"],
+    ["t", "Switch between light and dark"],
+    ["?", "Show these keys"],
+  ] as const;
+  return (
+    <>
+      <button aria-label="Keyboard shortcuts" title="Keyboard shortcuts" onClick={() => setOpen(true)}>
+        <Icon name="keys" />
+      </button>
+      {isOpen && (
+        <Dialog title="Keyboard shortcuts" onClose={() => setOpen(false)}>
+          <dl class="keys">
+            {keys.map(([pressed, meaning]) => (
+              <div><dt>{meaning}</dt><dd>{pressed.split(" ").map((key) => <kbd>{key}</kbd>)}</dd></div>
+            ))}
+          </dl>
+        </Dialog>
+      )}
+    </>
+  );
+}
+
+function Shell({ caller }: { caller: Caller }) {
+  useChangeStream();
+  const { path, query } = useCell(route);
+  const state = useCell(connection);
+  const themeAction = useCell(theme) === "dark" ? "Use the light theme" : "Use the dark theme";
+  const place = path.join("/");
+  const main = useRef<HTMLElement>(null);
+  // As after a real navigation, reading and tabbing begin at the new page.
+  useEffect(() => {
+    main.current?.scrollTo(0, 0);
+    if (!main.current?.contains(document.activeElement)) main.current?.focus();
+  }, [place]);
+
+  return (
+    <div class="shell">
+      <header class="side">
+        <button class="skip" onClick={() => main.current?.focus()}>Skip to the content</button>
+        <a class="brand" href="#/"><Logo /> Berth</a>
+        <nav aria-label="Pages">
+          {sectionsOf(caller).map((one) => (
+            <a href={link([one.path])} aria-current={one.path === (path[0] ?? "") ? "page" : undefined}>
+              <Icon name={one.icon} /> {one.title}
+            </a>
+          ))}
+        </nav>
+        <div class={`link ${state}`} role="status">
+          {{ connecting: "Connecting", live: "Live", lost: "Disconnected" }[state]}
+        </div>
+        <div class="who" title={caller.user}>{caller.user}<small>Berth {caller.version}</small></div>
+        <div class="tools">
+          <button aria-label={themeAction} title={themeAction} onClick={toggleTheme}><Icon name="theme" /></button>
+          <Shortcuts caller={caller} />
+          <button aria-label="Sign out" title="Sign out" onClick={() => token.set("")}><Icon name="leave" /></button>
+        </div>
+      </header>
+      <main ref={main} tabIndex={-1}>
+        {state === "lost" && (
+          <div class="banner warn" role="alert">
+            <span><b>The hub cannot be reached.</b> What you see may be out of date. Trying again…</span>
+            <button onClick={refresh}>Try now</button>
+          </div>
+        )}
+        <Content key={place} caller={caller} path={path} query={query} />
+      </main>
+      <Toast />
+    </div>
+  );
+}
+
+function Session() {
+  const caller = useResource<Caller>(url("whoami"), 30);
+  if (caller.data) return <Shell caller={caller.data} />;
+  return (
+    <main class="entrance">
+      <Loaded resource={caller}>{() => null}</Loaded>
+      {caller.failure && <button onClick={() => token.set("")}>Sign out</button>}
+    </main>
+  );
+}
+
+export function App() {
+  const current = useCell(token);
+  return current ? <Session key={current} /> : <SignInPage />;
+}

@@ -1,0 +1,169 @@
+// The hub's answers, as hub/rest/openapi.yaml describes them.
+
+export interface List<T> {
+  items: T[];
+}
+
+export interface Caller {
+  user: string;
+  home: string;
+  version: string;
+  namespaces: string[];
+  seesAllNamespaces: boolean;
+  seesClusters: boolean;
+  mayHoldQueues: boolean;
+  mayAddClusters: boolean;
+}
+
+export const phases = ["Pending", "Reserved", "Running", "Stopping", "Inactive", "Succeeded", "Failed"] as const;
+export type Phase = (typeof phases)[number];
+
+export interface Job {
+  namespace: string;
+  name: string;
+  kind: string;
+  uid: string;
+  workload: string;
+  queue: string;
+  clusterQueue: string;
+  cluster: string;
+  user: string;
+  phase: Phase;
+  reason: string;
+  priority: number;
+  priorityClass: string;
+  pods: number;
+  requests: Record<string, string>;
+  createdAt: string | null;
+  startedAt: string | null;
+  endedAt: string | null;
+}
+
+export interface JobPage extends List<Job> {
+  total: number;
+  offset: number;
+  phases: Partial<Record<Phase, number>>;
+}
+
+export interface Changes {
+  jobs: Job[];
+  removed: string[];
+  isComplete: boolean;
+}
+
+export interface Evidence {
+  attempt: number;
+  cluster: string;
+  time: string;
+  podsLeftOut: number;
+  pods: {
+    name: string;
+    node?: string;
+    phase: string;
+    reason?: string;
+    message?: string;
+    containers: { name: string; exitCode?: number | null; reason?: string; message?: string; restarts?: number }[];
+  }[];
+  events: { object: string; reason: string; message: string; count?: number }[];
+}
+
+export interface Story {
+  /** Null once the job has been deleted. */
+  job: Job | null;
+  summary: string;
+  position?: number;
+  pending?: number;
+  lines: { kind: string; subject: string; state: "room" | "waiting" | "never" | "away"; text: string }[];
+  estimate?: { startsAt: string; inSeconds: number; basis: string };
+  timeline: { time: string; event: string; attempt: number; cluster: string; message: string }[];
+  evidence: Evidence[];
+}
+
+export interface Manifest {
+  kind: string;
+  name: string;
+  yaml: string;
+}
+
+export interface Cluster {
+  name: string;
+  isConnected: boolean;
+  reason: string;
+  message: string;
+  version: string;
+  placed: number;
+  admitted: number;
+  pending: number;
+  quota: { flavor: string; resource: string; total: number; used: number }[];
+}
+
+export interface Quota {
+  flavor: string;
+  resource: string;
+  nominal: number;
+  used: number;
+  borrowed: number;
+  lent: number;
+  borrowingLimit?: number;
+  lendingLimit?: number;
+}
+
+export type StopPolicy = "None" | "Hold" | "HoldAndDrain";
+
+export interface Queue {
+  name: string;
+  kind: "ClusterQueue" | "Cohort";
+  parent: string;
+  pending: number;
+  reserving: number;
+  admitted: number;
+  weightedShare?: number;
+  quota: Quota[];
+  isActive?: boolean;
+  reason?: string;
+  message?: string;
+  stopPolicy?: StopPolicy;
+  strategy?: string;
+  isFederated?: boolean;
+  localQueues?: { namespace: string; name: string }[];
+}
+
+export type Dimension = "queue" | "namespace" | "user" | "cluster" | "flavor";
+export type UsageRow = Partial<Record<Dimension, string>> & { resource: string; hours: number; lostHours: number };
+
+export interface Usage extends List<UsageRow> {
+  since: string;
+  until: string;
+  by: Dimension[];
+}
+
+export interface Sample {
+  time: string;
+  pending: number;
+  running: number;
+  waitSeconds: number | null;
+  use: Record<string, number>;
+}
+
+export interface Acted {
+  action: string;
+  target: string;
+}
+
+export interface Action extends Acted {
+  time: string;
+  user: string;
+}
+
+export interface Finding {
+  severity: "ok" | "warning" | "error";
+  subject: string;
+  text: string;
+  fix: string;
+}
+
+export interface Invitation {
+  cluster: string;
+  expiresAt: string;
+  command: string;
+}
