@@ -11,6 +11,7 @@
 #include "common/net/crypto.h"
 #include "hub/rest/discovery.h"
 #include "hub/rest/job_rules.h"
+#include "hub/rest/protobuf.h"
 
 namespace berth::rest {
 namespace {
@@ -271,17 +272,18 @@ void EmbeddedBackend::write(const Call& call, const Route& route, Verb verb) {
     return call->respond(failure(415, fmt::format("a patch must have the Content-Type {}, {} or {}", merge_patch_type,
                                                   json_patch_type, strategic_patch_type)));
   }
-  if (verb != Verb::get && type.starts_with("application/vnd.kubernetes.protobuf")) {
-    return call->respond(
-        failure(415, "the hub takes JSON only; add --dry-run=client -o yaml and pipe that to kubectl create -f -"));
-  }
+
   const std::string dry_run = call->parameter("dryRun");
   if (!dry_run.empty() && dry_run != "All") return call->respond(failure(400, "dryRun: the only value is All"));
 
   Result<std::string> body = verb == Verb::merge_patch ? merge_patch_of(call, route)
                              : verb == Verb::get       ? ""
                                                        : call->request.body;
-  if (verb == Verb::remove) {
+  if (verb != Verb::get && type.starts_with(protobuf_type)) {
+    const Result<Json> object = object_from_protobuf(call->request.body);
+    if (!object) return call->respond(failure(415, object.error().message));
+    body = dump(*object);
+  } else if (verb == Verb::remove) {
     const std::string policy = call->parameter("propagationPolicy");
     if (body->empty() && !policy.empty()) body = dump({{"propagationPolicy", policy}});
   } else if (body && verb != Verb::get && !is_stored_version(route)) {
