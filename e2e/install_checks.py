@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import re
 import signal
 import subprocess
 import urllib.request
@@ -161,18 +160,10 @@ def an_upgrade_of_the_charts_restarts_no_job(team: Team) -> None:
 
 @group("install")
 def the_manuals_manifests_are_accepted(team: Team) -> None:
-    manager, worker = team.fleet.clusters[:2]
-    steps = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs" / "install.md").read_text(), re.DOTALL)
-    for cluster, text in ((manager, steps[0]), (worker, steps[0]), (manager, steps[1].replace("us-east", worker.name))):
-        run(cluster, "kubectl", "apply", "-f", "-", given=text)
-    change = {"spec": {"admissionChecksStrategy": {"admissionChecks": [{"name": "fleet"}]}}}
-    manager.api.patch("ClusterQueue", "research", "", change)
-    job = team.job("train")
-    job["metadata"] |= {"namespace": "vision", "labels": {"kueue.x-k8s.io/queue-name": "batch"}}
-    run(manager, "kubectl", "create", "-f", "-", given=json.dumps(job))
-    assert Team(team.fleet, "vision").await_running("train") is worker
+    manager = team.fleet.manager
     run(manager, "kubectl", "create", "namespace", "research")
-    for example in sorted((ROOT / "docs" / "examples").glob("*.yaml")):
+    # Another check applies teams.yaml in earnest.
+    for example in sorted(set((ROOT / "docs" / "examples").glob("*.yaml")) - {ROOT / "docs/examples/teams.yaml"}):
         run(manager, "kubectl", "apply", "--dry-run=server", "-f", example)
 
 

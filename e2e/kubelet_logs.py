@@ -24,9 +24,10 @@ class LogNode:
                 url = urllib.parse.urlparse(self.path)
                 lines = logs[url.path.split("/")[3]]
                 last = int(urllib.parse.parse_qs(url.query).get("tailLines", [str(len(lines))])[0])
+                first = max(0, len(lines) - last)
                 self.send_response(200)
                 self.end_headers()
-                self.wfile.write("".join(f"{line}\n" for line in lines[max(0, len(lines) - last) :]).encode())
+                self.wfile.write("".join(f"{line}\n" for line in lines[first:]).encode())
 
             def log_message(self, format: str, *args: object) -> None:
                 pass

@@ -9,7 +9,7 @@ from typing import Callable, Iterator
 from checks import group
 from cluster import STOP_SECONDS, Cluster
 from fleet import CHECK, manifest
-from kube import KUEUE, Object, condition, consistently, eventually, path_of
+from kube import KUEUE, Object, condition, consistently, eventually, path_of, until
 from team import Team, checks, cpu_quota
 
 READY: Object = {
@@ -369,15 +369,17 @@ def idle_settings_are_reported_and_a_signal_dumps_the_queues(team: Team) -> None
         log = (cluster.folder / "product.log").read_text().splitlines()
         return [json.loads(line) for line in log if f'"message":"{message}"' in line and line.endswith("}")]
 
+    def pending(cluster: Cluster) -> int:
+        return int((cluster.api.get("ClusterQueue", team.name) or {})["status"]["pendingWorkloads"])
+
     for cluster in team.fleet.clusters[:2]:
         idle = {line["setting"] for line in lines(cluster, "a setting has no effect")}
-        assert idle == {"controller.groupKindConcurrency", "featureGates[SchedulingEquivalenceHashing]"}, idle
+        wanted = {"controller.groupKindConcurrency", "multiKueue.gcInterval"}
+        assert idle == wanted | {"featureGates[SchedulingEquivalenceHashing]"}, idle
         team.queue(cluster, cpu_quota(1))
         for name in ("runs", "waits"):
             team.submit(name, to=cluster)
-        eventually(
-            "one waits", lambda: (cluster.api.get("ClusterQueue", team.name) or {})["status"]["pendingWorkloads"] == 1
-        )
+        until("one waits", lambda: pending(cluster) == 1)
         team.fleet.processes[cluster.name].send_signal(signal.SIGUSR2)
         eventually("the dump", lambda: lines(cluster, "dump: done"))
         for message, job in (("dump: holding", "runs"), ("dump: waiting", "waits")):

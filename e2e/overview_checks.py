@@ -83,7 +83,9 @@ def keeps_tenants_apart(team: Team) -> None:
     team.queues(1, [1])
     other = neighbour_of(team)
     ours, theirs = User(team), User(other)
-    theirs.api.create(other.job("secret-plan"))
+    plan = other.job("secret-plan")
+    plan["spec"]["template"]["spec"]["terminationGracePeriodSeconds"] = 0  # its node has no kubelet to end a pod
+    theirs.api.create(plan)
     worker = other.await_running("secret-plan")
     LogNode(worker, team.name).host(other.name, other.running()[0].pod, ["the secret"])
     forged = team.job("ours")
@@ -144,7 +146,8 @@ def keeps_how_a_job_died_on_a_worker(team: Team) -> None:
     assert re.search(rf"{pod} +main +{team.name} +137 +OOMKilled", story) and "GPU fell off the bus" in story, story
     lines = run(manager, BERTHCTL, "logs", "greedy", "-n", team.name).splitlines()
     assert lines[:200] == [f"step {number}" for number in range(300, 500)], lines
-    assert re.search(rf"{worker.name} +True +\d+ +\d+ +cpu \d+/\d+", run(manager, "kubectl", "get", "mkc"))
+    load = rf"{worker.name} +True +\d+ +\d+ +cpu \d+/\d+"
+    eventually("kubectl shows the worker's load", lambda: re.search(load, run(manager, "kubectl", "get", "mkc")))
 
 
 @group("overview")

@@ -316,11 +316,12 @@ class WholeFleet(WithWorker):
 
 
 class ShortRetention(WithWorker):
-    hub_flags = ("--history-retention=3s",)
+    hub_flags = ("--history-retention=3s", "--log-level=debug")
 
     def test_history_and_usage_go_when_their_time_is_up(self):
         self.start("brief")
         self.assertTrue(self.data("usage")["items"])
+        self.fleet.hub.await_log('"clusterQueue":"research","used":"default/cpu 1 of 5')
         self.go()
         self.ctl("wait", "brief")
         eventually("its usage is gone", lambda: not self.data("usage")["items"])
@@ -335,7 +336,12 @@ class Interfaces(WithWorker):
         self.submit("waiter", 2)
         self.await_phase("waiter", "Reserved")
         document = json.loads(self.fetch("/berth/v1/openapi.json")[1])
-        bodies = {"priority": {"value": 1}, "stop-policy": {"stopPolicy": "None"}, "join-tokens": {"cluster": "lab"}}
+        bodies = {
+            "priority": {"value": 1},
+            "stop-policy": {"stopPolicy": "None"},
+            "join-tokens": {"cluster": "lab"},
+            "maintenance": {"action": "uncordon"},
+        }
 
         def hold(schema, text):
             jsonschema.validate(json.loads(text), strict(schema | {"components": document["components"]}))
@@ -344,7 +350,8 @@ class Interfaces(WithWorker):
         for pattern, item in document["paths"].items():
             [method] = set(item) - {"parameters"}
             body = bodies.get(pattern.rsplit("/")[-1], {}) if method == "post" else None
-            names = ["research"] if "/queues/" in pattern else ["waiter"] if body is not None else ["failed", "holder"]
+            names = {"queues": ["research"], "clusters": ["us-east"]}.get(pattern.split("/")[3])
+            names = names or (["waiter"] if body is not None else ["failed", "holder"])
             for name in names + (["waiter"] if pattern.endswith("/why") else []):
                 path = pattern.format(namespace=NAMESPACE, name=name)
                 with self.subTest(path=path), self.open(path, body) as response:

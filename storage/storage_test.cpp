@@ -97,7 +97,7 @@ TEST_F(Storage, KeepsRowsValuesAndHistoryAcrossARestart) {
   QueueChanges first{.puts = {{"u1"}, {"u2"}}, .values = {{"epoch", "1"}, {"gone", "x"}}};
   first.history.assign(4500, {"u1", "lab", "a", Time(1s), "Queued"});
   queue_->commit(first, nullptr);
-  queue_->commit({{placed}, {"u2"}, {started, {"u2", "lab", "b", Time(9s)}}, {{"gone", std::nullopt}}}, nullptr);
+  queue_->commit({{placed}, {"u2"}, {started, {"u2", "lab", "b", Time(9s)}}, {}, {{"gone", std::nullopt}}}, nullptr);
   queue_->prune_history(Time(9s), nullptr);
   settle();
   reopen();

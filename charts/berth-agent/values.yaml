@@ -68,6 +68,14 @@ monitoring:
   # For the ServiceMonitor and the rules, such as release: prometheus.
   labels: {}
 
+teams:
+  # Lets the agent make the namespace and the LocalQueue that a hub's job lacks here, leading to this ClusterQueue.
+  clusterQueue: ""
+  # It then makes that ClusterQueue too, and keeps its quota at what the Nodes can allocate,
+  followNodes: false
+  # with a flavor for each value of this label, and the flavor default for the nodes without it.
+  flavorLabel: nvidia.com/gpu.product
+
 # Whether the hub is sent how each job's pods ended, with their last 200 lines. It stores those.
 keepEvidence: true
 

@@ -292,6 +292,13 @@ Type define<MultiKueueClusterSpec>() {
   using T = MultiKueueClusterSpec;
   return object({
       field(&T::cluster_source, "clusterSource", "How the hub and this worker reach each other.").required(),
+      field(&T::cost, "cost", "A job comes here only if no cluster of a lower cost has room.").omit_zero(),
+      field(&T::cordoned, "cordoned", "It gets no more jobs. Those that it has go on.").omit_zero(),
+      field(&T::drain_deadline, "drainDeadline",
+            "It gets no more jobs, and those that it still has at this time are moved."),
+      field(&T::forgotten, "forgotten",
+            "It is given up: its jobs are moved, without waiting to hear that their pods are gone.")
+          .omit_zero(),
   });
 }
 
@@ -357,12 +364,16 @@ Type define<MultiKueueConfigSpec>() {
   using T = MultiKueueConfigSpec;
   return object(
       {
-          field(&T::clusters, "clusters", "The names of MultiKueueClusters.").required().items(1, 20).text({0, 256}),
+          field(&T::clusters, "clusters", "The names of MultiKueueClusters.").items(1, 20).text({0, 256}),
+          field(&T::cluster_selector, "clusterSelector", "Further MultiKueueClusters, any number, by their labels."),
           field(&T::quota_management, "quotaManagement",
                 "Whether the manager's quota is written by hand or summed from the workers'."),
       },
       {
-          {"clusters", "self.clusters.all(a, self.clusters.exists_one(b, a == b))", "must be unique",
+          {"clusters", "has(self.clusters) || has(self.clusterSelector)", "is required without a clusterSelector",
+           [](const Json& self, const Json&) { return self.contains("clusters") || self.contains("clusterSelector"); }},
+          {"clusters", "!has(self.clusters) || self.clusters.all(a, self.clusters.exists_one(b, a == b))",
+           "must be unique",
            [](const Json& self, const Json&) { return has_no_repeats(array_at(self, {"clusters"})); }},
       });
 }

@@ -46,6 +46,7 @@ const std::vector<Listing>& listings() {
         {"Pending", "integer", ".status.load.pendingWorkloads"},
         {"Use", "string", ".status.load.summary"},
         age,
+        {"Cordoned", "boolean", ".spec.cordoned", true},
         {"Version", "string", ".status.agent.version", true},
         active_reason}},
       {&kinds::multi_kueue_config, {"mkconf"}, {{"Clusters", "string", ".spec.clusters"}, age}},

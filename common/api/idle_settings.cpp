@@ -27,7 +27,7 @@ constexpr std::pair<std::string_view, std::string_view> idle_gates[] = {
     {"MultiKueueClusterProfile", no_kubeconfigs},
     {"MultiKueueIncrementalDispatcherConfig", always},
     {"MultiKueueKubeConfigPathValidation", no_kubeconfigs},
-    {"MultiKueueManagerQuotaAutomation", "the manager's quota does not follow the workers'"},
+    {"MultiKueueManagerQuotaAutomation", "a MultiKueueConfig's quotaManagement alone decides"},
     {"MultiKueueOrchestratedPreemption",
      "the hub always lets one worker at a time preempt, by grants rather than preemptionGates"},
     {"PodIntegrationValidateGroupOwner", always},

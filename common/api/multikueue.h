@@ -6,6 +6,7 @@
 
 #include "common/api/meta.h"
 #include "common/api/quantity.h"
+#include "common/api/selectors.h"
 
 namespace berth::api {
 
@@ -39,6 +40,10 @@ struct ClusterSource {
 
 struct MultiKueueClusterSpec {
   ClusterSource cluster_source;
+  std::int32_t cost = 0;
+  bool cordoned = false;
+  std::optional<Time> drain_deadline;
+  bool forgotten = false;
   bool operator==(const MultiKueueClusterSpec&) const = default;
 };
 
@@ -82,6 +87,7 @@ enum class MultiKueueConfigQuotaManagementMode { manual, automated };
 
 struct MultiKueueConfigSpec {
   std::vector<std::string> clusters;
+  std::optional<LabelSelector> cluster_selector;
   std::optional<MultiKueueConfigQuotaManagementMode> quota_management;
   bool operator==(const MultiKueueConfigSpec&) const = default;
 };

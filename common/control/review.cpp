@@ -70,7 +70,7 @@ Findings validate(const Site& site, const api::Kind& kind, const Json& object, c
   return findings;
 }
 
-Json answer_review(const Site& site, std::string_view path, const Json& request) {
+Json answer_review(const Site& site, std::string_view path, const Json& request, const FurtherReview& further) {
   if (path != mutate_path && path != validate_path) return nullptr;
   Json response = {{"allowed", true}};
   const Json& given = at(request, {"object"});
@@ -87,7 +87,8 @@ Json answer_review(const Site& site, std::string_view path, const Json& request)
     if (old == nullptr) note_submitter(site, *kind, object, string_at(request, {"userInfo", "username"}));
     response["patch"] = api::make_json_patch(given, object);
   } else if (kind != nullptr) {
-    const Findings findings = validate(site, *kind, given, old);
+    Findings findings = validate(site, *kind, given, old);
+    if (further) further(*kind, given, old, findings);
     if (!findings.warnings.empty()) response["warnings"] = findings.warnings;
     if (!findings.errors.empty()) {
       response["allowed"] = false;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,6 +26,9 @@ struct Findings {
   std::vector<std::string> warnings;
 };
 
+/// Adds to what `validate` has found of an object. The old one is null on a create.
+using FurtherReview = std::function<void(const api::Kind&, const Json& object, const Json* old, Findings&)>;
+
 [[nodiscard]] Findings validate(const Site& site, const api::Kind& kind, const Json& object, const Json* old);
 
 /// The paths at which `answer_review` is served.
@@ -33,6 +37,7 @@ inline constexpr std::string_view validate_path = "/validate";
 
 /// The `response` to the `request` of an AdmissionReview, with its `patch` not yet encoded; null for any other path.
 /// Any JSON is safe to pass.
-[[nodiscard]] Json answer_review(const Site& site, std::string_view path, const Json& request);
+[[nodiscard]] Json answer_review(const Site& site, std::string_view path, const Json& request,
+                                 const FurtherReview& further = nullptr);
 
 }  // namespace berth::control

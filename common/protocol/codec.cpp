@@ -127,6 +127,7 @@ void fields(OneOf<Answer> auto& m, auto& io) {
   io.may("cost", m.cost);
   io.may("holdsGrant", m.holds_grant);
   io.may("needsExcludedFlavor", m.needs_excluded_flavor);
+  io.may("preparing", m.is_preparing);
 }
 void fields(OneOf<Report> auto& m, auto& io) {
   io.need("job", m.job);

@@ -168,6 +168,8 @@ struct Answer {
   bool holds_grant = false;
   /// With `waiting`: only an excluded flavor could ever hold it.
   bool needs_excluded_flavor = false;
+  /// With `waiting`: the agent is making what the job lacks there, and will answer again.
+  bool is_preparing = false;
 
   bool operator==(const Answer&) const = default;
 };
@@ -234,7 +236,8 @@ struct Capacity {
   std::int32_t admitted = 0;
 };
 
-/// Which ClusterQueue a LocalQueue leads to; empty for a removed one.
+/// Which ClusterQueue a LocalQueue leads to; empty for a removed one. Without a LocalQueue it is for those that the
+/// agent would make: in that namespace, or without one in any.
 struct Route {
   std::string namespace_;
   std::string local_queue;

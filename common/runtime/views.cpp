@@ -8,9 +8,11 @@
 #include <sstream>
 
 #include "common/kube/status.h"
+#include "common/observe/quota_tree.h"
 #include "common/observe/visibility.h"
 #include "common/runtime/version.h"
 #include "common/system/files.h"
+#include "common/system/log.h"
 
 namespace berth::runtime {
 namespace {
@@ -33,9 +35,20 @@ std::string process_metrics() {
       seconds(usage.ru_utime) + seconds(usage.ru_stime), resident * sysconf(_SC_PAGESIZE));
 }
 
+void log_usage(control::Site& site) {
+  for (const observe::QuotaNode& node : observe::quota_trees(site)) {
+    std::string usage;
+    for (const auto& [slot, figures] : node.quota)
+      usage += fmt::format("{}{}/{} {} of {}", usage.empty() ? "" : ", ", slot.first, slot.second, figures.used,
+                           figures.nominal);
+    log::debug("usage", {{node.queue != nullptr ? "clusterQueue" : "cohort", node.name}, {"used", usage}});
+  }
+}
+
 }  // namespace
 
 void Views::note_step(const control::Effects& effects, Duration began) {
+  if (!effects.milestones.empty() && log::is_enabled(log::Level::debug)) log_usage(site_);
   queue_metrics_.note_step(site_, effects.milestones, system::uptime() - began);
   for (const control::Write& write : effects.writes) {
     if (write.verb == control::Verb::get) continue;

@@ -93,7 +93,10 @@ void Fleet::start(int number) {
         std::make_unique<agent::Agent>(agent::Settings{.configuration = configuration_,
                                                        .own_namespace = "berth-system",
                                                        .allowed_namespaces = cluster(number).allowed_namespaces,
-                                                       .instance = word});
+                                                       .instance = word,
+                                                       .team_queue = cluster(number).team_queue,
+                                                       .follows_nodes = !cluster(number).team_queue.empty(),
+                                                       .flavor_label = "gpu"});
     return follow_watches(number);
   }
   process->hub = std::make_unique<hub::Hub>(configuration_, word);

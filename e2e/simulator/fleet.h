@@ -41,6 +41,8 @@ struct Cluster {
   Duration skew{};
   Network network = Network::sound;
   std::vector<std::string> allowed_namespaces;
+  /// With this, its agent makes teams' queues, and their ClusterQueue from the nodes by their label `gpu`.
+  std::string team_queue;
 
   /// When the hub last got a frame from it, and when it last got one from the hub.
   Time heard_at;

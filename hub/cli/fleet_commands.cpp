@@ -7,6 +7,7 @@
 #include <cctype>
 #include <map>
 
+#include "common/api/names.h"
 #include "hub/cli/display.h"
 #include "hub/cli/installation.h"
 
@@ -58,6 +59,21 @@ std::string troubles_of(const Json& answer, std::string_view is_well) {
   return text.empty() ? "" : '\n' + text;
 }
 
+std::string status_of(const Json& cluster) {
+  const std::string& maintenance = string_at(cluster, {"maintenance"});
+  return (bool_at(cluster, {"isConnected"}) == true ? "Connected" : string_at(cluster, {"reason"})) +
+         (maintenance.empty() ? "" : ',' + maintenance);
+}
+
+Outcome<> post_maintenance(HubClient& hub, const std::string& cluster, const Json& body) {
+  if (!api::is_dns_subdomain(cluster))
+    return fail_with(Exit::usage, "name a cluster, as `berthctl clusters` shows them");
+  const Outcome<Json> answer =
+      hub.ask({"POST", fmt::format("/berth/v1/clusters/{}/maintenance", cluster), {}, dump(body)});
+  if (answer) emit(printable(fmt::format("{}: {}", cluster, string_at(*answer, {"action"}))) + '\n');
+  return without_value(answer);
+}
+
 std::string findings_of(const Json& items) {
   std::string text;
   for (const Json& item : items) {
@@ -77,15 +93,45 @@ Outcome<> show_clusters(HubClient& hub, const View& view) {
                                         {"FLAVOR", "RESOURCE", "USED", "TOTAL"})};
     for (const Json& item : array_at(answer, {"items"})) {
       add_rows(rows, view, item,
-               {string_at(item, {"name"}),
-                bool_at(item, {"isConnected"}) == true ? "Connected" : string_at(item, {"reason"}),
-                string_at(item, {"version"}), dump(at(item, {"placed"})), dump(at(item, {"admitted"})),
-                dump(at(item, {"pending"}))},
+               {string_at(item, {"name"}), status_of(item), string_at(item, {"version"}), dump(at(item, {"placed"})),
+                dump(at(item, {"admitted"})), dump(at(item, {"pending"}))},
                {"used", "total"});
     }
     return rows.size() == 1 ? "No clusters yet; `berthctl join-token NAME` adds one.\n"
                             : aligned(rows) + troubles_of(answer, "isConnected");
   });
+}
+
+Outcome<> maintain(HubClient& hub, const std::string& cluster, const std::string& action) {
+  return post_maintenance(hub, cluster, {{"action", action}});
+}
+
+Outcome<> drain(HubClient& hub, const std::string& cluster, const std::string& deadline) {
+  if (Outcome<> begun =
+          post_maintenance(hub, cluster, {{"action", deadline.empty() ? "cordon" : "drain"}, {"deadline", deadline}});
+      !begun)
+    return begun;
+  for (std::string shown;; hub.pause(std::chrono::milliseconds(500))) {
+    const Outcome<Json> answer = hub.ask({.target = "/berth/v1/clusters"});
+    if (!answer && answer.error().code != Exit::unreachable) return without_value(answer);
+    if (!answer) continue;
+    const Json& items = array_at(*answer, {"items"});
+    const auto item = std::ranges::find(items, cluster, [](const Json& one) { return string_at(one, {"name"}); });
+    if (item == items.end()) return fail_with(Exit::not_found, fmt::format("cluster {} has been deleted", cluster));
+    // Until the hub has seen the change, it may still place a job there.
+    if (string_at(*item, {"maintenance"}).empty()) {
+      if (shown.empty()) continue;
+      return fail_with(Exit::failed, fmt::format("cluster {} has been uncordoned", cluster));
+    }
+    const std::int64_t left = int_at(*item, {"placed"}).value_or(0);
+    const bool is_away = bool_at(*item, {"isConnected"}) == false;
+    const std::string text =
+        left == 0 ? fmt::format("{}: Drained\n", cluster)
+                  : fmt::format("{}: {} {} left{}\n", cluster, left, left == 1 ? "job is" : "jobs are",
+                                is_away ? "; it is not connected, and `berthctl forget` would give it up" : "");
+    if (std::exchange(shown, text) != text) emit(text);
+    if (left == 0) return {};
+  }
 }
 
 Outcome<> show_queues(HubClient& hub, const View& view) {

@@ -32,6 +32,7 @@ struct Arguments {
   Duration timeout{};
   std::string snapshot_output = "yaml";
   std::string cluster;
+  std::string deadline;
   Duration ttl = std::chrono::hours(1);
   std::string token_output = "command";
   bool is_finishing = false;
@@ -216,6 +217,20 @@ class Commands {
       system::EventLoop loop;
       return exit_code(doctor(loop, given.connection, given.view));
     }));
+
+    const std::string cluster_help = "The name of its MultiKueueCluster";
+    for (const auto& [action, help] : {std::pair("cordon", "Send a cluster no more jobs"),
+                                       {"uncordon", "Undo cordon, drain and forget"},
+                                       {"forget", "Give a lost cluster up, and move its jobs at once"}}) {
+      add(action, help, [&given, action](HubClient& hub) {
+        return maintain(hub, given.cluster, action);
+      }).add("cluster", "CLUSTER", given.cluster, cluster_help);
+    }
+    flags = add("drain", "Cordon a cluster, and wait until it has none of the hub's jobs",
+                [&](HubClient& hub) { return drain(hub, given.cluster, given.deadline); });
+    flags.add("cluster", "CLUSTER", given.cluster, cluster_help);
+    flags.add("--deadline", "DURATION", given.deadline,
+              "Move the jobs that are left after this time, such as 2h or 0s; else none");
 
     flags = add_plain("join-token", "Print the helm command that makes a cluster a worker",
                       [&](HubClient& hub) { return join_token(hub, given.cluster, given.ttl, given.token_output); });

@@ -216,6 +216,8 @@ void Attempts::follow(Dispatch& dispatch, Subject& subject, bool is_recovering) 
 void Attempts::follow_current(Dispatch& dispatch, Subject& subject, bool is_recovering) {
   Record& record = dispatch.record;
   Worker& worker = workers_.at(record.cluster);
+  // Without its worker nothing could be stopped, and the job would be shown as evicted while it runs on.
+  if (is_reachable(record)) follow_drain(subject.entry, worker);
   if (!is_reachable(record)) return await_worker(dispatch, subject);
   const auto sighting =
       std::ranges::find_if(dispatch.sightings, [&](const Sighting& s) { return is_current(record, s); });
@@ -258,6 +260,13 @@ void Attempts::follow_current(Dispatch& dispatch, Subject& subject, bool is_reco
   }
 }
 
+void Attempts::follow_drain(Entry& entry, const Worker& worker) {
+  const std::optional<Time> deadline = worker.spec.forgotten ? Time{} : worker.spec.drain_deadline;
+  if (!deadline) return;
+  if (site_.now() < *deadline) return site_.wake(entry, *deadline);
+  site_.evict(entry, {.why = {"ClusterDrained", fmt::format("Worker {} is being drained", worker.name)}});
+}
+
 void Attempts::follow_report(Dispatch& dispatch, Subject& subject, const protocol::Report& report) {
   Record& record = dispatch.record;
   if (report.stage == Stage::finished && take_result(dispatch, report.status)) return;
@@ -298,14 +307,19 @@ void Attempts::await_worker(Dispatch& dispatch, Subject& subject) {
   if (!dispatch.may_have_started) return end_attempt(dispatch, {.is_quiet = true});
   const std::string policy = lost_policy(dispatch, subject.job);
   const bool is_fenced = record.fence_wait > 0s;
-  // A fence that the worker was never told of protects nothing. Deleting the MultiKueueCluster gives the cluster up.
-  if ((policy == "Wait" || (policy == "Fence" && !is_fenced)) && registry_.contains(record.cluster)) return;
+  // A fence that the worker was never told of protects nothing.
+  const bool is_given_up = registry_.is_given_up(record.cluster);
+  if ((policy == "Wait" || (policy == "Fence" && !is_fenced)) && !is_given_up) return;
+  // Whoever forgets a cluster vouches that nothing runs there. A fence is waited out all the same, as it was promised.
+  if (!is_fenced && workers_.at(record.cluster).spec.forgotten) {
+    return end_attempt(dispatch, {.why = {"WorkerLost", fmt::format("Worker {} has been given up", record.cluster)}});
+  }
   const Duration patience = is_fenced ? record.fence_wait : site_.configuration().multi_kueue.worker_lost_timeout;
-  // A deleted cluster cannot come back by itself, so its count does not pause.
+  // The count of a cluster that is given up does not pause.
   const Duration left = patience - std::max(workers_.silence_of(workers_.at(record.cluster), record.home),
                                             registry_.absence_of(record.cluster));
   if (left > 0s) {
-    if (workers_.is_anyone_connected() || !registry_.contains(record.cluster))
+    if (workers_.is_anyone_connected() || is_given_up)
       site_.wake(subject.entry, site_.now() + std::max<Duration>(left, 100ms));
     return;
   }

@@ -40,6 +40,7 @@ class Attempts {
 
  private:
   void follow_current(Dispatch& dispatch, control::Subject& subject, bool is_recovering);
+  void follow_drain(control::Entry& entry, const Worker& worker);
   void follow_report(Dispatch& dispatch, control::Subject& subject, const protocol::Report& report);
   void await_worker(Dispatch& dispatch, control::Subject& subject);
   void start(Dispatch& dispatch, const control::Subject& subject);

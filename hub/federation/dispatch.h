@@ -66,6 +66,8 @@ struct Negotiation {
   Worker* preempts_for = nullptr;
   /// Every cluster has answered Never, so it waits outside its queue until one changes its answer.
   bool is_refused_by_all = false;
+  /// Why it may go to none of its queue's clusters, which counts as their refusal. Empty if it may.
+  std::string exclusion;
   /// No cluster may be asked yet, and by their reported quota none could hold it.
   bool is_too_large = false;
 };

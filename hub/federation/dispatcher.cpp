@@ -49,14 +49,13 @@ Fit fit_of(const protocol::FreeQuota& quota, std::int64_t needed, const Wish& wi
 /// Calls `take` with the most suitable quota for each resource.
 template <class WorkerType>
 Fit measure(WorkerType& worker, const Wish& wish, const Amounts& amounts, auto take) {
-  const auto route = worker.routes.find({wish.namespace_, wish.negotiation.demand.queue});
-  const auto queue = route == worker.routes.end() ? worker.capacity.end() : worker.capacity.find(route->second);
-  if (queue == worker.capacity.end()) return {};
+  auto* const queue = worker.capacity_behind({wish.namespace_, wish.negotiation.demand.queue});
+  if (queue == nullptr) return {};
   Fit worst{.grade = Fit::Grade::free_on_reserved_flavor};
   for (const auto& [resource, needed] : amounts) {
     Fit best;
-    decltype(queue->second.quota.data()) chosen = nullptr;
-    for (auto& quota : queue->second.quota) {
+    decltype(queue->quota.data()) chosen = nullptr;
+    for (auto& quota : queue->quota) {
       if (quota.resource != resource) continue;
       if (const Fit fit = fit_of(quota, needed, wish); fit < best) {
         best = fit;
@@ -116,7 +115,7 @@ std::optional<Time> Dispatcher::nominate(Negotiation& negotiation, const Wish& w
   std::erase_if(nominated, [&](const Worker* worker) { return std::ranges::find(workers, worker) == workers.end(); });
   if (nominated.size() >= workers.size()) return std::nullopt;
   return strategy_ == Strategy::best_fit ? widen_by_fit(negotiation, wish, workers, now)
-                                         : widen_by_step(negotiation, workers, now);
+                                         : widen_by_step(negotiation, wish, workers, now);
 }
 
 std::optional<Time> Dispatcher::widen_by_fit(Negotiation& negotiation, const Wish& wish,
@@ -124,21 +123,28 @@ std::optional<Time> Dispatcher::widen_by_fit(Negotiation& negotiation, const Wis
   std::vector<Worker*>& nominated = negotiation.nominated;
   const bool is_answer_due = std::ranges::any_of(nominated, [&](const Worker* worker) {
     const Offered* offered = offer_to(negotiation, worker);
-    return worker->is_connected() && (offered == nullptr || !offered->answer);
+    return worker->is_connected() && (offered == nullptr || !offered->answer || offered->answer->is_preparing);
   });
   if (is_answer_due && now < negotiation.widened_at + patience) return negotiation.widened_at + patience;
 
   const std::set<const Worker*> taken(nominated.begin(), nominated.end());
   const std::size_t wanted = std::max<std::size_t>(1, nominated.size());
   const Amounts amounts = amounts_of(negotiation.demand);
-  std::vector<std::pair<Fit, std::size_t>> ranked;
+  // Those with room come first, by their rank and then by their fit.
+  std::vector<std::tuple<bool, Rank, Fit, std::size_t>> ranked;
+  const auto rank_of = [&](const Worker* worker) { return wish.preferences.rank_of(*worker); };
+  const Rank best_rank = rank_of(*std::ranges::min_element(workers, {}, rank_of));
   std::size_t with_room = 0;
+  std::size_t best_with_room = 0;
   std::size_t seen = 0;
-  for (; seen < workers.size() && with_room < std::max(wanted, enough_candidates); ++seen) {
+  for (; seen < workers.size() && best_with_room < std::max(wanted, enough_candidates); ++seen) {
     const std::size_t index = (cursor_ + seen) % workers.size();
     if (!workers[index]->is_connected() || taken.contains(workers[index])) continue;
-    ranked.emplace_back(measure(std::as_const(*workers[index]), wish, amounts, only_look), index);
-    if (ranked.back().first.grade <= Fit::Grade::free) ++with_room;
+    const Fit fit = measure(std::as_const(*workers[index]), wish, amounts, only_look);
+    const bool has_room = fit.grade <= Fit::Grade::free;
+    ranked.emplace_back(!has_room, has_room ? rank_of(workers[index]) : Rank{}, fit, index);
+    if (has_room) ++with_room;
+    if (has_room && rank_of(workers[index]) == best_rank) ++best_with_room;
   }
   cursor_ = (cursor_ + seen) % workers.size();
   if (ranked.empty()) return std::nullopt;
@@ -151,7 +157,7 @@ std::optional<Time> Dispatcher::widen_by_fit(Negotiation& negotiation, const Wis
   }
   // With no room anywhere, several answers are needed to tell who could preempt most cheaply.
   const std::size_t count = with_room == 0 ? std::min(ranked.size(), enough_candidates) : std::min(wanted, with_room);
-  for (const auto& [fit, index] : std::span(ranked).first(count)) {
+  for (const auto& [is_full, rank, fit, index] : std::span(ranked).first(count)) {
     nominated.push_back(workers[index]);
     // Until the worker reports again, so that a burst of jobs does not all go for the same gap.
     if (fit.grade <= Fit::Grade::free) {
@@ -163,13 +169,16 @@ std::optional<Time> Dispatcher::widen_by_fit(Negotiation& negotiation, const Wis
   return count < ranked.size() || seen < workers.size() ? std::optional(now + patience) : std::nullopt;
 }
 
-std::optional<Time> Dispatcher::widen_by_step(Negotiation& negotiation, std::span<Worker* const> workers,
-                                              Time now) const {
+std::optional<Time> Dispatcher::widen_by_step(Negotiation& negotiation, const Wish& wish,
+                                              std::span<Worker* const> workers, Time now) const {
   std::vector<Worker*>& nominated = negotiation.nominated;
   std::vector<Worker*> rest;
   std::ranges::copy_if(workers, std::back_inserter(rest),
                        [&](const Worker* w) { return std::ranges::count(nominated, w) == 0; });
   if (!keeps_config_order_) std::ranges::sort(rest, {}, &Worker::name);
+  std::multimap<Rank, Worker*> by_rank;
+  for (Worker* worker : rest) by_rank.emplace(wish.preferences.rank_of(*worker), worker);
+  std::ranges::transform(by_rank, rest.begin(), [](const auto& pair) { return pair.second; });
   const auto is_hopeful = [&](const Worker* worker) { return has_a_chance(negotiation, worker); };
   // A round whose clusters are all unreachable, or can never take the job, is not sat out.
   for (std::span<Worker*> left(rest); !left.empty();) {

@@ -7,6 +7,7 @@
 
 #include "common/api/configuration.h"
 #include "hub/federation/dispatch.h"
+#include "hub/federation/preferences.h"
 
 namespace berth::hub {
 
@@ -26,6 +27,7 @@ struct Fit {
 struct Wish {
   const std::string& namespace_;
   const Negotiation& negotiation;
+  const Preferences& preferences;
   /// Null if the hub has not reserved quota yet.
   const api::Admission* reservation = nullptr;
 };
@@ -50,7 +52,8 @@ class Dispatcher {
 
   std::optional<Time> widen_by_fit(Negotiation& negotiation, const Wish& wish, std::span<Worker* const> workers,
                                    Time now);
-  std::optional<Time> widen_by_step(Negotiation& negotiation, std::span<Worker* const> workers, Time now) const;
+  std::optional<Time> widen_by_step(Negotiation& negotiation, const Wish& wish, std::span<Worker* const> workers,
+                                    Time now) const;
 
   Strategy strategy_;
   std::size_t step_size_;

@@ -59,7 +59,10 @@ Effects Hub::step(Time now) {
   workers_.tick(now);
   mark_affected();
   site_.step(now);
-  if (site_.has_begun()) registry_.write_statuses(awaited_);
+  if (site_.has_begun()) {
+    registry_.write_statuses(awaited_);
+    quota_follower_.step();
+  }
   std::ignore = site_.take_changed_room();
 
   Effects effects;
@@ -77,16 +80,31 @@ Effects Hub::step(Time now) {
   workers_.drain(last_commit_, committed_, effects.frames, effects.closings, effects);
   site_.drain(effects);
   if (recovery_deadline_) effects.wake_by(*recovery_deadline_);
-  if (const auto due = registry_.next_wake()) effects.wake_by(*due);
+  for (const auto& due : {registry_.next_wake(), quota_follower_.next_wake()}) {
+    if (due && site_.has_begun()) effects.wake_by(*due);
+  }
   return effects;
 }
 
-void Hub::notice(const api::ObjectKey& key) { has_fleet_changed_ |= registry_.notice(key); }
+void Hub::notice(const api::ObjectKey& key) {
+  const bool has_changed = registry_.notice(key);
+  has_fleet_changed_ |= has_changed;
+  if (has_changed && key.kind == &api::kinds::multi_kueue_cluster) relinked_.insert(key.name);
+  if (has_changed || key.kind == &api::kinds::cluster_queue || key.kind == &api::kinds::local_queue ||
+      key.kind == &api::kinds::admission_check)
+    quota_follower_.notice();
+}
+
+void Hub::load_changed(Worker& worker) {
+  registry_.notice_load(worker);
+  quota_follower_.notice();
+}
 
 void Hub::notice(const control::CatalogChanges& changes) { has_fleet_changed_ |= !changes.cluster_queues.empty(); }
 
 void Hub::link_changed(Worker& worker) {
   relinked_.insert(worker.name);
+  quota_follower_.notice();
   registry_.notice(worker);
   if (worker.is_connected()) awaited_.erase(worker.name);
 }

@@ -11,6 +11,7 @@
 #include "common/control/site.h"
 #include "hub/federation/attempts.h"
 #include "hub/federation/negotiator.h"
+#include "hub/federation/quota_follower.h"
 #include "hub/federation/registry.h"
 #include "hub/federation/workers.h"
 #include "storage/queue_rows.h"
@@ -78,7 +79,7 @@ class Hub final : control::Partner, Workers::Listener {
   void after_scheduling() override;
 
   void link_changed(Worker& worker) override;
-  void load_changed(Worker& worker) override { registry_.notice_load(worker); }
+  void load_changed(Worker& worker) override;
   void answer(Worker& worker, protocol::Answer answer) override;
   Result<> report(Worker& worker, protocol::Report report) override;
 
@@ -92,6 +93,7 @@ class Hub final : control::Partner, Workers::Listener {
   Registry registry_;
   Negotiator negotiator_;
   Attempts attempts_;
+  QuotaFollower quota_follower_{site_, workers_, registry_};
 
   /// By the job's UID.
   std::map<std::string, Dispatch> dispatches_;

@@ -52,7 +52,7 @@ std::string answer_text(const Worker& worker, const Offered* offered) {
 }
 
 std::string answers_text(const Negotiation& negotiation) {
-  std::string text;
+  std::string text = negotiation.exclusion;
   const std::size_t shown = std::min(negotiation.nominated.size(), most_clusters_shown);
   for (const Worker* worker : std::span(negotiation.nominated).first(shown)) {
     const auto it = negotiation.offers.find(worker->name);
@@ -73,11 +73,13 @@ struct Negotiator::Round {
   control::Entry& entry;
   const api::Workload& workload;
   const api::ClusterQueue& queue;
+  /// Those that it may go to.
   std::span<Worker* const> workers;
   /// Null if it holds no global quota.
   const api::Admission* reservation;
+  const Preferences& preferences;
 
-  [[nodiscard]] Wish wish() const { return {entry.key.namespace_, negotiation, reservation}; }
+  [[nodiscard]] Wish wish() const { return {entry.key.namespace_, negotiation, preferences, reservation}; }
 };
 
 Negotiator::Negotiator(control::Site& site, Workers& workers, const Registry& registry)
@@ -126,13 +128,29 @@ std::optional<Winner> Negotiator::negotiate(Dispatch& dispatch, control::Subject
     return std::nullopt;
   }
 
+  const Result<Preferences> given = subject.job != nullptr ? Preferences::of(subject.job->json()) : Preferences();
+  const Preferences preferences = given.value_or(Preferences());
+  const std::vector<Worker*>& members = registry_.workers_of(*queue);
+  std::vector<Worker*> allowed;
+  if (given)
+    std::ranges::copy_if(members, std::back_inserter(allowed),
+                         [&](const Worker* one) { return preferences.allow(*one); });
+  negotiation.exclusion =
+      !allowed.empty() || members.empty() ? ""
+      : !given                            ? given.error().message
+      : std::ranges::any_of(members, [&](const Worker* one) { return preferences.is_required(*one); })
+          ? "Every cluster that it may use is cordoned"
+          : fmt::format("No cluster matches its annotation {}", required_clusters_annotation);
+  if (std::ranges::count(allowed, negotiation.preempts_for) == 0) negotiation.preempts_for = nullptr;
+
   const Round round{dispatch,
                     negotiation,
                     entry,
                     *subject.workload,
                     *queue,
-                    registry_.workers_of(*queue),
-                    entry.is_reserved() ? &entry.hold->admission : nullptr};
+                    allowed,
+                    entry.is_reserved() ? &entry.hold->admission : nullptr,
+                    preferences};
   expire_grant(dispatch);
   set_terms(round);
   if (round.reservation != nullptr) {
@@ -147,7 +165,7 @@ std::optional<Winner> Negotiator::negotiate(Dispatch& dispatch, control::Subject
   if (negotiation.preempts_for != nullptr) {
     negotiation.nominated = {negotiation.preempts_for};
   } else if (const Offered* first = first_to_say(negotiation, {Verdict::reserved});
-             first != nullptr && !waits_for_admitted_) {
+             first != nullptr && !waits_for_admitted_ && preferences.allow(*first->worker)) {
     negotiation.nominated = {first->worker};
   } else if (const auto due = dispatcher_.nominate(negotiation, round.wish(), round.workers,
                                                    round.workload.status.nominated_cluster_names, site_.now())) {
@@ -178,9 +196,29 @@ void Negotiator::set_terms(const Round& round) {
   for (auto& [name, offered] : negotiation.offers) send_offer(round.dispatch, offered, false);
 }
 
+const Offered* Negotiator::best_admitted(const Round& round) {
+  const auto order_of = [&](const Offered& offered) {
+    return std::pair(round.preferences.rank_of(*offered.worker), offered.answer_number);
+  };
+  const Offered* best = nullptr;
+  for (const auto& [name, offered] : round.negotiation.offers) {
+    if (offered.says(Verdict::admitted) && (best == nullptr || order_of(offered) < order_of(*best))) best = &offered;
+  }
+  if (best == nullptr) return nullptr;
+  for (const auto& [name, offered] : round.negotiation.offers) {
+    // One that is setting itself up for the job has not really answered.
+    const bool is_open = !offered.answer || offered.answer->is_preparing;
+    if (!is_open || order_of(offered).first >= order_of(*best).first || site_.now() >= offered.sent_at + answer_time)
+      continue;
+    site_.wake(round.entry, offered.sent_at + answer_time);
+    return nullptr;
+  }
+  return best;
+}
+
 std::optional<Winner> Negotiator::find_winner(const Round& round) {
   Negotiation& negotiation = round.negotiation;
-  while (const Offered* first = first_to_say(negotiation, {Verdict::admitted})) {
+  while (const Offered* first = best_admitted(round)) {
     Offered& offered = negotiation.offers.at(first->worker->name);
     const api::Admission taken = offered.answer->admission.value_or(api::Admission{});
     const bool is_member =
@@ -237,7 +275,7 @@ void Negotiator::send_offer(Dispatch& dispatch, Offered& offered, bool has_grant
 bool Negotiator::has_all_answers(const Round& round) {
   bool has_all = true;
   for (const auto& [name, offered] : round.negotiation.offers) {
-    if (offered.answer || site_.now() >= offered.sent_at + answer_time) continue;
+    if ((offered.answer && !offered.answer->is_preparing) || site_.now() >= offered.sent_at + answer_time) continue;
     site_.wake(round.entry, offered.sent_at + answer_time);
     has_all = false;
   }
@@ -256,7 +294,7 @@ void Negotiator::judge_refusals(const Round& round) {
     return;
   }
   const auto is_of_no_use = [](const auto& pair) { return pair.second.is_of_no_use(); };
-  if (connected == 0 || negotiation.offers.size() != connected ||
+  if ((connected == 0 && negotiation.exclusion.empty()) || negotiation.offers.size() != connected ||
       !std::ranges::all_of(negotiation.offers, is_of_no_use))
     return;
   if (std::ranges::all_of(negotiation.offers, says_never)) {

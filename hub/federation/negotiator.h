@@ -36,6 +36,8 @@ class Negotiator {
   struct Round;
 
   void set_terms(const Round& round);
+  /// The first of the best rank. Null while one of a better rank has yet to answer.
+  [[nodiscard]] const Offered* best_admitted(const Round& round);
   [[nodiscard]] std::optional<Winner> find_winner(const Round& round);
   void judge_refusals(const Round& round);
   void decide_own_preemption(const Round& round);

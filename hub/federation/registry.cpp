@@ -7,6 +7,7 @@
 #include "common/api/codec.h"
 #include "common/api/names.h"
 #include "common/control/next_write.h"
+#include "hub/federation/preferences.h"
 
 namespace berth::hub {
 namespace {
@@ -35,21 +36,46 @@ bool Registry::notice(const api::ObjectKey& key) {
     has_stale_checks_ = true;
     const auto config = decoded<api::MultiKueueConfig>(site_.mirror().find(key));
     configs_.erase(key.name);
-    if (!config) return true;
-    std::vector<Worker*>& members = configs_[key.name];
-    for (const std::string& name : config->spec.clusters) members.push_back(&workers_.at(name));
+    if (config) gather(configs_[key.name] = {config->spec});
     return true;
   }
   if (key.kind != &api::kinds::multi_kueue_cluster) return false;
   const bool was_known = clusters_.erase(key.name) > 0;
   if (auto cluster = decoded<api::MultiKueueCluster>(site_.mirror().find(key)))
     clusters_.emplace(key.name, std::move(*cluster));
-  absent_since_.erase(key.name);
+  if (!is_given_up(key.name)) absent_since_.erase(key.name);
   stale_clusters_.insert(key.name);
   for (const auto& [link, identity] : workers_.links_of(key.name)) {
     if (const Result<> verdict = admits(identity); !verdict) workers_.close(link, verdict.error().message);
   }
-  return was_known != contains(key.name);
+  Worker& worker = workers_.at(key.name);
+  const api::MultiKueueCluster now = contains(key.name) ? clusters_.at(key.name) : api::MultiKueueCluster{};
+  api::StringMap labels = now.metadata.labels;
+  labels[std::string(cluster_name_label)] = key.name;
+  if (was_known == contains(key.name) && worker.labels == labels && worker.spec == now.spec) return false;
+  worker.labels = std::move(labels);
+  worker.spec = now.spec;
+  for (auto& [name, config] : configs_) {
+    if (config.spec.cluster_selector) gather(config);
+  }
+  return true;
+}
+
+void Registry::gather(Config& config) {
+  const api::MultiKueueConfigSpec& spec = config.spec;
+  config.members.clear();
+  for (const std::string& name : spec.clusters) config.members.push_back(&workers_.at(name));
+  if (!spec.cluster_selector) return;
+  for (const auto& [name, cluster] : clusters_) {
+    Worker& worker = workers_.at(name);
+    if (matches(*spec.cluster_selector, worker.labels) && std::ranges::count(spec.clusters, name) == 0)
+      config.members.push_back(&worker);
+  }
+}
+
+bool Registry::has_joined(const Worker& worker) const {
+  const auto it = clusters_.find(worker.name);
+  return it != clusters_.end() && (worker.connections > 0 || it->second.status.agent != api::AgentStatus{});
 }
 
 void Registry::notice_load(const Worker& worker) { loads_due_.set(worker.name, site_.now() + load_delay); }
@@ -68,16 +94,27 @@ Result<> Registry::admits(const Identity& identity) const {
   return {};
 }
 
+const Registry::Config* Registry::config_of(const api::ClusterQueue& queue) const {
+  const api::AdmissionCheck* check = site_.catalog().federation_check(queue);
+  if (check == nullptr || !check->spec.parameters) return nullptr;
+  const auto it = configs_.find(check->spec.parameters->name);
+  return it == configs_.end() ? nullptr : &it->second;
+}
+
 const std::vector<Worker*>& Registry::workers_of(const api::ClusterQueue& queue) const {
   static const std::vector<Worker*> none;
-  const api::AdmissionCheck* check = site_.catalog().federation_check(queue);
-  if (check == nullptr || !check->spec.parameters) return none;
-  const auto it = configs_.find(check->spec.parameters->name);
-  return it == configs_.end() ? none : it->second;
+  const Config* config = config_of(queue);
+  return config != nullptr ? config->members : none;
+}
+
+bool Registry::is_automated(const api::ClusterQueue& queue) const {
+  const Config* config = config_of(queue);
+  return config != nullptr && config->spec.quota_management == api::MultiKueueConfigQuotaManagementMode::automated;
 }
 
 Duration Registry::absence_of(const std::string& cluster) {
-  return contains(cluster) ? Duration{} : site_.now() - absent_since_.try_emplace(cluster, site_.now()).first->second;
+  return !is_given_up(cluster) ? Duration{}
+                               : site_.now() - absent_since_.try_emplace(cluster, site_.now()).first->second;
 }
 
 std::set<std::string> Registry::shown_active() const {
@@ -116,11 +153,12 @@ control::Activity Registry::activity(const api::AdmissionCheck& check, const std
   const auto config = configs_.find(parameters->name);
   if (config == configs_.end())
     return {false, "BadConfig", fmt::format("MultiKueueConfig \"{}\" does not exist", parameters->name)};
+  if (config->second.members.empty()) return {false, "NoUsableClusters", "Its MultiKueueConfig selects no cluster"};
   std::vector<std::string_view> absent;
-  for (const Worker* worker : config->second) {
+  for (const Worker* worker : config->second.members) {
     if (!worker->is_connected() && !awaited.contains(worker->name)) absent.emplace_back(worker->name);
   }
-  if (absent.size() == config->second.size())
+  if (absent.size() == config->second.members.size())
     return {false, "NoUsableClusters", "None of its clusters is active: " + some_of(absent)};
   if (!absent.empty()) return {true, "SomeActiveClusters", "Not active: " + some_of(absent)};
   return {true, "Active", "All of its clusters are active"};

@@ -31,10 +31,17 @@ class Registry {
   /// Why that agent may not connect, if it may not.
   [[nodiscard]] Result<> admits(const Identity& identity) const;
   [[nodiscard]] bool contains(const std::string& cluster) const { return clusters_.contains(cluster); }
-  /// For how long the cluster has had no MultiKueueCluster, counted from the hub's start at the earliest.
+  [[nodiscard]] bool has_joined(const Worker& worker) const;
+  /// Its MultiKueueCluster is deleted or forgotten.
+  [[nodiscard]] bool is_given_up(const std::string& cluster) const {
+    return !contains(cluster) || clusters_.at(cluster).spec.forgotten;
+  }
+  /// For how long it has been given up, counted from the hub's start at the earliest.
   [[nodiscard]] Duration absence_of(const std::string& cluster);
-  /// The workers of a federated queue, connected or not, in the order of its MultiKueueConfig.
+  /// The workers of a federated queue, connected or not: those that its MultiKueueConfig lists, in that order, and then
+  /// those that it selects, by name.
   [[nodiscard]] const std::vector<Worker*>& workers_of(const api::ClusterQueue& queue) const;
+  [[nodiscard]] bool is_automated(const api::ClusterQueue& queue) const;
   /// The clusters whose status says Active.
   [[nodiscard]] std::set<std::string> shown_active() const;
 
@@ -42,6 +49,13 @@ class Registry {
   void write_statuses(const std::set<std::string>& awaited);
 
  private:
+  struct Config {
+    api::MultiKueueConfigSpec spec;
+    std::vector<Worker*> members;
+  };
+
+  void gather(Config& config);
+  [[nodiscard]] const Config* config_of(const api::ClusterQueue& queue) const;
   [[nodiscard]] control::Activity activity(const api::AdmissionCheck& check,
                                            const std::set<std::string>& awaited) const;
   void write(const api::ObjectKey& key, const Json& status);
@@ -49,7 +63,7 @@ class Registry {
   control::Site& site_;
   Workers& workers_;
   std::map<std::string, api::MultiKueueCluster> clusters_;
-  std::map<std::string, std::vector<Worker*>> configs_;
+  std::map<std::string, Config> configs_;
   std::map<std::string, Time> absent_since_;
   std::set<std::string> stale_clusters_;
   control::Alarms<std::string> loads_due_;

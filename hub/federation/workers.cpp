@@ -22,12 +22,16 @@ Result<> too_many(std::string_view what) {
 
 }  // namespace
 
+const protocol::Capacity* Worker::capacity_behind(const control::LocalQueueName& queue) const {
+  auto route = routes.find(queue);
+  const auto is_missing = [&] { return route == routes.end() || route->second.empty(); };
+  if (is_missing()) route = routes.find({queue.first, ""});
+  if (is_missing()) route = routes.find({"", ""});
+  const auto found = is_missing() ? capacity.end() : capacity.find(route->second);
+  return found != capacity.end() ? &found->second : nullptr;
+}
+
 api::ClusterLoad load_of(const Worker& worker) {
-  const auto quantity = [](const std::string& resource, std::int64_t amount) {
-    if (resource == "cpu") return api::Quantity::from_milli(amount);
-    const bool is_bytes = resource == "memory" || resource == "ephemeral-storage" || resource.starts_with("hugepages-");
-    return api::Quantity::from_whole(amount, is_bytes ? api::Quantity::Format::binary : api::Quantity::Format::decimal);
-  };
   const auto add = [](std::int32_t& sum, std::int64_t more) {
     sum = static_cast<std::int32_t>(std::clamp<std::int64_t>(sum + more, 0, std::numeric_limits<std::int32_t>::max()));
   };
@@ -38,9 +42,9 @@ api::ClusterLoad load_of(const Worker& worker) {
     add(load.pending_workloads, capacity.pending);
     for (const protocol::FreeQuota& quota : capacity.quota) {
       auto& [sum, most] = sums[{quota.flavor, quota.resource}];
-      sum.total += quantity(quota.resource, quota.nominal);
-      sum.used += quantity(quota.resource, quota.used);
-      most = std::max(most, quantity(quota.resource, quota.most));
+      sum.total += api::quantity_of(quota.resource, quota.nominal);
+      sum.used += api::quantity_of(quota.resource, quota.used);
+      most = std::max(most, api::quantity_of(quota.resource, quota.most));
     }
   }
   std::map<std::string, api::ClusterQuota> by_resource;
@@ -138,6 +142,7 @@ Result<> Workers::hear(LinkId id, Link& link, protocol::ToHub message) {
   } else if (auto* route = std::get_if<protocol::Route>(&message)) {
     if (worker.routes.size() >= most_items) return too_many("queues");
     worker.routes[{route->namespace_, route->local_queue}] = std::move(route->cluster_queue);
+    listener_.load_changed(worker);
   }
   return {};
 }

@@ -57,7 +57,18 @@ struct Worker {
   /// Copies of jobs that the hub has never heard of, as namespace/name by UID. They are reported, never deleted.
   std::map<std::string, std::string> strangers;
 
+  /// Of its MultiKueueCluster.
+  api::StringMap labels;
+  api::MultiKueueClusterSpec spec;
+
   [[nodiscard]] bool is_connected() const { return link != 0; }
+  [[nodiscard]] bool is_cordoned() const { return spec.cordoned || spec.drain_deadline || spec.forgotten; }
+  /// The ClusterQueue that a LocalQueue there leads to, or will once the agent has made it. Null if there is none.
+  [[nodiscard]] const protocol::Capacity* capacity_behind(const control::LocalQueueName& queue) const;
+  [[nodiscard]] protocol::Capacity* capacity_behind(const control::LocalQueueName& queue) {
+    const protocol::Capacity* found = std::as_const(*this).capacity_behind(queue);
+    return found != nullptr ? &capacity.at(found->cluster_queue) : nullptr;
+  }
   /// Another cluster has joined under this name since `earlier_home` had it.
   [[nodiscard]] bool has_replaced(const std::string& earlier_home) const {
     return !earlier_home.empty() && !home.empty() && home != earlier_home;

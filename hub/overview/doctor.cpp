@@ -120,10 +120,8 @@ class Examination {
         add("error", subject, "Jobs in its namespace are not queued",
             "Widen managedJobsNamespaceSelector in the Configuration");
       for (const hub::Worker* worker : hub_.registry().workers_of(*queue)) {
-        const auto route = worker->routes.find(name);
-        const auto quota =
-            route != worker->routes.end() ? worker->capacity.find(route->second) : worker->capacity.end();
-        if (!worker->is_connected() || (quota != worker->capacity.end() && !quota->second.quota.empty())) continue;
+        const protocol::Capacity* capacity = worker->capacity_behind(name);
+        if (!worker->is_connected() || (capacity != nullptr && !capacity->quota.empty())) continue;
         add("warning", subject, fmt::format("Cluster {} cannot run its jobs", worker->name),
             fmt::format(
                 R"(On {}, create the namespace "{}" and in it a LocalQueue "{}" that leads to a ClusterQueue with quota)",

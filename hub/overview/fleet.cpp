@@ -101,6 +101,14 @@ Json clusters(hub::Hub& hub) {
                  {"admitted", load.admitted_workloads},
                  {"pending", load.pending_workloads},
                  {"quota", Json::array()}};
+    const api::MultiKueueClusterSpec& spec = cluster.spec;
+    item.update({{"labels", cluster.metadata.labels},
+                 {"cost", spec.cost},
+                 {"drainDeadline", spec.drain_deadline ? Json(format_time(*spec.drain_deadline)) : Json()},
+                 {"maintenance", spec.forgotten        ? "Forgotten"
+                                 : spec.drain_deadline ? "Draining"
+                                 : spec.cordoned       ? "Cordoned"
+                                                       : ""}});
     for (const api::ClusterQuota& quota : load.quota) {
       item["quota"].push_back({{"flavor", quota.flavor},
                                {"resource", quota.resource},

@@ -71,6 +71,10 @@ class Explainer {
       if (auto decoded = api::decode<api::Workload>(object->json())) workload_ = std::move(*decoded);
       site_.mirror().set_aside(entry.key);
     }
+    if (const control::Document* job = entry.adapter != nullptr ? site_.mirror().find(entry.job_key()) : nullptr) {
+      preferences_ = hub::Preferences::of(job->json());
+      site_.mirror().set_aside(entry.job_key());
+    }
   }
 
   Json explain() && {
@@ -375,19 +379,21 @@ class Explainer {
       add_line("cluster", worker.name, state, text);
       return std::nullopt;
     };
+    if (!preferences_) return say("never", preferences_.error().message);
+    if (!preferences_->is_required(worker))
+      return say("never", fmt::format("does not match the job's annotation {}", hub::required_clusters_annotation));
+    if (worker.is_cordoned()) return say("away", worker.spec.forgotten ? "has been given up" : "is cordoned");
     if (!worker.is_connected())
       return say("away", worker.trouble.empty() ? "not connected" : "not connected: " + worker.trouble);
     const protocol::Answer* answer = answer_of(worker);
-    const auto route = worker.routes.find({entry_.key.namespace_, row_.queue.str()});
-    const auto quota = route != worker.routes.end() ? worker.capacity.find(route->second) : worker.capacity.end();
-    std::vector<Lack> lacks =
-        quota != worker.capacity.end() ? lacks_on(quota->second.quota, placed) : std::vector<Lack>{};
+    const protocol::Capacity* capacity = worker.capacity_behind({entry_.key.namespace_, row_.queue.str()});
+    std::vector<Lack> lacks = capacity != nullptr ? lacks_on(capacity->quota, placed) : std::vector<Lack>{};
     if (answer != nullptr && answer->verdict == Verdict::admitted) return say("room", "has room");
     if (answer != nullptr && answer->verdict == Verdict::reserved)
       return say("waiting", "has reserved quota, and " + answer->reason);
     if (const std::string ceiling = ceiling_in(lacks); !ceiling.empty()) return say("never", ceiling);
     if (answer != nullptr && answer->verdict == Verdict::never) return say("never", answer->reason);
-    if (quota == worker.capacity.end())
+    if (capacity == nullptr)
       return say("never", fmt::format(R"(has no usable LocalQueue "{}" in namespace "{}")", row_.queue.str(),
                                       entry_.key.namespace_));
     if (lacks.empty()) return answer != nullptr ? say("waiting", answer->reason) : say("room", "has room");
@@ -409,6 +415,7 @@ class Explainer {
   const RunTimes& run_times_;
   Time now_;
   api::Workload workload_;
+  Result<hub::Preferences> preferences_;
   Json answer_ = {{"lines", Json::array()}};
   std::set<std::string> short_of_;
   std::optional<Expectation> wait_;

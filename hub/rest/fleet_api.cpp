@@ -129,6 +129,7 @@ std::span<const FleetApi::Operation> FleetApi::operations() {
       {"POST", "/berth/v1/namespaces/{namespace}/jobs/{name}/resume", &FleetApi::resume},
       {"POST", "/berth/v1/namespaces/{namespace}/jobs/{name}/priority", &FleetApi::set_priority},
       {"GET", "/berth/v1/clusters", &FleetApi::clusters},
+      {"POST", "/berth/v1/clusters/{name}/maintenance", &FleetApi::set_maintenance},
       {"GET", "/berth/v1/queues", &FleetApi::queues},
       {"POST", "/berth/v1/queues/{name}/stop-policy", &FleetApi::set_stop_policy},
       {"GET", "/berth/v1/usage", &FleetApi::usage},
@@ -214,18 +215,22 @@ void FleetApi::whoami(const Asked& asked) {
   kube::Access invite = access_to("update", kinds::multi_kueue_cluster);
   invite.subresource = "status";
   const std::vector<kube::Access> rights = {access_to("list", kinds::multi_kueue_cluster),
-                                            access_to("patch", kinds::cluster_queue), invite};
+                                            access_to("patch", kinds::cluster_queue), invite,
+                                            access_to("patch", kinds::multi_kueue_cluster)};
   with_scope(asked, [this, asked, rights](const overview::Scope& namespaces) {
     Json answer = {{"user", asked->user.name},
                    {"home", settings_.home},
                    {"version", runtime::version()},
                    {"seesAllNamespaces", !namespaces},
                    {"namespaces", namespaces ? *namespaces : overview::busy_namespaces(site())}};
-    backend_.authorize(
-        asked->call, asked->user, rights, [asked, answer = std::move(answer)](const std::vector<bool>& may) mutable {
-          answer.update({{"seesClusters", may[0]}, {"mayHoldQueues", may[1]}, {"mayAddClusters", may[2]}});
-          respond(asked->call, answer);
-        });
+    backend_.authorize(asked->call, asked->user, rights,
+                       [asked, answer = std::move(answer)](const std::vector<bool>& may) mutable {
+                         answer.update({{"seesClusters", may[0]},
+                                        {"mayHoldQueues", may[1]},
+                                        {"mayAddClusters", may[2]},
+                                        {"mayMaintainClusters", may[3]}});
+                         respond(asked->call, answer);
+                       });
   });
 }
 
@@ -290,18 +295,44 @@ void FleetApi::set_stop_policy(const Asked& asked) {
       return asked->call->respond(
           failure(400, "stopPolicy: must be None, Hold or HoldAndDrain" + api::did_you_mean(policy, policies)));
     }
-    const control::Write write{.verb = control::Verb::merge_patch,
-                               .key = {&kinds::cluster_queue, "", asked->name},
-                               .body = dump({{"spec", {{"stopPolicy", policy}}}})};
-    home_.write(write, lifetime_.guard([this, asked, policy](const control::WriteResult& result) {
-      if (!result.is_ok())
-        return asked->call->respond(failure(result.status == 0 ? 503 : result.status, result.message));
-      const std::string action = policy == "None" ? "Released" : policy == "Hold" ? "Held" : "Held and drained";
-      const std::string target = "ClusterQueue " + asked->name;
-      record(asked->user, action, target,
-             [asked, action, target] { respond(asked->call, {{"action", action}, {"target", target}}); });
-    }));
+    amend(asked, kinds::cluster_queue, {{"stopPolicy", policy}},
+          policy == "None"   ? "Released"
+          : policy == "Hold" ? "Held"
+                             : "Held and drained");
   });
+}
+
+void FleetApi::set_maintenance(const Asked& asked) {
+  require(asked, access_to("patch", kinds::multi_kueue_cluster, "", asked->name), [this, asked] {
+    constexpr std::string_view actions[] = {"cordon", "uncordon", "drain", "forget"};
+    const Json body = parse_json(asked->call->request.body).value_or(Json());
+    const std::string& action = string_at(body, {"action"});
+    const api::Kind& kind = kinds::multi_kueue_cluster;
+    if (action == "cordon") return amend(asked, kind, {{"cordoned", true}}, "Cordoned");
+    if (action == "forget") return amend(asked, kind, {{"forgotten", true}}, "Forgot");
+    if (action == "uncordon")
+      return amend(asked, kind, {{"cordoned", nullptr}, {"drainDeadline", nullptr}, {"forgotten", nullptr}},
+                   "Uncordoned");
+    if (action != "drain")
+      return asked->call->respond(
+          failure(400, "action: must be cordon, uncordon, drain or forget" + api::did_you_mean(action, actions)));
+    const Result<Duration> patience = parse_duration(string_at(body, {"deadline"}));
+    if (!patience || *patience < 0s || *patience > 24h * 365)
+      return asked->call->respond(failure(400, "deadline: must be a duration such as 0s or 2h, of at most a year"));
+    const std::string deadline = format_time(std::chrono::ceil<std::chrono::seconds>(system::now() + *patience));
+    amend(asked, kind, {{"cordoned", true}, {"drainDeadline", deadline}}, "Began to drain by " + deadline);
+  });
+}
+
+void FleetApi::amend(const Asked& asked, const api::Kind& kind, const Json& spec, const std::string& action) {
+  auto on_result = [this, asked, action,
+                    target = fmt::format("{} {}", kind.name, asked->name)](const control::WriteResult& result) {
+    if (!result.is_ok()) return asked->call->respond(failure(result.status == 0 ? 503 : result.status, result.message));
+    record(asked->user, action, target,
+           [asked, action, target] { respond(asked->call, {{"action", action}, {"target", target}}); });
+  };
+  home_.write({.verb = control::Verb::merge_patch, .key = {&kind, "", asked->name}, .body = dump({{"spec", spec}})},
+              lifetime_.guard(std::move(on_result)));
 }
 
 void FleetApi::usage(const Asked& asked) {

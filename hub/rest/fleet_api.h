@@ -90,6 +90,9 @@ class FleetApi {
   void clusters(const Asked& asked);
   void queues(const Asked& asked);
   void set_stop_policy(const Asked& asked);
+  void set_maintenance(const Asked& asked);
+  /// Changes the spec of the object that the path names, and records that.
+  void amend(const Asked& asked, const api::Kind& kind, const Json& spec, const std::string& action);
   void usage(const Asked& asked);
   void trends(const Asked& asked);
   void actions(const Asked& asked);

@@ -90,6 +90,12 @@ paths:
     get:
       summary: The workers. Takes the right to list multikueueclusters.
       responses: {"200": {description: The workers., content: {application/json: {schema: {$ref: "#/components/schemas/Clusters"}}}}, default: *failure}
+  /berth/v1/clusters/{name}/maintenance:
+    parameters: [{name: name, in: path, required: true, schema: *text}]
+    post:
+      summary: Cordons, drains, forgets or uncordons a worker; the last undoes the others. Takes the right to patch it.
+      requestBody: {required: true, content: {application/json: {schema: {type: object, required: [action], properties: {action: {type: string, enum: [cordon, uncordon, drain, forget]}, deadline: {type: string, description: "For drain: how long from now, such as 2h."}}}}}}
+      responses: *acted
   /berth/v1/queues:
     get:
       summary: The cohort trees, parents first. A caller who may not list clusterqueues gets those that serve its namespaces.
@@ -145,7 +151,7 @@ components:
       properties: {apiVersion: *text, kind: *text, metadata: {type: object}, status: *text, code: *whole, reason: *text, message: *text}
     Caller:
       type: object
-      required: [user, home, version, namespaces, seesAllNamespaces, seesClusters, mayHoldQueues, mayAddClusters]
+      required: [user, home, version, namespaces, seesAllNamespaces, seesClusters, mayHoldQueues, mayAddClusters, mayMaintainClusters]
       properties:
         user: *text
         home: {type: string, enum: [kubernetes, embedded]}
@@ -155,6 +161,7 @@ components:
         seesClusters: *flag
         mayHoldQueues: *flag
         mayAddClusters: *flag
+        mayMaintainClusters: *flag
     Job:
       type: object
       required: [namespace, name, kind, uid, workload, queue, clusterQueue, cluster, user, phase, reason, priority, priorityClass, pods, requests, createdAt, startedAt, endedAt]
@@ -268,13 +275,17 @@ components:
           type: array
           items:
             type: object
-            required: [name, isConnected, reason, message, version, placed, admitted, pending, quota]
+            required: [name, isConnected, reason, message, version, placed, admitted, pending, quota, labels, cost, maintenance, drainDeadline]
             properties:
               name: *text
               isConnected: *flag
               reason: *text
               message: *text
               version: *text
+              labels: {type: object, additionalProperties: *text}
+              cost: *whole
+              maintenance: {type: string, enum: ["", Cordoned, Draining, Forgotten]}
+              drainDeadline: *moment
               placed: {type: integer, description: The hub's jobs that run there.}
               admitted: {type: integer, description: "All that it has admitted, its own jobs too."}
               pending: {type: integer, description: Its own jobs and the hub's offers that wait there.}

@@ -239,8 +239,12 @@ TEST_F(EmbeddedRest, RefusesBadRequests) {
   EXPECT_EQ(call("GET", std::string(runtime::join_path)).status, 405);
   EXPECT_EQ(call("POST", std::string(runtime::join_path), "[1]").status, 401);
   EXPECT_EQ(call("GET", "/api/v1/secrets").status, 404);
-  headers_ = {{"Content-Type", "application/json-patch+json"}};
+  headers_ = {{"Content-Type", "application/apply-patch+yaml"}};
   EXPECT_EQ(call("PATCH", of(queues, "/a"), "[]").status, 415);
+  headers_ = {{"Content-Type", "application/strategic-merge-patch+json"}};
+  EXPECT_EQ(call("PATCH", of(queues, "/a"), R"({"spec": {"resourceGroups": [{}]}})").status, 400);
+  headers_ = {{"Content-Type", "application/vnd.kubernetes.protobuf"}};
+  EXPECT_EQ(call("POST", queues, std::string("k8s\0\x0a\x7f", 6)).status, 415);
 }
 
 TEST_F(EmbeddedRest, TurnsWritesAwayWhileStartingOrBehindAndAllWhileTheDiskFails) {
@@ -365,7 +369,7 @@ TEST_F(KubeRest, OwnRoutesTakeTheRightToUpdateAClustersStatus) {
     return call("POST", std::string(runtime::join_tokens_path), R"({"cluster":"east"})");
   };
   EXPECT_EQ(ask_as("nobody").status, 401);
-  EXPECT_THAT(ask_as("user").body, HasSubstr("the right to update multikueueclusters/status"));
+  EXPECT_THAT(ask_as("user").body, HasSubstr("may not update multikueueclusters/status"));
   for (const char* part : {"\"update\"", "\"multikueueclusters\"", "\"status\"", "\"east\""}) {
     EXPECT_THAT(dump(asked_), HasSubstr(part));
   }

@@ -9,6 +9,7 @@
 #include "common/protocol/conversation.h"
 #include "common/system/files.h"
 #include "hub/dashboard/serving.h"
+#include "hub/overview/warnings.h"
 #include "hub/rest/embedded_backend.h"
 #include "hub/rest/kube_backend.h"
 #include "hub/rest/router.h"
@@ -97,7 +98,8 @@ class Server {
     };
     if (Result<> opened = program_.open_front_door(serve_aggregated, {"v1.api.berth.dev"}); !opened) return opened;
     return program_.serve_webhooks([this](const std::string& path, const Json& request) {
-      return control::answer_review(machine_->site(), path, request);
+      return control::answer_review(machine_->site(), path, request,
+                                    std::bind_front(overview::review_for_fleet, std::ref(machine_->fleet().hub)));
     });
   }
 
@@ -107,7 +109,9 @@ class Server {
     auto review = [this](const api::Kind& kind, Json& object, const Json* old) {
       control::mutate(machine_->site(), kind, object, old);
       if (old == nullptr) control::note_submitter(machine_->site(), kind, object, rest::admin_user);
-      return control::validate(machine_->site(), kind, object, old);
+      control::Findings findings = control::validate(machine_->site(), kind, object, old);
+      overview::review_for_fleet(machine_->fleet().hub, kind, object, old, findings);
+      return findings;
     };
     auto backend = rest::EmbeddedBackend::open(program_.loop(), *committer_,
                                                {std::move(*token), review, [this] { return machine_->has_begun(); }});

@@ -42,6 +42,11 @@ void Agent::connected(Time now) {
     if (guest.copy) copies_.introduce(guest);
   }
   uplink_.say(protocol::Synced{});
+  if (!settings_.team_queue.empty()) {
+    for (const std::string& name :
+         settings_.allowed_namespaces.empty() ? std::vector<std::string>(1) : settings_.allowed_namespaces)
+      uplink_.say(protocol::Route{name, "", settings_.team_queue});
+  }
   for (const auto& [name, queue] : site_.catalog().cluster_queues()) unreported_queues_.insert(name);
   for (const auto& [name, queue] : site_.catalog().local_queues()) unreported_routes_.insert(name);
   capacity_due_ = now;
@@ -72,7 +77,11 @@ Effects Agent::step(Time now) {
     for (protocol::ToAgent& message : std::exchange(inbox_, {})) obey(std::move(message));
     site_.step(now);
   }
-  if (site_.has_begun()) renew_lease();
+  if (site_.has_begun()) {
+    renew_lease();
+    node_quota_.step();
+    if (const auto due = node_quota_.next_wake()) effects.wake_by(*due);
+  }
   report_capacity(now);
   if (uplink_.is_open() && !unreported_queues_.empty()) effects.wake_by(capacity_due_);
   effects.frames = uplink_.take_frames();
@@ -153,6 +162,7 @@ Guest& Agent::guest_for(const protocol::JobRef& job) {
 }
 
 void Agent::notice(const api::ObjectKey& key) {
+  node_quota_.notice(key);
   if (site_.adapter_for(key.kind) == nullptr) return;
   for (auto [it, end] = by_job_.equal_range(key); it != end; ++it) site_.mark(*it->second->entry);
   take_up_copy(key);
@@ -235,9 +245,7 @@ void Agent::report_capacity(Time now) {
   if (!uplink_.is_open()) return;
   for (const control::LocalQueueName& name : std::exchange(unreported_routes_, {})) {
     const api::LocalQueue* queue = site_.catalog().local_queue(name);
-    const bool is_allowed =
-        settings_.allowed_namespaces.empty() || std::ranges::count(settings_.allowed_namespaces, name.first) > 0;
-    if (is_allowed)
+    if (settings_.allows_namespace(name.first))
       uplink_.say(protocol::Route{name.first, name.second, queue != nullptr ? queue->spec.cluster_queue : ""});
   }
   // Room goes along with the news that freed it, as the hub will at once look for a place for the next job.

@@ -8,6 +8,7 @@
 
 #include "common/control/site.h"
 #include "worker-agent/offers/copies.h"
+#include "worker-agent/offers/node_quota.h"
 #include "worker-agent/offers/offers.h"
 #include "worker-agent/offers/settings.h"
 #include "worker-agent/offers/uplink.h"
@@ -80,6 +81,7 @@ class Agent final : control::Partner {
   Uplink uplink_;
   Offers offers_;
   Copies copies_;
+  NodeQuota node_quota_{site_, settings_};
 
   /// By the UID of the job on the manager.
   std::map<std::string, Guest> guests_;

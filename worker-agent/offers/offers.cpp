@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/jobs/lifecycle.h"
+#include "worker-agent/offers/teams.h"
 
 namespace berth::agent {
 namespace {
@@ -24,10 +25,6 @@ api::ObjectKey stored_key(const Guest& guest) {
   api::ObjectKey key = guest.job_key();
   if (is_view(*key.kind)) key.kind = &api::kinds::pod;
   return key;
-}
-
-bool allows(const std::vector<std::string>& allowed, std::string_view name) {
-  return allowed.empty() || std::ranges::count(allowed, name) > 0;
 }
 
 }  // namespace
@@ -63,9 +60,9 @@ std::optional<std::string> Offers::objection(const Guest& guest) {
     if (site_.is_missing(*kind)) return fmt::format("the CRD of {} is not installed", kind->name);
   }
 
-  if (!allows(settings_.allowed_kinds, guest.adapter->framework()))
+  if (!settings_.allows_kind(guest.adapter->framework()))
     return fmt::format("its agent does not allow {} jobs", job.kind);
-  if (!allows(settings_.allowed_namespaces, job.namespace_))
+  if (!settings_.allows_namespace(job.namespace_))
     return fmt::format("its agent does not allow namespace \"{}\"", job.namespace_);
   const api::Namespace* namespace_ = site_.catalog().namespace_(job.namespace_);
   if (namespace_ == nullptr) return fmt::format("namespace \"{}\" does not exist", job.namespace_);
@@ -90,6 +87,7 @@ void Offers::remember_failure(const std::string& uid, std::string reason) {
 }
 
 std::optional<Answer> Offers::verdict_from_outside(const Guest& guest) {
+  if (std::optional<Answer> meanwhile = make_room_for_team(site_, settings_, guest)) return meanwhile;
   if (std::optional<std::string> reason = objection(guest)) {
     // Nothing tells a guest that a CRD has come, or that an unrelated pod has gone.
     if (guest.adapter != nullptr && &guest.adapter->kind() != &api::kinds::job)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,18 @@ struct Settings {
   std::string instance;
   /// Whether an attempt's end is reported with how its pods ended and their last lines.
   bool keeps_evidence = false;
+  /// The ClusterQueue of the LocalQueues that the agent makes for the hub's jobs. Empty if it is to make none.
+  std::string team_queue;
+  /// Whether that ClusterQueue is to follow the Nodes, and the label whose values are its flavors.
+  bool follows_nodes = false;
+  std::string flavor_label;
+
+  [[nodiscard]] bool allows_namespace(std::string_view name) const {
+    return allowed_namespaces.empty() || std::ranges::count(allowed_namespaces, name) > 0;
+  }
+  [[nodiscard]] bool allows_kind(std::string_view name) const {
+    return allowed_kinds.empty() || std::ranges::count(allowed_kinds, name) > 0;
+  }
 };
 
 }  // namespace berth::agent

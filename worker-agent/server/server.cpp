@@ -31,6 +31,11 @@ Result<> check(const Options& options) {
   if (!options.tls_directory.empty() && !options.join_token_file.empty()) {
     return fail("--tls-dir takes the place of joining, so it cannot go with --join-token-file");
   }
+  if (!options.team_queue.empty() && !api::is_dns_subdomain(options.team_queue))
+    return fail(fmt::format("--team-queue: \"{}\" is no ClusterQueue's name", options.team_queue));
+  if (options.follows_nodes && (options.team_queue.empty() || runs_processes))
+    return fail("--follow-nodes needs --team-queue and Kubernetes");
+  if (!options.flavor_label.empty() && !options.follows_nodes) return fail("--flavor-label is for --follow-nodes");
   for (const std::string& name : options.allowed_namespaces) {
     if (!api::is_dns_label(name)) return fail(fmt::format("--allow-namespace: \"{}\" is no namespace's name", name));
   }
@@ -77,7 +82,10 @@ Result<> run(const Options& options, runtime::Program& program, control::Home& h
                                         : options.allowed_kinds,
                    .release = runtime::version(),
                    .instance = net::to_hex(net::random_bytes(8)),
-                   .keeps_evidence = options.evidence == "keep"},
+                   .keeps_evidence = options.evidence == "keep",
+                   .team_queue = options.team_queue,
+                   .follows_nodes = options.follows_nodes,
+                   .flavor_label = options.flavor_label},
                   options.hub.value_or(net::Address()));
   if (is_on_kubernetes) {
     Result<> served = program.open_front_door([&](const kube::FrontDoor::Call& call, const kube::User& user) {
@@ -118,6 +126,11 @@ void Options::declare(runtime::Flags flags) {
   flags.add("--allow-namespace", "NAMESPACE", allowed_namespaces,
             "Where the hub may run jobs (repeatable); else anywhere");
   flags.add("--allow-kind", "KIND", allowed_kinds, "What the hub may run, such as batch/job (repeatable); else all");
+  flags.add("--team-queue", "NAME", team_queue,
+            "Make the namespace and LocalQueue that a hub's job lacks, leading to this ClusterQueue");
+  flags.add("--follow-nodes", follows_nodes,
+            "Make that ClusterQueue too, and keep its quota at what the Nodes can allocate");
+  flags.add("--flavor-label", "KEY", flavor_label, "With a flavor for each value of this label of the Nodes");
   flags.add_choice("--evidence", {"keep", "none"}, evidence,
                    "Whether the hub is sent how a job's pods ended, and their last lines");
   flags.add("--data-dir", "DIR", data_directory, "Process backend: the folder of the database, identity and job logs");

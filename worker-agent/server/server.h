@@ -18,6 +18,9 @@ struct Options {
   std::vector<std::string> allowed_namespaces;
   std::vector<std::string> allowed_kinds;
   std::string evidence = "keep";
+  std::string team_queue;
+  bool follows_nodes = false;
+  std::string flavor_label;
   std::string data_directory;
   std::vector<std::string> manifests;
 

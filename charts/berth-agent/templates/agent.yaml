@@ -32,6 +32,15 @@ spec:
             - {{ ternary "--join-token-file=/etc/berth/credentials/token" "--tls-dir=/etc/berth/credentials" (empty $.Values.tlsSecret) }}
             {{- end }}
             - --evidence={{ ternary "keep" "none" .Values.keepEvidence }}
+            {{- with .Values.teams.clusterQueue }}
+            - --team-queue={{ . }}
+            {{- if $.Values.teams.followNodes }}
+            - --follow-nodes
+            {{- with $.Values.teams.flavorLabel }}
+            - --flavor-label={{ . }}
+            {{- end }}
+            {{- end }}
+            {{- end }}
             {{- range .Values.allowedNamespaces }}
             - --allow-namespace={{ . }}
             {{- end }}

@@ -7,6 +7,14 @@ metadata:
     {{- include "berth.labels" . | nindent 4 }}
 rules:
   {{- include "berth.clusterRules" . | nindent 2 }}
+  {{- if .Values.teams.clusterQueue }}
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [create]
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [localqueues{{ if .Values.teams.followNodes }}, clusterqueues, resourceflavors{{ end }}]
+    verbs: [create]
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

@@ -13,10 +13,10 @@ rules:
   - apiGroups: [kueue.x-k8s.io]
     resources: [multikueueclusters/status]
     verbs: [patch]
-  # For a join token, on behalf of a caller who may.
+  # For join tokens and maintenance, on behalf of a caller who may.
   - apiGroups: [kueue.x-k8s.io]
     resources: [multikueueclusters]
-    verbs: [create]
+    verbs: [create, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

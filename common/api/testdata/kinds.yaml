@@ -187,11 +187,11 @@ items:
     retryStrategy: {backoffLimitCount: 0, backoffBaseSeconds: 1, backoffMaxSeconds: 2}
     podSetUpdates: {nodeSelector: [{key: example.com/request, valueFromProvisioningClassDetail: Key}]}
     podSetMergePolicy: IdenticalPodTemplates
-- {apiVersion: *v, kind: MultiKueueConfig, metadata: {name: all}, spec: {clusters: [east, west], quotaManagement: Automated}}
+- {apiVersion: *v, kind: MultiKueueConfig, metadata: {name: all}, spec: {clusters: [east, west], clusterSelector: {matchLabels: {a: b}}, quotaManagement: Automated}}
 - apiVersion: *v
   kind: MultiKueueCluster
   metadata: {name: east}
-  spec: {clusterSource: {agent: {}}}
+  spec: {clusterSource: {agent: {}}, cost: 2, cordoned: true, drainDeadline: "2030-01-01T00:00:00Z", forgotten: true}
   status:
     conditions: *active
     agent: {keyFingerprint: "sha256:ab", version: 0.1.0}

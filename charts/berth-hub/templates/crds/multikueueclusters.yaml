@@ -23,9 +23,22 @@ spec:
     - jsonPath: .status.conditions[?(@.type=='Active')].status
       name: Connected
       type: string
+    - jsonPath: .status.load.admittedWorkloads
+      name: Admitted
+      type: integer
+    - jsonPath: .status.load.pendingWorkloads
+      name: Pending
+      type: integer
+    - jsonPath: .status.load.summary
+      name: Use
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .spec.cordoned
+      name: Cordoned
+      priority: 1
+      type: boolean
     - jsonPath: .status.agent.version
       name: Version
       priority: 1
@@ -87,6 +100,20 @@ spec:
                 x-kubernetes-validations:
                 - message: must have exactly one of kubeConfig, clusterProfileRef and agent
                   rule: '[has(self.kubeConfig), has(self.clusterProfileRef), has(self.agent)].exists_one(set, set)'
+              cordoned:
+                description: It gets no more jobs. Those that it has go on.
+                type: boolean
+              cost:
+                description: A job comes here only if no cluster of a lower cost has room.
+                format: int32
+                type: integer
+              drainDeadline:
+                description: It gets no more jobs, and those that it still has at this time are moved.
+                format: date-time
+                type: string
+              forgotten:
+                description: 'It is given up: its jobs are moved, without waiting to hear that their pods are gone.'
+                type: boolean
             required:
             - clusterSource
             type: object
@@ -150,6 +177,56 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              load:
+                description: How full the worker is, at most a few seconds ago. Absent while it is not connected.
+                properties:
+                  admittedWorkloads:
+                    description: How many workloads run there.
+                    format: int32
+                    type: integer
+                  pendingWorkloads:
+                    description: How many wait there, the hub's offers among them.
+                    format: int32
+                    type: integer
+                  quota:
+                    description: By flavor and resource.
+                    items:
+                      properties:
+                        flavor:
+                          description: The worker's ResourceFlavor.
+                          type: string
+                        resource:
+                          description: The resource's name.
+                          type: string
+                        total:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          description: The quota of all the worker's queues.
+                          pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                          x-kubernetes-int-or-string: true
+                        used:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          description: How much of it is held, by the hub's jobs and the worker's own.
+                          pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                          x-kubernetes-int-or-string: true
+                      required:
+                      - flavor
+                      - resource
+                      - total
+                      - used
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  summary:
+                    description: Use and quota of each resource in one line.
+                    type: string
+                required:
+                - admittedWorkloads
+                - pendingWorkloads
+                type: object
             type: object
         type: object
     served: true
@@ -160,9 +237,22 @@ spec:
     - jsonPath: .status.conditions[?(@.type=='Active')].status
       name: Connected
       type: string
+    - jsonPath: .status.load.admittedWorkloads
+      name: Admitted
+      type: integer
+    - jsonPath: .status.load.pendingWorkloads
+      name: Pending
+      type: integer
+    - jsonPath: .status.load.summary
+      name: Use
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .spec.cordoned
+      name: Cordoned
+      priority: 1
+      type: boolean
     - jsonPath: .status.agent.version
       name: Version
       priority: 1
@@ -283,6 +373,56 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              load:
+                description: How full the worker is, at most a few seconds ago. Absent while it is not connected.
+                properties:
+                  admittedWorkloads:
+                    description: How many workloads run there.
+                    format: int32
+                    type: integer
+                  pendingWorkloads:
+                    description: How many wait there, the hub's offers among them.
+                    format: int32
+                    type: integer
+                  quota:
+                    description: By flavor and resource.
+                    items:
+                      properties:
+                        flavor:
+                          description: The worker's ResourceFlavor.
+                          type: string
+                        resource:
+                          description: The resource's name.
+                          type: string
+                        total:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          description: The quota of all the worker's queues.
+                          pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                          x-kubernetes-int-or-string: true
+                        used:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          description: How much of it is held, by the hub's jobs and the worker's own.
+                          pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                          x-kubernetes-int-or-string: true
+                      required:
+                      - flavor
+                      - resource
+                      - total
+                      - used
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  summary:
+                    description: Use and quota of each resource in one line.
+                    type: string
+                required:
+                - admittedWorkloads
+                - pendingWorkloads
+                type: object
             type: object
         type: object
     served: true

@@ -40,6 +40,44 @@ spec:
           spec:
             description: Which they are.
             properties:
+              clusterSelector:
+                description: Further MultiKueueClusters, any number, by their labels.
+                properties:
+                  matchExpressions:
+                    description: Tests on labels that must all pass.
+                    items:
+                      properties:
+                        key:
+                          description: The label to look at.
+                          type: string
+                        operator:
+                          description: In, NotIn, Exists or DoesNotExist.
+                          enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
+                          - Gt
+                          - Lt
+                          type: string
+                        values:
+                          description: At least one for In and NotIn, and none for the others.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: Labels that must all be present with these values.
+                    type: object
+                type: object
               clusters:
                 description: The names of MultiKueueClusters.
                 items:
@@ -55,13 +93,14 @@ spec:
                 - Manual
                 - Automated
                 type: string
-            required:
-            - clusters
             type: object
             x-kubernetes-validations:
             - fieldPath: .clusters
+              message: is required without a clusterSelector
+              rule: has(self.clusters) || has(self.clusterSelector)
+            - fieldPath: .clusters
               message: must be unique
-              rule: self.clusters.all(a, self.clusters.exists_one(b, a == b))
+              rule: '!has(self.clusters) || self.clusters.all(a, self.clusters.exists_one(b, a == b))'
         type: object
     served: true
     storage: true
@@ -88,6 +127,44 @@ spec:
           spec:
             description: Which they are.
             properties:
+              clusterSelector:
+                description: Further MultiKueueClusters, any number, by their labels.
+                properties:
+                  matchExpressions:
+                    description: Tests on labels that must all pass.
+                    items:
+                      properties:
+                        key:
+                          description: The label to look at.
+                          type: string
+                        operator:
+                          description: In, NotIn, Exists or DoesNotExist.
+                          enum:
+                          - In
+                          - NotIn
+                          - Exists
+                          - DoesNotExist
+                          - Gt
+                          - Lt
+                          type: string
+                        values:
+                          description: At least one for In and NotIn, and none for the others.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: Labels that must all be present with these values.
+                    type: object
+                type: object
               clusters:
                 description: The names of MultiKueueClusters.
                 items:
@@ -103,13 +180,14 @@ spec:
                 - Manual
                 - Automated
                 type: string
-            required:
-            - clusters
             type: object
             x-kubernetes-validations:
             - fieldPath: .clusters
+              message: is required without a clusterSelector
+              rule: has(self.clusters) || has(self.clusterSelector)
+            - fieldPath: .clusters
               message: must be unique
-              rule: self.clusters.all(a, self.clusters.exists_one(b, a == b))
+              rule: '!has(self.clusters) || self.clusters.all(a, self.clusters.exists_one(b, a == b))'
         type: object
     served: true
     storage: false

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/api/selectors.h"
+#include "hub/federation/workers.h"
+
+namespace berth::hub {
+
+/// On a job, as label selectors: the clusters that it may run on, and those that are tried first.
+inline constexpr std::string_view required_clusters_annotation = "berth.dev/clusters";
+inline constexpr std::string_view preferred_clusters_annotation = "berth.dev/preferred-clusters";
+/// Selectors see every cluster as having this label, with its name.
+inline constexpr std::string_view cluster_name_label = "berth.dev/cluster";
+
+/// A cluster gets a job only if none of a lower rank has room.
+using Rank = std::pair<bool, std::int32_t>;
+
+/// Where a job may go, and where it would rather go.
+class Preferences {
+ public:
+  Preferences() = default;
+  /// Fails for a selector that cannot be read, naming the annotation.
+  [[nodiscard]] static Result<Preferences> of(const Json& job);
+
+  /// Whether new work may be sent there.
+  [[nodiscard]] bool allow(const Worker& worker) const { return !worker.is_cordoned() && is_required(worker); }
+  [[nodiscard]] bool is_required(const Worker& worker) const { return matches(required_, worker.labels); }
+  [[nodiscard]] Rank rank_of(const Worker& worker) const {
+    return {!matches(preferred_, worker.labels), worker.spec.cost};
+  }
+
+ private:
+  api::LabelSelector required_;
+  api::LabelSelector preferred_;
+};
+
+}  // namespace berth::hub

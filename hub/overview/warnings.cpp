@@ -1,0 +1,115 @@
+#include "hub/overview/warnings.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "common/api/names.h"
+#include "common/api/quota_requests.h"
+#include "common/jobs/fields.h"
+#include "common/jobs/lifecycle.h"
+
+namespace berth::overview {
+namespace {
+
+/// A resource of which one pod set needs more than any one flavor could ever give.
+struct Excess {
+  std::string resource;
+  std::int64_t needed = 0;
+  std::int64_t most = 0;
+
+  [[nodiscard]] std::string need() const {
+    return fmt::format("{} {}", api::quantity_of(resource, needed).str(), resource);
+  }
+  [[nodiscard]] std::string limit() const { return api::quantity_of(resource, most).str(); }
+};
+
+std::optional<Excess> excess_over(const auto& quotas, const api::Configuration& configuration,
+                                  const std::vector<api::PodSet>& pod_sets) {
+  for (const api::PodSet& pod_set : pod_sets) {
+    for (const auto& [resource, quantity] : api::quota_requests(configuration.resources, pod_set)) {
+      std::optional<std::int64_t> most;
+      for (const auto& quota : quotas) {
+        if (quota.resource == resource) most = std::max(most.value_or(0), quota.most);
+      }
+      if (!most && configuration.resources.quota_check_strategy == api::QuotaCheckStrategy::ignore_undeclared) continue;
+      const std::int64_t needed = api::amount_of(resource, quantity * pod_set.min_count.value_or(pod_set.count));
+      if (needed > most.value_or(0)) return Excess{resource, needed, most.value_or(0)};
+    }
+  }
+  return std::nullopt;
+}
+
+/// Empty if some cluster could hold it, or might once it is connected.
+std::string why_no_cluster(hub::Hub& hub, const api::ClusterQueue& queue, const control::LocalQueueName& door,
+                           const hub::Preferences& preferences, const std::vector<api::PodSet>& pod_sets) {
+  const std::vector<hub::Worker*>& members = hub.registry().workers_of(queue);
+  std::optional<std::pair<Excess, std::string>> nearest;
+  bool is_any_required = false;
+  for (const hub::Worker* worker : members) {
+    if (!preferences.is_required(*worker)) continue;
+    is_any_required = true;
+    if (!worker->is_connected() && hub.registry().has_joined(*worker)) return "";
+    const protocol::Capacity* capacity = worker->capacity_behind(door);
+    if (capacity == nullptr) continue;
+    std::optional<Excess> excess = excess_over(capacity->quota, hub.site().configuration(), pod_sets);
+    if (!excess) return "";
+    if (!nearest || (excess->resource == nearest->first.resource && excess->most > nearest->first.most))
+      nearest = {std::move(*excess), worker->name};
+  }
+  if (nearest) {
+    return fmt::format(
+        "no cluster can hold it: it needs {}, and {} has the most, {}; ask for less, or raise a worker's quota",
+        nearest->first.need(), nearest->second, nearest->first.limit());
+  }
+  if (!is_any_required && !members.empty()) {
+    return fmt::format(
+        "none of its queue's clusters matches its annotation {}; `kubectl get multikueueclusters --show-labels` shows "
+        "theirs",
+        hub::required_clusters_annotation);
+  }
+  if (std::ranges::none_of(members, &hub::Worker::is_connected)) return "";
+  return fmt::format(
+      R"(no cluster has a LocalQueue "{}" in namespace {}; make it there, or set the agents' teams.clusterQueue)",
+      door.second, door.first);
+}
+
+}  // namespace
+
+void review_for_fleet(hub::Hub& hub, const api::Kind& kind, const Json& job, const Json* old,
+                      control::Findings& findings) {
+  control::Site& site = hub.site();
+  const jobs::Adapter* adapter = site.adapter_for(&kind);
+  if (adapter == nullptr && &kind != &api::kinds::pod) return;
+  for (const std::string_view name : {hub::required_clusters_annotation, hub::preferred_clusters_annotation}) {
+    const std::string& text = jobs::annotation(job, name);
+    if (text.empty() || (old != nullptr && text == jobs::annotation(*old, name))) continue;
+    if (const auto selector = api::parse_label_selector(text); !selector) {
+      findings.errors.push_back(
+          {jobs::annotation_path(name), "must be a label selector such as region=eu: " + selector.error().message});
+    }
+  }
+  const control::LocalQueueName door(jobs::namespace_of(job), jobs::label(job, api::labels::queue_name));
+  const api::ClusterQueue* queue = site.catalog().cluster_queue_behind(door);
+  if (old != nullptr || adapter == nullptr || queue == nullptr || !findings.errors.empty() ||
+      !site.queues(*adapter, job))
+    return;
+  std::vector<api::PodSet> pod_sets =
+      jobs::pod_sets_of(adapter->pod_sets(job).value_or(std::vector<jobs::PodSetSource>{}));
+  if (!site.catalog().tariff().adjust(door.first, pod_sets)) return;
+
+  std::string why;
+  if (site.catalog().federation_check(*queue) != nullptr)
+    why = why_no_cluster(hub, *queue, door, hub::Preferences::of(job).value_or(hub::Preferences()), pod_sets);
+  // An automated quota may be about to follow its workers.
+  if (why.empty() && site.catalog().activity(*queue).is_active && !hub.registry().is_automated(*queue)) {
+    if (const std::optional<Excess> excess =
+            excess_over(site.engine().room(queue->metadata.name), site.configuration(), pod_sets)) {
+      why = fmt::format("it needs {}, and ClusterQueue {} can give at most {}; ask for less, or raise the quota",
+                        excess->need(), queue->metadata.name, excess->limit());
+    }
+  }
+  if (!why.empty()) findings.warnings.push_back("the job will wait, as " + why);
+}
+
+}  // namespace berth::overview

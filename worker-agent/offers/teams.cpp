@@ -1,0 +1,55 @@
+#include "worker-agent/offers/teams.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "common/api/names.h"
+#include "common/control/next_write.h"
+
+namespace berth::agent {
+namespace {
+
+/// Nothing tells an offer that a write has failed.
+constexpr Duration look_interval = std::chrono::seconds(2);
+
+}  // namespace
+
+Json marked_object(const api::ObjectKey& key) {
+  Json object = {{"apiVersion", key.kind->api_version()}, {"kind", key.kind->name}};
+  object["metadata"] = {{"name", key.name}, {"labels", {{made_by_label, made_by_agent}}}};
+  if (!key.namespace_.empty()) object["metadata"]["namespace"] = key.namespace_;
+  return object;
+}
+
+std::optional<protocol::Answer> make_room_for_team(control::Site& site, const Settings& settings, const Guest& guest) {
+  const std::string& name = guest.job.namespace_;
+  const std::string& queue = guest.offer->terms.demand.queue;
+  // The cluster's own namespaces are no team's.
+  if (settings.team_queue.empty() || guest.adapter == nullptr || name.starts_with("kube-") ||
+      name == settings.own_namespace || !api::is_dns_label(name) || !api::is_dns_subdomain(queue) ||
+      !settings.allows_namespace(name) || !settings.allows_kind(guest.adapter->framework()) ||
+      site.catalog().local_queue({name, queue}) != nullptr) {
+    return std::nullopt;
+  }
+  const api::Namespace* namespace_ = site.catalog().namespace_(name);
+  if (namespace_ != nullptr && (namespace_->metadata.deletion_timestamp || !site.catalog().manages(name)))
+    return std::nullopt;
+
+  const api::ObjectKey key = namespace_ == nullptr ? api::ObjectKey{&api::kinds::namespace_, "", name}
+                                                   : api::ObjectKey{&api::kinds::local_queue, name, queue};
+  control::Mirror& mirror = site.mirror();
+  protocol::Answer answer{.reason = fmt::format("is making the {} \"{}\"", key.kind->name, key.name),
+                          .is_preparing = true};
+  if (const std::string* refusal = mirror.refusal(key))
+    answer = {.verdict = protocol::Verdict::never,
+              .reason = fmt::format("its {} \"{}\" cannot be made: {}", key.kind->name, key.name, *refusal)};
+  site.wake(*guest.entry, site.now() + look_interval);
+  if (mirror.is_busy(key) || mirror.find(key) != nullptr) return answer;
+  Json object = marked_object(key);
+  if (namespace_ != nullptr) object["spec"]["clusterQueue"] = settings.team_queue;
+  mirror.send(control::create_write(key, object));
+  return answer;
+}
+
+}  // namespace berth::agent

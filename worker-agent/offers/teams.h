@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+
+#include "common/control/site.h"
+#include "worker-agent/offers/guest.h"
+#include "worker-agent/offers/settings.h"
+
+namespace berth::agent {
+
+/// Marks what the agent has made. It changes nothing else.
+inline constexpr std::string_view made_by_label = "app.kubernetes.io/managed-by";
+inline constexpr std::string_view made_by_agent = "berth-agent";
+
+[[nodiscard]] Json marked_object(const api::ObjectKey& key);
+
+/// With `Settings::team_queue`: makes the namespace and the LocalQueue that an offer lacks. Gives the answer for
+/// meanwhile, or nothing if there is nothing that it would make.
+[[nodiscard]] std::optional<protocol::Answer> make_room_for_team(control::Site& site, const Settings& settings,
+                                                                 const Guest& guest);
+
+}  // namespace berth::agent
