@@ -33,6 +33,8 @@ bool is_controlled_by(const Document& object, const Document& owner) {
   return string_at(controller_reference(object.json()), {"uid"}) == owner.uid();
 }
 
+bool runs_elastically(const Entry& entry) { return entry.elastic && entry.is_reserved() && entry.hold->admitted_at; }
+
 /// The name of the Workload that controls the object, which may be a deleted one; or empty.
 std::string workload_behind(const Document& object) {
   const Json& owner = controller_reference(object.json());
@@ -45,8 +47,8 @@ class Look {
  public:
   Look(Site& site, const Subject& subject) : site_(site), mirror_(site.mirror()), subject_(subject) {}
 
-  /// `config` is null if the check's is missing.
-  void serve(const api::AdmissionCheckState& before, const Config* config) {
+  /// `config` is null if the check's is missing. `inherited` are the requests of an elastic job's earlier slices.
+  void serve(const api::AdmissionCheckState& before, const Config* config, const std::vector<ObjectKey>& inherited) {
     const ObjectKey key = key_for(kinds::provisioning_request, request_name(subject_.entry.key.name, before));
     wanted_.insert(key);
     // A verdict stays until the eviction that follows it has reset the check.
@@ -54,6 +56,14 @@ class Look {
     api::AdmissionCheckState check = before;
     if (before.state == CheckState::ready) {
       follow_granted(check, key, config);
+      for (const ObjectKey& earlier : inherited) {
+        if (check.state == CheckState::ready) follow_granted(check, earlier, config);
+      }
+    } else if (is_admitted()) {
+      // The check was added to its queue later. Its pods would use no new nodes, and a failure would stop them.
+      wanted_.erase(key);
+      check.state = CheckState::ready;
+      check.message = "the workload was admitted before this check applied";
     } else if (config == nullptr) {
       check.message = "the check is not active";
     } else if (const auto pods = requested_pods(site_.catalog(), subject_, *config); !pods) {
@@ -224,7 +234,7 @@ class Provisioning final : public Keeper {
         const api::AdmissionCheck* check = site_.catalog().check(state.name);
         if (!is_provisioning(check)) continue;
         is_served = true;
-        look.serve(state, config_of(*check).value_or(nullptr));
+        look.serve(state, config_of(*check).value_or(nullptr), requests_in_use(entry));
       }
       wanted = std::move(look).conclude();
     }
@@ -264,6 +274,37 @@ class Provisioning final : public Keeper {
            subject.workload->status.admission.has_value();
   }
 
+  /// Every request of a running elastic job has brought nodes for some of its pods.
+  [[nodiscard]] std::vector<ObjectKey> requests_in_use(const Entry& entry) const {
+    std::vector<ObjectKey> keys;
+    const auto known = objects_.find(entry.key);
+    if (!runs_elastically(entry) || known == objects_.end()) return keys;
+    std::ranges::copy_if(known->second, std::back_inserter(keys),
+                         [](const ObjectKey& key) { return key.kind == &kinds::provisioning_request; });
+    return keys;
+  }
+
+  /// The running job that a replaced slice was a part of, or null.
+  [[nodiscard]] const Entry* heir_of(const Subject& subject) const {
+    if (!subject.entry.is_superseded) return nullptr;
+    const std::string& origin =
+        api::value_of(subject.workload->metadata.annotations, api::annotations::workload_slice_name);
+    for (const auto& [key, entry] : site_.entries()) {
+      if (runs_elastically(entry) && key.namespace_ == subject.entry.key.namespace_ && entry.elastic->origin == origin)
+        return &entry;
+    }
+    return nullptr;
+  }
+
+  /// A replaced slice may be deleted long before its pods end, so its request goes to the slice that has their quota.
+  void bequeath(const ObjectKey& key, const Document& request, const Entry& heir) {
+    if (site_.mirror().is_busy(key)) return;
+    Json owner = controller_reference(request.json());
+    owner["name"] = heir.key.name;
+    owner["uid"] = heir.workload_uid;
+    site_.mirror().send(patch_write(key, request.json(), {{"metadata", {{"ownerReferences", Json::array({owner})}}}}));
+  }
+
   void mark(const ObjectKey& workload) {
     if (Entry* entry = site_.find(workload)) site_.mark(*entry);
   }
@@ -283,6 +324,13 @@ class Provisioning final : public Keeper {
       return true;
     }
     const Entry& entry = subject.entry;
+    if (key.kind == &kinds::provisioning_request) {
+      if (runs_elastically(entry)) return false;
+      if (const Entry* heir = heir_of(subject)) {
+        bequeath(key, *object, *heir);
+        return false;
+      }
+    }
     // An eviction that is not recorded yet may be forgotten in a restart, and the job then goes on.
     const bool is_evicted = !entry.hold || (entry.is_evicting() && subject.must_stop());
     const bool is_useless = !subject.workload->spec.active && is_spent(object->json());

@@ -9,6 +9,11 @@
 namespace berth::control {
 
 void reclaim(Site& site, Entry& entry, const jobs::Adapter& adapter, const Json& job, const Json& status) {
+  // Its completions become the number of pods that it is admitted with. Queued for only those that are left, it would
+  // end without running its last indexes.
+  if (!entry.hold &&
+      jobs::parse_bool(jobs::annotation(job, api::annotations::job_completions_equal_parallelism)) == true)
+    return site.set_reclaimable(entry, {});
   if (!entry.hold || jobs::annotation(job, api::annotations::job_min_parallelism).empty()) {
     return site.set_reclaimable(entry, jobs::has_undo(job) ? adapter.reclaimable(jobs::as_submitted(job), status)
                                                            : adapter.reclaimable(job, status));

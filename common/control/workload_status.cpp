@@ -149,6 +149,8 @@ class Composer {
   }
 
   void show_deactivation() {
+    // An earlier eviction must not pass for this one: its reason and time decide when the job is deleted.
+    if (!entry_.hold && before_.phase == api::phases::pending) remove_condition(status_.conditions, type::evicted);
     if (!entry_.hold) show_eviction(deactivation_of(subject_));
     remove_condition(status_.conditions, type::deactivation_target);
     // Whoever activates it again means it to start afresh.

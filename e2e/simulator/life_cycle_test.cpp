@@ -263,6 +263,65 @@ TEST_P(Anywhere, FinishedWorkloadsAndDeactivatedJobsAreDeletedOnTime) {
   EXPECT_THAT(events("Deleted"), SizeIs(2));
 }
 
+TEST_P(Anywhere, RetentionGoesByTheLatestDeactivation) {
+  configuration.object_retention_policies.workloads.after_deactivated_by_kueue = 10min;
+  make(2);
+  submit({.name = "paused", .more = R"({"metadata": {"labels": {"kueue.x-k8s.io/max-exec-time-seconds": "5"}}})"_json});
+  submit({.name = "drained"});
+  may_stop("paused");
+  may_stop("drained");
+  run(20s);
+  ASSERT_EQ(condition("paused", "Evicted", "reason"), "DeactivatedDueToMaximumExecutionTimeExceeded");
+  api(manager).patch(queue_key(), R"({"spec": {"stopPolicy": "HoldAndDrain"}})"_json);
+  run();
+  edit_workload("paused", {{"active", true}});
+  run(1h);
+  edit_workload("paused", {{"active", false}});
+  add_condition(key_of(workload("drained")), "DeactivationTarget", "Budget");
+  run(9min);
+  EXPECT_FALSE(job("drained").is_null());
+  run(2min);
+  EXPECT_TRUE(job("drained").is_null());
+  EXPECT_EQ(condition("paused", "Evicted", "reason"), "Deactivated");
+  EXPECT_FALSE(job("paused").is_null());
+}
+
+TEST_P(Anywhere, APartlyAdmittedJobGivesBackOnlyWhatItsRemainingPodsDoNotNeed) {
+  make(3);
+  submit({.name = "a",
+          .pods = 4,
+          .more = R"({"metadata": {"annotations": {"kueue.x-k8s.io/job-min-parallelism": "2"}}})"_json});
+  submit({.name = "b"});
+  ASSERT_EQ(at(job("a", GetParam()), {"spec", "parallelism"}), 3);
+  for (int succeeded = 1; succeeded <= 2; ++succeeded) {
+    fleet->cluster(GetParam()).jobs.finish_one_pod("a");
+    run();
+    restart(GetParam());
+    EXPECT_EQ(starts("b"), succeeded == 2 ? 1 : 0) << succeeded;
+  }
+  EXPECT_EQ(starts("a"), 1);
+}
+
+TEST_F(LifeCycle, IndexesThatHaveSucceededDoNotCutTheCompletionsOfTheNextAttempt) {
+  make_fleet(4, {});
+  // The test plays its controller.
+  const Json more = R"({"spec": {"completionMode": "Indexed", "managedBy": "example.com/test"},
+      "metadata": {"annotations": {"kueue.x-k8s.io/job-min-parallelism": "2",
+                                   "kueue.x-k8s.io/job-completions-equal-parallelism": "true"}}})"_json;
+  ASSERT_TRUE(api(manager).create(job_manifest({.name = "a", .pods = 4, .more = more})).is_ok());
+  run();
+  ASSERT_TRUE(
+      api(manager).patch(job_key("a"), R"({"status": {"succeeded": 2, "completedIndexes": "0-1"}})"_json).is_ok());
+  run();
+  edit_workload("a", {{"active", false}});
+  ASSERT_EQ(phase("a"), "Inactive");
+  edit_workload("a", {{"active", true}});
+  EXPECT_EQ(at(job("a"), {"spec", "suspend"}), false);
+  EXPECT_EQ(at(job("a"), {"spec", "completions"}), 4);
+  submit({.name = "b", .pods = 2});
+  EXPECT_EQ(where("b"), "manager");
+}
+
 TEST_P(Anywhere, ALocalQueueHoldsAndDrains) {
   make(2);
   const api::ObjectKey queue{&api::kinds::local_queue, "team", "queue"};

@@ -1,3 +1,4 @@
+#include "common/jobs/lifecycle.h"
 #include "e2e/simulator/story.h"
 
 namespace berth::simulator {
@@ -216,6 +217,55 @@ TEST_F(OneCluster, TheLocalQueueThatHasUsedLessGoesFirstAlsoAfterARestart) {
   finish("long");
   restart(manager);
   EXPECT_EQ(where("modest"), "manager");
+}
+
+TEST_F(OneCluster, AWorkloadThatIsSeenBeforeItsJobIsNoOrphan) {
+  make_cluster(1);
+  const JobSpec spec{.name = "a"};
+  referee->submissions["a"] = {.spec = spec, .cluster = manager};
+  world.slow_percent = 100;
+  world.has_faults = true;  // Only the news of the job is late.
+  ASSERT_TRUE(api(manager).create(job_manifest(spec)).is_ok());
+  world.has_faults = false;
+  Json owner = job("a");
+  const std::string uid = string_at(owner, {"metadata", "uid"});
+  Json made =
+      manifest(api::kinds::workload, jobs::workload_name(api::kinds::job, "a", uid), {{"queueName", "queue"}}, "team");
+  made["spec"]["podSets"].push_back({{"name", "main"}, {"count", 1}, {"template", owner["spec"]["template"]}});
+  made["metadata"]["ownerReferences"].push_back(
+      {{"apiVersion", "batch/v1"}, {"kind", "Job"}, {"name", "a"}, {"uid", uid}, {"controller", true}});
+  ASSERT_TRUE(api(manager).create(made).is_ok());
+  run(10s);
+  EXPECT_EQ(where("a"), "manager");
+  EXPECT_EQ(api(manager).count(api::kinds::workload), 1);
+  EXPECT_FALSE(is(api(manager).get(key_of(made)), "Finished"));
+}
+
+TEST_F(OneCluster, AdmissionAndEvictionAreRetriedAfterAConflictAndLoseNoCondition) {
+  make_cluster(1, R"({"stopPolicy": "Hold"})"_json);
+  submit({.name = "a"});
+  may_stop("a");
+  run();
+  for (const auto& [policy, outcome] : {std::pair("None", "Admitted"), std::pair("HoldAndDrain", "Evicted")}) {
+    api(manager).patch(queue_key(), {{"spec", {{"stopPolicy", policy}}}});
+    // Closer together than any request is quick, so each write that Berth tries meanwhile is out of date.
+    const auto type = [&](int number) { return fmt::format("Seen{}{}", outcome, number); };
+    for (int number = 0; number < 100; ++number, run(150us)) {
+      Json object = workload("a");
+      object["status"]["conditions"].push_back({{"type", type(number)},
+                                                {"status", "True"},
+                                                {"reason", "Done"},
+                                                {"message", ""},
+                                                {"lastTransitionTime", format_time(world.now())}});
+      ASSERT_TRUE(
+          api(manager).patch(key_of(object), {{"status", {{"conditions", object["status"]["conditions"]}}}}).is_ok());
+    }
+    EXPECT_FALSE(is(workload("a"), outcome));
+    run(10s);
+    const Json after = workload("a");
+    EXPECT_TRUE(is(after, outcome));
+    for (int number = 0; number < 100; ++number) EXPECT_TRUE(is(after, type(number))) << number;
+  }
 }
 
 TEST_F(OneCluster, AnotherControllersConditionSurvives) {

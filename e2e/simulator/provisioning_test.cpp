@@ -326,6 +326,54 @@ TEST_P(LocalProvisioning, ARestartKeepsAnOpenRequestAndWritesNothing) {
   EXPECT_EQ(where("a"), "manager");
 }
 
+TEST_P(LocalProvisioning, ACheckThatIsAddedLaterAsksForNoNodesForARunningJob) {
+  make_fleet(home());
+  create_check();
+  create_config();
+  make_queues({.quota = {{"a100", 4}}});
+  submit({.name = "a"});
+  expect_ok(here().patch(queue_key(),
+                         R"({"spec": {"admissionChecksStrategy": {"admissionChecks": [{"name": "nodes"}]}}})"_json));
+  run();
+  EXPECT_THAT(requests(), IsEmpty());
+  EXPECT_EQ(state("a"), "Ready");
+  expect_silence();
+}
+
+TEST_P(LocalProvisioning, AnElasticJobKeepsAndHeedsTheRequestsOfItsEarlierSlices) {
+  configuration.object_retention_policies.workloads.after_finished = 1s;
+  make_site();
+  submit({.name = "a", .more = R"({"metadata": {"annotations": {"kueue.x-k8s.io/elastic-job": "true"}},
+      "spec": {"completions": 100, "template": {"spec": {
+          "schedulingGates": [{"name": "kueue.x-k8s.io/elastic-job"}]}}}})"_json});
+  const api::ObjectKey first = key_of(request());
+  answer("Provisioned");
+  const auto say = [&](const api::ObjectKey& key, const char* type) {
+    Json patch;
+    make_at(patch, {"status", "conditions"}).push_back({{"type", type}, {"status", "True"}});
+    expect_ok(here().patch(key, patch));
+    run(10s);
+  };
+  for (const int pods : {2, 3}) {
+    expect_ok(here().patch(job_key("a"), {{"spec", {{"parallelism", pods}}}}));
+    run();
+    for (const Json& open : requests()) {
+      EXPECT_EQ(at(array_at(open, {"spec", "podSets"}).at(0), {"count"}), 1);
+      if (array_at(open, {"status", "conditions"}).empty()) say(key_of(open), "Provisioned");
+    }
+    restart(manager);
+    ASSERT_THAT(requests(), SizeIs(pods));
+    EXPECT_EQ(here().count(api::kinds::workload), 1);
+  }
+  expect_silence();
+  may_stop("a");
+  say(first, "CapacityRevoked");
+  EXPECT_EQ(where("a"), "");
+  EXPECT_EQ(starts("a"), 1);
+  EXPECT_THAT(requests(), IsEmpty());
+  EXPECT_THAT(templates(), IsEmpty());
+}
+
 TEST_P(LocalProvisioning, PodSetsAreMergedByThePolicyAndEachGetsTheUpdates) {
   make_site();
   Json spec = {{"queueName", "queue"}};

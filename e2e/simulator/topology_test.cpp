@@ -221,6 +221,27 @@ TEST_P(Topology, APodThatWasSentToATaintedNodeIsFailedSoThatAnotherIsMade) {
   EXPECT_THAT(events_here("PodTerminatedByKueue"), SizeIs(1));
 }
 
+TEST_P(Topology, APodThatWaitsForATaintedNodeOnWhichAnotherRunsWaitsOnlyUntilTheRecoveryTimeout) {
+  configuration.wait_for_pods_ready.recovery_timeout = 5min;
+  make_site({{"a1", 2}});
+  submit({.name = "a", .pods = 2, .more = in_one_rack});
+  make_pod("a", "a-0", 0);
+  run();
+  bind("a-0");
+  add_node("a2", 2);
+  taint("a1", "repair", "NoSchedule");
+  run();
+  make_pod("a", "again", 1);
+  fleet->cluster(home()).jobs.set_ready("a", false);
+  run(4min);
+  EXPECT_EQ(host_of("again"), "gated");
+  EXPECT_EQ(seats("a"), "a1:2");
+  may_stop("a");
+  run(3min);
+  EXPECT_EQ(starts("a"), 2);
+  EXPECT_EQ(seats("a"), "a2:2");
+}
+
 TEST_P(Topology, WithoutAReplacementTheJobIsEvictedAndPlacedAfresh) {
   run_a_pair({{"b1", 2}});
   may_stop("a");
