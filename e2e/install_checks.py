@@ -162,8 +162,8 @@ def an_upgrade_of_the_charts_restarts_no_job(team: Team) -> None:
 def the_manuals_manifests_are_accepted(team: Team) -> None:
     manager = team.fleet.manager
     run(manager, "kubectl", "create", "namespace", "research")
-    # Another check applies teams.yaml in earnest.
-    for example in sorted(set((ROOT / "docs" / "examples").glob("*.yaml")) - {ROOT / "docs/examples/teams.yaml"}):
+    # Another check applies first-fleet.yaml in earnest.
+    for example in sorted(set((ROOT / "docs" / "examples").glob("*.yaml")) - {ROOT / "docs/examples/first-fleet.yaml"}):
         run(manager, "kubectl", "apply", "--dry-run=server", "-f", example)
 
 

@@ -89,7 +89,7 @@ def three_teams_run_by_the_manuals_one_manifest(team: Team) -> None:
     fleet = team.fleet
     manual = (ROOT / "docs" / "install.md").read_text()
     values = re.findall(r"--set (teams\.\S+?)`?\s", manual)
-    assert len(values) == 2 and "kubectl apply -f docs/examples/teams.yaml" in manual
+    assert len(values) == 2 and "kubectl apply -f docs/examples/first-fleet.yaml" in manual
     try:
         for number, worker in enumerate(fleet.workers):
             for other in worker.api.items("Node"):
@@ -99,7 +99,7 @@ def three_teams_run_by_the_manuals_one_manifest(team: Team) -> None:
             node = {"metadata": {"name": "big", "labels": labels}, "status": {"allocatable": {"cpu": "2", **gpus}}}
             worker.api.create({"apiVersion": "v1", "kind": "Node"} | node)
             fleet.reinstall(worker, *values)
-        run(fleet.manager, "kubectl", "apply", "-f", ROOT / "docs" / "examples" / "teams.yaml")
+        run(fleet.manager, "kubectl", "apply", "-f", ROOT / "docs" / "examples" / "first-fleet.yaml")
 
         def quota() -> list[str]:
             [flavor] = (team.manager.get("ClusterQueue", "everyone") or {})["spec"]["resourceGroups"][0]["flavors"]

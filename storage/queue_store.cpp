@@ -100,7 +100,7 @@ void QueueStore::read_history(std::string uid, OnHistory done) {
 
 void QueueStore::read_history_of_last(std::string namespace_, std::string name, OnHistory done) {
   select_history(
-      "uid = (SELECT uid FROM history WHERE namespace = ?1 AND name = ?2 AND event IN ('Placed', 'Admitted') "
+      "uid = (SELECT uid FROM history WHERE namespace = ?1 AND name = ?2 AND event IN ('Placed', 'Admitted', 'Action') "
       "ORDER BY id DESC LIMIT 1) ORDER BY id",
       std::move(namespace_), std::move(name), std::move(done));
 }

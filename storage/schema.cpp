@@ -32,7 +32,7 @@ CREATE TABLE usage (
   outcome TEXT NOT NULL, shares TEXT NOT NULL, UNIQUE (uid, started));
 CREATE INDEX usage_by_end ON usage (ended);
 CREATE INDEX history_of_actions ON history (id) WHERE event = 'Action';
-CREATE INDEX history_by_name ON history (namespace, name) WHERE event IN ('Placed', 'Admitted');
+CREATE INDEX history_by_name ON history (namespace, name) WHERE event IN ('Placed', 'Admitted', 'Action');
 )"};
 
 Result<std::size_t> read_version(Database& database, std::size_t newest) {

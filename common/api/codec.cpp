@@ -191,6 +191,8 @@ bool is_left_out(const Field& field, const void* member, const Json& encoded) {
       return as<Time>(member) == Time{};
     case Shape::boolean:
       return field.omits_zero && !as<bool>(member);
+    case Shape::int32:
+      return field.omits_zero && as<std::int32_t>(member) == 0;
     case Shape::int64:
       return field.omits_zero && as<std::int64_t>(member) == 0;
     case Shape::object:  // One that holds nothing but required lists, all empty, says nothing either.

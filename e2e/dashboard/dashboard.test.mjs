@@ -245,6 +245,22 @@ describe("the dashboard", () => {
     await isInPhase(page, "Running");
   }));
 
+  it("cordons, drains and uncordons a cluster", () => visit("", async (page) => {
+    const spec = async () => (await fleet.call("GET", `${kueue}/multikueueclusters/lab`)).spec;
+    await press(page, "Cordon lab");
+    await confirm(page, "Cordon");
+    await sees(card(page, "lab"), "Cordoned");
+    assert.equal((await spec()).drainDeadline, undefined);
+    await press(page, "Drain lab");
+    await page.getByLabel("Move the jobs").selectOption("1h");
+    await confirm(page, "Cordon");
+    await sees(card(page, "lab"), /Draining.*Jobs are moved away from/);
+    await press(page, "Uncordon lab");
+    await confirm(page, "Uncordon");
+    await page.getByRole("button", { name: "Cordon lab", exact: true }).waitFor();
+    assert.deepEqual(await spec(), { clusterSource: { agent: {} } });
+  }));
+
   it("keeps the evidence of a failure, and users' text as text", async () => {
     fleet.touch("output", `${hostile}\n\x1b[31mred\x1b[0m \u202egnp.exe\n`);
     await fleet.submit("vision", "broken", "cat output; exit 3", { annotations: { note: hostile } });

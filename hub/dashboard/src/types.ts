@@ -13,6 +13,7 @@ export interface Caller {
   seesClusters: boolean;
   mayHoldQueues: boolean;
   mayAddClusters: boolean;
+  mayMaintainClusters: boolean;
 }
 
 export const phases = ["Pending", "Reserved", "Running", "Stopping", "Inactive", "Succeeded", "Failed"] as const;
@@ -88,6 +89,8 @@ export interface Manifest {
 export interface Cluster {
   name: string;
   isConnected: boolean;
+  maintenance: "" | "Cordoned" | "Draining" | "Forgotten";
+  drainDeadline: string | null;
   reason: string;
   message: string;
   version: string;

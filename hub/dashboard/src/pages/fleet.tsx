@@ -1,8 +1,8 @@
 import { useEffect } from "preact/hooks";
 import { url } from "../api";
-import { amount, byScarcity, count, duration, percent } from "../format";
+import { amount, byScarcity, count, duration, moment, percent } from "../format";
 import { refresh, useResource } from "../live";
-import { AddCluster } from "../parts/actions";
+import { AddCluster, ClusterActions } from "../parts/actions";
 import { Chart } from "../parts/chart";
 import { Loaded, Notice, Page } from "../parts/states";
 import { Badge, Bar, Choices, phaseTones } from "../parts/widgets";
@@ -34,14 +34,17 @@ function Tiles() {
   );
 }
 
-function ClusterCard({ cluster }: { cluster: Cluster }) {
+function ClusterCard({ cluster, mayMaintain }: { cluster: Cluster; mayMaintain: boolean }) {
   const { name, isConnected } = cluster;
   const quota = [...cluster.quota].sort((a, b) => byScarcity(a.resource, b.resource));
   return (
     <article class={`card cluster ${isConnected ? "" : "away"}`} aria-label={name}>
       <div class="row apart">
         <h3><a href={link(["workloads"], { cluster: name })}>{name}</a></h3>
-        <Badge tone={isConnected ? "good" : "bad"}>{isConnected ? "Connected" : "Not connected"}</Badge>
+        <span class="row">
+          {cluster.maintenance && <Badge tone="warn">{cluster.maintenance}</Badge>}
+          <Badge tone={isConnected ? "good" : "bad"}>{isConnected ? "Connected" : "Not connected"}</Badge>
+        </span>
       </div>
       <p class="quiet fine">
         {isConnected
@@ -64,12 +67,16 @@ function ClusterCard({ cluster }: { cluster: Cluster }) {
         );
       })}
       {isConnected && quota.length === 0 && <p class="quiet">It has no quota. Give it a ClusterQueue.</p>}
-      {cluster.version && <small class="quiet">Agent {cluster.version}</small>}
+      {cluster.drainDeadline && <p class="quiet fine">Jobs are moved away from {moment(cluster.drainDeadline)}.</p>}
+      <div class="row apart">
+        <small class="quiet">{cluster.version && `Agent ${cluster.version}`}</small>
+        {mayMaintain && <ClusterActions cluster={cluster} />}
+      </div>
     </article>
   );
 }
 
-function Clusters() {
+function Clusters({ mayMaintain }: { mayMaintain: boolean }) {
   const clusters = useResource<List<Cluster>>(url("clusters"), 2, true);
   const items = clusters.data?.items ?? [];
   const connected = items.filter((one) => one.isConnected).length;
@@ -83,7 +90,11 @@ function Clusters() {
       </div>
       <Loaded resource={clusters}>
         {() => items.length > 0
-          ? <div class="cards">{items.map((one) => <ClusterCard key={one.name} cluster={one} />)}</div>
+          ? (
+            <div class="cards">
+              {items.map((one) => <ClusterCard key={one.name} cluster={one} mayMaintain={mayMaintain} />)}
+            </div>
+          )
           : <Notice title="No clusters yet">Until one is added, jobs can run only on the manager.</Notice>}
       </Loaded>
     </section>
@@ -167,7 +178,7 @@ export function FleetPage({ caller, query }: { caller: Caller; query: Query }) {
       actions={caller.mayAddClusters && <AddCluster />}
     >
       <Tiles />
-      {caller.seesClusters && <Clusters />}
+      {caller.seesClusters && <Clusters mayMaintain={caller.mayMaintainClusters} />}
       <Trends since={query.since ?? "15m"} />
       {caller.seesClusters && <Findings />}
     </Page>

@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 import { jobUrl, post, url } from "../api";
 import { moment } from "../format";
 import { useResource } from "../live";
-import type { Acted, Invitation, Job, List, Queue } from "../types";
+import type { Acted, Cluster, Invitation, Job, List, Queue } from "../types";
 import { announce, Dialog, field } from "./dialog";
 import { Icon } from "./icons";
 import { CopyButton } from "./widgets";
@@ -105,6 +105,53 @@ export function QueueActions({ queue }: { queue: Queue }) {
   );
 }
 
+export function ClusterActions({ cluster }: { cluster: Cluster }) {
+  const [open, setOpen] = useState<"cordon" | "uncordon" | "forget">();
+  const close = () => setOpen(undefined);
+  const { name, maintenance } = cluster;
+  const set = (action: string, deadline?: string) =>
+    act(url(`clusters/${encodeURIComponent(name)}/maintenance`), { action, deadline });
+  const cordon = (form: FormData) => set(field(form, "deadline") ? "drain" : "cordon", field(form, "deadline"));
+  const button = (verb: string, dialog: typeof open) => (
+    <button class="small" aria-label={`${verb} ${name}`} onClick={() => setOpen(dialog)}>{verb}…</button>
+  );
+  return (
+    <span class="row">
+      {maintenance !== "Forgotten" && button(maintenance ? "Drain" : "Cordon", "cordon")}
+      {maintenance && button("Uncordon", "uncordon")}
+      {!cluster.isConnected && maintenance !== "Forgotten" && button("Forget", "forget")}
+      {open === "cordon" && (
+        <Dialog title={`Cordon ${name}?`} confirm={{ label: "Cordon", isDrastic: true, run: cordon }} onClose={close}>
+          <p>It gets no more jobs. A job that is moved loses the work that it has not saved.</p>
+          <label>
+            Move the jobs that are left
+            <select name="deadline">
+              <option value="">never</option>
+              <option value="24h">in a day</option>
+              <option value="1h">in an hour</option>
+              <option value="0s">now</option>
+            </select>
+          </label>
+        </Dialog>
+      )}
+      {open === "uncordon" && (
+        <Dialog title={`Uncordon ${name}?`} confirm={{ label: "Uncordon", run: () => set("uncordon") }} onClose={close}>
+          <p>It takes jobs again, and none is moved away.</p>
+        </Dialog>
+      )}
+      {open === "forget" && (
+        <Dialog
+          title={`Give up ${name}?`}
+          confirm={{ label: "Forget cluster", isDrastic: true, run: () => set("forget") }}
+          onClose={close}
+        >
+          <p>Its jobs start elsewhere at once. If they still run there, they run twice until it is heard again.</p>
+        </Dialog>
+      )}
+    </span>
+  );
+}
+
 function InviteDialog({ onClose }: { onClose: () => void }) {
   const [invitation, setInvitation] = useState<Invitation>();
   async function run(form: FormData) {
@@ -119,7 +166,7 @@ function InviteDialog({ onClose }: { onClose: () => void }) {
         <div><CopyButton text={invitation.command} /></div>
         <p>
           The token works once, until {moment(invitation.expiresAt)}, and is not shown again. The cluster gets jobs
-          when a MultiKueueConfig lists it.
+          when a MultiKueueConfig lists or selects it.
         </p>
       </Dialog>
     );
