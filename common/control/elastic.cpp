@@ -162,7 +162,7 @@ class SliceKeeper final : public Keeper {
       }
     }
     if (is_local && has_pods_ && !entry.has_unstored_admission && subject.may_start())
-      pods_.let_through(origin, allowed);
+      pods_.let_through(origin, allowed, subject.workload->status.admission_checks);
   }
 
   /// A pod set without pods fits on any flavor, but it must later grow on the one that it is given.

@@ -6,6 +6,7 @@
 
 #include "common/api/names.h"
 #include "common/control/next_write.h"
+#include "common/control/provisioning_request.h"
 #include "common/jobs/fields.h"
 
 namespace berth::control {
@@ -48,7 +49,8 @@ PodCounts GatedPods::in_use(const Origin& origin) const {
   return counts;
 }
 
-void GatedPods::let_through(const Origin& origin, const PodCounts& allowed) {
+void GatedPods::let_through(const Origin& origin, const PodCounts& allowed,
+                            const std::vector<api::AdmissionCheckState>& checks) {
   const auto pods = pods_.find(origin);
   if (pods == pods_.end()) return;
   std::multimap<std::string_view, const std::pair<const api::ObjectKey, Pod>*> waiting;
@@ -64,7 +66,15 @@ void GatedPods::let_through(const Origin& origin, const PodCounts& allowed) {
     const Json& observed = mirror_.find(key)->json();
     Json gates = array_at(observed, {"spec", "schedulingGates"});
     std::erase_if(gates.get_ref<Json::array_t&>(), is_elastic_gate);
-    mirror_.send(patch_write(key, observed, {{"spec", {{"schedulingGates", std::move(gates)}}}}));
+    Json patch = {{"spec", {{"schedulingGates", std::move(gates)}}}};
+    for (const api::AdmissionCheckState& check : checks) {
+      for (const api::PodSetUpdate& update : check.pod_set_updates) {
+        if (update.name != pod.pod_set || !names_a_request(update)) continue;
+        for (const auto& [name, value] : update.annotations) make_at(patch, {"metadata", "annotations", name}) = value;
+        for (const auto& [name, value] : update.node_selector) make_at(patch, {"spec", "nodeSelector", name}) = value;
+      }
+    }
+    mirror_.send(patch_write(key, observed, std::move(patch)));
   }
 }
 

@@ -23,8 +23,9 @@ class GatedPods {
   std::optional<Origin> notice(const api::ObjectKey& key);
   /// Those that are past the gate or may be, terminating ones too.
   [[nodiscard]] PodCounts in_use(const Origin& origin) const;
-  /// Lets pods through, oldest first, until that many are in use.
-  void let_through(const Origin& origin, const PodCounts& allowed);
+  /// Lets pods through, oldest first, until that many are in use. Each is tied to the request that `checks` have for
+  /// it.
+  void let_through(const Origin& origin, const PodCounts& allowed, const std::vector<api::AdmissionCheckState>& checks);
 
  private:
   struct Pod {

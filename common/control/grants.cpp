@@ -5,7 +5,9 @@
 #include <algorithm>
 
 #include "common/api/names.h"
+#include "common/control/elastic.h"
 #include "common/control/job_sync.h"
+#include "common/control/provisioning_request.h"
 
 namespace berth::control {
 namespace {
@@ -56,8 +58,10 @@ Result<std::vector<jobs::PodSetGrant>> grants_for(const api::Configuration& conf
     }
     grant.updates.push_back(std::move(own));
     for (const api::AdmissionCheckState& check : workload.status.admission_checks) {
-      std::ranges::copy_if(check.pod_set_updates, std::back_inserter(grant.updates),
-                           [&](const api::PodSetUpdate& update) { return update.name == pod_set.name; });
+      std::ranges::copy_if(
+          check.pod_set_updates, std::back_inserter(grant.updates), [&](const api::PodSetUpdate& update) {
+            return update.name == pod_set.name && !(names_a_request(update) && is_elastic(workload.spec.pod_sets));
+          });
     }
   }
   return grants;

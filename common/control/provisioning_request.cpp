@@ -308,4 +308,8 @@ api::AdmissionCheckState judge(api::AdmissionCheckState check, const Json& reque
   return check;
 }
 
+bool names_a_request(const api::PodSetUpdate& update) {
+  return update.annotations.contains(std::string(consume_annotation));
+}
+
 }  // namespace berth::control

@@ -49,4 +49,7 @@ struct RequestedPods {
                                              const api::ProvisioningRequestConfigSpec& config,
                                              const std::vector<RequestedPods>& pods, bool is_admitted);
 
+/// Whether it ties pods to a ProvisioningRequest. An elastic job's pods get that one by one, from its present slice.
+[[nodiscard]] bool names_a_request(const api::PodSetUpdate& update);
+
 }  // namespace berth::control

@@ -67,7 +67,9 @@ class BatchJob final : public Adapter {
 
   bool are_pods_ready(const Json& job) const override {
     const Json& status = at(job, {"status"});
-    return int_at(status, {"ready"}).value_or(0) + int_at(status, {"succeeded"}).value_or(0) +
+    // An index that has failed for good gets no pod again, so nobody must wait for one.
+    const std::int64_t settled = is_indexed(job) ? batch_status::settled_indexes(status, completions_of(job)) : 0;
+    return int_at(status, {"ready"}).value_or(0) + std::max(settled, int_at(status, {"succeeded"}).value_or(0)) +
                std::ssize(array_at(status, {"uncountedTerminatedPods", "succeeded"})) >=
            pod_count(job);
   }

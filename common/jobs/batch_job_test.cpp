@@ -46,6 +46,14 @@ TEST(BatchJob, GivesBackOnlyPodsThatWillNotRunAgain) {
   }
 }
 
+TEST(BatchJob, IsReadyWithoutTheIndexesThatHaveFailedForGood) {
+  Json indexed = job(R"({"spec": {"parallelism": 3, "completions": 3, "completionMode": "Indexed"}})"_json);
+  indexed["status"] = {{"ready", 1}, {"succeeded", 1}, {"completedIndexes", "0"}};
+  EXPECT_FALSE(batch_job().are_pods_ready(indexed));
+  indexed["status"]["failedIndexes"] = "2";
+  EXPECT_TRUE(batch_job().are_pods_ready(indexed));
+}
+
 TEST(BatchJob, StartingAddsNothingTwiceAndCanBeUndone) {
   const Json submitted =
       job(R"({"spec": {"template": {"spec": {"tolerations": [{"key": "spot", "value": "yes"}]}}}})"_json);

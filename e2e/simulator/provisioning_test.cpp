@@ -348,6 +348,12 @@ TEST_P(LocalProvisioning, AnElasticJobKeepsAndHeedsTheRequestsOfItsEarlierSlices
           "schedulingGates": [{"name": "kueue.x-k8s.io/elastic-job"}]}}}})"_json});
   const api::ObjectKey first = key_of(request());
   answer("Provisioned");
+  constexpr std::string_view consume = "autoscaling.x-k8s.io/consume-provisioning-request";
+  Json leader = manifest(api::kinds::pod, "pod1", at(job("a"), {"spec", "template", "spec"}), "team");
+  leader["metadata"].update(at(job("a"), {"spec", "template", "metadata"}));
+  expect_ok(here().create(leader));
+  run();
+  EXPECT_EQ(at(here().get(key_of(leader)), {"metadata", "annotations", consume}), first.name);
   const auto say = [&](const api::ObjectKey& key, const char* type) {
     Json patch;
     make_at(patch, {"status", "conditions"}).push_back({{"type", type}, {"status", "True"}});
@@ -359,7 +365,13 @@ TEST_P(LocalProvisioning, AnElasticJobKeepsAndHeedsTheRequestsOfItsEarlierSlices
     run();
     for (const Json& open : requests()) {
       EXPECT_EQ(at(array_at(open, {"spec", "podSets"}).at(0), {"count"}), 1);
-      if (array_at(open, {"status", "conditions"}).empty()) say(key_of(open), "Provisioned");
+      if (!array_at(open, {"status", "conditions"}).empty()) continue;
+      Json pod =
+          manifest(api::kinds::pod, "pod" + std::to_string(pods), at(job("a"), {"spec", "template", "spec"}), "team");
+      pod["metadata"].update(at(job("a"), {"spec", "template", "metadata"}));
+      expect_ok(here().create(pod));
+      say(key_of(open), "Provisioned");
+      EXPECT_EQ(at(here().get(key_of(pod)), {"metadata", "annotations", consume}), key_of(open).name);
     }
     restart(manager);
     ASSERT_THAT(requests(), SizeIs(pods));
