@@ -156,6 +156,7 @@ class Jobs(WithWorker):
         )
         self.assertEqual(self.ctl("logs", "bad").splitlines(), [*map(str, range(102, 301)), r"\x1b[31mred"])
         self.assertEqual(self.ctl("logs", "bad", "--tail=1", "--raw"), "\x1b[31mred\n")
+        self.assertIn("nothing was kept of a container", self.attempt("logs", "bad", "-c", "other").stderr)
         self.assertEqual(self.attempt("wait", "bad").returncode, 6)
 
     def test_logs_are_followed_to_the_end(self):
@@ -166,6 +167,24 @@ class Jobs(WithWorker):
         self.go()
         self.assertEqual(follower.wait(60), 0)
         self.assertTrue(printed().endswith("one\ntwo\n"), printed())
+
+    def test_a_follower_fails_when_the_agent_goes_away(self):
+        self.start("talker", script=f"echo one; {UNTIL_GO}")
+        follower, printed = self.background(BIN / "berthctl", "logs", "-f", "talker", "-n", NAMESPACE)
+        eventually("the first line comes", lambda: "one\n" in printed())
+        self.worker.stop(signal.SIGKILL)
+        self.assertEqual(follower.wait(60), 5)
+
+    def test_nobody_can_submit_in_anothers_name(self):
+        manifest = job("later")
+        labels = manifest["metadata"].pop("labels")
+        manifest["metadata"]["annotations"] = {"berth.dev/submitter": "somebody-else", "note": "\u202egnp.exe"}
+        self.fleet.berthctl("apply", "-f", "-", given=json.dumps(manifest))
+        self.assertEqual(self.fleet.get("job", "later")["metadata"]["annotations"]["berth.dev/submitter"], "admin")
+        for form in ("json", "yaml"):
+            self.assertNotIn("\u202e", self.ctl("get", "job", "later", "-o", form))
+        manifest["metadata"] |= {"labels": labels, "annotations": {"berth.dev/submitter": "another"}}
+        self.assertIn("cannot be changed", self.fleet.refusal("apply", "-f", "-", given=json.dumps(manifest)))
 
     def test_a_reader_that_stalls_costs_no_memory_and_delays_no_job(self):
         megabytes = 200
@@ -189,6 +208,8 @@ class Jobs(WithWorker):
         eventually("it has the class's value", lambda: self.data("why", "long")["job"]["priority"] == 1000)
         self.ctl("priority", "long", "7")
         eventually("it has the number", lambda: self.data("why", "long")["job"]["priority"] == 7)
+        self.ctl("priority", "jobs/long", "urgent")
+        eventually("it has the class's value again", lambda: self.data("why", "long")["job"]["priority"] == 1000)
         self.assertIn("urgnet", self.attempt("priority", "long", "urgnet").stderr)
         self.ctl("resume", "long")
         self.await_phase("long", "Running")
@@ -197,7 +218,7 @@ class Jobs(WithWorker):
         self.assertRegex(self.ctl("describe", "long"), r"(?s)Submitted by: +admin.*Stopped by admin.* 2 +Succeeded")
         self.assertEqual(self.attempt("stop", "long").returncode, 1)
         actions = json.loads(self.fetch("/berth/v1/actions")[1])["items"]
-        self.assertEqual([one["action"] for one in actions][:2], ["Resumed", "Set the priority to 7"])
+        self.assertEqual([one["action"] for one in actions][:2], ["Resumed", "Set the priority class to urgent"])
 
     def test_jobs_are_listed_filtered_and_watched(self):
         _, printed = self.background(BIN / "berthctl", "jobs", "-A", "--watch")

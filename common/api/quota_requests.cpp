@@ -24,7 +24,9 @@ ResourceList quota_requests(const Resources& rules, const PodSet& pod_set) {
   // Only the containers' own requests become devices. Overhead and outputs of the same name stay.
   for (const auto& [name, quantity] : pod_set.devices.replaced) {
     const auto it = charged.find(name);
-    if (it != charged.end() && (it->second -= quantity) <= Quantity{}) charged.erase(it);
+    if (it == charged.end()) continue;
+    it->second -= quantity;
+    if (it->second <= Quantity{}) charged.erase(it);
   }
   for (const auto& [name, quantity] : generated) charged[name] += std::max(quantity, Quantity{});
   add_to(charged, pod_set.devices.charged);

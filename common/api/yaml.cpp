@@ -320,11 +320,11 @@ bool needs_quotes(std::string_view text) {
 
 class Writer {
  public:
-  Writer() {
+  explicit Writer(bool escapes_unicode) {
     require(yaml_emitter_initialize(&emitter_) == 1, "libyaml is out of memory");
     yaml_emitter_set_output(&emitter_, append, &text_);
     yaml_emitter_set_width(&emitter_, -1);
-    yaml_emitter_set_unicode(&emitter_, 1);
+    yaml_emitter_set_unicode(&emitter_, escapes_unicode ? 0 : 1);
   }
   ~Writer() { yaml_emitter_delete(&emitter_); }
   Writer(const Writer&) = delete;
@@ -421,7 +421,13 @@ Result<std::vector<Document>> parse_documents(std::string_view text, std::string
 
 std::string to_yaml(const Json& value) {
   // libyaml refuses invalid UTF-8, which `dump` replaces.
-  return Writer().write(Json::parse(dump(value), nullptr, false));
+  const std::string text = dump(value);
+  // It escapes control characters by itself, but not those from U+202A and U+2066 on that turn text around.
+  const bool may_turn_text =
+      std::ranges::any_of(std::string_view("\xAA\xAB\xAD\xAE"),
+                          [&](char last) { return text.contains(std::string("\xE2\x80") + last); }) ||
+      text.contains("\xE2\x81");
+  return Writer(may_turn_text).write(Json::parse(text, nullptr, false));
 }
 
 }  // namespace berth::api

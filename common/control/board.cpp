@@ -15,6 +15,7 @@ namespace {
 using Kind = Milestone::Kind;
 
 constexpr std::size_t most_amendments = 4096;
+constexpr std::size_t longest_label = 512;
 
 /// An offer's quota is only held in case, and a slice's is about to be its job's.
 const Hold* real_hold(const Entry& entry) {
@@ -66,7 +67,10 @@ const std::string& public_name(const Entry& entry) {
 
 const std::string& public_uid(const Entry& entry) { return entry.job_uid.empty() ? entry.workload_uid : entry.job_uid; }
 
-Label Board::label(const std::string& text) { return text.empty() ? Label() : Label(*labels_.insert(text).first); }
+Label Board::label(const std::string& text) {
+  if (text.size() > longest_label) return label(text.substr(0, longest_label));
+  return text.empty() ? Label() : Label(*labels_.insert(text).first);
+}
 
 void Board::note_requests(const Site& site, Entry& entry, const std::vector<api::PodSet>& pod_sets) {
   api::ResourceList total;
@@ -213,6 +217,22 @@ void Board::end_tenure(const Site& site, Entry& entry) {
 void Board::forget(const Site& site, Entry& entry) {
   if (entry.row.tenure) end_tenure(site, entry);
   amend(entry);
+
+  // What no row uses any more is dropped once it outnumbers all that the rows could use.
+  if (labels_.size() + requests_.size() < 1024 + 16 * site.entries().size()) return;
+  std::unordered_set<const void*> used;
+  const auto note_labels = [&](const auto& owner) {
+    used.insert({&owner.queue.str(), &owner.cluster_queue.str(), &owner.cluster.str(), &owner.user.str(),
+                 &owner.priority_class.str()});
+  };
+  for (const auto& [key, other] : site.entries()) {
+    note_labels(other.row);
+    used.insert({&other.row.reason.str(), other.row.requests});
+  }
+  for (const Milestone& milestone : milestones_) note_labels(milestone);
+  const auto is_unused = [&](const auto& kept) { return !used.contains(&kept); };
+  std::erase_if(labels_, is_unused);
+  std::erase_if(requests_, is_unused);
 }
 
 Milestone& Board::record(Kind kind, const Entry& entry, Time now) {

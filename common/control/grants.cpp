@@ -47,8 +47,9 @@ Result<std::vector<jobs::PodSetGrant>> grants_for(const api::Configuration& conf
     if (workload.metadata.labels.contains(std::string(guest_label)))
       own.labels[std::string(api::labels::multikueue_worker_workload_pod)] = "true";
     // A template copied from an earlier run may have these labels already; they are only informative.
-    std::erase_if(own.labels,
-                  [&](const auto& label) { return pod_set.template_.metadata.labels.contains(label.first); });
+    std::erase_if(own.labels, [&](const auto& label) {
+      return label.first != api::labels::job && pod_set.template_.metadata.labels.contains(label.first);
+    });
     if (assignment->topology_assignment) add_topology(grant, own, workload, pod_set);
     for (const auto& [resource, name] : assignment->flavors) {
       const api::ResourceFlavor* flavor = catalog.flavor(name);

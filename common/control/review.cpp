@@ -6,6 +6,7 @@
 #include "common/api/patch.h"
 #include "common/api/validation.h"
 #include "common/control/job_review.h"
+#include "common/control/lineage.h"
 #include "common/control/site.h"
 #include "common/jobs/fields.h"
 
@@ -51,7 +52,11 @@ void mutate(const Site& site, const api::Kind& kind, Json& object, const Json* o
 }
 
 void note_submitter(const Site& site, const api::Kind& kind, Json& object, const std::string& user) {
-  if (user.empty() || !is_job(site, kind) || !site.catalog().manages_job(object, jobs::namespace_of(object))) return;
+  if (user.empty() || !is_job(site, kind) || has_queueable_owner(site, object)) return;
+  // One that is not queued yet may be later, and must not bring another's name along.
+  if (!site.catalog().manages_job(object, jobs::namespace_of(object)) &&
+      jobs::annotation(object, api::annotations::submitter).empty())
+    return;
   make_at(object, {"metadata", "annotations", api::annotations::submitter}) = user;
 }
 
@@ -59,7 +64,7 @@ Findings validate(const Site& site, const api::Kind& kind, const Json& object, c
   // It may be dropped, as replacing a job with its manifest does, but nobody else can be named.
   if (const std::string& user = jobs::annotation(object, api::annotations::submitter);
       old != nullptr && is_job(site, kind) && !user.empty() &&
-      user != jobs::annotation(*old, api::annotations::submitter)) {
+      user != jobs::annotation(*old, api::annotations::submitter) && !has_queueable_owner(site, object)) {
     return {.errors = {{jobs::annotation_path(api::annotations::submitter),
                         "is set when the job is submitted, and cannot be changed"}}};
   }

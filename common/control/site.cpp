@@ -28,12 +28,18 @@ using namespace std::chrono_literals;
 /// Spaces out status writes that nobody waits for, so that a large backlog cannot crowd out those that start jobs.
 constexpr Duration leisurely_spacing = 5ms;
 
-std::string preemption_message(const Entry& preemptor, std::string_view rule) {
+/// The victim's owner reads it, and is not to learn the names of another namespace's jobs.
+std::string preemption_message(const Entry& victim, const Entry& preemptor, std::string_view rule) {
   const std::string_view grounds =
       rule == admission::rules::in_cluster_queue          ? "it comes first in the same ClusterQueue"
       : rule == admission::rules::fair_sharing            ? "its ClusterQueue has the smaller share of the cohort"
       : rule == admission::rules::reclaim_while_borrowing ? "it has the higher priority and needs borrowed quota"
                                                           : "its ClusterQueue takes back quota that it lent";
+  if (victim.key.namespace_ != preemptor.key.namespace_) {
+    const std::string& uid =
+        preemptor.guest ? api::value_of(preemptor.guest->metadata.labels, guest_label) : public_uid(preemptor);
+    return fmt::format("Preempted for a job of another namespace (UID {}): {}", uid, grounds);
+  }
   return fmt::format("Preempted for {}/{}: {}", preemptor.key.namespace_, public_name(preemptor), grounds);
 }
 
@@ -229,7 +235,7 @@ void Site::apply(admission::Decision decision) {
     Entry& victim = entry_of(preempt->victim);
     const Entry& preemptor = entry_of(preempt->preemptor);
     const api::ClusterQueue* queue = catalog_.cluster_queue_behind({preemptor.key.namespace_, preemptor.queue_name});
-    evict(victim, {.why = {"Preempted", preemption_message(preemptor, preempt->rule)},
+    evict(victim, {.why = {"Preempted", preemption_message(victim, preemptor, preempt->rule)},
                    .cause = std::string(preempt->rule),
                    .preempting_queue = queue != nullptr ? queue->metadata.name : ""});
   } else {

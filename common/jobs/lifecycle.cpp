@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "common/api/names.h"
 #include "common/jobs/fields.h"
 
 namespace berth::jobs {
@@ -97,13 +98,16 @@ std::string workload_name(const api::Kind& kind, std::string_view job_name, std:
 
 Result<Additions> additions_for(const api::PodTemplate& pods, const PodSetGrant& grant) {
   Additions added;
+  // A template that was copied from an earlier run names that run's job.
+  api::StringMap own_labels = pods.metadata.labels;
+  own_labels.erase(std::string(api::labels::job));
   for (const api::PodSetUpdate& update : grant.updates) {
     for (const api::Toleration& toleration : update.tolerations) {
       if (std::ranges::count(pods.spec.tolerations, toleration) + std::ranges::count(added.tolerations, toleration) ==
           0)
         added.tolerations.push_back(toleration);
     }
-    Result<> done = add_to_map(pods.metadata.labels, added.labels, update.labels, "metadata.labels");
+    Result<> done = add_to_map(own_labels, added.labels, update.labels, "metadata.labels");
     if (done)
       done = add_to_map(pods.metadata.annotations, added.annotations, update.annotations, "metadata.annotations");
     if (done)

@@ -12,6 +12,7 @@ namespace berth::net {
 namespace {
 
 constexpr std::uint32_t max_head_bytes = 262144;
+constexpr std::size_t longest_bulk_line = 65536;
 
 bool fits_request_line(std::string_view text) {
   return !text.empty() && std::ranges::all_of(text, [](char c) { return c > ' ' && c <= '~'; });
@@ -149,6 +150,12 @@ class HttpClient::Connection : public std::enable_shared_from_this<Connection> {
       call_->on_line(std::string_view(body).substr(start, end - start));
       if (!is_wanted()) return false;
       start = end + 1;
+    }
+    // A stream that can be held back is one of bulk text, in which a line may never end.
+    if (call_->valve && body.size() - start >= longest_bulk_line) {
+      call_->on_line(std::string_view(body).substr(start));
+      if (!is_wanted()) return false;
+      start = body.size();
     }
     body.erase(0, start);
     searched_ = body.size();

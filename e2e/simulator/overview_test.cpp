@@ -133,6 +133,43 @@ TEST_F(Overview, PendingWorkloadsArePagedAndABadLimitIsRefused) {
   EXPECT_EQ(pending("", "x").status, 400);
 }
 
+TEST_F(Overview, AVictimIsNotToldTheNameOfAnotherNamespacesJob) {
+  make_fleet(1, {}, preempt_lower);
+  api(manager).create(manifest(api::kinds::namespace_, "other"));
+  api(manager).create(manifest(api::kinds::local_queue, "queue", {{"clusterQueue", "team"}}, "other"));
+  submit({.name = "low", .priority = "low"});
+  may_stop("low");
+  submit({.name = "secret", .priority = "high", .team = "other"});
+  run();
+  EXPECT_THAT(events("Preempted"), ElementsAre(StartsWith("Preempted for a job of another namespace (UID ")));
+  EXPECT_THAT(dump(workload("low")), testing::Not(HasSubstr("secret")));
+}
+
+TEST_F(Overview, PodsHaveTheirOwnJobsUidEvenIfTheTemplateWasCopied) {
+  make_fleet(1, {});
+  Json stale;
+  make_at(stale, {"spec", "template", "metadata", "labels", api::labels::job}) = "of-an-earlier-job";
+  submit({.name = "a", .more = stale});
+  EXPECT_EQ(at(job("a"), {"spec", "template", "metadata", "labels", api::labels::job}),
+            at(job("a"), {"metadata", "uid"}));
+}
+
+TEST_F(Overview, RowsKeepTheirTextsWhenThoseOfDeletedJobsAreSwept) {
+  make_fleet(0, {});
+  const auto by = [](const std::string& user) {
+    return Json{{"metadata", {{"annotations", {{api::annotations::submitter, user}}}}}};
+  };
+  submit({.name = "stays", .more = by("first")});
+  for (int i = 0; i < 1100; ++i) {
+    ASSERT_TRUE(api(manager).create(job_manifest({.name = "brief", .more = by("user" + std::to_string(i))})).is_ok());
+    run(200ms);
+    api(manager).remove(job_key("brief"));
+    run(200ms);
+  }
+  EXPECT_EQ(why("stays")["job"]["user"], "first");
+  EXPECT_EQ(why("stays")["job"]["requests"]["cpu"], "1");
+}
+
 TEST(Redaction, TakesOutOnlyTheJobsOfHiddenNamespaces) {
   Json answer = {{"summary", "needs 8 nvidia.com/gpu"},
                  {"lines", {{{"text", "held by vision/v3 (8) and nlp/eval (6)"}}}}};

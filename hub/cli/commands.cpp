@@ -72,7 +72,7 @@ void print_data(std::vector<Group> groups, bool is_single, bool is_yaml) {
   }
   if (is_single && items.empty()) return;
   const Json shown = is_single ? items[0] : Json({{"apiVersion", "v1"}, {"kind", "List"}, {"items", std::move(items)}});
-  fmt::print("{}", is_yaml ? api::to_yaml(shown) : shown.dump(4, ' ', false, Json::error_handler_t::replace) + '\n');
+  fmt::print("{}", is_yaml ? api::to_yaml(shown) : shown.dump(4, ' ', true, Json::error_handler_t::replace) + '\n');
 }
 
 void print_groups(const std::vector<Group>& groups, const Selection& selection, const std::string& output) {

@@ -255,11 +255,15 @@ Outcome<> logs(HubClient& hub, const View& view, const std::string& job, const L
     if (!phase || (*phase != "Pending" && *phase != "Reserved")) break;
     if (!std::exchange(has_told, true)) fmt::print(stderr, "Waiting for the job to start.\n");
   }
+  // Once a stream has begun, the hub can report a fault only as its last line.
+  bool has_broken_off = false;
   const Outcome<net::Response> end = hub.stream({.target = *target}, [&](std::string_view line) {
+    has_broken_off = line.starts_with("berth: the logs broke off: ");
     if (options.is_raw) return emit(fmt::format("{}\n", line));
     emit(printable(line.substr(0, line.size() - (line.ends_with('\r') ? 1 : 0)), "\t") + '\n');
   });
   if (!end) return std::unexpected(end.error());
+  if (has_broken_off) return fail_with(Exit::unreachable, "the logs are not complete");
   if (const std::string_view attempt = net::header(end->headers, "Berth-Kept-From-Attempt"); !attempt.empty()) {
     fmt::print(stderr, "These are the last lines that were kept of attempt {}.\n", printable(attempt));
   }

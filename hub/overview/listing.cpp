@@ -190,13 +190,14 @@ std::set<std::string> busy_namespaces(const control::Site& site) {
 Result<Entry*> find_job(control::Site& site, const std::string& namespace_, const std::string& name,
                         const std::string& kind) {
   std::vector<Entry*> found = site.jobs_called(namespace_, name);
-  const auto is_of_kind = [&](std::string_view own) {
-    return kind.empty() || std::ranges::equal(own, kind, is_same_letter);
+  const auto is_of_kind = [&](const api::Kind& own) {
+    return kind.empty() || std::ranges::equal(own.name, kind, is_same_letter) ||
+           std::ranges::equal(own.plural, kind, is_same_letter);
   };
-  std::erase_if(found, [&](const Entry* entry) { return !entry->row.is_listed || !is_of_kind(kind_of(*entry)); });
+  std::erase_if(found,
+                [&](const Entry* entry) { return !entry->row.is_listed || !is_of_kind(entry->adapter->kind()); });
   if (found.empty()) {
-    Entry* workload =
-        is_of_kind(api::kinds::workload.name) ? site.find({&api::kinds::workload, namespace_, name}) : nullptr;
+    Entry* workload = is_of_kind(api::kinds::workload) ? site.find({&api::kinds::workload, namespace_, name}) : nullptr;
     return workload != nullptr && workload->row.is_listed ? workload : nullptr;
   }
   for (const Entry* other : found) {

@@ -10,7 +10,7 @@ namespace berth::overview {
 namespace {
 
 /// The fields that hold Berth's own sentences. Logs and manifests are the job's own business.
-constexpr std::string_view text_fields[] = {"summary", "text", "message"};
+constexpr std::string_view text_fields[] = {"summary", "text", "message", "subject", "fix"};
 
 bool is_name_character(char c) { return (c >= 'a' && c <= 'z') || (c >= '0' && c <= '9') || c == '-' || c == '.'; }
 

@@ -191,7 +191,9 @@ void FleetApi::with_scope(const Asked& asked, std::function<void(overview::Scope
 void FleetApi::respond_redacted(const Asked& asked, Json answer) {
   std::vector<kube::Access> each;
   for (const std::string& name : overview::namespaces_named(answer)) {
-    if (name != asked->namespace_) each.push_back(access_to("list", kinds::workload, name));
+    // Other words have a slash too, such as batch/v1.
+    if (name != asked->namespace_ && site().catalog().namespace_(name) != nullptr)
+      each.push_back(access_to("list", kinds::workload, name));
   }
   backend_.authorize(asked->call, asked->user, each,
                      [asked, each, answer = std::move(answer)](const std::vector<bool>& may) mutable {

@@ -6,6 +6,7 @@
 #include "common/api/patch.h"
 #include "common/api/yaml.h"
 #include "common/control/review.h"
+#include "common/jobs/fields.h"
 #include "hub/overview/history.h"
 #include "hub/overview/why.h"
 #include "hub/rest/fleet_api.h"
@@ -140,6 +141,18 @@ void FleetApi::logs(const Asked& asked) {
                                               ? "the job has not started yet"
                                               : "the job is not running, and none of its output was kept"));
       }
+      const auto is_asked = [&](const char* parameter, const Json& item) {
+        return call->parameter(parameter).empty() || call->parameter(parameter) == string_at(item, {"name"});
+      };
+      const bool is_narrowed = !call->parameter("pod").empty() || !call->parameter("container").empty();
+      if (is_narrowed && std::ranges::none_of(array_at(*kept, {"pods"}), [&](const Json& pod) {
+            return is_asked("pod", pod) && std::ranges::any_of(array_at(pod, {"containers"}), [&](const Json& one) {
+                     return is_asked("container", one);
+                   });
+          })) {
+        return call->respond(
+            failure(409, "nothing was kept of a container of that name and pod; `berthctl describe` lists them"));
+      }
       const std::string text = overview::kept_lines(*kept, call->parameter("pod"), call->parameter("container"),
                                                     static_cast<std::size_t>(last_lines));
       call->respond({200,
@@ -161,7 +174,7 @@ void FleetApi::live_logs(const Asked& asked, const Entry& job, std::int64_t last
       const Entry* entry = site().find(key);
       return entry == nullptr || !has_pods(*entry) || entry->row.started_at != started;
     };
-    return logs_.read_here(call, *settings_.pods,
+    return logs_.read_here(call, asked->user.name, *settings_.pods,
                            {{job.key.namespace_, job.job_name, job.job_uid},
                             call->parameter("pod"),
                             call->parameter("container"),
@@ -172,7 +185,7 @@ void FleetApi::live_logs(const Asked& asked, const Entry& job, std::int64_t last
   const hub::Worker& worker = fleet_.hub.workers().at(job.row.cluster.str());
   if (!worker.is_connected())
     return call->respond(failure(503, fmt::format("the job runs on cluster {}, which is not connected", worker.name)));
-  const std::string stream = logs_.await_agent(call, worker.name, follows);
+  const std::string stream = logs_.await_agent(call, asked->user.name, worker.name, follows);
   if (stream.empty()) return;
   fleet_.hub.workers().send(worker, protocol::Tail{stream, job.job_uid, call->parameter("pod"),
                                                    call->parameter("container"), last_lines, follows});
@@ -241,8 +254,12 @@ void FleetApi::set_priority(const Asked& asked) {
     const control::Document* document = job.adapter != nullptr ? site().mirror().find(job.job_key()) : nullptr;
     if (document == nullptr || job.is_prebuilt)
       return asked->call->respond(failure(409, "its Workload does not follow a job's priority class; give a value"));
-    if (const auto known = site().catalog().priority(name, ""); !known)
-      return asked->call->respond(failure(422, known.error().message));
+    const auto known = site().catalog().priority(name, "");
+    if (!known) return asked->call->respond(failure(422, known.error().message));
+    // It may have been given a number since, which an unchanged label would not undo.
+    if (jobs::label(document->json(), api::labels::priority_class) == name) {
+      return act(asked, job, job.key, {{"spec", {{"priority", known->value}}}}, "Set the priority class to " + name);
+    }
     // The hub's own writes do not pass through its webhooks.
     const Json patch = {{"metadata", {{"labels", {{api::labels::priority_class, name}}}}}};
     Json changed = document->json();

@@ -24,6 +24,34 @@ net::Response relayed(Result<net::Response> response) {
   return std::move(*response);
 }
 
+/// A tenant's scope takes a review for each namespace, which must leave room for other callers' reviews.
+constexpr std::size_t most_open_reviews = 16;
+
+struct Poll {
+  Call call;
+  kube::User user;
+  std::vector<kube::Access> rights;
+  /// Null after a failure.
+  std::function<void(const std::vector<bool>&)> done;
+  std::vector<bool> answers;
+  std::size_t asked = 0;
+  std::size_t answered = 0;
+};
+
+void ask_next(kube::AccessReviews& reviews, const std::shared_ptr<Poll>& poll) {
+  if (poll->asked == poll->rights.size()) return;
+  const std::size_t i = poll->asked++;
+  reviews.authorize(poll->user, poll->rights[i], [&reviews, poll, i](const Result<kube::Decision>& may) {
+    if (!poll->done) return;
+    if (!may) {
+      poll->done = nullptr;
+      return poll->call->respond(unreachable(may.error()));
+    }
+    poll->answers[i] = may->is_allowed;
+    ++poll->answered == poll->rights.size() ? poll->done(poll->answers) : ask_next(reviews, poll);
+  });
+}
+
 }  // namespace
 
 void KubeBackend::identify(const Call& call, std::function<void(const kube::User&)> known) {
@@ -73,22 +101,8 @@ void KubeBackend::relay_watch(const Call& call, net::Request request) {
 void KubeBackend::authorize(const Call& call, const kube::User& user, const std::vector<kube::Access>& rights,
                             std::function<void(const std::vector<bool>&)> done) {
   if (rights.empty()) return done({});
-  struct Poll {
-    std::vector<bool> answers;
-    /// Zero too after a failure.
-    std::size_t awaited = 0;
-    std::function<void(const std::vector<bool>&)> done;
-  };
-  const auto poll = std::make_shared<Poll>(Poll{std::vector<bool>(rights.size()), rights.size(), std::move(done)});
-  for (std::size_t i = 0; i < rights.size(); ++i) {
-    reviews_.authorize(user, rights[i], [call, poll, i](const Result<kube::Decision>& may) {
-      if (poll->awaited == 0) return;
-      poll->awaited = may ? poll->awaited - 1 : 0;
-      if (!may) return call->respond(unreachable(may.error()));
-      poll->answers[i] = may->is_allowed;
-      if (poll->awaited == 0) poll->done(poll->answers);
-    });
-  }
+  const auto poll = std::make_shared<Poll>(Poll{call, user, rights, std::move(done), std::vector<bool>(rights.size())});
+  for (std::size_t i = 0; i < most_open_reviews; ++i) ask_next(reviews_, poll);
 }
 
 void KubeBackend::create(const Call& call, const kube::User& user, const api::ObjectKey& key, std::string body,

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
+
 #include "common/net/crypto.h"
 #include "common/protocol/conversation.h"
 
@@ -12,6 +14,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::size_t most_relays = 512;
+constexpr std::ptrdiff_t most_relays_per_user = 32;
 constexpr Duration agent_patience = 15s;
 constexpr net::ChannelLimits limits{.max_message_bytes = std::size_t{4} << 20, .silence_limit = {}};
 
@@ -30,6 +33,7 @@ struct LogRelay::Relay {
 
   std::string name = net::to_hex(net::random_bytes(16));
   Call call;
+  std::string user;
   std::string cluster;
   bool follows = false;
   bool has_begun = false;
@@ -39,19 +43,22 @@ struct LogRelay::Relay {
   system::Timer timer;
 };
 
-std::shared_ptr<LogRelay::Relay> LogRelay::open(const Call& call, bool follows) {
-  if (relays_.size() >= most_relays) {
+std::shared_ptr<LogRelay::Relay> LogRelay::open(const Call& call, const std::string& user, bool follows) {
+  if (relays_.size() >= most_relays || std::ranges::count_if(relays_, [&](const auto& pair) {
+                                         return pair.second->user == user;
+                                       }) >= most_relays_per_user) {
     call->respond(failure(429, "too many logs are being read at once"));
     return nullptr;
   }
   const auto relay = std::make_shared<Relay>(loop_);
   relay->call = call;
+  relay->user = user;
   relay->follows = follows;
   return relays_[relay->name] = relay;
 }
 
-std::string LogRelay::await_agent(const Call& call, const std::string& cluster, bool follows) {
-  const std::shared_ptr<Relay> relay = open(call, follows);
+std::string LogRelay::await_agent(const Call& call, const std::string& user, const std::string& cluster, bool follows) {
+  const std::shared_ptr<Relay> relay = open(call, user, follows);
   if (!relay) return "";
   relay->cluster = cluster;
   relay->timer.start(agent_patience, with(relay, [this](const auto& alive) {
@@ -85,9 +92,9 @@ void LogRelay::accept(const Call& arrival) {
                         }));
 }
 
-void LogRelay::read_here(const Call& call, runtime::PodReader& reader, runtime::LogQuery query,
+void LogRelay::read_here(const Call& call, const std::string& user, runtime::PodReader& reader, runtime::LogQuery query,
                          std::function<bool()> is_over) {
-  const std::shared_ptr<Relay> relay = open(call, query.follows);
+  const std::shared_ptr<Relay> relay = open(call, user, query.follows);
   if (!relay) return;
   if (relay->follows) begin(relay);
   relay->reading = reader.read_logs(
@@ -119,7 +126,7 @@ void LogRelay::finish(const std::shared_ptr<Relay>& relay, int status, const std
   relays_.erase(relay->name);
   if (!trouble.empty() && !relay->has_begun) return relay->call->respond(failure(status, trouble));
   begin(relay);
-  if (!trouble.empty()) relay->call->write(fmt::format("berth: {}\n", trouble));
+  if (!trouble.empty()) relay->call->write(fmt::format("berth: the logs broke off: {}\n", trouble));
   relay->call->end_stream();
 }
 

@@ -15,16 +15,18 @@ class LogRelay {
   explicit LogRelay(system::EventLoop& loop) : loop_(loop) {}
 
   /// Gives the name under which that cluster's agent is to bring the logs. Empty if the call has been refused.
-  [[nodiscard]] std::string await_agent(const Call& call, const std::string& cluster, bool follows);
+  [[nodiscard]] std::string await_agent(const Call& call, const std::string& user, const std::string& cluster,
+                                        bool follows);
   /// An agent has come with a stream.
   void accept(const Call& arrival);
   /// For a job whose pods are on this cluster.
-  void read_here(const Call& call, runtime::PodReader& reader, runtime::LogQuery query, std::function<bool()> is_over);
+  void read_here(const Call& call, const std::string& user, runtime::PodReader& reader, runtime::LogQuery query,
+                 std::function<bool()> is_over);
 
  private:
   struct Relay;
 
-  [[nodiscard]] std::shared_ptr<Relay> open(const Call& call, bool follows);
+  [[nodiscard]] std::shared_ptr<Relay> open(const Call& call, const std::string& user, bool follows);
   void begin(const std::shared_ptr<Relay>& relay);
   void write(const std::shared_ptr<Relay>& relay, std::string_view text);
   void finish(const std::shared_ptr<Relay>& relay, int status, const std::string& trouble);
