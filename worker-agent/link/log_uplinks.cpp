@@ -55,8 +55,8 @@ void LogUplinks::begin(const std::string& stream, const Result<runtime::LogQuery
   uplink.reading = reader_.read_logs(*query, {std::move(write), valve, std::move(is_over), std::move(done)});
 }
 
-void LogUplinks::end(std::string stream, const std::string& reason) {
-  const auto ended = uplinks_.extract(std::move(stream));
+void LogUplinks::end(const std::string& stream, const std::string& reason) {
+  const auto ended = uplinks_.extract(stream);
   if (ended && ended.mapped().channel) ended.mapped().channel->close(reason);
 }
 

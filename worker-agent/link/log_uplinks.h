@@ -30,7 +30,7 @@ class LogUplinks {
   };
 
   void begin(const std::string& stream, const Result<runtime::LogQuery>& query, std::function<bool()> is_over);
-  void end(std::string stream, const std::string& reason);
+  void end(const std::string& stream, const std::string& reason);
 
   system::EventLoop& loop_;
   net::Address hub_;
