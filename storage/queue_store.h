@@ -27,7 +27,7 @@ class QueueStore {
   void commit(QueueChanges changes, system::Task done);
   /// In the order of appending, with all that was committed before this call.
   void read_history(std::string uid, OnHistory done);
-  /// Of the latest job of that name that was started.
+  /// Of the latest job of that name that was started or acted on.
   void read_history_of_last(std::string namespace_, std::string name, OnHistory done);
   /// The latest first.
   void read_actions(std::int64_t limit, OnHistory done);

@@ -171,7 +171,9 @@ describe("the dashboard", () => {
     await sees(main(page), "has not started yet");
 
     await fleet.remove("language", "giant");
-    await sees(main(page), 'no queued job called "giant"');
+    await page.getByRole("navigation", { name: "Parts of the job" }).getByRole("link").first().click();
+    await sees(main(page), "The job has been deleted");
+    await sees(region(page, "Timeline"), "Set the priority class to urgent");
   }));
 
   it("tells the story of a job that has been deleted", () => visit("workloads/analytics/etl", async (page) => {

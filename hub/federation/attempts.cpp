@@ -6,7 +6,6 @@
 
 #include "common/api/names.h"
 #include "common/control/elastic.h"
-#include "common/control/next_write.h"
 #include "common/control/readiness.h"
 #include "common/control/reclaim.h"
 #include "common/jobs/external.h"
@@ -14,6 +13,7 @@
 #include "common/jobs/lifecycle.h"
 #include "hub/federation/booking.h"
 #include "hub/federation/pod_status.h"
+#include "hub/federation/projection.h"
 
 namespace berth::hub {
 namespace {
@@ -33,21 +33,6 @@ constexpr std::ptrdiff_t most_sightings_per_worker = 8;
 
 bool is_current(const Record& record, const Sighting& sighting) {
   return sighting.worker->name == record.cluster && sighting.report.attempt == record.attempt;
-}
-
-bool shows_result(const Subject& subject, const Record& record) {
-  const jobs::Adapter& adapter = *subject.entry.adapter;
-  const Json& job = subject.job->json();
-  if (adapter.restraint() != jobs::Restraint::external)
-    return adapter.progress(at(job, {"status"})).outcome != jobs::Outcome::none;
-  // Berth cannot read the status of such a job, only compare it.
-  return record.phase == Phase::finished &&
-         !control::status_write(subject.entry.job_key(), job, adapter.project(job, {record.last_status, Json(), {}}));
-}
-
-/// Whether a result would still be of use to the job on the manager.
-bool awaits_result(const Subject& subject, const Record& record) {
-  return subject.job != nullptr && !subject.job->is_deleting() && !shows_result(subject, record);
 }
 
 /// How long a worker must have been silent before a copy with that fence has stopped for certain.
@@ -508,55 +493,6 @@ std::string Attempts::lost_policy(const Dispatch& dispatch, const control::Docum
 bool Attempts::is_reachable(const Record& record) {
   const Worker& worker = workers_.at(record.cluster);
   return worker.is_connected() && !worker.has_replaced(record.home);
-}
-
-bool Attempts::project(Dispatch& dispatch, const Subject& subject) {
-  const Record& record = dispatch.record;
-  Entry& entry = subject.entry;
-  dispatch.has_unshown_pods = false;
-  if (!awaits_result(subject, record)) return true;
-  const api::ObjectKey key = entry.job_key();
-  site_.report_refusal(entry);
-  if (site_.mirror().is_busy(key)) return false;
-  // A worker may yet refuse the job, which then need never have shown as running.
-  if (record.phase == Phase::placed) return true;
-
-  const jobs::Adapter& adapter = *entry.adapter;
-  const Json& job = subject.job->json();
-  const bool is_idle = record.phase == Phase::idle;
-  if (adapter.restraint() == jobs::Restraint::gates) {
-    const Json& status = record.is_under_way() ? dispatch.status : record.last_status;
-    dispatch.has_unshown_pods = record.attempt.number > 0 && (is_idle || !status.is_null()) &&
-                                !show_on_pods(site_, key, at(status, {"pods"}), is_idle);
-    return !dispatch.has_unshown_pods;
-  }
-  // Nothing but its suspension keeps a job without `managedBy` from running here.
-  const bool is_held = is_idle || !adapter.has_managed_by();
-  std::optional<control::Write> write;
-  std::vector<control::Notice> notices;
-  if (adapter.restraint() == jobs::Restraint::suspension && adapter.is_suspended(job) != is_held) {
-    Json wanted = job;
-    adapter.set_suspended(wanted, is_held);
-    write = control::next_write(key, job, wanted);
-    const std::string why_stopped = entry.is_evicting() ? entry.hold->eviction->why.message : "It is not admitted";
-    notices.push_back({key, entry.job_uid, is_held ? "Stopped" : "Started",
-                       is_held ? why_stopped : "Started on worker " + record.cluster});
-  } else if (is_idle) {
-    const Json carried = record.last_status.is_null() ? Json() : adapter.carry(job, record.carried, record.last_status);
-    write = control::status_write(key, job, adapter.project(job, {Json(), carried, site_.now()}));
-  } else if (const Json& current = record.phase == Phase::finished ? record.last_status : dispatch.status;
-             !current.is_null()) {
-    const Json status = adapter.project(job, {current, record.carried, site_.now()});
-    // An operator here would answer each write with one that says suspended, so each status is written only once.
-    const std::size_t hash = adapter.has_managed_by() ? 0 : std::hash<std::string>{}(dump(status));
-    if (std::exchange(dispatch.shown_status, hash) != hash || hash == 0 || record.phase == Phase::finished ||
-        site_.mirror().has_failed(key)) {
-      write = control::status_write(key, job, status);
-    }
-  }
-  if (!write) return true;
-  site_.mirror().send(std::move(*write), std::move(notices));
-  return false;
 }
 
 void Attempts::show(const Dispatch& dispatch, Entry& entry) {

@@ -12,7 +12,7 @@
 namespace berth::hub {
 
 /// Takes a job through its attempts: starts and stops the copy, follows its reports, gives up on a lost worker,
-/// takes the result, clears away other copies, and keeps the job on the manager showing all of it.
+/// takes the result, and clears away other copies.
 ///
 /// A Start leaves only when both the database and the Workload's status show the placement, and a copy is released
 /// only when the job on the manager shows its result. So either record alone is enough to run no job twice.
@@ -29,8 +29,6 @@ class Attempts {
   /// While `is_recovering`, not every worker has said what it holds, so nothing is started or cleared away.
   void follow(Dispatch& dispatch, control::Subject& subject, bool is_recovering);
   void place(Dispatch& dispatch, control::Subject& subject, Winner winner);
-  /// Writes the next change to the job on the manager. Says whether the job shows all that is known.
-  [[nodiscard]] bool project(Dispatch& dispatch, const control::Subject& subject);
   /// Sets what the Workload's status and the engine are to be told of the attempt.
   void show(const Dispatch& dispatch, control::Entry& entry);
 

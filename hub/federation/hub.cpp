@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/jobs/lifecycle.h"
+#include "hub/federation/projection.h"
 
 namespace berth::hub {
 namespace {
@@ -220,7 +221,7 @@ void Hub::drive(control::Subject& subject) {
   }
   negotiator_.show(dispatch, entry);
   attempts_.show(dispatch, entry);
-  save(dispatch, attempts_.project(dispatch, subject));
+  save(dispatch, project(site_, dispatch, subject));
 }
 
 void Hub::save(Dispatch& dispatch, bool is_job_up_to_date) {
