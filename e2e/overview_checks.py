@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import json
+import os
 import re
 import subprocess
 import urllib.parse
@@ -235,3 +236,39 @@ def serves_metrics_only_to_those_who_may_read_them(team: Team) -> None:
             ["helm", "template", ROOT / "charts" / chart, *settings], check=True, text=True, capture_output=True
         ).stdout
         assert all(part in rendered for part in ("kind: ServiceMonitor", "alert: BerthDown", r"\"panels\":[")), chart
+
+
+def kueuectl_works(team: Team) -> None:
+    manager = team.fleet.manager
+    await_aggregation(manager, "v1beta2.visibility.kueue.x-k8s.io")
+
+    def kueuectl(*words: str) -> str:
+        return run(manager, os.environ["KUEUECTL_BIN"], *words, "-n", team.name)
+
+    run(manager, "kubectl", "create", "namespace", team.name)
+    kueuectl("create", "resourceflavor", team.name)
+    kueuectl("create", "clusterqueue", team.name, f"--nominal-quota={team.name}:cpu=1")
+    kueuectl("create", "localqueue", "queue", "-c", team.name)
+    team.submit("first")
+    team.await_running("first")
+    team.submit("second")
+    first, second = (team.workload(name)["metadata"]["name"] for name in ("first", "second"))
+    eventually("it has a position", lambda: re.search(rf"{second} .* PENDING +0 ", kueuectl("list", "workload")))
+    assert re.search(rf"{first} +job\S* +first +queue +{team.name} +ADMITTED", kueuectl("list", "workload"))
+    eventually("the queue counts both", lambda: re.search(rf"queue +{team.name} +1 +1", kueuectl("list", "localqueue")))
+    assert team.running("first")[0].pod in kueuectl("list", "pods", "--for", "job/first")
+    assert team.name in kueuectl("list", "clusterqueue") and team.name in kueuectl("list", "resourceflavor")
+    assert "QuotaReserved" in kueuectl("describe", "workload", first)
+    kueuectl("stop", "workload", first)
+    team.await_running("second")
+    kueuectl("resume", "workload", first)
+    kueuectl("delete", "workload", second, "--yes")
+    team.await_running("first")
+    kueuectl("stop", "clusterqueue", team.name)
+    eventually("the queue is drained", lambda: not team.running("first"))
+    kueuectl("resume", "clusterqueue", team.name)
+    team.await_running("first")
+
+
+if "KUEUECTL_BIN" in os.environ:
+    group("overview", AGGREGATED)(kueuectl_works)
