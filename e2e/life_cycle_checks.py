@@ -377,8 +377,9 @@ def idle_settings_are_reported_and_a_signal_dumps_the_queues(team: Team) -> None
         wanted = {"controller.groupKindConcurrency", "multiKueue.gcInterval"}
         assert idle == wanted | {"featureGates[SchedulingEquivalenceHashing]"}, idle
         team.queue(cluster, cpu_quota(1))
-        for name in ("runs", "waits"):
-            team.submit(name, to=cluster)
+        team.submit("runs", to=cluster)
+        until("one runs", lambda: team.reserving(cluster) == 1)
+        team.submit("waits", to=cluster)
         until("one waits", lambda: pending(cluster) == 1)
         team.fleet.processes[cluster.name].send_signal(signal.SIGUSR2)
         eventually("the dump", lambda: lines(cluster, "dump: done"))

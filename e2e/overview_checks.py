@@ -147,7 +147,7 @@ def keeps_how_a_job_died_on_a_worker(team: Team) -> None:
     assert re.search(rf"{pod} +main +{team.name} +137 +OOMKilled", story) and "GPU fell off the bus" in story, story
     lines = run(manager, BERTHCTL, "logs", "greedy", "-n", team.name).splitlines()
     assert lines[:200] == [f"step {number}" for number in range(300, 500)], lines
-    load = rf"{worker.name} +True +\d+ +\d+ +cpu \d+/\d+"
+    load = rf"{worker.name} +True +\d+ +\d+ +cpu \d+m?/\d+"  # Jobs of earlier checks may hold parts of a core.
     eventually("kubectl shows the worker's load", lambda: re.search(load, run(manager, "kubectl", "get", "mkc")))
 
 

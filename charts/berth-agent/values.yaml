@@ -13,6 +13,11 @@ tlsSecret: ""
 allowedNamespaces: []
 allowedKinds: []
 
+# Whether a hub's job may bring ConfigMaps and Secrets (berth.dev/carry). The agent then makes and removes those.
+allowCarry: false
+# Whether a hub's job is refused while a ConfigMap, Secret, ServiceAccount or volume claim that it uses is missing here.
+checkReferences: true
+
 # Kueue's Configuration, such as multiKueue.workerLostTimeout or fairSharing. Listening addresses are set by the chart.
 config:
   integrations:

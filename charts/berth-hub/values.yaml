@@ -22,6 +22,17 @@ agentChart: charts/berth-agent
 # and also takes agents whose certificate that CA issued, with the cluster's name as its common name.
 tlsSecret: ""
 
+# Whether the hub may read the ConfigMaps and Secrets that jobs ask to take along (berth.dev/carry).
+allowCarry: true
+
+# For workers without an agent.
+kubeconfigs:
+  # Where their Secrets and ClusterProfiles are, such as kueue-system. Defaults to the release's namespace.
+  namespace: ""
+  # For kubeconfigs with locationType Path, and for the programs that ClusterProfiles need.
+  volumes: []
+  volumeMounts: []
+
 # Kueue's Configuration, such as multiKueue.workerLostTimeout or fairSharing. Listening addresses are set by the chart.
 config:
   integrations:

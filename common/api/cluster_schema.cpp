@@ -36,7 +36,8 @@ bool has_no_repeats(const Json& list) {
 }
 
 bool has_one_source(const Json& self, const Json& /*old*/) {
-  return std::ranges::count(std::array{has(self, "kubeConfig"), has(self, "clusterProfileRef"), has(self, "agent")},
+  return std::ranges::count(std::array{has(self, "kubeConfig"), has(self, "clusterProfileRef"), has(self, "agent"),
+                                       has(self, "manager")},
                             true) == 1;
 }
 
@@ -273,6 +274,13 @@ Type define<AgentSource>() {
 }
 
 template <>
+Type define<ManagerSource>() {
+  return object({field(&ManagerSource::local_queue, "localQueue",
+                       "The LocalQueue, in each job's own namespace, in which its copy waits for the manager's nodes.")
+                     .required()});
+}
+
+template <>
 Type define<ClusterSource>() {
   using T = ClusterSource;
   return object(
@@ -280,10 +288,13 @@ Type define<ClusterSource>() {
           field(&T::kube_config, "kubeConfig", "The hub connects to the worker's API server with this kubeconfig."),
           field(&T::cluster_profile_ref, "clusterProfileRef", "The hub connects as a ClusterProfile describes."),
           field(&T::agent, "agent", "Set to {} for a worker that runs berth-agent, which connects to the hub."),
+          field(&T::manager, "manager", "The worker is the manager cluster itself."),
       },
       {
-          {"", "[has(self.kubeConfig), has(self.clusterProfileRef), has(self.agent)].exists_one(set, set)",
-           "must have exactly one of kubeConfig, clusterProfileRef and agent", has_one_source},
+          {"",
+           "[has(self.kubeConfig), has(self.clusterProfileRef), has(self.agent), has(self.manager)].exists_one(set, "
+           "set)",
+           "must have exactly one of kubeConfig, clusterProfileRef, agent and manager", has_one_source},
       });
 }
 

@@ -161,7 +161,7 @@ Result<> upgrade_cluster_queue(Json& queue) {
   return {};
 }
 
-constexpr std::string_view cluster_sources[] = {"kubeConfig", "clusterProfileRef", "agent"};
+constexpr std::string_view cluster_sources[] = {"kubeConfig", "clusterProfileRef", "agent", "manager"};
 
 Result<> upgrade(const Kind& kind, Json& object) {
   if (&kind == &kinds::workload) return upgrade_workload(object);

@@ -10,7 +10,7 @@ namespace {
 constexpr std::string_view tuning = "it tunes the inside of Kueue's scheduler or clients, and Berth's work differently";
 constexpr std::string_view always = "Berth always behaves as if it were on";
 constexpr std::string_view never = "Berth always behaves as if it were off";
-constexpr std::string_view no_kubeconfigs = "workers dial the hub through their agents; it dials none by kubeconfig";
+
 constexpr std::string_view whole_devices =
     "Berth counts whole devices and evaluates no CEL selectors, so a job that claims a class with sources waits";
 
@@ -24,12 +24,11 @@ constexpr std::pair<std::string_view, std::string_view> idle_gates[] = {
     {"FlavorFungibilityPreserveScanProgress", always},
     {"KueueDRAIntegrationConsumableCapacity", whole_devices},
     {"MultiKueue", "a queue is federated exactly when it has a MultiKueue admission check"},
-    {"MultiKueueClusterProfile", no_kubeconfigs},
+
     {"MultiKueueIncrementalDispatcherConfig", always},
-    {"MultiKueueKubeConfigPathValidation", no_kubeconfigs},
+
     {"MultiKueueManagerQuotaAutomation", "a MultiKueueConfig's quotaManagement alone decides"},
-    {"MultiKueueOrchestratedPreemption",
-     "the hub always lets one worker at a time preempt, by grants rather than preemptionGates"},
+    {"MultiKueueOrchestratedPreemption", always},
     {"PodIntegrationValidateGroupOwner", always},
     {"PrioritizePreemptorWorkloads", always},
     {"RecomputeAssignmentUponPreemptionTargetsOverlap",
@@ -86,8 +85,7 @@ std::vector<IdleSetting> idle_settings(const Configuration& configuration) {
        "the Secret is named after --name");
   note(given.multi_kueue.gc_interval != usual.multi_kueue.gc_interval, "multiKueue.gcInterval",
        "a worker's copy is removed as soon as it is no longer needed");
-  note(given.multi_kueue.cluster_profile != usual.multi_kueue.cluster_profile, "multiKueue.clusterProfile",
-       no_kubeconfigs);
+
   for (std::size_t i = 0; i < given.resources.device_class_mappings.size(); ++i) {
     note(!given.resources.device_class_mappings[i].sources.empty(),
          fmt::format("resources.deviceClassMappings[{}].sources", i), whole_devices);

@@ -38,6 +38,7 @@ inline constexpr Kind workload{kueue_group, "v1beta2", "Workload", "workloads", 
 inline constexpr Kind workload_priority_class{kueue_group, "v1beta2", "WorkloadPriorityClass",
                                               "workloadpriorityclasses"};
 
+inline constexpr Kind config_map{"", "v1", "ConfigMap", "configmaps", true};
 inline constexpr Kind event{"", "v1", "Event", "events", true};
 inline constexpr Kind limit_range{"", "v1", "LimitRange", "limitranges", true};
 inline constexpr Kind namespace_{"", "v1", "Namespace", "namespaces"};
@@ -45,6 +46,8 @@ inline constexpr Kind node{"", "v1", "Node", "nodes", false, true};
 inline constexpr Kind pod{"", "v1", "Pod", "pods", true, true};
 inline constexpr Kind pod_template{"", "v1", "PodTemplate", "podtemplates", true};
 inline constexpr Kind secret{"", "v1", "Secret", "secrets", true};
+inline constexpr Kind service_account{"", "v1", "ServiceAccount", "serviceaccounts", true};
+inline constexpr Kind volume_claim{"", "v1", "PersistentVolumeClaim", "persistentvolumeclaims", true, true};
 inline constexpr Kind provisioning_request{"autoscaling.x-k8s.io", "v1", "ProvisioningRequest",
                                            "provisioningrequests", true, true};
 inline constexpr Kind job{"batch", "v1", "Job", "jobs", true, true};

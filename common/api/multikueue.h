@@ -30,11 +30,18 @@ struct AgentSource {
   bool operator==(const AgentSource&) const = default;
 };
 
+/// The manager runs jobs itself.
+struct ManagerSource {
+  std::string local_queue;
+  bool operator==(const ManagerSource&) const = default;
+};
+
 /// Exactly one is set.
 struct ClusterSource {
   std::optional<KubeConfig> kube_config;
   std::optional<ClusterProfileReference> cluster_profile_ref;
   std::optional<AgentSource> agent;
+  std::optional<ManagerSource> manager;
   bool operator==(const ClusterSource&) const = default;
 };
 

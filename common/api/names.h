@@ -27,6 +27,10 @@ inline constexpr std::string_view concurrent_admission_parent = "kueue.x-k8s.io/
 inline constexpr std::string_view namespace_name = "kubernetes.io/metadata.name";
 /// On pods: the UID of their job, as it was submitted.
 inline constexpr std::string_view job = "berth.dev/job-uid";
+/// On a copy that the manager runs itself, and on its Workload: the UID of the job that it is a copy of.
+inline constexpr std::string_view copy_of = "berth.dev/copy-of";
+/// On a ConfigMap or Secret that came to a worker with a job.
+inline constexpr std::string_view carried = "berth.dev/carried";
 inline constexpr std::string_view hostname = "kubernetes.io/hostname";
 }  // namespace labels
 
@@ -60,6 +64,9 @@ inline constexpr std::string_view workload_allowed_resource_flavors =
 inline constexpr std::string_view safe_to_forcefully_delete = "kueue.x-k8s.io/safe-to-forcefully-delete";
 inline constexpr std::string_view provisioning_prefix = "provreq.kueue.x-k8s.io/";
 inline constexpr std::string_view submitter = "berth.dev/submitter";
+inline constexpr std::string_view carry = "berth.dev/carry";
+/// What `carry` came to when the job was submitted, all of which its submitter was allowed to read.
+inline constexpr std::string_view carried = "berth.dev/carried";
 inline constexpr std::string_view on_worker_lost = "berth.dev/on-worker-lost";
 }  // namespace annotations
 

@@ -8,6 +8,7 @@
 #include "common/api/quota_requests.h"
 #include "common/control/site.h"
 #include "common/jobs/fields.h"
+#include "common/jobs/lifecycle.h"
 
 namespace berth::control {
 namespace {
@@ -116,7 +117,12 @@ void Board::see(const Site& site, const Subject& subject, bool is_old_news) {
 void Board::describe(const Site& site, const Subject& subject) {
   Entry& entry = subject.entry;
   Row& row = entry.row;
-  row.is_listed = entry.role != Role::guest && !entry.increment && !entry.is_superseded &&
+  if (subject.job != nullptr)
+    row.is_copy = !jobs::label(subject.job->json(), api::labels::copy_of).empty() &&
+                  !jobs::annotation(subject.job->json(), jobs::marks::errand).empty();
+  if (subject.workload && entry.adapter == nullptr)
+    row.is_copy = !api::value_of(subject.workload->metadata.labels, api::labels::copy_of).empty();
+  row.is_listed = entry.role != Role::guest && !row.is_copy && !entry.increment && !entry.is_superseded &&
                   (subject.job != nullptr || subject.workload || entry.hold);
   if (subject.job != nullptr && row.created_at == Time{}) {
     const Json& job = subject.job->json();
@@ -245,6 +251,7 @@ Milestone& Board::record(Kind kind, const Entry& entry, Time now) {
                 .name = public_name(entry),
                 .job_kind = entry.adapter != nullptr ? entry.adapter->kind().name : api::kinds::workload.name,
                 .is_remote = entry.role == Role::remote,
+                .is_copy = row.is_copy,
                 .queue = row.queue,
                 .cluster_queue = row.cluster_queue,
                 .cluster = row.cluster,

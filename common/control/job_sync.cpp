@@ -9,6 +9,7 @@
 #include "common/api/names.h"
 #include "common/api/patch.h"
 #include "common/control/elastic.h"
+#include "common/control/inheritance.h"
 #include "common/control/next_write.h"
 #include "common/control/pod_runner.h"
 #include "common/control/prebuilt.h"
@@ -220,8 +221,10 @@ void claim_workload(const Subject& subject, Json& workload) {
   } else if (is_view(kind)) {
     std::ranges::copy(array_at(job, {"spec", "owners"}), std::back_inserter(owners));
   } else {
-    owners.push_back(api::encode(
-        api::OwnerReference{kind.api_version(), std::string(kind.name), entry.job_name, entry.job_uid, true, true}));
+    // For up to half a minute after a CRD has come, an API server may refuse to let anything block such an owner.
+    const bool blocks_deletion = !(entry.warning && entry.warning->contains("blockOwnerDeletion"));
+    owners.push_back(api::encode(api::OwnerReference{kind.api_version(), std::string(kind.name), entry.job_name,
+                                                     entry.job_uid, true, blocks_deletion}));
   }
   if (!owners.empty()) make_at(workload, {"metadata", "ownerReferences"}) = std::move(owners);
   if (is_view(kind) && jobs::workload_name(kind, entry.job_name, entry.job_uid) == entry.key.name)
@@ -288,6 +291,7 @@ void sync_workload(Site& site, Subject& subject) {
   }
   if (subject.object == nullptr && (!may_create || site.mirror().is_busy(entry.key))) return;
 
+  if (inherit_running_job(site, subject)) return;
   const std::optional<Json> submitted =
       jobs::has_undo(subject.job->json()) ? std::optional(jobs::as_submitted(subject.job->json())) : std::nullopt;
   const Result<Wanted> wanted =

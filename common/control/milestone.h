@@ -33,6 +33,8 @@ struct Milestone {
   std::string_view job_kind;
   /// Its pods run on a worker.
   bool is_remote = false;
+  /// As in its row.
+  bool is_copy = false;
   Label queue;
   Label cluster_queue;
   Label cluster;

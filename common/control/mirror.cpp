@@ -57,6 +57,13 @@ void Mirror::show(const api::ObjectKey& key, Json view) {
   }
 }
 
+void Mirror::drop(const api::ObjectKey& key) {
+  objects_.erase(key);
+  if (refusal(key) == nullptr) return;
+  retries_.cancel(key);
+  writing_.erase(key);
+}
+
 void Mirror::set_aside(const api::ObjectKey& key) {
   if (!objects_.contains(key) || !unpacked_keys_.insert(key).second) return;
   unpacked_.push_back(key);

@@ -39,6 +39,9 @@ class Mirror {
   /// Keeps a view, which the process has composed itself, beside the stored objects. Null takes it away.
   void show(const api::ObjectKey& key, Json view);
 
+  /// For an object that no watch covers: forgets it, and gives up a request for it that was refused.
+  void drop(const api::ObjectKey& key);
+
   /// The pointer lasts until the next call of `on`.
   [[nodiscard]] const Document* find(const api::ObjectKey& key) const;
   [[nodiscard]] std::vector<api::ObjectKey> keys(const api::Kind& kind, const std::string& namespace_) const;

@@ -81,7 +81,7 @@ Json answer_review(const Site& site, std::string_view path, const Json& request,
   const Json& given = at(request, {"object"});
   const api::Kind* kind = api::find_kind(string_at(given, {"apiVersion"}), string_at(given, {"kind"}));
   const Json* old = at(request, {"oldObject"}).is_object() ? &at(request, {"oldObject"}) : nullptr;
-  if (!site.has_begun()) {
+  if (!site.knows_queues()) {
     response["allowed"] = false;
     response["status"] = {{"code", 503},
                           {"reason", "ServiceUnavailable"},
@@ -90,10 +90,15 @@ Json answer_review(const Site& site, std::string_view path, const Json& request,
     Json object = given;
     mutate(site, *kind, object, old);
     if (old == nullptr) note_submitter(site, *kind, object, string_at(request, {"userInfo", "username"}));
+    if (old == nullptr && further.mutate) further.mutate(*kind, object);
     response["patch"] = api::make_json_patch(given, object);
   } else if (kind != nullptr) {
-    Findings findings = validate(site, *kind, given, old);
-    if (further) further(*kind, given, old, findings);
+    // What another queueing controller does to its own jobs is not Berth's to judge.
+    const bool is_standing_by = !site.standby_reason().empty();
+    Findings findings = is_standing_by && old != nullptr ? Findings() : validate(site, *kind, given, old);
+    if (further.validate) further.validate(*kind, given, old, findings);
+    if (is_standing_by && old == nullptr && is_job(site, *kind))
+      findings.warnings.push_back("Berth admits nothing, as " + site.standby_reason());
     if (!findings.warnings.empty()) response["warnings"] = findings.warnings;
     if (!findings.errors.empty()) {
       response["allowed"] = false;

@@ -26,8 +26,13 @@ struct Findings {
   std::vector<std::string> warnings;
 };
 
-/// Adds to what `validate` has found of an object. The old one is null on a create.
-using FurtherReview = std::function<void(const api::Kind&, const Json& object, const Json* old, Findings&)>;
+/// What a program adds to the reviews. Either may be null.
+struct FurtherReview {
+  /// Goes on from `mutate` with a new object.
+  std::function<void(const api::Kind&, Json& object)> mutate;
+  /// Adds to what `validate` has found. The old object is null on a create.
+  std::function<void(const api::Kind&, const Json& object, const Json* old, Findings&)> validate;
+};
 
 [[nodiscard]] Findings validate(const Site& site, const api::Kind& kind, const Json& object, const Json* old);
 
@@ -38,6 +43,6 @@ inline constexpr std::string_view validate_path = "/validate";
 /// The `response` to the `request` of an AdmissionReview, with its `patch` not yet encoded; null for any other path.
 /// Any JSON is safe to pass.
 [[nodiscard]] Json answer_review(const Site& site, std::string_view path, const Json& request,
-                                 const FurtherReview& further = nullptr);
+                                 const FurtherReview& further = {});
 
 }  // namespace berth::control

@@ -69,6 +69,8 @@ struct Row {
   Standing standing = Standing::pending;
   /// It is a job or a Workload of this cluster, rather than a further slice of one or an offer.
   bool is_listed = false;
+  /// It stands for a job of this cluster that has a row of its own.
+  bool is_copy = false;
   bool has_had_workload = false;
   std::int32_t priority = 0;
   std::int32_t pods = 0;

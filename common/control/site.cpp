@@ -10,6 +10,7 @@
 #include "common/api/names.h"
 #include "common/control/dump.h"
 #include "common/control/elastic.h"
+#include "common/control/inheritance.h"
 #include "common/control/job_sync.h"
 #include "common/control/local_runner.h"
 #include "common/control/next_write.h"
@@ -95,8 +96,9 @@ void Site::hold_admission_until_listed(const api::Kind& kind) {
 
 void Site::step(Time now) {
   now_ = now;
-  if (!has_begun_ && !unlisted_.empty()) return;
+  if (!has_begun_ && (awaits_clearance_ || !unlisted_.empty())) return;
   std::vector<api::ObjectKey> changed = mirror_.take_changed(now);
+  if (!has_begun_ && puts_off_beginning(changed)) return;
   // Namespaces come first, as they decide which jobs are managed.
   for (const api::ObjectKey& key : changed) {
     if (key.kind == &api::kinds::namespace_) take_in(key);
@@ -129,10 +131,31 @@ void Site::step(Time now) {
   if (std::exchange(is_dump_due_, false)) dump_queues(*this);
 }
 
+bool Site::puts_off_beginning(std::vector<api::ObjectKey>& changed) {
+  knows_queues_ = true;
+  if (standby_reason_.empty()) {
+    std::ranges::copy(std::exchange(put_off_, {}), std::back_inserter(changed));
+    if (partner_.may_begin(changed)) return false;
+  }
+  const auto catalogued = catalog_.kinds();
+  for (api::ObjectKey& key : changed) {
+    if (std::ranges::count(catalogued, key.kind) > 0) {
+      take_in(key);
+    } else if (mirror_.find(key) != nullptr) {
+      put_off_.insert(std::move(key));
+    } else {
+      put_off_.erase(key);
+    }
+  }
+  follow(catalog_.take_changes());
+  return true;
+}
+
 void Site::drain(Effects& effects) {
   mirror_.drain(effects, now_);
   effects.milestones = board_.take_milestones();
   std::ranges::move(std::exchange(logs_, {}), std::back_inserter(effects.logs));
+  if (!has_begun_) return;
   for (const auto& time : {alarms_.next(), pods_.next_wake(), queue_status_.next_wake(),
                            may_admit() ? engine_.next_wake() : std::nullopt}) {
     if (time) effects.wake_by(*time);
@@ -140,7 +163,7 @@ void Site::drain(Effects& effects) {
   for (const auto& keeper : keepers_) {
     if (const auto time = keeper->next_wake()) effects.wake_by(*time);
   }
-  if (!dirty_.empty() && has_begun_) effects.wake_by(now_);
+  if (!dirty_.empty()) effects.wake_by(now_);
 }
 
 void Site::take_in(const api::ObjectKey& key) {
@@ -292,11 +315,10 @@ void Site::restore(Subject& subject) {
   const api::WorkloadStatus& status = subject.workload->status;
   entry.reclaimable = status.reclaimable_pods;
   entry.unhealthy_nodes = status.unhealthy_nodes;
-  if (partner_.role() == Role::remote && !status.attempt.empty()) {
+  if (std::unique_ptr<Whereabouts> shown = partner_.role() == Role::remote ? stored_whereabouts(status) : nullptr) {
     entry.role = Role::remote;
     if (entry.job_uid.empty()) entry.job_uid = api::value_of(subject.workload->metadata.labels, api::labels::job_uid);
-    entry.whereabouts =
-        std::make_unique<Whereabouts>(Whereabouts{.attempt = status.attempt, .cluster = status.last_cluster_name});
+    entry.whereabouts = std::move(shown);
   }
   std::optional<Hold> hold = stored_hold(status);
   if (!hold) return;
@@ -364,6 +386,8 @@ void Site::tell_engine(Subject& subject) {
   stance.is_held_back = !entry.hold && obstacle(*this, subject).has_value();
   stance.is_admitted = entry.hold && entry.hold->admitted_at;
   if (entry.role == Role::local && entry.hold && !entry.hold->admitted_at) stance.stake = admission::Stake::idle;
+  if (entry.role == Role::local && is_queued && has_closed_preemption_gate(*subject.workload))
+    stance.preempting = admission::Preempting::asks_and_yields;
   if (entry.elastic) std::ranges::copy(entry.elastic->unfit_flavors, std::back_inserter(stance.excluded_flavors));
   engine_.set_stance(*entry.id, stance);
   if (blocks_admission_ && entry.is_reserved() && !entry.hold->are_pods_ready() && !entry.increment &&

@@ -3,6 +3,7 @@
 #include <deque>
 #include <map>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -30,6 +31,8 @@ class Partner {
   /// An object has changed, or may be written again. For the first lists this comes before `begin`.
   virtual void notice(const api::ObjectKey& key) = 0;
   virtual void notice(const CatalogChanges& changes) = 0;
+  /// The first lists are complete, and these objects are about to be taken in. False puts that off until a later step.
+  [[nodiscard]] virtual bool may_begin(std::span<const api::ObjectKey> /*objects*/) { return true; }
   /// The first lists are complete and every stored reservation is booked; nothing has been admitted yet.
   virtual void begin() = 0;
   /// Brings the entry's pods in line with its quota, and sets the entry's fields that are the runner's.
@@ -55,6 +58,17 @@ class Site {
   void on(const WriteResult& result, Time now) { mirror_.on(result, now); }
   /// Whether `step` has taken in the first lists.
   [[nodiscard]] bool has_begun() const { return has_begun_; }
+  /// Before it has begun: while there is a reason, it follows the queues for the sake of admission reviews, and
+  /// decides and writes nothing. Empty for none.
+  void stand_by(std::string reason) {
+    standby_reason_ = std::move(reason);
+    awaits_clearance_ = false;
+  }
+  /// It does nothing at all until `stand_by` has been called.
+  void await_clearance() { awaits_clearance_ = true; }
+  [[nodiscard]] const std::string& standby_reason() const { return standby_reason_; }
+  /// Whether the catalog is complete, which it is at the latest when the site has begun.
+  [[nodiscard]] bool knows_queues() const { return knows_queues_; }
 
   /// Does all that follows from the events so far. `now` must not go backwards.
   void step(Time now);
@@ -139,6 +153,7 @@ class Site {
 
  private:
   void take_in(const api::ObjectKey& key);
+  [[nodiscard]] bool puts_off_beginning(std::vector<api::ObjectKey>& changed);
   [[nodiscard]] jobs::Context make_context();
   void watch_jobs();
   void take_in_job(const jobs::Adapter& adapter, const api::ObjectKey& key, bool has_asked_for_owner = false);
@@ -184,6 +199,11 @@ class Site {
   /// Those of `unlisted_` that admission waits for.
   std::set<const api::Kind*> awaited_;
   std::vector<std::unique_ptr<Keeper>> keepers_;
+  std::string standby_reason_;
+  /// Objects outside the catalog that have yet to be taken in.
+  std::set<api::ObjectKey> put_off_;
+  bool awaits_clearance_ = false;
+  bool knows_queues_ = false;
   bool has_begun_ = false;
   bool is_paused_ = false;
   bool is_dump_due_ = false;

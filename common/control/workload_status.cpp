@@ -89,6 +89,7 @@ class Composer {
       status_.unhealthy_nodes = status_.admission ? entry_.unhealthy_nodes : std::vector<api::UnhealthyNode>{};
       show_readiness();
       show_absent_pods();
+      show_preemption_gates();
       show_fleet();
       show_checks();
     }
@@ -321,6 +322,16 @@ class Composer {
         is_back && comeback != comebacks.end() ? Why{comeback->second, "It is back in its queue"} : *why);
   }
 
+  void show_preemption_gates() {
+    if (entry_.role != Role::local || workload_.spec.preemption_gates.empty()) return;
+    if (!entry_.hold && entry_.id && site_.engine().state(*entry_.id) == admission::State::asking) {
+      set(type::blocked_on_preemption_gates, true, {"PreemptionGated", "It would preempt, but a gate is closed"});
+    } else if (is(type::blocked_on_preemption_gates)) {
+      set(type::blocked_on_preemption_gates, false,
+          entry_.hold ? Why{"QuotaReserved", "It has its quota"} : Why{"Pending", "No closed gate is in its way"});
+    }
+  }
+
   void show_absent_pods() {
     if (subject_.job == nullptr || &entry_.adapter->kind() != &api::views::pod_group) return;
     if (bool_at(subject_.job->json(), {"status", "absent"}) == true) {
@@ -406,6 +417,7 @@ class Composer {
     const bool has_new_quota = status_.admission != before_.admission && (is_shown || is_awaited);
     const bool has_new_checks = is_shown && status_.admission_checks.size() != before_.admission_checks.size();
     if (has_news || has_new_quota || has_new_checks || status_.attempt != before_.attempt) return 0s;
+    if (was(type::blocked_on_preemption_gates) != is(type::blocked_on_preemption_gates)) return 0s;
     if (was(type::waiting_for_replacement_pods) != is(type::waiting_for_replacement_pods) ||
         status_.phase != before_.phase || was(type::pods_ready) != is(type::pods_ready) ||
         was(type::requeued) != is(type::requeued) || status_.requeue_state != before_.requeue_state ||
@@ -443,6 +455,14 @@ std::optional<Hold> stored_hold(const api::WorkloadStatus& status) {
   if (const api::Condition* evicted = find_true(type::evicted))
     hold.eviction = {.why = {evicted->reason, evicted->message}};
   return hold;
+}
+
+bool has_closed_preemption_gate(const api::Workload& workload) {
+  return std::ranges::any_of(workload.spec.preemption_gates, [&](const api::PreemptionGate& gate) {
+    return std::ranges::none_of(workload.status.preemption_gates, [&](const api::PreemptionGateState& state) {
+      return state.name == gate.name && state.position == api::PreemptionGatePosition::open;
+    });
+  });
 }
 
 bool shows_vacated(const Subject& subject) {

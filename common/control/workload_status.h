@@ -24,6 +24,9 @@ struct StatusChange {
 /// The quota that a stored status says the workload holds.
 [[nodiscard]] std::optional<Hold> stored_hold(const api::WorkloadStatus& status);
 
+/// While a gate of its spec is not open in its status, it may evict nobody.
+[[nodiscard]] bool has_closed_preemption_gate(const api::Workload& workload);
+
 /// Whether the status of a workload that is being evicted shows both the eviction and that the quota is given back.
 [[nodiscard]] bool shows_vacated(const Subject& subject);
 

@@ -135,10 +135,14 @@ Result<Json> started(const Adapter& adapter, const Json& job, const std::vector<
     if (!additions) return fail(fmt::format("pod set {}: {}", pod_set.name, additions.error().message));
     adapter.add_to_pods(running, (*sources)[i], *additions);
   }
-  if (const Json undo = make_undo(running, job); !undo.empty())
-    make_at(running, {"metadata", "annotations", marks::undo}) = dump(undo);
+  note_undo(running, job);
   adapter.set_suspended(running, false);
   return running;
+}
+
+void note_undo(Json& running, const Json& submitted) {
+  if (const Json undo = make_undo(running, submitted); !undo.empty())
+    make_at(running, {"metadata", "annotations", marks::undo}) = dump(undo);
 }
 
 bool has_undo(const Json& job) { return !annotation(job, marks::undo).empty(); }

@@ -18,7 +18,9 @@ inline constexpr std::string_view undo = "berth.dev/undo-start";
 /// On a worker's copy: the attempt, and all that the agent must know of it after a restart.
 inline constexpr std::string_view attempt = "berth.dev/attempt";
 inline constexpr std::string_view placement = "berth.dev/placement";
-inline constexpr std::string_view all[] = {undo, attempt, placement};
+/// In place of those two, on a copy that is left to its cluster's own queues: a JSON object that holds both.
+inline constexpr std::string_view errand = "berth.dev/errand";
+inline constexpr std::string_view all[] = {undo, attempt, placement, errand};
 }  // namespace marks
 
 /// Keeps a worker's copy, and so its result, until the hub has recorded it.
@@ -47,6 +49,8 @@ struct PodSetGrant {
 /// job or another update.
 [[nodiscard]] Result<Json> started(const Adapter& adapter, const Json& job, const std::vector<PodSetGrant>& grants);
 [[nodiscard]] bool has_undo(const Json& job);
+/// Records on a running job how to get back to the submitted one, if they differ.
+void note_undo(Json& running, const Json& submitted);
 /// The job without what `started` added. Whether it is suspended stays as it is.
 [[nodiscard]] Json as_submitted(const Json& job);
 

@@ -115,6 +115,10 @@ Result<> read_user(const Section& user, const Section& cluster, Config& config) 
   return {};
 }
 
+Result<> check_untrusted(const Section& cluster) {
+  return cluster.forbid({"certificate-authority", "insecure-skip-tls-verify"}, not_allowed_here);
+}
+
 class Kubeconfig {
  public:
   [[nodiscard]] Result<> add(std::string_view text, const std::string& file) {
@@ -144,9 +148,8 @@ class Kubeconfig {
 
     Result<> step;
     if (!is_trusted) {
-      constexpr std::string_view why = "is not allowed in a kubeconfig from this source";
-      step = cluster->forbid({"certificate-authority", "insecure-skip-tls-verify"}, why);
-      if (step) step = user->forbid({"exec", "tokenFile", "client-certificate", "client-key"}, why);
+      step = check_untrusted(*cluster);
+      if (step) step = user->forbid({"exec", "tokenFile", "client-certificate", "client-key"}, not_allowed_here);
     }
     Config config;
     if (context->has("namespace")) config.namespace_ = context->text("namespace");
@@ -194,6 +197,16 @@ Result<Config> parse_untrusted_kubeconfig(std::string_view text, const std::stri
   Kubeconfig kubeconfig;
   if (const Result<> added = kubeconfig.add(text, origin); !added) return std::unexpected(added.error());
   return kubeconfig.choose("", false);
+}
+
+Result<Config> config_with_plugin(const Json& cluster, const Json& exec, const std::string& origin) {
+  const Section server{cluster, origin, "cluster"};
+  Config config;
+  Result<> step = check_untrusted(server);
+  if (step) step = read_cluster(server, config);
+  if (step) step = read_user({Json::object({{"exec", exec}}), "", "multiKueue.clusterProfile"}, server, config);
+  if (!step) return std::unexpected(step.error());
+  return config;
 }
 
 Result<Config> in_cluster_config(const std::string& account_folder) {

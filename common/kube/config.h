@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "common/api/json.h"
 #include "common/net/tls.h"
 #include "common/net/url.h"
 #include "common/system/process.h"
@@ -39,6 +40,12 @@ struct Config {
 /// For a kubeconfig that somebody else supplied, as in a Secret: it may not name files, run programs or skip TLS
 /// checks.
 [[nodiscard]] Result<Config> parse_untrusted_kubeconfig(std::string_view text, const std::string& origin);
+
+/// Ends the message of such a refusal.
+inline constexpr std::string_view not_allowed_here = "is not allowed in a kubeconfig from this source";
+
+/// From a kubeconfig's `cluster` that somebody else supplied, and the `exec` of a plugin that is trusted.
+[[nodiscard]] Result<Config> config_with_plugin(const Json& cluster, const Json& exec, const std::string& origin);
 
 [[nodiscard]] Result<Config> in_cluster_config(
     const std::string& account_folder = "/var/run/secrets/kubernetes.io/serviceaccount");

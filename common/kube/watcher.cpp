@@ -67,7 +67,7 @@ void Watcher::request_page(const std::string& continue_token) {
 
 void Watcher::on_page(const std::string& continue_token, const Result<net::Response>& response) {
   const int status = response ? response->status : 0;
-  if (status == 404 && may_be_missing(*watch_.kind)) {
+  if ((status == 404 && may_be_missing(*watch_.kind)) || (status == 403 && options_.is_forbidden_missing)) {
     log::debug("a kind is not installed", {{"kind", watch_.kind->name}});
     trouble_.clear();
     timer_.start(backoff_.next(), [this] { begin_list(); });

@@ -15,6 +15,8 @@ struct WatchOptions {
   std::string namespace_;
   /// Reports only `apiVersion`, `kind` and `metadata`; the rest is not even sent.
   bool is_metadata_only = false;
+  /// A kind that the client may not list counts as one that is not installed.
+  bool is_forbidden_missing = false;
   int page_size = 500;
   /// The server is asked to end each watch after between half of this and all of it. A link that stays silent for
   /// `slack` longer is dead.

@@ -1,5 +1,6 @@
 #include "common/kube/webhook_server.h"
 
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "common/net/crypto.h"
@@ -35,10 +36,7 @@ Result<net::Tls> placeholder_tls() {
   return net::TlsContext::for_server({*identity});
 }
 
-}  // namespace
-
-net::Response answer_webhook(const WebhookLogic& logic, const std::string& path, std::string_view body) {
-  Result<Json> review = parse_json(body);
+net::Response answer_parsed(const WebhookLogic& logic, const std::string& path, Result<Json> review) {
   if (!review) return net::text_response(400, review.error().message + '\n');
   const bool is_conversion = path == "/convert";
   const std::string kind = is_conversion ? "ConversionReview" : "AdmissionReview";
@@ -57,13 +55,72 @@ net::Response answer_webhook(const WebhookLogic& logic, const std::string& path,
       dump({{"apiVersion", string_at(*review, {"apiVersion"})}, {"kind", kind}, {"response", std::move(response)}}));
 }
 
+User user_of(const Json& request) {
+  const Json& given = at(request, {"userInfo"});
+  const auto texts = [](const Json& list) {
+    std::vector<std::string> all;
+    for (const Json& item : array_at(list, {})) all.push_back(string_at(item, {}));
+    return all;
+  };
+  User user{string_at(given, {"username"}), string_at(given, {"uid"}), texts(at(given, {"groups"}))};
+  if (const Json& extra = at(given, {"extra"}); extra.is_object()) {
+    for (const auto& item : extra.items()) user.extra[item.key()] = texts(item.value());
+  }
+  return user;
+}
+
+/// A call that is answered when the last of its user's rights has been looked up.
+struct Hearing {
+  std::shared_ptr<net::Exchange> exchange;
+  Json review;
+  std::size_t open_questions = 0;
+  Json refusal;
+};
+
+void ask_for_rights(AccessReviews& reviews, const std::shared_ptr<const WebhookLogic>& logic,
+                    const std::shared_ptr<Hearing>& hearing, const std::vector<Access>& rights) {
+  const User user = user_of(at(hearing->review, {"request"}));
+  hearing->open_questions = rights.size();
+  for (const Access& access : rights) {
+    reviews.authorize(user, access, [=](const Result<Decision>& decision) {
+      const std::string what =
+          fmt::format("{} {}/{} in namespace {}", access.verb, access.resource, access.name, access.namespace_);
+      if (!decision && hearing->refusal.is_null())
+        hearing->refusal = {
+            {"code", 503},
+            {"message", fmt::format("the right to {} cannot be checked: {}", what, decision.error().message)}};
+      if (decision && !decision->is_allowed)
+        hearing->refusal = {{"code", 403},
+                            {"reason", "Forbidden"},
+                            {"message", fmt::format("this takes the right to {}, which {} lacks", what, user.name)}};
+      if (--hearing->open_questions > 0) return;
+      const WebhookLogic refusing{.review = [&](const std::string&, const Json&) {
+        return Json{{"allowed", false}, {"status", hearing->refusal}};
+      }};
+      hearing->exchange->respond(answer_parsed(hearing->refusal.is_null() ? *logic : refusing, hearing->exchange->path,
+                                               std::move(hearing->review)));
+    });
+  }
+}
+
+}  // namespace
+
+net::Response answer_webhook(const WebhookLogic& logic, const std::string& path, std::string_view body) {
+  return answer_parsed(logic, path, parse_json(body));
+}
+
 Result<std::unique_ptr<WebhookServer>> WebhookServer::listen(Client& client, const net::Address& address,
                                                              CertificateSettings certificates, WebhookLogic logic) {
   Result<net::Tls> tls = placeholder_tls();
   if (!tls) return std::unexpected(tls.error());
-  auto handler = [logic = std::move(logic)](const std::shared_ptr<net::Exchange>& exchange) {
+  auto handler = [logic = std::make_shared<const WebhookLogic>(std::move(logic)),
+                  reviews = std::make_shared<AccessReviews>(client)](const std::shared_ptr<net::Exchange>& exchange) {
     if (exchange->request.method != "POST") return exchange->respond({405, {{"Allow", "POST"}}});
-    exchange->respond(answer_webhook(logic, exchange->path, exchange->request.body));
+    Result<Json> review = parse_json(exchange->request.body);
+    const std::vector<Access> rights =
+        review && logic->rights ? logic->rights(exchange->path, at(*review, {"request"})) : std::vector<Access>();
+    if (rights.empty()) return exchange->respond(answer_parsed(*logic, exchange->path, std::move(review)));
+    ask_for_rights(*reviews, logic, std::make_shared<Hearing>(exchange, std::move(*review)), rights);
   };
   auto server = net::HttpServer::listen(client.loop(), address, std::move(*tls), std::move(handler),
                                         {.max_body_bytes = max_review_bytes});

@@ -3,7 +3,9 @@
 #include <functional>
 #include <memory>
 #include <string>
+#include <vector>
 
+#include "common/kube/access_reviews.h"
 #include "common/kube/webhook_certificates.h"
 #include "common/net/http_server.h"
 
@@ -15,9 +17,11 @@ struct WebhookLogic {
   std::function<Json(const std::string& path, const Json& request)> review;
   /// Called for each object of a ConversionReview at `/convert`.
   std::function<Result<Json>(Json object, std::string_view api_version)> convert;
+  /// What the user who made the request must also be allowed to do, or it is refused. May be null.
+  std::function<std::vector<Access>(const std::string& path, const Json& request)> rights;
 };
 
-/// The HTTP answer to one call from the API server.
+/// The HTTP answer to one call from the API server, whose user has all `rights`.
 [[nodiscard]] net::Response answer_webhook(const WebhookLogic& logic, const std::string& path, std::string_view body);
 
 /// Serves admission and conversion webhooks over TLS. The client must outlive it.

@@ -70,12 +70,19 @@ void fields(OneOf<Welcome> auto& m, auto& io) {
   io.need("silenceLimit", m.silence_limit);
 }
 void fields(OneOf<Heartbeat, HeartbeatAck> auto& m, auto& io) { io.need("number", m.number); }
+void fields(OneOf<Need> auto& m, auto& io) {
+  io.need("kind", m.kind);
+  io.need("name", m.name);
+  io.may("required", m.is_required);
+  io.may("carried", m.is_carried);
+}
 void fields(OneOf<Demand> auto& m, auto& io) {
   io.need("queue", m.queue);
   io.need("priority", m.priority);
   io.need("queuedAt", m.queued_at);
   io.need("podSets", m.pod_sets);
   io.may("annotations", m.annotations);
+  io.may("needs", m.needs);
 }
 void fields(OneOf<Offer> auto& m, auto& io) {
   io.need("job", m.job);
@@ -93,6 +100,7 @@ void fields(OneOf<Start> auto& m, auto& io) {
   io.need("object", m.object);
   io.may("fence", m.fence);
   io.may("revision", m.revision);
+  io.may("cargo", m.cargo);
 }
 void fields(OneOf<Stop, Release> auto& m, auto& io) {
   io.need("uid", m.uid);
@@ -111,6 +119,7 @@ void fields(OneOf<Hello> auto& m, auto& io) {
   io.may("release", m.release);
   io.need("instance", m.instance);
   io.may("home", m.home);
+  io.may("takesCargo", m.takes_cargo);
 }
 void fields(OneOf<Synced> auto&, auto&) {}
 void fields(OneOf<Cost> auto& m, auto& io) {

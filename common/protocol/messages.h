@@ -57,6 +57,18 @@ struct HeartbeatAck {
   std::int64_t number = 0;
 };
 
+/// An object in the job's namespace that its pods use.
+struct Need {
+  std::string kind;
+  std::string name;
+  /// The pods cannot start without it.
+  bool is_required = false;
+  /// It comes with Start, if the manager has it and the agent takes such objects.
+  bool is_carried = false;
+
+  bool operator==(const Need&) const = default;
+};
+
 /// What a worker needs to queue a job.
 struct Demand {
   std::string queue;
@@ -65,6 +77,7 @@ struct Demand {
   std::vector<api::PodSet> pod_sets;
   /// Those of the Workload that a worker's admission checks read.
   api::StringMap annotations;
+  std::vector<Need> needs;
 
   bool operator==(const Demand&) const = default;
 };
@@ -98,6 +111,8 @@ struct Start {
   Duration fence{};
   /// For an elastic job: tells this size from earlier ones.
   std::int64_t revision = 0;
+  /// ConfigMaps and Secrets, to be there before the job is. Never stored, and never logged.
+  std::vector<Json> cargo;
 };
 
 struct Stop {
@@ -136,6 +151,8 @@ struct Hello {
   std::string instance;
   /// Tells the cluster from another that has joined under the same name.
   std::string home;
+  /// It takes the ConfigMaps and Secrets that jobs carry.
+  bool takes_cargo = false;
 };
 
 struct Synced {};

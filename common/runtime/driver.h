@@ -33,10 +33,12 @@ class Driver {
       for (; begun < machine.watches().size(); ++begun) home.watch(machine.watches()[begun], feed, feed);
     };
     begin_watches_();
-    loop.on_signal(SIGUSR2, lifetime_.guard([this, &machine] {
-      machine.request_dump();
-      wake();
-    }));
+    if constexpr (requires { machine.request_dump(); }) {
+      loop.on_signal(SIGUSR2, lifetime_.guard([this, &machine] {
+        machine.request_dump();
+        wake();
+      }));
+    }
     wake();
   }
 

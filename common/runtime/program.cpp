@@ -8,6 +8,7 @@
 #include "common/api/conversion.h"
 #include "common/api/idle_settings.h"
 #include "common/api/names.h"
+#include "common/control/site.h"
 #include "common/observe/visibility.h"
 #include "common/runtime/joining.h"
 #include "common/runtime/version.h"
@@ -141,7 +142,27 @@ Result<> Program::open_front_door(kube::FrontDoor::Handler handler, std::vector<
   return {};
 }
 
-Result<> Program::serve_webhooks(decltype(kube::WebhookLogic::review) review) {
+void Program::yield_to_kueue(control::Site& site, std::function<void()> wake) {
+  site.await_clearance();
+  kueue_ = std::make_unique<kube::KueueWatch>(*client_, [this, &site, wake = std::move(wake)] {
+    const std::string& sign = *kueue_->sign();
+    if (!sign.empty()) {
+      log::error("nothing is admitted", {{"reason", sign}});
+    } else if (!site.standby_reason().empty()) {
+      log::info("Kueue has gone; taking over its queues and Workloads");
+    }
+    if (site.has_begun() && !sign.empty()) {
+      is_to_start_over_ = true;
+      return loop_.stop();
+    }
+    site.stand_by(sign);
+    wake();
+  });
+  add_probe("Kueue", [this] { return kueue_->sign().value_or(""); });
+}
+
+Result<> Program::serve_webhooks(kube::WebhookLogic logic) {
+  logic.convert = api::convert;
   const std::string& own = configuration_.namespace_;
   kube::CertificateSettings certificates{.namespace_ = own,
                                          .secret_name = name() + "-webhook",
@@ -156,7 +177,7 @@ Result<> Program::serve_webhooks(decltype(kube::WebhookLogic::review) review) {
   if (!configuration_.internal_cert_management.enable) certificates.directory = configuration_.webhook.cert_dir;
   const net::Address configured{configuration_.webhook.host, static_cast<std::uint16_t>(configuration_.webhook.port)};
   auto server = kube::WebhookServer::listen(*client_, options_.webhook_address.value_or(configured),
-                                            std::move(certificates), {std::move(review), api::convert});
+                                            std::move(certificates), std::move(logic));
   if (!server) return fail("the webhooks: " + server.error().message);
   webhooks_ = std::move(*server);
   add_probe("webhook", [this] { return webhooks_->trouble(); });

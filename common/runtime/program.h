@@ -9,8 +9,13 @@
 #include "common/api/configuration.h"
 #include "common/kube/front_door.h"
 #include "common/kube/kube_home.h"
+#include "common/kube/kueue_watch.h"
 #include "common/kube/webhook_server.h"
 #include "common/runtime/command_line.h"
+
+namespace berth::control {
+class Site;
+}
 
 namespace berth::runtime {
 
@@ -48,7 +53,7 @@ class Program {
   /// Its `namespace_` is always set.
   [[nodiscard]] const api::Configuration& configuration() const { return configuration_; }
 
-  /// These five are for Kubernetes only.
+  /// These are for Kubernetes only.
   [[nodiscard]] kube::Client& client() { return *client_; }
   [[nodiscard]] control::Home& kube_home() { return *home_; }
   /// Opens the port for aggregated APIs and metrics, if there is to be one. Call it before `serve_webhooks`, whose
@@ -56,7 +61,11 @@ class Program {
   [[nodiscard]] Result<> open_front_door(kube::FrontDoor::Handler handler, std::vector<std::string> api_services = {});
   [[nodiscard]] kube::FrontDoor& front_door() { return *front_door_; }
   /// Conversion works at once, since the first lists may need it.
-  [[nodiscard]] Result<> serve_webhooks(decltype(kube::WebhookLogic::review) review);
+  [[nodiscard]] Result<> serve_webhooks(kube::WebhookLogic logic);
+  /// Keeps the site from beginning while Kueue is active on the cluster. If Kueue comes later, `run` returns, and the
+  /// program `is_to_start_over`: what it has in memory would not hold once Kueue has had its turn.
+  void yield_to_kueue(control::Site& site, std::function<void()> wake);
+  [[nodiscard]] bool is_to_start_over() const { return is_to_start_over_ && !is_stopping_ && outcome_; }
 
   /// `/readyz` fails, and names the part and the cause, while any probe has something to say.
   void add_probe(std::string part, Probe probe) { probes_.emplace_back(std::move(part), std::move(probe)); }
@@ -83,6 +92,7 @@ class Program {
   system::EventLoop loop_;
   std::unique_ptr<kube::Client> client_;
   std::unique_ptr<kube::KubeHome> home_;
+  std::unique_ptr<kube::KueueWatch> kueue_;
   std::unique_ptr<kube::FrontDoor> front_door_;
   std::vector<std::string> api_services_;
   std::function<net::Response()> metrics_;
@@ -92,6 +102,7 @@ class Program {
   std::vector<Farewell> farewells_;
   std::size_t unfinished_farewells_ = 0;
   bool is_stopping_ = false;
+  bool is_to_start_over_ = false;
   Result<> outcome_;
 };
 

@@ -12,6 +12,7 @@
 #include "common/jobs/fields.h"
 #include "common/jobs/lifecycle.h"
 #include "hub/federation/booking.h"
+#include "hub/federation/cargo.h"
 #include "hub/federation/pod_status.h"
 #include "hub/federation/projection.h"
 
@@ -321,6 +322,14 @@ void Attempts::start(Dispatch& dispatch, const Subject& subject) {
       .demand = demand_of(*subject.workload, nullptr),
       .admission = *record.worker_admission,
       .fence = record.fence_wait > 0s ? std::min(options.worker_lost_timeout, record.fence_wait - fence_margin) : 0s};
+  const Worker& worker = workers_.at(record.cluster);
+  message.demand.needs = needs_of(site_, subject);
+  if (worker.takes_cargo && record.phase == Phase::placed) {
+    std::optional<std::vector<Json>> cargo =
+        load_cargo(site_, lookups_, subject.entry, message.demand.needs, record.placed_at);
+    if (!cargo) return;
+    message.cargo = std::move(*cargo);
+  }
   dispatch.sent_size = size_of(subject.entry);
   if (!dispatch.sent_size.first.empty()) {
     message.demand.pod_sets = control::with_counts(std::move(message.demand.pod_sets), dispatch.sent_size.second);
@@ -339,7 +348,6 @@ void Attempts::start(Dispatch& dispatch, const Subject& subject) {
         dump(at(subject.object->json(), {"spec", "podSets"}));
   }
   dispatch.sent_digest = live_digest(site_, subject);
-  const Worker& worker = workers_.at(record.cluster);
   dispatch.start_link = worker.link;
   dispatch.winning_link = 0;
   dispatch.sent_priority = message.demand.priority;
@@ -406,7 +414,8 @@ void Attempts::place(Dispatch& dispatch, Subject& subject, Winner winner) {
   begin_attempt(dispatch, subject, {epoch_, std::max(dispatch.record.attempts, dispatch.record.attempt.number) + 1},
                 winner.worker->name);
   dispatch.record.worker_admission = std::move(winner.worker_admission);
-  const bool is_fenced = lost_policy(dispatch, subject.job) == "Fence";
+  // An agent that the hub hosts is cut off whenever the hub is, and could stop nothing.
+  const bool is_fenced = lost_policy(dispatch, subject.job) == "Fence" && winner.worker->spec.cluster_source.agent;
   dispatch.record.fence_wait =
       fence_wait(subject, is_fenced ? site_.configuration().multi_kueue.worker_lost_timeout : 0s);
   dispatch.may_have_started = false;

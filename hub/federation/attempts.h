@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "common/control/lookups.h"
 #include "common/control/site.h"
 #include "hub/federation/dispatch.h"
 #include "hub/federation/negotiator.h"
@@ -18,8 +19,8 @@ namespace berth::hub {
 /// only when the job on the manager shows its result. So either record alone is enough to run no job twice.
 class Attempts {
  public:
-  Attempts(control::Site& site, Workers& workers, Registry& registry, std::string epoch)
-      : site_(site), workers_(workers), registry_(registry), epoch_(std::move(epoch)) {}
+  Attempts(control::Site& site, Workers& workers, Registry& registry, control::Lookups& lookups, std::string epoch)
+      : site_(site), workers_(workers), registry_(registry), lookups_(lookups), epoch_(std::move(epoch)) {}
 
   /// At the hub's start: squares the stored record, which may be old or missing, with the Workload's status.
   void restore(Dispatch& dispatch);
@@ -56,6 +57,7 @@ class Attempts {
   control::Site& site_;
   Workers& workers_;
   Registry& registry_;
+  control::Lookups& lookups_;
   std::string epoch_;
   std::vector<storage::HistoryRow> history_;
   bool has_found_unrecorded_ = false;

@@ -25,7 +25,7 @@ Hub::Hub(api::Configuration configuration, std::string epoch)
       workers_(site_.configuration().multi_kueue.worker_lost_timeout, *this),
       registry_(site_, workers_),
       negotiator_(site_, workers_, registry_),
-      attempts_(site_, workers_, registry_, std::move(epoch)) {}
+      attempts_(site_, workers_, registry_, lookups_, std::move(epoch)) {}
 
 Result<> Hub::load(const storage::QueueRow& row) {
   Result<Record> record = decode_record(row.state);
@@ -63,6 +63,7 @@ Effects Hub::step(Time now) {
   if (site_.has_begun()) {
     registry_.write_statuses(awaited_);
     quota_follower_.step();
+    lookups_.sweep();
   }
   std::ignore = site_.take_changed_room();
 
@@ -81,13 +82,14 @@ Effects Hub::step(Time now) {
   workers_.drain(last_commit_, committed_, effects.frames, effects.closings, effects);
   site_.drain(effects);
   if (recovery_deadline_) effects.wake_by(*recovery_deadline_);
-  for (const auto& due : {registry_.next_wake(), quota_follower_.next_wake()}) {
+  for (const auto& due : {registry_.next_wake(), quota_follower_.next_wake(), lookups_.next_wake()}) {
     if (due && site_.has_begun()) effects.wake_by(*due);
   }
   return effects;
 }
 
 void Hub::notice(const api::ObjectKey& key) {
+  lookups_.notice(key);
   const bool has_changed = registry_.notice(key);
   has_fleet_changed_ |= has_changed;
   if (has_changed && key.kind == &api::kinds::multi_kueue_cluster) relinked_.insert(key.name);

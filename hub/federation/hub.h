@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "common/control/lookups.h"
 #include "common/control/site.h"
 #include "hub/federation/attempts.h"
 #include "hub/federation/negotiator.h"
@@ -64,6 +65,7 @@ class Hub final : control::Partner, Workers::Listener {
   [[nodiscard]] control::Site& site() { return site_; }
   [[nodiscard]] Workers& workers() { return workers_; }
   [[nodiscard]] const Registry& registry() const { return registry_; }
+  [[nodiscard]] Registry& registry() { return registry_; }
   /// Null unless the job has, or is looking for, a worker.
   [[nodiscard]] const Dispatch* dispatch(const std::string& uid) const {
     const auto it = dispatches_.find(uid);
@@ -91,6 +93,7 @@ class Hub final : control::Partner, Workers::Listener {
   control::Site site_;
   Workers workers_;
   Registry registry_;
+  control::Lookups lookups_{site_};
   Negotiator negotiator_;
   Attempts attempts_;
   QuotaFollower quota_follower_{site_, workers_, registry_};

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "hub/federation/booking.h"
+#include "hub/federation/cargo.h"
 
 namespace berth::hub {
 namespace {
@@ -78,6 +79,7 @@ struct Negotiator::Round {
   /// Null if it holds no global quota.
   const api::Admission* reservation;
   const Preferences& preferences;
+  std::vector<protocol::Need> needs;
 
   [[nodiscard]] Wish wish() const { return {entry.key.namespace_, negotiation, preferences, reservation}; }
 };
@@ -150,7 +152,8 @@ std::optional<Winner> Negotiator::negotiate(Dispatch& dispatch, control::Subject
                     *queue,
                     allowed,
                     entry.is_reserved() ? &entry.hold->admission : nullptr,
-                    preferences};
+                    preferences,
+                    needs_of(site_, subject)};
   expire_grant(dispatch);
   set_terms(round);
   if (round.reservation != nullptr) {
@@ -183,6 +186,7 @@ std::optional<Winner> Negotiator::negotiate(Dispatch& dispatch, control::Subject
 void Negotiator::set_terms(const Round& round) {
   Negotiation& negotiation = round.negotiation;
   protocol::Demand demand = demand_of(round.workload, round.reservation);
+  demand.needs = round.needs;
   std::vector<std::string> excluded;
   if (round.reservation != nullptr) {
     excluded = flavors_without_room(site_.engine(), *round.entry.id, round.queue, *round.reservation);

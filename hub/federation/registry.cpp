@@ -78,6 +78,12 @@ bool Registry::has_joined(const Worker& worker) const {
   return it != clusters_.end() && (worker.connections > 0 || it->second.status.agent != api::AgentStatus{});
 }
 
+void Registry::note_fault(const std::string& cluster, std::optional<control::Why> why) {
+  faults_.erase(cluster);
+  if (why) faults_.emplace(cluster, std::move(*why));
+  stale_clusters_.insert(cluster);
+}
+
 void Registry::notice_load(const Worker& worker) { loads_due_.set(worker.name, site_.now() + load_delay); }
 
 Result<> Registry::admits(const Identity& identity) const {
@@ -85,10 +91,12 @@ Result<> Registry::admits(const Identity& identity) const {
   if (it == clusters_.end() || it->second.metadata.deletion_timestamp) {
     return fail(fmt::format("there is no MultiKueueCluster \"{}\"", identity.cluster));
   }
-  if (!it->second.spec.cluster_source.agent) {
-    return fail(fmt::format("MultiKueueCluster \"{}\" does not have spec.clusterSource.agent", identity.cluster));
+  if (it->second.spec.cluster_source.agent.has_value() == identity.is_hosted) {
+    return fail(fmt::format("MultiKueueCluster \"{}\" {} spec.clusterSource.agent", identity.cluster,
+                            identity.is_hosted ? "now has" : "does not have"));
   }
-  if (!identity.is_external && it->second.status.agent.key_fingerprint != identity.key_fingerprint) {
+  if (!identity.is_external && !identity.is_hosted &&
+      it->second.status.agent.key_fingerprint != identity.key_fingerprint) {
     return fail(fmt::format("this key is not the one that joined as \"{}\"; join with a new token", identity.cluster));
   }
   return {};
@@ -127,8 +135,10 @@ std::set<std::string> Registry::shown_active() const {
 
 control::Activity Registry::activity(const api::MultiKueueCluster& cluster) const {
   const Worker& worker = workers_.at(cluster.metadata.name);
-  if (!cluster.spec.cluster_source.agent) {
-    return {false, "UnsupportedSource", "Berth reaches a worker through its agent: set spec.clusterSource.agent to {}"};
+  if (!worker.is_connected() && !cluster.spec.cluster_source.agent) {
+    const auto fault = faults_.find(worker.name);
+    if (fault == faults_.end()) return {false, "Connecting", "The hub is connecting to its API server"};
+    return {false, fault->second.reason, fault->second.message};
   }
   if (!worker.is_connected()) {
     if (!worker.trouble.empty()) return {false, "Disconnected", "The agent's link ended: " + worker.trouble};

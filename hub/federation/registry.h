@@ -22,6 +22,9 @@ class Registry {
   bool notice(const api::ObjectKey& key);
   void notice(const Worker& worker) { stale_clusters_.insert(worker.name); }
 
+  /// Why the agent that the hub hosts for the cluster cannot reach it. Nothing once it can.
+  void note_fault(const std::string& cluster, std::optional<control::Why> why);
+
   /// Its figures are written in a while, so that a busy worker costs the manager few writes.
   void notice_load(const Worker& worker);
   [[nodiscard]] std::optional<Time> next_wake() const { return loads_due_.next(); }
@@ -65,6 +68,7 @@ class Registry {
   std::map<std::string, api::MultiKueueCluster> clusters_;
   std::map<std::string, Config> configs_;
   std::map<std::string, Time> absent_since_;
+  std::map<std::string, control::Why> faults_;
   std::set<std::string> stale_clusters_;
   control::Alarms<std::string> loads_due_;
   /// What the statuses are to show.

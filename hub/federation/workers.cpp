@@ -166,6 +166,7 @@ Result<> Workers::greet(LinkId id, Link& link, protocol::Hello hello) {
   }
   link.instance = std::move(hello.instance);
   link.release = std::move(hello.release);
+  link.takes_cargo = hello.takes_cargo;
   Worker& worker = at(link.identity.cluster);
   if (std::exchange(worker.home, hello.home) != hello.home) worker.predecessor_heard_at = worker.heard_at;
   worker.heard_at = loss_clock_;
@@ -177,6 +178,7 @@ Result<> Workers::admit(LinkId id, Link& link) {
   Worker& worker = at(link.identity.cluster);
   worker.link = id;
   worker.release = link.release;
+  worker.takes_cargo = link.takes_cargo;
   worker.trouble.clear();
   worker.strangers.clear();
   ++worker.connections;

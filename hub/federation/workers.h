@@ -24,6 +24,8 @@ struct Identity {
   std::string key_fingerprint;
   /// The certificate comes from an issuer that the admin trusts, not from joining, so no key is on record.
   bool is_external = false;
+  /// The hub runs this agent itself, so there is no certificate.
+  bool is_hosted = false;
 };
 
 struct Frame {
@@ -42,6 +44,7 @@ struct Worker {
   /// The link of an agent that has said all it holds; zero if there is none.
   LinkId link = 0;
   std::string release;
+  bool takes_cargo = false;
   /// Why its latest link ended or was refused.
   std::string trouble;
   /// When it was last heard, on the loss clock.
@@ -130,6 +133,7 @@ class Workers {
     /// Empty until the hello.
     std::string instance;
     std::string release;
+    bool takes_cargo = false;
     std::vector<protocol::Report> inventory;
   };
   struct Held {

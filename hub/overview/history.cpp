@@ -37,6 +37,7 @@ std::string csv_cell(const std::string& text) {
 storage::QueueChanges records_of(std::span<const Milestone> milestones) {
   storage::QueueChanges changes;
   for (const Milestone& milestone : milestones) {
+    if (milestone.is_copy) continue;
     const auto note = [&](const std::string& event, const std::string& detail) {
       changes.history.push_back(
           {milestone.uid, milestone.namespace_, milestone.name, milestone.at, event, "", "", detail});

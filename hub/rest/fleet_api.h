@@ -34,6 +34,8 @@ struct FleetApiSettings {
   runtime::PodReader* pods = nullptr;
   /// The parts of the program that are not ready, each with the cause.
   std::function<std::vector<std::pair<std::string, std::string>>()> troubles;
+  /// Reads logs through the agent that the hub hosts for a cluster. Gives null if there is none.
+  std::function<system::Subscription(const std::string& cluster, runtime::LogQuery, runtime::LogSink)> hosted_logs;
 };
 
 /// Berth's own routes for watching and steering the fleet, as openapi.yaml describes them. Every answer follows the

@@ -167,24 +167,28 @@ void FleetApi::logs(const Asked& asked) {
 void FleetApi::live_logs(const Asked& asked, const Entry& job, std::int64_t last_lines) {
   const Call& call = asked->call;
   const bool follows = call->parameter("follow") == "true";
-  if (job.role == control::Role::local) {
-    if (settings_.pods == nullptr || job.adapter == nullptr)
-      return call->respond(failure(409, "its pods are run by something that the hub cannot ask for logs"));
+  const auto read_with = [&](const LogRelay::Read& read) {
     auto is_over = [this, key = job.key, started = job.row.started_at] {
       const Entry* entry = site().find(key);
       return entry == nullptr || !has_pods(*entry) || entry->row.started_at != started;
     };
-    return logs_.read_here(call, asked->user.name, *settings_.pods,
-                           {{job.key.namespace_, job.job_name, job.job_uid},
-                            call->parameter("pod"),
-                            call->parameter("container"),
-                            last_lines,
-                            follows},
-                           std::move(is_over));
+    logs_.read_here(call, asked->user.name, read,
+                    {{job.key.namespace_, job.job_name, job.job_uid},
+                     call->parameter("pod"),
+                     call->parameter("container"),
+                     last_lines,
+                     follows},
+                    std::move(is_over));
+  };
+  if (job.role == control::Role::local) {
+    if (settings_.pods == nullptr || job.adapter == nullptr)
+      return call->respond(failure(409, "its pods are run by something that the hub cannot ask for logs"));
+    return read_with(std::bind_front(&runtime::PodReader::read_logs, settings_.pods));
   }
   const hub::Worker& worker = fleet_.hub.workers().at(job.row.cluster.str());
   if (!worker.is_connected())
     return call->respond(failure(503, fmt::format("the job runs on cluster {}, which is not connected", worker.name)));
+  if (!worker.spec.cluster_source.agent) return read_with(std::bind_front(settings_.hosted_logs, worker.name));
   const std::string stream = logs_.await_agent(call, asked->user.name, worker.name, follows);
   if (stream.empty()) return;
   fleet_.hub.workers().send(worker, protocol::Tail{stream, job.job_uid, call->parameter("pod"),

@@ -92,17 +92,18 @@ void LogRelay::accept(const Call& arrival) {
                         }));
 }
 
-void LogRelay::read_here(const Call& call, const std::string& user, runtime::PodReader& reader, runtime::LogQuery query,
+void LogRelay::read_here(const Call& call, const std::string& user, const Read& read, runtime::LogQuery query,
                          std::function<bool()> is_over) {
   const std::shared_ptr<Relay> relay = open(call, user, query.follows);
   if (!relay) return;
   if (relay->follows) begin(relay);
-  relay->reading = reader.read_logs(
-      std::move(query),
-      {with(relay, [this](const auto& alive, std::string_view text) { write(alive, text); }), relay->valve,
-       std::move(is_over), with(relay, [this](const auto& alive, const Result<>& outcome) {
-         finish(alive, 409, outcome ? "" : outcome.error().message);
-       })});
+  relay->reading =
+      read(std::move(query),
+           {with(relay, [this](const auto& alive, std::string_view text) { write(alive, text); }), relay->valve,
+            std::move(is_over), with(relay, [this](const auto& alive, const Result<>& outcome) {
+              finish(alive, 409, outcome ? "" : outcome.error().message);
+            })});
+  if (!relay->reading) finish(relay, 503, "its cluster cannot be reached");
 }
 
 void LogRelay::begin(const std::shared_ptr<Relay>& relay) {

@@ -19,8 +19,9 @@ class LogRelay {
                                         bool follows);
   /// An agent has come with a stream.
   void accept(const Call& arrival);
-  /// For a job whose pods are on this cluster.
-  void read_here(const Call& call, const std::string& user, runtime::PodReader& reader, runtime::LogQuery query,
+  /// For a job whose pods the hub can reach itself. `read` gives null if it cannot at the moment.
+  using Read = std::function<system::Subscription(runtime::LogQuery, runtime::LogSink)>;
+  void read_here(const Call& call, const std::string& user, const Read& read, runtime::LogQuery query,
                  std::function<bool()> is_over);
 
  private:

@@ -43,10 +43,15 @@ class Machine::State {
       return exchange.respond(net::text_response(503, is_closed_ ? "the hub is stopping\n" : "the hub is starting\n"));
     }
     const std::shared_ptr<net::Channel> channel = exchange.upgrade(link_limits);
-    if (!channel) return;
+    if (channel)
+      accept(channel, {certificate->subject.common_name, certificate->key_fingerprint, !is_from_joining(*certificate)});
+  }
+
+  void accept(const std::shared_ptr<net::Channel>& channel, Identity identity) {
+    if (is_closed_) return channel->close("the hub is stopping");
     const LinkId link = ++last_link_;
     links_.emplace(link, channel);
-    chronicle_.note_link(certificate->subject.common_name);
+    chronicle_.note_link(identity.cluster);
     auto on_frame = [this, link](const std::string& frame) {
       hub_.received(link, frame, runtime::logic_time());
       driver_->wake();
@@ -57,9 +62,7 @@ class Machine::State {
       driver_->wake();
     };
     channel->start(lifetime_.guard(on_frame), lifetime_.guard(on_close));
-    hub_.connected(link,
-                   {certificate->subject.common_name, certificate->key_fingerprint, !is_from_joining(*certificate)},
-                   runtime::logic_time());
+    hub_.connected(link, std::move(identity), runtime::logic_time());
     driver_->wake();
   }
 
@@ -116,6 +119,10 @@ Machine::~Machine() = default;
 Result<> Machine::start(control::Home& home) { return state_->start(home); }
 
 void Machine::accept_agent(net::Exchange& exchange) { state_->accept_agent(exchange); }
+
+void Machine::accept_hosted(const std::string& cluster, const std::shared_ptr<net::Channel>& channel) {
+  state_->accept(channel, {.cluster = cluster, .is_hosted = true});
+}
 
 void Machine::close_links() { state_->close_links(); }
 

@@ -23,6 +23,8 @@ class Machine {
   [[nodiscard]] Result<> start(control::Home& home);
   /// Takes a request at `protocol::agent_path`.
   void accept_agent(net::Exchange& exchange);
+  /// Takes the link of an agent that the hub hosts.
+  void accept_hosted(const std::string& cluster, const std::shared_ptr<net::Channel>& channel);
   /// Tells the agents that the hub is going away, and takes no more.
   void close_links();
 

@@ -9,6 +9,8 @@
 #include "common/protocol/conversation.h"
 #include "common/system/files.h"
 #include "hub/dashboard/serving.h"
+#include "hub/federation/cargo.h"
+#include "hub/hosting/hosted_agents.h"
 #include "hub/overview/warnings.h"
 #include "hub/rest/embedded_backend.h"
 #include "hub/rest/kube_backend.h"
@@ -41,6 +43,19 @@ Result<std::string> load_admin_token(const std::string& path) {
   return token;
 }
 
+std::vector<kube::Access> rights_to_carry(const std::string& path, const Json& request) {
+  if (path != control::validate_path || at(request, {"oldObject"}).is_object()) return {};
+  std::vector<kube::Access> rights;
+  for (const api::ObjectKey& key : carried_by(at(request, {"object"}))) {
+    if (rights.size() > most_carried) break;  // It is refused for that.
+    rights.push_back({.verb = "get",
+                      .resource = std::string(key.kind->plural),
+                      .namespace_ = string_at(request, {"namespace"}),
+                      .name = key.name});
+  }
+  return rights;
+}
+
 /// Puts the parts together. Members are in the order in which they depend on each other.
 class Server {
  public:
@@ -60,11 +75,14 @@ class Server {
     Result<> done = is_embedded_ ? open_embedded_home() : open_kube_home();
     if (done) {
       fleet_api_.emplace(program_.loop(), machine_->fleet(), *home_, *backend_,
-                         rest::FleetApiSettings{options_.home, pods_.get(), [this] { return program_.troubles(); }});
+                         rest::FleetApiSettings{options_.home, pods_.get(), [this] { return program_.troubles(); },
+                                                std::bind_front(&Server::read_hosted_logs, this)});
       done = open_authority();
     }
     if (done) done = machine_->start(*home_);
     if (!done) return done;
+    if (!is_embedded_) program_.yield_to_kueue(machine_->fleet().hub.site(), machine_->fleet().wake);
+    host_agents();
 
     program_.add_probe("lists", [this] { return machine_->has_begun() ? "" : "the first lists are not complete"; });
     program_.add_probe("disk", [this] { return committer_->fault().value_or(Error()).message; });
@@ -97,10 +115,31 @@ class Server {
       router_ ? router_->serve_aggregated(call, user) : call->respond(rest::failure(503, "the hub is starting"));
     };
     if (Result<> opened = program_.open_front_door(serve_aggregated, {"v1.api.berth.dev"}); !opened) return opened;
-    return program_.serve_webhooks([this](const std::string& path, const Json& request) {
-      return control::answer_review(machine_->site(), path, request,
-                                    std::bind_front(overview::review_for_fleet, std::ref(machine_->fleet().hub)));
-    });
+    const control::FurtherReview further{std::bind_front(note_carried, std::cref(machine_->site())),
+                                         std::bind_front(&Server::review_further, this)};
+    return program_.serve_webhooks({.review =
+                                        [this, further](const std::string& path, const Json& request) {
+                                          return control::answer_review(machine_->site(), path, request, further);
+                                        },
+                                    .rights = rights_to_carry});
+  }
+
+  void review_further(const api::Kind& kind, const Json& object, const Json* old, control::Findings& findings) {
+    if (kind.group != api::kueue_group) review_carry(object, old, !is_embedded_, findings);
+    overview::review_for_fleet(machine_->fleet().hub, kind, object, old, findings);
+  }
+
+  void host_agents() {
+    const rest::Fleet fleet = machine_->fleet();
+    const std::string& given = options_.credentials_namespace;
+    hosted_.emplace(Host{program_.loop(), fleet.hub, fleet.wake, std::bind_front(&Machine::accept_hosted, &*machine_)},
+                    *home_, given.empty() ? program_.configuration().namespace_ : given,
+                    is_embedded_ ? std::nullopt : std::optional(program_.client().config()));
+  }
+
+  system::Subscription read_hosted_logs(const std::string& cluster, runtime::LogQuery query, runtime::LogSink sink) {
+    HostedAgent* agent = hosted_->find(cluster);
+    return agent != nullptr ? agent->read_logs(std::move(query), std::move(sink)) : nullptr;
   }
 
   Result<> open_embedded_home() {
@@ -110,7 +149,7 @@ class Server {
       control::mutate(machine_->site(), kind, object, old);
       if (old == nullptr) control::note_submitter(machine_->site(), kind, object, rest::admin_user);
       control::Findings findings = control::validate(machine_->site(), kind, object, old);
-      overview::review_for_fleet(machine_->fleet().hub, kind, object, old, findings);
+      review_further(kind, object, old, findings);
       return findings;
     };
     auto backend = rest::EmbeddedBackend::open(program_.loop(), *committer_,
@@ -193,6 +232,7 @@ class Server {
   control::Home* home_ = nullptr;
   std::optional<Machine> machine_;
   std::unique_ptr<runtime::PodReader> pods_;
+  std::optional<HostedAgents> hosted_;
   std::optional<rest::FleetApi> fleet_api_;
   std::unique_ptr<Authority> authority_;
   std::optional<Enrolment> enrolment_;
@@ -214,6 +254,8 @@ void Options::declare(runtime::Flags flags) {
   flags.add("--trust-agent-ca", "FILE", outside_authorities_file,
             "Also take agents certified by these CAs; the common name is the cluster");
   flags.add("--tls-dir", "DIR", tls_directory, "Serve with tls.crt and tls.key from here, issued by its ca.crt");
+  flags.add("--kubeconfig-namespace", "NAMESPACE", credentials_namespace,
+            "Where workers' kubeconfig Secrets and ClusterProfiles are; else the hub's own");
   flags.add("--agent-certificate-lifetime", agent_certificate_lifetime, "Agents renew after two thirds of this");
   flags.add("--history-retention", history_retention, "For how long timelines, last lines, usage and actions are kept");
   program.declare(flags);
@@ -227,11 +269,13 @@ Result<> serve(const Options& options) {
   if (options.history_retention < 1s) return fail("--history-retention must be at least 1s");
   // Certificates count in whole seconds.
   if (options.agent_certificate_lifetime < 3s) return fail("--agent-certificate-lifetime must be at least 3s");
-  const auto program = runtime::Program::create(options.program, options.home == "kubernetes");
-  if (!program) return std::unexpected(program.error());
-  Server server(options, **program);
-  if (Result<> started = server.start(); !started) return started;
-  return (*program)->run();
+  for (;;) {
+    const auto program = runtime::Program::create(options.program, options.home == "kubernetes");
+    if (!program) return std::unexpected(program.error());
+    Server server(options, **program);
+    if (Result<> started = server.start(); !started) return started;
+    if (Result<> outcome = (*program)->run(); !(*program)->is_to_start_over()) return outcome;
+  }
 }
 
 }  // namespace berth::hub

@@ -17,6 +17,7 @@ struct Options {
   std::string agent_chart = "charts/berth-agent";
   std::string outside_authorities_file;
   std::string tls_directory;
+  std::string credentials_namespace;
   Duration agent_certificate_lifetime = std::chrono::hours(24);
 
   Duration history_retention = std::chrono::days(30);

@@ -7,6 +7,8 @@
 #include "common/api/names.h"
 #include "common/control/next_write.h"
 #include "common/jobs/lifecycle.h"
+#include "worker-agent/offers/errand_marks.h"
+#include "worker-agent/offers/reports.h"
 
 namespace berth::agent {
 namespace {
@@ -28,9 +30,9 @@ control::Watch lease_watch(const Settings& settings) {
 Agent::Agent(Settings settings)
     : settings_(std::move(settings)),
       site_(settings_.configuration, "berth-agent", *this, {lease_watch(settings_)}),
-      uplink_({.release = settings_.release, .instance = settings_.instance}),
-      offers_(site_, uplink_, settings_),
-      copies_(site_, uplink_, offers_, settings_.keeps_evidence) {}
+      uplink_({.release = settings_.release, .instance = settings_.instance, .takes_cargo = settings_.takes_cargo}),
+      offers_(site_, uplink_, supplies_, settings_),
+      copies_(site_, uplink_, offers_, supplies_, settings_.keeps_evidence) {}
 
 void Agent::connected(Time now) {
   require(site_.has_begun() && !uplink_.is_open(), "an agent dials when its lists are complete and it has no link");
@@ -39,7 +41,7 @@ void Agent::connected(Time now) {
   const api::Namespace* first = site_.catalog().namespace_("default");
   uplink_.open(first != nullptr ? first->metadata.uid : "", now);
   for (auto& [uid, guest] : guests_) {
-    if (guest.copy) copies_.introduce(guest);
+    if (guest.copy) send_introduction(uplink_, *guest.copy);
   }
   uplink_.say(protocol::Synced{});
   if (!settings_.team_queue.empty()) {
@@ -80,7 +82,10 @@ Effects Agent::step(Time now) {
   if (site_.has_begun()) {
     renew_lease();
     node_quota_.step();
-    if (const auto due = node_quota_.next_wake()) effects.wake_by(*due);
+    supplies_.step();
+    for (const auto& due : {node_quota_.next_wake(), supplies_.next_wake()}) {
+      if (due) effects.wake_by(*due);
+    }
   }
   report_capacity(now);
   if (uplink_.is_open() && !unreported_queues_.empty()) effects.wake_by(capacity_due_);
@@ -163,6 +168,7 @@ Guest& Agent::guest_for(const protocol::JobRef& job) {
 
 void Agent::notice(const api::ObjectKey& key) {
   node_quota_.notice(key);
+  supplies_.notice(key);
   if (site_.adapter_for(key.kind) == nullptr) return;
   for (auto [it, end] = by_job_.equal_range(key); it != end; ++it) site_.mark(*it->second->entry);
   take_up_copy(key);
@@ -194,6 +200,10 @@ void Agent::notice(const control::CatalogChanges& changes) {
   }
 }
 
+bool Agent::may_begin(std::span<const api::ObjectKey> objects) {
+  return !settings_.serves_a_hub || take_over_errands(site_, objects);
+}
+
 void Agent::begin() {
   if (const control::Document* lease = site_.mirror().find(lease_key())) {
     lease_heard_at_ = parse_time(string_at(lease->json(), {"spec", "renewTime"})).value_or(Time{});
@@ -216,6 +226,7 @@ void Agent::drive(control::Subject& subject) {
     offers_.drive(guest, subject);
     unanswered_.insert(guest.job.uid);
   }
+  supplies_.account_for(guest);
   if (guest.adapter != nullptr) site_.mirror().set_aside(guest.job_key());
   if (guest.copy && guest.copy->placement.fence > 0s && !guest.copy->placement.stop) {
     fenced_.insert(guest.job.uid);

@@ -62,6 +62,7 @@ class Agent final : control::Partner {
   control::Role role() const override { return control::Role::guest; }
   void notice(const api::ObjectKey& key) override;
   void notice(const control::CatalogChanges& changes) override;
+  bool may_begin(std::span<const api::ObjectKey> objects) override;
   void begin() override;
   void drive(control::Subject& subject) override;
   void after_scheduling() override;
@@ -79,6 +80,7 @@ class Agent final : control::Partner {
   Settings settings_;
   control::Site site_;
   Uplink uplink_;
+  Supplies supplies_{site_, settings_};
   Offers offers_;
   Copies copies_;
   NodeQuota node_quota_{site_, settings_};

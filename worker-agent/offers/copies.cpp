@@ -15,6 +15,7 @@
 #include "common/jobs/fields.h"
 #include "common/jobs/lifecycle.h"
 #include "worker-agent/offers/pod_copies.h"
+#include "worker-agent/offers/reports.h"
 
 namespace berth::agent {
 namespace {
@@ -25,11 +26,10 @@ using control::Entry;
 using control::Why;
 using protocol::Stage;
 
-/// Each status that is reported costs the manager a write, and a job's first moments bring several.
-constexpr Duration report_delay = 500ms;
+/// No watch tells of a pod that was not created.
+constexpr Duration doubt_interval = 500ms;
 constexpr Duration time_to_settle = 2s;
-/// The hub has a finished copy deleted as soon as it hears of it, and its pods with it.
-constexpr Duration evidence_patience = 5s;
+
 constexpr std::string_view foreground_finalizer = "foregroundDeletion";
 
 bool is_pods(const Guest& guest) { return is_view(guest.adapter->kind()); }
@@ -109,12 +109,6 @@ void show_workload(control::Site& site, const Guest& guest, const Json& job) {
   erase_at(workload, {"metadata", "creationTimestamp"});
   make_at(workload, {"spec", "podSets"}) = std::move(pod_sets);
   site.mirror().send(control::create_write(entry.key, workload));
-}
-
-protocol::Report with_evidence(Copy& copy) {
-  protocol::Report report = copy.report;
-  if (!copy.evidence.is_null() && !std::exchange(copy.is_evidence_sent, true)) report.evidence = copy.evidence;
-  return report;
 }
 
 /// The copy's status, with what only other objects can tell.
@@ -208,6 +202,8 @@ Result<Copy> Copies::prepare(Guest& guest, protocol::Start& start) {
                           .fence = start.fence,
                           .heard_at = start.fence > 0s ? uplink_.heard_at() : Time{}}};
   copy.object = std::move(*object);
+  copy.needs = std::move(start.demand.needs);
+  copy.cargo = std::move(start.cargo);
   return copy;
 }
 
@@ -311,16 +307,13 @@ void Copies::drive(Guest& guest, control::Subject& subject, Time heard_at) {
   }
   if (copy.uid.empty()) return create(guest);
   if (object == nullptr || object->uid() != copy.uid) {
-    if (is_pods(guest) && pod_copies::is_in_doubt(site_, guest)) return site_.wake(entry, site_.now() + report_delay);
+    if (is_pods(guest) && pod_copies::is_in_doubt(site_, guest)) return site_.wake(entry, site_.now() + doubt_interval);
     if (!placement.stop && !copy.is_released) placement.stop = {"Deleted", "its copy was deleted"};
     return end(guest, Stage::gone);
   }
   if (is_pods(guest)) note_obstacle(guest);
   watch_over(guest, *object);
-  if (keeps_evidence_ && !copy.evidence_due && !copy.is_released && copy.report.stage >= Stage::stopping) {
-    copy.evidence_due = site_.now() + evidence_patience;
-    inquests_.push_back(guest.job.uid);
-  }
+  if (keeps_evidence_ && opens_inquest(copy, site_.now())) inquests_.push_back(guest.job.uid);
   if (is_pods(guest)) {
     pod_copies::advance(site_, guest);
   } else if (!site_.mirror().is_busy(guest.job_key())) {
@@ -338,10 +331,18 @@ void Copies::note_obstacle(Guest& guest) {
 
 void Copies::create(Guest& guest) {
   Copy& copy = *guest.copy;
+  if (!copy.needs.empty() && !copy.placement.stop) {
+    const Result<bool> is_supplied = supplies_.deliver(guest);
+    if (is_supplied && !*is_supplied) return;
+    if (!is_supplied) {
+      offers_.remember_failure(guest.job.uid, is_supplied.error().message);
+      copy.placement.stop = {"MissingObject", is_supplied.error().message};
+    }
+  }
   if (is_pods(guest)) {
     note_obstacle(guest);
     if (!copy.placement.stop) return pod_copies::create(site_, guest);
-    if (pod_copies::is_in_doubt(site_, guest)) return site_.wake(*guest.entry, site_.now() + report_delay);
+    if (pod_copies::is_in_doubt(site_, guest)) return site_.wake(*guest.entry, site_.now() + doubt_interval);
     return end(guest, Stage::refused);
   }
   control::Mirror& mirror = site_.mirror();
@@ -467,42 +468,14 @@ void Copies::end(Guest& guest, Stage stage) {
   Copy& copy = *guest.copy;
   // A result that the hub has yet to take outlives its copy, if someone forces that out.
   if (copy.report.stage == Stage::finished && !copy.is_released) return report(guest);
-  copy.report = {.job = guest.job, .attempt = copy.placement.attempt, .stage = stage};
-  if (copy.placement.stop) {
-    copy.report.cause = copy.placement.stop->reason;
-    copy.report.message = copy.placement.stop->message;
-  }
-  uplink_.say(with_evidence(copy));
+  send_end(uplink_, copy, stage);
   guest.copy.reset();
   site_.dismiss(*guest.entry);
   site_.mark(*guest.entry);
 }
 
 void Copies::report(Guest& guest) {
-  Copy& copy = *guest.copy;
-  const bool has_new_evidence = !copy.evidence.is_null() && !copy.is_evidence_sent;
-  if (!uplink_.is_open() || (!has_new_evidence && (copy.reported == copy.report || copy.is_released))) return;
-  if (copy.report.stage == Stage::finished && copy.evidence.is_null() && copy.evidence_due &&
-      site_.now() < *copy.evidence_due)
-    return site_.wake(*guest.entry, *copy.evidence_due);
-  const bool is_news = has_new_evidence || !copy.reported || copy.reported->stage != copy.report.stage ||
-                       copy.reported->is_deleting != copy.report.is_deleting ||
-                       copy.reported->revision != copy.report.revision;
-  if (!is_news && !copy.report_due) copy.report_due = site_.now() + report_delay;
-  if (!is_news && site_.now() < *copy.report_due) return site_.wake(*guest.entry, *copy.report_due);
-  copy.report_due.reset();
-  copy.reported = copy.report;
-  uplink_.say(with_evidence(copy));
-}
-
-void Copies::introduce(Guest& guest) {
-  Copy& copy = *guest.copy;
-  copy.reported = copy.report;
-  copy.is_evidence_sent = false;
-  protocol::Report report = with_evidence(copy);
-  report.admission = copy.placement.admission;
-  report.fence = copy.placement.fence;
-  uplink_.say(report);
+  if (const std::optional<Time> due = send_report(uplink_, *guest.copy, site_.now())) site_.wake(*guest.entry, *due);
 }
 
 }  // namespace berth::agent

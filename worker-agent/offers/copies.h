@@ -13,8 +13,8 @@ namespace berth::agent {
 /// has recorded its end.
 class Copies {
  public:
-  Copies(control::Site& site, Uplink& uplink, Offers& offers, bool keeps_evidence)
-      : site_(site), uplink_(uplink), offers_(offers), keeps_evidence_(keeps_evidence) {}
+  Copies(control::Site& site, Uplink& uplink, Offers& offers, Supplies& supplies, bool keeps_evidence)
+      : site_(site), uplink_(uplink), offers_(offers), supplies_(supplies), keeps_evidence_(keeps_evidence) {}
 
   /// An answer of Admitted was no promise, so this checks again and may refuse.
   void start(Guest& guest, protocol::Start start);
@@ -23,8 +23,7 @@ class Copies {
   void stop(Guest& guest, control::Why why);
   /// `heard_at` is the latest time at which the hub is known to have heard this agent.
   void drive(Guest& guest, control::Subject& subject, Time heard_at);
-  /// Reports the copy on a new link.
-  void introduce(Guest& guest);
+
   /// The UIDs of the copies whose evidence is to be collected now.
   [[nodiscard]] std::vector<std::string> take_inquests() { return std::exchange(inquests_, {}); }
 
@@ -43,6 +42,7 @@ class Copies {
   control::Site& site_;
   Uplink& uplink_;
   Offers& offers_;
+  Supplies& supplies_;
   bool keeps_evidence_;
   std::vector<std::string> inquests_;
 };

@@ -8,6 +8,7 @@
 #include "common/control/job_sync.h"
 #include "common/jobs/fields.h"
 #include "common/jobs/lifecycle.h"
+#include "common/jobs/references.h"
 
 namespace berth::agent {
 
@@ -24,6 +25,7 @@ void write_placement(const Placement& placement, Json& copy) {
     json["heardAt"] = format_micro_time(placement.heard_at);
   }
   if (placement.stop) json["stop"] = {{"reason", placement.stop->reason}, {"message", placement.stop->message}};
+  if (!placement.carried.empty()) json["carried"] = jobs::format_carried(placement.carried);
   make_at(copy, {"metadata", "annotations", jobs::marks::attempt}) = placement.attempt.text();
   make_at(copy, {"metadata", "annotations", jobs::marks::placement}) = dump(json);
 }
@@ -42,7 +44,9 @@ Result<Placement> read_placement(const Json& copy) {
                       .admitted_at = time_at("admittedAt"),
                       .charge = string_at(*json, {"charge"}),
                       .fence = parse_duration(string_at(*json, {"fence"})).value_or(Duration{}),
-                      .heard_at = time_at("heardAt")};
+                      .heard_at = time_at("heardAt"),
+                      .carried = jobs::parse_carried(string_at(*json, {"carried"}), jobs::namespace_of(copy))
+                                     .value_or(std::set<api::ObjectKey>{})};
   if (at(*json, {"stop"}).is_object())
     placement.stop = {string_at(*json, {"stop", "reason"}), string_at(*json, {"stop", "message"})};
   if (placement.uid.empty() || placement.attempt.number == 0) return fail("its annotations name no job or no attempt");

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
+#include <vector>
 
 #include "common/control/entry.h"
 #include "common/protocol/messages.h"
@@ -19,6 +21,9 @@ struct StandingOffer {
   std::optional<protocol::Answer> verdict;
   /// It holds quota, and this cluster's own checks have passed.
   bool may_start = false;
+  /// The objects that its pods use have been found here; or else the first that has not, in words.
+  bool has_its_needs = false;
+  std::string lack;
   std::optional<protocol::Answer> answered;
 };
 
@@ -39,6 +44,8 @@ struct Placement {
   Time heard_at;
   /// Why it is being stopped, once it is.
   std::optional<control::Why> stop;
+  /// The ConfigMaps and Secrets that came with it.
+  std::set<api::ObjectKey> carried;
 
   bool operator==(const Placement&) const = default;
 };
@@ -54,6 +61,9 @@ struct Copy {
   Placement placement;
   /// The object to create; null once it exists. For a view it is what `pod_copies::plan` gives, for as long as it runs.
   Json object;
+  /// What has yet to be found or made before the create, and the objects that came for that.
+  std::vector<protocol::Need> needs;
+  std::vector<Json> cargo;
   /// A create has been sent, so the object may exist although it has not been seen.
   bool may_exist = false;
   /// Of the object on this cluster, once seen.

@@ -47,7 +47,9 @@ void Offers::receive(Guest& guest, protocol::Offer offer, Time now) {
     }
   }
   const std::optional<Time> grant_until = offer.grant > 0s ? std::optional(now + offer.grant) : std::nullopt;
-  guest.offer = {.terms = std::move(offer), .grant_until = grant_until};
+  const bool has_its_needs =
+      guest.offer && guest.offer->has_its_needs && guest.offer->terms.demand.needs == offer.demand.needs;
+  guest.offer = {.terms = std::move(offer), .grant_until = grant_until, .has_its_needs = has_its_needs};
   site_.mark(entry);
 }
 
@@ -86,7 +88,7 @@ void Offers::remember_failure(const std::string& uid, std::string reason) {
   failures_[uid] = {site_.now() + failure_memory, std::move(reason)};
 }
 
-std::optional<Answer> Offers::verdict_from_outside(const Guest& guest) {
+std::optional<Answer> Offers::verdict_from_outside(Guest& guest) {
   if (std::optional<Answer> meanwhile = make_room_for_team(site_, settings_, guest)) return meanwhile;
   if (std::optional<std::string> reason = objection(guest)) {
     // Nothing tells a guest that a CRD has come, or that an unrelated pod has gone.
@@ -104,7 +106,7 @@ std::optional<Answer> Offers::verdict_from_outside(const Guest& guest) {
     if (key != guest.job_key()) site_.wake(*guest.entry, site_.now() + refresh_interval);
     return Answer{.reason = "its API server is not answering"};
   }
-  return std::nullopt;
+  return supplies_.verdict(guest);
 }
 
 void Offers::drive(Guest& guest, control::Subject& subject) {

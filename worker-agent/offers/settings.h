@@ -12,6 +12,8 @@ struct Settings {
   api::Configuration configuration;
   /// Where the agent keeps its Lease.
   std::string own_namespace;
+  /// False for one that only queues its cluster's own jobs.
+  bool serves_a_hub = true;
   /// What the hub may run here; empty for all. Kinds are named as in `integrations.frameworks`, such as batch/job.
   std::vector<std::string> allowed_namespaces;
   std::vector<std::string> allowed_kinds;
@@ -20,6 +22,9 @@ struct Settings {
   std::string instance;
   /// Whether an attempt's end is reported with how its pods ended and their last lines.
   bool keeps_evidence = false;
+  /// Whether a job is refused while an object that its pods use is missing, and whether it may bring such objects.
+  bool checks_needs = false;
+  bool takes_cargo = false;
   /// The ClusterQueue of the LocalQueues that the agent makes for the hub's jobs. Empty if it is to make none.
   std::string team_queue;
   /// Whether that ClusterQueue is to follow the Nodes, and the label whose values are its flavors.

@@ -114,7 +114,9 @@ void Machine::close_link() {
 
 bool Machine::has_begun() const { return site().has_begun(); }
 
-const control::Site& Machine::site() const { return state_->agent.site(); }
+control::Site& Machine::site() const { return state_->agent.site(); }
+
+void Machine::wake() { state_->driver.wake(); }
 
 runtime::Views& Machine::views() { return state_->views; }
 

@@ -28,7 +28,9 @@ class Machine {
 
   /// The first lists are in.
   [[nodiscard]] bool has_begun() const;
-  [[nodiscard]] const control::Site& site() const;
+  [[nodiscard]] control::Site& site() const;
+  /// Has the state machine stepped, after something was asked of it.
+  void wake();
   [[nodiscard]] runtime::Views& views();
 
  private:

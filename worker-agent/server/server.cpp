@@ -35,6 +35,7 @@ Result<> check(const Options& options) {
     return fail(fmt::format("--team-queue: \"{}\" is no ClusterQueue's name", options.team_queue));
   if (options.follows_nodes && (options.team_queue.empty() || runs_processes))
     return fail("--follow-nodes needs --team-queue and Kubernetes");
+  if (options.allows_carry && runs_processes) return fail("--allow-carry needs Kubernetes");
   if (!options.flavor_label.empty() && !options.follows_nodes) return fail("--flavor-label is for --follow-nodes");
   for (const std::string& name : options.allowed_namespaces) {
     if (!api::is_dns_label(name)) return fail(fmt::format("--allow-namespace: \"{}\" is no namespace's name", name));
@@ -75,6 +76,7 @@ Result<> run(const Options& options, runtime::Program& program, control::Home& h
   Machine machine(program.loop(), home, *pods,
                   {.configuration = program.configuration(),
                    .own_namespace = program.configuration().namespace_,
+                   .serves_a_hub = options.hub.has_value(),
                    .allowed_namespaces = options.allowed_namespaces,
                    // Whatever else the configuration names, nothing here would run it.
                    .allowed_kinds = options.backend == "process" && options.allowed_kinds.empty()
@@ -83,11 +85,14 @@ Result<> run(const Options& options, runtime::Program& program, control::Home& h
                    .release = runtime::version(),
                    .instance = net::to_hex(net::random_bytes(8)),
                    .keeps_evidence = options.evidence == "keep",
+                   .checks_needs = is_on_kubernetes && options.references == "check",
+                   .takes_cargo = options.allows_carry,
                    .team_queue = options.team_queue,
                    .follows_nodes = options.follows_nodes,
                    .flavor_label = options.flavor_label},
                   options.hub.value_or(net::Address()));
   if (is_on_kubernetes) {
+    program.yield_to_kueue(machine.site(), [&] { machine.wake(); });
     Result<> served = program.open_front_door([&](const kube::FrontDoor::Call& call, const kube::User& user) {
       const auto guard = [&](const kube::Access& access, system::Task allowed) {
         program.front_door().require(call, user, access, std::move(allowed));
@@ -96,9 +101,9 @@ Result<> run(const Options& options, runtime::Program& program, control::Home& h
         call->respond(kube::failure(404, "only the visibility API and /metrics are served here"));
     });
     if (served)
-      served = program.serve_webhooks([&](const std::string& path, const Json& request) {
+      served = program.serve_webhooks({.review = [&](const std::string& path, const Json& request) {
         return control::answer_review(machine.site(), path, request);
-      });
+      }});
     if (!served) return served;
   } else {
     program.expose_metrics([&] { return machine.views().metrics(); });
@@ -114,6 +119,27 @@ Result<> run(const Options& options, runtime::Program& program, control::Home& h
   return program.run();
 }
 
+Result<> serve_once(const Options& options, bool& is_to_start_over) {
+  const bool is_on_kubernetes = options.backend == "kubernetes";
+  const auto created = runtime::Program::create(options.program, is_on_kubernetes);
+  if (!created) return std::unexpected(created.error());
+  runtime::Program& program = **created;
+  if (Result<> checked = check_kinds(options, program.configuration()); !checked) return checked;
+  if (is_on_kubernetes) {
+    const Result<> outcome = run(options, program, program.kube_home());
+    is_to_start_over = program.is_to_start_over();
+    return outcome;
+  }
+
+  const auto backend = ProcessBackend::open(program, options.data_directory, options.manifests);
+  if (!backend) return std::unexpected(backend.error());
+  // The agent keeps its Lease there. A refusal means that it exists.
+  control::Home& home = (*backend)->home();
+  home.write({.key = {&api::kinds::namespace_, "", program.configuration().namespace_}, .body = "{}"},
+             [](const control::WriteResult&) {});
+  return run(options, program, home);
+}
+
 }  // namespace
 
 void Options::declare(runtime::Flags flags) {
@@ -126,6 +152,9 @@ void Options::declare(runtime::Flags flags) {
   flags.add("--allow-namespace", "NAMESPACE", allowed_namespaces,
             "Where the hub may run jobs (repeatable); else anywhere");
   flags.add("--allow-kind", "KIND", allowed_kinds, "What the hub may run, such as batch/job (repeatable); else all");
+  flags.add("--allow-carry", allows_carry, "Make the ConfigMaps and Secrets that a hub's job brings with it");
+  flags.add_choice("--references", {"check", "trust"}, references,
+                   "Whether a hub's job is refused while an object that its pods use is missing");
   flags.add("--team-queue", "NAME", team_queue,
             "Make the namespace and LocalQueue that a hub's job lacks, leading to this ClusterQueue");
   flags.add("--follow-nodes", follows_nodes,
@@ -140,21 +169,9 @@ void Options::declare(runtime::Flags flags) {
 }
 
 Result<> serve(const Options& options) {
-  if (Result<> checked = check(options); !checked) return checked;
-  const bool is_on_kubernetes = options.backend == "kubernetes";
-  const auto created = runtime::Program::create(options.program, is_on_kubernetes);
-  if (!created) return std::unexpected(created.error());
-  runtime::Program& program = **created;
-  if (Result<> checked = check_kinds(options, program.configuration()); !checked) return checked;
-  if (is_on_kubernetes) return run(options, program, program.kube_home());
-
-  const auto backend = ProcessBackend::open(program, options.data_directory, options.manifests);
-  if (!backend) return std::unexpected(backend.error());
-  // The agent keeps its Lease there. A refusal means that it exists.
-  control::Home& home = (*backend)->home();
-  home.write({.key = {&api::kinds::namespace_, "", program.configuration().namespace_}, .body = "{}"},
-             [](const control::WriteResult&) {});
-  return run(options, program, home);
+  Result<> outcome = check(options);
+  for (bool goes_on = outcome.has_value(); std::exchange(goes_on, false);) outcome = serve_once(options, goes_on);
+  return outcome;
 }
 
 }  // namespace berth::agent

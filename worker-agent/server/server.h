@@ -18,6 +18,8 @@ struct Options {
   std::vector<std::string> allowed_namespaces;
   std::vector<std::string> allowed_kinds;
   std::string evidence = "keep";
+  std::string references = "check";
+  bool allows_carry = false;
   std::string team_queue;
   bool follows_nodes = false;
   std::string flavor_label;

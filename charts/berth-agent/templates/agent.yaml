@@ -32,6 +32,10 @@ spec:
             - {{ ternary "--join-token-file=/etc/berth/credentials/token" "--tls-dir=/etc/berth/credentials" (empty $.Values.tlsSecret) }}
             {{- end }}
             - --evidence={{ ternary "keep" "none" .Values.keepEvidence }}
+            - --references={{ ternary "check" "trust" .Values.checkReferences }}
+            {{- if .Values.allowCarry }}
+            - --allow-carry
+            {{- end }}
             {{- with .Values.teams.clusterQueue }}
             - --team-queue={{ . }}
             {{- if $.Values.teams.followNodes }}

@@ -7,6 +7,16 @@ metadata:
     {{- include "berth.labels" . | nindent 4 }}
 rules:
   {{- include "berth.clusterRules" . | nindent 2 }}
+  {{- if .Values.checkReferences }}
+  - apiGroups: [""]
+    resources: [configmaps, persistentvolumeclaims, secrets, serviceaccounts]
+    verbs: [get]
+  {{- end }}
+  {{- if .Values.allowCarry }}
+  - apiGroups: [""]
+    resources: [configmaps, secrets]
+    verbs: [get, list, watch, create, patch, delete]
+  {{- end }}
   {{- if .Values.teams.clusterQueue }}
   - apiGroups: [""]
     resources: [namespaces]

@@ -67,7 +67,7 @@ owner of its Workload must be allowed to update its finalizers.
 {{- else if .enabled }}
 - apiGroups: [{{ .group }}]
   resources: [{{ .plural }}]
-  verbs: [get, list, watch, patch, delete{{ if $isAgent }}, create{{ end }}]
+  verbs: [get, list, watch, patch, delete{{ if or $isAgent (not .server) }}, create{{ end }}]
 {{- if not .server }}
 - apiGroups: [{{ .group }}]
   resources: [{{ .plural }}/status]

@@ -195,6 +195,14 @@ admissionchecks clusterqueues cohorts localqueues multikueueclusters multikueuec
 - apiGroups: [authorization.k8s.io]
   resources: [subjectaccessreviews]
   verbs: [create]
+# To notice a Kueue on the same cluster.
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [validatingwebhookconfigurations]
+  verbs: [list, watch]
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  resourceNames: [c1f6bfd2.kueue.x-k8s.io]
+  verbs: [list, watch]
 # To inject the webhooks' CA bundle.
 - apiGroups: [apiregistration.k8s.io]
   resources: [apiservices]

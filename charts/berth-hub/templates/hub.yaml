@@ -27,6 +27,9 @@ spec:
             - --advertise={{ .Values.advertise | default (printf "%s.%s.svc:%v" $name .Release.Namespace .Values.service.port) }}
             - --history-retention={{ .Values.historyRetention }}
             - --agent-chart={{ .Values.agentChart }}
+            {{- with .Values.kubeconfigs.namespace }}
+            - --kubeconfig-namespace={{ . }}
+            {{- end }}
             {{- if .Values.tlsSecret }}
             - --tls-dir=/etc/berth/tls
             - --trust-agent-ca=/etc/berth/tls/ca.crt
@@ -42,7 +45,13 @@ spec:
             {{- if .Values.tlsSecret }}
             - {name: tls, mountPath: /etc/berth/tls, readOnly: true}
             {{- end }}
+            {{- with .Values.kubeconfigs.volumeMounts }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
       volumes:
+        {{- with .Values.kubeconfigs.volumes }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
         - name: config
           configMap:
             name: {{ $name }}

@@ -17,6 +17,11 @@ rules:
   - apiGroups: [kueue.x-k8s.io]
     resources: [multikueueclusters]
     verbs: [create, patch]
+  {{- if .Values.allowCarry }}
+  - apiGroups: [""]
+    resources: [configmaps, secrets]
+    verbs: [get]
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

@@ -201,3 +201,10 @@ items:
   metadata: {name: west}
   spec: {clusterSource: {kubeConfig: {location: /etc/west, locationType: Path}}}
 - {apiVersion: *v, kind: MultiKueueCluster, metadata: {name: north}, spec: {clusterSource: {clusterProfileRef: {name: north}}}}
+---
+apiVersion: kueue.x-k8s.io/v1beta2
+kind: MultiKueueCluster
+metadata: {name: home}
+spec:
+  clusterSource:
+    manager: {localQueue: here}

@@ -96,10 +96,19 @@ spec:
                     required:
                     - location
                     type: object
+                  manager:
+                    description: The worker is the manager cluster itself.
+                    properties:
+                      localQueue:
+                        description: The LocalQueue, in each job's own namespace, in which its copy waits for the manager's nodes.
+                        type: string
+                    required:
+                    - localQueue
+                    type: object
                 type: object
                 x-kubernetes-validations:
-                - message: must have exactly one of kubeConfig, clusterProfileRef and agent
-                  rule: '[has(self.kubeConfig), has(self.clusterProfileRef), has(self.agent)].exists_one(set, set)'
+                - message: must have exactly one of kubeConfig, clusterProfileRef, agent and manager
+                  rule: '[has(self.kubeConfig), has(self.clusterProfileRef), has(self.agent), has(self.manager)].exists_one(set, set)'
               cordoned:
                 description: It gets no more jobs. Those that it has go on.
                 type: boolean
@@ -309,10 +318,19 @@ spec:
                 required:
                 - location
                 type: object
+              manager:
+                description: The worker is the manager cluster itself.
+                properties:
+                  localQueue:
+                    description: The LocalQueue, in each job's own namespace, in which its copy waits for the manager's nodes.
+                    type: string
+                required:
+                - localQueue
+                type: object
             type: object
             x-kubernetes-validations:
-            - message: must have exactly one of kubeConfig, clusterProfileRef and agent
-              rule: '[has(self.kubeConfig), has(self.clusterProfileRef), has(self.agent)].exists_one(set, set)'
+            - message: must have exactly one of kubeConfig, clusterProfileRef, agent and manager
+              rule: '[has(self.kubeConfig), has(self.clusterProfileRef), has(self.agent), has(self.manager)].exists_one(set, set)'
           status:
             description: Whether it is connected.
             properties:

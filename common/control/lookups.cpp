@@ -1,0 +1,52 @@
+#include "common/control/lookups.h"
+
+#include "common/api/names.h"
+#include "common/jobs/fields.h"
+
+namespace berth::control {
+namespace {
+
+constexpr Duration keep_for = std::chrono::seconds(10);
+
+}  // namespace
+
+bool is_carried(const Json& object) { return jobs::label(object, api::labels::carried) == "true"; }
+
+const Lookups::Found* Lookups::find(const api::ObjectKey& key, Time not_before, const Entry& asker) {
+  Lookup& lookup = lookups_[key];
+  if (lookup.found && lookup.found->asked_at >= not_before) return &*lookup.found;
+  lookup.askers.insert(asker.key);
+  expiries_.cancel(key);
+  if (!lookup.asked_at && !site_.mirror().is_busy(key)) {
+    lookup.asked_at = site_.now();
+    site_.mirror().read(key);
+  }
+  return nullptr;
+}
+
+void Lookups::notice(const api::ObjectKey& key) {
+  const auto it = lookups_.find(key);
+  if (it == lookups_.end()) return;
+  Lookup& lookup = it->second;
+  Mirror& mirror = site_.mirror();
+  const std::string* refusal = mirror.refusal(key);
+  if (mirror.is_busy(key) && refusal == nullptr) return;
+  lookup.found.reset();
+  if (const std::optional<Time> asked_at = std::exchange(lookup.asked_at, std::nullopt)) {
+    const Document* document = refusal == nullptr ? mirror.find(key) : nullptr;
+    lookup.found = {document != nullptr ? document->json() : Json(), refusal != nullptr ? *refusal : "", *asked_at};
+    const Document* known = mirror.find(key);
+    const bool is_watched = known != nullptr && site_.is_listed(*key.kind) && is_carried(known->json());
+    if (!is_watched) mirror.drop(key);
+  }
+  for (const api::ObjectKey& asker : std::exchange(lookup.askers, {})) {
+    if (Entry* entry = site_.find(asker)) site_.mark(*entry);
+  }
+  expiries_.set(key, site_.now() + keep_for);
+}
+
+void Lookups::sweep() {
+  for (const api::ObjectKey& key : expiries_.take_due(site_.now())) lookups_.erase(key);
+}
+
+}  // namespace berth::control

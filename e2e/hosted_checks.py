@@ -1,0 +1,271 @@
+"""Workers whose agent the hub hosts: those with a kubeconfig or a ClusterProfile, and the manager itself."""
+
+from __future__ import annotations
+
+import base64
+import contextlib
+import json
+import sys
+from typing import Iterator
+
+from checks import group
+from cluster import STOP_SECONDS, Cluster
+from fleet import Fleet, manifest
+from install_checks import BERTHCTL, run
+from kinds import install
+from kube import Object, condition, consistently, eventually, until
+from kubelet_logs import LogNode
+from team import PREEMPT_LOWER, Team, checks, cpu_quota
+
+PLUGIN = """import json, os
+info = json.loads(os.environ["KUBERNETES_EXEC_INFO"])
+print(json.dumps(info | {"status": {"token": info["spec"]["cluster"]["config"]["token"]}}))"""
+PROVIDER = {"apiVersion": "client.authentication.k8s.io/v1", "command": sys.executable, "args": ["-c", PLUGIN]}
+PROFILES: Object = {
+    "featureGates": {"MultiKueueClusterProfile": True},
+    "multiKueue": {
+        "clusterProfile": {
+            "accessProviders": [
+                {"name": "plugin", "execConfig": PROVIDER | {"provideClusterInfo": True, "interactiveMode": "Never"}}
+            ]
+        }
+    },
+}
+SOURCES = dict.fromkeys(["kubeConfig", "clusterProfileRef", "agent", "manager"])
+
+
+def restricted_kubeconfig(worker: Cluster) -> Object:
+    """Through the relay, and with no more rights than Kueue's guide gives a manager, but for reading logs."""
+    if not worker.api.get("ServiceAccount", "multikueue", "default"):
+        run(worker, "kubectl", "create", "serviceaccount", "multikueue")
+        for name, verbs, resources in (
+            ("jobs", "create,delete,get,list,watch", "jobs,pods"),
+            ("logs", "get", "pods/log"),
+            ("workloads", "create,delete,get,list,watch,update,patch", "workloads,workloads/status"),
+            ("queues", "get,list,watch", "clusterqueues,localqueues"),
+        ):
+            role = f"multikueue-{name}"
+            run(worker, "kubectl", "create", "clusterrole", role, f"--verb={verbs}", f"--resource={resources}")
+            run(worker, "kubectl", "create", "clusterrolebinding", role, f"--clusterrole={role}",
+                "--serviceaccount=default:multikueue")  # fmt: skip
+    config = json.loads((worker.folder / "remote.kubeconfig").read_text())
+    config["users"][0]["user"] = {"token": run(worker, "kubectl", "create", "token", "multikueue").strip()}
+    return dict(config)
+
+
+def store_kubeconfig(fleet: Fleet, name: str, config: Object, namespace: str = "berth-system") -> None:
+    metadata = {"name": name, "namespace": namespace}
+    fleet.ensure(fleet.manager, {"apiVersion": "v1", "kind": "Secret", "metadata": metadata})
+    data = {"kubeconfig": base64.b64encode(json.dumps(config).encode()).decode()}
+    fleet.manager.api.patch("Secret", name, namespace, {"data": data})
+
+
+def set_source(fleet: Fleet, name: str, **source: Object) -> None:
+    fleet.manager.api.patch("MultiKueueCluster", name, "", {"spec": {"clusterSource": SOURCES | source}})
+
+
+def await_activity(fleet: Fleet, name: str, reason: str, words: str = "") -> None:
+    def matches() -> bool:
+        cluster = fleet.manager.api.get("MultiKueueCluster", name) or {}
+        [shown] = cluster.get("status", {}).get("conditions", [{}])
+        is_current = shown.get("observedGeneration") == cluster["metadata"]["generation"]
+        return is_current and shown["reason"] == reason and words in shown["message"]
+
+    until(f"{name} is {reason}: {words}", matches, 45)
+
+
+def runs_jobs_through_a_kubeconfig(team: Team, worker: Cluster, honours_gates: bool) -> None:
+    """Leaves the job `stays` running there."""
+    fleet = team.fleet
+    team.queue(fleet.manager, cpu_quota(8) | checks("federation"))
+    team.queue(worker, cpu_quota(2) | PREEMPT_LOWER)
+
+    def why(job: str) -> str:
+        team.workload(job)
+        return run(fleet.manager, BERTHCTL, "why", job, "-n", team.name)
+
+    team.submit("huge", pods=3)
+    until("the worker says that it never fits", lambda: "of at most 2" in why("huge"))
+    team.manager.delete("Job", "huge", team.name)
+
+    team.submit("pair", pods=2)
+    assert team.await_running("pair", 2) is worker
+    eventually("the manager shows 2 ready pods", lambda: team.job_status("pair").get("ready") == 2)
+    assert [w["metadata"]["name"] for w in worker.api.items("Workload", team.name)] == [
+        team.workload("pair")["metadata"]["name"]
+    ]
+    node = LogNode(worker, team.name)
+    for one in team.running("pair"):
+        node.host(team.name, one.pod, ["hello"])
+    assert run(fleet.manager, BERTHCTL, "logs", "pair", "-n", team.name).count("hello") == 2
+    fleet.kill(fleet.manager)
+    team.end("pair")
+    fleet.restore()
+    team.await_job("pair", "Complete")
+    until(
+        "nothing is left there",
+        lambda: not worker.api.items("Job", team.name) + worker.api.items("Workload", team.name),
+    )
+    assert len(team.runs("pair")) == 2
+
+    slow = team.job("stays", pods=1, priority="low")
+    slow["spec"]["template"]["metadata"]["annotations"][STOP_SECONDS] = "2"
+    team.manager.create(slow)
+    team.await_running("stays")
+    team.submit("local", pods=2, priority="high", to=worker)
+    until("the worker's preemption shows", lambda: "Preempted" in str(team.workload("stays")["status"]))
+    team.await_running("local", 2)
+    team.end("local")
+    team.await_running("stays")
+    team.submit("urgent", pods=2, priority="high")
+    team.await_running("urgent", 2)
+    if honours_gates:
+        log = (fleet.manager.folder / "product.log").read_text()
+        assert any("granted preemption" in line and f"{team.name}/job-urgent" in line for line in log.splitlines())
+    team.end("urgent", "Failed")
+    team.await_job("urgent", "Failed")
+    team.await_running("stays")
+    run(fleet.manager, BERTHCTL, "stop", "stays", "-n", team.name)
+    until(
+        "its quota is freed",
+        lambda: team.reserving(fleet.manager) == 0 and "admission" not in team.workload("stays")["status"],
+    )
+    assert not team.running("stays")
+    run(fleet.manager, BERTHCTL, "resume", "stays", "-n", team.name)
+    team.await_running("stays")
+    eventually("the manager shows its pod", lambda: team.job_status("stays").get("ready") == 1)
+
+    starts = len(team.runs("stays"))
+    fleet.cut(worker)
+    await_activity(fleet, worker.name, "ClientConnectionFailed")
+    fleet.restore()
+    consistently("an outage restarts nothing", lambda: len(team.runs("stays")) == starts and team.running("stays"), 2)
+
+
+def goes_on_under_the_agent(team: Team, worker: Cluster, job: str, starts: int) -> None:
+    until(
+        "the agent has made it its own",
+        lambda: not worker.api.items("Workload", team.name) and team.reserving(worker) == 1,
+    )
+    consistently("it runs on", lambda: len(team.runs(job)) == starts and team.running(job), 2)
+    team.end(job)
+    team.await_job(job, "Complete")
+    until("its copy is removed", lambda: worker.api.get("Job", job, team.name) is None)
+    assert len(team.runs(job)) == starts
+
+
+@contextlib.contextmanager
+def without_a_link(fleet: Fleet, worker: Cluster) -> Iterator[None]:
+    """The worker's agent queues that cluster's own jobs and knows of no hub, as Kueue would."""
+    try:
+        set_source(fleet, worker.name, kubeConfig={"locationType": "Secret", "location": "none"})
+        fleet.reinstall(worker, "hub.address=")
+        yield
+    finally:
+        set_source(fleet, worker.name, agent={})
+        fleet.reinstall(worker)
+        fleet.restore()
+
+
+@group("hosted")
+def a_worker_by_kubeconfig_runs_jobs_and_then_gets_an_agent(parent: Team) -> None:
+    # Other checks leave jobs on the fleet's workers, and a cluster with an agent's copies takes no kubeconfig.
+    with parent.fleet.another(workers=1, configuration=PROFILES) as fleet:
+        team, [worker] = Team(fleet, "by-kubeconfig"), fleet.workers
+        with without_a_link(fleet, worker):
+            follows_its_credentials(fleet, worker)
+            runs_jobs_through_a_kubeconfig(team, worker, honours_gates=True)
+            starts = len(team.runs("stays"))
+        goes_on_under_the_agent(team, worker, "stays", starts)
+
+
+def follows_its_credentials(fleet: Fleet, worker: Cluster) -> None:
+    good = restricted_kubeconfig(worker)
+    await_activity(fleet, worker.name, "BadKubeConfig", "Secret berth-system/none does not exist")
+
+    marker, path = fleet.folder / "plugin-has-run", fleet.folder / "worker.kubeconfig"
+    plugin = {"apiVersion": "client.authentication.k8s.io/v1", "command": "touch", "args": [str(marker)]}
+    set_source(fleet, worker.name, kubeConfig={"locationType": "Path", "location": str(path)})
+    for user, reason, words in (
+        ({"exec": plugin}, "InsecureKubeConfig", "exec"),
+        ({"tokenFile": str(worker.folder / "tokens.csv")}, "InsecureKubeConfig", "tokenFile"),
+        ({"token": "expired"}, "ClientConnectionFailed", "Unauthorized"),
+        (good["users"][0]["user"], "Active", ""),
+    ):
+        path.write_text(json.dumps(good | {"users": [{"name": "admin", "user": user}]}))
+        await_activity(fleet, worker.name, reason, words)
+    assert not marker.exists()
+
+    install(fleet.manager, "ClusterProfile", "multicluster.x-k8s.io/v1alpha1")
+    metadata = {"name": "profile", "namespace": "berth-system"}
+    fleet.ensure(
+        fleet.manager, {"apiVersion": "multicluster.x-k8s.io/v1alpha1", "kind": "ClusterProfile", "metadata": metadata}
+    )
+    set_source(fleet, worker.name, clusterProfileRef={"name": "profile"})
+    await_activity(fleet, worker.name, "BadClusterProfile", "offers no provider")
+    extension = {"name": "client.authentication.k8s.io/exec", "extension": good["users"][0]["user"]}
+    offered = {"name": "plugin", "cluster": good["clusters"][0]["cluster"] | {"extensions": [extension]}}
+    fleet.manager.api.patch("ClusterProfile", "profile", "berth-system", {"status": {"accessProviders": [offered]}})
+    await_activity(fleet, worker.name, "Active")
+
+    store_kubeconfig(fleet, worker.name, good | {"current-context": "other"})
+    set_source(fleet, worker.name, kubeConfig={"locationType": "Secret", "location": worker.name})
+    await_activity(fleet, worker.name, "BadKubeConfig", 'there is no context "other"')
+    store_kubeconfig(fleet, worker.name, good)
+    await_activity(fleet, worker.name, "Active")
+
+
+@group("hosted")
+def the_manager_is_one_of_its_own_workers(team: Team) -> None:
+    fleet, manager, name = team.fleet, team.fleet.manager, team.name
+    parameters = {"apiGroup": "kueue.x-k8s.io", "kind": "MultiKueueConfig", "name": name}
+    for obj in (
+        manifest("MultiKueueCluster", "home", {"clusterSource": {"manager": {"localQueue": "here"}}}),
+        manifest("MultiKueueConfig", name, {"clusters": ["home", "worker1"]}),
+        manifest("AdmissionCheck", name, {"controllerName": "kueue.x-k8s.io/multikueue", "parameters": parameters}),
+        manifest("ClusterQueue", "home", {"namespaceSelector": {}} | cpu_quota(1) | PREEMPT_LOWER),
+    ):
+        fleet.ensure(manager, obj)
+
+    def pods_of(job: str) -> list[str]:
+        return [run.cluster for run in team.running() if run.job == job or run.job.startswith(f"{job}-")]
+
+    def submit(job: str, priority: str, where: str) -> None:
+        team.submit(job, priority=priority)
+        until(f"{job} runs on {where}", lambda: pods_of(job) == [where])
+
+    try:
+        team.queue(manager, cpu_quota(8) | checks(name))
+        team.queue(fleet.workers[0], cpu_quota(0))
+        fleet.ensure(manager, manifest("LocalQueue", "here", {"clusterQueue": "home"}, name))
+        await_activity(fleet, "home", "Active")
+        submit("first", "low", "manager")
+        eventually("the job shows its copy's pod", lambda: team.job_status("first").get("ready") == 1)
+        assert team.workload("first")["status"]["clusterName"] == "home"
+        listed = json.loads(run(manager, BERTHCTL, "list", "-n", name, "-o", "json"))["items"]
+        assert [job["name"] for job in listed] == ["first"], listed
+
+        fleet.workers[0].api.patch("ClusterQueue", name, "", {"spec": cpu_quota(1)})
+        submit("second", "high", "worker1")
+        fleet.kill(manager)
+        fleet.restore()
+        await_activity(fleet, "home", "Active")
+        consistently("nothing was preempted or restarted", lambda: len(fleet.runs(name)) == len(team.running()) == 2, 2)
+
+        submit("third", "high", "manager")
+        assert not pods_of("first")
+        for one in team.running():
+            fleet.cluster(one.cluster).end(one)
+        for job in ("second", "third"):
+            team.await_job(job, "Complete")
+        until("the victim runs again", lambda: len(pods_of("first")) == 1)
+        [last] = team.running()
+        fleet.cluster(last.cluster).end(last)
+        team.await_job("first", "Complete")
+        until(
+            "the copies are gone",
+            lambda: len(team.manager.items("Job", name) + team.manager.items("Workload", name)) == 6,
+        )
+        assert condition(team.workload("first"), "Finished") and len(fleet.runs(name)) == 4
+    finally:
+        team.manager.delete("MultiKueueCluster", "home")

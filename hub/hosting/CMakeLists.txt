@@ -1,0 +1,1 @@
+berth_library(hosting USES berth_envoy berth_federation berth_runtime)

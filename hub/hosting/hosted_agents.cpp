@@ -1,0 +1,67 @@
+#include "hub/hosting/hosted_agents.h"
+
+namespace berth::hub {
+namespace {
+
+/// Nothing tells of a change to a file.
+constexpr Duration look_interval = std::chrono::seconds(1);
+
+}  // namespace
+
+HostedAgents::HostedAgents(Host host, control::Home& home, std::string credentials_namespace,
+                           std::optional<kube::Config> own_cluster)
+    : host_(std::move(host)),
+      credentials_(home, host_.hub.site().configuration(), std::move(credentials_namespace)),
+      own_cluster_(std::move(own_cluster)),
+      timer_(host_.loop) {
+  look();
+}
+
+HostedAgent* HostedAgents::find(const std::string& cluster) {
+  const auto it = hosted_.find(cluster);
+  return it != hosted_.end() ? it->second.agent.get() : nullptr;
+}
+
+void HostedAgents::look() {
+  timer_.start(look_interval, [this] { look(); });
+  if (!host_.hub.site().has_begun()) return;
+  Registry& registry = host_.hub.registry();
+  const auto needs_one = [](const api::MultiKueueCluster& cluster) {
+    return !cluster.spec.cluster_source.agent && !cluster.metadata.deletion_timestamp;
+  };
+  std::erase_if(hosted_, [&](const auto& pair) {
+    if (registry.contains(pair.first) && needs_one(registry.clusters().at(pair.first))) return false;
+    registry.note_fault(pair.first, std::nullopt);
+    return true;
+  });
+  for (const auto& [name, cluster] : registry.clusters()) {
+    if (needs_one(cluster)) follow(name, cluster.spec.cluster_source);
+  }
+}
+
+void HostedAgents::follow(const std::string& cluster, const api::ClusterSource& source) {
+  const std::string local_queue = source.manager ? source.manager->local_queue : "";
+  std::expected<WorkerAccess, control::Why> access =
+      std::unexpected(control::Why{"UnsupportedSource", "An embedded hub has no cluster of its own to run jobs on"});
+  if (!source.manager) {
+    access = credentials_.find(source);
+  } else if (own_cluster_) {
+    access = WorkerAccess{*own_cluster_, local_queue};
+  }
+  // Each would take the other's copies for its own, and remove them.
+  for (const auto& [name, other] : host_.hub.registry().clusters()) {
+    if (!source.manager || name >= cluster) break;
+    if (other.spec.cluster_source.manager)
+      access = std::unexpected(control::Why{"UnsupportedSource", "The manager is a worker already, as " + name});
+  }
+
+  Hosted& hosted = hosted_[cluster];
+  const std::string& wanted = access ? access->source : access.error().message;
+  if (hosted.source == wanted && (hosted.agent != nullptr) == access.has_value()) return;
+  hosted = {wanted};
+  host_.hub.registry().note_fault(cluster, access ? std::nullopt : std::optional(access.error()));
+  host_.wake();
+  if (access) hosted.agent = std::make_unique<HostedAgent>(host_, cluster, std::move(access->config), local_queue);
+}
+
+}  // namespace berth::hub

@@ -1,0 +1,112 @@
+#include "worker-agent/envoy/errand.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "common/api/codec.h"
+#include "common/api/names.h"
+#include "common/jobs/external.h"
+#include "common/jobs/fields.h"
+#include "common/jobs/lifecycle.h"
+
+namespace berth::agent {
+namespace {
+
+/// The hub may have quota for fewer pods than a job that can do with fewer asks for. Kueue takes a minimum only if it
+/// is below the count.
+bool is_at_its_least(const api::PodSet& pod_set) { return pod_set.min_count >= pod_set.count; }
+
+void put_on_terms(Json& pod_set, const api::PodSet& offered) {
+  pod_set["count"] = offered.count;
+  if (is_at_its_least(offered)) pod_set.erase("minCount");
+  // The manager's own admission checks may have added to these.
+  const Json typed = api::encode(offered);
+  for (const char* field : {"nodeSelector", "tolerations"}) {
+    if (const Json& value = at(typed, {"template", "spec", field}); !value.empty())
+      make_at(pod_set, {"template", "spec", field}) = value;
+  }
+}
+
+}  // namespace
+
+bool is_errand_kind(const jobs::Adapter* adapter) {
+  return adapter != nullptr && adapter->restraint() != jobs::Restraint::gates;
+}
+
+void choose_names(Errand& errand, const std::string& workload_name, const EnvoySettings& settings) {
+  const protocol::JobRef& job = errand.job;
+  errand.workload_key = {&api::kinds::workload, job.namespace_, workload_name};
+  errand.job_key = {&errand.adapter->kind(), job.namespace_, job.name};
+  if (!settings.is_on_manager()) return;
+  // Operators make labels of a job's name, so the copy's is no longer than a label's value.
+  constexpr std::size_t longest_stem = 57;
+  std::string stem = job.name.substr(0, longest_stem);
+  stem.erase(stem.find_last_not_of(".-") + 1);
+  errand.job_key.name = fmt::format("{}-{:.5}", stem, job.uid);
+  errand.workload_key.name = fmt::format("copy-{}-{}", stem, job.uid);
+}
+
+Json workload_copy(control::Site& manager, const Errand& errand, const EnvoySettings& settings) {
+  const protocol::JobRef& job = errand.job;
+  const protocol::Demand& demand = errand.offer->terms.demand;
+  const control::Entry* entry = manager.find_job({&errand.adapter->kind(), job.namespace_, job.name}, job.uid);
+  const control::Document* original = entry != nullptr ? manager.mirror().find(entry->key) : nullptr;
+  const control::Document* submitted = entry != nullptr ? manager.mirror().find(entry->job_key()) : nullptr;
+  if (original == nullptr || submitted == nullptr) return nullptr;
+
+  Json spec = at(original->json(), {"spec"});
+  if (array_at(spec, {"podSets"}).size() != demand.pod_sets.size()) return nullptr;
+  // A Workload does not follow the edits to its job that leave the charge as it is, and Kueue compares all.
+  const auto sources = errand.adapter->pod_sets(submitted->json()).value_or(std::vector<jobs::PodSetSource>{});
+  for (std::size_t i = 0; i < demand.pod_sets.size(); ++i) {
+    if (sources.size() == demand.pod_sets.size())
+      make_at(spec["podSets"][i], {"template", "spec"}) = at(sources[i].whole_template(submitted->json()), {"spec"});
+    put_on_terms(spec["podSets"][i], demand.pod_sets[i]);
+  }
+  spec["queueName"] = settings.is_on_manager() ? settings.local_queue : demand.queue;
+  spec["priority"] = demand.priority;
+  spec["preemptionGates"] = Json::array({{{"name", preemption_gate}}});
+
+  Json metadata = {{"namespace", job.namespace_}, {"name", errand.workload_key.name}};
+  metadata["labels"] = at(original->json(), {"metadata", "labels"});
+  erase_at(metadata, {"labels", api::labels::job_uid});
+  make_at(metadata, {"labels", api::labels::multikueue_origin}) = manager.configuration().multi_kueue.origin;
+  if (settings.is_on_manager()) metadata["labels"][api::labels::copy_of] = job.uid;
+  if (!demand.annotations.empty()) metadata["annotations"] = demand.annotations;
+  return {{"apiVersion", api::kinds::workload.api_version()},
+          {"kind", api::kinds::workload.name},
+          {"metadata", std::move(metadata)},
+          {"spec", std::move(spec)}};
+}
+
+Json job_copy(const Errand& errand, const protocol::Start& start, const EnvoySettings& settings) {
+  const jobs::Adapter& adapter = *errand.adapter;
+  Json copy = start.object;
+  adapter.set_suspended(copy, true);
+  for (const jobs::PodSetSource& source : adapter.pod_sets(copy).value_or(std::vector<jobs::PodSetSource>{})) {
+    // By which logs and evidence find its pods.
+    adapter.add_to_pods(copy, source, {.labels = {{std::string(api::labels::job), errand.job.uid}}});
+    const auto& queued = errand.queued->pod_sets;
+    const auto offered = std::ranges::find(queued, source.pod_set.name, &api::PodSet::name);
+    if (offered == queued.end() || offered->count >= source.pod_set.count) continue;
+    adapter.set_count(copy, offered->name, offered->count);
+    if (is_at_its_least(*offered)) erase_at(copy, {"metadata", "annotations", api::annotations::job_min_parallelism});
+  }
+
+  Json& metadata = make_at(copy, {"metadata"});
+  metadata["name"] = errand.job_key.name;
+  erase_at(metadata, {"annotations", jobs::pod_sets_annotation});
+  erase_at(metadata, {"labels", api::labels::prebuilt_workload_name});
+  make_at(metadata, {"annotations", api::annotations::prebuilt_workload_name}) = errand.workload_key.name;
+  // Older controllers know only the label.
+  if (api::is_label_value(errand.workload_key.name))
+    make_at(metadata, {"labels", api::labels::prebuilt_workload_name}) = errand.workload_key.name;
+  if (settings.is_on_manager()) {
+    make_at(metadata, {"labels", api::labels::queue_name}) = settings.local_queue;
+    make_at(metadata, {"labels", api::labels::copy_of}) = errand.job.uid;
+  }
+  return copy;
+}
+
+}  // namespace berth::agent

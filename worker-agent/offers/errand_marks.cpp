@@ -1,0 +1,77 @@
+#include "worker-agent/offers/errand_marks.h"
+
+#include <set>
+
+#include "common/api/names.h"
+#include "common/control/next_write.h"
+#include "common/control/prebuilt.h"
+#include "common/jobs/fields.h"
+#include "common/jobs/lifecycle.h"
+
+namespace berth::agent {
+namespace {
+
+/// The job with the marks of a copy. The marks that it had stay, so that its Workload can be found until it is gone.
+Json as_copy(const jobs::Adapter& adapter, const Json& job, Placement placement, const control::Document* workload) {
+  placement.charge = charge_of(jobs::pod_sets_of(adapter.pod_sets(job).value_or(std::vector<jobs::PodSetSource>{})));
+  if (workload != nullptr && bool_at(workload->json(), {"spec", "active"}) == false)
+    placement.stop = {"Stopped", "it was being stopped when its agent was installed"};
+  Json copy = job;
+  write_placement(placement, copy);
+  if (at(job, {"metadata", "deletionTimestamp"}).is_null())
+    make_at(copy, {"metadata", "finalizers"}).push_back(jobs::copy_finalizer);
+  return copy;
+}
+
+}  // namespace
+
+// A later release must read this annotation: add fields, but rename none.
+void write_errand_marks(const ErrandMarks& marks, Json& object) {
+  Json holder;
+  write_placement(marks.placement, holder);
+  Json json = at(holder, {"metadata", "annotations"});
+  json["job"] = marks.job_name;
+  make_at(object, {"metadata", "annotations", jobs::marks::errand}) = dump(json);
+}
+
+std::optional<ErrandMarks> read_errand_marks(const Json& object) {
+  const std::string& text = jobs::annotation(object, jobs::marks::errand);
+  if (text.empty()) return std::nullopt;
+  Json holder;
+  make_at(holder, {"metadata", "annotations"}) = parse_json(text).value_or(Json());
+  Result<Placement> placement = read_placement(holder);
+  if (!placement) return std::nullopt;
+  return ErrandMarks{jobs::annotation(holder, "job"), std::move(*placement)};
+}
+
+bool take_over_errands(control::Site& site, std::span<const api::ObjectKey> objects) {
+  control::Mirror& mirror = site.mirror();
+  bool is_done = true;
+  for (const api::ObjectKey& key : objects) {
+    const jobs::Adapter* adapter = site.adapter_for(key.kind);
+    const control::Document* job = adapter != nullptr ? mirror.find(key) : nullptr;
+    if (job == nullptr) continue;
+    const api::ObjectKey workload_key{&api::kinds::workload, key.namespace_, control::prebuilt_name(job->json())};
+    const control::Document* workload = mirror.find(workload_key);
+    std::optional<ErrandMarks> marks = read_errand_marks(job->json());
+    if (!marks && workload != nullptr) marks = read_errand_marks(workload->json());
+    if (marks && marks->job_name == key.name && jobs::controller_of(job->json()).is_null()) {
+      const bool is_copy = jobs::is_copy(job->json());
+      // The controller of an external kind would stop a job that lost its Workload.
+      const bool must_drop_workload =
+          workload != nullptr && !workload->is_deleting() && adapter->restraint() != jobs::Restraint::external;
+      is_done &= is_copy && !must_drop_workload;
+      if (!is_copy && !mirror.is_busy(key)) {
+        mirror.send(*control::next_write(key, job->json(), as_copy(*adapter, job->json(), marks->placement, workload)));
+      } else if (is_copy && must_drop_workload && !mirror.is_busy(workload_key)) {
+        mirror.send(control::has_finalizer(workload->json(), api::finalizers::resource_in_use)
+                        ? control::unfinalize_write(workload_key, workload->json(), api::finalizers::resource_in_use)
+                        : control::remove_write(workload_key, workload->json()));
+      }
+    }
+    mirror.set_aside(key);
+  }
+  return is_done;
+}
+
+}  // namespace berth::agent
