@@ -84,8 +84,14 @@ def runs_jobs_through_a_kubeconfig(team: Team, worker: Cluster, honours_gates: b
         team.workload(job)
         return run(fleet.manager, BERTHCTL, "why", job, "-n", team.name)
 
+    def await_start(number: int) -> None:
+        until(
+            f"it starts for time {number}",
+            lambda: len(team.runs("stays")) == number and len(team.running("stays")) == 1,
+        )
+
     team.submit("huge", pods=3)
-    until("the worker says that it never fits", lambda: "of at most 2" in why("huge"))
+    until("the worker says that it never fits", lambda: "can never fit: at most 2" in why("huge"))
     team.manager.delete("Job", "huge", team.name)
 
     team.submit("pair", pods=2)
@@ -116,7 +122,7 @@ def runs_jobs_through_a_kubeconfig(team: Team, worker: Cluster, honours_gates: b
     until("the worker's preemption shows", lambda: "Preempted" in str(team.workload("stays")["status"]))
     team.await_running("local", 2)
     team.end("local")
-    team.await_running("stays")
+    await_start(2)
     team.submit("urgent", pods=2, priority="high")
     team.await_running("urgent", 2)
     if honours_gates:
@@ -124,7 +130,7 @@ def runs_jobs_through_a_kubeconfig(team: Team, worker: Cluster, honours_gates: b
         assert any("granted preemption" in line and f"{team.name}/job-urgent" in line for line in log.splitlines())
     team.end("urgent", "Failed")
     team.await_job("urgent", "Failed")
-    team.await_running("stays")
+    await_start(3)
     run(fleet.manager, BERTHCTL, "stop", "stays", "-n", team.name)
     until(
         "its quota is freed",
@@ -132,7 +138,7 @@ def runs_jobs_through_a_kubeconfig(team: Team, worker: Cluster, honours_gates: b
     )
     assert not team.running("stays")
     run(fleet.manager, BERTHCTL, "resume", "stays", "-n", team.name)
-    team.await_running("stays")
+    await_start(4)
     eventually("the manager shows its pod", lambda: team.job_status("stays").get("ready") == 1)
 
     starts = len(team.runs("stays"))
@@ -145,7 +151,7 @@ def runs_jobs_through_a_kubeconfig(team: Team, worker: Cluster, honours_gates: b
 def goes_on_under_the_agent(team: Team, worker: Cluster, job: str, starts: int) -> None:
     until(
         "the agent has made it its own",
-        lambda: not worker.api.items("Workload", team.name) and team.reserving(worker) == 1,
+        lambda: job not in str(worker.api.items("Workload", team.name)) and team.reserving(worker) == 1,
     )
     consistently("it runs on", lambda: len(team.runs(job)) == starts and team.running(job), 2)
     team.end(job)
@@ -242,7 +248,7 @@ def the_manager_is_one_of_its_own_workers(team: Team) -> None:
         submit("first", "low", "manager")
         eventually("the job shows its copy's pod", lambda: team.job_status("first").get("ready") == 1)
         assert team.workload("first")["status"]["clusterName"] == "home"
-        listed = json.loads(run(manager, BERTHCTL, "list", "-n", name, "-o", "json"))["items"]
+        listed = json.loads(run(manager, BERTHCTL, "jobs", "-n", name, "-o", "json"))["items"]
         assert [job["name"] for job in listed] == ["first"], listed
 
         fleet.workers[0].api.patch("ClusterQueue", name, "", {"spec": cpu_quota(1)})

@@ -31,13 +31,14 @@ void Lookups::notice(const api::ObjectKey& key) {
   Mirror& mirror = site_.mirror();
   const std::string* refusal = mirror.refusal(key);
   if (mirror.is_busy(key) && refusal == nullptr) return;
-  lookup.found.reset();
+  const Document* known = mirror.find(key);
+  const bool is_watched = known != nullptr && site_.is_listed(*key.kind) && is_carried(known->json());
   if (const std::optional<Time> asked_at = std::exchange(lookup.asked_at, std::nullopt)) {
-    const Document* document = refusal == nullptr ? mirror.find(key) : nullptr;
-    lookup.found = {document != nullptr ? document->json() : Json(), refusal != nullptr ? *refusal : "", *asked_at};
-    const Document* known = mirror.find(key);
-    const bool is_watched = known != nullptr && site_.is_listed(*key.kind) && is_carried(known->json());
+    lookup.found = {known != nullptr && refusal == nullptr ? known->json() : Json(), refusal != nullptr ? *refusal : "",
+                    *asked_at};
     if (!is_watched) mirror.drop(key);
+  } else if (known != nullptr && !is_watched) {
+    lookup.found.reset();  // A create has found the name taken.
   }
   for (const api::ObjectKey& asker : std::exchange(lookup.askers, {})) {
     if (Entry* entry = site_.find(asker)) site_.mark(*entry);

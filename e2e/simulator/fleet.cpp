@@ -7,7 +7,9 @@
 #include "common/control/review.h"
 #include "common/jobs/lifecycle.h"
 #include "e2e/simulator/bugs.h"
+#include "e2e/simulator/embassy.h"
 #include "e2e/simulator/manifests.h"
+#include "hub/federation/cargo.h"
 #include "hub/federation/hub.h"
 #include "worker-agent/offers/agent.h"
 
@@ -32,6 +34,8 @@ struct Fleet::Process {
   std::deque<hub::Commit> commits;
   std::shared_ptr<Link> link;
   bool is_dialling = false;
+  bool serves_a_hub = true;
+  std::vector<std::shared_ptr<Embassy>> embassies;
 
   [[nodiscard]] const control::Site& site() const { return hub ? hub->site() : agent->site(); }
 };
@@ -55,6 +59,7 @@ Fleet::Fleet(World& world, int workers, api::Configuration configuration)
     added.api.webhook = [this, number](const api::Kind& kind, Json& object, const Json* old) -> Result<> {
       if (!is_up(number) || !processes_[number]->site().has_begun()) return fail("the webhook is not answering");
       control::mutate(processes_[number]->site(), kind, object, old);
+      if (number == 0 && old == nullptr) hub::note_carried(processes_[number]->site(), kind, object);
       const control::Findings findings = control::validate(processes_[number]->site(), kind, object, old);
       return findings.errors.empty() ? Result<>() : fail(describe(findings.errors));
     };
@@ -89,11 +94,15 @@ void Fleet::start(int number) {
   const std::string word = fmt::format("s{}", ++starts_);
   if (number > 0) {
     cluster(number).api.create(manifest(api::kinds::namespace_, "berth-system"));
+    process->serves_a_hub = !cluster(number).is_hosted;
     process->agent =
         std::make_unique<agent::Agent>(agent::Settings{.configuration = configuration_,
                                                        .own_namespace = "berth-system",
+                                                       .serves_a_hub = process->serves_a_hub,
                                                        .allowed_namespaces = cluster(number).allowed_namespaces,
                                                        .instance = word,
+                                                       .checks_needs = true,
+                                                       .takes_cargo = cluster(number).takes_cargo,
                                                        .team_queue = cluster(number).team_queue,
                                                        .follows_nodes = !cluster(number).team_queue.empty(),
                                                        .flavor_label = "gpu"});
@@ -105,6 +114,21 @@ void Fleet::start(int number) {
     if (const Result<> done = process->hub->load(row); !done) world_.violate(done.error().message);
   }
   follow_watches(number);
+  for (Cluster& worker : clusters_) {
+    if (!worker.is_hosted) continue;
+    const Embassy::Host host{*process->hub, [this] { return clock_of(0); }, [this] { wake(0); },
+                             [this] { return ++last_link_; }, [this] { update_outages(); }};
+    process->embassies.emplace_back(std::make_shared<Embassy>(world_, worker, host))->look();
+  }
+}
+
+void Fleet::set_hosted(int number, bool is_hosted) {
+  cluster(number).is_hosted = is_hosted;
+  const Json source = is_hosted ? R"({"agent": null, "kubeConfig": {"locationType": "Secret", "location": "any"}})"_json
+                                : R"({"agent": {}, "kubeConfig": null})"_json;
+  const control::WriteResult result = manager().api.patch(
+      {&api::kinds::multi_kueue_cluster, "", cluster(number).api.name()}, {{"spec", {{"clusterSource", source}}}});
+  if (!result.is_ok()) world_.violate(result.message);
 }
 
 void Fleet::feed(int number, const auto& event) {
@@ -203,6 +227,12 @@ void Fleet::step_hub(Process& process, Actions& actions) {
       if (process.commits.size() == 1) flush_disk();
     });
   }
+  for (const std::shared_ptr<Embassy>& embassy : process.embassies) {
+    actions.emplace_back([&embassy, frames = effects.frames, closings = effects.closings] {
+      for (const hub::Frame& frame : frames) embassy->deliver(frame.link, frame.text);
+      for (const hub::Closing& closing : closings) embassy->hang_up(closing.link);
+    });
+  }
   for (hub::Frame& frame : effects.frames) {
     const auto it = hub_links_.find(frame.link);
     if (it == hub_links_.end()) continue;
@@ -235,7 +265,8 @@ void Fleet::step_agent(int number, Process& process, Actions& actions) {
     actions.emplace_back([this, link = process.link, text = std::move(frame)] { transmit(link, true, text); });
   }
   if (effects.closing) hang_up(std::exchange(process.link, nullptr), false);
-  if (process.link || !process.site().has_begun() || std::exchange(process.is_dialling, true)) return;
+  if (process.link || !process.serves_a_hub || !process.site().has_begun() || std::exchange(process.is_dialling, true))
+    return;
   world_.after(world_.pick(20ms, 2s), [this, number, life = Life(processes_[number])] {
     if (!life.expired()) dial(number);
   });

@@ -43,6 +43,9 @@ struct Cluster {
   std::vector<std::string> allowed_namespaces;
   /// With this, its agent makes teams' queues, and their ClusterQueue from the nodes by their label `gpu`.
   std::string team_queue;
+  bool takes_cargo = false;
+  /// Its agent knows of no hub, and stands for a Kueue that the hub reaches by kubeconfig.
+  bool is_hosted = false;
 
   /// When the hub last got a frame from it, and when it last got one from the hub.
   Time heard_at;
@@ -77,6 +80,9 @@ class Fleet {
 
   /// It must be up.
   [[nodiscard]] hub::Hub& hub();
+
+  /// Changes its MultiKueueCluster. Its agent follows at its next start.
+  void set_hosted(int number, bool is_hosted);
 
   /// Does nothing if it is up.
   void start(int number);

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "common/api/names.h"
 #include "common/api/patch.h"
 #include "common/api/quantity.h"
 #include "common/jobs/fields.h"
@@ -74,7 +75,7 @@ void JobController::start(const std::string& uid, Pods& pods, const Json& job) {
   pods.run = &runs_.emplace_back(Run{.cluster = server_.name(),
                                      .namespace_ = pods.key.namespace_,
                                      .job = pods.key.name,
-                                     .is_copy = jobs::is_copy(job),
+                                     .is_copy = is_hubs(job),
                                      .pods = count,
                                      .millicores_per_pod = api::Quantity::parse(cpu).value_or(api::Quantity{}).milli(),
                                      .start = world_.now()});
@@ -167,5 +168,7 @@ void JobController::write_status(const std::string& uid, const Pods& pods, const
     if (jobs_.contains(uid)) server_.patch(key, patch);
   });
 }
+
+bool is_hubs(const Json& job) { return !jobs::label(job, api::labels::multikueue_origin).empty(); }
 
 }  // namespace berth::simulator

@@ -11,6 +11,9 @@
 
 namespace berth::simulator {
 
+/// Whether the job is a worker's copy, under an agent or an envoy.
+[[nodiscard]] bool is_hubs(const Json& job);
+
 /// Annotations that tell the model how a Job's pods behave.
 namespace script {
 /// Without it, the pods run until `JobController::finish`.

@@ -4,8 +4,6 @@
 
 #include <algorithm>
 
-#include "common/jobs/lifecycle.h"
-
 namespace berth::simulator {
 namespace {
 
@@ -119,7 +117,7 @@ std::string Referee::leftovers(Cluster& cluster) {
     const std::string& name = string_at(job, {"metadata", "name"});
     // A hub without its rows must leave alone the copies of jobs that are gone from the manager.
     const bool is_stranger = has_lost_rows && fleet_.manager().api.get(key_of(job)).is_null();
-    if (jobs::is_copy(job) ? !is_stranger : !result_of(job)) return fmt::format("{} still has the Job {}", where, name);
+    if (is_hubs(job) ? !is_stranger : !result_of(job)) return fmt::format("{} still has the Job {}", where, name);
   }
   for (const Json& workload : cluster.api.list(api::kinds::workload)) {
     if (true_condition(workload, "Finished") == nullptr || !array_at(workload, {"metadata", "finalizers"}).empty()) {

@@ -28,11 +28,18 @@ api::Configuration configuration_for(World& world) {
 
 class SeededRun {
  public:
-  explicit SeededRun(World& world)
-      : world_(world), fleet_(world, world.pick(1, 3), configuration_for(world)), referee_(world, fleet_) {}
+  SeededRun(World& world, bool is_hosted)
+      : world_(world),
+        is_hosted_(is_hosted),
+        fleet_(world, world.pick(1, 3), configuration_for(world)),
+        referee_(world, fleet_) {}
 
   Verdict run() {
     build_queues();
+    for (int number = 1; is_hosted_ && number <= fleet_.workers(); ++number) {
+      fleet_.set_hosted(number, true);
+      if (world_.percent(20)) later(world_.pick(3s, 30s), [this, number] { give_an_agent(number); });
+    }
     fleet_.start_all();
     world_.run(3s);
     loses_a_worker_ = fleet_.workers() > 1 && world_.percent(15);
@@ -67,6 +74,14 @@ class SeededRun {
   }
 
  private:
+  void give_an_agent(int number) {
+    fleet_.set_hosted(number, false);
+    later(world_.pick(6s, 12s), [this, number] {
+      fleet_.crash(number);
+      fleet_.start(number);
+    });
+  }
+
   int writes() {
     int total = 0;
     for (int number = 0; number <= fleet_.workers(); ++number)
@@ -159,6 +174,7 @@ class SeededRun {
             .run_time = world_.percent(loses_a_worker_ ? 60 : 10) ? world_.pick(40s, 90s) : world_.pick(0s, 20s),
             .stop_time = world_.pick(0s, 6s),
             .on_worker_lost = std::array{"", "", "Wait", "Fence"}.at(world_.pick(0, 3))};
+    if (is_hosted_ && spec.on_worker_lost == "Fence") spec.on_worker_lost = "Wait";
     if (world_.percent(15)) make_at(spec.more, {"metadata", "annotations", script::fails}) = "true";
     if (world_.percent(30)) make_at(spec.more, {"metadata", "annotations", script::is_uneven}) = "true";
     if (world_.percent(20)) make_at(spec.more, {"spec", "ttlSecondsAfterFinished"}) = 0;
@@ -203,7 +219,7 @@ class SeededRun {
                   R"({"spec": {"stopPolicy": "HoldAndDrain"}})"_json, R"({"spec": {"stopPolicy": "None"}})"_json);
     } else if (choice == 4) {
       server.patch(key, {{"spec", {{"priority", world_.percent(50) ? 1 : 1000}}}});
-    } else if (target.cluster == 0) {
+    } else if (target.cluster == 0 && !is_hosted_) {
       target.has_copy_deleted = true;
       fleet_.cluster(world_.pick(1, fleet_.workers()))
           .api.remove({&api::kinds::job, target.spec.team, target.spec.name});
@@ -255,6 +271,7 @@ class SeededRun {
   }
 
   World& world_;
+  bool is_hosted_;
   Fleet fleet_;
   Referee referee_;
   std::vector<std::string> teams_;
@@ -266,11 +283,11 @@ class SeededRun {
 
 }  // namespace
 
-Verdict run_seed(std::uint64_t seed, Bug bug, bool is_verbose) {
+Verdict run_seed(std::uint64_t seed, Bug bug, bool is_verbose, bool is_hosted) {
   World world(seed);
   world.bug = bug;
   world.is_verbose = is_verbose;
-  return SeededRun(world).run();
+  return SeededRun(world, is_hosted).run();
 }
 
 }  // namespace berth::simulator

@@ -18,7 +18,8 @@ struct Verdict {
 };
 
 /// Makes up a fleet, its jobs, its users' meddling and a minute of faults. Checks the guarantees throughout, and
-/// that all work finishes, and all writing ends, once the faults do.
-[[nodiscard]] Verdict run_seed(std::uint64_t seed, Bug bug = Bug::none, bool is_verbose = false);
+/// that all work finishes, and all writing ends, once the faults do. With `is_hosted` the workers begin without agents.
+[[nodiscard]] Verdict run_seed(std::uint64_t seed, Bug bug = Bug::none, bool is_verbose = false,
+                               bool is_hosted = false);
 
 }  // namespace berth::simulator

@@ -17,10 +17,12 @@ namespace {
 
 using namespace berth::simulator;
 
-constexpr std::string_view usage = R"(usage: berth-soak [--first SEED] [--count N] [--keep-going] [--bug NAME]
-       berth-soak --replay SEED [--bug NAME]
+constexpr std::string_view usage =
+    R"(usage: berth-soak [--first SEED] [--count N] [--keep-going] [--hosted] [--bug NAME]
+       berth-soak --replay SEED [--hosted] [--bug NAME]
 
 Without --count it runs until a seed fails. --replay prints all that happens in one seed.
+With --hosted the hub reaches its workers by kubeconfig.
 )";
 
 struct Options {
@@ -29,14 +31,15 @@ struct Options {
   Bug bug = Bug::none;
   bool is_replay = false;
   bool keeps_going = false;
+  bool is_hosted = false;
 };
 
 std::optional<Options> parse(std::span<char*> words) {
   Options options;
   for (std::size_t i = 0; i < words.size(); ++i) {
     const std::string_view flag = words[i];
-    if (flag == "--keep-going") {
-      options.keeps_going = true;
+    if (flag == "--keep-going" || flag == "--hosted") {
+      (flag == "--hosted" ? options.is_hosted : options.keeps_going) = true;
       continue;
     }
     const std::string_view value = ++i < words.size() ? words[i] : "";
@@ -74,7 +77,7 @@ int soak(const Options& options) {
   for (std::uint64_t seed = options.first; passed + failed < options.count && (failed == 0 || options.keeps_going);
        ++seed) {
     last_words_size = fmt::format_to_n(last_words.data(), last_words.size(), "seed {} aborted\n", seed).size;
-    const Verdict verdict = run_seed(seed, options.bug, options.is_replay);
+    const Verdict verdict = run_seed(seed, options.bug, options.is_replay, options.is_hosted);
     ++(verdict.violations.empty() ? passed : failed);
     total.jobs += verdict.jobs;
     total.runs += verdict.runs;

@@ -35,14 +35,16 @@ std::optional<std::string> excluded_flavor_in(const api::Admission& admission, c
   return std::nullopt;
 }
 
-Answer answer_by(const api::WorkloadStatus& status, const protocol::Offer& terms) {
+bool is_hopeless(const api::Condition& waiting) {
+  // Without a feature gate, only Kueue's words tell a queue that is too small from one that is full.
+  return std::ranges::count(hopeless_reasons, waiting.reason) > 0 ||
+         (waiting.message.contains("maximum capacity") && !waiting.message.contains("unused quota"));
+}
+
+Answer answer_by(const api::WorkloadStatus& status) {
   if (is_true(status.conditions, conditions::evicted) && status.admission)
     return {.reason = "has just lost its quota there"};
   if (status.admission) {
-    if (const std::optional<std::string> flavor = excluded_flavor_in(*status.admission, terms)) {
-      return {.reason = fmt::format("has given it flavor {}, on which the global queue has no room", *flavor),
-              .needs_excluded_flavor = true};
-    }
     if (is_true(status.conditions, conditions::admitted))
       return {.verdict = Verdict::admitted, .admission = status.admission};
     return {
@@ -52,8 +54,7 @@ Answer answer_by(const api::WorkloadStatus& status, const protocol::Offer& terms
   if (shown == nullptr) return preparing();
   if (is_true(status.conditions, conditions::blocked_on_preemption_gates))
     return {.verdict = Verdict::needs_preemption, .reason = shown->message, .cost = unknown_cost};
-  return {.verdict = std::ranges::count(hopeless_reasons, shown->reason) > 0 ? Verdict::never : Verdict::waiting,
-          .reason = shown->message};
+  return {.verdict = is_hopeless(*shown) ? Verdict::never : Verdict::waiting, .reason = shown->message};
 }
 
 }  // namespace
@@ -106,6 +107,13 @@ Answer Envoy::queue(Errand& errand) {
     errand.queued.reset();
     return {.verdict = Verdict::never, .reason = std::move(*reason)};
   }
+  if (std::ranges::count(errand.offer->terms.excluded_flavors, errand.futile_flavor) > 0) {
+    // Holding that flavor there, it would keep out the very job that has the global quota for it.
+    errand.queued.reset();
+    return {
+        .reason = fmt::format("would give it flavor {}, on which the global queue has no room", errand.futile_flavor),
+        .needs_excluded_flavor = true};
+  }
   if (key.name.empty()) return preparing();  // The job has gone from the manager, and the offer is about to.
   if (mirror_.find(errand.job_key) != nullptr) {
     errand.queued.reset();
@@ -132,7 +140,11 @@ Answer Envoy::follow_workload(Errand& errand, const control::Document& object) {
                                       : "its Workload there cannot be read: " + describe(workload.error()));
     return queue(errand);
   }
-  Answer answer = answer_by(workload->status, offer.terms);
+  if (auto flavor = excluded_flavor_in(workload->status.admission.value_or(api::Admission{}), offer.terms)) {
+    errand.futile_flavor = std::move(*flavor);
+    return queue(errand);
+  }
+  Answer answer = answer_by(workload->status);
   const bool is_open = std::ranges::any_of(workload->status.preemption_gates, [](const api::PreemptionGateState& gate) {
     return gate.name == preemption_gate && gate.position == api::PreemptionGatePosition::open;
   });

@@ -9,6 +9,7 @@
 #include "common/jobs/external.h"
 #include "common/jobs/fields.h"
 #include "common/jobs/lifecycle.h"
+#include "worker-agent/offers/errand_marks.h"
 
 namespace berth::agent {
 namespace {
@@ -72,6 +73,7 @@ Json workload_copy(control::Site& manager, const Errand& errand, const EnvoySett
   metadata["labels"] = at(original->json(), {"metadata", "labels"});
   erase_at(metadata, {"labels", api::labels::job_uid});
   make_at(metadata, {"labels", api::labels::multikueue_origin}) = manager.configuration().multi_kueue.origin;
+  metadata["labels"][errand_label] = "true";
   if (settings.is_on_manager()) metadata["labels"][api::labels::copy_of] = job.uid;
   if (!demand.annotations.empty()) metadata["annotations"] = demand.annotations;
   return {{"apiVersion", api::kinds::workload.api_version()},

@@ -30,6 +30,8 @@ struct Errand {
   std::optional<StandingOffer> offer;
   /// What the Workload there was made for. Absent if it has none, or is to lose the one that it has.
   std::optional<protocol::Demand> queued;
+  /// The worker has chosen this flavor against the offer's terms, and would again.
+  std::string futile_flavor;
   std::optional<Copy> copy;
   /// When the copy was first seen waiting for its cluster to start it.
   std::optional<Time> unstarted_since;

@@ -47,7 +47,13 @@ std::optional<ErrandMarks> read_errand_marks(const Json& object) {
 bool take_over_errands(control::Site& site, std::span<const api::ObjectKey> objects) {
   control::Mirror& mirror = site.mirror();
   bool is_done = true;
+  std::set<api::ObjectKey> unwanted;
+  std::set<api::ObjectKey> needed;
   for (const api::ObjectKey& key : objects) {
+    if (const control::Document* workload = key.kind == &api::kinds::workload ? mirror.find(key) : nullptr) {
+      if (!jobs::label(workload->json(), errand_label).empty()) unwanted.insert(key);
+      mirror.set_aside(key);
+    }
     const jobs::Adapter* adapter = site.adapter_for(key.kind);
     const control::Document* job = adapter != nullptr ? mirror.find(key) : nullptr;
     if (job == nullptr) continue;
@@ -58,18 +64,22 @@ bool take_over_errands(control::Site& site, std::span<const api::ObjectKey> obje
     if (marks && marks->job_name == key.name && jobs::controller_of(job->json()).is_null()) {
       const bool is_copy = jobs::is_copy(job->json());
       // The controller of an external kind would stop a job that lost its Workload.
-      const bool must_drop_workload =
-          workload != nullptr && !workload->is_deleting() && adapter->restraint() != jobs::Restraint::external;
-      is_done &= is_copy && !must_drop_workload;
-      if (!is_copy && !mirror.is_busy(key)) {
+      (is_copy && adapter->restraint() != jobs::Restraint::external ? unwanted : needed).insert(workload_key);
+      is_done &= is_copy;
+      if (!is_copy && !mirror.is_busy(key))
         mirror.send(*control::next_write(key, job->json(), as_copy(*adapter, job->json(), marks->placement, workload)));
-      } else if (is_copy && must_drop_workload && !mirror.is_busy(workload_key)) {
-        mirror.send(control::has_finalizer(workload->json(), api::finalizers::resource_in_use)
-                        ? control::unfinalize_write(workload_key, workload->json(), api::finalizers::resource_in_use)
-                        : control::remove_write(workload_key, workload->json()));
-      }
     }
     mirror.set_aside(key);
+  }
+  for (const api::ObjectKey& key : unwanted) {
+    const control::Document* workload = mirror.find(key);
+    if (workload == nullptr || needed.contains(key)) continue;
+    const bool is_held = control::has_finalizer(workload->json(), api::finalizers::resource_in_use);
+    if (workload->is_deleting() && !is_held) continue;
+    is_done = false;
+    if (mirror.is_busy(key)) continue;
+    mirror.send(is_held ? control::unfinalize_write(key, workload->json(), api::finalizers::resource_in_use)
+                        : control::remove_write(key, workload->json()));
   }
   return is_done;
 }
