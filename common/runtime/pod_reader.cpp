@@ -22,9 +22,11 @@ constexpr std::size_t most_followed = 64;
 constexpr std::size_t most_events = 30;
 constexpr std::size_t longest_message = 1024;
 
-net::Request pods_request(const PodsOf& pods) {
+/// The API server's cache may be a moment behind, and spares etcd a reading of all the namespace's pods.
+net::Request pods_request(const PodsOf& pods, bool may_be_cached = false) {
   return {.target = net::with_query(api::path_of({&api::kinds::pod, net::escape(pods.namespace_)}),
-                                    {{"labelSelector", fmt::format("{}={}", api::labels::job, pods.uid)}})};
+                                    {{"labelSelector", fmt::format("{}={}", api::labels::job, pods.uid)},
+                                     {"resourceVersion", may_be_cached ? "0" : ""}})};
 }
 
 net::Request log_request(const std::string& namespace_, const std::string& pod, const net::Query& query) {
@@ -192,7 +194,7 @@ class KubePodReader final : public PodReader {
 
   void collect_evidence(const PodsOf& pods, bool has_succeeded, std::function<void(Json)> done) override {
     const auto inquest = std::make_shared<Inquest>(Inquest{.done = std::move(done)});
-    client_.send(pods_request(pods),
+    client_.send(pods_request(pods, has_succeeded),
                  lifetime_.guard([this, pods, has_succeeded, inquest](const Result<net::Response>& response) {
                    const Json list = kube::json_of(response).value_or(Json());
                    std::vector<const Json*> found;

@@ -166,9 +166,13 @@ void Envoy::take_up_copy(const api::ObjectKey& key) {
   }
   if (!marks) return;
   // Whoever may create a job there may write its annotations, so they are believed of their own namespace only.
-  const bool is_known = manager_.find_job({key.kind, key.namespace_, marks->job_name}, marks->placement.uid) != nullptr;
+  const std::string& uid = marks->placement.uid;
+  const control::Entry* orphaned =
+      manager_.find({&kinds::workload, key.namespace_, jobs::workload_name(*key.kind, marks->job_name, uid)});
+  const bool is_known = manager_.find_job({key.kind, key.namespace_, marks->job_name}, uid) != nullptr ||
+                        (orphaned != nullptr && orphaned->job_uid == uid);
   Errand& errand = errand_for({key.kind->api_version(), std::string(key.kind->name), key.namespace_, marks->job_name,
-                               is_known ? marks->placement.uid : "unknown-" + object->uid()});
+                               is_known ? uid : "unknown-" + object->uid()});
   if (errand.copy) return;
   if (errand.workload_key.name.empty()) {
     errand.workload_key = workload_key;
