@@ -23,6 +23,10 @@ find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(Boost 1.81 REQUIRED)
+# The programs spend a fifth of their time in glibc's allocator without it. Sanitizers bring their own.
+if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  find_library(MIMALLOC_LIBRARY mimalloc REQUIRED)
+endif()
 
 # Designated initialisers leave members at their defaults on purpose.
 add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers -Wno-missing-designated-field-initializers
@@ -33,7 +37,7 @@ link_libraries(fmt::fmt Threads::Threads)
 
 # Parsing the standard library, JSON and fmt is most of a small unit's time, so that is done once.
 set(precompiled <algorithm> <chrono> <expected> <functional> <map> <memory> <optional> <set> <string> <unordered_map>
-                <variant> <vector> <fmt/format.h> <nlohmann/json.hpp>)
+                <variant> <vector> <fmt/format.h> ${PROJECT_SOURCE_DIR}/common/api/json.h)
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/empty.cpp CONTENT "")
 add_library(berth_precompiled OBJECT ${PROJECT_BINARY_DIR}/empty.cpp)
 target_compile_options(berth_precompiled PRIVATE ${BERTH_OPTIMISATION})
@@ -76,7 +80,7 @@ endfunction()
 # berth_program(NAME SOURCE libraries...) builds bin/NAME.
 function(berth_program name source)
   add_executable(${name} ${source})
-  target_link_libraries(${name} PRIVATE ${ARGN})
+  target_link_libraries(${name} PRIVATE ${MIMALLOC_LIBRARY} ${ARGN})
   berth_compile_as_product(${name})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 endfunction()

@@ -1,12 +1,16 @@
 """berth-hub, berth-agent and berthctl as their users meet them, without Kubernetes."""
 
+import http.client
 import json
 import shutil
 import signal
+import ssl
 import subprocess
 import tempfile
 import time
 import unittest
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 
 from local_fleet import BIN, EXAMPLES, NAMESPACE, Fleet, condition, eventually, is_alive, run
@@ -37,6 +41,27 @@ class WithFleet(unittest.TestCase):
         (self.fleet.folder / "go").touch()
 
 
+class Overload(WithFleet):
+    def setUp(self):
+        self.fleet = self.start_fleet("--max-jobs=2")
+
+    def test_a_full_hub_turns_jobs_away_and_berthctl_waits_for_room(self):
+        for name in ("a", "b"):
+            self.fleet.submit(name)
+        path = f"/apis/batch/v1/namespaces/{NAMESPACE}/jobs"
+        context = ssl.create_default_context(cafile=self.fleet.variables["BERTH_CA_FILE"])
+        with closing(http.client.HTTPSConnection(self.fleet.address, context=context, timeout=60)) as connection:
+            connection.request("POST", path, "{}", {"Authorization": f"Bearer {self.fleet.variables['BERTH_TOKEN']}"})
+            answer = connection.getresponse()
+            self.assertEqual((answer.status, answer.getheader("Retry-After")), (429, "1"))
+            self.assertIn("--max-jobs", json.load(answer)["message"])
+        with ThreadPoolExecutor() as pool:
+            third = pool.submit(self.fleet.submit, "c")
+            self.fleet.berthctl("delete", "job", "a", "-n", NAMESPACE)
+            third.result()
+        self.assertEqual([job["metadata"]["name"] for job in self.fleet.get("jobs")["items"]], ["b", "c"])
+
+
 class CommandLines(unittest.TestCase):
     def setUp(self):
         folder = tempfile.TemporaryDirectory(prefix="berth-")
@@ -57,6 +82,7 @@ class CommandLines(unittest.TestCase):
             (("berth-hub", "--home=cloud"), '"cloud" is not one of kubernetes, embedded'),
             (("berth-hub", "--home=embedded"), "--data-dir is required"),
             (("berth-hub", *local), "/no/such/kubeconfig"),
+            ((*hub, "--max-jobs=0"), "--max-jobs must be a whole number from 1"),
             ((*hub, "--colour"), 'unknown argument "--colour"'),
             ((*hub, "--advertise=nowhere"), "--advertise"),
             ((*hub, f"--config={config}"), "config.yaml:3: multiKeue"),

@@ -11,6 +11,8 @@ namespace {
 
 /// Bounds the log's size, and how long the first batch of a commit waits for the last.
 constexpr std::size_t max_batches_per_commit = 4096;
+/// What follows from so many is done while their objects are still in the processor's cache, and holds nobody up.
+constexpr std::size_t acknowledged_per_turn = 48;
 
 }  // namespace
 
@@ -24,6 +26,7 @@ Committer::Committer(system::EventLoop& loop, std::unique_ptr<Database> database
     : loop_(loop), database_(std::move(database)), thread_([this] { work(); }) {}
 
 Committer::~Committer() {
+  hand_over();
   {
     const std::scoped_lock lock(mutex_);
     is_stopping_ = true;
@@ -34,10 +37,23 @@ Committer::~Committer() {
 
 void Committer::submit(Batch batch, system::Task done) {
   unacknowledged_.push_back(std::move(done));
+  gathered_.push_back(std::move(batch));
+  hand_over_if_due();
+}
+
+void Committer::hand_over_if_due() {
+  // While the loop has plenty to acknowledge, another commit could not be served, and a larger one costs less per row.
+  if (gathered_.empty() || gathered_.size() < committed_ || std::exchange(is_handing_over_, true)) return;
+  loop_.post(lifetime_.guard([this] { hand_over(); }));
+}
+
+void Committer::hand_over() {
+  is_handing_over_ = false;
   {
     const std::scoped_lock lock(mutex_);
-    submitted_.push_back(std::move(batch));
+    std::ranges::move(gathered_, std::back_inserter(submitted_));
   }
+  gathered_.clear();
   wake_.notify_one();
 }
 
@@ -70,7 +86,11 @@ void Committer::work() {
     }
     if (group.empty()) return;
     lock.unlock();
-    const Result<> committed = use_now(run_group);
+    const Result<> committed = use_now([&](Database& database) {
+      Result<> done = run_group(database);
+      rows_written_ = database.rows_written();
+      return done;
+    });
     const std::size_t count = group.size();
     if (committed) group.clear();
     lock.lock();
@@ -78,7 +98,9 @@ void Committer::work() {
     if (committed) {
       if (std::exchange(fault_, std::nullopt)) log::info("the database accepts commits again");
       backoff.reset();
-      loop_.post(lifetime_.guard([this, count] { acknowledge(count); }));
+      loop_.post(lifetime_.guard([this, count] {
+        if (std::exchange(committed_, committed_ + count) == 0) acknowledge();
+      }));
       continue;
     }
     if (!fault_ || fault_->message != committed.error().message) {
@@ -89,12 +111,17 @@ void Committer::work() {
   }
 }
 
-void Committer::acknowledge(std::size_t count) {
-  for (const auto alive = lifetime_.token(); count > 0 && !alive.expired(); --count) {
+void Committer::acknowledge() {
+  const auto alive = lifetime_.token();
+  for (std::size_t count = std::min(committed_, acknowledged_per_turn); count > 0; --count) {
     system::Task done = std::move(unacknowledged_.front());
     unacknowledged_.pop_front();
+    --committed_;
     if (done) done();
+    if (alive.expired()) return;
   }
+  hand_over_if_due();
+  if (committed_ > 0) loop_.defer(lifetime_.guard([this] { acknowledge(); }));
 }
 
 }  // namespace berth::storage

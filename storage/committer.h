@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <functional>
@@ -7,6 +8,7 @@
 #include <mutex>
 #include <optional>
 #include <thread>
+#include <vector>
 
 #include "common/system/event_loop.h"
 #include "storage/sqlite.h"
@@ -35,19 +37,30 @@ class Committer {
 
   /// Why commits are failing, if they are.
   [[nodiscard]] std::optional<Error> fault() const;
+  /// Rows that were inserted, updated or deleted.
+  [[nodiscard]] std::int64_t rows_written() const { return rows_written_; }
   /// Batches not yet acknowledged. Nothing here bounds them: callers turn new work away when there are many.
   [[nodiscard]] std::size_t backlog() const { return unacknowledged_.size(); }
 
  private:
+  void hand_over_if_due();
+  void hand_over();
   void work();
-  void acknowledge(std::size_t count);
+  void acknowledge();
 
   system::EventLoop& loop_;
   std::deque<system::Task> unacknowledged_;
+  /// They go to the thread together, which is then woken once.
+  std::vector<Batch> gathered_;
+  bool is_handing_over_ = false;
+  /// How many of the unacknowledged are committed.
+  std::size_t committed_ = 0;
   system::Lifetime lifetime_;
 
   std::mutex database_mutex_;
   std::unique_ptr<Database> database_;
+
+  std::atomic<std::int64_t> rows_written_ = 0;
 
   mutable std::mutex mutex_;
   std::condition_variable wake_;

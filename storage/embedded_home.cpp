@@ -12,9 +12,16 @@ namespace {
 using control::ObjectRecord;
 using control::StoreChange;
 
-constexpr std::size_t max_recent_bytes = std::size_t{8} << 20;
+/// As text. Packed, they take a fraction of that.
+constexpr std::size_t max_recent_bytes = std::size_t{32} << 20;
 /// Long jobs are cut into steps of this many objects, so that the loop stays responsive.
 constexpr std::size_t objects_per_turn = 500;
+
+/// A UUID of version 7. As those grow with time, rows that are written together share the pages of each index by UID.
+std::string new_uid() {
+  const std::int64_t milliseconds = system::now().time_since_epoch() / std::chrono::milliseconds(1);
+  return fmt::format("{:08x}-{:04x}-7{}", milliseconds >> 16, milliseconds & 0xffff, net::random_uuid().substr(15));
+}
 
 Result<> put_object(Database& database, const ObjectRecord& record) {
   const api::ObjectKey& key = record.key;
@@ -24,7 +31,7 @@ Result<> put_object(Database& database, const ObjectRecord& record) {
   return database.run(
       "INSERT INTO objects VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT DO UPDATE "
       "SET uid = ?5, owner_uids = ?6, expires_at = ?7, json = ?8",
-      {key.kind->group, key.kind->name, key.namespace_, key.name, record.uid, owners, expires_at, *record.text});
+      {key.kind->group, key.kind->name, key.namespace_, key.name, record.uid, owners, expires_at, record.text});
 }
 
 Result<> erase_object(Database& database, const api::ObjectKey& key) {
@@ -32,12 +39,12 @@ Result<> erase_object(Database& database, const api::ObjectKey& key) {
                       {key.kind->group, key.kind->name, key.namespace_, key.name});
 }
 
-Result<> put_version(Database& database, std::uint64_t version) {
-  return database.run("UPDATE object_version SET version = ?", {static_cast<std::int64_t>(version)});
+void put_version(Database& database, std::uint64_t version) {
+  database.run_last("UPDATE object_version SET version = ?", static_cast<std::int64_t>(version));
 }
 
 ObjectRecord record_of(const api::Kind* kind, const Row& row) {
-  ObjectRecord record{{kind, row.text(2), row.text(3)}, std::make_shared<const std::string>(row.text(7)), row.text(4)};
+  ObjectRecord record{{kind, row.text(2), row.text(3)}, row.text(7), row.text(4)};
   const std::string owners = row.text(5);
   for (std::size_t start = 0; start < owners.size(); start += record.owner_uids.back().size() + 1) {
     record.owner_uids.push_back(owners.substr(start, owners.find(' ', start) - start));
@@ -49,10 +56,12 @@ ObjectRecord record_of(const api::Kind* kind, const Row& row) {
 }  // namespace
 
 struct EmbeddedHome::Follower {
-  void report(control::Change change, const control::ObjectText& previous) const {
+  void report(control::Change change, const std::optional<control::Document>& previous) const {
     if (!namespace_.empty() && change.key.namespace_ != namespace_) return;
-    const bool matched = previous && filter.matches(previous);
-    change.is_removal = change.is_removal || !filter.matches(*change.object);
+    const bool matched = previous && filter.matches(*previous);
+    if (!change.object && (!takes_documents || change.is_removal || !filter.takes_all()))
+      change.object = change.document->tree();
+    change.is_removal = change.is_removal || (change.object && !filter.matches(*change.object));
     if (matched || !change.is_removal) on_change(std::move(change), !matched);
   }
 
@@ -63,15 +72,13 @@ struct EmbeddedHome::Follower {
   system::Task on_current;
   /// Changes up to this version were put into `backlog` at the start.
   std::uint64_t start_version = 0;
+  bool takes_documents = false;
   std::deque<Past> backlog;
   bool is_current = false;
 };
 
 EmbeddedHome::EmbeddedHome(system::EventLoop& loop, Committer& committer, control::ObjectStore::Admission admit)
-    : loop_(loop),
-      committer_(committer),
-      store_(system::now(), net::random_uuid, std::move(admit)),
-      expiry_timer_(loop) {}
+    : loop_(loop), committer_(committer), store_(system::now(), new_uid, std::move(admit)), expiry_timer_(loop) {}
 
 EmbeddedHome::~EmbeddedHome() = default;
 
@@ -89,11 +96,11 @@ Result<> EmbeddedHome::load(Database& database) {
   if (!version) return std::unexpected(version.error());
   if (*version == 0) {
     ObjectRecord first{{&api::kinds::namespace_, "", "default"}};
-    first.text = store_.find(first.key);
-    first.uid = string_at(parse_json(*first.text).value(), {"metadata", "uid"});
+    first.text = *store_.find(first.key);
+    first.uid = string_at(parse_json(first.text).value(), {"metadata", "uid"});
     return database.transact([&] {
-      Result<> stored = put_object(database, first);
-      return stored ? put_version(database, store_.version()) : stored;
+      put_version(database, store_.version());
+      return put_object(database, first);
     });
   }
   store_.restore_version(static_cast<std::uint64_t>(*version));
@@ -111,7 +118,7 @@ Result<> EmbeddedHome::load(Database& database) {
 }
 
 void EmbeddedHome::write(control::Write write, std::function<void(control::WriteResult)> done) {
-  this->write(write, {}, std::move(done));
+  this->write(write, {.skips_admission = trusts_own_writes_}, std::move(done));
 }
 
 void EmbeddedHome::write(const control::Write& write, const control::WriteOptions& options,
@@ -130,8 +137,8 @@ void EmbeddedHome::commit(std::vector<StoreChange> changes, system::Task done) {
   Committer::Batch batch;
   if (!changes.empty()) {
     std::vector<std::pair<ObjectRecord, bool>> records;
-    for (const StoreChange& change : changes) {
-      records.emplace_back(change.record, change.change.is_removal);
+    for (StoreChange& change : changes) {
+      records.emplace_back(std::move(change.record), change.change.is_removal);
       remember(change);
     }
     batch = [records = std::move(records), version = store_.version()](Database& database) {
@@ -139,7 +146,8 @@ void EmbeddedHome::commit(std::vector<StoreChange> changes, system::Task done) {
         Result<> stored = is_removal ? erase_object(database, record.key) : put_object(database, record);
         if (!stored) return stored;
       }
-      return put_version(database, version);
+      put_version(database, version);
+      return Result<>();
     };
     schedule_expiry();
   }
@@ -152,9 +160,9 @@ void EmbeddedHome::commit(std::vector<StoreChange> changes, system::Task done) {
 
 void EmbeddedHome::remember(const StoreChange& change) {
   const auto bytes_of = [](const Past& past) {
-    return past.text->size() + (past.previous ? past.previous->size() : 0);
+    return past.document.text_size() + (past.previous ? past.previous->text_size() : 0);
   };
-  recent_.push_back({change.change.key.kind, change.record.text, change.previous, change.change.is_removal});
+  recent_.push_back({change.change.key.kind, *change.change.document, change.previous, change.change.is_removal});
   for (recent_bytes_ += bytes_of(recent_.back()); recent_bytes_ > max_recent_bytes; recent_.pop_front()) {
     recent_bytes_ -= bytes_of(recent_.front());
   }
@@ -162,14 +170,14 @@ void EmbeddedHome::remember(const StoreChange& change) {
 
 void EmbeddedHome::publish(const StoreChange& change) {
   std::erase_if(followers_, [](const auto& weak) { return weak.expired(); });
-  // A copy, since a callback may add a follower.
-  for (const std::weak_ptr<Follower>& weak : std::vector(followers_)) {
-    const auto follower = weak.lock();
+  // By index, since a callback may add a follower.
+  for (std::size_t i = 0, count = followers_.size(); i < count; ++i) {
+    const auto follower = followers_[i].lock();
     if (!follower || follower->kind != change.change.key.kind || change.version <= follower->start_version) continue;
     if (follower->is_current) {
       follower->report(change.change, change.previous);
     } else {
-      follower->backlog.push_back({follower->kind, change.record.text, change.previous, change.change.is_removal});
+      follower->backlog.push_back({follower->kind, *change.change.document, change.previous, change.change.is_removal});
     }
   }
 }
@@ -191,11 +199,12 @@ std::expected<system::Subscription, EmbeddedHome::FollowError> EmbeddedHome::fol
   Result<control::ObjectFilter> filter = control::ObjectFilter::parse(request.selection);
   if (!filter) return std::unexpected(FollowError{400, filter.error().message});
   const std::uint64_t version = store_.version();
-  auto follower = std::make_shared<Follower>(
-      Follower{kind, request.namespace_, std::move(*filter), std::move(on_change), std::move(on_current), version});
+  auto follower =
+      std::make_shared<Follower>(Follower{kind, request.namespace_, std::move(*filter), std::move(on_change),
+                                          std::move(on_current), version, request.selection.takes_documents});
   if (!request.after) {
     control::ListPage all = store_.list({{kind}, request.namespace_}).value();
-    for (control::ObjectText& text : all.items) follower->backlog.push_back({kind, std::move(text)});
+    for (control::Document& item : all.items) follower->backlog.push_back({kind, std::move(item)});
   } else if (*request.after > version || version - *request.after > recent_.size()) {
     return std::unexpected(
         FollowError{410, fmt::format("too old resource version: {} ({})", *request.after, version - recent_.size())});
@@ -220,20 +229,17 @@ void EmbeddedHome::catch_up(const std::weak_ptr<Follower>& weak) {
     }
     const Past past = std::move(follower->backlog.front());
     follower->backlog.pop_front();
-    Result<Json> object = parse_json(*past.text);
-    require(object.has_value(), "a stored object is JSON");
-    api::ObjectKey key{past.kind, string_at(*object, {"metadata", "namespace"}),
-                       string_at(*object, {"metadata", "name"})};
-    follower->report({std::move(key), std::make_shared<const Json>(std::move(*object)), past.is_removal},
-                     past.previous);
+    follower->report({past.document.key(*past.kind), nullptr, past.is_removal, past.document}, past.previous);
   }
   loop_.post(lifetime_.guard([this, weak] { catch_up(weak); }));
 }
 
 void EmbeddedHome::schedule_expiry() {
   const std::optional<Time> next = store_.next_expiry();
+  if (std::exchange(expiry_due_, next) == next) return;
   if (!next) return expiry_timer_.cancel();
   expiry_timer_.start(*next - system::now(), [this] {
+    expiry_due_.reset();
     commit(store_.expire(system::now(), objects_per_turn), nullptr);
     schedule_expiry();  // The wall clock may have been set back, in which case nothing has expired yet.
   });

@@ -35,6 +35,8 @@ class EmbeddedHome final : public control::Home {
   /// Loads what is stored.
   [[nodiscard]] static Result<std::unique_ptr<EmbeddedHome>> open(system::EventLoop& loop, Committer& committer,
                                                                   control::ObjectStore::Admission admit = nullptr);
+  /// Has the admission function see only the writes that come with options.
+  void trust_own_writes() { trusts_own_writes_ = true; }
   ~EmbeddedHome() override;
 
   void watch(control::Watch watch, std::function<void(control::Change)> on_change,
@@ -53,11 +55,11 @@ class EmbeddedHome final : public control::Home {
   [[nodiscard]] const control::ObjectStore& uncommitted() const { return store_; }
 
  private:
-  /// A change as text, which is small enough to keep many of.
+  /// A change without a tree, which is small enough to keep many of.
   struct Past {
     const api::Kind* kind = nullptr;
-    control::ObjectText text;
-    control::ObjectText previous;
+    control::Document document;
+    std::optional<control::Document> previous;
     bool is_removal = false;
   };
   struct Follower;
@@ -73,12 +75,14 @@ class EmbeddedHome final : public control::Home {
   system::EventLoop& loop_;
   Committer& committer_;
   control::ObjectStore store_;
+  bool trusts_own_writes_ = false;
   /// The latest changes, committed or not, ending at the store's version.
   std::deque<Past> recent_;
   std::size_t recent_bytes_ = 0;
   std::vector<std::weak_ptr<Follower>> followers_;
   std::vector<system::Subscription> watches_;
   system::Timer expiry_timer_;
+  std::optional<Time> expiry_due_;
   system::Lifetime lifetime_;
 };
 

@@ -38,7 +38,9 @@ class QueueStore {
     read_usage_after({since.time_since_epoch().count(), std::numeric_limits<std::int64_t>::max()}, until,
                      std::move(on_row), std::move(done));
   }
-  /// Usage too. Works in small steps, so that other commits go on meanwhile.
+  /// The same for the latest `count` rows, or a few more.
+void read_latest_usage(std::int64_t count, Time since, Time until, std::function<void(const UsageRow&)> on_row);
+/// Usage too. Works in small steps, so that other commits go on meanwhile.
   void prune_history(Time older_than, system::Task done);
 
  private:

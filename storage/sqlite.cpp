@@ -58,8 +58,10 @@ Result<> Database::take_over() {
   std::string mode;
   if (auto set = run("PRAGMA journal_mode=WAL", {}, [&](const Row& row) { mode = row.text(0); }); !set) return set;
   if (mode != "wal") return fail(fmt::format("database {}: its file system does not allow a write-ahead log", path_));
+  // With a log of 32 MiB, a page that many commits change is copied to the file only once.
   return run_script(
-      "PRAGMA synchronous=FULL; PRAGMA journal_size_limit=67108864; PRAGMA temp_store=MEMORY; BEGIN EXCLUSIVE; COMMIT");
+      "PRAGMA synchronous=FULL; PRAGMA wal_autocheckpoint=8192; PRAGMA journal_size_limit=67108864; "
+      "PRAGMA cache_size=-16384; PRAGMA temp_store=MEMORY; BEGIN EXCLUSIVE; COMMIT");
 }
 
 Result<> Database::run(std::string_view sql, Parameters parameters, const std::function<void(const Row&)>& on_row) {
@@ -103,6 +105,9 @@ Result<> Database::run_script(const std::string& sql) {
 Result<> Database::transact(const std::function<Result<>()>& work) {
   Result<> result = run("BEGIN");
   if (result) result = work();
+  for (const auto& [sql, value] : std::exchange(last_, {})) {
+    if (result) result = run(sql, {value});
+  }
   if (result) result = run("COMMIT");
   // Some errors have rolled back already. If this fails too, the next BEGIN does, and ends up here again.
   if (!result && is_in_transaction()) std::ignore = run("ROLLBACK");
@@ -110,6 +115,8 @@ Result<> Database::transact(const std::function<Result<>()>& work) {
 }
 
 bool Database::is_in_transaction() const { return sqlite3_get_autocommit(connection_) == 0; }
+
+std::int64_t Database::rows_written() const { return sqlite3_total_changes64(connection_); }
 
 std::unexpected<Error> Database::failure() const {
   const int code = sqlite3_errcode(connection_);

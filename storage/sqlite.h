@@ -52,7 +52,10 @@ class Database {
   /// Commits if `work` succeeds, and otherwise leaves nothing of it.
   [[nodiscard]] Result<> transact(const std::function<Result<>()>& work);
 
+  /// Inside `transact`: runs the statement at the end, once, with the latest value. `sql` must last until then.
+  void run_last(std::string_view sql, std::int64_t value) { last_[sql] = value; }
   [[nodiscard]] bool is_in_transaction() const;
+  [[nodiscard]] std::int64_t rows_written() const;
   [[nodiscard]] const std::string& path() const { return path_; }
 
  private:
@@ -62,6 +65,7 @@ class Database {
   std::string path_;
   sqlite3* connection_ = nullptr;
   std::map<std::string, sqlite3_stmt*, std::less<>> statements_;
+  std::map<std::string_view, std::int64_t> last_;
 };
 
 }  // namespace berth::storage

@@ -213,6 +213,14 @@ std::vector<WorkloadId> Engine::queue_order(const std::string& cluster_queue) {
   return ids;
 }
 
+std::vector<WorkloadId> Engine::holders(const std::string& cluster_queue) {
+  const Queue* queue = parts_->inventory.find_queue(cluster_queue);
+  if (queue == nullptr) return {};
+  std::vector<WorkloadId> ids(queue->holders.size());
+  std::ranges::transform(queue->holders, ids.begin(), &Workload::id);
+  return ids;
+}
+
 void Engine::fill(const std::string& name, api::ClusterQueueStatus& status) {
   const Queue* queue = parts_->settled_queue(name);
   status = {.conditions = std::move(status.conditions), .fair_sharing = parts_->share_status(queue)};

@@ -16,6 +16,7 @@
 #include "common/api/kinds.h"
 #include "common/api/pod.h"
 #include "common/api/queues.h"
+#include "common/api/rare.h"
 #include "common/api/workload.h"
 
 namespace berth::admission {
@@ -50,13 +51,13 @@ struct Stance {
   bool is_held_back = false;
   Preempting preempting = Preempting::freely;
   /// Breaks ties between victims of one rank and priority: those whose `place` is this go first.
-  std::string preferred_place;
+  Rare<std::string> preferred_place;
   /// Flavors that it may not be given.
-  std::vector<std::string> excluded_flavors;
+  Rare<std::vector<std::string>> excluded_flavors;
 
   Stake stake = Stake::running;
   /// Where it runs, such as a worker cluster's name.
-  std::string place;
+  Rare<std::string> place;
   /// Whether its admission checks have passed. Only status figures and admission fair sharing tell the difference.
   bool is_admitted = true;
 
@@ -202,6 +203,8 @@ class Engine {
   /// The workloads that count as pending there, parked or not, in the order of their turns.
   [[nodiscard]] std::vector<WorkloadId> queue_order(const std::string& cluster_queue);
 
+  /// Those that hold quota there.
+  [[nodiscard]] std::vector<WorkloadId> holders(const std::string& cluster_queue);
   /// Sets the counts, reservation, usage and fair sharing figures, and leaves the conditions alone.
   void fill(const std::string& name, api::ClusterQueueStatus& status);
   void fill(const std::string& namespace_, const std::string& name, api::LocalQueueStatus& status);

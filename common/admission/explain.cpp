@@ -120,7 +120,8 @@ class Explainer {
   void explain_queued() {
     Plan own_plan;
     Assignment assignment;
-    const Plan& plan = try_aside(workload_, *queue_, workload_.stance.preferred_place, assigner_, own_plan, assignment);
+    const Plan& plan =
+        try_aside(workload_, *queue_, *workload_.stance.preferred_place, assigner_, own_plan, assignment);
     std::vector<std::int32_t> fewest;
     fewest.reserve(plan.shape->pod_sets.size());
     for (const PodSetShape& pod_set : plan.shape->pod_sets)

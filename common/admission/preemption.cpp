@@ -54,7 +54,7 @@ void VictimFinder::find(const Demand& demand, Targets& targets) {
 VictimFinder::Candidate::Rank VictimFinder::rank_of(const Workload& holder, Standing standing) const {
   // Scores compare only within one queue, so among others' candidates they would give no consistent order.
   const bool counts_usage = standing == Standing::own && demand_->queue.orders_by_usage;
-  const bool is_elsewhere = !demand_->preferred_place.empty() && holder.stance.place != demand_->preferred_place;
+  const bool is_elsewhere = !demand_->preferred_place.empty() && *holder.stance.place != demand_->preferred_place;
   // A preemptor stays with its own victims, so that it does not contend with another for those that are leaving anyway.
   const int urgency = holder.state != State::evicting                              ? 2
                       : holder.holding->evicted_for == demand_->preemptor.sequence ? 0

@@ -118,7 +118,7 @@ void Roster::leave(Workload& workload) {
 void Roster::adopt(Workload& workload, const Stance& stance) {
   workload.stance = stance;
   workload.excluded.clear();
-  for (const std::string& name : stance.excluded_flavors) workload.excluded.push_back(inventory_.flavor(name).id);
+  for (const std::string& name : *stance.excluded_flavors) workload.excluded.push_back(inventory_.flavor(name).id);
   std::ranges::sort(workload.excluded);
 }
 

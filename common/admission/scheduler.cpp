@@ -135,7 +135,7 @@ void Scheduler::nominate(Queue& queue) {
   entry.workload = head;
   entry.verdict = Verdict::undecided;
   entry.follows_skip = head->resumption && head->resumption->follows_skip;
-  Attempt attempt{*head, queue, plan, head->stance.preferred_place};
+  Attempt attempt{*head, queue, plan, *head->stance.preferred_place};
   if (head->resumption) attempt.resume_from = head->resumption->from;
   assigner_.assign(attempt, entry.assignment);
   if (assigner_.shares_fairly()) entry.standing = standing_of(queue, entry);
@@ -236,7 +236,7 @@ Scheduler::Verdict Scheduler::verdict_on(Entry& entry) {
       assignment.is_viable() || !assignment.seats.empty() ? recheck(assignment, lacks_seats) : Outcome::no_fit;
   if (lacks_seats) {
     const std::vector<std::uint32_t> flavors = assignment.flavors;
-    assigner_.assign({workload, *workload.queue, workload.lane->plan, workload.stance.preferred_place, {}, flavors},
+    assigner_.assign({workload, *workload.queue, workload.lane->plan, *workload.stance.preferred_place, {}, flavors},
                      assignment);
     if (assignment.outcome == Outcome::no_fit) return Verdict::failed;
     now = recheck(assignment, lacks_seats);

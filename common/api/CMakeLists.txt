@@ -1,3 +1,4 @@
 find_library(YAML_LIBRARY yaml REQUIRED)
-berth_library(api USES ${YAML_LIBRARY})
+find_library(SIMDJSON_LIBRARY simdjson REQUIRED)
+berth_library(api USES ${YAML_LIBRARY} ${SIMDJSON_LIBRARY})
 berth_program(berth-crds crds_main.cpp berth_api)

@@ -181,8 +181,8 @@ class Decoder {
   FieldErrors errors_;
 };
 
-bool is_left_out(const Field& field, const void* member, const Json& encoded) {
-  if (encoded.is_null()) return true;
+/// Most fields are empty, and this spares encoding them.
+bool is_blank(const Field& field, const void* member) {
   if (field.is_required) return false;
   switch (field.type->shape) {
     case Shape::string:
@@ -195,18 +195,23 @@ bool is_left_out(const Field& field, const void* member, const Json& encoded) {
       return field.omits_zero && as<std::int32_t>(member) == 0;
     case Shape::int64:
       return field.omits_zero && as<std::int64_t>(member) == 0;
-    case Shape::object:  // One that holds nothing but required lists, all empty, says nothing either.
-      return std::ranges::all_of(encoded, [](const Json& value) { return value.is_array() && value.empty(); });
     case Shape::list:
     case Shape::map:
-      return encoded.empty();
+      return field.type->is_empty(member);
     default:
       return false;
   }
 }
 
+bool is_left_out(const Field& field, const Json& encoded) {
+  if (encoded.is_null()) return true;
+  // One that holds nothing but required lists, all empty, says nothing either.
+  return !field.is_required && field.type->shape == Shape::object &&
+         std::ranges::all_of(encoded, [](const Json& value) { return value.is_array() && value.empty(); });
+}
+
 Json encode_object(const Type& type, const void* value) {
-  Json json = Json::object();
+  Json json(Json::value_t::object);
   auto& members = json.get_ref<Json::object_t&>();
   if (!type.kind.empty()) {
     members.emplace("apiVersion", type.api_version);
@@ -214,8 +219,9 @@ Json encode_object(const Type& type, const void* value) {
   }
   for (const Field& field : type.fields) {
     const void* member = static_cast<const char*>(value) + field.offset;
+    if (is_blank(field, member)) continue;
     Json encoded = encode_value(*field.type, member);
-    if (!is_left_out(field, member, encoded)) members.emplace(field.name, std::move(encoded));
+    if (!is_left_out(field, encoded)) members.emplace(field.name, std::move(encoded));
   }
   return json;
 }
@@ -267,9 +273,9 @@ Json encode_value(const Type& type, const void* value) {
     case Shape::object:
       return encode_object(type, value);
     case Shape::list:
-      return encode_container(type, value, Json::array());
+      return encode_container(type, value, Json::value_t::array);
     case Shape::map:
-      return encode_container(type, value, Json::object());
+      return encode_container(type, value, Json::value_t::object);
     case Shape::optional:
       break;
   }

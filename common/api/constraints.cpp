@@ -134,7 +134,7 @@ void fill_defaults(const Type& type, Json& json) {
   }
   if (type.shape != Shape::object || type.coverage == Coverage::view || !json.is_object()) return;
   auto& members = json.get_ref<Json::object_t&>();
-  std::erase_if(members, [](const auto& member) { return member.second.is_null(); });
+  for (auto it = members.begin(); it != members.end();) it = it->second.is_null() ? members.erase(it) : std::next(it);
   for (const Field& field : type.fields) {
     auto it = members.find(field.name);
     if (it == members.end() && field.has_default) it = members.emplace(field.name, default_of(field)).first;

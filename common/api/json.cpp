@@ -2,8 +2,18 @@
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
+#include <simdjson.h>
 
+#include <cstring>
 #include <limits>
+
+template <>
+void berth::Json::json_value::destroy(value_t type) {
+  if (type == value_t::string) delete string;
+  if (type == value_t::object) delete object;
+  if (type == value_t::array) delete array;
+  if (type == value_t::binary) delete binary;
+}
 
 namespace berth {
 namespace {
@@ -26,9 +36,166 @@ bool is_too_deep(std::string_view text) {
   return false;
 }
 
+Json tree_of(simdjson::dom::element element) {
+  using enum simdjson::dom::element_type;
+  switch (element.type()) {
+    case OBJECT: {
+      const simdjson::dom::object given = element.get_object().value_unsafe();
+      Json tree(Json::value_t::object);
+      auto& members = tree.get_ref<Json::object_t&>();
+      members.reserve(given.size());
+      for (const auto [name, value] : given) members[name] = tree_of(value);
+      return tree;
+    }
+    case ARRAY: {
+      const simdjson::dom::array given = element.get_array().value_unsafe();
+      Json tree(Json::value_t::array);
+      auto& items = tree.get_ref<Json::array_t&>();
+      items.reserve(given.size());
+      for (const simdjson::dom::element item : given) items.push_back(tree_of(item));
+      return tree;
+    }
+    case STRING:
+      return element.get_string().value_unsafe();
+    case INT64:
+      if (const std::int64_t number = element.get_int64().value_unsafe(); number < 0) return number;
+      [[fallthrough]];
+    case UINT64:
+      return element.get_uint64().value_unsafe();
+    case DOUBLE:
+      return element.get_double().value_unsafe();
+    case BOOL:
+      return element.get_bool().value_unsafe();
+    default:
+      return nullptr;
+  }
+}
+
+/// Absent for bad JSON, and for the little good JSON that simdjson refuses, such as huge whole numbers.
+std::optional<Json> parse_quickly(std::string_view text) {
+  // A parser keeps the memory of its largest text.
+  constexpr std::size_t largest_usual = std::size_t{64} << 10;
+  thread_local simdjson::dom::parser usual;
+  simdjson::dom::parser once;
+  simdjson::dom::parser& parser = text.size() <= largest_usual ? usual : once;
+  if (parser.capacity() < text.size() && parser.allocate(text.size(), max_json_depth) != simdjson::SUCCESS)
+    return std::nullopt;
+  simdjson::dom::element root;
+  if (text.empty() || parser.parse(text.data(), text.size()).get(root) != simdjson::SUCCESS) return std::nullopt;
+  return tree_of(root);
+}
+
+std::string dump_slowly(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
+
+/// Whether it is all ASCII that needs no escaping. Looks at eight bytes at a time.
+bool is_plain(std::string_view words) {
+  constexpr std::uint64_t ones = 0x0101010101010101;
+  const auto is_special = [](std::uint64_t bytes) {
+    return ((bytes | (bytes - ones * ' ') | ((bytes ^ ones * '"') - ones) | ((bytes ^ ones * '\\') - ones)) &
+            ones * 0x80) != 0;
+  };
+  std::uint64_t bytes = ones * 'a';
+  if (words.size() < sizeof bytes) {
+    for (const char c : words) bytes = bytes << 8U | static_cast<unsigned char>(c);
+    return !is_special(bytes);
+  }
+  for (std::size_t i = 0; i < words.size(); i += sizeof bytes) {
+    std::memcpy(&bytes, words.data() + std::min(i, words.size() - sizeof bytes), sizeof bytes);
+    if (is_special(bytes)) return false;
+  }
+  return true;
+}
+
+/// Writes what the library would, without its call for each character.
+class Printer {
+ public:
+  explicit Printer(std::string& text) : text_(text), size_(text.size()) {}
+  Printer(const Printer&) = delete;
+  Printer& operator=(const Printer&) = delete;
+  ~Printer() { text_.resize(size_); }
+
+  void print(const Json& value) {
+    switch (value.type()) {
+      case Json::value_t::object:
+        put('{');
+        for (const auto& [name, member] : value.get_ref<const Json::object_t&>()) {
+          quote(name);
+          put(':');
+          print(member);
+          put(',');
+        }
+        return close('}', value);
+      case Json::value_t::array:
+        put('[');
+        for (const Json& item : value.get_ref<const Json::array_t&>()) {
+          print(item);
+          put(',');
+        }
+        return close(']', value);
+      case Json::value_t::string:
+        return quote(value.get_ref<const std::string&>());
+      case Json::value_t::number_integer:
+        return put(fmt::format_int(value.get<std::int64_t>()).str());
+      case Json::value_t::number_unsigned:
+        return put(fmt::format_int(value.get<std::uint64_t>()).str());
+      case Json::value_t::boolean:
+        return put(value.get<bool>() ? "true" : "false");
+      case Json::value_t::null:
+        return put("null");
+      default:
+        return put(dump_slowly(value));
+    }
+  }
+
+ private:
+  char* room_for(std::size_t bytes) {
+    if (text_.size() - size_ < bytes) text_.resize(std::max(2 * text_.size(), size_ + bytes + 200));
+    return text_.data() + size_;
+  }
+  void put(char c) {
+    *room_for(1) = c;
+    ++size_;
+  }
+  void put(std::string_view bytes) {
+    std::ranges::copy(bytes, room_for(bytes.size()));
+    size_ += bytes.size();
+  }
+  void close(char bracket, const Json& container) {
+    if (!container.empty()) --size_;
+    put(bracket);
+  }
+  void quote(const std::string& words) {
+    char* const first = room_for(2 * words.size() + 2);
+    char* next = first;
+    *next++ = '"';
+    if (is_plain(words)) {
+      *std::ranges::copy(words, next).out = '"';
+      size_ += words.size() + 2;
+      return;
+    }
+    for (const char c : words) {
+      if (static_cast<signed char>(c) < ' ') [[unlikely]] {
+        if (c != '\n') return put(dump_slowly(words));
+        next = std::copy_n("\\n", 2, next);
+        continue;
+      }
+      if (c == '"' || c == '\\') [[unlikely]]
+        *next++ = '\\';
+      *next++ = c;
+    }
+    *next++ = '"';
+    size_ += static_cast<std::size_t>(next - first);
+  }
+
+  std::string& text_;
+  /// How much of it is written.
+  std::size_t size_;
+};
+
 }  // namespace
 
 Result<Json> parse_json(std::string_view text) {
+  if (std::optional<Json> parsed = parse_quickly(text)) return std::move(*parsed);
   if (is_too_deep(text)) return fail(fmt::format("JSON is nested more than {} levels deep", max_json_depth));
   try {
     return Json::parse(text);
@@ -38,7 +205,13 @@ Result<Json> parse_json(std::string_view text) {
   }
 }
 
-std::string dump(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
+void dump_to(std::string& text, const Json& value) { Printer(text).print(value); }
+
+std::string dump(const Json& value) {
+  std::string text;
+  dump_to(text, value);
+  return text;
+}
 
 const Json& at(const Json& value, JsonPath path) {
   static const Json null;
@@ -83,7 +256,7 @@ Json& make_at(Json& value, JsonPath path) {
   Json* here = &value;
   for (const std::string_view key : path) {
     if (!here->is_object()) *here = Json::object();
-    here = &(*here)[std::string(key)];
+    here = &here->get_ref<Json::object_t&>()[key];
   }
   return *here;
 }

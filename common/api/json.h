@@ -1,6 +1,6 @@
 #pragma once
 
-#include <nlohmann/json_fwd.hpp>
+#include <nlohmann/json.hpp>
 
 #include <cstdint>
 #include <initializer_list>
@@ -9,11 +9,12 @@
 #include <string_view>
 
 #include "common/api/error.h"
+#include "common/api/json_members.h"
 
 namespace berth {
 
 /// Initialise with `=`: braces around one JSON value make an array of it with some compilers.
-using Json = nlohmann::json;
+using Json = nlohmann::basic_json<JsonMembers>;
 using JsonPath = std::initializer_list<std::string_view>;
 
 /// Refuses text nested deeper than `max_json_depth`, since copying and printing recurse.
@@ -22,6 +23,7 @@ inline constexpr int max_json_depth = 200;
 
 /// Compact, with sorted keys. Invalid UTF-8 is replaced.
 [[nodiscard]] std::string dump(const Json& value);
+void dump_to(std::string& text, const Json& value);
 
 /// The member at `path`, or null if anything on the way is missing or no object. These never throw.
 [[nodiscard]] const Json& at(const Json& value, JsonPath path);
@@ -38,3 +40,8 @@ Json& make_at(Json& value, JsonPath path);
 void erase_at(Json& value, JsonPath path);
 
 }  // namespace berth
+
+// The library takes a tree apart through a stack on the heap, lest a deep one overflow the real stack. Ours are never
+// deep, and plain recursion is several times faster.
+template <>
+void berth::Json::json_value::destroy(value_t type);

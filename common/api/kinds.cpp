@@ -45,7 +45,7 @@ const Kind* find_fixed(std::string_view group, std::string_view name) {
 }  // namespace
 
 std::string Kind::api_version() const {
-  return group.empty() ? std::string(version) : fmt::format("{}/{}", group, version);
+  return group.empty() ? std::string(version) : std::string(group).append("/").append(version);
 }
 
 std::span<const Kind* const> known_kinds() {

@@ -136,6 +136,7 @@ struct Type {
   std::size_t element_size = 0;
   void* (*add)(void* container, const std::string& key) = nullptr;
   void (*visit)(const void* container, void* context, Visitor visitor) = nullptr;
+  bool (*is_empty)(const void* list_or_map) = nullptr;
 
   [[nodiscard]] const Field* find(std::string_view name) const;
 };
@@ -188,7 +189,8 @@ struct Definition<std::vector<T>> {
             .visit =
                 [](const void* self, void* context, Visitor visitor) {
                   for (const T& value : *static_cast<const Container*>(self)) visitor(context, {}, &value);
-                }};
+                },
+            .is_empty = [](const void* self) { return static_cast<const Container*>(self)->empty(); }};
   }
 };
 
@@ -202,7 +204,8 @@ struct Definition<std::map<std::string, T>> {
             .visit =
                 [](const void* self, void* context, Visitor visitor) {
                   for (const auto& [key, value] : *static_cast<const Container*>(self)) visitor(context, key, &value);
-                }};
+                },
+            .is_empty = [](const void* self) { return static_cast<const Container*>(self)->empty(); }};
   }
 };
 

@@ -15,9 +15,20 @@ std::string date_and_time(Time time) {
   const auto day = chrono::floor<chrono::days>(time);
   const chrono::year_month_day date(day);
   const chrono::hh_mm_ss clock(chrono::floor<chrono::seconds>(time - day));
-  return fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}", static_cast<int>(date.year()),
-                     static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()), clock.hours().count(),
-                     clock.minutes().count(), clock.seconds().count());
+  const int year = static_cast<int>(date.year());
+  // By hand, as a busy hub writes dozens of these for each job.
+  std::string text = year >= 1000 ? std::to_string(year) : fmt::format("{:04}", year);
+  text.reserve(sizeof "0000-00-00T00:00:00.000000Z");
+  const auto add = [&](char separator, std::int64_t number) {
+    for (const std::int64_t c : {std::int64_t{separator}, '0' + number / 10, '0' + number % 10})
+      text += static_cast<char>(c);
+  };
+  add('-', static_cast<unsigned>(date.month()));
+  add('-', static_cast<unsigned>(date.day()));
+  add('T', clock.hours().count());
+  add(':', clock.minutes().count());
+  add(':', clock.seconds().count());
+  return text;
 }
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }

@@ -222,16 +222,20 @@ class Reader {
         return refuse(key_line, fmt::format(R"(the key "{:.100}" appears twice)", name));
       }
     }
-    members.merge(merged);
+    take_missing(members, merged);
     return node;
   }
 
   /// Keys that are there already win.
+  static void take_missing(Json::object_t& members, Json::object_t& source) {
+    for (auto& [name, value] : source) members.emplace(name, std::move(value));
+  }
+
   static bool merge_into(Json::object_t& merged, Json& source) {
     if (source.is_array()) {
       return std::ranges::all_of(source, [&](Json& item) { return item.is_object() && merge_into(merged, item); });
     }
-    if (source.is_object()) merged.merge(source.get_ref<Json::object_t&>());
+    if (source.is_object()) take_missing(merged, source.get_ref<Json::object_t&>());
     return source.is_object();
   }
 

@@ -2,30 +2,188 @@
 
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
 #include <charconv>
 
-namespace berth::control {
+#include "common/api/codec.h"
+#include "common/api/workload.h"
+#include "common/control/packing.h"
 
-Document::Document(std::shared_ptr<const Json> object)
-    : tree_(std::move(object)),
-      uid_(string_at(*tree_, {"metadata", "uid"})),
-      is_deleting_(!at(*tree_, {"metadata", "deletionTimestamp"}).is_null()) {
-  const std::string& version = string_at(*tree_, {"metadata", "resourceVersion"});
-  std::from_chars(version.data(), version.data() + version.size(), version_);
+namespace berth::control {
+namespace {
+
+// A name and a UID are in nothing that the dictionary has, and the record has them anyway. So in the text each is
+// replaced by a byte that JSON never has.
+constexpr char name_mark = '\1';
+constexpr char uid_mark = '\2';
+constexpr std::size_t shortest_replaced = 8;
+
+void replace_first(std::string& text, std::string_view field, std::string_view value, char mark) {
+  if (value.size() < shortest_replaced) return;
+  const std::size_t place = text.find(value, text.find(field));
+  if (place != std::string::npos) text.replace(place, value.size(), 1, mark);
+}
+
+/// False unless the object is a later version with the same spec.
+bool catch_up(api::Workload& workload, const Json& object) {
+  auto metadata = api::decode<api::ObjectMeta>(at(object, {"metadata"}));
+  if (!metadata || metadata->generation == 0 || metadata->generation != workload.metadata.generation ||
+      metadata->uid != workload.metadata.uid)
+    return false;
+  auto status = api::decode<api::WorkloadStatus>(at(object, {"status"}));
+  if (!status) return false;
+  workload.metadata = std::move(*metadata);
+  workload.status = std::move(*status);
+  return true;
+}
+
+}  // namespace
+
+/// Its ID, its UID and its packed text follow it, in the same allocation.
+struct Document::Record {
+  struct Unpacked {
+    std::shared_ptr<const Json> tree;
+    std::shared_ptr<api::Workload> workload;
+    /// `workload` is that of an earlier version.
+    bool is_inherited = false;
+    bool is_listed = false;
+  };
+
+  [[nodiscard]] std::string_view id() const { return {reinterpret_cast<const char*>(this + 1), id_size}; }
+  [[nodiscard]] std::string_view uid() const { return {id().end(), uid_size}; }
+  [[nodiscard]] std::string_view packed() const { return {uid().end(), packed_size}; }
+
+  boost::intrusive_ptr<const Dictionary> dictionary;
+  std::unique_ptr<Unpacked> unpacked;
+  std::uint64_t version = 0;
+  std::uint32_t owners = 1;
+  std::uint32_t packed_size = 0;
+  std::uint32_t text_size = 0;
+  std::uint32_t id_size = 0;
+  std::uint32_t uid_size = 0;
+  /// It has had a tree, so `version` and `is_deleting` are known.
+  bool is_read = false;
+  bool is_deleting = false;
+};
+
+std::uint64_t version_of(const Json& object) {
+  const std::string& text = string_at(object, {"metadata", "resourceVersion"});
+  std::uint64_t version = 0;
+  std::from_chars(text.data(), text.data() + text.size(), version);
+  return version;
+}
+
+Document::Document(const api::ObjectKey& key, std::shared_ptr<const Json> object)
+    : Document(key, dump(*object), string_at(*object, {"metadata", "uid"})) {
+  unpack(std::move(object));
+}
+
+Document::Document(const api::ObjectKey& key, std::string_view text, std::string_view uid) {
+  std::string marked(text);
+  replace_first(marked, "\"metadata\"", key.name, name_mark);
+  replace_first(marked, "\"metadata\"", uid, uid_mark);
+  Packed packed = pack_text(*key.kind, marked);
+  const std::size_t id_size = key.namespace_.size() + 1 + key.name.size();
+  void* const memory = ::operator new(sizeof(Record) + id_size + uid.size() + packed.bytes.size());
+  record_ = new (memory) Record{.dictionary = std::move(packed.dictionary),
+                                .packed_size = static_cast<std::uint32_t>(packed.bytes.size()),
+                                .text_size = static_cast<std::uint32_t>(marked.size()),
+                                .id_size = static_cast<std::uint32_t>(id_size),
+                                .uid_size = static_cast<std::uint32_t>(uid.size())};
+  char* next = reinterpret_cast<char*>(record_ + 1);
+  for (const std::string_view part :
+       std::initializer_list<std::string_view>{key.namespace_, "/", key.name, uid, packed.bytes})
+    next = std::ranges::copy(part, next).out;
+}
+
+Document::Document(const Document& other) : record_(other.record_) { ++record_->owners; }
+
+Document::~Document() {
+  if (record_ == nullptr || --record_->owners > 0) return;
+  std::destroy_at(record_);
+  ::operator delete(record_);
+}
+
+std::string Document::text() const {
+  std::string text = unpack_text(*record_->dictionary, record_->packed(), record_->text_size);
+  // Either value may hold anything, so both marks are found before one is replaced.
+  std::pair<std::size_t, std::string_view> marks[] = {{text.find(name_mark), name()},
+                                                      {text.find(uid_mark), record_->uid()}};
+  if (marks[0].first < marks[1].first) std::swap(marks[0], marks[1]);
+  for (const auto& [place, value] : marks) {
+    if (place != std::string::npos) text.replace(place, 1, value);
+  }
+  return text;
+}
+
+std::size_t Document::text_size() const { return record_->text_size + record_->id_size + record_->uid_size; }
+
+std::shared_ptr<const Json> Document::tree() const {
+  if (record_->unpacked) return record_->unpacked->tree;
+  const std::string whole = text();
+  Result<Json> parsed = parse_json(whole);
+  // A view wraps objects, so it may be a little deeper than is taken from outside.
+  return std::make_shared<const Json>(parsed ? std::move(*parsed) : Json::parse(whole));
 }
 
 const Json& Document::json() const {
-  if (!tree_) tree_ = std::make_shared<const Json>(Json::parse(text_));
-  return *tree_;
+  if (!record_->unpacked) unpack(tree());
+  return *record_->unpacked->tree;
 }
 
-void Document::pack() const {
-  if (!tree_) return;
-  if (text_.empty()) {
-    text_ = dump(*tree_);
-    text_.shrink_to_fit();
-  }
-  tree_.reset();
+std::expected<std::shared_ptr<const api::Workload>, api::FieldErrors> Document::workload() const {
+  const Json& object = json();
+  std::shared_ptr<api::Workload>& workload = record_->unpacked->workload;
+  if (std::exchange(record_->unpacked->is_inherited, false) && !catch_up(*workload, object)) workload.reset();
+  if (workload) return workload;
+  auto decoded = api::decode<api::Workload>(object);
+  if (!decoded) return std::unexpected(std::move(decoded.error()));
+  return workload = std::make_shared<api::Workload>(std::move(*decoded));
 }
+
+std::string_view Document::id() const { return record_->id(); }
+
+std::string_view Document::name() const { return id().substr(id().find('/') + 1); }
+
+api::ObjectKey Document::key(const api::Kind& kind) const {
+  return {&kind, std::string(id().substr(0, id().find('/'))), std::string(name())};
+}
+
+std::string Document::uid() const { return std::string(record_->uid()); }
+
+bool Document::has_uid(std::string_view uid) const { return record_->uid() == uid; }
+
+std::uint64_t Document::version() const {
+  if (!record_->is_read) std::ignore = json();
+  return record_->version;
+}
+
+bool Document::is_deleting() const {
+  if (!record_->is_read) std::ignore = json();
+  return record_->is_deleting;
+}
+
+void Document::unpack(std::shared_ptr<const Json> object) const {
+  if (record_->unpacked) return;
+  if (!std::exchange(record_->is_read, true)) {
+    record_->version = version_of(*object);
+    record_->is_deleting = !at(*object, {"metadata", "deletionTimestamp"}).is_null();
+  }
+  record_->unpacked = std::make_unique<Record::Unpacked>(std::move(object));
+}
+
+void Document::pack() const { record_->unpacked.reset(); }
+
+void Document::succeed(const Document& earlier) const {
+  Record::Unpacked* const own = record_->unpacked.get();
+  Record::Unpacked* const other = earlier.record_->unpacked.get();
+  if (own != nullptr && !own->workload && other != nullptr && other->workload.use_count() == 1) {
+    own->workload = std::move(other->workload);
+    own->is_inherited = true;
+  }
+  earlier.pack();
+}
+
+bool Document::enlist() const { return record_->unpacked && !std::exchange(record_->unpacked->is_listed, true); }
 
 }  // namespace berth::control

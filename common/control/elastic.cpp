@@ -258,7 +258,9 @@ class SliceKeeper final : public Keeper {
     if (increment.empty()) return discard(subject);
 
     // With its job's priority it can never preempt that job.
-    subject.workload->spec.priority = base->told_priority;
+    api::Workload ranked = *subject.workload;
+    ranked.spec.priority = base->told_priority;
+    subject.workload = std::make_shared<const api::Workload>(std::move(ranked));
     confine(entry, *base);
     if (!entry.is_reserved()) return;
     api::Admission padded{.cluster_queue = base->hold->admission.cluster_queue};
@@ -285,14 +287,14 @@ class SliceKeeper final : public Keeper {
     }
     const auto growing =
         std::ranges::find(held.pod_set_assignments, entry.increment->begin()->first, &api::PodSetAssignment::name);
-    entry.stance.excluded_flavors.clear();
+    entry.stance.excluded_flavors = {};
     for (const api::ResourceGroup& group : queue->spec.resource_groups) {
       const auto used = std::ranges::find_if(growing->flavors, [&](const auto& pair) {
         return std::ranges::count(group.covered_resources, pair.first) > 0;
       });
       for (const api::FlavorQuotas& flavor : group.flavors) {
         if (used != growing->flavors.end() && flavor.name != used->second)
-          entry.stance.excluded_flavors.push_back(flavor.name);
+          entry.stance.excluded_flavors.edit().push_back(flavor.name);
       }
     }
     // A hub cannot know that the worker has room for the new pods, so it evicts nobody for them.

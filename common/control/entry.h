@@ -16,6 +16,8 @@
 
 namespace berth::control {
 
+inline constexpr Time never = Time::max();
+
 /// Who runs a workload's pods.
 enum class Role : std::uint8_t {
   /// This cluster: its job is started and stopped here.
@@ -113,22 +115,22 @@ struct Entry {
   /// Of the Workload.
   api::ObjectKey key;
   Role role = Role::local;
+  /// The job's absence is certain, rather than a matter of a lagging watch.
+  bool is_job_known = false;
+  /// Someone else made the Workload, and the job names it.
+  bool is_prebuilt = false;
+  /// A later slice has taken over its quota. Its status stays as it is until that slice's shows it.
+  bool is_superseded = false;
 
   /// Null for a Workload that no job of a known kind owns, and for a guest.
   const jobs::Adapter* adapter = nullptr;
   std::string job_name;
   std::string job_uid;
-  /// The job's absence is certain, rather than a matter of a lagging watch.
-  bool is_job_known = false;
-  /// Someone else made the Workload, and the job names it.
-  bool is_prebuilt = false;
   std::unique_ptr<Elasticity> elastic;
   /// For the next slice of an elastic job: the pods that it adds, which are all that it is queued for.
   std::unique_ptr<PodCounts> increment;
-  /// A later slice has taken over its quota. Its status stays as it is until that slice's shows it.
-  bool is_superseded = false;
   /// A guest's metadata and spec. It gets a Workload object only if admission checks need one to look at.
-  std::unique_ptr<api::Workload> guest;
+  std::shared_ptr<const api::Workload> guest;
 
   std::unique_ptr<Hold> hold;
   /// The workload has finished for good.
@@ -156,18 +158,24 @@ struct Entry {
   /// The Workload's generation as the engine knows it; zero if the engine must be told again.
   std::int64_t told_generation = 0;
   std::int32_t told_priority = 0;
+  /// Its index in the site's list of all.
+  std::uint32_t place = 0;
   /// Why its pods could not be made or be given their devices, which keeps it out of its queue.
   std::unique_ptr<Why> misfit;
   /// When the workload last began to wait, for quota or for a worker.
   Time waiting_since;
   /// When a change of status that nobody waits for is to be written.
-  std::optional<Time> status_due;
+  Time status_due = never;
+  Time alarm = never;
+  /// Orders entries by their making.
+  std::uint64_t serial = 0;
   /// A local job's status cannot be trusted to show its pods before this.
   Time settled_at;
-  bool has_shown_running = false;
   /// The latest warning about its job, so that each is given once.
   std::size_t warning_hash = 0;
   std::unique_ptr<std::string> warning;
+  /// A digest of the job's version and the Workload's spec when the one was last found to match the other; else zero.
+  std::size_t matched = 0;
   /// Kept by the board.
   Row row;
   /// The Workload's spec has yet to follow a change to the job.
@@ -175,7 +183,12 @@ struct Entry {
   /// It was in the first lists, so an earlier run of this process may have known it.
   bool predates_start = false;
   bool is_dirty = false;
+  /// It is to be looked at, though not in this step.
+  bool is_stale = false;
+  /// Its change of status has waited long enough.
+  bool has_turn = false;
   bool is_touched = false;
+  bool has_shown_running = false;
 
   [[nodiscard]] api::ObjectKey job_key() const { return {&adapter->kind(), key.namespace_, job_name}; }
   [[nodiscard]] bool is_evicting() const { return hold && hold->eviction; }
@@ -189,8 +202,8 @@ struct Subject {
   /// Null if there is none.
   const Document* job = nullptr;
   const Document* object = nullptr;
-  /// The object decoded, or for a guest its spec with the object's status. Absent if there is neither.
-  std::optional<api::Workload> workload;
+  /// The object decoded, or for a guest its spec with the object's status. Null if there is neither.
+  std::shared_ptr<const api::Workload> workload;
 
   /// Whether the Workload's status, which survives this process, says that the pods may start.
   [[nodiscard]] bool may_start() const;

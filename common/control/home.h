@@ -3,11 +3,13 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "common/api/json.h"
 #include "common/api/kinds.h"
 #include "common/api/time.h"
+#include "common/control/document.h"
 
 namespace berth::control {
 
@@ -18,6 +20,8 @@ struct Watch {
   std::string field_selector;
   /// Empty for all namespaces.
   std::string namespace_;
+  /// The watcher can do with a change's `document` alone, which spares a large first list its parsing.
+  bool takes_documents = false;
 };
 
 /// An object was created, changed or removed. It has `apiVersion` and `kind`, and no `managedFields`.
@@ -26,6 +30,8 @@ struct Change {
   /// For a removal, the last state known, which may be no more than the name, UID and resourceVersion.
   std::shared_ptr<const Json> object;
   bool is_removal = false;
+  /// The same object as the home keeps it, if it does. For a watch that `takes_documents`, `object` may then be null.
+  std::optional<Document> document;
 };
 
 /// Every object that existed when the watch began has been reported. Comes once per watch, and again whenever

@@ -24,10 +24,13 @@ void restore_template(Json& pods, const Json& submitted) {
   // A Workload lacks other labels too, such as those that the job's selector needs.
   for (const char* map : {"labels", "annotations"}) {
     if (!at(pods, {"metadata", map}).is_object()) continue;
-    std::erase_if(pods["metadata"][map].get_ref<Json::object_t&>(), [&](const auto& pair) {
-      return (pair.first.starts_with("kueue.x-k8s.io/") || pair.first.starts_with("autoscaling.x-k8s.io/")) &&
-             at(submitted, {"metadata", map, pair.first}).is_null();
-    });
+    auto& members = pods["metadata"][map].get_ref<Json::object_t&>();
+    for (auto it = members.begin(); it != members.end();) {
+      const bool is_added =
+          (it->first.starts_with("kueue.x-k8s.io/") || it->first.starts_with("autoscaling.x-k8s.io/")) &&
+          at(submitted, {"metadata", map, it->first}).is_null();
+      it = is_added ? members.erase(it) : std::next(it);
+    }
   }
 }
 

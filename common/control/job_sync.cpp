@@ -137,6 +137,23 @@ Json live_changes(const api::Workload& workload, const Wanted& wanted) {
   return patch;
 }
 
+/// Zero unless nothing but these two objects and the catalog decides whether they match.
+std::size_t digest_of(const Subject& subject) {
+  if (subject.object == nullptr || &subject.entry.adapter->kind() != &api::kinds::job || subject.entry.elastic)
+    return 0;
+  const api::ObjectMeta& metadata = subject.workload->metadata;
+  // A generation does not follow annotations, and a priority may be boosted by one.
+  std::size_t digest = std::hash<std::string>{}(metadata.uid);
+  const auto add = [&](std::size_t more) { digest = (digest ^ more) * 0x9e3779b97f4a7c15U; };
+  add(subject.job->version());
+  add(static_cast<std::size_t>(metadata.generation));
+  for (const auto& [name, value] : metadata.annotations) {
+    add(std::hash<std::string>{}(name));
+    add(std::hash<std::string>{}(value));
+  }
+  return metadata.generation > 0 ? digest : 0;
+}
+
 void update_workload(Site& site, Subject& subject, const Wanted& wanted) {
   Entry& entry = subject.entry;
   const api::WorkloadSpec& spec = subject.workload->spec;
@@ -164,6 +181,8 @@ void update_workload(Site& site, Subject& subject, const Wanted& wanted) {
         make_at(patch, {"spec", "maximumExecutionTimeSeconds"}) = *wanted.spec.maximum_execution_time_seconds;
     }
   }
+  if (patch.empty() && !entry.is_out_of_sync && !is_running && jobs::controller_of(subject.job->json()).is_null())
+    entry.matched = digest_of(subject);
   if (!patch.empty() && !site.mirror().is_busy(entry.key)) {
     std::vector<Notice> notices;
     if (!at(patch, {"spec", "podSets"}).is_null())
@@ -266,6 +285,7 @@ void sync_workload(Site& site, Subject& subject) {
   entry.is_out_of_sync = false;
   if (entry.role == Role::guest) return sync_guest(site, subject);
   if (subject.job == nullptr || entry.ending || entry.adapter->restraint() == jobs::Restraint::external) return;
+  if (entry.matched != 0 && entry.matched == digest_of(subject)) return;
   if (!site.queues(*entry.adapter, subject.job->json())) {
     entry.is_out_of_sync = true;
     const bool is_scaled_away =

@@ -17,7 +17,10 @@ constexpr Duration slowest_retry = 15s;
 constexpr Duration longest_watch_lag = 10min;
 /// Events are dropped beyond this, so that they never crowd out the writes that move jobs.
 constexpr std::size_t most_events_in_flight = 1000;
-constexpr std::size_t most_unpacked = 256;
+/// Beyond the usual number, objects keep their trees only while jobs pass through quickly.
+constexpr std::size_t usual_unpacked = 256;
+constexpr std::size_t most_unpacked = 8192;
+constexpr Duration longest_unpacked = 1s;
 constexpr std::size_t longest_event_message = 1024;
 
 constexpr int not_found = 404;
@@ -30,55 +33,81 @@ bool is_transient(int status) {
 }  // namespace
 
 void Mirror::on(const Change& change) {
-  if (!change.is_removal) return store(change.key, change.object);
+  if (!change.is_removal) return store(change.key, change.object, change.document);
   const std::string& uid = string_at(*change.object, {"metadata", "uid"});
   if (const auto it = writing_.find(change.key); it != writing_.end()) it->second.removed_uids.push_back(uid);
-  if (const auto it = objects_.find(change.key); it != objects_.end() && it->second.uid() == uid) {
-    objects_.erase(it);
+  if (const Document* known = find(change.key); known != nullptr && known->has_uid(uid)) {
+    erase(change.key);
     changed_.push_back(change.key);
   }
 }
 
-void Mirror::store(const api::ObjectKey& key, std::shared_ptr<const Json> object) {
-  Document document(std::move(object));
-  if (buried_.contains(document.uid())) return;
+void Mirror::store(const api::ObjectKey& key, std::shared_ptr<const Json> object, std::optional<Document> document) {
+  if (!buried_.empty() && buried_.contains(object ? string_at(*object, {"metadata", "uid"}) : document->uid())) return;
   const Document* known = find(key);
-  if (known != nullptr && known->version() >= document.version()) return;
-  objects_.insert_or_assign(key, std::move(document));
+  if (known != nullptr && known->version() >= (object ? version_of(*object) : document->version())) return;
+  if (!object) {
+    unread_.emplace_back(key.kind, *document);
+    return put(key, std::move(*document));
+  }
+  if (!document) document.emplace(key, object);
+  document->unpack(std::move(object));
+  put(key, *document);
   changed_.push_back(key);
-  set_aside(key);
+  set_aside(&*document);
+}
+
+void Mirror::put(const api::ObjectKey& key, Document document) {
+  const auto [slot, is_new] = objects_[key.kind][key.namespace_].insert({document});
+  if (is_new) return;
+  document.succeed(slot->document);
+  slot->document = std::move(document);
+}
+
+void Mirror::erase(const api::ObjectKey& key) {
+  const Document* known = find(key);
+  if (known == nullptr) return;
+  known->pack();
+  auto& shelves = objects_.at(key.kind);
+  Shelf& shelf = shelves.at(key.namespace_);
+  shelf.erase(shelf.find(std::string_view(key.name)));
+  if (shelf.empty()) shelves.erase(key.namespace_);
 }
 
 void Mirror::show(const api::ObjectKey& key, Json view) {
   if (view.is_null()) {
-    objects_.erase(key);
+    erase(key);
   } else {
-    objects_.insert_or_assign(key, Document(std::make_shared<const Json>(std::move(view))));
+    put(key, Document(key, std::make_shared<const Json>(std::move(view))));
   }
 }
 
 void Mirror::drop(const api::ObjectKey& key) {
-  objects_.erase(key);
+  erase(key);
   if (refusal(key) == nullptr) return;
   retries_.cancel(key);
   writing_.erase(key);
 }
 
-void Mirror::set_aside(const api::ObjectKey& key) {
-  if (!objects_.contains(key) || !unpacked_keys_.insert(key).second) return;
-  unpacked_.push_back(key);
-  if (unpacked_.size() <= most_unpacked) return;
-  if (const Document* oldest = find(unpacked_.front())) oldest->pack();
-  unpacked_keys_.erase(unpacked_.front());
-  unpacked_.pop_front();
+void Mirror::set_aside(const api::ObjectKey& key) { set_aside(find(key)); }
+
+void Mirror::set_aside(const Document* document) {
+  if (document == nullptr || !document->enlist()) return;
+  unpacked_.emplace_back(now_, *document);
+  const auto is_due = [&] {
+    // The first lists are of no more use than any others.
+    return unpacked_.size() > most_unpacked || now_ == Time{} || unpacked_.front().first + longest_unpacked <= now_;
+  };
+  for (; unpacked_.size() > usual_unpacked && is_due(); unpacked_.pop_front()) unpacked_.front().second.pack();
 }
 
 std::vector<api::ObjectKey> Mirror::keys(const api::Kind& kind, const std::string& namespace_) const {
   std::vector<api::ObjectKey> found;
-  for (auto it = objects_.lower_bound({&kind, namespace_, ""});
-       it != objects_.end() && it->first.kind == &kind && it->first.namespace_ == namespace_; ++it) {
-    found.push_back(it->first);
-  }
+  const auto shelves = objects_.find(&kind);
+  if (shelves == objects_.end() || !shelves->second.contains(namespace_)) return found;
+  for (const Slot& slot : shelves->second.at(namespace_))
+    found.push_back({&kind, namespace_, std::string(slot.document.name())});
+  std::ranges::sort(found);
   return found;
 }
 
@@ -94,8 +123,8 @@ void Mirror::on(const WriteResult& result, Time now) {
   if (!result.is_ok() && !is_absent) return back_off(request, result, now);
 
   // The server keeps something else than was asked for, so the same write would follow again at once, for ever.
-  if (request.verb == Verb::merge_patch && result.object && Document(result.object).version() == request.seen_version &&
-      !Document(result.object).is_deleting()) {
+  if (request.verb == Verb::merge_patch && result.object && version_of(*result.object) == request.seen_version &&
+      at(*result.object, {"metadata", "deletionTimestamp"}).is_null()) {
     return back_off(request, {.status = result.status, .message = "the write changed nothing"}, now);
   }
 
@@ -115,7 +144,7 @@ void Mirror::on(const WriteResult& result, Time now) {
       store(request.key, result.object);
     }
   }
-  changed_.push_back(request.key);
+  if (changed_.empty() || changed_.back() != request.key) changed_.push_back(request.key);
   if (request.verb == Verb::get && writing.failures > 0) {
     retries_.set(request.key, now + slowest_retry);
     writing = {.is_busy = false, .failures = writing.failures};  // The write that failed is still to be made.
@@ -126,10 +155,10 @@ void Mirror::on(const WriteResult& result, Time now) {
 
 void Mirror::bury(const Request& request, Time now) {
   const Document* known = find(request.key);
-  if (known == nullptr || known->uid() != request.seen_uid) return;
+  if (known == nullptr || !known->has_uid(request.seen_uid)) return;
   buried_.insert(request.seen_uid);
   burials_.emplace_back(now + longest_watch_lag, request.seen_uid);
-  objects_.erase(request.key);
+  erase(request.key);
 }
 
 void Mirror::back_off(const Request& request, const WriteResult& result, Time now) {
@@ -155,8 +184,12 @@ void Mirror::back_off(const Request& request, const WriteResult& result, Time no
 }
 
 const Document* Mirror::find(const api::ObjectKey& key) const {
-  const auto it = objects_.find(key);
-  return it == objects_.end() ? nullptr : &it->second;
+  const auto shelves = objects_.find(key.kind);
+  if (shelves == objects_.end()) return nullptr;
+  const auto shelf = shelves->second.find(key.namespace_);
+  if (shelf == shelves->second.end()) return nullptr;
+  const auto slot = shelf->second.find(std::string_view(key.name));
+  return slot == shelf->second.end() ? nullptr : &slot->document;
 }
 
 bool Mirror::is_busy(const api::ObjectKey& key) const {
@@ -186,6 +219,7 @@ void Mirror::send(Write write, std::vector<Notice> notices) {
 }
 
 std::vector<api::ObjectKey> Mirror::take_changed(Time now) {
+  now_ = now;
   for (api::ObjectKey& key : retries_.take_due(now)) {
     Writing& writing = writing_.at(key);
     if (!std::exchange(writing.is_busy, false)) {
@@ -207,11 +241,13 @@ Write Mirror::event_write(const Notice& notice, Time now) {
   const api::ObjectKey& about = notice.about;
   const api::ObjectKey key{&api::kinds::event, about.namespace_.empty() ? "default" : about.namespace_,
                            fmt::format("{}.{:x}{:x}", notice.uid, now.time_since_epoch().count(), last_id_)};
-  Json involved = {{"apiVersion", about.kind->api_version()},
-                   {"kind", about.kind->name},
-                   {"namespace", about.namespace_},
-                   {"name", about.name},
-                   {"uid", notice.uid}};
+  Json event;
+  Json& involved = event["involvedObject"];
+  involved["apiVersion"] = about.kind->api_version();
+  involved["kind"] = about.kind->name;
+  involved["name"] = about.name;
+  involved["namespace"] = about.namespace_;
+  involved["uid"] = notice.uid;
   // What concerns a view is told of the first object that it stands for.
   if (const Document* view = is_view(*about.kind) ? find(about) : nullptr) {
     const Json& owners = array_at(view->json(), {"spec", "owners"});
@@ -219,17 +255,16 @@ Write Mirror::event_write(const Notice& notice, Time now) {
       if (!owners.empty()) involved[field] = at(owners.front(), {field});
     }
   }
-  const Json event = {{"apiVersion", "v1"},
-                      {"kind", "Event"},
-                      {"metadata", {{"namespace", key.namespace_}, {"name", key.name}}},
-                      {"involvedObject", involved},
-                      {"reason", notice.reason},
-                      {"message", notice.message.substr(0, longest_event_message)},
-                      {"type", notice.is_warning ? "Warning" : "Normal"},
-                      {"source", {{"component", component_}}},
-                      {"firstTimestamp", format_time(now)},
-                      {"lastTimestamp", format_time(now)},
-                      {"count", 1}};
+  event["apiVersion"] = "v1";
+  event["kind"] = "Event";
+  event["metadata"]["name"] = key.name;
+  event["metadata"]["namespace"] = key.namespace_;
+  event["reason"] = notice.reason;
+  event["message"] = notice.message.substr(0, longest_event_message);
+  event["type"] = notice.is_warning ? "Warning" : "Normal";
+  event["source"]["component"] = component_;
+  event["firstTimestamp"] = event["lastTimestamp"] = format_time(now);
+  event["count"] = 1;
   return create_write(key, event);
 }
 

@@ -6,6 +6,8 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "common/control/alarms.h"
@@ -23,6 +25,13 @@ struct Notice {
   bool is_warning = false;
 };
 
+struct KeyHash {
+  std::size_t operator()(const api::ObjectKey& key) const { return of(key.namespace_, key.name); }
+  [[nodiscard]] static std::size_t of(const std::string& namespace_, const std::string& name) {
+    return std::hash<std::string>{}(name) + 31 * std::hash<std::string>{}(namespace_);
+  }
+};
+
 /// What a process knows of its home's objects, and its writes to them. It merges the watch with the answers to
 /// writes, so that a lagging watch never takes an object back to an older state, and keeps to one write per object.
 ///
@@ -30,6 +39,8 @@ struct Notice {
 /// and the caller works out the next write from what it then finds.
 class Mirror {
  public:
+  using Unread = std::pair<const api::Kind*, Document>;
+
   /// `component` is named as the source of Events.
   explicit Mirror(std::string component) : component_(std::move(component)) {}
 
@@ -48,6 +59,7 @@ class Mirror {
   /// The caller is done with the object for now. Packs the one that was set aside longest ago, so no reference
   /// from `Document::json` may be in use.
   void set_aside(const api::ObjectKey& key);
+  void set_aside(const Document* document);
   /// A write is in flight, or failed and left the object's state in doubt, or is not yet due for another try.
   [[nodiscard]] bool is_busy(const api::ObjectKey& key) const;
   /// The home's answer to the latest write, if that was a refusal that trying again would not mend.
@@ -64,6 +76,8 @@ class Mirror {
   void record(Notice notice) { notices_.push_back(std::move(notice)); }
 
   [[nodiscard]] std::vector<api::ObjectKey> take_changed(Time now);
+  /// Those that came without a tree, which `take_changed` leaves out: there may be millions.
+  [[nodiscard]] std::deque<Unread> take_unread() { return std::exchange(unread_, {}); }
   /// Moves the writes to be sent into `effects`.
   void drain(Effects& effects, Time now);
 
@@ -85,17 +99,37 @@ class Mirror {
     std::vector<Notice> notices;
   };
 
-  void store(const api::ObjectKey& key, std::shared_ptr<const Json> object);
+  struct Slot {
+    /// Every version has the same name, by which slots are found.
+    mutable Document document;
+  };
+  struct ByName {
+    using is_transparent = void;
+    static std::string_view name_of(std::string_view name) { return name; }
+    static std::string_view name_of(const Slot& slot) { return slot.document.name(); }
+    std::size_t operator()(const auto& one) const { return std::hash<std::string_view>{}(name_of(one)); }
+    bool operator()(const auto& one, const auto& other) const { return name_of(one) == name_of(other); }
+  };
+  using Shelf = std::unordered_set<Slot, ByName, ByName>;
+
+  void store(const api::ObjectKey& key, std::shared_ptr<const Json> object, std::optional<Document> document = {});
+  void put(const api::ObjectKey& key, Document document);
+  void erase(const api::ObjectKey& key);
+
   void bury(const Request& request, Time now);
   void back_off(const Request& request, const WriteResult& result, Time now);
   [[nodiscard]] Write event_write(const Notice& notice, Time now);
 
   std::string component_;
-  std::map<api::ObjectKey, Document> objects_;
-  std::deque<api::ObjectKey> unpacked_;
-  std::set<api::ObjectKey> unpacked_keys_;
-  std::map<api::ObjectKey, Writing> writing_;
-  std::map<std::uint64_t, Request> requests_;
+  /// By kind and namespace.
+  std::unordered_map<const api::Kind*, std::unordered_map<std::string, Shelf>> objects_;
+  std::deque<Unread> unread_;
+  /// With the time at which each was set aside.
+  std::deque<std::pair<Time, Document>> unpacked_;
+  /// As of the latest `take_changed`.
+  Time now_;
+  std::unordered_map<api::ObjectKey, Writing, KeyHash> writing_;
+  std::unordered_map<std::uint64_t, Request> requests_;
   /// UIDs known to be gone, of which the watch may still bring older news.
   std::set<std::string> buried_;
   std::deque<std::pair<Time, std::string>> burials_;

@@ -61,7 +61,7 @@ void copy_member(const Json& from, Json& to, JsonPath path) {
   const Json& value = at(from, path);
   if (value.is_null()) {
     erase_at(to, path);
-  } else {
+  } else if (at(to, path) != value) {
     make_at(to, path) = value;
   }
 }
@@ -132,6 +132,10 @@ void apply_built_in_defaults(const api::ObjectKey& key, Json& object) {
 
 void keep_protected_fields(const api::Kind& kind, bool is_status, const Json& old, Json& object) {
   if (is_status) {
+    if (at(object, {"status"}).is_null()) erase_at(object, {"status"});
+    if (object.size() - object.count("status") == old.size() - old.count("status") && !has_new_spec(old, object) &&
+        at(old, {"metadata"}) == at(object, {"metadata"}))
+      return;
     Json kept = old;
     copy_member(object, kept, {"status"});
     object = std::move(kept);
@@ -151,12 +155,14 @@ void keep_protected_fields(const api::Kind& kind, bool is_status, const Json& ol
 }
 
 bool has_new_spec(const Json& old, const Json& object) {
-  const auto differs = [](const Json& one, const Json& other) {
-    return std::ranges::any_of(one.get_ref<const Json::object_t&>(), [&](const auto& member) {
-      return member.first != "metadata" && member.first != "status" && member.second != at(other, {member.first});
-    });
+  const auto differs = [&](const auto& member) {
+    return member.first != "metadata" && member.first != "status" && member.second != at(object, {member.first});
   };
-  return differs(old, object) || differs(object, old);
+  const auto is_missing_before = [&](const auto& member) {
+    return member.first != "status" && !member.second.is_null() && !old.contains(member.first);
+  };
+  return std::ranges::any_of(old.get_ref<const Json::object_t&>(), differs) ||
+         std::ranges::any_of(object.get_ref<const Json::object_t&>(), is_missing_before);
 }
 
 bool is_being_deleted(const Json& object) { return !at(object, {"metadata", "deletionTimestamp"}).is_null(); }

@@ -6,8 +6,10 @@
 #include <algorithm>
 #include <charconv>
 #include <deque>
+#include <ranges>
 
 #include "common/api/patch.h"
+#include "common/control/borrowing.h"
 #include "common/control/object_rules.h"
 
 namespace berth::control {
@@ -26,13 +28,9 @@ ObjectKey key_of(const api::Kind* kind, std::string_view id) {
   return {kind, std::string(id.substr(0, slash)), std::string(id.substr(slash + 1))};
 }
 
-ObjectKey namespace_key(const std::string& name) { return {&api::kinds::namespace_, "", name}; }
+std::size_t hash_of(const std::string& uid) { return std::hash<std::string>{}(uid); }
 
-Json parse_stored(const ObjectText& text) {
-  Result<Json> object = parse_json(*text);
-  require(object.has_value(), "a stored object is JSON");
-  return std::move(*object);
-}
+ObjectKey namespace_key(const std::string& name) { return {&api::kinds::namespace_, "", name}; }
 
 std::vector<std::string> owner_uids_of(const Json& object) {
   std::vector<std::string> uids;
@@ -54,6 +52,10 @@ WriteResult invalid(const ObjectKey& key, std::string_view why) {
                                  key.name, why));
 }
 
+WriteResult accept(int status, std::shared_ptr<const Json> object) {
+  return {.status = status, .object = std::move(object)};
+}
+
 WriteResult accept(int status, Json object) {
   return {.status = status, .object = std::make_shared<const Json>(std::move(object))};
 }
@@ -62,7 +64,7 @@ WriteResult accept(int status, Json object) {
 Result<> check_address(const ObjectKey& key, const Json& body) {
   const auto check = [&](JsonPath path, std::string_view wanted) -> Result<> {
     const Json& given = at(body, path);
-    if (given.is_null() || wanted.empty() || given == "" || string_at(given, {}) == wanted) return {};
+    if (given.is_null() || wanted.empty() || string_at(given, {}) == wanted || given == "") return {};
     return fail(fmt::format("the {} of the object ({:.300}) does not match that of the request ({})", *(path.end() - 1),
                             dump(given), wanted));
   };
@@ -77,7 +79,7 @@ Result<> check_address(const ObjectKey& key, const Json& body) {
 /// Whether `wanted` names a uid or resourceVersion that is not `old`'s.
 bool differs(std::string_view field, const Json& wanted, const Json& old) {
   const Json& value = at(wanted, {field});
-  return !value.is_null() && value != "" && value != at(old, {"metadata", field});
+  return !value.is_null() && value != at(old, {"metadata", field}) && value != "";
 }
 
 /// Only updates and removals take a UID as a precondition.
@@ -91,6 +93,9 @@ std::optional<std::string> failed_precondition(Verb verb, const Json& wanted, co
   }
   return std::nullopt;
 }
+
+/// The store itself sets members of an object, and of its metadata and spec.
+constexpr int own_levels = 2;
 
 }  // namespace
 
@@ -116,7 +121,7 @@ bool ObjectFilter::matches(const Json& object) const {
   return api::matches(labels_, labels) && api::matches(fields_, object);
 }
 
-bool ObjectFilter::matches(const ObjectText& text) const { return takes_all() || matches(parse_stored(text)); }
+bool ObjectFilter::matches(const Document& document) const { return takes_all() || matches(*document.tree()); }
 
 /// One write and all that follows from it.
 class ObjectStore::Transaction {
@@ -126,6 +131,7 @@ class ObjectStore::Transaction {
 
   WriteResult run(const Write& write) {
     const ObjectKey& key = write.key;
+    is_status_ = write.is_status;
     if (write.is_status && !key.kind->has_status)
       return refuse(404, fmt::format("{} have no status", key.kind->plural));
     if (key.kind->is_namespaced == key.namespace_.empty()) {
@@ -142,12 +148,12 @@ class ObjectStore::Transaction {
     }
     if (write.verb == Verb::create) return create(key, std::move(*body));
 
-    const ObjectText text = store_.find(key);
-    if (!text) return not_found(key);
-    Json old = parse_stored(text);
+    const Entry* entry = store_.entry_of(key);
+    if (entry == nullptr) return not_found(key);
+    std::shared_ptr<const Json> old = entry->document.tree();
     if (write.verb == Verb::get) return accept(200, std::move(old));
-    if (write.verb == Verb::remove) return remove(key, std::move(old), *body);
-    return update(write, std::move(old), std::move(*body));
+    if (write.verb == Verb::remove) return remove(key, old, *body);
+    return update(write, *entry, old, std::move(*body));
   }
 
   void delete_later(ObjectKey key) { doomed_.push_back(std::move(key)); }
@@ -159,14 +165,29 @@ class ObjectStore::Transaction {
       std::deque<ObjectKey>& queue = is_doomed ? doomed_ : suspects_;
       const ObjectKey key = std::move(queue.front());
       queue.pop_front();
-      const ObjectText text = store_.find(key);
-      if (text && is_doomed) begin_deletion(key, parse_stored(text));
-      if (text && !is_doomed) drop_owners(key, parse_stored(text), "");
+      if (const Entry* entry = store_.entry_of(key)) {
+        is_doomed ? void(begin_deletion(key, own_tree(key, entry->document.tree())))
+                  : drop_owners(key, own_tree(key, entry->document.tree()), "");
+      }
     }
     return std::move(changes_);
   }
 
  private:
+  /// For the next `save`, and to be changed only at its own levels.
+  Json own_tree(const ObjectKey& key, std::shared_ptr<const Json> stored) {
+    lender_ = std::move(stored);
+    if (key.kind != &api::kinds::namespace_) return patched(*lender_, Json::object(), own_levels);
+    return *std::exchange(lender_, nullptr);
+  }
+
+  [[nodiscard]] bool is_reviewed() const { return store_.admit_ && !options_.skips_admission; }
+
+  /// Only if nothing will change the object below its own levels, as admission and some kinds' defaults may.
+  [[nodiscard]] bool may_borrow(const ObjectKey& key, const std::shared_ptr<const Json>& old) const {
+    return !is_reviewed() && key.kind != &api::kinds::pod && key.kind != &api::kinds::namespace_ && may_lend(old);
+  }
+
   static WriteResult too_large() { return refuse(413, fmt::format("the object is over {} bytes", max_object_bytes)); }
 
   WriteResult create(ObjectKey key, Json object) {
@@ -176,7 +197,7 @@ class ObjectStore::Transaction {
       generate_name(key, prefix);
     }
     if (key.kind->is_namespaced) {
-      if (!store_.find(namespace_key(key.namespace_))) return not_found(namespace_key(key.namespace_));
+      if (store_.entry_of(namespace_key(key.namespace_)) == nullptr) return not_found(namespace_key(key.namespace_));
       if (store_.terminating_namespaces_.contains(key.namespace_)) {
         return refuse(403, fmt::format("{} is forbidden: unable to create new content in namespace {} because it is "
                                        "being terminated",
@@ -186,21 +207,26 @@ class ObjectStore::Transaction {
     if (!string_at(object, {"metadata", "resourceVersion"}).empty()) {
       return refuse(400, "resourceVersion should not be set on objects to be created");
     }
-    Json stamp = {{"apiVersion", key.kind->api_version()}, {"kind", key.kind->name}};
-    stamp["metadata"] = {
-        {"name", key.name}, {"uid", store_.new_uid_()}, {"generation", 1}, {"creationTimestamp", format_time(now_)}};
-    if (key.kind->is_namespaced) stamp["metadata"]["namespace"] = key.namespace_;
+    Json stamp;
+    stamp["apiVersion"] = key.kind->api_version();
+    stamp["kind"] = key.kind->name;
+    Json& metadata = stamp["metadata"];
+    metadata["creationTimestamp"] = format_time(now_);
+    metadata["generation"] = 1;
+    metadata["name"] = key.name;
+    if (key.kind->is_namespaced) metadata["namespace"] = key.namespace_;
+    metadata["uid"] = store_.new_uid_();
     if (const Result<> admitted = admit({key, nullptr, false, options_, now_}, stamp, object); !admitted) {
       return invalid(key, admitted.error().message);
     }
-    if (store_.find(key)) return refuse(409, resource_and_name(key) + " already exists");
+    if (store_.entry_of(key) != nullptr) return refuse(409, resource_and_name(key) + " already exists");
     if (options_.is_dry_run) return accept(201, std::move(object));
-    return {.status = 201, .object = save(key, std::move(object), {})};
+    return {.status = 201, .object = save(key, nullptr, std::move(object), {})};
   }
 
   void generate_name(ObjectKey& key, const std::string& prefix) {
     constexpr std::string_view alphabet = "bcdfghjklmnpqrstvwxz2456789";  // No vowels, so no words.
-    for (int tries = 0; tries < 8 && (key.name.empty() || store_.find(key)); ++tries) {
+    for (int tries = 0; tries < 8 && (key.name.empty() || store_.entry_of(key) != nullptr); ++tries) {
       std::uint64_t hash = 0;
       for (const char c : store_.new_uid_()) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3U;
       key.name = prefix.substr(0, 58);
@@ -208,7 +234,8 @@ class ObjectStore::Transaction {
     }
   }
 
-  WriteResult update(const Write& write, Json old, Json body) {
+  WriteResult update(const Write& write, const Entry& entry, const std::shared_ptr<const Json>& stored, Json body) {
+    const Json& old = *stored;
     const ObjectKey& key = write.key;
     const Json& metadata = at(body, {"metadata"});
     if (const auto why = failed_precondition(write.verb, metadata, old)) return conflict(key, *why);
@@ -219,8 +246,9 @@ class ObjectStore::Transaction {
     }
     Json object;
     if (write.verb == Verb::merge_patch) {
-      object = old;
-      api::apply_merge_patch(object, body);
+      if (write.is_status) erase_at(body, {"metadata"});
+      if (may_borrow(key, stored)) lender_ = stored;
+      object = patched(old, std::move(body), lender_ ? own_levels : std::numeric_limits<int>::max());
     } else if (is_custom && string_at(metadata, {"resourceVersion"}).empty()) {
       return invalid(key, "metadata.resourceVersion: Invalid value: 0: must be specified for an update");
     } else {
@@ -229,14 +257,14 @@ class ObjectStore::Transaction {
     if (const Result<> admitted = admit({key, &old, write.is_status, options_, now_}, old, object); !admitted) {
       return invalid(key, admitted.error().message);
     }
-    if (object == old) return accept(200, std::move(old));
+    if (write.is_status ? at(object, {"status"}) == at(old, {"status"}) : object == old) return accept(200, stored);
     // Patches can grow an object bit by bit. Only near the limit is it worth printing twice.
-    if (store_.find(key)->size() + write.body.size() > max_object_bytes && dump(object).size() > max_object_bytes) {
+    if (entry.document.text_size() + write.body.size() > max_object_bytes && dump(object).size() > max_object_bytes) {
       return too_large();
     }
-    if (has_new_spec(old, object)) advance_generation(object);
-    if (options_.is_dry_run) return accept(200, std::move(object));
-    return {.status = 200, .object = save(key, std::move(object), owner_uids_of(old))};
+    if (!write.is_status && has_new_spec(old, object)) advance_generation(object);
+    if (options_.is_dry_run) return accept(200, share(std::move(object), std::exchange(lender_, nullptr)));
+    return {.status = 200, .object = save(key, &entry, std::move(object), owner_uids_of(old))};
   }
 
   /// `protected_` has the values of the fields that neither the writer nor the admission function may set.
@@ -244,14 +272,16 @@ class ObjectStore::Transaction {
     const auto normalise = [&] {
       keep_protected_fields(*request.key.kind, request.is_status, protected_, object);
       apply_built_in_defaults(request.key, object);
-      return check_metadata(request.key, object, request.old);
+      // What is stored has been checked.
+      return request.is_status ? Result<>() : check_metadata(request.key, object, request.old);
     };
-    if (Result<> checked = normalise(); !checked || !store_.admit_) return checked;
+    if (Result<> checked = normalise(); !checked || !is_reviewed()) return checked;
     if (Result<> admitted = store_.admit_(request, object); !admitted) return admitted;
     return normalise();
   }
 
-  WriteResult remove(const ObjectKey& key, Json object, const Json& options) {
+  WriteResult remove(const ObjectKey& key, const std::shared_ptr<const Json>& stored, const Json& options) {
+    const Json& object = *stored;
     if (key == namespace_key("default")) {
       return refuse(403, resource_and_name(key) + " is forbidden: this namespace may not be deleted");
     }
@@ -263,16 +293,16 @@ class ObjectStore::Transaction {
                                      "Background, Orphan",
                                      policy));
     }
-    if (options_.is_dry_run || !array_at(options, {"dryRun"}).empty()) return accept(200, std::move(object));
+    if (options_.is_dry_run || !array_at(options, {"dryRun"}).empty()) return accept(200, stored);
     const bool orphans_by_default = key.kind == &api::kinds::job && !is_being_deleted(object);
     if (policy.empty() ? bool_at(options, {"orphanDependents"}).value_or(orphans_by_default) : policy == "Orphan") {
       const std::string& uid = string_at(object, {"metadata", "uid"});
       for (const ObjectKey& dependent : dependents_of(uid)) {
-        if (dependent != key) drop_owners(dependent, parse_stored(store_.find(dependent)), uid);
+        if (dependent != key) drop_owners(dependent, *store_.entry_of(dependent)->document.tree(), uid);
       }
     }
-    std::shared_ptr<const Json> left = begin_deletion(key, std::move(object));
-    return {.status = 200, .object = store_.find(key) ? std::move(left) : nullptr};
+    std::shared_ptr<const Json> left = begin_deletion(key, own_tree(key, stored));
+    return {.status = 200, .object = store_.entry_of(key) != nullptr ? std::move(left) : nullptr};
   }
 
   std::shared_ptr<const Json> begin_deletion(const ObjectKey& key, Json object) {
@@ -285,10 +315,10 @@ class ObjectStore::Transaction {
         for (ObjectKey& content : content_of(key.name, SIZE_MAX)) delete_later(std::move(content));
       }
     } else if (is_held(key, object)) {
-      return std::make_shared<const Json>(std::move(object));
+      return share(std::move(object), std::exchange(lender_, nullptr));
     }
     const std::vector<std::string> owners = owner_uids_of(object);
-    return save(key, std::move(object), owners);
+    return save(key, store_.entry_of(key), std::move(object), owners);
   }
 
   /// Drops the reference to `orphaned_by` if that is given. Else drops those to owners that are gone, and deletes the
@@ -303,7 +333,7 @@ class ObjectStore::Transaction {
     if (kept.empty() && orphaned_by.empty()) return delete_later(key);
     object["metadata"]["ownerReferences"] = kept;
     if (kept.empty()) erase_at(object, {"metadata", "ownerReferences"});
-    save(key, std::move(object), owners);
+    save(key, store_.entry_of(key), std::move(object), owners);
   }
 
   /// An owner that cannot be looked up is taken to exist.
@@ -312,7 +342,7 @@ class ObjectStore::Transaction {
     if (kind == nullptr || (kind->is_namespaced && !dependent.kind->is_namespaced)) return false;
     const Entry* entry =
         store_.entry_of({kind, kind->is_namespaced ? dependent.namespace_ : "", string_at(owner, {"name"})});
-    return entry == nullptr || entry->uid != string_at(owner, {"uid"});
+    return entry == nullptr || !entry->document.has_uid(string_at(owner, {"uid"}));
   }
 
   [[nodiscard]] bool is_held(const ObjectKey& key, const Json& object) const {
@@ -321,30 +351,37 @@ class ObjectStore::Transaction {
   }
 
   /// Stores the new state, or removes the object if it is being deleted and nothing holds it any more.
-  std::shared_ptr<const Json> save(const ObjectKey& key, Json object, const std::vector<std::string>& old_owners) {
+  std::shared_ptr<const Json> save(const ObjectKey& key, const Entry* entry, Json object,
+                                   const std::vector<std::string>& old_owners) {
     const bool is_removal = is_being_deleted(object) && !is_held(key, object);
-    object["metadata"]["resourceVersion"] = std::to_string(++store_.version_);
-    std::string text = dump(object);
-    text.shrink_to_fit();
-    ObjectRecord record{key, std::make_shared<const std::string>(std::move(text)),
-                        string_at(object, {"metadata", "uid"}), owner_uids_of(object),
-                        expiry_of(*key.kind, object, now_)};
-    ObjectText previous = store_.find(key);
-    if (previous) store_.erase(key, old_owners);
+    make_at(object, {"metadata", "resourceVersion"}) = std::to_string(++store_.version_);
+    ObjectRecord record{
+        key, {}, string_at(object, {"metadata", "uid"}), owner_uids_of(object), expiry_of(*key.kind, object, now_)};
+    record.text.reserve(entry != nullptr ? entry->document.text_size() + 500 : 1500);
+    dump_to(record.text, object);
+    Document document(key, record.text, record.uid);
+    std::optional<Document> previous = entry != nullptr ? std::optional(entry->document) : std::nullopt;
+    if (key.kind == &api::kinds::namespace_ && is_being_deleted(object))
+      store_.terminating_namespaces_.insert(key.name);
     if (is_removal) {
+      record.text = {};
+      store_.erase(*entry, key, old_owners);
       for (ObjectKey& dependent : dependents_of(record.uid)) suspects_.push_back(std::move(dependent));
       if (store_.terminating_namespaces_.contains(key.namespace_) && content_of(key.namespace_, 1).empty()) {
         delete_later(namespace_key(key.namespace_));
       }
     } else {
-      store_.restore(record);
+      store_.put(entry, record, document, old_owners);
+      // An owner that goes later brings its dependents under suspicion itself.
       const Json& owners = array_at(object, {"metadata", "ownerReferences"});
-      if (std::ranges::any_of(owners, [&](const Json& owner) { return is_gone(owner, key); })) {
+      if ((!is_status_ || !changes_.empty()) &&
+          std::ranges::any_of(owners, [&](const Json& owner) { return is_gone(owner, key); })) {
         suspects_.push_back(key);
       }
     }
-    auto shared = std::make_shared<const Json>(std::move(object));
-    changes_.push_back({{key, shared, is_removal}, std::move(record), std::move(previous), store_.version_});
+    auto shared = share(std::move(object), std::exchange(lender_, nullptr));
+    changes_.push_back(
+        {{key, shared, is_removal, std::move(document)}, std::move(record), std::move(previous), store_.version_});
     return shared;
   }
 
@@ -352,12 +389,16 @@ class ObjectStore::Transaction {
     object["metadata"]["generation"] = int_at(object, {"metadata", "generation"}).value_or(0) + 1;
   }
 
+  /// Perhaps with a few others, whose owners' UIDs have the same hash.
   [[nodiscard]] std::vector<ObjectKey> dependents_of(const std::string& uid) const {
     std::vector<ObjectKey> keys;
-    const auto& index = store_.dependents_;
-    for (auto it = index.lower_bound({uid, {}}); it != index.end() && it->first == uid; ++it) {
-      keys.push_back(key_of(it->second.kind, it->second.id));
+    const std::size_t hash = hash_of(uid);
+    for (const auto& [kind, shelf] : store_.shelves_) {
+      for (auto it = shelf.dependents.lower_bound({hash, nullptr}); it != shelf.dependents.end() && it->first == hash;
+           ++it)
+        keys.push_back(it->second->document.key(*kind));
     }
+    std::ranges::sort(keys);
     return keys;
   }
 
@@ -365,9 +406,10 @@ class ObjectStore::Transaction {
     const std::string prefix = namespace_ + '/';
     std::vector<ObjectKey> keys;
     for (const auto& [kind, shelf] : store_.shelves_) {
-      for (auto it = shelf.lower_bound(prefix); it != shelf.end() && it->first.starts_with(prefix); ++it) {
+      for (auto it = shelf.entries.lower_bound(prefix);
+           it != shelf.entries.end() && it->document.id().starts_with(prefix); ++it) {
         if (keys.size() == limit) return keys;
-        keys.push_back(key_of(kind, it->first));
+        keys.push_back(it->document.key(*kind));
       }
     }
     return keys;
@@ -376,6 +418,9 @@ class ObjectStore::Transaction {
   ObjectStore& store_;
   Time now_;
   WriteOptions options_;
+  bool is_status_ = false;
+  /// What the object that is being updated has borrowed from.
+  std::shared_ptr<const Json> lender_;
   std::vector<StoreChange> changes_;
   std::deque<ObjectKey> doomed_;
   /// Objects that may have lost an owner.
@@ -384,11 +429,6 @@ class ObjectStore::Transaction {
 
 bool ObjectStore::KindOrder::operator()(const api::Kind* a, const api::Kind* b) const {
   return a != b && std::tie(a->name, a->group) < std::tie(b->name, b->group);
-}
-
-std::strong_ordering ObjectStore::Ref::operator<=>(const Ref& other) const {
-  if (id != other.id || kind == other.kind) return id <=> other.id;
-  return KindOrder()(kind, other.kind) ? std::strong_ordering::less : std::strong_ordering::greater;
 }
 
 ObjectStore::ObjectStore(Time now, std::function<std::string()> new_uid, Admission admit)
@@ -407,13 +447,18 @@ ObjectStore::Outcome ObjectStore::apply(const Write& write, Time now, const Writ
 const ObjectStore::Entry* ObjectStore::entry_of(const ObjectKey& key) const {
   const auto shelf = shelves_.find(key.kind);
   if (shelf == shelves_.end()) return nullptr;
-  const auto found = shelf->second.find(id_of(key));
-  return found == shelf->second.end() ? nullptr : &found->second;
+  const auto found = shelf->second.entries.find(id_of(key));
+  return found == shelf->second.entries.end() ? nullptr : &*found;
 }
 
 ObjectText ObjectStore::find(const ObjectKey& key) const {
   const Entry* entry = entry_of(key);
-  return entry == nullptr ? nullptr : entry->text;
+  return entry == nullptr ? nullptr : std::make_shared<const std::string>(entry->document.text());
+}
+
+std::size_t ObjectStore::count(const api::Kind& kind) const {
+  const auto shelf = shelves_.find(&kind);
+  return shelf == shelves_.end() ? 0 : shelf->second.entries.size();
 }
 
 Result<ListPage> ObjectStore::list(const ListRequest& request) const {
@@ -430,13 +475,14 @@ Result<ListPage> ObjectStore::list(const ListRequest& request) const {
   const auto shelf = shelves_.find(request.selection.kind);
   if (shelf == shelves_.end()) return page;
   std::size_t skipped = 0;
-  for (auto it = shelf->second.lower_bound(from); it != shelf->second.end() && it->first.starts_with(prefix); ++it) {
+  const auto& entries = shelf->second.entries;
+  for (auto it = entries.lower_bound(from); it != entries.end() && it->document.id().starts_with(prefix); ++it) {
     if (request.limit != 0 && (page.items.size() == request.limit || skipped == max_skipped_per_page)) {
-      page.continue_token = fmt::format("{}:{}", page.version, it->first);
+      page.continue_token = fmt::format("{}:{}", page.version, it->document.id());
       break;
     }
-    if (filter->matches(it->second.text)) {
-      page.items.push_back(it->second.text);
+    if (filter->matches(it->document)) {
+      page.items.push_back(it->document);
     } else {
       ++skipped;
     }
@@ -445,37 +491,56 @@ Result<ListPage> ObjectStore::list(const ListRequest& request) const {
 }
 
 std::optional<Time> ObjectStore::next_expiry() const {
-  if (expiries_.empty()) return std::nullopt;
-  return expiries_.begin()->first;
+  if (count(api::kinds::event) > most_events) return Time{};
+  std::optional<Time> next;
+  for (const auto& [kind, shelf] : shelves_) {
+    if (!shelf.expiries.empty()) next = std::min(next.value_or(Time::max()), shelf.expiries.begin()->first);
+  }
+  return next;
 }
 
 std::vector<StoreChange> ObjectStore::expire(Time now, std::size_t limit) {
-  Transaction transaction(*this, now, {});
-  for (auto it = expiries_.begin(); it != expiries_.end() && it->first <= now && limit > 0; ++it, --limit) {
-    transaction.delete_later(key_of(it->second.kind, it->second.id));
+  std::multimap<Time, ObjectKey> due;
+  for (const auto& [kind, shelf] : shelves_) {
+    const bool is_overfull = kind == &api::kinds::event && shelf.entries.size() > most_events;
+    for (const auto& [time, id] : shelf.expiries | std::views::take(limit)) {
+      if (time > now && !is_overfull) break;
+      due.emplace(std::min(time, now), key_of(kind, id));
+    }
   }
+  Transaction transaction(*this, now, {});
+  for (auto& [time, key] : due | std::views::take(limit)) transaction.delete_later(std::move(key));
   return transaction.settle();
 }
 
-void ObjectStore::restore(ObjectRecord record) {
-  const ObjectKey& key = record.key;
-  if (key.kind == &api::kinds::namespace_ && is_being_deleted(parse_stored(record.text))) {
-    terminating_namespaces_.insert(key.name);
-  }
-  Entry entry{std::move(record.text), std::move(record.uid), record.expires_at};
-  const Ref ref{key.kind, shelves_[key.kind].insert_or_assign(id_of(key), std::move(entry)).first->first};
-  for (std::string& owner : record.owner_uids) dependents_.emplace(std::move(owner), ref);
-  if (record.expires_at) expiries_.emplace(*record.expires_at, ref);
+void ObjectStore::restore(const ObjectRecord& record) {
+  Document document(record.key, record.text, record.uid);
+  const bool is_namespace = record.key.kind == &api::kinds::namespace_;
+  if (is_namespace && is_being_deleted(*document.tree())) terminating_namespaces_.insert(record.key.name);
+  put(is_namespace ? entry_of(record.key) : nullptr, record, std::move(document), {});
 }
 
-void ObjectStore::erase(const ObjectKey& key, const std::vector<std::string>& owner_uids) {
+void ObjectStore::put(const Entry* entry, const ObjectRecord& record, Document document,
+                      const std::vector<std::string>& old_owners) {
+  Shelf& shelf = shelves_[record.key.kind];
+  if (entry == nullptr) entry = &*shelf.entries.insert(shelf.entries.end(), {document});
+  entry->document = std::move(document);
+  if (record.owner_uids != old_owners) {
+    for (const std::string& owner : old_owners) shelf.dependents.erase({hash_of(owner), entry});
+    for (const std::string& owner : record.owner_uids) shelf.dependents.emplace(hash_of(owner), entry);
+  }
+  const Time before = std::exchange(entry->expires_at, record.expires_at.value_or(Time::max()));
+  if (before == entry->expires_at) return;
+  if (before != Time::max()) shelf.expiries.erase({before, id_of(record.key)});
+  if (record.expires_at) shelf.expiries.emplace_hint(shelf.expiries.end(), *record.expires_at, id_of(record.key));
+}
+
+void ObjectStore::erase(const Entry& entry, const ObjectKey& key, const std::vector<std::string>& owner_uids) {
   Shelf& shelf = shelves_.at(key.kind);
-  const auto found = shelf.find(id_of(key));
-  const Ref ref{key.kind, found->first};
-  for (const std::string& owner : owner_uids) dependents_.erase({owner, ref});
-  if (found->second.expires_at) expiries_.erase({*found->second.expires_at, ref});
+  for (const std::string& owner : owner_uids) shelf.dependents.erase({hash_of(owner), &entry});
+  if (entry.expires_at != Time::max()) shelf.expiries.erase({entry.expires_at, id_of(key)});
   if (key.kind == &api::kinds::namespace_) terminating_namespaces_.erase(key.name);
-  shelf.erase(found);
+  shelf.entries.erase(shelf.entries.find(entry));
 }
 
 }  // namespace berth::control

@@ -14,23 +14,25 @@
 
 namespace berth::control {
 
-/// An object's JSON. Shared, so that a snapshot or a pending commit costs a pointer.
+/// An object's JSON.
 using ObjectText = std::shared_ptr<const std::string>;
 
 /// All that must be saved of an object for `ObjectStore::restore`, which then has nothing to parse.
 struct ObjectRecord {
   api::ObjectKey key;
-  ObjectText text;
+  std::string text;
   std::string uid;
   std::vector<std::string> owner_uids;
   std::optional<Time> expires_at;
 };
 
 struct StoreChange {
+  /// It has both its object and its document.
   Change change;
+  /// Without a text for a removal.
   ObjectRecord record;
-  /// Null for a creation.
-  ObjectText previous;
+  /// Absent for a creation.
+  std::optional<Document> previous;
   /// The object's resourceVersion; each change has the next number.
   std::uint64_t version = 0;
 };
@@ -41,7 +43,7 @@ class ObjectFilter {
   [[nodiscard]] static Result<ObjectFilter> parse(const Watch& watch);
   [[nodiscard]] bool takes_all() const;
   [[nodiscard]] bool matches(const Json& object) const;
-  [[nodiscard]] bool matches(const ObjectText& text) const;
+  [[nodiscard]] bool matches(const Document& document) const;
 
  private:
   api::LabelSelector labels_;
@@ -58,7 +60,7 @@ struct ListRequest {
 };
 
 struct ListPage {
-  std::vector<ObjectText> items;
+  std::vector<Document> items;
   /// That of the first page. Later pages show later states, which a watch from this version repeats.
   std::uint64_t version = 0;
   /// Empty on the last page.
@@ -69,6 +71,7 @@ struct WriteOptions {
   bool is_dry_run = false;
   /// Who asks, for the admission function.
   std::string user;
+  bool skips_admission = false;
 };
 
 struct AdmissionRequest {
@@ -99,6 +102,8 @@ class ObjectStore {
     std::vector<StoreChange> changes;
   };
 
+  static constexpr std::size_t most_events = 50'000;
+
   /// Begins with the namespace `default`. Generated names take their suffix from `new_uid` too.
   ObjectStore(Time now, std::function<std::string()> new_uid, Admission admit = nullptr);
   ObjectStore(const ObjectStore&) = delete;
@@ -108,49 +113,55 @@ class ObjectStore {
 
   /// Null if there is no such object.
   [[nodiscard]] ObjectText find(const api::ObjectKey& key) const;
+  [[nodiscard]] std::size_t count(const api::Kind& kind) const;
   /// In the order of namespace and name.
   [[nodiscard]] Result<ListPage> list(const ListRequest& request) const;
   [[nodiscard]] std::uint64_t version() const { return version_; }
 
-  /// Finished Jobs expire after `ttlSecondsAfterFinished`, and Events an hour after their last change.
+  /// Finished Jobs expire after `ttlSecondsAfterFinished`, and Events an hour after their last change. While there are
+  /// more than `most_events`, the oldest are due at once.
   [[nodiscard]] std::optional<Time> next_expiry() const;
   /// Deletes at most `limit` expired objects, and their dependents.
   [[nodiscard]] std::vector<StoreChange> expire(Time now, std::size_t limit);
 
-  /// For start-up, in any order. Replaces a namesake that has no owners and no expiry.
-  void restore(ObjectRecord record);
+  /// For start-up, in any order. Replaces the namespace `default`.
+  void restore(const ObjectRecord& record);
   void restore_version(std::uint64_t version) { version_ = version; }
 
  private:
   struct Entry {
-    ObjectText text;
-    std::string uid;
-    std::optional<Time> expires_at;
+    /// Every version has the same ID, by which entries are ordered.
+    mutable Document document;
+    mutable Time expires_at = Time::max();
   };
-  /// By `namespace/name`.
-  using Shelf = std::map<std::string, Entry, std::less<>>;
+  struct IdOrder {
+    using is_transparent = void;
+    bool operator()(const Entry& a, const Entry& b) const { return a.document.id() < b.document.id(); }
+    bool operator()(const Entry& a, std::string_view b) const { return a.document.id() < b; }
+    bool operator()(std::string_view a, const Entry& b) const { return a < b.document.id(); }
+  };
+  struct Shelf {
+    std::set<Entry, IdOrder> entries;
+    /// By the hash of an owner's UID.
+    std::set<std::pair<std::size_t, const Entry*>> dependents;
+    /// With the entry's ID.
+    std::set<std::pair<Time, std::string>> expiries;
+  };
   struct KindOrder {
     bool operator()(const api::Kind* a, const api::Kind* b) const;
-  };
-  /// Points into a shelf.
-  struct Ref {
-    const api::Kind* kind = nullptr;
-    std::string_view id;
-    bool operator==(const Ref&) const = default;
-    std::strong_ordering operator<=>(const Ref& other) const;
   };
   class Transaction;
 
   [[nodiscard]] const Entry* entry_of(const api::ObjectKey& key) const;
-  void erase(const api::ObjectKey& key, const std::vector<std::string>& owner_uids);
+  /// `entry` is null for a new object.
+  void put(const Entry* entry, const ObjectRecord& record, Document document,
+           const std::vector<std::string>& old_owners);
+  void erase(const Entry& entry, const api::ObjectKey& key, const std::vector<std::string>& owner_uids);
 
   std::function<std::string()> new_uid_;
   Admission admit_;
   std::uint64_t version_ = 0;
   std::map<const api::Kind*, Shelf, KindOrder> shelves_;
-  /// By the owner's UID.
-  std::set<std::pair<std::string, Ref>> dependents_;
-  std::set<std::pair<Time, Ref>> expiries_;
   std::set<std::string> terminating_namespaces_;
 };
 

@@ -202,7 +202,7 @@ TEST_F(ObjectStoreTest, ListsInPagesBySelector) {
   std::string names;
   do {
     const ListPage page = store_.list(request).value();
-    for (const ObjectText& item : page.items) names += string_at(parse_json(*item).value(), {"metadata", "name"});
+    for (const Document& item : page.items) names += string_at(*item.tree(), {"metadata", "name"});
     names += '|';
     EXPECT_EQ(page.version, version);
     request.continue_token = page.continue_token;
@@ -227,6 +227,19 @@ TEST_F(ObjectStoreTest, ExpiresFinishedJobsAndOldEvents) {
   note(store_.expire(now_ + 2h, 1));
   EXPECT_THAT(changes_, ElementsAre("-e"));
   EXPECT_FALSE(store_.next_expiry());
+}
+
+TEST_F(ObjectStoreTest, TheOldestEventsGoEarlyWhenThereAreTooMany) {
+const auto add = [&](std::size_t number) {
+store_.restore({.key = {&api::kinds::event, "default", std::to_string(number)}, .text = R"({"metadata":{}})", .expires_at = now_ + 1h + Duration(number)});
+};
+for (std::size_t number = 0; number < ObjectStore::most_events; ++number) add(number);
+EXPECT_THAT(store_.expire(now_, 2), IsEmpty());
+add(ObjectStore::most_events);
+EXPECT_LE(store_.next_expiry().value(), now_);
+note(store_.expire(now_, 2));
+EXPECT_THAT(changes_, ElementsAre("-0", "-1"));
+EXPECT_GT(store_.next_expiry().value(), now_);
 }
 
 }  // namespace

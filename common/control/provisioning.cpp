@@ -290,7 +290,8 @@ class Provisioning final : public Keeper {
     const std::string& origin =
         api::value_of(subject.workload->metadata.annotations, api::annotations::workload_slice_name);
     for (const auto& [key, entry] : site_.entries()) {
-      if (runs_elastically(entry) && key.namespace_ == subject.entry.key.namespace_ && entry.elastic->origin == origin)
+      if (runs_elastically(entry) && entry.key.namespace_ == subject.entry.key.namespace_ &&
+          entry.elastic->origin == origin)
         return &entry;
     }
     return nullptr;

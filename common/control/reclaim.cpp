@@ -14,9 +14,12 @@ void reclaim(Site& site, Entry& entry, const jobs::Adapter& adapter, const Json&
   if (!entry.hold &&
       jobs::parse_bool(jobs::annotation(job, api::annotations::job_completions_equal_parallelism)) == true)
     return site.set_reclaimable(entry, {});
-  if (!entry.hold || jobs::annotation(job, api::annotations::job_min_parallelism).empty()) {
-    return site.set_reclaimable(entry, jobs::has_undo(job) ? adapter.reclaimable(jobs::as_submitted(job), status)
-                                                           : adapter.reclaimable(job, status));
+  const bool may_shrink = !jobs::annotation(job, api::annotations::job_min_parallelism).empty();
+  if (!entry.hold || !may_shrink) {
+    // Starting any other Job changes only its pod template, which does not count here.
+    const bool is_changed = (may_shrink || &adapter.kind() != &api::kinds::job) && jobs::has_undo(job);
+    return site.set_reclaimable(
+        entry, is_changed ? adapter.reclaimable(jobs::as_submitted(job), status) : adapter.reclaimable(job, status));
   }
   // A job that was admitted in part may have less to do. What it gives back is still counted from its full size.
   Json sized = jobs::as_submitted(job);

@@ -28,6 +28,8 @@ using namespace std::chrono_literals;
 
 /// Spaces out status writes that nobody waits for, so that a large backlog cannot crowd out those that start jobs.
 constexpr Duration leisurely_spacing = 5ms;
+/// Turns that nobody took are kept for this long.
+constexpr Duration leisurely_burst = 50ms;
 
 /// The victim's owner reads it, and is not to learn the names of another namespace's jobs.
 std::string preemption_message(const Entry& victim, const Entry& preemptor, std::string_view rule) {
@@ -44,12 +46,14 @@ std::string preemption_message(const Entry& victim, const Entry& preemptor, std:
   return fmt::format("Preempted for {}/{}: {}", preemptor.key.namespace_, public_name(preemptor), grounds);
 }
 
-void boost_priority(api::Workload& workload) {
+std::shared_ptr<const api::Workload> boosted(std::shared_ptr<const api::Workload> stored) {
   using Limits = std::numeric_limits<std::int32_t>;
-  const auto boost = jobs::parse_int32(api::value_of(workload.metadata.annotations, api::annotations::priority_boost));
-  if (!boost) return;
+  const auto boost = jobs::parse_int32(api::value_of(stored->metadata.annotations, api::annotations::priority_boost));
+  if (!boost) return stored;
+  api::Workload workload = *stored;
   const std::int64_t sum = std::int64_t{workload.spec.priority.value_or(0)} + *boost;
   workload.spec.priority = static_cast<std::int32_t>(std::clamp<std::int64_t>(sum, Limits::min(), Limits::max()));
+  return std::make_shared<const api::Workload>(std::move(workload));
 }
 
 }  // namespace
@@ -73,6 +77,7 @@ Site::Site(api::Configuration configuration, std::string component, Partner& par
 void Site::watch(Watch watch) {
   if (std::ranges::count(watches_, watch.kind, &Watch::kind) > 0) return;
   unlisted_.insert(watch.kind);
+  watch.takes_documents = watch.kind == &api::kinds::workload || watch.kind == &api::kinds::job;
   watches_.push_back(std::move(watch));
 }
 
@@ -107,11 +112,10 @@ void Site::step(Time now) {
     if (key.kind != &api::kinds::namespace_) take_in(key);
   }
   follow(catalog_.take_changes());
+  take_in_unread();
   take_in_pods();
   if (!has_begun_) begin();
-  for (const api::ObjectKey& key : alarms_.take_due(now)) {
-    if (Entry* entry = find(key)) mark(*entry);
-  }
+  mark_due();
 
   for (bool was_paused = is_paused_;; was_paused = is_paused_) {
     for (; !dirty_.empty(); dirty_.pop_front()) reconcile(*dirty_.front());
@@ -151,6 +155,21 @@ bool Site::puts_off_beginning(std::vector<api::ObjectKey>& changed) {
   return true;
 }
 
+void Site::mark_due() {
+  while (Entry* entry = alarms_.take_due(now_)) mark(*entry);
+  while (Entry* entry = leisure_at_ <= now_ ? statuses_.take_due(now_) : nullptr) {
+    leisure_at_ = std::max(leisure_at_, now_ - leisurely_burst) + leisurely_spacing;
+    entry->has_turn = true;
+    mark(*entry);
+  }
+  sweep();
+}
+
+void Site::cancel_status(Entry& entry) {
+  statuses_.cancel(entry);
+  entry.has_turn = false;
+}
+
 void Site::drain(Effects& effects) {
   mirror_.drain(effects, now_);
   effects.milestones = board_.take_milestones();
@@ -160,6 +179,8 @@ void Site::drain(Effects& effects) {
                            may_admit() ? engine_.next_wake() : std::nullopt}) {
     if (time) effects.wake_by(*time);
   }
+  if (const auto due = statuses_.next()) effects.wake_by(std::max(*due, leisure_at_));
+  if (stale_count_ > 0) effects.wake_by(sweep_at_);
   for (const auto& keeper : keepers_) {
     if (const auto time = keeper->next_wake()) effects.wake_by(*time);
   }
@@ -196,25 +217,47 @@ void Site::follow(const CatalogChanges& changes) {
   pods_.notice(changes);
   for (const auto& keeper : keepers_) keeper->notice(changes);
   partner_.notice(changes);
-  if (!has_begun_) return;
+  if (has_begun_) mark_affected(changes);
+}
+
+void Site::mark_affected(const CatalogChanges& changes) {
   std::set<LocalQueueName> queues = changes.local_queues;
   for (const auto& [name, queue] : catalog_.local_queues()) {
     if (changes.cluster_queues.contains(queue.spec.cluster_queue)) queues.insert(name);
   }
-  for (auto& [key, entry] : entries_) {
-    if (entry.ending) continue;
-    const bool has_new_tariff = changes.tariffs.contains("") || changes.tariffs.contains(key.namespace_);
-    if (has_new_tariff) entry.told_generation = 0;
-    if (changes.has_new_priorities || has_new_tariff || changes.namespaces.contains(key.namespace_) ||
-        queues.contains({key.namespace_, entry.queue_name}) ||
-        (entry.hold && changes.cluster_queues.contains(entry.hold->admission.cluster_queue))) {
+  const auto consider = [&](Entry& entry) {
+    if (entry.ending) return;
+    entry.matched = 0;
+    const std::string& namespace_ = entry.key.namespace_;
+    if (changes.tariffs.contains("") || changes.tariffs.contains(namespace_)) {
+      entry.told_generation = 0;
       mark(entry);
+    } else if (changes.has_new_priorities || changes.namespaces.contains(namespace_) ||
+               queues.contains({namespace_, entry.queue_name})) {
+      mark_soon(entry);
     }
+  };
+  std::set<std::string> namespaces = changes.namespaces;
+  namespaces.insert(changes.tariffs.begin(), changes.tariffs.end());
+  for (const LocalQueueName& queue : queues) namespaces.insert(queue.first);
+  if (changes.has_new_priorities || changes.tariffs.contains("")) {
+    for (auto& [key, entry] : entries_) consider(entry);
+  } else {
+    for (const std::string& name : namespaces) {
+      for (auto it = first_in(name); it != entries_.end() && it->second.key.namespace_ == name; ++it)
+        consider(*all_[it->second.place]);
+    }
+  }
+  for (const std::string& name : changes.cluster_queues) {
+    for (const admission::WorkloadId id : engine_.holders(name)) mark(entry_of(id));
   }
   // A namespace's labels may have brought its jobs under management.
   for (const std::string& namespace_ : changes.namespaces) {
     for (const auto& adapter : adapters_) {
-      for (const api::ObjectKey& key : mirror_.keys(adapter->kind(), namespace_)) take_in(key);
+      for (const api::ObjectKey& key : mirror_.keys(adapter->kind(), namespace_)) {
+        // One that has an entry has been marked above, unless it is over.
+        if (key.kind != &api::kinds::job || find_job(key, mirror_.find(key)->uid()) == nullptr) take_in(key);
+      }
     }
   }
 }
@@ -223,7 +266,8 @@ void Site::begin() {
   // Which of an elastic job's slices has its quota is known only when all have been seen.
   std::vector<Entry*> slices;
   for (auto& [key, entry] : entries_) {
-    entry.predates_start = true;
+    if (std::exchange(entry.predates_start, true)) continue;  // It has been skimmed.
+
     Subject subject = look_at(entry);
     if (subject.object != nullptr && entry.role != Role::guest && is_elastic(subject.workload->spec.pod_sets)) {
       slices.push_back(&entry);
@@ -252,7 +296,7 @@ void Site::apply(admission::Decision decision) {
     Entry& entry = entry_of(reserve->workload);
     entry.hold = std::make_unique<Hold>(Hold{.admission = std::move(reserve->admission), .reserved_at = now_});
     entry.waiting_since = now_;
-    entry.status_due.reset();
+    cancel_status(entry);
     mark(entry);
   } else if (const auto* preempt = std::get_if<admission::Preempt>(&decision)) {
     Entry& victim = entry_of(preempt->victim);
@@ -270,13 +314,12 @@ Subject Site::look_at(Entry& entry) {
   Subject subject{.entry = entry, .object = mirror_.find(entry.key)};
   // A namesake of a deleted Workload is not looked at until the quota of the first has been given back.
   const bool is_replaced =
-      !entry.workload_uid.empty() && (subject.object == nullptr || subject.object->uid() != entry.workload_uid);
+      !entry.workload_uid.empty() && (subject.object == nullptr || !subject.object->has_uid(entry.workload_uid));
   if (is_replaced) {
     subject.object = nullptr;
   } else if (subject.object != nullptr) {
-    if (auto decoded = api::decode<api::Workload>(subject.object->json())) {
-      subject.workload = std::move(*decoded);
-      if (boosts_priorities_) boost_priority(*subject.workload);
+    if (auto decoded = subject.object->workload()) {
+      subject.workload = boosts_priorities_ ? boosted(std::move(*decoded)) : std::move(*decoded);
       if (entry.adapter == nullptr) link_to_owner(subject);
     } else {
       if (std::exchange(entry.warning_hash, 1) != 1)
@@ -284,18 +327,18 @@ Subject Site::look_at(Entry& entry) {
       subject.object = nullptr;
     }
   }
-  if (entry.guest) {
+  if (entry.guest && subject.workload) {
     api::Workload guest = *entry.guest;
-    if (subject.workload) {
-      guest.spec.active = subject.workload->spec.active;
-      guest.metadata.generation = subject.workload->metadata.generation;
-      guest.status = std::move(subject.workload->status);
-    }
-    subject.workload = std::move(guest);
+    guest.spec.active = subject.workload->spec.active;
+    guest.metadata.generation = subject.workload->metadata.generation;
+    guest.status = subject.workload->status;
+    subject.workload = std::make_shared<const api::Workload>(std::move(guest));
+  } else if (entry.guest) {
+    subject.workload = entry.guest;
   }
   if (entry.adapter != nullptr) {
     const Document* job = mirror_.find(entry.job_key());
-    if (job != nullptr && job->uid() == entry.job_uid) {
+    if (job != nullptr && job->has_uid(entry.job_uid)) {
       subject.job = job;
       entry.is_job_known = true;
       choose_role(subject);
@@ -388,7 +431,8 @@ void Site::tell_engine(Subject& subject) {
   if (entry.role == Role::local && entry.hold && !entry.hold->admitted_at) stance.stake = admission::Stake::idle;
   if (entry.role == Role::local && is_queued && has_closed_preemption_gate(*subject.workload))
     stance.preempting = admission::Preempting::asks_and_yields;
-  if (entry.elastic) std::ranges::copy(entry.elastic->unfit_flavors, std::back_inserter(stance.excluded_flavors));
+  if (entry.elastic)
+    std::ranges::copy(entry.elastic->unfit_flavors, std::back_inserter(stance.excluded_flavors.edit()));
   engine_.set_stance(*entry.id, stance);
   if (blocks_admission_ && entry.is_reserved() && !entry.hold->are_pods_ready() && !entry.increment &&
       !(entry.elastic && !entry.elastic->successor.empty())) {
@@ -434,37 +478,39 @@ void Site::conclude(Entry& entry) {
   if (subject.object != nullptr && !mirror_.is_busy(entry.key) && (entry.role != Role::guest || entry.guest) &&
       (!entry.is_superseded || entry.ending)) {
     StatusChange change = next_status(*this, subject);
-    if (!change.write) {
-      entry.status_due.reset();
+    if (change.delay > 0s) {
+      if (entry.status_due == never) statuses_.set(entry, now_ + change.delay);
+    } else if (!change.write) {
+      cancel_status(entry);
+      // Those of its search for a worker would only have it parsed again.
+      if (entry.role == Role::remote && entry.ending && !entry.is_pinned && !entry.elastic) alarms_.cancel(entry);
       drop_finalizer(*this, subject);
       enforce_retention(*this, subject);
-    } else if (change.delay > 0s && !entry.status_due) {
-      leisure_at_ = std::max(leisure_at_, now_) + leisurely_spacing;
-      entry.status_due = leisure_at_ + change.delay;
-    } else if (change.delay == 0s || *entry.status_due <= now_) {
-      entry.status_due.reset();
+    } else {
+      cancel_status(entry);
       mirror_.send(std::move(*change.write), std::move(change.notices));
     }
-    if (entry.status_due) wake(entry, *entry.status_due);
   }
-  mirror_.set_aside(entry.key);
-
-  const bool has_job = subject.job != nullptr && queues(*entry.adapter, subject.job->json());
-  if (entry.adapter != nullptr) mirror_.set_aside(entry.job_key());
-  if (has_job || mirror_.find(entry.key) != nullptr || entry.guest || entry.id || entry.is_pinned || entry.is_dirty)
-    return;
+  const bool is_kept = subject.object != nullptr || entry.guest || entry.id || entry.is_pinned || entry.is_dirty ||
+                       mirror_.find(entry.key) != nullptr ||
+                       (subject.job != nullptr && queues(*entry.adapter, subject.job->json()));
+  // One that only waits, or is over, gives its trees back while their memory is still in the processor's cache.
+  const bool is_at_rest =
+      subject.object != nullptr && !entry.hold && !entry.is_pinned && !entry.is_dirty && !mirror_.is_busy(entry.key);
+  for (const Document* document : {subject.object, subject.job}) {
+    if (document != nullptr) is_at_rest ? document->pack() : mirror_.set_aside(document);
+  }
+  if (is_kept) return;
   // A later group of the same name has had to wait for this entry.
   if (entry.adapter != nullptr && is_view(entry.adapter->kind()) && subject.job == nullptr &&
       mirror_.find(entry.job_key()) != nullptr) {
     pods_.touch(entry.job_key());
   }
-  board_.forget(*this, entry);
-  unlink(entry);
-  alarms_.cancel(entry.key);
-  entries_.erase(entries_.find(entry.key));
+  erase(entry);
 }
 
 void Site::mark(Entry& entry) {
+  if (std::exchange(entry.is_stale, false)) --stale_count_;
   if (!std::exchange(entry.is_dirty, true)) dirty_.push_back(&entry);
 }
 
@@ -472,7 +518,7 @@ void Site::host(Entry& entry, api::Workload workload) {
   entry.role = Role::guest;
   workload.metadata.namespace_ = entry.key.namespace_;
   workload.metadata.name = entry.key.name;
-  entry.guest = std::make_unique<api::Workload>(std::move(workload));
+  entry.guest = std::make_shared<const api::Workload>(std::move(workload));
   enter_engine(entry, *entry.guest);
   mark(entry);
 }
@@ -523,7 +569,7 @@ void Site::evict(Entry& entry, Eviction eviction) {
 void Site::finish(Entry& entry, Why why) {
   if (entry.ending) return;
   entry.ending = std::make_unique<Why>(std::move(why));
-  entry.status_due.reset();
+  cancel_status(entry);
   if (entry.hold) engine_.mark_evicting(*entry.id);
   mark(entry);
 }

@@ -18,6 +18,7 @@
 #include "common/control/mirror.h"
 #include "common/control/pod_views.h"
 #include "common/control/queue_status.h"
+#include "common/control/timetable.h"
 
 namespace berth::control {
 
@@ -40,6 +41,18 @@ class Partner {
   /// The engine has decided all it can for now. May mark entries for another round.
   virtual void after_scheduling() {}
 };
+
+/// Stands for an entry's key, which the entry itself holds.
+struct EntryKey {
+  mutable const api::ObjectKey* key = nullptr;
+
+  operator const api::ObjectKey&() const { return *key; }
+};
+struct EntryOrder {
+  using is_transparent = void;
+  bool operator()(const api::ObjectKey& one, const api::ObjectKey& other) const { return one < other; }
+};
+using Entries = std::map<EntryKey, Entry, EntryOrder>;
 
 /// What every cluster runs, manager or worker: it gives each job a Workload, queues it in the engine, takes it
 /// through admission, eviction and its end, and keeps the status of Workloads and queues.
@@ -88,7 +101,22 @@ class Site {
   [[nodiscard]] const PodViews& pods() const { return pods_; }
   [[nodiscard]] const Board& board() const { return board_; }
   [[nodiscard]] std::set<std::string> take_changed_room() { return queue_status_.take_changed_room(); }
-  [[nodiscard]] const std::map<api::ObjectKey, Entry>& entries() const { return entries_; }
+  [[nodiscard]] const Entries& entries() const { return entries_; }
+  /// The first entry of that namespace, or else of a later one.
+  [[nodiscard]] Entries::const_iterator first_in(const std::string& namespace_) const {
+    return entries_.lower_bound(api::ObjectKey{&api::kinds::workload, namespace_, ""});
+  }
+  /// Visits every entry, roughly the newest first. For reading rows it is many times faster than `entries`.
+  void scan_rows(const auto& visit) const {
+    constexpr std::size_t ahead = 16;
+    for (std::size_t i = all_.size(); i-- > 0;) {
+      if (i >= ahead) {
+        __builtin_prefetch(&all_[i - ahead]->row);
+        __builtin_prefetch(&all_[i - ahead]->row.created_at);
+      }
+      visit(std::as_const(*all_[i]));
+    }
+  }
   void log(Severity severity, std::string message, const Entry& entry,
            std::vector<std::pair<std::string, std::string>> fields = {});
   void log(LogLine line) { logs_.push_back(std::move(line)); }
@@ -124,7 +152,7 @@ class Site {
   void swap_workloads(Entry& one, Entry& other);
   /// Has the entry looked at again: in this step or the next, or at a time.
   void mark(Entry& entry);
-  void wake(const Entry& entry, Time time) { alarms_.set(entry.key, time); }
+  void wake(const Entry& entry, Time time) { alarms_.set(*all_[entry.place], time); }
 
   /// While paused, no quota is handed out and nobody is preempted.
   void pause_admission(bool is_paused) { is_paused_ = is_paused; }
@@ -154,6 +182,17 @@ class Site {
  private:
   void take_in(const api::ObjectKey& key);
   [[nodiscard]] bool puts_off_beginning(std::vector<api::ObjectKey>& changed);
+  void take_in_unread();
+  /// For the entry that was marked last: if it is at rest, does only what the engine and the board need.
+  void skim(Entry& entry);
+  /// Marks it, unless very many are marked already and it can wait for a sweep.
+  void mark_soon(Entry& entry);
+  void sweep();
+  void mark_affected(const CatalogChanges& changes);
+  void mark_due();
+  void cancel_status(Entry& entry);
+  void erase(Entry& entry);
+  [[nodiscard]] std::vector<Entry*> entries_of_job(const api::ObjectKey& key);
   [[nodiscard]] jobs::Context make_context();
   void watch_jobs();
   void take_in_job(const jobs::Adapter& adapter, const api::ObjectKey& key, bool has_asked_for_owner = false);
@@ -210,9 +249,15 @@ class Site {
   Time now_;
 
   Board board_;
-  std::map<api::ObjectKey, Entry> entries_;
-  /// By the job's key: more than one while a namesake follows a deleted job.
-  std::multimap<api::ObjectKey, Entry*> by_job_;
+  Entries entries_;
+  std::vector<Entry*> all_;
+  std::uint64_t last_serial_ = 0;
+  std::size_t stale_count_ = 0;
+  /// The index in `all_` that the sweep has come to, and when it goes on.
+  std::size_t swept_ = 0;
+  Time sweep_at_;
+  /// By the hash of the job's key: more than one while a namesake follows a deleted job.
+  std::unordered_multimap<std::size_t, Entry*> by_job_;
   /// A Workload, and an entry whose job names it as prebuilt.
   std::set<std::pair<api::ObjectKey, api::ObjectKey>> awaiting_;
   /// With `blockAdmission`: the entries that hold quota without their pods being ready.
@@ -221,7 +266,8 @@ class Site {
   std::deque<Entry*> dirty_;
   /// Entries whose status is to be looked at when the engine has come to rest.
   std::vector<Entry*> touched_;
-  Alarms<api::ObjectKey> alarms_;
+  Timetable alarms_{&Entry::alarm};
+  Timetable statuses_{&Entry::status_due};
   /// The next free turn for a status write that nobody waits for.
   Time leisure_at_;
   std::vector<LogLine> logs_;

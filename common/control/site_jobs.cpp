@@ -50,9 +50,9 @@ bool Site::queues(const jobs::Adapter& adapter, const Json& job) const {
 void Site::take_in_job(const jobs::Adapter& adapter, const api::ObjectKey& key, bool has_asked_for_owner) {
   const Document* job = mirror_.find(key);
   bool has_entry = false;
-  for (auto [it, end] = by_job_.equal_range(key); it != end; ++it) {
-    has_entry |= job != nullptr && it->second->job_uid == job->uid();
-    mark(*it->second);
+  for (Entry* entry : entries_of_job(key)) {
+    has_entry |= job != nullptr && job->has_uid(entry->job_uid);
+    mark(*entry);
   }
   if (job == nullptr || has_entry || jobs::is_copy(job->json()) || !queues(adapter, job->json())) return;
   const Lineage lineage = lineage_of(*this, job->json());
@@ -101,7 +101,8 @@ void Site::choose_role(const Subject& subject) {
   Entry& entry = subject.entry;
   if (partner_.role() != Role::remote) return;
   if (entry.adapter->has_managed_by()) {
-    if (entry.adapter->managed_by(subject.job->json()) == api::controllers::multikueue) entry.role = Role::remote;
+    if (entry.role != Role::remote && entry.adapter->managed_by(subject.job->json()) == api::controllers::multikueue)
+      entry.role = Role::remote;
     return;
   }
   // It follows its queue for as long as it has run nowhere.

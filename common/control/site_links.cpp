@@ -19,25 +19,54 @@ Entry* Site::find(const api::ObjectKey& key) {
 
 std::vector<Entry*> Site::jobs_called(const std::string& namespace_, const std::string& name) {
   std::vector<Entry*> found;
-  for (const auto& adapter : adapters_) {
-    for (auto [it, end] = by_job_.equal_range({&adapter->kind(), namespace_, name}); it != end; ++it)
-      found.push_back(it->second);
+  for (const auto& adapter : adapters_)
+    std::ranges::copy(entries_of_job({&adapter->kind(), namespace_, name}), std::back_inserter(found));
+  return found;
+}
+
+std::vector<Entry*> Site::entries_of_job(const api::ObjectKey& key) {
+  std::vector<Entry*> found;
+  for (auto [it, end] = by_job_.equal_range(KeyHash{}(key)); it != end; ++it) {
+    Entry& entry = *it->second;
+    if (&entry.adapter->kind() == key.kind && entry.job_name == key.name && entry.key.namespace_ == key.namespace_)
+      found.push_back(&entry);
   }
+  std::ranges::sort(found, {}, &Entry::serial);
   return found;
 }
 
 Entry* Site::find_job(const api::ObjectKey& key, const std::string& uid) {
-  for (auto [it, end] = by_job_.equal_range(key); it != end; ++it) {
-    if (it->second->job_uid == uid) return it->second;
+  for (Entry* entry : entries_of_job(key)) {
+    if (entry->job_uid == uid) return entry;
   }
   return nullptr;
 }
 
 Entry& Site::entry_at(const api::ObjectKey& key) {
-  const auto [it, is_new] = entries_.try_emplace(key);
-  if (is_new) it->second.key = key;
-  mark(it->second);
-  return it->second;
+  // The first lists come in order.
+  const auto it = entries_.try_emplace(entries_.end(), EntryKey{&key});
+  Entry& entry = it->second;
+  if (entry.serial == 0) {
+    entry.key = key;
+    it->first.key = &entry.key;
+    entry.serial = ++last_serial_;
+    entry.place = static_cast<std::uint32_t>(all_.size());
+    all_.push_back(&entry);
+  }
+  mark(entry);
+  return entry;
+}
+
+void Site::erase(Entry& entry) {
+  board_.forget(*this, entry);
+  unlink(entry);
+  alarms_.cancel(entry);
+  statuses_.cancel(entry);
+  if (entry.is_stale) --stale_count_;
+  all_.back()->place = entry.place;
+  all_[entry.place] = all_.back();
+  all_.pop_back();
+  entries_.erase(entries_.find(entry.key));
 }
 
 Entry& Site::entry_for_job(const jobs::Adapter& adapter, const std::string& namespace_, const std::string& name,
@@ -55,13 +84,13 @@ void Site::link(Entry& entry, const jobs::Adapter& adapter, const std::string& n
   entry.adapter = &adapter;
   entry.job_name = name;
   entry.job_uid = uid;
-  by_job_.emplace(entry.job_key(), &entry);
+  by_job_.emplace(KeyHash::of(entry.key.namespace_, name), &entry);
   mark(entry);
 }
 
 void Site::unlink(Entry& entry) {
   if (entry.adapter == nullptr) return;
-  const auto [first, last] = by_job_.equal_range(entry.job_key());
+  const auto [first, last] = by_job_.equal_range(KeyHash::of(entry.key.namespace_, entry.job_name));
   by_job_.erase(std::find_if(first, last, [&](const auto& pair) { return pair.second == &entry; }));
   entry.adapter = nullptr;
   entry.job_name.clear();
@@ -126,16 +155,15 @@ void Site::forget_workload(Entry& entry) {
 }
 
 void Site::swap_workloads(Entry& one, Entry& other) {
-  auto first = entries_.extract(one.key);
-  auto second = entries_.extract(other.key);
-  std::swap(first.key(), second.key());
+  auto first = entries_.extract(entries_.find(one.key));
+  auto second = entries_.extract(entries_.find(other.key));
+  std::swap(one.key, other.key);
   entries_.insert(std::move(first));
   entries_.insert(std::move(second));
-  std::swap(one.key, other.key);
   std::swap(one.workload_uid, other.workload_uid);
   for (Entry* entry : {&one, &other}) {
     entry->told_generation = 0;
-    entry->status_due.reset();
+    cancel_status(*entry);
     mark(*entry);
   }
 }

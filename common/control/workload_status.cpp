@@ -94,12 +94,14 @@ class Composer {
       show_checks();
     }
     if (status_ == before_) return {};
+    if (const Duration wait = delay(); wait > 0s && !entry_.has_turn) return {.delay = wait};
     // Diffing what Berth knows of both, rather than the stored JSON, spares the fields that it does not know.
-    const Json patch = {{"status", api::make_merge_patch(api::encode(before_), api::encode(status_))}};
+    Json patch;
+    patch["status"] = api::make_merge_patch(api::encode(before_), api::encode(status_));
     if (at(patch, {"status"}).empty()) return {};
-    Write write = patch_write(entry_.key, subject_.object->json(), patch);
+    Write write = patch_write(entry_.key, subject_.object->json(), std::move(patch));
     write.is_status = true;
-    return {.write = std::move(write), .notices = std::move(notices_), .delay = delay()};
+    return {.write = std::move(write), .notices = std::move(notices_)};
   }
 
  private:

@@ -11,10 +11,11 @@ namespace berth::control {
 class Site;
 
 struct StatusChange {
-  /// Absent if the status is as it should be.
+  /// Absent if the status is as it should be, or is put off.
   std::optional<Write> write;
   std::vector<Notice> notices;
-  /// Zero if something waits for the write. Otherwise how long to put it off, as it may soon be overtaken.
+  /// Zero if something waits for the write, or the entry has its turn. Otherwise how long to put it off, as it may soon
+  /// be overtaken.
   Duration delay{};
 };
 

@@ -39,7 +39,11 @@ std::string random_bytes(std::size_t count) {
 }
 
 std::string random_uuid() {
-  std::string bytes = random_bytes(16);
+  // One call to the generator costs as much as the bytes for dozens.
+  thread_local std::string stock;
+  if (stock.empty()) stock = random_bytes(1024);
+  std::string bytes = stock.substr(stock.size() - 16);
+  stock.resize(stock.size() - 16);
   bytes[6] = static_cast<char>((bytes[6] & 0x0f) | 0x40);
   bytes[8] = static_cast<char>((bytes[8] & 0x3f) | 0x80);
   std::string text = to_hex(bytes);

@@ -326,19 +326,23 @@ void QueueMetrics::measure_workloads(control::Site& site) {
   // There may be very many workloads, so they are counted in groups before any label is made.
   using Group = std::tuple<std::string_view, const std::string*, const std::string*, const std::string*, Standing,
                            const api::ResourceList*>;
-  std::map<Group, double> groups;
-  for (const auto& [key, entry] : site.entries()) {
+  const auto hash = [](const Group& group) {
+    return std::hash<std::string_view>{}(std::get<0>(group)) ^ std::hash<const void*>{}(std::get<1>(group)) ^
+           31 * std::hash<const void*>{}(std::get<5>(group));
+  };
+  std::unordered_map<Group, double, decltype(hash)> groups;
+  site.scan_rows([&](const control::Entry& entry) {
     const control::Row& row = entry.row;
     if (!row.has_had_workload || entry.is_superseded || row.cluster_queue.str().empty() ||
         row.standing == Standing::running || row.standing == Standing::stopping)
-      continue;
-    if (entry.role == control::Role::guest && row.standing != Standing::pending) continue;
+      return;
+    if (entry.role == control::Role::guest && row.standing != Standing::pending) return;
     const bool is_over = row.standing >= Standing::succeeded;
-    if (is_over && entry.workload_uid.empty()) continue;
-    if (row.standing == Standing::pending && entry.hold) continue;
-    ++groups[{key.namespace_, &row.queue.str(), &row.cluster_queue.str(), &row.reason.str(), row.standing,
+    if (is_over && entry.workload_uid.empty()) return;
+    if (row.standing == Standing::pending && entry.hold) return;
+    ++groups[{entry.key.namespace_, &row.queue.str(), &row.cluster_queue.str(), &row.reason.str(), row.standing,
               is_over ? nullptr : row.requests}];
-  }
+  });
   const bool tells_reasons = is_enabled(site.configuration(), "UnadmittedWorkloadsObservability");
   for (const auto& [group, count] : groups) {
     const auto& [namespace_, queue, cluster_queue, reason, standing, requests] = group;

@@ -37,7 +37,7 @@ Time logic_time() {
 
 void Driver::wake() {
   if (std::exchange(is_step_posted_, true)) return;
-  loop_.post(lifetime_.guard([this] { step(); }));
+  loop_.defer(lifetime_.guard([this] { step(); }));
 }
 
 void Driver::step() {

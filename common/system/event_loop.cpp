@@ -7,6 +7,7 @@
 #include <boost/asio/steady_timer.hpp>
 
 #include <atomic>
+#include <deque>
 #include <optional>
 
 namespace berth::system {
@@ -14,6 +15,8 @@ namespace {
 
 namespace asio = boost::asio;
 using boost::system::error_code;
+
+constexpr Duration longest_deferral = std::chrono::milliseconds(4);
 
 void await_signal(std::unique_ptr<asio::signal_set> signals, std::function<void()> handler) {
   asio::signal_set& set = *signals;
@@ -35,6 +38,24 @@ struct EventLoop::State {
   std::atomic<bool> is_closing = false;
   asio::io_context context{1};
   asio::executor_work_guard<asio::io_context::executor_type> work = asio::make_work_guard(context);
+  std::deque<Task> deferred;
+  /// Since when the first of them has been giving way.
+  Duration deferred_at{};
+
+  /// Runs what is next, or waits at most `limit` for something to run.
+  void turn(std::optional<Duration> limit) {
+    if (deferred.empty()) {
+      limit ? context.run_one_for(*limit) : context.run_one();
+    } else if ((uptime() >= deferred_at + longest_deferral || context.poll_one() == 0) && !context.stopped()) {
+      // Those that have waited together run together, so none waits for more than one round.
+      for (std::size_t count = deferred.size(); count > 0 && !deferred.empty() && !context.stopped(); --count) {
+        Task task = std::move(deferred.front());
+        deferred.pop_front();
+        task();
+      }
+      deferred_at = uptime();
+    }
+  }
 };
 
 EventLoop::EventLoop() : state_(std::make_unique<State>()) {}
@@ -42,7 +63,7 @@ EventLoop::EventLoop() : state_(std::make_unique<State>()) {}
 EventLoop::~EventLoop() { state_->is_closing = true; }
 
 void EventLoop::run() {
-  state_->context.run();
+  while (!state_->context.stopped()) state_->turn(std::nullopt);
   state_->context.restart();
 }
 
@@ -56,7 +77,7 @@ bool EventLoop::run_until(const std::function<bool()>& is_done, Duration limit) 
       return false;
     }
     // In slices, because the condition may depend on another thread or process.
-    state_->context.run_one_for(std::min<Duration>(left, std::chrono::milliseconds(20)));
+    state_->turn(std::min<Duration>(left, std::chrono::milliseconds(20)));
   }
   return true;
 }
@@ -65,6 +86,12 @@ void EventLoop::stop() { state_->context.stop(); }
 
 void EventLoop::post(Task task) {
   if (!state_->is_closing) asio::post(state_->context, std::move(task));
+}
+
+void EventLoop::defer(Task task) {
+  if (state_->is_closing) return;
+  if (state_->deferred.empty()) state_->deferred_at = uptime();
+  state_->deferred.push_back(std::move(task));
 }
 
 void EventLoop::after(Duration delay, Task task) {

@@ -35,6 +35,9 @@ class EventLoop {
 
   /// Runs `task` later, in the order of posting.
   void post(Task task);
+  /// For long tasks: like `post`, but everything else that is ready goes first, for a few milliseconds at most. So an
+  /// exchange that takes many short turns is not held up at each of them.
+  void defer(Task task);
   /// Cannot be cancelled; see `Timer`.
   void after(Duration delay, Task task);
   /// Adds a handler for as long as the loop lives. Signals that arrive together may be reported once.

@@ -132,13 +132,12 @@ void ApiServer::deliver(const std::shared_ptr<Watcher>& watcher, std::function<v
 void ApiServer::watch(const control::Watch& watch, const Life& life, std::function<void(control::Change)> on_change,
                       std::function<void(control::Listed)> on_listed) {
   auto watcher = std::make_shared<Watcher>(watch, life, std::move(on_change), world_.now() + list_delays[watch.kind]);
-  deliver(watcher, [watcher, objects = list(*watch.kind), on_listed = std::move(on_listed)]() mutable {
-    for (Json& object : objects) {
-      api::ObjectKey key{watcher->watch.kind, string_at(object, {"metadata", "namespace"}),
-                         string_at(object, {"metadata", "name"})};
-      watcher->on_change({std::move(key), std::make_shared<const Json>(std::move(object))});
-    }
-    on_listed({watcher->watch.kind});
+  deliver(watcher, [watcher, page = store_.list({{watch.kind}}).value(), is_packed = lists_documents && watch.takes_documents, on_listed = std::move(on_listed)] {
+for (const control::Document& item : page.items) {
+const api::ObjectKey key = item.key(*watcher->watch.kind);
+watcher->on_change(is_packed ? control::Change{.key = key, .document = control::Document(key, item.text(), item.uid())} : control::Change{key, item.tree()});
+}
+on_listed({watcher->watch.kind});
   });
   watchers_.push_back(std::move(watcher));
 }
@@ -190,7 +189,7 @@ std::vector<Json> ApiServer::list(const api::Kind& kind) const {
   const control::ListPage page = store_.list({{&kind}}).value();
   std::vector<Json> objects;
   objects.reserve(page.items.size());
-  for (const control::ObjectText& text : page.items) objects.push_back(Json::parse(*text));
+  for (const control::Document& item : page.items) objects.push_back(*item.tree());
   return objects;
 }
 
@@ -199,6 +198,6 @@ bool ApiServer::is_watched(const api::Kind& kind) const {
       watchers_, [&](const auto& watcher) { return watcher->watch.kind == &kind && !watcher->life.expired(); });
 }
 
-std::size_t ApiServer::count(const api::Kind& kind) const { return store_.list({{&kind}}).value().items.size(); }
+std::size_t ApiServer::count(const api::Kind& kind) const { return store_.count(kind); }
 
 }  // namespace berth::simulator

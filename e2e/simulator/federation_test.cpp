@@ -700,8 +700,9 @@ TEST_F(Federation, AHubWithoutAnyRecordAdoptsCopiesBeforeItAdmits) {
   for (const char* name : {"runs", "ends", "deleted"})
     submit({.name = name,
             .priority = "low",
-            .more = name[0] == 'd' ? R"({"spec": {"template": {"spec": {"containers": [{"name": "main"}]}}}})"_json
-                                   : Json::object()});
+            .more = name[0] == 'd'
+                        ? Json(R"({"spec": {"template": {"spec": {"containers": [{"name": "main"}]}}}})"_json)
+                        : Json::object()});
   submit({.name = "waits", .pods = 2, .priority = "high"});
   fleet->crash(manager);
   fleet->disk.clear();

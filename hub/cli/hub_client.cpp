@@ -17,6 +17,7 @@ using namespace std::chrono_literals;
 
 constexpr int most_tries = 10;
 constexpr Duration retry_pause = 500ms;
+constexpr Duration longest_retry_pause = 30s;
 constexpr std::size_t parallel_calls = 16;
 
 /// Each request has a timeout of its own.
@@ -273,7 +274,11 @@ std::vector<Result<net::Response>> HubClient::call_all(const std::vector<net::Re
     wait_for(client_->loop(), [&] { return awaited == 0; });
     std::erase_if(open, [&](std::size_t i) { return !may_retry(requests[i], responses[i]); });
     if (open.empty() || tries == most_tries) return responses;
-    pause(retry_pause);
+    Duration asked = retry_pause;
+for (const std::size_t i : open) {
+if (responses[i]->status == 429) asked = std::max(asked, kube::retry_after(*responses[i]));
+}
+pause(std::min(asked, longest_retry_pause));
   }
 }
 

@@ -133,7 +133,7 @@ std::optional<Time> Dispatcher::widen_by_fit(Negotiation& negotiation, const Wis
   // Those with room come first, by their rank and then by their fit.
   std::vector<std::tuple<bool, Rank, Fit, std::size_t>> ranked;
   const auto rank_of = [&](const Worker* worker) { return wish.preferences.rank_of(*worker); };
-  const Rank best_rank = rank_of(*std::ranges::min_element(workers, {}, rank_of));
+
   std::size_t with_room = 0;
   std::size_t best_with_room = 0;
   std::size_t seen = 0;
@@ -144,7 +144,7 @@ std::optional<Time> Dispatcher::widen_by_fit(Negotiation& negotiation, const Wis
     const bool has_room = fit.grade <= Fit::Grade::free;
     ranked.emplace_back(!has_room, has_room ? rank_of(workers[index]) : Rank{}, fit, index);
     if (has_room) ++with_room;
-    if (has_room && rank_of(workers[index]) == best_rank) ++best_with_room;
+    if (has_room && rank_of(workers[index]) == wish.best_rank) ++best_with_room;
   }
   cursor_ = (cursor_ + seen) % workers.size();
   if (ranked.empty()) return std::nullopt;

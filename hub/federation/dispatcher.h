@@ -30,6 +30,8 @@ struct Wish {
   const Preferences& preferences;
   /// Null if the hub has not reserved quota yet.
   const api::Admission* reservation = nullptr;
+  /// Among the workers that it may go to.
+  Rank best_rank;
 };
 
 [[nodiscard]] Fit fit_of(const Worker& worker, const Wish& wish);

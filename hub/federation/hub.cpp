@@ -92,6 +92,7 @@ void Hub::notice(const api::ObjectKey& key) {
   lookups_.notice(key);
   const bool has_changed = registry_.notice(key);
   has_fleet_changed_ |= has_changed;
+  if (has_changed) negotiator_.forget_choices();
   if (has_changed && key.kind == &api::kinds::multi_kueue_cluster) relinked_.insert(key.name);
   if (has_changed || key.kind == &api::kinds::cluster_queue || key.kind == &api::kinds::local_queue ||
       key.kind == &api::kinds::admission_check)
@@ -142,9 +143,10 @@ void Hub::begin() {
     dispatch.stored = record;
     dispatch.record = std::move(record);
   }
-  for (const auto& [key, entry] : site_.entries()) {
-    if (entry.role == control::Role::remote && entry.hold && !entry.job_uid.empty()) dispatch_of(*site_.find(key));
-  }
+  site_.scan_rows([&](const Entry& entry) {
+    if (entry.hold && entry.role == control::Role::remote && !entry.job_uid.empty())
+      dispatch_of(*site_.find(entry.key));
+  });
   for (auto& [uid, dispatch] : dispatches_) {
     attempts_.restore(dispatch);
     dispatch.entry->is_occupying = dispatch.record.is_under_way();
@@ -224,6 +226,11 @@ void Hub::drive(control::Subject& subject) {
   negotiator_.show(dispatch, entry);
   attempts_.show(dispatch, entry);
   save(dispatch, project(site_, dispatch, subject));
+  // Most of a large backlog has nothing to say about the fleet, and need not keep that.
+  const control::Whereabouts& where = *entry.whereabouts;
+  if (!entry.is_pinned && !entry.hold && where.attempt.empty() && where.cluster.empty() && subject.workload &&
+      subject.workload->status.nominated_cluster_names.empty())
+    entry.whereabouts.reset();
 }
 
 void Hub::save(Dispatch& dispatch, bool is_job_up_to_date) {

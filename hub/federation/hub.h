@@ -6,6 +6,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "common/control/lookups.h"
@@ -99,7 +100,7 @@ class Hub final : control::Partner, Workers::Listener {
   QuotaFollower quota_follower_{site_, workers_, registry_};
 
   /// By the job's UID.
-  std::map<std::string, Dispatch> dispatches_;
+  std::unordered_map<std::string, Dispatch> dispatches_;
   std::vector<Record> loaded_;
   /// By UID; a job without a record is erased.
   std::map<std::string, std::optional<storage::QueueRow>> unsaved_;

@@ -69,7 +69,7 @@ TEST_F(HubTest, AnAgentThatSpeaksForAnothersJobIsShutOutAlone) {
   say(2, report("Gone"));
   EXPECT_EQ(closings(), "2: attempt 2@old of team/a was not placed on this cluster;");
   const control::Entry& entry =
-      hub.site().entries().at({&api::kinds::workload, "team", jobs::workload_name(api::kinds::job, "a", "u")});
+      *hub.site().find({&api::kinds::workload, "team", jobs::workload_name(api::kinds::job, "a", "u")});
   EXPECT_TRUE(entry.is_occupying);
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/jobs/fields.h"
 #include "hub/federation/booking.h"
 #include "hub/federation/cargo.h"
 
@@ -22,6 +23,7 @@ constexpr Duration recheck_interval = 1s;
 constexpr Duration futility_time = 1min;
 constexpr std::size_t most_clusters_compared = 16;
 constexpr std::size_t most_clusters_shown = 8;
+constexpr std::size_t most_choices_kept = 2048;
 
 /// The offer with that verdict that was answered first.
 const Offered* first_to_say(const Negotiation& negotiation, std::initializer_list<Verdict> verdicts) {
@@ -79,9 +81,10 @@ struct Negotiator::Round {
   /// Null if it holds no global quota.
   const api::Admission* reservation;
   const Preferences& preferences;
+  Rank best_rank;
   std::vector<protocol::Need> needs;
 
-  [[nodiscard]] Wish wish() const { return {entry.key.namespace_, negotiation, preferences, reservation}; }
+  [[nodiscard]] Wish wish() const { return {entry.key.namespace_, negotiation, preferences, reservation, best_rank}; }
 };
 
 Negotiator::Negotiator(control::Site& site, Workers& workers, const Registry& registry)
@@ -114,6 +117,29 @@ void Negotiator::break_off(Dispatch& dispatch) {
   expire_grant(dispatch);
 }
 
+const Negotiator::Choice& Negotiator::choice_for(const api::ClusterQueue& queue, const Json& job) {
+  if (choices_.size() >= most_choices_kept) forget_choices();
+  const std::vector<Worker*>& members = registry_.workers_of(queue);
+  const auto [it, is_new] = choices_.try_emplace({&members, jobs::annotation(job, required_clusters_annotation),
+                                                  jobs::annotation(job, preferred_clusters_annotation)});
+  Choice& choice = it->second;
+  if (!is_new || members.empty()) return choice;
+  const Result<Preferences> given = Preferences::of(job);
+  if (!given) return choice = {.exclusion = given.error().message};
+  choice.preferences = *given;
+  for (Worker* worker : members) {
+    if (!given->allow(*worker)) continue;
+    choice.best_rank =
+        choice.allowed.empty() ? given->rank_of(*worker) : std::min(choice.best_rank, given->rank_of(*worker));
+    choice.allowed.push_back(worker);
+  }
+  if (!choice.allowed.empty()) return choice;
+  choice.exclusion = std::ranges::any_of(members, [&](const Worker* one) { return given->is_required(*one); })
+                         ? "Every cluster that it may use is cordoned"
+                         : fmt::format("No cluster matches its annotation {}", required_clusters_annotation);
+  return choice;
+}
+
 std::optional<Winner> Negotiator::negotiate(Dispatch& dispatch, control::Subject& subject) {
   control::Entry& entry = subject.entry;
   Negotiation& negotiation = dispatch.negotiation;
@@ -130,20 +156,12 @@ std::optional<Winner> Negotiator::negotiate(Dispatch& dispatch, control::Subject
     return std::nullopt;
   }
 
-  const Result<Preferences> given = subject.job != nullptr ? Preferences::of(subject.job->json()) : Preferences();
-  const Preferences preferences = given.value_or(Preferences());
-  const std::vector<Worker*>& members = registry_.workers_of(*queue);
-  std::vector<Worker*> allowed;
-  if (given)
-    std::ranges::copy_if(members, std::back_inserter(allowed),
-                         [&](const Worker* one) { return preferences.allow(*one); });
-  negotiation.exclusion =
-      !allowed.empty() || members.empty() ? ""
-      : !given                            ? given.error().message
-      : std::ranges::any_of(members, [&](const Worker* one) { return preferences.is_required(*one); })
-          ? "Every cluster that it may use is cordoned"
-          : fmt::format("No cluster matches its annotation {}", required_clusters_annotation);
-  if (std::ranges::count(allowed, negotiation.preempts_for) == 0) negotiation.preempts_for = nullptr;
+  static const Json no_job;
+  const auto& [preferences, allowed, best_rank, exclusion] =
+      choice_for(*queue, subject.job != nullptr ? subject.job->json() : no_job);
+  negotiation.exclusion = exclusion;
+  if (negotiation.preempts_for != nullptr && std::ranges::count(allowed, negotiation.preempts_for) == 0)
+    negotiation.preempts_for = nullptr;
 
   const Round round{dispatch,
                     negotiation,
@@ -153,6 +171,7 @@ std::optional<Winner> Negotiator::negotiate(Dispatch& dispatch, control::Subject
                     allowed,
                     entry.is_reserved() ? &entry.hold->admission : nullptr,
                     preferences,
+                    best_rank,
                     needs_of(site_, subject)};
   expire_grant(dispatch);
   set_terms(round);
@@ -288,7 +307,7 @@ bool Negotiator::has_all_answers(const Round& round) {
 
 void Negotiator::judge_refusals(const Round& round) {
   Negotiation& negotiation = round.negotiation;
-  const auto connected = static_cast<std::size_t>(std::ranges::count_if(round.workers, &Worker::is_connected));
+
   const auto says_never = [](const auto& pair) { return pair.second.says(Verdict::never); };
   if (negotiation.is_refused_by_all) {
     if (std::ranges::all_of(negotiation.offers,
@@ -298,9 +317,9 @@ void Negotiator::judge_refusals(const Round& round) {
     return;
   }
   const auto is_of_no_use = [](const auto& pair) { return pair.second.is_of_no_use(); };
-  if ((connected == 0 && negotiation.exclusion.empty()) || negotiation.offers.size() != connected ||
-      !std::ranges::all_of(negotiation.offers, is_of_no_use))
-    return;
+  if (!std::ranges::all_of(negotiation.offers, is_of_no_use)) return;
+  const auto connected = static_cast<std::size_t>(std::ranges::count_if(round.workers, &Worker::is_connected));
+  if ((connected == 0 && negotiation.exclusion.empty()) || negotiation.offers.size() != connected) return;
   if (std::ranges::all_of(negotiation.offers, says_never)) {
     negotiation.is_refused_by_all = true;
     negotiation.preempts_for = nullptr;
@@ -347,7 +366,7 @@ Worker* Negotiator::cluster_to_make_room_on(const Round& round, std::span<Worker
   for (Worker* worker : able.first(std::min(able.size(), most_clusters_compared))) {
     std::int64_t freed = 0;
     for (const admission::Victim& victim : site_.engine().victims(*round.entry.id, worker->name)) {
-      if (site_.entry_of(victim.workload).stance.place == worker->name) freed += victim.pods;
+      if (*site_.entry_of(victim.workload).stance.place == worker->name) freed += victim.pods;
     }
     if (freed > most_freed) {
       best = worker;

@@ -28,12 +28,24 @@ class Negotiator {
   [[nodiscard]] std::optional<Winner> negotiate(Dispatch& dispatch, control::Subject& subject);
   /// Withdraws all offers.
   void break_off(Dispatch& dispatch);
+  /// A cluster's labels or spec, or the clusters of some queue, have changed.
+  void forget_choices() { choices_.clear(); }
   void hear(Dispatch& dispatch, const Worker& worker, protocol::Answer answer);
   /// Sets what the Workload's status and the engine are to be told of the search.
   void show(Dispatch& dispatch, control::Entry& entry);
 
  private:
   struct Round;
+  /// What follows from a queue's clusters and a job's annotations, and is the same for very many jobs.
+  struct Choice {
+    Preferences preferences;
+    std::vector<Worker*> allowed;
+    Rank best_rank;
+    /// Why none is allowed, although the queue has clusters.
+    std::string exclusion;
+  };
+
+  [[nodiscard]] const Choice& choice_for(const api::ClusterQueue& queue, const Json& job);
 
   void set_terms(const Round& round);
   /// The first of the best rank. Null while one of a better rank has yet to answer.
@@ -52,6 +64,7 @@ class Negotiator {
   Workers& workers_;
   const Registry& registry_;
   Dispatcher dispatcher_;
+  std::map<std::tuple<const std::vector<Worker*>*, std::string, std::string>, Choice> choices_;
   /// Off, the first cluster to reserve quota wins, even while its own admission checks are pending.
   bool waits_for_admitted_;
   std::int64_t last_revision_ = 0;

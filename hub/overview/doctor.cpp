@@ -131,16 +131,19 @@ class Examination {
   }
 
   void examine_jobs() {
-    std::vector<const control::Entry*> stuck;
-    for (const auto& [key, entry] : hub_.site().entries()) {
+    std::size_t count = 0;
+    const control::Entry* example = nullptr;
+    hub_.site().scan_rows([&](const control::Entry& entry) {
       const control::Row& row = entry.row;
-      const bool is_stuck = row.reason.str() == "Inadmissible" || row.reason.str() == "Misconfigured" ||
-                            (!row.has_had_workload && entry.warning);
-      if (row.is_listed && row.standing == control::Standing::pending && is_stuck) stuck.push_back(&entry);
-    }
-    if (stuck.empty()) return;
-    add("warning", "Jobs", fmt::format("{} cannot start as things are", stuck.size()),
-        fmt::format("Begin with `berthctl why -n {} {}`", stuck.front()->key.namespace_, public_name(*stuck.front())));
+      if (!row.is_listed || row.standing != control::Standing::pending) return;
+      const std::string_view reason = row.reason.str();
+      if (reason != "Inadmissible" && reason != "Misconfigured" && (row.has_had_workload || !entry.warning)) return;
+      ++count;
+      if (example == nullptr || entry.key < example->key) example = &entry;
+    });
+    if (example == nullptr) return;
+    add("warning", "Jobs", fmt::format("{} cannot start as things are", count),
+        fmt::format("Begin with `berthctl why -n {} {}`", example->key.namespace_, public_name(*example)));
   }
 
   void examine_configuration() {

@@ -47,8 +47,7 @@ bool has_word(const Entry& entry, std::string_view word) {
 struct Rank {
   std::int64_t number = 0;
   std::string_view text;
-  /// Ties stay in the order of namespace and Workload name.
-  std::size_t index = 0;
+
   const Entry* entry = nullptr;
 };
 
@@ -93,17 +92,52 @@ Result<Phases> phases_named(const std::string& text) {
 }
 
 void each_entry(const control::Site& site, const Scope& namespaces, const auto& visit) {
-  const auto& entries = site.entries();
-  if (!namespaces) {
-    for (const auto& [key, entry] : entries) visit(entry);
-    return;
-  }
+  if (!namespaces) return site.scan_rows(visit);
   for (const std::string& name : *namespaces) {
-    for (auto it = entries.lower_bound({&api::kinds::workload, name, ""});
-         it != entries.end() && it->first.namespace_ == name; ++it)
+    for (auto it = site.first_in(name); it != site.entries().end() && it->second.key.namespace_ == name; ++it)
       visit(it->second);
   }
 }
+
+/// Of all the ranks that it is given, keeps the first so many.
+class Podium {
+ public:
+  Podium(std::size_t size, bool is_descending) : size_(size), goes_first_{is_descending} {}
+
+  void add(const Rank& rank) {
+    if (size_ == 0 || (is_full_ && !goes_first_(rank, ranks_[size_ - 1]))) return;
+    ranks_.push_back(rank);
+    if (ranks_.size() < 2 * size_) return;
+    std::ranges::nth_element(ranks_, ranks_.begin() + static_cast<std::ptrdiff_t>(size_ - 1), goes_first_);
+    ranks_.resize(size_);
+    is_full_ = true;
+  }
+
+  /// In order.
+  [[nodiscard]] std::span<const Rank> from(std::size_t offset) {
+    const auto first = ranks_.begin() + static_cast<std::ptrdiff_t>(std::min(offset, ranks_.size()));
+    const auto last = ranks_.begin() + static_cast<std::ptrdiff_t>(std::min(size_, ranks_.size()));
+    if (first >= last) return {};
+    std::ranges::nth_element(ranks_, first, goes_first_);
+    std::partial_sort(first, last, ranks_.end(), goes_first_);
+    return {first, last};
+  }
+
+ private:
+  struct Order {
+    /// Ties stay in the order of namespace and Workload name.
+    bool operator()(const Rank& a, const Rank& b) const {
+      const auto order = std::tie(a.number, a.text) <=> std::tie(b.number, b.text);
+      return std::is_eq(order) ? a.entry->key < b.entry->key : std::is_lt(order) != is_descending;
+    }
+    bool is_descending = false;
+  };
+
+  std::size_t size_;
+  Order goes_first_;
+  std::vector<Rank> ranks_;
+  bool is_full_ = false;
+};
 
 }  // namespace
 
@@ -143,7 +177,8 @@ Result<Json> list_jobs(const control::Site& site, const JobQuery& query) {
     return wanted.empty() || wanted == label.str();
   };
   std::array<std::int64_t, std::size(standing_names)> counts{};
-  std::vector<Rank> ranks;
+  std::size_t total = 0;
+  Podium podium(query.limit == 0 ? 0 : query.offset + query.limit, query.is_descending);
   each_entry(site, query.namespaces, [&](const Entry& entry) {
     const control::Row& row = entry.row;
     const bool has_place = row.standing != control::Standing::pending && row.standing != control::Standing::reserved;
@@ -154,24 +189,18 @@ Result<Json> list_jobs(const control::Site& site, const JobQuery& query) {
     }
     ++counts.at(std::to_underlying(row.standing));
     if (!phases->at(std::to_underlying(row.standing))) return;
-    Rank& rank = ranks.emplace_back((*ranking)(entry));
-    rank.index = ranks.size();
+    ++total;
+    if (query.limit == 0) return;
+    Rank rank = (*ranking)(entry);
     rank.entry = &entry;
+    podium.add(rank);
   });
 
-  const auto goes_first = [&](const Rank& a, const Rank& b) {
-    const auto order = std::tie(a.number, a.text) <=> std::tie(b.number, b.text);
-    return std::is_eq(order) ? a.index < b.index : std::is_lt(order) != query.is_descending;
-  };
-  const std::size_t skipped = std::min(query.offset, ranks.size());
-  const auto first = ranks.begin() + static_cast<std::ptrdiff_t>(skipped);
-  const auto last = first + static_cast<std::ptrdiff_t>(std::min(query.limit, ranks.size() - skipped));
-  if (skipped > 0) std::ranges::nth_element(ranks, first, goes_first);
-  std::partial_sort(first, last, ranks.end(), goes_first);
-
-  Json page = {
-      {"items", Json::array()}, {"total", ranks.size()}, {"offset", skipped}, {"version", site.board().version()}};
-  for (const Rank& rank : std::ranges::subrange(first, last)) page["items"].push_back(job_row(*rank.entry));
+  Json page = {{"items", Json::array()},
+               {"total", total},
+               {"offset", std::min(query.offset, total)},
+               {"version", site.board().version()}};
+  for (const Rank& rank : podium.from(query.offset)) page["items"].push_back(job_row(*rank.entry));
   for (std::size_t i = 0; i < counts.size(); ++i) page["phases"][std::string(standing_names[i])] = counts.at(i);
   return page;
 }
@@ -180,9 +209,8 @@ std::set<std::string> busy_namespaces(const control::Site& site) {
   std::set<std::string> names;
   for (const auto& [name, queue] : site.catalog().local_queues()) names.insert(name.first);
   const auto& entries = site.entries();
-  for (auto it = entries.begin(); it != entries.end();
-       it = entries.lower_bound({&api::kinds::workload, it->first.namespace_ + '\0', ""})) {
-    names.insert(it->first.namespace_);
+  for (auto it = entries.begin(); it != entries.end(); it = site.first_in(it->second.key.namespace_ + '\0')) {
+    names.insert(it->second.key.namespace_);
   }
   return names;
 }

@@ -51,17 +51,18 @@ std::string list_of(const Call& call, const Route& route, const control::ListPag
   if (wants_table(*call)) {
     std::vector<Json> objects;
     objects.reserve(page.items.size());
-    for (const control::ObjectText& item : page.items) objects.push_back(parse_json(*item).value());
+    for (const control::Document& item : page.items) objects.push_back(*item.tree());
     return dump(table_of(*call, *route.key.kind, objects, std::move(metadata)));
   }
   std::string text = fmt::format(R"({{"apiVersion":"{}","kind":"{}List","metadata":{},"items":[)", route.api_version,
                                  route.key.kind->name, dump(metadata));
   const bool is_stored = is_stored_version(route);
-  for (const control::ObjectText& item : page.items) {
+  for (const control::Document& item : page.items) {
     if (text.back() != '[') text += ',';
-    text += is_stored ? *item : shown(call, route, parse_json(*item).value());
+    text += is_stored ? item.text() : shown(call, route, *item.tree());
   }
-  return text + "]}";
+  text += "]}";
+  return text;
 }
 
 /// Whether a strategic merge patch would mean something else as a plain one.
@@ -115,11 +116,11 @@ Result<std::unique_ptr<EmbeddedBackend>> EmbeddedBackend::open(system::EventLoop
   });
   if (!home) return std::unexpected(home.error());
   backend->home_ = std::move(*home);
+  backend->home_->trust_own_writes();
   return backend;
 }
 
 Result<> EmbeddedBackend::admit(const control::AdmissionRequest& request, Json& object) {
-  if (request.options.user.empty()) return {};
   const api::Kind& kind = *request.key.kind;
   findings_ = {};
   if (&kind == &api::kinds::job) findings_.errors = check_job_spec(object, request.old);
@@ -273,6 +274,14 @@ void EmbeddedBackend::write(const Call& call, const Route& route, Verb verb) {
                                                   json_patch_type, strategic_patch_type)));
   }
 
+  const api::Kind& kind = *route.key.kind;
+  if (verb == Verb::create && (&kind == &api::kinds::job || &kind == &api::kinds::workload) &&
+      home_->uncommitted().count(kind) >= settings_.most_jobs) {
+    return call->respond(
+        failure(429, fmt::format("the hub holds {} {}s, which is its limit (--max-jobs); finished Jobs count until "
+                                 "they are deleted, which ttlSecondsAfterFinished can do",
+                                 settings_.most_jobs, kind.name)));
+  }
   const std::string dry_run = call->parameter("dryRun");
   if (!dry_run.empty() && dry_run != "All") return call->respond(failure(400, "dryRun: the only value is All"));
 

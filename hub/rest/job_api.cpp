@@ -22,8 +22,8 @@ net::Response no_such_job(const FleetApi::Request& request, control::Site& site)
   std::vector<std::string_view> names;
   constexpr std::size_t most_compared = 5000;
   const auto& entries = site.entries();
-  for (auto it = entries.lower_bound({&kinds::workload, request.namespace_, ""});
-       it != entries.end() && it->first.namespace_ == request.namespace_ && names.size() < most_compared; ++it) {
+  for (auto it = site.first_in(request.namespace_);
+       it != entries.end() && it->second.key.namespace_ == request.namespace_ && names.size() < most_compared; ++it) {
     if (it->second.row.is_listed) names.emplace_back(public_name(it->second));
   }
   return failure(404, fmt::format(R"(namespace "{:.63}" has no queued job called "{:.253}"{})", request.namespace_,

@@ -14,6 +14,7 @@ using control::Milestone;
 constexpr Duration longest_prune_interval = 1h;
 /// How far back a starting hub looks for the run times that its estimates go by.
 constexpr Duration run_time_memory = 24h * 7;
+constexpr std::int64_t most_runs_recalled = 100'000;
 constexpr double latency_bounds[] = {0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10};
 
 }  // namespace
@@ -28,9 +29,7 @@ Chronicle::Chronicle(system::EventLoop& loop, Hub& hub, storage::Committer& comm
 
 void Chronicle::start() {
   // Without these there are only fewer estimates.
-  store_.read_usage(
-      system::now() - run_time_memory, system::now(), [this](const storage::UsageRow& row) { note_run(row); },
-      [](const Result<>&) {});
+  store_.read_latest_usage(most_runs_recalled, system::now() - run_time_memory, system::now(), [this](const storage::UsageRow& row) { note_run(row); });
   sample();
   prune();
 }
@@ -73,6 +72,9 @@ void Chronicle::note_link(const std::string& cluster) {
 void Chronicle::measure(observe::Meter& meter) {
   meter.set({"berth_commit_backlog", "Writes that wait for the disk."}, {}, static_cast<double>(committer_.backlog()));
   meter.set({"berth_commits_failing", "1 while the hub cannot write to its disk."}, {}, committer_.fault() ? 1 : 0);
+  const std::int64_t rows = committer_.rows_written();
+  meter.count({"berth_database_rows_total", "Rows that were inserted, updated or deleted."}, {},
+              static_cast<double>(rows - std::exchange(rows_counted_, rows)));
   const Json clusters = overview::clusters(hub_);
   for (const Json& cluster : array_at(clusters, {"items"})) {
     const std::string& name = string_at(cluster, {"name"});

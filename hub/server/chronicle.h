@@ -36,6 +36,7 @@ class Chronicle {
   storage::Committer& committer_;
   storage::QueueStore store_{committer_};
   Duration retention_;
+  std::int64_t rows_counted_ = 0;
   overview::RunTimes run_times_;
   overview::Trends trends_;
   runtime::Views views_;

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "common/jobs/fields.h"
 #include "common/net/crypto.h"
 #include "common/protocol/conversation.h"
 #include "common/system/files.h"
@@ -153,7 +154,7 @@ class Server {
       return findings;
     };
     auto backend = rest::EmbeddedBackend::open(program_.loop(), *committer_,
-                                               {std::move(*token), review, [this] { return machine_->has_begun(); }});
+                                               {.admin_token = std::move(*token), .review = review, .is_ready = [this] { return machine_->has_begun(); }, .most_jobs = static_cast<std::size_t>(jobs::parse_int32(options_.max_jobs).value_or(0))});
     if (!backend) return std::unexpected(backend.error());
     home_ = &(*backend)->home();
     backend_ = std::move(*backend);
@@ -258,7 +259,8 @@ void Options::declare(runtime::Flags flags) {
             "Where workers' kubeconfig Secrets and ClusterProfiles are; else the hub's own");
   flags.add("--agent-certificate-lifetime", agent_certificate_lifetime, "Agents renew after two thirds of this");
   flags.add("--history-retention", history_retention, "For how long timelines, last lines, usage and actions are kept");
-  program.declare(flags);
+  flags.add("--max-jobs", "COUNT", max_jobs, "An embedded hub answers a new Job with 429 while it holds this many");
+program.declare(flags);
 }
 
 Result<> serve(const Options& options) {
@@ -267,7 +269,8 @@ Result<> serve(const Options& options) {
     return fail("--advertise needs a host and a port that agents can dial");
   }
   if (options.history_retention < 1s) return fail("--history-retention must be at least 1s");
-  // Certificates count in whole seconds.
+  if (jobs::parse_int32(options.max_jobs).value_or(0) < 1) return fail("--max-jobs must be a whole number from 1 to 2147483647");
+// Certificates count in whole seconds.
   if (options.agent_certificate_lifetime < 3s) return fail("--agent-certificate-lifetime must be at least 3s");
   for (;;) {
     const auto program = runtime::Program::create(options.program, options.home == "kubernetes");

@@ -21,6 +21,7 @@ struct Options {
   Duration agent_certificate_lifetime = std::chrono::hours(24);
 
   Duration history_retention = std::chrono::days(30);
+std::string max_jobs = "2000000";
 
   void declare(runtime::Flags flags);
 };

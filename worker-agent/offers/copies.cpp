@@ -41,6 +41,21 @@ std::string charge_of(const jobs::Adapter& adapter, const Json& job) {
   return sources ? agent::charge_of(jobs::pod_sets_of(std::move(*sources))) : describe(sources.error());
 }
 
+/// Whether its pods may have changed since this was last asked. Those of other kinds also depend on other objects.
+bool has_new_spec(Guest& guest, const Json& job) {
+  const std::int64_t generation = int_at(job, {"metadata", "generation"}).value_or(0);
+  return std::exchange(guest.copy->checked_generation, generation) != generation || generation == 0 ||
+         &guest.adapter->kind() != &api::kinds::job;
+}
+
+bool shows_placement(Copy& copy, const Document& object) {
+  const std::string& text = jobs::annotation(object.json(), jobs::marks::placement);
+  if (copy.shown && copy.shown->first == text &&
+      jobs::annotation(object.json(), jobs::marks::attempt) == copy.shown->second.attempt.text())
+    return copy.shown->second == copy.placement;
+  return read_placement(object.json()) == copy.placement;
+}
+
 void charge(control::Site& site, Entry& entry, const Placement& placement) {
   if (!entry.hold) site.book(entry, placement.admission, placement.admitted_at);
   entry.hold->admitted_at = placement.admitted_at;
@@ -301,7 +316,7 @@ void Copies::drive(Guest& guest, control::Subject& subject, Time heard_at) {
   const Document* object = site_.mirror().find(guest.job_key());
   if (object != nullptr && copy.uid.empty() &&
       jobs::annotation(object->json(), jobs::marks::attempt) == placement.attempt.text() &&
-      read_placement(object->json()).value_or(Placement{}).uid == placement.uid) {
+      (shows_placement(copy, *object) || read_placement(object->json()).value_or(Placement{}).uid == placement.uid)) {
     copy.uid = object->uid();
     if (!is_pods(guest)) copy.object = nullptr;
   }
@@ -359,6 +374,7 @@ void Copies::create(Guest& guest) {
   if (copy.placement.stop) return end(guest, Stage::refused);
   if (is_external(guest)) show_workload(site_, guest, copy.object);
   write_placement(copy.placement, copy.object);
+  copy.shown = {jobs::annotation(copy.object, jobs::marks::placement), copy.placement};
   mirror.send(control::create_write(key, copy.object));
   copy.may_exist = true;
 }
@@ -406,7 +422,8 @@ void Copies::watch_over(Guest& guest, const Document& object) {
       stop = {"Deleted", "its copy was deleted"};
     } else if (adapter.is_suspended(job)) {
       stop = {"Suspended", "its copy was suspended"};
-    } else if (const std::string charge = charge_of(adapter, job); charge != copy.placement.charge) {
+    } else if (const std::string charge = has_new_spec(guest, job) ? charge_of(adapter, job) : copy.placement.charge;
+               charge != copy.placement.charge) {
       stop = {"OutOfSync", fmt::format("its copy was changed from ({}) to ({})", copy.placement.charge, charge)};
       offers_.remember_failure(guest.job.uid, stop->message);
     }
@@ -453,7 +470,7 @@ void Copies::advance(Guest& guest, const Document& object) {
       mirror.send(control::remove_write(key, job, control::Cascade::foreground));
     }
   } else if (copy.placement.stop || !copy.resized.is_null() || !copy.edited.is_null() ||
-             read_placement(job) != copy.placement) {
+             !shows_placement(copy, object)) {
     Json wanted = job;
     if (!copy.resized.is_null() && !copy.placement.stop) take_size(*guest.adapter, wanted, copy.resized);
     if (!copy.edited.is_null() && !copy.placement.stop) take_live_fields(*guest.adapter, wanted, copy.edited);

@@ -64,6 +64,8 @@ struct Copy {
   /// What has yet to be found or made before the create, and the objects that came for that.
   std::vector<protocol::Need> needs;
   std::vector<Json> cargo;
+  /// The annotation that it was created with, and what that says.
+  std::optional<std::pair<std::string, Placement>> shown;
   /// A create has been sent, so the object may exist although it has not been seen.
   bool may_exist = false;
   /// Of the object on this cluster, once seen.
@@ -76,6 +78,8 @@ struct Copy {
   Json edited;
   /// Once it is suspended: when its controller has had the time to show any pods.
   std::optional<Time> settled_at;
+  /// Of a batch Job, when it was last found to have the pods that were admitted.
+  std::int64_t checked_generation = 0;
   bool is_released = false;
   bool has_asked_for_pods_to_go = false;
   protocol::Report report;

@@ -1,0 +1,65 @@
+#include "common/api/json.h"
+
+#include <fmt/format.h>
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <random>
+
+namespace berth {
+namespace {
+
+using ::testing::HasSubstr;
+
+TEST(Json, ReadsAndWritesAsThePlainLibraryDoes) {
+  for (const std::string& text : std::vector<std::string>{
+           R"({"b": [1, -2, 0, 1.5, 1e300, true, false, null], "a": {}, "": [], "c": [[], {}]})",
+           R"({"twice": 1, "other": 2, "twice": {"last": "wins"}})",
+           R"(["\"\\\/\n\r\t\b\f\u0000\u001f\u007f", "é\u00e9\ud83d\ude00", {"a\"\n": ""}])",
+           "[9223372036854775807, 9223372036854775808, 18446744073709551616, -9223372036854775808]", "\xEF\xBB\xBF{}",
+           " 7 ", R"("alone")", '"' + std::string(100'000, 'x') + '"'}) {
+    EXPECT_EQ(dump(parse_json(text).value()), nlohmann::json::parse(text).dump());
+  }
+  for (std::size_t place = 0; place < 18; ++place) {
+    for (int byte = 0; byte < 128; ++byte) {
+      const std::string words = std::string(place, 'x') + static_cast<char>(byte) + std::string(place % 5, 'y');
+      ASSERT_EQ(dump(words), nlohmann::json(words).dump());
+    }
+  }
+  EXPECT_EQ(dump(Json("a\xFFz")), "\"a\xEF\xBF\xBDz\"");
+  std::string text = "[";
+  dump_to(text, Json::array());
+  EXPECT_EQ(text, "[[]");
+}
+
+TEST(Json, SaysWhatIsWrong) {
+  for (const char* text : {"", "{", "[1,]", "{} {}", "\"\xFF\"", "nul", "01", R"("\ud83d")"})
+    EXPECT_THAT(parse_json(text).error().message, HasSubstr("invalid JSON")) << text;
+  const auto nested = [](std::size_t depth) { return std::string(depth, '[') + '1' + std::string(depth, ']'); };
+  EXPECT_TRUE(parse_json(nested(max_json_depth)));
+  EXPECT_THAT(parse_json(nested(max_json_depth + 1)).error().message, HasSubstr("nested more than"));
+}
+
+TEST(Json, MembersBehaveAsInAMapAndNeverMove) {
+  std::mt19937 random(1);
+  Json object = Json::object();
+  nlohmann::json model = nlohmann::json::object();
+  std::map<std::string, const Json*> places;
+  for (int step = 0; step < 3000; ++step) {
+    const std::string name = fmt::format("{:x}", random() % (1 + step % 60));
+    if (random() % 3 == 0) {
+      EXPECT_EQ(object.erase(name), model.erase(name));
+      places.erase(name);
+    } else {
+      model[name] = step;
+      places.emplace(name, &(object[name] = step));
+    }
+    for (const auto& [known, place] : places) ASSERT_EQ(&at(object, {known}), place);
+    ASSERT_EQ(dump(Json(object)), model.dump());
+  }
+  EXPECT_EQ(parse_json(model.dump()), object);
+  EXPECT_LT(Json({{"a", 1}}), Json({{"a", 2}}));
+}
+
+}  // namespace
+}  // namespace berth

@@ -1,0 +1,95 @@
+// A hub with more waiting jobs than it looks at in one step.
+
+#include "e2e/simulator/story.h"
+#include "hub/federation/hub.h"
+#include "hub/overview/listing.h"
+
+namespace berth::simulator {
+namespace {
+
+using testing::ElementsAre;
+
+constexpr int backlog = 1200;
+
+class Backlog : public Story {
+ protected:
+  /// One job runs, and the others are called job-1000 and so on.
+  void fill(const std::string& priority = "low") {
+    make_fleet(1, {1});
+    api(manager).lists_documents = true;
+    submit({.name = "running"});
+    for (int number = 1000; number < 1000 + backlog; ++number)
+      add({.name = fmt::format("job-{}", number), .priority = priority});
+    run();
+  }
+  void add(const JobSpec& spec) {
+    referee->submissions[spec.name] = {.spec = spec, .cluster = manager};
+    ASSERT_TRUE(api(manager).create(job_manifest(spec)).is_ok());
+  }
+  Json page(const overview::JobQuery& query) { return overview::list_jobs(fleet->hub().site(), query).value(); }
+  std::vector<std::string> names(const overview::JobQuery& query) {
+    std::vector<std::string> found;
+    for (const Json answer = page(query); const Json& item : answer["items"])
+      found.push_back(string_at(item, {"name"}));
+    return found;
+  }
+  auto count_workloads(JsonPath path, const Json& value) {
+    return std::ranges::count_if(api(manager).list(api::kinds::workload),
+                                 [&](const Json& one) { return at(one, path) == value; });
+  }
+};
+
+TEST_F(Backlog, ARestartKeepsTheOrderTheResultsAndWhatRuns) {
+  fill();
+  submit({.name = "z-done", .priority = "high"});
+  submit({.name = "z-second", .priority = "high"});
+  submit({.name = "z-third", .priority = "high"});
+  finish("running");
+  finish("z-done");
+  ASSERT_EQ(where("z-second"), "worker1");
+  const Json before = page({.limit = 1000});
+
+  restart(manager);
+  EXPECT_EQ(page({.limit = 0})["phases"], before["phases"]);
+  EXPECT_EQ(where("z-second"), "worker1");
+  finish("z-second");
+  EXPECT_EQ(where("z-third"), "worker1");
+  for (const char* job : {"running", "z-done", "z-second", "z-third"}) EXPECT_EQ(starts(job), 1) << job;
+}
+
+TEST_F(Backlog, AJobThatWasChangedWhileTheHubWasDownIsFollowed) {
+  fill();
+  submit({.name = "z"});
+  fleet->crash(manager);
+  // The hub's webhook would have to agree.
+  api(manager).webhook = nullptr;
+  ASSERT_TRUE(
+      api(manager).patch(job_key("z"), {{"metadata", {{"labels", {{api::labels::queue_name, "other"}}}}}}).is_ok());
+  fleet->start(manager);
+  run();
+  EXPECT_EQ(string_at(workload("z"), {"spec", "queueName"}), "other");
+}
+
+TEST_F(Backlog, EveryJobGetsItsStatusAndFollowsItsPriorityClass) {
+  fill();
+  run(10s);
+  EXPECT_EQ(count_workloads({"status", "phase"}, "Pending"), backlog);
+  ASSERT_TRUE(api(manager).patch({&api::kinds::workload_priority_class, "", "low"}, {{"value", 7}}).is_ok());
+  run();
+  EXPECT_EQ(count_workloads({"spec", "priority"}, 7), backlog);
+}
+
+TEST_F(Backlog, PagesAreThoseOfTheWholeOrder) {
+  fill();
+  EXPECT_THAT(names({.sort = "name", .is_descending = false, .offset = 500, .limit = 2}),
+              ElementsAre("job-1500", "job-1501"));
+  EXPECT_THAT(names({.sort = "name", .is_descending = true, .limit = 2}), ElementsAre("running", "job-2199"));
+  // Ties are in the order of names either way.
+  EXPECT_THAT(names({.sort = "priority", .is_descending = true, .offset = 1, .limit = 2}),
+              ElementsAre("job-1001", "job-1002"));
+  EXPECT_THAT(names({.sort = "name", .is_descending = false, .offset = backlog, .limit = 5}), ElementsAre("running"));
+  EXPECT_THAT(names({.offset = backlog + 1}), ElementsAre());
+}
+
+}  // namespace
+}  // namespace berth::simulator
