@@ -1,6 +1,12 @@
 # HOST:PORT at which workers reach the Service below. It goes into the hub's certificate and into join commands.
 advertise: ""
 
+# Where jobs and queues are kept: kubernetes, or embedded for backlogs that etcd cannot hold. An embedded hub has them
+# in its database and serves them itself, so it gets no CRDs, webhooks or roles. Nothing is carried from one to the other.
+home: kubernetes
+# An embedded hub turns further Jobs away with 429 while it holds this many, finished ones too. Each takes about 2 KiB.
+maxJobs: 2000000
+
 # For agents and the REST API. A proxy in front of it must pass TLS through, as agents present certificates.
 service:
   type: LoadBalancer

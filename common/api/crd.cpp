@@ -207,7 +207,7 @@ Json make_version(const Kind& kind, std::string_view name, Json schema) {
 
 constexpr std::string_view template_head =
     R"({{- /* Written by berth-crds from the tables in common/api. Do not edit. */ -}}
-{{- if .Values.crds.install }}
+{{- if and .Values.crds.install (ne (toString .Values.home) "embedded") }}
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:

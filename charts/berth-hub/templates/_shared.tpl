@@ -4,6 +4,11 @@
 {{ .Chart.Name }}
 {{- end }}
 
+{{/* Empty for a hub with the embedded home, which has nothing to do with the cluster that it runs in. */}}
+{{- define "berth.isOnKubernetes" -}}
+{{ if ne (toString .Values.home) "embedded" }}true{{ end }}
+{{- end }}
+
 {{- define "berth.selectorLabels" -}}
 app.kubernetes.io/name: {{ include "berth.name" . }}
 app.kubernetes.io/instance: {{ .Release.Name }}
@@ -53,7 +58,11 @@ annotations:
 {{- end }}
 
 {{- define "berth.podSettings" -}}
+{{- if include "berth.isOnKubernetes" . -}}
 serviceAccountName: {{ include "berth.name" . }}
+{{- else -}}
+automountServiceAccountToken: false
+{{- end }}
 securityContext:
   runAsNonRoot: true
   runAsUser: 65532
@@ -98,8 +107,10 @@ resources:
 - --config=/etc/berth/config/config.yaml
 - --namespace={{ .Release.Namespace }}
 - --health-address=:8081
+{{- if include "berth.isOnKubernetes" . }}
 - --webhook-address=:9443
 - --visibility-address=:8082
+{{- end }}
 - --log-level={{ .Values.logLevel }}
 {{- with .Values.webhook.url }}
 - --webhook-host={{ (urlParse .).hostname }}

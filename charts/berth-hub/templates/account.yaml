@@ -1,3 +1,4 @@
+{{- if include "berth.isOnKubernetes" . }}
 {{- $name := include "berth.name" . }}
 apiVersion: v1
 kind: ServiceAccount
@@ -22,4 +23,5 @@ subjects:
   - kind: ServiceAccount
     name: {{ $name }}
     namespace: {{ $.Release.Namespace }}
+{{- end }}
 {{- end }}

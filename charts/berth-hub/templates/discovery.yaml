@@ -1,3 +1,4 @@
+{{- if include "berth.isOnKubernetes" . }}
 {{- /* How berthctl finds the hub with nothing but a kubeconfig. */}}
 {{- $name := include "berth.name" . }}
 # The hub writes its address and its CA here.
@@ -64,3 +65,4 @@ roleRef:
   name: {{ $name }}-caller
 subjects:
   - {{ toJson $everyone }}
+{{- end }}

@@ -22,6 +22,10 @@ spec:
           command: [berth-hub]
           args:
             {{- include "berth.args" . | nindent 12 }}
+            {{- if not (include "berth.isOnKubernetes" .) }}
+            - --home=embedded
+            - --max-jobs={{ int64 (.Values.maxJobs | default 2000000) }}
+            {{- end }}
             - --data-dir=/var/lib/berth
             - --listen=:8443
             - --advertise={{ .Values.advertise | default (printf "%s.%s.svc:%v" $name .Release.Namespace .Values.service.port) }}
@@ -34,10 +38,17 @@ spec:
             - --tls-dir=/etc/berth/tls
             - --trust-agent-ca=/etc/berth/tls/ca.crt
             {{- end }}
+          {{- if not (include "berth.isOnKubernetes" .) }}
+          # Huge pages, where the node allows them, save a busy hub a tenth of its time.
+          env:
+            - {name: MIMALLOC_LARGE_OS_PAGES, value: "1"}
+          {{- end }}
           ports:
             - {name: agents, containerPort: 8443}
+            {{- if include "berth.isOnKubernetes" . }}
             - {name: webhook, containerPort: 9443}
             - {name: visibility, containerPort: 8082}
+            {{- end }}
             - {name: health, containerPort: 8081}
           volumeMounts:
             - {name: config, mountPath: /etc/berth/config, readOnly: true}

@@ -1,5 +1,6 @@
 {{- $name := include "berth.name" . }}
 {{- $monitoring := .Values.monitoring }}
+{{- if include "berth.isOnKubernetes" . }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -9,6 +10,9 @@ metadata:
 rules:
   - nonResourceURLs: [/metrics]
     verbs: [get]
+{{- else if $monitoring.serviceMonitor }}
+{{- fail "monitoring.serviceMonitor needs home=kubernetes: an embedded hub serves /metrics on its own port, to its admin token" }}
+{{- end }}
 {{- if $monitoring.serviceMonitor }}
 ---
 apiVersion: v1

@@ -1,3 +1,4 @@
+{{- if include "berth.isOnKubernetes" . }}
 {{- $name := include "berth.name" . }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -29,3 +30,4 @@ metadata:
   {{- include "berth.metadata" (dict "root" . "name" $name) | nindent 2 }}
 rules:
   {{- include "berth.secretRules" (list (printf "%s-webhook" $name) (printf "%s-ca" $name)) | nindent 2 }}
+{{- end }}

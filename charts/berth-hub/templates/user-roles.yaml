@@ -1,3 +1,4 @@
+{{- if include "berth.isOnKubernetes" . }}
 {{- $kinds := splitList " " (include "berth.kinds" .) }}
 {{- $jobs := fromJsonArray (include "berth.jobKinds" .) }}
 {{- $batch := list }}
@@ -75,5 +76,6 @@ rules:
   - apiGroups: [{{ quote $job.group }}]
     resources: [{{ $job.plural }}/status]
     verbs: [get]
+{{- end }}
 {{- end }}
 {{- end }}

@@ -1,3 +1,4 @@
+{{- if include "berth.isOnKubernetes" . }}
 {{- $name := include "berth.name" . }}
 {{- $external := .Values.visibility.externalAddress }}
 {{- $port := 8082 }}
@@ -54,4 +55,5 @@ spec:
     namespace: {{ $.Release.Namespace }}
     name: {{ $name }}-visibility
     port: {{ $port }}
+{{- end }}
 {{- end }}

@@ -1,3 +1,4 @@
+{{- if include "berth.isOnKubernetes" . }}
 {{- $name := include "berth.name" . }}
 apiVersion: v1
 kind: Service
@@ -70,4 +71,5 @@ webhooks:
         operations: {{ $operations }}
       {{- end }}
   {{- end }}
+{{- end }}
 {{- end }}

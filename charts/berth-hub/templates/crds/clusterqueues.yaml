@@ -1,5 +1,5 @@
 {{- /* Written by berth-crds from the tables in common/api. Do not edit. */ -}}
-{{- if .Values.crds.install }}
+{{- if and .Values.crds.install (ne (toString .Values.home) "embedded") }}
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
