@@ -1,3 +1,4 @@
+{{- if include "berth.isOnKubernetes" . }}
 {{- /* Lets the hub read the credentials of workers that have no agent. */ -}}
 {{- $name := printf "%s-kubeconfigs" (include "berth.name" .) }}
 {{- $namespace := .Values.kubeconfigs.namespace | default .Release.Namespace }}
@@ -31,3 +32,4 @@ subjects:
   - kind: ServiceAccount
     name: {{ include "berth.name" . }}
     namespace: {{ .Release.Namespace }}
+{{- end }}
