@@ -12,16 +12,19 @@ from checks import group
 from cluster import STOP_SECONDS, Cluster
 from fleet import Fleet, manifest
 from install_checks import BERTHCTL, run
-from kinds import install
+from kind_checks import make_queues
+from kinds import dig, install
 from kube import Object, condition, consistently, eventually, until
 from kubelet_logs import LogNode
+from pod_checks import a_deployment, a_pod, a_pod_group, await_pods, await_ready, pod, preempt, server
 from team import PREEMPT_LOWER, Team, checks, cpu_quota
 
 PLUGIN = """import json, os
 info = json.loads(os.environ["KUBERNETES_EXEC_INFO"])
 print(json.dumps(info | {"status": {"token": info["spec"]["cluster"]["config"]["token"]}}))"""
 PROVIDER = {"apiVersion": "client.authentication.k8s.io/v1", "command": sys.executable, "args": ["-c", PLUGIN]}
-PROFILES: Object = {
+PODS: Object = {"integrations": {"frameworks": ["batch/job", "pod", "deployment", "statefulset"]}}
+PROFILES: Object = PODS | {
     "featureGates": {"MultiKueueClusterProfile": True},
     "multiKueue": {
         "clusterProfile": {
@@ -39,7 +42,7 @@ def restricted_kubeconfig(worker: Cluster) -> Object:
     if not worker.api.get("ServiceAccount", "multikueue", "default"):
         run(worker, "kubectl", "create", "serviceaccount", "multikueue")
         for name, verbs, resources in (
-            ("jobs", "create,delete,get,list,watch", "jobs,pods"),
+            ("jobs", "create,delete,get,list,watch", "jobs,pods,statefulsets"),
             ("logs", "get", "pods/log"),
             ("workloads", "create,delete,get,list,watch,update,patch", "workloads,workloads/status"),
             ("queues", "get,list,watch", "clusterqueues,localqueues"),
@@ -74,7 +77,7 @@ def await_activity(fleet: Fleet, name: str, reason: str, words: str = "") -> Non
     until(f"{name} is {reason}: {words}", matches, 45)
 
 
-def runs_jobs_through_a_kubeconfig(team: Team, worker: Cluster, honours_gates: bool) -> None:
+def runs_jobs_through_a_kubeconfig(team: Team, worker: Cluster) -> None:
     """Leaves the job `stays` running there."""
     fleet = team.fleet
     team.queue(fleet.manager, cpu_quota(8) | checks("federation"))
@@ -125,9 +128,8 @@ def runs_jobs_through_a_kubeconfig(team: Team, worker: Cluster, honours_gates: b
     await_start(2)
     team.submit("urgent", pods=2, priority="high")
     team.await_running("urgent", 2)
-    if honours_gates:
-        log = (fleet.manager.folder / "product.log").read_text()
-        assert any("granted preemption" in line and f"{team.name}/job-urgent" in line for line in log.splitlines())
+    log = (fleet.manager.folder / "product.log").read_text()
+    assert any("granted preemption" in line and f"{team.name}/job-urgent" in line for line in log.splitlines())
     team.end("urgent", "Failed")
     team.await_job("urgent", "Failed")
     await_start(3)
@@ -142,10 +144,58 @@ def runs_jobs_through_a_kubeconfig(team: Team, worker: Cluster, honours_gates: b
     eventually("the manager shows its pod", lambda: team.job_status("stays").get("ready") == 1)
 
     starts = len(team.runs("stays"))
+    forged = team.job("forged")
+    forged["metadata"] |= {
+        "labels": {"kueue.x-k8s.io/multikueue-origin": "multikueue"},
+        "annotations": {"berth.dev/attempt": "1@x"},
+    }
+    forged["spec"]["suspend"] = True
+    worker.api.create(forged)
+    source = dig(team.manager.get("MultiKueueCluster", worker.name), "spec")
+    team.manager.create(manifest("MultiKueueCluster", "zz-twin", source))
+    await_activity(fleet, "zz-twin", "DuplicateCluster", worker.name)
+    assert fleet.is_active(worker)
+    team.manager.delete("MultiKueueCluster", "zz-twin")
+    for old, new in ((worker.name, "renamed"), ("renamed", worker.name)):
+        team.manager.create(manifest("MultiKueueCluster", new, source))
+        team.manager.delete("MultiKueueCluster", old)
+        until(f"the job is known to be on {new}", lambda: team.workload("stays")["status"]["clusterName"] == new)
     fleet.cut(worker)
     await_activity(fleet, worker.name, "ClientConnectionFailed")
     fleet.restore()
     consistently("an outage restarts nothing", lambda: len(team.runs("stays")) == starts and team.running("stays"), 2)
+
+
+def runs_pods_through_a_kubeconfig(fleet: Fleet) -> None:
+    """Leaves a group and a StatefulSet running there."""
+    worker = fleet.workers[0]
+    for story in (a_pod, a_pod_group, a_deployment):
+        team = Team(fleet, story.__name__.replace("_", "-"))
+        story(team, make_queues(team, is_federated=True, cpus=4))
+        assert {one.cluster for one in fleet.runs(team.name)} == {worker.name}
+        until(
+            "nothing is left", lambda: not worker.api.items("Pod", team.name) + worker.api.items("Workload", team.name)
+        )
+    team = Team(fleet, "serves")
+    make_queues(team, is_federated=True, cpus=4)
+    team.manager.create(server(team, "StatefulSet", 2))
+    await_ready(team, "StatefulSet", 2)
+    preempt(team, "StatefulSet", 2)
+    for name in "ab":
+        team.manager.create(pod(team, name, 2))
+    await_pods(team, "a", "b", "web-0", "web-1")
+
+
+def pods_go_on_under_the_agent(fleet: Fleet) -> None:
+    team = Team(fleet, "serves")
+    assert len(team.running()) == 4 and [len(team.runs(name)) for name in ("a", "b", "web-0", "web-1")] == [1, 1, 2, 2]
+    for name in "ab":
+        team.end(name)
+    until("the group has succeeded", lambda: dig(team.workload("a"), "status.reason") == "Succeeded")
+    team.end("web-0", "Failed")
+    until("a pod that fails is replaced", lambda: len(team.runs("web-0")) == 3)
+    team.manager.delete("StatefulSet", "web", team.name)
+    until("nothing is left", lambda: not fleet.workers[0].api.items("Pod", team.name))
 
 
 def goes_on_under_the_agent(team: Team, worker: Cluster, job: str, starts: int) -> None:
@@ -169,6 +219,7 @@ def without_a_link(fleet: Fleet, worker: Cluster) -> Iterator[None]:
         yield
     finally:
         set_source(fleet, worker.name, agent={})
+        (worker.folder / "state" / "join-token").unlink()  # The MultiKueueCluster may be a new one.
         fleet.reinstall(worker)
         fleet.restore()
 
@@ -180,9 +231,11 @@ def a_worker_by_kubeconfig_runs_jobs_and_then_gets_an_agent(parent: Team) -> Non
         team, [worker] = Team(fleet, "by-kubeconfig"), fleet.workers
         with without_a_link(fleet, worker):
             follows_its_credentials(fleet, worker)
-            runs_jobs_through_a_kubeconfig(team, worker, honours_gates=True)
+            runs_pods_through_a_kubeconfig(fleet)
+            runs_jobs_through_a_kubeconfig(team, worker)
             starts = len(team.runs("stays"))
         goes_on_under_the_agent(team, worker, "stays", starts)
+        pods_go_on_under_the_agent(fleet)
 
 
 def follows_its_credentials(fleet: Fleet, worker: Cluster) -> None:
@@ -245,6 +298,13 @@ def the_manager_is_one_of_its_own_workers(team: Team) -> None:
         team.queue(fleet.workers[0], cpu_quota(0))
         fleet.ensure(manager, manifest("LocalQueue", "here", {"clusterQueue": "home"}, name))
         await_activity(fleet, "home", "Active")
+        needy = team.job("needy")
+        needy["spec"]["template"]["spec"]["volumes"] = [{"name": "a", "persistentVolumeClaim": {"claimName": "data"}}]
+        team.manager.create(needy)
+        lack = 'home: cannot run it: PersistentVolumeClaim "data" does not exist'
+        until("it says what it lacks", lambda: lack in json.dumps(team.workload("needy")).replace("\\", ""))
+        team.manager.delete("Job", "needy", name)
+        until("that job is gone", lambda: not team.manager.items("Workload", name))
         submit("first", "low", "manager")
         eventually("the job shows its copy's pod", lambda: team.job_status("first").get("ready") == 1)
         assert team.workload("first")["status"]["clusterName"] == "home"

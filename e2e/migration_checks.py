@@ -17,10 +17,13 @@ from checks import group
 from cluster import Cluster
 from fleet import CHECK, Fleet, manifest
 from hosted_checks import (
+    PODS,
     await_activity,
     goes_on_under_the_agent,
+    pods_go_on_under_the_agent,
     restricted_kubeconfig,
     runs_jobs_through_a_kubeconfig,
+    runs_pods_through_a_kubeconfig,
     set_source,
     store_kubeconfig,
 )
@@ -60,13 +63,14 @@ def admits_nothing_while_kueue_is_active(team: Team) -> None:
     now = datetime.datetime.now(datetime.timezone.utc).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
     signs: list[Object] = [
         {"apiVersion": "coordination.k8s.io/v1", "kind": "Lease",
-         "metadata": {"name": "c1f6bfd2.kueue.x-k8s.io", "namespace": team.name},
+         "metadata": {"name": "c1f6bfd2.kueue.x-k8s.io", "namespace": "berth-system"},
          "spec": {"holderIdentity": "kueue", "leaseDurationSeconds": 600, "renewTime": now}},
         {"apiVersion": "admissionregistration.k8s.io/v1", "kind": "ValidatingWebhookConfiguration",
          "metadata": {"name": "kueue"}, "webhooks": [hook]},
     ]  # fmt: skip
     for cluster, sign in zip(team.fleet.clusters, signs):
         team.queue(cluster, cpu_quota(2))
+        cluster.api.create(signs[0] | {"metadata": signs[0]["metadata"] | {"namespace": team.name}})  # A tenant's.
         running, waiting = f"runs-on-{cluster.name}", f"waits-on-{cluster.name}"
         team.submit(running, to=cluster)
         team.await_running(running)
@@ -121,20 +125,22 @@ def taking_over(fleet: Fleet, cluster: Cluster, berth: str, *values: str) -> Ite
 
 
 def kueue_is_a_worker_until_its_agent_comes(parent: Team) -> None:
-    gates = {"featureGates": {"MultiKueueOrchestratedPreemption": True}}
+    gates = PODS | {"featureGates": {"MultiKueueOrchestratedPreemption": True}}
     with parent.fleet.another(workers=1, configuration=gates, launcher=KUEUE_LAUNCHER) as fleet:
         team, [worker] = Team(fleet, "on-kueue"), fleet.workers
         store_kubeconfig(fleet, worker.name, restricted_kubeconfig(worker), "kueue-system")
         with taking_over(fleet, fleet.manager, parent.fleet.launcher, "kubeconfigs.namespace=kueue-system"):
             pass
         await_activity(fleet, worker.name, "Active")
-        runs_jobs_through_a_kubeconfig(team, worker, honours_gates=True)
+        runs_pods_through_a_kubeconfig(fleet)
+        runs_jobs_through_a_kubeconfig(team, worker)
         starts = len(team.runs("stays"))
         set_source(fleet, worker.name, agent={})
         with taking_over(fleet, worker, parent.fleet.launcher):
             pass
         await_activity(fleet, worker.name, "Active")
         goes_on_under_the_agent(team, worker, "stays", starts)
+        pods_go_on_under_the_agent(fleet)
 
 
 def berth_takes_over_from_kueue_and_gives_way_again(parent: Team) -> None:
@@ -202,16 +208,19 @@ def berth_takes_over_from_kueue_and_gives_way_again(parent: Team) -> None:
         assert len(local.running()) == len(federated.running()) == 3
         local.end("c-first")
         local.await_running("last")
-        for name in ("ends-under-kueue", "waits"):
-            federated.end(name)
-            federated.await_job(name, "Complete")
-        until("Kueue has finished them", lambda: condition(federated.workload("waits"), "Finished"))
+        federated.end("ends-under-kueue")
+        federated.await_job("ends-under-kueue", "Complete")
+        until("Kueue has finished it", lambda: condition(federated.workload("ends-under-kueue"), "Finished"))
 
         with taking_over(fleet, manager, parent.fleet.launcher, "kubeconfigs.namespace=kueue-system"):
             pass
         until(
             "the hub has marked the job", lambda: "berth.dev/errand" in str(worker.api.items("Workload", "federated"))
         )
+        consistently("one that Berth had placed runs on too", lambda: len(federated.running()) == 2, 4)
+        federated.end("waits")
+        federated.await_job("waits", "Complete")
+        assert len(federated.runs("waits")) == 1
         until("the others are cleared away", lambda: len(worker.api.items("Job", "federated")) == 1)
         set_source(fleet, worker.name, agent={})
         with taking_over(fleet, worker, parent.fleet.launcher):

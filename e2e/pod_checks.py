@@ -16,7 +16,7 @@ API_VERSION.update(dict.fromkeys(["Deployment", "StatefulSet"], "apps/v1"))
 SET = "leaderworkerset.sigs.k8s.io"
 
 
-def on_both(story: Callable[[Team, Cluster], None]) -> None:
+def on_both(story: Callable[[Team, Cluster], None]) -> Callable[[Team, Cluster], None]:
     """Makes two checks of a story, which is told the cluster that is to run the pods."""
     for suffix, is_federated in (("on_one_cluster", False), ("on_a_worker", True)):
 
@@ -30,6 +30,7 @@ def on_both(story: Callable[[Team, Cluster], None]) -> None:
 
         check.__name__ = f"{story.__name__}_{suffix}"
         group("pods", EVERY_KIND)(check)
+    return story
 
 
 def pod(team: Team, name: str, group_size: int = 0) -> Object:

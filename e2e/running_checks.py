@@ -97,7 +97,8 @@ def three_teams_run_by_the_manuals_one_manifest(team: Team) -> None:
             gpus = {"nvidia.com/gpu": "8"} if number else {}
             labels = {"nvidia.com/gpu.product": "NVIDIA-H100"} if number else {}
             node = {"metadata": {"name": "big", "labels": labels}, "status": {"allocatable": {"cpu": "2", **gpus}}}
-            worker.api.create({"apiVersion": "v1", "kind": "Node"} | node)
+            taints = [{"key": "nvidia.com/gpu", "effect": "NoSchedule"}] if number else []
+            worker.api.create({"apiVersion": "v1", "kind": "Node", "spec": {"taints": taints}} | node)
             fleet.reinstall(worker, *values)
         run(fleet.manager, "kubectl", "apply", "-f", ROOT / "docs" / "examples" / "first-fleet.yaml")
 
@@ -105,19 +106,28 @@ def three_teams_run_by_the_manuals_one_manifest(team: Team) -> None:
             [flavor] = (team.manager.get("ClusterQueue", "everyone") or {})["spec"]["resourceGroups"][0]["flavors"]
             return [str(one["nominalQuota"]) for one in flavor["resources"]]
 
-        eventually("the quota is the sum of the nodes", lambda: quota() == ["4", "0", "8"], 60)
+        eventually("the quota is the sum of the nodes", lambda: quota() == ["4", "0", "0", "8"], 60)
         for name in ("vision", "speech", "robotics"):
             tenant = Team(fleet, name)
             job = tenant.job("train")
             del job["metadata"]["labels"]
             if name == "vision":
                 job["spec"]["template"]["spec"]["containers"][0]["resources"]["limits"] = {"nvidia.com/gpu": "8"}
+                job["spec"]["template"]["spec"]["tolerations"] = [{"key": "nvidia.com/gpu", "operator": "Exists"}]
             team.manager.create(job)
             place = tenant.await_running("train")
             made = place.api.get("Namespace", name) or {}
             assert made["metadata"]["labels"]["app.kubernetes.io/managed-by"] == "berth-agent"
         [pod] = fleet.workers[1].api.items("Pod", "vision")
         assert pod["spec"]["nodeSelector"] == {"nvidia.com/gpu.product": "NVIDIA-H100"}
+        job["metadata"]["name"] = "third"
+        team.manager.create(job)
+        consistently("a job that does not tolerate the GPU nodes waits", lambda: not tenant.running("third"), 2)
+        team.manager.delete("Job", "third", tenant.name)
+
+        fleet.cut(fleet.workers[1])
+        eventually("worker2 is away", lambda: not fleet.is_active(fleet.workers[1]))
+        consistently("a short outage does not shrink the quota", lambda: quota() == ["4", "0", "0", "8"], 3)
     finally:
         for worker in fleet.workers:
             worker.api.delete("Node", "big")

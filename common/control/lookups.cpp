@@ -12,14 +12,21 @@ constexpr Duration keep_for = std::chrono::seconds(10);
 
 bool is_carried(const Json& object) { return jobs::label(object, api::labels::carried) == "true"; }
 
-const Lookups::Found* Lookups::find(const api::ObjectKey& key, Time not_before, const Entry& asker) {
+Lookups::Lookups(Site& site)
+    : owner_{site.mirror(), [&site] { return site.now(); },
+             [&site](const api::ObjectKey& asker) {
+               if (Entry* entry = site.find(asker)) site.mark(*entry);
+             },
+             [&site](const api::Kind& kind) { return site.is_listed(kind); }} {}
+
+const Lookups::Found* Lookups::find(const api::ObjectKey& key, Time not_before, const api::ObjectKey& asker) {
   Lookup& lookup = lookups_[key];
   if (lookup.found && lookup.found->asked_at >= not_before) return &*lookup.found;
-  lookup.askers.insert(asker.key);
+  lookup.askers.insert(asker);
   expiries_.cancel(key);
-  if (!lookup.asked_at && !site_.mirror().is_busy(key)) {
-    lookup.asked_at = site_.now();
-    site_.mirror().read(key);
+  if (!lookup.asked_at && !owner_.mirror.is_busy(key)) {
+    lookup.asked_at = owner_.now();
+    owner_.mirror.read(key);
   }
   return nullptr;
 }
@@ -28,11 +35,11 @@ void Lookups::notice(const api::ObjectKey& key) {
   const auto it = lookups_.find(key);
   if (it == lookups_.end()) return;
   Lookup& lookup = it->second;
-  Mirror& mirror = site_.mirror();
+  Mirror& mirror = owner_.mirror;
   const std::string* refusal = mirror.refusal(key);
   if (mirror.is_busy(key) && refusal == nullptr) return;
   const Document* known = mirror.find(key);
-  const bool is_watched = known != nullptr && site_.is_listed(*key.kind) && is_carried(known->json());
+  const bool is_watched = known != nullptr && owner_.watches_carried(*key.kind) && is_carried(known->json());
   if (const std::optional<Time> asked_at = std::exchange(lookup.asked_at, std::nullopt)) {
     lookup.found = {known != nullptr && refusal == nullptr ? known->json() : Json(), refusal != nullptr ? *refusal : "",
                     *asked_at};
@@ -40,14 +47,12 @@ void Lookups::notice(const api::ObjectKey& key) {
   } else if (known != nullptr && !is_watched) {
     lookup.found.reset();  // A create has found the name taken.
   }
-  for (const api::ObjectKey& asker : std::exchange(lookup.askers, {})) {
-    if (Entry* entry = site_.find(asker)) site_.mark(*entry);
-  }
-  expiries_.set(key, site_.now() + keep_for);
+  for (const api::ObjectKey& asker : std::exchange(lookup.askers, {})) owner_.mark(asker);
+  expiries_.set(key, owner_.now() + keep_for);
 }
 
 void Lookups::sweep() {
-  for (const api::ObjectKey& key : expiries_.take_due(site_.now())) lookups_.erase(key);
+  for (const api::ObjectKey& key : expiries_.take_due(owner_.now())) lookups_.erase(key);
 }
 
 }  // namespace berth::control

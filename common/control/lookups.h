@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -22,12 +23,24 @@ class Lookups {
     Time asked_at;
   };
 
-  explicit Lookups(Site& site) : site_(site) {}
+  /// The state machine that asks.
+  struct Owner {
+    Mirror& mirror;
+    std::function<Time()> now;
+    /// Has an asker looked at again.
+    std::function<void(const api::ObjectKey&)> mark;
+    /// Whether the mirror gets the carried objects of that kind from a watch.
+    std::function<bool(const api::Kind&)> watches_carried;
+  };
+
+  explicit Lookups(Owner owner) : owner_(std::move(owner)) {}
+  /// Askers are the keys of its entries.
+  explicit Lookups(Site& site);
 
   /// Null until the home has answered a question from `not_before` or later, and `asker` is marked then. The pointer
   /// lasts until the next `notice` or `sweep`.
-  [[nodiscard]] const Found* find(const api::ObjectKey& key, Time not_before, const Entry& asker);
-  /// Pass on all that the site notices.
+  [[nodiscard]] const Found* find(const api::ObjectKey& key, Time not_before, const api::ObjectKey& asker);
+  /// Pass on all that the owner notices.
   void notice(const api::ObjectKey& key);
   void sweep();
   [[nodiscard]] std::optional<Time> next_wake() const { return expiries_.next(); }
@@ -40,7 +53,7 @@ class Lookups {
     std::set<api::ObjectKey> askers;
   };
 
-  Site& site_;
+  Owner owner_;
   std::map<api::ObjectKey, Lookup> lookups_;
   Alarms<api::ObjectKey> expiries_;
 };

@@ -28,8 +28,11 @@ bool reviews_workloads(const Json& webhook) {
 
 }  // namespace
 
-KueueWatch::KueueWatch(Client& client, std::function<void()> on_change)
-    : client_(client), on_change_(std::move(on_change)), timer_(client.loop()) {
+KueueWatch::KueueWatch(Client& client, std::string own_namespace, std::function<void()> on_change)
+    : client_(client),
+      own_namespace_(std::move(own_namespace)),
+      on_change_(std::move(on_change)),
+      timer_(client.loop()) {
   watch({.kind = &webhook_configuration}, &KueueWatch::see_webhooks);
   watch({.kind = &api::kinds::lease, .field_selector = fmt::format("metadata.name={}", leader_lease)},
         &KueueWatch::see_lease);
@@ -58,6 +61,7 @@ void KueueWatch::see_webhooks(const control::Change& change) {
 }
 
 void KueueWatch::see_lease(const control::Change& change) {
+  if (change.key.namespace_ != "kueue-system" && change.key.namespace_ != own_namespace_) return;
   const Json& spec = at(*change.object, {"spec"});
   const Duration term =
       std::chrono::seconds(std::clamp<std::int64_t>(int_at(spec, {"leaseDurationSeconds"}).value_or(0), 1, 3600));

@@ -11,11 +11,12 @@
 
 namespace berth::kube {
 
-/// Tells whether a Kueue controller is at work on the cluster: its webhooks are registered, or its Lease is held.
+/// Tells whether a Kueue controller is at work on the cluster: its webhooks are registered, or its Lease is held
+/// in `kueue-system` or in Berth's own namespace. Anywhere else, a tenant could have made that.
 class KueueWatch {
  public:
   /// `on_change` is called once both are known, and whenever `sign` changes. The client must outlive this.
-  KueueWatch(Client& client, std::function<void()> on_change);
+  KueueWatch(Client& client, std::string own_namespace, std::function<void()> on_change);
 
   /// What shows that it is, with the remedy. Empty if nothing does, and absent until that is known.
   [[nodiscard]] const std::optional<std::string>& sign() const { return sign_; }
@@ -27,6 +28,7 @@ class KueueWatch {
   void judge();
 
   Client& client_;
+  std::string own_namespace_;
   std::function<void()> on_change_;
   std::vector<std::unique_ptr<Watcher>> watchers_;
   std::map<const api::Kind*, bool> is_listed_;

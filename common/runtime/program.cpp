@@ -144,20 +144,21 @@ Result<> Program::open_front_door(kube::FrontDoor::Handler handler, std::vector<
 
 void Program::yield_to_kueue(control::Site& site, std::function<void()> wake) {
   site.await_clearance();
-  kueue_ = std::make_unique<kube::KueueWatch>(*client_, [this, &site, wake = std::move(wake)] {
-    const std::string& sign = *kueue_->sign();
-    if (!sign.empty()) {
-      log::error("nothing is admitted", {{"reason", sign}});
-    } else if (!site.standby_reason().empty()) {
-      log::info("Kueue has gone; taking over its queues and Workloads");
-    }
-    if (site.has_begun() && !sign.empty()) {
-      is_to_start_over_ = true;
-      return loop_.stop();
-    }
-    site.stand_by(sign);
-    wake();
-  });
+  kueue_ =
+      std::make_unique<kube::KueueWatch>(*client_, configuration_.namespace_, [this, &site, wake = std::move(wake)] {
+        const std::string& sign = *kueue_->sign();
+        if (!sign.empty()) {
+          log::error("nothing is admitted", {{"reason", sign}});
+        } else if (!site.standby_reason().empty()) {
+          log::info("Kueue has gone; taking over its queues and Workloads");
+        }
+        if (site.has_begun() && !sign.empty()) {
+          is_to_start_over_ = true;
+          return loop_.stop();
+        }
+        site.stand_by(sign);
+        wake();
+      });
   add_probe("Kueue", [this] { return kueue_->sign().value_or(""); });
 }
 

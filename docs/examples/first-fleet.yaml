@@ -24,12 +24,13 @@ spec:
   admissionChecksStrategy:
     admissionChecks: [{name: everywhere}]
   resourceGroups:
-    - coveredResources: [cpu, memory, nvidia.com/gpu]
+    - coveredResources: [cpu, memory, ephemeral-storage, nvidia.com/gpu]
       flavors:
         - name: default
           resources:
             - {name: cpu, nominalQuota: 0}
             - {name: memory, nominalQuota: 0}
+            - {name: ephemeral-storage, nominalQuota: 0}
             - {name: nvidia.com/gpu, nominalQuota: 0}
 ---
 # A team is a namespace with a LocalQueue. Jobs that name no queue go to the one called default.

@@ -74,6 +74,34 @@ TEST_F(Inheritance, AJobThatMultiKueuePlacedStaysOnItsWorkerUntilThatHasAnAgentA
   EXPECT_EQ(starts("a"), 1);
 }
 
+TEST_F(Inheritance, AJobOfAnEarlierHubsRunsOnWhenKueueHasHadTheManagerInBetween) {
+  make_hosted_fleet();
+  submit({.name = "a"});
+  run();
+  const std::string attempt = string_at(workload("a"), {"status", "attempt"});
+  fleet->crash(manager);
+  edit(manager, key_of(workload("a")), {{"status", {{"attempt", nullptr}, {"lastClusterName", nullptr}}}});
+  fleet->start(manager);
+  run(1min);
+  EXPECT_EQ(string_at(workload("a"), {"status", "attempt"}), attempt);
+  EXPECT_EQ(starts("a"), 1);
+}
+
+TEST_F(Inheritance, AutomatedQuotaWaitsForClustersThatHaveYetToBeReached) {
+  make_hosted_fleet();
+  edit(manager, {&api::kinds::multi_kueue_config, "", "all"}, {{"spec", {{"quotaManagement", "Automated"}}}});
+  run();
+  const Json quota = at(api(manager).get(queue_key()), {"spec", "resourceGroups"});
+  fleet->crash(manager);
+  for (const int number : {1, 2}) {
+    edit(manager, {&api::kinds::multi_kueue_cluster, "", api(number).name()}, {{"status", {{"agent", nullptr}}}});
+    fleet->set_network(number, Network::cut);
+  }
+  fleet->start(manager);
+  run(1min);
+  EXPECT_EQ(at(api(manager).get(queue_key()), {"spec", "resourceGroups"}), quota);
+}
+
 TEST_F(Inheritance, AFenceActsAsWaitWhereTheHubHostsTheAgent) {
   make_hosted_fleet();
   submit({.name = "a", .on_worker_lost = "Fence"});

@@ -6,6 +6,7 @@
 
 #include "common/api/names.h"
 #include "common/control/elastic.h"
+#include "common/control/inheritance.h"
 #include "common/control/readiness.h"
 #include "common/control/reclaim.h"
 #include "common/jobs/external.h"
@@ -120,11 +121,23 @@ void Attempts::restore(Dispatch& dispatch) {
 }
 
 Result<> Attempts::hear(Dispatch& dispatch, Worker& worker, protocol::Report report, bool is_recovering) {
-  const Record& record = dispatch.record;
+  Record& record = dispatch.record;
   const Entry& entry = *dispatch.entry;
+  // A Workload that Kueue has had in its care no longer shows which attempt of an earlier hub it is in.
+  if (record.phase == Phase::placed && worker.name == record.cluster && report.admission && !record.worker_admission &&
+      record.attempt.text() == control::inherited_attempt(record.cluster)) {
+    record.attempt = report.attempt;
+  }
   if (report.attempt == record.attempt && worker.name != record.cluster) {
-    return fail(fmt::format("attempt {} of {}/{} was not placed on this cluster", report.attempt.text(),
-                            entry.key.namespace_, entry.job_name));
+    if (worker.spec.cluster_source.agent) {
+      return fail(fmt::format("attempt {} of {}/{} was not placed on this cluster", report.attempt.text(),
+                              entry.key.namespace_, entry.job_name));
+    }
+    // A hosted agent passes on what any user of its cluster may have written, which must not cost it its link.
+    if (registry_.contains(record.cluster)) return {};
+    // The same cluster has been given another name.
+    if (record.leftovers.erase(record.cluster) > 0) record.leftovers.insert(worker.name);
+    record.cluster = worker.name;
   }
   auto it = std::ranges::find_if(dispatch.sightings, [&](const Sighting& sighting) {
     return sighting.link == worker.link && sighting.report.attempt == report.attempt;

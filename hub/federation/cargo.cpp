@@ -67,18 +67,20 @@ std::optional<std::vector<Json>> load_cargo(control::Site& site, control::Lookup
                                             const std::vector<protocol::Need>& needs, Time since) {
   std::vector<Json> cargo;
   std::vector<std::string> troubles;
+  const control::Document* job = site.mirror().find(entry.job_key());
+  const bool is_by_name = job != nullptr && !jobs::parse_bool(jobs::annotation(job->json(), notes::carry));
   std::size_t bytes = 0;
   bool is_complete = true;
   for (const protocol::Need& need : needs) {
     if (!need.is_carried) continue;
     const api::ObjectKey key{api::find_kind("v1", need.kind), entry.key.namespace_, need.name};
-    const control::Lookups::Found* found = lookups.find(key, since, entry);
+    const control::Lookups::Found* found = lookups.find(key, since, entry.key);
     if (found == nullptr) {
       is_complete = false;
     } else if (!found->refusal.empty()) {
       troubles.push_back(fmt::format("{} cannot be read: {}", describe(key), found->refusal));
     } else if (found->object.is_null()) {
-      if (need.is_required) troubles.push_back(describe(key) + " does not exist");
+      if (need.is_required || is_by_name) troubles.push_back(describe(key) + " does not exist");
     } else if (Json item = portable(key, found->object); (bytes += dump(item).size()) <= most_cargo_bytes) {
       cargo.push_back(std::move(item));
     } else {

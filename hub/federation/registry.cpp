@@ -75,7 +75,8 @@ void Registry::gather(Config& config) {
 
 bool Registry::has_joined(const Worker& worker) const {
   const auto it = clusters_.find(worker.name);
-  return it != clusters_.end() && (worker.connections > 0 || it->second.status.agent != api::AgentStatus{});
+  return it != clusters_.end() && (worker.connections > 0 || !it->second.spec.cluster_source.agent ||
+                                   it->second.status.agent != api::AgentStatus{});
 }
 
 void Registry::note_fault(const std::string& cluster, std::optional<control::Why> why) {

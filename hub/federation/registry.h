@@ -34,6 +34,7 @@ class Registry {
   /// Why that agent may not connect, if it may not.
   [[nodiscard]] Result<> admits(const Identity& identity) const;
   [[nodiscard]] bool contains(const std::string& cluster) const { return clusters_.contains(cluster); }
+  /// Whether it is expected to connect, as one without an agent of its own always is.
   [[nodiscard]] bool has_joined(const Worker& worker) const;
   /// Its MultiKueueCluster is deleted or forgotten.
   [[nodiscard]] bool is_given_up(const std::string& cluster) const {

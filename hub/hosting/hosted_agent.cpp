@@ -74,6 +74,10 @@ class HostedAgent::Connection {
     client_->send({.target = "/version"}, lifetime_.guard([=, this](const Result<net::Response>& response) {
       if (!response || response->status == 401) return fail_with(kube::failure_message(response));
       if (const std::string trouble = home_.trouble(); !trouble.empty()) return fail_with(trouble);
+      if (link_ && fault_.empty()) {
+        owner_.trouble_.clear();
+        owner_.backoff_.reset();
+      }
       if (!driver_) driver_.emplace(host_.loop, home_, envoy_, [this](Time now) { return step(now); });
       probe_timer_.start(patience / probes_per_silence, [this] { probe(); });
     }));
@@ -107,8 +111,6 @@ class HostedAgent::Connection {
       driver_->wake();
     }),
                  lifetime_.guard([this](const net::Closure& closure) { fail_with(closure.reason); }));
-    owner_.trouble_.clear();
-    owner_.backoff_.reset();
     host_.accept(owner_.cluster_, std::move(far));
   }
 

@@ -34,12 +34,17 @@ void HostedAgents::look() {
     registry.note_fault(pair.first, std::nullopt);
     return true;
   });
+  std::multimap<Time, const api::MultiKueueCluster*> by_age;
   for (const auto& [name, cluster] : registry.clusters()) {
-    if (needs_one(cluster)) follow(name, cluster.spec.cluster_source);
+    if (needs_one(cluster)) by_age.emplace(cluster.metadata.creation_timestamp, &cluster);
   }
+  std::map<std::string, std::string> served;
+  for (const auto& [created, cluster] : by_age) follow(*cluster, served);
 }
 
-void HostedAgents::follow(const std::string& cluster, const api::ClusterSource& source) {
+void HostedAgents::follow(const api::MultiKueueCluster& object, std::map<std::string, std::string>& served) {
+  const std::string& cluster = object.metadata.name;
+  const api::ClusterSource& source = object.spec.cluster_source;
   const std::string local_queue = source.manager ? source.manager->local_queue : "";
   std::expected<WorkerAccess, control::Why> access =
       std::unexpected(control::Why{"UnsupportedSource", "An embedded hub has no cluster of its own to run jobs on"});
@@ -49,10 +54,11 @@ void HostedAgents::follow(const std::string& cluster, const api::ClusterSource& 
     access = WorkerAccess{*own_cluster_, local_queue};
   }
   // Each would take the other's copies for its own, and remove them.
-  for (const auto& [name, other] : host_.hub.registry().clusters()) {
-    if (!source.manager || name >= cluster) break;
-    if (other.spec.cluster_source.manager)
-      access = std::unexpected(control::Why{"UnsupportedSource", "The manager is a worker already, as " + name});
+  if (access) {
+    const kube::Config& config = access->config;
+    const std::string server = config.tls.server_name + '@' + config.server.address.str() + config.server.target;
+    if (const auto [first, is_new] = served.emplace(server, cluster); !is_new)
+      access = std::unexpected(control::Why{"DuplicateCluster", "It has the same API server as " + first->second});
   }
 
   Hosted& hosted = hosted_[cluster];

@@ -29,7 +29,8 @@ class HostedAgents {
   };
 
   void look();
-  void follow(const std::string& cluster, const api::ClusterSource& source);
+  /// `served` has the clusters so far, by their API servers.
+  void follow(const api::MultiKueueCluster& object, std::map<std::string, std::string>& served);
 
   Host host_;
   WorkerCredentials credentials_;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <limits>
 
 #include "common/api/names.h"
 #include "common/api/quota_requests.h"
@@ -101,10 +102,13 @@ void review_for_fleet(hub::Hub& hub, const api::Kind& kind, const Json& job, con
   std::string why;
   if (site.catalog().federation_check(*queue) != nullptr)
     why = why_no_cluster(hub, *queue, door, hub::Preferences::of(job).value_or(hub::Preferences()), pod_sets);
-  // An automated quota may be about to follow its workers.
-  if (why.empty() && site.catalog().activity(*queue).is_active && !hub.registry().is_automated(*queue)) {
-    if (const std::optional<Excess> excess =
-            excess_over(site.engine().room(queue->metadata.name), site.configuration(), pod_sets)) {
+  if (why.empty() && site.catalog().activity(*queue).is_active) {
+    std::vector<admission::Room> rooms = site.engine().room(queue->metadata.name);
+    // An automated quota may be about to follow its workers, but only for the resources that it lists.
+    if (hub.registry().is_automated(*queue)) {
+      for (admission::Room& room : rooms) room.most = std::numeric_limits<std::int64_t>::max();
+    }
+    if (const std::optional<Excess> excess = excess_over(rooms, site.configuration(), pod_sets)) {
       why = fmt::format("it needs {}, and ClusterQueue {} can give at most {}; ask for less, or raise the quota",
                         excess->need(), queue->metadata.name, excess->limit());
     }

@@ -31,14 +31,16 @@ bool is_queue(const api::ObjectKey& key) {
 Envoy::Envoy(control::Site& manager, EnvoySettings settings)
     : manager_(manager),
       settings_(std::move(settings)),
-      uplink_({.release = settings_.release, .instance = settings_.instance}) {
+      uplink_({.release = settings_.release, .instance = settings_.instance}),
+      lookups_({mirror_, [this] { return now_; }, [this](const api::ObjectKey& asker) { mark(asker); },
+                [](const api::Kind&) { return false; }}) {
   const std::string ours =
       fmt::format("{}={}", api::labels::multikueue_origin, manager.configuration().multi_kueue.origin);
   watches_ = {{.kind = &kinds::workload, .label_selector = ours},
               {.kind = &kinds::cluster_queue},
               {.kind = &kinds::local_queue}};
   for (const control::Watch& watch : manager.watches()) {
-    if (is_errand_kind(manager.adapter_for(watch.kind)))
+    if (is_errand_kind(manager.adapter_for(watch.kind == &kinds::pod ? &api::views::single_pod : watch.kind)))
       watches_.push_back({.kind = watch.kind, .label_selector = ours});
   }
   for (const control::Watch& watch : watches_) unlisted_.insert(watch.kind);
@@ -66,6 +68,8 @@ Effects Envoy::step(Time now) {
   }
   const std::vector<api::ObjectKey> changed = mirror_.take_changed(now);
   for (const api::ObjectKey& key : changed) notice(key);
+  for (const api::ObjectKey& key : pods_.refresh()) notice(key);
+  lookups_.sweep();
   if (!std::exchange(has_begun_, true)) begin(changed);
   for (protocol::ToAgent& message : std::exchange(inbox_, {})) obey(std::move(message));
   for (std::string& uid : alarms_.take_due(now)) dirty_.insert(std::move(uid));
@@ -80,7 +84,7 @@ Effects Envoy::step(Time now) {
   for (const api::ObjectKey& key : std::exchange(untidy_, {})) tidy(key);
   queues_.report(uplink_);
 
-  for (const std::optional<Time> due : {uplink_.tick(now), alarms_.next()}) {
+  for (const std::optional<Time> due : {uplink_.tick(now), alarms_.next(), lookups_.next_wake()}) {
     if (due) effects_.wake_by(*due);
   }
   effects_.frames = uplink_.take_frames();
@@ -99,9 +103,9 @@ void Envoy::begin(const std::vector<api::ObjectKey>& objects) {
     if (workload == nullptr || !jobs::true_condition(at(workload->json(), {"status"}), "Finished").is_null()) continue;
     for (const Json& owner : array_at(workload->json(), {"metadata", "ownerReferences"})) {
       const api::Kind* kind = api::find_kind(string_at(owner, {"apiVersion"}), string_at(owner, {"kind"}));
-      if (is_errand_kind(manager_.adapter_for(kind)) && !missing_.contains(kind)) continue;
+      if (!missing_.contains(kind)) continue;
       effects_.closing =
-          fmt::format("it runs {} {}/{} for this manager, and a job of that kind cannot be followed there",
+          fmt::format("it runs {} {}/{} for this manager, and the credentials lack the right to list that kind",
                       string_at(owner, {"kind"}), key.namespace_, string_at(owner, {"name"}));
     }
   }
@@ -127,44 +131,55 @@ void Envoy::notice(const api::ObjectKey& key) {
     }
   } else if (key.kind == &kinds::workload) {
     untidy_.insert(key);
-  } else {
+  } else if (key.kind == &kinds::pod) {
+    pods_.notice(key);
+  } else if (manager_.adapter_for(key.kind) != nullptr) {
     take_up_copy(key);
+  } else {
+    lookups_.notice(key);
   }
-  for (auto it = names_.lower_bound({key, ""}); it != names_.end() && it->first == key; ++it) dirty_.insert(it->second);
+  mark(key);
   mirror_.set_aside(key);
+}
+
+void Envoy::mark(const api::ObjectKey& key) {
+  for (auto it = names_.lower_bound({key, ""}); it != names_.end() && it->first == key; ++it) dirty_.insert(it->second);
+}
+
+std::optional<ErrandMarks> Envoy::marks_of(const api::ObjectKey& key, const Json& job,
+                                           const api::ObjectKey& workload_key) {
+  if (std::optional<ErrandMarks> marks = read_errand_marks(job); marks || settings_.is_on_manager()) return marks;
+  // berth-agent made it. It can be followed from here, if not stopped.
+  if (Result<Placement> placement = read_placement(job)) return ErrandMarks{key.name, std::move(*placement)};
+  const Document* workload = mirror_.find(workload_key);
+  const Json& shown = workload != nullptr ? workload->json() : Json::object();
+  if (std::optional<ErrandMarks> marks = read_errand_marks(shown)) return marks;
+  // MultiKueue made it, on a Workload of the same name as the manager's.
+  const control::Entry* entry = manager_.find(workload_key);
+  if (entry == nullptr || entry->adapter == nullptr || entry->job_key() != key) return std::nullopt;
+  const api::Workload queued = api::decode<api::Workload>(shown).value_or(api::Workload{});
+  return ErrandMarks{key.name,
+                     {.uid = entry->job_uid,
+                      .attempt = protocol::Attempt::parse(control::inherited_attempt(settings_.cluster)),
+                      .priority = queued.spec.priority.value_or(0),
+                      .queued_at = queued.metadata.creation_timestamp,
+                      .admission = queued.status.admission.value_or(api::Admission{}),
+                      .admitted_at = parse_time(string_at(job, {"metadata", "creationTimestamp"})).value_or(now_)}};
 }
 
 void Envoy::take_up_copy(const api::ObjectKey& key) {
   const Document* object = mirror_.find(key);
-  if (object == nullptr || !is_ours(*object) || !jobs::controller_of(object->json()).is_null()) return;
-  const Json& job = object->json();
-  if (jobs::is_copy(job)) {
-    effects_.closing = "berth-agent runs this manager's jobs there: set spec.clusterSource.agent to {}";
+  if (object == nullptr || !is_ours(*object) || !jobs::controller_of(object->json()).is_null() ||
+      !is_errand_kind(manager_.adapter_for(key.kind)))
     return;
-  }
   for (auto it = names_.lower_bound({key, ""}); it != names_.end() && it->first == key; ++it) {
     if (errands_.at(it->second).copy) return;
   }
-  const api::ObjectKey workload_key{&kinds::workload, key.namespace_, control::prebuilt_name(job)};
-  const Document* workload = mirror_.find(workload_key);
-  std::optional<ErrandMarks> marks = read_errand_marks(job);
-  if (!marks && workload != nullptr && !settings_.is_on_manager()) marks = read_errand_marks(workload->json());
-  const jobs::Adapter* adapter = manager_.adapter_for(key.kind);
-  if (const control::Entry* entry = manager_.find(workload_key); !marks && !settings_.is_on_manager() &&
-                                                                 entry != nullptr && entry->adapter == adapter &&
-                                                                 entry->job_name == key.name) {
-    // MultiKueue made it, on a Workload of the same name as the manager's.
-    const api::Workload queued =
-        api::decode<api::Workload>(workload != nullptr ? workload->json() : Json::object()).value_or(api::Workload{});
-    marks = {key.name,
-             {.uid = entry->job_uid,
-              .attempt = protocol::Attempt::parse(control::inherited_attempt(settings_.cluster)),
-              .priority = queued.spec.priority.value_or(0),
-              .queued_at = queued.metadata.creation_timestamp,
-              .admission = queued.status.admission.value_or(api::Admission{}),
-              .admitted_at = parse_time(string_at(job, {"metadata", "creationTimestamp"})).value_or(now_)}};
-  }
+  const Json& job = object->json();
+  api::ObjectKey workload_key{&kinds::workload, key.namespace_, control::prebuilt_name(job)};
+  std::optional<ErrandMarks> marks = marks_of(key, job, workload_key);
   if (!marks) return;
+  if (workload_key.name.empty()) workload_key.name = jobs::workload_name(*key.kind, key.name, marks->placement.uid);
   // Whoever may create a job there may write its annotations, so they are believed of their own namespace only.
   const std::string& uid = marks->placement.uid;
   const control::Entry* orphaned =
@@ -172,7 +187,7 @@ void Envoy::take_up_copy(const api::ObjectKey& key) {
   const bool is_known = manager_.find_job({key.kind, key.namespace_, marks->job_name}, uid) != nullptr ||
                         (orphaned != nullptr && orphaned->job_uid == uid);
   Errand& errand = errand_for({key.kind->api_version(), std::string(key.kind->name), key.namespace_, marks->job_name,
-                               is_known ? uid : "unknown-" + object->uid()});
+                               is_known ? uid : fmt::format("unknown-{}-{}", key.namespace_, object->uid())});
   if (errand.copy) return;
   if (errand.workload_key.name.empty()) {
     errand.workload_key = workload_key;
@@ -221,7 +236,9 @@ void Envoy::obey(protocol::ToAgent message) {
     }
     const std::optional<Time> grant_until =
         offer->grant > Duration{} ? std::optional(now_ + offer->grant) : std::nullopt;
-    errand.offer = {.terms = std::move(*offer), .grant_until = grant_until};
+    const bool has_its_needs =
+        errand.offer && errand.offer->has_its_needs && errand.offer->terms.demand.needs == offer->demand.needs;
+    errand.offer = {.terms = std::move(*offer), .grant_until = grant_until, .has_its_needs = has_its_needs};
     dirty_.insert(job.uid);
   } else if (const auto* withdraw = std::get_if<protocol::Withdraw>(&message)) {
     if (const auto it = errands_.find(withdraw->uid); it != errands_.end()) it->second.offer.reset();
@@ -278,8 +295,10 @@ const Errand* Envoy::holder_of(const std::string& uid) const {
 
 std::string Envoy::pod_label_of(const Errand& errand) const {
   // Where Berth has started the copy, it has named that.
+  if (const auto& pods = pods_.members(errand.job_key); !pods.empty())
+    return jobs::label(mirror_.find(*pods.begin())->json(), api::labels::job);
   const Document* job = mirror_.find(errand.job_key);
-  return job != nullptr && jobs::has_undo(job->json()) ? job->uid() : errand.job.uid;
+  return job != nullptr && jobs::has_undo(job->json()) ? std::string(job->uid()) : errand.job.uid;
 }
 
 void Envoy::take_evidence(const std::string& uid, const protocol::Attempt& attempt, Json evidence) {

@@ -6,8 +6,10 @@
 #include <vector>
 
 #include "worker-agent/envoy/errand.h"
+#include "worker-agent/envoy/remote_pods.h"
 #include "worker-agent/envoy/remote_queues.h"
 #include "worker-agent/offers/agent.h"
+#include "worker-agent/offers/errand_marks.h"
 
 namespace berth::agent {
 
@@ -40,12 +42,18 @@ class Envoy {
   // envoy.cpp
   void begin(const std::vector<api::ObjectKey>& objects);
   void notice(const api::ObjectKey& key);
+  void mark(const api::ObjectKey& key);
   void obey(protocol::ToAgent message);
   Errand& errand_for(const protocol::JobRef& job);
   void file(Errand& errand);
+  [[nodiscard]] std::optional<ErrandMarks> marks_of(const api::ObjectKey& key, const Json& job,
+                                                    const api::ObjectKey& workload_key);
   void take_up_copy(const api::ObjectKey& key);
   void drive(Errand& errand);
   void tidy(const api::ObjectKey& workload);
+  [[nodiscard]] bool can_list(const api::Kind& kind) const {
+    return !missing_.contains(is_view(kind) ? &api::kinds::pod : &kind);
+  }
   [[nodiscard]] bool is_ours(const control::Document& object) const;
   void remember_failure(const Errand& errand, std::string reason);
   void wake(const Errand& errand, Time time) { alarms_.set(errand.job.uid, time); }
@@ -61,10 +69,15 @@ class Envoy {
   void drive_copy(Errand& errand);
   void create(Errand& errand);
   void notice_stop(Errand& errand, const Json& job, const Json& workload);
-  [[nodiscard]] bool are_pods_gone(Errand& errand, const Json& job, const Json& workload);
+  [[nodiscard]] bool are_pods_gone(Errand& errand, const Json& job, const Json& workload, bool has_pods);
   void watch_over(Errand& errand, const Json& job, const Json& workload);
   void advance(Errand& errand, const control::Document& job, const control::Document* workload);
   void end(Errand& errand, protocol::Stage stage);
+
+  // envoy_pods.cpp
+  void make_pods(Errand& errand);
+  void remove_pods(Errand& errand, bool spares_listed);
+  [[nodiscard]] Json status_with_pods(const Errand& errand, const Json& job) const;
 
   control::Site& manager_;
   EnvoySettings settings_;
@@ -75,6 +88,8 @@ class Envoy {
   control::Mirror mirror_{"berth-hub"};
   Uplink uplink_;
   RemoteQueues queues_{settings_};
+  RemotePods pods_{mirror_, manager_};
+  control::Lookups lookups_;
   bool has_begun_ = false;
   Time now_;
 

@@ -9,6 +9,7 @@
 #include "common/control/prebuilt.h"
 #include "common/jobs/external.h"
 #include "common/jobs/fields.h"
+#include "common/jobs/lifecycle.h"
 #include "worker-agent/envoy/envoy.h"
 #include "worker-agent/offers/errand_marks.h"
 #include "worker-agent/offers/reports.h"
@@ -28,11 +29,20 @@ constexpr Duration time_to_start = 2min;
 
 bool is_external(const Errand& errand) { return errand.adapter->restraint() == jobs::Restraint::external; }
 
+bool is_pods(const Errand& errand) { return is_view(errand.adapter->kind()); }
+bool is_gated(const Errand& errand) { return errand.adapter->restraint() == jobs::Restraint::gates; }
+
 const Json& condition_of(const Json& workload, std::string_view type) {
   return jobs::true_condition(at(workload, {"status"}), type);
 }
 
 Why why_of(const Json& condition) { return {string_at(condition, {"reason"}), string_at(condition, {"message"})}; }
+
+Why eviction_of(const Json& workload) {
+  const Json& preempted = condition_of(workload, conditions::preempted);
+  const Json& evicted = condition_of(workload, conditions::evicted);
+  return {why_of(preempted.is_null() ? evicted : preempted).reason, why_of(evicted).message};
+}
 
 bool is_active(const Json& workload) { return bool_at(workload, {"spec", "active"}) != false; }
 
@@ -50,6 +60,7 @@ bool is_result(const Why& ending) { return ending.reason == "Succeeded" || endin
 void Envoy::start(Errand& errand, const protocol::Start& order) {
   if (errand.copy && errand.copy->placement.attempt == order.attempt) {
     errand.copy->placement.priority = order.demand.priority;
+    if (is_pods(errand)) errand.copy->object = job_copy(errand, order, settings_);
     return;
   }
   const Document* workload = errand.queued ? mirror_.find(errand.workload_key) : nullptr;
@@ -73,7 +84,7 @@ void Envoy::start(Errand& errand, const protocol::Start& order) {
                  .object = job_copy(errand, order, settings_),
                  .report = report,
                  .reported = report};
-  write_errand_marks({errand.job.name, errand.copy->placement}, errand.copy->object);
+  if (!is_pods(errand)) write_errand_marks({errand.job.name, errand.copy->placement}, errand.copy->object);
   errand.queued.reset();
 }
 
@@ -84,10 +95,12 @@ void Envoy::drive_copy(Errand& errand) {
   if (job != nullptr && copy.uid.empty() && copy.may_exist && is_ours(*job) &&
       control::prebuilt_name(job->json()) == errand.workload_key.name) {
     copy.uid = job->uid();
-    copy.object = nullptr;
+    if (!is_pods(errand)) copy.object = nullptr;
   }
   if (copy.uid.empty()) return create(errand);
   if (job == nullptr || job->uid() != copy.uid) {
+    if (!copy.placement.stop && workload != nullptr && !condition_of(workload->json(), conditions::evicted).is_null())
+      copy.placement.stop = eviction_of(workload->json());
     if (workload != nullptr && !workload->is_deleting()) {
       if (!mirror_.is_busy(errand.workload_key))
         mirror_.send(control::remove_write(errand.workload_key, workload->json()));
@@ -108,6 +121,12 @@ void Envoy::drive_copy(Errand& errand) {
 void Envoy::create(Errand& errand) {
   Copy& copy = *errand.copy;
   const api::ObjectKey& key = errand.job_key;
+  if (is_pods(errand)) {
+    make_pods(errand);
+    // A pod that appears later waits at its gate, and is reported as a copy like any other.
+    if (copy.placement.stop) end(errand, Stage::refused);
+    return;
+  }
   if (const std::string* refusal = mirror_.refusal(key); refusal != nullptr && copy.may_exist) {
     remember_failure(errand, "its API server refused the job: " + *refusal);
     copy.placement.stop = {"CreateRefused", *refusal};
@@ -128,17 +147,17 @@ void Envoy::create(Errand& errand) {
 void Envoy::notice_stop(Errand& errand, const Json& job, const Json& workload) {
   std::optional<Why>& stop = errand.copy->placement.stop;
   const Json& finished = condition_of(workload, conditions::finished);
-  const Json& preempted = condition_of(workload, conditions::preempted);
-  const Json& evicted = condition_of(workload, conditions::evicted);
   if (!at(job, {"metadata", "deletionTimestamp"}).is_null()) {
     stop = {"Deleted", "its copy was deleted"};
+  } else if (jobs::is_copy(job)) {
+    return;  // Under berth-agent it needs no Workload.
   } else if (!finished.is_null()) {
     // The watch of jobs may lag behind, and is about to bring the result.
     if (is_result(why_of(finished))) return;
     stop = why_of(finished);
     remember_failure(errand, stop->message);
-  } else if (!evicted.is_null()) {
-    stop = {why_of(preempted.is_null() ? evicted : preempted).reason, why_of(evicted).message};
+  } else if (!condition_of(workload, conditions::evicted).is_null()) {
+    stop = eviction_of(workload);
   } else if (!may_run(workload)) {
     stop = {"Deactivated", "its Workload there was deactivated or deleted"};
   } else if (errand.adapter->is_suspended(job)) {
@@ -151,19 +170,19 @@ void Envoy::notice_stop(Errand& errand, const Json& job, const Json& workload) {
   }
 }
 
-bool Envoy::are_pods_gone(Errand& errand, const Json& job, const Json& workload) {
+bool Envoy::are_pods_gone(Errand& errand, const Json& job, const Json& workload, bool has_pods) {
   Copy& copy = *errand.copy;
   const jobs::Adapter& adapter = *errand.adapter;
   // Its controller takes the quota away once it has stopped the job, and an inactive Workload gets none again.
   const bool is_out = workload.is_null() || !condition_of(workload, conditions::finished).is_null() ||
                       (!is_active(workload) && at(workload, {"status", "admission"}).is_null());
-  if (!is_out || (!is_external(errand) && !adapter.is_suspended(job))) {
+  if (!is_out || (adapter.restraint() == jobs::Restraint::suspension && !adapter.is_suspended(job))) {
     copy.settled_at.reset();
     return false;
   }
   const Time settled_at = copy.settled_at.emplace(copy.settled_at.value_or(now_ + time_to_settle));
   if (now_ < settled_at) wake(errand, settled_at);
-  return now_ >= settled_at && !adapter.progress(at(job, {"status"})).is_active;
+  return now_ >= settled_at && !has_pods;
 }
 
 void Envoy::watch_over(Errand& errand, const Json& job, const Json& workload) {
@@ -171,7 +190,9 @@ void Envoy::watch_over(Errand& errand, const Json& job, const Json& workload) {
   protocol::Report& report = copy.report;
   const jobs::Adapter& adapter = *errand.adapter;
   const std::optional<Why>& stop = copy.placement.stop;
-  Json status = at(job, {"status"});
+  Json status = is_gated(errand) ? status_with_pods(errand, job) : at(job, {"status"});
+  const bool has_pods = is_gated(errand) ? status["active"] == true : adapter.progress(status).is_active;
+  const bool are_ready = is_gated(errand) ? status["ready"] == true : adapter.are_pods_ready(job);
   if (const Why ending = why_of(condition_of(workload, conditions::finished)); is_external(errand) && is_result(ending))
     status = jobs::with_result(std::move(status), {.reason = ending.reason, .message = ending.message});
   if (report.stage == Stage::finished && adapter.progress(status).outcome == jobs::Outcome::none)
@@ -186,8 +207,8 @@ void Envoy::watch_over(Errand& errand, const Json& job, const Json& workload) {
   if (has_result) {
     report.stage = Stage::finished;
   } else if (stop) {
-    const bool is_stopped =
-        outcome != jobs::Outcome::none || report.stage == Stage::stopped || are_pods_gone(errand, job, workload);
+    const bool is_stopped = outcome != jobs::Outcome::none || report.stage == Stage::stopped ||
+                            are_pods_gone(errand, job, workload, has_pods);
     report.stage = is_stopped ? Stage::stopped : Stage::stopping;
   } else if (!adapter.is_suspended(job)) {
     report.stage = Stage::started;
@@ -196,15 +217,28 @@ void Envoy::watch_over(Errand& errand, const Json& job, const Json& workload) {
   report.status = is_worth_showing && !status.empty() ? status : Json();
   report.cause = stop && !has_result ? stop->reason : "";
   report.message = stop && !has_result ? stop->message : "";
-  if (report.stage < Stage::stopping) report.are_pods_ready = adapter.are_pods_ready(job);
+  if (report.stage < Stage::stopping) report.are_pods_ready = are_ready;
 }
 
 void Envoy::advance(Errand& errand, const Document& job, const Document* workload) {
   const Copy& copy = *errand.copy;
   if (copy.report.stage >= Stage::stopped) {
-    if (copy.is_released && !job.is_deleting() && !mirror_.is_busy(errand.job_key))
-      mirror_.send(control::remove_write(errand.job_key, job.json()));
+    if (!copy.is_released) return;
+    if (!is_pods(errand)) {
+      if (!job.is_deleting() && !mirror_.is_busy(errand.job_key))
+        mirror_.send(control::remove_write(errand.job_key, job.json()));
+      return;
+    }
+    remove_pods(errand, false);
+    // Their finalizers stay for as long as it does.
+    if (workload != nullptr && !workload->is_deleting() && !mirror_.is_busy(errand.workload_key))
+      mirror_.send(control::remove_write(errand.workload_key, workload->json()));
     return;
+  }
+  if (is_pods(errand) && !copy.placement.stop && !copy.object.is_null() && !jobs::is_copy(job.json())) {
+    // Those that have failed, or were deleted on the manager, make room for their replacements.
+    remove_pods(errand, true);
+    make_pods(errand);
   }
   if (workload == nullptr || mirror_.is_busy(errand.workload_key) ||
       !condition_of(workload->json(), conditions::finished).is_null()) {

@@ -64,7 +64,10 @@ std::optional<std::string> Envoy::objection(const Errand& errand) {
   const protocol::Demand& demand = errand.offer->terms.demand;
   if (errand.adapter == nullptr) return fmt::format("a {} can run only where berth-agent is installed", job.kind);
   if (control::is_elastic(demand.pod_sets)) return "an elastic job can run only where berth-agent is installed";
-  if (missing_.contains(&errand.adapter->kind()))
+  // A copy of one of its own pods would be taken for another of them.
+  if (settings_.is_on_manager() && errand.adapter->restraint() == jobs::Restraint::gates)
+    return fmt::format("the manager cannot run a {} of a federated queue", job.kind);
+  if (!can_list(errand.adapter->kind()))
     return fmt::format("the CRD of {} is not installed, or the hub may not list such jobs", job.kind);
   if (const auto it = failures_.find(job.uid); it != failures_.end() && it->second.first > now_) {
     wake(errand, it->second.first);
@@ -115,6 +118,13 @@ Answer Envoy::queue(Errand& errand) {
         .needs_excluded_flavor = true};
   }
   if (key.name.empty()) return preparing();  // The job has gone from the manager, and the offer is about to.
+  // MultiKueue's kubeconfigs have no right to look.
+  if (auto answer = settings_.is_on_manager() ? judge_needs(*errand.offer, key, lookups_, Carrying::needless, now_)
+                                              : std::nullopt) {
+    errand.queued.reset();
+    wake(errand, now_ + needs_interval);
+    return std::move(*answer);
+  }
   if (mirror_.find(errand.job_key) != nullptr) {
     errand.queued.reset();
     return {.reason = "an earlier job of this name is still there"};

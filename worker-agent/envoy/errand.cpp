@@ -9,6 +9,7 @@
 #include "common/jobs/external.h"
 #include "common/jobs/fields.h"
 #include "common/jobs/lifecycle.h"
+#include "common/jobs/pods.h"
 #include "worker-agent/offers/errand_marks.h"
 
 namespace berth::agent {
@@ -29,10 +30,20 @@ void put_on_terms(Json& pod_set, const api::PodSet& offered) {
   }
 }
 
+void name_workload(Json& job, const std::string& workload) {
+  make_at(job, {"metadata", "annotations", api::annotations::prebuilt_workload_name}) = workload;
+  // Older controllers know only the label.
+  erase_at(job, {"metadata", "labels", api::labels::prebuilt_workload_name});
+  if (api::is_label_value(workload))
+    make_at(job, {"metadata", "labels", api::labels::prebuilt_workload_name}) = workload;
+}
+
 }  // namespace
 
 bool is_errand_kind(const jobs::Adapter* adapter) {
-  return adapter != nullptr && adapter->restraint() != jobs::Restraint::gates;
+  // Kueue has a Workload for each group of a LeaderWorkerSet, where a hub has one for all.
+  return adapter != nullptr && adapter->framework() != jobs::parents::leader_worker_set &&
+         &adapter->kind() != &api::kinds::deployment;
 }
 
 void choose_names(Errand& errand, const std::string& workload_name, const EnvoySettings& settings) {
@@ -76,6 +87,8 @@ Json workload_copy(control::Site& manager, const Errand& errand, const EnvoySett
   metadata["labels"][errand_label] = "true";
   if (settings.is_on_manager()) metadata["labels"][api::labels::copy_of] = job.uid;
   if (!demand.annotations.empty()) metadata["annotations"] = demand.annotations;
+  if (errand.adapter->restraint() == jobs::Restraint::gates && errand.job_key.kind != &api::views::single_pod)
+    make_at(metadata, {"annotations", jobs::pod_notes::is_group_workload}) = "true";
   return {{"apiVersion", api::kinds::workload.api_version()},
           {"kind", api::kinds::workload.name},
           {"metadata", std::move(metadata)},
@@ -84,11 +97,28 @@ Json workload_copy(control::Site& manager, const Errand& errand, const EnvoySett
 
 Json job_copy(const Errand& errand, const protocol::Start& start, const EnvoySettings& settings) {
   const jobs::Adapter& adapter = *errand.adapter;
+  const std::string& origin = jobs::label(start.object, api::labels::multikueue_origin);
+  // By these, logs, evidence and the envoy's own watch find its pods.
+  api::StringMap pod_labels = {{std::string(api::labels::job), errand.job.uid}};
+  if (adapter.restraint() == jobs::Restraint::gates) pod_labels[std::string(api::labels::multikueue_origin)] = origin;
+  if (is_view(adapter.kind())) {
+    Json pods = array_at(start.object, {"spec", "pods"});
+    for (Json& pod : pods) {
+      for (const auto& [key, value] : pod_labels) make_at(pod, {"metadata", "labels", key}) = value;
+      name_workload(pod, errand.workload_key.name);
+    }
+    return {{"pods", std::move(pods)}};
+  }
+
   Json copy = start.object;
-  adapter.set_suspended(copy, true);
+  if (adapter.restraint() == jobs::Restraint::gates) {
+    // Kueue finds a StatefulSet's Workload by this.
+    make_at(copy, {"metadata", "annotations", api::annotations::multikueue_origin_uid}) = errand.job.uid;
+  } else {
+    adapter.set_suspended(copy, true);
+  }
   for (const jobs::PodSetSource& source : adapter.pod_sets(copy).value_or(std::vector<jobs::PodSetSource>{})) {
-    // By which logs and evidence find its pods.
-    adapter.add_to_pods(copy, source, {.labels = {{std::string(api::labels::job), errand.job.uid}}});
+    adapter.add_to_pods(copy, source, {.labels = pod_labels});
     const auto& queued = errand.queued->pod_sets;
     const auto offered = std::ranges::find(queued, source.pod_set.name, &api::PodSet::name);
     if (offered == queued.end() || offered->count >= source.pod_set.count) continue;
@@ -99,11 +129,7 @@ Json job_copy(const Errand& errand, const protocol::Start& start, const EnvoySet
   Json& metadata = make_at(copy, {"metadata"});
   metadata["name"] = errand.job_key.name;
   erase_at(metadata, {"annotations", jobs::pod_sets_annotation});
-  erase_at(metadata, {"labels", api::labels::prebuilt_workload_name});
-  make_at(metadata, {"annotations", api::annotations::prebuilt_workload_name}) = errand.workload_key.name;
-  // Older controllers know only the label.
-  if (api::is_label_value(errand.workload_key.name))
-    make_at(metadata, {"labels", api::labels::prebuilt_workload_name}) = errand.workload_key.name;
+  name_workload(copy, errand.workload_key.name);
   if (settings.is_on_manager()) {
     make_at(metadata, {"labels", api::labels::queue_name}) = settings.local_queue;
     make_at(metadata, {"labels", api::labels::copy_of}) = errand.job.uid;

@@ -46,7 +46,7 @@ void choose_names(Errand& errand, const std::string& workload_name, const EnvoyS
 
 /// The Workload to make for the errand's offer: the manager's, on the offer's terms. Null if the job has changed since.
 [[nodiscard]] Json workload_copy(control::Site& manager, const Errand& errand, const EnvoySettings& settings);
-/// The job to make on that Workload, suspended.
+/// The job to make on that Workload, suspended. For a view it has the pods to make in `pods`.
 [[nodiscard]] Json job_copy(const Errand& errand, const protocol::Start& start, const EnvoySettings& settings);
 
 }  // namespace berth::agent

@@ -7,20 +7,34 @@
 #include "common/control/prebuilt.h"
 #include "common/jobs/fields.h"
 #include "common/jobs/lifecycle.h"
+#include "common/jobs/pods.h"
 
 namespace berth::agent {
 namespace {
 
-/// The job with the marks of a copy. The marks that it had stay, so that its Workload can be found until it is gone.
+/// The job or pod with the marks of a copy. Those that it had stay, so that its Workload can be found until it is gone.
 Json as_copy(const jobs::Adapter& adapter, const Json& job, Placement placement, const control::Document* workload) {
-  placement.charge = charge_of(jobs::pod_sets_of(adapter.pod_sets(job).value_or(std::vector<jobs::PodSetSource>{})));
+  if (!is_view(adapter.kind()))
+    placement.charge = charge_of(jobs::pod_sets_of(adapter.pod_sets(job).value_or(std::vector<jobs::PodSetSource>{})));
+  const bool is_gated = adapter.restraint() == jobs::Restraint::gates;
   if (workload != nullptr && bool_at(workload->json(), {"spec", "active"}) == false)
     placement.stop = {"Stopped", "it was being stopped when its agent was installed"};
+  // No gate is lifted for a copy, whose pods are made without.
+  if (is_gated && jobs::has_gate(at(job, {"spec"}), api::scheduling_gates::admission))
+    placement.stop = {"Stopped", "it had not started when its agent was installed"};
   Json copy = job;
   write_placement(placement, copy);
-  if (at(job, {"metadata", "deletionTimestamp"}).is_null())
-    make_at(copy, {"metadata", "finalizers"}).push_back(jobs::copy_finalizer);
+  Json finalizers = array_at(job, {"metadata", "finalizers"});
+  std::erase(finalizers.get_ref<Json::array_t&>(), Json(api::finalizers::managed));
+  if (at(job, {"metadata", "deletionTimestamp"}).is_null()) finalizers.push_back(jobs::copy_finalizer);
+  make_at(copy, {"metadata", "finalizers"}) = std::move(finalizers);
   return copy;
+}
+
+/// The name of the job that the object is, or is a pod of.
+const std::string& job_name_of(const control::Site& site, const api::ObjectKey& key, const Json& object) {
+  const std::string& group = jobs::group_of(object, site.configuration());
+  return key.kind == &api::kinds::pod && !group.empty() ? group : key.name;
 }
 
 }  // namespace
@@ -54,14 +68,14 @@ bool take_over_errands(control::Site& site, std::span<const api::ObjectKey> obje
       if (!jobs::label(workload->json(), errand_label).empty()) unwanted.insert(key);
       mirror.set_aside(key);
     }
-    const jobs::Adapter* adapter = site.adapter_for(key.kind);
+    const jobs::Adapter* adapter = site.adapter_for(key.kind == &api::kinds::pod ? &api::views::single_pod : key.kind);
     const control::Document* job = adapter != nullptr ? mirror.find(key) : nullptr;
     if (job == nullptr) continue;
     const api::ObjectKey workload_key{&api::kinds::workload, key.namespace_, control::prebuilt_name(job->json())};
     const control::Document* workload = mirror.find(workload_key);
     std::optional<ErrandMarks> marks = read_errand_marks(job->json());
     if (!marks && workload != nullptr) marks = read_errand_marks(workload->json());
-    if (marks && marks->job_name == key.name && jobs::controller_of(job->json()).is_null()) {
+    if (marks && marks->job_name == job_name_of(site, key, job->json()) && jobs::controller_of(job->json()).is_null()) {
       const bool is_copy = jobs::is_copy(job->json());
       // The controller of an external kind would stop a job that lost its Workload.
       (is_copy && adapter->restraint() != jobs::Restraint::external ? unwanted : needed).insert(workload_key);

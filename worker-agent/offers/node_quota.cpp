@@ -39,6 +39,12 @@ bool takes_jobs(const api::Node& node) {
          });
 }
 
+/// Kubernetes and autoscalers also taint a node for as long as it is unwell, starting or leaving.
+bool is_lasting(const api::Taint& taint) {
+  return blocks_scheduling(taint) && !taint.key.starts_with("node.kubernetes.io/") &&
+         !taint.key.starts_with("node.cloudprovider.kubernetes.io/") && taint.key != "ToBeDeletedByClusterAutoscaler";
+}
+
 }  // namespace
 
 NodeQuota::NodeQuota(control::Site& site, const Settings& settings) : site_(site), settings_(settings) {
@@ -55,6 +61,7 @@ void NodeQuota::notice(const api::ObjectKey& key) {
         document != nullptr ? api::decode<api::Node>(document->json()).value_or(api::Node{}) : api::Node{};
     Contribution now{api::value_of(node.metadata.labels, settings_.flavor_label),
                      takes_jobs(node) ? node.status.allocatable : api::ResourceList{}};
+    std::ranges::copy_if(node.spec.taints, std::back_inserter(now.taints), is_lasting);
     // No job asks for these.
     std::erase_if(now.allocatable, [](const auto& pair) {
       return pair.second.is_zero() || pair.first == "pods" || pair.first.starts_with("attachable-volumes-");
@@ -75,9 +82,16 @@ void NodeQuota::step() {
   std::map<std::string, Contribution> flavors;
   for (const auto& [name, node] : nodes_) {
     Contribution& sum =
-        flavors.try_emplace(flavor_name(node.label_value), Contribution{node.label_value}).first->second;
-    // Another spelling of the value would not be selected by the flavor's label.
-    if (sum.label_value == node.label_value) api::add_to(sum.allocatable, node.allocatable);
+        flavors.try_emplace(flavor_name(node.label_value), Contribution{node.label_value, {}, node.taints})
+            .first->second;
+    if (sum.label_value == node.label_value && node.taints.size() < sum.taints.size()) sum.taints = node.taints;
+  }
+  // A flavor has the taints of its least tainted node. A job that tolerates those could not use a node with others,
+  // nor select one with another spelling of the label's value.
+  for (const auto& [name, node] : nodes_) {
+    Contribution& sum = flavors.at(flavor_name(node.label_value));
+    if (sum.label_value == node.label_value && std::ranges::is_permutation(sum.taints, node.taints))
+      api::add_to(sum.allocatable, node.allocatable);
   }
   const api::ClusterQueue* queue = site_.catalog().cluster_queue(settings_.team_queue);
   if (queue != nullptr && api::value_of(queue->metadata.labels, made_by_label) != made_by_agent) {
@@ -93,10 +107,23 @@ bool NodeQuota::make_flavors(const std::map<std::string, Contribution>& flavors)
   bool are_all_there = true;
   for (const auto& [name, sum] : flavors) {
     const api::ObjectKey key{&kinds::resource_flavor, "", name};
-    if (site_.mirror().find(key) != nullptr) continue;
-    are_all_there = false;
+    const control::Document* present = site_.mirror().find(key);
+    are_all_there &= present != nullptr;
     if (site_.mirror().is_busy(key)) continue;
+    constexpr std::size_t most_taints = 8;  // The API's limit.
+    api::ResourceFlavor wanted;
+    std::ranges::copy(std::span(sum.taints).first(std::min(sum.taints.size(), most_taints)),
+                      std::back_inserter(wanted.spec.node_taints));
+    const Json taints = at(api::encode(wanted), {"spec", "nodeTaints"});
+    if (present != nullptr) {
+      const api::ResourceFlavor* known = site_.catalog().flavor(name);
+      if (jobs::label(present->json(), made_by_label) == made_by_agent && known != nullptr &&
+          known->spec.node_taints != wanted.spec.node_taints)
+        site_.mirror().send(control::patch_write(key, present->json(), {{"spec", {{"nodeTaints", taints}}}}));
+      continue;
+    }
     Json flavor = marked_object(key);
+    if (!taints.is_null()) flavor["spec"]["nodeTaints"] = taints;
     if (!sum.label_value.empty()) flavor["spec"]["nodeLabels"][settings_.flavor_label] = sum.label_value;
     site_.mirror().send(control::create_write(key, flavor));
   }

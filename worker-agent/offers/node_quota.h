@@ -23,6 +23,8 @@ class NodeQuota {
   struct Contribution {
     std::string label_value;
     api::ResourceList allocatable;
+    /// Those that keep pods off for good.
+    std::vector<api::Taint> taints;
 
     bool operator==(const Contribution&) const = default;
   };

@@ -16,13 +16,10 @@ namespace {
 using protocol::Need;
 namespace kinds = api::kinds;
 
-/// How old the knowledge of an object may be.
-constexpr Duration look_interval = std::chrono::seconds(5);
-
 /// Absent for what the hub has no business asking about.
-std::optional<api::ObjectKey> key_of(const Guest& guest, const Need& need) {
+std::optional<api::ObjectKey> key_of(const std::string& namespace_, const Need& need) {
   for (const api::Kind* kind : {&kinds::config_map, &kinds::secret, &kinds::service_account, &kinds::volume_claim}) {
-    if (kind->name == need.kind && api::is_dns_subdomain(need.name)) return {{kind, guest.job.namespace_, need.name}};
+    if (kind->name == need.kind && api::is_dns_subdomain(need.name)) return {{kind, namespace_, need.name}};
   }
   return std::nullopt;
 }
@@ -31,7 +28,41 @@ std::string absence_of(const api::ObjectKey& key) {
   return fmt::format("{} \"{}\" does not exist", key.kind->name, key.name);
 }
 
+/// Whether the cluster has one of its own; nothing while that is being found out.
+std::optional<bool> has_own(control::Lookups& lookups, const api::ObjectKey& key, Time since,
+                            const api::ObjectKey& asker) {
+  const control::Lookups::Found* found = lookups.find(key, since - needs_interval, asker);
+  if (found == nullptr) return std::nullopt;
+  // One that another job has brought goes with that job. One that may not be read may well be there.
+  return !found->refusal.empty() || (!found->object.is_null() && !control::is_carried(found->object) &&
+                                     at(found->object, {"metadata", "deletionTimestamp"}).is_null());
+}
+
 }  // namespace
+
+std::optional<protocol::Answer> judge_needs(StandingOffer& offer, const api::ObjectKey& asker,
+                                            control::Lookups& lookups, Carrying carrying, Time now) {
+  if (offer.has_its_needs) return std::nullopt;
+  bool is_looking = false;
+  std::string lack;
+  for (const Need& need : offer.terms.demand.needs) {
+    const std::optional<api::ObjectKey> key = key_of(asker.namespace_, need);
+    if (!key || !need.is_required || (need.is_carried && carrying == Carrying::allowed)) continue;
+    const std::optional<bool> is_there = has_own(lookups, *key, now, asker);
+    is_looking |= !is_there;
+    if (is_there != false || !lack.empty()) continue;
+    lack = absence_of(*key);
+    if (need.is_carried && carrying == Carrying::refused) lack += ", and its agent does not allow carrying";
+    if (carrying == Carrying::allowed && jobs::can_be_carried(*key->kind))
+      lack += fmt::format("; the annotation {} would bring it", api::annotations::carry);
+  }
+  // An earlier lack stands while it is looked into again.
+  if (!is_looking || !lack.empty()) offer.lack = std::move(lack);
+  if (!offer.lack.empty()) return protocol::Answer{.verdict = protocol::Verdict::never, .reason = offer.lack};
+  if (is_looking) return protocol::Answer{.reason = "is looking for the objects that it uses", .is_preparing = true};
+  offer.has_its_needs = true;
+  return std::nullopt;
+}
 
 Supplies::Supplies(control::Site& site, const Settings& settings) : site_(site), settings_(settings) {
   if (!settings.takes_cargo) return;
@@ -39,38 +70,12 @@ Supplies::Supplies(control::Site& site, const Settings& settings) : site_(site),
     site.watch({.kind = kind, .label_selector = fmt::format("{}=true", api::labels::carried)});
 }
 
-std::optional<bool> Supplies::has_own(const api::ObjectKey& key, Time since, const Guest& guest) {
-  const control::Lookups::Found* found = lookups_.find(key, since - look_interval, *guest.entry);
-  if (found == nullptr) return std::nullopt;
-  // One that another job has brought goes with that job. One that may not be read may well be there.
-  return !found->refusal.empty() || (!found->object.is_null() && !control::is_carried(found->object) &&
-                                     at(found->object, {"metadata", "deletionTimestamp"}).is_null());
-}
-
 std::optional<protocol::Answer> Supplies::verdict(Guest& guest) {
-  StandingOffer& offer = *guest.offer;
-  if (!settings_.checks_needs || offer.has_its_needs) return std::nullopt;
-  bool is_looking = false;
-  std::string lack;
-  for (const Need& need : offer.terms.demand.needs) {
-    const std::optional<api::ObjectKey> key = key_of(guest, need);
-    if (!key || !need.is_required || (need.is_carried && settings_.takes_cargo)) continue;
-    const std::optional<bool> is_there = has_own(*key, site_.now(), guest);
-    is_looking |= !is_there;
-    if (is_there != false || !lack.empty()) continue;
-    lack = absence_of(*key) + (need.is_carried ? ", and its agent does not allow carrying" : "");
-    if (!need.is_carried && settings_.takes_cargo && jobs::can_be_carried(*key->kind))
-      lack += fmt::format("; the annotation {} would bring it", api::annotations::carry);
-  }
-  // An earlier lack stands while it is looked into again.
-  if (!is_looking || !lack.empty()) offer.lack = std::move(lack);
-  if (!offer.lack.empty()) {
-    site_.wake(*guest.entry, site_.now() + look_interval);
-    return protocol::Answer{.verdict = protocol::Verdict::never, .reason = offer.lack};
-  }
-  if (is_looking) return protocol::Answer{.reason = "is looking for the objects that it uses", .is_preparing = true};
-  offer.has_its_needs = true;
-  return std::nullopt;
+  if (!settings_.checks_needs) return std::nullopt;
+  const Carrying carrying = settings_.takes_cargo ? Carrying::allowed : Carrying::refused;
+  std::optional<protocol::Answer> answer = judge_needs(*guest.offer, guest.entry->key, lookups_, carrying, site_.now());
+  if (answer) site_.wake(*guest.entry, site_.now() + needs_interval);
+  return answer;
 }
 
 Result<bool> Supplies::put(const api::ObjectKey& key, const Json& item, const Guest& guest) {
@@ -82,7 +87,9 @@ Result<bool> Supplies::put(const api::ObjectKey& key, const Json& item, const Gu
   if (made != nullptr && !control::is_carried(made->json())) made = nullptr;
   if (made != nullptr && made->is_deleting()) return false;
   if (made == nullptr) {
-    if (const std::optional<bool> is_there = has_own(key, guest.copy->placement.admitted_at, guest); is_there != false)
+    if (const std::optional<bool> is_there =
+            has_own(lookups_, key, guest.copy->placement.admitted_at, guest.entry->key);
+        is_there != false)
       return is_there.has_value();
   }
   Json wanted = made != nullptr ? made->json() : marked_object(key);
@@ -102,7 +109,7 @@ Result<bool> Supplies::deliver(Guest& guest) {
   Copy& copy = *guest.copy;
   std::vector<Need> left;
   for (const Need& need : copy.needs) {
-    const std::optional<api::ObjectKey> key = key_of(guest, need);
+    const std::optional<api::ObjectKey> key = key_of(guest.job.namespace_, need);
     if (!key) continue;
     const auto item = std::ranges::find_if(copy.cargo, [&](const Json& one) {
       return string_at(one, {"kind"}) == need.kind && jobs::name_of(one) == need.name;
@@ -112,7 +119,7 @@ Result<bool> Supplies::deliver(Guest& guest) {
       copy.placement.carried.insert(*key);
       is_there = put(*key, *item, guest);
     } else if (need.is_required && settings_.checks_needs) {
-      const std::optional<bool> is_own = has_own(*key, copy.placement.admitted_at, guest);
+      const std::optional<bool> is_own = has_own(lookups_, *key, copy.placement.admitted_at, guest.entry->key);
       if (is_own == false) return fail(absence_of(*key) + (need.is_carried ? ", and did not come with the job" : ""));
       is_there = is_own.has_value();
     }

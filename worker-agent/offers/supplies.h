@@ -11,13 +11,23 @@
 
 namespace berth::agent {
 
+/// How old the knowledge of an object may be, and so how often an offer that lacks one is to be looked at.
+inline constexpr Duration needs_interval = std::chrono::seconds(5);
+
+/// Whether the ConfigMaps and Secrets that a job carries reach a cluster.
+enum class Carrying : std::uint8_t { allowed, refused, needless };
+
+/// The answer to an offer while an object that its pods need is missing from the namespace of `asker`, or is being
+/// looked for.
+[[nodiscard]] std::optional<protocol::Answer> judge_needs(StandingOffer& offer, const api::ObjectKey& asker,
+                                                          control::Lookups& lookups, Carrying carrying, Time now);
+
 /// Sees to it that a job finds the objects that its pods use: checks for this cluster's own, makes those that the job
 /// carries, and removes them with their last user. An object that the agent did not make is used as it is.
 class Supplies {
  public:
   Supplies(control::Site& site, const Settings& settings);
 
-  /// The answer to the guest's offer while something is missing, or is being looked for.
   [[nodiscard]] std::optional<protocol::Answer> verdict(Guest& guest);
   /// Before the copy is created: true once all is in place. The entry is marked when that may have changed.
   [[nodiscard]] Result<bool> deliver(Guest& guest);
@@ -30,8 +40,6 @@ class Supplies {
   [[nodiscard]] std::optional<Time> next_wake() const { return lookups_.next_wake(); }
 
  private:
-  /// Whether the cluster has one of its own; nothing while that is being found out.
-  [[nodiscard]] std::optional<bool> has_own(const api::ObjectKey& key, Time since, const Guest& guest);
   [[nodiscard]] Result<bool> put(const api::ObjectKey& key, const Json& item, const Guest& guest);
 
   control::Site& site_;

@@ -83,6 +83,12 @@ owner of its Workload must be allowed to update its finalizers.
 {{- end }}
 {{- end }}
 {{- end }}
+{{- if not $isAgent }}
+# To see what a job lacks on the manager, where that is a worker.
+- apiGroups: [""]
+  resources: [persistentvolumeclaims, serviceaccounts]
+  verbs: [get]
+{{- end }}
 {{- if include "berth.gatesPods" . }}
 - apiGroups: [""]
   resources: [pods/finalizers]
