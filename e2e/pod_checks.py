@@ -85,6 +85,11 @@ def a_pod(team: Team, runner: Cluster) -> None:
         team.manager.create(pod(team, "first"))
     else:
         await_phase(team, "first", "Pending")
+
+        def conditions() -> list[str]:
+            return [one["type"] for one in dig(team.manager.get("Pod", "first", team.name), "status.conditions")]
+
+        consistently("it shows only that it is gated", lambda: conditions() == ["PodScheduled"], 0.5)
         set_active(team, workload, True)
     await_pods(team, "first")
     team.end("first")

@@ -28,6 +28,9 @@ using protocol::Stage;
 
 constexpr Duration default_grace_period = 30s;
 constexpr Duration fence_margin = 10s;
+/// In multiples of the time that an attempt took to start.
+constexpr int progress_patience = 20;
+constexpr Duration longest_progress_delay = 10s;
 constexpr std::size_t longest_message = 1000;
 constexpr std::size_t most_evidence_bytes = std::size_t{2} << 20;
 /// A worker has one copy of a job; a few more allow for reports that cross.
@@ -277,7 +280,11 @@ void Attempts::follow_report(Dispatch& dispatch, Subject& subject, const protoco
     case Stage::starting:
       break;
     case Stage::started:
-      if (std::exchange(record.phase, Phase::started) != Phase::started) note(dispatch, "Started");
+      if (std::exchange(record.phase, Phase::started) == Phase::started) break;
+      note(dispatch, "Started");
+      // Nobody waits for the first counts of pods, and the slower the API servers are, the likelier they are overtaken.
+      dispatch.progress_due =
+          record.placed_at + std::min(progress_patience * (site_.now() - record.placed_at), longest_progress_delay);
       break;
     case Stage::stopping:
       site_.evict(subject.entry, eviction_by_worker(site_, subject, record.cluster, report));

@@ -92,6 +92,8 @@ struct Dispatch {
   std::size_t sent_digest = 0;
   /// A hash of the status last written to a job whose own controller writes it too.
   std::size_t shown_status = 0;
+  /// The attempt's status is not shown on the job before this, unless it is a result.
+  Time progress_due;
   /// Pods on the manager have yet to show how an attempt left them.
   bool has_unshown_pods = false;
   /// The link on which the winner still holds its offer.

@@ -13,7 +13,9 @@ namespace {
 
 Json status_to_show(const Json& pod, const Json& theirs) {
   Json status = at(pod, {"status"});
-  for (const auto& [field, value] : jobs::portable_pod_status(pod).items()) erase_at(status, {field});
+  const Json shown = jobs::portable_pod_status(pod);
+  for (const auto& item : shown.items()) erase_at(status, {item.key()});
+  erase_at(status, {"conditions"});
   // Only what a copy may say is taken from the worker.
   status.update(jobs::portable_pod_status({{"status", theirs}}));
   if (!status.contains("phase")) status["phase"] = "Pending";

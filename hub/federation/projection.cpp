@@ -59,6 +59,9 @@ bool project(control::Site& site, Dispatch& dispatch, const Subject& subject) {
   } else if (is_idle) {
     const Json carried = record.last_status.is_null() ? Json() : adapter.carry(job, record.carried, record.last_status);
     write = control::status_write(key, job, adapter.project(job, {Json(), carried, site.now()}));
+  } else if (record.phase == Phase::started && site.now() < dispatch.progress_due) {
+    site.wake(entry, dispatch.progress_due);
+    return false;
   } else if (const Json& current = record.phase == Phase::finished ? record.last_status : dispatch.status;
              !current.is_null()) {
     const Json status = adapter.project(job, {current, record.carried, site.now()});

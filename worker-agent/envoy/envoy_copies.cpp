@@ -53,6 +53,17 @@ bool may_run(const Json& workload) {
          at(workload, {"metadata", "deletionTimestamp"}).is_null();
 }
 
+/// Kueue takes its finalizers off a group's pods when their Workload has finished, and never once it is gone.
+control::Write finishing_write(const api::ObjectKey& key, const Json& workload, Time now) {
+  api::WorkloadStatus status =
+      api::decode<api::WorkloadStatus>(at(workload, {"status"})).value_or(api::WorkloadStatus{});
+  set_condition(status.conditions, {std::string(conditions::finished), api::ConditionStatus::true_, "Released",
+                                    "The manager has no more use for this copy", now});
+  Json wanted = at(workload, {"status"});
+  make_at(wanted, {"conditions"}) = at(api::encode(status), {"conditions"});
+  return *control::status_write(key, workload, wanted);
+}
+
 bool is_result(const Why& ending) { return ending.reason == "Succeeded" || ending.reason == "Failed"; }
 
 }  // namespace
@@ -230,9 +241,9 @@ void Envoy::advance(Errand& errand, const Document& job, const Document* workloa
       return;
     }
     remove_pods(errand, false);
-    // Their finalizers stay for as long as it does.
-    if (workload != nullptr && !workload->is_deleting() && !mirror_.is_busy(errand.workload_key))
-      mirror_.send(control::remove_write(errand.workload_key, workload->json()));
+    if (workload != nullptr && !mirror_.is_busy(errand.workload_key) &&
+        condition_of(workload->json(), conditions::finished).is_null())
+      mirror_.send(finishing_write(errand.workload_key, workload->json(), now_));
     return;
   }
   if (is_pods(errand) && !copy.placement.stop && !copy.object.is_null() && !jobs::is_copy(job.json())) {

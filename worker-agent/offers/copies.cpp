@@ -422,6 +422,10 @@ void Copies::watch_over(Guest& guest, const Document& object) {
       stop = {"Deleted", "its copy was deleted"};
     } else if (adapter.is_suspended(job)) {
       stop = {"Suspended", "its copy was suspended"};
+    } else if (std::ranges::any_of(site_.pods().members(guest.job_key()),
+                                   [](const control::Member* pod) { return pod->is_gated && pod->is_alive(); })) {
+      // Only one that was taken over from Kueue makes such pods, and changing its template would restart it as well.
+      stop = {"Gated", "a new pod of its copy waits for a Workload that it no longer has"};
     } else if (const std::string charge = has_new_spec(guest, job) ? charge_of(adapter, job) : copy.placement.charge;
                charge != copy.placement.charge) {
       stop = {"OutOfSync", fmt::format("its copy was changed from ({}) to ({})", copy.placement.charge, charge)};
