@@ -104,14 +104,18 @@ Result<> EmbeddedHome::load(Database& database) {
     });
   }
   store_.restore_version(static_cast<std::uint64_t>(*version));
+  // In the order of names, each object goes to the end of its shelf, and lies in memory beside the one that is looked
+  // at next. That is not the order of the file, which is therefore read ahead.
+  database.read_ahead();
   std::string unknown_kind;
-  Result<> read =
-      database.run("SELECT api_group, kind, namespace, name, uid, owner_uids, expires_at, json FROM objects", {},
-                   [&](const Row& row) {
-                     const api::Kind* kind = api::find_kind(row.text(0) + '/', row.text(1));
-                     if (kind != nullptr) return store_.restore(record_of(kind, row));
-                     unknown_kind = row.text(1);
-                   });
+  Result<> read = database.run(
+      "SELECT api_group, kind, namespace, name, uid, owner_uids, expires_at, json FROM objects "
+      "ORDER BY kind, api_group, namespace, name",
+      {}, [&](const Row& row) {
+        const api::Kind* kind = api::find_kind(row.text(0) + '/', row.text(1));
+        if (kind != nullptr) return store_.restore(record_of(kind, row));
+        unknown_kind = row.text(1);
+      });
   if (!read || unknown_kind.empty()) return read;
   return fail(fmt::format("database {} holds objects of the kind {}, which this release does not know", database.path(),
                           unknown_kind));

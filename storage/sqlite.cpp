@@ -114,6 +114,20 @@ Result<> Database::transact(const std::function<Result<>()>& work) {
   return result;
 }
 
+void Database::read_ahead() const {
+  // Through SQLite's own descriptor: closing another would drop its locks.
+  sqlite3_file* file = nullptr;
+  sqlite3_int64 size = 0;
+  if (sqlite3_file_control(connection_, "main", SQLITE_FCNTL_FILE_POINTER, static_cast<void*>(&file)) != SQLITE_OK ||
+      file->pMethods->xFileSize(file, &size) != SQLITE_OK)
+    return;
+  std::vector<char> block(std::size_t{1} << 16);
+  const auto step = static_cast<int>(block.size());
+  for (sqlite3_int64 offset = 0; offset + step <= size; offset += step) {
+    if (file->pMethods->xRead(file, block.data(), step, offset) != SQLITE_OK) return;
+  }
+}
+
 bool Database::is_in_transaction() const { return sqlite3_get_autocommit(connection_) == 0; }
 
 std::int64_t Database::rows_written() const { return sqlite3_total_changes64(connection_); }

@@ -54,6 +54,8 @@ class Database {
 
   /// Inside `transact`: runs the statement at the end, once, with the latest value. `sql` must last until then.
   void run_last(std::string_view sql, std::int64_t value) { last_[sql] = value; }
+  /// Has the system bring the whole file into its cache, as far as there is room.
+  void read_ahead() const;
   [[nodiscard]] bool is_in_transaction() const;
   [[nodiscard]] std::int64_t rows_written() const;
   [[nodiscard]] const std::string& path() const { return path_; }

@@ -4,8 +4,12 @@
 #include <nlohmann/json.hpp>
 #include <simdjson.h>
 
+#include <cmath>
 #include <cstring>
 #include <limits>
+#include <span>
+
+#include "common/api/json_excerpt.h"
 
 template <>
 void berth::Json::json_value::destroy(value_t type) {
@@ -36,7 +40,7 @@ bool is_too_deep(std::string_view text) {
   return false;
 }
 
-Json tree_of(simdjson::dom::element element) {
+Json tree_of(simdjson::dom::element element, std::span<const std::string_view> left_out = {}) {
   using enum simdjson::dom::element_type;
   switch (element.type()) {
     case OBJECT: {
@@ -44,7 +48,13 @@ Json tree_of(simdjson::dom::element element) {
       Json tree(Json::value_t::object);
       auto& members = tree.get_ref<Json::object_t&>();
       members.reserve(given.size());
-      for (const auto [name, value] : given) members[name] = tree_of(value);
+      for (const auto [name, value] : given) {
+        if (left_out.empty() || name != left_out.front()) {
+          members[name] = tree_of(value);
+        } else if (left_out.size() > 1) {
+          members[name] = tree_of(value, left_out.subspan(1));
+        }
+      }
       return tree;
     }
     case ARRAY: {
@@ -72,7 +82,7 @@ Json tree_of(simdjson::dom::element element) {
 }
 
 /// Absent for bad JSON, and for the little good JSON that simdjson refuses, such as huge whole numbers.
-std::optional<Json> parse_quickly(std::string_view text) {
+std::optional<Json> parse_quickly(std::string_view text, JsonPath left_out) {
   // A parser keeps the memory of its largest text.
   constexpr std::size_t largest_usual = std::size_t{64} << 10;
   thread_local simdjson::dom::parser usual;
@@ -82,7 +92,7 @@ std::optional<Json> parse_quickly(std::string_view text) {
     return std::nullopt;
   simdjson::dom::element root;
   if (text.empty() || parser.parse(text.data(), text.size()).get(root) != simdjson::SUCCESS) return std::nullopt;
-  return tree_of(root);
+  return tree_of(root, left_out);
 }
 
 std::string dump_slowly(const Json& value) { return value.dump(-1, ' ', false, Json::error_handler_t::replace); }
@@ -138,6 +148,12 @@ class Printer {
         return put(fmt::format_int(value.get<std::int64_t>()).str());
       case Json::value_t::number_unsigned:
         return put(fmt::format_int(value.get<std::uint64_t>()).str());
+      case Json::value_t::number_float:
+        // Whole numbers are the usual ones, such as quotas.
+        if (const auto number = value.get<double>();
+            !std::signbit(number) && number < 1e15 && std::trunc(number) == number)
+          return put(fmt::format_int(static_cast<std::int64_t>(number)).str() + ".0");
+        return put(dump_slowly(value));
       case Json::value_t::boolean:
         return put(value.get<bool>() ? "true" : "false");
       case Json::value_t::null:
@@ -194,8 +210,10 @@ class Printer {
 
 }  // namespace
 
-Result<Json> parse_json(std::string_view text) {
-  if (std::optional<Json> parsed = parse_quickly(text)) return std::move(*parsed);
+Result<Json> parse_json(std::string_view text) { return parse_json_without(text, {}); }
+
+Result<Json> parse_json_without(std::string_view text, JsonPath left_out) {
+  if (std::optional<Json> parsed = parse_quickly(text, left_out)) return std::move(*parsed);
   if (is_too_deep(text)) return fail(fmt::format("JSON is nested more than {} levels deep", max_json_depth));
   try {
     return Json::parse(text);

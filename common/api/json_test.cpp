@@ -6,18 +6,21 @@
 
 #include <random>
 
+#include "common/api/json_excerpt.h"
+
 namespace berth {
 namespace {
 
 using ::testing::HasSubstr;
 
 TEST(Json, ReadsAndWritesAsThePlainLibraryDoes) {
-  for (const std::string& text : std::vector<std::string>{
-           R"({"b": [1, -2, 0, 1.5, 1e300, true, false, null], "a": {}, "": [], "c": [[], {}]})",
-           R"({"twice": 1, "other": 2, "twice": {"last": "wins"}})",
-           R"(["\"\\\/\n\r\t\b\f\u0000\u001f\u007f", "é\u00e9\ud83d\ude00", {"a\"\n": ""}])",
-           "[9223372036854775807, 9223372036854775808, 18446744073709551616, -9223372036854775808]", "\xEF\xBB\xBF{}",
-           " 7 ", R"("alone")", '"' + std::string(100'000, 'x') + '"'}) {
+  for (
+      const std::string& text : std::vector<std::string>{
+          R"({"b": [1, -2, 0, 1.5, 0.0, -0.0, 8.0, 999999999999999.0, 1e15, 1e300, true, false, null], "a": {}, "": [], "c": [[], {}]})",
+          R"({"twice": 1, "other": 2, "twice": {"last": "wins"}})",
+          R"(["\"\\\/\n\r\t\b\f\u0000\u001f\u007f", "é\u00e9\ud83d\ude00", {"a\"\n": ""}])",
+          "[9223372036854775807, 9223372036854775808, 18446744073709551616, -9223372036854775808]", "\xEF\xBB\xBF{}",
+          " 7 ", R"("alone")", '"' + std::string(100'000, 'x') + '"'}) {
     EXPECT_EQ(dump(parse_json(text).value()), nlohmann::json::parse(text).dump());
   }
   for (std::size_t place = 0; place < 18; ++place) {
@@ -30,6 +33,11 @@ TEST(Json, ReadsAndWritesAsThePlainLibraryDoes) {
   std::string text = "[";
   dump_to(text, Json::array());
   EXPECT_EQ(text, "[[]");
+}
+
+TEST(Json, LeavesOneMemberOutOfAnExcerpt) {
+  EXPECT_EQ(dump(parse_json_without(R"({"a": {"b": [1], "c": {"b": 2}}, "b": 3})", {"a", "b"}).value()),
+            R"({"a":{"c":{"b":2}},"b":3})");
 }
 
 TEST(Json, SaysWhatIsWrong) {

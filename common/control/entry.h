@@ -121,6 +121,13 @@ struct Entry {
   bool is_prebuilt = false;
   /// A later slice has taken over its quota. Its status stays as it is until that slice's shows it.
   bool is_superseded = false;
+  // The next three are set by whoever runs the pods.
+  /// Pods may exist, so the quota cannot be given back.
+  bool is_occupying = false;
+  /// A guest's copy does not record the hold's latest admission yet.
+  bool has_unstored_admission = false;
+  /// Keeps the entry when its objects are gone.
+  bool is_pinned = false;
 
   /// Null for a Workload that no job of a known kind owns, and for a guest.
   const jobs::Adapter* adapter = nullptr;
@@ -137,12 +144,6 @@ struct Entry {
   std::unique_ptr<Why> ending;
 
   // Set by whoever runs the pods.
-  /// Pods may exist, so the quota cannot be given back.
-  bool is_occupying = false;
-  /// A guest's copy does not record the hold's latest admission yet.
-  bool has_unstored_admission = false;
-  /// Keeps the entry when its objects are gone.
-  bool is_pinned = false;
   /// Keeps it out of its queue.
   std::unique_ptr<Why> held_back;
   admission::Stance stance;
@@ -195,6 +196,10 @@ struct Entry {
   /// Holds quota, and is to keep it.
   [[nodiscard]] bool is_reserved() const { return hold && !hold->eviction && !ending; }
 };
+
+// With its place in the site's map it then fits a block of 640 bytes; the allocator's next size is 768.
+static_assert(sizeof(void*) != 8 || sizeof(std::string) != 32 || sizeof(Entry) <= 600,
+              "a hub holds a million of these");
 
 /// An entry with its objects as they are now. Lasts for one look at the entry.
 struct Subject {

@@ -443,8 +443,9 @@ void Site::tell_engine(Subject& subject) {
 }
 
 void Site::enter_engine(Entry& entry, const api::Workload& workload) {
-  api::Workload told{
-      .metadata = workload.metadata, .spec = workload.spec, .status = {.reclaimable_pods = entry.reclaimable}};
+  api::Workload told{.metadata = {.name = workload.metadata.name, .namespace_ = workload.metadata.namespace_},
+                     .spec = workload.spec,
+                     .status = {.reclaimable_pods = entry.reclaimable}};
   told.metadata.creation_timestamp = queued_at(configuration_, workload);
   if (entry.increment) {
     told.spec.pod_sets = with_counts(std::move(told.spec.pod_sets), *entry.increment);

@@ -5,11 +5,12 @@
 
 #include <algorithm>
 
+#include "common/api/json_excerpt.h"
 #include "common/api/names.h"
 #include "common/control/elastic.h"
 #include "common/control/job_sync.h"
 #include "common/control/site.h"
-#include "common/control/workload_status.h"
+#include "common/jobs/fields.h"
 
 namespace berth::control {
 namespace {
@@ -73,6 +74,14 @@ void Site::take_in_unread() {
 }
 
 void Site::skim(Entry& entry) {
+  const Document* workload = mirror_.find(entry.key);
+  if (workload == nullptr) return;
+  // Nothing here reads a Job's pod template, which is most of it.
+  const Json& owner = jobs::controller_of(workload->json());
+  const Document* job = mirror_.find({&api::kinds::job, entry.key.namespace_, string_at(owner, {"name"})});
+  if (job == nullptr) return;
+  if (Result<Json> excerpt = parse_json_without(job->text(), {"spec", "template"}))
+    job->unpack(std::make_shared<const Json>(std::move(*excerpt)));
   Subject subject = look_at(entry);
   if (is_at_rest(subject)) {
     entry.predates_start = true;
@@ -87,8 +96,8 @@ void Site::skim(Entry& entry) {
     entry.is_dirty = false;
     mark_soon(entry);
   }
-  if (subject.job != nullptr) subject.job->pack();
-  if (subject.object != nullptr) subject.object->pack();
+  job->pack();
+  workload->pack();
 }
 
 }  // namespace berth::control

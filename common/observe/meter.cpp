@@ -7,14 +7,42 @@
 #include <prometheus/text_serializer.h>
 
 #include <algorithm>
+#include <charconv>
+#include <unordered_map>
 
 namespace berth::observe {
 namespace {
 
+/// A fleet has a series for each queue and cluster, and this takes a quarter of the memory of the labels themselves.
+std::string key_of(const Labels& labels) {
+  std::string key;
+  for (const auto& [name, value] : labels) {
+    for (const std::string* text : {&name, &value})
+      key.append(std::to_string(text->size())).append(1, ':').append(*text);
+  }
+  return key;
+}
+
+Labels labels_of(std::string_view key) {
+  const auto take = [&] {
+    std::size_t size = 0;
+    const char* first = std::from_chars(key.begin(), key.end(), size).ptr + 1;
+    key = {first + size, key.end()};
+    return std::string(first, size);
+  };
+  Labels labels;
+  while (!key.empty()) {
+    std::string name = take();
+    labels.emplace(std::move(name), take());
+  }
+  return labels;
+}
+
 template <class Series>
 struct Family {
   std::string_view help;
-  std::map<Labels, Series> series;
+  /// By `key_of`.
+  std::unordered_map<std::string, Series> series;
 };
 
 template <class Series>
@@ -22,8 +50,9 @@ using Families = std::map<std::string_view, Family<Series>>;
 
 template <class Series>
 Series& series_of(Families<Series>& families, const Metric& metric, const Labels& labels, auto&&... arguments) {
+  const std::string key = key_of(labels);
   return families.try_emplace(metric.name, metric.help)
-      .first->second.series.try_emplace(labels, arguments...)
+      .first->second.series.try_emplace(key, arguments...)
       .first->second;
 }
 
@@ -32,17 +61,19 @@ void collect(const Families<Series>& families, std::vector<prometheus::MetricFam
   for (const auto& [name, family] : families) {
     prometheus::MetricFamily& shown = collected.emplace_back(std::string(name), std::string(family.help),
                                                              prometheus::MetricType{Series::metric_type});
-    for (const auto& [labels, series] : family.series) {
+    for (const auto& [key, series] : family.series) {
       prometheus::ClientMetric& sample = shown.metric.emplace_back(series.Collect());
-      for (const auto& [key, value] : labels) sample.label.push_back({key, value});
+      for (const auto& [label, value] : labels_of(key)) sample.label.push_back({label, value});
     }
+    std::ranges::sort(shown.metric, [](const auto& one, const auto& other) { return one.label < other.label; });
   }
 }
 
 template <class Series>
 void erase_having(Families<Series>& families, const Labels& labels) {
   for (auto& [name, family] : families) {
-    std::erase_if(family.series, [&](const auto& pair) { return std::ranges::includes(pair.first, labels); });
+    std::erase_if(family.series,
+                  [&](const auto& pair) { return std::ranges::includes(labels_of(pair.first), labels); });
   }
 }
 

@@ -3,12 +3,15 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "common/api/idle_settings.h"
 #include "common/api/names.h"
 
 namespace berth::overview {
 namespace {
+
+using Members = std::vector<hub::Worker*>;
 
 class Examination {
  public:
@@ -40,8 +43,11 @@ class Examination {
 
   void examine_clusters() {
     std::set<std::string> used;
+    std::set<const Members*> seen;
     for (const auto& [name, queue] : catalog_.cluster_queues()) {
-      for (const hub::Worker* worker : hub_.registry().workers_of(queue)) used.insert(worker->name);
+      const Members& members = hub_.registry().workers_of(queue);
+      if (!seen.insert(&members).second) continue;
+      for (const hub::Worker* worker : members) used.insert(worker->name);
     }
     for (const std::string& name : used) {
       if (!hub_.registry().contains(name))
@@ -101,7 +107,27 @@ class Examination {
     }
   }
 
+  /// The connected clusters that cannot run each queue's jobs. Worker by worker, which is many times faster.
+  [[nodiscard]] std::map<const control::LocalQueueName*, Members> unfit_clusters() const {
+    std::map<const Members*, std::vector<const control::LocalQueueName*>> doors;
+    for (const auto& [name, local] : catalog_.local_queues()) {
+      if (const api::ClusterQueue* queue = catalog_.cluster_queue(local.spec.cluster_queue))
+        doors[&hub_.registry().workers_of(*queue)].push_back(&name);
+    }
+    std::map<const control::LocalQueueName*, Members> unfit;
+    for (const auto& [members, names] : doors) {
+      for (hub::Worker* worker : *members | std::views::filter(&hub::Worker::is_connected)) {
+        for (const control::LocalQueueName* name : names) {
+          const protocol::Capacity* capacity = std::as_const(*worker).capacity_behind(*name);
+          if (capacity == nullptr || capacity->quota.empty()) unfit[name].push_back(worker);
+        }
+      }
+    }
+    return unfit;
+  }
+
   void examine_local_queues() {
+    auto unfit = unfit_clusters();
     for (const auto& [name, local] : catalog_.local_queues()) {
       const std::string subject = fmt::format("LocalQueue {}/{}", name.first, name.second);
       const api::ClusterQueue* queue = catalog_.cluster_queue(local.spec.cluster_queue);
@@ -119,9 +145,7 @@ class Examination {
       if (!catalog_.manages(name.first))
         add("error", subject, "Jobs in its namespace are not queued",
             "Widen managedJobsNamespaceSelector in the Configuration");
-      for (const hub::Worker* worker : hub_.registry().workers_of(*queue)) {
-        const protocol::Capacity* capacity = worker->capacity_behind(name);
-        if (!worker->is_connected() || (capacity != nullptr && !capacity->quota.empty())) continue;
+      for (const hub::Worker* worker : unfit[&name]) {
         add("warning", subject, fmt::format("Cluster {} cannot run its jobs", worker->name),
             fmt::format(
                 R"(On {}, create the namespace "{}" and in it a LocalQueue "{}" that leads to a ClusterQueue with quota)",

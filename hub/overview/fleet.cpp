@@ -17,27 +17,36 @@ constexpr Duration earlier_interval = 1min;
 constexpr Duration longest_span = 24h;
 
 Json node_of(const control::Catalog& catalog, const observe::QuotaNode& node) {
-  Json item = {{"name", node.name},           {"kind", node.queue != nullptr ? "ClusterQueue" : "Cohort"},
-               {"parent", node.parent},       {"pending", node.pending},
-               {"reserving", node.reserving}, {"admitted", node.admitted},
-               {"quota", Json::array()}};
+  // Member by member: there may be thousands, and an initialiser list makes an array of each pair first.
+  Json item;
+  item["name"] = node.name;
+  item["kind"] = node.queue != nullptr ? "ClusterQueue" : "Cohort";
+  item["parent"] = node.parent;
+  item["pending"] = node.pending;
+  item["reserving"] = node.reserving;
+  item["admitted"] = node.admitted;
   if (node.weighted_share) item["weightedShare"] = *node.weighted_share;
+  Json& quotas = item["quota"] = Json::array();
   for (const auto& [slot, figures] : node.quota) {
-    Json quota = {{"flavor", slot.first}, {"resource", slot.second},      {"nominal", figures.nominal},
-                  {"used", figures.used}, {"borrowed", figures.borrowed}, {"lent", figures.lent}};
+    Json& quota = quotas.emplace_back();
+    quota["flavor"] = slot.first;
+    quota["resource"] = slot.second;
+    quota["nominal"] = figures.nominal;
+    quota["used"] = figures.used;
+    quota["borrowed"] = figures.borrowed;
+    quota["lent"] = figures.lent;
     if (figures.borrowing_limit) quota["borrowingLimit"] = *figures.borrowing_limit;
     if (figures.lending_limit) quota["lendingLimit"] = *figures.lending_limit;
-    item["quota"].push_back(std::move(quota));
   }
   if (node.queue == nullptr) return item;
   const control::Activity activity = catalog.activity(*node.queue);
-  item.update({{"isActive", activity.is_active},
-               {"reason", activity.reason},
-               {"message", activity.message},
-               {"stopPolicy", api::name_of(node.queue->spec.stop_policy)},
-               {"strategy", api::name_of(node.queue->spec.queueing_strategy)},
-               {"isFederated", catalog.federation_check(*node.queue) != nullptr},
-               {"localQueues", Json::array()}});
+  item["isActive"] = activity.is_active;
+  item["reason"] = activity.reason;
+  item["message"] = activity.message;
+  item["stopPolicy"] = api::name_of(node.queue->spec.stop_policy);
+  item["strategy"] = api::name_of(node.queue->spec.queueing_strategy);
+  item["isFederated"] = catalog.federation_check(*node.queue) != nullptr;
+  item["localQueues"] = Json::array();
   return item;
 }
 
