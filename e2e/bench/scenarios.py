@@ -1,0 +1,301 @@
+"""Measure a real hub with its embedded home, and compare it with its targets.
+
+Jobs come in over REST with TLS, and go to agents that have the real protocol, mTLS and engine, and clusters in which a
+job ends at once. Every run checks that no job was started twice or stopped, and that what finished is on the hub's
+disk after kill -9. The table goes to standard error, and JSON to standard output.
+Exit status: 0 if every target is met, 1 if one is missed, 2 if a run went wrong.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import signal
+import statistics
+import sys
+import tempfile
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from plot import Chart, svg_of
+from rig import Failure, Json, Layout, Rig, cpu_seconds, disk_limit, expect
+
+ROOT = Path(__file__).resolve().parents[2]
+SCENARIOS = ("rate", "wide", "backlog", "steady", "overload")
+# What the dashboard asks for, all at once, to draw its first page and its list of workloads.
+FIRST_PAGE = ("whoami", "jobs?limit=0", "clusters", "doctor", "trends?since=1h")
+WORKLOADS_PAGE = ("jobs?sort=created&order=desc&limit=100", "queues", "clusters")
+
+
+@dataclass(frozen=True)
+class Rate:
+    jobs_per_second: float
+    hub_ms_per_job: float
+    load_ms_per_job: float
+    rows_per_second: float
+    hub_mebibytes: float
+
+
+class Bench:
+    def __init__(self, options: argparse.Namespace) -> None:
+        self.options = options
+        self.figures: list[Json] = []
+        self.by_agents: dict[int, Rate] = {}
+        self.by_backlog: dict[int, Rate] = {}
+
+    def show(self, name: str, value: float, unit: str, least: float | None = None, most: float | None = None) -> None:
+        is_met = (least is None or value >= least) and (most is None or value <= most)
+        self.figures.append({"name": name, "value": round(value, 3), "unit": unit, "least": least, "most": most,
+                             "isMet": is_met})
+        target = f"at least {least:,.4g}" if least is not None else f"at most {most:,.4g}" if most is not None else ""
+        number = f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+        print(f"{name:<66}{number:>9} {unit:<8}{target:<16}{'' if is_met else 'MISSED'}".rstrip(), file=sys.stderr)
+
+    def rig(self, agents: int, queues: int, ttl: int | None = None, *hub_flags: str) -> Rig:
+        options = self.options
+        return Rig(options.programs, options.folder,
+                   Layout(agents, queues, options.slots, options.connections, ttl, hub_flags))
+
+    def measure(self, rig: Rig, seconds: float, counts_rows: bool = False) -> Rate:
+        def sample() -> list[float]:
+            return [rig.ledger()["finished"], time.monotonic(), cpu_seconds(rig.hub), cpu_seconds(rig.load),
+                    rig.rows_written() if counts_rows else 0]
+
+        time.sleep(self.options.warm_up)
+        before = sample()
+        time.sleep(seconds)
+        jobs, elapsed, hub, load, rows = (now - then for now, then in zip(sample(), before))
+        expect(jobs > 0, "no job finished")
+        return Rate(jobs / elapsed, 1000 * hub / jobs, 1000 * load / jobs, rows / elapsed, rig.memory())
+
+    def show_rate(self, what: str, rate: Rate, least: float | None) -> None:
+        self.show(f"{what}: submitted, run and stored", rate.jobs_per_second, "jobs/s", least=least)
+        self.show(f"{what}: the hub's CPU per job", rate.hub_ms_per_job, "ms")
+        self.show(f"{what}: agents' and submitter's CPU per job", rate.load_ms_per_job, "ms")
+
+    def run_rate(self) -> None:
+        options = self.options
+        limit = disk_limit(options.folder)
+        for agents in sorted({max(1, options.agents // 10), options.agents} if options.plot else {options.agents}):
+            with self.rig(agents, options.queues) as rig:
+                rig.pace(options.slots)
+                seconds = options.seconds if agents == options.agents else options.seconds / 4
+                rate = self.by_agents[agents] = self.measure(rig, seconds, counts_rows=True)
+                rig.verify()
+        self.show_rate(f"{options.agents:,} agents", rate, 500 * options.kueue_rate)
+        self.show("the same, as a multiple of Kueue's rate", rate.jobs_per_second / options.kueue_rate, "times")
+        self.show("rows that the hub wrote", rate.rows_per_second, "rows/s")
+        self.show("the disk's own limit: rows of 1 KiB, 500 a commit", limit, "rows/s")
+        self.show("the hub's share of that", 100 * rate.rows_per_second / limit, "%")
+
+    def run_wide(self) -> None:
+        options = self.options
+        agents = options.many_agents
+        narrow = self.by_agents.get(options.agents)
+        with self.rig(agents, options.queues) as rig:
+            self.show(f"{agents:,} idle agents: the hub's memory", rig.memory(), "MiB")
+            rig.pace(options.slots)
+            rate = self.by_agents[agents] = self.measure(rig, options.seconds)
+            self.show_rate(f"{agents:,} agents", rate,
+                           max(500 * options.kueue_rate, narrow.jobs_per_second if narrow else 0) / 2)
+
+            def running() -> int:
+                seen = rig.ledger()
+                return seen["started"] - seen["finished"]
+
+            rig.pace(options.slots, frozen=True)
+            rig.wait_until_idle()
+            count = running()
+            expect(count > 0, "no job is running")
+            rig.kill_hub()
+            began = time.monotonic()
+            rig.start_hub()
+            rig.wait("every agent is back", lambda: rig.connected() == agents, pause=0.25)
+            self.show(f"kill -9 with {count:,} jobs running: until all agents are back", time.monotonic() - began, "s",
+                      most=30)
+            rig.wait_until_idle()
+            expect(running() == count, f"{count} jobs ran before the restart, and {running()} after it")
+            rig.verify()
+            self.show("jobs that were restarted", rig.ledger()["restarted"], "", most=0)
+
+    def run_backlog(self) -> None:
+        options = self.options
+        what = f"{options.backlog:,} waiting in {options.many_queues:,} queues"
+        with self.rig(options.agents, options.many_queues, 5) as rig:
+            for backlog in (0, *([options.backlog // 10] if options.plot else []), options.backlog):
+                seconds = options.seconds / (2 if backlog == options.backlog else 4)
+                began, before = time.monotonic(), rig.ledger()
+                rig.pace(backlog + options.slots, frozen=True)
+                rig.wait("the backlog is in", lambda: rig.ledger()["accepted"] - before["finished"] >= backlog,
+                         3600, 0.5)
+                intake = (rig.ledger()["accepted"] - before["accepted"]) / (time.monotonic() - began)
+                rig.pace(backlog + options.slots)
+                self.by_backlog[backlog] = self.measure(rig, seconds)
+            empty = self.by_backlog[0]
+            self.show(f"none waiting in {options.many_queues:,} queues: submitted, run and stored",
+                      empty.jobs_per_second, "jobs/s")
+            self.show("submitted to full queues", intake, "jobs/s")
+            best_empty = max(empty.jobs_per_second, self.by_agents.get(options.agents, empty).jobs_per_second)
+            self.show_rate(what, self.by_backlog[options.backlog], best_empty / 2)
+            self.ask_questions(rig, best_empty / 2)
+            self.show("the hub's memory, at its highest", rig.memory("VmHWM"), "MiB", most=2048)
+            self.show("the database", rig.database_size(), "MiB")
+            self.restart(rig)
+            rig.verify(drains=False)
+
+    def ask_questions(self, rig: Rig, least_rate: float) -> None:
+        """One user, who loads two pages of the dashboard and asks about a waiting job, with pauses of 0.1 s."""
+        times: dict[str, list[float]] = {"the dashboard's first page": [], "its list of workloads": [], "why": []}
+        pages, lists, whys = times.values()
+        failures: list[str] = []
+        is_over = threading.Event()
+        connections = [rig.connection() for _ in FIRST_PAGE]
+
+        def ask() -> None:
+            def timed(taken: list[float], *paths: str) -> bytes:
+                time.sleep(0.1)
+                began = time.monotonic()
+                answers = list(pool.map(lambda path, over: rig.request("GET", f"/berth/v1/{path}", over=over),
+                                        paths, connections))
+                taken.append(1000 * (time.monotonic() - began))
+                failures.extend(f"{path} gave {status}" for path, (status, _) in zip(paths, answers) if status != 200)
+                return answers[0][1] or b"{}"
+
+            with ThreadPoolExecutor(len(connections)) as pool:
+                while not is_over.is_set() and not failures:
+                    timed(pages, *FIRST_PAGE)
+                    jobs = json.loads(timed(lists, *WORKLOADS_PAGE)).get("items", [])
+                    for job in [job for job in jobs if job["phase"] == "Pending"][-1:]:
+                        timed(whys, f"namespaces/{job['namespace']}/jobs/{job['name']}/why")
+
+        user = threading.Thread(target=ask)
+        user.start()
+        try:
+            rate = self.measure(rig, self.options.seconds / 2)
+        finally:
+            is_over.set()
+            user.join()
+        expect(not failures and len(whys) > 1, failures[0] if failures else "too few questions were answered")
+        for name, taken in times.items():
+            self.show(f"{name}: median of {len(taken)}", statistics.median(taken), "ms")
+            self.show(f"{name}: p99", statistics.quantiles(taken, n=100, method="inclusive")[-1], "ms", most=200)
+        self.show("submitted, run and stored meanwhile", rate.jobs_per_second, "jobs/s", least=least_rate)
+
+    def restart(self, rig: Rig) -> None:
+        rig.kill_hub()
+        time.sleep(1)
+        before, began = rig.ledger(), time.monotonic()
+        rig.start_hub()
+        # More than the quota has room for, so these were not all placed before the restart.
+        enough = before["started"] + self.options.slots + 1
+        rig.wait("jobs start again", lambda: rig.ledger()["started"] >= enough, 1800)
+        self.show("kill -9: until waiting jobs start again", time.monotonic() - began, "s", most=30)
+        self.show("submitted, run and stored just after", self.measure(rig, self.options.seconds / 6).jobs_per_second,
+                  "jobs/s")
+        self.show("the restarted hub's memory, at its highest", rig.memory("VmHWM"), "MiB", most=2048)
+
+    def run_steady(self) -> None:
+        options = self.options
+        seconds, wanted = options.steady_seconds, options.steady_rate or round(250 * options.kueue_rate)
+        retention = max(1, round(seconds / 10))
+        with self.rig(options.agents, options.queues, retention, f"--history-retention={retention}s") as rig:
+            rig.pace(10 * options.slots, wanted)
+            samples = []
+            began = time.monotonic()
+            for index in range(1, 61):
+                time.sleep(max(0, began + seconds * index / 60 - time.monotonic()))
+                samples.append((rig.memory(), rig.database_size()))
+            rate = rig.ledger()["finished"] / (time.monotonic() - began)
+            rig.verify()
+        self.show(f"{seconds:.0f} s, keeping jobs and history for {retention} s", rate, "jobs/s", least=0.95 * wanted)
+        for name, sizes in zip(("the hub's memory", "the database"), zip(*samples)):
+            earlier, later = max(sizes[:30]), max(sizes[30:])
+            self.show(f"{name}, at its highest", max(earlier, later), "MiB")
+            self.show(f"{name}: growth in the second half", 100 * (later / earlier - 1), "%", most=5)
+
+    def run_overload(self) -> None:
+        """Jobs come as fast as the hub takes them, and none ends."""
+        options = self.options
+        most = options.max_jobs
+        with self.rig(options.agents, options.queues, 0, f"--max-jobs={most}") as rig:
+            rig.pace(1000 * most, frozen=True)
+            rig.wait("the hub turns jobs away", lambda: rig.ledger()["turnedAway"] > 0)
+            time.sleep(options.warm_up)
+            before = rig.memory()
+            time.sleep(options.seconds / 4)
+            seen = rig.ledger()
+            self.show(f"overload with --max-jobs={most}: jobs accepted", seen["accepted"], "jobs", most=most)
+            self.show("answers with 429", seen["turnedAway"], "", least=1)
+            self.show("growth of the hub's memory meanwhile", 100 * (rig.memory() / before - 1), "%", most=5)
+            rig.verify()
+
+    def plot(self) -> str:
+        def cpu(axis: str, rates: dict[int, Rate]) -> Chart:
+            return Chart("CPU per job, ms", axis, sorted(rates), {
+                "hub": [rates[key].hub_ms_per_job for key in sorted(rates)],
+                "agents and submitter": [rates[key].load_ms_per_job for key in sorted(rates)]})
+
+        charts = [cpu("agents", self.by_agents)] if self.by_agents else []
+        if self.by_backlog:
+            charts += [cpu("waiting jobs", self.by_backlog),
+                       Chart("Memory, MiB", "waiting jobs", list(self.by_backlog),
+                             {"hub": [rate.hub_mebibytes for rate in self.by_backlog.values()]})]
+        return svg_of(charts)
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("must be at least 1")
+    return int(text)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="fleet", description=__doc__,
+                                     formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("scenarios", nargs="*", metavar="SCENARIO", help=f"some of {', '.join(SCENARIOS)}; else all")
+    for flag, kind, default, meaning in (
+            ("--kueue-rate", float, 2.8, "Kueue's jobs a second with two workers, from which the targets follow"),
+            ("--seconds", positive, 60, "for how long a rate is measured"),
+            ("--warm-up", float, 3, "seconds before that"),
+            ("--agents", positive, 100, "in every scenario but wide"),
+            ("--many-agents", positive, 1000, "in wide"),
+            ("--queues", positive, 10, "in every scenario but backlog"),
+            ("--many-queues", positive, 1000, "in backlog"),
+            ("--backlog", positive, 1_000_000, "waiting jobs in backlog"),
+            ("--slots", positive, 1000, "jobs that the global quota has room for"),
+            ("--connections", positive, 128, "of the submitter"),
+            ("--steady-seconds", positive, 600, "the length of steady"),
+            ("--steady-rate", int, 0, "jobs a second in steady; 0 for 250 times Kueue's"),
+            ("--max-jobs", positive, 20_000, "the hub's limit in overload"),
+            ("--folder", Path, Path(tempfile.gettempdir()), "where the database goes; it should be on a real disk"),
+            ("--programs", Path, ROOT / "build/bin", "the folder of berth-hub and berth-bench-load")):
+        parser.add_argument(flag, type=kind, default=default, help=f"{meaning} (default: %(default)s)")
+    parser.add_argument("--plot", type=Path, metavar="FILE", help="measure more sizes, and draw the costs as SVG")
+    options = parser.parse_args()
+    for name in set(options.scenarios) - set(SCENARIOS):
+        parser.error(f"there is no scenario called '{name}'; they are {', '.join(SCENARIOS)}")
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    bench = Bench(options)
+    try:
+        for name in SCENARIOS:
+            if name in (options.scenarios or SCENARIOS):
+                print(f"\n{name}", file=sys.stderr)
+                getattr(bench, f"run_{name}")()
+    except Failure as failure:
+        print(f"the run went wrong: {failure}", file=sys.stderr)
+        return 2
+    if options.plot:
+        options.plot.write_text(bench.plot())
+    print(json.dumps({"cores": len(os.sched_getaffinity(0)), "kueueRate": options.kueue_rate, "figures": bench.figures,
+                      "byAgents": {count: asdict(rate) for count, rate in bench.by_agents.items()},
+                      "byBacklog": {count: asdict(rate) for count, rate in bench.by_backlog.items()}}, indent=2))
+    return 0 if all(figure["isMet"] for figure in bench.figures) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
