@@ -13,11 +13,9 @@ die() {
 
 is_installed() { [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$1" 2>/dev/null) == installed ]]; }
 
-apt_get() {
-  local sudo=()
-  ((EUID == 0)) || sudo=(sudo)
-  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get --quiet --yes "$@"
-}
+as_root() { if ((EUID == 0)); then "$@"; else sudo "$@"; fi; }
+
+apt_get() { as_root env DEBIAN_FRONTEND=noninteractive apt-get --quiet --yes "$@"; }
 
 update_package_lists() {
   [[ -n ${has_package_lists:-} ]] || apt_get update
@@ -39,7 +37,7 @@ need_packages() {
 need_build_packages() {
   need_packages clang-19 cmake ninja-build ccache mold python3 libssl-dev libsqlite3-dev libyaml-dev libfmt-dev \
     libcli11-dev nlohmann-json3-dev libgtest-dev libgmock-dev librapidcheck-dev prometheus-cpp-dev libprotozero-dev \
-    libsimdjson-dev liblz4-dev libmimalloc-dev
+    libsimdjson-dev liblz4-dev libmimalloc-dev libpq-dev
   # Node.js often comes from elsewhere, with npm inside and in conflict with Debian's.
   [[ -z $(missing_programs node npm) ]] || need_packages nodejs npm
   local boost
@@ -51,6 +49,16 @@ need_build_packages() {
   else
     need_packages libboost-dev
   fi
+}
+
+# The tests start servers of their own. Left to itself, Debian's package would create a cluster and start it.
+need_postgresql() {
+  if ! command -v apt-get >/dev/null || is_installed postgresql; then return; fi
+  local setting=/etc/postgresql-common/createcluster.d/berth.conf
+  as_root mkdir -p "${setting%/*}"
+  echo 'create_main_cluster = false' | as_root tee "$setting" >/dev/null
+  need_packages postgresql
+  as_root rm "$setting"
 }
 
 # The dashboard's linters and browser driver. The build installs its own, smaller set in the build folder.
