@@ -61,7 +61,7 @@ Result<> Database::take_over() {
   // With a log of 32 MiB, a page that many commits change is copied to the file only once.
   return run_script(
       "PRAGMA synchronous=FULL; PRAGMA wal_autocheckpoint=8192; PRAGMA journal_size_limit=67108864; "
-      "PRAGMA cache_size=-16384; PRAGMA temp_store=MEMORY; BEGIN EXCLUSIVE; COMMIT");
+      "PRAGMA cache_size=-8192; PRAGMA temp_store=MEMORY; BEGIN EXCLUSIVE; COMMIT");
 }
 
 Result<> Database::run(std::string_view sql, Parameters parameters, const std::function<void(const Row&)>& on_row) {

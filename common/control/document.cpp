@@ -3,7 +3,9 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
+#include <optional>
 
 #include "common/api/codec.h"
 #include "common/api/workload.h"
@@ -22,6 +24,36 @@ void replace_first(std::string& text, std::string_view field, std::string_view v
   if (value.size() < shortest_replaced) return;
   const std::size_t place = text.find(value, text.find(field));
   if (place != std::string::npos) text.replace(place, value.size(), 1, mark);
+}
+
+constexpr std::string_view uuid_shape = "00000000-0000-0000-0000-000000000000";
+constexpr std::string_view hex_digits = "0123456789abcdef";
+using Uuid = std::array<char, 16>;
+
+/// Absent unless `spell` would give the same text again.
+std::optional<Uuid> uuid_of(std::string_view uid) {
+  if (uid.size() != uuid_shape.size()) return std::nullopt;
+  Uuid bytes{};
+  for (std::size_t i = 0, digits = 0; i < uid.size(); ++i) {
+    const char c = uid[i];
+    const bool is_digit = (c >= '0' && c <= '9') || (c >= 'a' && c <= 'f');
+    if (uuid_shape[i] == '-' ? c != '-' : !is_digit) return std::nullopt;
+    if (!is_digit) continue;
+    char& byte = bytes[digits++ / 2];
+    byte = static_cast<char>(byte << 4 | (c <= '9' ? c - '0' : c - 'a' + 10));
+  }
+  return bytes;
+}
+
+std::array<char, uuid_shape.size()> spell(std::string_view bytes) {
+  std::array<char, uuid_shape.size()> text{};
+  std::size_t next = 0;
+  for (const char c : bytes) {
+    if (uuid_shape[next] == '-') text[next++] = '-';
+    text[next++] = hex_digits[static_cast<unsigned char>(c) >> 4U];
+    text[next++] = hex_digits[static_cast<unsigned char>(c) & 15U];
+  }
+  return text;
 }
 
 /// False unless the object is a later version with the same spec.
@@ -64,6 +96,8 @@ struct Document::Record {
   /// It has had a tree, so `version` and `is_deleting` are known.
   bool is_read = false;
   bool is_deleting = false;
+  /// Its UID is kept as the 16 bytes of a UUID.
+  bool has_uuid = false;
 };
 
 std::uint64_t version_of(const Json& object) {
@@ -83,13 +117,16 @@ Document::Document(const api::ObjectKey& key, std::string_view text, std::string
   replace_first(marked, "\"metadata\"", key.name, name_mark);
   replace_first(marked, "\"metadata\"", uid, uid_mark);
   Packed packed = pack_text(*key.kind, marked);
+  const std::optional<Uuid> uuid = uuid_of(uid);
+  if (uuid) uid = {uuid->data(), uuid->size()};
   const std::size_t id_size = key.namespace_.size() + 1 + key.name.size();
   void* const memory = ::operator new(sizeof(Record) + id_size + uid.size() + packed.bytes.size());
   record_ = new (memory) Record{.dictionary = std::move(packed.dictionary),
                                 .packed_size = static_cast<std::uint32_t>(packed.bytes.size()),
                                 .text_size = static_cast<std::uint32_t>(marked.size()),
                                 .id_size = static_cast<std::uint32_t>(id_size),
-                                .uid_size = static_cast<std::uint32_t>(uid.size())};
+                                .uid_size = static_cast<std::uint32_t>(uid.size()),
+                                .has_uuid = uuid.has_value()};
   char* next = reinterpret_cast<char*>(record_ + 1);
   for (const std::string_view part :
        std::initializer_list<std::string_view>{key.namespace_, "/", key.name, uid, packed.bytes})
@@ -107,8 +144,8 @@ Document::~Document() {
 std::string Document::text() const {
   std::string text = unpack_text(*record_->dictionary, record_->packed(), record_->text_size);
   // Either value may hold anything, so both marks are found before one is replaced.
-  std::pair<std::size_t, std::string_view> marks[] = {{text.find(name_mark), name()},
-                                                      {text.find(uid_mark), record_->uid()}};
+  const std::string own_uid = uid();
+  std::pair<std::size_t, std::string_view> marks[] = {{text.find(name_mark), name()}, {text.find(uid_mark), own_uid}};
   if (marks[0].first < marks[1].first) std::swap(marks[0], marks[1]);
   for (const auto& [place, value] : marks) {
     if (place != std::string::npos) text.replace(place, 1, value);
@@ -116,7 +153,7 @@ std::string Document::text() const {
   return text;
 }
 
-std::size_t Document::text_size() const { return record_->text_size + record_->id_size + record_->uid_size; }
+std::size_t Document::text_size() const { return record_->text_size + record_->id_size + uuid_shape.size(); }
 
 std::shared_ptr<const Json> Document::tree() const {
   if (record_->unpacked) return record_->unpacked->tree;
@@ -149,9 +186,15 @@ api::ObjectKey Document::key(const api::Kind& kind) const {
   return {&kind, std::string(id().substr(0, id().find('/'))), std::string(name())};
 }
 
-std::string Document::uid() const { return std::string(record_->uid()); }
+std::string Document::uid() const {
+  if (!record_->has_uuid) return std::string(record_->uid());
+  const auto text = spell(record_->uid());
+  return {text.begin(), text.end()};
+}
 
-bool Document::has_uid(std::string_view uid) const { return record_->uid() == uid; }
+bool Document::has_uid(std::string_view uid) const {
+  return record_->has_uuid ? std::ranges::equal(spell(record_->uid()), uid) : record_->uid() == uid;
+}
 
 std::uint64_t Document::version() const {
   if (!record_->is_read) std::ignore = json();

@@ -16,7 +16,10 @@ TEST(Document, GivesBackWhatItWasGivenWhateverIsPackedLater) {
   // Enough that is unlike anything before for several dictionaries.
   for (int number = 1; number <= 2000; ++number) {
     const api::ObjectKey key{&api::kinds::job, "team", number % 2 == 0 ? "j" : fmt::format("training-{}", number)};
-    const std::string uid = number % 3 == 0 ? "" : fmt::format("uid-\1-{:020}", number);
+    const std::string uid = number % 5 == 0   ? ""
+                            : number % 5 == 1 ? fmt::format("uid-\1-{:020}", number)
+                                              : fmt::format("{:08x}-00{}f-7000-8000-{:012x}", random(),
+                                                            number % 5 == 2 ? 'A' : 'a', number);
     std::string noise(number % 500 == 0 ? 70'000 : random() % 700, ' ');
     for (char& c : noise) c = static_cast<char>('0' + random() % 64);
     const Json object = {{"spec", {{"noise", noise}, {"again", key.name}}},

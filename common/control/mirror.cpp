@@ -19,7 +19,7 @@ constexpr Duration longest_watch_lag = 10min;
 constexpr std::size_t most_events_in_flight = 1000;
 /// Beyond the usual number, objects keep their trees only while jobs pass through quickly.
 constexpr std::size_t usual_unpacked = 256;
-constexpr std::size_t most_unpacked = 4096;
+constexpr std::size_t most_unpacked = 3072;
 constexpr Duration longest_unpacked = 1s;
 constexpr std::size_t longest_event_message = 1024;
 

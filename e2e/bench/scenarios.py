@@ -20,6 +20,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 from plot import Chart, svg_of
 from rig import Failure, Json, Layout, Rig, cpu_seconds, disk_limit, expect
@@ -51,7 +52,7 @@ class Bench:
         is_met = (least is None or value >= least) and (most is None or value <= most)
         self.figures.append({"name": name, "value": round(value, 3), "unit": unit, "least": least, "most": most,
                              "isMet": is_met})
-        target = f"at least {least:,.4g}" if least is not None else f"at most {most:,.4g}" if most is not None else ""
+        target = f"at least {least:,.0f}" if least is not None else f"at most {most:,.0f}" if most is not None else ""
         number = f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
         print(f"{name:<66}{number:>9} {unit:<8}{target:<16}{'' if is_met else 'MISSED'}".rstrip(), file=sys.stderr)
 
@@ -94,7 +95,7 @@ class Bench:
 
     def run_wide(self) -> None:
         options = self.options
-        agents = options.many_agents
+        agents: int = options.many_agents
         narrow = self.by_agents.get(options.agents)
         with self.rig(agents, options.queues) as rig:
             self.show(f"{agents:,} idle agents: the hub's memory", rig.memory(), "MiB")
@@ -126,7 +127,8 @@ class Bench:
         options = self.options
         what = f"{options.backlog:,} waiting in {options.many_queues:,} queues"
         with self.rig(options.agents, options.many_queues, 5) as rig:
-            for backlog in (0, *([options.backlog // 10] if options.plot else []), options.backlog):
+            sizes: list[int] = [0, *([options.backlog // 10] if options.plot else []), options.backlog]
+            for backlog in sizes:
                 seconds = options.seconds / (2 if backlog == options.backlog else 4)
                 began, before = time.monotonic(), rig.ledger()
                 rig.pace(backlog + options.slots, frozen=True)
@@ -191,7 +193,7 @@ class Bench:
         before, began = rig.ledger(), time.monotonic()
         rig.start_hub()
         # More than the quota has room for, so these were not all placed before the restart.
-        enough = before["started"] + self.options.slots + 1
+        enough: int = before["started"] + self.options.slots + 1
         rig.wait("jobs start again", lambda: rig.ledger()["started"] >= enough, 1800)
         self.show("kill -9: until waiting jobs start again", time.monotonic() - began, "s", most=30)
         self.show("submitted, run and stored just after", self.measure(rig, self.options.seconds / 6).jobs_per_second,
@@ -257,22 +259,23 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="fleet", description=__doc__,
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("scenarios", nargs="*", metavar="SCENARIO", help=f"some of {', '.join(SCENARIOS)}; else all")
-    for flag, kind, default, meaning in (
-            ("--kueue-rate", float, 2.8, "Kueue's jobs a second with two workers, from which the targets follow"),
-            ("--seconds", positive, 60, "for how long a rate is measured"),
-            ("--warm-up", float, 3, "seconds before that"),
-            ("--agents", positive, 100, "in every scenario but wide"),
-            ("--many-agents", positive, 1000, "in wide"),
-            ("--queues", positive, 10, "in every scenario but backlog"),
-            ("--many-queues", positive, 1000, "in backlog"),
-            ("--backlog", positive, 1_000_000, "waiting jobs in backlog"),
-            ("--slots", positive, 1000, "jobs that the global quota has room for"),
-            ("--connections", positive, 128, "of the submitter"),
-            ("--steady-seconds", positive, 600, "the length of steady"),
-            ("--steady-rate", int, 0, "jobs a second in steady; 0 for 250 times Kueue's"),
-            ("--max-jobs", positive, 20_000, "the hub's limit in overload"),
-            ("--folder", Path, Path(tempfile.gettempdir()), "where the database goes; it should be on a real disk"),
-            ("--programs", Path, ROOT / "build/bin", "the folder of berth-hub and berth-bench-load")):
+    flags: tuple[tuple[str, Any, object, str], ...] = (
+        ("--kueue-rate", float, 2.8, "Kueue's jobs a second with two workers, from which the targets follow"),
+        ("--seconds", positive, 60, "for how long a rate is measured"),
+        ("--warm-up", float, 3, "seconds before that"),
+        ("--agents", positive, 100, "in every scenario but wide"),
+        ("--many-agents", positive, 1000, "in wide"),
+        ("--queues", positive, 10, "in every scenario but backlog"),
+        ("--many-queues", positive, 1000, "in backlog"),
+        ("--backlog", positive, 1_000_000, "waiting jobs in backlog"),
+        ("--slots", positive, 1000, "jobs that the global quota has room for"),
+        ("--connections", positive, 128, "of the submitter"),
+        ("--steady-seconds", positive, 600, "the length of steady"),
+        ("--steady-rate", int, 0, "jobs a second in steady; 0 for 250 times Kueue's"),
+        ("--max-jobs", positive, 20_000, "the hub's limit in overload"),
+        ("--folder", Path, Path(tempfile.gettempdir()), "where the database goes; it should be on a real disk"),
+        ("--programs", Path, ROOT / "build/bin", "the folder of berth-hub and berth-bench-load"))
+    for flag, kind, default, meaning in flags:
         parser.add_argument(flag, type=kind, default=default, help=f"{meaning} (default: %(default)s)")
     parser.add_argument("--plot", type=Path, metavar="FILE", help="measure more sizes, and draw the costs as SVG")
     options = parser.parse_args()
