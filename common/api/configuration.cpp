@@ -6,12 +6,12 @@
 #include <algorithm>
 #include <cctype>
 
+#include "common/api/configuration_file.h"
 #include "common/api/findings.h"
 #include "common/api/json_path.h"
 #include "common/api/kinds.h"
 #include "common/api/names.h"
 #include "common/api/schema.h"
-#include "common/api/yaml.h"
 
 namespace berth::api {
 namespace {
@@ -407,13 +407,11 @@ std::expected<Configuration, FieldErrors> read_configuration(Json document) {
 }
 
 Result<Configuration> parse_configuration(std::string_view text, std::string_view file_name) {
-  const Result<std::vector<Document>> documents = parse_documents(text, file_name);
-  if (!documents) return fail(documents.error().message);
-  if (documents->empty()) return Configuration();
-  if (documents->size() > 1)
-    return fail(fmt::format("{}:{}: a configuration file holds one document", file_name, (*documents)[1].line));
-  std::expected<Configuration, FieldErrors> configuration = read_configuration(documents->front().value);
-  if (!configuration) return fail(documents->front().describe(configuration.error()));
+  const Result<Document> document = configuration_document(text, file_name);
+  if (!document) return std::unexpected(document.error());
+  if (document->value == Json::object()) return Configuration();
+  std::expected<Configuration, FieldErrors> configuration = read_configuration(document->value);
+  if (!configuration) return fail(document->describe(configuration.error()));
   return std::move(*configuration);
 }
 

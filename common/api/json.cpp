@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <simdjson.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <limits>
@@ -48,6 +49,15 @@ Json tree_of(simdjson::dom::element element, std::span<const std::string_view> l
       Json tree(Json::value_t::object);
       auto& members = tree.get_ref<Json::object_t&>();
       members.reserve(given.size());
+      // In any order but that of the names, filling a large object would take quadratic time.
+      if (constexpr std::size_t many = 256; given.size() > many) {
+        std::vector<std::string_view> names;
+        for (const auto member : given) names.push_back(member.key);
+        std::ranges::sort(names);
+        for (const std::string_view name : names) {
+          if (left_out.size() != 1 || name != left_out.front()) members.emplace(name);
+        }
+      }
       for (const auto [name, value] : given) {
         if (left_out.empty() || name != left_out.front()) {
           members[name] = tree_of(value);
@@ -79,6 +89,25 @@ Json tree_of(simdjson::dom::element element, std::span<const std::string_view> l
     default:
       return nullptr;
   }
+}
+
+/// From the library's own type of tree, whose objects can be filled in any order.
+Json tree_of(const nlohmann::json& given) {
+  if (given.is_object()) {
+    Json tree(Json::value_t::object);
+    for (const auto& [name, value] : given.get_ref<const nlohmann::json::object_t&>()) tree[name] = tree_of(value);
+    return tree;
+  }
+  if (given.is_array()) {
+    Json tree(Json::value_t::array);
+    for (const nlohmann::json& item : given) tree.push_back(tree_of(item));
+    return tree;
+  }
+  if (given.is_string()) return given.get<std::string>();
+  if (given.is_boolean()) return given.get<bool>();
+  if (given.is_number_unsigned()) return given.get<std::uint64_t>();
+  if (given.is_number_integer()) return given.get<std::int64_t>();
+  return given.is_null() ? Json() : Json(given.get<double>());
 }
 
 /// Absent for bad JSON, and for the little good JSON that simdjson refuses, such as huge whole numbers.
@@ -216,7 +245,7 @@ Result<Json> parse_json_without(std::string_view text, JsonPath left_out) {
   if (std::optional<Json> parsed = parse_quickly(text, left_out)) return std::move(*parsed);
   if (is_too_deep(text)) return fail(fmt::format("JSON is nested more than {} levels deep", max_json_depth));
   try {
-    return Json::parse(text);
+    return tree_of(nlohmann::json::parse(text));
   } catch (const Json::exception& error) {
     const std::string_view message = error.what();  // "[json.exception.parse_error.101] parse error at line ..."
     return fail(fmt::format("invalid JSON: {}", message.substr(message.find(' ') + 1, 300)));

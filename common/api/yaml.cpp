@@ -1,6 +1,7 @@
 #include "common/api/yaml.h"
 
 #include <fmt/format.h>
+#include <iconv.h>
 #include <yaml.h>
 
 #include <algorithm>
@@ -8,6 +9,10 @@
 #include <cmath>
 #include <limits>
 #include <optional>
+#include <tuple>
+
+#include "common/api/json_documents.h"
+#include "common/api/json_path.h"
 
 namespace berth::api {
 namespace {
@@ -64,12 +69,62 @@ Json resolve_plain(std::string_view text) {
 std::string text_of(const yaml_char_t* text) { return text == nullptr ? "" : reinterpret_cast<const char*>(text); }
 int count_newlines(std::string_view text) { return static_cast<int>(std::ranges::count(text, '\n')); }
 
+constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+constexpr std::string_view no_break_space = "\xC2\xA0";
+constexpr std::string_view encoding_advice = "save the file as UTF-8";
+
+/// What anchors and aliases may copy in a text of that size.
+std::size_t copy_budget_for(std::size_t bytes) {
+  return std::min((std::size_t{32} << 20U) + (64 * bytes), std::size_t{1} << 30U);
+}
+
+bool starts_like_json(std::string_view text) {
+  constexpr std::string_view space = " \t\r\n";
+  const std::size_t brace = text.find_first_not_of(space);
+  const std::size_t quote = text.find_first_not_of(space, brace + 1);
+  return quote != std::string_view::npos && text[brace] == '{' && text[quote] == '"';
+}
+
+/// What editors and web pages put in, and the parser's own complaint does not name. It may stumble a line late,
+/// or later still after a stray first line.
+std::string_view advice_at(std::string_view text, std::size_t lines_before) {
+  const bool is_json = starts_like_json(text);
+  const std::string_view first = text.substr(0, text.find('\n'));
+  std::string_view earlier;
+  for (; lines_before > 0 && text.contains('\n'); --lines_before) {
+    earlier = text.substr(0, text.find('\n'));
+    text.remove_prefix(earlier.size() + 1);
+  }
+  for (std::string_view line : {text.substr(0, text.find('\n')), earlier, first}) {
+    line.remove_prefix(std::min(line.find_first_not_of(' '), line.size()));
+    if (line.contains(no_break_space)) return "; there is a no-break space where YAML takes only a plain one";
+    if (line.starts_with("```")) return "; take the Markdown fence away";
+    if (line.starts_with("//")) return "; a comment starts with #";
+  }
+  text.remove_prefix(std::min(text.find_first_not_of(' '), text.size()));
+  return text.starts_with('\t') && !is_json ? "; the line is indented with a tab" : "";
+}
+
+/// Messages quote the input, which must neither steer a terminal nor add lines.
+std::string without_controls(std::string_view text) {
+  std::string shown;
+  for (const char c : text) {
+    if (const auto byte = static_cast<unsigned char>(c); byte < ' ' || byte == 0x7F) {
+      shown += fmt::format("\\x{:02x}", byte);
+    } else {
+      shown += c;
+    }
+  }
+  return shown;
+}
+
 /// Builds documents from libyaml's events. After the first fault it reads nothing more.
 class Reader {
  public:
   Reader(std::string_view text, std::string_view file)
-      : text_(text), file_(file), copy_budget_((std::size_t{32} << 20U) + (64 * text.size())) {
+      : text_(text), file_(file), copy_budget_(copy_budget_for(text.size())) {
     require(yaml_parser_initialize(&parser_) == 1, "libyaml is out of memory");
+    yaml_parser_set_encoding(&parser_, YAML_UTF8_ENCODING);
     yaml_parser_set_input_string(&parser_, reinterpret_cast<const unsigned char*>(text.data()), text.size());
   }
   ~Reader() {
@@ -84,8 +139,9 @@ class Reader {
     while (next_until(YAML_STREAM_END_EVENT)) {
       if (event_.type != YAML_DOCUMENT_START_EVENT || !next()) continue;
       const int start = line();
-      Json value = read_node(0).value;
-      documents.push_back({std::move(value), std::string(file_), start, std::exchange(lines_, {})});
+      Lines lines{start};
+      Json value = read_node(0, lines).value;
+      documents.push_back({std::move(value), std::string(file_), start, std::move(lines)});
       anchors_.clear();
     }
     if (!fault_.empty()) return fail(fault_);
@@ -95,7 +151,7 @@ class Reader {
  private:
   struct Node {
     Json value;
-    int height = 0;
+    int height = 0;                        ///< How deeply its maps and lists nest.
     std::size_t bytes = sizeof(Json) * 4;  ///< Roughly what a copy takes.
 
     void count_child(const Node& child, std::size_t key_size = 0) {
@@ -104,10 +160,17 @@ class Reader {
     }
   };
 
+  struct Member {
+    std::string name;
+    /// Of two with one name the lesser counts. Zero unless it has been merged in.
+    std::size_t rank = 0;
+    Json value;
+  };
+
   int line() const { return static_cast<int>(event_.start_mark.line) + 1; }
 
   Node refuse(int line, std::string_view why) {
-    if (fault_.empty()) fault_ = fmt::format("{}:{}: {}", file_, line, why);
+    if (fault_.empty()) fault_ = fmt::format("{}:{}: {}", file_, line, without_controls(why));
     return {};
   }
 
@@ -115,29 +178,35 @@ class Reader {
     if (!fault_.empty()) return false;
     yaml_event_delete(&event_);
     if (yaml_parser_parse(&parser_, &event_) == 1) return true;
-    std::string why = fmt::format("invalid YAML: {}", parser_.problem == nullptr ? "out of memory" : parser_.problem);
+    std::string why = fmt::format("invalid {}: {}", starts_like_json(text_) ? "JSON" : "YAML",
+                                  parser_.problem == nullptr ? "out of memory" : parser_.problem);
     if (parser_.context != nullptr)
       why += fmt::format(", {} from line {}", parser_.context, parser_.context_mark.line + 1);
-    const int lines_before = parser_.error == YAML_READER_ERROR
-                                 ? count_newlines(text_.substr(0, parser_.problem_offset))
-                                 : static_cast<int>(parser_.problem_mark.line);
-    refuse(lines_before + 1, why);
+    if (parser_.error == YAML_READER_ERROR) {
+      refuse(count_newlines(text_.substr(0, parser_.problem_offset)) + 1, fmt::format("{}; {}", why, encoding_advice));
+    } else {
+      refuse(static_cast<int>(parser_.problem_mark.line) + 1, why.append(advice_at(text_, parser_.problem_mark.line)));
+    }
     return false;
   }
 
   bool next_until(yaml_event_type_t end) { return next() && event_.type != end; }
 
   Node copy(const Node& node) {
-    if (node.bytes > copy_budget_) return refuse(line(), "aliases expand to too much data");
+    if (node.bytes > copy_budget_) {
+      return refuse(line(),
+                    fmt::format("aliases expand to too much data: over the {} MiB that a file of this size may have",
+                                copy_budget_for(text_.size()) >> 20U));
+    }
     copy_budget_ -= node.bytes;
     return node;
   }
 
   Node too_deep() { return refuse(line(), fmt::format("nested more than {} levels deep", max_json_depth)); }
 
-  Node read_node(int depth) {
+  Node read_node(int depth, Lines& lines) {
     if (event_.type == YAML_ALIAS_EVENT) return read_alias(depth);
-    if (depth >= max_json_depth) return too_deep();
+    if (depth >= max_json_depth && event_.type != YAML_SCALAR_EVENT) return too_deep();
     std::string anchor;
     Node node;
     if (event_.type == YAML_SCALAR_EVENT) {
@@ -145,10 +214,10 @@ class Reader {
       node = read_scalar();
     } else if (event_.type == YAML_SEQUENCE_START_EVENT) {
       anchor = text_of(event_.data.sequence_start.anchor);
-      node = read_sequence(depth);
+      node = read_sequence(depth, lines);
     } else {
       anchor = text_of(event_.data.mapping_start.anchor);
-      node = read_mapping(depth);
+      node = read_mapping(depth, lines);
     }
     if (!anchor.empty()) anchors_[anchor] = copy(node);
     return node;
@@ -158,7 +227,7 @@ class Reader {
     const std::string name = text_of(event_.data.alias.anchor);
     const auto it = anchors_.find(name);
     if (it == anchors_.end()) return refuse(line(), fmt::format("*{} refers to no complete anchor before it", name));
-    return depth + it->second.height >= max_json_depth ? too_deep() : copy(it->second);
+    return depth + it->second.height > max_json_depth ? too_deep() : copy(it->second);
   }
 
   std::string_view scalar_text() const {
@@ -178,65 +247,59 @@ class Reader {
     return node;
   }
 
-  /// Reads the current node as the child `name`, and notes its line.
-  Node read_child(std::string_view name, int line, int depth) {
-    constexpr std::size_t longest_noted_path = 400;
-    const std::size_t size = path_.size();
-    if (size > 0) path_ += '.';
-    path_ += name;
-    if (path_.size() <= longest_noted_path) lines_.emplace(path_, line);
-    Node child = read_node(depth + 1);
-    path_.resize(size);
-    return child;
-  }
-
-  Node read_sequence(int depth) {
-    Node node;
-    node.value = Json::array();
+  Node read_sequence(int depth, Lines& lines) {
+    Node node{Json::array(), 1};
+    lines.is_list = true;
     while (next_until(YAML_SEQUENCE_END_EVENT)) {
-      Node item = read_child(std::to_string(node.value.size()), line(), depth);
+      Node item = read_node(depth + 1, lines.parts.emplace_back(line()));
       node.count_child(item);
       node.value.push_back(std::move(item.value));
     }
     return node;
   }
 
-  Node read_mapping(int depth) {
-    Node node;
-    node.value = Json::object();
-    auto& members = node.value.get_ref<Json::object_t&>();
-    Json::object_t merged;
+  Node read_mapping(int depth, Lines& lines) {
+    Node node{Json::object(), 1};
+    std::vector<Member> members;
     while (next_until(YAML_MAPPING_END_EVENT)) {
-      const int key_line = line();
-      const bool is_merge = event_.type == YAML_SCALAR_EVENT && event_.data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
-                            scalar_text() == "<<";
-      const Json key = read_node(depth + 1).value;
-      if (key.is_structured()) return refuse(key_line, "a key must be a plain value; is this an unrendered template?");
-      const std::string name = key.is_string() ? key.get<std::string>() : dump(key);
+      const bool is_scalar = event_.type == YAML_SCALAR_EVENT;
+      const bool is_plain = is_scalar && event_.data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
+      const bool is_merge = is_plain && scalar_text() == "<<";
+      Lines place{line()};
+      if (is_plain && scalar_text().starts_with(no_break_space))
+        return refuse(place.line, "the line is indented with no-break spaces, where YAML takes only plain ones");
+      const Json key = read_node(depth + 1, place).value;
+      if (key.is_structured())
+        return refuse(place.line, "a key must be a plain value; is this an unrendered template?");
+      place.name = key.is_string() ? key.get<std::string>() : dump(key);
       if (!next()) break;
-      Node child = read_child(name, key_line, depth);
-      node.count_child(child, name.size());
-      if (is_merge) {
-        if (!merge_into(merged, child.value)) return refuse(key_line, "<< needs a map or a list of maps");
-      } else if (!members.emplace(name, std::move(child.value)).second) {
-        return refuse(key_line, fmt::format(R"(the key "{:.100}" appears twice)", name));
+      Node child = read_node(depth + 1, place);
+      node.count_child(child, place.name.size());
+      if (!is_merge) {
+        members.push_back({place.name, 0, std::move(child.value)});
+        lines.parts.push_back(std::move(place));
+      } else if (!merge_into(members, child.value)) {
+        return refuse(place.line, "<< needs a map or a list of maps");
       }
     }
-    take_missing(members, merged);
+    if (const Lines* twin = lines.sort_members())
+      return refuse(twin->line, fmt::format(R"(the key "{:.100}" appears twice)", twin->name));
+    // In any other order, filling a large map would take quadratic time.
+    std::ranges::sort(members, {}, [](const Member& member) { return std::tie(member.name, member.rank); });
+    auto& object = node.value.get_ref<Json::object_t&>();
+    object.reserve(members.size());
+    for (Member& member : members) object.emplace(member.name, std::move(member.value));
     return node;
   }
 
-  /// Keys that are there already win.
-  static void take_missing(Json::object_t& members, Json::object_t& source) {
-    for (auto& [name, value] : source) members.emplace(name, std::move(value));
-  }
-
-  static bool merge_into(Json::object_t& merged, Json& source) {
+  static bool merge_into(std::vector<Member>& members, Json& source) {
     if (source.is_array()) {
-      return std::ranges::all_of(source, [&](Json& item) { return item.is_object() && merge_into(merged, item); });
+      return std::ranges::all_of(source, [&](Json& item) { return item.is_object() && merge_into(members, item); });
     }
-    if (source.is_object()) take_missing(merged, source.get_ref<Json::object_t&>());
-    return source.is_object();
+    if (!source.is_object()) return false;
+    for (auto& [name, value] : source.get_ref<Json::object_t&>())
+      members.push_back({name, members.size() + 1, std::move(value)});
+    return true;
   }
 
   std::string_view text_;
@@ -245,51 +308,33 @@ class Reader {
   yaml_parser_t parser_{};
   yaml_event_t event_{};
   std::map<std::string, Node> anchors_;
-  std::string path_;
-  std::map<std::string, int> lines_;
   std::string fault_;
 };
 
-/// The length of the JSON object or array that `text` starts with, judged by its brackets.
-std::size_t json_length(std::string_view text) {
-  int depth = 0;
-  bool in_string = false;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const char c = text[i];
-    if (c == '"') {
-      in_string = !in_string;
-    } else if (in_string) {
-      if (c == '\\') ++i;
-    } else if (c == '{' || c == '[') {
-      ++depth;
-    } else if ((c == '}' || c == ']') && --depth == 0) {
-      return i + 1;
-    }
-  }
-  return text.size();
+Result<std::string> from_utf16(std::string_view text, std::string_view file) {
+  iconv_t converter = iconv_open("UTF-8", "UTF-16");
+  if (reinterpret_cast<std::intptr_t>(converter) == -1)
+    return fail(fmt::format("{}:1: this system cannot read UTF-16; {}", file, encoding_advice));
+  std::string converted(text.size() / 2 * 3, '\0');
+  char* from = const_cast<char*>(text.data());
+  char* to = converted.data();
+  std::size_t unread = text.size();
+  std::size_t room = converted.size();
+  iconv(converter, &from, &unread, &to, &room);
+  iconv_close(converter);
+  converted.resize(converted.size() - room);
+  if (unread == 0) return converted;
+  return fail(fmt::format("{}:{}: invalid UTF-16; {}", file, count_newlines(converted) + 1, encoding_advice));
 }
 
-/// Nothing unless all of `text` is JSON: YAML may start with a brace too.
-std::optional<std::vector<Document>> read_json(std::string_view text, std::string_view file) {
-  std::vector<Document> documents;
-  int line = 1;
-  const auto skip = [&](std::size_t size) {
-    line += count_newlines(text.substr(0, size));
-    text.remove_prefix(std::min(size, text.size()));
-  };
-  for (skip(text.find_first_not_of(" \t\r\n")); !text.empty(); skip(text.find_first_not_of(" \t\r\n"))) {
-    if (text.starts_with("---\n") || text.starts_with("---\r\n")) {
-      skip(3);
-      continue;
-    }
-    if (text[0] != '{' && text[0] != '[') return std::nullopt;
-    const std::size_t size = json_length(text);
-    Result<Json> value = parse_json(text.substr(0, size));
-    if (!value) return std::nullopt;
-    documents.push_back({std::move(*value), std::string(file), line});
-    skip(size);
+/// Files that have been joined bring their byte order marks along, each at the start of a line.
+std::string without_inner_marks(std::string_view text) {
+  std::string kept;
+  for (std::size_t end = 0; (end = text.find("\n\xEF\xBB\xBF")) != std::string_view::npos;) {
+    kept += text.substr(0, end + 1);
+    text.remove_prefix(end + 1 + byte_order_mark.size());
   }
-  return documents;
+  return kept.append(text);
 }
 
 void add_flattened(Document document, std::vector<Document>& documents) {
@@ -298,17 +343,17 @@ void add_flattened(Document document, std::vector<Document>& documents) {
   const Json& items = at(document.value, {"items"});
   const bool is_list = items.is_array() ? kind.ends_with("List") : kind == "List" && items.is_null();
   if (!is_list) return documents.push_back(std::move(document));
+  // Items that come from an alias have no lines of their own.
+  const auto listed = std::ranges::find(document.lines.parts, "items", &Lines::name);
+  std::vector<Lines> places = listed == document.lines.parts.end() ? std::vector<Lines>() : std::move(listed->parts);
+  places.resize(items.size(), {document.line});
   for (std::size_t i = 0; i < items.size(); ++i) {
-    Document item{std::move(document.value["items"][i]), document.file, document.line_of(FieldPath("items")[i])};
+    const int line = places[i].line;
+    Document item{std::move(document.value["items"][i]), document.file, line, std::move(places[i])};
     // The API server leaves these out of the items of a typed list.
     if (kind != "List" && item.value.is_object()) {
       item.value.emplace("kind", kind.substr(0, kind.size() - std::string_view("List").size()));
       item.value.emplace("apiVersion", string_at(document.value, {"apiVersion"}));
-    }
-    const std::string prefix = fmt::format("items.{}.", i);
-    const auto& lines = document.field_lines;
-    for (auto it = lines.lower_bound(prefix); it != lines.end() && it->first.starts_with(prefix); ++it) {
-      item.field_lines.emplace(it->first.substr(prefix.size()), it->second);
     }
     add_flattened(std::move(item), documents);
   }
@@ -319,7 +364,8 @@ bool needs_quotes(std::string_view text) {
   const bool is_date_like = text.find_first_of("0123456789") == 0 &&
                             text.find_first_of("-:") != std::string_view::npos &&
                             text.find_first_not_of("0123456789:-+._TZ ") == std::string_view::npos;
-  return is_date_like || text == "<<" || text == "=" || !resolve_plain(text).is_string();
+  return is_date_like || text == "<<" || text == "=" || text.starts_with(no_break_space) ||
+         !resolve_plain(text).is_string();
 }
 
 class Writer {
@@ -390,33 +436,47 @@ class Writer {
 
 }  // namespace
 
-int Document::line_of(const FieldPath& path) const {
-  std::string key = path.str();
-  std::ranges::replace(key, '[', '.');
-  std::erase(key, ']');
-  for (std::size_t size = key.size(); size != std::string::npos; size = key.rfind('.')) {
-    key.resize(size);
-    if (const auto it = field_lines.find(key); it != field_lines.end()) return it->second;
-  }
-  return line;
+int Document::line_of(const FieldPath& path) const { return std::max(line, lines.find(path)); }
+
+std::string Document::explain(const FieldError& error) const {
+  std::string message = without_controls(error.message);
+  const Result<Steps> steps = parse_path(error.path.str());
+  if (!steps || message.starts_with("unknown ")) return message;
+  const Json& found = find_at(value, *steps);
+  if (found.is_null() || found.is_structured()) return message;
+  const std::string shown = dump(found);
+  constexpr std::size_t longest = 64;
+  const bool is_named =
+      found.is_string()
+          ? error.message.contains('"' + string_at(found, {}) + '"') || message.contains(shown)
+          : message.starts_with(shown + ' ') || message.contains("not " + shown) || message.contains('"' + shown + '"');
+  return is_named || shown.size() > longest ? message : fmt::format("{} (found {})", message, shown);
 }
 
 std::string Document::describe(const FieldErrors& errors) const {
+  constexpr std::size_t most = 100;
   std::string text;
-  for (const FieldError& error : errors) {
-    text += fmt::format("{}{}:{}: {}", text.empty() ? "" : "\n", file, line_of(error.path), api::describe(error));
+  for (std::size_t i = 0; i < errors.size() && i < most; ++i) {
+    text +=
+        fmt::format("{}{}:{}: {}", i == 0 ? "" : "\n", file, line_of(errors[i].path),
+                    api::describe(FieldError{FieldPath(without_controls(errors[i].path.str())), explain(errors[i])}));
   }
+  if (errors.size() > most) text += fmt::format("\nand {} more", errors.size() - most);
   return text;
 }
 
 Result<std::vector<Document>> parse_documents(std::string_view text, std::string_view file_name) {
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
-  std::optional<std::vector<Document>> parsed = read_json(text, file_name);
-  if (!parsed) {
-    Result<std::vector<Document>> yaml = Reader(text, file_name).read();
-    if (!yaml) return yaml;
-    parsed = std::move(*yaml);
+  std::string converted;
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
+    Result<std::string> utf8 = from_utf16(text, file_name);
+    if (!utf8) return std::unexpected(utf8.error());
+    text = converted = std::move(*utf8);
   }
+  while (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
+  if (text.contains(byte_order_mark)) text = converted = without_inner_marks(text);
+  auto json = read_json_documents(text, file_name);
+  Result<std::vector<Document>> parsed = json ? std::move(*json) : Reader(text, file_name).read();
+  if (!parsed) return parsed;
   std::vector<Document> documents;
   documents.reserve(parsed->size());
   for (Document& document : *parsed) add_flattened(std::move(document), documents);

@@ -11,7 +11,9 @@ namespace berth::api {
 namespace {
 
 using namespace fixtures;
+using testing::AllOf;
 using testing::HasSubstr;
+using testing::StartsWith;
 
 Json json(std::string_view text) { return parse_json(text).value(); }
 std::string fault(std::string_view text) { return error_of(parse_documents(text, "f.yaml")); }
@@ -45,6 +47,7 @@ TEST(Yaml, SendsJsonToTheJsonParser) {
   ASSERT_EQ(read.size(), 2);
   EXPECT_EQ(read[0].value["a"], "😀 }");
   EXPECT_EQ(read[1].line, 3);
+  EXPECT_EQ(dump(yaml("[4.0, 1e3, 0.5]")), "[4,1000,0.5]");
 }
 
 TEST(Yaml, FlattensListsAndKnowsTheirLines) {
@@ -61,7 +64,7 @@ items:
   ASSERT_EQ(read.size(), 3);
   EXPECT_EQ(read[1].line, 4);
   EXPECT_EQ(read[1].describe({{FieldPath("spec.sets[0].limits[example.com/gpu]"), "bad"}}),
-            "test.yaml:8: spec.sets[0].limits[example.com/gpu]: bad");
+            R"(test.yaml:8: spec.sets[0].limits[example.com/gpu]: bad (found "x"))");
   EXPECT_EQ(read[1].line_of(FieldPath("spec.missing.field")), 5);
   EXPECT_EQ(read[2].value, yaml("{apiVersion: v1, kind: Pod}"));
 }
@@ -75,6 +78,66 @@ TEST(Yaml, RefusesBadInputWithItsLine) {
   EXPECT_THAT(fault("<<: 1"), HasSubstr("needs a map"));
   EXPECT_THAT(fault("a: .nan"), HasSubstr("no JSON form"));
   EXPECT_THAT(fault(std::string(100000, '[')), HasSubstr("levels deep"));
+}
+
+TEST(Yaml, NamesWhatCannotBeSeen) {
+  using namespace std::string_view_literals;
+  EXPECT_THAT(fault("a:\u00A01\nb: 2"), HasSubstr("no-break space"));
+  EXPECT_THAT(fault("```yaml\na: 1\n```"), HasSubstr("Markdown fence"));
+
+  EXPECT_THAT(fault("{\"a\": 1,\n// mine\n\"b\": 2}"), HasSubstr("a comment starts with #"));
+  EXPECT_EQ(Document().describe({{FieldPath("a\n"), "\x1B[2J"}}), R"(:1: a\x0a: \x1b[2J)");
+  EXPECT_THAT(fault("a:\n  b: 1\n\tc: 2"), AllOf(StartsWith("f.yaml:3:"), HasSubstr("indented with a tab")));
+  EXPECT_THAT(fault("a:\n\u00A0\u00A0b: 1"), StartsWith("f.yaml:2: the line is indented with no-break spaces"));
+  EXPECT_THAT(fault("a: 1\n# caf\xE9 au lait\n"), AllOf(StartsWith("f.yaml:2:"), HasSubstr("save the file as UTF-8")));
+  EXPECT_THAT(fault("\xFF\xFE\n\0\0\xD8k\0"sv), StartsWith("f.yaml:2: invalid UTF-16"));
+}
+
+TEST(Yaml, ReadsJsonInUtf16AndFilesThatWereJoined) {
+  std::string wide = "\xFE\xFF";
+  for (const char c : std::string_view("{\"a\": \"\\ud83d\\ude00\"}\r\n{\"b\": 1}")) wide += {'\0', c};
+  ASSERT_EQ(documents(wide).size(), 2);
+  EXPECT_EQ(yaml(wide)["a"], "😀");
+  EXPECT_EQ(documents("\uFEFFk: 1\n---\n\uFEFFk: 2\n\uFEFF---\nk: 3").at(1).value, json(R"({"k":2})"));
+}
+
+TEST(Yaml, JsonHasLinesTooAndNoKeyTwice) {
+  const Document item = documents(R"({"kind": "List", "items": [{},
+    {"z": "\"}],",
+     "sp\u0065c": {"sets": [1,
+        {"example.com/gpu": -1}]}}]})")
+                            .at(1);
+  EXPECT_EQ(item.line, 2);
+  EXPECT_EQ(item.line_of(FieldPath("spec.sets[7]")), 3);
+  EXPECT_EQ(item.line_of(FieldPath("spec.sets[1].example.com/gpu")), 4);
+  EXPECT_EQ(item.describe({{FieldPath("spec.sets[1][example.com/gpu]"), "must not be negative"}}),
+            "test.yaml:4: spec.sets[1][example.com/gpu]: must not be negative (found -1)");
+  EXPECT_EQ(fault("{\"a\": 1,\n\"b\": 2,\n\"a\": 3}"), R"(f.yaml:3: the key "a" appears twice)");
+  EXPECT_THAT(fault("{\"a\": [1,\n2}"), StartsWith("f.yaml:2: invalid JSON"));
+}
+
+TEST(Yaml, HasTheSameLimitOfDepthAsJson) {
+  for (const std::string start : {"", "# YAML\n"}) {
+    const auto nested = [&](std::size_t depth) {
+      return start + std::string(depth, '[') + "1" + std::string(depth, ']');
+    };
+    EXPECT_EQ(fault(nested(max_json_depth)), "no error");
+    EXPECT_THAT(fault(nested(max_json_depth + 1)), HasSubstr("nested more than 200 levels deep"));
+  }
+}
+
+TEST(Yaml, ReadsALargeMapInAnyOrder) {
+  Json want;
+  std::string members;
+  for (int i = 1000; i > 0; --i) {
+    want[std::to_string(i)] = i;
+    members += fmt::format(R"(,"{0}": {0})", i);
+  }
+  const std::string text = "{" + members.substr(1) + "}";
+  EXPECT_EQ(json(text), want);
+  EXPECT_EQ(yaml("<<: [" + text + ", {'7': 0}]"), want);
+  // With a number that only the slower parser takes.
+  EXPECT_EQ(json("[18446744073709551616," + text + "]")[1], want);
 }
 
 TEST(Yaml, BoundsWhatAliasesAdd) {
@@ -91,8 +154,8 @@ TEST(Yaml, BoundsWhatAliasesAdd) {
 TEST(Yaml, WritesWhatReadsBackTheSame) {
   EXPECT_EQ(to_yaml(json(R"({"b":["1Gi","1",{}],"a":null})")), "a: null\nb:\n- 1Gi\n- \"1\"\n- {}\n");
   for (const char* text :
-       {"",    "true", "y",  "~",    "1e3",   "0x1",    "12:30", ".inf", "<<",       "a: b",      "- a",
-        " a ", "#a",   "*a", "a\nb", "a\n\n", " a\nb ", "\n",    "\t",   "\x01\x7f", "é😀\u2028", "---"}) {
+       {"",   "true", "y",    "~",     "1e3",    "0x1", "12:30", ".inf",     "<<",        "a: b", "- a",    " a ",
+        "#a", "*a",   "a\nb", "a\n\n", " a\nb ", "\n",  "\t",    "\x01\x7f", "é😀\u2028", "---",  "\u00A0a"}) {
     Json value;
     value[text] = Json::array({text, 1.5, -2});
     EXPECT_EQ(yaml(to_yaml(value)), value) << to_yaml(value);

@@ -3,13 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <filesystem>
 
 #include "common/api/conversion.h"
 #include "common/api/names.h"
 #include "common/api/patch.h"
 #include "common/api/validation.h"
-#include "common/system/files.h"
+#include "common/jobs/batch_job.h"
+#include "common/jobs/spelling.h"
+#include "common/system/inputs.h"
 
 namespace berth::runtime {
 namespace {
@@ -35,29 +36,33 @@ constexpr const api::Kind* creation_order[] = {&kinds::namespace_,
                                                &kinds::workload,
                                                &kinds::job};
 
-Result<std::vector<std::string>> files_at(const std::string& path) {
-  std::error_code error;
-  if (path == "-" || !std::filesystem::is_directory(path, error)) return std::vector{path};
-  std::vector<std::string> files;
-  for (std::filesystem::directory_iterator it(path, error), end; !error && it != end; it.increment(error)) {
-    std::string file = it->path();
-    if (file.ends_with(".yaml") || file.ends_with(".yml") || file.ends_with(".json")) files.push_back(std::move(file));
+/// What the API server adds to a Job for the sake of its pods, and refuses to be given.
+void erase_generated_selector(Json& job) {
+  if (bool_at(job, {"spec", "manualSelector"}) == true) return;
+  const auto is_generated = [&](std::string_view key) {
+    return !at(job, {"spec", "selector", "matchLabels", key}).is_null();
+  };
+  if (!is_generated("controller-uid") && !is_generated("batch.kubernetes.io/controller-uid")) return;
+  erase_at(job, {"spec", "selector"});
+  for (const std::string_view key :
+       {"controller-uid", "job-name", "batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name"}) {
+    erase_at(job, {"metadata", "labels", key});
+    erase_at(job, {"spec", "template", "metadata", "labels", key});
   }
-  if (error) return fail(fmt::format("cannot read {}: {}", path, error.message()));
-  if (files.empty()) return fail(path + " holds no .yaml, .yml or .json file");
-  std::ranges::sort(files);
-  return files;
-}
-
-Result<std::vector<api::Document>> documents_in(const std::string& file) {
-  const Result<std::string> text = system::read_file(file == "-" ? "/dev/stdin" : file);
-  if (!text) return std::unexpected(text.error());
-  return api::parse_documents(*text, file == "-" ? "stdin" : file);
+  // Left empty, they would be removed as a whole, labels and all, when the manifest is next applied without them.
+  const auto erase_if_empty = [&](JsonPath path) {
+    if (at(job, path).empty()) erase_at(job, path);
+  };
+  erase_if_empty({"metadata", "labels"});
+  erase_if_empty({"spec", "template", "metadata", "labels"});
+  erase_if_empty({"spec", "template", "metadata", "creationTimestamp"});
+  erase_if_empty({"spec", "template", "metadata"});
 }
 
 std::expected<const api::Kind*, api::FieldError> kind_of(const Json& object) {
   const std::string& name = string_at(object, {"kind"});
   const std::string& version = string_at(object, {"apiVersion"});
+  if (!object.is_object()) return std::unexpected(api::FieldError{{}, std::string(api::not_a_manifest)});
   if (name.empty()) return std::unexpected(api::FieldError{FieldPath("kind"), "is required"});
   std::vector<std::string_view> names;
   for (const api::Kind* kind : creation_order) {
@@ -75,7 +80,7 @@ Result<Manifest> manifest_of(api::Document document, const std::string& default_
   const auto refuse = [&](const api::FieldError& error) { return fail(document.describe({error})); };
   const auto kind = kind_of(document.value);
   if (!kind) return refuse(kind.error());
-  Result<Json> object = api::convert(std::move(document.value), (*kind)->api_version());
+  Result<Json> object = api::convert(document.value, (*kind)->api_version());
   if (!object) return refuse({FieldPath("apiVersion"), object.error().message});
 
   api::ObjectKey key{*kind, "", string_at(*object, {"metadata", "name"})};
@@ -92,12 +97,14 @@ Result<Manifest> manifest_of(api::Document document, const std::string& default_
     }
   }
   for (const std::string_view field :
-       {"namespace", "uid", "resourceVersion", "generation", "creationTimestamp", "managedFields"}) {
+       {"namespace", "uid", "resourceVersion", "generation", "creationTimestamp", "deletionTimestamp",
+        "deletionGracePeriodSeconds", "managedFields", "selfLink"}) {
     erase_at(*object, {"metadata", field});
   }
   if (!key.namespace_.empty()) make_at(*object, {"metadata", "namespace"}) = key.namespace_;
   erase_at(*object, {"metadata", "annotations", last_applied});
   erase_at(*object, {"status"});
+  if (*kind == &kinds::job) erase_generated_selector(*object);
   document.value = std::move(*object);
   return Manifest{std::move(key), std::move(document)};
 }
@@ -120,6 +127,7 @@ Json Manifest::patch_for(const Json& current) const {
   const Result<Json> recorded = parse_json(string_at(current, {"metadata", "annotations", last_applied}));
   Json before = recorded ? api::convert(*recorded, key.kind->api_version()).value_or(Json::object()) : Json::object();
   erase_at(before, {"status"});
+  if (key.kind == &kinds::job) erase_generated_selector(before);
   const Json wanted = creation();
   Json patch = api::make_merge_patch(before, wanted);
   // Berth itself sets fields of a job, such as `suspend`, so there only the user's own changes are sent.
@@ -130,8 +138,16 @@ Json Manifest::patch_for(const Json& current) const {
 api::FieldErrors Manifest::faults(const api::Configuration& configuration) const {
   Json object = document.value;
   api::apply_defaults(*key.kind, object, configuration);
-  return api::validate_object(*key.kind, object, nullptr, configuration);
+  api::FieldErrors errors = api::validate_object(*key.kind, object, nullptr, configuration);
+  if (key.kind == &kinds::job) {
+    if (const jobs::PodSetSources sources = jobs::batch_job().pod_sets(object); !sources)
+      std::ranges::copy(sources.error(), std::back_inserter(errors));
+  }
+  std::ranges::move(mistakes(), std::back_inserter(errors));
+  return errors;
 }
+
+api::FieldErrors Manifest::mistakes() const { return jobs::check_spelling(document.value).mistakes; }
 
 Result<std::vector<Manifest>> load_manifests(const std::vector<std::string>& paths,
                                              const std::string& default_namespace) {
@@ -149,17 +165,18 @@ Result<std::vector<Manifest>> load_manifests(const std::vector<std::string>& pat
     const auto rank = std::ranges::find(creation_order, manifest->key.kind) - std::begin(creation_order);
     by_kind[static_cast<std::size_t>(rank)].push_back(std::move(*manifest));
   };
-  for (const std::string& path : paths) {
-    const Result<std::vector<std::string>> files = files_at(path);
-    if (!files) faults.push_back(files.error().message);
-    for (const std::string& file : files.value_or(std::vector<std::string>())) {
-      Result<std::vector<api::Document>> documents = documents_in(file);
-      if (!documents) {
-        faults.push_back(documents.error().message);
-        continue;
-      }
+  const Result<std::vector<system::Input>> inputs = system::read_inputs(paths);
+  if (!inputs) return std::unexpected(inputs.error());
+  for (const system::Input& input : *inputs) {
+    if (Result<std::vector<api::Document>> documents = api::parse_documents(input.text, input.name)) {
       for (api::Document& document : *documents) take(std::move(document));
+    } else {
+      faults.push_back(documents.error().message);
     }
+  }
+  if (constexpr std::size_t most = 100; faults.size() > most + 1) {
+    faults[most] = fmt::format("and {} more", faults.size() - most);
+    faults.resize(most + 1);
   }
   if (!faults.empty()) return fail(fmt::format("{}", fmt::join(faults, "\n")));
   std::vector<Manifest> manifests;

@@ -25,11 +25,12 @@ struct Manifest {
   [[nodiscard]] Json patch_for(const Json& current) const;
   /// What a hub with this configuration would refuse, as far as that can be told without it.
   [[nodiscard]] api::FieldErrors faults(const api::Configuration& configuration) const;
+  /// Those of the faults that a hub may let pass: misspelt and misplaced fields of Kubernetes' own types.
+  [[nodiscard]] api::FieldErrors mistakes() const;
 };
 
-/// Reads files, folders (the .yaml, .yml and .json files in them, by name) and standard input, which is `-`. Objects
-/// come in an order in which they can be created: namespaces first, then queues, and jobs last. An error has one line
-/// for each fault, with its file and line.
+/// Takes paths as `system::read_inputs` does. Objects come in an order in which they can be created: namespaces first,
+/// then queues, and jobs last. An error has one line for each fault, with its file and line.
 [[nodiscard]] Result<std::vector<Manifest>> load_manifests(const std::vector<std::string>& paths,
                                                            const std::string& default_namespace);
 

@@ -89,6 +89,19 @@ TEST_F(Manifests, ApplyingAJobAgainDoesNotSuspendIt) {
   EXPECT_EQ(applied(current, job), current);
 }
 
+TEST_F(Manifests, ASavedJobLosesTheSelectorThatWasGeneratedForIt) {
+  const auto saved = [&](std::string_view is_manual) {
+    return load(fmt::format(R"({{apiVersion: batch/v1, kind: Job, metadata: {{name: j}}, spec: {{manualSelector: {},
+        selector: {{matchLabels: {{controller-uid: u}}}},
+        template: {{metadata: {{labels: {{controller-uid: u, job-name: j, app: a}}}}}}}}}})",
+                            is_manual))
+        ->at(0)
+        .document.value["spec"];
+  };
+  EXPECT_EQ(dump(saved("false")), R"({"manualSelector":false,"template":{"metadata":{"labels":{"app":"a"}}}})");
+  EXPECT_TRUE(saved("true").contains("selector"));
+}
+
 TEST(Examples, AreValid) {
   for (const char* file : {"manager", "worker", "jobs"}) {
     const auto manifests = load_manifests({fmt::format("docs/examples/{}.yaml", file)}, "default");

@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <cstdlib>
 #include <filesystem>
+#include <utility>
 
 #include "common/system/descriptor.h"
 
@@ -29,16 +30,22 @@ bool write_all(const Descriptor& file, std::string_view content) {
 }  // namespace
 
 Result<std::string> read_file(const std::string& path, std::size_t max_bytes) {
-  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-  if (!file) return fail_with_errno("read", path);
+  // Standard input cannot be opened anew if it is a socket, or another user's pipe.
+  const Descriptor file(path == "/dev/stdin" ? ::fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                             : ::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  struct stat facts{};
+  if (!file || ::fstat(file.get(), &facts) != 0) return fail_with_errno("read", path);
+  const auto too_large = [&] { return fail(fmt::format("cannot read {}: it is over {} bytes", path, max_bytes)); };
+  if (std::cmp_greater(facts.st_size, max_bytes)) return too_large();
   std::string content;
+  content.reserve(static_cast<std::size_t>(facts.st_size));
   char buffer[65536];
   for (;;) {
     const ssize_t count = ::read(file.get(), buffer, sizeof buffer);
     if (count == 0) return content;
     if (count < 0 && errno != EINTR) return fail_with_errno("read", path);
+    if (std::cmp_greater(count, max_bytes - content.size())) return too_large();
     if (count > 0) content.append(buffer, static_cast<std::size_t>(count));
-    if (content.size() > max_bytes) return fail(fmt::format("cannot read {}: it is over {} bytes", path, max_bytes));
   }
 }
 

@@ -78,7 +78,11 @@ Result<> rehearse(HubClient& hub, const std::vector<Manifest>& manifests, const 
     if (!response) return std::unexpected(response.error());
     const bool is_due_to_move =
         new_namespaces.contains(manifests[i].key.namespace_) && (response->status == 403 || response->status == 409);
-    if (!response->is_ok() && !is_due_to_move) faults.push_back(describe_refusal(manifests[i], response));
+    if (const api::FieldErrors mistakes = manifests[i].mistakes(); !mistakes.empty()) {
+      faults.push_back(manifests[i].document.describe(mistakes));
+    } else if (!response->is_ok() && !is_due_to_move) {
+      faults.push_back(describe_refusal(manifests[i], response));
+    }
   }
   if (faults.empty()) return {};
   return fail(fmt::format("{}\nNothing was applied.", fmt::join(faults, "\n")));

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "common/api/codec.h"
+#include "common/api/configuration_file.h"
 #include "common/api/conversion.h"
 #include "common/api/names.h"
 #include "common/api/quota_requests.h"
@@ -16,7 +17,8 @@
 #include "common/control/review.h"
 #include "common/control/site.h"
 #include "common/jobs/fields.h"
-#include "common/system/files.h"
+#include "common/jobs/spelling.h"
+#include "common/system/inputs.h"
 #include "hub/cli/display.h"
 
 namespace berth::cli {
@@ -49,7 +51,7 @@ std::string title_of(const Json& object) {
 void refuse(Inspection& found, const api::Document& document, const api::FieldErrors& errors) {
   for (const api::FieldError& error : errors) {
     found.errors.push_back({{"field", error.path.str()},
-                            {"message", error.message},
+                            {"message", document.explain(error)},
                             {"object", title_of(document.value)},
                             {"place", fmt::format("{}:{}", document.file, document.line_of(error.path))}});
   }
@@ -96,11 +98,15 @@ api::FieldErrors schema_faults(const jobs::Adapter* adapter, const Json& job) {
   return {};
 }
 
+bool is_configuration(const api::Document& document) {
+  return string_at(document.value, {"apiVersion"}).starts_with("config.kueue.x-k8s.io/");
+}
+
 /// Takes the Configuration out of the documents. If there are several, the last counts.
 api::Configuration take_configuration(std::vector<api::Document>& documents, Inspection& found) {
   api::Configuration configuration;
   std::erase_if(documents, [&](const api::Document& document) {
-    if (!string_at(document.value, {"apiVersion"}).starts_with("config.kueue.x-k8s.io/")) return false;
+    if (!is_configuration(document)) return false;
     if (auto read = api::read_configuration(document.value)) {
       configuration = std::move(*read);
     } else {
@@ -171,9 +177,12 @@ class Inspector {
       refuse(found_, document, {{FieldPath(field), std::move(message)}});
       return std::nullopt;
     };
+    if (!value.is_object()) return stop("", std::string(api::not_a_manifest));
     if (api_version.empty()) return stop("apiVersion", "is required");
     if (string_at(value, {"kind"}).empty()) return stop("kind", "is required");
     if (kind == nullptr || is_view(*kind)) {
+      if (const api::FieldErrors errors = jobs::misspelt_kind(value); !errors.empty())
+        return stop("kind", errors[0].message);
       if (api_version.starts_with(api::kueue_group)) return stop("kind", "is no kind that Berth knows");
       if (!jobs::label(value, api::labels::queue_name).empty())
         warn(document, "it names a queue, but is of no kind that Berth queues");
@@ -221,13 +230,19 @@ class Inspector {
 
   bool review(Object& object) {
     const Json given = object.value;
+    const jobs::Adapter* adapter = site_.adapter_for(object.kind);
     api::FieldErrors errors = unquoted_metadata(given);
+    // A Deployment's pods are made from a template that has been looked at.
+    if (object.kind != &api::kinds::pod || is_a(object.document->value, "v1", "Pod")) {
+      jobs::Spelling spelling = jobs::check_spelling(given, adapter);
+      std::ranges::move(spelling.mistakes, std::back_inserter(errors));
+      for (const api::FieldError& stranger : spelling.strangers) warn(*object.document, describe(stranger));
+    }
     if (errors.empty()) {
       control::apply_built_in_defaults(key_of(object), object.value);
       control::mutate(site_, *object.kind, object.value, nullptr);
       errors = control::validate(site_, *object.kind, object.value, nullptr).errors;
     }
-    const jobs::Adapter* adapter = site_.adapter_for(object.kind);
     if (errors.empty() && (adapter != nullptr || object.kind == &api::kinds::pod) && is_managed(object))
       errors = schema_faults(adapter, given);
     if (is_a(object.document->value, "batch/v1", "CronJob")) {
@@ -358,20 +373,22 @@ std::string table_of(const Json& workloads) {
 
 Result<std::vector<api::Document>> read_files(const InspectOptions& options) {
   if (options.files.empty()) return fail("give a file of manifests, or - for standard input");
-  std::vector<std::string> files = options.files;
-  if (!options.config_file.empty()) files.push_back(options.config_file);
+  const Result<std::vector<system::Input>> inputs = system::read_inputs(options.files);
+  if (!inputs) return std::unexpected(inputs.error());
   std::vector<api::Document> all;
-  for (const std::string& file : files) {
-    const Result<std::string> text = system::read_file(file == "-" ? "/dev/stdin" : file);
-    if (!text) return std::unexpected(text.error());
-    Result<std::vector<api::Document>> documents = api::parse_documents(*text, file == "-" ? "stdin" : file);
+  for (const system::Input& input : *inputs) {
+    Result<std::vector<api::Document>> documents = api::parse_documents(input.text, input.name);
     if (!documents) return documents;
-    for (api::Document& document : *documents) {
-      if (file == options.config_file && !document.value.contains("apiVersion"))
-        make_at(document.value, {"apiVersion"}) = "config.kueue.x-k8s.io/v1beta2";
-      all.push_back(std::move(document));
-    }
+    std::ranges::move(*documents, std::back_inserter(all));
   }
+  if (options.config_file.empty()) return all;
+  const Result<system::Input> input = system::read_input(options.config_file);
+  Result<api::Document> given =
+      input ? api::configuration_document(input->text, input->name) : std::unexpected(input.error());
+  if (!given) return std::unexpected(given.error());
+  if (given->value.is_object()) given->value.emplace("apiVersion", "config.kueue.x-k8s.io/v1beta2");
+  if (!is_configuration(*given)) return fail(given->describe({{{}, "--config takes a Configuration"}}));
+  all.push_back(std::move(*given));
   return all;
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
 #include "common/api/codec.h"
 #include "common/api/conversion.h"
@@ -12,6 +13,7 @@
 #include "common/api/yaml.h"
 #include "common/jobs/adapter.h"
 #include "common/jobs/batch_job.h"
+#include "common/jobs/spelling.h"
 #include "hub/simulate/outline.h"
 
 namespace berth::simulate {
@@ -58,13 +60,13 @@ class Reader {
   static constexpr int most_faults = 20;
 
   /// `where` is inside the value being read, which is at `base_` in its document.
+  [[nodiscard]] std::string describe_at(const FieldPath& where, const std::string& message) const {
+    const FieldPath path = (index_ ? base_[*index_] : base_) / where.str();
+    return document_->describe({{path, message}});
+  }
+
   void refuse(const FieldPath& where, const std::string& message) {
-    if (++fault_count_ > most_faults) return;
-    std::string path = base_.str();
-    if (index_) path += fmt::format("[{}]", *index_);
-    path += (path.empty() || where.str().empty() ? "" : ".") + where.str();
-    if (!faults_.empty()) faults_ += '\n';
-    faults_ += document_->describe({{FieldPath(path), message}});
+    if (++fault_count_ <= most_faults) faults_ += (faults_.empty() ? "" : "\n") + describe_at(where, message);
   }
 
   bool accept(const FieldErrors& errors) {
@@ -84,6 +86,8 @@ class Reader {
       document_ = &document;
       if (is_configuration(document.value)) configure(document.value);
       note_priority_class(document.value);
+      const std::string& uid = string_at(document.value, {"metadata", "uid"});
+      if (string_at(document.value, {"kind"}) == kinds::job.name && !uid.empty()) job_uids_.insert(uid);
     }
     Apply apply;
     for (api::Document& document : documents) {
@@ -211,15 +215,30 @@ class Reader {
                                              string_at(json, {"kind"}), string_at(json, {"metadata", "name"}), why));
   }
 
+  /// As in the output of `kubectl get jobs,workloads`, where each job would count twice.
+  [[nodiscard]] bool is_of_a_job(const Json& workload) const {
+    return std::ranges::any_of(array_at(workload, {"metadata", "ownerReferences"}),
+                               [&](const Json& owner) { return job_uids_.contains(string_at(owner, {"uid"})); });
+  }
+
   void read_object(Json& json, Apply& apply) {
     const std::string& api_version = string_at(json, {"apiVersion"});
-    if (api_version.empty() || string_at(json, {"kind"}).empty())
-      return refuse({}, "must have an apiVersion and a kind");
+    if (api_version.empty() || string_at(json, {"kind"}).empty()) {
+      return refuse({}, json.is_object() ? "must have an apiVersion and a kind" : std::string(api::not_a_manifest));
+    }
     const api::Kind* kind = api::find_kind(api_version, string_at(json, {"kind"}));
     if (std::ranges::count(api::known_kinds(), kind) == 0) {
+      if (!accept(jobs::misspelt_kind(json))) return;
       if (api_version.starts_with(api::kueue_group)) return refuse(FieldPath("kind"), "is no kind that Berth knows");
       return pass_over(json, "Berth does not simulate this kind");
     }
+    const jobs::Spelling spelling = jobs::check_spelling(json);
+    for (const api::FieldError& stranger : spelling.strangers) {
+      if (std::ssize(scenario_.warnings) < most_faults)
+        scenario_.warnings.push_back(describe_at(stranger.path, stranger.message));
+    }
+    if (!accept(spelling.mistakes)) return;
+    if (kind == &kinds::workload && is_of_a_job(json)) return pass_over(json, "its Job is among the manifests");
     if (kind->is_namespaced && string_at(json, {"metadata", "namespace"}).empty()) {
       make_at(json, {"metadata", "namespace"}) = "default";
     }
@@ -272,7 +291,12 @@ class Reader {
   }
 
   void read_job(const jobs::Adapter& adapter, const Json& json, Apply& apply) {
-    std::optional<api::ObjectMeta> metadata = decode<api::ObjectMeta>(at(json, {"metadata"}));
+    auto metadata = api::decode<api::ObjectMeta>(at(json, {"metadata"}));
+    if (!metadata) {
+      for (const api::FieldError& error : metadata.error())
+        refuse(FieldPath("metadata") / error.path.str(), error.message);
+    }
+    if (!has_sound_counts(json)) return;
     jobs::PodSetSources sources = adapter.pod_sets(json);
     if (!sources) accept(sources.error());
     if (!metadata || !sources) return;
@@ -284,7 +308,7 @@ class Reader {
     if (!accept(adapter.validate(json, nullptr))) return;
     std::string pod_class;
     for (jobs::PodSetSource& source : *sources) {
-      check_pod_set(source.pod_set);
+      check_pod_set(source);
       if (pod_class.empty()) pod_class = source.pod_set.template_.spec.priority_class_name;
       workload.spec.pod_sets.push_back(std::move(source.pod_set));
     }
@@ -297,19 +321,34 @@ class Reader {
     submit(std::move(workload), apply);
   }
 
-  /// A job's own schema is not known here, but these faults would let it in for free.
-  void check_pod_set(const api::PodSet& pod_set) {
-    const auto refuse_it = [&](std::string_view why) {
-      refuse(FieldPath("spec"), fmt::format("pod set {} {}", pod_set.name, why));
-    };
-    const api::PodSpec& pod = pod_set.template_.spec;
-    if (pod.containers.empty()) refuse_it("has no containers");
-    for (const api::Container& container : pod.containers) {
-      for (const api::ResourceList* list : {&container.resources.requests, &container.resources.limits}) {
+  bool has_sound_counts(const Json& job) {
+    const int faults_before = fault_count_;
+    for (const std::string_view field : {"parallelism", "completions"}) {
+      const Json& count = at(job, {"spec", field});
+      const std::int64_t number = count.is_null() ? 0 : int_at(count, {}).value_or(-1);
+      if (number < 0 || number > std::numeric_limits<std::int32_t>::max())
+        refuse(FieldPath("spec") / field, "must be a whole number from 0 to 2147483647");
+    }
+    return fault_count_ == faults_before;
+  }
+
+  /// These faults would let a job in for free.
+  void check_pod_set(const jobs::PodSetSource& source) {
+    const api::PodSpec& pod = source.pod_set.template_.spec;
+    const auto spec = [&] { return api::field_path(source.place) / "spec"; };
+    const auto check_resources = [&](const api::ResourceRequirements& resources, const auto& place) {
+      for (const auto& [field, list] : {std::pair("requests", &resources.requests), {"limits", &resources.limits}}) {
         for (const auto& [name, quantity] : *list) {
-          if (quantity < api::Quantity{}) refuse_it(fmt::format("asks for a negative amount of {}", name));
+          if (quantity.is_negative()) refuse((place() / "resources" / field).key(name), "must not be negative");
         }
       }
+    };
+    if (pod.containers.empty()) refuse(spec() / "containers", "must have a container");
+    check_resources(pod.resources, spec);
+    for (const auto& [field, all] :
+         {std::pair("containers", &pod.containers), {"initContainers", &pod.init_containers}}) {
+      for (std::size_t i = 0; i < all->size(); ++i)
+        check_resources((*all)[i].resources, [&] { return (spec() / field)[i]; });
     }
   }
 
@@ -354,6 +393,7 @@ class Reader {
   std::map<std::pair<std::string, std::string>, std::int32_t> priorities_;
   std::int32_t default_priority_ = 0;
   int generated_names_ = 0;
+  std::set<std::string> job_uids_;
 
   const Outline* outline_ = nullptr;
   const api::Document* document_ = nullptr;
@@ -371,7 +411,10 @@ Result<Scenario> read_scenario(const std::vector<Source>& sources,
   if (const std::optional<Outline> outline = sources.size() == 1 ? Outline::of(sources.front().text) : std::nullopt) {
     if (Result<Json> skeleton = parse_json(outline->skeleton()); skeleton && is_scenario(*skeleton)) {
       documents.push_back({.value = std::move(*skeleton), .file = sources.front().name});
-      return Reader(configuration).read(documents, &*outline);
+      Result<Scenario> scenario = Reader(configuration).read(documents, &*outline);
+      if (scenario && scenario->warnings.empty()) return scenario;
+      // A skeleton has no lines, so what is to be reported is read again in full.
+      documents.clear();
     }
   }
   for (const Source& source : sources) {

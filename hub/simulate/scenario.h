@@ -12,6 +12,7 @@
 #include "common/api/pod.h"
 #include "common/api/queues.h"
 #include "common/api/workload.h"
+#include "common/system/inputs.h"
 
 namespace berth::simulate {
 
@@ -64,10 +65,7 @@ struct Scenario {
   std::vector<std::string> warnings;
 };
 
-struct Source {
-  std::string name;
-  std::string text;
-};
+using Source = system::Input;
 
 /// Reads one scenario, or plain manifests as one step. Checks them as the API server would. A `configuration` is used
 /// in place of any that the sources have.

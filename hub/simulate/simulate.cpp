@@ -4,7 +4,7 @@
 
 #include <cstdio>
 
-#include "common/system/files.h"
+#include "common/system/inputs.h"
 #include "hub/simulate/runner.h"
 
 namespace berth::simulate {
@@ -15,19 +15,15 @@ void write(std::FILE* stream, std::string_view text) { std::fwrite(text.data(), 
 Result<Scenario> load(const Options& options) {
   std::optional<api::Configuration> configuration;
   if (!options.config_file.empty()) {
-    const Result<std::string> text = system::read_file(options.config_file);
-    if (!text) return std::unexpected(text.error());
-    Result<api::Configuration> parsed = api::parse_configuration(*text, options.config_file);
+    const Result<system::Input> input = system::read_input(options.config_file);
+    if (!input) return std::unexpected(input.error());
+    Result<api::Configuration> parsed = api::parse_configuration(input->text, input->name);
     if (!parsed) return std::unexpected(parsed.error());
     configuration = std::move(*parsed);
   }
-  std::vector<Source> sources;
-  for (const std::string& file : options.files) {
-    Result<std::string> text = system::read_file(file == "-" ? "/dev/stdin" : file);
-    if (!text) return std::unexpected(text.error());
-    sources.push_back({file == "-" ? "<stdin>" : file, std::move(*text)});
-  }
-  return read_scenario(sources, configuration);
+  const Result<std::vector<system::Input>> inputs = system::read_inputs(options.files);
+  if (!inputs) return std::unexpected(inputs.error());
+  return read_scenario(*inputs, configuration);
 }
 
 Result<> simulate(const Options& options) {
