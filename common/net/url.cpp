@@ -39,6 +39,9 @@ Result<Address> parse_address(std::string_view text) {
 
 Result<Url> parse_url(std::string_view text) {
   const auto invalid = [&](std::string_view why) { return fail(fmt::format("invalid URL \"{}\": {}", text, why)); };
+  // These would end the target, or the line, of a request.
+  if (std::ranges::any_of(text, [](unsigned char c) { return c <= ' ' || c == 0x7F; }))
+    return fail("invalid URL: it must not hold spaces or control characters");
   const std::size_t separator = text.find("://");
   const std::string_view scheme = text.substr(0, separator);
   const bool is_secure = scheme == "https" || scheme == "wss";
