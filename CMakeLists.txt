@@ -13,3 +13,5 @@ foreach(folder common/api common/admission common/jobs common/control common/obs
                common/kube storage common/runtime worker-agent hub e2e)
   add_subdirectory(${folder})
 endforeach()
+
+include(common/packages.cmake)

@@ -1,17 +1,19 @@
-# One image with berth-hub, berth-agent and berthctl. The charts choose the command.
+# One image with berth-hub, berth-agent and berthctl. The charts choose the command. Nothing here names an architecture:
+# both stages run on the platform that is being built for, amd64 or arm64.
 FROM debian:12-slim AS build
 WORKDIR /src
-COPY dev ./
 COPY .ci/install.sh .ci/
-RUN bash -euc 'source .ci/install.sh && need_build_packages'
+RUN bash -euc 'source .ci/install.sh && need_build_packages && need_packages dpkg-dev file'
 COPY . .
-RUN cmake --preset default -DBERTH_BUILD_TESTS=OFF && ./dev build berth-hub berth-agent berthctl
+RUN cmake --preset default -DBERTH_BUILD_TESTS=OFF \
+ && ./dev build berth-hub berth-agent berthctl \
+ && cpack --config build/CPackConfig.cmake -B /packages
 
+# The package names the libraries that the programs need.
 FROM debian:12-slim
-RUN apt-get update \
- && apt-get install --yes --no-install-recommends ca-certificates libssl3 libsqlite3-0 libyaml-0-2 libfmt9 \
-      libprometheus-cpp-core1.0 libsimdjson14 liblz4-1 libmimalloc2.0 libpq5 \
+RUN --mount=from=build,source=/packages,target=/packages \
+    apt-get update \
+ && apt-get install --yes --no-install-recommends /packages/berth_*.deb \
  && rm -rf /var/lib/apt/lists/*
-COPY --from=build /src/build/bin/berth-hub /src/build/bin/berth-agent /src/build/bin/berthctl /usr/local/bin/
 USER 65532:65532
 CMD ["berthctl", "--help"]

@@ -5,6 +5,7 @@ kube_folder=${XDG_CACHE_HOME:-$HOME/.cache}/berth/kube
 kubernetes_version=1.34.3
 etcd_version=3.6.5
 helm_version=3.19.0
+actionlint_version=1.7.7
 
 die() {
   echo "dev: $*" >&2
@@ -92,9 +93,11 @@ download() {
     die "$1 does not have the checksum that $2 gives"
 }
 
+architecture() { uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/'; }
+
 download_from_maker() {
   local program=$1 architecture url file
-  architecture=$(uname -m | sed 's/x86_64/amd64/; s/aarch64/arm64/')
+  architecture=$(architecture)
   file=$(mktemp)
   mkdir -p "$kube_folder/bin"
   case $program in
@@ -115,6 +118,19 @@ download_from_maker() {
       ;;
   esac
   rm "$file"
+}
+
+need_actionlint() {
+  local folder=${kube_folder%/*}/actionlint url=https://github.com/rhysd/actionlint/releases/download/v$actionlint_version
+  export PATH=$PATH:$folder/bin
+  command -v actionlint >/dev/null && return
+  command -v micromamba >/dev/null &&
+    micromamba create --yes --quiet --prefix "$folder" --channel conda-forge actionlint && return
+  need_packages curl ca-certificates
+  mkdir -p "$folder/bin"
+  download "$url/actionlint_${actionlint_version}_linux_$(architecture).tar.gz" \
+    "$url/actionlint_${actionlint_version}_checksums.txt" "$folder/archive"
+  tar -xzf "$folder/archive" -C "$folder/bin" actionlint
 }
 
 missing_programs() {

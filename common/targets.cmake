@@ -46,6 +46,7 @@ target_precompile_headers(berth_precompiled PRIVATE ${precompiled})
 if(BERTH_BUILD_TESTS)
   enable_testing()
   find_package(GTest REQUIRED)
+  add_custom_target(unit-tests)
   add_library(berth_test_precompiled OBJECT ${PROJECT_BINARY_DIR}/empty.cpp)
   target_link_libraries(berth_test_precompiled PRIVATE GTest::gmock)
   target_precompile_headers(berth_test_precompiled PRIVATE ${precompiled} <gmock/gmock.h> <gtest/gtest.h>)
@@ -72,9 +73,15 @@ function(berth_library name)
     target_link_libraries(${name}_test PRIVATE berth_${name} ${arg_TESTS_USE} GTest::gmock_main)
     target_precompile_headers(${name}_test REUSE_FROM berth_test_precompiled)
     set_target_properties(${name}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+    add_dependencies(unit-tests ${name}_test)
     # Tests read files of the source tree by relative paths.
     add_test(NAME ${name} COMMAND ${name}_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   endif()
+endfunction()
+
+# Defines BERTH_VERSION for one source, so that a new version recompiles no others.
+function(berth_give_version source)
+  set_source_files_properties(${source} PROPERTIES COMPILE_DEFINITIONS BERTH_VERSION="${PROJECT_VERSION}")
 endfunction()
 
 # berth_program(NAME SOURCE libraries...) builds bin/NAME.
@@ -82,5 +89,8 @@ function(berth_program name source)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE ${MIMALLOC_LIBRARY} ${ARGN})
   berth_compile_as_product(${name})
-  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  berth_give_version(${source})
+  # The tarball has libraries in lib/berth.
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin
+                        INSTALL_RPATH $ORIGIN/../lib/berth INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
 endfunction()

@@ -1,2 +1,5 @@
 add_subdirectory(simulator)
 add_subdirectory(bench/load)
+if(BERTH_BUILD_TESTS AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  add_subdirectory(fuzz)
+endif()

@@ -69,7 +69,7 @@ class CommandLines(unittest.TestCase):
         self.folder = Path(folder.name)
 
     def test_each_program_tells_its_version(self):
-        for program in ("berth-hub", "berth-agent", "berthctl"):
+        for program in {"berth-hub", "berth-agent", "berthctl"} | {path.name for path in BIN.glob("berth-*")}:
             self.assertRegex(run(program, "--version").stdout, rf"^{program} \d+\.\d+\.\d+\n$")
 
     def test_bad_flags_and_files_are_named(self):

@@ -8,6 +8,10 @@
 #include "common/api/crd.h"
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only a failed allocation throws.
+  if (argc == 2 && std::string_view(argv[1]) == "--version") {
+    fmt::print("berth-crds {}\n", BERTH_VERSION);
+    return 0;
+  }
   if (argc != 2 || argv[1][0] == '-') {
     fmt::print(stderr,
                "usage: berth-crds DIR\nWrites the CRDs as Helm templates. DIR is charts/berth-hub/templates/crds.\n");

@@ -94,6 +94,10 @@ int soak(const Options& options) {
 }  // namespace
 
 int main(int argc, char** argv) try {
+  if (argc == 2 && std::string_view(argv[1]) == "--version") {
+    fmt::print("berth-soak {}\n", BERTH_VERSION);
+    return 0;
+  }
   if (const std::optional<Options> options = parse(std::span(argv, argc).subspan(1))) return soak(*options);
   fmt::print(stderr, "{}\nBugs:", usage);
   for (const auto& [name, bug] : bug_names) fmt::print(stderr, " {}", name);

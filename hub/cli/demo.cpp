@@ -200,9 +200,14 @@ Logs are in {4}, and the jobs' output in its CLUSTER/jobs.)",
 
 }  // namespace
 
-Result<> demo(const DemoOptions& options) {
+Result<> demo(DemoOptions options) {
+  if (options.examples.empty()) {
+    std::error_code error;
+    const std::filesystem::path self = std::filesystem::read_symlink("/proc/self/exe", error);
+    options.examples = self.parent_path().parent_path() / "share/berth/examples";
+  }
   const auto queues = runtime::load_manifests({options.examples + "/manager.yaml"}, "default");
-  if (!queues) return fail(queues.error().message + "\n--examples names the folder docs/examples of Berth's source");
+  if (!queues) return fail(queues.error().message + "\n--examples names a folder like docs/examples of Berth's source");
   if (queues->empty()) return fail(options.examples + "/manager.yaml holds no objects");
   const auto batch = load_batch(options.examples + "/jobs.yaml");
   if (!batch) return std::unexpected(batch.error());

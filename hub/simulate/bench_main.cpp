@@ -109,7 +109,9 @@ int run_mode(const std::vector<std::string>& arguments) {
     return run({.files = {arguments.begin() + 2, arguments.end()}, .output = arguments[1]});
   }
   Result<> result;
-  if (is("scenario", 2)) {
+  if (is("--version", 1)) {
+    fmt::print("berth-bench-engine {}\n", BERTH_VERSION);
+  } else if (is("scenario", 2)) {
     result = time_scenario(arguments[1]);
   } else if (is("cycles", 3)) {
     time_cycles(number(1), number(2));

@@ -99,6 +99,8 @@ Result<> run(const std::string& plan_file) {
 }  // namespace berth::bench
 
 int main(int count, char** arguments) {
+  if (count == 2 && std::string_view(arguments[1]) == "--version")
+    return std::puts("berth-bench-load " BERTH_VERSION) < 0 ? 1 : 0;
   return berth::runtime::exit_code("berth-bench-load", count == 2
                                                            ? berth::bench::run(arguments[1])
                                                            : berth::fail("takes the plan that e2e/bench/fleet writes"));
