@@ -77,6 +77,15 @@ class FakeServer : public testing::Test {
 
 using KubeClient = FakeServer;
 
+TEST(Parsing, LeavesOutAnObjectsOwnManagedFieldsAndNothingElse) {
+  const std::pair<std::string_view, std::string_view> cases[] = {
+      {R"({"metadata":{"managedFields":[{"a":["]\"",[]]},{}],"name":"x"},"spec":{"managedFields":[1]}})",
+       R"({"metadata":{"managedFields":[],"name":"x"},"spec":{"managedFields":[1]}})"},
+      {R"({"metadata":{"name":"\"managedFields\":[1]"},"spec":{"managedFields":[1]}})", ""}};
+  for (const auto& [text, lean] : cases) EXPECT_EQ(dump(parse_lean(text).value()), lean.empty() ? text : lean);
+  EXPECT_FALSE(parse_lean(R"({"metadata":{"managedFields":[{"a":")"));
+}
+
 TEST_F(KubeClient, ReadsTheTokenFileAgainAfterA401ButOnlyOnce) {
   ASSERT_TRUE(system::write_file(folder_ / "token", "old\n"));
   connect({.token_file = folder_ / "token"});

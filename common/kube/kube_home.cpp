@@ -25,7 +25,7 @@ control::WriteResult result_of(std::uint64_t id, const api::Kind& kind, const Re
   if (!response->is_ok()) {
     result.message = failure_message(response);
     result.retry_after = retry_after(*response);
-  } else if (Result<Json> object = parse_json(response->body); object && string_at(*object, {"kind"}) == kind.name) {
+  } else if (Result<Json> object = parse_lean(response->body); object && string_at(*object, {"kind"}) == kind.name) {
     normalise(kind, *object);
     result.object = std::make_shared<const Json>(std::move(*object));
   }

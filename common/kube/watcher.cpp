@@ -23,6 +23,28 @@ bool may_be_missing(const api::Kind& kind) {
 
 }  // namespace
 
+Result<Json> parse_lean(std::string_view text) {
+  // Within a string these quotes would be escaped. The server writes metadata before the spec and the status.
+  constexpr std::string_view opening = R"("managedFields":[)";
+  const std::size_t found = text.find(opening);
+  if (found == std::string_view::npos || text.substr(0, found).contains(R"("spec":{)")) return parse_json(text);
+  const std::size_t begin = found + opening.size();
+  std::size_t depth = 1;
+  bool is_in_string = false;
+  for (std::size_t i = begin; i < text.size(); ++i) {
+    if (is_in_string && text[i] == '\\') {
+      ++i;
+    } else if (text[i] == '"') {
+      is_in_string = !is_in_string;
+    } else if (!is_in_string && text[i] == '[') {
+      ++depth;
+    } else if (!is_in_string && text[i] == ']' && --depth == 0) {
+      return parse_json(std::string(text.substr(0, begin)).append(text.substr(i)));
+    }
+  }
+  return parse_json(text);
+}
+
 void normalise(const api::Kind& kind, Json& object) {
   make_at(object, {"apiVersion"}) = kind.api_version();
   make_at(object, {"kind"}) = kind.name;
@@ -132,7 +154,7 @@ void Watcher::on_watch_open() {
 
 void Watcher::on_event(std::string_view line) {
   if (line.empty()) return;
-  Result<Json> event = parse_json(line);
+  Result<Json> event = parse_lean(line);
   // Watching on from here would meet the same event again, and only a list gets past it.
   if (!event) return retry("unreadable watch event: " + event.error().message, {}, [this] { begin_list(); });
   const std::string type = string_at(*event, {"type"});

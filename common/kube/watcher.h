@@ -82,6 +82,9 @@ class Watcher {
   system::Lifetime lifetime_;
 };
 
+/// Parses an object, or an event about one, without its `managedFields`, which are often half of its text.
+[[nodiscard]] Result<Json> parse_lean(std::string_view text);
+
 /// Makes an object as it came from the server into one as a home reports it.
 void normalise(const api::Kind& kind, Json& object);
 
