@@ -230,16 +230,18 @@ TEST_F(ObjectStoreTest, ExpiresFinishedJobsAndOldEvents) {
 }
 
 TEST_F(ObjectStoreTest, TheOldestEventsGoEarlyWhenThereAreTooMany) {
-const auto add = [&](std::size_t number) {
-store_.restore({.key = {&api::kinds::event, "default", std::to_string(number)}, .text = R"({"metadata":{}})", .expires_at = now_ + 1h + Duration(number)});
-};
-for (std::size_t number = 0; number < ObjectStore::most_events; ++number) add(number);
-EXPECT_THAT(store_.expire(now_, 2), IsEmpty());
-add(ObjectStore::most_events);
-EXPECT_LE(store_.next_expiry().value(), now_);
-note(store_.expire(now_, 2));
-EXPECT_THAT(changes_, ElementsAre("-0", "-1"));
-EXPECT_GT(store_.next_expiry().value(), now_);
+  const auto add = [&](std::size_t number) {
+    store_.restore({.key = {&api::kinds::event, "default", std::to_string(number)},
+                    .text = R"({"metadata":{}})",
+                    .expires_at = now_ + 1h + Duration(number)});
+  };
+  for (std::size_t number = 0; number < ObjectStore::most_events; ++number) add(number);
+  EXPECT_THAT(store_.expire(now_, 2), IsEmpty());
+  add(ObjectStore::most_events);
+  EXPECT_LE(store_.next_expiry().value(), now_);
+  note(store_.expire(now_, 2));
+  EXPECT_THAT(changes_, ElementsAre("-0", "-1"));
+  EXPECT_GT(store_.next_expiry().value(), now_);
 }
 
 }  // namespace

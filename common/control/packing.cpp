@@ -23,8 +23,8 @@ class Packer {
     const int size = static_cast<int>(text.size());
     buffer.resize(std::max(buffer.size(), static_cast<std::size_t>(LZ4_compressBound(size))));
     LZ4_stream_t stream = primed_;
-    const int packed =
-        LZ4_compress_fast_continue(&stream, text.data(), buffer.data(), size, static_cast<int>(buffer.size()), 1);
+    const int packed = LZ4_compress_fast_continue(&stream, std::to_address(text.begin()), buffer.data(), size,
+                                                  static_cast<int>(buffer.size()), 1);
     require(packed > 0, "there is room for the packed text");
     const std::string_view bytes(buffer.data(), static_cast<std::size_t>(packed));
     output_ += bytes.size();

@@ -132,12 +132,15 @@ void ApiServer::deliver(const std::shared_ptr<Watcher>& watcher, std::function<v
 void ApiServer::watch(const control::Watch& watch, const Life& life, std::function<void(control::Change)> on_change,
                       std::function<void(control::Listed)> on_listed) {
   auto watcher = std::make_shared<Watcher>(watch, life, std::move(on_change), world_.now() + list_delays[watch.kind]);
-  deliver(watcher, [watcher, page = store_.list({{watch.kind}}).value(), is_packed = lists_documents && watch.takes_documents, on_listed = std::move(on_listed)] {
-for (const control::Document& item : page.items) {
-const api::ObjectKey key = item.key(*watcher->watch.kind);
-watcher->on_change(is_packed ? control::Change{.key = key, .document = control::Document(key, item.text(), item.uid())} : control::Change{key, item.tree()});
-}
-on_listed({watcher->watch.kind});
+  deliver(watcher, [watcher, page = store_.list({{watch.kind}}).value(),
+                    is_packed = lists_documents && watch.takes_documents, on_listed = std::move(on_listed)] {
+    for (const control::Document& item : page.items) {
+      const api::ObjectKey key = item.key(*watcher->watch.kind);
+      watcher->on_change(is_packed
+                             ? control::Change{.key = key, .document = control::Document(key, item.text(), item.uid())}
+                             : control::Change{key, item.tree()});
+    }
+    on_listed({watcher->watch.kind});
   });
   watchers_.push_back(std::move(watcher));
 }

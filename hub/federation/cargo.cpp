@@ -81,11 +81,15 @@ std::optional<std::vector<Json>> load_cargo(control::Site& site, control::Lookup
       troubles.push_back(fmt::format("{} cannot be read: {}", describe(key), found->refusal));
     } else if (found->object.is_null()) {
       if (need.is_required || is_by_name) troubles.push_back(describe(key) + " does not exist");
-    } else if (Json item = portable(key, found->object); (bytes += dump(item).size()) <= most_cargo_bytes) {
-      cargo.push_back(std::move(item));
     } else {
-      troubles.push_back(
-          fmt::format("{} is past the {} MiB that a job can carry", describe(key), most_cargo_bytes >> 20));
+      Json item = portable(key, found->object);
+      bytes += dump(item).size();
+      if (bytes <= most_cargo_bytes) {
+        cargo.push_back(std::move(item));
+      } else {
+        troubles.push_back(
+            fmt::format("{} is past the {} MiB that a job can carry", describe(key), most_cargo_bytes >> 20));
+      }
     }
   }
   if (!is_complete) return std::nullopt;

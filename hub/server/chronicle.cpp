@@ -29,7 +29,8 @@ Chronicle::Chronicle(system::EventLoop& loop, Hub& hub, storage::Committer& comm
 
 void Chronicle::start() {
   // Without these there are only fewer estimates.
-  store_.read_latest_usage(most_runs_recalled, system::now() - run_time_memory, system::now(), [this](const storage::UsageRow& row) { note_run(row); });
+  store_.read_latest_usage(most_runs_recalled, system::now() - run_time_memory, system::now(),
+                           [this](const storage::UsageRow& row) { note_run(row); });
   sample();
   prune();
 }
