@@ -60,7 +60,9 @@ class Examination {
       const hub::Worker& worker = hub_.workers().at(name);
       if (!activity.is_active) {
         add("error", subject, activity.message,
-            activity.reason == "Disconnected"
+            !cluster.spec.cluster_source.agent
+                ? "Check the credentials that its clusterSource names, and that the hub can reach its API server"
+            : activity.reason == "Disconnected"
                 ? "Read the agent's log on that cluster, and check that it can reach the hub's advertised address"
                 : fmt::format("Run `berthctl join-token {}`, and the helm command that it prints", name));
         continue;
