@@ -48,12 +48,14 @@ def is_alive(pid: int) -> bool:
         return False
 
 
-def run(program: str, *words: str | Path, given: str = "",
-        variables: dict[str, str] | None = None) -> subprocess.CompletedProcess[str]:
+def run(
+    program: str, *words: str | Path, given: str = "", variables: dict[str, str] | None = None
+) -> subprocess.CompletedProcess[str]:
     """With no kubeconfig and none of the caller's settings, so that nothing but the test's own hub is reached."""
     environment = {"PATH": os.environ["PATH"], "KUBECONFIG": "/no/such/kubeconfig"} | (variables or {})
-    return subprocess.run([BIN / program, *words], input=given, env=environment, capture_output=True, text=True,
-                          timeout=120)
+    return subprocess.run(
+        [BIN / program, *words], input=given, env=environment, capture_output=True, text=True, timeout=120
+    )
 
 
 class Member:
@@ -64,11 +66,17 @@ class Member:
         self._health = free_address()
         self._log = folder.with_suffix(".log")
         self._command = [str(BIN / program), f"--data-dir={folder}", f"--health-address={self._health}", *flags]
+        self.prefix: list[str] = []
         self.start()
 
-    def start(self) -> None:
+    def start(self, *more_flags: str, is_awaited: bool = True) -> None:
+        command = [*self.prefix, *self._command, *more_flags]
         with self._log.open("a") as log:
-            self.process = subprocess.Popen(self._command, stdout=log, stderr=log, env={"PATH": os.environ["PATH"]})
+            self.process = subprocess.Popen(command, stdout=log, stderr=log, env={"PATH": os.environ["PATH"]})
+        if is_awaited:
+            self.await_ready()
+
+    def await_ready(self) -> None:
         eventually(f"{self.folder.name} is ready", self._is_ready)
 
     def _is_ready(self) -> bool:
@@ -76,20 +84,27 @@ class Member:
         return self.probe("/readyz") == 200
 
     def probe(self, path: str) -> int:
-        try:
-            with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
-                    f"http://{self._health}{path}", timeout=10) as response:
-                return int(response.status)
-        except urllib.error.HTTPError as error:
-            return error.code
-        except OSError:
-            return 0
+        return self._ask(path)[0]
+
+    def trouble(self) -> str:
+        return self._ask("/readyz")[1]
 
     def metrics(self) -> str:
         """Of an agent with the process backend."""
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
-                f"http://{self._health}/metrics", timeout=10) as response:
-            return str(response.read().decode())
+        status, text = self._ask("/metrics")
+        assert status == 200, text
+        return text
+
+    def _ask(self, path: str) -> tuple[int, str]:
+        try:
+            with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(
+                f"http://{self._health}{path}", timeout=10
+            ) as response:
+                return response.status, response.read().decode()
+        except urllib.error.HTTPError as error:
+            return error.code, error.read().decode()
+        except OSError:
+            return 0, ""
 
     def stop(self, how: signal.Signals = signal.SIGTERM) -> int:
         self.process.send_signal(how)
@@ -111,8 +126,11 @@ class Fleet:
         self.address = free_address()
         self.hub = Member("berth-hub", self.folder / "hub", "--home=embedded", f"--listen={self.address}", *hub_flags)
         self.members = [self.hub]
-        self.variables = {"BERTH_HUB": f"https://{self.address}", "BERTH_CA_FILE": str(self.hub.folder / "ca.crt"),
-                          "BERTH_TOKEN": (self.hub.folder / "admin.token").read_text().strip()}
+        self.variables = {
+            "BERTH_HUB": f"https://{self.address}",
+            "BERTH_CA_FILE": str(self.hub.folder / "ca.crt"),
+            "BERTH_TOKEN": (self.hub.folder / "admin.token").read_text().strip(),
+        }
 
     def close(self) -> None:
         for member in self.members:
@@ -142,8 +160,14 @@ class Fleet:
     def agent(self, name: str, token: str = "") -> Member:
         if token:
             self.give_token(name, token)
-        member = Member("berth-agent", self.folder / name, "--backend=process", f"--hub={self.address}",
-                        f"--join-token-file={self.folder / name}.token", f"--manifests={EXAMPLES / 'worker.yaml'}")
+        member = Member(
+            "berth-agent",
+            self.folder / name,
+            "--backend=process",
+            f"--hub={self.address}",
+            f"--join-token-file={self.folder / name}.token",
+            f"--manifests={EXAMPLES / 'worker.yaml'}",
+        )
         self.members.append(member)
         return member
 
@@ -153,19 +177,35 @@ class Fleet:
         return member
 
     def await_link(self, cluster: str, status: str) -> None:
-        eventually(f"{cluster} has Active={status}",
-                   lambda: condition(self.get("mkc", cluster), "Active").get("status") == status)
+        eventually(
+            f"{cluster} has Active={status}",
+            lambda: condition(self.get("mkc", cluster), "Active").get("status") == status,
+        )
 
     def submit(self, name: str, script: str = "true") -> None:
         """The script runs in the fleet's folder, after its process id has been added to NAME.starts there."""
-        container = {"name": "main", "image": "busybox", "workingDir": str(self.folder),
-                     "command": ["sh", "-c", f"echo $$$$ >> {name}.starts; {script}"],
-                     "resources": {"requests": {"cpu": "1"}}}
+        container = {
+            "name": "main",
+            "image": "busybox",
+            "workingDir": str(self.folder),
+            "command": ["sh", "-c", f"echo $$$$ >> {name}.starts; {script}"],
+            "resources": {"requests": {"cpu": "1"}},
+        }
         metadata = {"name": name, "namespace": NAMESPACE, "labels": {"kueue.x-k8s.io/queue-name": "main"}}
         pod = {"restartPolicy": "Never", "containers": [container]}
-        self.berthctl("apply", "-f", "-", given=json.dumps({
-            "apiVersion": "batch/v1", "kind": "Job", "metadata": metadata,
-            "spec": {"backoffLimit": 0, "template": {"spec": pod}}}))
+        self.berthctl(
+            "apply",
+            "-f",
+            "-",
+            given=json.dumps(
+                {
+                    "apiVersion": "batch/v1",
+                    "kind": "Job",
+                    "metadata": metadata,
+                    "spec": {"backoffLimit": 0, "template": {"spec": pod}},
+                }
+            ),
+        )
 
     def starts(self, job: str) -> list[int]:
         path = self.folder / f"{job}.starts"
@@ -175,4 +215,5 @@ class Fleet:
         def ended() -> str:
             item = self.get("job", job)
             return next((kind for kind in ("Complete", "Failed") if condition(item, kind).get("status") == "True"), "")
+
         return eventually(f"job {job} has ended", ended)

@@ -369,6 +369,8 @@ class Interfaces(WithWorker):
 
         failure = document["components"]["responses"]["Failure"]["content"]["application/json"]["schema"]
         for pattern, item in document["paths"].items():
+            if pattern.endswith("/restore"):
+                continue  # It would start the hub over. test_stores.py has it.
             [method] = set(item) - {"parameters"}
             body = bodies.get(pattern.rsplit("/")[-1], {}) if method == "post" else None
             names = {"queues": ["research"], "clusters": ["us-east"]}.get(pattern.split("/")[3])

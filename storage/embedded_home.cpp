@@ -29,18 +29,18 @@ Result<> put_object(Database& database, const ObjectRecord& record) {
   Database::Parameter expires_at;
   if (record.expires_at) expires_at = record.expires_at->time_since_epoch().count();
   return database.run(
-      "INSERT INTO objects VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT DO UPDATE "
-      "SET uid = ?5, owner_uids = ?6, expires_at = ?7, json = ?8",
+      "INSERT INTO objects VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT (kind, api_group, namespace, name) "
+      "DO UPDATE SET uid = ?5, owner_uids = ?6, expires_at = ?7, json = ?8",
       {key.kind->group, key.kind->name, key.namespace_, key.name, record.uid, owners, expires_at, record.text});
 }
 
 Result<> erase_object(Database& database, const api::ObjectKey& key) {
-  return database.run("DELETE FROM objects WHERE api_group = ? AND kind = ? AND namespace = ? AND name = ?",
+  return database.run("DELETE FROM objects WHERE api_group = ?1 AND kind = ?2 AND namespace = ?3 AND name = ?4",
                       {key.kind->group, key.kind->name, key.namespace_, key.name});
 }
 
 void put_version(Database& database, std::uint64_t version) {
-  database.run_last("UPDATE object_version SET version = ?", static_cast<std::int64_t>(version));
+  database.run_last("UPDATE object_version SET version = ?1", static_cast<std::int64_t>(version));
 }
 
 ObjectRecord record_of(const api::Kind* kind, const Row& row) {
@@ -117,7 +117,7 @@ Result<> EmbeddedHome::load(Database& database) {
         unknown_kind = row.text(1);
       });
   if (!read || unknown_kind.empty()) return read;
-  return fail(fmt::format("database {} holds objects of the kind {}, which this release does not know", database.path(),
+  return fail(fmt::format("database {} holds objects of the kind {}, which this release does not know", database.name(),
                           unknown_kind));
 }
 

@@ -5,42 +5,43 @@ namespace {
 
 constexpr std::int64_t rows_per_step = 2000;
 
+Time time_in(const Row& row, int column) { return Time(Duration(row.integer(column))); }
+
+}  // namespace
+
 Result<> store(Database& database, const QueueChanges& changes) {
   Result<> result;
   const auto run = [&](std::string_view sql, Database::Parameters parameters) {
     if (result) result = database.run(sql, parameters);
   };
   for (const QueueRow& row : changes.puts) {
-    run("INSERT INTO queue VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT DO UPDATE "
+    run("INSERT INTO queue VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT (uid) DO UPDATE "
         "SET namespace = ?2, name = ?3, cluster_queue = ?4, cluster = ?5, state = ?6",
         {row.uid, row.namespace_, row.name, row.cluster_queue, row.cluster, row.state});
   }
-  for (const std::string& uid : changes.erasures) run("DELETE FROM queue WHERE uid = ?", {uid});
+  for (const std::string& uid : changes.erasures) run("DELETE FROM queue WHERE uid = ?1", {uid});
   for (const HistoryRow& row : changes.history) {
-    run("INSERT INTO history VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
+    run("INSERT INTO history (uid, namespace, name, at, event, cluster, attempt, detail) "
+        "VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)",
         {row.uid, row.namespace_, row.name, row.at.time_since_epoch().count(), row.event, row.cluster, row.attempt,
          row.detail});
   }
   for (const UsageRow& row : changes.usage) {
     // After a restart an attempt is known only as a whole, so what was stored of it before stays as it is.
-    run("INSERT OR IGNORE INTO usage VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+    run("INSERT INTO usage VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11) ON CONFLICT DO NOTHING",
         {row.end.time_since_epoch().count(), row.uid, row.start.time_since_epoch().count(),
          row.attempt_start.time_since_epoch().count(), row.namespace_, row.queue, row.cluster_queue, row.user,
          row.cluster, row.outcome, row.shares});
   }
   for (const auto& [key, value] : changes.values) {
     if (value) {
-      run("INSERT OR REPLACE INTO named_values VALUES (?, ?)", {key, *value});
+      run("INSERT INTO named_values VALUES (?1, ?2) ON CONFLICT (key) DO UPDATE SET value = ?2", {key, *value});
     } else {
-      run("DELETE FROM named_values WHERE key = ?", {key});
+      run("DELETE FROM named_values WHERE key = ?1", {key});
     }
   }
   return result;
 }
-
-Time time_in(const Row& row, int column) { return Time(Duration(row.integer(column))); }
-
-}  // namespace
 
 Result<> QueueStore::load_rows(const std::function<void(QueueRow)>& on_row) {
   return committer_.use_now([&](Database& database) {
@@ -66,18 +67,6 @@ void QueueStore::commit(QueueChanges changes, system::Task done) {
                     std::move(done));
 }
 
-void QueueStore::read(std::move_only_function<Result<>(Database&)> query,
-                      std::move_only_function<void(const Result<>&)> done) {
-  const auto outcome = std::make_shared<Result<>>();
-  committer_.submit(
-      [outcome, query = std::move(query)](Database& database) mutable {
-        // A failed read is the reader's trouble, and holds up no commit unless it has undone the transaction.
-        *outcome = query(database);
-        return database.is_in_transaction() ? Result<>() : *outcome;
-      },
-      [outcome, done = std::move(done)]() mutable { done(*outcome); });
-}
-
 void QueueStore::select_history(std::string_view condition, std::string first, std::string second, OnHistory done) {
   const auto rows = std::make_shared<std::vector<HistoryRow>>();
   auto query = [rows, condition, first = std::move(first), second = std::move(second)](Database& database) {
@@ -89,7 +78,7 @@ void QueueStore::select_history(std::string_view condition, std::string first, s
           {row.text(0), row.text(1), row.text(2), time_in(row, 3), row.text(4), row.text(5), row.text(6), row.text(7)});
     });
   };
-  read(std::move(query), [rows, done = std::move(done)](const Result<>& outcome) mutable {
+  committer_.read(std::move(query), [rows, done = std::move(done)](const Result<>& outcome) mutable {
     outcome ? done(std::move(*rows)) : done(std::unexpected(outcome.error()));
   });
 }
@@ -116,28 +105,33 @@ void QueueStore::read_usage_after(Cursor cursor, Time until, std::function<void(
   auto query = [page, cursor, until](Database& database) {
     page->first.clear();
     return database.run(
-        "SELECT uid, namespace, queue, cluster_queue, user, cluster, attempt_started, started, ended, outcome, shares, "
-        "rowid FROM usage WHERE (ended, rowid) > (?, ?) AND ended <= ? ORDER BY ended, rowid LIMIT ?",
+        "SELECT uid, namespace, queue, cluster_queue, \"user\", cluster, attempt_started, started, ended, outcome, "
+        "shares, rowid FROM usage WHERE (ended, rowid) > (?1, ?2) AND ended <= ?3 ORDER BY ended, rowid LIMIT ?4",
         {cursor.first, cursor.second, until.time_since_epoch().count(), rows_per_step}, [&](const Row& row) {
           page->first.push_back({row.text(0), row.text(1), row.text(2), row.text(3), row.text(4), row.text(5),
                                  time_in(row, 6), time_in(row, 7), time_in(row, 8), row.text(9), row.text(10)});
           page->second = {row.integer(8), row.integer(11)};
         });
   };
-  read(std::move(query), lifetime_.guard([this, page, until, on_row = std::move(on_row),
-                                          done = std::move(done)](const Result<>& outcome) {
+  committer_.read(std::move(query), lifetime_.guard([this, page, until, on_row = std::move(on_row),
+                                                     done = std::move(done)](const Result<>& outcome) {
     if (!outcome) return done(outcome);
     for (const UsageRow& row : page->first) on_row(row);
     std::cmp_less(page->first.size(), rows_per_step) ? done({}) : read_usage_after(page->second, until, on_row, done);
   }));
 }
 
-void QueueStore::read_latest_usage(std::int64_t count, Time since, Time until, std::function<void(const UsageRow&)> on_row) {
-const auto start = std::make_shared<Time>(since);
-read([start, count](Database& database) {
-return database.run("SELECT ended FROM usage ORDER BY ended DESC LIMIT 1 OFFSET ?", {count - 1}, [&](const Row& row) { *start = std::max(*start, time_in(row, 0) - Duration(1)); });
-},
-lifetime_.guard([this, start, until, on_row = std::move(on_row)](const Result<>&) { read_usage(*start, until, on_row, [](const Result<>&) {}); }));
+void QueueStore::read_latest_usage(std::int64_t count, Time since, Time until,
+                                   std::function<void(const UsageRow&)> on_row) {
+  const auto start = std::make_shared<Time>(since);
+  committer_.read(
+      [start, count](Database& database) {
+        return database.run("SELECT ended FROM usage ORDER BY ended DESC LIMIT 1 OFFSET ?1", {count - 1},
+                            [&](const Row& row) { *start = std::max(*start, time_in(row, 0) - Duration(1)); });
+      },
+      lifetime_.guard([this, start, until, on_row = std::move(on_row)](const Result<>&) {
+        read_usage(*start, until, on_row, [](const Result<>&) {});
+      }));
 }
 
 void QueueStore::prune_history(Time older_than, system::Task done) {
@@ -150,9 +144,9 @@ void QueueStore::prune_history(Time older_than, system::Task done) {
                               [&](const Row&) { ++*pruned; });
         };
         const Result<> done =
-            prune("DELETE FROM history WHERE id IN (SELECT id FROM history WHERE at < ? LIMIT ?) RETURNING 1");
+            prune("DELETE FROM history WHERE id IN (SELECT id FROM history WHERE at < ?1 LIMIT ?2) RETURNING 1");
         return done ? prune(
-                          "DELETE FROM usage WHERE rowid IN (SELECT rowid FROM usage WHERE ended < ? LIMIT ?) "
+                          "DELETE FROM usage WHERE rowid IN (SELECT rowid FROM usage WHERE ended < ?1 LIMIT ?2) "
                           "RETURNING 1")
                     : done;
       },

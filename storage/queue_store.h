@@ -12,6 +12,9 @@
 
 namespace berth::storage {
 
+/// Inside a transaction.
+[[nodiscard]] Result<> store(Database& database, const QueueChanges& changes);
+
 /// The global queue, its history, and a few named values. Callbacks keep the committer's order.
 class QueueStore {
  public:
@@ -39,8 +42,8 @@ class QueueStore {
                      std::move(on_row), std::move(done));
   }
   /// The same for the latest `count` rows, or a few more.
-void read_latest_usage(std::int64_t count, Time since, Time until, std::function<void(const UsageRow&)> on_row);
-/// Usage too. Works in small steps, so that other commits go on meanwhile.
+  void read_latest_usage(std::int64_t count, Time since, Time until, std::function<void(const UsageRow&)> on_row);
+  /// Usage too. Works in small steps, so that other commits go on meanwhile.
   void prune_history(Time older_than, system::Task done);
 
  private:
@@ -49,8 +52,7 @@ void read_latest_usage(std::int64_t count, Time since, Time until, std::function
 
   void read_usage_after(Cursor cursor, Time until, std::function<void(const UsageRow&)> on_row,
                         std::function<void(const Result<>&)> done);
-  /// `done` gets the outcome of `query`, which runs on the committer's thread.
-  void read(std::move_only_function<Result<>(Database&)> query, std::move_only_function<void(const Result<>&)> done);
+
   void select_history(std::string_view condition, std::string first, std::string second, OnHistory done);
 
   Committer& committer_;

@@ -5,10 +5,8 @@
 namespace berth::storage {
 namespace {
 
-constexpr std::int64_t application_id = 0x42525448;  // "BRTH"
-
 // Times are microseconds since 1970. Tables with large rows keep their rowid, which SQLite handles better.
-constexpr std::string_view all_migrations[] = {R"(
+constexpr std::string_view sqlite_migrations[] = {R"(
 CREATE TABLE queue (
   uid TEXT NOT NULL PRIMARY KEY, namespace TEXT NOT NULL, name TEXT NOT NULL,
   cluster_queue TEXT NOT NULL, cluster TEXT NOT NULL, state TEXT NOT NULL);
@@ -25,7 +23,7 @@ CREATE TABLE objects (
 CREATE TABLE object_version (version INTEGER NOT NULL);
 INSERT INTO object_version VALUES (0);
 )",
-                                               R"(
+                                                  R"(
 CREATE TABLE usage (
   ended INTEGER NOT NULL, uid TEXT NOT NULL, started INTEGER NOT NULL, attempt_started INTEGER NOT NULL,
   namespace TEXT NOT NULL, queue TEXT NOT NULL, cluster_queue TEXT NOT NULL, user TEXT NOT NULL, cluster TEXT NOT NULL,
@@ -35,50 +33,104 @@ CREATE INDEX history_of_actions ON history (id) WHERE event = 'Action';
 CREATE INDEX history_by_name ON history (namespace, name) WHERE event IN ('Placed', 'Admitted', 'Action');
 )"};
 
-Result<std::size_t> read_version(Database& database, std::size_t newest) {
-  const auto id = database.integer("PRAGMA application_id");
-  const auto version = database.integer("PRAGMA user_version");
-  const auto tables = database.integer("SELECT count(*) FROM sqlite_master");
-  for (const auto* read : {&id, &version, &tables}) {
-    if (!*read) return std::unexpected(read->error());
-  }
-  const bool is_blank = *id == 0 && *version == 0 && *tables == 0;
-  if (!is_blank && (*id != application_id || *version < 1)) {
-    return fail(fmt::format("database {} is not Berth's; it was left untouched", database.path()));
-  }
-  if (std::cmp_greater(*version, newest)) {
-    return fail(
-        fmt::format("database {} has schema version {}, and this release knows only up to {}: run a newer "
-                    "Berth or restore a backup; it was left untouched",
-                    database.path(), *version, newest));
-  }
-  return static_cast<std::size_t>(*version);
+// The same tables. `rowid` is spelt out, and keys are ordered by their bytes, as in SQLite.
+constexpr std::string_view postgres_migrations[] = {R"(
+CREATE TABLE queue (
+  uid TEXT COLLATE "C" PRIMARY KEY, namespace TEXT NOT NULL, name TEXT NOT NULL,
+  cluster_queue TEXT NOT NULL, cluster TEXT NOT NULL, state TEXT NOT NULL, rowid BIGINT GENERATED ALWAYS AS IDENTITY);
+CREATE TABLE history (
+  id BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY, uid TEXT COLLATE "C" NOT NULL, namespace TEXT COLLATE "C" NOT NULL,
+  name TEXT COLLATE "C" NOT NULL, at BIGINT NOT NULL,
+  event TEXT NOT NULL, cluster TEXT NOT NULL, attempt TEXT NOT NULL, detail TEXT NOT NULL);
+CREATE INDEX history_by_uid ON history (uid);
+CREATE INDEX history_by_time ON history (at);
+CREATE TABLE named_values (key TEXT COLLATE "C" PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE objects (
+  api_group TEXT COLLATE "C", kind TEXT COLLATE "C", namespace TEXT COLLATE "C", name TEXT COLLATE "C",
+  uid TEXT NOT NULL, owner_uids TEXT NOT NULL, expires_at BIGINT, json TEXT NOT NULL,
+  PRIMARY KEY (kind, api_group, namespace, name));
+CREATE TABLE object_version (version BIGINT NOT NULL);
+INSERT INTO object_version VALUES (0);
+)",
+                                                    R"(
+CREATE TABLE usage (
+  ended BIGINT NOT NULL, uid TEXT COLLATE "C" NOT NULL, started BIGINT NOT NULL, attempt_started BIGINT NOT NULL,
+  namespace TEXT NOT NULL, queue TEXT NOT NULL, cluster_queue TEXT NOT NULL, "user" TEXT NOT NULL, cluster TEXT NOT NULL,
+  outcome TEXT NOT NULL, shares TEXT NOT NULL, rowid BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+  UNIQUE (uid, started));
+CREATE INDEX usage_by_end ON usage (ended, rowid);
+CREATE INDEX history_of_actions ON history (id) WHERE event = 'Action';
+CREATE INDEX history_by_name ON history (namespace, name) WHERE event IN ('Placed', 'Admitted', 'Action');
+)"};
+static_assert(std::size(postgres_migrations) == std::size(sqlite_migrations));
+
+}  // namespace
+
+Migrations migrations(Database::Dialect dialect) {
+  return dialect == Database::Dialect::sqlite ? sqlite_migrations : postgres_migrations;
 }
 
-Result<> migrate(Database& database, std::size_t from, std::span<const std::string_view> steps) {
+std::vector<Table> tables(std::size_t version) {
+  std::vector<Table> all = {
+      {"queue", "rowid", {{"uid"}, {"namespace"}, {"name"}, {"cluster_queue"}, {"cluster"}, {"state"}}},
+      {"history",
+       "id",
+       {{"uid"}, {"namespace"}, {"name"}, {"at", true}, {"event"}, {"cluster"}, {"attempt"}, {"detail"}}},
+      {"named_values", "key", {{"key"}, {"value"}}},
+      {"objects",
+       "kind, api_group, namespace, name",
+       {{"api_group"}, {"kind"}, {"namespace"}, {"name"}, {"uid"}, {"owner_uids"}, {"expires_at", true}, {"json"}}},
+      {"object_version", "version", {{"version", true}}}};
+  if (version >= 2) {
+    all.push_back({"usage",
+                   "rowid",
+                   {{"ended", true},
+                    {"uid"},
+                    {"started", true},
+                    {"attempt_started", true},
+                    {"namespace"},
+                    {"queue"},
+                    {"cluster_queue"},
+                    {"user"},
+                    {"cluster"},
+                    {"outcome"},
+                    {"shares"}}});
+  }
+  return all;
+}
+
+Result<> migrate(Database& database, std::size_t from, Migrations steps) {
   for (std::size_t version = from; version < steps.size(); ++version) {
     if (const Result<> done = database.run_script(std::string(steps[version])); !done) {
       return fail(fmt::format("cannot migrate to schema version {}: {}", version + 1, done.error().message));
     }
   }
-  return database.run_script(
-      fmt::format("PRAGMA application_id={}; PRAGMA user_version={}", application_id, steps.size()));
+  return database.set_schema_version(static_cast<std::int64_t>(steps.size()));
 }
 
-}  // namespace
-
-std::span<const std::string_view> migrations() { return all_migrations; }
-
-Result<std::unique_ptr<Database>> open_database(const std::string& path, std::span<const std::string_view> steps) {
-  auto opened = Database::open(path);
-  if (!opened) return opened;
-  Database& database = **opened;
-  const Result<std::size_t> version = read_version(database, steps.size());
-  if (!version) return std::unexpected(version.error());
-  Result<> ready = database.take_over();
-  if (ready && *version < steps.size()) ready = database.transact([&] { return migrate(database, *version, steps); });
-  if (!ready) return std::unexpected(ready.error());
-  return opened;
+Opened open_database(const std::string& location, const OpenOptions& options) {
+  std::unique_ptr<Database> database = database_at(location);
+  const Migrations steps = options.steps.value_or(migrations(database->dialect()));
+  const auto refusal = [&](const Error& error) { return std::unexpected(OpenError{error, database->is_barred()}); };
+  if (const Result<> connected = database->connect(); !connected) return refusal(connected.error());
+  Result<std::int64_t> version = database->schema_version();
+  if (version && std::cmp_less_equal(*version, steps.size())) {
+    if (const Result<> taken = database->take_over(options.by_force); !taken) return refusal(taken.error());
+    version = database->schema_version();  // The last owner may have been migrating it.
+  }
+  if (!version) return refusal(version.error());
+  if (std::cmp_greater(*version, steps.size())) {
+    return std::unexpected(
+        OpenError{{fmt::format("database {} has schema version {}, and this release knows only up to {}: run a newer "
+                               "Berth or restore a backup; it was left untouched",
+                               database->name(), *version, steps.size())},
+                  true});
+  }
+  const auto from = static_cast<std::size_t>(*version);
+  if (from == steps.size()) return database;
+  const Result<> migrated = database->transact([&] { return migrate(*database, from, steps); });
+  if (!migrated) return refusal(migrated.error());
+  return database;
 }
 
 }  // namespace berth::storage

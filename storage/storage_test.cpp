@@ -6,10 +6,7 @@
 
 #include <csignal>
 
-#include "common/system/files.h"
-#include "storage/embedded_home.h"
-#include "storage/queue_store.h"
-#include "storage/schema.h"
+#include "storage/testing.h"
 
 namespace berth::storage {
 namespace {
@@ -20,77 +17,99 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
-api::ObjectKey job(const std::string& name) { return {&api::kinds::job, "default", name}; }
-
-class Storage : public testing::Test {
+class Storage : public StoreTest, public testing::WithParamInterface<Dialect> {
  protected:
-  void reopen() {
-    home_.reset();
-    queue_.reset();
-    committer_.reset();
-    committer_ = Committer::open(loop_, path_).value();
-    queue_.emplace(*committer_);
-    home_ = EmbeddedHome::open(loop_, *committer_).value();
-  }
-  void await(const std::function<bool()>& is_done) { ASSERT_TRUE(loop_.run_until(is_done)); }
-  void settle() {
-    await([&] { return committer_->backlog() == 0; });
-  }
-  void run_sql(const std::string& sql) {
-    ASSERT_TRUE(committer_->use_now([&](Database& database) { return database.run_script(sql); }));
-  }
-  control::WriteResult write(Verb verb, const api::ObjectKey& key, const std::string& body = "{}",
-                             bool is_status = false) {
-    control::WriteResult result;
-    home_->write({0, verb, key, is_status, body}, [&](control::WriteResult answer) { result = std::move(answer); });
-    settle();
-    return result;
-  }
-  std::vector<QueueRow> rows() {
-    std::vector<QueueRow> all;
-    EXPECT_TRUE(queue_->load_rows([&](QueueRow row) { all.push_back(std::move(row)); }));
-    return all;
-  }
+  Storage() : StoreTest(GetParam()) {}
+
   EmbeddedHome::OnChange recorder() {
     return [this](const control::Change& change, bool is_new) {
       seen_.push_back((change.is_removal ? "-" : is_new ? "+" : "~") + change.key.name);
     };
   }
-
-  system::TemporaryDirectory folder_ = system::TemporaryDirectory::create().value();
-  std::string path_ = folder_ / "berth.db";
-  system::EventLoop loop_;
-  std::unique_ptr<Committer> committer_;
-  std::optional<QueueStore> queue_;
-  std::unique_ptr<EmbeddedHome> home_;
   std::vector<std::string> seen_;
 };
+INSTANTIATE_TEST_SUITE_P(, Storage, testing::Values(Dialect::sqlite, Dialect::postgres), name_of_dialect);
 
-TEST_F(Storage, MigratesOnceAndWhollyOrNotAtAll) {
+TEST_P(Storage, MigratesOnceAndWhollyOrNotAtAll) {
   ASSERT_TRUE(open_database(path_).value()->run("INSERT INTO named_values VALUES ('a', '1')"));
-  std::vector<std::string_view> steps(migrations().begin(), migrations().end());
-  steps.emplace_back("UPDATE named_values SET value = value + 1");
+  std::vector<std::string_view> steps(migrations(GetParam()).begin(), migrations(GetParam()).end());
+  steps.emplace_back("UPDATE named_values SET value = value || '2'");
   steps.emplace_back("not sql");
-  EXPECT_THAT(open_database(path_, steps).error().message, HasSubstr("cannot migrate"));
+  EXPECT_THAT(open_database(path_, {.steps = steps}).error().message, HasSubstr("cannot migrate"));
   steps.pop_back();
   for (int i = 0; i < 2; ++i)
-    EXPECT_EQ(open_database(path_, steps).value()->integer("SELECT value FROM named_values").value(), 2);
+    EXPECT_EQ(open_database(path_, {.steps = steps}).value()->integer("SELECT value FROM named_values").value(), 12);
 }
 
-TEST_F(Storage, RefusesNewerAndForeignFilesUntouched) {
-  ASSERT_TRUE(open_database(folder_ / "newer").value()->run_script("PRAGMA user_version=99"));
-  ASSERT_TRUE(Database::open(folder_ / "foreign").value()->run_script("CREATE TABLE t (a)"));
-  ASSERT_TRUE(system::write_file(folder_ / "text", std::string(5000, 'x')));
-  for (const auto& [name, why] : std::map<std::string, std::string>{
-           {"newer", "schema version 99"}, {"foreign", "not Berth's"}, {"text", "not a database"}}) {
-    const std::string before = system::read_file(folder_ / name).value();
-    EXPECT_THAT(open_database(folder_ / name).error().message, HasSubstr(why));
-    EXPECT_TRUE(system::read_file(folder_ / name).value() == before) << name;
-  }
-  EXPECT_THAT(open_database(folder_ / "no/folder").error().message, HasSubstr("No such file"));
+TEST_P(Storage, RefusesANewerDatabaseUntouched) {
+  ASSERT_TRUE(open_database(path_).value()->set_schema_version(99));
+  const auto state = [&] {
+    if (GetParam() == Dialect::sqlite) return system::read_file(path_).value();
+    return std::to_string(outsider()->integer("SELECT xmin::text FROM owner").value());
+  };
+  const std::string before = state();
+  const OpenError refusal = open_database(path_, {.by_force = true}).error();
+  EXPECT_THAT(refusal.message, HasSubstr("has schema version 99, and this release knows only up to"));
+  EXPECT_TRUE(refusal.is_lasting);
+  EXPECT_TRUE(state() == before);
 }
 
-TEST_F(Storage, KeepsRowsValuesAndHistoryAcrossARestart) {
+TEST_P(Storage, CommitsNothingWhileTheMandateHasLapsed) {
+  system::Mandate mandate;
+  reopen({.mandate = &mandate});
+  // It runs out in the middle of the transaction.
+  queue_->commit({.puts = {{"u"}}}, [&] { seen_.emplace_back("row"); });
+  committer_->submit(
+      [&, is_first = true](Database&) mutable {
+        if (std::exchange(is_first, false)) mandate.hold_until({});
+        return Result<>();
+      },
+      nullptr);
+  await([&] { return committer_->fault().has_value(); });
+  EXPECT_THAT(rows(), IsEmpty());
+  EXPECT_THAT(seen_, IsEmpty());
+  mandate.hold_until(Duration::max());
+  settle();
+  EXPECT_THAT(seen_, ElementsAre("row"));
+  close();
+}
+
+TEST_P(Storage, AFailedReadHoldsNoCommitUp) {
+  reopen();
+  committer_->read([](Database& database) { return database.run("SELECT nothing FROM nowhere"); },
+                   [&](const Result<>& read) { seen_.push_back(read ? "read" : read.error().message); });
+  queue_->commit({.puts = {{"u"}}}, [&] { seen_.emplace_back("row"); });
+  settle();
+  EXPECT_THAT(seen_, ElementsAre(HasSubstr("nowhere"), "row"));
+}
+
+TEST_P(Storage, TakesAnyText) {
+  reopen();
+  queue_->commit({.history = {{.uid = "u", .detail = "gr\u00f6\u00df '?1' \\"},
+                              {.uid = "u", .detail = std::string("a\0b\xff", 4)}}},
+                 nullptr);
+  const std::vector<HistoryRow> stored = history("u");
+  ASSERT_EQ(stored.size(), 2U);
+  EXPECT_EQ(stored[0].detail, "gr\u00f6\u00df '?1' \\");
+  EXPECT_EQ(stored[1].detail, GetParam() == Dialect::sqlite ? std::string("a\0b\xff", 4) : "a\uFFFDb\uFFFD");
+}
+
+TEST_P(Storage, FindsActionsAndTheLastJobOfAName) {
+  reopen();
+  queue_->commit({.history = {{"old", "lab", "a", Time(1s), "Placed"},
+                              {"new", "lab", "a", Time(2s), "Action"},
+                              {"b", "lab", "b", Time(3s), "Action"}}},
+                 nullptr);
+  const auto note = [&](const Result<std::vector<HistoryRow>>& read) {
+    for (const HistoryRow& row : read.value()) seen_.push_back(row.uid);
+  };
+  queue_->read_history_of_last("lab", "a", note);
+  queue_->read_actions(1, note);
+  settle();
+  EXPECT_THAT(seen_, ElementsAre("new", "b"));
+}
+
+TEST_P(Storage, KeepsRowsValuesAndHistoryAcrossARestart) {
   reopen();
   const QueueRow placed{"u1", "lab", "a", "research", "east", R"({"attempt":1})"};
   const HistoryRow started{"u1", "lab", "a", Time(9s), "Started", "east", "1.1", ""};
@@ -103,28 +122,10 @@ TEST_F(Storage, KeepsRowsValuesAndHistoryAcrossARestart) {
   reopen();
   EXPECT_THAT(rows(), ElementsAre(placed));
   EXPECT_THAT(queue_->load_values().value(), ElementsAre(testing::Pair("epoch", "1")));
-  std::vector<HistoryRow> history;
-  queue_->read_history("u1", [&](const Result<std::vector<HistoryRow>>& read) { history = read.value(); });
-  settle();
-  EXPECT_THAT(history, ElementsAre(started));
+  EXPECT_THAT(history("u1"), ElementsAre(started));
 }
 
-TEST_F(Storage, OpensWhatTheFirstSchemaStored) {
-  const std::string path = folder_ / "first.db";
-  ASSERT_TRUE(open_database(path, migrations().first(1))
-                  .value()
-                  ->run_script("INSERT INTO queue VALUES ('u', 'lab', 'a', 'q', 'east', '{}');"
-                               "INSERT INTO history VALUES (1, 'u', 'lab', 'a', 5, 'Placed', 'east', '1@e', '')"));
-  path_ = path;
-  reopen();
-  EXPECT_THAT(rows(), ElementsAre(QueueRow{"u", "lab", "a", "q", "east", "{}"}));
-  std::vector<HistoryRow> history;
-  queue_->read_history_of_last("lab", "a", [&](Result<std::vector<HistoryRow>> read) { history = read.value(); });
-  settle();
-  EXPECT_THAT(history, ElementsAre(HistoryRow{"u", "lab", "a", Time(5us), "Placed", "east", "1@e", ""}));
-}
-
-TEST_F(Storage, ReadsUsageInStepsAndCountsNoStretchTwice) {
+TEST_P(Storage, ReadsUsageInStepsAndCountsNoStretchTwice) {
   reopen();
   QueueChanges changes;
   // Many end at the same moment, which is where a step must take up again.
@@ -144,21 +145,23 @@ TEST_F(Storage, ReadsUsageInStepsAndCountsNoStretchTwice) {
   EXPECT_EQ(count(0s, 10s), 4500);
   EXPECT_EQ(count(10s, 30s), 500);
 
-std::vector<Time> ends;
-queue_->read_latest_usage(400, Time(0s), Time(30s), [&](const UsageRow& row) { ends.push_back(row.end); });
-await([&] { return !ends.empty(); });
-EXPECT_EQ(ends, std::vector(500, Time(20s)));
+  std::vector<Time> ends;
+  queue_->read_latest_usage(400, Time(0s), Time(30s), [&](const UsageRow& row) { ends.push_back(row.end); });
+  await([&] { return !ends.empty(); });
+  EXPECT_EQ(ends, std::vector(500, Time(20s)));
   bool is_pruned = false;
   queue_->prune_history(Time(15s), [&] { is_pruned = true; });
   await([&] { return is_pruned; });
   EXPECT_EQ(count(0s, 30s), 500);
 }
 
-TEST_F(Storage, AFullDiskHoldsBackEveryAnswerUntilThereIsRoom) {
+TEST_P(Storage, AFullDiskHoldsBackEveryAnswerUntilThereIsRoom) {
   reopen();
   const auto watch = home_->follow({{&api::kinds::job}}, recorder()).value();
   settle();
-  run_sql("PRAGMA max_page_count=1");
+  // PostgreSQL's disk is not ours to fill, but a full one is an error like any other.
+  run_sql(GetParam() == Dialect::sqlite ? "PRAGMA max_page_count=1"
+                                        : R"(ALTER TABLE queue ADD CONSTRAINT "disk is full" CHECK (false))");
   queue_->commit({.puts = {{.uid = "u", .state = std::string(100'000, 'x')}}}, [&] { seen_.emplace_back("row"); });
   for (int i = 0; i < 2; ++i) {
     home_->write({.key = job("a"), .body = "{}"},
@@ -172,13 +175,14 @@ TEST_F(Storage, AFullDiskHoldsBackEveryAnswerUntilThereIsRoom) {
   EXPECT_THAT(seen_, IsEmpty());
   EXPECT_THAT(rows(), IsEmpty());
 
-  run_sql("PRAGMA max_page_count=100000");
+  run_sql(GetParam() == Dialect::sqlite ? "PRAGMA max_page_count=100000"
+                                        : R"(ALTER TABLE queue DROP CONSTRAINT "disk is full")");
   settle();
   EXPECT_THAT(seen_, ElementsAre("row", "+a", "201", "409", "1 listed"));
   EXPECT_FALSE(committer_->fault());
 }
 
-TEST_F(Storage, ARestartRestoresObjectsOwnersAndTheVersion) {
+TEST_P(Storage, ARestartRestoresObjectsOwnersAndTheVersion) {
   reopen();
   const api::ObjectKey space{&api::kinds::namespace_, "", "default"};
   const api::ObjectKey workload{&api::kinds::workload, "default", "w"};
@@ -204,7 +208,7 @@ TEST_F(Storage, ARestartRestoresObjectsOwnersAndTheVersion) {
   EXPECT_EQ(write(Verb::get, workload).status, 404);
 }
 
-TEST_F(Storage, AWatchListsWhatExistsAndMissesNothingMeanwhile) {
+TEST_P(Storage, AWatchListsWhatExistsAndMissesNothingMeanwhile) {
   reopen();
   const auto ignore = [](const control::WriteResult&) {};
   for (int i = 0; i < 1200; ++i) home_->write({.key = job(fmt::format("j{}", i)), .body = "{}"}, ignore);
@@ -222,7 +226,7 @@ TEST_F(Storage, AWatchListsWhatExistsAndMissesNothingMeanwhile) {
   EXPECT_EQ(names.size(), 1199U);
 }
 
-TEST_F(Storage, AFollowerResumesFiltersAndStops) {
+TEST_P(Storage, AFollowerResumesFiltersAndStops) {
   reopen();
   write(Verb::create, job("old"), R"({"metadata":{"labels":{"team":"x"}}})");
   const std::uint64_t version = home_->uncommitted().version();
@@ -259,7 +263,7 @@ TEST_F(Storage, AFollowerResumesFiltersAndStops) {
   ::_exit(1);
 }
 
-TEST_F(Storage, AKilledWriterLosesNothingAcknowledged) {
+TEST_P(Storage, AKilledWriterLosesNothingAcknowledged) {
   std::vector<int> acknowledged;
   for (int round = 1; round <= 3; ++round) {
     int ends[2];

@@ -69,8 +69,12 @@ std::vector<IdleSetting> idle_settings(const Configuration& configuration) {
   const auto note = [&](bool is_set, std::string name, std::string_view why) {
     if (is_set) idle.push_back({std::move(name), why});
   };
-  note(given.leader_election.leader_elect && given.leader_election != usual.leader_election, "leaderElection",
-       "hub and agent each run as one replica");
+  const LeaderElection& election = given.leader_election;
+  constexpr std::string_view own_lease = "the Lease has the program's name, and is in its namespace";
+  note(election.resource_name != usual.leader_election.resource_name, "leaderElection.resourceName", own_lease);
+  note(!election.resource_namespace.empty(), "leaderElection.resourceNamespace", own_lease);
+  note(election.resource_lock != usual.leader_election.resource_lock, "leaderElection.resourceLock",
+       "it is always a Lease");
   note(given.metrics.bind_address != usual.metrics.bind_address, "metrics.bindAddress",
        "/metrics shares the port of the visibility API");
   note(!given.pprof_bind_address.empty(), "pprofBindAddress", "pprof is for Go programs; use perf");

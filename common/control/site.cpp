@@ -137,7 +137,7 @@ void Site::step(Time now) {
 
 bool Site::puts_off_beginning(std::vector<api::ObjectKey>& changed) {
   knows_queues_ = true;
-  if (standby_reason_.empty()) {
+  if (is_leading_ && standby_reason_.empty()) {
     std::ranges::copy(std::exchange(put_off_, {}), std::back_inserter(changed));
     if (partner_.may_begin(changed)) return false;
   }

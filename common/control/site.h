@@ -77,6 +77,8 @@ class Site {
     standby_reason_ = std::move(reason);
     awaits_clearance_ = false;
   }
+  /// The same, while another replica leads or the program is not ready to. Reviews then go as usual.
+  void set_leading(bool is_leading) { is_leading_ = is_leading; }
   /// It does nothing at all until `stand_by` has been called.
   void await_clearance() { awaits_clearance_ = true; }
   [[nodiscard]] const std::string& standby_reason() const { return standby_reason_; }
@@ -242,6 +244,7 @@ class Site {
   /// Objects outside the catalog that have yet to be taken in.
   std::set<api::ObjectKey> put_off_;
   bool awaits_clearance_ = false;
+  bool is_leading_ = true;
   bool knows_queues_ = false;
   bool has_begun_ = false;
   bool is_paused_ = false;

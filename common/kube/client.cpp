@@ -18,6 +18,12 @@ Result<net::Tls> tls_for(const Config& config, const net::Identity& identity) {
   return net::TlsContext::for_client(settings);
 }
 
+/// Reviews of tokens and of access are posted, but store nothing.
+bool could_change_something(const net::Request& request) {
+  return request.method != "GET" && !request.target.starts_with("/apis/authentication.k8s.io/") &&
+         !request.target.starts_with("/apis/authorization.k8s.io/");
+}
+
 }  // namespace
 
 struct Client::Call {
@@ -86,7 +92,9 @@ system::Subscription Client::stream(net::Request request, Duration silence_limit
 void Client::authenticate(const std::shared_ptr<Call>& call) {
   const std::shared_ptr<Call> keep = call->on_line ? nullptr : call;
   credentials_.get([this, keep, weak = std::weak_ptr(call)](const Result<Credential>& credential) {
-    const Result<> ready = credential ? use_identity(credential->identity) : std::unexpected(credential.error());
+    Result<> ready = credential ? use_identity(credential->identity) : std::unexpected(credential.error());
+    if (keep && options_.mandate != nullptr && options_.mandate->has_lapsed() && could_change_something(keep->request))
+      ready = fail(system::lapsed_mandate);
     if (const auto wanted = weak.lock(); wanted && ready) return transmit(wanted, credential->token);
     loop_.post(lifetime_.guard([keep, weak, ready] {
       if (const auto wanted = weak.lock()) wanted->done(std::unexpected(ready.error()));

@@ -7,6 +7,7 @@
 #include "common/api/json.h"
 #include "common/kube/credentials.h"
 #include "common/net/http_client.h"
+#include "common/system/mandate.h"
 
 namespace berth::kube {
 
@@ -17,6 +18,8 @@ struct ClientOptions {
   int burst = 500;
   /// The timeout is longer than the API server's own minute, so that it is the server that reports one.
   net::ClientLimits limits = {.max_connections = 64, .request_timeout = std::chrono::seconds(70)};
+  /// While it has lapsed, requests that could change something fail unsent. May be null.
+  const system::Mandate* mandate = nullptr;
 };
 
 /// Requests to one API server. Targets are paths such as `api::path_of` gives, and JSON is the default content type.
@@ -43,6 +46,7 @@ class Client {
 
   [[nodiscard]] system::EventLoop& loop() const { return loop_; }
   [[nodiscard]] const Config& config() const { return config_; }
+  [[nodiscard]] const std::string& user_agent() const { return options_.user_agent; }
 
  private:
   struct Call;

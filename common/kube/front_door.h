@@ -23,6 +23,7 @@ class FrontDoor {
   [[nodiscard]] static Result<std::unique_ptr<FrontDoor>> listen(Client& client, const net::Address& address,
                                                                  Handler handler);
 
+  [[nodiscard]] net::HttpServer& server() { return *server_; }
   /// Nobody can trust it before the first call.
   void set_identity(const net::Identity& identity);
   /// Runs `allowed`, or else answers the call.

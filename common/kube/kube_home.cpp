@@ -67,6 +67,18 @@ void KubeHome::send_waiting() {
   }
 }
 
+void KubeHome::list_again(std::function<void()> done) {
+  const auto awaited = std::make_shared<std::size_t>(1);
+  const auto count_off = [awaited, done = std::move(done)] {
+    if (--*awaited == 0) done();
+  };
+  for (const auto& watcher : watchers_) {
+    if (watcher->has_listed()) ++*awaited;
+    watcher->list_again(watcher->has_listed() ? system::Task(count_off) : nullptr);
+  }
+  client_.loop().post(lifetime_.guard(count_off));
+}
+
 std::string KubeHome::trouble() const {
   for (const auto& watcher : watchers_) {
     if (!watcher->trouble().empty()) return watcher->trouble();

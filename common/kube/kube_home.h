@@ -28,6 +28,12 @@ class KubeHome final : public control::Home {
   /// Why some watch is out of touch with the server; empty if none is.
   [[nodiscard]] std::string trouble() const;
 
+  /// Calls `done` when every watch has reported all that the server has at this moment, or will have by its first
+  /// `Listed`.
+  void list_again(std::function<void()> done);
+  /// No write is waiting or unanswered.
+  [[nodiscard]] bool is_idle() const { return writes_in_flight_ == 0; }
+
  private:
   struct Pending {
     control::Write write;

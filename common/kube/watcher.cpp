@@ -78,12 +78,19 @@ void Watcher::begin_list() {
   request_page("");
 }
 
+void Watcher::list_again(system::Task done) {
+  on_current_ = std::move(done);
+  stream_.reset();
+  timer_.cancel();
+  begin_list();
+}
+
 void Watcher::request_page(const std::string& continue_token) {
   // Without a resourceVersion the list is current; with "0" it could be older than what has been reported.
   client_.send(request({{"limit", is_paging_ ? std::to_string(options_.page_size) : ""}, {"continue", continue_token}},
                        "PartialObjectMetadataList"),
-               lifetime_.guard([this, continue_token](const Result<net::Response>& response) {
-                 on_page(continue_token, response);
+               lifetime_.guard([this, continue_token, list = lists_](const Result<net::Response>& response) {
+                 if (list == lists_) on_page(continue_token, response);
                }));
 }
 
@@ -127,6 +134,7 @@ void Watcher::report_vanished() {
 
 void Watcher::report_listed(bool is_missing) {
   if (std::exchange(is_missing_, is_missing) != is_missing && on_listed_) on_listed_({watch_.kind, is_missing});
+  if (on_current_) std::exchange(on_current_, nullptr)();
 }
 
 void Watcher::begin_watch() {

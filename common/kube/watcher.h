@@ -37,6 +37,10 @@ class Watcher {
   /// Why it is out of touch with the server; empty if it is not.
   [[nodiscard]] const std::string& trouble() const { return trouble_; }
 
+  [[nodiscard]] bool has_listed() const { return is_missing_.has_value(); }
+  /// Calls `done`, which may be null, when all that the server had at this moment has been reported.
+  void list_again(system::Task done);
+
  private:
   struct Known {
     std::string uid;
@@ -75,6 +79,7 @@ class Watcher {
   std::string version_;
   Duration watch_began_{};
   std::string trouble_;
+  system::Task on_current_;
 
   system::Subscription stream_;
   system::Backoff backoff_;

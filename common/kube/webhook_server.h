@@ -34,7 +34,8 @@ class WebhookServer {
   [[nodiscard]] std::uint16_t port() const { return server_->port(); }
   /// For `/readyz`: why the API server cannot be expected to reach us yet; empty if it can.
   [[nodiscard]] std::string trouble() const { return certificates_.trouble(); }
-  /// As `net::HttpServer::stop`.
+  /// These are as in `net::HttpServer`.
+  void drain() { server_->drain(); }
   void stop(Duration grace, system::Task done) { server_->stop(grace, std::move(done)); }
 
  private:

@@ -169,7 +169,7 @@ class ServerConnection : public std::enable_shared_from_this<ServerConnection> {
     timer_.cancel();
     phase_ = Phase::answering;
     is_head_ = message.method == "HEAD";
-    keeps_alive_ = message.keeps_alive;
+    keeps_alive_ = message.keeps_alive && !server_.is_draining_;
     Request request{std::move(message.method), std::move(message.target), std::move(message.headers),
                     std::move(message.body)};
     const auto self = shared_from_this();
@@ -306,6 +306,7 @@ Result<std::unique_ptr<HttpServer>> HttpServer::listen(system::EventLoop& loop, 
 }
 
 void HttpServer::adopt(std::unique_ptr<Stream> stream) {
+  if (taker_) return taker_(std::move(stream));
   if (connections_.size() >= limits_.max_connections + max_refusals) return;
   const auto connection = std::make_shared<ServerConnection>(*this, std::move(stream));
   connections_.emplace(connection.get(), connection);

@@ -44,6 +44,9 @@ class Exchange {
   /// Empty if the query has no such parameter.
   [[nodiscard]] std::string parameter(std::string_view name) const;
 
+  /// False once the client has gone or the answer is complete.
+  [[nodiscard]] bool is_open() const { return !connection_.expired(); }
+
   void respond(const Response& response);
 
   /// Begins a response of unknown length. `on_gone` is called if the client leaves, falls too far behind or the server
@@ -77,6 +80,10 @@ class HttpServer {
   [[nodiscard]] std::uint16_t port() const { return port_; }
   /// For connections from now on.
   void set_tls(Tls tls) { tls_ = std::move(tls); }
+  /// While this is set, it gets each new connection in the server's place, before anything is read.
+  void divert(std::function<void(std::unique_ptr<Stream>)> taker) { taker_ = std::move(taker); }
+  /// Closes each connection after its next answer, so that clients move to another server before this one stops.
+  void drain() { is_draining_ = true; }
   /// Stops listening and ends streams. `done` is called when requests under way are answered, or after `grace`.
   void stop(Duration grace, system::Task done);
 
@@ -90,8 +97,10 @@ class HttpServer {
   system::EventLoop& loop_;
   Tls tls_;
   Handler handler_;
+  std::function<void(std::unique_ptr<Stream>)> taker_;
   ServerLimits limits_;
   std::uint16_t port_ = 0;
+  bool is_draining_ = false;
   std::unique_ptr<Listener> listener_;
   std::map<ServerConnection*, std::shared_ptr<ServerConnection>> connections_;
   system::Timer grace_;

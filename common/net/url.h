@@ -31,6 +31,10 @@ struct Url {
 /// Takes the schemes http, https, ws and wss.
 [[nodiscard]] Result<Url> parse_url(std::string_view text);
 
+/// Whether a server that is bound to this host listens on all addresses.
+[[nodiscard]] inline bool is_every_interface(const std::string& host) {
+  return host.empty() || host == "0.0.0.0" || host == "::";
+}
 [[nodiscard]] bool is_ip_address(const std::string& text);
 [[nodiscard]] bool is_host_name(std::string_view text);
 

@@ -5,6 +5,8 @@
 namespace berth::runtime {
 namespace {
 
+constexpr Duration mandate_check_interval = std::chrono::milliseconds(100);
+
 log::Level level_of(control::Severity severity) {
   switch (severity) {
     case control::Severity::debug:
@@ -42,6 +44,7 @@ void Driver::wake() {
 
 void Driver::step() {
   is_step_posted_ = false;
+  if (!mandate_.may_decide()) return alarm_.start(mandate_check_interval, [this] { wake(); });
   control::Effects effects = step_(logic_time());
   begin_watches_();
   for (const control::LogLine& line : effects.logs) write_log(line);

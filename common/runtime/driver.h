@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "common/control/effects.h"
-#include "common/system/event_loop.h"
+#include "common/system/mandate.h"
 
 namespace berth::runtime {
 
@@ -17,11 +17,14 @@ class Driver {
   /// Steps the machine, carries out the effects that are peculiar to it, and returns the others.
   using Step = std::function<control::Effects(Time)>;
 
-  /// Begins the machine's watches, now and as it adds more. The machine and the home must outlive the driver.
+  /// Begins the machine's watches, now and as it adds more. The machine is stepped only while the mandate lets it
+  /// decide.
+  /// The machine, the home and the mandate must outlive the driver.
   template <class Machine>
-  Driver(system::EventLoop& loop, control::Home& home, Machine& machine, Step step)
+  Driver(system::EventLoop& loop, control::Home& home, const system::Mandate& mandate, Machine& machine, Step step)
       : loop_(loop),
         home_(home),
+        mandate_(mandate),
         step_(std::move(step)),
         on_result_([&machine](const control::WriteResult& result) { machine.on(result, logic_time()); }),
         alarm_(loop) {
@@ -50,6 +53,7 @@ class Driver {
 
   system::EventLoop& loop_;
   control::Home& home_;
+  const system::Mandate& mandate_;
   Step step_;
   std::function<void(const control::WriteResult&)> on_result_;
   std::function<void()> begin_watches_;

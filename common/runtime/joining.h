@@ -23,6 +23,8 @@ inline constexpr std::string_view renew_path = "/berth/v1/renew";  ///< Takes `c
 /// These are for admins.
 inline constexpr std::string_view join_tokens_path = "/berth/v1/join-tokens";  ///< Takes `cluster` and `ttl`.
 inline constexpr std::string_view rotate_path = "/berth/v1/ca/rotate";
+inline constexpr std::string_view backup_path = "/berth/v1/backup";
+inline constexpr std::string_view restore_path = "/berth/v1/restore";
 inline constexpr std::string_view finish_rotation_path = "/berth/v1/ca/finish-rotation";
 
 /// Lets one agent join as one cluster. The hub keeps no list of tokens: a token holds only while the cluster's recorded

@@ -50,9 +50,13 @@ void ProgramOptions::declare(Flags flags) {
   flags.add("--health-address", health_address, "Where /healthz and /readyz are served; else the Configuration's");
   flags.add("--webhook-address", webhook_address, "Where the webhooks are served; else the Configuration's");
   flags.add("--webhook-host", "NAME_OR_IP", webhook_hosts,
-            "How the API server calls the webhooks (repeatable); else NAME-webhook.NAMESPACE.svc");
+            "How the API server calls the webhooks (repeatable); else by the chart's Services");
   flags.add("--visibility-address", visibility_address,
             "Where the visibility API and /metrics are served; else the Configuration's, if it has one");
+  flags.add("--replica-host", "NAME_OR_IP", replica_host,
+            "How other replicas reach this one; else where it listens, else its host name");
+  flags.add("--stop-delay", stop_delay,
+            "After SIGTERM, for how long it works on while it reports that it is not ready");
   flags.add_choice("--log-level", {"debug", "info", "warning", "error"}, log_level, "The least severe lines to log");
   flags.add_choice("--log-format", {"json", "text"}, log_format, "The form of log lines");
 }
@@ -78,6 +82,7 @@ Result<std::unique_ptr<Program>> Program::create(ProgramOptions options, bool is
   // From here on, so that a signal during a long start ends the program cleanly too.
   for (const int signal : {SIGTERM, SIGINT}) program->loop_.on_signal(signal, [self = program.get()] { self->stop(); });
   std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);  // A limit on the size of files is then like a full disk.
   std::signal(SIGUSR2, SIG_IGN);  // Until there are queues to dump.
   Result<> done = program->configure();
   if (done && is_on_kubernetes) done = program->connect();
@@ -111,6 +116,9 @@ Result<> Program::configure() {
     if (net::is_ip_address(host) || net::is_host_name(host)) continue;
     return fail(fmt::format("--webhook-host: \"{}\" is neither a DNS name nor an IP address", host));
   }
+  if (const std::string& host = options_.replica_host;
+      !host.empty() && !net::is_ip_address(host) && !net::is_host_name(host))
+    return fail(fmt::format("--replica-host: \"{}\" is neither a DNS name nor an IP address", host));
   return {};
 }
 
@@ -120,7 +128,8 @@ Result<> Program::connect() {
   auto client = kube::Client::create(loop_, std::move(*config),
                                      {.user_agent = fmt::format("{}/{}", name(), version()),
                                       .qps = configuration_.client_connection.qps,
-                                      .burst = configuration_.client_connection.burst});
+                                      .burst = configuration_.client_connection.burst,
+                                      .mandate = &replica_.mandate()});
   if (!client) return std::unexpected(client.error());
   client_ = std::move(*client);
   home_ = std::make_unique<kube::KubeHome>(*client_);
@@ -136,6 +145,7 @@ Result<> Program::open_front_door(kube::FrontDoor::Handler handler, std::vector<
   auto door = kube::FrontDoor::listen(*client_, address, std::move(handler));
   if (!door) return fail("--visibility-address: " + door.error().message);
   front_door_ = std::move(*door);
+  replica_.share_port("visibility", address.host, front_door_->server());
   api_services_ = std::move(api_services);
   for (const char* served : {"v1beta1", "v1beta2"})
     api_services_.push_back(fmt::format("{}.{}", served, observe::visibility_group));
@@ -152,24 +162,28 @@ void Program::yield_to_kueue(control::Site& site, std::function<void()> wake) {
         } else if (!site.standby_reason().empty()) {
           log::info("Kueue has gone; taking over its queues and Workloads");
         }
-        if (site.has_begun() && !sign.empty()) {
-          is_to_start_over_ = true;
-          return loop_.stop();
-        }
+        if (site.has_begun() && !sign.empty()) return start_over();
         site.stand_by(sign);
         wake();
       });
   add_probe("Kueue", [this] { return kueue_->sign().value_or(""); });
 }
 
-Result<> Program::serve_webhooks(kube::WebhookLogic logic) {
+void Program::start_over() {
+  is_to_start_over_ = true;
+  loop_.stop();
+}
+
+Result<> Program::serve_webhooks(const control::Site& site, kube::WebhookLogic logic) {
   logic.convert = api::convert;
   const std::string& own = configuration_.namespace_;
   kube::CertificateSettings certificates{.namespace_ = own,
                                          .secret_name = name() + "-webhook",
                                          .names = options_.webhook_hosts,
                                          .targets = {{name()}, {name()}, converted_crds(), api_services_}};
-  if (certificates.names.empty()) certificates.names = {fmt::format("{}-webhook.{}.svc", name(), own)};
+  if (certificates.names.empty())
+    certificates.names = {fmt::format("{}-webhook.{}.svc", name(), own),
+                          fmt::format("{}-admission.{}.svc", name(), own)};
   if (front_door_) {
     // The API server expects this name, wherever the Service leads.
     certificates.names.push_back(fmt::format("{}-visibility.{}.svc", name(), own));
@@ -177,11 +191,13 @@ Result<> Program::serve_webhooks(kube::WebhookLogic logic) {
   }
   if (!configuration_.internal_cert_management.enable) certificates.directory = configuration_.webhook.cert_dir;
   const net::Address configured{configuration_.webhook.host, static_cast<std::uint16_t>(configuration_.webhook.port)};
-  auto server = kube::WebhookServer::listen(*client_, options_.webhook_address.value_or(configured),
-                                            std::move(certificates), std::move(logic));
+  webhook_address_ = options_.webhook_address.value_or(configured);
+  auto server = kube::WebhookServer::listen(*client_, webhook_address_, std::move(certificates), std::move(logic));
   if (!server) return fail("the webhooks: " + server.error().message);
   webhooks_ = std::move(*server);
-  add_probe("webhook", [this] { return webhooks_->trouble(); });
+  webhook_address_.port = webhooks_->port();
+  add_probe("webhook",
+            [this, &site] { return site.knows_queues() ? webhooks_->trouble() : "the queues have not been read yet"; });
   add_farewell([this](system::Task done) { webhooks_->stop(webhook_grace, std::move(done)); });
   return {};
 }
@@ -217,15 +233,33 @@ net::Response Program::answer_health(const std::string& path) const {
   if (is_endpoint(path, "/healthz", configuration_.health.liveness_endpoint_name)) {
     return net::text_response(200, "ok\n");
   }
-  if (!is_endpoint(path, "/readyz", configuration_.health.readiness_endpoint_name)) {
+  const auto is_asked = [&](const std::string& part) {
+    return is_endpoint(path, "/readyz", configuration_.health.readiness_endpoint_name) || path == "/readyz/" + part;
+  };
+  if (std::ranges::none_of(probes_, is_asked, [](const auto& probe) { return probe.first; })) {
     return net::text_response(404, "only /healthz and /readyz are served here\n");
   }
   std::string causes = is_stopping_ ? "stopping\n" : "";
-  for (const auto& [part, cause] : troubles()) causes += fmt::format("{}: {}\n", part, cause);
+  for (const auto& [part, cause] : troubles()) {
+    if (is_asked(part)) causes += fmt::format("{}: {}\n", part, cause);
+  }
   return causes.empty() ? net::text_response(200, "ok\n") : net::text_response(503, std::move(causes));
 }
 
+Result<> Program::elect() {
+  if (!holds_elections()) {
+    loop_.post([this] { replica_.lead_alone(); });
+    return {};
+  }
+  add_probe("election", [this] { return replica_.trouble(); });
+  return replica_.run_for_lease(
+      *client_, *home_,
+      {.namespace_ = configuration_.namespace_, .lease = name(), .timing = configuration_.leader_election},
+      webhook_address_, options_.replica_host, [this] { start_over(); });
+}
+
 Result<> Program::run() {
+  if (Result<> entered = elect(); !entered) return entered;
   if (Result<> served = serve_health(); !served) return served;
   log::info("started", {{"name", name()}, {"version", version()}, {"namespace", configuration_.namespace_}});
   loop_.run();
@@ -242,10 +276,17 @@ void Program::stop() {
   // A second signal means that the user will not wait.
   if (std::exchange(is_stopping_, true) || farewells_.empty()) return loop_.stop();
   log::info("stopping");
+  if (options_.stop_delay == Duration::zero()) return bid_farewell();
+  if (webhooks_) webhooks_->drain();
+  loop_.after(options_.stop_delay, [this] { bid_farewell(); });
+}
+
+void Program::bid_farewell() {
+  replica_.retire();
   unfinished_farewells_ = farewells_.size();
   for (const Farewell& farewell : farewells_) {
     farewell([this] {
-      if (--unfinished_farewells_ == 0) loop_.stop();
+      if (--unfinished_farewells_ == 0) replica_.resign([this] { loop_.stop(); });
     });
   }
 }

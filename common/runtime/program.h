@@ -12,6 +12,7 @@
 #include "common/kube/kueue_watch.h"
 #include "common/kube/webhook_server.h"
 #include "common/runtime/command_line.h"
+#include "common/runtime/replica.h"
 
 namespace berth::control {
 class Site;
@@ -31,6 +32,8 @@ struct ProgramOptions {
   std::optional<net::Address> webhook_address;
   std::vector<std::string> webhook_hosts;
   std::optional<net::Address> visibility_address;
+  std::string replica_host;
+  Duration stop_delay{};
   std::string log_level = "info";
   std::string log_format = "json";
 
@@ -53,6 +56,10 @@ class Program {
   /// Its `namespace_` is always set.
   [[nodiscard]] const api::Configuration& configuration() const { return configuration_; }
 
+  /// Its events and ports are to be set before `run`, which holds the election.
+  [[nodiscard]] Replica& replica() { return replica_; }
+  [[nodiscard]] bool holds_elections() const { return client_ && configuration_.leader_election.leader_elect; }
+
   /// These are for Kubernetes only.
   [[nodiscard]] kube::Client& client() { return *client_; }
   [[nodiscard]] control::Home& kube_home() { return *home_; }
@@ -60,14 +67,15 @@ class Program {
   /// certificate it shares. `api_services` are further ones that lead there, besides the visibility API's.
   [[nodiscard]] Result<> open_front_door(kube::FrontDoor::Handler handler, std::vector<std::string> api_services = {});
   [[nodiscard]] kube::FrontDoor& front_door() { return *front_door_; }
-  /// Conversion works at once, since the first lists may need it.
-  [[nodiscard]] Result<> serve_webhooks(kube::WebhookLogic logic);
-  /// Keeps the site from beginning while Kueue is active on the cluster. If Kueue comes later, `run` returns, and the
-  /// program `is_to_start_over`: what it has in memory would not hold once Kueue has had its turn.
+  /// Conversion works at once, since the first lists may need it. Reviews need the site to know the queues.
+  [[nodiscard]] Result<> serve_webhooks(const control::Site& site, kube::WebhookLogic logic);
+  /// Keeps the site from beginning while Kueue is active on the cluster. If Kueue comes later, it starts over.
   void yield_to_kueue(control::Site& site, std::function<void()> wake);
+  /// Has `run` return at once. For when another has had its turn, so that what is in memory no longer holds.
+  void start_over();
   [[nodiscard]] bool is_to_start_over() const { return is_to_start_over_ && !is_stopping_ && outcome_; }
 
-  /// `/readyz` fails, and names the part and the cause, while any probe has something to say.
+  /// `/readyz` fails, and names the part and the cause, while any probe has something to say. `/readyz/PART` asks one.
   void add_probe(std::string part, Probe probe) { probes_.emplace_back(std::move(part), std::move(probe)); }
   /// The parts whose probes have something to say, each with the cause.
   [[nodiscard]] std::vector<std::pair<std::string, std::string>> troubles() const;
@@ -85,11 +93,14 @@ class Program {
   [[nodiscard]] Result<> connect();
   [[nodiscard]] Result<> serve_health();
   [[nodiscard]] net::Response answer_health(const std::string& path) const;
+  [[nodiscard]] Result<> elect();
   void stop();
+  void bid_farewell();
 
   ProgramOptions options_;
   api::Configuration configuration_;
   system::EventLoop loop_;
+  Replica replica_{loop_};
   std::unique_ptr<kube::Client> client_;
   std::unique_ptr<kube::KubeHome> home_;
   std::unique_ptr<kube::KueueWatch> kueue_;
@@ -97,6 +108,7 @@ class Program {
   std::vector<std::string> api_services_;
   std::function<net::Response()> metrics_;
   std::unique_ptr<kube::WebhookServer> webhooks_;
+  net::Address webhook_address_;
   std::unique_ptr<net::HttpServer> health_;
   std::vector<std::pair<std::string, Probe>> probes_;
   std::vector<Farewell> farewells_;

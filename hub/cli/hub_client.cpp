@@ -275,10 +275,10 @@ std::vector<Result<net::Response>> HubClient::call_all(const std::vector<net::Re
     std::erase_if(open, [&](std::size_t i) { return !may_retry(requests[i], responses[i]); });
     if (open.empty() || tries == most_tries) return responses;
     Duration asked = retry_pause;
-for (const std::size_t i : open) {
-if (responses[i]->status == 429) asked = std::max(asked, kube::retry_after(*responses[i]));
-}
-pause(std::min(asked, longest_retry_pause));
+    for (const std::size_t i : open) {
+      if (responses[i]->status == 429) asked = std::max(asked, kube::retry_after(*responses[i]));
+    }
+    pause(std::min(asked, longest_retry_pause));
   }
 }
 

@@ -11,6 +11,7 @@
 #include "hub/cli/fleet_commands.h"
 #include "hub/cli/inspect.h"
 #include "hub/cli/job_commands.h"
+#include "hub/cli/store_commands.h"
 #include "hub/simulate/simulate.h"
 
 namespace berth::cli {
@@ -40,6 +41,9 @@ struct Arguments {
   simulate::Options simulation;
   InspectOptions inspection;
   DemoOptions demo;
+  RestoreOptions backup;
+  std::string from;
+  std::string to;
 };
 
 int exit_code(const Outcome<>& outcome) {
@@ -57,6 +61,7 @@ class Commands {
     declare_job_commands();
     declare_fleet_commands();
     declare_object_commands();
+    declare_store_commands();
     declare_local_commands();
   }
 
@@ -263,6 +268,24 @@ class Commands {
     flags = add_plain("delete", "Delete objects", [&](HubClient& hub) { return remove(hub, selection); });
     flags.add("objects", "KIND NAME", selection.words, "A kind and names, or KIND/NAME");
     flags.add("-f,--filename", "PATH", selection.files, files_help);
+  }
+
+  void declare_store_commands() {
+    Arguments& given = given_;
+    add("backup", "Write the running hub's database and CA to a file", [&](HubClient& hub) {
+      return back_up(hub, given.backup.file);
+    }).add("file", "FILE", given.backup.file, "The file to write; - is standard output");
+
+    runtime::Flags flags = add("restore", "Replace the running hub's database and CA with a backup's",
+                               [&](HubClient& hub) { return restore(hub, given.backup); });
+    flags.add("file", "FILE", given.backup.file, "The backup; - is standard input");
+    flags.add("--yes", given.backup.is_confirmed, "Agree to lose what the hub has stored since");
+    flags.add("--keep-ca", given.backup.keeps_authority, "Leave the CA as it is, as after a rotation");
+
+    flags = add_local("move-store", "Copy a stopped hub's database between SQLite and PostgreSQL",
+                      [&] { return exit_code(move_store(given.from, given.to)); });
+    flags.add("--from", "DIR|URL", given.from, "A hub's data folder, or a postgresql:// URL");
+    flags.add("--to", "DIR|URL", given.to, "Likewise; it must be empty");
   }
 
   void declare_local_commands() {

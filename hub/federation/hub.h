@@ -42,7 +42,7 @@ class Hub final : control::Partner, Workers::Listener {
   /// `epoch` must differ from that of every earlier start, and be a few letters and digits.
   Hub(api::Configuration configuration, std::string epoch);
 
-  /// Takes a stored row. All must be given before the first step.
+  /// Takes a stored row. All must be given before the site begins.
   [[nodiscard]] Result<> load(const storage::QueueRow& row);
 
   [[nodiscard]] const std::vector<control::Watch>& watches() const { return site_.watches(); }

@@ -78,7 +78,7 @@ class HostedAgent::Connection {
         owner_.trouble_.clear();
         owner_.backoff_.reset();
       }
-      if (!driver_) driver_.emplace(host_.loop, home_, envoy_, [this](Time now) { return step(now); });
+      if (!driver_) driver_.emplace(host_.loop, home_, host_.mandate, envoy_, [this](Time now) { return step(now); });
       probe_timer_.start(patience / probes_per_silence, [this] { probe(); });
     }));
   }
@@ -158,9 +158,11 @@ HostedAgent::~HostedAgent() = default;
 
 void HostedAgent::connect() {
   const api::ClientConnection& limits = host_.hub.site().configuration().client_connection;
-  auto client = kube::Client::create(
-      host_.loop, config_,
-      {.user_agent = fmt::format("berth-hub/{}", runtime::version()), .qps = limits.qps, .burst = limits.burst});
+  auto client = kube::Client::create(host_.loop, config_,
+                                     {.user_agent = fmt::format("berth-hub/{}", runtime::version()),
+                                      .qps = limits.qps,
+                                      .burst = limits.burst,
+                                      .mandate = &host_.mandate});
   if (!client) return give_up(client.error().message);
   connection_ = std::make_unique<Connection>(*this, std::move(*client));
 }

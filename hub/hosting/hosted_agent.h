@@ -9,6 +9,7 @@
 #include "common/net/websocket.h"
 #include "common/runtime/pod_reader.h"
 #include "common/system/backoff.h"
+#include "common/system/mandate.h"
 #include "hub/federation/hub.h"
 
 namespace berth::hub {
@@ -16,6 +17,7 @@ namespace berth::hub {
 /// The running hub, as the agents that it hosts see it. All of it must outlive them.
 struct Host {
   system::EventLoop& loop;
+  const system::Mandate& mandate;
   Hub& hub;
   /// Has the hub stepped.
   std::function<void()> wake;

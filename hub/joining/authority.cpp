@@ -198,6 +198,18 @@ Result<Credentials> Authority::certify(const std::string& cluster, std::string_v
   return Credentials{std::move(*certificate), bundle(), !settings_.tls_directory.empty()};
 }
 
+void Authority::store_for_next_start(Secrets secrets, std::function<void(const Result<>&)> done) {
+  vault_->update(
+      [secrets = std::move(secrets)](const Secrets&) -> Result<Secrets> {
+        const Result<net::Tls> usable = net::TlsContext::for_server({issuer_of(secrets)});
+        if (!usable) return std::unexpected(usable.error());
+        return secrets;
+      },
+      [done = std::move(done)](const Result<Secrets>& stored) {
+        done(stored ? Result<>() : std::unexpected(stored.error()));
+      });
+}
+
 void Authority::begin_rotation(Done done) { change(false, with_successor, std::move(done)); }
 
 void Authority::finish_rotation(Done done) { change(true, without_predecessor, std::move(done)); }

@@ -72,6 +72,11 @@ class Authority {
   [[nodiscard]] Result<Credentials> certify(const std::string& cluster, std::string_view signing_request) const;
   [[nodiscard]] Duration agent_lifetime() const { return settings_.agent_lifetime; }
 
+  /// All that a backup needs.
+  [[nodiscard]] const runtime::Secrets& secrets() const { return secrets_; }
+  /// Replaces what is stored, but not what is in use.
+  void store_for_next_start(runtime::Secrets secrets, std::function<void(const Result<>&)> done);
+
   void begin_rotation(Done done);
   /// Agents that have not renewed since the rotation began must then join again.
   void finish_rotation(Done done);

@@ -100,8 +100,10 @@ void review_for_fleet(hub::Hub& hub, const api::Kind& kind, const Json& job, con
   if (!site.catalog().tariff().adjust(door.first, pod_sets)) return;
 
   std::string why;
-  if (site.catalog().federation_check(*queue) != nullptr)
+  if (site.catalog().federation_check(*queue) != nullptr) {
+    if (!site.has_begun()) return;  // Only the leader knows the workers.
     why = why_no_cluster(hub, *queue, door, hub::Preferences::of(job).value_or(hub::Preferences()), pod_sets);
+  }
   if (why.empty() && site.catalog().activity(*queue).is_active) {
     std::vector<admission::Room> rooms = site.engine().room(queue->metadata.name);
     // An automated quota may be about to follow its workers, but only for the resources that it lists.

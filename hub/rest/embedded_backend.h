@@ -22,8 +22,8 @@ struct EmbeddedSettings {
   std::function<bool()> is_ready;
   /// With this many writes waiting for the disk, further ones are turned away.
   std::size_t most_backlog = 20'000;
-/// Likewise with this many Jobs stored, or Workloads, which bounds the hub's memory.
-std::size_t most_jobs = 2'000'000;
+  /// Likewise with this many Jobs stored, or Workloads, which bounds the hub's memory.
+  std::size_t most_jobs = 2'000'000;
 };
 
 /// The embedded home, served as an API server would serve it. Writes that come by REST are reviewed; those made

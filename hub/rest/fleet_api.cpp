@@ -395,8 +395,9 @@ void FleetApi::doctor(const Asked& asked) {
     for (const auto& [part, cause] : settings_.troubles()) {
       findings.push_back(overview::finding(
           "error", "Hub: " + part, cause,
-          part == "disk" ? "Make room on the hub's volume, or mend its permissions"
-                         : "Read the hub's log; after an upgrade, check that the chart's roles were upgraded too"));
+          part == "disk"
+              ? "Make room for the hub's database, or mend what the message names; the hub then goes on by itself"
+              : "Read the hub's log; after an upgrade, check that the chart's roles were upgraded too"));
     }
     if (findings.empty()) findings.push_back(overview::finding("ok", "Hub", "Ready, version " + runtime::version()));
     if (site().has_begun())

@@ -135,6 +135,20 @@ paths:
     get:
       summary: What is wrong with the installation, and each fix. Takes the right to list multikueueclusters.
       responses: {"200": {description: The findings., content: {application/json: {schema: {$ref: "#/components/schemas/Findings"}}}}, default: *failure}
+  /berth/v1/backup:
+    get:
+      summary: The database at one moment, and the CA. Takes the rights to get the CA's Secret and to list all workloads.
+      responses: {"200": {description: "One JSON value on each line. If reading fails midway, the last is a Status.", content: {application/x-ndjson: {schema: {}}}}, default: *failure}
+  /berth/v1/restore:
+    post:
+      summary: Takes a backup in parts, and after the last replaces the database and the CA and starts over. Takes the rights to update the CA's Secret and all workloads.
+      parameters:
+        - {name: upload, in: query, description: From the answer to the part before; none for the first., schema: *text}
+        - {name: offset, in: query, description: How many bytes have been sent before., schema: *whole}
+        - {name: last, in: query, schema: {type: boolean, default: false}}
+        - {name: keepCA, in: query, description: With the last part., schema: {type: boolean, default: false}}
+      requestBody: {required: true, content: {application/octet-stream: {schema: {type: string}}}}
+      responses: {"200": {description: "The upload so far, or after the last part what was restored.", content: {application/json: {schema: {type: object, properties: {upload: *text, offset: *whole, takenAt: *text, rows: *whole, hasReplacedCA: {type: boolean}}}}}}, default: *failure}
   /berth/v1/join-tokens:
     post:
       summary: Makes a single-use token with which an agent joins. Takes the right to update multikueueclusters/status.

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "common/protocol/conversation.h"
+#include "hub/rest/backups.h"
 #include "hub/rest/fleet_api.h"
 
 namespace berth::rest {
@@ -92,6 +93,7 @@ void Router::serve_aggregated(const Call& call, const kube::User& user) {
 void Router::serve_as(const Call& call, const std::string& path, const kube::User& user) {
   if (std::ranges::count(admin_paths, path) > 0) return serve_admin(call, path, user);
   if (fleet_ != nullptr && fleet_->serve(call, path, user)) return;
+  if (backups_ != nullptr && backups_->serve(call, path, user)) return;
   call->respond(failure(404, fmt::format("the hub serves nothing at {:.300}", call->path)));
 }
 

@@ -7,6 +7,7 @@
 
 namespace berth::rest {
 
+class Backups;
 class FleetApi;
 
 /// What goes into a worker's `helm install` line.
@@ -22,8 +23,9 @@ class Router {
   Router(Backend& backend, hub::Authority& authority, hub::Enrolment& enrolment, Invitation invitation)
       : backend_(backend), authority_(authority), enrolment_(enrolment), invitation_(std::move(invitation)) {}
 
-  /// Adds its routes. It must outlive the router.
+  /// These add routes. Each must outlive the router.
   void add(FleetApi& fleet) { fleet_ = &fleet; }
+  void add(Backups& backups) { backups_ = &backups; }
 
   void serve(const Call& call);
   /// A call at the aggregated API's port, whose caller is known.
@@ -43,6 +45,7 @@ class Router {
   hub::Enrolment& enrolment_;
   Invitation invitation_;
   FleetApi* fleet_ = nullptr;
+  Backups* backups_ = nullptr;
 };
 
 }  // namespace berth::rest

@@ -18,37 +18,48 @@ constexpr net::ChannelLimits link_limits{.max_message_bytes = protocol::largest_
 
 class Machine::State {
  public:
-  State(system::EventLoop& loop, const api::Configuration& configuration, storage::Committer& committer,
-        Duration history_retention)
+  State(system::EventLoop& loop, const api::Configuration& configuration, const system::Mandate& mandate,
+        storage::Committer& committer, Duration history_retention)
       : loop_(loop),
+        mandate_(mandate),
         store_(committer),
         hub_(configuration, net::to_hex(net::random_bytes(5))),
-        chronicle_(loop, hub_, committer, history_retention) {}
+        chronicle_(loop, hub_, committer, history_retention) {
+    hub_.site().set_leading(false);
+  }
 
-  Result<> start(control::Home& home) {
-    Result<> loaded;
-    Result<> read = store_.load_rows([&](const storage::QueueRow& row) {
-      if (loaded) loaded = hub_.load(row);
-    });
-    if (!read || !loaded) return read ? loaded : read;
-    driver_.emplace(loop_, home, hub_, [this](Time now) { return step(now); });
+  void watch(control::Home& home) {
+    driver_.emplace(loop_, home, mandate_, hub_, [this](Time now) { return step(now); });
+  }
+
+  Result<> lead(const std::vector<storage::QueueRow>& rows) {
+    for (const storage::QueueRow& row : rows) {
+      if (Result<> loaded = hub_.load(row); !loaded) return loaded;
+    }
+    hub_.site().set_leading(true);
     chronicle_.start();
+    driver_->wake();
     return {};
+  }
+
+  void drop_links() {
+    for (const auto& [link, channel] : std::exchange(links_, {})) {
+      channel->close(system::lapsed_mandate);
+      hub_.disconnected(link, system::lapsed_mandate, runtime::logic_time());
+    }
   }
 
   void accept_agent(net::Exchange& exchange) {
     const std::optional<net::CertificateInfo>& certificate = exchange.peer.certificate;
     if (!certificate) return exchange.respond(net::text_response(401, "an agent needs a client certificate\n"));
-    if (is_closed_ || !hub_.site().has_begun()) {
-      return exchange.respond(net::text_response(503, is_closed_ ? "the hub is stopping\n" : "the hub is starting\n"));
-    }
+    if (const std::string why = refusal(); !why.empty()) return exchange.respond(net::text_response(503, why + '\n'));
     const std::shared_ptr<net::Channel> channel = exchange.upgrade(link_limits);
     if (channel)
       accept(channel, {certificate->subject.common_name, certificate->key_fingerprint, !is_from_joining(*certificate)});
   }
 
   void accept(const std::shared_ptr<net::Channel>& channel, Identity identity) {
-    if (is_closed_) return channel->close("the hub is stopping");
+    if (std::string why = refusal(); !why.empty()) return channel->close(std::move(why));
     const LinkId link = ++last_link_;
     links_.emplace(link, channel);
     chronicle_.note_link(identity.cluster);
@@ -78,6 +89,13 @@ class Machine::State {
   }
 
  private:
+  /// Why no link is taken; empty if one is.
+  [[nodiscard]] std::string refusal() const {
+    if (is_closed_) return "the hub is stopping";
+    if (mandate_.has_lapsed()) return system::lapsed_mandate;
+    return hub_.site().has_begun() ? "" : "the hub is starting";
+  }
+
   control::Effects step(Time now) {
     const Duration began = system::uptime();
     Effects effects = hub_.step(now);
@@ -89,6 +107,7 @@ class Machine::State {
         driver_->wake();
       }));
     }
+    if (mandate_.has_lapsed()) drop_links();
     for (const Frame& frame : effects.frames) {
       if (const auto it = links_.find(frame.link); it != links_.end()) it->second->send(frame.text);
     }
@@ -99,6 +118,7 @@ class Machine::State {
   }
 
   system::EventLoop& loop_;
+  const system::Mandate& mandate_;
   storage::QueueStore store_;
   Hub hub_;
   Chronicle chronicle_;
@@ -110,13 +130,17 @@ class Machine::State {
   system::Lifetime lifetime_;
 };
 
-Machine::Machine(system::EventLoop& loop, const api::Configuration& configuration, storage::Committer& committer,
-                 Duration history_retention)
-    : state_(std::make_unique<State>(loop, configuration, committer, history_retention)) {}
+Machine::Machine(system::EventLoop& loop, const api::Configuration& configuration, const system::Mandate& mandate,
+                 storage::Committer& committer, Duration history_retention)
+    : state_(std::make_unique<State>(loop, configuration, mandate, committer, history_retention)) {}
 
 Machine::~Machine() = default;
 
-Result<> Machine::start(control::Home& home) { return state_->start(home); }
+void Machine::watch(control::Home& home) { state_->watch(home); }
+
+Result<> Machine::lead(const std::vector<storage::QueueRow>& rows) { return state_->lead(rows); }
+
+void Machine::drop_links() { state_->drop_links(); }
 
 void Machine::accept_agent(net::Exchange& exchange) { state_->accept_agent(exchange); }
 

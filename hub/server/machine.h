@@ -15,12 +15,16 @@ namespace berth::hub {
 /// The hub's state machine at work: fed by the home, the database, the clock and the agents' websockets.
 class Machine {
  public:
-  Machine(system::EventLoop& loop, const api::Configuration& configuration, storage::Committer& committer,
-          Duration history_retention);
+  Machine(system::EventLoop& loop, const api::Configuration& configuration, const system::Mandate& mandate,
+          storage::Committer& committer, Duration history_retention);
   ~Machine();
 
-  /// Loads the stored queue and begins to watch. The home must outlive the machine.
-  [[nodiscard]] Result<> start(control::Home& home);
+  /// Follows the home, for the sake of admission reviews. It must outlive the machine.
+  void watch(control::Home& home);
+  /// Begins to decide, with the stored queue. The committer must have its database by now.
+  [[nodiscard]] Result<> lead(const std::vector<storage::QueueRow>& rows);
+  /// While the mandate has lapsed there are no links, so that agents can find another replica.
+  void drop_links();
   /// Takes a request at `protocol::agent_path`.
   void accept_agent(net::Exchange& exchange);
   /// Takes the link of an agent that the hub hosts.

@@ -13,10 +13,12 @@
 #include "hub/federation/cargo.h"
 #include "hub/hosting/hosted_agents.h"
 #include "hub/overview/warnings.h"
+#include "hub/rest/backups.h"
 #include "hub/rest/embedded_backend.h"
 #include "hub/rest/kube_backend.h"
 #include "hub/rest/router.h"
 #include "hub/server/machine.h"
+#include "hub/server/store.h"
 
 namespace berth::hub {
 namespace {
@@ -28,8 +30,6 @@ constexpr Duration request_grace = 2s;
 constexpr Duration signpost_pause = 10s;
 /// Enough for closing frames to leave.
 constexpr Duration link_grace = 50ms;
-
-bool is_every_interface(const std::string& host) { return host.empty() || host == "0.0.0.0" || host == "::"; }
 
 Result<std::string> load_admin_token(const std::string& path) {
   if (!system::exists(path)) {
@@ -64,38 +64,31 @@ class Server {
       : options_(options),
         program_(program),
         is_embedded_(options.home == "embedded"),
-        listen_(options.listen.value_or(net::Address{is_embedded_ ? "127.0.0.1" : "", default_port})) {}
+        listen_(options.listen.value_or(net::Address{is_embedded_ ? "127.0.0.1" : "", default_port})),
+        store_(program, options.database_url.empty() ? file("berth.db") : options.database_url),
+        machine_(program.loop(), program.configuration(), program.replica().mandate(), store_.committer(),
+                 options.history_retention) {}
 
   Result<> start() {
     if (Result<> made = system::make_directories(options_.data_directory); !made) return made;
-    auto committer = storage::Committer::open(program_.loop(), file("berth.db"));
-    if (!committer) return std::unexpected(committer.error());
-    committer_ = std::move(*committer);
-    machine_.emplace(program_.loop(), program_.configuration(), *committer_, options_.history_retention);
+    if (Result<> listening = listen(); !listening) return listening;
+    if (Result<> opened = is_embedded_ ? Result<>() : open_kube_home(); !opened) return opened;
+    runtime::Replica& replica = program_.replica();
+    replica.set_events({[this] { lead(); },
+                        [this](bool has_lapsed) {
+                          if (has_lapsed) machine_.drop_links();
+                        }});
 
-    Result<> done = is_embedded_ ? open_embedded_home() : open_kube_home();
-    if (done) {
-      fleet_api_.emplace(program_.loop(), machine_->fleet(), *home_, *backend_,
-                         rest::FleetApiSettings{options_.home, pods_.get(), [this] { return program_.troubles(); },
-                                                std::bind_front(&Server::read_hosted_logs, this)});
-      done = open_authority();
-    }
-    if (done) done = machine_->start(*home_);
-    if (!done) return done;
-    if (!is_embedded_) program_.yield_to_kueue(machine_->fleet().hub.site(), machine_->fleet().wake);
-    host_agents();
-
-    program_.add_probe("lists", [this] { return machine_->has_begun() ? "" : "the first lists are not complete"; });
-    program_.add_probe("disk", [this] { return committer_->fault().value_or(Error()).message; });
-    program_.add_probe("certificate authority", [this] { return authority_->trouble(); });
+    program_.add_probe("lists", [this, &replica] {
+      return machine_.has_begun() || !replica.is_leading() ? "" : "the first lists are not complete";
+    });
+    program_.add_probe("disk", [this] { return store_.trouble(); });
+    program_.add_probe("certificate authority", [this] { return authority_ ? authority_->trouble() : ""; });
     program_.add_farewell([this](system::Task finished) {
-      machine_->close_links();
+      machine_.close_links();
       program_.loop().after(link_grace, std::move(finished));
     });
-    program_.add_farewell([this](system::Task finished) {
-      if (!listener_) return finished();
-      listener_->stop(request_grace, std::move(finished));
-    });
+    program_.add_farewell([this](system::Task finished) { listener_->stop(request_grace, std::move(finished)); });
     return {};
   }
 
@@ -104,36 +97,75 @@ class Server {
     return fmt::format("{}/{}", options_.data_directory, name);
   }
 
+  [[nodiscard]] api::ObjectKey authority_secret() const {
+    return {&api::kinds::secret, program_.configuration().namespace_, program_.name() + "-ca"};
+  }
+
   [[nodiscard]] std::string service_name() const {
     return fmt::format("{}.{}.svc", program_.name(), program_.configuration().namespace_);
   }
 
+  /// Until there is a certificate, connections are passed on to the leader, or else closed.
+  Result<> listen() {
+    auto listener = net::HttpServer::listen(program_.loop(), listen_, nullptr, [this](const rest::Call& call) {
+      if (call->path == protocol::agent_path) return machine_.accept_agent(*call);
+      if (const auto page = dashboard::answer(call->request, call->path)) return call->respond(*page);
+      router_->serve(call);
+    });
+    if (!listener) return fail("--listen: " + listener.error().message);
+    listener_ = std::move(*listener);
+    program_.replica().share_port("agents", listen_.host, *listener_);
+    return {};
+  }
+
+  void lead() {
+    listener_->divert([](const std::unique_ptr<net::Stream>&) {});
+    store_.open([this]() -> Result<> {
+      std::vector<storage::QueueRow> rows;
+      Result<> loaded =
+          machine_.fleet().store.load_rows([&](storage::QueueRow row) { rows.push_back(std::move(row)); });
+      if (loaded && is_embedded_) loaded = open_embedded_home();
+      if (!loaded) return loaded;
+      Result<> begun = machine_.lead(rows);
+      fleet_api_.emplace(program_.loop(), machine_.fleet(), *home_, *backend_,
+                         rest::FleetApiSettings{options_.home, pods_.get(), [this] { return program_.troubles(); },
+                                                std::bind_front(&Server::read_hosted_logs, this)});
+      if (begun) begun = open_authority();
+      begun ? host_agents() : program_.give_up(begun.error());
+      return {};
+    });
+  }
+
   Result<> open_kube_home() {
     home_ = &program_.kube_home();
+    machine_.watch(*home_);
+    program_.yield_to_kueue(machine_.fleet().hub.site(), machine_.fleet().wake);
     backend_ = std::make_unique<rest::KubeBackend>(program_.client());
     pods_ = runtime::kube_pod_reader(program_.client());
     auto serve_aggregated = [this](const rest::Call& call, const kube::User& user) {
       router_ ? router_->serve_aggregated(call, user) : call->respond(rest::failure(503, "the hub is starting"));
     };
     if (Result<> opened = program_.open_front_door(serve_aggregated, {"v1.api.berth.dev"}); !opened) return opened;
-    const control::FurtherReview further{std::bind_front(note_carried, std::cref(machine_->site())),
+    const control::FurtherReview further{std::bind_front(note_carried, std::cref(machine_.site())),
                                          std::bind_front(&Server::review_further, this)};
-    return program_.serve_webhooks({.review =
-                                        [this, further](const std::string& path, const Json& request) {
-                                          return control::answer_review(machine_->site(), path, request, further);
-                                        },
-                                    .rights = rights_to_carry});
+    return program_.serve_webhooks(machine_.site(), {.review =
+                                                         [this, further](const std::string& path, const Json& request) {
+                                                           return control::answer_review(machine_.site(), path, request,
+                                                                                         further);
+                                                         },
+                                                     .rights = rights_to_carry});
   }
 
   void review_further(const api::Kind& kind, const Json& object, const Json* old, control::Findings& findings) {
     if (kind.group != api::kueue_group) review_carry(object, old, !is_embedded_, findings);
-    overview::review_for_fleet(machine_->fleet().hub, kind, object, old, findings);
+    overview::review_for_fleet(machine_.fleet().hub, kind, object, old, findings);
   }
 
   void host_agents() {
-    const rest::Fleet fleet = machine_->fleet();
+    const rest::Fleet fleet = machine_.fleet();
     const std::string& given = options_.credentials_namespace;
-    hosted_.emplace(Host{program_.loop(), fleet.hub, fleet.wake, std::bind_front(&Machine::accept_hosted, &*machine_)},
+    hosted_.emplace(Host{program_.loop(), program_.replica().mandate(), fleet.hub, fleet.wake,
+                         std::bind_front(&Machine::accept_hosted, &machine_)},
                     *home_, given.empty() ? program_.configuration().namespace_ : given,
                     is_embedded_ ? std::nullopt : std::optional(program_.client().config()));
   }
@@ -147,17 +179,22 @@ class Server {
     Result<std::string> token = load_admin_token(file("admin.token"));
     if (!token) return std::unexpected(token.error());
     auto review = [this](const api::Kind& kind, Json& object, const Json* old) {
-      control::mutate(machine_->site(), kind, object, old);
-      if (old == nullptr) control::note_submitter(machine_->site(), kind, object, rest::admin_user);
-      control::Findings findings = control::validate(machine_->site(), kind, object, old);
+      control::mutate(machine_.site(), kind, object, old);
+      if (old == nullptr) control::note_submitter(machine_.site(), kind, object, rest::admin_user);
+      control::Findings findings = control::validate(machine_.site(), kind, object, old);
       review_further(kind, object, old, findings);
       return findings;
     };
-    auto backend = rest::EmbeddedBackend::open(program_.loop(), *committer_,
-                                               {.admin_token = std::move(*token), .review = review, .is_ready = [this] { return machine_->has_begun(); }, .most_jobs = static_cast<std::size_t>(jobs::parse_int32(options_.max_jobs).value_or(0))});
+    auto backend = rest::EmbeddedBackend::open(
+        program_.loop(), store_.committer(),
+        {.admin_token = std::move(*token),
+         .review = review,
+         .is_ready = [this] { return machine_.has_begun(); },
+         .most_jobs = static_cast<std::size_t>(jobs::parse_int32(options_.max_jobs).value_or(0))});
     if (!backend) return std::unexpected(backend.error());
     home_ = &(*backend)->home();
     backend_ = std::move(*backend);
+    machine_.watch(*home_);
     return {};
   }
 
@@ -167,47 +204,46 @@ class Server {
                                options_.outside_authorities_file,
                                options_.agent_certificate_lifetime};
     for (const std::string& host : {options_.advertise.value_or(listen_).host, listen_.host}) {
-      if (!is_every_interface(host) && std::ranges::count(settings.names, host) == 0) settings.names.push_back(host);
+      if (!net::is_every_interface(host) && std::ranges::count(settings.names, host) == 0)
+        settings.names.push_back(host);
     }
-    auto vault = is_embedded_ ? runtime::file_vault(program_.loop(), file("authority.json"))
-                              : runtime::secret_vault(program_.client(), program_.configuration().namespace_,
-                                                      program_.name() + "-ca");
-    auto authority = Authority::open(program_.loop(), std::move(vault), std::move(settings), [this](net::Tls tls) {
-      if (const Result<> served = serve_with(std::move(tls)); !served) program_.give_up(served.error());
-    });
+    auto vault = is_embedded_
+                     ? runtime::file_vault(program_.loop(), file("authority.json"))
+                     : runtime::secret_vault(program_.client(), authority_secret().namespace_, authority_secret().name);
+    auto authority = Authority::open(program_.loop(), std::move(vault), std::move(settings),
+                                     std::bind_front(&Server::serve_with, this));
     if (!authority) return std::unexpected(authority.error());
     authority_ = std::move(*authority);
     enrolment_.emplace(*home_, *authority_);
     return {};
   }
 
-  Result<> serve_with(net::Tls tls) {
-    if (is_embedded_) {
-      const Result<> written = system::write_file(file("ca.crt"), authority_->bundle());
-      if (!written) log::warning("the CA bundle for clients is out of date", {{"reason", written.error()}});
-    }
-    if (listener_) {
-      listener_->set_tls(std::move(tls));
-      publish_signpost();
-      return {};
-    }
-    auto listener = net::HttpServer::listen(program_.loop(), listen_, std::move(tls), [this](const rest::Call& call) {
-      if (call->path == protocol::agent_path) return machine_->accept_agent(*call);
-      if (const auto page = dashboard::answer(call->request, call->path)) return call->respond(*page);
-      router_->serve(call);
-    });
-    if (!listener) return fail("--listen: " + listener.error().message);
-    listener_ = std::move(*listener);
+  void serve_with(net::Tls tls) {
+    leave_for_clients("ca.crt", authority_->bundle());
+    listener_->set_tls(std::move(tls));
+    if (router_) return publish_signpost();
 
     net::Address reachable{listen_.host, listener_->port()};
-    if (is_every_interface(reachable.host)) reachable.host = is_embedded_ ? "127.0.0.1" : service_name();
+    if (net::is_every_interface(reachable.host)) reachable.host = is_embedded_ ? "127.0.0.1" : service_name();
     const std::string& advertised = advertised_ = options_.advertise.value_or(reachable).str();
     publish_signpost();
+    backups_.emplace(program_.loop(), store_.committer(), *backend_, *authority_, *fleet_api_,
+                     rest::BackupSettings{options_.home, options_.data_directory, authority_secret(),
+                                          [this] { program_.start_over(); }});
     router_.emplace(*backend_, *authority_, *enrolment_, rest::Invitation{advertised, options_.agent_chart});
     router_->add(*fleet_api_);
+    router_->add(*backups_);
+    listener_->divert(nullptr);
     log::info("listening",
               {{"address", net::Address{listen_.host, listener_->port()}.str()}, {"advertised", advertised}});
-    return is_embedded_ ? system::write_file(file("url"), fmt::format("https://{}\n", reachable.str())) : Result<>();
+    leave_for_clients("url", fmt::format("https://{}\n", reachable.str()));
+  }
+
+  /// A full disk must not keep the hub from serving.
+  void leave_for_clients(std::string_view name, const std::string& text) const {
+    if (!is_embedded_ || system::read_file(file(name)) == text) return;
+    const Result<> written = system::write_file(file(name), text);
+    if (!written) log::warning("a file for clients is out of date", {{"reason", written.error()}});
   }
 
   /// The chart makes the ConfigMap. Without it, users name the hub themselves.
@@ -228,15 +264,16 @@ class Server {
   runtime::Program& program_;
   bool is_embedded_;
   net::Address listen_;
-  std::unique_ptr<storage::Committer> committer_;
+  Store store_;
   std::unique_ptr<rest::Backend> backend_;
   control::Home* home_ = nullptr;
-  std::optional<Machine> machine_;
+  Machine machine_;
   std::unique_ptr<runtime::PodReader> pods_;
   std::optional<HostedAgents> hosted_;
   std::optional<rest::FleetApi> fleet_api_;
   std::unique_ptr<Authority> authority_;
   std::optional<Enrolment> enrolment_;
+  std::optional<rest::Backups> backups_;
   std::optional<rest::Router> router_;
   std::unique_ptr<net::HttpServer> listener_;
   std::string advertised_;
@@ -248,7 +285,10 @@ class Server {
 
 void Options::declare(runtime::Flags flags) {
   flags.add_choice("--home", {"kubernetes", "embedded"}, home, "Where the objects are kept");
-  flags.add("--data-dir", "DIR", data_directory, "The folder of the database (required)");
+  flags.add("--data-dir", "DIR", data_directory,
+            "The folder of the SQLite database and the hub's other files (required)");
+  flags.add("--database-url", "URL", database_url,
+            "Keep the database in PostgreSQL; else BERTH_DATABASE_URL, else SQLite in --data-dir");
   flags.add("--listen", listen, "The TLS port for agents and REST; else :8443, or 127.0.0.1:8443 if embedded");
   flags.add("--advertise", advertise, "The address that agents dial");
   flags.add("--agent-chart", "REF", agent_chart, "The chart in the line that berthctl join-token prints");
@@ -260,17 +300,21 @@ void Options::declare(runtime::Flags flags) {
   flags.add("--agent-certificate-lifetime", agent_certificate_lifetime, "Agents renew after two thirds of this");
   flags.add("--history-retention", history_retention, "For how long timelines, last lines, usage and actions are kept");
   flags.add("--max-jobs", "COUNT", max_jobs, "An embedded hub answers a new Job with 429 while it holds this many");
-program.declare(flags);
+  program.declare(flags);
 }
 
-Result<> serve(const Options& options) {
+Result<> serve(Options options) {
+  if (options.database_url.empty()) options.database_url = runtime::trimmed(system::environment("BERTH_DATABASE_URL"));
+  if (!options.database_url.empty() && !storage::is_postgres(options.database_url))
+    return fail("--database-url or BERTH_DATABASE_URL must begin with postgresql://");
   if (options.data_directory.empty()) return fail("--data-dir is required: it is the folder of the database");
-  if (options.advertise && (is_every_interface(options.advertise->host) || options.advertise->port == 0)) {
+  if (options.advertise && (net::is_every_interface(options.advertise->host) || options.advertise->port == 0)) {
     return fail("--advertise needs a host and a port that agents can dial");
   }
   if (options.history_retention < 1s) return fail("--history-retention must be at least 1s");
-  if (jobs::parse_int32(options.max_jobs).value_or(0) < 1) return fail("--max-jobs must be a whole number from 1 to 2147483647");
-// Certificates count in whole seconds.
+  if (jobs::parse_int32(options.max_jobs).value_or(0) < 1)
+    return fail("--max-jobs must be a whole number from 1 to 2147483647");
+  // Certificates count in whole seconds.
   if (options.agent_certificate_lifetime < 3s) return fail("--agent-certificate-lifetime must be at least 3s");
   for (;;) {
     const auto program = runtime::Program::create(options.program, options.home == "kubernetes");

@@ -12,6 +12,7 @@ struct Options {
   runtime::ProgramOptions program{.name = "berth-hub"};
   std::string home = "kubernetes";
   std::string data_directory;
+  std::string database_url;
   std::optional<net::Address> listen;
   std::optional<net::Address> advertise;
   std::string agent_chart = "charts/berth-agent";
@@ -21,7 +22,7 @@ struct Options {
   Duration agent_certificate_lifetime = std::chrono::hours(24);
 
   Duration history_retention = std::chrono::days(30);
-std::string max_jobs = "2000000";
+  std::string max_jobs = "2000000";
 
   void declare(runtime::Flags flags);
 };
@@ -30,6 +31,6 @@ std::string max_jobs = "2000000";
 ///
 /// An embedded hub keeps three files for its clients in the data folder: `admin.token`, `ca.crt` and, once it listens,
 /// `url`.
-[[nodiscard]] Result<> serve(const Options& options);
+[[nodiscard]] Result<> serve(Options options);
 
 }  // namespace berth::hub

@@ -25,7 +25,7 @@ void Dialler::start() {
 }
 
 void Dialler::dial_if_idle() {
-  if (!is_started_ || is_stopped_ || !tls_ || dialling_ || channel_) return;
+  if (!is_started_ || is_paused_ || is_stopped_ || !tls_ || dialling_ || channel_) return;
   dialling_ = net::dial_channel(loop_, url_, tls_, {}, limits_,
                                 [this](net::Dialled dialled) { on_dialled(std::move(dialled)); });
 }
@@ -66,6 +66,11 @@ void Dialler::close(const std::string& reason) {
   if (!channel_) return;
   channel_->close(reason);
   retry(reason);
+}
+
+void Dialler::set_paused(bool is_paused) {
+  is_paused_ = is_paused;
+  is_paused ? dialling_.reset() : dial_if_idle();
 }
 
 void Dialler::stop(const std::string& reason) {

@@ -33,6 +33,8 @@ class Dialler {
   /// Both do nothing if no link is open.
   void send(std::string_view frame);
   void close(const std::string& reason);
+  /// No link is opened meanwhile.
+  void set_paused(bool is_paused);
   /// Closes the link for good.
   void stop(const std::string& reason);
 
@@ -47,6 +49,7 @@ class Dialler {
   Events events_;
   net::Tls tls_;
   bool is_started_ = false;
+  bool is_paused_ = false;
   bool is_stopped_ = false;
   bool is_welcome_ = false;
   system::Subscription dialling_;

@@ -19,16 +19,17 @@ runtime::PodsOf pods_of(const Guest& guest) {
 }  // namespace
 
 struct Machine::State {
-  State(system::EventLoop& loop, control::Home& home, runtime::PodReader& pods, Settings settings,
-        const net::Address& hub)
-      : pods(pods),
+  State(system::EventLoop& loop, control::Home& home, const system::Mandate& mandate, runtime::PodReader& pods,
+        Settings settings, const net::Address& hub)
+      : mandate(mandate),
+        pods(pods),
         agent(std::move(settings)),
         views(agent.site(),
               [this](observe::Meter& meter) {
                 meter.set({"berth_agent_connected", "1 while the hub has accepted this agent's link."}, {},
                           agent.is_welcome() ? 1 : 0);
               }),
-        driver(loop, home, agent, [this](Time now) { return step(now); }),
+        driver(loop, home, mandate, agent, [this](Time now) { return step(now); }),
         dialler(loop, {true, hub, std::string(protocol::agent_path)}, link_limits, link_events()),
         log_uplinks(loop, hub, pods) {}
 
@@ -53,6 +54,7 @@ struct Machine::State {
   control::Effects step(Time now) {
     const Duration began = system::uptime();
     Effects effects = agent.step(now);
+    if (mandate.has_lapsed()) drop_link();
     for (const std::string& frame : effects.frames) dialler.send(frame);
     if (effects.closing) dialler.close(*effects.closing);
     if (agent.is_welcome()) dialler.note_welcome();
@@ -61,6 +63,11 @@ struct Machine::State {
     for (const protocol::Tail& tail : effects.tails) send_logs(tail);
     views.note_step(effects, began);
     return std::move(static_cast<control::Effects&>(effects));
+  }
+
+  void drop_link() {
+    dialler.close(system::lapsed_mandate);
+    agent.disconnected();
   }
 
   void hold_inquest(const std::string& uid) {
@@ -87,6 +94,7 @@ struct Machine::State {
                      std::move(is_over));
   }
 
+  const system::Mandate& mandate;
   runtime::PodReader& pods;
   Agent agent;
   runtime::Views views;
@@ -96,15 +104,20 @@ struct Machine::State {
   system::Lifetime lifetime;
 };
 
-Machine::Machine(system::EventLoop& loop, control::Home& home, runtime::PodReader& pods, Settings settings,
-                 const net::Address& hub)
-    : state_(std::make_unique<State>(loop, home, pods, std::move(settings), hub)) {}
+Machine::Machine(system::EventLoop& loop, control::Home& home, const system::Mandate& mandate, runtime::PodReader& pods,
+                 Settings settings, const net::Address& hub)
+    : state_(std::make_unique<State>(loop, home, mandate, pods, std::move(settings), hub)) {}
 
 Machine::~Machine() = default;
 
 void Machine::set_tls(net::Tls tls) {
   state_->log_uplinks.set_tls(tls);
   state_->dialler.set_tls(std::move(tls));
+}
+
+void Machine::pause_link(bool is_paused) {
+  if (is_paused) state_->drop_link();
+  state_->dialler.set_paused(is_paused);
 }
 
 void Machine::close_link() {

@@ -8,7 +8,7 @@
 #include "common/net/url.h"
 #include "common/runtime/pod_reader.h"
 #include "common/runtime/views.h"
-#include "common/system/event_loop.h"
+#include "common/system/mandate.h"
 #include "worker-agent/offers/settings.h"
 
 namespace berth::agent {
@@ -16,13 +16,15 @@ namespace berth::agent {
 /// The agent's state machine at work: fed by the home, the clock and the link to the hub.
 class Machine {
  public:
-  /// The home and the reader must outlive the machine.
-  Machine(system::EventLoop& loop, control::Home& home, runtime::PodReader& pods, Settings settings,
-          const net::Address& hub);
+  /// The home, the mandate and the reader must outlive the machine.
+  Machine(system::EventLoop& loop, control::Home& home, const system::Mandate& mandate, runtime::PodReader& pods,
+          Settings settings, const net::Address& hub);
   ~Machine();
 
   /// The hub is dialled once this has been called and the first lists are in. Until then only local jobs are queued.
   void set_tls(net::Tls tls);
+  /// While the mandate has lapsed there is no link, so that the hub can take another replica's.
+  void pause_link(bool is_paused);
   /// Tells the hub that the agent is going away, and dials no more.
   void close_link();
 

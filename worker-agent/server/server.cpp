@@ -73,7 +73,8 @@ Result<> run(const Options& options, runtime::Program& program, control::Home& h
   const std::unique_ptr<runtime::PodReader> pods =
       is_on_kubernetes ? runtime::kube_pod_reader(program.client())
                        : file_pod_reader(program.loop(), options.data_directory + "/jobs");
-  Machine machine(program.loop(), home, *pods,
+  runtime::Replica& replica = program.replica();
+  Machine machine(program.loop(), home, replica.mandate(), *pods,
                   {.configuration = program.configuration(),
                    .own_namespace = program.configuration().namespace_,
                    .serves_a_hub = options.hub.has_value(),
@@ -101,17 +102,25 @@ Result<> run(const Options& options, runtime::Program& program, control::Home& h
         call->respond(kube::failure(404, "only the visibility API and /metrics are served here"));
     });
     if (served)
-      served = program.serve_webhooks({.review = [&](const std::string& path, const Json& request) {
-        return control::answer_review(machine.site(), path, request);
-      }});
+      served = program.serve_webhooks(machine.site(), {.review = [&](const std::string& path, const Json& request) {
+                                        return control::answer_review(machine.site(), path, request);
+                                      }});
     if (!served) return served;
   } else {
     program.expose_metrics([&] { return machine.views().metrics(); });
   }
-  const std::unique_ptr<Identity> identity =
-      identity_for(options, program, home, [&](net::Tls tls) { machine.set_tls(std::move(tls)); });
+  // Only the leader joins, since a token works once.
+  std::unique_ptr<Identity> identity;
+  const auto lead = [&] {
+    identity = identity_for(options, program, home, [&](net::Tls tls) { machine.set_tls(std::move(tls)); });
+    machine.site().set_leading(true);
+    machine.wake();
+  };
+  machine.site().set_leading(false);
+  replica.set_events({lead, std::bind_front(&Machine::pause_link, &machine)});
   // The link is no part of readiness: the webhooks fail closed, so an outage of the hub would block local jobs.
-  program.add_probe("lists", [&] { return machine.has_begun() ? "" : "the first lists are not complete"; });
+  program.add_probe(
+      "lists", [&] { return machine.has_begun() || !replica.is_leading() ? "" : "the first lists are not complete"; });
   program.add_farewell([&](system::Task done) {
     machine.close_link();
     program.loop().after(link_grace, std::move(done));
