@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import signal
 import subprocess
 import urllib.request
 from pathlib import Path
@@ -177,9 +176,7 @@ def reports_health_and_stops_cleanly(team: Team) -> None:
         for path in ("/healthz", "/readyz"):
             with urllib.request.urlopen(base + path, timeout=10) as reply:
                 assert reply.status == 200
-        process = team.fleet.processes.pop(cluster.name)
-        process.send_signal(signal.SIGTERM)
-        assert process.wait(20) == 0, f"{cluster.name} did not stop cleanly"
+        team.fleet.stop_cleanly(cluster)
         last = json.loads((cluster.folder / "product.log").read_text().splitlines()[-1])
         assert last["level"] == "info", last
     team.fleet.restore()

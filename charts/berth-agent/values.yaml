@@ -9,6 +9,9 @@ joinTokenSecret: ""
 # Instead of joining: a Secret with tls.crt, tls.key and ca.crt from the issuer of the hub's tlsSecret.
 tlsSecret: ""
 
+# One leads, and all serve the webhooks.
+replicas: 1
+
 # What the hub may run here; empty for all. Kinds are named as in integrations.frameworks, such as batch/job.
 allowedNamespaces: []
 allowedKinds: []
@@ -72,6 +75,27 @@ monitoring:
   grafanaDashboard: false
   # For the ServiceMonitor and the rules, such as release: prometheus.
   labels: {}
+
+# With several replicas, a node's drain takes one at a time.
+podDisruptionBudget:
+  enabled: true
+
+# Shuts every port but those below. Each list holds NetworkPolicy peers, and an empty one lets everybody in.
+networkPolicy:
+  enabled: false
+  # The API server.
+  webhookFrom: []
+  # The API server, and Prometheus.
+  visibilityFrom: []
+
+certManager:
+  # The certificate of the webhooks and the aggregated APIs, and the injection of its CA. Otherwise Berth does both.
+  webhooks: false
+  # The agent's certificate, from the hub's issuer and for the name of this MultiKueueCluster, instead of joining.
+  link: false
+  clusterName: ""
+  # Such as {kind: ClusterIssuer, name: fleet-ca}. It must fill in ca.crt. Without one, the webhooks' is self-signed.
+  issuerRef: {}
 
 teams:
   # Lets the agent make the namespace and the LocalQueue that a hub's job lacks here, leading to this ClusterQueue.

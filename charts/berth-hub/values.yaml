@@ -15,6 +15,16 @@ service:
   nodePort: 0
   annotations: {}
 
+# One leads, and all serve the webhooks. More than one need PostgreSQL.
+replicas: 1
+
+# In place of SQLite. The Secret holds a URL such as postgresql://USER:PASSWORD@HOST/DATABASE?sslmode=verify-full.
+postgres:
+  secret: ""
+  key: uri
+  # Mounted at /etc/berth/postgres, for the URL's sslrootcert, sslcert and sslkey.
+  tlsSecret: ""
+
 # The volume of the SQLite database. The claim is kept when the chart is uninstalled.
 persistence:
   size: 10Gi
@@ -93,6 +103,28 @@ monitoring:
   grafanaDashboard: false
   # For the ServiceMonitor and the rules, such as release: prometheus.
   labels: {}
+
+# With several replicas, a node's drain takes one at a time.
+podDisruptionBudget:
+  enabled: true
+
+# Shuts every port but those below. Each list holds NetworkPolicy peers, and an empty one lets everybody in.
+networkPolicy:
+  enabled: false
+  # The API server.
+  webhookFrom: []
+  # The API server, and Prometheus.
+  visibilityFrom: []
+  # Agents, and users of the REST API and the dashboard.
+  agentsFrom: []
+
+certManager:
+  # The certificate of the webhooks and the aggregated APIs, and the injection of its CA. Otherwise Berth does both.
+  webhooks: false
+  # The hub's own certificate, in place of tlsSecret. Whoever has one from that issuer is taken for an agent.
+  link: false
+  # Such as {kind: ClusterIssuer, name: fleet-ca}. It must fill in ca.crt. Without one, the webhooks' is self-signed.
+  issuerRef: {}
 
 # For how long timelines, last lines, usage and actions are kept.
 historyRetention: 720h

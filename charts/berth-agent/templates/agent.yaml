@@ -1,17 +1,15 @@
 {{- $name := include "berth.name" . }}
+{{- $tlsSecret := include "berth.tlsSecret" . }}
 {{- $tokenSecret := .Values.joinTokenSecret | default (printf "%s-join" $name) }}
-{{- if and (or .Values.joinToken .Values.joinTokenSecret .Values.tlsSecret) (not .Values.hub.address) }}
+{{- if and (or .Values.joinToken .Values.joinTokenSecret $tlsSecret) (not .Values.hub.address) }}
 {{- fail "hub.address is needed to join a hub: `berthctl join-token CLUSTER` prints the whole command" }}
 {{- end }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
-  {{- include "berth.metadata" (dict "root" . "name" $name) | nindent 2 }}
+  {{- include "berth.deploymentMetadata" . | nindent 2 }}
 spec:
-  # Two agents would hand out the same quota.
-  replicas: 1
-  strategy:
-    type: Recreate
+  {{- include "berth.rollout" . | nindent 2 }}
   selector:
     matchLabels:
       {{- include "berth.selectorLabels" . | nindent 6 }}
@@ -29,7 +27,7 @@ spec:
             {{- include "berth.args" . | nindent 12 }}
             {{- with .Values.hub.address }}
             - --hub={{ . }}
-            - {{ ternary "--join-token-file=/etc/berth/credentials/token" "--tls-dir=/etc/berth/credentials" (empty $.Values.tlsSecret) }}
+            - {{ ternary "--join-token-file=/etc/berth/credentials/token" "--tls-dir=/etc/berth/credentials" (empty $tlsSecret) }}
             {{- end }}
             - --evidence={{ ternary "keep" "none" .Values.keepEvidence }}
             - --references={{ ternary "check" "trust" .Values.checkReferences }}
@@ -51,6 +49,8 @@ spec:
             {{- range .Values.allowedKinds }}
             - --allow-kind={{ . }}
             {{- end }}
+          env:
+            {{- include "berth.env" . | nindent 12 }}
           ports:
             - {name: webhook, containerPort: 9443}
             - {name: visibility, containerPort: 8082}
@@ -58,15 +58,17 @@ spec:
           volumeMounts:
             - {name: config, mountPath: /etc/berth/config, readOnly: true}
             - {name: credentials, mountPath: /etc/berth/credentials, readOnly: true}
+            {{- include "berth.webhookMount" . | nindent 12 }}
       volumes:
+        {{- include "berth.webhookVolume" . | nindent 8 }}
         - name: config
           configMap:
             name: {{ $name }}
         - name: credentials
           secret:
-            secretName: {{ .Values.tlsSecret | default $tokenSecret }}
+            secretName: {{ $tlsSecret | default $tokenSecret }}
             # An agent that has joined needs no token.
-            optional: {{ empty .Values.tlsSecret }}
+            optional: {{ empty $tlsSecret }}
 {{- if and .Values.joinToken (not .Values.joinTokenSecret) }}
 ---
 apiVersion: v1

@@ -32,9 +32,7 @@ metadata:
   {{- include "berth.metadata" (dict "root" . "name" $name) | nindent 2 }}
 rules:
   {{- include "berth.secretRules" (list (printf "%s-webhook" $name) (printf "%s-identity" $name)) | nindent 2 }}
-  - apiGroups: [coordination.k8s.io]
-    resources: [leases]
-    verbs: [create]
+  {{- include "berth.leaseRules" . | nindent 2 }}
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
     resourceNames: [berth-agent-heartbeat]

@@ -1,12 +1,22 @@
 {{/* Shared by both charts. A cluster has one installation, so names do not depend on the release's. */}}
 
+{{/*
+An upgrade with --reuse-values brings the defaults of the older chart, which lack the values added since. Every template
+begins with one of the next two, and so with this. `resources` is left out, as null is a usual value for it.
+*/}}
+{{- define "berth.completeValues" -}}
+{{- range $key, $value := omit (fromYaml (.Files.Get "defaults.yaml")) "resources" }}
+{{- if not (hasKey $.Values $key) }}{{ $_ := set $.Values $key $value }}{{ end }}
+{{- end }}
+{{- end }}
+
 {{- define "berth.name" -}}
-{{ .Chart.Name }}
+{{ include "berth.completeValues" . }}{{ .Chart.Name }}
 {{- end }}
 
 {{/* Empty for a hub with the embedded home, which has nothing to do with the cluster that it runs in. */}}
 {{- define "berth.isOnKubernetes" -}}
-{{ if ne (toString .Values.home) "embedded" }}true{{ end }}
+{{ include "berth.completeValues" . }}{{ if ne (toString .Values.home) "embedded" }}true{{ end }}
 {{- end }}
 
 {{- define "berth.selectorLabels" -}}
@@ -36,7 +46,7 @@ url: {{ printf "%s%s" .root.Values.webhook.url .path | quote }}
 {{- else -}}
 service:
   namespace: {{ .root.Release.Namespace }}
-  name: {{ include "berth.name" .root }}-webhook
+  name: {{ include "berth.name" .root }}-{{ ternary "webhook" "admission" (eq .path "/convert") }}
   path: {{ .path }}
 {{- end }}
 {{- end }}
@@ -45,7 +55,12 @@ service:
 {{- $given := deepCopy .Values.config }}
 {{- $gates := mergeOverwrite (default dict $given.featureGates) .Values.featureGates }}
 {{- $fixed := dict "apiVersion" "config.kueue.x-k8s.io/v1beta2" "kind" "Configuration" }}
-{{- toYaml (mergeOverwrite $fixed $given (dict "featureGates" $gates)) }}
+{{- $all := mergeOverwrite $fixed $given (dict "featureGates" $gates) }}
+{{- if include "berth.webhookCertificate" . }}
+{{- $_ := set $all "internalCertManagement" (dict "enable" false) }}
+{{- $_ := set $all "webhook" (set (default dict $all.webhook) "certDir" "/etc/berth/webhook-tls") }}
+{{- end }}
+{{- toYaml $all }}
 {{- end }}
 
 {{- define "berth.podMetadata" -}}
@@ -70,6 +85,7 @@ securityContext:
   fsGroup: 65532
   seccompProfile:
     type: RuntimeDefault
+{{- include "berth.spreading" . | nindent 0 }}
 {{- range $key := list "imagePullSecrets" "nodeSelector" "tolerations" "affinity" "priorityClassName" }}
 {{- with get $.Values $key }}
 {{ $key }}:
@@ -95,8 +111,9 @@ livenessProbe:
   periodSeconds: 20
   timeoutSeconds: 10
   failureThreshold: 6
+# A pod that is not ready gets no admission reviews, and a full disk is no reason to refuse the cluster's jobs.
 readinessProbe:
-  httpGet: {path: /readyz, port: health}
+  httpGet: {path: /readyz{{ if include "berth.isOnKubernetes" . }}/webhook{{ end }}, port: health}
   periodSeconds: 5
   timeoutSeconds: 5
 resources:
@@ -110,6 +127,10 @@ resources:
 {{- if include "berth.isOnKubernetes" . }}
 - --webhook-address=:9443
 - --visibility-address=:8082
+- --replica-host=$(POD_IP)
+{{- end }}
+{{- if include "berth.isReplicated" . }}
+- --stop-delay=5s
 {{- end }}
 - --log-level={{ .Values.logLevel }}
 {{- with .Values.webhook.url }}
@@ -230,6 +251,17 @@ admissionchecks clusterqueues cohorts localqueues multikueueclusters multikueuec
     - {{ . }}.kueue.x-k8s.io
     {{- end }}
   verbs: [get, list, watch, patch]
+{{- end }}
+
+{{/* For the election. */}}
+{{- define "berth.leaseRules" -}}
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  verbs: [create]
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  resourceNames: [{{ include "berth.name" . }}]
+  verbs: [get, list, watch, update]
 {{- end }}
 
 {{/* Takes the names of the Secrets that the program makes for itself. RBAC cannot limit a create by name. */}}

@@ -1,13 +1,16 @@
 {{- $name := include "berth.name" . }}
+{{- $tlsSecret := include "berth.tlsSecret" . }}
+{{- /* An embedded hub keeps its CA and its token on the volume, wherever the database is. */}}
+{{- $needsVolume := not (and .Values.postgres.secret (include "berth.isOnKubernetes" .)) }}
+{{- if and $needsVolume (include "berth.isReplicated" .) }}
+{{- fail "replicas above 1 need postgres.secret and home=kubernetes: a volume has one writer" }}
+{{- end }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
-  {{- include "berth.metadata" (dict "root" . "name" $name) | nindent 2 }}
+  {{- include "berth.deploymentMetadata" . | nindent 2 }}
 spec:
-  # The database has one writer.
-  replicas: 1
-  strategy:
-    type: Recreate
+  {{- include "berth.rollout" . | nindent 2 }}
   selector:
     matchLabels:
       {{- include "berth.selectorLabels" . | nindent 6 }}
@@ -34,15 +37,21 @@ spec:
             {{- with .Values.kubeconfigs.namespace }}
             - --kubeconfig-namespace={{ . }}
             {{- end }}
-            {{- if .Values.tlsSecret }}
+            {{- if $tlsSecret }}
             - --tls-dir=/etc/berth/tls
             - --trust-agent-ca=/etc/berth/tls/ca.crt
             {{- end }}
-          {{- if not (include "berth.isOnKubernetes" .) }}
-          # Huge pages, where the node allows them, save a busy hub a tenth of its time.
           env:
+            {{- include "berth.env" . | nindent 12 }}
+            {{- with .Values.postgres.secret }}
+            - name: BERTH_DATABASE_URL
+              valueFrom:
+                secretKeyRef: {name: {{ . }}, key: {{ $.Values.postgres.key | default "uri" }}}
+            {{- end }}
+            {{- if not (include "berth.isOnKubernetes" .) }}
+            # Huge pages, where the node allows them, save a busy hub a tenth of its time.
             - {name: MIMALLOC_LARGE_OS_PAGES, value: "1"}
-          {{- end }}
+            {{- end }}
           ports:
             - {name: agents, containerPort: 8443}
             {{- if include "berth.isOnKubernetes" . }}
@@ -53,7 +62,11 @@ spec:
           volumeMounts:
             - {name: config, mountPath: /etc/berth/config, readOnly: true}
             - {name: data, mountPath: /var/lib/berth}
-            {{- if .Values.tlsSecret }}
+            {{- include "berth.webhookMount" . | nindent 12 }}
+            {{- if .Values.postgres.tlsSecret }}
+            - {name: postgres-tls, mountPath: /etc/berth/postgres, readOnly: true}
+            {{- end }}
+            {{- if $tlsSecret }}
             - {name: tls, mountPath: /etc/berth/tls, readOnly: true}
             {{- end }}
             {{- with .Values.kubeconfigs.volumeMounts }}
@@ -67,9 +80,18 @@ spec:
           configMap:
             name: {{ $name }}
         - name: data
+          {{- if $needsVolume }}
           persistentVolumeClaim:
             claimName: {{ .Values.persistence.existingClaim | default $name }}
-        {{- with .Values.tlsSecret }}
+          {{- else }}
+          emptyDir: {}
+          {{- end }}
+        {{- include "berth.webhookVolume" . | nindent 8 }}
+        {{- with .Values.postgres.tlsSecret }}
+        # libpq refuses a key that everyone can read.
+        - {name: postgres-tls, secret: {secretName: {{ . }}, defaultMode: 0640}}
+        {{- end }}
+        {{- with $tlsSecret }}
         - name: tls
           secret:
             secretName: {{ . }}
@@ -85,8 +107,8 @@ metadata:
   {{- end }}
 spec:
   type: {{ .Values.service.type }}
-  # Agents keep their links while the hub reports a passing trouble, such as a full disk.
-  publishNotReadyAddresses: true
+  # Agents keep their links while the only pod reports a passing trouble, such as a full disk.
+  publishNotReadyAddresses: {{ empty (include "berth.isReplicated" .) }}
   selector:
     {{- include "berth.selectorLabels" . | nindent 4 }}
   ports:
@@ -96,7 +118,7 @@ spec:
       {{- with .Values.service.nodePort }}
       nodePort: {{ . }}
       {{- end }}
-{{- if not .Values.persistence.existingClaim }}
+{{- if and $needsVolume (not .Values.persistence.existingClaim) }}
 ---
 apiVersion: v1
 kind: PersistentVolumeClaim

@@ -63,7 +63,13 @@ spec:
       tlsConfig:
         serverName: {{ $name }}-visibility.{{ .Release.Namespace }}.svc
         ca:
-          secret: {name: {{ $name }}-webhook, key: ca.crt}
+          secret: {name: {{ include "berth.webhookCertificate" . | default (printf "%s-webhook" $name) }}, key: ca.crt}
+      {{- if include "berth.isReplicated" . }}
+      # Every replica answers with the leader's figures, so they are made one target.
+      relabelings:
+        - {targetLabel: __address__, replacement: "{{ $name }}-visibility.{{ .Release.Namespace }}.svc:8082"}
+        - {action: labeldrop, regex: pod}
+      {{- end }}
 {{- end }}
 {{- if $monitoring.alerts }}
 ---

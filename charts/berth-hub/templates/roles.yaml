@@ -30,4 +30,5 @@ metadata:
   {{- include "berth.metadata" (dict "root" . "name" $name) | nindent 2 }}
 rules:
   {{- include "berth.secretRules" (list (printf "%s-webhook" $name) (printf "%s-ca" $name)) | nindent 2 }}
+  {{- include "berth.leaseRules" . | nindent 2 }}
 {{- end }}

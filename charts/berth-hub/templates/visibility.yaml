@@ -12,8 +12,8 @@ spec:
   type: ExternalName
   externalName: {{ regexReplaceAll ":[0-9]+$" $external "" }}
   {{- else }}
-  # Metrics matter most while it is not ready.
-  publishNotReadyAddresses: true
+  # Metrics matter most while the only pod is not ready.
+  publishNotReadyAddresses: {{ empty (include "berth.isReplicated" .) }}
   selector:
     {{- include "berth.selectorLabels" . | nindent 4 }}
   {{- end }}
@@ -44,6 +44,10 @@ metadata:
   name: {{ . }}
   labels:
     {{- include "berth.labels" $ | nindent 4 }}
+  {{- with include "berth.injection" $ }}
+  annotations:
+    {{ . }}
+  {{- end }}
 spec:
   {{- $parts := splitn "." 2 . }}
   version: {{ $parts._0 }}

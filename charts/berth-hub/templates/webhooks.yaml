@@ -1,16 +1,21 @@
 {{- if include "berth.isOnKubernetes" . }}
 {{- $name := include "berth.name" . }}
+{{- range list "webhook" "admission" }}
+---
 apiVersion: v1
 kind: Service
 metadata:
-  {{- include "berth.metadata" (dict "root" . "name" (printf "%s-webhook" $name)) | nindent 2 }}
+  {{- include "berth.metadata" (dict "root" $ "name" (printf "%s-%s" $name .)) | nindent 2 }}
 spec:
-  # Listing its own objects may need the conversion webhook, and the pod is not ready until it has listed them.
+  {{- if eq . "webhook" }}
+  # For conversion. Listing its own objects may need that, and the pod is not ready until it has listed them.
   publishNotReadyAddresses: true
+  {{- end }}
   selector:
-    {{- include "berth.selectorLabels" . | nindent 4 }}
+    {{- include "berth.selectorLabels" $ | nindent 4 }}
   ports:
     - {name: webhook, port: 443, targetPort: webhook}
+{{- end }}
 {{- range $verb, $kind := dict "mutate" "Mutating" "validate" "Validating" }}
 {{- $operations := ternary "[CREATE]" "[CREATE, UPDATE]" (eq $verb "mutate") }}
 ---
@@ -20,6 +25,10 @@ metadata:
   name: {{ $name }}
   labels:
     {{- include "berth.labels" $ | nindent 4 }}
+  {{- with include "berth.injection" $ }}
+  annotations:
+    {{ . }}
+  {{- end }}
 webhooks:
   {{- range $target := ternary (list "jobs" "pods") (list "jobs") (not (empty (include "berth.gatesPods" $))) }}
   - name: {{ $verb }}{{ if eq $target "pods" }}-pods{{ end }}.berth.dev

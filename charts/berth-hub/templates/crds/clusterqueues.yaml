@@ -5,6 +5,7 @@ kind: CustomResourceDefinition
 metadata:
   annotations:
     helm.sh/resource-policy: keep
+    {{- include "berth.injection" . | nindent 4 }}
   labels:
     {{- include "berth.labels" . | nindent 4 }}
   name: clusterqueues.kueue.x-k8s.io

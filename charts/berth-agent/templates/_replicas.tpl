@@ -1,0 +1,1 @@
+../../berth-hub/templates/_replicas.tpl
