@@ -6,14 +6,15 @@
 
 namespace berth::storage {
 
-#define BERTH_LIBPQ_FUNCTIONS(F)                                                                                      \
-  F(clear)                                                                                                            \
-  F(cmdStatus)                                                                                                        \
-  F(cmdTuples) F(connectdbParams) F(conninfoFree) F(conninfoParse) F(consumeInput) F(enterPipelineMode)               \
-      F(errorMessage) F(exitPipelineMode) F(finish) F(flush) F(getResult) F(getisnull) F(getlength) F(getvalue)       \
-          F(isBusy) F(pipelineSync) F(resultErrorField) F(resultErrorMessage) F(resultStatus) F(sendPrepare)          \
-              F(sendQuery) F(sendQueryPrepared) F(setNoticeProcessor) F(setSingleRowMode) F(setnonblocking) F(socket) \
-                  F(status) F(transactionStatus)
+#define BERTH_LIBPQ_FUNCTIONS(F)                                                                                       \
+  F(clear)                                                                                                             \
+  F(cmdStatus)                                                                                                         \
+  F(cmdTuples)                                                                                                         \
+  F(connectdbParams)                                                                                                   \
+  F(conninfoFree) F(conninfoParse) F(consumeInput) F(enterPipelineMode) F(errorMessage) F(exitPipelineMode) F(finish)  \
+      F(flush) F(getResult) F(getisnull) F(getlength) F(getvalue) F(isBusy) F(pipelineSync) F(resultErrorField)        \
+          F(resultErrorMessage) F(resultStatus) F(sendPrepare) F(sendQuery) F(sendQueryPrepared) F(setNoticeProcessor) \
+              F(setSingleRowMode) F(setnonblocking) F(socket) F(status) F(transactionStatus)
 
 /// libpq's functions, without their prefix. It is loaded only when it is used: with Kerberos, LDAP and GnuTLS behind
 /// it, linking it would cost every other hub several megabytes.

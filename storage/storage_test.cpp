@@ -76,7 +76,7 @@ TEST_P(Storage, CommitsNothingWhileTheMandateHasLapsed) {
 
 TEST_P(Storage, AFailedReadHoldsNoCommitUp) {
   reopen();
-  committer_->read([](Database& database) { return database.run("SELECT nothing FROM nowhere"); },
+  committer_->read([](Database& database) { return database.run("SELECT a FROM nowhere"); },
                    [&](const Result<>& read) { seen_.push_back(read ? "read" : read.error().message); });
   queue_->commit({.puts = {{"u"}}}, [&] { seen_.emplace_back("row"); });
   settle();

@@ -32,6 +32,8 @@ TEST(IdleSettings, AreThoseThatWereSetInVain) {
       testing::IsEmpty());
   EXPECT_THAT(idle_in("controller: {groupKindConcurrency: {Job.batch: 5}}\nfeatureGates: {FlavorFungibility: false}"),
               testing::ElementsAre("controller.groupKindConcurrency", "featureGates[FlavorFungibility]"));
+  EXPECT_THAT(idle_in("leaderElection: {leaderElect: true, leaseDuration: 30s, resourceName: mine}"),
+              testing::ElementsAre("leaderElection.resourceName"));
 }
 
 TEST(IdleSettings, EveryGateIsLockedOrReadOrExplained) {

@@ -25,6 +25,7 @@ struct Worker {
   Worker(system::EventLoop& loop, Ledger& ledger) : cluster(loop, ledger) {}
 
   InstantCluster cluster;
+  system::Mandate mandate;
   std::optional<agent::Machine> machine;
   std::unique_ptr<agent::Identity> identity;
 };
@@ -34,7 +35,7 @@ Result<> start(Worker& worker, system::EventLoop& loop, const Json& plan, const 
   for (const Json& object : array_at(plan, {"workerObjects"})) {
     if (Result<> created = worker.cluster.create(object); !created) return created;
   }
-  agent::Machine& machine = worker.machine.emplace(loop, worker.cluster, worker.cluster,
+  agent::Machine& machine = worker.machine.emplace(loop, worker.cluster, worker.mandate, worker.cluster,
                                                    agent::Settings{.own_namespace = "default",
                                                                    .release = runtime::version(),
                                                                    .instance = net::to_hex(net::random_bytes(8)),
