@@ -116,8 +116,6 @@ class Files(unittest.TestCase):
     def test_the_programs_read_their_configuration_likewise(self):
         for program in ("berth-hub", "berth-agent"):
             for path, given in self.ways_to_give([CONFIGURATION | {"multiKeue": {}}]):
-                if path in ("-", self.folder / "folder"):
-                    continue
                 with self.subTest(program=program, path=path):
                     command = [BIN / program, f"--config={path}", f"--data-dir={self.folder / 'data'}",
                                "--home=embedded" if program == "berth-hub" else "--backend=process",

@@ -13,6 +13,7 @@
 #include "common/runtime/joining.h"
 #include "common/runtime/version.h"
 #include "common/system/files.h"
+#include "common/system/inputs.h"
 #include "common/system/log.h"
 
 namespace berth::runtime {
@@ -64,9 +65,9 @@ void ProgramOptions::declare(Flags flags) {
 Result<api::Configuration> load_configuration(const std::string& file, std::string_view feature_gates) {
   Result<api::Configuration> configuration;
   if (!file.empty()) {
-    const Result<std::string> text = system::read_file(file);
-    if (!text) return std::unexpected(text.error());
-    configuration = api::parse_configuration(*text, file);
+    const Result<system::Input> input = system::read_input(file);
+    if (!input) return std::unexpected(input.error());
+    configuration = api::parse_configuration(input->text, input->name);
   }
   if (!configuration || feature_gates.empty()) return configuration;
   const Result<api::FeatureGates> gates = api::parse_feature_gates(feature_gates);
@@ -97,9 +98,10 @@ Result<> Program::configure() {
   if (!format) return std::unexpected(format.error());
   log::configure({*level, *format});
 
-  Result<api::Configuration> configuration = load_configuration(options_.config_file, options_.feature_gates);
+  // Once for the process: when it starts over, standard input is used up, and the file may be half edited.
+  static const auto configuration = load_configuration(options_.config_file, options_.feature_gates);
   if (!configuration) return std::unexpected(configuration.error());
-  configuration_ = std::move(*configuration);
+  configuration_ = *configuration;
   for (const api::IdleSetting& idle : api::idle_settings(configuration_)) {
     log::warning("a setting has no effect", {{"setting", idle.name}, {"why", idle.why}});
   }
