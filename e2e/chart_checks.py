@@ -39,6 +39,11 @@ def rendered(cluster: Cluster, chart: str | Path, namespace: str, values: str) -
     documents = [
         one for one in text.partition("level=INFO")[0].split("\n---\n") if "apiVersion: cert-manager.io" not in one
     ]
+    # Under their own names these would be merged into the installed ones.
+    documents = [
+        one.replace("\n  name: berth-", "\n  name: other-", 1) if "WebhookConfiguration\nmetadata" in one else one
+        for one in documents
+    ]
     stored = run(
         cluster,
         "kubectl",

@@ -43,7 +43,7 @@ def a_hubs_standby_takes_over_under_load(team: Team) -> None:
         team.end("long")
         team.await_job("long", "Complete")
         story = json.loads(run(fleet.manager, BERTHCTL, "describe", "long", "-n", team.name, "-o", "json"))
-        assert len(story["attempts"]) == 1, story
+        assert [one["event"] for one in story["timeline"]].count("Placed") == 1, story
 
 
 @group("failover", {"leaderElection": {"leaseDuration": "6s", "renewDeadline": "4s", "retryPeriod": "1s"}})

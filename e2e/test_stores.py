@@ -13,6 +13,11 @@ from postgres_server import Postgres
 from test_embedded import WithFleet
 
 
+def placements(fleet, job):
+    story = json.loads(fleet.berthctl("describe", job, "-n", NAMESPACE, "-o", "json"))
+    return [moment["cluster"] for moment in story["timeline"] if moment["event"] == "Placed"]
+
+
 class WithStore(WithFleet):
     def postgres(self):
         server = Postgres()
@@ -132,9 +137,7 @@ class OnPostgres(WithStore):
         fleet.berthctl("move-store", "--from", server.url, "--to", fleet.hub.folder)
         fleet.hub.start()
         for name in ("early", "on-postgres", "after-the-crash"):
-            self.assertEqual(
-                len(json.loads(fleet.berthctl("describe", name, "-n", NAMESPACE, "-o", "json"))["attempts"]), 1
-            )
+            self.assertEqual(placements(fleet, name), ["us-east"])
         self.assert_finishes_where_it_began("long", pid)
 
 
@@ -258,8 +261,7 @@ class EarlierReleases(unittest.TestCase):
             phases(), {"done": ("Succeeded", "us-east"), "runs": ("Running", "us-east"), "waits": ("Pending", "")}
         )
         self.assertEqual(condition(fleet.get("job", "done"), "Complete")["status"], "True")
-        [attempt] = json.loads(fleet.berthctl("describe", "done", "-n", NAMESPACE, "-o", "json"))["attempts"]
-        self.assertEqual(attempt["cluster"], "us-east")
+        self.assertEqual(placements(fleet, "done"), ["us-east"])
         self.assertTrue(fleet.get("mkc", "us-east")["status"]["agent"]["keyFingerprint"])
 
     def test_every_stored_format_opens_whole(self):
