@@ -71,6 +71,15 @@ featureGates: {}
 logLevel: info
 extraArgs: []
 
+# A proxy on the way to workers that are reached by kubeconfig. This cluster's own API server is always reached directly.
+proxy:
+  # http://HOST:PORT, or the same with https or socks5.
+  url: ""
+  # Instead of url, for one with a password: a Secret with the URL under the key `url`.
+  secret: ""
+  # Hosts, domains and networks that are reached directly, as in NO_PROXY.
+  noProxy: []
+
 image:
   # Built from the Dockerfile; one image has both programs.
   repository: berth

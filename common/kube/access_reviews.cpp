@@ -10,6 +10,9 @@ namespace {
 constexpr std::size_t max_answers = 4096;
 /// Reviews share the client's rate limit with the real work, which a flood of bad tokens must not starve.
 constexpr std::size_t max_open_questions = 256;
+/// Together these stay within the ten seconds that the API server gives a webhook.
+constexpr int most_tries = 3;
+constexpr Duration longest_pause = std::chrono::seconds(4);
 
 std::vector<std::string> strings_of(const Json& list) {
   std::vector<std::string> strings;
@@ -73,9 +76,16 @@ void AccessReviews::review(std::string path, std::string body, OnStatus done) {
   const bool is_asked = asking_.contains(digest);
   if (!is_asked && asking_.size() >= max_open_questions) return answer_with(fail("too many reviews are under way"));
   asking_[digest].push_back(std::move(done));
-  if (is_asked) return;
-  client_.send({"POST", std::move(path), {}, std::move(body)},
-               lifetime_.guard([this, digest](const Result<net::Response>& response) { finish(digest, response); }));
+  if (!is_asked) ask(digest, {"POST", std::move(path), {}, std::move(body)}, most_tries);
+}
+
+void AccessReviews::ask(const std::string& digest, const net::Request& request, int tries_left) {
+  client_.send(request, lifetime_.guard([=, this](const Result<net::Response>& response) {
+    const bool is_put_off =
+        response && (response->status == 429 || (response->status >= 500 && retry_after(*response) > Duration()));
+    if (!is_put_off || tries_left == 1 || retry_after(*response) > longest_pause) return finish(digest, response);
+    client_.loop().after(retry_after(*response), lifetime_.guard([=, this] { ask(digest, request, tries_left - 1); }));
+  }));
 }
 
 void AccessReviews::finish(const std::string& digest, const Result<net::Response>& response) {

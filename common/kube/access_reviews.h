@@ -54,6 +54,7 @@ class AccessReviews {
   };
 
   void review(std::string path, std::string body, OnStatus done);
+  void ask(const std::string& digest, const net::Request& request, int tries_left);
   void finish(const std::string& digest, const Result<net::Response>& response);
 
   Client& client_;

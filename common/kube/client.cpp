@@ -53,8 +53,8 @@ Client::Client(system::EventLoop& loop, Config config, ClientOptions options, ne
       config_(std::move(config)),
       options_(std::move(options)),
       credentials_(loop, config_),
-      own_(loop, config_.server.address, std::move(own), options_.limits),
-      anonymous_(loop, config_.server.address, std::move(anonymous), options_.limits),
+      own_(loop, config_.server.address, std::move(own), options_.limits, config_.proxy),
+      anonymous_(loop, config_.server.address, std::move(anonymous), options_.limits, config_.proxy),
       allowance_(options_.burst),
       allowance_at_(system::uptime()),
       throttle_timer_(loop) {}
@@ -162,8 +162,7 @@ Duration retry_after(const net::Response& response) {
   const std::string_view text = net::header(response.headers, "Retry-After");
   int seconds = response.status == 429 ? 1 : 0;
   std::from_chars(text.begin(), text.end(), seconds);
-  // A confused proxy must not silence us for hours.
-  return std::chrono::seconds(std::clamp(seconds, 0, 300));
+  return std::clamp(std::chrono::seconds(seconds), {}, longest_retry_after);
 }
 
 Result<Json> json_of(const Result<net::Response>& response) {

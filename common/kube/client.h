@@ -74,6 +74,8 @@ class Client {
 
 /// What went wrong, in the server's words if it sent a Status.
 [[nodiscard]] std::string failure_message(const Result<net::Response>& response);
+/// A confused proxy must not silence us for hours. Kubernetes itself asks for 32 seconds at most.
+inline constexpr std::chrono::seconds longest_retry_after{300};
 /// Zero if the response does not ask for a pause.
 [[nodiscard]] Duration retry_after(const net::Response& response);
 /// The body of a successful response; anything else is an error.

@@ -4,10 +4,12 @@
 
 #include "common/api/patch.h"
 #include "common/kube/access_reviews.h"
+#include "common/kube/front_door.h"
 #include "common/kube/kube_home.h"
 #include "common/kube/webhook_server.h"
 #include "common/net/crypto.h"
 #include "common/system/files.h"
+#include "common/system/log.h"
 
 namespace berth::kube {
 namespace {
@@ -96,6 +98,20 @@ TEST_F(KubeClient, ReadsTheTokenFileAgainAfterA401ButOnlyOnce) {
   EXPECT_THAT(take_seen(1), ElementsAre("401"));
 }
 
+TEST_F(KubeClient, ReadsARotatedCertificateOnceBothItsFilesAreWritten) {
+  const net::Identity old = issue(net::Usage::client);
+  const net::Identity fresh = issue(net::Usage::client);
+  const auto key_of = [](const Call& call) { return call->peer.certificate.value().key_fingerprint; };
+  ASSERT_TRUE(system::write_file(folder_ / "tls.crt", fresh.certificate));
+  ASSERT_TRUE(system::write_file(folder_ / "tls.key", old.key));
+  connect({.tls = {.identity = old}, .certificate_file = folder_ / "tls.crt", .key_file = folder_ / "tls.key"});
+  get();
+  ASSERT_TRUE(system::write_file(folder_ / "tls.key", fresh.key));
+  EXPECT_EQ(key_of(answer(401)), net::key_fingerprint(old.key).value());
+  EXPECT_EQ(key_of(answer(200)), net::key_fingerprint(fresh.key).value());
+  EXPECT_THAT(take_seen(1), ElementsAre("200"));
+}
+
 TEST_F(KubeClient, RunsAPluginAgainOnlyWhenItsTokenIsRefusedOrExpired) {
   const auto use_plugin = [&](const std::string& expiry) {
     const std::string script = R"(echo >> runs; printf '{"apiVersion":"v1","kind":"ExecCredential","status":
@@ -172,6 +188,32 @@ TEST_F(KubeClient, ReviewsAreSharedAndKeptButFailuresAreNot) {
   }
 }
 
+TEST_F(KubeClient, AThrottledReviewIsAskedAgainButNotForLong) {
+  AccessReviews reviews(*client_);
+  const auto authenticate = [&](const std::string& token) {
+    reviews.authenticate(
+        token, [&](const Result<std::optional<User>>& user) { seen_.emplace_back(user ? "known" : "error"); });
+  };
+  authenticate("a");
+  answer(429, "", {{"Retry-After", "0"}});
+  answer(201);
+  authenticate("b");
+  for (int i = 0; i < 3; ++i) answer(429, "", {{"Retry-After", "0"}});
+  authenticate("c");
+  answer(429, "", {{"Retry-After", "32"}});
+  EXPECT_THAT(take_seen(3), testing::UnorderedElementsAre("known", "error", "error"));
+}
+
+TEST_F(KubeClient, TheFrontDoorLimitsAUsersRate) {
+  serve_ = [](const Call& call) { call->respond({201, {}, R"({"status":{"authenticated":true}})"}); };
+  const auto door = FrontDoor::listen(*client_, {"127.0.0.1", 0}, [](const Call&, const User&) { ADD_FAILURE(); }, 0);
+  net::HttpClient caller(loop_, {"127.0.0.1", door.value()->server().port()},
+                         net::TlsContext::for_client({.is_insecure = true}).value());
+  caller.send({.headers = {{"Authorization", "Bearer a"}}},
+              [&](const Result<net::Response>& response) { seen_.push_back(failure_message(response)); });
+  EXPECT_THAT(take_seen(1), ElementsAre("over the limit of 0 requests a second for one user"));
+}
+
 TEST_F(KubeClient, TheLoserOfARaceForASecretTakesTheWinnersContent) {
   SecretBox box(*client_, "berth", "ca");
   box.load_or_create([] { return SecretData{{"key", "mine"}}; },
@@ -240,6 +282,38 @@ TEST_F(Home, AListAfterA410ReportsWhatChangedMeanwhile) {
   EXPECT_EQ(next()->parameter("resourceVersion"), "10");
   EXPECT_THAT(seen_, testing::UnorderedElementsAre("+d1", "-b1", "+b2", "-c1", "-d1"));
   EXPECT_LT(std::ranges::find(seen_, "-b1"), std::ranges::find(seen_, "+b2"));
+}
+
+TEST_F(Home, AListThatCannotComeWholeIsPagedAgain) {
+  watch();
+  answer(200, page(item("a1", 1), 5, "expires"));
+  answer(410);
+  EXPECT_EQ(answer(504)->parameter("limit"), "");
+  EXPECT_EQ(next()->parameter("limit"), "2");
+}
+
+TEST_F(Home, WaitsAsLongAsAnErrorInsideAWatchAsks) {
+  watch();
+  answer(200, page("", 5));
+  answer(200, event("ERROR", R"({"code":429,"message":"warming up","details":{"retryAfterSeconds":1}})"));
+  const Duration asked_at = system::uptime();
+  EXPECT_EQ(next()->parameter("resourceVersion"), "5");
+  EXPECT_GE(system::uptime() - asked_at, 1s);
+}
+
+TEST_F(Home, TellsAndLogsWhenOnlyWritesFailAndWhenThatEnds) {
+  const auto logged = std::make_shared<std::string>();
+  log::configure({.sink = [logged](std::string_view line) { *logged += line; }});
+  home_.emplace(*client_);
+  const auto create = [&] { home_->write({.key = {&api::kinds::job, "n", "a"}}, [](const control::WriteResult&) {}); };
+  create();
+  answer(500, R"({"message":"etcdserver: mvcc: database space exceeded"})");
+  await([&] { return logged->contains("database space exceeded"); });
+  EXPECT_EQ(home_->write_trouble(), "writes to jobs fail: etcdserver: mvcc: database space exceeded");
+  create();
+  answer(201);
+  await([&] { return logged->contains("no longer held up") && home_->write_trouble().empty(); });
+  log::configure({});
 }
 
 TEST_F(Home, GivesUpOnASilentLink) {

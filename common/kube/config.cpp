@@ -32,6 +32,8 @@ struct Section {
     return {};
   }
 
+  [[nodiscard]] bool is_in_file(const std::string& field) const { return has(field) && !has(field + "-data"); }
+
   /// From `FIELD-data`, or else from the file that `FIELD` names.
   [[nodiscard]] Result<> read_pem(const std::string& field, std::string& into) const {
     const bool is_inline = has(field + "-data");
@@ -76,6 +78,7 @@ Result<ExecPlugin> read_plugin(const Section& user, const Section& cluster, cons
              {"tls-server-name", config.tls.server_name},
              {"insecure-skip-tls-verify", config.tls.is_insecure},
              {"certificate-authority-data", net::to_base64(config.tls.authorities)}};
+    if (cluster.has("proxy-url")) about["proxy-url"] = cluster.text("proxy-url");
     for (const Json& extension : array_at(cluster.fields, {"extensions"})) {
       if (string_at(extension, {"name"}) == "client.authentication.k8s.io/exec")
         about["config"] = at(extension, {"extension"});
@@ -85,14 +88,23 @@ Result<ExecPlugin> read_plugin(const Section& user, const Section& cluster, cons
   return plugin;
 }
 
+Result<std::optional<net::Proxy>> read_proxy(const Section& cluster, const net::Url& server) {
+  if (!cluster.has("proxy-url")) return server.is_secure ? net::proxy_from_environment(server.address) : std::nullopt;
+  Result<net::Proxy> proxy = net::parse_proxy(cluster.text("proxy-url"));
+  if (!proxy) return cluster.fault("proxy-url", proxy.error().message);
+  return std::move(*proxy);
+}
+
 Result<> read_cluster(const Section& cluster, Config& config) {
-  if (Result<> checked = cluster.forbid({"proxy-url"}, "is not supported"); !checked) return checked;
   const std::string& server = cluster.text("server");
   if (server.empty()) return cluster.fault("server", "is required");
   Result<net::Url> url = net::parse_url(server.contains("://") ? server : "https://" + server);
   if (!url) return cluster.fault("server", url.error().message);
   config.server = std::move(*url);
   while (config.server.target.ends_with('/')) config.server.target.pop_back();
+  Result<std::optional<net::Proxy>> proxy = read_proxy(cluster, config.server);
+  if (!proxy) return std::unexpected(proxy.error());
+  config.proxy = std::move(*proxy);
   config.tls.server_name = cluster.text("tls-server-name");
   config.tls.is_insecure = bool_at(cluster.fields, {"insecure-skip-tls-verify"}).value_or(false);
   return cluster.read_pem("certificate-authority", config.tls.authorities);
@@ -105,6 +117,10 @@ Result<> read_user(const Section& user, const Section& cluster, Config& config) 
         user.read_pem("client-certificate", config.tls.identity.certificate),
         user.read_pem("client-key", config.tls.identity.key)}) {
     if (!step) return step;
+  }
+  if (user.is_in_file("client-certificate") && user.is_in_file("client-key")) {
+    config.certificate_file = system::resolve_beside(user.file, user.text("client-certificate"));
+    config.key_file = system::resolve_beside(user.file, user.text("client-key"));
   }
   config.token = user.text("token");
   if (user.has("tokenFile")) config.token_file = system::resolve_beside(user.file, user.text("tokenFile"));

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "common/api/json.h"
+#include "common/net/proxy.h"
 #include "common/net/tls.h"
 #include "common/net/url.h"
 #include "common/system/process.h"
@@ -31,6 +32,11 @@ struct Config {
   std::optional<ExecPlugin> exec;
   /// The context's, or the pod's own.
   std::string namespace_ = "default";
+  /// The kubeconfig's, or else the environment's. A pod reaches its own API server without one.
+  std::optional<net::Proxy> proxy;
+  /// Where the identity in `tls` came from, if both its parts are files. They are read again from time to time.
+  std::string certificate_file;
+  std::string key_file;
 };
 
 /// `paths` is a list like KUBECONFIG: the first file to define a name wins, and missing files are skipped unless all

@@ -62,6 +62,37 @@ TEST_F(Kubeconfig, ReadsAnExecPluginButNotFromAnUntrustedSource) {
   EXPECT_TRUE(parse_untrusted_kubeconfig(with_user("{token: t}"), "Secret"));
 }
 
+TEST_F(Kubeconfig, KeepsTheNamesOfCertificateFilesToReadThemAgain) {
+  const std::string key = file("tls.key", "key");
+  const auto key_file_with = [&](const std::string& certificate) {
+    return load_kubeconfig(file("config", with_user("{client-key: tls.key, " + certificate + "}"))).value().key_file;
+  };
+  EXPECT_EQ(key_file_with("client-certificate: " + file("tls.crt", "cert")), key);
+  EXPECT_EQ(key_file_with("client-certificate-data: Y2VydA=="), "");
+}
+
+TEST_F(Kubeconfig, ItsOwnProxyGoesBeforeTheEnvironmentsAndAPodUsesNone) {
+  const auto proxy_with = [&](const std::string& field) {
+    std::string text = with_user("{}");
+    const Result<Config> config = load_kubeconfig(file("config", text.insert(text.find("server:"), field)));
+    return config ? net::through(config->proxy) : config.error().message;
+  };
+  file("ca.crt", "authority");
+  file("namespace", "berth-system");
+  const std::map<std::string, std::string> variables = {{"HTTPS_PROXY", "gate.test:1"},
+                                                        {"NO_PROXY", "other"},
+                                                        {"KUBERNETES_SERVICE_HOST", "api.test"},
+                                                        {"KUBERNETES_SERVICE_PORT", "443"}};
+  for (const auto& [name, value] : variables) ::setenv(name.c_str(), value.c_str(), 1);
+  EXPECT_EQ(proxy_with(""), " through the proxy gate.test:1");
+  EXPECT_FALSE(in_cluster_config(folder_.path()).value().proxy);
+  ::setenv("NO_PROXY", "api.test", 1);
+  EXPECT_EQ(proxy_with(""), "");
+  EXPECT_EQ(proxy_with("proxy-url: 'socks5://own.test', "), " through the proxy own.test:1080");
+  EXPECT_THAT(proxy_with("proxy-url: 'ftp://own.test', "), HasSubstr("cluster \"k\": proxy-url: the proxy must be"));
+  for (const auto& [name, value] : variables) ::unsetenv(name.c_str());
+}
+
 TEST_F(Kubeconfig, NamesThePlaceOfAFault) {
   for (const auto& [user, why] : std::map<std::string, std::string>{
            {"{client-key-data: '!'}", "config: user \"u\": client-key-data: invalid base64"},

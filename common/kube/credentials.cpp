@@ -11,7 +11,7 @@ namespace {
 
 using std::chrono::seconds;
 
-constexpr Duration token_file_period = seconds(60);
+constexpr Duration file_period = seconds(60);
 constexpr Duration plugin_timeout = seconds(30);
 /// A credential is replaced this long before it expires, so that it is still good when the request arrives.
 constexpr Duration expiry_margin = seconds(10);
@@ -26,16 +26,21 @@ std::string trimmed(std::string text) {
 }  // namespace
 
 Credentials::Credentials(system::EventLoop& loop, const Config& config)
-    : loop_(loop), token_file_(config.token_file), current_(Credential{config.token, config.tls.identity}) {
+    : loop_(loop),
+      token_file_(config.token_file),
+      certificate_file_(config.certificate_file),
+      key_file_(config.key_file),
+      current_(Credential{config.token, config.tls.identity}) {
   if (token_file_.empty() && *current_ == Credential{}) plugin_ = config.exec;
-  if (plugin_ || !token_file_.empty()) fresh_until_ = Duration::min();
+  if (can_change()) fresh_until_ = Duration::min();
 }
 
 void Credentials::get(Done done) {
   if (system::uptime() < fresh_until_) return done(current_);
   if (!plugin_) {
-    read_token_file();
-    if (current_->token.empty()) return done(fail("there is no token to read in " + token_file_));
+    read_files();
+    if (!token_file_.empty() && current_->token.empty())
+      return done(fail("there is no token to read in " + token_file_));
     return done(current_);
   }
   waiting_.push_back(std::move(done));
@@ -45,17 +50,24 @@ void Credentials::get(Done done) {
 }
 
 bool Credentials::reject(const std::string& token) {
-  if (!plugin_ && token_file_.empty()) return false;
+  if (!can_change()) return false;
   // Requests that were under way together are refused together, and one renewal serves them all.
   if (current_ && current_->token == token) fresh_until_ = Duration::min();
   return true;
 }
 
-void Credentials::read_token_file() {
-  // If the file is being replaced just now, the last token is the best there is.
-  std::string token = trimmed(system::read_file(token_file_).value_or(""));
-  if (!token.empty()) current_->token = std::move(token);
-  if (!current_->token.empty()) fresh_until_ = system::uptime() + token_file_period;
+void Credentials::read_files() {
+  // If a file is being replaced just now, what it held last is the best there is.
+  const auto content_of = [](const std::string& path) {
+    return path.empty() ? "" : system::read_file(path).value_or("");
+  };
+  if (std::string token = trimmed(content_of(token_file_)); !token.empty()) current_->token = std::move(token);
+  net::Identity identity{content_of(certificate_file_), content_of(key_file_)};
+  if (!identity.key.empty() && identity != current_->identity &&
+      net::TlsContext::for_client({.is_insecure = true, .identity = identity})) {
+    current_->identity = std::move(identity);
+  }
+  if (token_file_.empty() || !current_->token.empty()) fresh_until_ = system::uptime() + file_period;
 }
 
 void Credentials::accept(const Result<Issued>& issued) {

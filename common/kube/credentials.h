@@ -17,7 +17,7 @@ struct Credential {
   bool operator==(const Credential&) const = default;
 };
 
-/// Keeps a config's credential fresh: it reads a token file again each minute, and runs an exec plugin, on another
+/// Keeps a config's credential fresh: it reads its files again each minute, and runs an exec plugin, on another
 /// thread, when its last answer is about to expire.
 class Credentials {
  public:
@@ -37,11 +37,14 @@ class Credentials {
   };
 
   static Result<Issued> run_plugin(const ExecPlugin& plugin);
-  void read_token_file();
+  [[nodiscard]] bool can_change() const { return plugin_ || !token_file_.empty() || !key_file_.empty(); }
+  void read_files();
   void accept(const Result<Issued>& issued);
 
   system::EventLoop& loop_;
   std::string token_file_;
+  std::string certificate_file_;
+  std::string key_file_;
   std::optional<ExecPlugin> plugin_;
   Result<Credential> current_;
   /// By `uptime`.

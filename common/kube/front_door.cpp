@@ -40,15 +40,17 @@ std::string refusal_of(const User& user, const Access& access) {
   return fmt::format("user \"{}\" may not {} {}{}", user.name, access.verb, what, where);
 }
 
-FrontDoor::FrontDoor(Client& client, Handler handler)
+FrontDoor::FrontDoor(Client& client, Handler handler, std::size_t requests_per_second)
     : handler_(std::move(handler)),
       reviews_(client),
+      rate_(requests_per_second, "user"),
       watcher_(
           client, {&config_map, "", "metadata.name=extension-apiserver-authentication"}, {.namespace_ = "kube-system"},
           [this](const control::Change& change) { notice(change); }, nullptr) {}
 
-Result<std::unique_ptr<FrontDoor>> FrontDoor::listen(Client& client, const net::Address& address, Handler handler) {
-  std::unique_ptr<FrontDoor> door(new FrontDoor(client, std::move(handler)));
+Result<std::unique_ptr<FrontDoor>> FrontDoor::listen(Client& client, const net::Address& address, Handler handler,
+                                                     std::size_t requests_per_second) {
+  std::unique_ptr<FrontDoor> door(new FrontDoor(client, std::move(handler), requests_per_second));
   Result<net::Identity> stand_in = net::create_authority("berth-starting", system::now(), std::chrono::hours(1));
   Result<net::Tls> tls = stand_in ? net::TlsContext::for_server({*stand_in}) : std::unexpected(stand_in.error());
   if (!tls) return std::unexpected(tls.error());
@@ -102,15 +104,20 @@ void FrontDoor::serve(const Call& call) {
         !proxy_.authorities.empty() &&
         (proxy_.common_names.empty() || std::ranges::count(proxy_.common_names, certificate->subject.common_name) > 0);
     const User user = is_proxy ? proxied_user(call->request.headers) : User{};
-    if (!user.name.empty()) return handler_(call, user);
+    if (!user.name.empty()) return serve_as(call, user);
   }
   const std::string token(net::bearer_token(call->request.headers));
   if (token.empty()) return call->respond(failure(401, "call through the API server, or give a bearer token"));
   reviews_.authenticate(token, [this, call](const Result<std::optional<User>>& user) {
     if (!user) return call->respond(unreachable(user.error()));
     if (!*user) return call->respond(failure(401, "the cluster does not accept this bearer token"));
-    handler_(call, **user);
+    serve_as(call, **user);
   });
+}
+
+void FrontDoor::serve_as(const Call& call, const User& user) {
+  const std::optional<net::Response> refusal = rate_.refusal(user.name, system::uptime());
+  refusal ? call->respond(*refusal) : handler_(call, user);
 }
 
 void FrontDoor::require(const Call& call, const User& user, const Access& access, system::Task allowed) {

@@ -6,13 +6,15 @@
 #include <vector>
 
 #include "common/kube/access_reviews.h"
+#include "common/kube/rate_limit.h"
 #include "common/kube/watcher.h"
 #include "common/net/http_server.h"
 
 namespace berth::kube {
 
 /// The TLS port of an aggregated API. It finds out who calls: the user that the API server names, if the caller has
-/// the front proxy's certificate, and otherwise the owner of the bearer token. Anyone else is refused.
+/// the front proxy's certificate, and otherwise the owner of the bearer token. Anyone else is refused, and
+/// so is a user who calls too often.
 ///
 /// Needs to read the ConfigMap kube-system/extension-apiserver-authentication. The client must outlive it.
 class FrontDoor {
@@ -21,7 +23,8 @@ class FrontDoor {
   using Handler = std::function<void(const Call&, const User&)>;
 
   [[nodiscard]] static Result<std::unique_ptr<FrontDoor>> listen(Client& client, const net::Address& address,
-                                                                 Handler handler);
+                                                                 Handler handler,
+                                                                 std::size_t requests_per_second = usual_request_rate);
 
   [[nodiscard]] net::HttpServer& server() { return *server_; }
   /// Nobody can trust it before the first call.
@@ -41,14 +44,16 @@ class FrontDoor {
     std::vector<std::string> extra_prefixes;
   };
 
-  FrontDoor(Client& client, Handler handler);
+  FrontDoor(Client& client, Handler handler, std::size_t requests_per_second);
   void notice(const control::Change& change);
   void serve(const Call& call);
+  void serve_as(const Call& call, const User& user);
   [[nodiscard]] User proxied_user(const net::Headers& headers) const;
   void renew_tls();
 
   Handler handler_;
   AccessReviews reviews_;
+  RateLimit rate_;
   FrontProxy proxy_;
   net::Identity identity_;
   std::unique_ptr<net::HttpServer> server_;

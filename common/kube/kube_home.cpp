@@ -2,10 +2,14 @@
 
 #include <nlohmann/json.hpp>
 
+#include "common/system/log.h"
+
 namespace berth::kube {
 namespace {
 
 using control::Verb;
+
+constexpr Duration health_log_interval = std::chrono::seconds(1);
 
 net::Request request_for(control::Write write) {
   const api::ObjectKey& key = write.key;
@@ -57,14 +61,32 @@ void KubeHome::send_waiting() {
   for (; !waiting_.empty() && writes_in_flight_ < options_.max_parallel_writes; waiting_.pop_front()) {
     Pending& next = waiting_.front();
     auto answered = [this, id = next.write.id, kind = next.write.key.kind,
+                     number = health_.note_sent(next.write, system::uptime()),
                      done = std::move(next.done)](const Result<net::Response>& response) {
       --writes_in_flight_;
       send_waiting();
-      done(result_of(id, *kind, response));
+      control::WriteResult result = result_of(id, *kind, response);
+      health_.note_answer(number, result, system::uptime());
+      done(std::move(result));
     };
     ++writes_in_flight_;
     client_.send(request_for(std::move(next.write)), lifetime_.guard(std::move(answered)));
+    log_health_soon();
   }
+}
+
+void KubeHome::log_health_soon() {
+  if (health_timer_.is_pending()) return;
+  health_timer_.start(health_log_interval, [this] {
+    const Duration now = system::uptime();
+    const std::string trouble = health_.trouble(now);
+    if (std::exchange(logged_trouble_, trouble) != trouble) {
+      const std::string server = client_.config().server.address.str();
+      trouble.empty() ? log::info("writes to the API server are no longer held up", {{"server", server}})
+                      : log::warning("writes to the API server are held up", {{"server", server}, {"reason", trouble}});
+    }
+    if (!health_.is_at_rest(now)) log_health_soon();
+  });
 }
 
 void KubeHome::list_again(std::function<void()> done) {

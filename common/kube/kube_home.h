@@ -7,6 +7,7 @@
 
 #include "common/control/home.h"
 #include "common/kube/watcher.h"
+#include "common/kube/write_health.h"
 
 namespace berth::kube {
 
@@ -19,7 +20,8 @@ struct HomeOptions {
 /// A Kubernetes API server as a home. The client must outlive it.
 class KubeHome final : public control::Home {
  public:
-  explicit KubeHome(Client& client, HomeOptions options = {}) : client_(client), options_(std::move(options)) {}
+  explicit KubeHome(Client& client, HomeOptions options = {})
+      : client_(client), options_(std::move(options)), health_timer_(client.loop()) {}
 
   void watch(control::Watch watch, std::function<void(control::Change)> on_change,
              std::function<void(control::Listed)> on_listed) override;
@@ -27,6 +29,8 @@ class KubeHome final : public control::Home {
 
   /// Why some watch is out of touch with the server; empty if none is.
   [[nodiscard]] std::string trouble() const;
+  /// Why writes do not get through, or only slowly; empty if they do.
+  [[nodiscard]] std::string write_trouble() const { return health_.trouble(system::uptime()); }
 
   /// Calls `done` when every watch has reported all that the server has at this moment, or will have by its first
   /// `Listed`.
@@ -41,12 +45,16 @@ class KubeHome final : public control::Home {
   };
 
   void send_waiting();
+  void log_health_soon();
 
   Client& client_;
   HomeOptions options_;
   std::vector<std::unique_ptr<Watcher>> watchers_;
   std::deque<Pending> waiting_;
   std::size_t writes_in_flight_ = 0;
+  WriteHealth health_;
+  std::string logged_trouble_;
+  system::Timer health_timer_;
   system::Lifetime lifetime_;
 };
 

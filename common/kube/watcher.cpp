@@ -110,6 +110,8 @@ void Watcher::on_page(const std::string& continue_token, const Result<net::Respo
   Result<Json> page = json_of(response);
   if (page && string_at(*page, {"metadata", "resourceVersion"}).empty()) page = fail("the answer is not a list");
   if (!page) {
+    // A list that is too large or too slow to come whole would otherwise be asked for whole for ever.
+    is_paging_ = true;
     const bool can_continue = status == 0 || status == 429 || status >= 500;
     return retry(page.error().message, response ? retry_after(*response) : Duration(),
                  [this, continue_token, can_continue] { can_continue ? request_page(continue_token) : begin_list(); });
@@ -167,8 +169,11 @@ void Watcher::on_event(std::string_view line) {
   if (!event) return retry("unreadable watch event: " + event.error().message, {}, [this] { begin_list(); });
   const std::string type = string_at(*event, {"type"});
   Json& object = make_at(*event, {"object"});
-  if (type == "ERROR")
-    return recover(static_cast<int>(int_at(object, {"code"}).value_or(0)), string_at(object, {"message"}));
+  if (type == "ERROR") {
+    const std::int64_t pause = int_at(object, {"details", "retryAfterSeconds"}).value_or(0);
+    return recover(static_cast<int>(int_at(object, {"code"}).value_or(0)), string_at(object, {"message"}),
+                   std::chrono::seconds(std::clamp<std::int64_t>(pause, 0, longest_retry_after.count())));
+  }
   if (const std::string& version = string_at(object, {"metadata", "resourceVersion"}); !version.empty())
     version_ = version;
   if (type == "ADDED" || type == "MODIFIED" || type == "DELETED") observe(std::move(object), type == "DELETED");
@@ -188,7 +193,7 @@ void Watcher::recover(int status, const std::string& why, Duration at_least) {
     stream_.reset();
     return timer_.start(backoff_.next(), [this] { begin_list(); });
   }
-  // 504 is also how a server says that our version is ahead of its own, as after a restore.
+  // After any other failure it may be our version that the server cannot serve.
   const bool can_resume =
       status == 0 || status == 401 || status == 403 || status == 429 || status == 502 || status == 503;
   retry(why, at_least, [this, can_resume] { can_resume ? begin_watch() : begin_list(); });

@@ -50,12 +50,14 @@ class HttpClient::Connection : public std::enable_shared_from_this<Connection> {
     }
     if (is_reused_) return send();
     const Duration patience = client_.limits_.connect_timeout;
-    fail_after(patience, "cannot connect: no answer within " + format_duration(patience));
+    const std::string failure = fmt::format("cannot connect{}: ", through(client_.proxy_));
+    fail_after(patience, failure + "no answer within " + format_duration(patience));
     stream_.emplace(client_.loop_);
-    stream_->connect(client_.server_, tls_, [this](const Result<>& connected) {
-      if (!connected) return finish(fail("cannot connect: " + connected.error().message));
+    auto on_connected = [this, failure](const Result<>& connected) {
+      if (!connected) return finish(fail(failure + connected.error().message));
       if (!client_alive_.expired()) send();
-    });
+    };
+    stream_->connect(client_.server_, tls_, std::move(on_connected), client_.proxy_);
   }
 
  private:
@@ -197,8 +199,9 @@ class HttpClient::Connection : public std::enable_shared_from_this<Connection> {
   bool has_answer_begun_ = false;
 };
 
-HttpClient::HttpClient(system::EventLoop& loop, Address server, Tls tls, ClientLimits limits)
-    : loop_(loop), server_(std::move(server)), tls_(std::move(tls)), limits_(limits) {}
+HttpClient::HttpClient(system::EventLoop& loop, Address server, Tls tls, ClientLimits limits,
+                       std::optional<Proxy> proxy)
+    : loop_(loop), server_(std::move(server)), tls_(std::move(tls)), limits_(limits), proxy_(std::move(proxy)) {}
 
 HttpClient::~HttpClient() = default;
 

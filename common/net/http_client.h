@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "common/net/http.h"
+#include "common/net/proxy.h"
 #include "common/net/tls.h"
 #include "common/net/url.h"
 #include "common/net/valve.h"
@@ -37,7 +38,8 @@ class HttpClient {
   using OnLine = std::function<void(std::string_view)>;
   using OnOpen = std::function<void()>;
 
-  HttpClient(system::EventLoop& loop, Address server, Tls tls, ClientLimits limits = {});
+  HttpClient(system::EventLoop& loop, Address server, Tls tls, ClientLimits limits = {},
+             std::optional<Proxy> proxy = {});
   ~HttpClient();
 
   void send(Request request, Done done);
@@ -62,6 +64,7 @@ class HttpClient {
   Address server_;
   Tls tls_;
   ClientLimits limits_;
+  std::optional<Proxy> proxy_;
   std::deque<std::unique_ptr<Call>> waiting_;
   std::map<Connection*, std::shared_ptr<Connection>> pool_;
   std::vector<Connection*> idle_;

@@ -22,6 +22,9 @@ namespace http = boost::beast::http;
 using boost::beast::error_code;
 using View = boost::beast::string_view;
 
+/// Each header counts for this much more, as in HTTP/2, since thousands of empty ones take memory too.
+constexpr std::size_t header_overhead = 32;
+
 template <bool is_request>
 class BeastReader final : public HttpParser::Reader, private http::basic_parser<is_request> {
  public:
@@ -62,7 +65,7 @@ class BeastReader final : public HttpParser::Reader, private http::basic_parser<
   }
   void on_response_impl(int status, View, int, error_code&) override { message_.status = status; }
   void on_field_impl(http::field, View name, View value, error_code&) override {
-    head_bytes_ += name.size() + value.size();
+    head_bytes_ += name.size() + value.size() + header_overhead;
     if (!message_.has_head) message_.headers.emplace_back(name, value);
   }
   void on_header_impl(error_code&) override {

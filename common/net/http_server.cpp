@@ -14,6 +14,8 @@ namespace {
 constexpr std::size_t high_water_bytes = 262144;
 /// Connections beyond the limit that are kept long enough to be told so.
 constexpr std::size_t max_refusals = 64;
+/// Such a body is taken however much others hold, so that they cannot shut out ordinary requests.
+constexpr std::size_t small_body_bytes = 65536;
 /// How long a finished connection waits for its client to close it.
 constexpr Duration linger_limit = std::chrono::seconds(2);
 
@@ -107,6 +109,7 @@ class ServerConnection : public std::enable_shared_from_this<ServerConnection> {
   void cut() {
     timer_.cancel();
     stream_.reset();
+    hold(0);
   }
 
   void drop() {
@@ -120,6 +123,11 @@ class ServerConnection : public std::enable_shared_from_this<ServerConnection> {
   enum class Phase { idle, reading, answering, streaming, closing };
 
   [[nodiscard]] const ServerLimits& limits() const { return server_.limits_; }
+
+  void hold(std::size_t bytes) {
+    // A connection that was cut may outlive its server.
+    if (bytes != held_bytes_) server_.held_bytes_ += bytes - std::exchange(held_bytes_, bytes);
+  }
 
   void drop_after(Duration delay) {
     timer_.start(delay, [this] { drop(); });
@@ -152,6 +160,10 @@ class ServerConnection : public std::enable_shared_from_this<ServerConnection> {
     if (message.content_length.value_or(message.body.size()) > limits().max_body_bytes) {
       return refuse(413, fmt::format("the request's body is over {} bytes", limits().max_body_bytes));
     }
+    hold(message.body.size());
+    if (held_bytes_ > small_body_bytes && server_.held_bytes_ > limits().max_held_bytes) {
+      return refuse(503, fmt::format("the requests under way are over {} bytes together", limits().max_held_bytes));
+    }
     if (message.is_complete) return hand_over(message);
     if (message.has_head && !std::exchange(has_sent_continue_, true) &&
         equal_ignoring_case(header(message.headers, "Expect"), "100-continue")) {
@@ -181,7 +193,10 @@ class ServerConnection : public std::enable_shared_from_this<ServerConnection> {
     keeps_alive_ = false;
     drop_after(limits().client_timeout);
     discard_input();
-    respond(text_response(status, why + '\n'));
+    parser_.reset();
+    Response response = text_response(status, why + '\n');
+    if (status == 503) response.headers.emplace_back("Retry-After", "1");
+    respond(response);
   }
 
   void write_head(int status, const Headers& headers, std::string_view framing) {
@@ -192,6 +207,7 @@ class ServerConnection : public std::enable_shared_from_this<ServerConnection> {
 
   /// The next request is read only when this answer has left, so a client that never reads cannot pile answers up.
   void finish_response() {
+    hold(0);
     phase_ = Phase::answering;
     stream_->flush([this](const Result<>& flushed) {
       if (!flushed) return drop();
@@ -231,6 +247,7 @@ class ServerConnection : public std::enable_shared_from_this<ServerConnection> {
   std::optional<HttpParser> parser_;
   system::Task on_gone_;
   Phase phase_ = Phase::idle;
+  std::size_t held_bytes_ = 0;
   bool is_head_ = false;
   bool keeps_alive_ = false;
   bool has_sent_continue_ = false;

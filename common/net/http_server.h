@@ -15,6 +15,8 @@ struct ServerLimits {
   std::size_t max_connections = 4096;
   std::uint32_t max_header_bytes = 65536;
   std::size_t max_body_bytes = std::size_t{8} << 20;
+  /// For the bodies of all requests that are being read or answered. Past it, all but small ones get 503.
+  std::size_t max_held_bytes = std::size_t{256} << 20;
   /// The client of a streamed response is dropped when it is further behind than this.
   std::size_t max_unsent_bytes = std::size_t{64} << 20;
   /// For the TLS handshake, for a request from its first byte to its last, and for a client that reads nothing.
@@ -100,6 +102,7 @@ class HttpServer {
   std::function<void(std::unique_ptr<Stream>)> taker_;
   ServerLimits limits_;
   std::uint16_t port_ = 0;
+  std::size_t held_bytes_ = 0;
   bool is_draining_ = false;
   std::unique_ptr<Listener> listener_;
   std::map<ServerConnection*, std::shared_ptr<ServerConnection>> connections_;

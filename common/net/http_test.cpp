@@ -1,9 +1,12 @@
 #include <gmock/gmock.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 
 #include <set>
 
 #include "common/net/http_client.h"
 #include "common/net/http_server.h"
+#include "common/net/openssl.h"
 
 namespace berth::net {
 namespace {
@@ -129,6 +132,8 @@ TEST_F(Http, ServerRefusesWhatIsMalformedOrTooLarge) {
   EXPECT_THAT(exchange_raw("nonsense\r\n\r\n"), StartsWith("HTTP/1.1 400"));
   EXPECT_THAT(exchange_raw("GET /%zz HTTP/1.1\r\n\r\n"), HasSubstr("invalid URL escape"));
   EXPECT_THAT(exchange_raw("GET / HTTP/1.1\r\nA: " + std::string(300, 'a')), StartsWith("HTTP/1.1 431"));
+  EXPECT_THAT(exchange_raw("GET / HTTP/1.1\r\na:\r\nb:\r\nc:\r\nd:\r\ne:\r\nf:\r\ng:\r\n\r\n"),
+              StartsWith("HTTP/1.1 431"));
   EXPECT_THAT(exchange_raw("PUT / HTTP/1.1\r\nContent-Length: 11\r\n\r\n"), StartsWith("HTTP/1.1 413"));
   EXPECT_THAT(exchange_raw("PUT / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\nb\r\nhello world\r\n"),
               StartsWith("HTTP/1.1 413"));
@@ -146,6 +151,56 @@ TEST_F(Http, ServerBoundsSlowClientsAndConnections) {
   HttpClient second(loop_, address(), nullptr);
   EXPECT_EQ(fetch(first), "200 /");
   EXPECT_THAT(fetch(second), StartsWith("503"));
+}
+
+TEST_F(Http, ServerDropsAClientThatIsIdleOrReadsNothing) {
+  serve(echo, {.idle_timeout = 10ms});
+  EXPECT_EQ(exchange_raw(""), "");
+  bool is_gone = false;
+  serve(
+      [&](const ExchangePtr& exchange) {
+        exchange->begin_stream(200, {}, [&, exchange] { is_gone = true; });
+        exchange->write(std::string(std::size_t{32} << 20, 'x'));
+      },
+      {.client_timeout = 200ms});
+  Stream deaf(loop_);
+  deaf.connect(address(), nullptr, [](const Result<>&) {});
+  deaf.write("GET / HTTP/1.1\r\n\r\n");
+  EXPECT_TRUE(loop_.run_until([&] { return is_gone; }));
+}
+
+TEST_F(Http, ServerBoundsAllBodiesTogetherButStillTakesSmallOnes) {
+  serve(
+      [this](const ExchangePtr& exchange) {
+        exchange->path == "/hold" ? held_.push_back(exchange) : exchange->respond({});
+      },
+      {.max_held_bytes = 300'000});
+  HttpClient client(loop_, address(), nullptr);
+  const std::string large(300'000, 'x');
+  client.send({"PUT", "/hold", {}, large}, [](const Result<Response>&) {});
+  await([&] { return !held_.empty(); });
+  EXPECT_EQ(fetch(client, {"PUT", "/", {}, large}), "503 the requests under way are over 300000 bytes together\n");
+  EXPECT_EQ(fetch(client, {"PUT", "/", {}, std::string(60'000, 'x')}), "200 ");
+  held_.clear();
+  for (int i = 0; i < 2; ++i) EXPECT_EQ(fetch(client, {"PUT", "/", {}, large}), "200 ");
+}
+
+TEST_F(Http, BothEndsProbeAnIdleConnectionWithinAMinute) {
+  serve(echo);
+  HttpClient client(loop_, address(), nullptr);
+  EXPECT_EQ(fetch(client), "200 /");
+  std::vector<int> patience;
+  for (int socket = 3; socket < 1024; ++socket) {
+    const auto option = [socket](int level, int name) {
+      int value = 0;
+      socklen_t size = sizeof value;
+      return ::getsockopt(socket, level, name, &value, &size) == 0 ? value : 0;
+    };
+    if (option(SOL_SOCKET, SO_KEEPALIVE) == 0) continue;
+    patience.push_back(option(IPPROTO_TCP, TCP_KEEPIDLE) +
+                       option(IPPROTO_TCP, TCP_KEEPINTVL) * option(IPPROTO_TCP, TCP_KEEPCNT));
+  }
+  EXPECT_THAT(patience, ElementsAre(60, 60));
 }
 
 TEST_F(Http, StreamsLinesAcrossChunks) {
@@ -239,6 +294,7 @@ class Https : public Http {
 TEST_F(Https, VerifiesTheServersAuthorityAndName) {
   EXPECT_EQ(visit({.authorities = other_.certificate + ours_.certificate}), "200 nobody");
   EXPECT_EQ(visit({.authorities = ours_.certificate, .server_name = "hub.test"}), "200 nobody");
+  EXPECT_EQ(visit({.authorities = ours_.certificate, .server_name = "hub.test."}), "200 nobody");
   EXPECT_THAT(visit({.authorities = ours_.certificate, .server_name = "else.test"}), HasSubstr("hostname mismatch"));
   EXPECT_EQ(visit({.authorities = ours_.certificate, .server_name = "else.test", .verifies_host = false}),
             "200 nobody");
@@ -267,6 +323,18 @@ TEST_F(Https, OnlyAValidClientCertificateReachesTheHandler) {
   EXPECT_EQ(visit_as(east), "200 east" + key_fingerprint(east.key).value());
   EXPECT_THAT(visit_as(issue(other_, Usage::client)), StartsWith(address().str()));
   EXPECT_THAT(visit_as(issue(ours_, Usage::client, system::now() - 5h)), HasSubstr("expired"));
+}
+
+TEST_F(Https, AServerNamesTheAuthoritiesWhoseClientsItTakes) {
+  const Tls tls = server_tls(issue(ours_, Usage::server));
+  const std::unique_ptr<SSL, void (*)(SSL*)> session(tls->new_session(""), SSL_free);
+  SSL_set_accept_state(session.get());
+  EXPECT_EQ(sk_X509_NAME_num(SSL_get_client_CA_list(session.get())), 1);
+}
+
+TEST_F(Https, ServerDropsAClientThatNeverShakesHands) {
+  serve(echo, {.client_timeout = 10ms}, server_tls(issue(ours_, Usage::server)));
+  EXPECT_EQ(exchange_raw(""), "");
 }
 
 class Websocket : public Https {
@@ -346,6 +414,24 @@ TEST_F(Websocket, ClosesASlowReader) {
   });
   EXPECT_THAT(hub_.closure->reason, HasSubstr("too slow"));
   EXPECT_LT(hub_.channel->queued_bytes(), 320'000U);
+}
+
+TEST_F(Websocket, ClosesAPeerThatPingsAndNeverReads) {
+  serve([this](const ExchangePtr& exchange) {
+    hub_.channel = exchange->upgrade();
+    hub_.start();
+  });
+  Stream peer(loop_);
+  peer.connect(address(), nullptr, [](const Result<>&) {});
+  peer.write(
+      "GET / HTTP/1.1\r\nHost: a\r\nConnection: upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Version: 13\r\n"
+      "Sec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\n\r\n");
+  const std::string ping = "\x89\xfd" + std::string(4 + 125, 'x');
+  await([&] {
+    for (int i = 0; i < 100 && hub_.channel && peer.unsent() < 100'000; ++i) peer.write(ping);
+    return hub_.closure.has_value();
+  });
+  EXPECT_THAT(hub_.closure->reason, HasSubstr("does not read the answers"));
 }
 
 TEST_F(Websocket, ClosesASilentPeer) {

@@ -6,10 +6,12 @@
 #include <boost/asio/ssl/error.hpp>
 #include <boost/asio/ssl/stream.hpp>
 #include <fmt/format.h>
+#include <netinet/tcp.h>
 
 #include <array>
 
 #include "common/net/openssl.h"
+#include "common/net/tunnel.h"
 #include "common/system/log.h"
 
 namespace berth::net {
@@ -26,6 +28,14 @@ using Resolver = asio::ip::basic_resolver<tcp, asio::io_context::executor_type>;
 constexpr std::size_t kept_buffer_bytes = 65536;
 /// With several addresses to try, one that swallows packets must not use up the caller's time.
 constexpr Duration address_patience = std::chrono::seconds(3);
+
+/// The kernel would wait for two hours, and load balancers forget a connection after four minutes.
+void keep_alive(int socket) {
+  const int on = 1;
+  ::setsockopt(socket, SOL_SOCKET, SO_KEEPALIVE, &on, sizeof on);
+  for (const auto& [option, value] : {std::pair(TCP_KEEPIDLE, 30), {TCP_KEEPINTVL, 5}, {TCP_KEEPCNT, 6}})
+    ::setsockopt(socket, IPPROTO_TCP, option, &value, sizeof value);
+}
 
 void empty_out(std::string& buffer) {
   if (buffer.capacity() > kept_buffer_bytes) std::string().swap(buffer);
@@ -48,6 +58,13 @@ struct Stream::State : std::enable_shared_from_this<State> {
     timer.cancel();
   }
 
+  /// Calls `action` with the innermost layer that there is so far.
+  void with_channel(auto action) {
+    if (secure_in_tunnel) return action(*secure_in_tunnel);
+    if (secure) return action(*secure);
+    action(socket);
+  }
+
   void connect_to(std::vector<tcp::endpoint> endpoints) {
     const tcp::endpoint endpoint = endpoints.front();
     endpoints.erase(endpoints.begin());
@@ -55,31 +72,63 @@ struct Stream::State : std::enable_shared_from_this<State> {
     socket.async_connect(endpoint, [this, self = shared_from_this(), rest = std::move(endpoints)](error_code error) {
       if (!on_open) return;
       timer.cancel();
-      if (!error && socket.is_open()) return shake_hands(asio::ssl::stream_base::client);
+      if (!error && socket.is_open()) return proxy ? greet_proxy() : shake_hands(asio::ssl::stream_base::client);
       close();
       if (!rest.empty()) return connect_to(rest);
       complete(on_open, fail(error.message()));
     });
   }
 
+  void greet_proxy() {
+    tunnel.emplace(*proxy, peer.address);
+    if (!proxy->tls) return talk_to_proxy(tunnel->greeting());
+    secure.emplace(socket, proxy->tls->new_session(proxy->address.host));
+    secure->async_handshake(asio::ssl::stream_base::client, [this, self = shared_from_this()](error_code error) {
+      if (!error) return talk_to_proxy(tunnel->greeting());
+      complete(on_open, handshake_failure("proxy", *proxy->tls, secure->native_handle(), error));
+    });
+  }
+
+  /// Sends `words`, and then listens, until the tunnel is open.
+  void talk_to_proxy(std::string words) {
+    sending = std::move(words);
+    auto progressed = [this, self = shared_from_this()](error_code error, std::size_t count) {
+      if (!on_open) return;
+      if (error) return complete(on_open, fail(explain(error)));
+      if (!sending.empty()) return talk_to_proxy(sending.substr(count));
+      Result<std::string> reply = tunnel->hear({landing.data(), count});
+      if (!reply) return complete(on_open, std::unexpected(reply.error()));
+      tunnel->is_done() ? shake_hands(asio::ssl::stream_base::client) : talk_to_proxy(std::move(*reply));
+    };
+    const auto go_on = [&](auto& channel) {
+      if (sending.empty()) return channel.async_read_some(asio::buffer(landing), std::move(progressed));
+      channel.async_write_some(asio::buffer(std::as_const(sending)), std::move(progressed));
+    };
+    secure ? go_on(*secure) : go_on(socket);
+  }
+
   void shake_hands(asio::ssl::stream_base::handshake_type role) {
     error_code ignored;
     std::ignore = socket.set_option(tcp::no_delay(true), ignored);
-    std::ignore = socket.set_option(asio::socket_base::keep_alive(true), ignored);
+    keep_alive(socket.native_handle());
     if (!tls) return loop.post([self = shared_from_this()] { self->open(); });
-    secure.emplace(socket, tls->new_session(role == asio::ssl::stream_base::client ? peer.address.host : ""));
-    secure->async_handshake(role, [this, self = shared_from_this()](error_code error) {
-      const SSL* session = secure->native_handle();
-      if (error) {
-        const std::string distrust = tls->explain_distrust(session);
-        if (!distrust.empty()) return complete(on_open, fail("the peer's certificate is not trusted: " + distrust));
-        return complete(on_open, fail("TLS handshake failed: " + explain(error)));
-      }
+    SSL* session = tls->new_session(role == asio::ssl::stream_base::client ? peer.address.host : "");
+    auto shaken = [this, self = shared_from_this(), session](error_code error) {
+      if (error) return complete(on_open, handshake_failure("peer", *tls, session, error));
       const X509* certificate = SSL_get0_peer_certificate(session);
       if (certificate != nullptr && SSL_get_verify_result(session) == X509_V_OK)
         peer.certificate = info_of(certificate);
       open();
-    });
+    };
+    if (secure) return secure_in_tunnel.emplace(*secure, session).async_handshake(role, std::move(shaken));
+    secure.emplace(socket, session).async_handshake(role, std::move(shaken));
+  }
+
+  std::unexpected<Error> handshake_failure(std::string_view whose, const TlsContext& context, const SSL* session,
+                                           error_code error) {
+    const std::string distrust = context.explain_distrust(session);
+    if (!distrust.empty()) return fail(fmt::format("the {}'s certificate is not trusted: {}", whose, distrust));
+    return fail("TLS handshake failed: " + explain(error));
   }
 
   void open() {
@@ -106,8 +155,7 @@ struct Stream::State : std::enable_shared_from_this<State> {
       input.append(landing.data(), count);
       complete(on_input, {});
     };
-    if (secure) return secure->async_read_some(asio::buffer(landing), std::move(received));
-    socket.async_read_some(asio::buffer(landing), std::move(received));
+    with_channel([&](auto& channel) { channel.async_read_some(asio::buffer(landing), std::move(received)); });
   }
 
   void schedule_send() {
@@ -138,14 +186,18 @@ struct Stream::State : std::enable_shared_from_this<State> {
       send();
     };
     const asio::const_buffer rest = asio::buffer(std::as_const(sending)) + sent;
-    if (secure) return secure->async_write_some(rest, std::move(progressed));
-    socket.async_write_some(rest, std::move(progressed));
+    with_channel([&](auto& channel) { channel.async_write_some(rest, std::move(progressed)); });
   }
 
   system::EventLoop& loop;
+  std::optional<Resolver> resolver;
   Socket socket;
+  std::optional<Proxy> proxy;
+  std::optional<TunnelOpening> tunnel;
   Tls tls;
+  /// With a proxy that speaks TLS, the first reaches to it and the second through it.
   std::optional<asio::ssl::stream<Socket&>> secure;
+  std::optional<asio::ssl::stream<asio::ssl::stream<Socket&>&>> secure_in_tunnel;
   system::Timer timer;
   Peer peer;
   Done on_open;
@@ -170,27 +222,31 @@ struct Stream::State : std::enable_shared_from_this<State> {
 Stream::Stream(system::EventLoop& loop) : state_(std::make_shared<State>(loop)) {}
 
 Stream::~Stream() {
+  // One thread looks up all names in turn, so lookups that nobody waits for must not pile up there.
+  state_->resolver.reset();
   state_->close();
   state_->on_open = nullptr;
   state_->on_input = nullptr;
   state_->on_flushed = nullptr;
 }
 
-void Stream::connect(const Address& address, Tls tls, Done done) {
+void Stream::connect(const Address& address, Tls tls, Done done, const std::optional<Proxy>& proxy) {
   state_->peer.address = address;
   state_->tls = std::move(tls);
   state_->on_open = std::move(done);
+  state_->proxy = proxy;
+  const Address& first = proxy ? proxy->address : address;
   error_code not_literal;
-  const asio::ip::address literal = asio::ip::make_address(address.host, not_literal);
-  if (!not_literal) return state_->connect_to({{literal, address.port}});
+  const asio::ip::address literal = asio::ip::make_address(first.host, not_literal);
+  if (!not_literal) return state_->connect_to({{literal, first.port}});
 
-  auto resolver = std::make_shared<Resolver>(state_->socket.get_executor());
-  resolver->async_resolve(address.host, std::to_string(address.port), Resolver::numeric_service,
-                          [state = state_, resolver](error_code error, const Resolver::results_type& results) {
-                            if (!state->on_open) return;
-                            if (error || results.empty()) return complete(state->on_open, fail(error.message()));
-                            state->connect_to({results.begin(), results.end()});
-                          });
+  Resolver& resolver = state_->resolver.emplace(state_->socket.get_executor());
+  resolver.async_resolve(first.host, std::to_string(first.port), Resolver::numeric_service,
+                         [state = state_](error_code error, const Resolver::results_type& results) {
+                           if (!state->on_open) return;
+                           if (error || results.empty()) return complete(state->on_open, fail(error.message()));
+                           state->connect_to({results.begin(), results.end()});
+                         });
 }
 
 void Stream::accept(Tls tls, Done done) {

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "common/net/proxy.h"
 #include "common/net/tls.h"
 #include "common/net/url.h"
 #include "common/system/event_loop.h"
@@ -18,7 +19,8 @@ struct Peer {
   std::optional<CertificateInfo> certificate;
 };
 
-/// A buffered TCP connection, with or without TLS: what HTTP and websockets are built on.
+/// A buffered TCP connection, with or without TLS: what HTTP and websockets are built on. While it is idle it is
+/// probed, which keeps it open through firewalls, and ends it within a minute if the peer has vanished.
 ///
 /// Destroying it closes it at once and drops its callbacks, which may therefore refer to its owner. A callback may
 /// destroy the stream, and never runs inside the call that registered it.
@@ -33,7 +35,7 @@ class Stream {
   ~Stream();
 
   /// Resolves, connects and shakes hands. The caller bounds the time. What is written meanwhile waits.
-  void connect(const Address& address, Tls tls, Done done);
+  void connect(const Address& address, Tls tls, Done done, const std::optional<Proxy>& proxy = {});
   /// Shakes hands, as the server, on a connection from a `Listener`.
   void accept(Tls tls, Done done);
   [[nodiscard]] const Peer& peer() const;

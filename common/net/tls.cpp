@@ -95,6 +95,9 @@ Result<Tls> TlsContext::for_server(const ServerTls& settings) {
   if (!settings.client_authorities.empty()) {
     if (auto done = trust(tls->context_, settings.client_authorities); !done) return std::unexpected(done.error());
     SSL_CTX_set_verify(tls->context_, SSL_VERIFY_PEER, nullptr);
+    // Unless they are named, a browser offers any certificate that its user has, and is then refused.
+    const auto authorities = parse_certificates(settings.client_authorities);
+    for (const Owned<X509>& authority : *authorities) SSL_CTX_add_client_CA(tls->context_, authority.get());
   }
   return tls;
 }
@@ -103,7 +106,9 @@ SSL* TlsContext::new_session(const std::string& host) const {
   SSL* session = SSL_new(context_);
   require(session != nullptr, "a TLS session can be allocated");
   if (host.empty()) return session;
-  const std::string& name = server_name_.empty() ? host : server_name_;
+  std::string name = server_name_.empty() ? host : server_name_;
+  // That dot keeps a resolver from trying its search domains. Certificates do not have it.
+  if (name.size() > 1 && name.ends_with('.')) name.pop_back();
   const bool is_address = is_ip_address(name);
   if (!is_address) SSL_set_tlsext_host_name(session, name.c_str());
   if (verifies_host_) {

@@ -19,6 +19,7 @@ using beast::error_code;
 /// How long a closing channel tries to get its reason across.
 constexpr Duration farewell_limit = std::chrono::seconds(5);
 constexpr std::size_t read_step_bytes = 65536;
+constexpr std::size_t most_unread_pongs = 10'000;
 
 /// Shows a `Stream` to Beast. A write is queued whole and at once, so Beast's blocking calls never block, and their
 /// frames cannot mingle with the pongs that a pending read sends.
@@ -42,6 +43,12 @@ class Transport {
 
   template <class Buffers, class Handler>
   void async_write_some(const Buffers& buffers, Handler&& handler) {
+    // Beast answers each ping, and counts on this call to hold it back while the peer does not read.
+    unread_pongs_ = stream && stream->unsent() > 0 ? unread_pongs_ + 1 : 0;
+    if (unread_pongs_ > most_unread_pongs) {
+      fault = "the peer sends pings and does not read the answers";
+      return complete_later(std::forward<Handler>(handler), asio::error::connection_aborted, 0);
+    }
     error_code error;
     const std::size_t count = write_some(buffers, error);
     complete_later(std::forward<Handler>(handler), error, count);
@@ -100,6 +107,7 @@ class Transport {
   }
 
   system::EventLoop& loop_;
+  std::size_t unread_pongs_ = 0;
 };
 
 /// A close frame has room for 123 bytes, and is invalid if they end inside a character.
@@ -130,8 +138,10 @@ class BeastChannel final : public Channel, public std::enable_shared_from_this<B
     if (error) shut({error.message()});
   }
 
-  void dial(const Url& url, Tls tls, Headers headers, std::move_only_function<void(Dialled)> done) {
+  void dial(const Url& url, Tls tls, Headers headers, const std::optional<Proxy>& proxy,
+            std::move_only_function<void(Dialled)> done) {
     on_dialled_ = std::move(done);
+    route_ = url.address.str() + through(proxy);
     peer_.address = url.address;
     socket_.set_option(
         websocket::stream_base::decorator([headers = std::move(headers)](websocket::request_type& request) {
@@ -140,11 +150,12 @@ class BeastChannel final : public Channel, public std::enable_shared_from_this<B
         }));
     timer_.start(limits_.connect_timeout,
                  [this] { fail_dial(0, "no answer within " + format_duration(limits_.connect_timeout)); });
-    transport().stream->connect(url.address, std::move(tls), [this, target = url.target](const Result<>& connected) {
+    auto on_connected = [this, target = url.target](const Result<>& connected) {
       if (!connected) return fail_dial(0, connected.error().message);
       peer_ = transport().stream->peer();
       shake_hands(target.empty() ? "/" : target);
-    });
+    };
+    transport().stream->connect(url.address, std::move(tls), std::move(on_connected), proxy);
   }
 
   void start(std::function<void(std::string)> on_message, std::function<void(Closure)> on_close) override {
@@ -209,7 +220,7 @@ class BeastChannel final : public Channel, public std::enable_shared_from_this<B
   }
 
   void fail_dial(int status, std::string_view why) {
-    DialError error{status, fmt::format("cannot connect to {}: {}", peer_.address.str(), why)};
+    DialError error{status, fmt::format("cannot connect to {}: {}", route_, why)};
     timer_.cancel();
     transport().stream.reset();
     std::exchange(on_dialled_, nullptr)(std::unexpected(std::move(error)));
@@ -278,6 +289,8 @@ class BeastChannel final : public Channel, public std::enable_shared_from_this<B
   system::EventLoop& loop_;
   ChannelLimits limits_;
   Peer peer_;
+  /// What was dialled, for messages.
+  std::string route_;
   beast::flat_buffer message_;
   websocket::stream<Transport, false> socket_;
   system::Timer timer_;
@@ -293,12 +306,13 @@ class BeastChannel final : public Channel, public std::enable_shared_from_this<B
 }  // namespace
 
 system::Subscription dial_channel(system::EventLoop& loop, const Url& url, Tls tls, Headers headers,
-                                  ChannelLimits limits, std::move_only_function<void(Dialled)> done) {
+                                  ChannelLimits limits, std::move_only_function<void(Dialled)> done,
+                                  const std::optional<Proxy>& proxy) {
   require(url.is_secure == (tls != nullptr), "TLS settings are given exactly for a secure URL");
   // The subscription lets go of the channel on success, so that the caller alone decides how long that lives.
   auto holder = std::make_shared<std::shared_ptr<BeastChannel>>(
       std::make_shared<BeastChannel>(loop, std::make_unique<Stream>(loop), limits));
-  (*holder)->dial(url, std::move(tls), std::move(headers),
+  (*holder)->dial(url, std::move(tls), std::move(headers), proxy,
                   [weak = std::weak_ptr(holder), done = std::move(done)](Dialled dialled) mutable {
                     if (dialled) weak.lock()->reset();
                     done(std::move(dialled));

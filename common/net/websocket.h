@@ -61,7 +61,8 @@ using Dialled = std::expected<std::shared_ptr<Channel>, DialError>;
 
 /// Opens a websocket to `url`. `tls` must be set exactly if the URL is secure.
 [[nodiscard]] system::Subscription dial_channel(system::EventLoop& loop, const Url& url, Tls tls, Headers headers,
-                                                ChannelLimits limits, std::move_only_function<void(Dialled)> done);
+                                                ChannelLimits limits, std::move_only_function<void(Dialled)> done,
+                                                const std::optional<Proxy>& proxy = {});
 
 /// Whether `request` is a well-formed opening of a websocket.
 [[nodiscard]] bool is_channel_request(const Request& request);

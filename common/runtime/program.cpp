@@ -136,6 +136,7 @@ Result<> Program::connect() {
   client_ = std::move(*client);
   home_ = std::make_unique<kube::KubeHome>(*client_);
   add_probe("API server", [this] { return home_->trouble(); });
+  add_probe("writes", [this] { return home_->write_trouble(); });
   return {};
 }
 

@@ -141,6 +141,13 @@ Outcome<HubClient> HubClient::create(system::EventLoop& loop, kube::Config confi
   return HubClient(std::move(*client));
 }
 
+Outcome<HubClient> HubClient::create_for_hub(system::EventLoop& loop, kube::Config config) {
+  Result<std::optional<net::Proxy>> proxy = net::proxy_from_environment(config.server.address);
+  if (!proxy) return fail_with(Exit::usage, proxy.error().message);
+  config.proxy = std::move(*proxy);
+  return create(loop, std::move(config));
+}
+
 Outcome<HubClient> HubClient::connect(system::EventLoop& loop, Connection connection) {
   fill_from_environment(connection);
   if (connection.token.empty() && !connection.token_file.empty()) {
@@ -157,7 +164,7 @@ Outcome<HubClient> HubClient::connect(system::EventLoop& loop, Connection connec
   config.tls.authorities = std::move(*authorities);
   if (const Result<> done = borrow_from_cluster(loop, connection, config); !done)
     return fail_with(Exit::usage, done.error().message);
-  return create(loop, std::move(config));
+  return create_for_hub(loop, std::move(config));
 }
 
 Outcome<HubClient> HubClient::connect_to_cluster(system::EventLoop& loop, const Connection& connection) {
@@ -167,8 +174,11 @@ Outcome<HubClient> HubClient::connect_to_cluster(system::EventLoop& loop, const 
                      "which hub? Give --hub https://HOST:PORT, set BERTH_HUB, or give the manager's kubeconfig: " +
                          config.error().message);
   if (!connection.token.empty())
-    *config = {
-        .server = config->server, .tls = config->tls, .token = connection.token, .namespace_ = config->namespace_};
+    *config = {.server = config->server,
+               .tls = config->tls,
+               .token = connection.token,
+               .namespace_ = config->namespace_,
+               .proxy = config->proxy};
   if (!connection.token.empty()) config->tls.identity = {};
   Outcome<HubClient> client = create(loop, *config);
   if (client) client->usual_namespace_ = config->namespace_;
@@ -212,11 +222,11 @@ Outcome<HubClient> HubClient::discover(system::EventLoop& loop, const Connection
                      "the API server does not pass calls on to the hub, which itself takes only tokens; give --token, "
                      "such as one from `kubectl create token`");
   }
-  Outcome<HubClient> hub = create(loop, {.server = std::move(*url),
-                                         .tls = {.authorities = string_at(signpost, {"ca.crt"})},
-                                         .token = own.token,
-                                         .token_file = own.token_file,
-                                         .exec = own.exec});
+  Outcome<HubClient> hub = create_for_hub(loop, {.server = std::move(*url),
+                                                 .tls = {.authorities = string_at(signpost, {"ca.crt"})},
+                                                 .token = own.token,
+                                                 .token_file = own.token_file,
+                                                 .exec = own.exec});
   if (hub) hub->usual_namespace_ = cluster->usual_namespace_;
   return hub;
 }
@@ -272,7 +282,8 @@ std::vector<Result<net::Response>> HubClient::call_all(const std::vector<net::Re
       });
     }
     wait_for(client_->loop(), [&] { return awaited == 0; });
-    std::erase_if(open, [&](std::size_t i) { return !may_retry(requests[i], responses[i]); });
+    // Many requests take many rounds to pass a limit on their rate.
+    if (std::erase_if(open, [&](std::size_t i) { return !may_retry(requests[i], responses[i]); }) > 0) tries = 1;
     if (open.empty() || tries == most_tries) return responses;
     Duration asked = retry_pause;
     for (const std::size_t i : open) {

@@ -57,6 +57,8 @@ class HubClient {
   explicit HubClient(std::unique_ptr<kube::Client> client) : client_(std::move(client)) {}
 
   [[nodiscard]] static Outcome<HubClient> create(system::EventLoop& loop, kube::Config config);
+  /// No kubeconfig says how to reach the hub itself, so the environment decides on a proxy.
+  [[nodiscard]] static Outcome<HubClient> create_for_hub(system::EventLoop& loop, kube::Config config);
   [[nodiscard]] static Outcome<HubClient> discover(system::EventLoop& loop, const Connection& connection);
   [[nodiscard]] net::Request routed(net::Request request) const;
 

@@ -97,6 +97,12 @@ TEST_F(HubTest, ASecondAgentOfOneNameIsRefusedButTheFirstMayDialAgain) {
   EXPECT_EQ(closings(), "1: the agent has connected again;");
 }
 
+TEST_F(HubTest, OneClusterCannotOpenLinksWithoutEnd) {
+  for (LinkId link = 3; link <= 18; ++link) hub.connected(link, {"east", "key"}, now);
+  hub.connected(19, {"west", "key"}, now);
+  EXPECT_EQ(closings(), "18: over the limit of 16 links for one cluster;");
+}
+
 TEST_F(HubTest, OnlyTheRecordedKeyOfARegisteredClusterGetsIn) {
   hub.connected(3, {"north", "key"}, now);
   EXPECT_THAT(closings(), HasSubstr(R"(3: there is no MultiKueueCluster "north")"));

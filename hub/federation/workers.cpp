@@ -14,6 +14,8 @@ constexpr int heartbeats_to_silence = 3;
 constexpr Duration sweep_interval = 1s;
 /// Bounds the memory that one agent can make the hub spend on copies, queues or routes.
 constexpr std::size_t most_items = 1'000'000;
+/// All but one are dead, or have yet to say hello.
+constexpr std::size_t most_links_per_cluster = 16;
 constexpr std::size_t longest_text = 300;
 
 Result<> too_many(std::string_view what) {
@@ -74,6 +76,8 @@ Worker& Workers::at(const std::string& name) {
 }
 
 void Workers::open(LinkId link, Identity identity, Time now) {
+  if (links_by_cluster_.count(identity.cluster) >= most_links_per_cluster)
+    return close(link, fmt::format("over the limit of {} links for one cluster", most_links_per_cluster));
   links_by_cluster_.emplace(identity.cluster, link);
   links_.emplace(link, Link{.identity = std::move(identity), .conversation = protocol::HubConversation(now)});
 }

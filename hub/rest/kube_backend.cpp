@@ -72,8 +72,13 @@ void KubeBackend::serve(const Call& call, const Route& route) {
   if (accepted.starts_with("application/json")) request.headers.emplace_back("Accept", accepted);
 
   if (is_watch(*call) && route.key.name.empty()) return relay_watch(call, std::move(request));
-  client_.send_as(token_of(call), std::move(request),
-                  [call](Result<net::Response> response) { call->respond(relayed(std::move(response))); });
+  if (forwarded_ >= most_forwarded_)
+    return call->respond(failure(429, fmt::format("{} requests are waiting for the API server", forwarded_)));
+  ++forwarded_;
+  client_.send_as(token_of(call), std::move(request), lifetime_.guard([this, call](Result<net::Response> response) {
+    --forwarded_;
+    call->respond(relayed(std::move(response)));
+  }));
 }
 
 void KubeBackend::relay_watch(const Call& call, net::Request request) {

@@ -8,7 +8,10 @@ namespace berth::rest {
 /// Forwards requests to the API server with the caller's own token, so that the cluster's RBAC applies.
 class KubeBackend final : public Backend {
  public:
-  explicit KubeBackend(kube::Client& client) : client_(client), reviews_(client) {}
+  /// With `most_forwarded` requests waiting for the API server, further ones are turned away, so that a slow server
+  /// does not tie up the connections that agents need too.
+  explicit KubeBackend(kube::Client& client, std::size_t most_forwarded = 1024)
+      : client_(client), reviews_(client), most_forwarded_(most_forwarded) {}
 
   void serve(const Call& call, const Route& route) override;
   void identify(const Call& call, std::function<void(const kube::User&)> known) override;
@@ -22,6 +25,9 @@ class KubeBackend final : public Backend {
 
   kube::Client& client_;
   kube::AccessReviews reviews_;
+  std::size_t most_forwarded_;
+  std::size_t forwarded_ = 0;
+  system::Lifetime lifetime_;
 };
 
 }  // namespace berth::rest

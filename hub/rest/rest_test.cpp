@@ -363,6 +363,36 @@ TEST_F(KubeRest, RelaysAWatchUntilEitherEndLeaves) {
   EXPECT_TRUE(loop_.run_until([&] { return is_gone; }));
 }
 
+TEST_F(KubeRest, TurnsRequestsAwayWhileTooManyWaitForTheApiServer) {
+  backend_.emplace(*kube_, 1);
+  // This API server leaves anything unanswered that looks like a watch.
+  bool is_answered = false;
+  client_->send(request("GET", of(jobs, "/j?watch=1")), [&](const Result<net::Response>&) { is_answered = true; });
+  await([&] { return !forwarded_.empty(); });
+  const net::Response refusal = call("GET", jobs);
+  EXPECT_EQ(refusal.status, 429);
+  EXPECT_THAT(refusal.body, HasSubstr("waiting for the API server"));
+  forwarded_.clear();
+  await([&] { return is_answered; });
+  EXPECT_EQ(call("GET", jobs).status, 403);
+}
+
+TEST_F(KubeRest, CountsRequestsByTokenAndThoseOfStrangersByAddress) {
+  const auto refusal = [&](const std::string& target) {
+    const net::Response response = call("GET", target);
+    return response.status == 429 ? string_at(body_of(response), {"message"}) : "none";
+  };
+  router_.emplace(*backend_, *authority_, *enrolment_, Invitation{}, RequestRates{.per_token = 0, .per_address = 9});
+  EXPECT_EQ(refusal(jobs), "over the limit of 0 requests a second for one token");
+  EXPECT_EQ(refusal(std::string(runtime::join_path)), "none");
+  EXPECT_TRUE(forwarded_.empty());
+  router_.emplace(*backend_, *authority_, *enrolment_, Invitation{}, RequestRates{.per_token = 9, .per_address = 0});
+  EXPECT_EQ(refusal(jobs), "none");
+  EXPECT_EQ(refusal(std::string(runtime::join_path)), "over the limit of 0 requests a second for one address");
+  token_ = "";
+  EXPECT_THAT(refusal(jobs), HasSubstr("for one address"));
+}
+
 TEST_F(KubeRest, OwnRoutesTakeTheRightToUpdateAClustersStatus) {
   const auto ask_as = [&](const char* token) {
     token_ = token;

@@ -70,12 +70,16 @@ std::string new_cluster(const api::ObjectKey& key) {
 
 void Router::serve(const Call& call) {
   if (fleet_ != nullptr && call->path == protocol::logs_path) return fleet_->accept_logs(call);
+  const std::string_view token = is_for_agents(call->path) ? "" : net::bearer_token(call->request.headers);
+  if (const auto refusal = token.empty() ? address_rate_.refusal(call->peer.address.host, system::uptime())
+                                         : token_rate_.refusal(token, system::uptime())) {
+    return call->respond(*refusal);
+  }
   if (is_for_agents(call->path)) {
     if (const std::optional<Json> request = posted(call, call->path)) enrol(call, *request);
     return;
   }
-  if (net::bearer_token(call->request.headers).empty())
-    return call->respond(failure(401, "a bearer token is required"));
+  if (token.empty()) return call->respond(failure(401, "a bearer token is required"));
   if (const std::optional<Route> route = parse_route(call->path)) return backend_.serve(call, *route);
   if (backend_.serve_other(call)) return;
   backend_.identify(call, [this, call](const kube::User& user) { serve_as(call, call->path, user); });

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "common/kube/rate_limit.h"
 #include "hub/joining/enrolment.h"
 #include "hub/rest/backend.h"
 
@@ -17,11 +18,24 @@ struct Invitation {
   std::string chart;
 };
 
+/// Requests a second.
+struct RequestRates {
+  std::size_t per_token = kube::usual_request_rate;
+  /// For joining, renewing, and whatever else comes without a token. A whole fleet may be behind one address.
+  std::size_t per_address = 2000;
+};
+
 /// The hub's REST API: objects at Kubernetes' paths, and Berth's own routes for joining and the CA.
 class Router {
  public:
-  Router(Backend& backend, hub::Authority& authority, hub::Enrolment& enrolment, Invitation invitation)
-      : backend_(backend), authority_(authority), enrolment_(enrolment), invitation_(std::move(invitation)) {}
+  Router(Backend& backend, hub::Authority& authority, hub::Enrolment& enrolment, Invitation invitation,
+         RequestRates rates = {})
+      : backend_(backend),
+        authority_(authority),
+        enrolment_(enrolment),
+        invitation_(std::move(invitation)),
+        token_rate_(rates.per_token, "token"),
+        address_rate_(rates.per_address, "address") {}
 
   /// These add routes. Each must outlive the router.
   void add(FleetApi& fleet) { fleet_ = &fleet; }
@@ -44,6 +58,8 @@ class Router {
   hub::Authority& authority_;
   hub::Enrolment& enrolment_;
   Invitation invitation_;
+  kube::RateLimit token_rate_;
+  kube::RateLimit address_rate_;
   FleetApi* fleet_ = nullptr;
   Backups* backups_ = nullptr;
 };

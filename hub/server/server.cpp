@@ -230,7 +230,9 @@ class Server {
     backups_.emplace(program_.loop(), store_.committer(), *backend_, *authority_, *fleet_api_,
                      rest::BackupSettings{options_.home, options_.data_directory, authority_secret(),
                                           [this] { program_.start_over(); }});
-    router_.emplace(*backend_, *authority_, *enrolment_, rest::Invitation{advertised, options_.agent_chart});
+    router_.emplace(
+        *backend_, *authority_, *enrolment_, rest::Invitation{advertised, options_.agent_chart},
+        rest::RequestRates{static_cast<std::size_t>(jobs::parse_int32(options_.max_request_rate).value_or(0))});
     router_->add(*fleet_api_);
     router_->add(*backups_);
     listener_->divert(nullptr);
@@ -300,6 +302,8 @@ void Options::declare(runtime::Flags flags) {
   flags.add("--agent-certificate-lifetime", agent_certificate_lifetime, "Agents renew after two thirds of this");
   flags.add("--history-retention", history_retention, "For how long timelines, last lines, usage and actions are kept");
   flags.add("--max-jobs", "COUNT", max_jobs, "An embedded hub answers a new Job with 429 while it holds this many");
+  flags.add("--max-request-rate", "COUNT", max_request_rate,
+            "Requests a second for one token, past which comes 429; else 1000, or 20000 if embedded");
   program.declare(flags);
 }
 
@@ -314,6 +318,11 @@ Result<> serve(Options options) {
   if (options.history_retention < 1s) return fail("--history-retention must be at least 1s");
   if (jobs::parse_int32(options.max_jobs).value_or(0) < 1)
     return fail("--max-jobs must be a whole number from 1 to 2147483647");
+  // All users of an embedded hub share one token.
+  if (options.max_request_rate.empty())
+    options.max_request_rate = std::to_string(kube::usual_request_rate * (options.home == "embedded" ? 20 : 1));
+  if (jobs::parse_int32(options.max_request_rate).value_or(0) < 1)
+    return fail("--max-request-rate must be a whole number from 1 to 2147483647");
   // Certificates count in whole seconds.
   if (options.agent_certificate_lifetime < 3s) return fail("--agent-certificate-lifetime must be at least 3s");
   for (;;) {

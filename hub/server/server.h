@@ -23,6 +23,8 @@ struct Options {
 
   Duration history_retention = std::chrono::days(30);
   std::string max_jobs = "2000000";
+  /// Empty for what suits the home.
+  std::string max_request_rate;
 
   void declare(runtime::Flags flags);
 };

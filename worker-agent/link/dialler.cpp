@@ -6,9 +6,11 @@ namespace berth::agent {
 
 using namespace std::chrono_literals;
 
-Dialler::Dialler(system::EventLoop& loop, net::Url url, net::ChannelLimits limits, Events events)
+Dialler::Dialler(system::EventLoop& loop, net::Url url, std::optional<net::Proxy> proxy, net::ChannelLimits limits,
+                 Events events)
     : loop_(loop),
       url_(std::move(url)),
+      proxy_(std::move(proxy)),
       limits_(limits),
       events_(std::move(events)),
       backoff_(100ms, 3s),
@@ -26,8 +28,8 @@ void Dialler::start() {
 
 void Dialler::dial_if_idle() {
   if (!is_started_ || is_paused_ || is_stopped_ || !tls_ || dialling_ || channel_) return;
-  dialling_ = net::dial_channel(loop_, url_, tls_, {}, limits_,
-                                [this](net::Dialled dialled) { on_dialled(std::move(dialled)); });
+  dialling_ = net::dial_channel(
+      loop_, url_, tls_, {}, limits_, [this](net::Dialled dialled) { on_dialled(std::move(dialled)); }, proxy_);
 }
 
 void Dialler::on_dialled(net::Dialled dialled) {

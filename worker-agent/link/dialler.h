@@ -21,7 +21,8 @@ class Dialler {
     std::function<void()> disconnected;
   };
 
-  Dialler(system::EventLoop& loop, net::Url url, net::ChannelLimits limits, Events events);
+  Dialler(system::EventLoop& loop, net::Url url, std::optional<net::Proxy> proxy, net::ChannelLimits limits,
+          Events events);
 
   /// For links from now on.
   void set_tls(net::Tls tls);
@@ -45,6 +46,7 @@ class Dialler {
 
   system::EventLoop& loop_;
   net::Url url_;
+  std::optional<net::Proxy> proxy_;
   net::ChannelLimits limits_;
   Events events_;
   net::Tls tls_;

@@ -218,7 +218,8 @@ class JoinedIdentity final : public Identity {
     request["signingRequest"] = *signing_request;
     errand.client = std::make_unique<net::HttpClient>(
         loop_, settings_.hub, std::move(*tls),
-        net::ClientLimits{.max_body_bytes = std::size_t{1} << 20, .connect_timeout = 5s, .request_timeout = 15s});
+        net::ClientLimits{.max_body_bytes = std::size_t{1} << 20, .connect_timeout = 5s, .request_timeout = 15s},
+        settings_.proxy);
     errand.client->send({"POST", std::string(path), {{"Content-Type", "application/json"}}, dump(request)},
                         [this, &errand, identity = std::move(identity)](const Result<net::Response>& response) {
                           keep(errand, response, identity);

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "common/control/home.h"
+#include "common/net/proxy.h"
 #include "common/net/tls.h"
 #include "common/net/url.h"
 #include "common/runtime/vault.h"
@@ -31,6 +32,7 @@ struct JoinSettings {
   std::string token;
   /// The namespace whose UID tells this cluster from all others.
   std::string landmark_namespace = "kube-system";
+  std::optional<net::Proxy> proxy;
 };
 
 /// Joins with a token and renews the certificate. A new token means joining again with a new key; until that succeeds,

@@ -34,7 +34,7 @@ void LogUplinks::send(const std::string& stream, Result<runtime::LogQuery> query
     }));
     begin(stream, query, is_over);
   };
-  uplinks_[stream].dialling = net::dial_channel(loop_, url, tls_, {}, limits, std::move(on_dialled));
+  uplinks_[stream].dialling = net::dial_channel(loop_, url, tls_, {}, limits, std::move(on_dialled), proxy_);
 }
 
 void LogUplinks::begin(const std::string& stream, const Result<runtime::LogQuery>& query,

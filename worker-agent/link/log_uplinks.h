@@ -15,8 +15,8 @@ namespace berth::agent {
 class LogUplinks {
  public:
   /// The reader must outlive this.
-  LogUplinks(system::EventLoop& loop, net::Address hub, runtime::PodReader& reader)
-      : loop_(loop), hub_(std::move(hub)), reader_(reader) {}
+  LogUplinks(system::EventLoop& loop, net::Address hub, std::optional<net::Proxy> proxy, runtime::PodReader& reader)
+      : loop_(loop), hub_(std::move(hub)), proxy_(std::move(proxy)), reader_(reader) {}
 
   void set_tls(net::Tls tls) { tls_ = std::move(tls); }
   /// `stream` is the hub's name for the request. If `query` is an error, the hub is told that instead.
@@ -34,6 +34,7 @@ class LogUplinks {
 
   system::EventLoop& loop_;
   net::Address hub_;
+  std::optional<net::Proxy> proxy_;
   runtime::PodReader& reader_;
   net::Tls tls_;
   std::map<std::string, Uplink> uplinks_;

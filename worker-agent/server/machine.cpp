@@ -20,7 +20,7 @@ runtime::PodsOf pods_of(const Guest& guest) {
 
 struct Machine::State {
   State(system::EventLoop& loop, control::Home& home, const system::Mandate& mandate, runtime::PodReader& pods,
-        Settings settings, const net::Address& hub)
+        Settings settings, const net::Address& hub, const std::optional<net::Proxy>& proxy)
       : mandate(mandate),
         pods(pods),
         agent(std::move(settings)),
@@ -30,8 +30,8 @@ struct Machine::State {
                           agent.is_welcome() ? 1 : 0);
               }),
         driver(loop, home, mandate, agent, [this](Time now) { return step(now); }),
-        dialler(loop, {true, hub, std::string(protocol::agent_path)}, link_limits, link_events()),
-        log_uplinks(loop, hub, pods) {}
+        dialler(loop, {true, hub, std::string(protocol::agent_path)}, proxy, link_limits, link_events()),
+        log_uplinks(loop, hub, proxy, pods) {}
 
   Dialler::Events link_events() {
     return {.connected =
@@ -105,8 +105,8 @@ struct Machine::State {
 };
 
 Machine::Machine(system::EventLoop& loop, control::Home& home, const system::Mandate& mandate, runtime::PodReader& pods,
-                 Settings settings, const net::Address& hub)
-    : state_(std::make_unique<State>(loop, home, mandate, pods, std::move(settings), hub)) {}
+                 Settings settings, const net::Address& hub, const std::optional<net::Proxy>& proxy)
+    : state_(std::make_unique<State>(loop, home, mandate, pods, std::move(settings), hub, proxy)) {}
 
 Machine::~Machine() = default;
 

@@ -4,6 +4,7 @@
 
 #include "common/control/home.h"
 #include "common/control/review.h"
+#include "common/net/proxy.h"
 #include "common/net/tls.h"
 #include "common/net/url.h"
 #include "common/runtime/pod_reader.h"
@@ -18,7 +19,7 @@ class Machine {
  public:
   /// The home, the mandate and the reader must outlive the machine.
   Machine(system::EventLoop& loop, control::Home& home, const system::Mandate& mandate, runtime::PodReader& pods,
-          Settings settings, const net::Address& hub);
+          Settings settings, const net::Address& hub, const std::optional<net::Proxy>& proxy = {});
   ~Machine();
 
   /// The hub is dialled once this has been called and the first lists are in. Until then only local jobs are queued.

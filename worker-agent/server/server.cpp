@@ -54,10 +54,11 @@ Result<> check_kinds(const Options& options, const api::Configuration& configura
 }
 
 std::unique_ptr<Identity> identity_for(const Options& options, runtime::Program& program, control::Home& home,
-                                       Identity::OnTls on_tls) {
+                                       const std::optional<net::Proxy>& proxy, Identity::OnTls on_tls) {
   if (!options.hub) return nullptr;
   if (!options.tls_directory.empty()) return issued_identity(program.loop(), options.tls_directory, std::move(on_tls));
   JoinSettings settings{*options.hub, options.join_token_file, system::environment("BERTH_JOIN_TOKEN")};
+  settings.proxy = proxy;
   std::unique_ptr<runtime::Vault> vault;
   if (options.backend == "process") {
     settings.landmark_namespace = "default";
@@ -73,6 +74,9 @@ Result<> run(const Options& options, runtime::Program& program, control::Home& h
   const std::unique_ptr<runtime::PodReader> pods =
       is_on_kubernetes ? runtime::kube_pod_reader(program.client())
                        : file_pod_reader(program.loop(), options.data_directory + "/jobs");
+  const Result<std::optional<net::Proxy>> proxy =
+      options.hub ? net::proxy_from_environment(*options.hub) : std::nullopt;
+  if (!proxy) return std::unexpected(proxy.error());
   runtime::Replica& replica = program.replica();
   Machine machine(program.loop(), home, replica.mandate(), *pods,
                   {.configuration = program.configuration(),
@@ -91,7 +95,7 @@ Result<> run(const Options& options, runtime::Program& program, control::Home& h
                    .team_queue = options.team_queue,
                    .follows_nodes = options.follows_nodes,
                    .flavor_label = options.flavor_label},
-                  options.hub.value_or(net::Address()));
+                  options.hub.value_or(net::Address()), *proxy);
   if (is_on_kubernetes) {
     program.yield_to_kueue(machine.site(), [&] { machine.wake(); });
     Result<> served = program.open_front_door([&](const kube::FrontDoor::Call& call, const kube::User& user) {
@@ -112,7 +116,7 @@ Result<> run(const Options& options, runtime::Program& program, control::Home& h
   // Only the leader joins, since a token works once.
   std::unique_ptr<Identity> identity;
   const auto lead = [&] {
-    identity = identity_for(options, program, home, [&](net::Tls tls) { machine.set_tls(std::move(tls)); });
+    identity = identity_for(options, program, home, *proxy, [&](net::Tls tls) { machine.set_tls(std::move(tls)); });
     machine.site().set_leading(true);
     machine.wake();
   };

@@ -43,6 +43,7 @@ topologySpreadConstraints:
 - name: POD_IP
   valueFrom:
     fieldRef: {fieldPath: status.podIP}
+{{- include "berth.proxyEnv" . }}
 {{- end }}
 
 {{/* The Secret with the certificate for the link between hub and agents; empty if Berth makes its own. */}}

@@ -1,0 +1,1 @@
+../../berth-hub/templates/_proxy.tpl
