@@ -61,8 +61,9 @@ def run(
 class Member:
     """A hub or an agent that can be stopped and started again."""
 
-    def __init__(self, program: str, folder: Path, *flags: str) -> None:
+    def __init__(self, program: str, folder: Path, *flags: str, variables: dict[str, str] | None = None) -> None:
         self.folder = folder
+        self._variables = {"PATH": os.environ["PATH"]} | (variables or {})
         self._health = free_address()
         self._log = folder.with_suffix(".log")
         self._command = [str(BIN / program), f"--data-dir={folder}", f"--health-address={self._health}", *flags]
@@ -72,7 +73,7 @@ class Member:
     def start(self, *more_flags: str, is_awaited: bool = True) -> None:
         command = [*self.prefix, *self._command, *more_flags]
         with self._log.open("a") as log:
-            self.process = subprocess.Popen(command, stdout=log, stderr=log, env={"PATH": os.environ["PATH"]})
+            self.process = subprocess.Popen(command, stdout=log, stderr=log, env=self._variables)
         if is_awaited:
             self.await_ready()
 
@@ -157,16 +158,17 @@ class Fleet:
     def give_token(self, agent: str, token: str) -> None:
         (self.folder / f"{agent}.token").write_text(token + "\n")
 
-    def agent(self, name: str, token: str = "") -> Member:
+    def agent(self, name: str, token: str = "", hub: str = "", variables: dict[str, str] | None = None) -> Member:
         if token:
             self.give_token(name, token)
         member = Member(
             "berth-agent",
             self.folder / name,
             "--backend=process",
-            f"--hub={self.address}",
+            f"--hub={hub or self.address}",
             f"--join-token-file={self.folder / name}.token",
             f"--manifests={EXAMPLES / 'worker.yaml'}",
+            variables=variables,
         )
         self.members.append(member)
         return member
