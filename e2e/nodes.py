@@ -66,6 +66,8 @@ class Pool:
 
         # The Job controller pauses for 10 s after a pod has failed, and for twice as long after the next.
         eventually(f"the pods of {job} go to {nodes}", lambda: places() == [self.node_name(n) for n in nodes], 90)
+        uids = {pod["metadata"]["uid"] for pod in self.pods(job).values()}
+        eventually("the stand-in for the kubelet has seen them", lambda: uids <= set(self.cluster.runs))
 
     def events(self, reason: str) -> list[Object]:
         return [event for event in self.api.items("Event", self.team.name) if event["reason"] == reason]
