@@ -9,20 +9,19 @@ namespace {
 Result<Libpq> load() {
   void* library = ::dlopen("libpq.so.5", RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) return fail(fmt::format("PostgreSQL needs libpq 14 or later: {}", ::dlerror()));
-  Libpq functions;
-  std::string missing;
-  const auto find = [&]<class Function>(const char* name, Function& function) {
-    function = reinterpret_cast<Function>(::dlsym(library, name));
-    if (function == nullptr) missing = name;
-  };
-#define BERTH_FIND(name) find("PQ" #name, functions.name);
-  BERTH_LIBPQ_FUNCTIONS(BERTH_FIND)
-#undef BERTH_FIND
-  if (!missing.empty()) return fail("PostgreSQL needs libpq 14 or later, and this one has no " + missing);
+  Libpq functions{library};
+  if (!functions.missing.empty())
+    return fail("PostgreSQL needs libpq 14 or later, and this one has no " + functions.missing);
   return functions;
 }
 
 }  // namespace
+
+Libpq::Symbol Libpq::find(const char* name) {
+  void* address = ::dlsym(library, name);
+  if (address == nullptr) missing = name;
+  return {address};
+}
 
 const Result<Libpq>& libpq() {
   static const Result<Libpq> loaded = load();
