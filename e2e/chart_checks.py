@@ -27,7 +27,7 @@ OPTIONS = {
 #: What has been added to values.yaml since the first release.
 LATER_VALUES = (
     "home maxJobs replicas postgres allowCarry kubeconfigs visibility monitoring podDisruptionBudget "
-    "networkPolicy certManager historyRetention checkReferences teams keepEvidence"
+    "networkPolicy certManager historyRetention checkReferences teams keepEvidence proxy"
 ).split()
 
 

@@ -200,8 +200,14 @@ class FailingDisk(WithStore):
         filler = volume.from_outside / "filler"
         with self.assertRaisesRegex(OSError, "No space"):
             filler.write_bytes(bytes(32 << 20))
-        # Its answer waits for the commit.
-        command = [BIN / "berthctl", "cordon", "us-east"]
+        # Its answer waits for the commit. A small one might fit, as the database's log can start again.
+        container = {"name": "main", "image": "busybox", "args": ["x" * (1 << 20)]}
+        spec = {"template": {"spec": {"restartPolicy": "Never", "containers": [container]}}}
+        large = fleet.folder / "large.json"
+        large.write_text(
+            json.dumps({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "large"}, "spec": spec})
+        )
+        command = [BIN / "berthctl", "apply", "-f", large]
         with subprocess.Popen(
             command, env=fleet.variables, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
         ) as call:
@@ -212,7 +218,6 @@ class FailingDisk(WithStore):
                 filler.unlink()
 
             self.assert_is_refused_until("disk is full", make_room, pid)
-        fleet.berthctl("uncordon", "us-east")
         self.assert_runs_a_job()
         self.assert_finishes_where_it_began("long", pid)
 

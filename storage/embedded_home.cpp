@@ -174,7 +174,7 @@ void EmbeddedHome::remember(const StoreChange& change) {
 
 void EmbeddedHome::publish(const StoreChange& change) {
   std::erase_if(followers_, [](const auto& weak) { return weak.expired(); });
-  // By index, since a callback may add a follower.
+  // NOLINTNEXTLINE(modernize-loop-convert): a callback may add a follower.
   for (std::size_t i = 0, count = followers_.size(); i < count; ++i) {
     const auto follower = followers_[i].lock();
     if (!follower || follower->kind != change.change.key.kind || change.version <= follower->start_version) continue;

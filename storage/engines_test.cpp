@@ -151,6 +151,17 @@ TEST_F(Postgres, NoticesThatAcknowledgedCommitsAreGone) {
   await([&] { return is_barred; });
 }
 
+TEST_F(Postgres, TakesNoTimeoutOrLaxityFromTheServer) {
+  const auto database = open_database(path_ +
+                                      "&options=-c%20idle_session_timeout%3D1h%20-c%20statement_timeout%3D1h"
+                                      "%20-c%20synchronous_commit%3Doff")
+                            .value();
+  EXPECT_EQ(
+      database->integer("SELECT count(*) FROM pg_settings WHERE (name, setting) IN (('idle_session_timeout', '0'), "
+                        "('statement_timeout', '0'), ('synchronous_commit', 'on'))"),
+      3);
+}
+
 TEST_F(Postgres, SaysWhatIsWrongWithoutThePassword) {
   ASSERT_TRUE(outsider()->run_script("CREATE SCHEMA berth; CREATE TABLE berth.ships (a INT)"));
   std::string wrong_password = path_;

@@ -17,9 +17,12 @@ constexpr std::int64_t lock_key = 0x42525448;  // "BRTH"
 constexpr int lock_tries = 60;
 constexpr auto lock_pause = 50ms;
 
+// A server's timeouts would end a backup, or take the lock away; older ones do not have them all.
 // The keepalives free the lock of an owner whose machine has vanished. A setting stronger than `on` is kept.
 constexpr const char* session_settings = R"(
-SET search_path = berth; SET statement_timeout = 0; SET idle_in_transaction_session_timeout = 0;
+SET search_path = berth;
+SELECT set_config(name, '0', false) FROM pg_settings
+WHERE name IN ('statement_timeout', 'idle_in_transaction_session_timeout', 'idle_session_timeout', 'transaction_timeout');
 SET tcp_keepalives_idle = 10; SET tcp_keepalives_interval = 2; SET tcp_keepalives_count = 5;
 SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off')";
 

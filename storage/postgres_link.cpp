@@ -14,6 +14,8 @@ namespace berth::storage {
 namespace {
 
 constexpr int silence_limit_ms = 30'000;
+/// libpq may leave the end of a large TLS record in OpenSSL's buffer, where `poll` does not see it.
+constexpr int poll_slice_ms = 10;
 /// Bounds what libpq holds of a large transaction.
 constexpr std::size_t longest_pipeline = 1000;
 constexpr Oid bigint_type = 20;
@@ -212,13 +214,14 @@ Result<> PostgresLink::receive(bool is_pipeline, const Database::OnRow& on_row) 
 }
 
 Result<> PostgresLink::await_result() {
-  while (pq_.isBusy(connection_) == 1) {
+  for (int silent_ms = 0; pq_.isBusy(connection_) == 1;) {
     const int unsent = pq_.flush(connection_);
     if (unsent < 0) return close();
     // Flushing reads too.
     if (pq_.isBusy(connection_) == 0) break;
     pollfd wanted{.fd = pq_.socket(connection_), .events = static_cast<short>(unsent > 0 ? POLLIN | POLLOUT : POLLIN)};
-    if (::poll(&wanted, 1, silence_limit_ms) == 0 && !is_patient_)
+    silent_ms = ::poll(&wanted, 1, poll_slice_ms) == 0 && !is_patient_ ? silent_ms + poll_slice_ms : 0;
+    if (silent_ms >= silence_limit_ms)
       return close(fmt::format("the server has not answered for {}s", silence_limit_ms / 1000));
     if (pq_.consumeInput(connection_) == 0) return close();
   }
