@@ -5,10 +5,12 @@ import json
 import shutil
 import signal
 import subprocess
+import time
 import unittest
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from local_fleet import BIN, NAMESPACE, ROOT, Fleet, condition, eventually, is_alive
+from local_fleet import NAMESPACE, ROOT, Fleet, condition, eventually, is_alive, run
 from postgres_server import Postgres
 from test_embedded import WithFleet
 
@@ -179,7 +181,15 @@ class FailingDisk(WithStore):
 
     def assert_is_refused_until(self, cause, mend, pid):
         hub = self.fleet.hub
-        eventually(f"/readyz says {cause}", lambda: cause in hub.trouble())
+
+        def keeps_saying_it():
+            recoveries = hub.log().count("accepts commits again")
+            if cause not in hub.trouble():
+                return False
+            time.sleep(1)
+            return cause in hub.trouble() and hub.log().count("accepts commits again") == recoveries
+
+        eventually(f"/readyz says {cause}", keeps_saying_it)
         self.assertIn(cause, hub.log())
         self.assertEqual(hub.probe("/healthz"), 200)
         self.assertRaises(AssertionError, self.fleet.submit, "refused")
@@ -207,17 +217,20 @@ class FailingDisk(WithStore):
         large.write_text(
             json.dumps({"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "large"}, "spec": spec})
         )
-        command = [BIN / "berthctl", "apply", "-f", large]
-        with subprocess.Popen(
-            command, env=fleet.variables, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-        ) as call:
+        with ThreadPoolExecutor() as pool:
+            stored = pool.submit(
+                eventually,
+                "the large job is stored",
+                lambda: run("berthctl", "apply", "-f", large, variables=fleet.variables).returncode == 0,
+            )
 
             def make_room():
-                self.assertNotEqual(call.poll(), 0)
+                self.assertFalse(stored.done())
                 self.assertIn("Wrote", fleet.berthctl("backup", fleet.folder / "backup"))
                 filler.unlink()
 
             self.assert_is_refused_until("disk is full", make_room, pid)
+            stored.result()
         self.assert_runs_a_job()
         self.assert_finishes_where_it_began("long", pid)
 
