@@ -136,7 +136,9 @@ class Fleet:
     def close(self) -> None:
         for member in self.members:
             member.stop(signal.SIGKILL)
+        reports = [member.log() for member in self.members if "Sanitizer" in member.log()]
         self._folder.cleanup()
+        assert not reports, reports[0]
 
     def berthctl(self, *words: str | Path, given: str = "") -> str:
         done = run("berthctl", *words, given=given, variables=self.variables)
