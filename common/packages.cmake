@@ -22,5 +22,6 @@ set(CPACK_PACKAGE_DESCRIPTION
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION admin)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS ca-certificates)
+# libpq is loaded at run time, so it is not found by looking at the programs.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "ca-certificates, libpq5 (>= 14)")
 include(CPack)

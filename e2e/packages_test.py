@@ -51,7 +51,7 @@ class Packages(unittest.TestCase):
 
     def test_the_deb(self) -> None:
         deb = self.package(f"berth_{VERSION}_*.deb")
-        for library in ("libssl", "libsqlite3", "libmimalloc", "libsimdjson", "liblz4", "ca-certificates"):
+        for library in ("libssl", "libsqlite3", "libmimalloc", "libsimdjson", "liblz4", "libpq5", "ca-certificates"):
             self.assertIn(library, output("dpkg-deb", "--field", deb, "Depends"))
         output("dpkg-deb", "--extract", deb, self.folder)
         self.assert_works(self.folder / "usr")
