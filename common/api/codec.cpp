@@ -186,7 +186,8 @@ bool is_blank(const Field& field, const void* member) {
   if (field.is_required) return false;
   switch (field.type->shape) {
     case Shape::string:
-      return as<std::string>(member).empty();
+      // Left out, it would be read back as its default.
+      return as<std::string>(member).empty() && (!field.has_default || as<std::string>(field.initial).empty());
     case Shape::time:
       return as<Time>(member) == Time{};
     case Shape::boolean:

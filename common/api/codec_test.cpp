@@ -50,6 +50,11 @@ void note_fields(const schema::Type& type, const Json& json, std::map<const sche
   }
 }
 
+TEST(Codec, AnEmptyStringDoesNotComeBackAsItsDefault) {
+  const Admission admission{.cluster_queue = "q", .pod_set_assignments = {{.name = ""}}};
+  EXPECT_EQ(decode<Admission>(encode(admission)).value().pod_set_assignments.at(0).name, "");
+}
+
 TEST(Codec, EveryFieldOfEveryKindSurvivesARoundTrip) {
   expect_round_trips<AdmissionCheck, ClusterQueue, Cohort, LocalQueue, MultiKueueCluster, MultiKueueConfig,
                      ProvisioningRequestConfig, ResourceFlavor, Topology, Workload, WorkloadPriorityClass>();
