@@ -56,6 +56,13 @@ void Hub::disconnected(LinkId link, const std::string& reason, Time now) {
   workers_.close(link, reason, true);
 }
 
+Result<> Hub::hear_pulse(const Identity& identity, Time now) {
+  workers_.tick(now);
+  Result<> verdict = site_.has_begun() ? registry_.admits(identity) : fail("the hub is starting");
+  if (verdict) workers_.note_pulse(workers_.at(identity.cluster));
+  return verdict;
+}
+
 Effects Hub::step(Time now) {
   workers_.tick(now);
   mark_affected();

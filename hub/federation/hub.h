@@ -56,6 +56,8 @@ class Hub final : control::Partner, Workers::Listener {
   void connected(LinkId link, Identity identity, Time now);
   void received(LinkId link, std::string_view frame, Time now);
   void disconnected(LinkId link, const std::string& reason, Time now);
+  /// A sign of life from an agent without a link. It keeps the worker from counting as lost, and does nothing else.
+  [[nodiscard]] Result<> hear_pulse(const Identity& identity, Time now);
 
   [[nodiscard]] Effects step(Time now);
 

@@ -65,6 +65,17 @@ class HubTest : public testing::Test {
   std::map<LinkId, int> frames;
 };
 
+TEST_F(HubTest, OnlyItsOwnAgentsPulseKeepsAWorkerFromBeingLost) {
+  hub.disconnected(1, "gone", now);
+  const auto silence = [&] { return hub.workers().silence_of(hub.workers().at("east"), "h"); };
+  now += std::chrono::seconds(1);
+  EXPECT_FALSE(hub.hear_pulse({"east", "another key"}, now));
+  EXPECT_EQ(silence(), std::chrono::seconds(1));
+  EXPECT_TRUE(hub.hear_pulse({"east", "key"}, now));
+  EXPECT_EQ(silence(), Duration());
+  EXPECT_FALSE(hub.workers().at("east").is_connected());
+}
+
 TEST_F(HubTest, AnAgentThatSpeaksForAnothersJobIsShutOutAlone) {
   say(2, report("Gone"));
   EXPECT_EQ(closings(), "2: attempt 2@old of team/a was not placed on this cluster;");

@@ -107,6 +107,13 @@ void Workers::close(LinkId link, const std::string& reason, bool is_closed) {
   listener_.link_changed(worker);
 }
 
+void Workers::note_pulse(Worker& worker) {
+  if (worker.is_connected()) return;
+  worker.heard_at = loss_clock_;
+  constexpr std::string_view trouble = "the agent lives, but cannot renew its Lease: its API server may be down";
+  if (std::exchange(worker.trouble, trouble) != trouble) listener_.link_changed(worker);
+}
+
 void Workers::receive(LinkId id, std::string_view frame, Time now) {
   const auto it = links_.find(id);
   if (it == links_.end()) return;  // It was closed while this frame was on its way.

@@ -104,6 +104,8 @@ class Workers {
   void receive(LinkId link, std::string_view frame, Time now);
   /// Ends a link, also one that was never opened. Unless `is_closed` already, the reason is sent to the agent.
   void close(LinkId link, const std::string& reason, bool is_closed = false);
+  /// Its agent has no link, but lives. The caller has checked the identity.
+  void note_pulse(Worker& worker);
   [[nodiscard]] std::vector<std::pair<LinkId, Identity>> links_of(const std::string& cluster) const;
 
   /// References last as long as this object.

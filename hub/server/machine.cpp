@@ -53,9 +53,15 @@ class Machine::State {
     const std::optional<net::CertificateInfo>& certificate = exchange.peer.certificate;
     if (!certificate) return exchange.respond(net::text_response(401, "an agent needs a client certificate\n"));
     if (const std::string why = refusal(); !why.empty()) return exchange.respond(net::text_response(503, why + '\n'));
-    const std::shared_ptr<net::Channel> channel = exchange.upgrade(link_limits);
-    if (channel)
-      accept(channel, {certificate->subject.common_name, certificate->key_fingerprint, !is_from_joining(*certificate)});
+    Identity identity{certificate->subject.common_name, certificate->key_fingerprint, !is_from_joining(*certificate)};
+    if (exchange.path == protocol::pulse_path) {
+      const Result<> heard = hub_.hear_pulse(identity, runtime::logic_time());
+      driver_->wake();
+      return exchange.respond(heard ? net::text_response(200, "ok\n")
+                                    : net::text_response(403, heard.error().message + '\n'));
+    }
+    if (const std::shared_ptr<net::Channel> channel = exchange.upgrade(link_limits))
+      accept(channel, std::move(identity));
   }
 
   void accept(const std::shared_ptr<net::Channel>& channel, Identity identity) {

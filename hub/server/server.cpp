@@ -108,7 +108,7 @@ class Server {
   /// Until there is a certificate, connections are passed on to the leader, or else closed.
   Result<> listen() {
     auto listener = net::HttpServer::listen(program_.loop(), listen_, nullptr, [this](const rest::Call& call) {
-      if (call->path == protocol::agent_path) return machine_.accept_agent(*call);
+      if (call->path == protocol::agent_path || call->path == protocol::pulse_path) return machine_.accept_agent(*call);
       if (const auto page = dashboard::answer(call->request, call->path)) return call->respond(*page);
       router_->serve(call);
     });

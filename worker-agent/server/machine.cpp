@@ -3,6 +3,7 @@
 #include "common/runtime/driver.h"
 #include "worker-agent/link/dialler.h"
 #include "worker-agent/link/log_uplinks.h"
+#include "worker-agent/link/pulse.h"
 #include "worker-agent/offers/agent.h"
 
 namespace berth::agent {
@@ -31,7 +32,8 @@ struct Machine::State {
               }),
         driver(loop, home, mandate, agent, [this](Time now) { return step(now); }),
         dialler(loop, {true, hub, std::string(protocol::agent_path)}, proxy, link_limits, link_events()),
-        log_uplinks(loop, hub, proxy, pods) {}
+        log_uplinks(loop, hub, proxy, pods),
+        pulse(loop, hub, proxy) {}
 
   Dialler::Events link_events() {
     return {.connected =
@@ -101,6 +103,7 @@ struct Machine::State {
   runtime::Driver driver;
   Dialler dialler;
   LogUplinks log_uplinks;
+  Pulse pulse;
   system::Lifetime lifetime;
 };
 
@@ -112,12 +115,14 @@ Machine::~Machine() = default;
 
 void Machine::set_tls(net::Tls tls) {
   state_->log_uplinks.set_tls(tls);
+  state_->pulse.set_tls(tls);
   state_->dialler.set_tls(std::move(tls));
 }
 
 void Machine::pause_link(bool is_paused) {
   if (is_paused) state_->drop_link();
   state_->dialler.set_paused(is_paused);
+  state_->pulse.set_beating(is_paused);
 }
 
 void Machine::close_link() {
