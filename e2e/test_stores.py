@@ -2,9 +2,11 @@
 
 import gzip
 import json
+import os
 import shutil
 import signal
 import subprocess
+import tempfile
 import time
 import unittest
 from concurrent.futures import ThreadPoolExecutor
@@ -12,7 +14,7 @@ from pathlib import Path
 
 from local_fleet import NAMESPACE, ROOT, Fleet, condition, eventually, is_alive, run
 from postgres_server import Postgres
-from test_embedded import WithFleet
+from test_embedded import UNTIL_GO, WithFleet
 
 
 def placements(fleet, job):
@@ -66,6 +68,25 @@ class Backups(WithStore):
         fleet.get("resourceflavor", "f24")
         self.assert_finishes_where_it_began("before", pid)
         self.assertEqual((fleet.result("between"), fleet.starts("between")), ("Complete", [unrecorded]))
+
+    def test_a_worker_that_joined_after_the_backup_keeps_its_job(self):
+        fleet, backup = self.fleet, self.fleet.folder / "backup"
+        fleet.submit("waits", UNTIL_GO)
+        backup.write_text(fleet.berthctl("backup", "-"), encoding="utf-16", newline="\r\n")
+        fleet.worker("eu-west")
+        [pid] = eventually("the job starts", lambda: fleet.starts("waits"))
+        self.restore(backup)
+        fleet.worker("us-east")
+        self.assert_finishes_where_it_began("waits", pid)
+
+    def test_a_backup_goes_through_a_named_pipe_and_an_editor(self):
+        fleet, pipe, saved = self.fleet, self.fleet.folder / "pipe", self.fleet.folder / "saved"
+        os.mkfifo(pipe)
+        with subprocess.Popen(["timeout", "60", "cat", pipe], stdout=subprocess.PIPE, text=True) as reader:
+            fleet.berthctl("backup", pipe)
+            saved.write_text(reader.stdout.read(), encoding="utf-8-sig")
+        self.assertTrue(pipe.is_fifo())
+        self.assertIn("Restored", self.restore(saved))
 
     def test_a_hub_that_lost_everything_gets_its_agents_back(self):
         fleet = self.fleet
@@ -291,6 +312,16 @@ class EarlierReleases(unittest.TestCase):
         wanted = [f"schema-{n + 1}.db.gz" for n in range(header["schemaVersion"])]
         wanted += [f"backup-{n + 1}.ndjson.gz" for n in range(header["version"])]
         self.assertEqual(sorted(path.name for path in self.FIXTURES.glob("*.gz")), sorted(wanted))
+
+    def test_moving_one_leaves_it_for_its_own_release(self):
+        folder = Path(self.enterContext(tempfile.TemporaryDirectory(prefix="berth-")))
+        content = gzip.decompress((self.FIXTURES / "schema-1.db.gz").read_bytes())
+        (folder / "berth.db").write_bytes(content)
+        for typo in ("host=db password=hunter2", "postgresql:/berth:hunter2@db"):
+            refused = run("berthctl", "move-store", "--from", folder, "--to", f"{folder}/{typo}")
+            self.assertEqual((refused.returncode, "hunter2" in refused.stdout + refused.stderr), (2, False))
+        self.assertIn("Copied", run("berthctl", "move-store", "--from", folder, "--to", folder / "new").stdout)
+        self.assertEqual((folder / "berth.db").read_bytes(), content)
 
     def test_they_open_on_postgresql_too(self):
         server = Postgres()

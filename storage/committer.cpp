@@ -97,6 +97,11 @@ std::optional<Error> Committer::fault() const {
   return Error{"the database has been busy with one commit for over " + format_duration(longest_healthy_commit)};
 }
 
+bool Committer::is_failing() const {
+  const std::scoped_lock lock(mutex_);
+  return fault_.has_value();
+}
+
 void Committer::work() {
   system::Backoff backoff(50ms, 2s);
   std::vector<Work> group;

@@ -57,6 +57,8 @@ class Committer {
 
   /// Why commits are failing, or that one is taking very long.
   [[nodiscard]] std::optional<Error> fault() const;
+  /// The first of those.
+  [[nodiscard]] bool is_failing() const;
   /// Rows that were inserted, updated or deleted.
   [[nodiscard]] std::int64_t rows_written() const { return rows_written_; }
   /// Batches not yet acknowledged. Nothing here bounds them: callers turn new work away when there are many.

@@ -55,6 +55,24 @@ ObjectRecord record_of(const api::Kind* kind, const Row& row) {
 
 }  // namespace
 
+Result<> keeping_objects(Database& database, std::span<const api::Kind* const> kinds,
+                         const std::function<Result<>()>& replace) {
+  std::vector<ObjectRecord> kept;
+  Result<> done;
+  for (const api::Kind* kind : kinds) {
+    if (!done) return done;
+    done = database.run(
+        "SELECT api_group, kind, namespace, name, uid, owner_uids, expires_at, json FROM objects "
+        "WHERE kind = ?1 AND api_group = ?2",
+        {kind->name, kind->group}, [&](const Row& row) { kept.push_back(record_of(kind, row)); });
+  }
+  if (done) done = replace();
+  for (const ObjectRecord& record : kept) {
+    if (done) done = put_object(database, record);
+  }
+  return done;
+}
+
 struct EmbeddedHome::Follower {
   void report(control::Change change, const std::optional<control::Document>& previous) const {
     if (!namespace_.empty() && change.key.namespace_ != namespace_) return;

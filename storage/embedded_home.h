@@ -86,4 +86,8 @@ class EmbeddedHome final : public control::Home {
   system::Lifetime lifetime_;
 };
 
+/// Inside a transaction: has `replace` change the database, and then puts the objects of those kinds back as they were.
+[[nodiscard]] Result<> keeping_objects(Database& database, std::span<const api::Kind* const> kinds,
+                                       const std::function<Result<>()>& replace);
+
 }  // namespace berth::storage

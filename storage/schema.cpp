@@ -64,6 +64,14 @@ CREATE INDEX history_by_name ON history (namespace, name) WHERE event IN ('Place
 )"};
 static_assert(std::size(postgres_migrations) == std::size(sqlite_migrations));
 
+std::unexpected<OpenError> too_new(const Database& database, std::int64_t version, Migrations known) {
+  return std::unexpected(
+      OpenError{{fmt::format("database {} has schema version {}, and this release knows only up to {}: run a newer "
+                             "Berth or restore a backup; it was left untouched",
+                             database.name(), version, known.size())},
+                true});
+}
+
 }  // namespace
 
 Migrations migrations(Database::Dialect dialect) {
@@ -108,6 +116,16 @@ Result<> migrate(Database& database, std::size_t from, Migrations steps) {
   return database.set_schema_version(static_cast<std::int64_t>(steps.size()));
 }
 
+std::expected<std::int64_t, OpenError> check_database(const std::string& location) {
+  const std::unique_ptr<Database> database = database_at(location);
+  const Result<> connected = database->connect();
+  const Result<std::int64_t> version = connected ? database->schema_version() : std::unexpected(connected.error());
+  if (!version) return std::unexpected(OpenError{version.error(), database->is_barred()});
+  const Migrations known = migrations(database->dialect());
+  if (std::cmp_greater(*version, known.size())) return too_new(*database, *version, known);
+  return *version;
+}
+
 Opened open_database(const std::string& location, const OpenOptions& options) {
   std::unique_ptr<Database> database = database_at(location);
   const Migrations steps = options.steps.value_or(migrations(database->dialect()));
@@ -119,15 +137,9 @@ Opened open_database(const std::string& location, const OpenOptions& options) {
     version = database->schema_version();  // The last owner may have been migrating it.
   }
   if (!version) return refusal(version.error());
-  if (std::cmp_greater(*version, steps.size())) {
-    return std::unexpected(
-        OpenError{{fmt::format("database {} has schema version {}, and this release knows only up to {}: run a newer "
-                               "Berth or restore a backup; it was left untouched",
-                               database->name(), *version, steps.size())},
-                  true});
-  }
+  if (std::cmp_greater(*version, steps.size())) return too_new(*database, *version, steps);
   const auto from = static_cast<std::size_t>(*version);
-  if (from == steps.size()) return database;
+  if (from == steps.size() || options.keeps_version) return database;
   const Result<> migrated = database->transact([&] { return migrate(*database, from, steps); });
   if (!migrated) return refusal(migrated.error());
   return database;

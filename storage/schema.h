@@ -36,6 +36,8 @@ struct OpenOptions {
   bool by_force = false;
   /// In place of `migrations`.
   std::optional<Migrations> steps;
+  /// It is only to be read, in the version that it has.
+  bool keeps_version = false;
 };
 struct OpenError : Error {
   /// Otherwise it may pass, as a full disk or an absent server does.
@@ -46,5 +48,7 @@ using Opened = std::expected<std::unique_ptr<Database>, OpenError>;
 /// Opens or creates Berth's database, takes it over, and brings it up to date in one transaction.
 /// One that is not Berth's, or is from a newer release, is refused and left as it was.
 [[nodiscard]] Opened open_database(const std::string& location, const OpenOptions& options = {});
+/// Whether that could succeed, as far as can be told without disturbing the database's owner. Gives its version.
+[[nodiscard]] std::expected<std::int64_t, OpenError> check_database(const std::string& location);
 
 }  // namespace berth::storage

@@ -311,6 +311,8 @@ class Reader {
   std::string fault_;
 };
 
+bool is_utf16(std::string_view text) { return text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"); }
+
 Result<std::string> from_utf16(std::string_view text, std::string_view file) {
   iconv_t converter = iconv_open("UTF-8", "UTF-16");
   if (reinterpret_cast<std::intptr_t>(converter) == -1)
@@ -465,9 +467,14 @@ std::string Document::describe(const FieldErrors& errors) const {
   return text;
 }
 
+Result<std::string> as_utf8(std::string_view text, std::string_view file_name) {
+  if (is_utf16(text)) return from_utf16(text, file_name);
+  return std::string(text.substr(text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0));
+}
+
 Result<std::vector<Document>> parse_documents(std::string_view text, std::string_view file_name) {
   std::string converted;
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
+  if (is_utf16(text)) {
     Result<std::string> utf8 = from_utf16(text, file_name);
     if (!utf8) return std::unexpected(utf8.error());
     text = converted = std::move(*utf8);

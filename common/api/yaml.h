@@ -31,6 +31,9 @@ struct Document {
   [[nodiscard]] std::string describe(const FieldErrors& errors) const;
 };
 
+/// From UTF-8, or UTF-16 with a byte order mark. The result has no mark.
+[[nodiscard]] Result<std::string> as_utf8(std::string_view text, std::string_view file_name);
+
 /// Reads YAML as kubectl does (1.1 typing, anchors, merge keys), or a series of JSON values, in UTF-8 or in UTF-16 with
 /// a byte order mark. Empty documents are skipped, and a `List` gives its items. Duplicate keys are refused, and so are
 /// documents that nest too deeply or grow too much through aliases. An error starts with `file:line:`.

@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <filesystem>
 
+#include "common/api/yaml.h"
 #include "common/runtime/joining.h"
 #include "common/system/descriptor.h"
 #include "common/system/files.h"
@@ -55,6 +56,24 @@ Outcome<> download(HubClient& hub, storage::ArchiveReader& checker, std::FILE* o
   return outcome_of(taken);
 }
 
+/// A shell or an editor may have saved a backup with a byte order mark, or as UTF-16. `input` then reads the result,
+/// which is that backup as it was written.
+Result<std::unique_ptr<std::string>> decode_if_marked(File& input, const std::string& name) {
+  const int first = std::ungetc(std::fgetc(input.get()), input.get());
+  if (first < 0xEF) return nullptr;
+  std::string bytes;
+  for (std::string part(part_bytes, '\0'); std::feof(input.get()) == 0;) {
+    bytes.append(part, 0, std::fread(part.data(), 1, part.size(), input.get()));
+    if (std::ferror(input.get()) != 0) return system_failure("read", name);
+  }
+  Result<std::string> decoded = api::as_utf8(bytes, name);
+  if (!decoded) return std::unexpected(decoded.error());
+  auto text = std::make_unique<std::string>(std::move(*decoded));
+  input = File(::fmemopen(text->data(), text->size(), "r"), std::fclose);
+  if (!input) return system_failure("read", name);
+  return text;
+}
+
 std::string location_of(const std::string& place) { return storage::is_postgres(place) ? place : place + "/berth.db"; }
 
 Result<> copy_store(const std::string& from, const std::string& to) {
@@ -62,9 +81,9 @@ Result<> copy_store(const std::string& from, const std::string& to) {
     return fail(fmt::format("--from: no hub has stored anything in {}", name));
   };
   if (!storage::is_postgres(from) && !system::exists(location_of(from))) return no_store(from);
-  if (const auto probe = storage::database_at(location_of(from)); probe->connect() && probe->schema_version() == 0)
-    return no_store(probe->name());
-  const storage::Opened source = storage::open_database(location_of(from));
+  if (storage::check_database(location_of(from)) == 0)
+    return no_store(storage::is_postgres(from) ? "that database" : from);
+  const storage::Opened source = storage::open_database(location_of(from), {.keeps_version = true});
   if (!source) return fail("--from: " + source.error().message);
   if (Result<> made = storage::is_postgres(to) ? Result<>() : system::make_directories(to); !made) return made;
   const storage::Opened target = storage::open_database(location_of(to));
@@ -82,6 +101,10 @@ Outcome<> back_up(HubClient& hub, const std::string& file) {
   if (file.empty()) return fail_with(Exit::usage, "name the file to write, or - for standard output");
   storage::ArchiveReader checker;
   if (file == "-") return download(hub, checker, stdout, "standard output");
+  if (std::error_code ignored; std::filesystem::is_other(file, ignored)) {
+    const File pipe(std::fopen(file.c_str(), "w"), std::fclose);
+    return pipe ? download(hub, checker, pipe.get(), file) : outcome_of(system_failure("write", file));
+  }
   // For its owner alone, as it holds the CA's key.
   std::string draft = file + ".XXXXXX";
   const File output(::fdopen(::mkstemp(draft.data()), "w"), std::fclose);
@@ -95,12 +118,14 @@ Outcome<> back_up(HubClient& hub, const std::string& file) {
 
 Outcome<> restore(HubClient& hub, const RestoreOptions& options) {
   if (options.file.empty()) return fail_with(Exit::usage, "name the backup, or - for standard input");
-  const File input = options.file == "-" ? borrowed(stdin) : File(std::fopen(options.file.c_str(), "r"), std::fclose);
+  File input = options.file == "-" ? borrowed(stdin) : File(std::fopen(options.file.c_str(), "r"), std::fclose);
   if (!input) return fail_with(Exit::usage, system_failure("read", options.file).error().message);
   if (!options.is_confirmed) {
     return fail_with(Exit::usage,
                      "a restore replaces all that the hub has stored since the backup; give --yes to go on");
   }
+  const Result<std::unique_ptr<std::string>> decoded = decode_if_marked(input, options.file);
+  if (!decoded) return outcome_of(Result<>(std::unexpected(decoded.error())));
   net::Query query = {{"keepCA", options.keeps_authority ? "true" : ""}};
   Json answer;
   for (std::size_t offset = 0; query["last"].empty();) {
@@ -132,8 +157,10 @@ Outcome<> move_store(const std::string& from, const std::string& to) {
   if (std::error_code ignored; from == to || std::filesystem::equivalent(from, to, ignored))
     return fail_with(Exit::usage, "--from and --to are the same");
   for (const std::string& place : {from, to}) {
-    if (place.contains("://") && !storage::is_postgres(place))
-      return fail_with(Exit::usage, "a URL must begin with postgresql://");
+    // Taken for a folder, a mistyped one would be printed with its password.
+    if (place.find_first_of(":=@") != std::string::npos && !storage::is_postgres(place) && !system::exists(place))
+      return fail_with(Exit::usage,
+                       "a URL must begin with postgresql://, and a folder with : = or @ in its name must exist");
   }
   return outcome_of(copy_store(from, to));
 }

@@ -11,6 +11,7 @@
 #include "hub/overview/history.h"
 #include "hub/rest/fleet_api.h"
 #include "storage/archive.h"
+#include "storage/embedded_home.h"
 #include "storage/queue_store.h"
 
 namespace berth::rest {
@@ -201,35 +202,42 @@ void Backups::restore(const Call& call, const kube::User& user) {
   is_restoring_ = true;
   const std::string target = "The backup of " + upload_->checker.header().created_at;
   log::warning("restoring a backup", {{"user", user.name}, {"taken", upload_->checker.header().created_at}});
-  auto replace = [upload = upload_, record = overview::action_row(user.name, "Restored", target, system::now(),
-                                                                  nullptr)](storage::Database& database) {
-    storage::ArchiveReader reader(&database);
-    Result<> done;
-    upload->file.seekg(0);
-    for (std::string line; done && std::getline(upload->file, line);) done = reader.take(line);
-    if (done) done = reader.finish();
-    return done ? storage::store(database, {.history = {record}}) : done;
+  const bool replaces_authority =
+      call->parameter("keepCA") != "true" && upload_->checker.header().authority != authority_.secrets();
+  // A worker that has joined since may be running the backup's jobs, so it must not be shut out and taken for lost.
+  std::vector<const api::Kind*> kept;
+  if (!replaces_authority) kept = {&api::kinds::multi_kueue_cluster, &api::kinds::multi_kueue_config};
+  const auto record = overview::action_row(user.name, "Restored", target, system::now(), nullptr);
+  auto replace = [upload = upload_, kept, record](storage::Database& database) {
+    const Result<> replaced = storage::keeping_objects(database, kept, [&] {
+      storage::ArchiveReader reader(&database);
+      Result<> done;
+      upload->file.seekg(0);
+      for (std::string line; done && std::getline(upload->file, line);) done = reader.take(line);
+      return done ? reader.finish() : done;
+    });
+    return replaced ? storage::store(database, {.history = {record}}) : replaced;
   };
-  committer_.submit_last(std::move(replace), lifetime_.guard([this, call](const Result<>& replaced) {
-    if (replaced) return on_restored(call, call->parameter("keepCA") == "true");
-    is_restoring_ = false;
-    upload_.reset();
-    call->respond(failure(500, replaced.error().message + "; nothing was changed"));
-  }));
+  committer_.submit_last(std::move(replace),
+                         lifetime_.guard([this, call, replaces_authority](const Result<>& replaced) {
+                           if (replaced) return on_restored(call, replaces_authority);
+                           is_restoring_ = false;
+                           upload_.reset();
+                           call->respond(failure(500, replaced.error().message + "; nothing was changed"));
+                         }));
 }
 
-void Backups::on_restored(const Call& call, bool keeps_authority) {
+void Backups::on_restored(const Call& call, bool replaces_authority) {
   const storage::ArchiveHeader& header = upload_->checker.header();
-  const bool is_replaced = !keeps_authority && header.authority != authority_.secrets();
   const Json answer = {
-      {"takenAt", header.created_at}, {"rows", upload_->checker.rows()}, {"hasReplacedCA", is_replaced}};
+      {"takenAt", header.created_at}, {"rows", upload_->checker.rows()}, {"hasReplacedCA", replaces_authority}};
   auto conclude = [this, call, answer](const Result<>& outcome) {
     call->respond(
         outcome ? net::json_response(200, dump(answer) + '\n')
                 : failure(500, "the database is restored, but not the CA; restore again: " + outcome.error().message));
     timer_.start(answer_grace, [this] { settings_.start_over(); });
   };
-  is_replaced ? authority_.store_for_next_start(header.authority, conclude) : conclude({});
+  replaces_authority ? authority_.store_for_next_start(header.authority, conclude) : conclude({});
 }
 
 }  // namespace berth::rest

@@ -41,7 +41,7 @@ class Backups {
   void take_part(const Call& call, const kube::User& user);
   [[nodiscard]] Result<> append(std::string_view bytes);
   void restore(const Call& call, const kube::User& user);
-  void on_restored(const Call& call, bool keeps_authority);
+  void on_restored(const Call& call, bool replaces_authority);
 
   system::EventLoop& loop_;
   storage::Committer& committer_;
