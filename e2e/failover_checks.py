@@ -2,15 +2,23 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import signal
 from pathlib import Path
 
 from checks import group
+from fleet import Relay
 from install_checks import BERTHCTL, account, run
-from kube import consistently, eventually
+from kube import Object, consistently, eventually
+from postgres_server import Postgres
 from replicas import Replicas, Stream, fail_over, replicated
 from team import Team
+
+QUICK: Object = {
+    "leaderElection": {"leaseDuration": "6s", "renewDeadline": "4s", "retryPeriod": "1s"},
+    "multiKueue": {"workerLostTimeout": "18s"},
+}
 
 
 def roll(replicas: Replicas, stream: Stream) -> None:
@@ -46,37 +54,78 @@ def a_hubs_standby_takes_over_under_load(team: Team) -> None:
         assert [one["event"] for one in story["timeline"]].count("Placed") == 1, story
 
 
-@group("failover", {"leaderElection": {"leaseDuration": "6s", "renewDeadline": "4s", "retryPeriod": "1s"}})
+@group("failover", QUICK)
 def a_deposed_hub_does_nothing_when_it_wakes(team: Team) -> None:
     fleet = team.fleet
     team.queues(1, [4, 4])
     with replicated(fleet, fleet.manager) as replicas:
         team.submit("first")
         team.await_running("first", seconds=60)
-        team.submit("low", priority="low")
-        team.workload("low")
-        # When it wakes, it hears that the quota is free, and that only the low job waits for it.
+        team.submit("stale")
+        team.workload("stale")
+        # When it wakes, its link says that the quota is free, and it still has that job waiting.
         frozen = replicas.leader()
         frozen.process.send_signal(signal.SIGSTOP)
+        team.manager.delete("Job", "stale", team.name)
         team.end("first")
-        fleet.ensure(fleet.manager, team.job("high", priority="high"))
         eventually("the other replica leads", lambda: replicas.leader() is not frozen, 60)
-        team.await_running("high", seconds=90)
+        fleet.ensure(fleet.manager, team.job("next"))
+        team.await_running("next", seconds=90)
         frozen.process.send_signal(signal.SIGCONT)
         eventually(
             "it stands by",
             lambda: "no longer leads" in frozen.log.read_text() or "taken over" in frozen.log.read_text(),
         )
         eventually("it is ready again", lambda: frozen.probe("/readyz")[0] == 200)
-        consistently("the low job waits", lambda: not team.runs("low"), 2)
-        team.end("high")
-        team.await_running("low")
-        assert [len(team.runs(name)) for name in ("first", "high", "low")] == [1, 1, 1]
-        team.end("low")
-        team.await_job("low", "Complete")
+        consistently("only its successor's job runs", lambda: [run.job for run in team.running()] == ["next"], 2)
+        assert [len(team.runs(name)) for name in ("first", "stale", "next")] == [1, 0, 1]
+        assert "job-stale" not in frozen.log.read_text()
+        team.end("next")
+        team.await_job("next", "Complete")
 
 
-@group("failover", {"leaderElection": {"leaseDuration": "6s", "renewDeadline": "4s", "retryPeriod": "1s"}})
+@group("failover", QUICK)
+def a_hub_without_its_database_gives_way_and_is_no_successor(team: Team) -> None:
+    fleet = team.fleet
+    team.queues(8, [4, 4])
+    with contextlib.closing(Postgres()) as server:
+        way = Relay(server.port)
+        with contextlib.closing(Replicas(fleet, fleet.manager, {"--database-url": server.url})) as replicas:
+            first = replicas.start({"--database-url": server.url.replace(f":{server.port}/", f":{way.port}/")})
+            replicas.await_ready(first)
+            second = replicas.add()
+            team.submit("before")
+            team.await_running("before", seconds=60)
+            way.set_cut(True)
+            eventually("the other replica leads", lambda: replicas.leader() is second, 60)
+            eventually("the first is not ready", lambda: "could not take over" in first.probe("/readyz/webhook")[1])
+            fleet.ensure(fleet.manager, team.job("after"))
+            team.await_running("after", seconds=60)
+            way.set_cut(False)
+            replicas.await_ready(first)
+            assert len(team.runs("before")) == 1 and team.running("before")
+
+
+@group("failover", QUICK)
+def a_worker_is_not_lost_while_its_api_server_is_down(team: Team) -> None:
+    worker = team.fleet.workers[0]
+    team.queues(8, [4, 4])
+    team.submit("a")
+    if team.await_running("a") is not worker:
+        worker = team.fleet.workers[1]
+    with worker.without_api_server():
+        eventually(
+            "the manager shows why it is away",
+            lambda: "cannot renew its Lease" in json.dumps(team.manager.get("MultiKueueCluster", worker.name)),
+        )
+        consistently("the job is not started elsewhere", lambda: len(team.runs("a")) == 1, 20)
+    eventually("the worker is back", lambda: team.fleet.is_active(worker), 90)
+    team.end("a")
+    team.await_job("a", "Complete", 90)
+    assert len(team.runs("a")) == 1
+
+
+@group("failover", QUICK)
 def an_agents_standby_takes_over(team: Team) -> None:
     fleet, worker = team.fleet, team.fleet.workers[0]
     team.queues(8, [3, 0])
@@ -97,7 +146,7 @@ def an_agents_standby_takes_over(team: Team) -> None:
         team.await_running("large", 2)
 
 
-@group("failover", {"leaderElection": {"leaseDuration": "6s", "renewDeadline": "4s", "retryPeriod": "1s"}})
+@group("failover", QUICK)
 def a_leader_without_its_lease_waits_and_then_goes_on(team: Team) -> None:
     manager = team.fleet.manager
     team.queues(8, [4, 4])

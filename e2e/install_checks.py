@@ -152,8 +152,10 @@ def an_upgrade_of_the_charts_restarts_no_job(team: Team) -> None:
     for cluster, chart in zip(team.fleet.clusters, ("berth-hub", "berth-agent")):
         settings = ("--namespace=berth-system", "--reuse-values", "--set=webhook.timeoutSeconds=15")
         run(cluster, "helm", "upgrade", chart, ROOT / "charts" / chart, *settings)
+        team.fleet.stop_cleanly(cluster)  # As the Deployment would replace its pod.
+    team.fleet.restore()
     team.fleet.ensure(team.fleet.manager, team.job("b"))
-    team.await_running("b")
+    team.await_running("b", seconds=60)
     assert len(team.runs("a")) == 1 and team.running("a")
 
 

@@ -14,14 +14,14 @@ class Postgres:
     def __init__(self) -> None:
         self._folder = tempfile.TemporaryDirectory(prefix="berth-postgres-")
         with socket.create_server(("127.0.0.1", 0)) as probe:
-            self._port = probe.getsockname()[1]
-        self.url = f"postgresql://berth:secret@127.0.0.1:{self._port}/postgres?sslmode=disable&gssencmode=disable"
+            self.port = probe.getsockname()[1]
+        self.url = f"postgresql://berth:secret@127.0.0.1:{self.port}/postgres?sslmode=disable&gssencmode=disable"
         self.start()
 
     def start(self) -> None:
         log = Path(self._folder.name) / "log"
         with log.open("w") as output:
-            command = [str(Path(__file__).with_name("postgres")), self._folder.name, str(self._port)]
+            command = [str(Path(__file__).with_name("postgres")), self._folder.name, str(self.port)]
             self._process = subprocess.Popen(command, stdout=output, stderr=output)
         while "ready to accept connections" not in log.read_text():
             assert self._process.poll() is None, log.read_text()

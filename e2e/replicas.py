@@ -63,10 +63,15 @@ class Replicas:
             threading.Thread(target=self._accept, args=(self._listeners[-1], name), daemon=True).start()
         threading.Thread(target=self._probe, daemon=True).start()
 
-    def add(self) -> Replica:
+    def start(self, flags: dict[str, str]) -> Replica:
         log = self._cluster.folder / f"replica-{time.monotonic_ns()}.log"
-        replica = Replica(self._program, self._flags, log)
-        self.all.append(replica)
+        self.all.append(Replica(self._program, self._flags | flags, log))
+        return self.all[-1]
+
+    def add(self) -> Replica:
+        return self.await_ready(self.start({}))
+
+    def await_ready(self, replica: Replica) -> Replica:
         eventually("a new replica is ready", lambda: replica in self._ready and replica.probe("/readyz")[0] == 200, 90)
         return replica
 

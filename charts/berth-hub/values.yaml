@@ -18,7 +18,8 @@ service:
 # One leads, and all serve the webhooks. More than one need PostgreSQL.
 replicas: 1
 
-# In place of SQLite. The Secret holds a URL such as postgresql://USER:PASSWORD@HOST/DATABASE?sslmode=verify-full.
+# In place of SQLite. The Secret holds a URL such as
+# postgresql://USER:PASSWORD@HOST/DATABASE?sslmode=verify-full&sslrootcert=/etc/berth/postgres/ca.crt.
 postgres:
   secret: ""
   key: uri

@@ -77,11 +77,17 @@ void Election::see(const control::Change& change) {
   consider();
 }
 
+void Election::declare_fit() {
+  candidacy_.awaits_fitness = false;
+  consider();
+}
+
 void Election::consider() {
   if (!is_listed_ || is_asking_ || is_withdrawn_ || standing_ != Standing::following) return;
   const Duration now = system::uptime();
   if (now < free_at_) return timer_.start(free_at_ - now, [this] { consider(); });
   leader_.clear();
+  if (candidacy_.awaits_fitness) return;
 
   Json lease = lease_;
   normalise(api::kinds::lease, lease);

@@ -23,6 +23,7 @@ struct Candidacy {
   std::string identity;
   ReplicaPorts ports;
   api::LeaderElection timing;
+  bool awaits_fitness = false;
 };
 
 /// Elects one leader among the replicas that share a Lease.
@@ -46,6 +47,11 @@ class Election {
   /// Why neither this replica nor another is known to lead; empty if one is.
   [[nodiscard]] std::string trouble() const;
 
+  /// No replica holds the Lease, as far as this one has seen.
+  [[nodiscard]] bool is_vacant() const { return is_listed_ && standing_ == Standing::following && leader_.empty(); }
+
+  /// Until this is called, a candidacy that `awaits_fitness` only follows.
+  void declare_fit();
   /// Runs for the Lease no more, though it keeps one that it has.
   void withdraw() { is_withdrawn_ = true; }
   /// Ends the mandate, and frees the Lease if it has it, so that another replica need not wait.

@@ -42,6 +42,11 @@ void Replica::share_port(const std::string& name, const std::string& host, net::
   ports_[name] = {{host, server.port()}, &server, std::move(forwarder)};
 }
 
+void Replica::declare_fit() {
+  awaits_fitness_ = false;
+  if (election_) election_->declare_fit();
+}
+
 void Replica::lead_alone() { lead(); }
 
 Result<> Replica::run_for_lease(const kube::Client& client, kube::KubeHome& home, kube::Candidacy candidacy,
@@ -61,6 +66,7 @@ Result<> Replica::run_for_lease(const kube::Client& client, kube::KubeHome& home
   if (!own_client) return std::unexpected(own_client.error());
 
   candidacy.identity = identity_at(seat);
+  candidacy.awaits_fitness = awaits_fitness_;
   for (const auto& [name, port] : ports_) {
     net::Address address = port.address;
     if (!own_host.empty()) address.host = own_host;

@@ -28,6 +28,12 @@ class Replica {
   /// Call before the replica starts. `host` is what the server was bound to.
   void share_port(const std::string& name, const std::string& host, net::HttpServer& server);
 
+  /// Call before the replica starts. It then runs for the Lease only after `declare_fit`.
+  void await_fitness() { awaits_fitness_ = true; }
+  void declare_fit();
+  /// It could not lead, and another does: a rollout must not take it for that one's successor.
+  [[nodiscard]] bool is_unfit_successor() const { return awaits_fitness_ && !(election_ && election_->is_vacant()); }
+
   /// Without an election, `lead` is called inside this call.
   void lead_alone();
   /// `seat` is a port that this process holds for as long as it runs. Other replicas reach it at `own_host`, or if that
@@ -64,6 +70,7 @@ class Replica {
   kube::KubeHome* home_ = nullptr;
   std::function<void()> on_deposed_;
   std::unique_ptr<kube::Election> election_;
+  bool awaits_fitness_ = false;
   bool is_elected_ = false;
   bool is_leading_ = false;
   system::Task on_resigned_;

@@ -13,6 +13,9 @@
 namespace berth::hub {
 
 /// The hub's database. A trouble that may pass is waited out, and one that will not ends the program.
+///
+/// Replicas that share a PostgreSQL may not all reach it. So each runs for the Lease only once it has, and a leader
+/// that has lost it for long starts over, which lets another lead.
 class Store {
  public:
   /// The program must outlive it.
@@ -25,17 +28,24 @@ class Store {
   [[nodiscard]] std::string trouble() const;
 
  private:
+  [[nodiscard]] bool is_shared() const { return program_.holds_elections() && storage::is_postgres(location_); }
+  void check();
+  void watch_for_loss();
   void try_opening();
   void on_opened(storage::Opened opened);
 
   runtime::Program& program_;
   std::string location_;
   storage::Committer committer_;
+  bool is_checked_ = true;
   /// Set while it is being opened.
   std::function<Result<>()> load_;
   runtime::Complaint complaint_;
   system::Backoff backoff_{std::chrono::milliseconds(250), std::chrono::seconds(4)};
   system::Timer timer_;
+  /// By `uptime`.
+  Duration usable_at_{};
+  system::Timer loss_timer_;
   system::Lifetime lifetime_;
   /// A server may take long to answer, and the webhooks must go on meanwhile.
   std::jthread opener_;
