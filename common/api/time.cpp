@@ -72,7 +72,11 @@ Result<Time> parse_time(std::string_view text) {
   if (rest == "Z") return time;
   if (!has_shape(rest, "+00:00") && !has_shape(rest, "-00:00")) return refuse();
   const auto offset = chrono::hours(number(rest.substr(1, 2))) + chrono::minutes(number(rest.substr(4, 2)));
-  return rest[0] == '+' ? time - offset : time + offset;
+  time += rest[0] == '+' ? -offset : offset;
+  // It is written in UTC, where its year must have four digits too.
+  if (time < chrono::sys_days(chrono::year(0) / 1 / 1) || time >= chrono::sys_days(chrono::year(10'000) / 1 / 1))
+    return refuse();
+  return time;
 }
 
 std::string format_duration(Duration duration) {

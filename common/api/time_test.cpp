@@ -13,7 +13,8 @@ TEST(Time, ReadsOffsetsAndFractions) {
 }
 
 TEST(Time, RefusesWhatIsNoTime) {
-  for (const char* text : {"", "2025-02-30T00:00:00Z", "2025-01-01T24:00:00Z", "2025-01-01T00:00:00", "yesterday"}) {
+  for (const char* text : {"", "2025-02-30T00:00:00Z", "2025-01-01T24:00:00Z", "2025-01-01T00:00:00", "yesterday",
+                           "9999-12-31T23:59:59-00:01", "0000-01-01T00:00:00+00:01"}) {
     EXPECT_FALSE(parse_time(text)) << text;
   }
 }

@@ -60,11 +60,8 @@ void check_selectors(std::string_view input) {
 }
 
 void check_times(std::string_view input) {
-  if (const Result<Time> time = parse_time(input)) {
-    // An offset can lead out of the years that have four digits.
-    if (const std::string text = format_micro_time(*time); text[0] != '-' && text[4] == '-')
-      require(parse_time(text) == *time, "a printed time reads back equal");
-  }
+  if (const Result<Time> time = parse_time(input))
+    require(parse_time(format_micro_time(*time)) == *time, "a printed time reads back equal");
   if (const Result<Duration> duration = parse_duration(input))
     require(parse_duration(format_duration(*duration)) == *duration, "a printed duration reads back equal");
 }
