@@ -5,6 +5,7 @@
 #include <boost/asio/ip/v6_only.hpp>
 #include <fmt/format.h>
 #include <netinet/tcp.h>
+#include <sys/socket.h>
 
 #include <vector>
 
@@ -26,6 +27,8 @@ using Resolver = asio::ip::basic_resolver<tcp, asio::io_context::executor_type>;
 constexpr std::size_t kept_buffer_bytes = 4096;
 /// How much is read, or enciphered, at a time while much is on its way.
 constexpr std::size_t bulk_bytes = 65536;
+/// After so many of those, the loop's other work has its turn.
+constexpr int bulks_per_turn = 16;
 /// With several addresses to try, one that swallows packets must not use up the caller's time.
 constexpr Duration address_patience = std::chrono::seconds(3);
 
@@ -210,9 +213,29 @@ struct Stream::State : std::enable_shared_from_this<State> {
     leaving.swap(outgoing);
   }
 
+  /// False if the socket has no room.
+  bool send_at_once() {
+    const ssize_t count =
+        ::send(socket.native_handle(), leaving.data() + sent, leaving.size() - sent, MSG_DONTWAIT | MSG_NOSIGNAL);
+    if (count < 0 && (errno == EAGAIN || errno == EINTR)) return false;
+    count < 0 ? note_sent({errno, boost::system::system_category()}, 0)
+              : note_sent({}, static_cast<std::size_t>(count));
+    return true;
+  }
+
+  void note_sent(error_code error, std::size_t count) {
+    sent += count;
+    // The socket stays open: what the peer said before it left, such as a refusal, can still be read.
+    if (error && !fault) fault = Error{error.message()};
+  }
+
   void send() {
-    if (sent == leaving.size() && !fault) load();
-    is_sending = !fault && !leaving.empty();
+    // Through Asio, each bulk would wait for a turn of the loop, and those are long in a busy hub.
+    int bulks = 0;
+    do {
+      if (sent == leaving.size() && !fault) load();
+      is_sending = !fault && !leaving.empty();
+    } while (is_sending && ++bulks < bulks_per_turn && send_at_once());
     if (!is_sending) {
       timer.cancel();
       if (is_open) complete(on_flushed, fault ? Result<>(std::unexpect, *fault) : Result<>());
@@ -223,9 +246,7 @@ struct Stream::State : std::enable_shared_from_this<State> {
       close();
     });
     auto progressed = [this, self = shared_from_this()](error_code error, std::size_t count) {
-      sent += count;
-      // The socket stays open: what the peer said before it left, such as a refusal, can still be read.
-      if (error && !fault) fault = Error{error.message()};
+      note_sent(error, count);
       send();
     };
     socket.async_write_some(asio::buffer(std::as_const(leaving)) + sent, std::move(progressed));
