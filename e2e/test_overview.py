@@ -419,6 +419,18 @@ class Interfaces(WithWorker):
         )
         self.assertLessEqual(set(used), set(re.findall(r"^\w+", of_hub + of_agent, re.MULTILINE)))
 
+    def test_the_metrics_of_many_queues_come_whole(self):
+        queue = {"apiVersion": "kueue.x-k8s.io/v1beta2", "kind": "ClusterQueue", "spec": {"namespaceSelector": {}}}
+        items = [queue | {"metadata": {"name": f"queue-{number:0>200}"}} for number in range(300)]
+        self.fleet.berthctl("apply", "-f", "-", given=json.dumps({"apiVersion": "v1", "kind": "List", "items": items}))
+        eventually("all have metrics", lambda: self.fetch("/metrics")[1].count("\nkueue_cluster_queue_info{") > 300)
+        with self.open("/metrics") as response:
+            self.assertEqual(response.headers["Transfer-Encoding"], "chunked")
+            text = response.read().decode()
+        self.assertEqual(len(re.findall(r'\nkueue_pending_workloads\{cluster_queue="queue-', text)), 2 * 300)
+        done = subprocess.run(["promtool", "check", "metrics"], input=text, capture_output=True, text=True)
+        self.assertEqual((done.returncode, done.stdout + done.stderr), (0, ""))
+
     def test_kubectl_and_its_plugin_work_against_the_embedded_home(self):
         settings = self.fleet.variables
         config = self.fleet.folder / "kubeconfig"

@@ -9,7 +9,9 @@
 
 #include <algorithm>
 #include <charconv>
+#include <optional>
 #include <unordered_map>
+#include <utility>
 
 namespace berth::observe {
 namespace {
@@ -61,17 +63,51 @@ Series& series_of(Families<Series>& families, const Metric& metric, const Labels
       .first->second;
 }
 
+/// A `Scrape::Part`. Its family may gain and lose series between two calls.
 template <class Series>
-void collect(const Families<Series>& families, std::vector<prometheus::MetricFamily>& collected) {
-  for (const auto& [name, family] : families) {
-    prometheus::MetricFamily& shown = collected.emplace_back(std::string(name), std::string(family.help),
-                                                             prometheus::MetricType{Series::metric_type});
-    for (const auto& [key, series] : family.series) {
-      prometheus::ClientMetric& sample = shown.metric.emplace_back(series.Collect());
-      for (const auto& [label, value] : labels_of(key)) sample.label.push_back({label, value});
+class Lines {
+ public:
+  Lines(std::string_view name, std::shared_ptr<const Family<Series>> family)
+      : name_(name), family_(std::move(family)) {}
+
+  std::string operator()(std::size_t most) {
+    if (!keys_) list_keys();
+    std::vector<prometheus::MetricFamily> shown = {
+        {std::string(name_), std::string(family_->help), prometheus::MetricType{Series::metric_type}}};
+    for (std::size_t lines = 0; lines < most && !keys_->empty(); keys_->pop_back()) {
+      const auto found = family_->series.find(keys_->back());
+      if (found == family_->series.end()) continue;
+      prometheus::ClientMetric& sample = shown.front().metric.emplace_back(found->second.Collect());
+      for (const auto& [label, value] : labels_of(found->first)) sample.label.push_back({label, value});
+      lines += 1 + sample.histogram.bucket.size();
     }
-    std::ranges::sort(shown.metric, [](const auto& one, const auto& other) { return one.label < other.label; });
+    if (shown.front().metric.empty()) return "";
+    std::string text = prometheus::TextSerializer().Serialize(shown);
+    // The lines HELP and TYPE may come only once.
+    while (has_begun_ && text.starts_with('#')) text.erase(0, text.find('\n') + 1);
+    has_begun_ = true;
+    return text;
   }
+
+ private:
+  void list_keys() {
+    keys_.emplace().reserve(family_->series.size());
+    for (const auto& [key, series] : family_->series) keys_->push_back(key);
+    std::ranges::sort(*keys_, std::greater());
+  }
+
+  std::string_view name_;
+  std::shared_ptr<const Family<Series>> family_;
+  /// Those that are left, the next one last.
+  std::optional<std::vector<std::string>> keys_;
+  bool has_begun_ = false;
+};
+
+/// `owner` keeps the families alive.
+template <class Series>
+void add_parts(std::vector<Scrape::Part>& parts, const Families<Series>& families,
+               const std::shared_ptr<const void>& owner) {
+  for (const auto& [name, family] : families) parts.emplace_back(Lines<Series>(name, {owner, &family}));
 }
 
 template <class Series>
@@ -90,7 +126,7 @@ struct Meter::State {
   Families<prometheus::Gauge> gauges;
 };
 
-Meter::Meter() : state_(std::make_unique<State>()) {}
+Meter::Meter() : state_(std::make_shared<State>()) {}
 Meter::~Meter() = default;
 
 void Meter::count(const Metric& metric, const Labels& labels, double amount) {
@@ -114,12 +150,25 @@ void Meter::forget(const Labels& labels) {
   erase_having(state_->histograms, labels);
 }
 
-std::string Meter::take_text() {
-  std::vector<prometheus::MetricFamily> families;
-  collect(state_->counters, families);
-  collect(state_->histograms, families);
-  collect(std::exchange(state_->gauges, {}), families);
-  return prometheus::TextSerializer().Serialize(families);
+Scrape Meter::scrape() {
+  const auto gauges = std::make_shared<const Families<prometheus::Gauge>>(std::exchange(state_->gauges, {}));
+  std::vector<Scrape::Part> parts;
+  add_parts(parts, state_->counters, state_);
+  add_parts(parts, state_->histograms, state_);
+  add_parts(parts, *gauges, gauges);
+  return Scrape(std::move(parts));
+}
+
+std::string Scrape::take_piece() {
+  constexpr std::size_t lines_at_a_time = 500;
+  constexpr std::size_t enough_bytes = std::size_t{256} << 10;
+  std::string piece;
+  while (!is_over() && piece.size() < enough_bytes) {
+    const std::string lines = parts_[next_](lines_at_a_time);
+    if (lines.empty()) parts_[next_++] = nullptr;
+    piece += lines;
+  }
+  return piece;
 }
 
 }  // namespace berth::observe

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <span>
@@ -17,6 +18,24 @@ struct Metric {
   std::string_view help;
 };
 
+/// One scrape, in Prometheus' text format. A large fleet's is tens of megabytes, so it is made a piece at a time, and
+/// each series has the value that it has by then. It may outlive its meter.
+class Scrape {
+ public:
+  /// The lines of one metric that are left. Each call gives at most about that many, and empty text after the last.
+  using Part = std::move_only_function<std::string(std::size_t lines)>;
+
+  explicit Scrape(std::vector<Part> parts) : parts_(std::move(parts)) {}
+
+  [[nodiscard]] bool is_over() const { return next_ == parts_.size(); }
+  /// Whole lines, of a few hundred KiB.
+  [[nodiscard]] std::string take_piece();
+
+ private:
+  std::vector<Part> parts_;
+  std::size_t next_ = 0;
+};
+
 /// Prometheus metrics, made as they are first used. This keeps the library's headers in one source file.
 class Meter {
  public:
@@ -31,12 +50,12 @@ class Meter {
   /// Drops the counters and histograms that have all those labels.
   void forget(const Labels& labels);
 
-  /// In Prometheus' text format. Gauges are dropped, as they are set anew for each scrape.
-  [[nodiscard]] std::string take_text();
+  /// It takes the gauges with it, as they are set anew for each scrape.
+  [[nodiscard]] Scrape scrape();
 
  private:
   struct State;
-  std::unique_ptr<State> state_;
+  std::shared_ptr<State> state_;
 };
 
 }  // namespace berth::observe

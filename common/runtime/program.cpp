@@ -216,8 +216,9 @@ Result<> Program::serve_health() {
     // Without Kubernetes no kubelet calls from outside.
     if (!client_ && address->host.empty()) address->host = "127.0.0.1";
   }
-  auto server = net::HttpServer::listen(
-      loop_, *address, nullptr, [this](const auto& exchange) { exchange->respond(answer_health(exchange->path)); });
+  auto server = net::HttpServer::listen(loop_, *address, nullptr, [this](const auto& exchange) {
+    metrics_ && exchange->path == "/metrics" ? metrics_(exchange) : exchange->respond(answer_health(exchange->path));
+  });
   if (!server) return fail("the health probes (--health-address): " + server.error().message);
   health_ = std::move(*server);
   return {};
@@ -232,7 +233,6 @@ std::vector<std::pair<std::string, std::string>> Program::troubles() const {
 }
 
 net::Response Program::answer_health(const std::string& path) const {
-  if (metrics_ && path == "/metrics") return metrics_();
   if (is_endpoint(path, "/healthz", configuration_.health.liveness_endpoint_name)) {
     return net::text_response(200, "ok\n");
   }

@@ -80,7 +80,7 @@ class Program {
   /// The parts whose probes have something to say, each with the cause.
   [[nodiscard]] std::vector<std::pair<std::string, std::string>> troubles() const;
   /// Has the health port serve `/metrics` too, to anyone who can reach it.
-  void expose_metrics(std::function<net::Response()> metrics) { metrics_ = std::move(metrics); }
+  void expose_metrics(net::HttpServer::Handler metrics) { metrics_ = std::move(metrics); }
   void add_farewell(Farewell farewell) { farewells_.push_back(std::move(farewell)); }
 
   /// Returns after SIGTERM or SIGINT, or with the error given to `give_up`.
@@ -106,7 +106,7 @@ class Program {
   std::unique_ptr<kube::KueueWatch> kueue_;
   std::unique_ptr<kube::FrontDoor> front_door_;
   std::vector<std::string> api_services_;
-  std::function<net::Response()> metrics_;
+  net::HttpServer::Handler metrics_;
   std::unique_ptr<kube::WebhookServer> webhooks_;
   net::Address webhook_address_;
   std::unique_ptr<net::HttpServer> health_;

@@ -35,6 +35,15 @@ std::string process_metrics() {
       seconds(usage.ru_utime) + seconds(usage.ru_stime), resident * sysconf(_SC_PAGESIZE));
 }
 
+/// Each piece is made when the one before has left, so other work goes on meanwhile and little is held.
+void send_rest(const std::shared_ptr<net::Exchange>& call, observe::Scrape scrape) {
+  if (scrape.is_over()) return call->end_stream();
+  call->when_drained([call, scrape = std::move(scrape)]() mutable {
+    call->write(scrape.take_piece());
+    send_rest(call, std::move(scrape));
+  });
+}
+
 void log_usage(control::Site& site) {
   for (const observe::QuotaNode& node : observe::quota_trees(site)) {
     std::string usage;
@@ -57,10 +66,16 @@ void Views::note_step(const control::Effects& effects, Duration began) {
   }
 }
 
-net::Response Views::metrics() {
+void Views::serve_metrics(const std::shared_ptr<net::Exchange>& call) {
   queue_metrics_.measure(site_, version());
   measure_more_(meter_);
-  return {200, {{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}}, meter_.take_text() + process_metrics()};
+  observe::Scrape scrape = meter_.scrape();
+  const net::Headers headers = {{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}};
+  const std::string first = process_metrics() + scrape.take_piece();
+  if (scrape.is_over()) return call->respond({200, headers, first});
+  call->begin_stream(200, headers);
+  call->write(first);
+  send_rest(call, std::move(scrape));
 }
 
 bool Views::serve(const std::shared_ptr<net::Exchange>& call, const std::string& path, const Guard& guard) {
@@ -74,7 +89,7 @@ bool Views::serve(const std::shared_ptr<net::Exchange>& call, const std::string&
   } else if (!discovery.is_null()) {
     call->respond(net::json_response(200, dump(discovery)));
   } else if (!query) {
-    guard({.verb = "get", .path = path}, [this, call] { call->respond(metrics()); });
+    guard({.verb = "get", .path = path}, [this, call] { serve_metrics(call); });
   } else {
     const kube::Access access{"get",
                               std::string(observe::visibility_group),

@@ -26,7 +26,7 @@ class Views {
 
   /// False if nothing is served at that path.
   bool serve(const std::shared_ptr<net::Exchange>& call, const std::string& path, const Guard& guard);
-  [[nodiscard]] net::Response metrics();
+  void serve_metrics(const std::shared_ptr<net::Exchange>& call);
 
  private:
   control::Site& site_;

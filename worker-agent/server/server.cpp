@@ -111,7 +111,7 @@ Result<> run(const Options& options, runtime::Program& program, control::Home& h
                                       }});
     if (!served) return served;
   } else {
-    program.expose_metrics([&] { return machine.views().metrics(); });
+    program.expose_metrics([&](const auto& call) { machine.views().serve_metrics(call); });
   }
   // Only the leader joins, since a token works once.
   std::unique_ptr<Identity> identity;
