@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "common/api/conveyor.h"
+#include "common/control/object_loader.h"
 #include "common/net/crypto.h"
 
 namespace berth::storage {
@@ -122,23 +123,21 @@ Result<> EmbeddedHome::load(Database& database) {
       return put_object(database, first);
     });
   }
-  store_.restore_version(static_cast<std::uint64_t>(*version));
-  // In the order of names, each object goes to the end of its shelf, and lies in memory beside the one that is looked
-  // at next. That is not the order of the file, which is therefore read ahead.
+  // Rows are taken in the table's own order, which reads each page once. After much use that is not quite the file's.
   database.read_ahead();
   std::string unknown_kind;
   Result<> read;
   const auto read_rows = [&](Conveyor<ObjectRecord>& conveyor) {
-    read = database.run(
-        "SELECT api_group, kind, namespace, name, uid, owner_uids, expires_at, json FROM objects "
-        "ORDER BY kind, api_group, namespace, name",
-        {}, [&](const Row& row) {
-          const api::Kind* kind = api::find_kind(row.text(0) + '/', row.text(1));
-          if (kind != nullptr) return conveyor.put(record_of(kind, row));
-          unknown_kind = row.text(1);
-        });
+    read = database.run("SELECT api_group, kind, namespace, name, uid, owner_uids, expires_at, json FROM objects", {},
+                        [&](const Row& row) {
+                          const api::Kind* kind = api::find_kind(row.text(0) + '/', row.text(1));
+                          if (kind != nullptr) return conveyor.put(record_of(kind, row));
+                          unknown_kind = row.text(1);
+                        });
   };
-  Conveyor<ObjectRecord>::run(read_rows, [&](const ObjectRecord& record) { store_.restore(record); });
+  control::ObjectLoader loader(store_);
+  Conveyor<ObjectRecord>::run(read_rows, [&](const ObjectRecord& record) { loader.add(record); });
+  std::move(loader).finish(static_cast<std::uint64_t>(*version));
   if (!read || unknown_kind.empty()) return read;
   return fail(fmt::format("database {} holds objects of the kind {}, which this release does not know", database.name(),
                           unknown_kind));
@@ -246,9 +245,11 @@ std::expected<system::Subscription, EmbeddedHome::FollowError> EmbeddedHome::fol
 }
 
 void EmbeddedHome::catch_up(const std::weak_ptr<Follower>& weak) {
-  for (std::size_t i = 0; i < objects_per_turn; ++i) {
+  for (std::size_t parsed = 0; parsed < objects_per_turn;) {
     const auto follower = weak.lock();
     if (!follower) return;
+    // Only a starting program takes documents, and until it has them all, any other turn would only refuse somebody.
+    if (!follower->takes_documents) ++parsed;
     if (follower->backlog.empty()) {
       follower->is_current = true;
       if (follower->on_current) std::exchange(follower->on_current, nullptr)();

@@ -6,6 +6,7 @@
 
 #include <filesystem>
 
+#include "common/api/codec_text.h"
 #include "common/api/conversion.h"
 #include "common/api/crd.h"
 #include "common/api/patch.h"
@@ -66,6 +67,20 @@ TEST(Codec, EveryFieldOfEveryKindSurvivesARoundTrip) {
     }
   }
   for (const auto& [field, is_used] : used) EXPECT_TRUE(is_used) << "testdata/kinds.yaml lacks " << field->name;
+}
+
+TEST(Codec, AWorkloadsTextDecodesAsItsTreeDoes) {
+  std::vector<Json> objects = {
+      yaml("{other: [1], spec: {podSets: [{count: null}, {}]}, metadata: {labels: {a: null}}}")};
+  for (const Document& document : full_objects()) {
+    if (string_at(document.value, {"kind"}) == "Workload") objects.push_back(document.value);
+  }
+  ASSERT_GT(objects.size(), 1);
+  for (const Json& object : objects) EXPECT_EQ(decode_workload_text(dump(object)), decode<Workload>(object).value());
+  for (const char* bad : {"", "{", "[]", R"({"spec":{"podSets":{}}})", R"({"spec":{"podSets":[null]}})",
+                          R"({"spec":{"priority":"1"}})", R"({"spec":{"priority":3000000000}})",
+                          R"({"metadata":{"labels":{"a":1}}})", R"({"metadata":{"creationTimestamp":"now"}})"})
+    EXPECT_FALSE(decode_workload_text(bad)) << bad;
 }
 
 TEST(Codec, AppliesDefaultsAndKeepsAbsenceApart) {

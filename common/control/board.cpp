@@ -94,7 +94,7 @@ void Board::note_requests(const Site& site, Entry& entry, const std::vector<api:
   }
   const api::ResourceList* kept = &*requests_.insert(std::move(total)).first;
   entry.row.pods = static_cast<std::int32_t>(std::min<std::int64_t>(pods, std::numeric_limits<std::int32_t>::max()));
-  if (std::exchange(entry.row.requests, kept) != kept) amend(entry);
+  if (std::exchange(entry.row.requests, kept) != kept) amend(site, entry);
 }
 
 void Board::see(const Site& site, const Subject& subject, bool is_old_news) {
@@ -105,7 +105,7 @@ void Board::see(const Site& site, const Subject& subject, bool is_old_news) {
   const bool was_queued = row.has_had_workload;
   const bool was_over = row.standing >= Standing::succeeded;
   describe(site, subject);
-  if (!was_queued && row.has_had_workload && row.is_listed) record(Kind::queued, entry, site.now());
+  if (!was_queued && row.has_had_workload && row.is_listed && !is_old_news) record(Kind::queued, entry, site.now());
   if (entry.elastic && std::exchange(row.slice, entry.elastic->slice) < entry.elastic->slice)
     record(Kind::grown, entry, site.now());
   follow_hold(site, subject);
@@ -122,7 +122,7 @@ void Board::see(const Site& site, const Subject& subject, bool is_old_news) {
     }
   }
   if (is_old_news) milestones_.resize(known);
-  if (before != shown_of(row)) amend(entry);
+  if (before != shown_of(row)) amend(site, entry);
 }
 
 void Board::describe(const Site& site, const Subject& subject) {
@@ -233,7 +233,7 @@ void Board::end_tenure(const Site& site, Entry& entry) {
 
 void Board::forget(const Site& site, Entry& entry) {
   if (entry.row.tenure) end_tenure(site, entry);
-  amend(entry);
+  amend(site, entry);
 
   // What no row uses any more is dropped once it outnumbers all that the rows could use.
   if (labels_.size() + requests_.size() < 1024 + 16 * site.entries().size()) return;
@@ -280,8 +280,9 @@ Milestone& Board::record(Kind kind, const Entry& entry, Time now) {
   return milestone;
 }
 
-void Board::amend(const Entry& entry) {
-  if (entry.role == Role::guest) return;
+void Board::amend(const Site& site, const Entry& entry) {
+  // Nobody has seen a row before the site has begun.
+  if (entry.role == Role::guest || !site.has_begun()) return;
   if (amendments_.size() == most_amendments) amendments_.pop_front();
   amendments_.push_back({++version_, entry.key, public_uid(entry)});
 }

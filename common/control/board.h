@@ -46,7 +46,7 @@ class Board {
   void follow_hold(const Site& site, const Subject& subject);
   void end_tenure(const Site& site, Entry& entry);
   Milestone& record(Milestone::Kind kind, const Entry& entry, Time now);
-  void amend(const Entry& entry);
+  void amend(const Site& site, const Entry& entry);
 
   std::unordered_set<std::string> labels_;
   std::set<api::ResourceList> requests_;

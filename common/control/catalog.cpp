@@ -18,6 +18,14 @@ const typename Map::mapped_type* find_in(const Map& map, const typename Map::key
   return it == map.end() ? nullptr : &it->second;
 }
 
+template <class Map>
+const typename Map::mapped_type* find_in(const Map& map, const typename Map::key_type& key,
+                                         const typename Map::value_type*& last) {
+  if (last != nullptr && last->first == key) return &last->second;
+  const auto it = map.find(key);
+  return it == map.end() ? nullptr : &(last = &*it)->second;
+}
+
 /// Whether two versions differ in anything but status and bookkeeping.
 template <class T>
 bool is_edited(const T& before, const T& after) {
@@ -115,6 +123,8 @@ std::vector<const api::Kind*> Catalog::kinds() const {
 
 Result<> Catalog::apply(const api::ObjectKey& key, const Json* object) {
   namespace k = api::kinds;
+  last_local_queue_ = nullptr;
+  last_cluster_queue_ = nullptr;
   Result<> result;
   const auto store = [&](auto& map) { return keep(map, key.name, key, object, engine_, result); };
   if (key.kind == &k::namespace_) {
@@ -164,9 +174,11 @@ void Catalog::review_queue(const std::string& name, bool is_edited) {
 CatalogChanges Catalog::take_changes() { return std::exchange(changes_, {}); }
 
 const api::Namespace* Catalog::namespace_(const std::string& name) const { return find_in(namespaces_, name); }
-const api::LocalQueue* Catalog::local_queue(const LocalQueueName& name) const { return find_in(local_queues_, name); }
+const api::LocalQueue* Catalog::local_queue(const LocalQueueName& name) const {
+  return find_in(local_queues_, name, last_local_queue_);
+}
 const api::ClusterQueue* Catalog::cluster_queue(const std::string& name) const {
-  return find_in(cluster_queues_, name);
+  return find_in(cluster_queues_, name, last_cluster_queue_);
 }
 const api::ResourceFlavor* Catalog::flavor(const std::string& name) const { return find_in(flavors_, name); }
 const api::Cohort* Catalog::cohort(const std::string& name) const { return find_in(cohorts_, name); }

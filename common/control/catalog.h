@@ -112,6 +112,9 @@ class Catalog {
   std::map<std::string, api::Namespace> namespaces_;
   std::map<LocalQueueName, api::LocalQueue> local_queues_;
   std::map<std::string, api::ClusterQueue> cluster_queues_;
+  /// Those found last, or null. One look at a workload asks for its queues half a dozen times.
+  mutable const decltype(local_queues_)::value_type* last_local_queue_ = nullptr;
+  mutable const decltype(cluster_queues_)::value_type* last_cluster_queue_ = nullptr;
   std::map<std::string, api::Cohort> cohorts_;
   std::map<std::string, api::ResourceFlavor> flavors_;
   std::map<std::string, api::Topology> topologies_;

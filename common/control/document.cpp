@@ -57,6 +57,12 @@ std::array<char, uuid_shape.size()> spell(std::string_view bytes) {
   return text;
 }
 
+std::uint64_t number_in(const std::string& text) {
+  std::uint64_t number = 0;
+  std::from_chars(text.data(), text.data() + text.size(), number);
+  return number;
+}
+
 /// False unless the object is a later version with the same spec.
 bool catch_up(api::Workload& workload, const Json& object) {
   auto metadata = api::decode<api::ObjectMeta>(at(object, {"metadata"}));
@@ -75,6 +81,7 @@ bool catch_up(api::Workload& workload, const Json& object) {
 /// Its ID, its UID and its packed text follow it, in the same allocation.
 struct Document::Record {
   struct Unpacked {
+    /// Null if it was given only its `workload`.
     std::shared_ptr<const Json> tree;
     std::shared_ptr<api::Workload> workload;
     /// `workload` is that of an earlier version.
@@ -85,6 +92,7 @@ struct Document::Record {
   [[nodiscard]] std::string_view id() const { return {reinterpret_cast<const char*>(this + 1), id_size}; }
   [[nodiscard]] std::string_view uid() const { return {id().end(), uid_size}; }
   [[nodiscard]] std::string_view packed() const { return {uid().end(), packed_size}; }
+  [[nodiscard]] bool has_tree() const { return unpacked && unpacked->tree; }
 
   boost::intrusive_ptr<const Dictionary> dictionary;
   std::unique_ptr<Unpacked> unpacked;
@@ -101,12 +109,7 @@ struct Document::Record {
   bool has_uuid = false;
 };
 
-std::uint64_t version_of(const Json& object) {
-  const std::string& text = string_at(object, {"metadata", "resourceVersion"});
-  std::uint64_t version = 0;
-  std::from_chars(text.data(), text.data() + text.size(), version);
-  return version;
-}
+std::uint64_t version_of(const Json& object) { return number_in(string_at(object, {"metadata", "resourceVersion"})); }
 
 Document::Document(const api::ObjectKey& key, std::shared_ptr<const Json> object)
     : Document(key, dump(*object), string_at(*object, {"metadata", "uid"})) {
@@ -157,7 +160,7 @@ std::string Document::text() const {
 std::size_t Document::text_size() const { return record_->text_size + record_->id_size + uuid_shape.size(); }
 
 std::shared_ptr<const Json> Document::tree() const {
-  if (record_->unpacked) return record_->unpacked->tree;
+  if (record_->has_tree()) return record_->unpacked->tree;
   const std::string whole = text();
   auto parsed = parse_frozen(whole);
   // A view wraps objects, so it may be a little deeper than is taken from outside.
@@ -165,11 +168,12 @@ std::shared_ptr<const Json> Document::tree() const {
 }
 
 const Json& Document::json() const {
-  if (!record_->unpacked) unpack(tree());
+  if (!record_->has_tree()) unpack(tree());
   return *record_->unpacked->tree;
 }
 
 std::expected<std::shared_ptr<const api::Workload>, api::FieldErrors> Document::workload() const {
+  if (const auto& kept = record_->unpacked; kept && kept->workload && !kept->is_inherited) return kept->workload;
   const Json& object = json();
   std::shared_ptr<api::Workload>& workload = record_->unpacked->workload;
   if (record_->unpacked->is_inherited) prefetch(record_->unpacked->tree);
@@ -209,12 +213,21 @@ bool Document::is_deleting() const {
 }
 
 void Document::unpack(std::shared_ptr<const Json> object) const {
-  if (record_->unpacked) return;
+  if (record_->has_tree()) return;
   if (!std::exchange(record_->is_read, true)) {
     record_->version = version_of(*object);
     record_->is_deleting = !at(*object, {"metadata", "deletionTimestamp"}).is_null();
   }
-  record_->unpacked = std::make_unique<Record::Unpacked>(std::move(object));
+  if (!record_->unpacked) record_->unpacked = std::make_unique<Record::Unpacked>();
+  record_->unpacked->tree = std::move(object);
+}
+
+void Document::unpack(std::shared_ptr<api::Workload> workload) const {
+  if (record_->unpacked) return;
+  record_->is_read = true;
+  record_->version = number_in(workload->metadata.resource_version);
+  record_->is_deleting = workload->metadata.deletion_timestamp.has_value();
+  record_->unpacked = std::make_unique<Record::Unpacked>(nullptr, std::move(workload));
 }
 
 void Document::pack() const { record_->unpacked.reset(); }

@@ -54,6 +54,8 @@ class Document {
 
   /// Gives it the tree of its text, which spares `json` the parsing.
   void unpack(std::shared_ptr<const Json> object) const;
+  /// Gives a packed Workload what its text decodes to. `workload`, `version` and `is_deleting` then need no tree.
+  void unpack(std::shared_ptr<api::Workload> workload) const;
   void pack() const;
   /// Packs the version before this one, and takes from it what need not be decoded again.
   void succeed(const Document& earlier) const;

@@ -5,6 +5,7 @@
 
 #include <random>
 
+#include "common/api/codec_text.h"
 #include "common/control/packing.h"
 
 namespace berth::control {
@@ -46,6 +47,20 @@ TEST(Document, CopiesShareATreeUntilOneIsPacked) {
   EXPECT_TRUE(one.is_deleting());
   EXPECT_EQ(*one.tree(), *tree);
   EXPECT_FALSE(one.enlist());
+}
+
+TEST(Document, OneThatWasGivenItsWorkloadStillHasATreeOnDemand) {
+  const std::string text = R"({"metadata":{"deletionTimestamp":"2030-01-01T00:00:00Z","resourceVersion":"7"}})";
+  const Document document({&api::kinds::workload, "team", "a"}, text, "");
+  const auto workload = std::make_shared<api::Workload>(api::decode_workload_text(text).value());
+  document.unpack(workload);
+  EXPECT_EQ(document.version(), 7);
+  EXPECT_TRUE(document.is_deleting());
+  EXPECT_EQ(document.workload().value(), workload);
+  EXPECT_EQ(dump(document.json()), text);
+  EXPECT_EQ(document.workload().value(), workload);
+  document.pack();
+  EXPECT_EQ(workload.use_count(), 1);
 }
 
 TEST(Packing, ShrinksATextThatIsLikeEarlierOnes) {

@@ -29,8 +29,6 @@ ObjectKey key_of(const api::Kind* kind, std::string_view id) {
   return {kind, std::string(id.substr(0, slash)), std::string(id.substr(slash + 1))};
 }
 
-std::size_t hash_of(std::string_view text) { return std::hash<std::string_view>{}(text); }
-
 ObjectKey namespace_key(const std::string& name) { return {&api::kinds::namespace_, "", name}; }
 
 std::vector<std::string> owner_uids_of(const Json& object) {
@@ -513,13 +511,6 @@ std::vector<StoreChange> ObjectStore::expire(Time now, std::size_t limit) {
   Transaction transaction(*this, now, {});
   for (auto& [time, key] : due | std::views::take(limit)) transaction.delete_later(std::move(key));
   return transaction.settle();
-}
-
-void ObjectStore::restore(const ObjectRecord& record) {
-  Document document(record.key, record.text, record.uid);
-  const bool is_namespace = record.key.kind == &api::kinds::namespace_;
-  if (is_namespace && is_being_deleted(*document.tree())) terminating_namespaces_.insert(record.key.name);
-  put(is_namespace ? entry_of(record.key) : nullptr, record, std::move(document), {});
 }
 
 void ObjectStore::put(const Entry* entry, const ObjectRecord& record, Document document,

@@ -18,7 +18,7 @@ namespace berth::control {
 /// An object's JSON.
 using ObjectText = std::shared_ptr<const std::string>;
 
-/// All that must be saved of an object for `ObjectStore::restore`, which then has nothing to parse.
+/// All that must be saved of an object for `ObjectLoader`, which then has nothing to parse.
 struct ObjectRecord {
   api::ObjectKey key;
   std::string text;
@@ -125,10 +125,6 @@ class ObjectStore {
   /// Deletes at most `limit` expired objects, and their dependents.
   [[nodiscard]] std::vector<StoreChange> expire(Time now, std::size_t limit);
 
-  /// For start-up, in any order. Replaces the namespace `default`.
-  void restore(const ObjectRecord& record);
-  void restore_version(std::uint64_t version) { version_ = version; }
-
  private:
   struct Entry {
     /// Every version has the same ID, by which entries are ordered.
@@ -153,7 +149,9 @@ class ObjectStore {
     bool operator()(const api::Kind* a, const api::Kind* b) const;
   };
   class Transaction;
+  friend class ObjectLoader;
 
+  [[nodiscard]] static std::size_t hash_of(std::string_view text) { return std::hash<std::string_view>{}(text); }
   [[nodiscard]] const Entry* entry_of(const api::ObjectKey& key) const;
   /// `entry` is null for a new object.
   void put(const Entry* entry, const ObjectRecord& record, Document document,

@@ -4,6 +4,8 @@
 #include <gmock/gmock.h>
 #include <nlohmann/json.hpp>
 
+#include "common/control/object_loader.h"
+
 namespace berth::control {
 namespace {
 
@@ -231,9 +233,11 @@ TEST_F(ObjectStoreTest, ExpiresFinishedJobsAndOldEvents) {
 
 TEST_F(ObjectStoreTest, TheOldestEventsGoEarlyWhenThereAreTooMany) {
   const auto add = [&](std::size_t number) {
-    store_.restore({.key = {&api::kinds::event, "default", std::to_string(number)},
-                    .text = R"({"metadata":{}})",
-                    .expires_at = now_ + 1h + Duration(number)});
+    ObjectLoader loader(store_);
+    loader.add({.key = {&api::kinds::event, "default", std::to_string(number)},
+                .text = R"({"metadata":{}})",
+                .expires_at = now_ + 1h + Duration(number)});
+    std::move(loader).finish(store_.version());
   };
   for (std::size_t number = 0; number < ObjectStore::most_events; ++number) add(number);
   EXPECT_THAT(store_.expire(now_, 2), IsEmpty());
@@ -242,6 +246,38 @@ TEST_F(ObjectStoreTest, TheOldestEventsGoEarlyWhenThereAreTooMany) {
   note(store_.expire(now_, 2));
   EXPECT_THAT(changes_, ElementsAre("-0", "-1"));
   EXPECT_GT(store_.next_expiry().value(), now_);
+}
+
+TEST_F(ObjectStoreTest, ObjectsThatAreLoadedInAnyOrderAreListedInOrderAndGoWithTheirOwners) {
+  constexpr int count = 12'000;  // Enough to be sorted on another thread.
+  ObjectLoader loader(store_);
+  const auto load = [&](const api::ObjectKey& key, const std::vector<std::string>& owners, bool expires) {
+    Json metadata = {{"name", key.name}, {"uid", key.name}};
+    for (const std::string& owner : owners)
+      metadata["ownerReferences"].push_back(
+          {{"apiVersion", "batch/v1"}, {"kind", "Job"}, {"name", owner}, {"uid", owner}});
+    loader.add(
+        {key, dump({{"metadata", metadata}}), key.name, owners, expires ? std::optional(now_ + 1h) : std::nullopt});
+  };
+  for (int i = 0; i < count; ++i) {
+    const std::string number = std::to_string(i * 7919 % count);
+    load(job("j" + number), {}, i % 10 == 0);
+    load(workload("w" + number), {"j" + number}, false);
+  }
+  load(workload("shared"), {"j0", "j1"}, false);
+  std::move(loader).finish(500);
+  EXPECT_EQ(store_.version(), 500);
+  for (const api::Kind* kind : {&api::kinds::job, &api::kinds::workload})
+    EXPECT_TRUE(std::ranges::is_sorted(store_.list({{kind}}).value().items, {}, &Document::id));
+  EXPECT_EQ(store_.count(api::kinds::job), count);
+
+  note(store_.apply({.verb = Verb::remove, .key = job("j1"), .body = R"({"propagationPolicy":"Background"})"}, now_)
+           .changes);
+  EXPECT_FALSE(store_.find(workload("w1")));
+  EXPECT_TRUE(store_.find(workload("shared")));
+  note(store_.expire(now_ + 1h, count));
+  EXPECT_FALSE(store_.find(workload("shared")));
+  EXPECT_EQ(store_.count(api::kinds::workload), count - count / 10 - 1);
 }
 
 }  // namespace

@@ -5,13 +5,13 @@
 
 #include <algorithm>
 
+#include "common/api/codec_text.h"
 #include "common/api/conveyor.h"
 #include "common/api/json_frozen.h"
 #include "common/api/names.h"
 #include "common/control/elastic.h"
 #include "common/control/job_sync.h"
 #include "common/control/site.h"
-#include "common/jobs/fields.h"
 
 namespace berth::control {
 namespace {
@@ -37,10 +37,10 @@ bool is_at_rest(const Subject& subject) {
              : !status.admission && status.attempt.empty() && status.cluster_name.empty();
 }
 
-/// What skimming needs, parsed ahead. A tree is null if its text is bad.
+/// What skimming needs, read ahead. The job is left out if the text of either is bad.
 struct Reading {
   const Document* workload = nullptr;
-  std::shared_ptr<const Json> workload_tree;
+  std::shared_ptr<api::Workload> decoded;
   const Document* job = nullptr;
   /// Without its pod template, which is most of it.
   std::shared_ptr<const Json> job_excerpt;
@@ -56,10 +56,12 @@ void read_workloads(const std::deque<Mirror::Unread>& unread, Conveyor<Reading>&
   std::string id;
   for (const auto& [kind, document] : unread) {
     if (kind != &api::kinds::workload) continue;
-    Reading reading{&document, parse_frozen(document.text()).value_or(nullptr)};
-    if (reading.workload_tree) {
+    Reading reading{&document};
+    if (std::optional<api::Workload> decoded = api::decode_workload_text(document.text()))
+      reading.decoded = std::make_shared<api::Workload>(std::move(*decoded));
+    if (const api::OwnerReference* owner = reading.decoded ? controller_of(reading.decoded->metadata) : nullptr) {
       id = document.id().substr(0, document.id().size() - document.name().size());
-      id += string_at(jobs::controller_of(*reading.workload_tree), {"name"});
+      id += owner->name;
       if (const auto job = std::ranges::lower_bound(all_jobs, id, {}, &Document::id);
           job != all_jobs.end() && (*job)->id() == id) {
         reading.job = *job;
@@ -85,6 +87,7 @@ void Site::mark_soon(Entry& entry) {
 void Site::sweep() {
   if (stale_count_ == 0 || now_ < sweep_at_) return;
   sweep_at_ = now_ + sweep_interval;
+  if (is_paused_) return;  // Whatever admission waits for comes first.
   std::size_t marked = 0;
   for (std::size_t passed = 0; stale_count_ > 0 && passed < most_passed_per_sweep && marked < marked_per_sweep;
        ++passed) {
@@ -98,11 +101,11 @@ void Site::sweep() {
 void Site::take_in_unread() {
   std::deque<Mirror::Unread> unread = mirror_.take_unread();
   const auto take_in_reading = [&](const Reading& reading) {
-    prefetch(reading.workload_tree);
+    prefetch(reading.job_excerpt);
     const std::size_t marked = dirty_.size();
     take_in(reading.workload->key(api::kinds::workload));
     if (marked < most_marked_at_once || dirty_.size() != marked + 1 || !reading.job_excerpt) return;
-    reading.workload->unpack(reading.workload_tree);
+    reading.workload->unpack(reading.decoded);
     reading.job->unpack(reading.job_excerpt);
     skim(*dirty_.back());
     reading.job->pack();
