@@ -24,6 +24,7 @@ from http.client import HTTPException
 from pathlib import Path
 from typing import Any
 
+from baseline import BASELINE, LEAST_UNLIMITED_RATE
 from plot import Chart, svg_of
 from rig import Failure, Json, Layout, Rig, cpu_seconds, disk_limit, expect
 
@@ -34,7 +35,6 @@ FIRST_PAGE = ("whoami", "jobs?limit=0", "clusters", "doctor", "trends?since=1h")
 WORKLOADS_PAGE = ("jobs?sort=created&order=desc&limit=100", "queues", "clusters")
 # These read every job's row.
 SCANS = {"a list sorted by name": "/berth/v1/jobs?sort=name&limit=100", "/metrics": "/metrics"}
-LEAST_UNLIMITED_KUEUE_RATE = 1.5
 
 
 @dataclass(frozen=True)
@@ -286,7 +286,8 @@ def main() -> int:
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("scenarios", nargs="*", metavar="SCENARIO", help=f"some of {', '.join(SCENARIOS)}; else all")
     flags: tuple[tuple[str, Any, object, str], ...] = (
-        ("--kueue-rate", float, 2.8, "Kueue's jobs a second with two workers, from which the targets follow"),
+        ("--kueue-rate", float, BASELINE[2]["jobs_per_second"],
+         "Kueue's jobs a second with two workers, from which the targets follow"),
         ("--seconds", positive, 60, "for how long a rate is measured"),
         ("--warm-up", float, 3, "seconds before that"),
         ("--agents", positive, 100, "in every scenario but wide"),
@@ -307,8 +308,8 @@ def main() -> int:
     options = parser.parse_args()
     for name in set(options.scenarios) - set(SCENARIOS):
         parser.error(f"there is no scenario called '{name}'; they are {', '.join(SCENARIOS)}")
-    if options.kueue_rate < LEAST_UNLIMITED_KUEUE_RATE:
-        parser.error(f"--kueue-rate: a Kueue below {LEAST_UNLIMITED_KUEUE_RATE} is rate-limited, and no baseline")
+    if options.kueue_rate < LEAST_UNLIMITED_RATE:
+        parser.error(f"--kueue-rate: a Kueue below {LEAST_UNLIMITED_RATE} is rate-limited, and no baseline")
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     bench = Bench(options)
