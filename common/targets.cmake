@@ -15,9 +15,11 @@ if(CCACHE)
       CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime ${CCACHE})
 endif()
 find_program(MOLD mold)
-if(MOLD)
+# The counters' sections crash mold 1.10.
+if(MOLD AND NOT BERTH_PROFILE STREQUAL "count")
   add_link_options(-fuse-ld=mold)
 endif()
+include(${CMAKE_CURRENT_LIST_DIR}/profile.cmake)
 
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
@@ -58,10 +60,9 @@ endif()
 
 function(berth_compile_as_product target)
   target_compile_options(${target} PRIVATE ${BERTH_OPTIMISATION})
-  # Only the engine has tight loops. Elsewhere, inlining less saves a quarter of the code, which is resident memory.
-  if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND NOT target STREQUAL "berth_admission")
-    target_compile_options(${target} PRIVATE "SHELL:-mllvm -inline-threshold=50" "SHELL:-mllvm -inlinehint-threshold=100"
-                                             -fno-unroll-loops)
+  # The profile's loads neither preempt nor place by topology, and must not have that code taken for unimportant.
+  if(NOT target MATCHES "^berth_(admission|simulate)$")
+    target_compile_options(${target} PRIVATE ${profile_flags})
   endif()
   target_precompile_headers(${target} REUSE_FROM berth_precompiled)
 endfunction()
@@ -98,7 +99,7 @@ function(berth_program name source)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE ${MIMALLOC_LIBRARY} ${ARGN})
   # Folds identical functions. With a sanitizer's sections, that crashes mold 1.10.
-  if(MOLD AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  if(MOLD AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize" AND NOT BERTH_PROFILE STREQUAL "count")
     target_link_options(${name} PRIVATE -Wl,--icf=safe)
   endif()
   berth_compile_as_product(${name})
