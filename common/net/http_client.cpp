@@ -13,6 +13,8 @@ namespace {
 
 constexpr std::uint32_t max_head_bytes = 262144;
 constexpr std::size_t longest_bulk_line = 65536;
+/// A burst of short requests is often over before it has had a handshake each, which cost both ends more than they do.
+constexpr std::size_t most_dialling = 4;
 
 bool fits_request_line(std::string_view text) {
   return !text.empty() && std::ranges::all_of(text, [](char c) { return c > ' ' && c <= '~'; });
@@ -56,7 +58,10 @@ class HttpClient::Connection : public std::enable_shared_from_this<Connection> {
     stream_.emplace(client_.loop_);
     auto on_connected = [this, failure](const Result<>& connected) {
       if (!connected) return finish(fail(failure + connected.error().message));
-      if (!client_alive_.expired()) send();
+      if (client_alive_.expired()) return;
+      send();
+      client_.is_unreachable_ = false;
+      if (std::erase(client_.dialling_, this) > 0) client_.dispatch();
     };
     stream_->connect(client_.server_, tls_, std::move(on_connected), client_.proxy_);
   }
@@ -250,9 +255,13 @@ void HttpClient::set_tls(Tls tls) {
 }
 
 void HttpClient::dispatch() {
-  while (!waiting_.empty() && (!idle_.empty() || pool_.size() < limits_.max_connections)) {
+  const auto may_dial = [this] {
+    return pool_.size() < limits_.max_connections && (dialling_.size() < most_dialling || is_unreachable_);
+  };
+  while (!waiting_.empty() && (!idle_.empty() || may_dial())) {
     if (idle_.empty()) {
       auto fresh = std::make_shared<Connection>(*this);
+      dialling_.push_back(fresh.get());
       idle_.push_back(fresh.get());
       pool_.emplace(idle_.back(), std::move(fresh));
     }
@@ -265,6 +274,7 @@ void HttpClient::dispatch() {
 }
 
 void HttpClient::release(Connection& connection, bool is_reusable) {
+  if (std::erase(dialling_, &connection) > 0) is_unreachable_ = true;
   if (is_reusable && connection.tls() == tls_) {
     idle_.push_back(&connection);
   } else {

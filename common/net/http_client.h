@@ -27,7 +27,7 @@ struct ClientLimits {
   Duration idle_timeout = std::chrono::seconds(30);
 };
 
-/// HTTP/1.1 to one server, over a pool of kept-alive connections.
+/// HTTP/1.1 to one server, over a pool of kept-alive connections that grows by a few at a time.
 ///
 /// An error means that no complete answer came, so the request may or may not have taken effect. Only a GET or HEAD
 /// is ever sent twice, and only if a pooled connection proved dead before any of the answer. Callbacks never run
@@ -68,6 +68,10 @@ class HttpClient {
   std::deque<std::unique_ptr<Call>> waiting_;
   std::map<Connection*, std::shared_ptr<Connection>> pool_;
   std::vector<Connection*> idle_;
+  /// Those of the pool that are not connected yet.
+  std::vector<Connection*> dialling_;
+  /// The last try to connect has failed. Requests then do not wait for each other's, only to fail one after another.
+  bool is_unreachable_ = false;
   system::Lifetime lifetime_;
 };
 

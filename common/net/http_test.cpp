@@ -391,6 +391,26 @@ TEST_F(Https, AServerNamesTheAuthoritiesWhoseClientsItTakes) {
   EXPECT_EQ(sk_X509_NAME_num(SSL_get_client_CA_list(session.get())), 1);
 }
 
+TEST_F(Https, APoolDialsAFewAtATimeUnlessThatFails) {
+  std::vector<std::unique_ptr<Stream>> unanswered;
+  const auto listener = Listener::open(
+      loop_, {"127.0.0.1", 0}, [&](std::unique_ptr<Stream> accepted) { unanswered.push_back(std::move(accepted)); });
+  const Tls tls = TlsContext::for_client({.authorities = ours_.certificate}).value();
+  HttpClient client(loop_, {"127.0.0.1", listener.value()->port()}, tls);
+  int failed = 0;
+  for (int i = 0; i < 14; ++i) client.send({}, [&](const Result<Response>& response) { failed += response ? 0 : 1; });
+  await([&] { return unanswered.size() >= 4; });
+  EXPECT_FALSE(loop_.run_until([&] { return unanswered.size() > 4; }, 50ms));
+  unanswered.clear();
+  await([&] { return unanswered.size() == 10 && failed == 4; });
+
+  serve([this](const ExchangePtr& exchange) { held_.push_back(exchange); }, {},
+        server_tls(issue(ours_, Usage::server)));
+  HttpClient patient(loop_, address(), tls);
+  for (int i = 0; i < 14; ++i) patient.send({}, [](const Result<Response>&) {});
+  await([&] { return held_.size() == 14; });
+}
+
 TEST_F(Https, ServerDropsAClientThatNeverShakesHands) {
   serve(echo, {.client_timeout = 10ms}, server_tls(issue(ours_, Usage::server)));
   EXPECT_EQ(exchange_raw(""), "");
