@@ -17,8 +17,10 @@ constexpr api::Kind config_map{"", "v1", "ConfigMap", "configmaps", true};
 /// The ConfigMap holds lists as JSON text.
 std::vector<std::string> list_in(const Json& data, std::string_view key) {
   std::vector<std::string> items;
-  for (const Json& item : parse_json(string_at(data, {key})).value_or(Json::array()))
-    items.push_back(string_at(item, {}));
+  const std::string& text = string_at(data, {key});
+  // Some are usually absent, and a failed parse would page in the tables for unwinding.
+  if (text.empty()) return items;
+  for (const Json& item : parse_json(text).value_or(Json::array())) items.push_back(string_at(item, {}));
   return items;
 }
 

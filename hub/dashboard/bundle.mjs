@@ -51,16 +51,21 @@ const licence = (name) => `${name}\n\n${readFileSync(join(packages, "node_module
 files.push({ name: "/ui/licences.txt", contents: ["preact", "uplot"].map(licence).join("\n\n"), isImmutable: false });
 files.push({ name: "/ui/index.html", contents: page, isImmutable: false });
 
-function entry({ name, contents, isImmutable }) {
+// Arrays, as the linker would scatter bare literals among the program's other strings, and they would be paged in too.
+function content({ contents }, index) {
   const escaped = Array.from(Buffer.from(contents), (byte) => `\\${byte.toString(8).padStart(3, "0")}`).join("");
-  const literal = escaped.replace(/.{1,4000}/g, '\n"$&"');
-  return `{"${name}", "${types[extname(name)]}", R"("${digest(contents)}")", ${isImmutable},${literal}sv},`;
+  return `static constexpr char content${index}[] =${escaped.replace(/.{1,4000}/g, '\n"$&"')};`;
+}
+
+function entry({ name, contents, isImmutable }, index) {
+  const view = `{content${index}, sizeof content${index} - 1}`;
+  return `{"${name}", "${types[extname(name)]}", R"("${digest(contents)}")", ${isImmutable}, ${view}},`;
 }
 
 writeFileSync(output, `// Made by hub/dashboard/bundle.mjs.
 #include "hub/dashboard/files.h"
-using namespace std::string_view_literals;
 std::span<const berth::dashboard::File> berth::dashboard::files() {
+${files.map(content).join("\n")}
 static constexpr File all[] = {
 ${files.map(entry).join("\n")}
 };
