@@ -29,6 +29,12 @@ TEST(Json, ReadsAndWritesAsThePlainLibraryDoes) {
       ASSERT_EQ(dump(words), nlohmann::json(words).dump());
     }
   }
+  // Each kind of token meets the end of the room that was made at first.
+  for (std::size_t length = 170; length < 210; ++length) {
+    const std::string text = R"([[],")" + std::string(length / 2, 'x') + R"(",)" + std::string(length % 2 + 1, '1') +
+                             R"(,{"a":{},"b":["\"\"",true]},)" + dump(std::vector<int>(length / 3, 7)) + ']';
+    ASSERT_EQ(dump(parse_json(text).value()), text);
+  }
   EXPECT_EQ(dump(Json("a\xFFz")), "\"a\xEF\xBF\xBDz\"");
   std::string text = "[";
   dump_to(text, Json::array());
