@@ -154,6 +154,26 @@ class ObjectStore::Transaction {
 
   void delete_later(ObjectKey key) { doomed_.push_back(std::move(key)); }
 
+  /// Most Events go unread, and are not parsed for it: their text only gets the next resourceVersion. False if that
+  /// would not do.
+  bool discard(const ObjectKey& key) {
+    constexpr std::string_view field = R"("resourceVersion":")";
+    const Entry& entry = *store_.entry_of(key);
+    std::string text = entry.document.text();
+    const std::size_t found = text.find(field);
+    const std::size_t first = found + field.size();
+    if (found == std::string::npos || text.find(field, first) != std::string::npos || text.contains("finalizers") ||
+        text.contains("ownerReferences"))
+      return false;
+    text.replace(first, text.find('"', first) - first, std::to_string(++store_.version_));
+    const std::string uid = entry.document.uid();
+    changes_.push_back(
+        {{key, nullptr, true, Document(key, text, uid)}, {key, "", uid}, entry.document, store_.version_});
+    store_.erase(entry, key, {});
+    std::ranges::move(dependents_of(uid), std::back_inserter(suspects_));
+    return true;
+  }
+
   /// Does the controllers' work. From lists rather than by recursion, since chains of owners can be long.
   std::vector<StoreChange> settle() {
     while (!doomed_.empty() || !suspects_.empty()) {
@@ -509,7 +529,9 @@ std::vector<StoreChange> ObjectStore::expire(Time now, std::size_t limit) {
     }
   }
   Transaction transaction(*this, now, {});
-  for (auto& [time, key] : due | std::views::take(limit)) transaction.delete_later(std::move(key));
+  for (auto& [time, key] : due | std::views::take(limit)) {
+    if (key.kind != &api::kinds::event || !transaction.discard(key)) transaction.delete_later(std::move(key));
+  }
   return transaction.settle();
 }
 

@@ -28,7 +28,7 @@ struct ObjectRecord {
 };
 
 struct StoreChange {
-  /// It has both its object and its document.
+  /// It has its document, and its object too unless that is an Event that has expired.
   Change change;
   /// Without a text for a removal.
   ObjectRecord record;

@@ -231,6 +231,23 @@ TEST_F(ObjectStoreTest, ExpiresFinishedJobsAndOldEvents) {
   EXPECT_FALSE(store_.next_expiry());
 }
 
+TEST_F(ObjectStoreTest, AnEventExpiresWithItsLastStateAndANewVersionUnlessItIsHeld) {
+  const auto event = [](const char* name) { return ObjectKey{&api::kinds::event, "default", name}; };
+  create(event("held"), held);
+  create(event("plain"), R"({"message":"\"resourceVersion\":\"1\""})");
+  create(event("pointing"), R"({"involvedObject":{"resourceVersion":"1"}})");
+  create(workload("w"), owned_by({event("plain")}));
+  Json plain = get(event("plain"));
+  const std::vector<StoreChange> changes = store_.expire(now_ + 1h, 10);
+  note(changes);
+  ASSERT_THAT(changes_, ElementsAre("-plain", "~held", "-pointing", "-w"));
+  plain["metadata"]["resourceVersion"] = std::to_string(changes[0].version);
+  EXPECT_EQ(*changes[0].change.document->tree(), plain);
+  EXPECT_EQ(string_at(*changes[2].change.document->tree(), {"involvedObject", "resourceVersion"}), "1");
+  for (std::size_t i = 0; i < changes.size(); ++i)
+    EXPECT_EQ(version_of(*changes[i].change.document->tree()), store_.version() - 3 + i);
+}
+
 TEST_F(ObjectStoreTest, TheOldestEventsGoEarlyWhenThereAreTooMany) {
   const auto add = [&](std::size_t number) {
     ObjectLoader loader(store_);

@@ -111,7 +111,8 @@ control::WriteResult ApiServer::apply(const control::Write& write, const std::st
 void ApiServer::publish(const std::vector<control::StoreChange>& changes) {
   std::erase_if(watchers_, [](const auto& watcher) { return watcher->life.expired(); });
   for (const control::StoreChange& stored : changes) {
-    const control::Change& change = stored.change;
+    control::Change change = stored.change;
+    if (!change.object) change.object = change.document->tree();
     if (change.key.kind == &api::kinds::job && on_job_change) on_job_change(change);
     for (const std::shared_ptr<Watcher>& watcher : watchers_) {
       if (watcher->watch.kind == change.key.kind) deliver(watcher, [watcher, change] { watcher->on_change(change); });
