@@ -72,7 +72,9 @@ void Committer::enqueue(Kind kind, Batch batch, Done done) {
 
 void Committer::hand_over_if_due() {
   // While the loop has plenty to acknowledge, another commit could not be served, and a larger one costs less per row.
-  if (gathered_.empty() || gathered_.size() < committed_ || std::exchange(is_handing_over_, true)) return;
+  // But what is left must keep it busy through a commit that a checkpoint holds up.
+  constexpr std::size_t reserve = 4;
+  if (gathered_.empty() || reserve * gathered_.size() < committed_ || std::exchange(is_handing_over_, true)) return;
   loop_.post(lifetime_.guard([this] { hand_over(); }));
 }
 

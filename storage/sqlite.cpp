@@ -95,9 +95,10 @@ class Sqlite final : public Database {
     std::string mode;
     if (auto set = run("PRAGMA journal_mode=WAL", {}, [&](const Row& row) { mode = row.text(0); }); !set) return set;
     if (mode != "wal") return barred("is on a file system that does not allow a write-ahead log");
-    // With a log of 32 MiB, a page that many commits change is copied to the file only once.
+    // With a log of 12 MiB, a page that many commits change is copied to the file only once. A longer one would hold
+    // commits up for too long while it is copied.
     return run_script(
-        "PRAGMA synchronous=FULL; PRAGMA wal_autocheckpoint=8192; PRAGMA journal_size_limit=67108864; "
+        "PRAGMA synchronous=FULL; PRAGMA wal_autocheckpoint=3072; PRAGMA journal_size_limit=67108864; "
         "PRAGMA cache_size=-8192; PRAGMA temp_store=MEMORY; BEGIN EXCLUSIVE; COMMIT");
   }
 
