@@ -47,7 +47,7 @@ void Driver::step() {
   if (!mandate_.may_decide()) return alarm_.start(mandate_check_interval, [this] { wake(); });
   control::Effects effects = step_(logic_time());
   begin_watches_();
-  for (const control::LogLine& line : effects.logs) write_log(line);
+  for (const log::Batch batch; const control::LogLine& line : effects.logs) write_log(line);
   for (control::Write& write : effects.writes) {
     home_.write(std::move(write), lifetime_.guard([this](const control::WriteResult& result) {
       on_result_(result);

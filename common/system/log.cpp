@@ -6,8 +6,10 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <climits>
 #include <cstdio>
 #include <mutex>
+#include <utility>
 
 #include "common/api/json.h"
 #include "common/system/event_loop.h"
@@ -20,6 +22,12 @@ constexpr std::array<std::string_view, 4> level_names = {"debug", "info", "warni
 std::atomic<Level> lowest_level = Level::info;
 std::mutex mutex;
 Settings current;
+thread_local std::string* gathered = nullptr;
+
+void flush(std::string& lines) {
+  std::fwrite(lines.data(), 1, lines.size(), stderr);
+  lines.clear();
+}
 
 std::string quote(std::string_view text) { return dump(Json(text)); }
 
@@ -74,12 +82,21 @@ void write(Level level, std::string_view message, Fields fields) {
 
 void write_all(Level level, std::string_view message, std::span<const Field> fields) {
   const std::scoped_lock lock(mutex);
-  const std::string line = format_line(current.format, level, message, fields);
-  if (current.sink) {
-    current.sink(line);
-  } else {
-    std::fwrite(line.data(), 1, line.size(), stderr);
-  }
+  std::string line = format_line(current.format, level, message, fields);
+  if (current.sink) return current.sink(line);
+  if (gathered == nullptr) return flush(line);
+  // A longer write to a pipe could be torn by another process's.
+  if (gathered->size() + line.size() > PIPE_BUF) flush(*gathered);
+  *gathered += line;
+}
+
+Batch::Batch() : outer_(std::exchange(gathered, &lines_)) {
+  if (outer_ != nullptr) flush(*outer_);
+}
+
+Batch::~Batch() {
+  flush(lines_);
+  gathered = outer_;
 }
 
 }  // namespace berth::log

@@ -52,6 +52,19 @@ void write(Level level, std::string_view message, Fields fields = {});
 /// For fields whose number is known only at run time. It does not ask `is_enabled`.
 void write_all(Level level, std::string_view message, std::span<const Field> fields);
 
+/// While one lives, this thread's lines to standard error are gathered into few writes.
+class Batch {
+ public:
+  Batch();
+  Batch(const Batch&) = delete;
+  Batch& operator=(const Batch&) = delete;
+  ~Batch();
+
+ private:
+  std::string lines_;
+  std::string* outer_;
+};
+
 inline void debug(std::string_view message, Fields fields = {}) { write(Level::debug, message, fields); }
 inline void info(std::string_view message, Fields fields = {}) { write(Level::info, message, fields); }
 inline void warning(std::string_view message, Fields fields = {}) { write(Level::warning, message, fields); }

@@ -1,8 +1,10 @@
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <nlohmann/json.hpp>
 #include <sys/stat.h>
 
 #include <csignal>
+#include <ranges>
 #include <thread>
 
 #include "common/api/json.h"
@@ -39,6 +41,26 @@ TEST(Log, WritesTypedJsonFieldsAtOrAboveTheLevel) {
 TEST(Log, KeepsATextRecordOnOneLine) {
   EXPECT_THAT(logged(log::Format::text), EndsWith("warning job failed job=\"a\\nb\" tries=3 final=true\n"));
   EXPECT_THAT(log::parse_level("loud").error().message, HasSubstr("use debug"));
+}
+
+TEST(Log, ABatchLosesNoLineAndKeepsTheirOrder) {
+  log::configure({.format = log::Format::text});
+  testing::internal::CaptureStderr();
+  constexpr int count = 300;
+  {
+    const log::Batch outer;
+    log::info("line", {{"number", 0}});
+    for (const log::Batch inner; const int number : std::views::iota(1, count)) log::info("line", {{"number", number}});
+    log::info("line", {{"number", count}});
+  }
+  const std::string text = testing::internal::GetCapturedStderr();
+  log::configure({});
+  std::size_t place = 0;
+  for (int number = 0; number <= count; ++number) {
+    place = text.find(fmt::format(" line number={}\n", number), place);
+    ASSERT_NE(place, std::string::npos) << number;
+  }
+  EXPECT_EQ(std::ranges::count(text, '\n'), count + 1);
 }
 
 TEST(Files, ReplacesContentAndMode) {
