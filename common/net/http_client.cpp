@@ -105,7 +105,7 @@ class HttpClient::Connection : public std::enable_shared_from_this<Connection> {
     stream_->read([this](const Result<>& result) {
       const auto self = shared_from_this();
       if (client_alive_.expired()) return;
-      if (!call_) return client_.release(*this, false);
+      if (!call_) return client_.release(*this);
       if (result) return on_input();
       on_end(result.error());
     });
@@ -147,7 +147,7 @@ class HttpClient::Connection : public std::enable_shared_from_this<Connection> {
         return start(std::move(call_));
       }
       client_.waiting_.push_front(std::move(call_));
-      return client_.release(*this, false);
+      return client_.release(*this);
     }
     if (stream_->is_at_end()) parser_->feed_end();
     if (!parser_->message().is_complete) return finish(std::unexpected(error));
@@ -199,14 +199,16 @@ class HttpClient::Connection : public std::enable_shared_from_this<Connection> {
       if (is_reusable) client_.pool_.emplace(this, self);
     }
     if (is_reusable) {
-      timer_.start(client_.limits_.idle_timeout, [this] { client_.release(*this, false); });
+      timer_.start(client_.limits_.idle_timeout, [this] { client_.release(*this); });
       read();
     } else {
       timer_.cancel();
       stream_.reset();
     }
-    client_.release(*this, is_reusable);
+    // A watch that follows a list gets its connection first, as it would not wait its turn to dial.
+    client_.take_back(*this, is_reusable);
     call->done(std::move(result));
+    if (!client_alive_.expired()) client_.dispatch();
   }
 
   HttpClient& client_;
@@ -273,7 +275,12 @@ void HttpClient::dispatch() {
   }
 }
 
-void HttpClient::release(Connection& connection, bool is_reusable) {
+void HttpClient::release(Connection& connection) {
+  take_back(connection, false);
+  dispatch();
+}
+
+void HttpClient::take_back(Connection& connection, bool is_reusable) {
   if (std::erase(dialling_, &connection) > 0) is_unreachable_ = true;
   if (is_reusable && connection.tls() == tls_) {
     idle_.push_back(&connection);
@@ -281,7 +288,6 @@ void HttpClient::release(Connection& connection, bool is_reusable) {
     std::erase(idle_, &connection);
     pool_.erase(&connection);
   }
-  dispatch();
 }
 
 }  // namespace berth::net

@@ -57,8 +57,10 @@ class HttpClient {
   class Connection;
 
   void dispatch();
-  /// Takes back a connection whose call is over, or that was closed while idle. A reusable one is in `pool_`.
-  void release(Connection& connection, bool is_reusable);
+  /// For a connection whose call is over, or that was closed while idle. A reusable one is in `pool_`.
+  void take_back(Connection& connection, bool is_reusable);
+  /// Closes a connection, and gives its place to a request that waits.
+  void release(Connection& connection);
 
   system::EventLoop& loop_;
   Address server_;
