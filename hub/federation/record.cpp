@@ -25,13 +25,15 @@ Result<> read_admission(const Json& json, std::string_view name, std::optional<a
 }  // namespace
 
 std::string encode(const Record& record) {
-  Json json = {{"job", protocol::encode(record.job)},
-               {"phase", phase_names.at(std::to_underlying(record.phase))},
-               {"attempt", record.attempt.text()},
-               {"cluster", record.cluster},
-               {"home", record.home},
-               {"attempts", record.attempts},
-               {"placedAt", format_micro_time(record.placed_at)}};
+  // One by one, as a list in braces would make an array for each member first.
+  Json json;
+  json["attempt"] = record.attempt.text();
+  json["attempts"] = record.attempts;
+  json["cluster"] = record.cluster;
+  json["home"] = record.home;
+  json["job"] = protocol::encode(record.job);
+  json["phase"] = phase_names.at(std::to_underlying(record.phase));
+  json["placedAt"] = format_micro_time(record.placed_at);
   if (record.reservation) json["reservation"] = api::encode(*record.reservation);
   if (record.worker_admission) json["workerAdmission"] = api::encode(*record.worker_admission);
   if (record.fence_wait != Duration{}) json["fenceWait"] = format_duration(record.fence_wait);
