@@ -144,7 +144,7 @@ Result<> EmbeddedHome::load(Database& database) {
 }
 
 void EmbeddedHome::write(control::Write write, std::function<void(control::WriteResult)> done) {
-  this->write(write, {.skips_admission = trusts_own_writes_}, std::move(done));
+  this->write(write, {.skips_admission = trusts_own_writes_, .drops_spent_finalizer = true}, std::move(done));
 }
 
 void EmbeddedHome::write(const control::Write& write, const control::WriteOptions& options,

@@ -52,6 +52,9 @@ struct Write {
   api::ObjectKey key;
   bool is_status = false;
   std::string body;
+  /// For a write of the status: a finalizer that is no longer needed once that is stored. A home that can takes it off
+  /// in the same write. Kubernetes cannot.
+  std::string_view spent_finalizer;
 };
 
 struct WriteResult {

@@ -330,16 +330,13 @@ void sync_workload(Site& site, Subject& subject) {
   create_workload(site, subject, *wanted);
 }
 
-void drop_finalizer(Site& site, const Subject& subject) {
+bool has_spent_finalizer(const Subject& subject) {
   const Entry& entry = subject.entry;
-  if (entry.hold || entry.is_occupying || (!entry.ending && !subject.object->is_deleting())) return;
-  if (!has_finalizer(subject.object->json(), api::finalizers::resource_in_use)) return;
+  if (entry.hold || entry.is_occupying || (!entry.ending && !subject.object->is_deleting())) return false;
+  if (!has_finalizer(subject.object->json(), api::finalizers::resource_in_use)) return false;
   // Until a worker's result shows on the job, a new Workload would run the job again.
-  if (entry.ending && entry.is_pinned && subject.job != nullptr && !subject.job->is_deleting() &&
-      entry.adapter->progress(at(subject.job->json(), {"status"})).outcome == jobs::Outcome::none) {
-    return;
-  }
-  site.mirror().send(unfinalize_write(entry.key, subject.object->json(), api::finalizers::resource_in_use));
+  return !entry.ending || !entry.is_pinned || subject.job == nullptr || subject.job->is_deleting() ||
+         entry.adapter->progress(at(subject.job->json(), {"status"})).outcome != jobs::Outcome::none;
 }
 
 }  // namespace berth::control

@@ -21,7 +21,8 @@ void notice_end(Site& site, Subject& subject);
 /// A job that changes size while it holds quota is evicted first. One that waits keeps its place.
 void sync_workload(Site& site, Subject& subject);
 
-/// Lets a Workload be deleted once no pod depends on its quota. The Workload must not be busy.
-void drop_finalizer(Site& site, const Subject& subject);
+/// Whether the Workload still has its finalizer, though no pod depends on its quota. It goes once the status is
+/// written.
+[[nodiscard]] bool has_spent_finalizer(const Subject& subject);
 
 }  // namespace berth::control

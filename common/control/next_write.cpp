@@ -60,12 +60,17 @@ bool has_finalizer(const Json& object, std::string_view finalizer) {
                              [&](const Json& name) { return is_text(name, finalizer); });
 }
 
-Write unfinalize_write(const api::ObjectKey& key, const Json& observed, std::string_view finalizer) {
-  Json patch;
-  Json& others = make_at(patch, {"metadata", "finalizers"});
-  for (const Json& name : array_at(observed, {"metadata", "finalizers"})) {
+Json finalizers_without(const Json& object, std::string_view finalizer) {
+  Json others;
+  for (const Json& name : array_at(object, {"metadata", "finalizers"})) {
     if (!is_text(name, finalizer)) others.push_back(name);
   }
+  return others;
+}
+
+Write unfinalize_write(const api::ObjectKey& key, const Json& observed, std::string_view finalizer) {
+  Json patch;
+  make_at(patch, {"metadata", "finalizers"}) = finalizers_without(observed, finalizer);
   return patch_write(key, observed, std::move(patch));
 }
 

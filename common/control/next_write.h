@@ -26,6 +26,8 @@ enum class Cascade { background, foreground };
                                  Cascade cascade = Cascade::background);
 
 [[nodiscard]] bool has_finalizer(const Json& object, std::string_view finalizer);
+/// Null if there is no other.
+[[nodiscard]] Json finalizers_without(const Json& object, std::string_view finalizer);
 /// Takes one finalizer off and leaves the others.
 [[nodiscard]] Write unfinalize_write(const api::ObjectKey& key, const Json& observed, std::string_view finalizer);
 

@@ -11,6 +11,7 @@
 #include "common/api/json_frozen.h"
 #include "common/api/patch.h"
 #include "common/control/borrowing.h"
+#include "common/control/next_write.h"
 #include "common/control/object_rules.h"
 
 namespace berth::control {
@@ -87,6 +88,12 @@ std::optional<std::string> failed_precondition(Verb verb, const Json& wanted, co
     return "the object has been modified; please apply your changes to the latest version and try again";
   }
   return std::nullopt;
+}
+
+void take_off(Json& object, std::string_view finalizer) {
+  Json others = finalizers_without(object, finalizer);
+  if (others.is_null()) return erase_at(object, {"metadata", "finalizers"});
+  object["metadata"]["finalizers"] = std::move(others);
 }
 
 /// The store itself sets members of an object, and of its metadata and spec.
@@ -277,6 +284,7 @@ class ObjectStore::Transaction {
       return too_large();
     }
     if (!write.is_status && has_new_spec(old, object)) advance_generation(object);
+    if (options_.drops_spent_finalizer && !write.spent_finalizer.empty()) take_off(object, write.spent_finalizer);
     if (options_.is_dry_run) return accept(200, freeze(object));
     return {.status = 200, .object = save(key, &entry, std::move(object), owner_uids_of(old))};
   }

@@ -73,6 +73,7 @@ struct WriteOptions {
   /// Who asks, for the admission function.
   std::string user;
   bool skips_admission = false;
+  bool drops_spent_finalizer = false;
 };
 
 struct AdmissionRequest {

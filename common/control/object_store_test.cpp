@@ -215,6 +215,22 @@ TEST_F(ObjectStoreTest, ListsInPagesBySelector) {
   EXPECT_FALSE(store_.list(request));
 }
 
+TEST_F(ObjectStoreTest, AStatusTakesASpentFinalizerWithItOnlyWhereThatIsAllowed) {
+  create(workload("w"), R"({"metadata":{"finalizers":["a.b/hold","a.b/other"]}})");
+  const auto spend = [&](std::string_view finalizer, bool is_allowed) {
+    send({0, Verb::merge_patch, workload("w"), true, dump({{"status", {{"n", store_.version()}}}}), finalizer},
+         {.skips_admission = true, .drops_spent_finalizer = is_allowed});
+  };
+  spend("a.b/hold", false);
+  EXPECT_EQ(get(workload("w"))["metadata"]["finalizers"].size(), 2U);
+  spend("a.b/hold", true);
+  EXPECT_THAT(changes_, ElementsAre("~w"));
+  EXPECT_EQ(dump(get(workload("w"))["metadata"]["finalizers"]), R"(["a.b/other"])");
+  remove(workload("w"));
+  spend("a.b/other", true);
+  EXPECT_THAT(changes_, ElementsAre("-w"));
+}
+
 TEST_F(ObjectStoreTest, ExpiresFinishedJobsAndOldEvents) {
   create({&api::kinds::event, "default", "e"});
   create(job("a"), R"({"spec":{"ttlSecondsAfterFinished":60}})");

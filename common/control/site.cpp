@@ -485,10 +485,13 @@ void Site::conclude(Entry& entry) {
       cancel_status(entry);
       // Those of its search for a worker would only have it parsed again.
       if (entry.role == Role::remote && entry.ending && !entry.is_pinned && !entry.elastic) alarms_.cancel(entry);
-      drop_finalizer(*this, subject);
+      if (has_spent_finalizer(subject))
+        mirror_.send(unfinalize_write(entry.key, subject.object->json(), api::finalizers::resource_in_use));
       enforce_retention(*this, subject);
     } else {
       cancel_status(entry);
+      if (entry.ending && has_spent_finalizer(subject))
+        change.write->spent_finalizer = api::finalizers::resource_in_use;
       mirror_.send(std::move(*change.write), std::move(change.notices));
     }
   }

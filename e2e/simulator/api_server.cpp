@@ -94,7 +94,8 @@ control::WriteResult ApiServer::apply(const control::Write& write, const std::st
     if (const Json pod = get(write.key); control::has_finalizer(pod, silent_kubelet))
       apply(control::unfinalize_write(write.key, pod, silent_kubelet), "user");
   }
-  control::ObjectStore::Outcome outcome = store_.apply(write, world_.now(), {.user = user});
+  control::ObjectStore::Outcome outcome =
+      store_.apply(write, world_.now(), {.user = user, .drops_spent_finalizer = is_embedded});
   if (world_.is_verbose && write.key.kind != &api::kinds::lease) {
     fmt::print("{:19}{} by {}: {} {} {}\n", "", name_, user, describe(write.key), outcome.result.status,
                outcome.result.is_ok() ? (write.verb == control::Verb::create ? "created" : write.body)
@@ -134,7 +135,7 @@ void ApiServer::watch(const control::Watch& watch, const Life& life, std::functi
                       std::function<void(control::Listed)> on_listed) {
   auto watcher = std::make_shared<Watcher>(watch, life, std::move(on_change), world_.now() + list_delays[watch.kind]);
   deliver(watcher, [watcher, page = store_.list({{watch.kind}}).value(),
-                    is_packed = lists_documents && watch.takes_documents, on_listed = std::move(on_listed)] {
+                    is_packed = is_embedded && watch.takes_documents, on_listed = std::move(on_listed)] {
     for (const control::Document& item : page.items) {
       const api::ObjectKey key = item.key(*watcher->watch.kind);
       watcher->on_change(is_packed

@@ -52,8 +52,9 @@ class ApiServer {
   std::set<const api::Kind*> refused_kinds;
   /// How much longer the first list of a kind takes.
   std::map<const api::Kind*, Duration> list_delays;
-  /// First lists come without trees where the watcher allows, as from the embedded home.
-  bool lists_documents = false;
+  /// As with the embedded home, first lists come without trees where the watcher allows, and a status takes a spent
+  /// finalizer with it.
+  bool is_embedded = false;
   /// By Berth, whether or not they succeeded, Leases aside.
   int writes = 0;
   int event_writes = 0;

@@ -16,7 +16,7 @@ class Backlog : public Story {
   /// One job runs, and the others are called job-1000 and so on.
   void fill(const std::string& priority = "low") {
     make_fleet(1, {1});
-    api(manager).lists_documents = true;
+    api(manager).is_embedded = true;
     submit({.name = "running"});
     for (int number = 1000; number < 1000 + backlog; ++number)
       add({.name = fmt::format("job-{}", number), .priority = priority});

@@ -8,7 +8,8 @@ bool distort(Bug bug, bool is_hub, bool has_begun, control::Change& change) {
   const bool is_workers_job = !is_hub && change.key.kind == &api::kinds::job;
   if (bug == Bug::greets_before_listing && is_workers_job && !has_begun) return false;
   const auto hide = [&](JsonPath path) {
-    Json object = *change.object;
+    Json object = change.object ? *change.object : *change.document->tree();
+    change.document.reset();
     erase_at(object, path);
     change.object = std::make_shared<const Json>(std::move(object));
   };

@@ -764,6 +764,24 @@ TEST_F(Federation, AnOldBackupRestartsNothing) {
 
 // Cost
 
+TEST_F(Federation, TheEmbeddedHomeTakesAResultAndItsFinalizerInOneWrite) {
+  make_fleet(8, {4});
+  const auto writes_to_finish = [&](const std::string& name) {
+    submit({.name = name});
+    run(1min);
+    EXPECT_EQ(array_at(workload(name), {"metadata", "finalizers"}).size(), 1U);
+    const int before = api(manager).writes;
+    finish(name);
+    run(1min);
+    EXPECT_EQ(phase(name), "Finished");
+    EXPECT_TRUE(array_at(workload(name), {"metadata", "finalizers"}).empty());
+    return api(manager).writes - before;
+  };
+  const int on_kubernetes = writes_to_finish("a");
+  api(manager).is_embedded = true;
+  EXPECT_EQ(writes_to_finish("b"), on_kubernetes - 1);
+}
+
 TEST_F(Federation, WaitingJobsSayWhatEachWorkerLacksAndThenCauseNoWrites) {
   make_fleet(8, {2, 1});
   submit({.name = "local", .pods = 2}, 1);

@@ -28,11 +28,13 @@ api::Configuration configuration_for(World& world) {
 
 class SeededRun {
  public:
-  SeededRun(World& world, bool is_hosted)
+  SeededRun(World& world, bool is_hosted, bool is_embedded)
       : world_(world),
         is_hosted_(is_hosted),
         fleet_(world, world.pick(1, 3), configuration_for(world)),
-        referee_(world, fleet_) {}
+        referee_(world, fleet_) {
+    fleet_.manager().api.is_embedded = is_embedded;
+  }
 
   Verdict run() {
     build_queues();
@@ -287,7 +289,7 @@ Verdict run_seed(std::uint64_t seed, Bug bug, bool is_verbose, bool is_hosted) {
   World world(seed);
   world.bug = bug;
   world.is_verbose = is_verbose;
-  return SeededRun(world, is_hosted).run();
+  return SeededRun(world, is_hosted, seed % 3 == 0).run();
 }
 
 }  // namespace berth::simulator
