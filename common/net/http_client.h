@@ -72,7 +72,7 @@ class HttpClient {
   std::vector<Connection*> idle_;
   /// Those of the pool that are not connected yet.
   std::vector<Connection*> dialling_;
-  /// The last try to connect has failed. Requests then do not wait for each other's, only to fail one after another.
+  /// The last new connection came to nothing. Requests then do not wait their turn, only to fail one after another.
   bool is_unreachable_ = false;
   system::Lifetime lifetime_;
 };

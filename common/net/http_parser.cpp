@@ -59,7 +59,8 @@ class BeastReader final : public HttpParser::Reader, private http::basic_parser<
   }
 
  private:
-  void on_request_impl(http::verb, View method, View target, int, error_code&) override {
+  void on_request_impl(http::verb, View method, View target, int version, error_code&) override {
+    message_.knows_chunks = version >= 11;
     message_.method = method;
     message_.target = target;
   }

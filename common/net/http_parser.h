@@ -27,6 +27,8 @@ class HttpParser {
     bool has_head = false;
     bool is_complete = false;
     bool keeps_alive = false;
+    /// False for a request in HTTP/1.0.
+    bool knows_chunks = true;
     bool is_head_too_large = false;
   };
 

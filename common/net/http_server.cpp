@@ -56,7 +56,9 @@ class ServerConnection : public std::enable_shared_from_this<ServerConnection> {
     on_gone_ = std::move(on_gone);
     if (!stream_) return;
     phase_ = Phase::streaming;
-    write_head(status, headers, "Transfer-Encoding: chunked\r\n");
+    // Without chunks, only closing can tell where the body ends.
+    keeps_alive_ = keeps_alive_ && knows_chunks_;
+    write_head(status, headers, knows_chunks_ ? "Transfer-Encoding: chunked\r\n" : "");
     if (is_stopping_ || is_head_) return timer_.start({}, [this] { abandon_stream(); });
     discard_input();
   }
@@ -69,7 +71,9 @@ class ServerConnection : public std::enable_shared_from_this<ServerConnection> {
       drop_after({});
       return false;
     }
-    if (!bytes.empty()) {
+    if (!knows_chunks_) {
+      stream_->write(bytes);
+    } else if (!bytes.empty()) {
       stream_->write(fmt::format("{:x}\r\n", bytes.size()));
       stream_->write(bytes);
       stream_->write("\r\n");
@@ -88,7 +92,7 @@ class ServerConnection : public std::enable_shared_from_this<ServerConnection> {
   void end_stream() {
     const system::Task unused = std::exchange(on_gone_, nullptr);
     if (!stream_ || phase_ != Phase::streaming) return;
-    if (!is_head_) stream_->write("0\r\n\r\n");
+    if (!is_head_ && knows_chunks_) stream_->write("0\r\n\r\n");
     finish_response();
   }
 
@@ -181,6 +185,7 @@ class ServerConnection : public std::enable_shared_from_this<ServerConnection> {
     timer_.cancel();
     phase_ = Phase::answering;
     is_head_ = message.method == "HEAD";
+    knows_chunks_ = message.knows_chunks;
     keeps_alive_ = message.keeps_alive && !server_.is_draining_;
     Request request{std::move(message.method), std::move(message.target), std::move(message.headers),
                     std::move(message.body)};
@@ -250,6 +255,7 @@ class ServerConnection : public std::enable_shared_from_this<ServerConnection> {
   std::size_t held_bytes_ = 0;
   bool is_head_ = false;
   bool keeps_alive_ = false;
+  bool knows_chunks_ = true;
   bool has_sent_continue_ = false;
   bool is_stopping_ = false;
 };

@@ -218,6 +218,31 @@ TEST_F(Http, StreamsLinesAcrossChunks) {
   EXPECT_THAT(lines, ElementsAre("open", "one", "two", "three"));
 }
 
+TEST_F(Http, AStreamToAnOldClientHasNoChunksAndEndsByClosing) {
+  serve([](const ExchangePtr& exchange) {
+    exchange->begin_stream(200, {});
+    for (const char* piece : {"one\ntw", "", "o\n"}) exchange->write(piece);
+  });
+  EXPECT_EQ(exchange_raw("GET / HTTP/1.0\r\nConnection: keep-alive\r\n\r\n"),
+            "HTTP/1.1 200 OK\r\nConnection: close\r\n\r\none\ntwo\n");
+}
+
+TEST_F(Http, AStreamThatFollowsAnAnswerGetsItsConnectionBeforeRequestsThatWait) {
+  std::map<std::string, int> client_ports;
+  serve([&](const ExchangePtr& exchange) {
+    client_ports[exchange->path] = exchange->peer.address.port;
+    exchange->path == "/watch" ? held_.push_back(exchange) : echo(exchange);
+  });
+  HttpClient client(loop_, address(), nullptr, {.max_connections = 1});
+  system::Subscription watch;
+  client.send({"GET", "/list"}, [&](const Result<Response>&) {
+    watch = client.stream({"GET", "/watch"}, 30s, [](std::string_view) {}, [](const Result<Response>&) {});
+  });
+  EXPECT_EQ(fetch(client, {"GET", "/other"}), "200 /other");
+  await([&] { return !held_.empty(); });
+  EXPECT_EQ(client_ports["/watch"], client_ports["/list"]);
+}
+
 TEST_F(Http, AStreamBorrowsAPooledConnection) {
   std::set<int> client_ports;
   serve([&](const ExchangePtr& exchange) {
