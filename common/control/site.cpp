@@ -573,6 +573,7 @@ void Site::evict(Entry& entry, Eviction eviction) {
 void Site::finish(Entry& entry, Why why) {
   if (entry.ending) return;
   entry.ending = std::make_unique<Why>(std::move(why));
+  entry.waiting_since = now_;  // For its job to show that.
   cancel_status(entry);
   if (entry.hold) engine_.mark_evicting(*entry.id);
   mark(entry);

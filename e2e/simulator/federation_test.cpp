@@ -764,6 +764,32 @@ TEST_F(Federation, AnOldBackupRestartsNothing) {
 
 // Cost
 
+TEST_F(Federation, APlainJobHasTwoEventsAndTheRestOfItsStoryInItsWorkload) {
+  make_fleet(8, {4});
+  submit({.name = "a"});
+  finish("a");
+  EXPECT_EQ(api(manager).event_writes + api(1).event_writes, 2);
+  EXPECT_THAT(events("Admitted"), SizeIs(1));
+  EXPECT_THAT(events("Started"), ElementsAre(HasSubstr("worker1")));
+  for (const char* type : {"QuotaReserved", "Admitted", "Finished"}) EXPECT_TRUE(is(workload("a"), type)) << type;
+  EXPECT_EQ(string_at(workload("a"), {"status", "lastClusterName"}), "worker1");
+}
+
+TEST_F(Federation, AWorkloadFinishesThoughItsJobRefusesTheResultAndKeepsItsFinalizer) {
+  make_fleet(8, {4});
+  api(manager).is_embedded = true;
+  submit({.name = "a"});
+  api(manager).refused_kinds.insert(&api::kinds::job);
+  finish("a");
+  run(2s);
+  EXPECT_EQ(phase("a"), "Finished");
+  EXPECT_THAT(array_at(workload("a"), {"metadata", "finalizers"}), SizeIs(1));
+  api(manager).refused_kinds.clear();
+  run(1min);
+  EXPECT_TRUE(array_at(workload("a"), {"metadata", "finalizers"}).empty());
+  EXPECT_EQ(starts("a"), 1);
+}
+
 TEST_F(Federation, TheEmbeddedHomeTakesAResultAndItsFinalizerInOneWrite) {
   make_fleet(8, {4});
   const auto writes_to_finish = [&](const std::string& name) {
