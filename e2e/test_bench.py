@@ -8,10 +8,18 @@ from local_fleet import BIN, ROOT
 
 
 class FleetBenchmark(unittest.TestCase):
-    def test_every_job_runs_once_and_is_stored_through_overload_and_a_crash(self):
-        done = subprocess.run([ROOT / "e2e/bench/fleet", "wide", "overload", f"--programs={BIN}", "--agents=3",
-                               "--many-agents=5", "--slots=20", "--max-jobs=100", "--seconds=3", "--warm-up=0.5"],
-                              capture_output=True, text=True, timeout=900)
+    def figures_of(self, *words):
+        done = subprocess.run([ROOT / "e2e/bench/fleet", f"--programs={BIN}", "--agents=3", "--slots=20",
+                               "--warm-up=0.5", *words], capture_output=True, text=True, timeout=900)
         self.assertIn(done.returncode, (0, 1), done.stderr)
-        figures = {figure["name"]: figure["value"] for figure in json.loads(done.stdout)["figures"]}
+        self.assertIn("the stated baseline", done.stderr)
+        return {figure["name"]: figure["value"] for figure in json.loads(done.stdout)["figures"]}
+
+    def test_every_job_runs_once_and_is_stored_through_overload_and_a_crash(self):
+        figures = self.figures_of("wide", "overload", "--many-agents=5", "--max-jobs=100", "--seconds=3")
         self.assertEqual(figures["overload with --max-jobs=100: jobs accepted"], 100)
+
+    def test_a_backlog_answers_questions_and_moves_on_after_a_crash(self):
+        figures = self.figures_of("rate", "backlog", "steady", "--backlog=3000", "--many-queues=20", "--seconds=12",
+                                  "--steady-seconds=4", "--steady-rate=50")
+        self.assertGreater(figures["submitted, run and stored just after"], 0)

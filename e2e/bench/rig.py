@@ -245,6 +245,17 @@ class Rig:
     def ledger(self) -> dict[str, int]:
         return self._ask_load(None)
 
+    def longest_pause(self, is_over: Callable[[], bool]) -> float:
+        """The most milliseconds for which no job starts, from now on. It looks every 25."""
+        longest, started, since = 0.0, -1, time.monotonic()
+        while not is_over():
+            count, now = self.ledger()["started"], time.monotonic()
+            longest = max(longest, now - since)
+            if count != started:
+                started, since = count, now
+            time.sleep(0.025)
+        return 1000 * longest
+
     def pace(self, unfinished: int, rate: int = 0, frozen: bool = False) -> None:
         """Keeps that many jobs unfinished, submitting at most `rate` a second. While frozen, no job ends."""
         self._ask_load({"unfinished": unfinished, "rate": rate, "frozen": frozen})

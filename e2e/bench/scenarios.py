@@ -17,8 +17,9 @@ import sys
 import tempfile
 import threading
 import time
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass
 from http.client import HTTPException
 from pathlib import Path
@@ -82,6 +83,18 @@ class Bench:
         self.show(f"{what}: submitted, run and stored", rate.jobs_per_second, "jobs/s", least=least)
         self.show(f"{what}: the hub's CPU per job", rate.hub_ms_per_job, "ms")
         self.show(f"{what}: agents' and submitter's CPU per job", rate.load_ms_per_job, "ms")
+
+    @contextmanager
+    def showing_pause(self, rig: Rig, most: float | None = None) -> Iterator[None]:
+        """An average rate would hide a stall."""
+        is_over = threading.Event()
+        with ThreadPoolExecutor(1) as pool:
+            pause = pool.submit(rig.longest_pause, is_over.is_set)
+            try:
+                yield
+            finally:
+                is_over.set()
+        self.show("the longest time without a start meanwhile", pause.result(), "ms", most=most)
 
     def run_rate(self) -> None:
         options = self.options
@@ -148,8 +161,10 @@ class Bench:
             self.show("submitted to full queues", intake, "jobs/s")
             best_empty = max(empty.jobs_per_second, self.by_agents.get(options.agents, empty).jobs_per_second)
             self.show_rate(what, self.by_backlog[options.backlog], best_empty / 2)
-            self.ask_questions(rig, best_empty / 2)
-            self.time_scans(rig)
+            with self.showing_pause(rig, most=500):
+                self.ask_questions(rig, best_empty / 2)
+            with self.showing_pause(rig):
+                self.time_scans(rig)
             self.show("the hub's memory, at its highest", rig.memory("VmHWM"), "MiB", most=2048)
             self.show("the database", rig.database_size(), "MiB")
             self.restart(rig)
@@ -312,6 +327,8 @@ def main() -> int:
         parser.error(f"--kueue-rate: a Kueue below {LEAST_UNLIMITED_RATE} is rate-limited, and no baseline")
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    source = "the stated baseline" if options.kueue_rate == parser.get_default("kueue_rate") else "as given"
+    print(f"Targets follow from Kueue's {options.kueue_rate:g} jobs a second, {source}.", file=sys.stderr)
     bench = Bench(options)
     try:
         for name in SCENARIOS:
