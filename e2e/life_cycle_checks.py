@@ -141,7 +141,7 @@ def a_namespace_with_running_and_waiting_jobs_finishes_terminating(parent: Team)
             job = team.job(name)
             job["metadata"]["finalizers"] = ["example.com/child"]
             team.manager.create(job)
-        team.await_running("runs")
+            team.await_running("runs")
         team.manager.delete("Namespace", team.name)
         for name in ("runs", "waits"):
             eventually(

@@ -163,7 +163,7 @@ struct Entry {
   std::uint32_t place = 0;
   /// Why its pods could not be made or be given their devices, which keeps it out of its queue.
   std::unique_ptr<Why> misfit;
-  /// When the workload last began to wait, for quota or for a worker.
+  /// When the workload last began to wait: for quota, for a worker, or for its job to show its ending.
   Time waiting_since;
   /// When a change of status that nobody waits for is to be written.
   Time status_due = never;
@@ -190,6 +190,8 @@ struct Entry {
   bool has_turn = false;
   bool is_touched = false;
   bool has_shown_running = false;
+  /// Its Workload is being created, or waits for earlier ones that are, and is not looked at yet.
+  bool is_arriving = false;
 
   [[nodiscard]] api::ObjectKey job_key() const { return {&adapter->kind(), key.namespace_, job_name}; }
   [[nodiscard]] bool is_evicting() const { return hold && hold->eviction; }

@@ -112,6 +112,7 @@ void create_workload(Site& site, const Subject& subject, const Wanted& wanted) {
   claim_workload(subject, object);
   make_at(object, {"spec", "podSets"}) = encode_pod_sets(wanted);
   site.mirror().send(create_write(entry.key, object));
+  site.expect_workload(subject.entry);
 }
 
 /// What can change while the workload holds quota.

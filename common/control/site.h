@@ -10,6 +10,7 @@
 #include "common/admission/engine.h"
 #include "common/api/configuration.h"
 #include "common/control/alarms.h"
+#include "common/control/arrivals.h"
 #include "common/control/board.h"
 #include "common/control/catalog.h"
 #include "common/control/effects.h"
@@ -155,6 +156,8 @@ class Site {
                        const std::string& uid);
   /// Moves the job of an entry that has no Workload to the entry of one that was made for it beforehand.
   void hand_over(Entry& from, Entry& to);
+  /// The entry's Workload is being created.
+  void expect_workload(Entry& entry) { arrivals_.join(entry, now_); }
   /// Marks the entry at the next change of that Workload.
   void await(const api::ObjectKey& workload, const Entry& entry) { awaiting_.emplace(workload, entry.key); }
   /// Each entry goes on with the other's Workload. No Subject of either may be in use.
@@ -220,11 +223,15 @@ class Site {
   void forget_workload(Entry& entry);
   void restore(Subject& subject);
   void reconcile(Entry& entry);
+  void follow_arrival(Entry& entry);
+  void end_arrival(Entry& entry);
   void release_if_vacated(Subject& subject);
   void tell_engine(Subject& subject);
   void enter_engine(Entry& entry, const api::Workload& workload);
   void leave_engine(Entry& entry);
   void conclude(Entry& entry);
+  [[nodiscard]] bool may_write_status(const Subject& subject);
+  void write_status(const Subject& subject);
   /// As `Board::see`.
   void show(const Subject& subject, bool is_old_news = false);
 
@@ -277,6 +284,7 @@ class Site {
   std::set<std::pair<api::ObjectKey, api::ObjectKey>> awaiting_;
   /// With `blockAdmission`: the entries that hold quota without their pods being ready.
   std::set<const Entry*> unready_;
+  Arrivals arrivals_;
   std::vector<Entry*> by_id_;
   std::deque<Entry*> dirty_;
   /// Entries whose status is to be looked at when the engine has come to rest.

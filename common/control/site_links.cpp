@@ -67,6 +67,7 @@ Entry& Site::entry_at(const api::ObjectKey& key) {
 void Site::erase(Entry& entry) {
   board_.forget(*this, entry);
   unlink(entry);
+  end_arrival(entry);
   alarms_.cancel(entry);
   statuses_.cancel(entry);
   if (entry.is_stale) --stale_count_;

@@ -410,13 +410,6 @@ class Composer {
   }
 
   Duration delay() const {
-    // A worker's result goes to the job first, so that the finalizer is spent when the Workload shows it.
-    if (const Time last = entry_.waiting_since + 1s; entry_.ending && site_.now() < last && entry_.is_pinned &&
-                                                     subject_.job != nullptr &&
-                                                     site_.mirror().is_busy(entry_.job_key())) {
-      site_.wake(entry_, last);  // A status that is put off may have a long backlog's before it.
-      return 1s;
-    }
     const bool is_shown = before_.admission.has_value();
     const bool is_awaited = has_own_checks_ || (entry_.whereabouts && !entry_.whereabouts->nominated);
     const bool has_news = std::ranges::any_of(std::array{type::admitted, type::finished},

@@ -36,6 +36,27 @@ TEST_F(OneCluster, JobsQueueByPriorityAndRunWithTheirFlavorsLabels) {
   EXPECT_EQ(referee->unfinished_business(), "");
 }
 
+TEST_F(OneCluster, JobsRunInTheOrderOfSubmissionWhicheverWorkloadIsStoredFirst) {
+  make_cluster(1);
+  const std::vector<std::string> names = {"e", "b", "g", "a", "h", "c", "f", "d"};
+  for (const std::string& name : names) submit({.name = name}, manager, 0s);
+  run();
+  for (const std::string& name : names) {
+    EXPECT_EQ(where(name), "manager") << name;
+    finish(name);
+  }
+}
+
+TEST_F(OneCluster, AJobWhoseWorkloadIsRefusedHoldsUpNoLaterOne) {
+  make_cluster(1);
+  api(manager).refused_kinds.insert(&api::kinds::workload);
+  submit({.name = "refused"}, manager, 500ms);
+  api(manager).refused_kinds.clear();
+  submit({.name = "later"}, manager, 200ms);
+  EXPECT_EQ(where("later"), "manager");
+  EXPECT_THAT(events("FailedCreate"), SizeIs(1));
+}
+
 TEST_F(OneCluster, FreedQuotaGoesToThePreemptorHoweverSlowlyItsVictimsStop) {
   make_cluster(2, preempt_lower);
   submit({.name = "quick", .priority = "low", .stop_time = 5s});

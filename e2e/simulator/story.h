@@ -48,11 +48,11 @@ class Story : public testing::Test {
   void run(Duration duration = 5s) { world.run(duration); }
 
   /// The referee objects if it is stopped, unless the test says `may_stop`.
-  void submit(const JobSpec& spec, int cluster = manager) {
+  void submit(const JobSpec& spec, int cluster = manager, Duration pause = 1s) {
     referee->submissions[spec.name] = {.spec = spec, .cluster = cluster};
     const control::WriteResult result = api(cluster).create(job_manifest(spec));
     EXPECT_TRUE(result.is_ok()) << result.message;
-    run(1s);
+    run(pause);
   }
   void may_stop(const std::string& job) { referee->submissions.at(job).may_be_stopped = true; }
 

@@ -1,0 +1,27 @@
+#include "common/control/arrivals.h"
+
+namespace berth::control {
+
+void Arrivals::join(Entry& entry, Time now) {
+  if (std::exchange(entry.is_arriving, true)) return;
+  lines_.emplace(Place{entry.key.namespace_, entry.serial}, Arrival{&entry, now + patience});
+}
+
+std::optional<Time> Arrivals::wait_of(const Entry& entry, Time now) {
+  auto it = lines_.lower_bound({entry.key.namespace_, 0});
+  for (; it != lines_.end() && it->first.first == entry.key.namespace_ && it->first.second < entry.serial;
+       it = lines_.erase(it)) {
+    if (now < it->second.awaited_until) return it->second.awaited_until;
+  }
+  return std::nullopt;
+}
+
+Entry* Arrivals::leave(Entry& entry) {
+  if (!std::exchange(entry.is_arriving, false)) return nullptr;
+  const auto it = lines_.find({entry.key.namespace_, entry.serial});
+  if (it == lines_.end()) return nullptr;  // The others have given up on it.
+  const auto next = lines_.erase(it);
+  return next != lines_.end() && next->first.first == entry.key.namespace_ ? next->second.entry : nullptr;
+}
+
+}  // namespace berth::control
