@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include <deque>
+
+#include "common/api/json_frozen.h"
 #include "common/net/crypto.h"
 #include "common/system/log.h"
 
@@ -40,6 +43,13 @@ Json patch_for(const api::Kind& kind, const Json& object, const std::string& bun
   return patch;
 }
 
+Result<Json> without_schemas(const Result<net::Response>& response) {
+  if (!response || !response->is_ok()) return json_of(response);
+  const auto tree = parse_frozen(response->body, {"spec", "versions"});
+  if (!tree) return std::unexpected(tree.error());
+  return **tree;
+}
+
 WatchOptions metadata_only(WatchOptions options) {
   options.namespace_.clear();
   options.is_metadata_only = true;
@@ -48,10 +58,28 @@ WatchOptions metadata_only(WatchOptions options) {
 
 }  // namespace
 
+/// Targets are read one at a time. CRDs are large, and what the heap grows by for all at once it would keep.
+class CaInjector::Turns {
+ public:
+  void await(std::function<void()> read) {
+    reads_.push_back(std::move(read));
+    if (reads_.size() == 1) reads_.front()();
+  }
+  void pass_on() {
+    reads_.pop_front();
+    if (!reads_.empty()) reads_.front()();
+  }
+
+ private:
+  /// The first is under way.
+  std::deque<std::function<void()>> reads_;
+};
+
 class CaInjector::Target {
  public:
-  Target(Client& client, const api::Kind& kind, const std::string& name, const WatchOptions& options)
+  Target(Client& client, Turns& turns, const api::Kind& kind, const std::string& name, const WatchOptions& options)
       : client_(client),
+        turns_(turns),
         key_{&kind, "", name},
         backoff_(options.first_retry, options.longest_retry),
         timer_(client.loop()),
@@ -77,12 +105,16 @@ class CaInjector::Target {
     if (is_busy_ || bundle_.empty()) return;
     is_busy_ = true;
     timer_.cancel();
-    client_.send({.target = api::path_of(key_)}, lifetime_.guard(std::bind_front(&Target::on_read, this)));
+    turns_.await([this] {
+      is_outdated_ = false;
+      client_.send({.target = api::path_of(key_)}, lifetime_.guard(std::bind_front(&Target::on_read, this)));
+    });
   }
 
   void on_read(const Result<net::Response>& response) {
+    turns_.pass_on();
     if (response && response->status == 404) return finish(Json());
-    const Result<Json> object = json_of(response);
+    const Result<Json> object = without_schemas(response);
     const Json patch = object ? patch_for(*key_.kind, *object, bundle_) : Json();
     if (patch.is_null()) return finish(object);
     net::Request request = merge_patch_request(api::path_of(key_) + "?fieldManager=berth", dump(patch));
@@ -113,6 +145,7 @@ class CaInjector::Target {
   }
 
   Client& client_;
+  Turns& turns_;
   api::ObjectKey key_;
   std::string bundle_;
   std::string good_version_;
@@ -126,9 +159,11 @@ class CaInjector::Target {
   system::Lifetime lifetime_;
 };
 
-CaInjector::CaInjector(Client& client, const InjectionTargets& targets, const WatchOptions& options) {
+CaInjector::CaInjector(Client& client, const InjectionTargets& targets, const WatchOptions& options)
+    : turns_(std::make_unique<Turns>()) {
   const auto add = [&](const api::Kind& kind, const std::vector<std::string>& names) {
-    for (const std::string& name : names) targets_.push_back(std::make_unique<Target>(client, kind, name, options));
+    for (const std::string& name : names)
+      targets_.push_back(std::make_unique<Target>(client, *turns_, kind, name, options));
   };
   add(mutating_kind, targets.mutating_configurations);
   add(validating_kind, targets.validating_configurations);

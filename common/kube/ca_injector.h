@@ -32,7 +32,10 @@ class CaInjector {
   [[nodiscard]] std::string trouble() const;
 
  private:
+  class Turns;
   class Target;
+
+  std::unique_ptr<Turns> turns_;
   std::vector<std::unique_ptr<Target>> targets_;
 };
 
