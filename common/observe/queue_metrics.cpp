@@ -122,24 +122,23 @@ void QueueMetrics::note(const control::Site& site, const Milestone& milestone) {
   const std::string& queue = milestone.cluster_queue.str();
   if (queue.empty() || (milestone.kind == Milestone::Kind::released && !milestone.evicted_at)) return;
   const control::LocalQueueName local_name(milestone.namespace_, milestone.queue.str());
-  const Labels own = cluster_queue_labels(site, queue);
-  const std::optional<Labels> local = local_queue_labels(site, local_name);
+  const auto own = [&](const Labels& more = {}) { return with(cluster_queue_labels(site, queue), more); };
+  std::optional<Labels> local = local_queue_labels(site, local_name);
   cluster_queues_.insert(queue);
   if (local) local_queues_.insert(local_name);
   const Labels priority = {{"priority_class", milestone.priority_class.str()}};
-  const Labels own_by_priority = with(own, priority);
-  const Labels local_by_priority = local ? with(*local, priority) : Labels();
+  const Labels own_by_priority = own(priority);
+  if (local) local->insert(*priority.begin());
   const auto count = [&](const Twin& twin, const Labels& more = {}) {
     const auto count_in = [&](const Metric& metric, const Labels& labels) {
       more.empty() ? meter_.count(metric, labels) : meter_.count(metric, with(labels, more));
     };
     count_in(for_cluster_queue(twin), own_by_priority);
-    if (local) count_in(for_local_queue(twin), local_by_priority);
+    if (local) count_in(for_local_queue(twin), *local);
   };
   const auto time = [&](const Twin& twin, Time since, std::span<const double> buckets = usual_buckets) {
     meter_.observe(for_cluster_queue(twin), own_by_priority, buckets, seconds_of(milestone.at - since));
-    if (local)
-      meter_.observe(for_local_queue(twin), local_by_priority, usual_buckets, seconds_of(milestone.at - since));
+    if (local) meter_.observe(for_local_queue(twin), *local, usual_buckets, seconds_of(milestone.at - since));
   };
 
   switch (milestone.kind) {
@@ -151,7 +150,7 @@ void QueueMetrics::note(const control::Site& site, const Milestone& milestone) {
       time(admitted_wait, milestone.queued_at, wait_buckets);
       time(checks_wait, milestone.reserved_at);
       if (milestone.is_remote) {
-        const Labels place = with(own, {{"cluster", milestone.cluster.str()}});
+        const Labels place = own({{"cluster", milestone.cluster.str()}});
         meter_.count({"multikueue_workloads_admitted_total", "Workloads that a worker has admitted."}, place);
         meter_.count({"multikueue_workloads_dispatched_total", "Workloads that were placed on a worker."}, place);
         meter_.observe({"berth_dispatch_duration_seconds", "From the global reservation to the placement on a worker."},
@@ -175,10 +174,10 @@ void QueueMetrics::note(const control::Site& site, const Milestone& milestone) {
       if (milestone.is_first)
         meter_.count(
             {"kueue_evicted_workloads_once_total", "Workloads that were evicted for a reason, each counted once."},
-            with(with(own, why), priority));
+            with(own(why), priority));
       if (milestone.ready_at)
         meter_.observe({"kueue_pods_ready_to_evicted_time_seconds", "From all pods being ready to an eviction."},
-                       with(own, why), usual_buckets, seconds_of(milestone.at - *milestone.ready_at));
+                       own(why), usual_buckets, seconds_of(milestone.at - *milestone.ready_at));
       if (is_preemption && !milestone.preempting_queue.empty()) {
         meter_.count({"kueue_preempted_workloads_total", "Preemptions, by the preemptor's queue and the rule."},
                      with({{"preempting_cluster_queue", milestone.preempting_queue}, {"reason", milestone.cause}}));
@@ -187,13 +186,13 @@ void QueueMetrics::note(const control::Site& site, const Milestone& milestone) {
     }
     case Milestone::Kind::released:
       return meter_.observe({"kueue_workload_eviction_latency_seconds", "From an eviction until its quota is free."},
-                            with(own, {{"reason", milestone.reason}}), usual_buckets,
+                            own({{"reason", milestone.reason}}), usual_buckets,
                             seconds_of(milestone.at - *milestone.evicted_at));
     case Milestone::Kind::finished:
       return count(finished_total);
     case Milestone::Kind::grown:
       return meter_.count(
-          {"kueue_replaced_workload_slices_total", "Slices of elastic jobs that a larger one has replaced."}, own);
+          {"kueue_replaced_workload_slices_total", "Slices of elastic jobs that a larger one has replaced."}, own());
     case Milestone::Kind::queued:
       return;
   }
