@@ -104,12 +104,14 @@ class Bench:
                 rig.pace(options.slots)
                 seconds = options.seconds if agents == options.agents else options.seconds / 4
                 rate = self.by_agents[agents] = self.measure(rig, seconds, counts_rows=True)
+                disk_per_job = 1024 * rig.database_size() / rig.ledger()["finished"]
                 rig.verify()
         self.show_rate(f"{options.agents:,} agents", rate, 500 * options.kueue_rate)
         self.show("the same, as a multiple of Kueue's rate", rate.jobs_per_second / options.kueue_rate, "times")
         self.show("rows that the hub wrote", rate.rows_per_second, "rows/s")
         self.show("the disk's own limit: rows of 1 KiB, 500 a commit", limit, "rows/s")
         self.show("the hub's share of that", 100 * rate.rows_per_second / limit, "%")
+        self.show("the database, for each finished job with its history", disk_per_job, "KiB")
 
     def run_wide(self) -> None:
         options = self.options
