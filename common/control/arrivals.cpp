@@ -1,5 +1,7 @@
 #include "common/control/arrivals.h"
 
+#include <algorithm>
+
 namespace berth::control {
 
 void Arrivals::join(Entry& entry, Time now) {
@@ -8,10 +10,11 @@ void Arrivals::join(Entry& entry, Time now) {
 }
 
 std::optional<Time> Arrivals::wait_of(const Entry& entry, Time now) {
-  auto it = lines_.lower_bound({entry.key.namespace_, 0});
-  for (; it != lines_.end() && it->first.first == entry.key.namespace_ && it->first.second < entry.serial;
-       it = lines_.erase(it)) {
-    if (now < it->second.awaited_until) return it->second.awaited_until;
+  const auto own = lines_.find({entry.key.namespace_, entry.serial});
+  // Earlier ones that are refused come back with each try, so its own time bounds the wait too.
+  if (own == lines_.end() || own->second.awaited_until <= now) return std::nullopt;
+  for (auto it = lines_.lower_bound({entry.key.namespace_, 0}); it != own; it = lines_.erase(it)) {
+    if (now < it->second.awaited_until) return std::min(it->second.awaited_until, own->second.awaited_until);
   }
   return std::nullopt;
 }

@@ -42,5 +42,17 @@ TEST(Arrivals, ASlowOneIsAwaitedForASecondHoweverOftenItIsTried) {
   EXPECT_FALSE(slow.is_arriving);
 }
 
+TEST(Arrivals, NobodyWaitsOverASecondForOnesThatAreRefusedAndComeBack) {
+  Arrivals arrivals;
+  Entry refused = entry_in("a", 1);
+  Entry later = entry_in("a", 2);
+  arrivals.join(refused, start);
+  arrivals.join(later, start);
+  EXPECT_EQ(arrivals.leave(refused), &later);
+  arrivals.join(refused, start + 900ms);
+  EXPECT_EQ(arrivals.wait_of(later, start + 900ms), start + 1s);
+  EXPECT_EQ(arrivals.wait_of(later, start + 1s), std::nullopt);
+}
+
 }  // namespace
 }  // namespace berth::control
