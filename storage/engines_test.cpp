@@ -1,3 +1,4 @@
+#include <array>
 #include <atomic>
 
 #include "common/net/forwarder.h"
@@ -41,6 +42,25 @@ TEST_F(Sqlite, AcknowledgesNothingIntoAFileThatIsGone) {
   EXPECT_FALSE(is_acknowledged);
   std::filesystem::rename(path_ + ".away", path_);
   await([&] { return is_acknowledged; });
+}
+
+TEST_F(Sqlite, TheLogHasAllOfACommitThatOutgrowsTheCache) {
+  const auto database = open_database(path_).value();
+  // Its first pages are in the log before the commit, which then writes over them and reads them again.
+  ASSERT_TRUE(database->run_script("PRAGMA cache_size=50; CREATE TABLE rows (number INTEGER PRIMARY KEY, text TEXT)"));
+  ASSERT_TRUE(database->transact([&] {
+    return database->run_script(
+        "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 2000) "
+        "INSERT INTO rows SELECT i, printf('%01000d', i) FROM n; "
+        "UPDATE rows SET text = printf('%01000d', 0) WHERE number <= 100");
+  }));
+  const std::string copy = folder_ / "copy.db";
+  for (const char* ending : {"", "-wal"}) std::filesystem::copy_file(path_ + ending, copy + ending);
+  const std::array readers = {database->snapshot(), database_at(copy)};
+  for (const auto& reader : readers) {
+    ASSERT_TRUE(reader->connect());
+    EXPECT_EQ(reader->integer("SELECT sum(CAST(text AS INTEGER)) FROM rows"), 2000 * 2001 / 2 - 100 * 101 / 2);
+  }
 }
 
 TEST_F(Sqlite, StaysLockedAfterASnapshot) {

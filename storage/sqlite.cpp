@@ -4,10 +4,12 @@
 #include <fmt/format.h>
 #include <sqlite3.h>
 
+#include <optional>
 #include <system_error>
 
 #include "common/system/descriptor.h"
 #include "common/system/files.h"
+#include "storage/sqlite_gathering.h"
 
 namespace berth::storage {
 namespace {
@@ -97,9 +99,11 @@ class Sqlite final : public Database {
     if (mode != "wal") return barred("is on a file system that does not allow a write-ahead log");
     // With a log of 12 MiB, a page that many commits change is copied to the file only once. A longer one would hold
     // commits up for too long while it is copied.
-    return run_script(
+    Result<> done = run_script(
         "PRAGMA synchronous=FULL; PRAGMA wal_autocheckpoint=3072; PRAGMA journal_size_limit=67108864; "
         "PRAGMA cache_size=-8192; PRAGMA temp_store=MEMORY; BEGIN EXCLUSIVE; COMMIT");
+    syncs_its_log_ = done.has_value();
+    return done;
   }
 
   Result<bool> recover() override {
@@ -162,8 +166,13 @@ class Sqlite final : public Database {
   Result<> begin() override { return run("BEGIN"); }
 
   Result<> commit() override {
-    const Result<> found = check_in_place();
-    return found ? run("COMMIT") : found;
+    if (Result<> found = check_in_place(); !found) return found;
+    sqlite3_file* log = nullptr;
+    if (syncs_its_log_)
+      sqlite3_file_control(connection_, "main", SQLITE_FCNTL_JOURNAL_POINTER, static_cast<void*>(&log));
+    std::optional<GatheredWrites> gathering;
+    if (log != nullptr && log->pMethods != nullptr) gathering.emplace(*log);
+    return run("COMMIT");
   }
 
   void roll_back() override {
@@ -194,12 +203,17 @@ class Sqlite final : public Database {
 
   bool is_snapshot_;
   bool is_full_ = false;
+  bool syncs_its_log_ = false;
   sqlite3* connection_ = nullptr;
   std::map<std::string, sqlite3_stmt*, std::less<>> statements_;
 };
 
 }  // namespace
 
-std::unique_ptr<Database> sqlite_database(std::string path) { return std::make_unique<Sqlite>(std::move(path), false); }
+std::unique_ptr<Database> sqlite_database(std::string path) {
+  // Its statistics of memory, which nothing reads, take a lock for each allocation.
+  [[maybe_unused]] static const int configured = sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+  return std::make_unique<Sqlite>(std::move(path), false);
+}
 
 }  // namespace berth::storage
