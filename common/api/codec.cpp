@@ -13,11 +13,6 @@
 namespace berth::api::schema {
 namespace {
 
-template <class T>
-const T& as(const void* value) {
-  return *static_cast<const T*>(value);
-}
-
 /// Writes nothing to a null `target`.
 template <class T>
 void store(void* target, const T& value) {
@@ -181,107 +176,7 @@ class Decoder {
   FieldErrors errors_;
 };
 
-/// Most fields are empty, and this spares encoding them.
-bool is_blank(const Field& field, const void* member) {
-  if (field.is_required) return false;
-  switch (field.type->shape) {
-    case Shape::string:
-      // Left out, it would be read back as its default.
-      return as<std::string>(member).empty() && (!field.has_default || as<std::string>(field.initial).empty());
-    case Shape::time:
-      return as<Time>(member) == Time{};
-    case Shape::boolean:
-      return field.omits_zero && !as<bool>(member);
-    case Shape::int32:
-      return field.omits_zero && as<std::int32_t>(member) == 0;
-    case Shape::int64:
-      return field.omits_zero && as<std::int64_t>(member) == 0;
-    case Shape::list:
-    case Shape::map:
-      return field.type->is_empty(member);
-    default:
-      return false;
-  }
-}
-
-bool is_left_out(const Field& field, const Json& encoded) {
-  if (encoded.is_null()) return true;
-  // One that holds nothing but required lists, all empty, says nothing either.
-  return !field.is_required && field.type->shape == Shape::object &&
-         std::ranges::all_of(encoded, [](const Json& value) { return value.is_array() && value.empty(); });
-}
-
-Json encode_object(const Type& type, const void* value) {
-  Json json(Json::value_t::object);
-  auto& members = json.get_ref<Json::object_t&>();
-  if (!type.kind.empty()) {
-    members.emplace("apiVersion", type.api_version);
-    members.emplace("kind", type.kind);
-  }
-  for (const Field& field : type.fields) {
-    const void* member = static_cast<const char*>(value) + field.offset;
-    if (is_blank(field, member)) continue;
-    Json encoded = encode_value(*field.type, member);
-    if (!is_left_out(field, encoded)) members.emplace(field.name, std::move(encoded));
-  }
-  return json;
-}
-
-Json encode_container(const Type& type, const void* value, Json empty) {
-  struct Context {
-    const Type& element;
-    Json json;
-  } context{*type.element, std::move(empty)};
-  type.visit(value, &context, [](void* erased, std::string_view key, const void* element) {
-    auto& [element_type, json] = *static_cast<Context*>(erased);
-    Json encoded = encode_value(element_type, element);
-    if (json.is_array()) {
-      json.push_back(std::move(encoded));
-    } else if (json.is_object()) {
-      json.get_ref<Json::object_t&>().emplace(key, std::move(encoded));
-    } else {
-      json = std::move(encoded);
-    }
-  });
-  return std::move(context.json);
-}
-
 }  // namespace
-
-Json encode_value(const Type& type, const void* value) {
-  switch (type.shape) {
-    case Shape::string:
-      return as<std::string>(value);
-    case Shape::boolean:
-      return as<bool>(value);
-    case Shape::int32:
-      return as<std::int32_t>(value);
-    case Shape::int64:
-      return as<std::int64_t>(value);
-    case Shape::number:
-      return as<double>(value);
-    case Shape::quantity:
-      return as<Quantity>(value).str();
-    case Shape::time:
-      return format_time(as<Time>(value));
-    case Shape::duration:
-      return format_duration(as<Duration>(value));
-    case Shape::enumeration: {
-      int index = 0;
-      std::memcpy(&index, value, sizeof index);
-      return type.values[static_cast<std::size_t>(index)];
-    }
-    case Shape::object:
-      return encode_object(type, value);
-    case Shape::list:
-      return encode_container(type, value, Json::value_t::array);
-    case Shape::map:
-      return encode_container(type, value, Json::value_t::object);
-    case Shape::optional:
-      break;
-  }
-  return encode_container(type, value, nullptr);
-}
 
 FieldErrors decode_value(const Type& type, const Json& json, void* value, Strictness strictness) {
   Decoder decoder(strictness);

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <expected>
+#include <string>
 #include <string_view>
 
 #include "common/api/field_error.h"
 #include "common/api/json.h"
+#include "common/api/json_writer.h"
 
 namespace berth::api {
 
@@ -18,6 +20,12 @@ enum class Strictness { lenient, strict };
 /// out unless the schema requires them; numbers, quantities and enums are always written.
 template <class T>
 [[nodiscard]] Json encode(const T& value);
+/// The same as text, which is several times faster than by way of the tree.
+template <class T>
+void print(const T& value, JsonWriter& out);
+/// The text of the merge patch between the encodings of two structs: `{}` if they are the same.
+template <class T>
+[[nodiscard]] std::string patch_between(const T& before, const T& after);
 
 /// Null decodes like `{}`. A missing or null field takes the schema's default. A value of the wrong type, a number out
 /// of range and an unknown enum value are errors in either mode. Required fields and bounds are left to

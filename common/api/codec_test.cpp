@@ -5,6 +5,7 @@
 #include <gtest/gtest.h>
 
 #include <filesystem>
+#include <ranges>
 
 #include "common/api/codec_text.h"
 #include "common/api/conversion.h"
@@ -67,6 +68,46 @@ TEST(Codec, EveryFieldOfEveryKindSurvivesARoundTrip) {
     }
   }
   for (const auto& [field, is_used] : used) EXPECT_TRUE(is_used) << "testdata/kinds.yaml lacks " << field->name;
+}
+
+/// The object's own JSON, and that with each member or item left out in turn, at any depth.
+std::vector<Json> variants_of(const Json& json) {
+  std::vector<Json> variants = {json};
+  if (!json.is_structured()) return variants;
+  std::size_t index = 0;
+  for (const auto& item : json.items()) {
+    Json& without = variants.emplace_back(json);
+    json.is_array() ? without.erase(index) : void(without.erase(item.key()));
+    for (std::vector<Json> inners = variants_of(item.value()); Json & inner : inners | std::views::drop(1)) {
+      Json& changed = variants.emplace_back(json);
+      (json.is_array() ? changed[index] : changed[item.key()]) = std::move(inner);
+    }
+    ++index;
+  }
+  return variants;
+}
+
+template <class T>
+void expect_texts_like_trees(const Json& json) {
+  const T whole = decode<T>(json).value();
+  ASSERT_NE(whole, T{});
+  std::vector<Json> variants = variants_of(json);
+  variants.emplace_back();
+  for (const Json& variant : variants) {
+    const T part = decode<T>(variant).value();
+    JsonWriter out;
+    print(part, out);
+    ASSERT_EQ(out.text(), dump(encode(part)));
+    ASSERT_EQ(patch_between(whole, part), dump(make_merge_patch(encode(whole), encode(part))));
+    ASSERT_EQ(patch_between(part, whole), dump(make_merge_patch(encode(part), encode(whole))));
+  }
+}
+
+TEST(Codec, PrintsAndPatchesAsByWayOfTrees) {
+  expect_texts_like_trees<WorkloadSpec>(at(full_object("Workload"), {"spec"}));
+  expect_texts_like_trees<WorkloadStatus>(at(full_object("Workload"), {"status"}));
+  expect_texts_like_trees<ClusterQueueSpec>(at(full_object("ClusterQueue"), {"spec"}));
+  expect_texts_like_trees<LocalQueue>(full_object("LocalQueue"));
 }
 
 TEST(Codec, AWorkloadsTextDecodesAsItsTreeDoes) {

@@ -1,6 +1,7 @@
 #include "common/api/schema.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "common/api/names.h"
 
@@ -83,14 +84,23 @@ const Field* Type::find(std::string_view name) const {
 }
 
 Type object(std::initializer_list<Field> fields, std::initializer_list<Rule> rules) {
-  return {.fields = fields, .rules = rules};
+  Type type{.fields = fields, .by_name = std::vector<std::uint16_t>(fields.size()), .rules = rules};
+  std::iota(type.by_name.begin(), type.by_name.end(), std::uint16_t{0});
+  std::ranges::sort(type.by_name, {}, [&](std::size_t index) { return type.fields[index].name; });
+  return type;
 }
 
 Type core_object(std::initializer_list<Field> fields, std::initializer_list<Rule> rules) {
-  return {.fields = fields, .rules = rules, .coverage = Coverage::core};
+  Type type = object(fields, rules);
+  type.coverage = Coverage::core;
+  return type;
 }
 
-Type view(std::initializer_list<Field> fields) { return {.fields = fields, .coverage = Coverage::view}; }
+Type view(std::initializer_list<Field> fields) {
+  Type type = object(fields);
+  type.coverage = Coverage::view;
+  return type;
+}
 Type enumeration(std::initializer_list<std::string_view> values) {
   return {.shape = Shape::enumeration, .values = values};
 }

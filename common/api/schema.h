@@ -124,6 +124,7 @@ struct Type {
   std::vector<std::string_view> values;  ///< Of an enum, in the order of its enumerators.
 
   std::vector<Field> fields;
+  std::vector<std::uint16_t> by_name;  ///< Their indices, in the order of their names.
   std::vector<Rule> rules;
   Coverage coverage = Coverage::complete;
   std::string_view api_version;  ///< With `kind`, set for a top-level object.
@@ -136,7 +137,7 @@ struct Type {
   std::size_t element_size = 0;
   void* (*add)(void* container, const std::string& key) = nullptr;
   void (*visit)(const void* container, void* context, Visitor visitor) = nullptr;
-  bool (*is_empty)(const void* list_or_map) = nullptr;
+  bool (*is_empty)(const void* container) = nullptr;
 
   [[nodiscard]] const Field* find(std::string_view name) const;
 };
@@ -172,7 +173,8 @@ struct Definition<std::optional<T>> {
             .visit =
                 [](const void* self, void* context, Visitor visitor) {
                   if (const auto& value = *static_cast<const Container*>(self)) visitor(context, {}, &*value);
-                }};
+                },
+            .is_empty = [](const void* self) { return !static_cast<const Container*>(self)->has_value(); }};
   }
 };
 
@@ -274,6 +276,9 @@ Field conditions_field(std::string_view description) {
 [[nodiscard]] bool has(const Json& self, std::string_view name);
 
 [[nodiscard]] Json encode_value(const Type& type, const void* value);
+void print_value(const Type& type, const void* value, JsonWriter& out);
+/// `type` must be an object's.
+[[nodiscard]] std::string patch_between(const Type& type, const void* before, const void* after);
 /// With a null `value` it only checks.
 [[nodiscard]] FieldErrors decode_value(const Type& type, const Json& json, void* value, Strictness strictness);
 
@@ -298,6 +303,16 @@ Json encode(const T& value) {
 }
 
 template <class T>
+void print(const T& value, JsonWriter& out) {
+  schema::print_value(schema::type_of<T>(), &value, out);
+}
+
+template <class T>
+std::string patch_between(const T& before, const T& after) {
+  return schema::patch_between(schema::type_of<T>(), &before, &after);
+}
+
+template <class T>
 std::expected<T, FieldErrors> decode(const Json& json, Strictness strictness) {
   std::expected<T, FieldErrors> result;
   FieldErrors errors = schema::decode_value(schema::type_of<T>(), json, &*result, strictness);
@@ -313,7 +328,9 @@ std::string_view name_of(Enum value) {
 }  // namespace berth::api
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type.
-#define BERTH_CODEC(T)               \
-  template Json encode<T>(const T&); \
+#define BERTH_CODEC(T)                                       \
+  template Json encode<T>(const T&);                         \
+  template void print<T>(const T&, JsonWriter&);             \
+  template std::string patch_between<T>(const T&, const T&); \
   template std::expected<T, FieldErrors> decode<T>(const Json&, Strictness)
 // NOLINTEND(bugprone-macro-parentheses)

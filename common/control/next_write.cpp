@@ -4,18 +4,11 @@
 
 #include <algorithm>
 
+#include "common/api/json_writer.h"
 #include "common/api/patch.h"
 
 namespace berth::control {
 namespace {
-
-Write status_patch_write(const api::ObjectKey& key, const Json& observed, Json status_patch) {
-  Json patch = Json::object();
-  patch["status"] = std::move(status_patch);
-  Write write = patch_write(key, observed, std::move(patch));
-  write.is_status = true;
-  return write;
-}
 
 bool is_text(const Json& value, std::string_view text) {
   return value.is_string() && value.get_ref<const std::string&>() == text;
@@ -35,7 +28,19 @@ std::optional<Write> status_write(const api::ObjectKey& key, const Json& observe
   const Json& before = at(observed, {"status"});
   Json patch = api::make_merge_patch(before.is_object() ? before : none, status.is_object() ? status : none);
   if (patch.empty()) return std::nullopt;
-  return status_patch_write(key, observed, std::move(patch));
+  return status_patch_write(key, observed, dump(patch));
+}
+
+Write status_patch_write(const api::ObjectKey& key, const Json& observed, std::string_view patch) {
+  JsonWriter out;
+  out.object([&] {
+    out.name("metadata").object([&] {
+      for (const std::string_view field : {"resourceVersion", "uid"})
+        out.name(field).tree(at(observed, {"metadata", field}));
+    });
+    out.name("status").verbatim(patch);
+  });
+  return {.verb = Verb::merge_patch, .key = key, .is_status = true, .body = std::move(out).take()};
 }
 
 Write patch_write(const api::ObjectKey& key, const Json& observed, Json patch) {

@@ -17,6 +17,8 @@ namespace berth::control {
 
 /// Applies `patch` to the observed version only.
 [[nodiscard]] Write patch_write(const api::ObjectKey& key, const Json& observed, Json patch);
+/// The same for the text of a patch to the status.
+[[nodiscard]] Write status_patch_write(const api::ObjectKey& key, const Json& observed, std::string_view patch);
 
 [[nodiscard]] Write create_write(const api::ObjectKey& key, const Json& object);
 

@@ -7,7 +7,6 @@
 
 #include "common/api/codec.h"
 #include "common/api/names.h"
-#include "common/api/patch.h"
 #include "common/api/quota_requests.h"
 #include "common/api/text.h"
 #include "common/control/next_write.h"
@@ -96,12 +95,9 @@ class Composer {
     if (status_ == before_) return {};
     if (const Duration wait = delay(); wait > 0s && !entry_.has_turn) return {.delay = wait};
     // Diffing what Berth knows of both, rather than the stored JSON, spares the fields that it does not know.
-    Json patch;
-    patch["status"] = api::make_merge_patch(api::encode(before_), api::encode(status_));
-    if (at(patch, {"status"}).empty()) return {};
-    Write write = patch_write(entry_.key, subject_.object->json(), std::move(patch));
-    write.is_status = true;
-    return {.write = std::move(write), .notices = std::move(notices_)};
+    const std::string patch = api::patch_between(before_, status_);
+    if (patch == "{}") return {};
+    return {.write = status_patch_write(entry_.key, subject_.object->json(), patch), .notices = std::move(notices_)};
   }
 
  private:

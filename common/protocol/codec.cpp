@@ -184,43 +184,48 @@ constexpr bool is_optional<std::optional<T>> = true;
 
 class Writer {
  public:
+  explicit Writer(JsonWriter& out) : out_(out) {}
+
   template <class T>
-  static Json write(const T& value) {
-    if constexpr (OneOf<T, std::string, Json, api::StringMap> || std::integral<T>) {
-      return value;
-    } else if constexpr (OneOf<T, FrozenJson>) {
-      return *value;
+  void write(const T& value) {
+    if constexpr (OneOf<T, std::string>) {
+      out_.string(value);
+    } else if constexpr (OneOf<T, bool>) {
+      out_.boolean(value);
+    } else if constexpr (OneOf<T, Json, api::StringMap> || std::integral<T>) {
+      out_.tree(value);
+    } else if constexpr (OneOf<T, FrozenJson> || is_optional<T>) {
+      write(*value);
     } else if constexpr (OneOf<T, Duration>) {
-      return format_duration(value);
+      out_.string(format_duration(value));
     } else if constexpr (OneOf<T, Time>) {
-      return format_micro_time(value);
+      out_.string(format_micro_time(value));
     } else if constexpr (OneOf<T, Attempt>) {
-      return value.text();
+      out_.string(value.text());
     } else if constexpr (std::is_enum_v<T>) {
-      return names_of(value).at(std::to_underlying(value));
+      out_.string(names_of(value).at(std::to_underlying(value)));
     } else if constexpr (OneOf<T, api::PodSet, api::Admission>) {
-      return api::encode(value);
-    } else if constexpr (is_optional<T>) {
-      return write(*value);
+      api::print(value, out_);
     } else if constexpr (is_vector<T>) {
-      Json array = Json::array();
-      for (const auto& item : value) array.push_back(write(item));
-      return array;
+      out_.array([&] {
+        for (const auto& item : value) write(item);
+      });
     } else {
-      Writer writer;
-      fields(value, writer);
-      return std::move(writer.object_);
+      out_.object([&] { fields(value, *this); });
     }
   }
 
-  void need(const char* name, const auto& value) { object_[name] = write(value); }
+  void need(std::string_view name, const auto& value) {
+    out_.name(name);
+    write(value);
+  }
   template <class T>
-  void may(const char* name, const T& value) {
+  void may(std::string_view name, const T& value) {
     if (value != T()) need(name, value);
   }
 
  private:
-  Json object_ = Json::object();
+  JsonWriter& out_;
 };
 
 class Reader {
@@ -311,14 +316,15 @@ class Reader {
   Result<> result_;
 };
 
-Json encode_any(const auto& message) {
-  return std::visit(
-      []<class T>(const T& alternative) {
-        Json json = Writer::write(alternative);
-        json["type"] = type_name<T>;
-        return json;
-      },
-      message);
+std::string encode_any(const auto& message) {
+  JsonWriter out;
+  Writer writer(out);
+  const auto write_members = [&]<class T>(const T& alternative) {
+    fields(alternative, writer);
+    out.name("type").string(type_name<T>);
+  };
+  out.object([&] { std::visit(write_members, message); });
+  return std::move(out).take();
 }
 
 template <class Message, std::size_t index = 0>
@@ -348,9 +354,9 @@ Attempt Attempt::parse(std::string_view text) {
   return {.epoch = std::string(rest + 1, text.end()), .number = number};
 }
 
-Json encode(const ToAgent& message) { return encode_any(message); }
-Json encode(const ToHub& message) { return encode_any(message); }
-Json encode(const JobRef& job) { return Writer::write(job); }
+std::string encode(const ToAgent& message) { return encode_any(message); }
+std::string encode(const ToHub& message) { return encode_any(message); }
+void print(const JobRef& job, JsonWriter& out) { Writer(out).write(job); }
 
 Result<JobRef> decode_job_ref(const Json& json) {
   JobRef job;

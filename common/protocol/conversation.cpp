@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "common/api/json_frozen.h"
 #include "common/protocol/codec.h"
 
 namespace berth::protocol {
@@ -13,7 +14,7 @@ constexpr std::size_t usual_frame = std::size_t{256} << 10;
 
 template <class In, class Out>
 Conversation<In, Out>::Spelled Conversation<In, Out>::spell(const Out& message) {
-  return {dump(encode(message))};
+  return {encode(message)};
 }
 
 template <class In, class Out>
@@ -40,17 +41,18 @@ Result<std::vector<In>> Conversation<In, Out>::hear(std::string_view frame, Time
   if (frame.size() > largest_frame) {
     return fail(fmt::format("a frame of {} bytes is over the limit of {}", frame.size(), largest_frame));
   }
-  const Result<Json> json = parse_json(frame);
-  if (!json) return fail("malformed frame: " + json.error().message);
-  const auto seq = int_at(*json, {"seq"});
-  const auto ack = int_at(*json, {"ack"});
-  if (!seq || !ack || !at(*json, {"messages"}).is_array()) return fail("malformed frame: needs seq, ack and messages");
+  const auto parsed = parse_frozen(frame);
+  if (!parsed) return fail("malformed frame: " + parsed.error().message);
+  const Json& json = **parsed;
+  const auto seq = int_at(json, {"seq"});
+  const auto ack = int_at(json, {"ack"});
+  if (!seq || !ack || !at(json, {"messages"}).is_array()) return fail("malformed frame: needs seq, ack and messages");
   if (*seq <= heard_) return {};
   if (*seq != heard_ + 1) return fail(fmt::format("frame {} came where frame {} was due", *seq, heard_ + 1));
   if (*ack > sent_) return fail(fmt::format("frame {} was acknowledged but never sent", *ack));
 
   std::vector<In> messages;
-  for (const Json& item : at(*json, {"messages"})) {
+  for (const Json& item : at(json, {"messages"})) {
     auto message = decode<In>(item);
     if (!message) return fail("malformed message: " + message.error().message);
     if (*message) messages.push_back(std::move(**message));

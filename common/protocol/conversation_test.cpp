@@ -19,7 +19,7 @@ void expect_round_trips(const Json& messages) {
     const auto message = decode<Message>(json);
     ASSERT_TRUE(message) << message.error().message;
     ASSERT_TRUE(*message) << json;
-    EXPECT_EQ(encode(**message), json);
+    EXPECT_EQ(Json::parse(encode(**message)), json);
   }
 }
 

@@ -25,24 +25,25 @@ Result<> read_admission(const Json& json, std::string_view name, std::optional<a
 }  // namespace
 
 std::string encode(const Record& record) {
-  // One by one, as a list in braces would make an array for each member first.
-  Json json;
-  json["attempt"] = record.attempt.text();
-  json["attempts"] = record.attempts;
-  json["cluster"] = record.cluster;
-  json["home"] = record.home;
-  json["job"] = protocol::encode(record.job);
-  json["phase"] = phase_names.at(std::to_underlying(record.phase));
-  json["placedAt"] = format_micro_time(record.placed_at);
-  if (record.reservation) json["reservation"] = api::encode(*record.reservation);
-  if (record.worker_admission) json["workerAdmission"] = api::encode(*record.worker_admission);
-  if (record.fence_wait != Duration{}) json["fenceWait"] = format_duration(record.fence_wait);
-  if (!record.last_status.is_null()) json["lastStatus"] = *record.last_status;
-  if (!record.carried.is_null()) json["carried"] = record.carried;
-  if (!record.leftovers.empty()) json["leftovers"] = record.leftovers;
-  if (record.grant)
-    json["grant"] = {{"cluster", record.grant->cluster}, {"until", format_micro_time(record.grant->until)}};
-  return dump(json);
+  JsonWriter out;
+  out.object([&] {
+    protocol::print(record.job, out.name("job"));
+    out.name("phase").string(phase_names.at(std::to_underlying(record.phase)));
+    out.name("attempt").string(record.attempt.text());
+    out.name("attempts").number(record.attempts);
+    out.name("cluster").string(record.cluster);
+    out.name("home").string(record.home);
+    out.name("placedAt").string(format_micro_time(record.placed_at));
+    if (record.reservation) api::print(*record.reservation, out.name("reservation"));
+    if (record.worker_admission) api::print(*record.worker_admission, out.name("workerAdmission"));
+    if (record.fence_wait != Duration{}) out.name("fenceWait").string(format_duration(record.fence_wait));
+    if (!record.last_status.is_null()) out.name("lastStatus").tree(*record.last_status);
+    if (!record.carried.is_null()) out.name("carried").tree(record.carried);
+    if (!record.leftovers.empty()) out.name("leftovers").tree(record.leftovers);
+    if (record.grant)
+      out.name("grant").tree({{"cluster", record.grant->cluster}, {"until", format_micro_time(record.grant->until)}});
+  });
+  return std::move(out).take();
 }
 
 Result<Record> decode_record(std::string_view text) {

@@ -14,20 +14,24 @@ namespace berth::agent {
 
 // A later release must read these annotations: add fields, but rename none.
 void write_placement(const Placement& placement, Json& copy) {
-  Json json = {{"uid", placement.uid},
-               {"priority", placement.priority},
-               {"queuedAt", format_micro_time(placement.queued_at)},
-               {"admission", api::encode(placement.admission)},
-               {"admittedAt", format_micro_time(placement.admitted_at)},
-               {"charge", placement.charge}};
-  if (placement.fence != Duration{}) {
-    json["fence"] = format_duration(placement.fence);
-    json["heardAt"] = format_micro_time(placement.heard_at);
-  }
-  if (placement.stop) json["stop"] = {{"reason", placement.stop->reason}, {"message", placement.stop->message}};
-  if (!placement.carried.empty()) json["carried"] = jobs::format_carried(placement.carried);
+  JsonWriter out;
+  // In the order of their names, so that a placement has the same text in every release.
+  out.object([&] {
+    const bool is_fenced = placement.fence != Duration{};
+    api::print(placement.admission, out.name("admission"));
+    out.name("admittedAt").string(format_micro_time(placement.admitted_at));
+    if (!placement.carried.empty()) out.name("carried").string(jobs::format_carried(placement.carried));
+    out.name("charge").string(placement.charge);
+    if (is_fenced) out.name("fence").string(format_duration(placement.fence));
+    if (is_fenced) out.name("heardAt").string(format_micro_time(placement.heard_at));
+    out.name("priority").number(placement.priority);
+    out.name("queuedAt").string(format_micro_time(placement.queued_at));
+    if (const auto& stop = placement.stop)
+      out.name("stop").tree({{"message", stop->message}, {"reason", stop->reason}});
+    out.name("uid").string(placement.uid);
+  });
   make_at(copy, {"metadata", "annotations", jobs::marks::attempt}) = placement.attempt.text();
-  make_at(copy, {"metadata", "annotations", jobs::marks::placement}) = dump(json);
+  make_at(copy, {"metadata", "annotations", jobs::marks::placement}) = std::move(out).take();
 }
 
 Result<Placement> read_placement(const Json& copy) {
