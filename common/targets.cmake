@@ -25,25 +25,28 @@ find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(Boost 1.81 REQUIRED)
-# The programs spend a fifth of their time in glibc's allocator without it. Sanitizers bring their own.
+# The programs spend a fifth of their time in glibc's allocator without it. Sanitizers bring their own, and find
+# callers by frame pointers.
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   find_library(MIMALLOC_LIBRARY mimalloc REQUIRED)
+else()
+  add_compile_options(-fno-omit-frame-pointer)
 endif()
 
 # Designated initialisers leave members at their defaults on purpose.
 add_compile_options(-Wall -Wextra -Werror -Wno-missing-field-initializers -Wno-missing-designated-field-initializers
                     "SHELL:-Xclang -fno-pch-timestamp")
-# Frame pointers let perf show callers. The rest drops unused and repeated code, which would count as resident memory.
-add_compile_options(-fno-omit-frame-pointer -momit-leaf-frame-pointer -fno-plt -fvisibility-inlines-hidden
-                    -ffunction-sections -fdata-sections)
+# These drop unused and repeated code, which would count as resident memory.
+add_compile_options(-fno-plt -fvisibility-inlines-hidden -ffunction-sections -fdata-sections)
 add_link_options(-Wl,--gc-sections)
 add_compile_definitions(_GLIBCXX_ASSERTIONS JSON_USE_IMPLICIT_CONVERSIONS=0 FMT_SHARED)
 include_directories(${PROJECT_SOURCE_DIR})
 link_libraries(fmt::fmt Threads::Threads)
 
-# Parsing the standard library, JSON and fmt is most of a small unit's time, so that is done once.
+# Parsing the standard library, the flat containers, JSON and fmt is most of a small unit's time, so that is done once.
 set(precompiled <algorithm> <chrono> <expected> <functional> <map> <memory> <optional> <set> <string> <unordered_map>
-                <variant> <vector> <fmt/format.h> ${PROJECT_SOURCE_DIR}/common/api/json.h)
+                <variant> <vector> <boost/unordered/unordered_flat_map.hpp> <boost/unordered/unordered_flat_set.hpp>
+                <fmt/format.h> ${PROJECT_SOURCE_DIR}/common/api/json.h)
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/empty.cpp CONTENT "")
 add_library(berth_precompiled OBJECT ${PROJECT_BINARY_DIR}/empty.cpp)
 target_compile_options(berth_precompiled PRIVATE ${BERTH_OPTIMISATION})

@@ -95,6 +95,12 @@ struct ObjectKey {
   std::strong_ordering operator<=>(const ObjectKey& other) const;
 };
 
+[[nodiscard]] inline std::size_t hash_of_names(std::string_view namespace_, std::string_view name) {
+  return std::hash<std::string_view>{}(name) + 31 * std::hash<std::string_view>{}(namespace_);
+}
+/// Boost's containers find it by this name.
+[[nodiscard]] inline std::size_t hash_value(const ObjectKey& key) { return hash_of_names(key.namespace_, key.name); }
+
 /// Such as `Job vision/train` or `ClusterQueue research`.
 [[nodiscard]] std::string describe(const ObjectKey& key);
 /// The object's URL path; without a name its collection's, and without a namespace that of all namespaces.

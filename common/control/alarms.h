@@ -1,6 +1,7 @@
 #pragma once
 
-#include <map>
+#include <boost/unordered/unordered_flat_map.hpp>
+
 #include <optional>
 #include <set>
 #include <utility>
@@ -25,7 +26,10 @@ class Alarms {
   }
 
   void cancel(const Key& key) {
-    if (const auto node = times_.extract(key)) order_.erase({node.mapped(), key});
+    const auto it = times_.find(key);
+    if (it == times_.end()) return;
+    order_.erase({it->second, key});
+    times_.erase(it);
   }
 
   [[nodiscard]] std::vector<Key> take_due(Time now) {
@@ -42,7 +46,7 @@ class Alarms {
   }
 
  private:
-  std::map<Key, Time> times_;
+  boost::unordered_flat_map<Key, Time> times_;
   std::set<std::pair<Time, Key>> order_;
 };
 

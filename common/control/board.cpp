@@ -79,9 +79,9 @@ const std::string& public_name(const Entry& entry) {
 
 const std::string& public_uid(const Entry& entry) { return entry.job_uid.empty() ? entry.workload_uid : entry.job_uid; }
 
-Label Board::label(const std::string& text) {
-  if (text.size() > longest_label) return label(text.substr(0, longest_label));
-  return text.empty() ? Label() : Label(*labels_.insert(text).first);
+void Board::set(Label& label, std::string_view text) {
+  text = text.substr(0, longest_label);
+  if (label.str() != text) label = text.empty() ? Label() : Label(*labels_.insert(std::string(text)).first);
 }
 
 void Board::note_requests(const Site& site, Entry& entry, const std::vector<api::PodSet>& pod_sets) {
@@ -138,13 +138,13 @@ void Board::describe(const Site& site, const Subject& subject) {
   if (subject.job != nullptr && row.created_at == Time{}) {
     const Json& job = subject.job->json();
     row.created_at = parse_time(string_at(job, {"metadata", "creationTimestamp"})).value_or(site.now());
-    row.user = label(jobs::annotation(job, api::annotations::submitter));
-    row.queue = label(jobs::label(job, api::labels::queue_name));
+    set(row.user, jobs::annotation(job, api::annotations::submitter));
+    set(row.queue, jobs::label(job, api::labels::queue_name));
   }
-  if (entry.whereabouts) row.cluster = label(entry.whereabouts->cluster);
-  if (entry.ending) row.reason = label(entry.ending->reason);
+  if (entry.whereabouts) set(row.cluster, entry.whereabouts->cluster);
+  if (entry.ending) set(row.reason, entry.ending->reason);
   if (!subject.workload) {
-    if (!entry.ending) row.reason = label("NoWorkload");
+    if (!entry.ending) set(row.reason, "NoWorkload");
     return;
   }
 
@@ -154,15 +154,16 @@ void Board::describe(const Site& site, const Subject& subject) {
   if (!std::exchange(row.has_had_workload, true)) row.queued_at = workload.metadata.creation_timestamp;
   if (row.requests == nullptr) note_requests(site, entry, workload.spec.pod_sets);
   row.priority = workload.spec.priority.value_or(0);
-  row.priority_class = label(workload.spec.priority_class_ref ? workload.spec.priority_class_ref->name : "");
-  row.queue = label(workload.spec.queue_name);
+  set(row.priority_class,
+      workload.spec.priority_class_ref ? workload.spec.priority_class_ref->name : std::string_view());
+  set(row.queue, workload.spec.queue_name);
   const api::LocalQueue* queue = site.catalog().local_queue({entry.key.namespace_, workload.spec.queue_name});
   const bool is_bound = entry.ending && !status.last_cluster_queue.empty();
-  row.cluster_queue = label(entry.hold         ? entry.hold->admission.cluster_queue
-                            : is_bound         ? status.last_cluster_queue
-                            : queue != nullptr ? queue->spec.cluster_queue
-                                               : "");
-  if (!entry.ending) row.reason = label(status.reason);
+  set(row.cluster_queue, entry.hold         ? entry.hold->admission.cluster_queue
+                         : is_bound         ? status.last_cluster_queue
+                         : queue != nullptr ? queue->spec.cluster_queue
+                                            : std::string_view());
+  if (!entry.ending) set(row.reason, status.reason);
   row.seconds_left = std::max(0, workload.spec.maximum_execution_time_seconds.value_or(0) -
                                      status.accumulated_past_execution_time_seconds.value_or(0));
   if (row.started_at == Time{} && is_true(status.conditions, api::conditions::admitted)) {

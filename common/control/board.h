@@ -41,7 +41,7 @@ class Board {
   [[nodiscard]] const std::deque<Amendment>& amendments() const { return amendments_; }
 
  private:
-  [[nodiscard]] Label label(const std::string& text);
+  void set(Label& label, std::string_view text);
   void describe(const Site& site, const Subject& subject);
   void follow_hold(const Site& site, const Subject& subject);
   void end_tenure(const Site& site, Entry& entry);

@@ -19,11 +19,17 @@ const typename Map::mapped_type* find_in(const Map& map, const typename Map::key
 }
 
 template <class Map>
-const typename Map::mapped_type* find_in(const Map& map, const typename Map::key_type& key,
-                                         const typename Map::value_type*& last) {
-  if (last != nullptr && last->first == key) return &last->second;
-  const auto it = map.find(key);
-  return it == map.end() ? nullptr : &(last = &*it)->second;
+const typename Map::mapped_type* find_in(const Map& map, const typename Map::key_type& key, std::size_t hash,
+                                         Shortcuts<const typename Map::value_type>& shortcuts) {
+  // All queues are in use all the time, so they get the room that makes clashes rare.
+  constexpr std::size_t slots_per_queue = 8;
+  const auto* found = shortcuts.find(
+      hash, slots_per_queue * map.size(), [&](const auto& known) { return known.first == key; },
+      [&] {
+        const auto it = map.find(key);
+        return it == map.end() ? nullptr : &*it;
+      });
+  return found == nullptr ? nullptr : &found->second;
 }
 
 /// Whether two versions differ in anything but status and bookkeeping.
@@ -123,8 +129,8 @@ std::vector<const api::Kind*> Catalog::kinds() const {
 
 Result<> Catalog::apply(const api::ObjectKey& key, const Json* object) {
   namespace k = api::kinds;
-  last_local_queue_ = nullptr;
-  last_cluster_queue_ = nullptr;
+  if (key.kind == &k::local_queue) local_queue_shortcuts_.forget(hash_value(key));
+  if (key.kind == &k::cluster_queue) cluster_queue_shortcuts_.forget(api::hash_of_names("", key.name));
   Result<> result;
   const auto store = [&](auto& map) { return keep(map, key.name, key, object, engine_, result); };
   if (key.kind == &k::namespace_) {
@@ -175,10 +181,10 @@ CatalogChanges Catalog::take_changes() { return std::exchange(changes_, {}); }
 
 const api::Namespace* Catalog::namespace_(const std::string& name) const { return find_in(namespaces_, name); }
 const api::LocalQueue* Catalog::local_queue(const LocalQueueName& name) const {
-  return find_in(local_queues_, name, last_local_queue_);
+  return find_in(local_queues_, name, api::hash_of_names(name.first, name.second), local_queue_shortcuts_);
 }
 const api::ClusterQueue* Catalog::cluster_queue(const std::string& name) const {
-  return find_in(cluster_queues_, name, last_cluster_queue_);
+  return find_in(cluster_queues_, name, api::hash_of_names("", name), cluster_queue_shortcuts_);
 }
 const api::ResourceFlavor* Catalog::flavor(const std::string& name) const { return find_in(flavors_, name); }
 const api::Cohort* Catalog::cohort(const std::string& name) const { return find_in(cohorts_, name); }

@@ -16,6 +16,7 @@
 #include "common/api/queues.h"
 #include "common/control/charge.h"
 #include "common/control/home.h"
+#include "common/control/shortcuts.h"
 
 namespace berth::control {
 
@@ -112,9 +113,9 @@ class Catalog {
   std::map<std::string, api::Namespace> namespaces_;
   std::map<LocalQueueName, api::LocalQueue> local_queues_;
   std::map<std::string, api::ClusterQueue> cluster_queues_;
-  /// Those found last, or null. One look at a workload asks for its queues half a dozen times.
-  mutable const decltype(local_queues_)::value_type* last_local_queue_ = nullptr;
-  mutable const decltype(cluster_queues_)::value_type* last_cluster_queue_ = nullptr;
+  /// One look at a workload asks for its queues half a dozen times.
+  mutable Shortcuts<const decltype(local_queues_)::value_type> local_queue_shortcuts_;
+  mutable Shortcuts<const decltype(cluster_queues_)::value_type> cluster_queue_shortcuts_;
   std::map<std::string, api::Cohort> cohorts_;
   std::map<std::string, api::ResourceFlavor> flavors_;
   std::map<std::string, api::Topology> topologies_;

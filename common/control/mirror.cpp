@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "common/api/json_frozen.h"
-#include "common/control/next_write.h"
+#include "common/api/json_writer.h"
 
 namespace berth::control {
 namespace {
@@ -119,9 +119,10 @@ std::vector<api::ObjectKey> Mirror::keys(const api::Kind& kind, const std::strin
 void Mirror::on(const WriteResult& result, Time now) {
   is_home_failing_ = is_transient(result.status) && result.status != 429;
   if (events_in_flight_.erase(result.id) > 0) return;
-  auto node = requests_.extract(result.id);
-  require(!node.empty(), "a result answers a write that was sent");
-  Request& request = node.mapped();
+  const auto sent = requests_.find(result.id);
+  require(sent != requests_.end(), "a result answers a write that was sent");
+  Request request = std::move(sent->second);
+  requests_.erase(sent);
   Writing& writing = writing_.at(request.key);
 
   const bool is_absent = result.status == not_found && request.verb != Verb::create;
@@ -246,31 +247,37 @@ Write Mirror::event_write(const Notice& notice, Time now) {
   const api::ObjectKey& about = notice.about;
   const api::ObjectKey key{&api::kinds::event, about.namespace_.empty() ? "default" : about.namespace_,
                            fmt::format("{}.{:x}{:x}", notice.uid, now.time_since_epoch().count(), last_id_)};
-  Json event;
-  Json& involved = event["involvedObject"];
-  involved["apiVersion"] = about.kind->api_version();
-  involved["kind"] = about.kind->name;
-  involved["name"] = about.name;
-  involved["namespace"] = about.namespace_;
-  involved["uid"] = notice.uid;
   // What concerns a view is told of the first object that it stands for.
-  if (const Document* view = is_view(*about.kind) ? find(about) : nullptr) {
-    const Json& owners = array_at(view->json(), {"spec", "owners"});
-    for (const char* field : {"apiVersion", "kind", "name", "uid"}) {
-      if (!owners.empty()) involved[field] = at(owners.front(), {field});
-    }
-  }
-  event["apiVersion"] = "v1";
-  event["kind"] = "Event";
-  event["metadata"]["name"] = key.name;
-  event["metadata"]["namespace"] = key.namespace_;
-  event["reason"] = notice.reason;
-  event["message"] = notice.message.substr(0, longest_event_message);
-  event["type"] = notice.is_warning ? "Warning" : "Normal";
-  event["source"]["component"] = component_;
-  event["firstTimestamp"] = event["lastTimestamp"] = format_time(now);
-  event["count"] = 1;
-  return create_write(key, event);
+  const Document* view = is_view(*about.kind) ? find(about) : nullptr;
+  const Json* owners = view != nullptr ? &array_at(view->json(), {"spec", "owners"}) : nullptr;
+  const std::string time = format_time(now);
+  JsonWriter out;
+  const auto involve = [&](std::string_view field, std::string_view own) {
+    out.name(field).string(owners == nullptr || owners->empty() ? own : string_at(owners->front(), {field}));
+  };
+  out.object([&] {
+    out.name("apiVersion").string("v1");
+    out.name("count").number(1);
+    out.name("firstTimestamp").string(time);
+    out.name("involvedObject").object([&] {
+      involve("apiVersion", about.kind->api_version());
+      involve("kind", about.kind->name);
+      involve("name", about.name);
+      out.name("namespace").string(about.namespace_);
+      involve("uid", notice.uid);
+    });
+    out.name("kind").string("Event");
+    out.name("lastTimestamp").string(time);
+    out.name("message").string(std::string_view(notice.message).substr(0, longest_event_message));
+    out.name("metadata").object([&] {
+      out.name("name").string(key.name);
+      out.name("namespace").string(key.namespace_);
+    });
+    out.name("reason").string(notice.reason);
+    out.name("source").object([&] { out.name("component").string(component_); });
+    out.name("type").string(notice.is_warning ? "Warning" : "Normal");
+  });
+  return {.verb = Verb::create, .key = key, .body = std::move(out).take()};
 }
 
 void Mirror::drain(Effects& effects, Time now) {

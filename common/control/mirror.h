@@ -1,5 +1,8 @@
 #pragma once
 
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <boost/unordered/unordered_flat_set.hpp>
+
 #include <cstdint>
 #include <deque>
 #include <map>
@@ -7,7 +10,6 @@
 #include <set>
 #include <string>
 #include <unordered_map>
-#include <unordered_set>
 #include <vector>
 
 #include "common/control/alarms.h"
@@ -23,13 +25,6 @@ struct Notice {
   std::string reason;
   std::string message;
   bool is_warning = false;
-};
-
-struct KeyHash {
-  std::size_t operator()(const api::ObjectKey& key) const { return of(key.namespace_, key.name); }
-  [[nodiscard]] static std::size_t of(const std::string& namespace_, const std::string& name) {
-    return std::hash<std::string>{}(name) + 31 * std::hash<std::string>{}(namespace_);
-  }
 };
 
 /// What a process knows of its home's objects, and its writes to them. It merges the watch with the answers to
@@ -53,7 +48,7 @@ class Mirror {
   /// For an object that no watch covers: forgets it, and gives up a request for it that was refused.
   void drop(const api::ObjectKey& key);
 
-  /// The pointer lasts until the next call of `on`.
+  /// The pointer lasts until the next call of `on`, or for a view of `show`.
   [[nodiscard]] const Document* find(const api::ObjectKey& key) const;
   [[nodiscard]] std::vector<api::ObjectKey> keys(const api::Kind& kind, const std::string& namespace_) const;
   /// The caller is done with the object for now. Packs the one that was set aside longest ago, so no reference
@@ -62,7 +57,8 @@ class Mirror {
   void set_aside(const Document* document);
   /// A write is in flight, or failed and left the object's state in doubt, or is not yet due for another try.
   [[nodiscard]] bool is_busy(const api::ObjectKey& key) const;
-  /// The home's answer to the latest write, if that was a refusal that trying again would not mend.
+  /// The home's answer to the latest write, if that was a refusal that trying again would not mend. The pointer lasts
+  /// until any object is next written.
   [[nodiscard]] const std::string* refusal(const api::ObjectKey& key) const;
   /// Whether the latest write to the object is not known to have succeeded.
   [[nodiscard]] bool has_failed(const api::ObjectKey& key) const { return writing_.contains(key); }
@@ -110,7 +106,8 @@ class Mirror {
     std::size_t operator()(const auto& one) const { return std::hash<std::string_view>{}(name_of(one)); }
     bool operator()(const auto& one, const auto& other) const { return name_of(one) == name_of(other); }
   };
-  using Shelf = std::unordered_set<Slot, ByName, ByName>;
+  /// Flat, as each node on the way to an object would be a wait for memory.
+  using Shelf = boost::unordered_flat_set<Slot, ByName, ByName>;
 
   void store(const api::ObjectKey& key, std::shared_ptr<const Json> object, std::optional<Document> document = {});
   void put(const api::ObjectKey& key, Document document);
@@ -128,17 +125,17 @@ class Mirror {
   std::deque<std::pair<Time, Document>> unpacked_;
   /// As of the latest `take_changed`.
   Time now_;
-  std::unordered_map<api::ObjectKey, Writing, KeyHash> writing_;
-  std::unordered_map<std::uint64_t, Request> requests_;
+  boost::unordered_flat_map<api::ObjectKey, Writing> writing_;
+  boost::unordered_flat_map<std::uint64_t, Request> requests_;
   /// UIDs known to be gone, of which the watch may still bring older news.
-  std::set<std::string> buried_;
+  boost::unordered_flat_set<std::string> buried_;
   std::deque<std::pair<Time, std::string>> burials_;
   Alarms<api::ObjectKey> retries_;
   std::vector<api::ObjectKey> changed_;
   std::vector<Write> outgoing_;
   std::vector<Notice> notices_;
   std::vector<LogLine> logs_;
-  std::set<std::uint64_t> events_in_flight_;
+  boost::unordered_flat_set<std::uint64_t> events_in_flight_;
   std::uint64_t last_id_ = 0;
   bool is_home_failing_ = false;
 };

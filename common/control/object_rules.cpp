@@ -144,13 +144,15 @@ void keep_protected_fields(const api::Kind& kind, bool is_status, const Json& ol
   if (kind.has_status) copy_member(old, object, {"status"});
   copy_member(old, object, {"apiVersion"});
   copy_member(old, object, {"kind"});
+  const Json& old_metadata = at(old, {"metadata"});
+  Json& metadata = make_at(object, {"metadata"});
   for (const std::string_view field : {"name", "namespace", "uid", "resourceVersion", "generation", "creationTimestamp",
                                        "deletionTimestamp", "deletionGracePeriodSeconds", "managedFields"}) {
-    copy_member(old, object, {"metadata", field});
+    copy_member(old_metadata, metadata, {field});
   }
   // The API server stores no empty collection in metadata, so writing one changes nothing.
   for (const std::string_view field : {"labels", "annotations", "finalizers", "ownerReferences"}) {
-    if (at(object, {"metadata", field}).empty()) erase_at(object, {"metadata", field});
+    if (at(metadata, {field}).empty()) erase_at(metadata, {field});
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <map>
+#include <boost/unordered/unordered_flat_map.hpp>
+
 #include <optional>
 #include <set>
 
@@ -46,7 +47,7 @@ class QueueStatus {
   /// Whose figures may be stale, and whose Active condition may be.
   std::vector<api::ObjectKey> stale_;
   std::vector<api::ObjectKey> edited_;
-  std::map<api::ObjectKey, Time> written_at_;
+  boost::unordered_flat_map<api::ObjectKey, Time> written_at_;
   Alarms<api::ObjectKey> due_;
   std::set<std::string> changed_room_;
   /// Objects whose finalizer may have to be put on or taken off.

@@ -14,7 +14,7 @@ namespace berth::control {
 
 Entry* Site::find(const api::ObjectKey& key) {
   return shortcuts_.find(
-      KeyHash{}(key), entries_.size(), [&](const Entry& entry) { return entry.key == key; },
+      hash_value(key), entries_.size(), [&](const Entry& entry) { return entry.key == key; },
       [&] {
         const auto it = entries_.find(key);
         return it == entries_.end() ? nullptr : &it->second;
@@ -30,7 +30,7 @@ std::vector<Entry*> Site::jobs_called(const std::string& namespace_, const std::
 
 std::vector<Entry*> Site::entries_of_job(const api::ObjectKey& key) {
   std::vector<Entry*> found;
-  for (auto [it, end] = by_job_.equal_range(KeyHash{}(key)); it != end; ++it) {
+  for (auto [it, end] = by_job_.equal_range(hash_value(key)); it != end; ++it) {
     Entry& entry = *it->second;
     if (&entry.adapter->kind() == key.kind && entry.job_name == key.name && entry.key.namespace_ == key.namespace_)
       found.push_back(&entry);
@@ -58,7 +58,7 @@ Entry& Site::entry_at(const api::ObjectKey& key) {
     entry.place = static_cast<std::uint32_t>(all_.size());
     all_.push_back(&entry);
     glances_.emplace_back();
-    shortcuts_.note(KeyHash{}(key), entry);
+    shortcuts_.note(hash_value(key), entry);
   }
   mark(entry);
   return entry;
@@ -76,7 +76,7 @@ void Site::erase(Entry& entry) {
   all_.pop_back();
   glances_[entry.place] = glances_.back();
   glances_.pop_back();
-  shortcuts_.forget(KeyHash{}(entry.key));
+  shortcuts_.forget(hash_value(entry.key));
   entries_.erase(entries_.find(entry.key));
 }
 
@@ -95,13 +95,13 @@ void Site::link(Entry& entry, const jobs::Adapter& adapter, const std::string& n
   entry.adapter = &adapter;
   entry.job_name = name;
   entry.job_uid = uid;
-  by_job_.emplace(KeyHash::of(entry.key.namespace_, name), &entry);
+  by_job_.emplace(api::hash_of_names(entry.key.namespace_, name), &entry);
   mark(entry);
 }
 
 void Site::unlink(Entry& entry) {
   if (entry.adapter == nullptr) return;
-  const auto [first, last] = by_job_.equal_range(KeyHash::of(entry.key.namespace_, entry.job_name));
+  const auto [first, last] = by_job_.equal_range(api::hash_of_names(entry.key.namespace_, entry.job_name));
   by_job_.erase(std::find_if(first, last, [&](const auto& pair) { return pair.second == &entry; }));
   entry.adapter = nullptr;
   entry.job_name.clear();
@@ -167,7 +167,7 @@ void Site::forget_workload(Entry& entry) {
 }
 
 void Site::swap_workloads(Entry& one, Entry& other) {
-  for (const Entry* entry : {&one, &other}) shortcuts_.forget(KeyHash{}(entry->key));
+  for (const Entry* entry : {&one, &other}) shortcuts_.forget(hash_value(entry->key));
   auto first = entries_.extract(entries_.find(one.key));
   auto second = entries_.extract(entries_.find(other.key));
   std::swap(one.key, other.key);

@@ -156,17 +156,16 @@ Json as_submitted(const Json& job) {
   return submitted;
 }
 
-Json portable_copy(const Adapter& adapter, const Json& job) {
-  Json copy = job;
-  copy.erase("status");
+Json portable_copy(const Adapter& adapter, Json job) {
+  job.erase("status");
   Json metadata = Json::object();
-  for (const char* kept : {"name", "namespace", "labels", "annotations"}) {
-    if (const Json& value = at(job, {"metadata", kept}); !value.is_null()) metadata[kept] = value;
+  for (const std::string_view kept : {"annotations", "labels", "name", "namespace"}) {
+    if (!at(job, {"metadata", kept}).is_null()) make_at(metadata, {kept}) = std::move(make_at(job, {"metadata", kept}));
   }
   erase_at(metadata, {"annotations", "kubectl.kubernetes.io/last-applied-configuration"});
-  copy["metadata"] = std::move(metadata);
-  adapter.make_portable(copy);
-  return copy;
+  job["metadata"] = std::move(metadata);
+  adapter.make_portable(job);
+  return job;
 }
 
 std::vector<api::PodSet> pod_sets_of(std::vector<PodSetSource> sources) {

@@ -55,7 +55,7 @@ void note_undo(Json& running, const Json& submitted);
 [[nodiscard]] Json as_submitted(const Json& job);
 
 /// The job as another cluster can take it: no identity, owners, status or time to live, and nobody else to manage it.
-[[nodiscard]] Json portable_copy(const Adapter& adapter, const Json& job);
+[[nodiscard]] Json portable_copy(const Adapter& adapter, Json job);
 
 [[nodiscard]] std::vector<api::PodSet> pod_sets_of(std::vector<PodSetSource> sources);
 /// Whether both have the same pod sets, counts and requests.

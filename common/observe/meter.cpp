@@ -56,12 +56,18 @@ template <class Series>
 using Families = std::map<std::string_view, Family<Series>>;
 
 template <class Series>
-Series& series_of(Families<Series>& families, const Metric& metric, const Labels& labels, auto&&... arguments) {
-  const std::string key = key_of(labels);
+Series& series_of(Families<Series>& families, const Metric& metric, const SeriesKey& key, auto&&... arguments) {
   return families.try_emplace(metric.name, metric.help)
-      .first->second.series.try_emplace(key, arguments...)
+      .first->second.series.try_emplace(key.text(), arguments...)
       .first->second;
 }
+
+/// Becomes a histogram's list of bounds only when one is made.
+struct Bounds {
+  operator prometheus::Histogram::BucketBoundaries() const { return {values.begin(), values.end()}; }
+
+  std::span<const double> values;
+};
 
 /// A `Scrape::Part`. Its family may gain and lose series between two calls.
 template <class Series>
@@ -120,6 +126,8 @@ void erase_having(Families<Series>& families, const Labels& labels) {
 
 }  // namespace
 
+SeriesKey::SeriesKey(const Labels& labels) : text_(key_of(labels)) {}
+
 struct Meter::State {
   Families<prometheus::Counter> counters;
   Families<prometheus::Histogram> histograms;
@@ -129,20 +137,20 @@ struct Meter::State {
 Meter::Meter() : state_(std::make_shared<State>()) {}
 Meter::~Meter() = default;
 
-void Meter::count(const Metric& metric, const Labels& labels, double amount) {
-  series_of(state_->counters, metric, labels).Increment(amount);
+void Meter::count(const Metric& metric, const SeriesKey& key, double amount) {
+  series_of(state_->counters, metric, key).Increment(amount);
 }
 
-void Meter::observe(const Metric& metric, const Labels& labels, std::span<const double> bounds, double value) {
-  series_of(state_->histograms, metric, labels, std::vector(bounds.begin(), bounds.end())).Observe(value);
+void Meter::observe(const Metric& metric, const SeriesKey& key, std::span<const double> bounds, double value) {
+  series_of(state_->histograms, metric, key, Bounds{bounds}).Observe(value);
 }
 
-void Meter::set(const Metric& metric, const Labels& labels, double value) {
-  series_of(state_->gauges, metric, labels).Set(value);
+void Meter::set(const Metric& metric, const SeriesKey& key, double value) {
+  series_of(state_->gauges, metric, key).Set(value);
 }
 
-void Meter::add(const Metric& metric, const Labels& labels, double amount) {
-  series_of(state_->gauges, metric, labels).Increment(amount);
+void Meter::add(const Metric& metric, const SeriesKey& key, double amount) {
+  series_of(state_->gauges, metric, key).Increment(amount);
 }
 
 void Meter::forget(const Labels& labels) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <initializer_list>
 #include <map>
 #include <memory>
 #include <span>
@@ -11,6 +12,18 @@
 namespace berth::observe {
 
 using Labels = std::map<std::string, std::string>;
+
+/// Labels in the form that series are kept by. Making one takes longer than counting with it.
+class SeriesKey {
+ public:
+  SeriesKey(const Labels& labels);
+  SeriesKey(std::initializer_list<Labels::value_type> labels) : SeriesKey(Labels(labels)) {}
+
+  [[nodiscard]] const std::string& text() const { return text_; }
+
+ private:
+  std::string text_;
+};
 
 /// A metric's name and help text. Both must outlive the meter.
 struct Metric {
@@ -42,11 +55,11 @@ class Meter {
   Meter();
   ~Meter();
 
-  void count(const Metric& metric, const Labels& labels, double amount = 1);
+  void count(const Metric& metric, const SeriesKey& key, double amount = 1);
   /// `bounds` are those of the buckets, and count at the series' first use.
-  void observe(const Metric& metric, const Labels& labels, std::span<const double> bounds, double value);
-  void set(const Metric& metric, const Labels& labels, double value);
-  void add(const Metric& metric, const Labels& labels, double amount);
+  void observe(const Metric& metric, const SeriesKey& key, std::span<const double> bounds, double value);
+  void set(const Metric& metric, const SeriesKey& key, double value);
+  void add(const Metric& metric, const SeriesKey& key, double amount);
   /// Drops the counters and histograms that have all those labels.
   void forget(const Labels& labels);
 

@@ -102,7 +102,7 @@ void QueueMetrics::note_step(const control::Site& site, std::span<const Mileston
   for (const Milestone& milestone : milestones) note(site, milestone);
   const auto has = [&](Milestone::Kind kind) { return std::ranges::count(milestones, kind, &Milestone::kind) > 0; };
   if (!has(Milestone::Kind::reserved) && !has(Milestone::Kind::queued)) return;
-  const Labels labels = with({{"result", has(Milestone::Kind::reserved) ? "success" : "inadmissible"}});
+  const SeriesKey labels = with({{"result", has(Milestone::Kind::reserved) ? "success" : "inadmissible"}});
   meter_.count({"kueue_admission_attempts_total",
                 "Steps in which a workload was queued or given quota, by whether any got quota."},
                labels);
@@ -127,18 +127,18 @@ void QueueMetrics::note(const control::Site& site, const Milestone& milestone) {
   cluster_queues_.insert(queue);
   if (local) local_queues_.insert(local_name);
   const Labels priority = {{"priority_class", milestone.priority_class.str()}};
-  const Labels own_by_priority = own(priority);
+  Labels own_by_priority = cluster_queue_labels(site, queue);
+  own_by_priority.insert(*priority.begin());
   if (local) local->insert(*priority.begin());
-  const auto count = [&](const Twin& twin, const Labels& more = {}) {
-    const auto count_in = [&](const Metric& metric, const Labels& labels) {
-      more.empty() ? meter_.count(metric, labels) : meter_.count(metric, with(labels, more));
-    };
-    count_in(for_cluster_queue(twin), own_by_priority);
-    if (local) count_in(for_local_queue(twin), *local);
+  const SeriesKey own_key = own_by_priority;
+  const std::optional<SeriesKey> local_key = local;
+  const auto count = [&](const Twin& twin) {
+    meter_.count(for_cluster_queue(twin), own_key);
+    if (local_key) meter_.count(for_local_queue(twin), *local_key);
   };
   const auto time = [&](const Twin& twin, Time since, std::span<const double> buckets = usual_buckets) {
-    meter_.observe(for_cluster_queue(twin), own_by_priority, buckets, seconds_of(milestone.at - since));
-    if (local) meter_.observe(for_local_queue(twin), *local, usual_buckets, seconds_of(milestone.at - since));
+    meter_.observe(for_cluster_queue(twin), own_key, buckets, seconds_of(milestone.at - since));
+    if (local_key) meter_.observe(for_local_queue(twin), *local_key, usual_buckets, seconds_of(milestone.at - since));
   };
 
   switch (milestone.kind) {
@@ -150,7 +150,7 @@ void QueueMetrics::note(const control::Site& site, const Milestone& milestone) {
       time(admitted_wait, milestone.queued_at, wait_buckets);
       time(checks_wait, milestone.reserved_at);
       if (milestone.is_remote) {
-        const Labels place = own({{"cluster", milestone.cluster.str()}});
+        const SeriesKey place = own({{"cluster", milestone.cluster.str()}});
         meter_.count({"multikueue_workloads_admitted_total", "Workloads that a worker has admitted."}, place);
         meter_.count({"multikueue_workloads_dispatched_total", "Workloads that were placed on a worker."}, place);
         meter_.observe({"berth_dispatch_duration_seconds", "From the global reservation to the placement on a worker."},
@@ -170,7 +170,8 @@ void QueueMetrics::note(const control::Site& site, const Milestone& milestone) {
     case Milestone::Kind::evicted: {
       const bool is_preemption = milestone.reason == "Preempted";
       const Labels why = {{"reason", milestone.reason}, {"underlying_cause", is_preemption ? "" : milestone.cause}};
-      count(evicted_total, why);
+      meter_.count(for_cluster_queue(evicted_total), with(own_by_priority, why));
+      if (local) meter_.count(for_local_queue(evicted_total), with(*local, why));
       if (milestone.is_first)
         meter_.count(
             {"kueue_evicted_workloads_once_total", "Workloads that were evicted for a reason, each counted once."},
@@ -208,13 +209,13 @@ void QueueMetrics::measure(control::Site& site, const std::string& release) {
               {"platform", "linux"}},
              1);
   if (!site.has_begun()) return;
-  std::erase_if(cluster_queues_, [&](const std::string& name) {
+  erase_if(cluster_queues_, [&](const std::string& name) {
     const bool is_gone = site.catalog().cluster_queue(name) == nullptr;
     if (is_gone) meter_.forget({{"cluster_queue", name}});
     if (is_gone) meter_.forget({{"preempting_cluster_queue", name}});
     return is_gone;
   });
-  std::erase_if(local_queues_, [&](const control::LocalQueueName& name) {
+  erase_if(local_queues_, [&](const control::LocalQueueName& name) {
     const bool is_gone = !local_queue_labels(site, name);
     if (is_gone) meter_.forget({{"namespace", name.first}, {"name", name.second}});
     return is_gone;

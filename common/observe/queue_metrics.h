@@ -1,6 +1,7 @@
 #pragma once
 
-#include <set>
+#include <boost/unordered/unordered_flat_set.hpp>
+
 #include <span>
 #include <string>
 
@@ -33,8 +34,8 @@ class QueueMetrics {
 
   Meter& meter_;
   /// Those that have counters.
-  std::set<std::string> cluster_queues_;
-  std::set<control::LocalQueueName> local_queues_;
+  boost::unordered_flat_set<std::string> cluster_queues_;
+  boost::unordered_flat_set<control::LocalQueueName> local_queues_;
 };
 
 }  // namespace berth::observe

@@ -195,9 +195,10 @@ Result<Copy> Copies::prepare(Guest& guest, protocol::Start& start) {
   auto grants = control::grants_for(site_.configuration(), site_.catalog(), workload, start.admission, guest.job.uid);
   if (!grants) return std::unexpected(grants.error());
   if (control::is_elastic(start.demand.pod_sets)) control::mark_pods(entry, *grants);
-  Result<Json> object = is_pods(guest)
-                            ? pod_copies::plan(site_.configuration(), guest, job, start.demand.pod_sets, *grants)
-                            : jobs::started(*guest.adapter, jobs::portable_copy(*guest.adapter, job), *grants);
+  Result<Json> object =
+      is_pods(guest)
+          ? pod_copies::plan(site_.configuration(), guest, job, start.demand.pod_sets, *grants)
+          : jobs::started(*guest.adapter, jobs::portable_copy(*guest.adapter, std::move(start.object)), *grants);
   if (!object) {
     offers_.remember_failure(guest.job.uid, object.error().message);
     return std::unexpected(object.error());
