@@ -1,3 +1,5 @@
+#include <sys/resource.h>
+
 #include <array>
 #include <atomic>
 
@@ -61,6 +63,28 @@ TEST_F(Sqlite, TheLogHasAllOfACommitThatOutgrowsTheCache) {
     ASSERT_TRUE(reader->connect());
     EXPECT_EQ(reader->integer("SELECT sum(CAST(text AS INTEGER)) FROM rows"), 2000 * 2001 / 2 - 100 * 101 / 2);
   }
+}
+
+TEST_F(Sqlite, ACommitFailsWhollyIfItsLogCannotBeWritten) {
+  const auto database = open_database(path_).value();
+  ASSERT_TRUE(database->run_script("CREATE TABLE rows (bytes BLOB)"));
+  const auto insert = [&] {
+    return database->transact([&] { return database->run("INSERT INTO rows VALUES (zeroblob(100000))"); });
+  };
+  rlimit usual{};
+  ASSERT_EQ(getrlimit(RLIMIT_FSIZE, &usual), 0);
+  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
+  // The first run of pages fails as the next is gathered, and the last only at the sync.
+  for (const rlim_t room : {1000, 90'000}) {
+    const rlimit tight{std::filesystem::file_size(path_ + "-wal") + room, usual.rlim_max};
+    ASSERT_EQ(setrlimit(RLIMIT_FSIZE, &tight), 0);
+    const bool is_committed = insert().has_value();
+    ASSERT_EQ(setrlimit(RLIMIT_FSIZE, &usual), 0);
+    EXPECT_FALSE(is_committed) << room;
+  }
+  std::signal(SIGXFSZ, handler);
+  EXPECT_TRUE(insert());
+  EXPECT_EQ(database->integer("SELECT sum(length(bytes)) FROM rows"), 100'000);
 }
 
 TEST_F(Sqlite, StaysLockedAfterASnapshot) {

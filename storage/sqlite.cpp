@@ -172,7 +172,9 @@ class Sqlite final : public Database {
       sqlite3_file_control(connection_, "main", SQLITE_FCNTL_JOURNAL_POINTER, static_cast<void*>(&log));
     std::optional<GatheredWrites> gathering;
     if (log != nullptr && log->pMethods != nullptr) gathering.emplace(*log);
-    return run("COMMIT");
+    Result<> done = run("COMMIT");
+    require(!done || !gathering || gathering->has_passed_on_all(), "a commit syncs the log");
+    return done;
   }
 
   void roll_back() override {

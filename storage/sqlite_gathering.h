@@ -23,6 +23,8 @@ class GatheredWrites {
   GatheredWrites& operator=(const GatheredWrites&) = delete;
   ~GatheredWrites() { file_.pMethods = &plain_; }
 
+  [[nodiscard]] bool has_passed_on_all() const { return gathered_.empty() && failure_ == SQLITE_OK; }
+
  private:
   struct Methods : sqlite3_io_methods {
     GatheredWrites* owner = nullptr;
