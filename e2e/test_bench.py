@@ -1,6 +1,7 @@
 """The fleet benchmark at a small size. Only its own checks count here, and none of its targets."""
 
 import json
+import os
 import subprocess
 import unittest
 
@@ -10,7 +11,8 @@ from local_fleet import BIN, ROOT
 class FleetBenchmark(unittest.TestCase):
     def figures_of(self, *words):
         done = subprocess.run([ROOT / "e2e/bench/fleet", f"--programs={BIN}", "--agents=3", "--slots=20",
-                               "--warm-up=0.5", *words], capture_output=True, text=True, timeout=900)
+                               "--warm-up=0.5", "--runs=2", *words], capture_output=True, text=True, timeout=900,
+                              env=os.environ | {"KUEUE_BIN": ""})
         self.assertIn(done.returncode, (0, 1), done.stderr)
         self.assertIn("the stated baseline", done.stderr)
         return {figure["name"]: figure["value"] for figure in json.loads(done.stdout)["figures"]}
@@ -22,4 +24,5 @@ class FleetBenchmark(unittest.TestCase):
     def test_a_backlog_answers_questions_and_moves_on_after_a_crash(self):
         figures = self.figures_of("rate", "backlog", "steady", "--backlog=3000", "--many-queues=20", "--seconds=12",
                                   "--steady-seconds=4", "--steady-rate=50")
+        self.assertEqual(figures["3 agents: submitted, run and stored"], figures["the slowest of 2 runs"])
         self.assertGreater(figures["submitted, run and stored just after"], 0)

@@ -3,6 +3,7 @@
 Jobs come in over REST with TLS, and go to agents that have the real protocol, mTLS and engine, and clusters in which a
 job ends at once. Every run checks that no job was started twice or stopped, and that what finished is on the hub's
 disk after kill -9. The table goes to standard error, and JSON to standard output.
+With KUEUE_BIN and KUEUE_CONFIG_DIR, Kueue's rate is measured first. Without them, the stated baseline stands in.
 Exit status: 0 if every target is met, 1 if one is missed, 2 if a run went wrong.
 """
 
@@ -25,7 +26,7 @@ from http.client import HTTPException
 from pathlib import Path
 from typing import Any
 
-from baseline import BASELINE, LEAST_UNLIMITED_RATE
+from baseline import JOBS, LEAST_UNLIMITED_RATE, has_peer, kueues_figures
 from plot import Chart, svg_of
 from rig import Failure, Json, Layout, Rig, cpu_seconds, disk_limit, expect
 
@@ -96,16 +97,27 @@ class Bench:
                 is_over.set()
         self.show("the longest time without a start meanwhile", pause.result(), "ms", most=most)
 
+    def rate_and_disk(self, agents: int, seconds: float) -> tuple[Rate, float]:
+        """With the KiB of database for each finished job."""
+        with self.rig(agents, self.options.queues) as rig:
+            rig.pace(self.options.slots)
+            rate = self.measure(rig, seconds, counts_rows=True)
+            disk_per_job = 1024 * rig.database_size() / rig.ledger()["finished"]
+            rig.verify()
+        return rate, disk_per_job
+
     def run_rate(self) -> None:
         options = self.options
         limit = disk_limit(options.folder)
-        for agents in sorted({max(1, options.agents // 10), options.agents} if options.plot else {options.agents}):
-            with self.rig(agents, options.queues) as rig:
-                rig.pace(options.slots)
-                seconds = options.seconds if agents == options.agents else options.seconds / 4
-                rate = self.by_agents[agents] = self.measure(rig, seconds, counts_rows=True)
-                disk_per_job = 1024 * rig.database_size() / rig.ledger()["finished"]
-                rig.verify()
+        if options.plot:
+            few = max(1, options.agents // 10)
+            self.by_agents[few] = self.rate_and_disk(few, options.seconds / 4)[0]
+        runs = sorted((self.rate_and_disk(options.agents, options.seconds) for _ in range(options.runs)),
+                      key=lambda run: run[0].jobs_per_second)
+        rate, disk_per_job = runs[(len(runs) - 1) // 2]
+        self.by_agents[options.agents] = rate
+        self.show(f"the slowest of {len(runs)} runs", runs[0][0].jobs_per_second, "jobs/s")
+        self.show("the fastest", runs[-1][0].jobs_per_second, "jobs/s")
         self.show_rate(f"{options.agents:,} agents", rate, 500 * options.kueue_rate)
         self.show("the same, as a multiple of Kueue's rate", rate.jobs_per_second / options.kueue_rate, "times")
         self.show("rows that the hub wrote", rate.rows_per_second, "rows/s")
@@ -263,7 +275,7 @@ class Bench:
             self.show(f"{name}: growth in the second half", 100 * (later / earlier - 1), "%", most=5)
 
     def run_overload(self) -> None:
-        """Jobs come as fast as the hub takes them, and none ends."""
+        """Jobs come as fast as the hub takes them. At first none ends."""
         options = self.options
         most = options.max_jobs
         with self.rig(options.agents, options.queues, 0, f"--max-jobs={most}") as rig:
@@ -276,6 +288,15 @@ class Bench:
             self.show(f"overload with --max-jobs={most}: jobs accepted", seen["accepted"], "jobs", most=most)
             self.show("answers with 429", seen["turnedAway"], "")
             self.show("growth of the hub's memory meanwhile", 100 * (rig.memory() / before - 1), "%", most=5)
+            rig.pace(1000 * most)
+            time.sleep(options.seconds)  # Events fill their room first.
+            before, seen, began = rig.memory(), rig.ledger(), time.monotonic()
+            time.sleep(options.seconds)
+            since = {name: count - seen[name] for name, count in rig.ledger().items()}
+            self.show("the same while jobs end: submitted, run and stored",
+                      since["finished"] / (time.monotonic() - began), "jobs/s")
+            self.show("answers with 429 while jobs end", since["turnedAway"], "", least=1)
+            self.show("growth of the hub's memory while jobs end", 100 * (rig.memory() / before - 1), "%", most=5)
             rig.verify()
 
     def plot(self) -> str:
@@ -303,8 +324,8 @@ def main() -> int:
                                      formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("scenarios", nargs="*", metavar="SCENARIO", help=f"some of {', '.join(SCENARIOS)}; else all")
     flags: tuple[tuple[str, Any, object, str], ...] = (
-        ("--kueue-rate", float, BASELINE[2]["jobs_per_second"],
-         "Kueue's jobs a second with two workers, from which the targets follow"),
+        ("--kueue-rate", float, None, "Kueue's jobs a second with two workers, if they are known"),
+        ("--runs", positive, 3, "of rate, whose median counts"),
         ("--seconds", positive, 60, "for how long a rate is measured"),
         ("--warm-up", float, 3, "seconds before that"),
         ("--agents", positive, 100, "in every scenario but wide"),
@@ -325,14 +346,15 @@ def main() -> int:
     options = parser.parse_args()
     for name in set(options.scenarios) - set(SCENARIOS):
         parser.error(f"there is no scenario called '{name}'; they are {', '.join(SCENARIOS)}")
-    if options.kueue_rate < LEAST_UNLIMITED_RATE:
+    if options.kueue_rate is not None and options.kueue_rate < LEAST_UNLIMITED_RATE:
         parser.error(f"--kueue-rate: a Kueue below {LEAST_UNLIMITED_RATE} is rate-limited, and no baseline")
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    source = "the stated baseline" if options.kueue_rate == parser.get_default("kueue_rate") else "as given"
-    print(f"Targets follow from Kueue's {options.kueue_rate:g} jobs a second, {source}.", file=sys.stderr)
+    source = "as given" if options.kueue_rate else "in this run" if has_peer() else "the stated baseline"
     bench = Bench(options)
     try:
+        options.kueue_rate = options.kueue_rate or kueues_figures(2, JOBS[2])["jobs_per_second"]
+        print(f"Targets follow from Kueue's {options.kueue_rate:g} jobs a second, {source}.", file=sys.stderr)
         for name in SCENARIOS:
             if name in (options.scenarios or SCENARIOS):
                 print(f"\n{name}", file=sys.stderr)
