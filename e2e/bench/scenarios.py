@@ -63,10 +63,10 @@ class Bench:
         number = f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
         print(f"{name:<66}{number:>9} {unit:<8}{target:<16}{'' if is_met else 'MISSED'}".rstrip(), file=sys.stderr)
 
-    def rig(self, agents: int, queues: int, ttl: int | None = None, *hub_flags: str) -> Rig:
+    def rig(self, agents: int, queues: int, ttl: int | None = None, *hub_flags: str, connections: int = 0) -> Rig:
         options = self.options
         return Rig(options.programs, options.folder,
-                   Layout(agents, queues, options.slots, options.connections, ttl, hub_flags))
+                   Layout(agents, queues, options.slots, max(connections, options.connections), ttl, hub_flags))
 
     def measure(self, rig: Rig, seconds: float, counts_rows: bool = False) -> Rate:
         def sample() -> list[float]:
@@ -278,7 +278,8 @@ class Bench:
         """Jobs come as fast as the hub takes them. At first none ends."""
         options = self.options
         most = options.max_jobs
-        with self.rig(options.agents, options.queues, 0, f"--max-jobs={most}") as rig:
+        # Each connection waits for its answer, so with few of them jobs would end as fast as they come.
+        with self.rig(options.agents, options.queues, 0, f"--max-jobs={most}", connections=2 * options.slots) as rig:
             rig.pace(1000 * most, frozen=True)
             rig.wait("the hub turns jobs away", lambda: rig.ledger()["turnedAway"] > 0)
             time.sleep(options.warm_up)
@@ -334,7 +335,7 @@ def main() -> int:
         ("--many-queues", positive, 1000, "in backlog"),
         ("--backlog", positive, 1_000_000, "waiting jobs in backlog"),
         ("--slots", positive, 1000, "jobs that the global quota has room for"),
-        ("--connections", positive, 128, "of the submitter"),
+        ("--connections", positive, 128, "of the submitter; in overload, at least two for each slot"),
         ("--steady-seconds", positive, 600, "the length of steady"),
         ("--steady-rate", int, 0, "jobs a second in steady; 0 for 250 times Kueue's"),
         ("--max-jobs", positive, 20_000, "the hub's limit in overload"),
