@@ -85,6 +85,7 @@ const Field* Type::find(std::string_view name) const {
 
 Type object(std::initializer_list<Field> fields, std::initializer_list<Rule> rules) {
   Type type{.fields = fields, .by_name = std::vector<std::uint16_t>(fields.size()), .rules = rules};
+  // NOLINTNEXTLINE(modernize-use-ranges): libstdc++ 12 has no ranges::iota.
   std::iota(type.by_name.begin(), type.by_name.end(), std::uint16_t{0});
   std::ranges::sort(type.by_name, {}, [&](std::size_t index) { return type.fields[index].name; });
   return type;
