@@ -1,4 +1,3 @@
 find_library(YAML_LIBRARY yaml REQUIRED)
 find_library(SIMDJSON_LIBRARY simdjson REQUIRED)
 berth_library(api USES ${YAML_LIBRARY} ${SIMDJSON_LIBRARY})
-berth_program(berth-crds crds_main.cpp berth_api)
