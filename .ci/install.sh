@@ -62,6 +62,15 @@ need_postgresql() {
   as_root rm "$setting"
 }
 
+# Sets python to an interpreter that has the tests' modules. Debian's are for its own, which need not be first on PATH.
+need_pytest() {
+  need_packages python3-pytest python3-pytest-xdist python3-jsonschema python3-yaml
+  python=python3
+  python3 -c 'import jsonschema, pytest, xdist, yaml' 2>/dev/null || python=/usr/bin/python3
+}
+
+run_pytest() { PYTHONDONTWRITEBYTECODE=1 "$python" -m pytest "$@"; }
+
 # The dashboard's linters and browser driver. The build installs its own, smaller set in the build folder.
 need_dashboard_tools() {
   [[ hub/dashboard/node_modules/.package-lock.json -nt hub/dashboard/package-lock.json ]] ||

@@ -5,7 +5,7 @@ from __future__ import annotations
 from checks import group
 from fleet import manifest
 from kube import Object, condition, consistently, eventually
-from nodes import RACK, Pool, rack_job
+from node_pool import RACK, Pool, rack_job
 from team import Team, checks
 
 OPEN = {"type": "object", "x-kubernetes-preserve-unknown-fields": True}

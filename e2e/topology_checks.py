@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from checks import group
 from kube import condition, consistently, eventually, path_of
-from nodes import Pool, rack_job
+from node_pool import Pool, rack_job
 from team import Team
 
 
