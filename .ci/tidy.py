@@ -66,8 +66,8 @@ def flags_of(command: str) -> list[str]:
     """What decides how a file parses. The precompiled header is read as text, so nothing need be built first."""
     words = shlex.split(command)
     flags = [word for word in words if word.startswith(("-D", "-I", "-std="))]
-    precompiled = "".join(text_of(Path(word)) for word in words if word.endswith("cmake_pch.hxx"))
-    flags += [f"-include{name}" for name in re.findall(r"#include <(.+)>", precompiled)]
+    precompiled = "".join(text_of(Path(word).with_suffix("")) for word in words if word.endswith("cmake_pch.hxx.pch"))
+    flags += [f"-include{name}" for name in re.findall(r"#include <(.+)>", precompiled) if not (ROOT / name).exists()]
     return flags + [f"-isystem{folder}" for word, folder in zip(words, words[1:]) if word == "-isystem"]
 
 
@@ -88,8 +88,8 @@ def make_batches(files: list[Path]) -> list[list[Path]]:
 class Linter:
     def __init__(self, build: Path) -> None:
         commands = json.loads((build / "compile_commands.json").read_text())
-        self.flags = {Path(entry["file"]): flags_of(entry["command"]) for entry in commands}
-        self.flags = {path: flags for path, flags in self.flags.items() if not path.is_relative_to(build)}
+        sources = [entry for entry in commands if not Path(entry["file"]).is_relative_to(build)]
+        self.flags = {Path(entry["file"]): flags_of(entry["command"]) for entry in sources}
         self.settings = subprocess.check_output([TIDY, "--version"], text=True) + text_of(ROOT / ".clang-tidy")
 
     def stamp(self, path: Path) -> Path:

@@ -8,11 +8,18 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(BERTH_OPTIMISATION -O2 CACHE STRING "Optimisation flag for the product; tests are compiled with -O0")
 option(BERTH_BUILD_TESTS "Build the unit tests" ON)
 
+# Checkouts in different folders share their objects, so nothing that ccache hashes may name the folder. The
+# profile is hashed by its content.
 find_program(CCACHE ccache)
 if(CCACHE)
   set(CMAKE_CXX_COMPILER_LAUNCHER
-      ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1
+      ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1 CCACHE_DEPEND=1
+      CCACHE_PCH_EXTSUM=1 CCACHE_IGNOREOPTIONS=-fprofile-use=*
       CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime ${CCACHE})
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+    # CMake would also name the header, by a path that ccache does not make relative.
+    set(CMAKE_CXX_COMPILE_OPTIONS_USE_PCH -Xclang -include-pch -Xclang <PCH_FILE>)
+  endif()
 endif()
 find_program(MOLD mold)
 # The counters' sections crash mold 1.10.
@@ -43,22 +50,30 @@ add_compile_definitions(_GLIBCXX_ASSERTIONS JSON_USE_IMPLICIT_CONVERSIONS=0 FMT_
 include_directories(${PROJECT_SOURCE_DIR})
 link_libraries(fmt::fmt Threads::Threads)
 
-# Parsing the standard library, the flat containers, JSON and fmt is most of a small unit's time, so that is done once.
-set(precompiled <algorithm> <chrono> <expected> <functional> <map> <memory> <optional> <set> <string> <unordered_map>
-                <variant> <vector> <boost/unordered/unordered_flat_map.hpp> <boost/unordered/unordered_flat_set.hpp>
-                <fmt/format.h> ${PROJECT_SOURCE_DIR}/common/api/json.h)
+# berth_precompile(NAME headers...) makes a target whose precompiled header others can reuse. It has these headers, the
+# standard library, the flat containers, JSON and fmt, since parsing those is most of a small unit's time.
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/empty.cpp CONTENT "")
-add_library(berth_precompiled OBJECT ${PROJECT_BINARY_DIR}/empty.cpp)
+function(berth_precompile name)
+  add_library(${name} OBJECT ${PROJECT_BINARY_DIR}/empty.cpp)
+  target_precompile_headers(${name} PRIVATE
+    <algorithm> <chrono> <expected> <functional> <map> <memory> <optional> <set> <string> <unordered_map> <variant>
+    <vector> <boost/unordered/unordered_flat_map.hpp> <boost/unordered/unordered_flat_set.hpp> <fmt/format.h>
+    <common/api/json.h> ${ARGN})
+  # A precompiled header holds absolute paths, so each checkout makes its own. ccache hashes the .sum file in its place,
+  # and the headers in it one by one: it takes their names from the compiler's dependency file (CCACHE_DEPEND).
+  set_target_properties(${name} PROPERTIES CXX_COMPILER_LAUNCHER "")
+  file(CONFIGURE OUTPUT CMakeFiles/${name}.dir/cmake_pch.hxx.pch.sum CONTENT ${name})
+endfunction()
+
+berth_precompile(berth_precompiled)
 target_compile_options(berth_precompiled PRIVATE ${BERTH_OPTIMISATION})
-target_precompile_headers(berth_precompiled PRIVATE ${precompiled})
 
 if(BERTH_BUILD_TESTS)
   enable_testing()
   find_package(GTest REQUIRED)
   add_custom_target(unit-tests)
-  add_library(berth_test_precompiled OBJECT ${PROJECT_BINARY_DIR}/empty.cpp)
+  berth_precompile(berth_test_precompiled <gmock/gmock.h> <gtest/gtest.h>)
   target_link_libraries(berth_test_precompiled PRIVATE GTest::gmock)
-  target_precompile_headers(berth_test_precompiled PRIVATE ${precompiled} <gmock/gmock.h> <gtest/gtest.h>)
 endif()
 
 function(berth_compile_as_product target)
