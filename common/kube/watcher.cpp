@@ -87,8 +87,11 @@ void Watcher::list_again(system::Task done) {
 
 void Watcher::request_page(const std::string& continue_token) {
   // Without a resourceVersion the list is current; with "0" it could be older than what has been reported.
-  client_.send(request({{"limit", is_paging_ ? std::to_string(options_.page_size) : ""}, {"continue", continue_token}},
-                       "PartialObjectMetadataList"),
+  net::Request page =
+      request({{"limit", is_paging_ ? std::to_string(options_.page_size) : ""}, {"continue", continue_token}},
+              "PartialObjectMetadataList");
+  page.headers.emplace_back("Accept-Encoding", "gzip");
+  client_.send(std::move(page),
                lifetime_.guard([this, continue_token, list = lists_](const Result<net::Response>& response) {
                  if (list == lists_) on_page(continue_token, response);
                }));

@@ -1,2 +1,3 @@
 find_package(OpenSSL 3.0 REQUIRED)
-berth_library(net USES berth_system OpenSSL::SSL)
+find_package(ZLIB REQUIRED)
+berth_library(net USES berth_system OpenSSL::SSL ZLIB::ZLIB)

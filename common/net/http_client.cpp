@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "common/net/gzip.h"
 #include "common/net/http_parser.h"
 #include "common/net/stream.h"
 
@@ -184,6 +185,11 @@ class HttpClient::Connection : public std::enable_shared_from_this<Connection> {
 
   void succeed() {
     HttpParser::Message& message = parser_->message();
+    if (!message.body.empty() && header(message.headers, "Content-Encoding") == "gzip") {
+      Result<std::string> plain = gunzip(message.body, client_.limits_.max_body_bytes);
+      if (!plain) return finish(std::unexpected(plain.error()));
+      message.body = std::move(*plain);
+    }
     finish(Response{message.status, std::move(message.headers), std::move(message.body)},
            message.keeps_alive && stream_->input().empty() && stream_->unsent() == 0);
   }

@@ -42,6 +42,7 @@ class HttpClient {
              std::optional<Proxy> proxy = {});
   ~HttpClient();
 
+  /// A request may accept gzip, and then gets the body decompressed.
   void send(Request request, Done done);
   /// Hands over a 2xx response's body line by line as it comes, without newlines; `done` then gets no body. Any other
   /// response comes whole. Fails if the server is silent for `silence_limit`. `on_open` is called when a 2xx response
