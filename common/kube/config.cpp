@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
+#include <unistd.h>
 
 #include <map>
 
@@ -11,6 +12,8 @@
 
 namespace berth::kube {
 namespace {
+
+constexpr const char* exec_info_variable = "KUBERNETES_EXEC_INFO";
 
 /// A named cluster, user or context, and the file that its relative paths start from.
 struct Section {
@@ -52,14 +55,14 @@ struct Section {
 
 Result<ExecPlugin> read_plugin(const Section& user, const Section& cluster, const Config& config) {
   const Json& exec = at(user.fields, {"exec"});
-  ExecPlugin plugin{.api_version = string_at(exec, {"apiVersion"}), .install_hint = string_at(exec, {"installHint"})};
+  ExecPlugin plugin{.api_version = string_at(exec, {"apiVersion"}),
+                    .install_hint = string_at(exec, {"installHint"}),
+                    .interactive_mode = string_at(exec, {"interactiveMode"})};
   if (plugin.api_version != "client.authentication.k8s.io/v1" &&
       plugin.api_version != "client.authentication.k8s.io/v1beta1") {
     return user.fault("exec.apiVersion",
                       "must be client.authentication.k8s.io/v1 or client.authentication.k8s.io/v1beta1");
   }
-  if (string_at(exec, {"interactiveMode"}) == "Always")
-    return user.fault("exec.interactiveMode", "Always is not supported");
   const std::string& program = string_at(exec, {"command"});
   if (program.empty()) return user.fault("exec.command", "is required");
   plugin.command.arguments = {program.contains('/') ? system::resolve_beside(user.file, program) : program};
@@ -84,7 +87,7 @@ Result<ExecPlugin> read_plugin(const Section& user, const Section& cluster, cons
         about["config"] = at(extension, {"extension"});
     }
   }
-  plugin.command.environment["KUBERNETES_EXEC_INFO"] = dump(info);
+  plugin.command.environment[exec_info_variable] = dump(info);
   return plugin;
 }
 
@@ -247,6 +250,17 @@ Result<Config> find_config(const std::string& kubeconfig, const std::string& con
   if (!paths.empty()) return load_kubeconfig(paths, context);
   if (context.empty() && !system::environment("KUBERNETES_SERVICE_HOST").empty()) return in_cluster_config();
   return load_kubeconfig(system::environment("HOME") + "/.kube/config", context);
+}
+
+void let_plugin_prompt(Config& config) {
+  if (!config.exec) return;
+  system::Command& command = config.exec->command;
+  command.is_in_foreground = true;
+  // Input that is no terminal is the command's own, as for `apply -f -`.
+  command.shares_input = config.exec->interactive_mode != "Never" && ::isatty(STDIN_FILENO) == 1;
+  Json info = parse_json(command.environment[exec_info_variable]).value();
+  info["spec"]["interactive"] = command.shares_input;
+  command.environment[exec_info_variable] = dump(info);
 }
 
 }  // namespace berth::kube

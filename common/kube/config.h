@@ -18,6 +18,8 @@ struct ExecPlugin {
   system::Command command;
   std::string api_version;
   std::string install_hint;
+  /// Never, IfAvailable or Always: whether it wants the user's terminal as its input. Empty counts as IfAvailable.
+  std::string interactive_mode;
 };
 
 /// How to reach one API server, and as whom.
@@ -58,5 +60,9 @@ inline constexpr std::string_view not_allowed_here = "is not allowed in a kubeco
 
 /// The first of: `kubeconfig` if not empty, KUBECONFIG, the pod's service account, and `~/.kube/config`.
 [[nodiscard]] Result<Config> find_config(const std::string& kubeconfig, const std::string& context = "");
+
+/// For a command line: lets the config's plugin, if it has one, show its login prompt and take as long as the user
+/// does.
+void let_plugin_prompt(Config& config);
 
 }  // namespace berth::kube

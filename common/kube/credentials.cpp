@@ -13,6 +13,8 @@ using std::chrono::seconds;
 
 constexpr Duration file_period = seconds(60);
 constexpr Duration plugin_timeout = seconds(30);
+/// A user may have to log in with a browser, and can interrupt the command.
+constexpr Duration login_timeout = std::chrono::hours(24);
 /// A credential is replaced this long before it expires, so that it is still good when the request arrives.
 constexpr Duration expiry_margin = seconds(10);
 /// A failing source is not asked again for every request.
@@ -86,9 +88,15 @@ Result<Credentials::Issued> Credentials::run_plugin(const ExecPlugin& plugin) {
   const auto failure = [&](std::string_view why) {
     return fail(fmt::format("credential plugin {}: {}", plugin.command.arguments.front(), why));
   };
-  const Result<system::Captured> ran = system::capture(plugin.command, plugin_timeout);
+  if (plugin.interactive_mode == "Always" && !plugin.command.shares_input)
+    return failure("its interactiveMode is Always, and standard input is not a user's terminal");
+  const Result<system::Captured> ran =
+      system::capture(plugin.command, plugin.command.is_in_foreground ? login_timeout : plugin_timeout);
   if (!ran) return failure(trimmed(ran.error().message + '\n' + plugin.install_hint));
-  if (ran->exit_code != 0) return failure(fmt::format("exit code {}: {:.1000}", ran->exit_code, trimmed(ran->errors)));
+  if (ran->exit_code != 0) {
+    const std::string errors = trimmed(ran->errors);
+    return failure(fmt::format("exit code {}{}{:.1000}", ran->exit_code, errors.empty() ? "" : ": ", errors));
+  }
   // The parser's message would quote the output, which may be a secret.
   const Json answer = parse_json(ran->output).value_or(Json());
   if (string_at(answer, {"kind"}) != "ExecCredential" || string_at(answer, {"apiVersion"}) != plugin.api_version) {

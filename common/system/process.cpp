@@ -76,8 +76,8 @@ Result<Child> Child::spawn(const Command& command, int output, int errors) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, output, STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  if (!command.is_in_foreground) posix_spawn_file_actions_adddup2(&actions, errors, STDERR_FILENO);
+  if (!command.shares_input) posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
   posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
   if (!command.directory.empty()) posix_spawn_file_actions_addchdir_np(&actions, command.directory.c_str());
 
@@ -88,7 +88,8 @@ Result<Child> Child::spawn(const Command& command, int output, int errors) {
   posix_spawnattr_setsigmask(&attributes, &signals);
   sigfillset(&signals);
   posix_spawnattr_setsigdefault(&attributes, &signals);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+  posix_spawnattr_setflags(&attributes, static_cast<short>((command.is_in_foreground ? 0 : POSIX_SPAWN_SETPGROUP) |
+                                                           POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF));
 
   std::vector<std::string> arguments = command.arguments;
   std::vector<std::string> variables = variables_of(command);
@@ -101,13 +102,15 @@ Result<Child> Child::spawn(const Command& command, int output, int errors) {
     const std::string place = command.directory.empty() ? "" : " in " + command.directory;
     return fail(fmt::format("cannot run {}{}: {}", arguments.front(), place, describe_errno(error)));
   }
-  return Child(pid);
+  return Child(pid, !command.is_in_foreground);
 }
 
-Child::Child(Child&& other) noexcept : pid_(std::exchange(other.pid_, 0)), exit_code_(other.exit_code_) {}
+Child::Child(Child&& other) noexcept
+    : pid_(std::exchange(other.pid_, 0)), has_own_group_(other.has_own_group_), exit_code_(other.exit_code_) {}
 
 Child& Child::operator=(Child&& other) noexcept {
   std::swap(pid_, other.pid_);
+  std::swap(has_own_group_, other.has_own_group_);
   std::swap(exit_code_, other.exit_code_);
   return *this;
 }
@@ -117,7 +120,7 @@ Child::~Child() {
 }
 
 void Child::signal(int number) const {
-  if (pid_ != 0 && !exit_code_) ::kill(-pid_, number);
+  if (pid_ != 0 && !exit_code_) ::kill(has_own_group_ ? -pid_ : pid_, number);
 }
 
 std::optional<int> Child::poll() {

@@ -18,9 +18,15 @@ struct Command {
   bool inherits_environment = true;
   /// Empty for this process's own.
   std::string directory;
+  /// For a program that talks to the user. It writes to this process's standard error, and stays in its process group,
+  /// as only the group in the foreground may use the terminal.
+  bool is_in_foreground = false;
+  /// It reads this process's standard input.
+  bool shares_input = false;
 };
 
-/// A child in a process group of its own, with empty input and none of this process's other descriptors.
+/// A child with none of this process's other descriptors and, unless its command says otherwise, with empty input and
+/// in a process group of its own.
 /// Destroying it kills the group. To learn of its end, call `poll` on SIGCHLD (`EventLoop::on_signal`).
 class Child {
  public:
@@ -40,10 +46,11 @@ class Child {
   [[nodiscard]] std::optional<int> poll();
 
  private:
-  explicit Child(int pid) : pid_(pid) {}
+  Child(int pid, bool has_own_group) : pid_(pid), has_own_group_(has_own_group) {}
   void kill_and_reap();
 
   int pid_;
+  bool has_own_group_;
   std::optional<int> exit_code_;
 };
 
