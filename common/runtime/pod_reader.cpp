@@ -53,6 +53,13 @@ bool has_started(const Json& status) {
   return !at(status, {"state", "running"}).is_null() || !ending_of(status).is_null();
 }
 
+/// The kubelet answers so, with status 200, for a container that has been removed, as that of an evicted pod is.
+bool is_kubelets_excuse(std::string_view log) {
+  constexpr std::string_view opening = "unable to retrieve container logs for ";
+  return log.starts_with(opening) && log.contains("://") &&
+         log.find_first_of(" \n", opening.size()) == std::string_view::npos;
+}
+
 class Reading : public std::enable_shared_from_this<Reading> {
  public:
   Reading(kube::Client& client, LogQuery query, LogSink sink)
@@ -111,7 +118,10 @@ class Reading : public std::enable_shared_from_this<Reading> {
                               {"follow", query_.follows ? "true" : ""},
                               {"tailLines", query_.last_lines < 0 ? "" : std::to_string(query_.last_lines)}};
     const std::string prefix = fmt::format("[{}/{}] ", source.pod, source.container);
-    auto on_line = [this, prefix](std::string_view line) {
+    auto on_line = [this, prefix, is_first = true](std::string_view line) mutable {
+      if (std::exchange(is_first, false) && is_kubelets_excuse(line))
+        return sink_.write(
+            fmt::format("{}berth: this log cannot be read: its node has removed the container\n", prefix));
       sink_.write(fmt::format("{}{}\n", has_prefixes_ ? prefix : "", line));
     };
     auto on_end = [this, prefix, number = ++last_number_](const Result<net::Response>& response) {
@@ -226,7 +236,7 @@ class KubePodReader final : public PodReader {
                                 {"limitBytes", std::to_string(kept_bytes * 128)}};
       client_.send(log_request(namespace_, string_at(pod, {"metadata", "name"}), query),
                    [inquest, index, part](const Result<net::Response>& response) {
-                     if (response && response->is_ok())
+                     if (response && response->is_ok() && !is_kubelets_excuse(response->body))
                        inquest->evidence["pods"][index]["containers"][part]["log"] = kept_part_of(response->body);
                      inquest->settle();
                    });
