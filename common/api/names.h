@@ -32,7 +32,13 @@ inline constexpr std::string_view copy_of = "berth.dev/copy-of";
 /// On a ConfigMap or Secret that came to a worker with a job.
 inline constexpr std::string_view carried = "berth.dev/carried";
 inline constexpr std::string_view hostname = "kubernetes.io/hostname";
+/// With the value `made_by_agent`, on the namespaces, queues and flavors that an agent has made.
+inline constexpr std::string_view made_by = "app.kubernetes.io/managed-by";
+/// On Berth's own pods: the program's name.
+inline constexpr std::string_view app_name = "app.kubernetes.io/name";
 }  // namespace labels
+
+inline constexpr std::string_view made_by_agent = "berth-agent";
 
 namespace annotations {
 inline constexpr std::string_view workload = "kueue.x-k8s.io/workload";
@@ -104,6 +110,8 @@ inline constexpr std::string_view requeued = "Requeued";
 inline constexpr std::string_view deactivation_target = "DeactivationTarget";
 inline constexpr std::string_view blocked_on_preemption_gates = "BlockedOnPreemptionGates";
 inline constexpr std::string_view waiting_for_replacement_pods = "WaitingForReplacementPods";
+/// On a LocalQueue called default.
+inline constexpr std::string_view takes_unlabelled_pods = "TakesUnlabelledPods";
 }  // namespace conditions
 
 /// The values of a Workload's `status.phase`.

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "common/api/names.h"
+#include "common/control/default_queue.h"
 #include "common/control/lineage.h"
 #include "common/control/site.h"
 #include "common/jobs/fields.h"
@@ -23,23 +24,6 @@ using Verdict = Lineage::Verdict;
 
 constexpr std::size_t most_pod_sets = 18;
 constexpr std::size_t longest_admission_gate = 63;
-
-bool has_default_queue(const Site& site, const Json& job) {
-  return site.catalog().local_queue({namespace_of(job), std::string(api::default_local_queue_name)}) != nullptr;
-}
-
-/// `managedBy` can only be set on a create, and a job is often created in one go with its queue. Where the queue is
-/// not known yet and the cluster has none but federated ones, it is taken to be federated too.
-bool is_federated(const Catalog& catalog, const Json& job) {
-  const api::ClusterQueue* queue = catalog.cluster_queue_behind({namespace_of(job), jobs::label(job, queue_name)});
-  if (queue != nullptr && !catalog.lacks_a_check(*queue)) return catalog.federation_check(*queue) != nullptr;
-  return std::ranges::any_of(
-             catalog.checks(),
-             [](const auto& check) { return check.second.spec.controller_name == api::controllers::multikueue; }) &&
-         std::ranges::all_of(catalog.cluster_queues(), [&](const auto& other) {
-           return catalog.federation_check(other.second) != nullptr || catalog.lacks_a_check(other.second);
-         });
-}
 
 /// An owner that is being created by Berth itself is a worker's copy, whose children can come before it is seen.
 bool is_child(const Site& site, const Lineage& lineage) {
@@ -70,9 +54,9 @@ void unmark_templates(const jobs::Adapter& adapter, Json& job) {
   }
 }
 
-void apply_default_labels(const Site& site, Json& job) {
+void apply_default_labels(const Site& site, const api::Kind& kind, Json& job) {
   if (has_queueable_owner(site, job)) return;
-  if (jobs::label(job, queue_name).empty() && has_default_queue(site, job))
+  if (jobs::label(job, queue_name).empty() && is_taken_by_default_queue(site.catalog(), kind, namespace_of(job)))
     make_at(job, {"metadata", "labels", queue_name}) = api::default_local_queue_name;
   if (jobs::label(job, api::labels::priority_class).empty() && site.catalog().manages_job(job, namespace_of(job)) &&
       is_enabled(site.configuration(), "WorkloadPriorityClassDefaulting") && site.catalog().priority("default", "")) {
@@ -164,7 +148,8 @@ void validate_metadata(const Site& site, const Json& job, const Json* old, api::
   if (is_enabled(site.configuration(), "AdmissionGatedBy")) validate_admission_gates(job, old, errors);
 }
 
-void validate_changes(const Site& site, const Json& job, const Json& old, bool is_running, api::FieldErrors& errors) {
+void validate_changes(const Site& site, const api::Kind& kind, const Json& job, const Json& old, bool is_running,
+                      api::FieldErrors& errors) {
   const auto has_changed = [&](std::string_view key) { return jobs::label(job, key) != jobs::label(old, key); };
   for (const std::string_view key :
        {queue_name, api::labels::max_exec_time_seconds, api::labels::prebuilt_workload_name}) {
@@ -174,7 +159,8 @@ void validate_changes(const Site& site, const Json& job, const Json& old, bool i
       jobs::annotation(job, notes::prebuilt_workload_name) != jobs::annotation(old, notes::prebuilt_workload_name)) {
     errors.push_back({jobs::annotation_path(notes::prebuilt_workload_name), "cannot change while the job runs"});
   }
-  if (!is_running && has_changed(queue_name) && jobs::label(job, queue_name).empty() && has_default_queue(site, job)) {
+  if (!is_running && has_changed(queue_name) && jobs::label(job, queue_name).empty() &&
+      is_taken_by_default_queue(site.catalog(), kind, namespace_of(job))) {
     errors.push_back({jobs::label_path(queue_name), "cannot be removed in a namespace that has a default LocalQueue"});
   }
   if (has_changed(api::labels::priority_class)) {
@@ -300,14 +286,15 @@ void mutate_job(const Site& site, const jobs::Adapter& adapter, Json& job, const
   if (!site.catalog().manages(namespace_of(job)) || serves_a_set(adapter, job)) return;
   if (const Lineage lineage = lineage_of(site, job); is_child(site, lineage))
     return hold_with_parent(site, adapter, lineage.owner, job);
-  if (old == nullptr) apply_default_labels(site, job);
+  if (old == nullptr) apply_default_labels(site, adapter.kind(), job);
   const bool is_managed = site.catalog().manages_job(job, namespace_of(job));
   if (!is_managed && is_gated && old == nullptr) unmark_templates(adapter, job);
   if (!is_managed || (!is_gated && !adapter.needs_workload(job))) return;
   adapter.apply_defaults(job);
   if (is_gated) return;
   adapter.set_suspended(job, true);
-  if (adapter.managed_by(job).empty() && is_federated(site.catalog(), job))
+  if (adapter.managed_by(job).empty() &&
+      is_federated(site.catalog(), {namespace_of(job), jobs::label(job, queue_name)}))
     adapter.set_managed_by(job, api::controllers::multikueue);
   if (!adapter.is_elastic(job) || !is_elastic(site, job)) return;
   for (const jobs::PodSetSource& source : elastic_parts(adapter, job))
@@ -342,7 +329,7 @@ Findings validate_job(const Site& site, const jobs::Adapter& adapter, const Json
   if (old != nullptr) {
     const bool is_running = is_gated ? int_at(*old, {"status", "readyReplicas"}) > 0
                                      : !adapter.is_suspended(job) || !adapter.is_suspended(*old);
-    validate_changes(site, job, *old, is_running, errors);
+    validate_changes(site, adapter.kind(), job, *old, is_running, errors);
     if (is_gated && !is_running) keep_queue_of_gated(job, *old, errors);
   }
   warn_of_missing(catalog, job, old, findings.warnings);
@@ -361,7 +348,7 @@ void mutate_new_pod(const Site& site, Json& pod) {
         (lineage.verdict == Verdict::unknown && !jobs::label(pod, api::labels::podset).empty())) {
       return;
     }
-    apply_default_labels(site, pod);
+    apply_default_labels(site, api::kinds::pod, pod);
     if (!site.catalog().manages_job(pod, namespace_of(pod))) return;
   }
   jobs::gate_pod(pod, site.configuration());
@@ -380,7 +367,7 @@ Findings validate_pod(const Site& site, const Json& pod, const Json* old) {
     const auto is_gated = [](const Json& one) {
       return jobs::has_gate(at(one, {"spec"}), api::scheduling_gates::admission);
     };
-    validate_changes(site, pod, *old, !is_gated(*old), errors);
+    validate_changes(site, api::kinds::pod, pod, *old, !is_gated(*old), errors);
     if (is_gated(*old)) keep_queue_of_gated(pod, *old, errors);
     if (is_gated(*old) && !is_gated(pod) && site.catalog().manages(namespace_of(pod))) {
       errors.push_back({api::FieldPath("spec.schedulingGates"),

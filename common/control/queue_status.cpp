@@ -6,6 +6,7 @@
 
 #include "common/api/codec.h"
 #include "common/api/names.h"
+#include "common/control/default_queue.h"
 #include "common/control/next_write.h"
 
 namespace berth::control {
@@ -77,7 +78,11 @@ void QueueStatus::notice(const CatalogChanges& changes) {
   if (!changes.cluster_queues.empty())
     std::ranges::move(mirror_.keys(api::kinds::cohort, ""), std::back_inserter(stale_));
   for (const auto& [name, queue] : catalog_.local_queues()) {
-    if (changes.local_queues.contains(name) || changes.cluster_queues.contains(queue.spec.cluster_queue)) {
+    // Until its own ClusterQueue is complete, whether a default queue takes pods depends on all the others.
+    const bool may_follow_others = name.second == api::default_local_queue_name && !changes.cluster_queues.empty() &&
+                                   !catalog_.activity(queue).is_active;
+    if (changes.local_queues.contains(name) || changes.cluster_queues.contains(queue.spec.cluster_queue) ||
+        may_follow_others) {
       edited_.push_back({&api::kinds::local_queue, name.first, name.second});
     }
   }
@@ -171,6 +176,8 @@ void QueueStatus::write(const api::ObjectKey& key, Time now) {
     if (const api::ClusterQueue* behind = catalog_.cluster_queue(queue->spec.cluster_queue))
       status.flavors = flavors_of(catalog_, *behind);
     set_active(status.conditions, queue->metadata, catalog_.activity(*queue), now);
+    if (key.name == api::default_local_queue_name)
+      set_condition(status.conditions, unlabelled_pods_condition(catalog_, *queue, now));
     send(queue->status, status);
   } else if (const api::ClusterQueue* queue = catalog_.cluster_queue(key.name)) {
     api::ClusterQueueStatus status = queue->status;

@@ -1,5 +1,6 @@
 #include "common/control/review.h"
 
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include "common/api/names.h"
@@ -25,6 +26,15 @@ bool is_queued_pod(const Site& site, const api::Kind& kind) {
 
 bool is_job(const Site& site, const api::Kind& kind) {
   return reviewer_of(site, kind) != nullptr || is_queued_pod(site, kind);
+}
+
+/// What the site has yet to list before it can review the object; empty if nothing.
+std::string_view what_is_unread(const Site& site, const Json& object) {
+  if (!site.knows_queues()) return "queues";
+  if (site.has_begun()) return "";
+  const Lineage lineage = lineage_of(site, object);
+  const bool lacks_owner = lineage.verdict == Lineage::Verdict::unknown && !site.is_listed(*lineage.owner.kind);
+  return lacks_owner ? lineage.owner.kind->plural : "";
 }
 
 Json refusal(const api::Kind& kind, const Json& object, const api::FieldErrors& errors) {
@@ -81,11 +91,11 @@ Json answer_review(const Site& site, std::string_view path, const Json& request,
   const Json& given = at(request, {"object"});
   const api::Kind* kind = api::find_kind(string_at(given, {"apiVersion"}), string_at(given, {"kind"}));
   const Json* old = at(request, {"oldObject"}).is_object() ? &at(request, {"oldObject"}) : nullptr;
-  if (!site.knows_queues()) {
+  if (const std::string_view unread = what_is_unread(site, given); !unread.empty()) {
     response["allowed"] = false;
     response["status"] = {{"code", 503},
                           {"reason", "ServiceUnavailable"},
-                          {"message", "Berth is still reading the cluster's queues; try again"}};
+                          {"message", fmt::format("Berth is still reading the cluster's {}; try again", unread)}};
   } else if (kind != nullptr && path == mutate_path) {
     Json object = given;
     mutate(site, *kind, object, old);

@@ -41,7 +41,7 @@ inline constexpr std::string_view mutate_path = "/mutate";
 inline constexpr std::string_view validate_path = "/validate";
 
 /// The `response` to the `request` of an AdmissionReview, with its `patch` not yet encoded; null for any other path.
-/// Any JSON is safe to pass.
+/// Any JSON is safe to pass. A refusal with the code 503 says that the object could not be reviewed.
 [[nodiscard]] Json answer_review(const Site& site, std::string_view path, const Json& request,
                                  const FurtherReview& further = {});
 

@@ -36,6 +36,12 @@ std::string preemption_message(const Entry& victim, const Entry& preemptor, std:
   return fmt::format("Preempted for {}/{}: {}", preemptor.key.namespace_, public_name(preemptor), grounds);
 }
 
+/// A cluster can have very many of these, and listing them all can take minutes.
+bool is_numerous(const api::Kind* kind) {
+  return kind == &api::kinds::pod || kind == &api::kinds::node || kind == &api::kinds::job ||
+         kind == &api::kinds::workload;
+}
+
 }  // namespace
 
 Site::Site(api::Configuration configuration, std::string component, Partner& partner, std::vector<Watch> more_watches)
@@ -81,7 +87,7 @@ void Site::hold_admission_until_listed(const api::Kind& kind) {
 
 void Site::step(Time now) {
   now_ = now;
-  if (!has_begun_ && (awaits_clearance_ || !unlisted_.empty())) return;
+  if (!has_begun_ && (awaits_clearance_ || !std::ranges::all_of(unlisted_, is_numerous))) return;
   std::vector<api::ObjectKey> changed = mirror_.take_changed(now);
   if (!has_begun_ && puts_off_beginning(changed)) return;
   // Namespaces come first, as they decide which jobs are managed.
@@ -117,7 +123,7 @@ void Site::step(Time now) {
 
 bool Site::puts_off_beginning(std::vector<api::ObjectKey>& changed) {
   knows_queues_ = true;
-  if (is_leading_ && standby_reason_.empty()) {
+  if (is_leading_ && standby_reason_.empty() && unlisted_.empty()) {
     std::ranges::copy(std::exchange(put_off_, {}), std::back_inserter(changed));
     if (partner_.may_begin(changed)) return false;
   }

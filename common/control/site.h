@@ -84,7 +84,7 @@ class Site {
   /// It does nothing at all until `stand_by` has been called.
   void await_clearance() { awaits_clearance_ = true; }
   [[nodiscard]] const std::string& standby_reason() const { return standby_reason_; }
-  /// Whether the catalog is complete, which it is at the latest when the site has begun.
+  /// Whether the catalog is complete. That does not wait for the lists of pods, nodes, Jobs and Workloads.
   [[nodiscard]] bool knows_queues() const { return knows_queues_; }
 
   /// Does all that follows from the events so far. `now` must not go backwards.

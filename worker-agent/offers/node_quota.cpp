@@ -94,7 +94,7 @@ void NodeQuota::step() {
       api::add_to(sum.allocatable, node.allocatable);
   }
   const api::ClusterQueue* queue = site_.catalog().cluster_queue(settings_.team_queue);
-  if (queue != nullptr && api::value_of(queue->metadata.labels, made_by_label) != made_by_agent) {
+  if (queue != nullptr && api::value_of(queue->metadata.labels, api::labels::made_by) != api::made_by_agent) {
     if (std::exchange(has_warned_, true)) return;
     return site_.log({control::Severity::warning,
                       "a ClusterQueue that the agent did not make is left as it is, and does not follow the nodes",
@@ -117,7 +117,7 @@ bool NodeQuota::make_flavors(const std::map<std::string, Contribution>& flavors)
     const Json taints = at(api::encode(wanted), {"spec", "nodeTaints"});
     if (present != nullptr) {
       const api::ResourceFlavor* known = site_.catalog().flavor(name);
-      if (jobs::label(present->json(), made_by_label) == made_by_agent && known != nullptr &&
+      if (jobs::label(present->json(), api::labels::made_by) == api::made_by_agent && known != nullptr &&
           known->spec.node_taints != wanted.spec.node_taints)
         site_.mirror().send(control::patch_write(key, present->json(), {{"spec", {{"nodeTaints", taints}}}}));
       continue;

@@ -17,7 +17,7 @@ constexpr Duration look_interval = std::chrono::seconds(2);
 
 Json marked_object(const api::ObjectKey& key) {
   Json object = {{"apiVersion", key.kind->api_version()}, {"kind", key.kind->name}};
-  object["metadata"] = {{"name", key.name}, {"labels", {{made_by_label, made_by_agent}}}};
+  object["metadata"] = {{"name", key.name}, {"labels", {{api::labels::made_by, api::made_by_agent}}}};
   if (!key.namespace_.empty()) object["metadata"]["namespace"] = key.namespace_;
   return object;
 }

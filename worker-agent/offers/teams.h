@@ -8,10 +8,7 @@
 
 namespace berth::agent {
 
-/// Marks what the agent has made. It changes nothing else.
-inline constexpr std::string_view made_by_label = "app.kubernetes.io/managed-by";
-inline constexpr std::string_view made_by_agent = "berth-agent";
-
+/// A new object with the label that marks what the agent has made. It changes nothing else.
 [[nodiscard]] Json marked_object(const api::ObjectKey& key);
 
 /// With `Settings::team_queue`: makes the namespace and the LocalQueue that an offer lacks. Gives the answer for
