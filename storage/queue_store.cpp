@@ -134,26 +134,4 @@ void QueueStore::read_latest_usage(std::int64_t count, Time since, Time until,
       }));
 }
 
-void QueueStore::prune_history(Time older_than, system::Task done) {
-  auto pruned = std::make_shared<std::int64_t>();
-  committer_.submit(
-      [pruned, older_than](Database& database) {
-        *pruned = 0;
-        const auto prune = [&](std::string_view sql) {
-          return database.run(sql, {older_than.time_since_epoch().count(), rows_per_step - *pruned},
-                              [&](const Row&) { ++*pruned; });
-        };
-        const Result<> done =
-            prune("DELETE FROM history WHERE id IN (SELECT id FROM history WHERE at < ?1 LIMIT ?2) RETURNING 1");
-        return done ? prune(
-                          "DELETE FROM usage WHERE rowid IN (SELECT rowid FROM usage WHERE ended < ?1 LIMIT ?2) "
-                          "RETURNING 1")
-                    : done;
-      },
-      lifetime_.guard([this, pruned, older_than, done = std::move(done)]() mutable {
-        if (*pruned == rows_per_step) return prune_history(older_than, std::move(done));
-        if (done) done();
-      }));
-}
-
 }  // namespace berth::storage

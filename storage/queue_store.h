@@ -43,8 +43,6 @@ class QueueStore {
   }
   /// The same for the latest `count` rows, or a few more.
   void read_latest_usage(std::int64_t count, Time since, Time until, std::function<void(const UsageRow&)> on_row);
-  /// Usage too. Works in small steps, so that other commits go on meanwhile.
-  void prune_history(Time older_than, system::Task done);
 
  private:
   /// A usage row's end and rowid.

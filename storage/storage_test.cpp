@@ -117,8 +117,7 @@ TEST_P(Storage, KeepsRowsValuesAndHistoryAcrossARestart) {
   first.history.assign(4500, {"u1", "lab", "a", Time(1s), "Queued"});
   queue_->commit(first, nullptr);
   queue_->commit({{placed}, {"u2"}, {started, {"u2", "lab", "b", Time(9s)}}, {}, {{"gone", std::nullopt}}}, nullptr);
-  queue_->prune_history(Time(9s), nullptr);
-  settle();
+  prune(Time(9s), INT64_MAX);
   reopen();
   EXPECT_THAT(rows(), ElementsAre(placed));
   EXPECT_THAT(queue_->load_values().value(), ElementsAre(testing::Pair("epoch", "1")));
@@ -149,9 +148,7 @@ TEST_P(Storage, ReadsUsageInStepsAndCountsNoStretchTwice) {
   queue_->read_latest_usage(400, Time(0s), Time(30s), [&](const UsageRow& row) { ends.push_back(row.end); });
   await([&] { return !ends.empty(); });
   EXPECT_EQ(ends, std::vector(500, Time(20s)));
-  bool is_pruned = false;
-  queue_->prune_history(Time(15s), [&] { is_pruned = true; });
-  await([&] { return is_pruned; });
+  prune(Time(15s), INT64_MAX);
   EXPECT_EQ(count(0s, 30s), 500);
 }
 

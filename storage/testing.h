@@ -12,6 +12,7 @@
 #include "common/system/files.h"
 #include "common/system/process.h"
 #include "storage/embedded_home.h"
+#include "storage/history_pruner.h"
 #include "storage/queue_store.h"
 #include "storage/schema.h"
 
@@ -86,6 +87,7 @@ class StoreTest : public testing::Test {
   }
   void close() {
     home_.reset();
+    pruner_.reset();
     queue_.reset();
     committer_.reset();
   }
@@ -94,6 +96,7 @@ class StoreTest : public testing::Test {
     committer_ = std::make_unique<Committer>(loop_, std::move(settings));
     committer_->attach(open_database(path_).value());
     queue_ = std::make_unique<QueueStore>(*committer_);
+    pruner_ = std::make_unique<HistoryPruner>(*committer_);
     home_ = EmbeddedHome::open(loop_, *committer_).value();
   }
   /// A connection that takes nothing over.
@@ -105,6 +108,11 @@ class StoreTest : public testing::Test {
   void await(const std::function<bool()>& is_done) { ASSERT_TRUE(loop_.run_until(is_done)); }
   void settle() {
     await([&] { return committer_->backlog() == 0; });
+  }
+  void prune(Time older_than, std::int64_t most_bytes) {
+    bool is_pruned = false;
+    pruner_->prune(older_than, most_bytes, [&] { is_pruned = true; });
+    await([&] { return is_pruned; });
   }
   void run_sql(const std::string& sql) {
     ASSERT_TRUE(committer_->use_now([&](Database& database) { return database.run_script(sql); }));
@@ -134,6 +142,7 @@ class StoreTest : public testing::Test {
   system::EventLoop loop_;
   std::unique_ptr<Committer> committer_;
   std::unique_ptr<QueueStore> queue_;
+  std::unique_ptr<HistoryPruner> pruner_;
   std::unique_ptr<EmbeddedHome> home_;
 };
 

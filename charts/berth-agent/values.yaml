@@ -53,8 +53,8 @@ proxy:
   noProxy: []
 
 image:
-  # Built from the Dockerfile; one image has both programs.
-  repository: berth
+  # Required. It is built from the Dockerfile, and one image has both programs.
+  repository: ""
   # Defaults to the chart's appVersion.
   tag: ""
   pullPolicy: IfNotPresent
@@ -68,7 +68,7 @@ webhook:
   # For an API server that cannot reach Services: https://HOST:PORT, leading to the pod's port 9443.
   url: ""
   timeoutSeconds: 10
-  # Webhooks fail closed, except in kube-system, the release's namespace and these.
+  # The webhooks are not called in these, nor in kube-system and the release's namespace.
   excludedNamespaces: []
 
 # Registers Kueue's visibility API with the API server.
@@ -117,11 +117,15 @@ teams:
 # Whether the hub is sent how each job's pods ended, with their last 200 lines. It stores those.
 keepEvidence: true
 
+# The memory grows with the cluster's pods, as "Sizing" in docs/performance.md says.
 resources:
   requests: {cpu: 100m, memory: 128Mi}
 nodeSelector: {}
 tolerations: []
 affinity: {}
+# Empty for system-cluster-critical, so that no job can take Berth's place on a node.
 priorityClassName: ""
+# Goes over the chart's own, which runs as user and group 65532, or on OpenShift as whoever it assigns.
+podSecurityContext: {}
 podLabels: {}
 podAnnotations: {}

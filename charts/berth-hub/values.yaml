@@ -4,8 +4,9 @@ advertise: ""
 # Where jobs and queues are kept: kubernetes, or embedded for backlogs that etcd cannot hold. An embedded hub has them
 # in its database and serves them itself, so it gets no CRDs, webhooks or roles. Nothing is carried from one to the other.
 home: kubernetes
-# An embedded hub turns further Jobs away with 429 while it holds this many, finished ones too. Each takes about 2 KiB.
-maxJobs: 2000000
+# An embedded hub turns further Jobs away with 429 while it holds this many, finished ones too. Each takes about 2 KiB
+# of memory, which the pod's request follows, and 7.5 KiB of the volume, so raise persistence.size along with it.
+maxJobs: 250000
 
 # For agents and the REST API. A proxy in front of it must pass TLS through, as agents present certificates.
 service:
@@ -82,8 +83,8 @@ proxy:
   noProxy: []
 
 image:
-  # Built from the Dockerfile; one image has both programs.
-  repository: berth
+  # Required. It is built from the Dockerfile, and one image has both programs.
+  repository: ""
   # Defaults to the chart's appVersion.
   tag: ""
   pullPolicy: IfNotPresent
@@ -97,7 +98,7 @@ webhook:
   # For an API server that cannot reach Services: https://HOST:PORT, leading to the pod's port 9443.
   url: ""
   timeoutSeconds: 10
-  # Webhooks fail closed, except in kube-system, the release's namespace and these.
+  # The webhooks are not called in these, nor in kube-system and the release's namespace.
   excludedNamespaces: []
 
 # Registers Kueue's visibility API with the API server, and lets berthctl reach the hub through it.
@@ -138,13 +139,18 @@ certManager:
 
 # For how long timelines, last lines, usage and actions are kept.
 historyRetention: 720h
+# How much of those is kept, such as 4Gi. Empty for 40% of the volume, or 20Gi in PostgreSQL.
+historySize: ""
 
-# With home: embedded, raise these and persistence.size as "Sizing" in docs/performance.md says.
+# Unless memory is given here, the pod asks for 256Mi, or with home: embedded for what maxJobs needs.
 resources:
-  requests: {cpu: 100m, memory: 256Mi}
+  requests: {cpu: 100m}
 nodeSelector: {}
 tolerations: []
 affinity: {}
+# Empty for system-cluster-critical, so that no job can take Berth's place on a node.
 priorityClassName: ""
+# Goes over the chart's own, which runs as user and group 65532, or on OpenShift as whoever it assigns.
+podSecurityContext: {}
 podLabels: {}
 podAnnotations: {}

@@ -6,19 +6,14 @@
 #include <deque>
 
 #include "common/api/json_frozen.h"
+#include "common/kube/kinds.h"
 #include "common/net/crypto.h"
 #include "common/system/log.h"
 
 namespace berth::kube {
 namespace {
 
-constexpr api::Kind mutating_kind{"admissionregistration.k8s.io", "v1", "MutatingWebhookConfiguration",
-                                  "mutatingwebhookconfigurations"};
-constexpr api::Kind validating_kind{"admissionregistration.k8s.io", "v1", "ValidatingWebhookConfiguration",
-                                    "validatingwebhookconfigurations"};
 constexpr api::Kind crd_kind{"apiextensions.k8s.io", "v1", "CustomResourceDefinition", "customresourcedefinitions"};
-
-constexpr api::Kind api_service_kind{"apiregistration.k8s.io", "v1", "APIService", "apiservices"};
 
 /// Null if the object needs no change.
 Json patch_for(const api::Kind& kind, const Json& object, const std::string& bundle) {
@@ -30,9 +25,6 @@ Json patch_for(const api::Kind& kind, const Json& object, const std::string& bun
       return nullptr;
     }
     make_at(patch, {"spec", "conversion", "webhook", "clientConfig", "caBundle"}) = bundle;
-  } else if (&kind == &api_service_kind) {
-    if (string_at(object, {"spec", "caBundle"}) == bundle) return nullptr;
-    patch["spec"] = {{"caBundle", bundle}, {"insecureSkipTLSVerify", false}};
   } else {
     Json webhooks = array_at(object, {"webhooks"});
     for (Json& webhook : webhooks) make_at(webhook, {"clientConfig", "caBundle"}) = bundle;
@@ -165,10 +157,9 @@ CaInjector::CaInjector(Client& client, const InjectionTargets& targets, const Wa
     for (const std::string& name : names)
       targets_.push_back(std::make_unique<Target>(client, *turns_, kind, name, options));
   };
-  add(mutating_kind, targets.mutating_configurations);
-  add(validating_kind, targets.validating_configurations);
+  add(kinds::mutating_webhooks, targets.mutating_configurations);
+  add(kinds::validating_webhooks, targets.validating_configurations);
   add(crd_kind, targets.crds);
-  add(api_service_kind, targets.api_services);
 }
 
 CaInjector::~CaInjector() = default;

@@ -14,7 +14,6 @@ struct InjectionTargets {
   std::vector<std::string> validating_configurations;
   /// Those that convert by webhook get the bundle; others are left alone.
   std::vector<std::string> crds;
-  std::vector<std::string> api_services;
 };
 
 /// Keeps a CA bundle in the targets: it writes only when theirs differs, and again whenever that is undone.

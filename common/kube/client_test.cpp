@@ -6,6 +6,7 @@
 #include "common/kube/access_reviews.h"
 #include "common/kube/front_door.h"
 #include "common/kube/kube_home.h"
+#include "common/kube/testing.h"
 #include "common/kube/webhook_server.h"
 #include "common/net/crypto.h"
 #include "common/system/files.h"
@@ -14,68 +15,10 @@
 namespace berth::kube {
 namespace {
 
-using namespace std::chrono_literals;
 using control::Verb;
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
-using Call = std::shared_ptr<net::Exchange>;
-
-const WatchOptions quick{.page_size = 2, .first_retry = 1ms, .longest_retry = 2ms};
-
-Json json(std::string_view text) { return parse_json(text).value(); }
-
-/// An API server over TLS. A test takes each request with `next` and answers it, unless it sets `serve_`.
-class FakeServer : public testing::Test {
- protected:
-  net::Identity issue(net::Usage usage) const {
-    return net::issue_identity(authority_, {usage, {"berth"}, {"127.0.0.1"}, system::now(), 1h}).value();
-  }
-  void SetUp() override {
-    const net::Tls tls = net::TlsContext::for_server({issue(net::Usage::server), authority_.certificate}).value();
-    server_ = net::HttpServer::listen(loop_, {"127.0.0.1", 0}, tls, [this](const Call& call) { serve_(call); }).value();
-    connect({.token = "ours"});
-  }
-  void connect(Config config, const ClientOptions& options = {}) {
-    config.server = {true, {"127.0.0.1", server_->port()}};
-    config.tls.authorities = authority_.certificate;
-    client_ = Client::create(loop_, std::move(config), options).value();
-  }
-  void await(const std::function<bool()>& is_done) {
-    if (!loop_.run_until(is_done)) throw std::runtime_error("what the test waited for did not happen");
-  }
-  Call next() {
-    await([&] { return !calls_.empty(); });
-    Call call = calls_.front();
-    calls_.pop_front();
-    return call;
-  }
-  /// Answers the next request, and returns it.
-  Call answer(int status, std::string body = "{}", net::Headers headers = {}) {
-    Call call = next();
-    call->respond({status, std::move(headers), std::move(body)});
-    return call;
-  }
-  void get() {
-    client_->send({}, [this](const Result<net::Response>& response) {
-      seen_.push_back(response ? std::to_string(response->status) : response.error().message);
-    });
-  }
-  std::vector<std::string> take_seen(std::size_t count) {
-    await([&] { return seen_.size() >= count; });
-    return std::exchange(seen_, {});
-  }
-  static std::string token_of(const Call& call) { return std::string(net::bearer_token(call->request.headers)); }
-
-  system::TemporaryDirectory folder_ = system::TemporaryDirectory::create().value();
-  system::EventLoop loop_;
-  net::Identity authority_ = net::create_authority("cluster", system::now(), 1h).value();
-  std::deque<Call> calls_;
-  net::HttpServer::Handler serve_ = [this](const Call& call) { calls_.push_back(call); };
-  std::unique_ptr<net::HttpServer> server_;
-  std::unique_ptr<Client> client_;
-  std::vector<std::string> seen_;
-};
 
 using KubeClient = FakeServer;
 
@@ -461,6 +404,31 @@ TEST_F(Webhooks, ACertificateFromAFolderCausesNoWrite) {
   ASSERT_TRUE(system::write_file(folder_ / "tls.key", identity.key));
   EXPECT_THAT(call_webhook(*start(folder_.path()), authority_.certificate), HasSubstr("allowed"));
   EXPECT_THAT(seen_, IsEmpty());
+}
+
+TEST_F(Webhooks, AReviewThatCannotBeMadeIsAFailedCallAndNoRefusal) {
+  const auto answer_to = [](int code) {
+    const WebhookLogic logic{.review = [code](const std::string&, const Json&) {
+      return Json{{"allowed", false}, {"status", {{"code", code}, {"message", "why"}}}};
+    }};
+    return answer_webhook(logic, "/mutate", R"({"kind":"AdmissionReview","request":{"uid":"u"}})");
+  };
+  EXPECT_EQ(answer_to(422).status, 200);
+  EXPECT_EQ(answer_to(503).status, 503);
+  EXPECT_EQ(failure_message(answer_to(503)), "why");
+}
+
+TEST_F(KubeClient, ListsComeCompressed) {
+  std::vector<std::string> names;
+  const Watcher watcher(
+      *client_, {&api::kinds::pod}, quick, [&](const control::Change& change) { names.push_back(change.key.name); },
+      nullptr);
+  const std::string list = R"({"metadata":{"resourceVersion":"1"},"items":[{"metadata":{"name":"a"}}]})";
+  const std::string packed = system::capture({{"sh", "-c", R"(printf %s "$0" | gzip)", list}}, 1min).value().output;
+  EXPECT_EQ(net::header(answer(200, packed, {{"Content-Encoding", "gzip"}})->request.headers, "Accept-Encoding"),
+            "gzip");
+  await([&] { return watcher.has_listed(); });
+  EXPECT_THAT(names, ElementsAre("a"));
 }
 
 TEST_F(Webhooks, ConvertsEveryObjectOrNone) {

@@ -119,7 +119,14 @@ void FrontDoor::serve(const Call& call) {
 
 void FrontDoor::serve_as(const Call& call, const User& user) {
   const std::optional<net::Response> refusal = rate_.refusal(user.name, system::uptime());
-  refusal ? call->respond(*refusal) : handler_(call, user);
+  if (refusal) return call->respond(*refusal);
+  // The API server asks for these every minute, and logs an error if it gets none. Neither API has a kind to describe.
+  if (call->path == "/openapi/v3") return call->respond(net::json_response(200, R"({"paths":{}})"));
+  if (call->path == "/openapi/v2") {
+    return call->respond(
+        net::json_response(200, R"({"swagger":"2.0","info":{"title":"Berth","version":"v1"},"paths":{}})"));
+  }
+  handler_(call, user);
 }
 
 void FrontDoor::require(const Call& call, const User& user, const Access& access, system::Task allowed) {

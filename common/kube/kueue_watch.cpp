@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "common/kube/kinds.h"
 #include "common/system/log.h"
 
 namespace berth::kube {
@@ -12,8 +13,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr api::Kind webhook_configuration{"admissionregistration.k8s.io", "v1", "ValidatingWebhookConfiguration",
-                                          "validatingwebhookconfigurations"};
 constexpr std::string_view workload_webhook = "vworkload.kb.io";
 constexpr std::string_view leader_lease = "c1f6bfd2.kueue.x-k8s.io";
 /// By how much the clock of a Lease's holder may be behind.
@@ -28,12 +27,16 @@ bool reviews_workloads(const Json& webhook) {
 
 }  // namespace
 
+bool has_kueues_webhook(const Json& configuration) {
+  return std::ranges::any_of(array_at(configuration, {"webhooks"}), reviews_workloads);
+}
+
 KueueWatch::KueueWatch(Client& client, std::string own_namespace, std::function<void()> on_change)
     : client_(client),
       own_namespace_(std::move(own_namespace)),
       on_change_(std::move(on_change)),
       timer_(client.loop()) {
-  watch({.kind = &webhook_configuration}, &KueueWatch::see_webhooks);
+  watch({.kind = &kinds::validating_webhooks}, &KueueWatch::see_webhooks);
   watch({.kind = &api::kinds::lease, .field_selector = fmt::format("metadata.name={}", leader_lease)},
         &KueueWatch::see_lease);
 }
@@ -56,8 +59,7 @@ void KueueWatch::watch(control::Watch watch, void (KueueWatch::*see)(const contr
 }
 
 void KueueWatch::see_webhooks(const control::Change& change) {
-  if (std::ranges::any_of(array_at(*change.object, {"webhooks"}), reviews_workloads))
-    signs_[change.key] = Duration::max();
+  if (has_kueues_webhook(*change.object)) signs_[change.key] = Duration::max();
 }
 
 void KueueWatch::see_lease(const control::Change& change) {

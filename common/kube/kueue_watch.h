@@ -11,6 +11,9 @@
 
 namespace berth::kube {
 
+/// Whether a ValidatingWebhookConfiguration is Kueue's.
+[[nodiscard]] bool has_kueues_webhook(const Json& configuration);
+
 /// Tells whether a Kueue controller is at work on the cluster: its webhooks are registered, or its Lease is held
 /// in `kueue-system` or in Berth's own namespace. Anywhere else, a tenant could have made that.
 class KueueWatch {

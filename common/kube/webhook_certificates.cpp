@@ -105,7 +105,7 @@ void WebhookCertificates::refresh() {
                  [this](const Result<SecretData>& data) {
                    if (!data) return finish_refresh(std::unexpected(data.error()));
                    injector_->set_bundle(data->at("ca.crt"));
-                   finish_refresh(use({data->at("tls.crt"), data->at("tls.key")}));
+                   finish_refresh(use({data->at("tls.crt"), data->at("tls.key")}, data->at("ca.crt")));
                  });
 }
 
@@ -128,10 +128,13 @@ Result<> WebhookCertificates::read_directory() {
   if (!certificate) return std::unexpected(certificate.error());
   Result<std::string> key = system::read_file(settings_.directory + "/tls.key");
   if (!key) return std::unexpected(key.error());
-  return use({std::move(*certificate), std::move(*key)});
+  // A certificate that comes without its issuer is trusted as itself.
+  return use({*certificate, std::move(*key)},
+             system::read_file(settings_.directory + "/ca.crt").value_or(*certificate));
 }
 
-Result<> WebhookCertificates::use(const net::Identity& identity) {
+Result<> WebhookCertificates::use(const net::Identity& identity, const std::string& bundle) {
+  if (settings_.on_bundle) settings_.on_bundle(bundle);
   if (identity == identity_ && !identity.key.empty()) return {};
   Result<net::Tls> tls = net::TlsContext::for_server({identity});
   if (!tls) return std::unexpected(tls.error());

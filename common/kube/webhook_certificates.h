@@ -12,7 +12,7 @@ namespace berth::kube {
 
 struct CertificateSettings {
   /// If set, somebody else manages the certificate and the CA bundles: `tls.crt` and `tls.key` are read from this
-  /// folder, again every few seconds, and the members below are not used.
+  /// folder, again every few seconds, with `ca.crt` if it is there. The Secret, the names and the targets are not used.
   std::string directory;
 
   /// The Secret that the replicas share. Needs `list` and `watch` on it besides what `SecretBox` needs.
@@ -24,6 +24,8 @@ struct CertificateSettings {
   WatchOptions watch;
   /// For another server that is to have the same certificate. May be null.
   std::function<void(const net::Identity&)> on_identity;
+  /// Gets the certificates by which that server is to be trusted, whenever they are read. May be null.
+  std::function<void(const std::string& pem)> on_bundle;
 };
 
 /// What the Secret should hold at `now`: `ca.crt`, `ca.key`, `tls.crt` and `tls.key`, unchanged if they are good.
@@ -43,7 +45,7 @@ class WebhookCertificates {
   void refresh();
   void finish_refresh(const Result<>& result);
   [[nodiscard]] Result<> read_directory();
-  [[nodiscard]] Result<> use(const net::Identity& identity);
+  [[nodiscard]] Result<> use(const net::Identity& identity, const std::string& bundle);
 
   CertificateSettings settings_;
   std::function<void(net::Tls)> on_tls_;

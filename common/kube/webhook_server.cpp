@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "common/kube/status.h"
 #include "common/net/crypto.h"
 
 namespace berth::kube {
@@ -48,6 +49,8 @@ net::Response answer_parsed(const WebhookLogic& logic, const std::string& path, 
   if (is_conversion && logic.convert) response = convert_all(logic, (*review)["request"]);
   if (!is_conversion && logic.review) response = logic.review(path, (*review)["request"]);
   if (!response.is_object()) return net::text_response(404, "there is no webhook at this path\n");
+  // A refusal would count whatever the webhook's failure policy. As a failed call, it lets through what may go through.
+  if (int_at(response, {"status", "code"}) == 503) return failure(503, string_at(response, {"status", "message"}));
   encode_patch(response);
   response["uid"] = uid;
   return net::json_response(

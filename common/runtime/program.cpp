@@ -9,7 +9,7 @@
 #include "common/api/idle_settings.h"
 #include "common/api/names.h"
 #include "common/control/site.h"
-#include "common/observe/visibility.h"
+#include "common/jobs/fields.h"
 #include "common/runtime/joining.h"
 #include "common/runtime/version.h"
 #include "common/system/files.h"
@@ -54,6 +54,9 @@ void ProgramOptions::declare(Flags flags) {
             "How the API server calls the webhooks (repeatable); else by the chart's Services");
   flags.add("--visibility-address", visibility_address,
             "Where the visibility API and /metrics are served; else the Configuration's, if it has one");
+  flags.add("--api-service", "NAME", api_services,
+            "An APIService to keep registered while it runs, leading to the Service NAME-visibility (repeatable)");
+  flags.add("--api-service-port", "PORT", api_service_port, "That Service's port; else that of --visibility-address");
   flags.add("--replica-host", "NAME_OR_IP", replica_host,
             "How other replicas reach this one; else where it listens, else its host name");
   flags.add("--stop-delay", stop_delay,
@@ -118,6 +121,13 @@ Result<> Program::configure() {
     if (net::is_ip_address(host) || net::is_host_name(host)) continue;
     return fail(fmt::format("--webhook-host: \"{}\" is neither a DNS name nor an IP address", host));
   }
+  for (const std::string& service : options_.api_services) {
+    if (api::is_dns_subdomain(service) && service.contains('.')) continue;
+    return fail(fmt::format("--api-service: \"{}\" must be VERSION.GROUP, such as v1.api.berth.dev", service));
+  }
+  if (const std::int32_t port = jobs::parse_int32(options_.api_service_port).value_or(0);
+      !options_.api_service_port.empty() && (port < 1 || port > UINT16_MAX))
+    return fail("--api-service-port must be a whole number from 1 to 65535");
   if (const std::string& host = options_.replica_host;
       !host.empty() && !net::is_ip_address(host) && !net::is_host_name(host))
     return fail(fmt::format("--replica-host: \"{}\" is neither a DNS name nor an IP address", host));
@@ -140,7 +150,7 @@ Result<> Program::connect() {
   return {};
 }
 
-Result<> Program::open_front_door(kube::FrontDoor::Handler handler, std::vector<std::string> api_services) {
+Result<> Program::open_front_door(kube::FrontDoor::Handler handler) {
   const api::VisibilityServerConfiguration& configured = configuration_.visibility_server;
   if (!options_.visibility_address && configured == api::VisibilityServerConfiguration{}) return {};
   const net::Address address = options_.visibility_address.value_or(
@@ -149,9 +159,14 @@ Result<> Program::open_front_door(kube::FrontDoor::Handler handler, std::vector<
   if (!door) return fail("--visibility-address: " + door.error().message);
   front_door_ = std::move(*door);
   replica_.share_port("visibility", address.host, front_door_->server());
-  api_services_ = std::move(api_services);
-  for (const char* served : {"v1beta1", "v1beta2"})
-    api_services_.push_back(fmt::format("{}.{}", served, observe::visibility_group));
+  if (options_.api_services.empty()) return {};
+  aggregation_.emplace(
+      *client_,
+      kube::ApiServiceSettings{options_.api_services, configuration_.namespace_, name() + "-visibility",
+                               jobs::parse_int32(options_.api_service_port).value_or(address.port), name()},
+      name());
+  replica_.when_leading([this] { aggregation_->lead(); });
+  add_farewell([this](system::Task done) { aggregation_->stop(std::move(done)); });
   return {};
 }
 
@@ -183,7 +198,7 @@ Result<> Program::serve_webhooks(const control::Site& site, kube::WebhookLogic l
   kube::CertificateSettings certificates{.namespace_ = own,
                                          .secret_name = name() + "-webhook",
                                          .names = options_.webhook_hosts,
-                                         .targets = {{name()}, {name()}, converted_crds(), api_services_}};
+                                         .targets = {{name()}, {name()}, converted_crds()}};
   if (certificates.names.empty())
     certificates.names = {fmt::format("{}-webhook.{}.svc", name(), own),
                           fmt::format("{}-admission.{}.svc", name(), own)};
@@ -192,6 +207,7 @@ Result<> Program::serve_webhooks(const control::Site& site, kube::WebhookLogic l
     certificates.names.push_back(fmt::format("{}-visibility.{}.svc", name(), own));
     certificates.on_identity = [this](const net::Identity& identity) { front_door_->set_identity(identity); };
   }
+  if (aggregation_) certificates.on_bundle = [this](const std::string& pem) { aggregation_->set_bundle(pem); };
   if (!configuration_.internal_cert_management.enable) certificates.directory = configuration_.webhook.cert_dir;
   const net::Address configured{configuration_.webhook.host, static_cast<std::uint16_t>(configuration_.webhook.port)};
   webhook_address_ = options_.webhook_address.value_or(configured);

@@ -11,6 +11,7 @@
 #include "common/kube/kube_home.h"
 #include "common/kube/kueue_watch.h"
 #include "common/kube/webhook_server.h"
+#include "common/runtime/aggregation.h"
 #include "common/runtime/command_line.h"
 #include "common/runtime/replica.h"
 
@@ -32,6 +33,8 @@ struct ProgramOptions {
   std::optional<net::Address> webhook_address;
   std::vector<std::string> webhook_hosts;
   std::optional<net::Address> visibility_address;
+  std::vector<std::string> api_services;
+  std::string api_service_port;
   std::string replica_host;
   Duration stop_delay{};
   std::string log_level = "info";
@@ -64,8 +67,8 @@ class Program {
   [[nodiscard]] kube::Client& client() { return *client_; }
   [[nodiscard]] control::Home& kube_home() { return *home_; }
   /// Opens the port for aggregated APIs and metrics, if there is to be one. Call it before `serve_webhooks`, whose
-  /// certificate it shares. `api_services` are further ones that lead there, besides the visibility API's.
-  [[nodiscard]] Result<> open_front_door(kube::FrontDoor::Handler handler, std::vector<std::string> api_services = {});
+  /// certificate it shares.
+  [[nodiscard]] Result<> open_front_door(kube::FrontDoor::Handler handler);
   [[nodiscard]] kube::FrontDoor& front_door() { return *front_door_; }
   /// Conversion works at once, since the first lists may need it. Reviews need the site to know the queues.
   [[nodiscard]] Result<> serve_webhooks(const control::Site& site, kube::WebhookLogic logic);
@@ -105,7 +108,7 @@ class Program {
   std::unique_ptr<kube::KubeHome> home_;
   std::unique_ptr<kube::KueueWatch> kueue_;
   std::unique_ptr<kube::FrontDoor> front_door_;
-  std::vector<std::string> api_services_;
+  std::optional<Aggregation> aggregation_;
   net::HttpServer::Handler metrics_;
   std::unique_ptr<kube::WebhookServer> webhooks_;
   net::Address webhook_address_;

@@ -103,6 +103,7 @@ void Replica::lead() {
   is_leading_ = true;
   for (const auto& [name, port] : ports_) port.server->divert(nullptr);
   events_.lead();
+  when_leading_();
 }
 
 void Replica::retire() {

@@ -25,6 +25,8 @@ class Replica {
   explicit Replica(system::EventLoop& loop) : loop_(loop) {}
 
   void set_events(Events events) { events_ = std::move(events); }
+  /// Runs after `Events::lead`.
+  void when_leading(std::function<void()> task) { when_leading_ = std::move(task); }
   /// Call before the replica starts. `host` is what the server was bound to.
   void share_port(const std::string& name, const std::string& host, net::HttpServer& server);
 
@@ -65,6 +67,7 @@ class Replica {
 
   system::EventLoop& loop_;
   Events events_;
+  std::function<void()> when_leading_ = [] {};
   system::Mandate mandate_;
   std::map<std::string, SharedPort> ports_;
   kube::KubeHome* home_ = nullptr;

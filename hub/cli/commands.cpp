@@ -202,9 +202,13 @@ Result<Json> request_join_token(HubClient& hub, const std::string& cluster, Dura
                     dump({{"cluster", cluster}, {"ttl", format_duration(ttl)}})});
 }
 
-Result<> join_token(HubClient& hub, const std::string& cluster, Duration ttl, const std::string& output) {
-  const Result<Json> answer = request_join_token(hub, cluster, ttl);
+Result<> join_token(HubClient& hub, const std::string& cluster, Duration ttl, const std::string& output,
+                    bool follows_nodes) {
+  Result<Json> answer = request_join_token(hub, cluster, ttl);
   if (!answer) return std::unexpected(answer.error());
+  if (follows_nodes)
+    (*answer)["command"] =
+        string_at(*answer, {"command"}) + " --set teams.clusterQueue=fleet --set teams.followNodes=true";
   fmt::print("{}\n", output == "json" ? answer->dump(4) : string_at(*answer, {output}));
   return {};
 }

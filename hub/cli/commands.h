@@ -28,8 +28,9 @@ struct Selection {
 
 /// The hub's answer has `token`, `command`, `address` and `expiresAt`.
 [[nodiscard]] Result<Json> request_join_token(HubClient& hub, const std::string& cluster, Duration ttl);
-/// `output` is `command`, `token` or `json`.
-[[nodiscard]] Result<> join_token(HubClient& hub, const std::string& cluster, Duration ttl, const std::string& output);
+/// `output` is `command`, `token` or `json`. With `follows_nodes` the command has the agent make the worker's queues.
+[[nodiscard]] Result<> join_token(HubClient& hub, const std::string& cluster, Duration ttl, const std::string& output,
+                                  bool follows_nodes);
 [[nodiscard]] Result<> rotate_ca(HubClient& hub, bool is_finishing);
 
 }  // namespace berth::cli

@@ -186,11 +186,16 @@ Outcome<> show_usage(HubClient& hub, const View& view, const UsageQuery& query) 
 Outcome<> snapshot(HubClient& hub, const View& view) { return show(hub, view, "/berth/v1/snapshot", nullptr); }
 
 Outcome<> doctor(system::EventLoop& loop, const Connection& connection, const View& view) {
-  Json items = examine_installation(loop, connection);
+  auto [items, is_hub_down] = examine_installation(loop, connection);
   Outcome<HubClient> hub = HubClient::connect(loop, connection);
   const Outcome<Json> answer = hub ? hub->ask({.target = "/berth/v1/doctor"}) : std::unexpected(hub.error());
   if (answer) {
     for (const Json& item : array_at(*answer, {"items"})) items.push_back(item);
+  } else if (is_hub_down) {
+    items.push_back({{"severity", "warning"},
+                     {"subject", "Clusters, queues and jobs"},
+                     {"text", "Not checked, as the hub does not answer"},
+                     {"fix", "Mend the first error above, and run this again"}});
   } else {
     const bool is_refused = answer.error().code == Exit::forbidden;
     items.push_back(

@@ -38,6 +38,12 @@ void fill_from_environment(Connection& connection) {
   if (connection.token.empty() && connection.token_file.empty()) connection.token = system::environment("BERTH_TOKEN");
 }
 
+Result<kube::Config> users_cluster(const Connection& connection) {
+  Result<kube::Config> config = kube::find_config(connection.kubeconfig, connection.context);
+  if (config) kube::let_plugin_prompt(*config);
+  return config;
+}
+
 Result<net::Url> url_of_hub(const std::string& hub) {
   Result<net::Url> url = net::parse_url(hub.contains("://") ? hub : "https://" + hub);
   if (!url) return fail("--hub: " + url.error().message);
@@ -70,14 +76,14 @@ Result<> borrow_from_cluster(system::EventLoop& loop, const Connection& connecti
   constexpr const char* no_token = "no token: give --token, --token-file or --kubeconfig, or set BERTH_TOKEN";
   // A cluster's token goes only to a hub that this cluster vouches for, unless the user names the kubeconfig.
   if (connection.kubeconfig.empty() && !needs_authorities) return fail(no_token);
-  const Result<kube::Config> cluster = kube::find_config(connection.kubeconfig, connection.context);
+  const Result<kube::Config> cluster = users_cluster(connection);
   if (!cluster && !connection.kubeconfig.empty()) return std::unexpected(cluster.error());
   if (!cluster) return needs_token ? fail(no_token) : Result<>();  // The system's CAs may do.
   if (needs_token) {
     if (cluster->token.empty() && cluster->token_file.empty() && !cluster->exec) {
       return fail(
-          "the kubeconfig has no token, and the hub takes no client certificate from users; give --token, "
-          "such as one from `kubectl create token`");
+          "the kubeconfig has no token, and the hub takes no client certificate from users; leave out --hub, to go "
+          "through the API server, or give --token, such as one from `kubectl create token`");
     }
     config.token = cluster->token;
     config.token_file = cluster->token_file;
@@ -168,7 +174,7 @@ Outcome<HubClient> HubClient::connect(system::EventLoop& loop, Connection connec
 }
 
 Outcome<HubClient> HubClient::connect_to_cluster(system::EventLoop& loop, const Connection& connection) {
-  Result<kube::Config> config = kube::find_config(connection.kubeconfig, connection.context);
+  Result<kube::Config> config = users_cluster(connection);
   if (!config)
     return fail_with(Exit::usage,
                      "which hub? Give --hub https://HOST:PORT, set BERTH_HUB, or give the manager's kubeconfig: " +
@@ -218,9 +224,17 @@ Outcome<HubClient> HubClient::discover(system::EventLoop& loop, const Connection
   }
   const kube::Config& own = cluster->client_->config();
   if (own.token.empty() && own.token_file.empty() && !own.exec) {
-    return fail_with(Exit::forbidden,
-                     "the API server does not pass calls on to the hub, which itself takes only tokens; give --token, "
-                     "such as one from `kubectl create token`");
+    // The API server is the only way, and it loses the hub for a moment when that restarts or another replica leads.
+    for (int tries = 1; tries < most_tries && !answers[0]; ++tries) {
+      cluster->pause(retry_pause);
+      answers[0] = judged(cluster->call_once({.target = paths[0]}));
+    }
+    cluster->prefix_ = runtime::aggregated_prefix;
+    if (answers[0]) return cluster;
+    return fail_with(
+        Exit::unreachable,
+        "the API server does not pass calls on to the hub; `berthctl doctor` says why. If the hub runs, it "
+        "can be called directly with --token, such as one from `kubectl create token`");
   }
   Outcome<HubClient> hub = create_for_hub(loop, {.server = std::move(*url),
                                                  .tls = {.authorities = string_at(signpost, {"ca.crt"})},
@@ -297,13 +311,22 @@ Result<net::Response> HubClient::call(net::Request request) {
   return std::move(call_all({std::move(request)}).front());
 }
 
+Result<net::Response> HubClient::call_once(net::Request request) {
+  std::optional<Result<net::Response>> response;
+  client_->send(std::move(request), [&](Result<net::Response> answer) { response = std::move(answer); });
+  wait_for(client_->loop(), [&] { return response.has_value(); });
+  return std::move(*response);
+}
+
 Result<Json> HubClient::fetch(net::Request request) { return kube::json_of(call(std::move(request))); }
 
-Result<std::vector<Json>> HubClient::list(const api::ObjectKey& collection, const std::string& selector) {
+Result<std::vector<Json>> HubClient::list(const api::ObjectKey& collection, const std::string& selector,
+                                          const std::string& field_selector) {
   std::vector<Json> objects;
-  net::Query query = {{"limit", "500"}, {"labelSelector", selector}};
+  net::Query query = {{"limit", "500"}, {"labelSelector", selector}, {"fieldSelector", field_selector}};
   do {
-    Result<Json> page = fetch({.target = net::with_query(url_of(collection), query)});
+    Result<Json> page =
+        fetch({.target = net::with_query(url_of(collection), query), .headers = {{"Accept-Encoding", "gzip"}}});
     if (!page) return std::unexpected(page.error());
     query["continue"] = string_at(*page, {"metadata", "continue"});
     if (array_at(*page, {"items"}).empty()) continue;

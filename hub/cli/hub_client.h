@@ -34,6 +34,7 @@ class HubClient {
   /// To the kubeconfig's API server itself.
   [[nodiscard]] static Outcome<HubClient> connect_to_cluster(system::EventLoop& loop, const Connection& connection);
 
+  [[nodiscard]] kube::Client& client() { return *client_; }
   [[nodiscard]] const std::string& usual_namespace() const { return usual_namespace_; }
 
   /// Waits a little for a hub that is busy or starting, where asking again can do no harm.
@@ -51,7 +52,8 @@ class HubClient {
                                                  std::function<void(Outcome<net::Response>)> done);
   void pause(Duration duration);
   /// Every page of a collection.
-  [[nodiscard]] Result<std::vector<Json>> list(const api::ObjectKey& collection, const std::string& selector = "");
+  [[nodiscard]] Result<std::vector<Json>> list(const api::ObjectKey& collection, const std::string& selector = "",
+                                               const std::string& field_selector = "");
 
  private:
   explicit HubClient(std::unique_ptr<kube::Client> client) : client_(std::move(client)) {}
@@ -60,6 +62,7 @@ class HubClient {
   /// No kubeconfig says how to reach the hub itself, so the environment decides on a proxy.
   [[nodiscard]] static Outcome<HubClient> create_for_hub(system::EventLoop& loop, kube::Config config);
   [[nodiscard]] static Outcome<HubClient> discover(system::EventLoop& loop, const Connection& connection);
+  [[nodiscard]] Result<net::Response> call_once(net::Request request);
   [[nodiscard]] net::Request routed(net::Request request) const;
 
   std::unique_ptr<kube::Client> client_;

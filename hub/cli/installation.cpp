@@ -15,22 +15,36 @@ class Examination {
  public:
   Examination(HubClient& cluster, std::string namespace_) : cluster_(cluster), namespace_(std::move(namespace_)) {}
 
-  Json run() {
-    if (const Outcome<Json> version = cluster_.ask({.target = "/version"}); !version) {
+  Installation run() {
+    const Outcome<Json> version = cluster_.ask({.target = "/version"});
+    if (!version) {
       add("error", "API server", version.error().message, "Check the kubeconfig and its current context");
-      return findings_;
+      return {findings_};
     }
     look_at_crds();
+    look_at_deployment();
     look_at_pods();
+    if (is_hub_down_) {
+      add("warning", "Webhooks and APIServices",
+          "Not checked, as no pod of the hub is ready. Until one is, new jobs for a queue are refused",
+          "Mend the first error above, and run this again");
+      return {findings_, true};
+    }
     look_at_webhooks();
     look_at_api_services();
-    return findings_;
+    return {findings_};
   }
 
  private:
   void add(std::string_view severity, const std::string& subject, const std::string& text,
            const std::string& fix = "") {
     findings_.push_back({{"severity", severity}, {"subject", subject}, {"text", text}, {"fix", fix}});
+  }
+
+  /// An error that keeps a replica of the hub from running.
+  void add_cause(const std::string& subject, const std::string& text, const std::string& fix) {
+    add("error", subject, text, fix);
+    is_hub_down_ = true;
   }
 
   /// Null, with a finding, if it is missing or cannot be read.
@@ -60,27 +74,77 @@ class Examination {
                     : add("error", "CRDs", fmt::format("Missing: {}", fmt::join(missing, ", ")), reinstall);
   }
 
+  /// The items of a list of the hub's own objects. Null, with a finding, if it cannot be read.
+  Json read_own(const api::Kind& kind, const std::string& namespace_) {
+    const Outcome<Json> list =
+        cluster_.ask({.target = net::with_query(url_of({&kind, namespace_}),
+                                                {{"labelSelector", "app.kubernetes.io/name=berth-hub"}})});
+    if (list) return array_at(*list, {"items"});
+    add("warning", fmt::format("The hub's {}", kind.plural), "Not checked: " + list.error().message,
+        "Run this as an admin of the cluster");
+    return nullptr;
+  }
+
+  /// There are no pods where the hub runs outside the cluster, so their absence counts only if Kubernetes says why.
+  void look_at_deployment() {
+    for (const Json& deployment : read_own(api::kinds::deployment, "")) {
+      if (string_at(deployment, {"metadata", "name"}) != "berth-hub") continue;
+      namespace_ = string_at(deployment, {"metadata", "namespace"});
+      const Json& refusal = jobs::true_condition(at(deployment, {"status"}), "ReplicaFailure");
+      if (!refusal.is_null()) {
+        add_cause("Deployment berth-hub", "Its pod was refused: " + string_at(refusal, {"message"}),
+                  "Mend what the message names; the values podSecurityContext and priorityClassName may help");
+      } else if (int_at(deployment, {"spec", "replicas"}) == 0) {
+        add_cause("Deployment berth-hub", "It is scaled to 0",
+                  fmt::format("Run kubectl scale deployment berth-hub -n {} --replicas=1", namespace_));
+      }
+    }
+  }
+
+  void look_at_claim(const std::string& name) {
+    const std::string subject = "PersistentVolumeClaim " + name;
+    const Outcome<Json> claim = cluster_.ask({.target = url_of({&api::kinds::volume_claim, namespace_, name})});
+    if (!claim && claim.error().code != Exit::not_found)
+      return add("warning", subject, "Not checked: " + claim.error().message, "Run this as an admin of the cluster");
+    if (!claim)
+      return add_cause(subject, "It does not exist, so the hub's pod cannot start",
+                       "Create it, or correct persistence.existingClaim");
+    if (string_at(*claim, {"status", "phase"}) == "Bound") return;
+    const std::string& storage_class = string_at(*claim, {"spec", "storageClassName"});
+    add_cause(subject,
+              fmt::format("It is {}, so the hub's pod cannot start: {}", string_at(*claim, {"status", "phase"}),
+                          storage_class.empty() ? "it has no StorageClass, and the cluster has no default one"
+                                                : fmt::format("StorageClass {} has given it no volume", storage_class)),
+              storage_class.empty()
+                  ? "Install a provisioner and mark its StorageClass as the default, or make a PersistentVolume for it"
+                  : fmt::format("See kubectl describe pvc {} -n {}, and the log of that class's provisioner", name,
+                                namespace_));
+  }
+
   void look_at_pods() {
-    const Json pods = cluster_
-                          .ask({.target = net::with_query(url_of({&api::kinds::pod, namespace_}),
-                                                          {{"labelSelector", "app.kubernetes.io/name=berth-hub"}})})
-                          .value_or(Json());
-    // There are none where the hub runs outside the cluster.
-    for (const Json& pod : array_at(pods, {"items"})) {
+    const Json pods = read_own(api::kinds::pod, namespace_);
+    const auto is_ready = [](const Json& pod) { return !jobs::true_condition(at(pod, {"status"}), "Ready").is_null(); };
+    for (const Json& pod : pods) {
+      if (is_ready(pod)) continue;
       const std::string& name = string_at(pod, {"metadata", "name"});
-      if (!jobs::true_condition(at(pod, {"status"}), "Ready").is_null()) continue;
+      for (const Json& volume : array_at(pod, {"spec", "volumes"})) {
+        const std::string& claim = string_at(volume, {"persistentVolumeClaim", "claimName"});
+        if (!claim.empty()) look_at_claim(claim);
+      }
       std::string why = string_at(pod, {"status", "phase"});
       for (const Json& condition : array_at(pod, {"status", "conditions"})) {
         if (string_at(condition, {"type"}) == "PodScheduled" && string_at(condition, {"status"}) == "False")
           why = string_at(condition, {"message"});
       }
       for (const Json& status : array_at(pod, {"status", "containerStatuses"})) {
-        if (const std::string& reason = string_at(status, {"state", "waiting", "reason"}); !reason.empty())
-          why = reason;
+        const Json& waiting = at(status, {"state", "waiting"});
+        if (const std::string& message = string_at(waiting, {"message"}); !waiting.is_null())
+          why = string_at(waiting, {"reason"}) + (message.empty() ? "" : ": " + message);
       }
-      add("error", "Pod " + name, "It is not ready: " + why,
-          fmt::format("See kubectl describe pod {0} -n {1}, and kubectl logs {0} -n {1}", name, namespace_));
+      add_cause("Pod " + name, "It is not ready: " + why,
+                fmt::format("See kubectl describe pod {0} -n {1}, and kubectl logs {0} -n {1}", name, namespace_));
     }
+    if (std::ranges::any_of(pods, is_ready)) is_hub_down_ = false;
   }
 
   void look_at_webhooks() {
@@ -94,7 +158,7 @@ class Examination {
         return string_at(one, {"clientConfig", "caBundle"}).empty();
       });
       if (is_untrusted)
-        add("error", subject, "They have no CA bundle, so every job is refused",
+        add("error", subject, "They have no CA bundle, so every job for a queue is refused",
             "The hub puts it there when it runs; if the certificate comes from elsewhere, have its issuer inject it");
       are_well &= !object.is_null() && !is_untrusted;
     }
@@ -116,16 +180,17 @@ class Examination {
   void look_at_api_services() {
     for (const std::string name : {"v1beta2.visibility.kueue.x-k8s.io", "v1.api.berth.dev"}) {
       const std::string subject = "APIService " + name;
-      const Json service = read(subject, "/apis/apiregistration.k8s.io/v1/apiservices/" + name, "warning",
-                                "It is not registered", "Set visibility.enabled=true in the chart's values");
+      const Json service =
+          read(subject, "/apis/apiregistration.k8s.io/v1/apiservices/" + name, "warning",
+               "It is not registered. The hub withdraws one that the API server cannot reach, and tries again later",
+               "See the hub's log, and that visibility.enabled is true in the chart's values");
       for (const Json& condition : array_at(service, {"status", "conditions"})) {
         if (string_at(condition, {"type"}) != "Available") continue;
         if (string_at(condition, {"status"}) == "True") {
           add("ok", subject, "Available");
         } else {
           add("error", subject, string_at(condition, {"message"}),
-              "Let the API server reach the hub's visibility port, or set visibility.enabled=false; until then "
-              "namespaces cannot finish terminating");
+              "Let the API server reach the hub's visibility port, or set visibility.enabled=false");
         }
       }
     }
@@ -134,14 +199,15 @@ class Examination {
   HubClient& cluster_;
   std::string namespace_;
   Json findings_ = Json::array();
+  bool is_hub_down_ = false;
 };
 
 }  // namespace
 
-Json examine_installation(system::EventLoop& loop, const Connection& connection) {
-  if (connection.names_a_hub() && connection.kubeconfig.empty()) return Json::array();
+Installation examine_installation(system::EventLoop& loop, const Connection& connection) {
+  if (connection.names_a_hub() && connection.kubeconfig.empty()) return {};
   Outcome<HubClient> cluster = HubClient::connect_to_cluster(loop, connection);
-  return cluster ? Examination(*cluster, connection.hub_namespace).run() : Json::array();
+  return cluster ? Examination(*cluster, connection.hub_namespace).run() : Installation();
 }
 
 }  // namespace berth::cli

@@ -12,6 +12,8 @@
 #include "hub/cli/inspect.h"
 #include "hub/cli/job_commands.h"
 #include "hub/cli/store_commands.h"
+#include "hub/cli/uninstall.h"
+#include "hub/cli/watchdog.h"
 #include "hub/simulate/simulate.h"
 
 namespace berth::cli {
@@ -36,7 +38,10 @@ struct Arguments {
   std::string deadline;
   Duration ttl = std::chrono::hours(1);
   std::string token_output = "command";
+  bool follows_nodes = false;
   bool is_finishing = false;
+  UninstallOptions uninstallation;
+  kube::ApiServiceSettings watched;
   std::string shell = "bash";
   simulate::Options simulation;
   InspectOptions inspection;
@@ -60,6 +65,7 @@ class Commands {
               "Else that of the kubeconfig by which the hub was found, else default");
     declare_job_commands();
     declare_fleet_commands();
+    declare_cluster_commands();
     declare_object_commands();
     declare_store_commands();
     declare_local_commands();
@@ -237,15 +243,41 @@ class Commands {
     flags.add("--deadline", "DURATION", given.deadline,
               "Move the jobs that are left after this time, such as 2h or 0s; else none");
 
-    flags = add_plain("join-token", "Print the helm command that makes a cluster a worker",
-                      [&](HubClient& hub) { return join_token(hub, given.cluster, given.ttl, given.token_output); });
+    flags = add_plain("join-token", "Print the helm command that makes a cluster a worker", [&](HubClient& hub) {
+      return join_token(hub, given.cluster, given.ttl, given.token_output, given.follows_nodes);
+    });
     flags.add("cluster", "CLUSTER", given.cluster, "The name of its MultiKueueCluster, which is created if need be");
+    flags.add("--follow-nodes", given.follows_nodes,
+              "Have the agent make the worker's queues, with its nodes as their quota");
     flags.add("--ttl", given.ttl, "How long the token may be used, once");
     flags.add_choice("-o,--output", {"command", "token", "json"}, given.token_output, "What to print");
 
     add_plain("rotate-ca", "Replace the hub's certificate authority without downtime", [&](HubClient& hub) {
       return rotate_ca(hub, given.is_finishing);
     }).add("--finish", given.is_finishing, "Stop trusting the old one");
+  }
+
+  /// These need no hub, and work on a worker too.
+  void declare_cluster_commands() {
+    Arguments& given = given_;
+    const auto on_cluster = [&given](Action action) {
+      return [&given, action = std::move(action)] {
+        system::EventLoop loop;
+        Outcome<HubClient> cluster = HubClient::connect_to_cluster(loop, given.connection);
+        return exit_code(cluster ? action(*cluster) : without_value(cluster));
+      };
+    };
+    runtime::Flags flags =
+        add_local("uninstall", "List the finalizers and gates that removing Berth would leave on this cluster",
+                  on_cluster([&](HubClient& cluster) { return uninstall(cluster, given.uninstallation); }));
+    flags.add("--yes", given.uninstallation.is_confirmed, "Stop Berth, and remove them");
+    flags.add("--force", given.uninstallation.is_forced, "Even while jobs run, or Kueue is installed");
+
+    flags = add_local(
+        "watchdog", "Withdraw APIServices that have stopped answering; the charts run this",
+        on_cluster([&](HubClient& cluster) { return watch_over(cluster, given.watched, given.view.namespace_); }));
+    flags.add("--service", "NAME", given.watched.service, "The Service, in --namespace, that they lead to");
+    flags.add("--api-service", "NAME", given.watched.names, "An APIService (repeatable)");
   }
 
   void declare_object_commands() {

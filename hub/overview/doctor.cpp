@@ -11,6 +11,9 @@
 namespace berth::overview {
 namespace {
 
+/// Pods that take longer than this to be ready are worth a look.
+constexpr Duration usual_start = std::chrono::minutes(2);
+
 using Members = std::vector<hub::Worker*>;
 
 class Examination {
@@ -19,23 +22,26 @@ class Examination {
       : hub_(hub), catalog_(hub.site().catalog()), release_(release) {}
 
   Json run() && {
-    part(fmt::format("{} clusters", hub_.registry().clusters().size()), &Examination::examine_clusters,
-         "All are connected");
-    part(fmt::format("{} admission checks", catalog_.checks().size()), &Examination::examine_checks, "All are active");
-    part(fmt::format("{} ClusterQueues", catalog_.cluster_queues().size()), &Examination::examine_cluster_queues,
+    part("clusters", hub_.registry().clusters().size(), &Examination::examine_clusters, "All are connected");
+    part("admission checks", catalog_.checks().size(), &Examination::examine_checks, "All are active");
+    part("ClusterQueues", catalog_.cluster_queues().size(), &Examination::examine_cluster_queues,
          "All admit workloads");
-    part(fmt::format("{} LocalQueues", catalog_.local_queues().size()), &Examination::examine_local_queues,
-         "All lead somewhere, on every cluster");
-    part("Jobs", &Examination::examine_jobs, "None waits for something that will not come by itself");
-    part("Configuration", &Examination::examine_configuration, "Every setting has its effect");
+    part("LocalQueues", catalog_.local_queues().size(), &Examination::examine_local_queues,
+         "All lead to a ClusterQueue, here and on each of their clusters that is connected");
+    part("Jobs", std::nullopt, &Examination::examine_jobs,
+         "No queued job waits for something that will not come by itself, and no started one is late with its pods");
+    part("Configuration", std::nullopt, &Examination::examine_configuration, "Every setting has its effect");
     return std::move(findings_);
   }
 
  private:
-  void part(const std::string& subject, void (Examination::*examine)(), const std::string& well) {
+  /// Where there are objects to count and there is none, nothing was looked at, so nothing is said to be well.
+  void part(const std::string& subject, std::optional<std::size_t> count, void (Examination::*examine)(),
+            const std::string& well) {
     const std::size_t known = findings_.size();
     (this->*examine)();
-    if (findings_.size() == known) findings_.push_back(finding("ok", subject, well));
+    if (findings_.size() == known && count != 0)
+      findings_.push_back(finding("ok", count ? fmt::format("{} {}", *count, subject) : subject, well));
   }
   void add(std::string_view severity, const std::string& subject, const std::string& text, const std::string& fix) {
     findings_.push_back(finding(severity, subject, text, fix));
@@ -49,6 +55,9 @@ class Examination {
       if (!seen.insert(&members).second) continue;
       for (const hub::Worker* worker : members) used.insert(worker->name);
     }
+    if (hub_.registry().clusters().empty())
+      add("warning", "Clusters", "No worker has joined",
+          "Run `berthctl join-token NAME`, and the helm command that it prints");
     for (const std::string& name : used) {
       if (!hub_.registry().contains(name))
         add("error", "Cluster " + name, "A MultiKueueConfig names it, but it has no MultiKueueCluster",
@@ -156,17 +165,34 @@ class Examination {
     }
   }
 
-  void examine_jobs() {
+  /// The jobs that have some fault, and the first of them by name.
+  struct Faulty {
     std::size_t count = 0;
     const control::Entry* example = nullptr;
-    hub_.site().scan_glances([&](const control::Glance& glance, const control::Entry& entry) {
-      if (!glance.is_stuck) return;
+
+    void add(const control::Entry& entry) {
       ++count;
       if (example == nullptr || entry.key < example->key) example = &entry;
+    }
+  };
+
+  void examine_jobs() {
+    Faulty stuck;
+    Faulty late;
+    Faulty unknown;
+    hub_.site().scan_glances([&](const control::Glance& glance, const control::Entry& entry) {
+      if (glance.is_stuck) stuck.add(entry);
+      if (glance.standing != control::Standing::running || !entry.hold || entry.hold->are_pods_ready()) return;
+      if (hub_.site().now() - entry.hold->readiness_since.value_or(entry.row.started_at) > usual_start)
+        (entry.hold->readiness_since ? late : unknown).add(entry);
     });
-    if (example == nullptr) return;
-    add("warning", "Jobs", fmt::format("{} cannot start as things are", count),
-        fmt::format("Begin with `berthctl why -n {} {}`", example->key.namespace_, public_name(*example)));
+    for (const auto& [jobs, text] : {std::pair(stuck, "cannot start as things are"),
+                                     {late, "started over two minutes ago, and not all their pods are ready"},
+                                     {unknown, "not checked, as it is not known whether their pods are ready"}}) {
+      if (jobs.count == 0) continue;
+      add("warning", "Jobs", fmt::format("{} {}", jobs.count, text),
+          fmt::format("Begin with `berthctl why -n {} {}`", jobs.example->key.namespace_, public_name(*jobs.example)));
+    }
   }
 
   void examine_configuration() {
@@ -183,10 +209,6 @@ class Examination {
 };
 
 }  // namespace
-
-Json finding(std::string_view severity, const std::string& subject, const std::string& text, const std::string& fix) {
-  return {{"severity", severity}, {"subject", subject}, {"text", text}, {"fix", fix}};
-}
 
 Json examine(hub::Hub& hub, const std::string& release) { return Examination(hub, release).run(); }
 

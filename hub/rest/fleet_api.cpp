@@ -391,17 +391,13 @@ void FleetApi::snapshot(const Asked& asked) {
 
 void FleetApi::doctor(const Asked& asked) {
   require(asked, access_to("list", kinds::multi_kueue_cluster), [this, asked] {
-    Json findings = Json::array();
-    for (const auto& [part, cause] : settings_.troubles()) {
-      findings.push_back(overview::finding(
-          "error", "Hub: " + part, cause,
-          part == "disk"
-              ? "Make room for the hub's database, or mend what the message names; the hub then goes on by itself"
-              : "Read the hub's log; after an upgrade, check that the chart's roles were upgraded too"));
-    }
+    Json findings = overview::findings_of(settings_.troubles());
     if (findings.empty()) findings.push_back(overview::finding("ok", "Hub", "Ready, version " + runtime::version()));
-    if (site().has_begun())
+    if (site().has_begun()) {
       std::ranges::move(overview::examine(fleet_.hub, runtime::version()), std::back_inserter(findings));
+    } else {
+      findings.push_back(overview::fleet_not_checked());
+    }
     respond_redacted(asked, {{"items", std::move(findings)}});
   });
 }

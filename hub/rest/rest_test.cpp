@@ -62,7 +62,7 @@ class Rest : public testing::Test {
                  }).value();
     await([&] { return has_authority; });
     enrolment_.emplace(home, *authority_);
-    router_.emplace(backend, *authority_, *enrolment_, Invitation{"hub.example:8443", "my/chart"});
+    router_.emplace(backend, *authority_, *enrolment_, Invitation{"hub.example:8443", "my/chart", "my/berth", "7"});
     server_ = net::HttpServer::listen(loop_, {"127.0.0.1", 0}, nullptr, [this](const Call& one) {
                 router_->serve(one);
               }).value();
@@ -276,7 +276,8 @@ TEST_F(EmbeddedRest, AJoinTokenComesWithItsClusterAndItsHelmLine) {
   const std::string path(runtime::join_tokens_path);
   const Json answer = body_of(call("POST", path, R"({"cluster":"east","ttl":"5m"})"));
   EXPECT_EQ(string_at(answer, {"command"}),
-            "helm install berth-agent my/chart --namespace berth-system --create-namespace "
+            "helm upgrade --install berth-agent my/chart --namespace berth-system --create-namespace "
+            "--reset-then-reuse-values --set image.repository=my/berth --set-string image.tag=7 "
             "--set hub.address=hub.example:8443 --set joinToken=" +
                 string_at(answer, {"token"}));
   EXPECT_EQ(call("GET", "/apis/kueue.x-k8s.io/v1beta2/multikueueclusters/east").status, 200);

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "common/observe/visibility.h"
 #include "common/protocol/conversation.h"
 #include "hub/rest/backups.h"
 #include "hub/rest/fleet_api.h"
@@ -37,7 +38,9 @@ std::optional<Json> posted(const Call& call, const std::string& path) {
   return std::nullopt;
 }
 
-Json aggregated_resources() {
+/// Null for any other path than that of the aggregated API itself.
+Json aggregated_discovery(const std::string& path) {
+  if (path != fmt::format("/apis/{}", runtime::aggregated_version)) return nullptr;
   const Json proxy = {{"name", "hubs/proxy"},
                       {"singularName", ""},
                       {"namespaced", false},
@@ -66,7 +69,31 @@ std::string new_cluster(const api::ObjectKey& key) {
   return dump(cluster);
 }
 
+/// It installs the agent, or joins one that is installed again and keeps its other values. No word needs quoting.
+std::string join_command(const Invitation& invitation, const std::string& token) {
+  std::string command = fmt::format(
+      "helm upgrade --install berth-agent {} --namespace berth-system --create-namespace --reset-then-reuse-values",
+      invitation.chart);
+  if (!invitation.image.empty()) command += " --set image.repository=" + invitation.image;
+  if (!invitation.image_tag.empty()) command += " --set-string image.tag=" + invitation.image_tag;
+  return fmt::format("{} --set hub.address={} --set joinToken={}", command, invitation.address, token);
+}
+
 }  // namespace
+
+void serve_aggregated_while_starting(const Call& call, const kube::User& user, Backend& backend,
+                                     const overview::Troubles& troubles) {
+  for (const Json& discovery : {aggregated_discovery(call->path), observe::visibility_discovery(call->path)}) {
+    if (!discovery.is_null()) return call->respond(net::json_response(200, dump(discovery)));
+  }
+  if (troubles.empty() || call->path != fmt::format("{}/berth/v1/doctor", runtime::aggregated_prefix))
+    return call->respond(failure(503, "the hub is starting; if that lasts, `berthctl doctor` says why"));
+  Json findings = overview::findings_of(troubles);
+  findings.push_back(overview::fleet_not_checked());
+  backend.require(
+      call, user, access_to("list", api::kinds::multi_kueue_cluster),
+      [call, text = dump({{"items", std::move(findings)}})] { call->respond(net::json_response(200, text)); });
+}
 
 void Router::serve(const Call& call) {
   if (fleet_ != nullptr && call->path == protocol::logs_path) return fleet_->accept_logs(call);
@@ -86,8 +113,8 @@ void Router::serve(const Call& call) {
 }
 
 void Router::serve_aggregated(const Call& call, const kube::User& user) {
-  if (call->path == fmt::format("/apis/{}", runtime::aggregated_version))
-    return call->respond(net::json_response(200, dump(aggregated_resources())));
+  if (const Json discovery = aggregated_discovery(call->path); !discovery.is_null())
+    return call->respond(net::json_response(200, dump(discovery)));
   serve_as(
       call,
       call->path.substr(call->path.starts_with(runtime::aggregated_prefix) ? runtime::aggregated_prefix.size() : 0),
@@ -154,16 +181,12 @@ void Router::invite(const Call& call, const kube::User& user, const std::string&
     }
     if (!token) return call->respond(refused(token.error()));
     log::info("a join token was issued", {{"cluster", cluster}, {"expires", format_time(expires_at)}});
-    const std::string command = fmt::format(
-        "helm install berth-agent {} --namespace berth-system --create-namespace --set hub.address={} "
-        "--set joinToken={}",
-        invitation_.chart, invitation_.address, *token);
     respond_on_record(call, user, "Issued a join token", "MultiKueueCluster " + cluster,
                       {{"cluster", cluster},
                        {"token", *token},
                        {"expiresAt", format_time(expires_at)},
                        {"address", invitation_.address},
-                       {"command", command}});
+                       {"command", join_command(invitation_, *token)}});
   });
 }
 

@@ -4,6 +4,7 @@
 
 #include "common/kube/rate_limit.h"
 #include "hub/joining/enrolment.h"
+#include "hub/overview/troubles.h"
 #include "hub/rest/backend.h"
 
 namespace berth::rest {
@@ -11,11 +12,14 @@ namespace berth::rest {
 class Backups;
 class FleetApi;
 
-/// What goes into a worker's `helm install` line.
+/// What goes into a worker's `helm upgrade --install` line.
 struct Invitation {
   /// Where agents reach the hub, as `host:port`.
   std::string address;
   std::string chart;
+  /// Each is left out of the line if it is empty.
+  std::string image;
+  std::string image_tag;
 };
 
 /// Requests a second.
@@ -63,5 +67,10 @@ class Router {
   FleetApi* fleet_ = nullptr;
   Backups* backups_ = nullptr;
 };
+
+/// For the aggregated API's port before there is a router. It answers discovery, so that the API server goes on passing
+/// calls, and tells `berthctl doctor` the troubles that keep the hub from starting.
+void serve_aggregated_while_starting(const Call& call, const kube::User& user, Backend& backend,
+                                     const overview::Troubles& troubles);
 
 }  // namespace berth::rest

@@ -12,6 +12,8 @@ using namespace std::chrono_literals;
 using control::Milestone;
 
 constexpr Duration longest_prune_interval = 1h;
+/// The history is pruned whenever it has grown by this part of its limit.
+constexpr std::int64_t prunings_per_limit = 32;
 /// How far back a starting hub looks for the run times that its estimates go by.
 constexpr Duration run_time_memory = 24h * 7;
 constexpr std::int64_t most_runs_recalled = 100'000;
@@ -19,10 +21,10 @@ constexpr double latency_bounds[] = {0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.
 
 }  // namespace
 
-Chronicle::Chronicle(system::EventLoop& loop, Hub& hub, storage::Committer& committer, Duration retention)
+Chronicle::Chronicle(system::EventLoop& loop, Hub& hub, storage::Committer& committer, HistoryLimits limits)
     : hub_(hub),
       committer_(committer),
-      retention_(retention),
+      limits_(limits),
       views_(hub.site(), [this](observe::Meter& meter) { measure(meter); }),
       sample_timer_(loop),
       prune_timer_(loop) {}
@@ -51,12 +53,15 @@ void Chronicle::note_step(Effects& effects, Duration began) {
   for (std::size_t i = 0; i < records.usage.size(); ++i) {
     if (i + 1 == records.usage.size() || records.usage[i + 1].uid != records.usage[i].uid) note_run(records.usage[i]);
   }
+  bytes_added_ += storage::HistoryPruner::bytes_of(records);
   if (effects.commit) {
+    bytes_added_ += storage::HistoryPruner::bytes_of(effects.commit->changes);
     std::ranges::move(records.history, std::back_inserter(effects.commit->changes.history));
     effects.commit->changes.usage = std::move(records.usage);
   } else if (!records.history.empty() || !records.usage.empty()) {
     store_.commit(std::move(records), nullptr);
   }
+  prune_if_grown();
   views_.note_step(effects, began);
 }
 
@@ -101,9 +106,17 @@ void Chronicle::sample() {
 }
 
 void Chronicle::prune() {
-  store_.prune_history(system::now() - retention_, lifetime_.guard([this] {
-    prune_timer_.start(std::min(longest_prune_interval, retention_ / 10), [this] { prune(); });
-  }));
+  bytes_added_ = 0;
+  pruner_.prune(system::now() - limits_.age, limits_.bytes, [this] {
+    prune_timer_.start(std::min(longest_prune_interval, limits_.age / 10), [this] { prune(); });
+    prune_if_grown();
+  });
+}
+
+void Chronicle::prune_if_grown() {
+  // The timer runs only between prunings.
+  if (prune_timer_.is_pending() && bytes_added_ > limits_.bytes / prunings_per_limit)
+    prune_timer_.start({}, [this] { prune(); });
 }
 
 }  // namespace berth::hub

@@ -5,6 +5,8 @@
 #include "common/runtime/views.h"
 #include "hub/overview/fleet.h"
 #include "hub/overview/forecast.h"
+#include "hub/server/history_limits.h"
+#include "storage/history_pruner.h"
 #include "storage/queue_store.h"
 
 namespace berth::hub {
@@ -14,7 +16,7 @@ namespace berth::hub {
 class Chronicle {
  public:
   /// The hub and the committer must outlive it.
-  Chronicle(system::EventLoop& loop, Hub& hub, storage::Committer& committer, Duration retention);
+  Chronicle(system::EventLoop& loop, Hub& hub, storage::Committer& committer, HistoryLimits limits);
 
   void start();
   /// Times are uptimes. Adds to the step's commit, if it has one.
@@ -31,18 +33,21 @@ class Chronicle {
   void measure(observe::Meter& meter);
   void sample();
   void prune();
+  void prune_if_grown();
 
   Hub& hub_;
   storage::Committer& committer_;
   storage::QueueStore store_{committer_};
-  Duration retention_;
+  storage::HistoryPruner pruner_{committer_};
+  HistoryLimits limits_;
+  /// Since the latest pruning began.
+  std::int64_t bytes_added_ = 0;
   std::int64_t rows_counted_ = 0;
   overview::RunTimes run_times_;
   overview::Trends trends_;
   runtime::Views views_;
   system::Timer sample_timer_;
   system::Timer prune_timer_;
-  system::Lifetime lifetime_;
 };
 
 }  // namespace berth::hub

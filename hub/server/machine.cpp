@@ -19,12 +19,12 @@ constexpr net::ChannelLimits link_limits{.max_message_bytes = protocol::largest_
 class Machine::State {
  public:
   State(system::EventLoop& loop, const api::Configuration& configuration, const system::Mandate& mandate,
-        storage::Committer& committer, Duration history_retention)
+        storage::Committer& committer, HistoryLimits history_limits)
       : loop_(loop),
         mandate_(mandate),
         store_(committer),
         hub_(configuration, net::to_hex(net::random_bytes(5))),
-        chronicle_(loop, hub_, committer, history_retention) {
+        chronicle_(loop, hub_, committer, history_limits) {
     hub_.site().set_leading(false);
   }
 
@@ -137,8 +137,8 @@ class Machine::State {
 };
 
 Machine::Machine(system::EventLoop& loop, const api::Configuration& configuration, const system::Mandate& mandate,
-                 storage::Committer& committer, Duration history_retention)
-    : state_(std::make_unique<State>(loop, configuration, mandate, committer, history_retention)) {}
+                 storage::Committer& committer, HistoryLimits history_limits)
+    : state_(std::make_unique<State>(loop, configuration, mandate, committer, history_limits)) {}
 
 Machine::~Machine() = default;
 

@@ -8,6 +8,7 @@
 #include "common/control/review.h"
 #include "common/net/http_server.h"
 #include "hub/rest/fleet_api.h"
+#include "hub/server/history_limits.h"
 #include "storage/queue_store.h"
 
 namespace berth::hub {
@@ -16,7 +17,7 @@ namespace berth::hub {
 class Machine {
  public:
   Machine(system::EventLoop& loop, const api::Configuration& configuration, const system::Mandate& mandate,
-          storage::Committer& committer, Duration history_retention);
+          storage::Committer& committer, HistoryLimits history_limits);
   ~Machine();
 
   /// Follows the home, for the sake of admission reviews. It must outlive the machine.

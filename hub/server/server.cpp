@@ -60,17 +60,16 @@ std::vector<kube::Access> rights_to_carry(const std::string& path, const Json& r
 /// Puts the parts together. Members are in the order in which they depend on each other.
 class Server {
  public:
-  Server(const Options& options, runtime::Program& program)
+  Server(const Options& options, runtime::Program& program, std::int64_t history_bytes)
       : options_(options),
         program_(program),
         is_embedded_(options.home == "embedded"),
         listen_(options.listen.value_or(net::Address{is_embedded_ ? "127.0.0.1" : "", default_port})),
         store_(program, options.database_url.empty() ? file("berth.db") : options.database_url),
         machine_(program.loop(), program.configuration(), program.replica().mandate(), store_.committer(),
-                 options.history_retention) {}
+                 {options.history_retention, history_bytes}) {}
 
   Result<> start() {
-    if (Result<> made = system::make_directories(options_.data_directory); !made) return made;
     if (Result<> listening = listen(); !listening) return listening;
     if (Result<> opened = is_embedded_ ? Result<>() : open_kube_home(); !opened) return opened;
     runtime::Replica& replica = program_.replica();
@@ -143,9 +142,10 @@ class Server {
     backend_ = std::make_unique<rest::KubeBackend>(program_.client());
     pods_ = runtime::kube_pod_reader(program_.client());
     auto serve_aggregated = [this](const rest::Call& call, const kube::User& user) {
-      router_ ? router_->serve_aggregated(call, user) : call->respond(rest::failure(503, "the hub is starting"));
+      router_ ? router_->serve_aggregated(call, user)
+              : rest::serve_aggregated_while_starting(call, user, *backend_, program_.troubles());
     };
-    if (Result<> opened = program_.open_front_door(serve_aggregated, {"v1.api.berth.dev"}); !opened) return opened;
+    if (Result<> opened = program_.open_front_door(serve_aggregated); !opened) return opened;
     const control::FurtherReview further{std::bind_front(note_carried, std::cref(machine_.site())),
                                          std::bind_front(&Server::review_further, this)};
     return program_.serve_webhooks(machine_.site(), {.review =
@@ -231,7 +231,8 @@ class Server {
                      rest::BackupSettings{options_.home, options_.data_directory, authority_secret(),
                                           [this] { program_.start_over(); }});
     router_.emplace(
-        *backend_, *authority_, *enrolment_, rest::Invitation{advertised, options_.agent_chart},
+        *backend_, *authority_, *enrolment_,
+        rest::Invitation{advertised, options_.agent_chart, options_.agent_image, options_.agent_image_tag},
         rest::RequestRates{static_cast<std::size_t>(jobs::parse_int32(options_.max_request_rate).value_or(0))});
     router_->add(*fleet_api_);
     router_->add(*backups_);
@@ -294,6 +295,8 @@ void Options::declare(runtime::Flags flags) {
   flags.add("--listen", listen, "The TLS port for agents and REST; else :8443, or 127.0.0.1:8443 if embedded");
   flags.add("--advertise", advertise, "The address that agents dial");
   flags.add("--agent-chart", "REF", agent_chart, "The chart in the line that berthctl join-token prints");
+  flags.add("--agent-image", "REPOSITORY", agent_image, "The image in that line");
+  flags.add("--agent-image-tag", "TAG", agent_image_tag, "Its tag; else the line leaves that to the chart");
   flags.add("--trust-agent-ca", "FILE", outside_authorities_file,
             "Also take agents certified by these CAs; the common name is the cluster");
   flags.add("--tls-dir", "DIR", tls_directory, "Serve with tls.crt and tls.key from here, issued by its ca.crt");
@@ -301,6 +304,10 @@ void Options::declare(runtime::Flags flags) {
             "Where workers' kubeconfig Secrets and ClusterProfiles are; else the hub's own");
   flags.add("--agent-certificate-lifetime", agent_certificate_lifetime, "Agents renew after two thirds of this");
   flags.add("--history-retention", history_retention, "For how long timelines, last lines, usage and actions are kept");
+  flags.add("--history-size", "SIZE", history_size,
+            "How much of those is kept, such as 4Gi; else 40% of the volume, or 20Gi in PostgreSQL");
+  flags.add("--volume-size", "SIZE", volume_size,
+            "How large the volume of --data-dir is; else as its file system says");
   flags.add("--max-jobs", "COUNT", max_jobs, "An embedded hub answers a new Job with 429 while it holds this many");
   flags.add("--max-request-rate", "COUNT", max_request_rate,
             "Requests a second for one token, past which comes 429; else 1000, or 20000 if embedded");
@@ -328,7 +335,11 @@ Result<> serve(Options options) {
   for (;;) {
     const auto program = runtime::Program::create(options.program, options.home == "kubernetes");
     if (!program) return std::unexpected(program.error());
-    Server server(options, **program);
+    if (Result<> made = system::make_directories(options.data_directory); !made) return made;
+    const Result<std::int64_t> history = history_bytes(options.history_size, options.volume_size,
+                                                       options.database_url.empty() ? options.data_directory : "");
+    if (!history) return std::unexpected(history.error());
+    Server server(options, **program, *history);
     if (Result<> started = server.start(); !started) return started;
     if (Result<> outcome = (*program)->run(); !(*program)->is_to_start_over()) return outcome;
   }

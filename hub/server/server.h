@@ -16,12 +16,16 @@ struct Options {
   std::optional<net::Address> listen;
   std::optional<net::Address> advertise;
   std::string agent_chart = "charts/berth-agent";
+  std::string agent_image;
+  std::string agent_image_tag;
   std::string outside_authorities_file;
   std::string tls_directory;
   std::string credentials_namespace;
   Duration agent_certificate_lifetime = std::chrono::hours(24);
 
   Duration history_retention = std::chrono::days(30);
+  std::string history_size;
+  std::string volume_size;
   std::string max_jobs = "2000000";
   /// Empty for what suits the home.
   std::string max_request_rate;

@@ -2,12 +2,13 @@ groups:
   - name: berth
     rules:
       - alert: BerthDown
-        expr: up{job=~"berth-hub|berth-agent"} == 0
+        # A pod that is pending, or was never made, is no target and has no `up`.
+        expr: up{job=~"berth-hub|berth-agent"} == 0 or absent(up{job=~"berth-hub|berth-agent"})
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.job }} does not answer"
-          description: Running jobs go on, but none is admitted, and the webhooks refuse new ones.
+          summary: '{{ or $labels.job "Berth" }} does not answer'
+          description: Running jobs go on, but none is admitted, and new jobs for a queue are refused.
       - alert: BerthCommitsFailing
         expr: berth_commits_failing == 1
         for: 1m

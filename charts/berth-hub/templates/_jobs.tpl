@@ -26,7 +26,7 @@ The kinds of job, as a JSON list. Each has group, version, kind and plural, and 
 {{- end }}
 {{- range $integrations.customKinds }}
   {{- $parts := splitList "/" .apiVersion }}
-  {{- $kinds = append $kinds (dict "group" (first $parts) "version" (last $parts) "kind" .kind "plural" .plural "enabled" true "custom" true) }}
+  {{- $kinds = append $kinds (dict "group" (first $parts) "version" (last $parts) "kind" .kind "plural" .plural "enabled" true "server" false "custom" true) }}
 {{- end }}
 {{- $external := default list $integrations.externalFrameworks }}
 {{- range (default dict $config.multiKueue).externalFrameworks }}{{ $external = append $external .name }}{{ end }}
@@ -98,23 +98,5 @@ owner of its Workload must be allowed to update its finalizers.
   resources: [pods]
   verbs: [create]
 {{- end }}
-{{- end }}
-{{- end }}
-
-{{/*
-Whether a new pod could be Berth's to gate, in CEL. The pods of a Job, or of any other kind that is queued as a whole,
-are not, unless they name a queue themselves.
-*/}}
-{{- define "berth.podCondition" -}}
-{{- $owners := list "apps/DaemonSet" "v1/Node" }}
-{{- range fromJsonArray (include "berth.jobKinds" .) }}
-{{- if .enabled }}{{ $owners = append $owners (printf "%s/%s" .group .kind) }}{{ end }}
-{{- end -}}
-(has(object.metadata.annotations) && 'kueue.x-k8s.io/pod-suspending-parent' in object.metadata.annotations)
-{{- if include "berth.queuesPlainPods" . }}
-|| (has(object.metadata.labels) && 'kueue.x-k8s.io/queue-name' in object.metadata.labels)
-|| !has(object.metadata.ownerReferences)
-|| !object.metadata.ownerReferences.exists(owner, has(owner.controller) && owner.controller
-&& (owner.apiVersion.split('/')[0] + '/' + owner.kind) in {{ toJson $owners }})
 {{- end }}
 {{- end }}

@@ -10,7 +10,12 @@ annotations:
   berth.dev/elects: {{ dig "leaderElection" "leaderElect" true .Values.config | quote }}
 {{- end }}
 
-{{/* Old and new pods may run side by side only if both hold elections. */}}
+{{/* Not empty if a new pod can start before the old one stops: they need an election, and a volume has one writer. */}}
+{{- define "berth.canRoll" -}}
+{{ if and (not (include "berth.hasVolume" .)) (dig "leaderElection" "leaderElect" true .Values.config) }}true{{ end }}
+{{- end }}
+
+{{/* The pods that run now must hold elections too. */}}
 {{- define "berth.rollout" -}}
 {{- $live := lookup "apps/v1" "Deployment" .Release.Namespace (include "berth.name" .) }}
 {{- $overlaps := or (not $live) (eq (dig "metadata" "annotations" "berth.dev/elects" "" $live) "true") }}
@@ -19,7 +24,7 @@ annotations:
 {{- end -}}
 replicas: {{ .Values.replicas }}
 strategy:
-  {{- if and (include "berth.isReplicated" .) $overlaps }}
+  {{- if and (include "berth.canRoll" .) $overlaps }}
   type: RollingUpdate
   rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
   {{- else }}

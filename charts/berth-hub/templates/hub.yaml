@@ -1,7 +1,6 @@
 {{- $name := include "berth.name" . }}
 {{- $tlsSecret := include "berth.tlsSecret" . }}
-{{- /* An embedded hub keeps its CA and its token on the volume, wherever the database is. */}}
-{{- $needsVolume := not (and .Values.postgres.secret (include "berth.isOnKubernetes" .)) }}
+{{- $needsVolume := include "berth.hasVolume" . }}
 {{- if and $needsVolume (include "berth.isReplicated" .) }}
 {{- fail "replicas above 1 need postgres.secret and home=kubernetes: a volume has one writer" }}
 {{- end }}
@@ -27,13 +26,23 @@ spec:
             {{- include "berth.args" . | nindent 12 }}
             {{- if not (include "berth.isOnKubernetes" .) }}
             - --home=embedded
-            - --max-jobs={{ int64 (.Values.maxJobs | default 2000000) }}
+            - --max-jobs={{ int64 .Values.maxJobs }}
             {{- end }}
             - --data-dir=/var/lib/berth
             - --listen=:8443
             - --advertise={{ .Values.advertise | default (printf "%s.%s.svc:%v" $name .Release.Namespace .Values.service.port) }}
             - --history-retention={{ .Values.historyRetention }}
+            {{- if .Values.historySize }}
+            - --history-size={{ .Values.historySize }}
+            {{- else if not (or .Values.postgres.secret .Values.persistence.existingClaim) }}
+            {{- /* A volume that is a folder of its node shows the size of the node's whole disk. */}}
+            - --volume-size={{ .Values.persistence.size }}
+            {{- end }}
             - --agent-chart={{ .Values.agentChart }}
+            - --agent-image={{ .Values.image.repository }}
+            {{- with .Values.image.tag }}
+            - --agent-image-tag={{ . }}
+            {{- end }}
             {{- with .Values.kubeconfigs.namespace }}
             - --kubeconfig-namespace={{ . }}
             {{- end }}
@@ -108,7 +117,7 @@ metadata:
 spec:
   type: {{ .Values.service.type }}
   # Agents keep their links while the only pod reports a passing trouble, such as a full disk.
-  publishNotReadyAddresses: {{ empty (include "berth.isReplicated" .) }}
+  publishNotReadyAddresses: {{ empty (include "berth.canRoll" .) }}
   selector:
     {{- include "berth.selectorLabels" . | nindent 4 }}
   ports:

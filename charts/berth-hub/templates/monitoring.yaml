@@ -79,7 +79,7 @@ metadata:
   {{- include "berth.metadata" (dict "root" . "name" $name) | nindent 2 }}
     {{- with $monitoring.labels }}{{ toYaml . | nindent 4 }}{{ end }}
 spec:
-  {{- .Files.Get "monitoring/alerts.yaml" | nindent 2 }}
+  {{- .Files.Get "monitoring/alerts.yaml" | replace `job=~"berth-hub|berth-agent"` (printf "job=%q" $name) | nindent 2 }}
 {{- end }}
 {{- if $monitoring.grafanaDashboard }}
 ---

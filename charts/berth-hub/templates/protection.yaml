@@ -1,5 +1,19 @@
 {{- $name := include "berth.name" . }}
+{{- $isGke := or (contains "-gke" .Capabilities.KubeVersion.Version) (.Capabilities.APIVersions.Has "networking.gke.io/v1") }}
+{{- if and $isGke (hasPrefix "system-" (include "berth.priorityClass" .)) }}
+# GKE allows the system's priority classes only in a namespace that has a quota for them.
+apiVersion: v1
+kind: ResourceQuota
+metadata:
+  {{- include "berth.metadata" (dict "root" . "name" (printf "%s-critical-pods" $name)) | nindent 2 }}
+spec:
+  hard: {pods: 1k}
+  scopeSelector:
+    matchExpressions:
+      - {scopeName: PriorityClass, operator: In, values: [{{ include "berth.priorityClass" . }}]}
+{{- end }}
 {{- if and .Values.podDisruptionBudget.enabled (include "berth.isReplicated" .) }}
+---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:

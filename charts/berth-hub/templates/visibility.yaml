@@ -12,8 +12,8 @@ spec:
   type: ExternalName
   externalName: {{ regexReplaceAll ":[0-9]+$" $external "" }}
   {{- else }}
-  # Metrics matter most while the only pod is not ready.
-  publishNotReadyAddresses: {{ empty (include "berth.isReplicated" .) }}
+  # Metrics matter most while the only pod is not ready. Where pods roll, calls must go to those that are.
+  publishNotReadyAddresses: {{ empty (include "berth.canRoll" .) }}
   selector:
     {{- include "berth.selectorLabels" . | nindent 4 }}
   {{- end }}
@@ -36,28 +36,4 @@ subjects:
   - kind: ServiceAccount
     name: {{ $name }}
     namespace: {{ .Release.Namespace }}
-{{- range splitList " " (include "berth.apiServices" .) | compact }}
----
-apiVersion: apiregistration.k8s.io/v1
-kind: APIService
-metadata:
-  name: {{ . }}
-  labels:
-    {{- include "berth.labels" $ | nindent 4 }}
-  {{- with include "berth.injection" $ }}
-  annotations:
-    {{ . }}
-  {{- end }}
-spec:
-  {{- $parts := splitn "." 2 . }}
-  version: {{ $parts._0 }}
-  group: {{ $parts._1 }}
-  groupPriorityMinimum: 100
-  versionPriority: {{ ternary 100 200 (eq $parts._0 "v1beta1") }}
-  # The program injects the CA bundle when it runs.
-  service:
-    namespace: {{ $.Release.Namespace }}
-    name: {{ $name }}-visibility
-    port: {{ $port }}
-{{- end }}
 {{- end }}

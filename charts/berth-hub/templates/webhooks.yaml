@@ -17,7 +17,6 @@ spec:
     - {name: webhook, port: 443, targetPort: webhook}
 {{- end }}
 {{- range $verb, $kind := dict "mutate" "Mutating" "validate" "Validating" }}
-{{- $operations := ternary "[CREATE]" "[CREATE, UPDATE]" (eq $verb "mutate") }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: {{ $kind }}WebhookConfiguration
@@ -25,60 +24,44 @@ metadata:
   name: {{ $name }}
   labels:
     {{- include "berth.labels" $ | nindent 4 }}
-  {{- with include "berth.injection" $ }}
   annotations:
-    {{ . }}
-  {{- end }}
+    # AKS would otherwise rewrite the selectors, and Helm 4 then refuses to upgrade them.
+    admissions.enforcer/disabled: "true"
+    {{- include "berth.injection" $ | nindent 4 }}
 webhooks:
-  {{- range $target := ternary (list "jobs" "pods") (list "jobs") (not (empty (include "berth.gatesPods" $))) }}
-  - name: {{ $verb }}{{ if eq $target "pods" }}-pods{{ end }}.berth.dev
+  {{- range fromJsonArray (include "berth.webhooks" (dict "root" $ "verb" $verb)) }}
+  - name: {{ .name }}.berth.dev
     admissionReviewVersions: [v1]
     sideEffects: None
-    failurePolicy: Fail
     matchPolicy: Equivalent
+    {{- if .failsOpen }}
+    # The policy in default-queue.yaml refuses what this webhook should have labelled.
+    failurePolicy: Ignore
+    timeoutSeconds: {{ min 2 $.Values.webhook.timeoutSeconds }}
+    {{- else }}
+    failurePolicy: Fail
     timeoutSeconds: {{ $.Values.webhook.timeoutSeconds }}
+    {{- end }}
     clientConfig:
       {{- include "berth.webhookClientConfig" (dict "root" $ "path" (printf "/%s" $verb)) | nindent 6 }}
-    namespaceSelector:
+    namespaceSelector: {{ include "berth.namespaceSelector" (dict "root" $ "isNarrowed" (not (empty .isNarrowed))) }}
+    {{- with .label }}
+    objectSelector:
       matchExpressions:
-        - key: kubernetes.io/metadata.name
-          operator: NotIn
-          values: {{ concat (list "kube-system" $.Release.Namespace) $.Values.webhook.excludedNamespaces | uniq | toJson }}
+        - {key: {{ . }}, operator: Exists}
+    {{- end }}
     matchConditions:
       - name: not-berth-itself
-        expression: request.userInfo.username != "system:serviceaccount:{{ $.Release.Namespace }}:{{ $name }}"
+        expression: {{ include "berth.isAnothersRequest" $ }}
       # An outage of Berth must not keep finalizers on, and so namespaces from terminating.
       - name: not-being-deleted
         expression: oldObject == null || !has(oldObject.metadata.deletionTimestamp)
-    {{- if and (eq $target "pods") (eq $verb "mutate") }}
-      - name: could-be-queued
-        expression: >-
-          {{- include "berth.podCondition" $ | nindent 10 }}
-    {{- else if eq $target "pods" }}
-    objectSelector:
-      matchExpressions:
-        - {key: kueue.x-k8s.io/managed, operator: Exists}
-    {{- end }}
+      {{- if ne .condition "true" }}
+      - name: concerns-berth
+        expression: {{ quote .condition }}
+      {{- end }}
     rules:
-      {{- if eq $target "pods" }}
-      - apiGroups: [""]
-        apiVersions: [v1]
-        resources: [pods]
-        operations: {{ $operations }}
-      {{- else }}
-      {{- range fromJsonArray (include "berth.jobKinds" $) }}
-      {{- if and .enabled (not .external) }}
-      - apiGroups: [{{ .group }}]
-        apiVersions: [{{ .version }}]
-        resources: [{{ .plural }}]
-        operations: {{ if .server }}[CREATE, UPDATE]{{ else }}{{ $operations }}{{ end }}
-      {{- end }}
-      {{- end }}
-      - apiGroups: [kueue.x-k8s.io]
-        apiVersions: [v1beta2]
-        resources: [clusterqueues, cohorts, resourceflavors, workloads{{ if eq $verb "validate" }}, workloads/status{{ end }}]
-        operations: {{ $operations }}
-      {{- end }}
+      {{- toYaml .rules | nindent 6 }}
   {{- end }}
 {{- end }}
 {{- end }}

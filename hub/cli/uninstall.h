@@ -1,0 +1,16 @@
+#pragma once
+
+#include "hub/cli/hub_client.h"
+
+namespace berth::cli {
+
+struct UninstallOptions {
+  bool is_confirmed = false;
+  bool is_forced = false;
+};
+
+/// Lists the finalizers and gates that would stay on a manager or a worker without Berth. If confirmed, it stops Berth
+/// there and removes them. That works before `helm uninstall` and after it.
+[[nodiscard]] Outcome<> uninstall(HubClient& cluster, const UninstallOptions& options);
+
+}  // namespace berth::cli

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "common/api/json.h"
+
+/// What `berthctl doctor` says of the hub's own process.
+namespace berth::overview {
+
+/// The parts of the hub that are not ready, each with the cause.
+using Troubles = std::vector<std::pair<std::string, std::string>>;
+
+/// One item of the doctor's list. `severity` is ok, warning or error.
+[[nodiscard]] Json finding(std::string_view severity, const std::string& subject, const std::string& text,
+                           const std::string& fix = "");
+
+/// A list with an error for each.
+[[nodiscard]] Json findings_of(const Troubles& troubles);
+/// Stands in for what the hub could say of its fleet once it has begun.
+[[nodiscard]] Json fleet_not_checked();
+
+}  // namespace berth::overview

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "common/api/time.h"
+#include "storage/committer.h"
+#include "storage/queue_rows.h"
+
+namespace berth::storage {
+
+/// Keeps the kept lines, the timelines and the usage records within an age and a size.
+///
+/// Over the size, the oldest kept lines go first, until they are down to a quarter of it. The oldest timelines go next,
+/// and usage last, and each of those keeps a share too. So a recent job has all three, whichever of them grows fastest.
+class HistoryPruner {
+ public:
+  /// The committer must outlive it, and nothing else may delete such rows.
+  explicit HistoryPruner(Committer& committer) : committer_(committer) {}
+
+  /// Works in small steps, so that other commits go on meanwhile. The first call reads the size of every row, and later
+  /// ones only of new rows. There must be no second call before `done`.
+  void prune(Time older_than, std::int64_t most_bytes, system::Task done);
+
+  /// About as much as these changes add to what `most_bytes` limits.
+  [[nodiscard]] static std::int64_t bytes_of(const QueueChanges& changes);
+
+  /// What is known of one kind of row. Rows are told apart by their ids, which grow.
+  struct Tally {
+    /// Of the rows up to `counted_to`.
+    std::int64_t bytes = 0;
+    std::int64_t counted_to = 0;
+    /// No row is left up to here.
+    std::int64_t dropped_to = 0;
+  };
+  using Tallies = std::array<Tally, 3>;
+
+ private:
+  /// Does a bounded amount of work, and says whether there is more.
+  using Step = std::function<Result<bool>(Database&, Tallies&)>;
+
+  void repeat(Step step, bool is_writing, system::Task done);
+
+  Committer& committer_;
+  Tallies tallies_;
+  system::Lifetime lifetime_;
+};
+
+}  // namespace berth::storage
