@@ -6,7 +6,7 @@ install(FILES ${PROJECT_BINARY_DIR}/bin/kubectl-berth ${PROJECT_BINARY_DIR}/bin/
 # Not only among the documents, which small images leave out.
 install(DIRECTORY docs/examples charts DESTINATION share/berth)
 install(DIRECTORY docs DESTINATION share/doc/berth)
-install(FILES README.md LICENSE DESTINATION share/doc/berth)
+install(FILES README.md CHANGELOG.md LICENSE DESTINATION share/doc/berth)
 
 # The build folder is laid out likewise.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/berth)

@@ -209,7 +209,7 @@ TEST(Crds, TheChartsAreUpToDate) {
     EXPECT_EQ(std::ranges::distance(std::filesystem::directory_iterator(folder)), templates.size());
     for (const auto& [file_name, text] : templates) {
       EXPECT_TRUE(read_file(folder + file_name) == text)
-          << folder << file_name << " is stale. Run: build/bin/berth-crds charts/berth-hub/templates/crds";
+          << folder << file_name << " is stale. Run: build/bin/berth-crds charts/berth-hub/templates/crds && ./dev format";
     }
   }
 }
