@@ -119,7 +119,7 @@ keepEvidence: true
 
 # The memory grows with the cluster's pods, as "Sizing" in docs/performance.md says.
 resources:
-  requests: {cpu: 100m, memory: 128Mi}
+  requests: {cpu: 100m, memory: 256Mi}
 nodeSelector: {}
 tolerations: []
 affinity: {}
