@@ -5,7 +5,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from rig import expect
+from harness import expect
 
 E2E = Path(__file__).resolve().parent.parent
 # By the number of workers.

@@ -27,8 +27,8 @@ from pathlib import Path
 from typing import Any
 
 from baseline import JOBS, LEAST_UNLIMITED_RATE, has_peer, kueues_figures
+from harness import Failure, Json, Layout, Rig, cpu_seconds, disk_limit, expect
 from plot import Chart, svg_of
-from rig import Failure, Json, Layout, Rig, cpu_seconds, disk_limit, expect
 
 ROOT = Path(__file__).resolve().parents[2]
 SCENARIOS = ("rate", "wide", "backlog", "steady", "overload")

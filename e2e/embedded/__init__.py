@@ -1,0 +1,1 @@
+"""The real programs without Kubernetes. See ../README.md."""

@@ -1,0 +1,28 @@
+"""The fleet benchmark at a small size. Only its own checks count here, and none of its targets."""
+
+import json
+import os
+import subprocess
+
+from rig.paths import BIN, ROOT
+
+
+def figures_of(*words):
+    done = subprocess.run([ROOT / "e2e/bench/fleet", f"--programs={BIN}", "--agents=3", "--slots=20",
+                           "--warm-up=0.5", "--runs=2", *words], capture_output=True, text=True, timeout=900,
+                          env=os.environ | {"KUEUE_BIN": ""})
+    assert done.returncode in (0, 1), done.stderr
+    assert "the stated baseline" in done.stderr
+    return {figure["name"]: figure["value"] for figure in json.loads(done.stdout)["figures"]}
+
+
+def test_every_job_runs_once_and_is_stored_through_overload_and_a_crash():
+    figures = figures_of("wide", "overload", "--many-agents=5", "--max-jobs=100", "--seconds=3")
+    assert figures["overload with --max-jobs=100: jobs accepted"] == 100
+
+
+def test_a_backlog_answers_questions_and_moves_on_after_a_crash():
+    figures = figures_of("rate", "backlog", "steady", "--backlog=3000", "--many-queues=20", "--seconds=12",
+                         "--steady-seconds=4", "--steady-rate=50")
+    assert figures["3 agents: submitted, run and stored"] == figures["the slowest of 2 runs"]
+    assert figures["submitted, run and stored just after"] > 0

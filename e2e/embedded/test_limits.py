@@ -1,0 +1,75 @@
+"""What a real hub answers past its limits, and that it serves on. docs/limits.md lists them."""
+
+import http.client
+import json
+import re
+import ssl
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+
+from rig.local_fleet import NAMESPACE, eventually
+
+FLAVORS = "/apis/kueue.x-k8s.io/v1beta2/resourceflavors"
+
+
+def ask(fleet, method, body=None, token=None, **headers):
+    tls = ssl.create_default_context(cafile=fleet.variables["BERTH_CA_FILE"])
+    headers["Authorization"] = "Bearer " + (token or fleet.variables["BERTH_TOKEN"])
+    with closing(http.client.HTTPSConnection(fleet.address, context=tls, timeout=60)) as connection:
+        connection.request(method, FLAVORS, body, headers)
+        answer = connection.getresponse()
+        return f"{answer.status} {answer.getheader('Retry-After', '-')} {answer.read().decode()}"
+
+
+def test_sizes_and_nesting(start_fleet):
+    fleet = start_fleet(has_queues=False)
+    large = {"metadata": {"name": "a"}, "spec": {"nodeLabels": {f"k{n}": "v" * 60 for n in range(50_000)}}}
+    assert re.search("^413 .*over 8388608 bytes", ask(fleet, "POST", **{"Content-Length": str(1 << 40)}))
+    assert re.search("^413 ", ask(fleet, "POST", json.dumps(large)))
+    assert re.search("^400 .*nested", ask(fleet, "POST", "[" * 1_000_000))
+    assert re.search("^431 .*over 65536 bytes", ask(fleet, "GET", Padding="x" * 70_000))
+    assert re.search("^200 ", ask(fleet, "GET", Padding="x" * 60_000))
+
+
+def test_a_token_past_its_rate_waits_alone_and_berthctl_keeps_trying(start_fleet):
+    fleet = start_fleet("--max-request-rate=2", has_queues=False)
+    refusal = eventually("a request is refused", lambda: re.match("429.*", ask(fleet, "GET")))
+    assert re.search("^429 1 .*over the limit of 2 requests a second for one token", refusal[0])
+    assert re.search("^401 ", ask(fleet, "GET", token="another"))
+    # These take more rounds than berthctl gives a request that gets nowhere.
+    flavors = [
+        {"apiVersion": "kueue.x-k8s.io/v1beta2", "kind": "ResourceFlavor", "metadata": {"name": f"f{n}"}}
+        for n in range(22)
+    ]
+    flavors[-1]["spec"] = {"nodeLables": {}}
+    complaint = fleet.refusal("apply", "-f", "-", given="".join(map(json.dumps, flavors)))
+    assert 'did you mean "nodeLabels"' in complaint
+    assert "over the limit" not in complaint
+
+
+def test_the_hub_raises_its_limit_on_open_files(start_fleet):
+    fleet = start_fleet(has_queues=False)
+    hub = fleet.hub
+    hub.stop()
+    hub.prefix = ["prlimit", "--nofile=100:1000"]
+    hub.start()
+    assert re.search(r"Max open files +1000 +1000", Path(f"/proc/{hub.process.pid}/limits").read_text())
+
+
+def test_a_full_hub_turns_jobs_away_and_berthctl_waits_for_room(start_fleet):
+    fleet = start_fleet("--max-jobs=2")
+    for name in ("a", "b"):
+        fleet.submit(name)
+    path = f"/apis/batch/v1/namespaces/{NAMESPACE}/jobs"
+    context = ssl.create_default_context(cafile=fleet.variables["BERTH_CA_FILE"])
+    with closing(http.client.HTTPSConnection(fleet.address, context=context, timeout=60)) as connection:
+        connection.request("POST", path, "{}", {"Authorization": f"Bearer {fleet.variables['BERTH_TOKEN']}"})
+        answer = connection.getresponse()
+        assert (answer.status, answer.getheader("Retry-After")) == (429, "1")
+        assert "--max-jobs" in json.load(answer)["message"]
+    with ThreadPoolExecutor() as pool:
+        third = pool.submit(fleet.submit, "c")
+        fleet.berthctl("delete", "job", "a", "-n", NAMESPACE)
+        third.result()
+    assert [job["metadata"]["name"] for job in fleet.get("jobs")["items"]] == ["b", "c"]

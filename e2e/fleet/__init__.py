@@ -1,0 +1,1 @@
+"""Black-box tests on real control planes. See ../README.md."""
