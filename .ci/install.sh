@@ -69,7 +69,7 @@ need_pytest() {
   python3 -c 'import jsonschema, pytest, xdist, yaml' 2>/dev/null || python=/usr/bin/python3
 }
 
-run_pytest() { PYTHONDONTWRITEBYTECODE=1 "$python" -m pytest "$@"; }
+exec_pytest() { PYTHONDONTWRITEBYTECODE=1 exec "$python" -m pytest "$@"; }
 
 # The dashboard's linters and browser driver. The build installs its own, smaller set in the build folder.
 need_dashboard_tools() {
@@ -162,4 +162,32 @@ need_kube_programs() {
     need_packages curl ca-certificates
     download_from_maker "$program"
   done
+}
+
+need_sanitizers() { need_packages libclang-rt-19-dev llvm-19; }
+
+need_packaging_tools() {
+  need_packages dpkg-dev file
+  need_kube_programs helm
+}
+
+need_real_nodes() {
+  # shellcheck source=/dev/null
+  source e2e/nodes/install.sh
+  need_node_tools
+}
+
+need_embedded_tools() {
+  need_pytest
+  need_packages openssl
+  need_postgresql
+  need_promtool
+  need_kube_programs kubectl
+}
+
+need_fleet_tools() {
+  need_pytest
+  need_packages openssl
+  need_postgresql
+  need_kube_programs etcd kube-apiserver kube-controller-manager kubectl helm
 }

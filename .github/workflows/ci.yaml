@@ -16,8 +16,9 @@ jobs:
     runs-on: ubuntu-24.04
     container:
       image: debian:12
-      options: --init
-    timeout-minutes: 180
+      # The real nodes and the failing disks make namespaces and mount file systems.
+      options: --init --privileged
+    timeout-minutes: 120
     steps:
       - uses: actions/checkout@v4
       - uses: actions/cache@v4
