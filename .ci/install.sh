@@ -182,7 +182,7 @@ need_embedded_tools() {
   need_packages openssl
   need_postgresql
   need_promtool
-  need_kube_programs kubectl
+  need_kube_programs kubectl helm
 }
 
 need_fleet_tools() {
