@@ -38,7 +38,8 @@ def test_openshift_assigns_the_ids(chart):
     for flags, ids in (
         ([], {"runAsUser": 65532, "runAsGroup": 65532, "fsGroup": 65532}),
         (["--api-versions=security.openshift.io/v1"], {}),
-        (["--set=podSecurityContext.runAsUser=7,podSecurityContext.fsGroup=null"], {"runAsUser": 7, "runAsGroup": 65532}),
+        (["--set=podSecurityContext.runAsUser=7,podSecurityContext.fsGroup=null"],
+         {"runAsUser": 7, "runAsGroup": 65532}),
     ):
         objects = render(chart, *flags)
         for name in (chart, f"{chart}-watchdog"):
