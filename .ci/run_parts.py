@@ -7,6 +7,7 @@ in build/test-logs.
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 import signal
@@ -19,7 +20,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 LOGS = ROOT / "build" / "test-logs"
 BESIDE_THE_OTHERS = "fleet"
-NOT_RUN = re.compile(r"^(?:SKIPPED|NOT RUN)\b.*", re.MULTILINE)
+NOT_RUN = re.compile(r"^SKIPPED\b.*", re.MULTILINE)
 
 
 def clock(seconds: float) -> str:
@@ -33,8 +34,10 @@ class Part:
         self.name, self._log = name, LOGS / f"{name}.log"
         self._started, self._has_ended = time.monotonic(), threading.Event()
         self._seconds = self._cpu_seconds = 0.0
+        self._is_apart = name == BESIDE_THE_OTHERS  # The others keep the terminal, where sudo asks for a password.
         with self._log.open("wb") as log:
-            self._process = subprocess.Popen([ROOT / ".ci" / "part", name], stdout=log, stderr=log)
+            command = [str(ROOT / ".ci" / "part"), name]
+            self._process = subprocess.Popen(command, stdout=log, stderr=log, start_new_session=self._is_apart)
         threading.Thread(target=self._await_end, daemon=True).start()
 
     def _await_end(self) -> None:
@@ -54,10 +57,14 @@ class Part:
                 sys.stdout.buffer.flush()
         print(f"=== {self.name} took {clock(self._seconds)}", flush=True)
 
-    def stop(self) -> None:
-        if not self._has_ended.is_set():
-            os.kill(self._process.pid, signal.SIGTERM)
+    def stop(self, is_from_terminal: bool) -> None:
+        """A part is interrupted only once, as a second signal would cut its cleaning up short."""
+        with contextlib.suppress(ProcessLookupError):
+            if not self._has_ended.is_set() and (self._is_apart or not is_from_terminal):
+                os.kill(self._process.pid, signal.SIGINT)
             self._has_ended.wait()
+            if self._is_apart:
+                os.killpg(self._process.pid, signal.SIGKILL)
 
     def has_passed(self) -> bool:
         return self._process.returncode == 0
@@ -71,7 +78,8 @@ class Part:
 def main(names: list[str]) -> int:
     LOGS.mkdir(parents=True, exist_ok=True)
     started = time.monotonic()
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     parts: list[Part] = []
     beside = [Part(BESIDE_THE_OTHERS)] if BESIDE_THE_OTHERS in names else []
     try:
@@ -81,9 +89,9 @@ def main(names: list[str]) -> int:
                 parts[-1].show()
         for part in beside:
             part.show()
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, SystemExit) as cause:
         for part in parts + beside:
-            part.stop()
+            part.stop(isinstance(cause, KeyboardInterrupt))
         return 130
     parts += beside
     print(f"\n{'part':20}{'time':>8}{'CPU':>8}", *(part.summary() for part in parts), sep="\n")

@@ -1,11 +1,11 @@
-"""Names the tests that a run leaves to `./dev test long`."""
+"""Skips the long tests unless `-m long` asks for them, so that a run names what it has left out."""
 
 from __future__ import annotations
 
-from _pytest.terminal import TerminalReporter
+import pytest
 
 
-def pytest_terminal_summary(terminalreporter: TerminalReporter) -> None:
-    for item in terminalreporter.stats.get("deselected", []):
-        if item.get_closest_marker("long") and terminalreporter.config.option.markexpr == "not long":
-            terminalreporter.write_line(f"NOT RUN {item.nodeid}: it is part of ./dev test long")
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    for item in items:
+        if item.get_closest_marker("long") and "long" not in config.option.markexpr:
+            item.add_marker(pytest.mark.skip(f"{item.name} is part of ./dev test long"))

@@ -1,9 +1,8 @@
-"""One fleet for the whole suite, and the order in which the tests get it."""
+"""One fleet for each pytest process, and the order in which the tests get it."""
 
 from __future__ import annotations
 
 import shutil
-import signal
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -25,6 +24,11 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         metafunc.parametrize("configuration", marker.args)
 
 
+def pytest_itemcollected(item: pytest.Item) -> None:
+    """With two pytest-xdist processes, one fleet keeps the usual Configuration, and the other goes through the rest."""
+    item.add_marker(pytest.mark.xdist_group("usual" if configuration_of(item) == "usual" else "changing"))
+
+
 def pytest_collection_modifyitems(items: list[pytest.Item]) -> None:
     def turn(item: pytest.Item) -> tuple[int, bool, bool]:
         is_first = item.get_closest_marker("first") is not None
@@ -42,8 +46,7 @@ def configuration(request: pytest.FixtureRequest) -> str:
 @pytest.fixture(scope="session")
 def fleet(request: pytest.FixtureRequest) -> Fleet:
     """A manager and two workers. Their logs are kept if a test fails."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    fleet = Fleet(LAUNCHER, Path(tempfile.mkdtemp(prefix="fleet-")), 2, {})
+    fleet = Fleet(LAUNCHER, Path(tempfile.mkdtemp(prefix="fleet-")), 2, {}, is_durable=False)
     side_by_side = SideBySide(fleet)
     request.config.pluginmanager.register(side_by_side)
 

@@ -30,7 +30,7 @@ OPTIONS = {
 #: What has been added to values.yaml since the first release.
 LATER_VALUES = (
     "home maxJobs replicas postgres allowCarry kubeconfigs visibility monitoring podDisruptionBudget "
-    "networkPolicy certManager historyRetention checkReferences teams keepEvidence proxy"
+    "networkPolicy certManager historyRetention checkReferences teams keepEvidence proxy historySize podSecurityContext"
 ).split()
 
 
@@ -78,12 +78,16 @@ def test_the_pods_pass_the_restricted_level_with_every_option(team: Team) -> Non
     for chart, choices in OPTIONS.items():
         run(cluster, "kubectl", "create", "serviceaccount", chart, "-n", team.name)
         for values in choices:
-            objects = {one["kind"]: one for one in rendered(cluster, CHARTS / chart, team.name, values)}
-            spec = objects["Deployment"]["spec"]["template"]["spec"]
-            create_pod(spec | {"serviceAccountName": chart})
+            found = rendered(cluster, CHARTS / chart, team.name, values)
+            objects = {one["kind"]: one for one in found}
+            deployments = {one["metadata"]["name"]: one["spec"] for one in found if one["kind"] == "Deployment"}
+            for deployment in deployments.values():
+                spec = deployment["template"]["spec"]
+                create_pod(spec | {"serviceAccountName": chart})
             is_full = values.startswith(EVERYTHING)
             assert ("NetworkPolicy" in objects, "PodDisruptionBudget" in objects) == (is_full, is_full)
-            assert objects["Deployment"]["spec"]["strategy"]["type"] == ("RollingUpdate" if is_full else "Recreate")
+            rolls = is_full or chart == "berth-agent"
+            assert deployments[chart]["strategy"]["type"] == ("RollingUpdate" if rolls else "Recreate")
             if is_full:
                 notes = objects["MutatingWebhookConfiguration"]["metadata"]["annotations"]
                 assert notes["cert-manager.io/inject-ca-from"] == f"{team.name}/{chart}-webhook"

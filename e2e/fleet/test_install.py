@@ -116,7 +116,7 @@ def test_roles_apply_to_kubectl_and_berthctl(team: Team) -> None:
     assert "forbidden" in berthctl(user, "get", "workloads", "-n", "default", succeeds=False).lower()
     berthctl(user, "join-token", team.name, succeeds=False)
     berthctl("wrong", "get", "clusterqueues", succeeds=False)
-    assert berthctl(admin, "join-token", team.name).startswith("helm install ")
+    assert berthctl(admin, "join-token", team.name).startswith("helm upgrade --install ")
     berthctl(admin, "delete", "multikueuecluster", team.name)
     berthctl(user, "delete", "job", "a", "-n", team.name)
     eventually("the pod stops", lambda: not team.running("a"))
@@ -139,7 +139,8 @@ def test_an_upgrade_of_the_charts_restarts_no_job(team: Team) -> None:
 @pytest.mark.side_by_side
 def test_the_manuals_manifests_are_accepted(team: Team) -> None:
     manager = team.fleet.manager
-    run(manager, "kubectl", "create", "namespace", "research")
+    for name in ("research", "vision"):
+        team.fleet.ensure(manager, {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})
     # Another test applies first-fleet.yaml in earnest.
     for example in sorted(set(EXAMPLES.glob("*.yaml")) - {EXAMPLES / "first-fleet.yaml"}):
         run(manager, "kubectl", "apply", "--dry-run=server", "-f", example)

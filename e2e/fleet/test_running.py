@@ -90,8 +90,12 @@ def test_mistakes_show_at_submission(team: Team) -> None:
 def test_three_teams_run_by_the_manuals_one_manifest(team: Team) -> None:
     fleet = team.fleet
     manual = (ROOT / "docs" / "install.md").read_text()
-    values = re.findall(r"--set (teams\.\S+?)`?\s", manual)
-    assert len(values) == 2 and "kubectl apply -f docs/examples/first-fleet.yaml" in manual
+    assert re.search("berthctl join-token .* --follow-nodes", manual)
+    assert "kubectl apply -f docs/examples/first-fleet.yaml" in manual
+    line = run(fleet.manager, BERTHCTL, "join-token", "spare", "--follow-nodes")
+    team.manager.delete("MultiKueueCluster", "spare")
+    values = re.findall(r"--set (teams\.\S+)", line)
+    assert len(values) == 2, line
     try:
         for number, worker in enumerate(fleet.workers):
             for other in worker.api.items("Node"):

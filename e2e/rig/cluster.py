@@ -57,8 +57,9 @@ class Run:
 
 
 class Cluster:
-    def __init__(self, name: str, folder: Path) -> None:
-        self.name, self.folder, self.port = name, folder, free_port()
+    def __init__(self, name: str, folder: Path, is_durable: bool) -> None:
+        """An etcd that is not durable never waits for the disk, so other users of the disk cannot stall it."""
+        self.name, self.folder, self.port, self._is_durable = name, folder, free_port(), is_durable
         self.kubeconfig = folder / "admin.kubeconfig"
         self.runs: dict[str, Run] = {}
         self._tokens = {user: secrets.token_hex(16) for user in ("rig", "admin")}
@@ -78,6 +79,7 @@ class Cluster:
         self._spawn(
             "etcd", data_dir=at / "etcd", listen_client_urls=etcd, advertise_client_urls=etcd,
             listen_peer_urls=peer, initial_advertise_peer_urls=peer, initial_cluster=f"default={peer}",
+            unsafe_no_fsync=not self._is_durable,
         )  # fmt: skip
         self._spawn(
             "kube-apiserver", etcd_servers=etcd, bind_address="127.0.0.1", advertise_address="127.0.0.1",

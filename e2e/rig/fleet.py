@@ -34,12 +34,12 @@ def manifest(kind: str, name: str, spec: Object, namespace: str = "") -> Object:
 
 
 class Fleet:
-    def __init__(self, launcher: str, folder: Path, workers: int, configuration: Object) -> None:
-        self._more_configuration = configuration
+    def __init__(self, launcher: str, folder: Path, workers: int, configuration: Object, is_durable: bool = True) -> None:
+        self._more_configuration, self._is_durable = configuration, is_durable
         self.launcher, self.folder, self._hub_port = launcher, folder, free_port()
         self._launchers: dict[str, str] = {}
-        self.manager = Cluster("manager", folder / "manager")
-        self.workers = [Cluster(f"worker{n + 1}", folder / f"worker{n + 1}") for n in range(workers)]
+        self.manager = Cluster("manager", folder / "manager", is_durable)
+        self.workers = [Cluster(f"worker{n + 1}", folder / f"worker{n + 1}", is_durable) for n in range(workers)]
         self.clusters = [self.manager, *self.workers]
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
         self._ports = {c.name: " ".join(str(free_port()) for _ in range(6)) for c in self.clusters}
@@ -99,7 +99,7 @@ class Fleet:
     def another(self, workers: int, configuration: Object, launcher: str = "") -> Iterator[Fleet]:
         """A fleet of new clusters, for a test that needs empty ones or spoils them."""
         folder = Path(tempfile.mkdtemp(prefix="fleet-", dir=self.folder))
-        fleet = Fleet(launcher or self.launcher, folder, workers, configuration)
+        fleet = Fleet(launcher or self.launcher, folder, workers, configuration, self._is_durable)
         try:
             fleet.start()
             yield fleet
