@@ -172,7 +172,7 @@ need_packaging_tools() {
 }
 
 need_real_nodes() {
-  # shellcheck source=/dev/null
+  # shellcheck source=e2e/nodes/install.sh
   source e2e/nodes/install.sh
   need_node_tools
 }

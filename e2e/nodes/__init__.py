@@ -1,0 +1,1 @@
+"""Berth as pods on real nodes. README.md says how the parts fit."""
