@@ -115,13 +115,13 @@ def test_three_teams_run_by_the_manuals_one_manifest(team: Team) -> None:
         eventually("the quota is the sum of the nodes", lambda: quota() == ["4", "0", "0", "8"], 60)
         for name in ("vision", "speech", "robotics"):
             tenant = Team(fleet, name)
-            job = tenant.job("train")
+            job = tenant.job("tune")
             del job["metadata"]["labels"]
             if name == "vision":
                 job["spec"]["template"]["spec"]["containers"][0]["resources"]["limits"] = {"nvidia.com/gpu": "8"}
                 job["spec"]["template"]["spec"]["tolerations"] = [{"key": "nvidia.com/gpu", "operator": "Exists"}]
             team.manager.create(job)
-            place = tenant.await_running("train")
+            place = tenant.await_running("tune")
             made = place.api.get("Namespace", name) or {}
             assert made["metadata"]["labels"]["app.kubernetes.io/managed-by"] == "berth-agent"
         [pod] = fleet.workers[1].api.items("Pod", "vision")

@@ -14,12 +14,12 @@ def install_line():
     return command.filled_in()
 
 
-def doctor_names(cluster, cause):
+def doctor_names(cluster, cause, code=1):
     """Waits until doctor fails with an error that matches."""
     def names_it():
         outcome = cluster.run("berthctl", "doctor")
         print(outcome)
-        return outcome.code == 1 and re.search(cause, outcome.stdout, re.IGNORECASE)
+        return outcome.code == code and re.search(cause, outcome.stdout, re.IGNORECASE)
 
     return wait_for(f"doctor to say /{cause}/", names_it)
 
@@ -48,7 +48,7 @@ def test_an_install_without_a_storage_class_says_so_at_once(notes):
 
 
 def test_doctor_names_a_pending_claim(cluster, notes):
-    assert doctor_names(cluster, r"claim.*(pending|not bound)")
+    assert doctor_names(cluster, r"claim.*(pending|not bound)", code=5)  # The hub cannot be reached.
 
 
 def test_a_hub_that_never_started_stops_only_what_it_would_queue(cluster, notes):
