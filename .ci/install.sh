@@ -38,17 +38,14 @@ need_packages() {
 need_build_packages() {
   need_packages clang-19 cmake ninja-build ccache mold python3 libssl-dev libsqlite3-dev libyaml-dev libfmt-dev \
     libcli11-dev nlohmann-json3-dev libgtest-dev libgmock-dev librapidcheck-dev prometheus-cpp-dev libprotozero-dev \
-    libsimdjson-dev liblz4-dev libmimalloc-dev libpq-dev zlib1g-dev
+    libsimdjson-dev liblz4-dev libmimalloc-dev libpq-dev zlib1g-dev rapidjson-dev libutfcpp-dev
   # Node.js often comes from elsewhere, with npm inside and in conflict with Debian's.
   [[ -z $(missing_programs node npm) ]] || need_packages nodejs npm
-  local boost
-  boost=$(sed -n 's/^#define BOOST_VERSION //p' /usr/include/boost/version.hpp 2>/dev/null || true)
-  ((${boost:-0} < 108100)) || return 0
   # Debian 12's default Boost is too old, and later releases have a newer one by default.
   if grep -qs '^VERSION_CODENAME=bookworm' /etc/os-release; then
-    need_packages libboost1.81-dev
+    need_packages libboost1.81-dev libboost-url1.81-dev
   else
-    need_packages libboost-dev
+    need_packages libboost-dev libboost-url-dev
   fi
 }
 

@@ -8,25 +8,21 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(BERTH_OPTIMISATION -O2 CACHE STRING "Optimisation flag for the product; tests are compiled with -O0")
 option(BERTH_BUILD_TESTS "Build the unit tests" ON)
 
-# Checkouts in different folders share their objects, so nothing that ccache hashes may name the folder. The
-# profile is hashed by its content.
+# Checkouts in different folders share their objects, so nothing that ccache hashes may name the folder.
 find_program(CCACHE ccache)
 if(CCACHE)
   set(CMAKE_CXX_COMPILER_LAUNCHER
       ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1 CCACHE_DEPEND=1
-      CCACHE_PCH_EXTSUM=1 CCACHE_IGNOREOPTIONS=-fprofile-use=*
-      CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime ${CCACHE})
+      CCACHE_PCH_EXTSUM=1 CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime ${CCACHE})
   if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
     # CMake would also name the header, by a path that ccache does not make relative.
     set(CMAKE_CXX_COMPILE_OPTIONS_USE_PCH -Xclang -include-pch -Xclang <PCH_FILE>)
   endif()
 endif()
 find_program(MOLD mold)
-# The counters' sections crash mold 1.10.
-if(MOLD AND NOT BERTH_PROFILE STREQUAL "count")
+if(MOLD)
   add_link_options(-fuse-ld=mold)
 endif()
-include(${CMAKE_CURRENT_LIST_DIR}/profile.cmake)
 
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
@@ -58,7 +54,7 @@ function(berth_precompile name)
   target_precompile_headers(${name} PRIVATE
     <algorithm> <chrono> <expected> <functional> <map> <memory> <optional> <set> <string> <unordered_map> <variant>
     <vector> <boost/unordered/unordered_flat_map.hpp> <boost/unordered/unordered_flat_set.hpp> <fmt/format.h>
-    <common/api/json.h> ${ARGN})
+    <common/json/json.h> ${ARGN})
   # A precompiled header holds absolute paths, so each checkout makes its own. ccache hashes the .sum file in its place,
   # and the headers in it one by one: it takes their names from the compiler's dependency file (CCACHE_DEPEND).
   set_target_properties(${name} PROPERTIES CXX_COMPILER_LAUNCHER "")
@@ -78,20 +74,17 @@ endif()
 
 function(berth_compile_as_product target)
   target_compile_options(${target} PRIVATE ${BERTH_OPTIMISATION})
-  # The profile's loads neither preempt nor place by topology, and must not have that code taken for unimportant.
-  if(NOT target MATCHES "^berth_(admission|simulate)$")
-    target_compile_options(${target} PRIVATE ${profile_flags})
-  endif()
   target_precompile_headers(${target} REUSE_FROM berth_precompiled)
 endfunction()
 
 # berth_library(NAME [USES libraries...] [TESTS_USE libraries...])
-# Makes the current folder's sources the library berth_NAME, and its *_test.cpp files the test program NAME_test.
+# Makes the sources in and under the current folder the library berth_NAME, and the *_test.cpp files among them the test
+# program NAME_test.
 # Files called main.cpp or *_main.cpp are left for berth_program.
 function(berth_library name)
   cmake_parse_arguments(arg "" "" "USES;TESTS_USE" ${ARGN})
-  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-  file(GLOB tests CONFIGURE_DEPENDS *_test.cpp)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  file(GLOB_RECURSE tests CONFIGURE_DEPENDS *_test.cpp)
   list(FILTER sources EXCLUDE REGEX "(_test|[/_]main)\\.cpp$")
   add_library(berth_${name} STATIC ${sources})
   target_link_libraries(berth_${name} PUBLIC ${arg_USES})
@@ -117,7 +110,7 @@ function(berth_program name source)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE ${MIMALLOC_LIBRARY} ${ARGN})
   # Folds identical functions. With a sanitizer's sections, that crashes mold 1.10.
-  if(MOLD AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize" AND NOT BERTH_PROFILE STREQUAL "count")
+  if(MOLD AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
     target_link_options(${name} PRIVATE -Wl,--icf=safe)
   endif()
   berth_compile_as_product(${name})

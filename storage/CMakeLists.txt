@@ -1,5 +1,5 @@
 find_package(SQLite3 3.37 REQUIRED)
 find_package(PostgreSQL 14 REQUIRED)
-berth_library(storage USES berth_control berth_net SQLite::SQLite3 ${CMAKE_DL_LIBS})
+berth_library(storage USES berth_net berth_objects SQLite::SQLite3 ${CMAKE_DL_LIBS})
 # Only its headers: libpq.h says why it is not linked.
 target_include_directories(berth_storage SYSTEM PRIVATE ${PostgreSQL_INCLUDE_DIRS})

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "common/api/json.h"
-#include "common/net/crypto.h"
+#include "common/json/json.h"
+#include "common/net/tls/crypto.h"
 #include "storage/schema.h"
 
 namespace berth::storage {

@@ -20,10 +20,10 @@ class Archive : public StoreTest, public testing::WithParamInterface<Dialect> {
     write(Verb::create, job("a"), R"({"spec":{"ttlSecondsAfterFinished":900}})");
     queue_->commit({.puts = {{"z", "lab", "a"}, {"b"}},
                     .history = {{"z", "lab", "a", Time(2s), "Placed"}, {"z", "lab", "a", Time(1s), "Line\n\"two\""}},
-                    .usage = {{.uid = "z", .user = "ada", .end = Time(3s)}},
-                    .values = {{"key", ""}}},
+                    .usage = {{.uid = "z", .user = "ada", .end = Time(3s)}}},
                    nullptr);
     settle();
+    run_sql("INSERT INTO named_values VALUES ('key', '')");
   }
   static Lines lines_of(Database& database) {
     Lines lines;

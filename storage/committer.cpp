@@ -175,17 +175,18 @@ Result<> Committer::carry_out(std::vector<Work>& group, bool needs_recovery) {
 }
 
 Result<> Committer::commit(std::span<Work> group) {
-  const auto check_mandate = [this] {
-    return settings_.mandate != nullptr && settings_.mandate->has_lapsed() ? fail(system::lapsed_mandate) : Result<>();
+  const auto check_leader_lease = [this] {
+    return settings_.leader_lease != nullptr && settings_.leader_lease->has_lapsed() ? fail(system::lapsed_lease)
+                                                                                     : Result<>();
   };
   const auto writes = [](const Work& work) { return work.batch && work.kind != Kind::read; };
   if (std::ranges::none_of(group, writes)) return {};
   return database_->transact([&] {
-    Result<> done = check_mandate();
+    Result<> done = check_leader_lease();
     for (Work& work : group) {
       if (done && writes(work)) done = work.batch(*database_);
     }
-    return done ? check_mandate() : done;
+    return done ? check_leader_lease() : done;
   });
 }
 

@@ -10,7 +10,7 @@
 #include <thread>
 #include <vector>
 
-#include "common/system/mandate.h"
+#include "common/system/leader_lease.h"
 #include "storage/database.h"
 
 namespace berth::storage {
@@ -27,7 +27,7 @@ class Committer {
 
   struct Settings {
     /// Nothing is committed while it has lapsed. May be null.
-    const system::Mandate* mandate = nullptr;
+    const system::LeaderLease* leader_lease = nullptr;
     /// Called on the loop when another process has had the database, so that no commit can ever succeed. May be null.
     std::function<void(const Error&)> on_barred;
   };

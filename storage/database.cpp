@@ -2,9 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "storage/postgres.h"
-#include "storage/sqlite.h"
-
 namespace berth::storage {
 
 Result<std::int64_t> Database::integer(std::string_view sql, Parameters parameters) {
@@ -30,14 +27,6 @@ Result<> Database::transact(const std::function<Result<>()>& work) {
 std::unexpected<Error> Database::barred(std::string_view how) {
   is_barred_ = true;
   return fail(fmt::format("database {} {}", name_, how));
-}
-
-bool is_postgres(std::string_view location) {
-  return location.starts_with("postgresql://") || location.starts_with("postgres://");
-}
-
-std::unique_ptr<Database> database_at(const std::string& location) {
-  return is_postgres(location) ? postgres_database(location) : sqlite_database(location);
 }
 
 }  // namespace berth::storage

@@ -10,7 +10,7 @@
 #include <string_view>
 #include <variant>
 
-#include "common/api/error.h"
+#include "common/base/error.h"
 
 namespace berth::storage {
 
@@ -93,10 +93,5 @@ class Database {
   bool is_barred_ = false;
   std::map<std::string_view, std::int64_t> last_;
 };
-
-/// Whether it is a `postgresql://` URL, rather than the path of a SQLite file.
-[[nodiscard]] bool is_postgres(std::string_view location);
-/// Not yet connected.
-[[nodiscard]] std::unique_ptr<Database> database_at(const std::string& location);
 
 }  // namespace berth::storage

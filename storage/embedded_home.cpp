@@ -4,9 +4,9 @@
 #include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
-#include "common/api/conveyor.h"
-#include "common/control/object_loader.h"
-#include "common/net/crypto.h"
+#include "common/net/tls/crypto.h"
+#include "common/system/pipeline.h"
+#include "storage/object_loader.h"
 
 namespace berth::storage {
 namespace {
@@ -18,6 +18,10 @@ using control::StoreChange;
 constexpr std::size_t max_recent_bytes = std::size_t{32} << 20;
 /// Long jobs are cut into steps of this many objects, so that the loop stays responsive.
 constexpr std::size_t objects_per_turn = 500;
+/// Objects that are passed on without being parsed cost far less.
+constexpr std::size_t documents_per_turn = 20'000;
+/// A deletion keeps the object's tree until it is committed, and the logic has work with each.
+constexpr std::size_t deletions_per_commit = 100;
 
 /// A UUID of version 7. As those grow with time, rows that are written together share the pages of each index by UID.
 std::string new_uid() {
@@ -97,13 +101,13 @@ struct EmbeddedHome::Follower {
   bool is_current = false;
 };
 
-EmbeddedHome::EmbeddedHome(system::EventLoop& loop, Committer& committer, control::ObjectStore::Admission admit)
+EmbeddedHome::EmbeddedHome(system::EventLoop& loop, Committer& committer, control::ObjectStore::Reviewer admit)
     : loop_(loop), committer_(committer), store_(system::now(), new_uid, std::move(admit)), expiry_timer_(loop) {}
 
 EmbeddedHome::~EmbeddedHome() = default;
 
 Result<std::unique_ptr<EmbeddedHome>> EmbeddedHome::open(system::EventLoop& loop, Committer& committer,
-                                                         control::ObjectStore::Admission admit) {
+                                                         control::ObjectStore::Reviewer admit) {
   std::unique_ptr<EmbeddedHome> home(new EmbeddedHome(loop, committer, std::move(admit)));
   const Result<> loaded = committer.use_now([&](Database& database) { return home->load(database); });
   if (!loaded) return std::unexpected(loaded.error());
@@ -127,16 +131,16 @@ Result<> EmbeddedHome::load(Database& database) {
   database.read_ahead();
   std::string unknown_kind;
   Result<> read;
-  const auto read_rows = [&](Conveyor<ObjectRecord>& conveyor) {
+  const auto read_rows = [&](Pipeline<ObjectRecord>& pipeline) {
     read = database.run("SELECT api_group, kind, namespace, name, uid, owner_uids, expires_at, json FROM objects", {},
                         [&](const Row& row) {
                           const api::Kind* kind = api::find_kind(row.text(0) + '/', row.text(1));
-                          if (kind != nullptr) return conveyor.put(record_of(kind, row));
+                          if (kind != nullptr) return pipeline.put(record_of(kind, row));
                           unknown_kind = row.text(1);
                         });
   };
   control::ObjectLoader loader(store_);
-  Conveyor<ObjectRecord>::run(read_rows, [&](const ObjectRecord& record) { loader.add(record); });
+  Pipeline<ObjectRecord>::run(read_rows, [&](const ObjectRecord& record) { loader.add(record); });
   std::move(loader).finish(static_cast<std::uint64_t>(*version));
   if (!read || unknown_kind.empty()) return read;
   return fail(fmt::format("database {} holds objects of the kind {}, which this release does not know", database.name(),
@@ -144,7 +148,7 @@ Result<> EmbeddedHome::load(Database& database) {
 }
 
 void EmbeddedHome::write(control::Write write, std::function<void(control::WriteResult)> done) {
-  this->write(write, {.skips_admission = trusts_own_writes_, .drops_spent_finalizer = true}, std::move(done));
+  this->write(write, {.skips_review = trusts_own_writes_, .drops_spent_finalizer = true}, std::move(done));
 }
 
 void EmbeddedHome::write(const control::Write& write, const control::WriteOptions& options,
@@ -245,11 +249,10 @@ std::expected<system::Subscription, EmbeddedHome::FollowError> EmbeddedHome::fol
 }
 
 void EmbeddedHome::catch_up(const std::weak_ptr<Follower>& weak) {
-  for (std::size_t parsed = 0; parsed < objects_per_turn;) {
+  for (std::size_t reported = 0;; ++reported) {
     const auto follower = weak.lock();
     if (!follower) return;
-    // Only a starting program takes documents, and until it has them all, any other turn would only refuse somebody.
-    if (!follower->takes_documents) ++parsed;
+    if (reported == (follower->takes_documents ? documents_per_turn : objects_per_turn)) break;
     if (follower->backlog.empty()) {
       follower->is_current = true;
       if (follower->on_current) std::exchange(follower->on_current, nullptr)();
@@ -263,13 +266,18 @@ void EmbeddedHome::catch_up(const std::weak_ptr<Follower>& weak) {
 }
 
 void EmbeddedHome::schedule_expiry() {
+  if (is_expiring_) return;
   const std::optional<Time> next = store_.next_expiry();
   if (std::exchange(expiry_due_, next) == next) return;
   if (!next) return expiry_timer_.cancel();
   expiry_timer_.start(*next - system::now(), [this] {
     expiry_due_.reset();
-    commit(store_.expire(system::now(), objects_per_turn), nullptr);
-    schedule_expiry();  // The wall clock may have been set back, in which case nothing has expired yet.
+    // The next slice waits for this one's commit, so that deletions cannot pile up in memory.
+    is_expiring_ = true;
+    commit(store_.expire(system::now(), deletions_per_commit), [this] {
+      is_expiring_ = false;
+      schedule_expiry();
+    });
   });
 }
 

@@ -6,8 +6,8 @@
 #include <optional>
 #include <vector>
 
-#include "common/control/object_store.h"
 #include "storage/committer.h"
+#include "storage/model/object_store.h"
 
 namespace berth::storage {
 
@@ -34,7 +34,7 @@ class EmbeddedHome final : public control::Home {
 
   /// Loads what is stored.
   [[nodiscard]] static Result<std::unique_ptr<EmbeddedHome>> open(system::EventLoop& loop, Committer& committer,
-                                                                  control::ObjectStore::Admission admit = nullptr);
+                                                                  control::ObjectStore::Reviewer admit = nullptr);
   /// Has the admission function see only the writes that come with options.
   void trust_own_writes() { trusts_own_writes_ = true; }
   ~EmbeddedHome() override;
@@ -64,7 +64,7 @@ class EmbeddedHome final : public control::Home {
   };
   struct Follower;
 
-  EmbeddedHome(system::EventLoop& loop, Committer& committer, control::ObjectStore::Admission admit);
+  EmbeddedHome(system::EventLoop& loop, Committer& committer, control::ObjectStore::Reviewer admit);
   [[nodiscard]] Result<> load(Database& database);
   void commit(std::vector<control::StoreChange> changes, system::Task done);
   void remember(const control::StoreChange& change);
@@ -83,6 +83,7 @@ class EmbeddedHome final : public control::Home {
   std::vector<system::Subscription> watches_;
   system::Timer expiry_timer_;
   std::optional<Time> expiry_due_;
+  bool is_expiring_ = false;
   system::Lifetime lifetime_;
 };
 

@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "common/net/forwarder.h"
+#include "storage/location.h"
 #include "storage/testing.h"
 
 // What only one of the two databases can show.
@@ -74,7 +75,7 @@ TEST_F(Sqlite, ACommitFailsWhollyIfItsLogCannotBeWritten) {
   rlimit usual{};
   ASSERT_EQ(getrlimit(RLIMIT_FSIZE, &usual), 0);
   const auto handler = std::signal(SIGXFSZ, SIG_IGN);
-  // The first run of pages fails as the next is gathered, and the last only at the sync.
+  // The disk fills at the commit's first page, and near its last.
   for (const rlim_t room : {1000, 90'000}) {
     const rlimit tight{std::filesystem::file_size(path_ + "-wal") + room, usual.rlim_max};
     ASSERT_EQ(setrlimit(RLIMIT_FSIZE, &tight), 0);

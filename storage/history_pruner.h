@@ -3,9 +3,9 @@
 #include <array>
 #include <cstdint>
 
-#include "common/api/time.h"
+#include "common/base/time.h"
 #include "storage/committer.h"
-#include "storage/queue_rows.h"
+#include "storage/model/queue_rows.h"
 
 namespace berth::storage {
 

@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "common/api/error.h"
+#include "common/base/error.h"
 
 namespace berth::storage {
 

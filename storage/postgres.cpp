@@ -4,7 +4,7 @@
 
 #include <thread>
 
-#include "common/net/crypto.h"
+#include "common/net/tls/crypto.h"
 #include "storage/postgres_link.h"
 
 namespace berth::storage {

@@ -8,7 +8,7 @@
 #include <deque>
 #include <sstream>
 
-#include "common/api/json.h"
+#include "common/json/json.h"
 
 namespace berth::storage {
 namespace {

@@ -2,29 +2,27 @@
 
 #include <functional>
 #include <limits>
-#include <map>
 #include <string>
 #include <vector>
 
-#include "common/api/time.h"
+#include "common/base/time.h"
 #include "storage/committer.h"
-#include "storage/queue_rows.h"
+#include "storage/model/queue_rows.h"
 
 namespace berth::storage {
 
 /// Inside a transaction.
 [[nodiscard]] Result<> store(Database& database, const QueueChanges& changes);
 
-/// The global queue, its history, and a few named values. Callbacks keep the committer's order.
+/// The global queue and its history. Callbacks keep the committer's order.
 class QueueStore {
  public:
   using OnHistory = std::move_only_function<void(Result<std::vector<HistoryRow>>)>;
 
   explicit QueueStore(Committer& committer) : committer_(committer) {}
 
-  /// These two block, and are for start-up. Rows come in the order in which they were first put.
+  /// It blocks, and is for start-up. Rows come in the order in which they were first put.
   [[nodiscard]] Result<> load_rows(const std::function<void(QueueRow)>& on_row);
-  [[nodiscard]] Result<std::map<std::string, std::string>> load_values();
 
   /// `done`, which may be null, runs once the changes and all before them are durable.
   void commit(QueueChanges changes, system::Task done);

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "storage/location.h"
+
 namespace berth::storage {
 namespace {
 

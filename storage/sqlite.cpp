@@ -9,7 +9,6 @@
 
 #include "common/system/descriptor.h"
 #include "common/system/files.h"
-#include "storage/sqlite_gathering.h"
 
 namespace berth::storage {
 namespace {
@@ -99,11 +98,9 @@ class Sqlite final : public Database {
     if (mode != "wal") return barred("is on a file system that does not allow a write-ahead log");
     // With a log of 12 MiB, a page that many commits change is copied to the file only once. A longer one would hold
     // commits up for too long while it is copied.
-    Result<> done = run_script(
+    return run_script(
         "PRAGMA synchronous=FULL; PRAGMA wal_autocheckpoint=3072; PRAGMA journal_size_limit=67108864; "
         "PRAGMA cache_size=-8192; PRAGMA temp_store=MEMORY; BEGIN EXCLUSIVE; COMMIT");
-    syncs_its_log_ = done.has_value();
-    return done;
   }
 
   Result<bool> recover() override {
@@ -167,14 +164,7 @@ class Sqlite final : public Database {
 
   Result<> commit() override {
     if (Result<> found = check_in_place(); !found) return found;
-    sqlite3_file* log = nullptr;
-    if (syncs_its_log_)
-      sqlite3_file_control(connection_, "main", SQLITE_FCNTL_JOURNAL_POINTER, static_cast<void*>(&log));
-    std::optional<GatheredWrites> gathering;
-    if (log != nullptr && log->pMethods != nullptr) gathering.emplace(*log);
-    Result<> done = run("COMMIT");
-    require(!done || !gathering || gathering->has_passed_on_all(), "a commit syncs the log");
-    return done;
+    return run("COMMIT");
   }
 
   void roll_back() override {
@@ -205,7 +195,6 @@ class Sqlite final : public Database {
 
   bool is_snapshot_;
   bool is_full_ = false;
-  bool syncs_its_log_ = false;
   sqlite3* connection_ = nullptr;
   std::map<std::string, sqlite3_stmt*, std::less<>> statements_;
 };

@@ -55,20 +55,20 @@ TEST_P(Storage, RefusesANewerDatabaseUntouched) {
 }
 
 TEST_P(Storage, CommitsNothingWhileTheMandateHasLapsed) {
-  system::Mandate mandate;
-  reopen({.mandate = &mandate});
+  system::LeaderLease leader_lease;
+  reopen({.leader_lease = &leader_lease});
   // It runs out in the middle of the transaction.
   queue_->commit({.puts = {{"u"}}}, [&] { seen_.emplace_back("row"); });
   committer_->submit(
       [&, is_first = true](Database&) mutable {
-        if (std::exchange(is_first, false)) mandate.hold_until({});
+        if (std::exchange(is_first, false)) leader_lease.hold_until({});
         return Result<>();
       },
       nullptr);
   await([&] { return committer_->fault().has_value(); });
   EXPECT_THAT(rows(), IsEmpty());
   EXPECT_THAT(seen_, IsEmpty());
-  mandate.hold_until(Duration::max());
+  leader_lease.hold_until(Duration::max());
   settle();
   EXPECT_THAT(seen_, ElementsAre("row"));
   close();
@@ -109,18 +109,17 @@ TEST_P(Storage, FindsActionsAndTheLastJobOfAName) {
   EXPECT_THAT(seen_, ElementsAre("new", "b"));
 }
 
-TEST_P(Storage, KeepsRowsValuesAndHistoryAcrossARestart) {
+TEST_P(Storage, KeepsRowsAndHistoryAcrossARestart) {
   reopen();
   const QueueRow placed{"u1", "lab", "a", "research", "east", R"({"attempt":1})"};
   const HistoryRow started{"u1", "lab", "a", Time(9s), "Started", "east", "1.1", ""};
-  QueueChanges first{.puts = {{"u1"}, {"u2"}}, .values = {{"epoch", "1"}, {"gone", "x"}}};
+  QueueChanges first{.puts = {{"u1"}, {"u2"}}};
   first.history.assign(4500, {"u1", "lab", "a", Time(1s), "Queued"});
   queue_->commit(first, nullptr);
-  queue_->commit({{placed}, {"u2"}, {started, {"u2", "lab", "b", Time(9s)}}, {}, {{"gone", std::nullopt}}}, nullptr);
+  queue_->commit({{placed}, {"u2"}, {started, {"u2", "lab", "b", Time(9s)}}}, nullptr);
   prune(Time(9s), INT64_MAX);
   reopen();
   EXPECT_THAT(rows(), ElementsAre(placed));
-  EXPECT_THAT(queue_->load_values().value(), ElementsAre(testing::Pair("epoch", "1")));
   EXPECT_THAT(history("u1"), ElementsAre(started));
 }
 

@@ -13,6 +13,7 @@
 #include "common/system/process.h"
 #include "storage/embedded_home.h"
 #include "storage/history_pruner.h"
+#include "storage/location.h"
 #include "storage/queue_store.h"
 #include "storage/schema.h"
 

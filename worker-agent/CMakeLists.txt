@@ -1,4 +1,4 @@
-foreach(folder offers envoy link process server)
+foreach(folder offers link process server)
   add_subdirectory(${folder})
 endforeach()
 berth_program(berth-agent main.cpp berth_agent_server)

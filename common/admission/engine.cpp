@@ -37,25 +37,25 @@ auto& add_resource(std::vector<FlavorUsage>& flavors, const Names& names, Slot s
 struct Engine::Parts {
   explicit Parts(const api::Configuration& configuration)
       : shapes(configuration, names),
-        inventory(configuration, names),
-        history(configuration, inventory),
-        roster(inventory, shapes, history),
-        assigner(configuration, names, inventory.hosts),
-        scheduler(configuration, inventory, roster, assigner) {}
+        quota_objects(configuration, names),
+        history(configuration, quota_objects),
+        workload_set(quota_objects, shapes, history),
+        assigner(configuration, names, quota_objects.hosts),
+        scheduler(configuration, quota_objects, workload_set, assigner) {}
 
   /// Whatever reads or changes usage needs the trees to be up to date.
   Workload& settled(WorkloadId id) {
-    inventory.settle();
-    return roster.at(id);
+    quota_objects.settle();
+    return workload_set.at(id);
   }
 
   Queue* settled_queue(const std::string& name) {
-    inventory.settle();
-    return inventory.find_queue(name);
+    quota_objects.settle();
+    return quota_objects.find_queue(name);
   }
 
   bool run_cycle(Time now, Mode mode, std::vector<Decision>& decisions) {
-    inventory.settle();
+    quota_objects.settle();
     history.advance(now);
     return scheduler.run_cycle(now, mode, decisions);
   }
@@ -67,9 +67,9 @@ struct Engine::Parts {
 
   Names names;
   Shapes shapes;
-  Inventory inventory;
+  QuotaObjects quota_objects;
   History history;
-  Roster roster;
+  WorkloadSet workload_set;
   Assigner assigner;
   Scheduler scheduler;
 };
@@ -79,56 +79,58 @@ Engine::Engine(Engine&&) noexcept = default;
 Engine& Engine::operator=(Engine&&) noexcept = default;
 Engine::~Engine() = default;
 
-void Engine::apply(const api::ResourceFlavor& flavor) { parts_->inventory.apply(flavor); }
-void Engine::apply(const api::Cohort& cohort) { parts_->inventory.apply(cohort); }
-void Engine::apply(const api::ClusterQueue& queue) { parts_->inventory.apply(queue); }
+void Engine::apply(const api::ResourceFlavor& flavor) { parts_->quota_objects.apply(flavor); }
+void Engine::apply(const api::Cohort& cohort) { parts_->quota_objects.apply(cohort); }
+void Engine::apply(const api::ClusterQueue& queue) { parts_->quota_objects.apply(queue); }
 void Engine::apply(const api::LocalQueue& queue) {
-  parts_->history.restore(parts_->inventory.apply(queue), queue.status);
+  parts_->history.restore(parts_->quota_objects.apply(queue), queue.status);
 }
-void Engine::apply(const api::Topology& topology) { parts_->inventory.apply(topology); }
-void Engine::apply(const api::Namespace& namespace_) { parts_->inventory.apply(namespace_); }
-void Engine::apply(const api::Node& node) { parts_->inventory.apply(node); }
-void Engine::apply(const api::Pod& pod) { parts_->inventory.apply(pod); }
-void Engine::remove(const api::ObjectKey& key) { parts_->inventory.remove(key); }
+void Engine::apply(const api::Topology& topology) { parts_->quota_objects.apply(topology); }
+void Engine::apply(const api::Namespace& namespace_) { parts_->quota_objects.apply(namespace_); }
+void Engine::apply(const api::Node& node) { parts_->quota_objects.apply(node); }
+void Engine::apply(const api::Pod& pod) { parts_->quota_objects.apply(pod); }
+void Engine::remove(const api::ObjectKey& key) { parts_->quota_objects.remove(key); }
 
 void Engine::set_blocked(const std::string& cluster_queue, bool is_blocked) {
-  parts_->inventory.set_flag(cluster_queue, &Queue::is_blocked, is_blocked);
+  parts_->quota_objects.set_flag(cluster_queue, &Queue::is_blocked, is_blocked);
 }
 
 void Engine::set_placement_delayed(const std::string& cluster_queue, bool is_delayed) {
-  parts_->inventory.set_flag(cluster_queue, &Queue::is_placement_delayed, is_delayed);
+  parts_->quota_objects.set_flag(cluster_queue, &Queue::is_placement_delayed, is_delayed);
 }
 
 void Engine::set_provisioned_flavors(const std::string& cluster_queue, const std::vector<std::string>& flavors) {
-  parts_->inventory.set_provisioned_flavors(cluster_queue, flavors);
+  parts_->quota_objects.set_provisioned_flavors(cluster_queue, flavors);
 }
 
-WorkloadId Engine::add(const api::Workload& workload, const Stance& stance) {
-  return parts_->roster.add(workload, stance).id;
+WorkloadId Engine::add(const api::Workload& workload, const SchedulingHints& hints) {
+  return parts_->workload_set.add(workload, hints).id;
 }
 
 void Engine::update(WorkloadId id, const api::Workload& workload) {
-  parts_->roster.update(parts_->settled(id), workload);
+  parts_->workload_set.update(parts_->settled(id), workload);
 }
-void Engine::set_stance(WorkloadId id, const Stance& stance) { parts_->roster.set_stance(parts_->settled(id), stance); }
-void Engine::remove(WorkloadId id) { parts_->roster.remove(parts_->settled(id)); }
+void Engine::set_hints(WorkloadId id, const SchedulingHints& hints) {
+  parts_->workload_set.set_hints(parts_->settled(id), hints);
+}
+void Engine::remove(WorkloadId id) { parts_->workload_set.remove(parts_->settled(id)); }
 
 void Engine::book(WorkloadId id, const api::Admission& admission, Time reserved_at) {
-  parts_->roster.book(parts_->settled(id), admission, reserved_at);
+  parts_->workload_set.book(parts_->settled(id), admission, reserved_at);
 }
 
-bool Engine::has_room(WorkloadId id, const api::Admission& admission) {
-  return parts_->roster.has_room(parts_->settled(id), admission);
+bool Engine::has_room(WorkloadId id, const api::Admission& admission) const {
+  return parts_->workload_set.has_room(parts_->settled(id), admission);
 }
 
 void Engine::mark_evicting(WorkloadId id) {
   Workload& workload = parts_->settled(id);
   if (workload.state != State::holding) return;
   workload.state = State::evicting;
-  parts_->inventory.agenda.wake(*workload.holding->queue);
+  parts_->quota_objects.dirty_trees.wake(*workload.holding->queue);
 }
 
-void Engine::release(WorkloadId id) { parts_->roster.release(parts_->settled(id)); }
+void Engine::release(WorkloadId id) { parts_->workload_set.release(parts_->settled(id)); }
 
 std::vector<Decision> Engine::schedule(Time now) {
   std::vector<Decision> decisions;
@@ -153,18 +155,18 @@ bool Engine::run_cycle(Time now, std::vector<Decision>& decisions) {
 std::optional<Time> Engine::next_wake() const { return parts_->history.next_sample(); }
 
 State Engine::state(WorkloadId id) const {
-  const Workload& workload = parts_->roster.at(id);
+  const Workload& workload = parts_->workload_set.at(id);
   // One that was parked alone still says `asking` after a retry, until its turn comes. That may be never.
   const bool is_overtaken = workload.lane != nullptr && workload.queue->last_head != &workload;
   const bool is_shut_out = workload.queue != nullptr && !workload.queue->is_open();
   return is_overtaken || is_shut_out ? State::waiting : workload.state;
 }
 
-Explanation Engine::explain(WorkloadId id, Detail detail) {
+Explanation Engine::explain(WorkloadId id, Detail detail) const {
   return explain_wait(parts_->settled(id), detail, parts_->names, parts_->assigner);
 }
 
-std::vector<Victim> Engine::victims(WorkloadId id, const std::string& preferred_place) {
+std::vector<Victim> Engine::victims(WorkloadId id, const std::string& preferred_place) const {
   const Workload& workload = parts_->settled(id);
   Queue* queue = workload.local_queue->queue;
   if (workload.holding != nullptr || queue == nullptr || !queue->is_open()) return {};
@@ -180,7 +182,7 @@ std::vector<Victim> Engine::victims(WorkloadId id, const std::string& preferred_
   return victims;
 }
 
-std::vector<Room> Engine::room(const std::string& cluster_queue) {
+std::vector<Room> Engine::room(const std::string& cluster_queue) const {
   const Queue* queue = parts_->settled_queue(cluster_queue);
   if (queue == nullptr) return {};
   std::vector<Room> rooms;
@@ -194,16 +196,17 @@ std::vector<Room> Engine::room(const std::string& cluster_queue) {
 }
 
 Result<api::Admission> Engine::place_delayed(WorkloadId id, const api::Admission& admission,
-                                             std::span<const api::PodSetUpdate> updates) {
-  return admission::place_delayed(parts_->inventory, *parts_->settled(id).shape, admission, updates);
+                                             std::span<const api::PodSetUpdate> updates) const {
+  return admission::place_delayed(parts_->quota_objects, *parts_->settled(id).shape, admission, updates);
 }
 
 Result<api::Admission> Engine::replace_host(WorkloadId id, const api::Admission& admission,
-                                            std::span<const api::PodSetUpdate> updates, const std::string& hostname) {
-  return admission::replace_host(parts_->inventory, *parts_->settled(id).shape, admission, updates, hostname);
+                                            std::span<const api::PodSetUpdate> updates,
+                                            const std::string& hostname) const {
+  return admission::replace_host(parts_->quota_objects, *parts_->settled(id).shape, admission, updates, hostname);
 }
 
-std::vector<WorkloadId> Engine::queue_order(const std::string& cluster_queue) {
+std::vector<WorkloadId> Engine::queue_order(const std::string& cluster_queue) const {
   const Queue* queue = parts_->settled_queue(cluster_queue);
   if (queue == nullptr) return {};
   std::vector<Workload*> pending = pending_in(*queue);
@@ -213,15 +216,15 @@ std::vector<WorkloadId> Engine::queue_order(const std::string& cluster_queue) {
   return ids;
 }
 
-std::vector<WorkloadId> Engine::holders(const std::string& cluster_queue) {
-  const Queue* queue = parts_->inventory.find_queue(cluster_queue);
+std::vector<WorkloadId> Engine::holders(const std::string& cluster_queue) const {
+  const Queue* queue = parts_->quota_objects.find_queue(cluster_queue);
   if (queue == nullptr) return {};
   std::vector<WorkloadId> ids(queue->holders.size());
   std::ranges::transform(queue->holders, ids.begin(), &Workload::id);
   return ids;
 }
 
-void Engine::fill(const std::string& name, api::ClusterQueueStatus& status) {
+void Engine::fill(const std::string& name, api::ClusterQueueStatus& status) const {
   const Queue* queue = parts_->settled_queue(name);
   status = {.conditions = std::move(status.conditions), .fair_sharing = parts_->share_status(queue)};
   if (queue == nullptr) return;
@@ -239,9 +242,9 @@ void Engine::fill(const std::string& name, api::ClusterQueueStatus& status) {
   }
 }
 
-void Engine::fill(const std::string& namespace_, const std::string& name, api::LocalQueueStatus& status) {
-  parts_->inventory.settle();
-  const LocalQueue* local_queue = parts_->inventory.find_local_queue(namespace_, name);
+void Engine::fill(const std::string& namespace_, const std::string& name, api::LocalQueueStatus& status) const {
+  parts_->quota_objects.settle();
+  const LocalQueue* local_queue = parts_->quota_objects.find_local_queue(namespace_, name);
   status = {.conditions = std::move(status.conditions)};
   if (local_queue == nullptr) return;
   status.pending_workloads = local_queue->pending;
@@ -258,14 +261,14 @@ void Engine::fill(const std::string& namespace_, const std::string& name, api::L
   }
 }
 
-void Engine::fill(const std::string& name, api::CohortStatus& status) {
-  parts_->inventory.settle();
-  status.fair_sharing = parts_->share_status(parts_->inventory.find_cohort(name));
+void Engine::fill(const std::string& name, api::CohortStatus& status) const {
+  parts_->quota_objects.settle();
+  status.fair_sharing = parts_->share_status(parts_->quota_objects.find_cohort(name));
 }
 
 ChangedQueues Engine::take_changed_queues() {
-  parts_->inventory.settle();
-  return parts_->inventory.take_changes();
+  parts_->quota_objects.settle();
+  return parts_->quota_objects.take_changes();
 }
 
 }  // namespace berth::admission

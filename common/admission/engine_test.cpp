@@ -213,7 +213,7 @@ TEST(Flavors, AnExcludedOneIsNoCauseForDespair) {
   EXPECT_EQ(world.submit(workload("w", "a").cpu("1"), {.excluded_flavors = {"default"}}), "");
   EXPECT_FALSE(world.explain("w").is_hopeless);
   EXPECT_EQ(world.submit(workload("twin", "a").cpu("1")), "admit twin");
-  EXPECT_EQ(world.set_stance("w", {}), "admit w");
+  EXPECT_EQ(world.set_hints("w", {}), "admit w");
 }
 
 TEST(Queueing, ANewPriorityReordersAndRetries) {
@@ -273,7 +273,7 @@ TEST(Queueing, HeldBackAndBlockedWorkloadsCountAsPending) {
   EXPECT_EQ(world.status("a").pending_workloads, 1);
   world.engine.set_blocked("a", false);
   EXPECT_EQ(world.schedule(), "");
-  EXPECT_EQ(world.set_stance("w", {.is_admitted = false}), "admit w");
+  EXPECT_EQ(world.set_hints("w", {.is_admitted = false}), "admit w");
   EXPECT_EQ(world.status("a").admitted_workloads, 0);
   EXPECT_EQ(world.status("a").reserving_workloads, 1);
 }

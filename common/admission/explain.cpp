@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/admission/planner.h"
 #include "common/admission/waiting.h"
 
 namespace berth::admission {
@@ -56,7 +57,7 @@ void find_limit(const Cell& cell, Amount needed, Shortfall& shortfall) {
   // A lending limit is to blame if what others keep to themselves would be enough.
   Amount withheld = 0;
   Amount largest = 0;
-  const Node* keeper = nullptr;
+  const Node* feature = nullptr;
   const auto visit = [&](const Node* node) {
     const Cell* other = node->find(cell.slot);
     for (const Cell* own = &cell; own != nullptr; own = own->parent) {
@@ -64,13 +65,13 @@ void find_limit(const Cell& cell, Amount needed, Shortfall& shortfall) {
     }
     const Amount idle = other == nullptr ? 0 : is_for_good ? other->kept : other->kept_and_idle();
     withheld += idle;
-    if (idle > largest) std::tie(largest, keeper) = std::pair(idle, node);
+    if (idle > largest) std::tie(largest, feature) = std::pair(idle, node);
   };
   std::ranges::for_each(at->node->tree.queues, visit);
   std::ranges::for_each(at->node->tree.cohorts, visit);
-  if (keeper != nullptr && needed <= (is_for_good ? cell.most : available(cell)) + withheld) {
+  if (feature != nullptr && needed <= (is_for_good ? cell.most : available(cell)) + withheld) {
     shortfall.limit = Limit::lending_limit;
-    shortfall.limit_owner = keeper->name;
+    shortfall.limit_owner = feature->name;
   }
 }
 
@@ -120,8 +121,7 @@ class Explainer {
   void explain_queued() {
     Plan own_plan;
     Assignment assignment;
-    const Plan& plan =
-        try_aside(workload_, *queue_, *workload_.stance.preferred_place, assigner_, own_plan, assignment);
+    const Plan& plan = try_aside(workload_, *queue_, *workload_.hints.preferred_place, assigner_, own_plan, assignment);
     std::vector<std::int32_t> fewest;
     fewest.reserve(plan.shape->pod_sets.size());
     for (const PodSetShape& pod_set : plan.shape->pod_sets)
@@ -137,7 +137,7 @@ class Explainer {
                  fmt::format("ClusterQueue {} is inactive: {}", queue_->name, why_inactive(*queue_)));
     }
     if (assignment.outcome == Outcome::fits && fits(assignment.charges)) {
-      if (workload_.stance.is_held_back) return set(Cause::held_back, "there is room, but it is held back");
+      if (workload_.hints.is_held_back) return set(Cause::held_back, "there is room, but it is held back");
       return set(Cause::not_its_turn, fmt::format("waiting for its turn in ClusterQueue {}", queue_->name));
     }
 

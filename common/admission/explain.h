@@ -1,8 +1,8 @@
 #pragma once
 
 #include "common/admission/assigner.h"
-#include "common/admission/model.h"
-#include "common/admission/reasons.h"
+#include "common/admission/model/model.h"
+#include "common/admission/model/reasons.h"
 
 namespace berth::admission {
 

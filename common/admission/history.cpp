@@ -27,8 +27,8 @@ api::Quantity quantity_of(double units) {
 
 }  // namespace
 
-History::History(const api::Configuration& configuration, Inventory& inventory)
-    : options_(configuration.admission_fair_sharing), inventory_(inventory) {
+History::History(const api::Configuration& configuration, QuotaObjects& quota_objects)
+    : options_(configuration.admission_fair_sharing), quota_objects_(quota_objects) {
   if (options_)
     options_->usage_sampling_interval = std::max<Duration>(options_->usage_sampling_interval, Duration(1000));
 }
@@ -44,7 +44,7 @@ void History::restore(LocalQueue& local_queue, const api::LocalQueueStatus& stat
   if (local_queue.sampled_at == Time{} && status.fair_sharing && status.fair_sharing->admission_fair_sharing_status) {
     const auto& stored = *status.fair_sharing->admission_fair_sharing_status;
     for (const auto& [name, quantity] : stored.consumed_resources) {
-      local_queue.consumed[inventory_.names.resources.id(name)] = std::max(0.0, quantity.to_double());
+      local_queue.consumed[quota_objects_.names.resources.id(name)] = std::max(0.0, quantity.to_double());
     }
     local_queue.sampled_at = stored.last_update;
     is_in_use_ = true;
@@ -54,7 +54,7 @@ void History::restore(LocalQueue& local_queue, const api::LocalQueueStatus& stat
 
 void History::add_entry_penalty(Workload& holder) {
   if (!is_ordered_by_usage(*holder.local_queue)) return;
-  holder.holding->is_penalty_refundable = !holder.stance.is_admitted;
+  holder.holding->is_penalty_refundable = !holder.hints.is_admitted;
   add(holder, 1);
 }
 
@@ -68,7 +68,7 @@ void History::add(Workload& holder, double factor) {
   for (const auto& [cell, amount] : holder.holding->charges) {
     double& consumed = local_queue.consumed[cell->slot.resource];
     consumed =
-        std::max(0.0, consumed + factor * in_units(inventory_.names.resources.name(cell->slot.resource), amount));
+        std::max(0.0, consumed + factor * in_units(quota_objects_.names.resources.name(cell->slot.resource), amount));
   }
   if (local_queue.sampled_at == Time{}) local_queue.sampled_at = sampled_at_;
   is_in_use_ = true;
@@ -79,7 +79,7 @@ void History::sample(Time now) {
   sampled_at_ = now;
   next_sample_ = now + options_->usage_sampling_interval;
   is_in_use_ = false;
-  for (const auto& [key, record] : inventory_.local_queues()) {
+  for (const auto& [key, record] : quota_objects_.local_queues()) {
     LocalQueue& local_queue = *record;
     if (!is_ordered_by_usage(local_queue)) continue;
     const Time before = std::exchange(local_queue.sampled_at, now);
@@ -87,7 +87,7 @@ void History::sample(Time now) {
     const double recent = before == Time{} || before > now ? 0 : weight_of(now - before);
     for (auto& [resource, consumed] : local_queue.consumed) consumed *= 1 - recent;
     for (const LocalQueue::Usage& usage : local_queue.usage) {
-      const std::string& resource = inventory_.names.resources.name(usage.slot.resource);
+      const std::string& resource = quota_objects_.names.resources.name(usage.slot.resource);
       local_queue.consumed[usage.slot.resource] += recent * in_units(resource, usage.admitted);
     }
     if (local_queue.reserving == 0) {
@@ -95,20 +95,20 @@ void History::sample(Time now) {
     }
     is_in_use_ = true;
     rescore(local_queue);
-    inventory_.note_change(local_queue);
+    quota_objects_.note_change(local_queue);
   }
 }
 
 void History::rescore(LocalQueue& local_queue) {
   double sum = 0;
   for (const auto& [resource, consumed] : local_queue.consumed) {
-    const auto weight = options_->resource_weights.find(inventory_.names.resources.name(resource));
+    const auto weight = options_->resource_weights.find(quota_objects_.names.resources.name(resource));
     sum += consumed * (weight == options_->resource_weights.end() ? 1 : weight->second);
   }
   const double score = local_queue.weight > 0 ? sum / local_queue.weight : std::numeric_limits<double>::infinity();
   if (std::exchange(local_queue.score, score) == score || !is_ordered_by_usage(local_queue)) return;
   local_queue.queue->are_scores_stale = true;
-  inventory_.agenda.wake(*local_queue.queue);
+  quota_objects_.dirty_trees.wake(*local_queue.queue);
 }
 
 void History::fill(const LocalQueue& local_queue, api::LocalQueueStatus& status) const {
@@ -117,7 +117,7 @@ void History::fill(const LocalQueue& local_queue, api::LocalQueueStatus& status)
   auto& shown = status.fair_sharing.emplace().admission_fair_sharing_status.emplace();
   shown.last_update = std::chrono::floor<std::chrono::seconds>(local_queue.sampled_at);
   for (const auto& [resource, consumed] : local_queue.consumed) {
-    shown.consumed_resources[inventory_.names.resources.name(resource)] = quantity_of(consumed);
+    shown.consumed_resources[quota_objects_.names.resources.name(resource)] = quantity_of(consumed);
   }
 }
 

@@ -2,14 +2,14 @@
 
 #include <optional>
 
-#include "common/admission/inventory.h"
+#include "common/admission/quota_objects.h"
 
 namespace berth::admission {
 
 /// Admission fair sharing: what each LocalQueue has used of late, as a moving average that halves with time.
 class History {
  public:
-  History(const api::Configuration& configuration, Inventory& inventory);
+  History(const api::Configuration& configuration, QuotaObjects& quota_objects);
 
   /// Takes over the stored figures if the LocalQueue has none yet, and its weight in any case.
   void restore(LocalQueue& local_queue, const api::LocalQueueStatus& status);
@@ -31,7 +31,7 @@ class History {
   void rescore(LocalQueue& local_queue);
 
   std::optional<api::AdmissionFairSharing> options_;
-  Inventory& inventory_;
+  QuotaObjects& quota_objects_;
   std::optional<Time> next_sample_;
   Time sampled_at_{};
   /// Some LocalQueue has usage to sample or to forget.

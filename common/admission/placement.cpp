@@ -7,7 +7,7 @@
 #include <optional>
 #include <tuple>
 
-#include "common/admission/topology_assignment.h"
+#include "common/admission/model/topology_assignment.h"
 
 namespace berth::admission {
 namespace {

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "common/admission/hosts.h"
+#include "common/admission/model/hosts.h"
 
 namespace berth::admission {
 

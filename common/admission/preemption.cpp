@@ -54,12 +54,13 @@ void VictimFinder::find(const Demand& demand, Targets& targets) {
 VictimFinder::Candidate::Rank VictimFinder::rank_of(const Workload& holder, Standing standing) const {
   // Scores compare only within one queue, so among others' candidates they would give no consistent order.
   const bool counts_usage = standing == Standing::own && demand_->queue.orders_by_usage;
-  const bool is_elsewhere = !demand_->preferred_place.empty() && *holder.stance.place != demand_->preferred_place;
+  const bool is_elsewhere = !demand_->preferred_place.empty() && *holder.hints.place != demand_->preferred_place;
   // A preemptor stays with its own victims, so that it does not contend with another for those that are leaving anyway.
   const int urgency = holder.state != State::evicting                              ? 2
                       : holder.holding->evicted_for == demand_->preemptor.sequence ? 0
                                                                                    : 1;
-  return {.tier = 8 * urgency + 2 * static_cast<int>(standing) + (holder.stance.stake == Stake::running ? 1 : 0),
+  return {.tier = 8 * urgency + 2 * static_cast<int>(standing) +
+                  (holder.hints.eviction_cost == EvictionCost::running ? 1 : 0),
           .thrift = counts_usage ? -holder.local_queue->score : 0,
           .worth = 2 * std::int64_t{holder.priority} + (is_elsewhere ? 1 : 0),
           .time = -holder.holding->reserved_at.time_since_epoch().count(),
@@ -79,7 +80,8 @@ void VictimFinder::gather(const Queue& queue, Standing standing, const Node* com
       if (policy == PreemptionPolicy::lower_priority || holder.priority > preemptor.priority) break;
       if (holder.created <= preemptor.created) continue;
     }
-    if (holder.stance.stake == Stake::unreachable || !uses_any(*holder.holding, demand_->lacking)) continue;
+    if (holder.hints.eviction_cost == EvictionCost::unreachable || !uses_any(*holder.holding, demand_->lacking))
+      continue;
     if (holder.state != State::evicting && recent_evictions(holder) >= most_evictions_per_era) continue;
     candidates_.push_back({rank_of(holder, standing), &holder, standing, common});
   }

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "common/admission/model.h"
+#include "common/admission/model/model.h"
 #include "common/admission/placement.h"
 
 namespace berth::admission {

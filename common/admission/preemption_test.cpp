@@ -41,9 +41,9 @@ TEST(Preemption, ASecondPreemptorWaitsForTheFirstInsteadOfSharingItsVictim) {
                queue("c").cohort("lab").cpu("0")});
   world.submit(workload("first", "c").cpu("2"));
   world.submit(workload("second", "c").cpu("2"));
-  world.set_stance("second", {.stake = Stake::unreachable});
+  world.set_hints("second", {.eviction_cost = EvictionCost::unreachable});
   EXPECT_EQ(world.submit(workload("x", "a").cpu("2")), "evict first for x (InCohortReclamation)");
-  world.set_stance("second", {});
+  world.set_hints("second", {});
   EXPECT_EQ(world.submit(workload("y", "b").cpu("2")), "");
   EXPECT_EQ(world.release("first"), "admit x, evict second for y (InCohortReclamation)");
   EXPECT_EQ(world.release("second"), "admit y");
@@ -95,16 +95,16 @@ TEST(Preemption, ABorrowedResourceDoesNotHideOneThatLacksRoom) {
 TEST(Stances, OneThatAsksKeepsItsTurnAndEvictsOnlyWhenAllowed) {
   World world({queue("a").cpu("4").preempts()});
   world.submit(workload("low", "a").cpu("3").pods(1));
-  const Stance asks{.preempting = Preempting::asks_and_waits};
+  const SchedulingHints asks{.preempting = Preempting::asks_and_waits};
   EXPECT_EQ(world.submit(workload("high", "a").cpu("4").priority(5), asks), "high asks");
   EXPECT_EQ(world.submit(workload("small", "a").cpu("1")), "");
   EXPECT_EQ(world.engine.state(world.ids["high"]), State::asking);
   EXPECT_FALSE(world.engine.victims(world.ids["high"], "").at(0).is_free);
-  EXPECT_EQ(world.set_stance("low", {.stake = Stake::idle}), "high asks");
-  EXPECT_EQ(world.set_stance("low", {.stake = Stake::unreachable}), "admit small");
+  EXPECT_EQ(world.set_hints("low", {.eviction_cost = EvictionCost::idle}), "high asks");
+  EXPECT_EQ(world.set_hints("low", {.eviction_cost = EvictionCost::unreachable}), "admit small");
   EXPECT_EQ(world.engine.state(world.ids["high"]), State::waiting);
-  EXPECT_EQ(world.set_stance("low", {}), "high asks");
-  EXPECT_EQ(world.set_stance("high", {}), "evict small for high (InClusterQueue), evict low for high (InClusterQueue)");
+  EXPECT_EQ(world.set_hints("low", {}), "high asks");
+  EXPECT_EQ(world.set_hints("high", {}), "evict small for high (InClusterQueue), evict low for high (InClusterQueue)");
 }
 
 TEST(Stances, OneThatYieldsIsParkedAlone) {
@@ -124,7 +124,7 @@ TEST(Stances, IdleVictimsGoFirstAndThePreferredPlaceBreaksTies) {
   World world({queue("a").cpu("3").preempts()});
   world.submit(workload("east", "a").cpu("1"), {.place = "east"});
   world.submit(workload("west", "a").cpu("1"), {.place = "west"});
-  world.submit(workload("idle", "a").cpu("1").priority(1), {.stake = Stake::idle});
+  world.submit(workload("idle", "a").cpu("1").priority(1), {.eviction_cost = EvictionCost::idle});
   EXPECT_EQ(world.submit(workload("high", "a").cpu("2").priority(5), {.preferred_place = "east"}),
             "evict idle for high (InClusterQueue), evict east for high (InClusterQueue)");
 }
@@ -132,10 +132,11 @@ TEST(Stances, IdleVictimsGoFirstAndThePreferredPlaceBreaksTies) {
 TEST(Stances, NothingThatRunsIsEvictedForQuotaThatIsHeldProvisionally) {
   World world({queue("a").cpu("4").preempts()});
   world.submit(workload("low", "a").cpu("2"));
-  world.submit(workload("offer", "a").cpu("2").priority(9), {.stake = Stake::provisional});
+  world.submit(workload("offer", "a").cpu("2").priority(9), {.eviction_cost = EvictionCost::provisional});
   EXPECT_EQ(world.submit(workload("local", "a").cpu("2").priority(5)), "evict offer for local (Provisional)");
   EXPECT_EQ(world.submit(workload("noise", "a").cpu("4")), "");
-  world.engine.set_stance(world.ids["offer"], {.preempting = Preempting::asks_and_waits, .stake = Stake::provisional});
+  world.engine.set_hints(world.ids["offer"],
+                         {.preempting = Preempting::asks_and_waits, .eviction_cost = EvictionCost::provisional});
   EXPECT_EQ(world.release("offer"), "admit local, offer asks");
 }
 

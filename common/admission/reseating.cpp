@@ -6,8 +6,8 @@
 #include <deque>
 #include <numeric>
 
+#include "common/admission/model/topology_assignment.h"
 #include "common/admission/placement.h"
-#include "common/admission/topology_assignment.h"
 
 namespace berth::admission {
 namespace {
@@ -30,7 +30,7 @@ struct Part {
   }
 };
 
-std::vector<Part> parts_of(Inventory& inventory, const Shape& shape, api::Admission& admission,
+std::vector<Part> parts_of(QuotaObjects& quota_objects, const Shape& shape, api::Admission& admission,
                            std::span<const api::PodSetUpdate> updates) {
   std::vector<Part> parts;
   for (api::PodSetAssignment& given : admission.pod_set_assignments) {
@@ -44,7 +44,7 @@ std::vector<Part> parts_of(Inventory& inventory, const Shape& shape, api::Admiss
       std::ranges::copy(update.tolerations, std::back_inserter(part.shape.tolerations));
     }
     for (const auto& [resource, name] : given.flavors) {
-      if (Flavor& flavor = inventory.flavor(name); flavor.has_topology()) part.flavor = &flavor;
+      if (Flavor& flavor = quota_objects.flavor(name); flavor.has_topology()) part.flavor = &flavor;
     }
   }
   return parts;
@@ -141,9 +141,9 @@ void substitute(std::vector<DomainCount>& domains, std::size_t lost, const Seats
 
 }  // namespace
 
-Result<api::Admission> place_delayed(Inventory& inventory, const Shape& shape, api::Admission admission,
+Result<api::Admission> place_delayed(QuotaObjects& quota_objects, const Shape& shape, api::Admission admission,
                                      std::span<const api::PodSetUpdate> updates) {
-  std::vector<Part> parts = parts_of(inventory, shape, admission, updates);
+  std::vector<Part> parts = parts_of(quota_objects, shape, admission, updates);
   std::erase_if(parts, [](const Part& part) {
     if (part.given->delayed_topology_request != api::DelayedTopologyRequestState::pending) return true;
     part.given->delayed_topology_request = api::DelayedTopologyRequestState::ready;
@@ -168,16 +168,16 @@ Result<api::Admission> place_delayed(Inventory& inventory, const Shape& shape, a
   }
 
   Seats seats;
-  if (const Gang* failed = Placer(inventory.hosts).place(gangs, Occupancy::as_it_is, seats)) {
+  if (const Gang* failed = Placer(quota_objects.hosts).place(gangs, Occupancy::as_it_is, seats)) {
     return fail(describe_lack(*failed));
   }
   for (const Part& part : parts) part.given->topology_assignment = describe_seats(seats, part.shape, *part.flavor);
   return admission;
 }
 
-Result<api::Admission> replace_host(Inventory& inventory, const Shape& shape, api::Admission admission,
+Result<api::Admission> replace_host(QuotaObjects& quota_objects, const Shape& shape, api::Admission admission,
                                     std::span<const api::PodSetUpdate> updates, const std::string& hostname) {
-  const std::vector<Part> parts = parts_of(inventory, shape, admission, updates);
+  const std::vector<Part> parts = parts_of(quota_objects, shape, admission, updates);
   std::deque<Replacement> searches;
   Seats taken;
   const Part* unplaced = nullptr;
@@ -190,7 +190,7 @@ Result<api::Admission> replace_host(Inventory& inventory, const Shape& shape, ap
                                                domains.begin());
     if (lost == domains.size()) continue;
     const Seats seats = part.flavor != nullptr && part.flavor->ends_at_hosts()
-                            ? searches.emplace_back(inventory.hosts, part, parts, hostname).find(domains, lost)
+                            ? searches.emplace_back(quota_objects.hosts, part, parts, hostname).find(domains, lost)
                             : Seats{};
     if (seats.empty()) {
       unplaced = &part;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "common/admission/planner.h"
 #include "common/admission/waiting.h"
 
 namespace berth::admission {
@@ -23,37 +24,38 @@ bool is_resumable(const Resumption& resumption, const Queue& queue) {
 
 }  // namespace
 
-Scheduler::Scheduler(const api::Configuration& configuration, Inventory& inventory, Roster& roster, Assigner& assigner)
-    : inventory_(inventory),
-      roster_(roster),
+Scheduler::Scheduler(const api::Configuration& configuration, QuotaObjects& quota_objects, WorkloadSet& workload_set,
+                     Assigner& assigner)
+    : quota_objects_(quota_objects),
+      workload_set_(workload_set),
       assigner_(assigner),
       sorts_by_priority_(api::is_enabled(configuration, "PrioritySortingWithinCohort")),
       favours_non_borrowing_(api::is_enabled(configuration, "FairSharingPrioritizeNonBorrowing")) {}
 
 /// Trees without topologies share nothing, so one is run to rest before the next, while its records are in the cache.
 bool Scheduler::choose_roots() {
-  Agenda& agenda = inventory_.agenda;
-  if (agenda.awake.empty() && agenda.placing.empty()) {
-    if (std::exchange(agenda.are_nodes_freed, false)) inventory_.retry_placing_trees();
-    for (Node* node : agenda.deferred) {
+  DirtyTrees& dirty_trees = quota_objects_.dirty_trees;
+  if (dirty_trees.awake.empty() && dirty_trees.placing.empty()) {
+    if (std::exchange(dirty_trees.are_nodes_freed, false)) quota_objects_.retry_placing_trees();
+    for (Node* node : dirty_trees.deferred) {
       node->tree.is_retry_deferred = false;
-      agenda.retry(*node);
+      dirty_trees.retry(*node);
     }
-    agenda.deferred.clear();
+    dirty_trees.deferred.clear();
   }
   roots_.clear();
-  while (roots_.empty() && !agenda.awake.empty()) {
-    Node* node = agenda.awake.back();
-    agenda.awake.pop_back();
-    (node->tree.places_pods || allowance ? agenda.placing : roots_).push_back(node);
+  while (roots_.empty() && !dirty_trees.awake.empty()) {
+    Node* node = dirty_trees.awake.back();
+    dirty_trees.awake.pop_back();
+    (node->tree.places_pods || allowance ? dirty_trees.placing : roots_).push_back(node);
   }
-  if (roots_.empty() && !agenda.placing.empty()) {
-    roots_.swap(agenda.placing);
-    for (Node* node : agenda.dozing) {
+  if (roots_.empty() && !dirty_trees.placing.empty()) {
+    roots_.swap(dirty_trees.placing);
+    for (Node* node : dirty_trees.dozing) {
       node->tree.is_dozing = false;
       if (!node->tree.is_awake) roots_.push_back(node);
     }
-    agenda.dozing.clear();
+    dirty_trees.dozing.clear();
   }
   for (Node* node : roots_) node->tree.is_awake = false;
   return !roots_.empty();
@@ -106,9 +108,9 @@ void Scheduler::run(std::span<Node* const> roots) {
   leaving_.clear();
   for (Entry* entry : order_) {
     Queue& queue = *entry->workload->queue;
-    if (conclude(*entry)) inventory_.agenda.wake(queue);
+    if (conclude(*entry)) quota_objects_.dirty_trees.wake(queue);
   }
-  for (Node* root : roots) allowance == 0U ? inventory_.agenda.wake(*root) : consider_rest(*root);
+  for (Node* root : roots) allowance == 0U ? quota_objects_.dirty_trees.wake(*root) : consider_rest(*root);
 }
 
 void Scheduler::nominate(Queue& queue) {
@@ -123,7 +125,7 @@ void Scheduler::nominate(Queue& queue) {
   ++queue.turns;
   if (!head->local_queue->is_welcome) {
     dequeue(*head);
-    return inventory_.agenda.wake(queue);
+    return quota_objects_.dirty_trees.wake(queue);
   }
 
   Plan& plan = head->lane->plan;
@@ -135,7 +137,7 @@ void Scheduler::nominate(Queue& queue) {
   entry.workload = head;
   entry.verdict = Verdict::undecided;
   entry.follows_skip = head->resumption && head->resumption->follows_skip;
-  Attempt attempt{*head, queue, plan, *head->stance.preferred_place};
+  Attempt attempt{*head, queue, plan, *head->hints.preferred_place};
   if (head->resumption) attempt.resume_from = head->resumption->from;
   assigner_.assign(attempt, entry.assignment);
   if (assigner_.shares_fairly()) entry.standing = standing_of(queue, entry);
@@ -236,7 +238,7 @@ Scheduler::Verdict Scheduler::verdict_on(Entry& entry) {
       assignment.is_viable() || !assignment.seats.empty() ? recheck(assignment, lacks_seats) : Outcome::no_fit;
   if (lacks_seats) {
     const std::vector<std::uint32_t> flavors = assignment.flavors;
-    assigner_.assign({workload, *workload.queue, workload.lane->plan, *workload.stance.preferred_place, {}, flavors},
+    assigner_.assign({workload, *workload.queue, workload.lane->plan, *workload.hints.preferred_place, {}, flavors},
                      assignment);
     if (assignment.outcome == Outcome::no_fit) return Verdict::failed;
     now = recheck(assignment, lacks_seats);
@@ -259,7 +261,7 @@ Scheduler::Verdict Scheduler::verdict_on(Entry& entry) {
     return Verdict::admitted;
   }
 
-  const Preempting preempting = workload.stance.preempting;
+  const Preempting preempting = workload.hints.preempting;
   if (preempting == Preempting::asks_and_yields) return Verdict::asks;
   const auto is_taken = [](const Target& victim) { return victim.workload->is_spoken_for; };
   if (now == Outcome::no_fit || std::ranges::any_of(assignment.victims, is_taken)) {
@@ -290,14 +292,15 @@ void Scheduler::keep_room_for(const Entry& entry) {
 void Scheduler::turn_to_provisional_holders(Entry& entry) const {
   Assignment& assignment = entry.assignment;
   const auto is_real = [](const Target& victim) {
-    return victim.workload->state != State::evicting && victim.workload->stance.stake != Stake::provisional;
+    return victim.workload->state != State::evicting &&
+           victim.workload->hints.eviction_cost != EvictionCost::provisional;
   };
   if (std::ranges::none_of(assignment.victims, is_real)) return;
   Targets provisional;
   for (const Queue* queue : entry.workload->queue->root->tree.queues) {
     if (queue->provisional == 0) continue;
     for (Workload* holder : queue->holders) {
-      if (holder->stance.stake == Stake::provisional && uses_any(*holder->holding, assignment.lacking) &&
+      if (holder->hints.eviction_cost == EvictionCost::provisional && uses_any(*holder->holding, assignment.lacking) &&
           (holder->state == State::evicting || recent_evictions(*holder) < most_evictions_per_era)) {
         provisional.push_back({holder, rules::provisional});
       }
@@ -315,7 +318,7 @@ bool Scheduler::conclude(Entry& entry) {
       refund(entry.assignment.charges);
       vacate(entry.assignment.seats);
       workload.queue->root->tree.has_decided = true;
-      decisions_->emplace_back(Reserve{workload.id, roster_.admit(workload, entry.assignment, now_)});
+      decisions_->emplace_back(Reserve{workload.id, workload_set_.admit(workload, entry.assignment, now_)});
       return true;
     case Verdict::preempts:
       return evict(entry);
@@ -357,7 +360,7 @@ bool Scheduler::ask(Entry& entry) {
     decisions_->emplace_back(NeedsPreemption{workload.id});
   }
   workload.resumption.reset();
-  if (workload.stance.preempting != Preempting::asks_and_yields) return false;
+  if (workload.hints.preempting != Preempting::asks_and_yields) return false;
   workload.has_claim = false;
   park_alone(workload);
   return true;
@@ -385,7 +388,7 @@ bool Scheduler::evict(Entry& entry) {
 
 void Scheduler::consider_rest(Node& root) {
   Tree& tree = root.tree;
-  Agenda& agenda = inventory_.agenda;
+  DirtyTrees& dirty_trees = quota_objects_.dirty_trees;
   if (tree.is_awake) return;
   std::uint64_t positions = 0;
   bool has_head = false;
@@ -399,12 +402,12 @@ void Scheduler::consider_rest(Node& root) {
   const bool repeats = std::ranges::find(tree.idle_cycles, positions) != tree.idle_cycles.end();
   if (has_head && !repeats && tree.idle_cycles.size() < most_idle_cycles) {
     tree.idle_cycles.push_back(positions);
-    return agenda.keep_awake(root);
+    return dirty_trees.keep_awake(root);
   }
-  if (has_head && tree.places_pods && !std::exchange(tree.is_dozing, true)) agenda.dozing.push_back(&root);
+  if (has_head && tree.places_pods && !std::exchange(tree.is_dozing, true)) dirty_trees.dozing.push_back(&root);
   // A workload that was parked without a look at its earlier flavors gets one more try at all of them.
   const bool has_decided = std::exchange(tree.has_decided, false);
-  if (std::exchange(tree.has_passed_over_flavors, false) && has_decided && is_live()) agenda.retry_at_rest(root);
+  if (std::exchange(tree.has_passed_over_flavors, false) && has_decided && is_live()) dirty_trees.retry_at_rest(root);
 }
 
 }  // namespace berth::admission

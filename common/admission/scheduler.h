@@ -5,15 +5,16 @@
 #include <vector>
 
 #include "common/admission/assigner.h"
-#include "common/admission/inventory.h"
-#include "common/admission/roster.h"
+#include "common/admission/quota_objects.h"
+#include "common/admission/workload_set.h"
 
 namespace berth::admission {
 
 /// Runs cycles over the trees that have work.
 class Scheduler {
  public:
-  Scheduler(const api::Configuration& configuration, Inventory& inventory, Roster& roster, Assigner& assigner);
+  Scheduler(const api::Configuration& configuration, QuotaObjects& quota_objects, WorkloadSet& workload_set,
+            Assigner& assigner);
 
   /// Returns false if there was nothing to do.
   bool run_cycle(Time now, Mode mode, std::vector<Decision>& decisions);
@@ -65,8 +66,8 @@ class Scheduler {
   bool evict(Entry& entry);
   void consider_rest(Node& root);
 
-  Inventory& inventory_;
-  Roster& roster_;
+  QuotaObjects& quota_objects_;
+  WorkloadSet& workload_set_;
   Assigner& assigner_;
   bool sorts_by_priority_;
   bool favours_non_borrowing_;

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "common/admission/engine.h"
-#include "common/admission/topology_assignment.h"
+#include "common/admission/model/topology_assignment.h"
 
 namespace berth::admission::fixtures {
 
@@ -107,8 +107,8 @@ class World {
     engine.apply(api::LocalQueue{.metadata = {.name = name, .namespace_ = "team"}, .spec = {.cluster_queue = name}});
   }
 
-  void add(const WorkloadBuilder& workload, const Stance& stance = {}) {
-    const WorkloadId id = ids[workload.object.metadata.name] = engine.add(workload.object, stance);
+  void add(const WorkloadBuilder& workload, const SchedulingHints& hints = {}) {
+    const WorkloadId id = ids[workload.object.metadata.name] = engine.add(workload.object, hints);
     names[id] = workload.object.metadata.name;
   }
 
@@ -129,8 +129,8 @@ class World {
     return fmt::format("{}", fmt::join(lines, ", "));
   }
 
-  std::string submit(const WorkloadBuilder& workload, const Stance& stance = {}) {
-    add(workload, stance);
+  std::string submit(const WorkloadBuilder& workload, const SchedulingHints& hints = {}) {
+    add(workload, hints);
     return schedule();
   }
   std::string release(const std::string& name) {
@@ -141,8 +141,8 @@ class World {
     engine.remove(ids.at(name));
     return schedule();
   }
-  std::string set_stance(const std::string& name, const Stance& stance) {
-    engine.set_stance(ids.at(name), stance);
+  std::string set_hints(const std::string& name, const SchedulingHints& hints) {
+    engine.set_hints(ids.at(name), hints);
     return schedule();
   }
 

@@ -54,7 +54,7 @@ Workload* first_in(Queue& queue) {
 
 void lift(Workload& workload) {
   if (std::exchange(workload.is_set_aside, false)) {
-    std::vector<Workload*>& list = workload.queue->set_aside;
+    std::vector<Workload*>& list = workload.queue->release;
     list.back()->heap_index = workload.heap_index;
     list[workload.heap_index] = list.back();
     list.pop_back();
@@ -78,17 +78,17 @@ void dequeue(Workload& workload) {
   if (workload.holding == nullptr) workload.state = State::waiting;
 }
 
-void refile(Workload& workload, Arrival arrival, Agenda& agenda) {
+void refile(Workload& workload, Arrival arrival, DirtyTrees& dirty_trees) {
   const LocalQueue& local_queue = *workload.local_queue;
-  const bool waits = workload.is_pending() && !workload.stance.is_held_back && local_queue.feeds_queue();
+  const bool waits = workload.is_pending() && !workload.hints.is_held_back && local_queue.feeds_queue();
   Queue* queue = waits ? local_queue.queue : nullptr;
-  if (workload.queue != nullptr) agenda.wake(*workload.queue);
+  if (workload.queue != nullptr) dirty_trees.wake(*workload.queue);
   queue == workload.queue ? lift(workload) : dequeue(workload);
   if (queue == nullptr) return;
   workload.queue = queue;
   Lane& lane = join_lane(*queue, workload);
   if (arrival == Arrival::opens_lane) open(*queue, lane);
-  if (!lane.is_parked) return agenda.wake(*queue);
+  if (!lane.is_parked) return dirty_trees.wake(*queue);
   workload.state = State::waiting;
   workload.has_claim = false;
 }
@@ -118,8 +118,8 @@ void park(Queue& queue, Lane& lane) {
 void park_alone(Workload& workload) {
   lift(workload);
   workload.is_set_aside = true;
-  workload.heap_index = static_cast<std::uint32_t>(workload.queue->set_aside.size());
-  workload.queue->set_aside.push_back(&workload);
+  workload.heap_index = static_cast<std::uint32_t>(workload.queue->release.size());
+  workload.queue->release.push_back(&workload);
 }
 
 void unpark_all(Queue& queue) {
@@ -129,11 +129,11 @@ void unpark_all(Queue& queue) {
     drop_if_unused(queue, *lane);
   }
   queue.parked.clear();
-  for (Workload* workload : queue.set_aside) {
+  for (Workload* workload : queue.release) {
     workload->is_set_aside = false;
     join_lane(queue, *workload);
   }
-  queue.set_aside.clear();
+  queue.release.clear();
 }
 
 std::vector<Workload*> pending_in(const Queue& queue) {

@@ -4,8 +4,8 @@
 
 #include <vector>
 
-#include "common/admission/agenda.h"
-#include "common/admission/model.h"
+#include "common/admission/model/dirty_trees.h"
+#include "common/admission/model/model.h"
 
 namespace berth::admission {
 
@@ -16,7 +16,7 @@ enum class Arrival : std::uint8_t {
 };
 
 /// Puts the workload in the lane where it now belongs, or in none. Its order must not have changed while it is in one.
-void refile(Workload& workload, Arrival arrival, Agenda& agenda);
+void refile(Workload& workload, Arrival arrival, DirtyTrees& dirty_trees);
 /// Takes it out of its lane for a moment, so that its order can change. `refile` must follow.
 void lift(Workload& workload);
 /// Takes it out of its queue, and forgets its tries.

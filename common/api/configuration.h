@@ -9,13 +9,13 @@
 #include <string_view>
 #include <vector>
 
-#include "common/api/error.h"
 #include "common/api/feature_gates.h"
-#include "common/api/field_error.h"
-#include "common/api/json.h"
 #include "common/api/quantity.h"
 #include "common/api/selectors.h"
-#include "common/api/time.h"
+#include "common/base/error.h"
+#include "common/base/time.h"
+#include "common/json/field_error.h"
+#include "common/json/json.h"
 
 namespace berth::api {
 
@@ -331,13 +331,6 @@ struct Configuration {
   VisibilityServerConfiguration visibility_server;
   bool operator==(const Configuration&) const = default;
 };
-
-/// Reads YAML or JSON in v1beta2 or v1beta1, strictly, and validates it. An error names every fault with its line.
-/// A file with no document gives the defaults.
-[[nodiscard]] Result<Configuration> parse_configuration(std::string_view text, std::string_view file_name);
-/// The same for a document that is already parsed. Without `apiVersion` it is taken as v1beta2.
-[[nodiscard]] std::expected<Configuration, FieldErrors> read_configuration(Json document);
-[[nodiscard]] FieldErrors validate_configuration(const Configuration& configuration);
 
 /// The names that `integrations.frameworks` may have.
 [[nodiscard]] std::span<const std::string_view> built_in_frameworks();

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "common/api/error.h"
-#include "common/api/field_error.h"
+#include "common/base/error.h"
+#include "common/json/field_error.h"
 
 namespace berth::api {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "common/api/text.h"
+#include "common/base/text.h"
 
 namespace berth::api {
 namespace {

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "common/api/time.h"
+#include "common/base/time.h"
 
 namespace berth::api {
 

@@ -23,7 +23,6 @@ inline constexpr std::string_view multikueue_origin = "kueue.x-k8s.io/multikueue
 inline constexpr std::string_view multikueue_worker_workload_pod = "kueue.x-k8s.io/multikueue-worker-workload-pod";
 inline constexpr std::string_view pod_group_name = "kueue.x-k8s.io/pod-group-name";
 inline constexpr std::string_view pod_group_pod_index = "kueue.x-k8s.io/pod-group-pod-index";
-inline constexpr std::string_view concurrent_admission_parent = "kueue.x-k8s.io/concurrent-admission-parent";
 inline constexpr std::string_view namespace_name = "kubernetes.io/metadata.name";
 /// On pods: the UID of their job, as it was submitted.
 inline constexpr std::string_view job = "berth.dev/job-uid";
@@ -43,7 +42,6 @@ inline constexpr std::string_view made_by_agent = "berth-agent";
 namespace annotations {
 inline constexpr std::string_view workload = "kueue.x-k8s.io/workload";
 inline constexpr std::string_view prebuilt_workload_name = "kueue.x-k8s.io/prebuilt-workload-name";
-inline constexpr std::string_view job_owner_gvk = "kueue.x-k8s.io/job-owner-gvk";
 inline constexpr std::string_view job_owner_name = "kueue.x-k8s.io/job-owner-name";
 inline constexpr std::string_view job_min_parallelism = "kueue.x-k8s.io/job-min-parallelism";
 inline constexpr std::string_view job_completions_equal_parallelism =
@@ -65,8 +63,6 @@ inline constexpr std::string_view podset_group_name = "kueue.x-k8s.io/podset-gro
 inline constexpr std::string_view pod_index_offset = "kueue.x-k8s.io/pod-index-offset";
 inline constexpr std::string_view pod_group_pod_index_label = "kueue.x-k8s.io/pod-group-pod-index-label";
 inline constexpr std::string_view pod_group_total_count = "kueue.x-k8s.io/pod-group-total-count";
-inline constexpr std::string_view workload_allowed_resource_flavors =
-    "kueue.x-k8s.io/workload-allowed-resource-flavors";
 inline constexpr std::string_view safe_to_forcefully_delete = "kueue.x-k8s.io/safe-to-forcefully-delete";
 inline constexpr std::string_view provisioning_prefix = "provreq.kueue.x-k8s.io/";
 inline constexpr std::string_view submitter = "berth.dev/submitter";

@@ -3,8 +3,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "common/api/codec.h"
 #include "common/api/pod.h"
+#include "common/api/schema/codec.h"
 #include "common/api/testing.h"
 
 namespace berth::api {

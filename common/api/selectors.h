@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
-#include "common/api/error.h"
-#include "common/api/json.h"
 #include "common/api/meta.h"
+#include "common/base/error.h"
+#include "common/json/json.h"
 
 namespace berth::api {
 

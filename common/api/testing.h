@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "common/api/yaml.h"
+#include "common/manifest/yaml.h"
 
 namespace berth::api::fixtures {
 

@@ -11,11 +11,11 @@
 #include <vector>
 
 #include "common/api/configuration.h"
-#include "common/api/field_error.h"
-#include "common/api/json.h"
-#include "common/api/json_path.h"
 #include "common/api/kinds.h"
 #include "common/api/workload.h"
+#include "common/json/field_error.h"
+#include "common/json/json.h"
+#include "common/json/json_path.h"
 
 namespace berth::jobs {
 
@@ -151,11 +151,5 @@ class Adapter {
 };
 
 using Adapters = std::vector<std::unique_ptr<const Adapter>>;
-
-/// One for each kind that the configuration has queued. The context must outlive them.
-[[nodiscard]] Adapters make_adapters(const Context& context);
-
-/// Such as batch/job: the names of all the kinds that the configuration could have queued.
-[[nodiscard]] std::vector<std::string> framework_names(const api::Configuration& configuration);
 
 }  // namespace berth::jobs

@@ -7,6 +7,7 @@
 
 #include "common/jobs/built_in.h"
 #include "common/jobs/fields.h"
+#include "common/jobs/pod_set_reader.h"
 
 namespace berth::jobs {
 namespace {

@@ -9,6 +9,7 @@
 #include "common/jobs/batch_job_status.h"
 #include "common/jobs/built_in.h"
 #include "common/jobs/fields.h"
+#include "common/jobs/pod_set_reader.h"
 
 namespace berth::jobs {
 namespace {

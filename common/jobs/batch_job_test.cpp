@@ -2,8 +2,8 @@
 
 #include <gmock/gmock.h>
 
-#include "common/api/patch.h"
 #include "common/jobs/lifecycle.h"
+#include "common/json/patch.h"
 
 namespace berth::jobs {
 namespace {

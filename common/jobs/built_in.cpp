@@ -5,10 +5,11 @@
 
 #include <algorithm>
 
-#include "common/api/codec.h"
 #include "common/api/names.h"
-#include "common/api/yaml.h"
+#include "common/api/schema/codec.h"
+#include "common/base/text.h"
 #include "common/jobs/fields.h"
+#include "common/manifest/yaml.h"
 
 namespace berth::jobs {
 namespace {

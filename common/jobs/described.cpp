@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "common/jobs/fields.h"
+#include "common/jobs/pod_set_reader.h"
 
 namespace berth::jobs {
 namespace {

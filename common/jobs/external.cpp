@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "common/api/codec.h"
+#include "common/api/schema/codec.h"
 #include "common/jobs/fields.h"
 
 namespace berth::jobs {

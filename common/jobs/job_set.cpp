@@ -5,10 +5,12 @@
 
 #include <algorithm>
 
-#include "common/api/codec.h"
-#include "common/api/patch.h"
+#include "common/api/schema/codec.h"
+#include "common/base/text.h"
 #include "common/jobs/built_in.h"
 #include "common/jobs/fields.h"
+#include "common/jobs/pod_set_reader.h"
+#include "common/json/patch.h"
 
 namespace berth::jobs {
 namespace {

@@ -3,6 +3,7 @@
 #include "common/api/testing.h"
 #include "common/jobs/lifecycle.h"
 #include "common/jobs/pods.h"
+#include "common/jobs/registry.h"
 
 namespace berth::jobs {
 namespace {
@@ -23,9 +24,9 @@ class Kinds : public testing::Test {
 
   /// Every pod set is given the same.
   Json start(std::string_view kind, const Json& job) const {
-    const PodSetGrant grant{.updates = {{.node_selector = {{"gpu", "a100"}}, .tolerations = {{.key = "gpu"}}}},
-                            .gates = {"example.com/gate"}};
-    return started(adapter(kind), job, std::vector(adapter(kind).pod_sets(job)->size(), grant)).value();
+    const PodSetInfo info{.updates = {{.node_selector = {{"gpu", "a100"}}, .tolerations = {{.key = "gpu"}}}},
+                          .gates = {"example.com/gate"}};
+    return started(adapter(kind), job, std::vector(adapter(kind).pod_sets(job)->size(), info)).value();
   }
 
   api::Configuration configuration;

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "common/api/names.h"
+#include "common/base/text.h"
 #include "common/jobs/fields.h"
 
 namespace berth::jobs {
@@ -26,9 +27,8 @@ Result<> add_to_map(const api::StringMap& present, api::StringMap& added, const 
                     std::string_view field) {
   for (const auto& [key, value] : wanted) {
     const auto it = present.find(key);
-    const std::string& standing = it != present.end() ? it->second : added.try_emplace(key, value).first->second;
-    if (standing != value)
-      return fail(fmt::format(R"({}[{}] is "{}" and cannot also be "{}")", field, key, standing, value));
+    const std::string& phase = it != present.end() ? it->second : added.try_emplace(key, value).first->second;
+    if (phase != value) return fail(fmt::format(R"({}[{}] is "{}" and cannot also be "{}")", field, key, phase, value));
   }
   return {};
 }
@@ -96,12 +96,12 @@ std::string workload_name(const api::Kind& kind, std::string_view job_name, std:
                      short_sha1(fmt::format("{}\n{}\n{}\n{}", kind.name, kind.group, job_name, job_uid)));
 }
 
-Result<Additions> additions_for(const api::PodTemplate& pods, const PodSetGrant& grant) {
+Result<Additions> additions_for(const api::PodTemplate& pods, const PodSetInfo& info) {
   Additions added;
   // A template that was copied from an earlier run names that run's job.
   api::StringMap own_labels = pods.metadata.labels;
   own_labels.erase(std::string(api::labels::job));
-  for (const api::PodSetUpdate& update : grant.updates) {
+  for (const api::PodSetUpdate& update : info.updates) {
     for (const api::Toleration& toleration : update.tolerations) {
       if (std::ranges::count(pods.spec.tolerations, toleration) + std::ranges::count(added.tolerations, toleration) ==
           0)
@@ -114,24 +114,24 @@ Result<Additions> additions_for(const api::PodTemplate& pods, const PodSetGrant&
       done = add_to_map(pods.spec.node_selector, added.node_selector, update.node_selector, "spec.nodeSelector");
     if (!done) return std::unexpected(std::move(done.error()));
   }
-  for (const auto& [key, value] : grant.marks) added.annotations[key] = value;
-  added.gates = grant.gates;
+  for (const auto& [key, value] : info.marks) added.annotations[key] = value;
+  added.gates = info.gates;
   return added;
 }
 
-Result<Json> started(const Adapter& adapter, const Json& job, const std::vector<PodSetGrant>& grants) {
+Result<Json> started(const Adapter& adapter, const Json& job, const std::vector<PodSetInfo>& infos) {
   PodSetSources sources = adapter.pod_sets(job);
   if (!sources) return fail(describe(sources.error()));
-  if (sources->size() != grants.size()) {
-    return fail(fmt::format("the job has {} pod sets, but {} were admitted", sources->size(), grants.size()));
+  if (sources->size() != infos.size()) {
+    return fail(fmt::format("the job has {} pod sets, but {} were admitted", sources->size(), infos.size()));
   }
   Json running = job;
-  for (std::size_t i = 0; i < grants.size(); ++i) {
+  for (std::size_t i = 0; i < infos.size(); ++i) {
     api::PodSet& pod_set = (*sources)[i].pod_set;
-    if (pod_set.min_count && grants[i].count < pod_set.count) {
-      adapter.set_count(running, pod_set.name, std::max(grants[i].count, *pod_set.min_count));
+    if (pod_set.min_count && infos[i].count < pod_set.count) {
+      adapter.set_count(running, pod_set.name, std::max(infos[i].count, *pod_set.min_count));
     }
-    const Result<Additions> additions = additions_for(pod_set.template_, grants[i]);
+    const Result<Additions> additions = additions_for(pod_set.template_, infos[i]);
     if (!additions) return fail(fmt::format("pod set {}: {}", pod_set.name, additions.error().message));
     adapter.add_to_pods(running, (*sources)[i], *additions);
   }

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "common/api/error.h"
+#include "common/base/error.h"
 #include "common/jobs/adapter.h"
 
 /// What is done to a job of any kind: naming its Workload, starting it, putting it back, copying it.
@@ -19,8 +19,8 @@ inline constexpr std::string_view undo = "berth.dev/undo-start";
 inline constexpr std::string_view attempt = "berth.dev/attempt";
 inline constexpr std::string_view placement = "berth.dev/placement";
 /// In place of those two, on a copy that is left to its cluster's own queues: a JSON object that holds both.
-inline constexpr std::string_view errand = "berth.dev/errand";
-inline constexpr std::string_view all[] = {undo, attempt, placement, errand};
+inline constexpr std::string_view remote_job = "berth.dev/errand";
+inline constexpr std::string_view all[] = {undo, attempt, placement, remote_job};
 }  // namespace marks
 
 /// Keeps a worker's copy, and so its result, until the hub has recorded it.
@@ -32,7 +32,7 @@ inline constexpr std::string_view copy_finalizer = "berth.dev/result";
 [[nodiscard]] std::string workload_name(const api::Kind& kind, std::string_view job_name, std::string_view job_uid);
 
 /// What one pod set gets when its job starts.
-struct PodSetGrant {
+struct PodSetInfo {
   std::int32_t count = 0;
   /// Applied in order. Their names are not read.
   std::vector<api::PodSetUpdate> updates;
@@ -43,11 +43,11 @@ struct PodSetGrant {
 };
 
 /// What the grant has that such pods lack. Fails if an update contradicts them or another update.
-[[nodiscard]] Result<Additions> additions_for(const api::PodTemplate& pods, const PodSetGrant& grant);
+[[nodiscard]] Result<Additions> additions_for(const api::PodTemplate& pods, const PodSetInfo& info);
 
 /// The job as it is to run, from the job as submitted and one grant per pod set. Fails if an update contradicts the
 /// job or another update.
-[[nodiscard]] Result<Json> started(const Adapter& adapter, const Json& job, const std::vector<PodSetGrant>& grants);
+[[nodiscard]] Result<Json> started(const Adapter& adapter, const Json& job, const std::vector<PodSetInfo>& infos);
 [[nodiscard]] bool has_undo(const Json& job);
 /// Records on a running job how to get back to the submitted one, if they differ.
 void note_undo(Json& running, const Json& submitted);

@@ -6,10 +6,11 @@
 
 #include <algorithm>
 
-#include "common/api/codec.h"
 #include "common/api/names.h"
+#include "common/api/schema/codec.h"
 #include "common/jobs/built_in.h"
 #include "common/jobs/fields.h"
+#include "common/jobs/pod_set_reader.h"
 #include "common/jobs/topology.h"
 
 namespace berth::jobs {

@@ -6,10 +6,12 @@
 #include <algorithm>
 #include <limits>
 
-#include "common/api/codec.h"
 #include "common/api/names.h"
+#include "common/api/schema/codec.h"
+#include "common/base/text.h"
 #include "common/jobs/built_in.h"
 #include "common/jobs/fields.h"
+#include "common/jobs/pod_set_reader.h"
 
 namespace berth::jobs {
 namespace {

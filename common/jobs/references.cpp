@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "common/api/names.h"
+#include "common/base/text.h"
 #include "common/jobs/fields.h"
 
 namespace berth::jobs {

@@ -9,6 +9,7 @@
 #include "common/api/names.h"
 #include "common/jobs/built_in.h"
 #include "common/jobs/fields.h"
+#include "common/jobs/pod_set_reader.h"
 #include "common/jobs/pods.h"
 
 namespace berth::jobs {

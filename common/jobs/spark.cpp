@@ -7,8 +7,10 @@
 #include <charconv>
 #include <cmath>
 
+#include "common/base/text.h"
 #include "common/jobs/built_in.h"
 #include "common/jobs/fields.h"
+#include "common/jobs/pod_set_reader.h"
 
 namespace berth::jobs {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "common/api/field_error.h"
-#include "common/api/json.h"
 #include "common/jobs/adapter.h"
+#include "common/json/field_error.h"
+#include "common/json/json.h"
 
 namespace berth::jobs {
 

@@ -1,1 +1,1 @@
-berth_library(kube USES berth_control berth_net)
+berth_library(kube USES berth_net berth_objects)

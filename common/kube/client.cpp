@@ -93,8 +93,9 @@ void Client::authenticate(const std::shared_ptr<Call>& call) {
   const std::shared_ptr<Call> keep = call->on_line ? nullptr : call;
   credentials_.get([this, keep, weak = std::weak_ptr(call)](const Result<Credential>& credential) {
     Result<> ready = credential ? use_identity(credential->identity) : std::unexpected(credential.error());
-    if (keep && options_.mandate != nullptr && options_.mandate->has_lapsed() && could_change_something(keep->request))
-      ready = fail(system::lapsed_mandate);
+    if (keep && options_.leader_lease != nullptr && options_.leader_lease->has_lapsed() &&
+        could_change_something(keep->request))
+      ready = fail(system::lapsed_lease);
     if (const auto wanted = weak.lock(); wanted && ready) return transmit(wanted, credential->token);
     loop_.post(lifetime_.guard([keep, weak, ready] {
       if (const auto wanted = weak.lock()) wanted->done(std::unexpected(ready.error()));

@@ -4,10 +4,10 @@
 #include <memory>
 #include <string>
 
-#include "common/api/json.h"
+#include "common/json/json.h"
 #include "common/kube/credentials.h"
 #include "common/net/http_client.h"
-#include "common/system/mandate.h"
+#include "common/system/leader_lease.h"
 
 namespace berth::kube {
 
@@ -19,7 +19,7 @@ struct ClientOptions {
   /// The timeout is longer than the API server's own minute, so that it is the server that reports one.
   net::ClientLimits limits = {.max_connections = 64, .request_timeout = std::chrono::seconds(70)};
   /// While it has lapsed, requests that could change something fail unsent. May be null.
-  const system::Mandate* mandate = nullptr;
+  const system::LeaderLease* leader_lease = nullptr;
 };
 
 /// Requests to one API server. Targets are paths such as `api::path_of` gives, and JSON is the default content type.

@@ -2,13 +2,13 @@
 #include <gmock/gmock.h>
 #include <nlohmann/json.hpp>
 
-#include "common/api/patch.h"
-#include "common/kube/access_reviews.h"
-#include "common/kube/front_door.h"
+#include "common/json/patch.h"
 #include "common/kube/kube_home.h"
+#include "common/kube/serving/access_reviews.h"
+#include "common/kube/serving/aggregated_api_server.h"
+#include "common/kube/serving/webhook_server.h"
 #include "common/kube/testing.h"
-#include "common/kube/webhook_server.h"
-#include "common/net/crypto.h"
+#include "common/net/tls/crypto.h"
 #include "common/system/files.h"
 #include "common/system/log.h"
 
@@ -21,15 +21,6 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 
 using KubeClient = FakeServer;
-
-TEST(Parsing, LeavesOutAnObjectsOwnManagedFieldsAndNothingElse) {
-  const std::pair<std::string_view, std::string_view> cases[] = {
-      {R"({"metadata":{"managedFields":[{"a":["]\"",[]]},{}],"name":"x"},"spec":{"managedFields":[1]}})",
-       R"({"metadata":{"managedFields":[],"name":"x"},"spec":{"managedFields":[1]}})"},
-      {R"({"metadata":{"name":"\"managedFields\":[1]"},"spec":{"managedFields":[1]}})", ""}};
-  for (const auto& [text, lean] : cases) EXPECT_EQ(dump(parse_lean(text).value()), lean.empty() ? text : lean);
-  EXPECT_FALSE(parse_lean(R"({"metadata":{"managedFields":[{"a":")"));
-}
 
 TEST_F(KubeClient, ReadsTheTokenFileAgainAfterA401ButOnlyOnce) {
   ASSERT_TRUE(system::write_file(folder_ / "token", "old\n"));
@@ -149,8 +140,9 @@ TEST_F(KubeClient, AThrottledReviewIsAskedAgainButNotForLong) {
 
 TEST_F(KubeClient, TheFrontDoorLimitsAUsersRate) {
   serve_ = [](const Call& call) { call->respond({201, {}, R"({"status":{"authenticated":true}})"}); };
-  const auto door = FrontDoor::listen(*client_, {"127.0.0.1", 0}, [](const Call&, const User&) { ADD_FAILURE(); }, 0);
-  net::HttpClient caller(loop_, {"127.0.0.1", door.value()->server().port()},
+  const auto server =
+      AggregatedApiServer::listen(*client_, {"127.0.0.1", 0}, [](const Call&, const User&) { ADD_FAILURE(); }, 0);
+  net::HttpClient caller(loop_, {"127.0.0.1", server.value()->server().port()},
                          net::TlsContext::for_client({.is_insecure = true}).value());
   caller.send({.headers = {{"Authorization", "Bearer a"}}},
               [&](const Result<net::Response>& response) { seen_.push_back(failure_message(response)); });
@@ -159,8 +151,8 @@ TEST_F(KubeClient, TheFrontDoorLimitsAUsersRate) {
 
 TEST_F(KubeClient, TheLoserOfARaceForASecretTakesTheWinnersContent) {
   SecretBox box(*client_, "berth", "ca");
-  box.load_or_create([] { return SecretData{{"key", "mine"}}; },
-                     [&](const Result<SecretData>& data) { seen_.push_back(data.value().at("key")); });
+  box.update([](const SecretData& stored) { return stored.empty() ? SecretData{{"key", "mine"}} : stored; },
+             [&](const Result<SecretData>& data) { seen_.push_back(data.value().at("key")); });
   answer(404);
   EXPECT_EQ(answer(409)->path, "/api/v1/namespaces/berth/secrets");
   answer(200, R"({"data":{"key":"dGhlaXJz"}})");
@@ -194,6 +186,9 @@ class Home : public FakeServer {
     return fmt::format("{{\"type\":\"{}\",\"object\":{}}}\n", type, object);
   }
 
+  /// Before it resumes a broken watch, the watcher asks which version the server has come to.
+  void answer_probe(int version) { EXPECT_EQ(answer(200, page("", version))->parameter("limit"), "1"); }
+
   std::optional<KubeHome> home_;
 };
 
@@ -206,9 +201,11 @@ TEST_F(Home, ListsInPagesAndResumesFromTheLastVersion) {
   EXPECT_EQ(
       answer(200, event("MODIFIED", item("a1", 6)) + event("DELETED", item("b1", 7)))->parameter("resourceVersion"),
       "5");
+
   EXPECT_EQ(answer(200, event("BOOKMARK", R"({"metadata":{"resourceVersion":"9"}})"))->parameter("resourceVersion"),
             "7");
   answer(503);
+  answer_probe(9);
   EXPECT_EQ(next()->parameter("resourceVersion"), "9");
   EXPECT_THAT(home_->trouble(), HasSubstr("503"));
   EXPECT_THAT(seen_, ElementsAre("+a1", "+b1", "listed", "+a1", "-b1"));
@@ -227,6 +224,19 @@ TEST_F(Home, AListAfterA410ReportsWhatChangedMeanwhile) {
   EXPECT_LT(std::ranges::find(seen_, "-b1"), std::ranges::find(seen_, "+b2"));
 }
 
+TEST_F(Home, ListsAgainWhenTheServersVersionHasGoneBack) {
+  WatchOptions options = quick;
+  options.on_restore = [this] { seen_.emplace_back("restored"); };
+  watch(api::kinds::job, options);
+  answer(200, page(item("a1", 40) + "," + item("b1", 41), 50));
+  take_seen(3);
+  answer(503);
+  answer_probe(30);
+  answer(200, page(item("a1", 20), 30));
+  EXPECT_EQ(next()->parameter("resourceVersion"), "30");
+  EXPECT_THAT(seen_, ElementsAre("restored", "+a1", "-b1"));
+}
+
 TEST_F(Home, AListThatCannotComeWholeIsPagedAgain) {
   watch();
   answer(200, page(item("a1", 1), 5, "expires"));
@@ -240,6 +250,7 @@ TEST_F(Home, WaitsAsLongAsAnErrorInsideAWatchAsks) {
   answer(200, page("", 5));
   answer(200, event("ERROR", R"({"code":429,"message":"warming up","details":{"retryAfterSeconds":1}})"));
   const Duration asked_at = system::uptime();
+  answer_probe(5);
   EXPECT_EQ(next()->parameter("resourceVersion"), "5");
   EXPECT_GE(system::uptime() - asked_at, 1s);
 }
@@ -265,6 +276,7 @@ TEST_F(Home, GivesUpOnASilentLink) {
   const Call silent = next();
   silent->begin_stream(200, {});
   silent->write(event("ADDED", item("a1", 6)) + R"({"type":"ADD)");
+  answer_probe(6);
   EXPECT_EQ(next()->parameter("resourceVersion"), "6");
 }
 

@@ -6,8 +6,8 @@
 
 #include <map>
 
-#include "common/api/yaml.h"
-#include "common/net/crypto.h"
+#include "common/manifest/yaml.h"
+#include "common/net/tls/crypto.h"
 #include "common/system/files.h"
 
 namespace berth::kube {

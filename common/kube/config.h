@@ -4,10 +4,10 @@
 #include <string>
 #include <string_view>
 
-#include "common/api/json.h"
+#include "common/json/json.h"
+#include "common/net/address/url.h"
 #include "common/net/proxy.h"
-#include "common/net/tls.h"
-#include "common/net/url.h"
+#include "common/net/tls/tls.h"
 #include "common/system/process.h"
 
 namespace berth::kube {

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "common/api/json.h"
+#include "common/json/json.h"
 #include "common/system/files.h"
 
 namespace berth::kube {

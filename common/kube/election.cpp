@@ -25,11 +25,11 @@ ReplicaPorts ports_in(const Json& lease) {
 
 }  // namespace
 
-Election::Election(std::unique_ptr<Client> client, Candidacy candidacy, system::Mandate& mandate,
+Election::Election(std::unique_ptr<Client> client, Candidacy candidacy, system::LeaderLease& leader_lease,
                    std::function<void()> on_change)
     : client_(std::move(client)),
       candidacy_(std::move(candidacy)),
-      mandate_(mandate),
+      leader_lease_(leader_lease),
       on_change_(std::move(on_change)),
       timer_(client_->loop()),
       lapse_timer_(client_->loop()),
@@ -45,7 +45,7 @@ Election::Election(std::unique_ptr<Client> client, Candidacy candidacy, system::
 std::string Election::trouble() const {
   if (standing_ == Standing::leading || !leader_.empty()) return "";
   const std::string& cause = failure_.empty() ? watcher_.trouble() : failure_;
-  return fmt::format("{}{}{}", standing_ == Standing::following ? "no leader is known yet" : system::lapsed_mandate,
+  return fmt::format("{}{}{}", standing_ == Standing::following ? "no leader is known yet" : system::lapsed_lease,
                      cause.empty() ? "" : ": ", cause);
 }
 
@@ -130,7 +130,7 @@ void Election::verify() {
     Result<Json> found = json_of(response);
     if (found ? !is_ours(*found) : response && response->status == 404) {
       log::warning("this replica no longer leads", {{"leader", found ? holder_of(*found) : ""}});
-      mandate_.hold_until({});
+      leader_lease_.hold_until({});
       return become(Standing::deposed);
     }
     // If a renewal failed only for its version, the next can succeed at once.
@@ -152,7 +152,7 @@ void Election::on_renewed(Json lease, Duration sent_at) {
     standing_ = Standing::leading;
     return;
   }
-  mandate_.hold_until(end);
+  leader_lease_.hold_until(end);
   lapse_timer_.start(end - system::uptime(), [this] {
     log::error("the Lease has run out; nothing is decided until it is renewed", {{"error", failure_}});
     become(Standing::lapsed);
@@ -164,7 +164,7 @@ void Election::on_renewed(Json lease, Duration sent_at) {
 
 void Election::resign(system::Task done) {
   withdraw();
-  mandate_.hold_until({});
+  leader_lease_.hold_until({});
   lapse_timer_.cancel();
   on_resigned_ = std::move(done);
   if (is_asking_) return;

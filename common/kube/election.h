@@ -8,7 +8,7 @@
 
 #include "common/api/configuration.h"
 #include "common/kube/watcher.h"
-#include "common/system/mandate.h"
+#include "common/system/leader_lease.h"
 
 namespace berth::kube {
 
@@ -28,9 +28,9 @@ struct Candidacy {
 
 /// Elects one leader among the replicas that share a Lease.
 ///
-/// The leader's mandate ends `renewDeadline` after it sent the last renewal that succeeded, and the others wait for
-/// `leaseDuration` after they saw one. No clock of one machine is compared with another's. A leader whose mandate has
-/// lapsed carries on if it can renew before anybody else has taken the Lease.
+/// The leader's leader lease ends `renewDeadline` after it sent the last renewal that succeeded, and the others wait
+/// for `leaseDuration` after they saw one. No clock of one machine is compared with another's. A leader whose leader
+/// lease has lapsed carries on if it can renew before anybody else has taken the Lease.
 class Election {
  public:
   /// It goes down this list, except that `lapsed` may return to `leading`.
@@ -38,7 +38,7 @@ class Election {
 
   /// `on_change` is called when the standing or the leader changes, never inside this call. The client should be the
   /// election's own, so that no renewal waits behind other requests.
-  Election(std::unique_ptr<Client> client, Candidacy candidacy, system::Mandate& mandate,
+  Election(std::unique_ptr<Client> client, Candidacy candidacy, system::LeaderLease& leader_lease,
            std::function<void()> on_change);
 
   [[nodiscard]] Standing standing() const { return standing_; }
@@ -54,7 +54,7 @@ class Election {
   void declare_fit();
   /// Runs for the Lease no more, though it keeps one that it has.
   void withdraw() { is_withdrawn_ = true; }
-  /// Ends the mandate, and frees the Lease if it has it, so that another replica need not wait.
+  /// Ends the leader lease, and frees the Lease if it has it, so that another replica need not wait.
   void resign(system::Task done);
 
  private:
@@ -71,7 +71,7 @@ class Election {
 
   std::unique_ptr<Client> client_;
   Candidacy candidacy_;
-  system::Mandate& mandate_;
+  system::LeaderLease& leader_lease_;
   std::function<void()> on_change_;
   Standing standing_ = Standing::following;
   /// As last seen; null if there is none.

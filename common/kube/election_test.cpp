@@ -20,14 +20,14 @@ class Elections : public testing::Test {
   struct Candidate {
     [[nodiscard]] bool is(Standing standing) const { return election->standing() == standing; }
 
-    system::Mandate mandate;
+    system::LeaderLease leader_lease;
     std::unique_ptr<Election> election;
   };
 
-  std::unique_ptr<Client> client_of(const std::string& name, const system::Mandate* mandate = nullptr) {
+  std::unique_ptr<Client> client_of(const std::string& name, const system::LeaderLease* leader_lease = nullptr) {
     Config config{.token = name};
     config.server = {false, {"127.0.0.1", server_->port()}};
-    return Client::create(loop_, std::move(config), {.mandate = mandate}).value();
+    return Client::create(loop_, std::move(config), {.leader_lease = leader_lease}).value();
   }
 
   /// With the usual term, no test lasts long enough for another to take the Lease by waiting.
@@ -38,7 +38,7 @@ class Elections : public testing::Test {
                               name,
                               {{"agents", name + ":8443"}},
                               {.lease_duration = term, .renew_deadline = deadline, .retry_period = 20ms}};
-    candidate.election = std::make_unique<Election>(client_of(name), candidacy, candidate.mandate, [] {});
+    candidate.election = std::make_unique<Election>(client_of(name), candidacy, candidate.leader_lease, [] {});
     return candidate;
   }
 
@@ -100,7 +100,7 @@ TEST_F(Elections, OneOfSeveralLeadsAndItsResignationSparesTheNextTheWait) {
   EXPECT_EQ(second.election->leaders_ports().at("agents"), &first == &a ? "a:8443" : "b:8443");
 
   first.election->resign([] {});
-  EXPECT_TRUE(first.mandate.has_lapsed());
+  EXPECT_TRUE(first.leader_lease.has_lapsed());
   await_standing(second, Standing::leading);
   EXPECT_EQ(int_at(lease_, {"spec", "leaseTransitions"}), 1);
 }
@@ -112,10 +112,10 @@ TEST_F(Elections, AMandateEndsBeforeAnotherBeginsAndNeverReturns) {
   await([&] { return !b.election->leaders_ports().empty(); });
   cut_off_ = {"a"};
   await_standing(b, Standing::leading);
-  EXPECT_TRUE(a.mandate.has_lapsed());
+  EXPECT_TRUE(a.leader_lease.has_lapsed());
   cut_off_.clear();
   await_standing(a, Standing::deposed);
-  EXPECT_TRUE(a.mandate.has_lapsed());
+  EXPECT_TRUE(a.leader_lease.has_lapsed());
   EXPECT_EQ(string_at(lease_, {"spec", "holderIdentity"}), "b");
 }
 
@@ -126,7 +126,7 @@ TEST_F(Elections, ALapsedLeaderWritesNothingAndGoesOnIfNobodyTookOver) {
   await([&] { return a.is(Standing::lapsed) && a.election->trouble().contains("away"); });
 
   std::vector<std::string> outcomes;
-  const auto client = client_of("a's own", &a.mandate);
+  const auto client = client_of("a's own", &a.leader_lease);
   for (const char* method : {"PUT", "GET"}) {
     client->send({method, "/lease", {}, "{}"}, [&](const Result<net::Response>& response) {
       outcomes.push_back(response ? "sent" : response.error().message);
@@ -136,7 +136,7 @@ TEST_F(Elections, ALapsedLeaderWritesNothingAndGoesOnIfNobodyTookOver) {
   EXPECT_THAT(outcomes, testing::UnorderedElementsAre(HasSubstr("Lease has run out"), "sent"));
 
   cut_off_.clear();
-  await([&] { return a.is(Standing::leading) && !a.mandate.has_lapsed(); });
+  await([&] { return a.is(Standing::leading) && !a.leader_lease.has_lapsed(); });
 }
 
 TEST_F(Elections, AProcessFollowsItselfAfterACrashWithoutWaiting) {

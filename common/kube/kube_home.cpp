@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
+
 #include "common/system/log.h"
 
 namespace berth::kube {
@@ -10,9 +12,6 @@ namespace {
 using control::Verb;
 
 constexpr Duration health_log_interval = std::chrono::seconds(1);
-constexpr int latency_per_rest = 4;
-constexpr Duration shortest_rest = std::chrono::milliseconds(4);
-constexpr Duration longest_rest = std::chrono::milliseconds(50);
 
 net::Request request_for(control::Write write) {
   const api::ObjectKey& key = write.key;
@@ -32,7 +31,8 @@ control::WriteResult result_of(std::uint64_t id, const api::Kind& kind, const Re
   if (!response->is_ok()) {
     result.message = failure_message(response);
     result.retry_after = retry_after(*response);
-  } else if (Result<Json> object = parse_lean(response->body); object && string_at(*object, {"kind"}) == kind.name) {
+  } else if (Result<Json> object = parse_json(response->body, {.left_out = {"metadata", "managedFields"}});
+             object && string_at(*object, {"kind"}) == kind.name) {
     normalise(kind, *object);
     result.object = std::make_shared<const Json>(std::move(*object));
   }
@@ -63,14 +63,17 @@ void KubeHome::write(control::Write write, std::function<void(control::WriteResu
 void KubeHome::send_waiting() {
   for (; !waiting_.empty() && writes_in_flight_ < options_.max_parallel_writes; waiting_.pop_front()) {
     Pending& next = waiting_.front();
-    auto answered = [this, id = next.write.id, kind = next.write.key.kind,
-                     number = health_.note_sent(next.write, system::uptime()), sent_at = system::uptime(),
+    // A read is what follows a conflict that no watch explains, and every write conflicts after a restore of etcd.
+    Watcher* const watcher = next.write.verb == Verb::get ? watcher_of(next.write.key.kind) : nullptr;
+    auto answered = [this, watcher, reported = watcher != nullptr ? watcher->version_of(next.write.key) : 0,
+                     id = next.write.id, kind = next.write.key.kind,
+                     number = health_.note_sent(next.write, system::uptime()),
                      done = std::move(next.done)](const Result<net::Response>& response) {
       --writes_in_flight_;
       send_waiting();
       control::WriteResult result = result_of(id, *kind, response);
       health_.note_answer(number, result, system::uptime());
-      if (options_.paces_loop) pace_loop(system::uptime() - sent_at);
+      if (result.object && control::version_of(*result.object) < reported) watcher->notice_restore();
       done(std::move(result));
     };
     ++writes_in_flight_;
@@ -79,10 +82,9 @@ void KubeHome::send_waiting() {
   }
 }
 
-void KubeHome::pace_loop(Duration latency) {
-  latency_ += (latency - latency_) / (latency < latency_ ? 2 : 8);
-  const Duration rest = std::min(latency_ / latency_per_rest, longest_rest);
-  client_.loop().take_rests(rest < shortest_rest ? Duration{} : rest);
+Watcher* KubeHome::watcher_of(const api::Kind* kind) const {
+  const auto it = std::ranges::find(watchers_, kind, &Watcher::kind);
+  return it == watchers_.end() ? nullptr : it->get();
 }
 
 void KubeHome::log_health_soon() {

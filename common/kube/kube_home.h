@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "common/control/home.h"
 #include "common/kube/watcher.h"
 #include "common/kube/write_health.h"
+#include "common/objects/home.h"
 
 namespace berth::kube {
 
@@ -15,8 +15,6 @@ struct HomeOptions {
   /// Further writes wait in order. Keep it below the client's connections, so that lists and reviews get through.
   std::size_t max_parallel_writes = 32;
   WatchOptions watch;
-  /// While the server is slow to answer, the loop rests for a small part of that time. Only for a process's own home.
-  bool paces_loop = false;
 };
 
 /// A Kubernetes API server as a home. The client must outlive it.
@@ -47,7 +45,8 @@ class KubeHome final : public control::Home {
   };
 
   void send_waiting();
-  void pace_loop(Duration latency);
+  /// Null if the kind is not watched.
+  [[nodiscard]] Watcher* watcher_of(const api::Kind* kind) const;
   void log_health_soon();
 
   Client& client_;
@@ -56,8 +55,6 @@ class KubeHome final : public control::Home {
   std::deque<Pending> waiting_;
   std::size_t writes_in_flight_ = 0;
   WriteHealth health_;
-  /// Of recent writes: it falls faster than it rises.
-  Duration latency_{};
   std::string logged_trouble_;
   system::Timer health_timer_;
   system::Lifetime lifetime_;

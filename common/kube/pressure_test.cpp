@@ -1,6 +1,6 @@
 #include <gmock/gmock.h>
 
-#include "common/kube/rate_limit.h"
+#include "common/kube/serving/rate_limit.h"
 #include "common/kube/write_health.h"
 
 namespace berth::kube {

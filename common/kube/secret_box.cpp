@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "common/net/crypto.h"
+#include "common/net/tls/crypto.h"
 
 namespace berth::kube {
 namespace {
@@ -39,11 +39,6 @@ SecretBox::SecretBox(Client& client, std::string namespace_, std::string name)
 
 void SecretBox::load(Done done) {
   update([](const SecretData& current) { return current; }, std::move(done));
-}
-
-void SecretBox::load_or_create(std::function<Result<SecretData>()> make, Done done) {
-  update([make = std::move(make)](const SecretData& current) { return current.empty() ? make() : current; },
-         std::move(done));
 }
 
 void SecretBox::update(Revise revise, Done done) {

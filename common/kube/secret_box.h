@@ -24,8 +24,6 @@ class SecretBox {
 
   /// Empty if there is no such Secret.
   void load(Done done);
-  /// `make` is used if the Secret is absent or has no data.
-  void load_or_create(std::function<Result<SecretData>()> make, Done done);
   /// Writes only if `revise` changes something. `done` gets what is stored.
   void update(Revise revise, Done done);
 

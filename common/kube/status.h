@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "common/api/json.h"
+#include "common/json/json.h"
 #include "common/net/http.h"
 
 namespace berth::kube {

@@ -6,8 +6,8 @@
 #include <deque>
 
 #include "common/kube/watcher.h"
-#include "common/net/certificates.h"
 #include "common/net/http_server.h"
+#include "common/net/tls/certificates.h"
 #include "common/system/files.h"
 
 namespace berth::kube {

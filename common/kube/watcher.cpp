@@ -21,29 +21,12 @@ bool may_be_missing(const api::Kind& kind) {
          (api::find_kind(kind.api_version(), kind.name) == &kind && std::ranges::count(api::known_kinds(), &kind) == 0);
 }
 
-}  // namespace
-
-Result<Json> parse_lean(std::string_view text) {
-  // Within a string these quotes would be escaped. The server writes metadata before the spec and the status.
-  constexpr std::string_view opening = R"("managedFields":[)";
-  const std::size_t found = text.find(opening);
-  if (found == std::string_view::npos || text.substr(0, found).contains(R"("spec":{)")) return parse_json(text);
-  const std::size_t begin = found + opening.size();
-  std::size_t depth = 1;
-  bool is_in_string = false;
-  for (std::size_t i = begin; i < text.size(); ++i) {
-    if (is_in_string && text[i] == '\\') {
-      ++i;
-    } else if (text[i] == '"') {
-      is_in_string = !is_in_string;
-    } else if (!is_in_string && text[i] == '[') {
-      ++depth;
-    } else if (!is_in_string && text[i] == ']' && --depth == 0) {
-      return parse_json(std::string(text.substr(0, begin)).append(text.substr(i)));
-    }
-  }
-  return parse_json(text);
+/// Versions of one kind grow, unless etcd has been restored from a backup.
+bool has_gone_back(const std::string& version, const std::string& earlier) {
+  return control::version_in(version) != 0 && control::version_in(version) < control::version_in(earlier);
 }
+
+}  // namespace
 
 void normalise(const api::Kind& kind, Json& object) {
   make_at(object, {"apiVersion"}) = kind.api_version();
@@ -119,6 +102,7 @@ void Watcher::on_page(const std::string& continue_token, const Result<net::Respo
     return retry(page.error().message, response ? retry_after(*response) : Duration(),
                  [this, continue_token, can_continue] { can_continue ? request_page(continue_token) : begin_list(); });
   }
+  if (has_gone_back(string_at(*page, {"metadata", "resourceVersion"}), version_)) return notice_restore();
   if (Json& items = (*page)["items"]; items.is_array()) {
     for (Json& item : items) observe(std::move(item), false);
   }
@@ -142,7 +126,37 @@ void Watcher::report_listed(bool is_missing) {
   if (on_current_) std::exchange(on_current_, nullptr)();
 }
 
+std::uint64_t Watcher::version_of(const api::ObjectKey& key) const {
+  const auto it = known_.find(key.namespace_ + '/' + key.name);
+  return it == known_.end() ? 0 : control::version_in(it->second.version);
+}
+
+void Watcher::notice_restore() {
+  log::warning("the API server's versions have gone back, as after a restore of etcd; listing again",
+               {{"kind", watch_.kind->name}});
+  version_.clear();
+  stream_.reset();
+  timer_.cancel();
+  begin_list();
+  if (options_.on_restore) options_.on_restore();
+}
+
+void Watcher::resume_watch() {
+  stream_.reset();
+  client_.send(request({{"limit", "1"}}, "PartialObjectMetadataList"),
+               lifetime_.guard([this, list = lists_](const Result<net::Response>& response) {
+                 if (list != lists_) return;
+                 const Result<Json> page = json_of(response);
+                 if (!page)
+                   return recover(response ? response->status : 0, page.error().message,
+                                  response ? retry_after(*response) : Duration());
+                 has_gone_back(string_at(*page, {"metadata", "resourceVersion"}), version_) ? notice_restore()
+                                                                                            : begin_watch();
+               }));
+}
+
 void Watcher::begin_watch() {
+  has_heard_ = false;
   // Random, so that the watches of a process do not all end together.
   const auto timeout =
       std::chrono::ceil<std::chrono::seconds>(system::Backoff(options_.timeout, options_.timeout).next());
@@ -167,7 +181,8 @@ void Watcher::on_watch_open() {
 
 void Watcher::on_event(std::string_view line) {
   if (line.empty()) return;
-  Result<Json> event = parse_lean(line);
+  has_heard_ = true;
+  Result<Json> event = parse_json(line, {.left_out = {"object", "metadata", "managedFields"}});
   // Watching on from here would meet the same event again, and only a list gets past it.
   if (!event) return retry("unreadable watch event: " + event.error().message, {}, [this] { begin_list(); });
   const std::string type = string_at(*event, {"type"});
@@ -185,7 +200,7 @@ void Watcher::on_event(std::string_view line) {
 void Watcher::on_watch_end(const Result<net::Response>& response) {
   if (!response) return recover(0, response.error().message);
   if (!response->is_ok()) return recover(response->status, failure_message(response), retry_after(*response));
-  if (system::uptime() - watch_began_ >= shortest_healthy_watch) return begin_watch();
+  if (system::uptime() - watch_began_ >= shortest_healthy_watch) return has_heard_ ? begin_watch() : resume_watch();
   timer_.start(backoff_.next(), [this] { begin_watch(); });
 }
 
@@ -199,7 +214,7 @@ void Watcher::recover(int status, const std::string& why, Duration at_least) {
   // After any other failure it may be our version that the server cannot serve.
   const bool can_resume =
       status == 0 || status == 401 || status == 403 || status == 429 || status == 502 || status == 503;
-  retry(why, at_least, [this, can_resume] { can_resume ? begin_watch() : begin_list(); });
+  retry(why, at_least, [this, can_resume] { can_resume ? resume_watch() : begin_list(); });
 }
 
 void Watcher::retry(const std::string& why, Duration at_least, system::Task task) {

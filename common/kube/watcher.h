@@ -4,8 +4,8 @@
 #include <string>
 #include <unordered_map>
 
-#include "common/control/home.h"
 #include "common/kube/client.h"
+#include "common/objects/home.h"
 #include "common/system/backoff.h"
 
 namespace berth::kube {
@@ -17,6 +17,9 @@ struct WatchOptions {
   bool is_metadata_only = false;
   /// A kind that the client may not list counts as one that is not installed.
   bool is_forbidden_missing = false;
+  /// Called when the server's versions are found to have gone back, as after a restore of its etcd. What the watcher
+  /// has reported may then never have happened. It lists again in any case.
+  std::function<void()> on_restore;
   int page_size = 500;
   /// The server is asked to end each watch after between half of this and all of it. A link that stays silent for
   /// `slack` longer is dead.
@@ -41,6 +44,12 @@ class Watcher {
   /// Calls `done`, which may be null, when all that the server had at this moment has been reported.
   void list_again(system::Task done);
 
+  [[nodiscard]] const api::Kind* kind() const { return watch_.kind; }
+  /// The version that was last reported of that object; zero if there is none.
+  [[nodiscard]] std::uint64_t version_of(const api::ObjectKey& key) const;
+  /// The server has answered with an older version of an object than it had reported before.
+  void notice_restore();
+
  private:
   struct Known {
     std::string uid;
@@ -55,6 +64,8 @@ class Watcher {
   void on_page(const std::string& continue_token, const Result<net::Response>& response);
   void report_vanished();
   void report_listed(bool is_missing);
+  /// Begins a watch, unless the server has not reached the version to watch from, in which case it would stay silent.
+  void resume_watch();
   void begin_watch();
   void on_watch_open();
   void on_event(std::string_view line);
@@ -78,6 +89,8 @@ class Watcher {
   bool is_paging_ = true;
   std::string version_;
   Duration watch_began_{};
+  /// The present watch has brought an event or a bookmark.
+  bool has_heard_ = false;
   std::string trouble_;
   system::Task on_current_;
 
@@ -86,9 +99,6 @@ class Watcher {
   system::Timer timer_;
   system::Lifetime lifetime_;
 };
-
-/// Parses an object, or an event about one, without its `managedFields`, which are often half of its text.
-[[nodiscard]] Result<Json> parse_lean(std::string_view text);
 
 /// Makes an object as it came from the server into one as a home reports it.
 void normalise(const api::Kind& kind, Json& object);

@@ -5,7 +5,7 @@
 #include <string>
 #include <utility>
 
-#include "common/control/home.h"
+#include "common/objects/home.h"
 
 namespace berth::kube {
 

@@ -1,3 +1,4 @@
 find_package(OpenSSL 3.0 REQUIRED)
 find_package(ZLIB REQUIRED)
-berth_library(net USES berth_system OpenSSL::SSL ZLIB::ZLIB)
+find_library(BOOST_URL_LIBRARY NAMES libboost_url.a boost_url REQUIRED)
+berth_library(net USES berth_system OpenSSL::SSL ZLIB::ZLIB ${BOOST_URL_LIBRARY})

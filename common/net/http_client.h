@@ -6,10 +6,10 @@
 #include <memory>
 #include <vector>
 
+#include "common/net/address/url.h"
 #include "common/net/http.h"
 #include "common/net/proxy.h"
-#include "common/net/tls.h"
-#include "common/net/url.h"
+#include "common/net/tls/tls.h"
 #include "common/net/valve.h"
 #include "common/system/event_loop.h"
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "common/api/error.h"
+#include "common/base/error.h"
 #include "common/net/http.h"
 
 namespace berth::net {

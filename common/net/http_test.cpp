@@ -6,7 +6,7 @@
 
 #include "common/net/http_client.h"
 #include "common/net/http_server.h"
-#include "common/net/openssl.h"
+#include "common/net/tls/openssl.h"
 
 namespace berth::net {
 namespace {

@@ -3,7 +3,7 @@
 #include <deque>
 #include <optional>
 
-#include "common/api/error.h"
+#include "common/base/error.h"
 
 namespace berth::net {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "common/net/tls.h"
-#include "common/net/url.h"
+#include "common/net/address/url.h"
+#include "common/net/tls/tls.h"
 
 namespace berth::net {
 

@@ -7,7 +7,7 @@
 #include "common/net/forwarder.h"
 #include "common/net/http_client.h"
 #include "common/net/http_server.h"
-#include "common/net/tls_session.h"
+#include "common/net/tls/tls_session.h"
 #include "common/net/tunnel.h"
 
 namespace berth::net {

@@ -9,7 +9,7 @@
 
 #include <vector>
 
-#include "common/net/tls_session.h"
+#include "common/net/tls/tls_session.h"
 #include "common/net/tunnel.h"
 #include "common/system/log.h"
 

@@ -6,9 +6,9 @@
 #include <string>
 #include <string_view>
 
+#include "common/net/address/url.h"
 #include "common/net/proxy.h"
-#include "common/net/tls.h"
-#include "common/net/url.h"
+#include "common/net/tls/tls.h"
 #include "common/system/event_loop.h"
 
 namespace berth::net {

@@ -5,8 +5,8 @@
 
 #include <array>
 
-#include "common/net/crypto.h"
 #include "common/net/http_parser.h"
+#include "common/net/tls/crypto.h"
 
 namespace berth::net {
 namespace {

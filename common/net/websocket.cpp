@@ -17,7 +17,7 @@ namespace websocket = beast::websocket;
 using beast::error_code;
 
 /// How long a closing channel tries to get its reason across.
-constexpr Duration farewell_limit = std::chrono::seconds(5);
+constexpr Duration shutdown_hook_limit = std::chrono::seconds(5);
 constexpr std::size_t read_step_bytes = 65536;
 constexpr std::size_t most_unread_pongs = 10'000;
 
@@ -265,7 +265,7 @@ class BeastChannel final : public Channel, public std::enable_shared_from_this<B
         if (const auto self = weak.lock()) self->transport().stream.reset();
       });
     }
-    loop_.after(farewell_limit, [self = shared_from_this()] { self->transport().stream.reset(); });
+    loop_.after(shutdown_hook_limit, [self = shared_from_this()] { self->transport().stream.reset(); });
     closure_ = Closure{std::move(reason)};
     report_closure();
   }

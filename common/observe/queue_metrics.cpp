@@ -11,7 +11,7 @@ namespace berth::observe {
 namespace {
 
 using control::Milestone;
-using control::Standing;
+using control::ShownPhase;
 
 constexpr double wait_buckets[] = {1, 2.5, 5, 10, 20, 40, 80, 160, 320, 640, 1280, 2560, 5120, 10240, 20480, 40960};
 constexpr std::span usual_buckets = std::span(wait_buckets).first<14>();
@@ -57,9 +57,9 @@ Labels with(Labels labels, const Labels& more = {}) {
   return labels;
 }
 
-void add_custom_labels(const control::Site& site, api::SourceKind source, const api::ObjectMeta* metadata,
+void add_custom_labels(const control::ClusterModel& model, api::SourceKind source, const api::ObjectMeta* metadata,
                        Labels& labels) {
-  const api::Configuration& configuration = site.configuration();
+  const api::Configuration& configuration = model.configuration;
   if (configuration.metrics.custom_labels.empty() || !is_enabled(configuration, "CustomMetricLabels")) return;
   for (const api::ControllerMetricsCustomLabel& custom : configuration.metrics.custom_labels) {
     if (custom.source_kind != source) continue;
@@ -72,23 +72,23 @@ void add_custom_labels(const control::Site& site, api::SourceKind source, const 
   }
 }
 
-Labels cluster_queue_labels(const control::Site& site, const std::string& name) {
+Labels cluster_queue_labels(const control::ClusterModel& model, const std::string& name) {
   Labels labels = with({{"cluster_queue", name}});
-  const api::ClusterQueue* queue = site.catalog().cluster_queue(name);
-  add_custom_labels(site, api::SourceKind::cluster_queue, queue != nullptr ? &queue->metadata : nullptr, labels);
+  const api::ClusterQueue* queue = model.catalog.cluster_queue(name);
+  add_custom_labels(model, api::SourceKind::cluster_queue, queue != nullptr ? &queue->metadata : nullptr, labels);
   return labels;
 }
 
 /// Absent if the queue is to have no metrics.
-std::optional<Labels> local_queue_labels(const control::Site& site, const control::LocalQueueName& name) {
-  const api::LocalQueueMetrics& options = site.configuration().metrics.local_queue_metrics;
-  const api::LocalQueue* queue = site.catalog().local_queue(name);
-  if (queue == nullptr || !options.enable || !is_enabled(site.configuration(), "LocalQueueMetrics") ||
+std::optional<Labels> local_queue_labels(const control::ClusterModel& model, const control::LocalQueueName& name) {
+  const api::LocalQueueMetrics& options = model.configuration.metrics.local_queue_metrics;
+  const api::LocalQueue* queue = model.catalog.local_queue(name);
+  if (queue == nullptr || !options.enable || !is_enabled(model.configuration, "LocalQueueMetrics") ||
       (options.local_queue_selector && !matches(*options.local_queue_selector, queue->metadata.labels))) {
     return std::nullopt;
   }
   Labels labels = with({{"namespace", name.first}, {"name", name.second}});
-  add_custom_labels(site, api::SourceKind::local_queue, &queue->metadata, labels);
+  add_custom_labels(model, api::SourceKind::local_queue, &queue->metadata, labels);
   return labels;
 }
 
@@ -96,10 +96,10 @@ std::optional<Labels> local_queue_labels(const control::Site& site, const contro
 
 double seconds_of(Duration duration) { return std::max(0.0, std::chrono::duration<double>(duration).count()); }
 
-void QueueMetrics::note_step(const control::Site& site, std::span<const Milestone> milestones, Duration took) {
+void QueueMetrics::note_step(const control::ClusterModel& model, std::span<const Milestone> milestones, Duration took) {
   meter_.observe({"berth_step_duration_seconds", "One step of the logic thread, in which nothing else is served."}, {},
                  short_buckets, seconds_of(took));
-  for (const Milestone& milestone : milestones) note(site, milestone);
+  for (const Milestone& milestone : milestones) note(model, milestone);
   const auto has = [&](Milestone::Kind kind) { return std::ranges::count(milestones, kind, &Milestone::kind) > 0; };
   if (!has(Milestone::Kind::reserved) && !has(Milestone::Kind::queued)) return;
   const SeriesKey labels = with({{"result", has(Milestone::Kind::reserved) ? "success" : "inadmissible"}});
@@ -110,10 +110,10 @@ void QueueMetrics::note_step(const control::Site& site, std::span<const Mileston
                  seconds_of(took));
 }
 
-void QueueMetrics::note(const control::Site& site, const Milestone& milestone) {
+void QueueMetrics::note(const control::ClusterModel& model, const Milestone& milestone) {
   if (milestone.kind == Milestone::Kind::queued) {
     if (milestone.job_kind == api::kinds::workload.name ||
-        !is_enabled(site.configuration(), "MetricForWorkloadCreationLatency"))
+        !is_enabled(model.configuration, "MetricForWorkloadCreationLatency"))
       return;
     return meter_.observe({"kueue_workload_creation_latency_seconds", "From a job's creation to that of its Workload."},
                           with({{"job_kind", std::string(milestone.job_kind)}}), creation_buckets,
@@ -122,12 +122,12 @@ void QueueMetrics::note(const control::Site& site, const Milestone& milestone) {
   const std::string& queue = milestone.cluster_queue.str();
   if (queue.empty() || (milestone.kind == Milestone::Kind::released && !milestone.evicted_at)) return;
   const control::LocalQueueName local_name(milestone.namespace_, milestone.queue.str());
-  const auto own = [&](const Labels& more = {}) { return with(cluster_queue_labels(site, queue), more); };
-  std::optional<Labels> local = local_queue_labels(site, local_name);
+  const auto own = [&](const Labels& more = {}) { return with(cluster_queue_labels(model, queue), more); };
+  std::optional<Labels> local = local_queue_labels(model, local_name);
   cluster_queues_.insert(queue);
   if (local) local_queues_.insert(local_name);
   const Labels priority = {{"priority_class", milestone.priority_class.str()}};
-  Labels own_by_priority = cluster_queue_labels(site, queue);
+  Labels own_by_priority = cluster_queue_labels(model, queue);
   own_by_priority.insert(*priority.begin());
   if (local) local->insert(*priority.begin());
   const SeriesKey own_key = own_by_priority;
@@ -156,9 +156,9 @@ void QueueMetrics::note(const control::Site& site, const Milestone& milestone) {
         meter_.observe({"berth_dispatch_duration_seconds", "From the global reservation to the placement on a worker."},
                        {}, short_buckets, seconds_of(milestone.at - milestone.reserved_at));
       }
-      const api::ClusterQueue* found = site.catalog().cluster_queue(queue);
-      if (found == nullptr || !is_enabled(site.configuration(), "MetricsForCohorts")) return;
-      for (const std::string& cohort : site.catalog().cohorts_above(*found)) {
+      const api::ClusterQueue* found = model.catalog.cluster_queue(queue);
+      if (found == nullptr || !is_enabled(model.configuration, "MetricsForCohorts")) return;
+      for (const std::string& cohort : model.catalog.cohorts_above(*found)) {
         meter_.count({"kueue_cohort_subtree_admitted_workloads_total", "Admissions in the queues beneath a cohort."},
                      with(priority, {{"cohort", cohort}}));
       }
@@ -168,7 +168,7 @@ void QueueMetrics::note(const control::Site& site, const Milestone& milestone) {
       time(ready_wait, milestone.queued_at);
       return time(start_wait, milestone.admitted_at.value_or(milestone.at));
     case Milestone::Kind::evicted: {
-      const bool is_preemption = milestone.reason == "Preempted";
+      const bool is_preemption = reason_code(milestone.reason) == ReasonCode::preempted;
       const Labels why = {{"reason", milestone.reason}, {"underlying_cause", is_preemption ? "" : milestone.cause}};
       meter_.count(for_cluster_queue(evicted_total), with(own_by_priority, why));
       if (local) meter_.count(for_local_queue(evicted_total), with(*local, why));
@@ -199,7 +199,7 @@ void QueueMetrics::note(const control::Site& site, const Milestone& milestone) {
   }
 }
 
-void QueueMetrics::measure(control::Site& site, const std::string& release) {
+void QueueMetrics::measure(const control::ClusterModel& model, const std::string& release) {
   meter_.set({"kueue_build_info", "Always 1. The labels describe the program."},
              {{"git_version", "berth-" + release},
               {"git_commit", ""},
@@ -208,26 +208,26 @@ void QueueMetrics::measure(control::Site& site, const std::string& release) {
               {"compiler", "clang"},
               {"platform", "linux"}},
              1);
-  if (!site.has_begun()) return;
+  if (!model.startup.has_begun()) return;
   erase_if(cluster_queues_, [&](const std::string& name) {
-    const bool is_gone = site.catalog().cluster_queue(name) == nullptr;
+    const bool is_gone = model.catalog.cluster_queue(name) == nullptr;
     if (is_gone) meter_.forget({{"cluster_queue", name}});
     if (is_gone) meter_.forget({{"preempting_cluster_queue", name}});
     return is_gone;
   });
   erase_if(local_queues_, [&](const control::LocalQueueName& name) {
-    const bool is_gone = !local_queue_labels(site, name);
+    const bool is_gone = !local_queue_labels(model, name);
     if (is_gone) meter_.forget({{"namespace", name.first}, {"name", name.second}});
     return is_gone;
   });
-  measure_quota(site);
-  measure_local_queues(site);
-  measure_workloads(site);
+  measure_quota(model);
+  measure_local_queues(model);
+  measure_workloads(model);
 }
 
-void QueueMetrics::measure_quota(control::Site& site) {
-  const bool shows_cohorts = is_enabled(site.configuration(), "MetricsForCohorts");
-  for (const QuotaNode& node : quota_trees(site)) {
+void QueueMetrics::measure_quota(const control::ClusterModel& model) {
+  const bool shows_cohorts = is_enabled(model.configuration, "MetricsForCohorts");
+  for (const QuotaNode& node : quota_trees(model)) {
     const Labels place = {{"parent_cohort", node.parent}, {"root_cohort", node.root}};
     const auto each_slot = [&](const Labels& labels, const auto& set) {
       for (const auto& [slot, figures] : node.quota)
@@ -235,8 +235,8 @@ void QueueMetrics::measure_quota(control::Site& site) {
     };
     if (node.queue == nullptr) {
       Labels own = with({{"cohort", node.name}});
-      const api::Cohort* cohort = site.catalog().cohort(node.name);
-      add_custom_labels(site, api::SourceKind::cohort, cohort != nullptr ? &cohort->metadata : nullptr, own);
+      const api::Cohort* cohort = model.catalog.cohort(node.name);
+      add_custom_labels(model, api::SourceKind::cohort, cohort != nullptr ? &cohort->metadata : nullptr, own);
       if (node.weighted_share)
         meter_.set({"kueue_cohort_weighted_share", "A cohort's share for fair sharing."}, own,
                    static_cast<double>(*node.weighted_share));
@@ -253,11 +253,11 @@ void QueueMetrics::measure_quota(control::Site& site) {
       continue;
     }
 
-    const Labels own = cluster_queue_labels(site, node.name);
-    const control::Activity activity = site.catalog().activity(*node.queue);
-    const std::string_view state = activity.is_active                 ? "active"
-                                   : activity.reason == "Terminating" ? "terminating"
-                                                                      : "pending";
+    const Labels own = cluster_queue_labels(model, node.name);
+    const control::Activity activity = model.catalog.activity(*node.queue);
+    const std::string_view state = activity.is_active                           ? "active"
+                                   : activity.code() == ReasonCode::terminating ? "terminating"
+                                                                                : "pending";
     for (const char* status : {"pending", "active", "terminating"}) {
       meter_.set({"kueue_cluster_queue_status", "1 for the state that a ClusterQueue is in."},
                  with(own, {{"status", status}}), status == state ? 1 : 0);
@@ -288,13 +288,13 @@ void QueueMetrics::measure_quota(control::Site& site) {
   }
 }
 
-void QueueMetrics::measure_local_queues(control::Site& site) {
-  for (const auto& [name, queue] : site.catalog().local_queues()) {
-    const std::optional<Labels> own = local_queue_labels(site, name);
+void QueueMetrics::measure_local_queues(const control::ClusterModel& model) {
+  for (const auto& [name, queue] : model.catalog.local_queues()) {
+    const std::optional<Labels> own = local_queue_labels(model, name);
     if (!own) continue;
     api::LocalQueueStatus status;
-    site.engine().fill(name.first, name.second, status);
-    const std::string_view state = site.catalog().activity(queue).is_active ? "True" : "False";
+    model.ledger.engine().fill(name.first, name.second, status);
+    const std::string_view state = model.catalog.activity(queue).is_active ? "True" : "False";
     for (const char* active : {"True", "False", "Unknown"}) {
       meter_.set({"kueue_local_queue_status", "1 for the state of a LocalQueue's Active condition."},
                  with(*own, {{"active", active}}), active == state ? 1 : 0);
@@ -314,7 +314,7 @@ void QueueMetrics::measure_local_queues(control::Site& site) {
               status.flavors_reservation);
     set_usage({"kueue_local_queue_resource_usage", "The quota that its admitted workloads hold."},
               status.flavors_usage);
-    const auto& sharing = site.configuration().admission_fair_sharing;
+    const auto& sharing = model.configuration.admission_fair_sharing;
     if (!sharing || !status.fair_sharing || !status.fair_sharing->admission_fair_sharing_status) continue;
     double consumed = 0;
     for (const auto& [resource, quantity] : status.fair_sharing->admission_fair_sharing_status->consumed_resources) {
@@ -326,50 +326,50 @@ void QueueMetrics::measure_local_queues(control::Site& site) {
   }
 }
 
-void QueueMetrics::measure_workloads(control::Site& site) {
+void QueueMetrics::measure_workloads(const control::ClusterModel& model) {
   // There may be very many workloads, so they are counted in groups before any label is made.
-  using Group = std::tuple<std::string_view, const std::string*, const std::string*, const std::string*, Standing,
+  using Group = std::tuple<std::string_view, const std::string*, const std::string*, const std::string*, ShownPhase,
                            const api::ResourceList*>;
   const auto hash = [](const Group& group) {
     return std::hash<std::string_view>{}(std::get<0>(group)) ^ std::hash<const void*>{}(std::get<1>(group)) ^
            31 * std::hash<const void*>{}(std::get<5>(group));
   };
   std::unordered_map<Group, double, decltype(hash)> groups;
-  site.scan_rows([&](const control::Entry& entry) {
-    const control::Row& row = entry.row;
-    if (!row.has_had_workload || entry.is_superseded || row.cluster_queue.str().empty() ||
-        row.standing == Standing::running || row.standing == Standing::stopping)
+  model.workloads.scan([&](const control::WorkloadEntry& entry) {
+    const control::WorkloadSummary& row = entry.summary();
+    if (!row.has_had_workload || entry.is_superseded() || row.cluster_queue.str().empty() ||
+        row.phase == ShownPhase::running || row.phase == ShownPhase::stopping)
       return;
-    if (entry.role == control::Role::guest && row.standing != Standing::pending) return;
-    const bool is_over = row.standing >= Standing::succeeded;
-    if (is_over && entry.workload_uid.empty()) return;
-    if (row.standing == Standing::pending && entry.hold) return;
-    ++groups[{entry.key.namespace_, &row.queue.str(), &row.cluster_queue.str(), &row.reason.str(), row.standing,
+    if (entry.role() == control::Role::for_hub && row.phase != ShownPhase::pending) return;
+    const bool is_over = row.phase >= ShownPhase::succeeded;
+    if (is_over && entry.workload_uid().empty()) return;
+    if (row.phase == ShownPhase::pending && entry.reservation()) return;
+    ++groups[{entry.key().namespace_, &row.queue.str(), &row.cluster_queue.str(), &row.reason.str(), row.phase,
               is_over ? nullptr : row.requests}];
   });
-  const bool tells_reasons = is_enabled(site.configuration(), "UnadmittedWorkloadsObservability");
+  const bool tells_reasons = is_enabled(model.configuration, "UnadmittedWorkloadsObservability");
   for (const auto& [group, count] : groups) {
-    const auto& [namespace_, queue, cluster_queue, reason, standing, requests] = group;
-    if (site.catalog().cluster_queue(*cluster_queue) == nullptr) continue;
-    const Labels own = cluster_queue_labels(site, *cluster_queue);
-    const std::optional<Labels> local = local_queue_labels(site, {std::string(namespace_), *queue});
+    const auto& [namespace_, queue, cluster_queue, reason, phase, requests] = group;
+    if (model.catalog.cluster_queue(*cluster_queue) == nullptr) continue;
+    const Labels own = cluster_queue_labels(model, *cluster_queue);
+    const std::optional<Labels> local = local_queue_labels(model, {std::string(namespace_), *queue});
     const auto add = [&](const Twin& twin, const Labels& more) {
       meter_.add(for_cluster_queue(twin), with(own, more), count);
       if (local) meter_.add(for_local_queue(twin), with(*local, more), count);
     };
-    if (standing >= Standing::succeeded) {
+    if (phase >= ShownPhase::succeeded) {
       add(finished, {});
       continue;
     }
-    const bool is_reserved = standing == Standing::reserved;
+    const bool is_reserved = phase == ShownPhase::reserved;
     if (tells_reasons)
       add(unadmitted, {{"cluster_queue", *cluster_queue},
                        {"reason", is_reserved ? *reason : "NoReservation"},
                        {"underlying_cause", is_reserved ? "" : *reason}});
-    if (standing != Standing::pending) continue;
+    if (phase != ShownPhase::pending) continue;
     // The engine is at rest, so only a StrictFIFO queue has workloads that have not been tried.
     const bool is_strict =
-        site.catalog().cluster_queue(*cluster_queue)->spec.queueing_strategy == api::QueueingStrategy::strict_fifo;
+        model.catalog.cluster_queue(*cluster_queue)->spec.queueing_strategy == api::QueueingStrategy::strict_fifo;
     add(pending, {{"status", is_strict ? "active" : "inadmissible"}});
     if (requests == nullptr) continue;
     for (const auto& [resource, quantity] : *requests) {

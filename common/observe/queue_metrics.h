@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "common/control/site.h"
+#include "common/control/model/cluster_model.h"
 #include "common/observe/meter.h"
 
 namespace berth::observe {
@@ -15,22 +15,22 @@ inline constexpr double short_buckets[] = {0.001, 0.0025, 0.005, 0.01, 0.025, 0.
 
 [[nodiscard]] double seconds_of(Duration duration);
 
-/// The metrics of a site's queues and workloads, under Kueue's names and labels.
+/// The metrics of a controller's queues and workloads, under Kueue's names and labels.
 class QueueMetrics {
  public:
   /// The meter must outlive this.
   explicit QueueMetrics(Meter& meter) : meter_(meter) {}
 
-  /// After each step of the site, which took that long.
-  void note_step(const control::Site& site, std::span<const control::Milestone> milestones, Duration took);
+  /// After each step of the controller, which took that long.
+  void note_step(const control::ClusterModel& model, std::span<const control::Milestone> milestones, Duration took);
   /// Sets the gauges for one scrape, and drops the series of queues that are gone.
-  void measure(control::Site& site, const std::string& release);
+  void measure(const control::ClusterModel& model, const std::string& release);
 
  private:
-  void note(const control::Site& site, const control::Milestone& milestone);
-  void measure_quota(control::Site& site);
-  void measure_local_queues(control::Site& site);
-  void measure_workloads(control::Site& site);
+  void note(const control::ClusterModel& model, const control::Milestone& milestone);
+  void measure_quota(const control::ClusterModel& model);
+  void measure_local_queues(const control::ClusterModel& model);
+  void measure_workloads(const control::ClusterModel& model);
 
   Meter& meter_;
   /// Those that have counters.

@@ -22,9 +22,9 @@ void read_spec(QuotaNode& node, const std::vector<api::ResourceGroup>& groups) {
   }
 }
 
-QuotaNode read_queue(control::Site& site, const api::ClusterQueue& queue) {
+QuotaNode read_queue(const control::ClusterModel& model, const api::ClusterQueue& queue) {
   api::ClusterQueueStatus status;
-  site.engine().fill(queue.metadata.name, status);
+  model.ledger.engine().fill(queue.metadata.name, status);
   QuotaNode node{.name = queue.metadata.name,
                  .queue = &queue,
                  .parent = queue.spec.cohort_name,
@@ -43,12 +43,12 @@ QuotaNode read_queue(control::Site& site, const api::ClusterQueue& queue) {
   return node;
 }
 
-QuotaNode read_cohort(control::Site& site, const std::string& name) {
+QuotaNode read_cohort(const control::ClusterModel& model, const std::string& name) {
   QuotaNode node{.name = name};
   api::CohortStatus status;
-  site.engine().fill(name, status);
+  model.ledger.engine().fill(name, status);
   if (status.fair_sharing) node.weighted_share = status.fair_sharing->weighted_share;
-  if (const api::Cohort* cohort = site.catalog().cohort(name)) {
+  if (const api::Cohort* cohort = model.catalog.cohort(name)) {
     node.parent = cohort->spec.parent_name;
     read_spec(node, cohort->spec.resource_groups);
   }
@@ -98,17 +98,17 @@ void sum_and_spread(std::vector<QuotaNode>& nodes, const std::vector<std::size_t
 
 }  // namespace
 
-std::vector<QuotaNode> quota_trees(control::Site& site) {
+std::vector<QuotaNode> quota_trees(const control::ClusterModel& model) {
   std::map<std::string, QuotaNode> cohorts;
   std::multimap<std::string, QuotaNode> queues;
   const auto add_cohorts = [&](std::string name) {
     while (!name.empty() && !cohorts.contains(name))
-      name = cohorts.emplace(name, read_cohort(site, name)).first->second.parent;
+      name = cohorts.emplace(name, read_cohort(model, name)).first->second.parent;
   };
-  for (const api::ObjectKey& key : site.mirror().keys(api::kinds::cohort, "")) add_cohorts(key.name);
-  for (const auto& [name, queue] : site.catalog().cluster_queues()) {
+  for (const api::ObjectKey& key : model.cache.keys(api::kinds::cohort, "")) add_cohorts(key.name);
+  for (const auto& [name, queue] : model.catalog.cluster_queues()) {
     add_cohorts(queue.spec.cohort_name);
-    queues.emplace(queue.spec.cohort_name, read_queue(site, queue));
+    queues.emplace(queue.spec.cohort_name, read_queue(model, queue));
   }
   std::multimap<std::string, std::string> children;
   for (const auto& [name, cohort] : cohorts) children.emplace(cohort.parent, name);

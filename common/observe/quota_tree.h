@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "common/control/site.h"
+#include "common/control/model/cluster_model.h"
 
 namespace berth::observe {
 
@@ -39,7 +39,7 @@ struct QuotaNode {
   std::map<std::pair<std::string, std::string>, QuotaFigures> quota;
 };
 
-/// Every tree, parents before their children. Lasts until the site's next step. A cycle of cohorts is cut open.
-[[nodiscard]] std::vector<QuotaNode> quota_trees(control::Site& site);
+/// Every tree, parents before their children. Lasts until the controller's next step. A cycle of cohorts is cut open.
+[[nodiscard]] std::vector<QuotaNode> quota_trees(const control::ClusterModel& model);
 
 }  // namespace berth::observe

@@ -21,23 +21,23 @@ Result<std::int64_t> count_of(std::string_view name, std::string_view text) {
   return fail(fmt::format("{}: \"{:.40}\" is not a whole number of 0 or more", name, text));
 }
 
-Json item_of(control::Site& site, const control::Entry& entry, std::int64_t in_cluster_queue,
+Json item_of(const control::ClusterModel& model, const control::WorkloadEntry& entry, std::int64_t in_cluster_queue,
              std::int64_t in_local_queue) {
-  Json metadata = {{"name", entry.key.name},
-                   {"namespace", entry.key.namespace_},
-                   {"creationTimestamp", format_time(entry.row.created_at)}};
-  if (const control::Document* object = site.mirror().find(entry.key)) {
+  Json metadata = {{"name", entry.key().name},
+                   {"namespace", entry.key().namespace_},
+                   {"creationTimestamp", format_time(entry.summary().created_at)}};
+  if (const control::Document* object = model.cache.find(entry.key())) {
     metadata["creationTimestamp"] = at(object->json(), {"metadata", "creationTimestamp"});
     for (const Json& owner : array_at(object->json(), {"metadata", "ownerReferences"})) {
       Json shown = Json::object();
       for (const char* field : {"apiVersion", "kind", "name", "uid"}) shown[field] = at(owner, {field});
       metadata["ownerReferences"].push_back(std::move(shown));
     }
-    site.mirror().set_aside(entry.key);
+    model.cache.release(entry.key());
   }
   return {{"metadata", std::move(metadata)},
-          {"priority", entry.told_priority},
-          {"localQueueName", entry.queue_name},
+          {"priority", entry.told_priority()},
+          {"localQueueName", entry.queue_name()},
           {"positionInClusterQueue", in_cluster_queue},
           {"positionInLocalQueue", in_local_queue}};
 }
@@ -60,14 +60,14 @@ std::optional<PendingQuery> parse_pending_path(std::string_view path) {
   return std::nullopt;
 }
 
-Reply pending_workloads(control::Site& site, const PendingQuery& query, std::string_view limit,
+Reply pending_workloads(const control::ClusterModel& model, const PendingQuery& query, std::string_view limit,
                         std::string_view offset) {
   const Result<std::int64_t> most = count_of("limit", limit);
   const Result<std::int64_t> skipped = count_of("offset", offset);
   if (!most || !skipped) return {.status = 400, .message = (most ? skipped : most).error().message};
   const bool is_local = !query.namespace_.empty();
-  const api::LocalQueue* local = is_local ? site.catalog().local_queue({query.namespace_, query.queue}) : nullptr;
-  if (is_local ? local == nullptr : site.catalog().cluster_queue(query.queue) == nullptr) {
+  const api::LocalQueue* local = is_local ? model.catalog.local_queue({query.namespace_, query.queue}) : nullptr;
+  if (is_local ? local == nullptr : model.catalog.cluster_queue(query.queue) == nullptr) {
     return {.status = 404,
             .message = fmt::format("{}queue.{} \"{}\" not found", is_local ? "local" : "cluster", visibility_group,
                                    query.queue)};
@@ -77,14 +77,15 @@ Reply pending_workloads(control::Site& site, const PendingQuery& query, std::str
   Json items = Json::array();
   std::map<control::LocalQueueName, std::int64_t> seen;
   std::int64_t position = -1;
-  for (const admission::WorkloadId id : site.engine().queue_order(is_local ? local->spec.cluster_queue : query.queue)) {
+  for (const admission::WorkloadId id :
+       model.ledger.engine().queue_order(is_local ? local->spec.cluster_queue : query.queue)) {
     if (items.size() == wanted) break;
-    const control::Entry& entry = site.entry_of(id);
-    const std::int64_t in_local_queue = seen[{entry.key.namespace_, entry.queue_name}]++;
+    const control::WorkloadEntry& entry = model.ledger.entry_of(id);
+    const std::int64_t in_local_queue = seen[{entry.key().namespace_, entry.queue_name()}]++;
     ++position;
-    if (is_local && (entry.key.namespace_ != query.namespace_ || entry.queue_name != query.queue)) continue;
+    if (is_local && (entry.key().namespace_ != query.namespace_ || entry.queue_name() != query.queue)) continue;
     if ((is_local ? in_local_queue : position) >= *skipped)
-      items.push_back(item_of(site, entry, position, in_local_queue));
+      items.push_back(item_of(model, entry, position, in_local_queue));
   }
   return {.body = {{"apiVersion", fmt::format("{}/{}", visibility_group, query.version)},
                    {"kind", "PendingWorkloadsSummary"},

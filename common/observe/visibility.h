@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "common/control/site.h"
+#include "common/control/model/cluster_model.h"
 
 /// Kueue's visibility API: the workloads that wait in a queue, in their order.
 namespace berth::observe {
@@ -29,8 +29,8 @@ struct Reply {
 
 [[nodiscard]] std::optional<PendingQuery> parse_pending_path(std::string_view path);
 /// `limit` and `offset` are as in the URL, and may be empty.
-[[nodiscard]] Reply pending_workloads(control::Site& site, const PendingQuery& query, std::string_view limit,
-                                      std::string_view offset);
+[[nodiscard]] Reply pending_workloads(const control::ClusterModel& model, const PendingQuery& query,
+                                      std::string_view limit, std::string_view offset);
 
 /// The discovery document at that path; null if there is none.
 [[nodiscard]] Json visibility_discovery(std::string_view path);

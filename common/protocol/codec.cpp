@@ -7,7 +7,7 @@
 #include <charconv>
 #include <utility>
 
-#include "common/api/codec.h"
+#include "common/api/schema/codec.h"
 
 namespace berth::protocol {
 namespace {
@@ -100,7 +100,7 @@ void fields(OneOf<Start> auto& m, auto& io) {
   io.need("object", m.object);
   io.may("fence", m.fence);
   io.may("revision", m.revision);
-  io.may("cargo", m.cargo);
+  io.may("cargo", m.carried_objects);
 }
 void fields(OneOf<Stop, Release> auto& m, auto& io) {
   io.need("uid", m.uid);
@@ -118,8 +118,8 @@ void fields(OneOf<Hello> auto& m, auto& io) {
   io.need("version", m.version);
   io.may("release", m.release);
   io.need("instance", m.instance);
-  io.may("home", m.home);
-  io.may("takesCargo", m.takes_cargo);
+  io.may("home", m.cluster_uid);
+  io.may("takesCargo", m.accepts_carried);
 }
 void fields(OneOf<Synced> auto&, auto&) {}
 void fields(OneOf<Cost> auto& m, auto& io) {
@@ -188,13 +188,13 @@ class Writer {
 
   template <class T>
   void write(const T& value) {
-    if constexpr (OneOf<T, std::string>) {
+    if constexpr (std::derived_from<T, std::string>) {
       out_.string(value);
     } else if constexpr (OneOf<T, bool>) {
       out_.boolean(value);
     } else if constexpr (OneOf<T, Json, api::StringMap> || std::integral<T>) {
       out_.tree(value);
-    } else if constexpr (OneOf<T, FrozenJson> || is_optional<T>) {
+    } else if constexpr (OneOf<T, SharedJson> || is_optional<T>) {
       write(*value);
     } else if constexpr (OneOf<T, Duration>) {
       out_.string(format_duration(value));
@@ -240,7 +240,7 @@ class Reader {
       const auto number = int_at(json, {});
       if (!number || !std::in_range<T>(*number)) return fail(": must be a whole number in range");
       value = static_cast<T>(*number);
-    } else if constexpr (OneOf<T, std::string, Duration, Time, Attempt> || std::is_enum_v<T>) {
+    } else if constexpr (std::derived_from<T, std::string> || OneOf<T, Duration, Time, Attempt> || std::is_enum_v<T>) {
       if (!json.is_string()) return fail(": must be a string");
       return read_text(string_at(json, {}), value);
     } else if constexpr (OneOf<T, api::PodSet, api::Admission>) {
@@ -257,7 +257,7 @@ class Reader {
       }
     } else if (!json.is_object()) {
       return fail(": must be an object");
-    } else if constexpr (OneOf<T, Json, FrozenJson>) {
+    } else if constexpr (OneOf<T, Json, SharedJson>) {
       value = json;
     } else if constexpr (OneOf<T, api::StringMap>) {
       for (const auto& [name, item] : json.get_ref<const Json::object_t&>()) {
@@ -307,7 +307,7 @@ class Reader {
       if (it == names.end()) return fail(fmt::format(": must be one of {}", fmt::join(names, ", ")));
       value = static_cast<T>(it - names.begin());
     } else {
-      value = text;
+      value = T(text);
     }
     return {};
   }

@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "common/api/error.h"
-#include "common/api/json_writer.h"
+#include "common/base/error.h"
+#include "common/json/json_writer.h"
 #include "common/protocol/messages.h"
 
 namespace berth::protocol {

@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "common/api/json_frozen.h"
 #include "common/protocol/codec.h"
 
 namespace berth::protocol {
@@ -18,7 +17,7 @@ Conversation<In, Out>::Spelled Conversation<In, Out>::spell(const Out& message) 
 }
 
 template <class In, class Out>
-void Conversation<In, Out>::say(Spelled message) {
+void Conversation<In, Out>::send(Spelled message) {
   std::string& text = message.text;
   if (batches_.empty() || batches_.back().size() + text.size() > usual_frame) {
     batches_.push_back(std::move(text));
@@ -37,13 +36,13 @@ std::vector<std::string> Conversation<In, Out>::take_frames() {
 }
 
 template <class In, class Out>
-Result<std::vector<In>> Conversation<In, Out>::hear(std::string_view frame, Time now) {
+Result<std::vector<In>> Conversation<In, Out>::receive(std::string_view frame, Time now) {
   if (frame.size() > largest_frame) {
     return fail(fmt::format("a frame of {} bytes is over the limit of {}", frame.size(), largest_frame));
   }
-  const auto parsed = parse_frozen(frame);
+  const Result<Json> parsed = parse_json(frame);
   if (!parsed) return fail("malformed frame: " + parsed.error().message);
-  const Json& json = **parsed;
+  const Json& json = *parsed;
   const auto seq = int_at(json, {"seq"});
   const auto ack = int_at(json, {"ack"});
   if (!seq || !ack || !at(json, {"messages"}).is_array()) return fail("malformed frame: needs seq, ack and messages");

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "common/api/error.h"
+#include "common/base/error.h"
 #include "common/protocol/messages.h"
 
 namespace berth::protocol {
@@ -16,7 +16,7 @@ inline constexpr std::string_view agent_path = "/berth/v1/agent";
 /// Where an agent brings the logs that a Tail has asked for, and its reason for closing when it has brought all.
 inline constexpr std::string_view logs_path = "/berth/v1/agent/logs";
 /// Where an agent that may hold no link says that it lives.
-inline constexpr std::string_view pulse_path = "/berth/v1/agent/pulse";
+inline constexpr std::string_view ping_path = "/berth/v1/agent/pulse";
 inline constexpr std::string_view end_of_logs = "end of logs";
 /// Room for the largest object that Kubernetes stores, with its demand.
 inline constexpr std::size_t largest_frame = std::size_t{8} << 20;
@@ -35,13 +35,13 @@ class Conversation {
   };
   [[nodiscard]] static Spelled spell(const Out& message);
 
-  void say(const Out& message) { say(spell(message)); }
-  void say(Spelled message);
+  void send(const Out& message) { send(spell(message)); }
+  void send(Spelled message);
   [[nodiscard]] bool has_frames() const { return !batches_.empty(); }
   /// The frames for all that was said since the last call.
   [[nodiscard]] std::vector<std::string> take_frames();
   /// After a failure the link must be closed.
-  [[nodiscard]] Result<std::vector<In>> hear(std::string_view frame, Time now);
+  [[nodiscard]] Result<std::vector<In>> receive(std::string_view frame, Time now);
 
   /// When the other side last showed that it reads, or else when the link opened.
   [[nodiscard]] Time progress_at() const { return progress_at_; }

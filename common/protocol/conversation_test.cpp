@@ -59,30 +59,30 @@ TEST(Conversation, DropsRepeatsAndRefusesGaps) {
   HubConversation hub(start);
   std::vector<std::string> frames;
   for (const int number : {1, 2, 3}) {
-    agent.say(Heartbeat{number});
+    agent.send(Heartbeat{number});
     frames.push_back(agent.take_frames().at(0));
   }
-  EXPECT_THAT(hub.hear(frames[0], start).value(), SizeIs(1));
-  EXPECT_THAT(hub.hear(frames[0], start).value(), SizeIs(0));
-  EXPECT_THAT(hub.hear(frames[2], start).error().message, HasSubstr("frame 3 came where frame 2 was due"));
+  EXPECT_THAT(hub.receive(frames[0], start).value(), SizeIs(1));
+  EXPECT_THAT(hub.receive(frames[0], start).value(), SizeIs(0));
+  EXPECT_THAT(hub.receive(frames[2], start).error().message, HasSubstr("frame 3 came where frame 2 was due"));
 }
 
 TEST(Conversation, CountsOnlyAcknowledgementsAsProgress) {
   HubConversation hub(start);
-  hub.say(HeartbeatAck{1});
+  hub.send(HeartbeatAck{1});
   ASSERT_THAT(hub.take_frames(), SizeIs(1));
-  ASSERT_TRUE(hub.hear(R"({"seq": 1, "ack": 0, "messages": []})", start + 1s));
+  ASSERT_TRUE(hub.receive(R"({"seq": 1, "ack": 0, "messages": []})", start + 1s));
   EXPECT_EQ(hub.progress_at(), start);
-  ASSERT_TRUE(hub.hear(R"({"seq": 2, "ack": 1, "messages": [{"type": "fromTheFuture"}]})", start + 2s));
+  ASSERT_TRUE(hub.receive(R"({"seq": 2, "ack": 1, "messages": [{"type": "fromTheFuture"}]})", start + 2s));
   EXPECT_EQ(hub.progress_at(), start + 2s);
 }
 
 TEST(Conversation, SplitsWhatIsTooLongForOneFrame) {
   AgentConversation agent(start);
   HubConversation hub(start);
-  for (int n = 0; n < 100; ++n) agent.say(Answer{.reason = std::string(100'000, 'x')});
+  for (int n = 0; n < 100; ++n) agent.send(Answer{.reason = std::string(100'000, 'x')});
   std::size_t heard = 0;
-  for (const std::string& frame : agent.take_frames()) heard += hub.hear(frame, start).value().size();
+  for (const std::string& frame : agent.take_frames()) heard += hub.receive(frame, start).value().size();
   EXPECT_EQ(heard, 100);
 }
 
@@ -101,7 +101,7 @@ TEST(Conversation, SaysWhatIsWrongWithAFrame) {
       {with(R"({"type": "capacity", "clusterQueue": "q", "quota": [{"flavor": 1}]})"), "capacity.quota[0].flavor"},
   };
   for (const auto& [frame, complaint] : cases) {
-    EXPECT_THAT(HubConversation(start).hear(frame, start).error().message, HasSubstr(complaint));
+    EXPECT_THAT(HubConversation(start).receive(frame, start).error().message, HasSubstr(complaint));
   }
 }
 

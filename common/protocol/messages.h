@@ -9,9 +9,10 @@
 #include <variant>
 #include <vector>
 
-#include "common/api/json_frozen.h"
-#include "common/api/time.h"
 #include "common/api/workload.h"
+#include "common/base/strong_name.h"
+#include "common/base/time.h"
+#include "common/json/shared_json.h"
 
 /// What hub and agent say to each other; docs/protocol.md describes the conversation. Every message states how
 /// things are or should be, never a step, so any of them may be repeated.
@@ -39,7 +40,7 @@ struct JobRef {
   std::string kind;
   std::string namespace_;
   std::string name;
-  std::string uid;
+  JobUid uid;
 
   bool operator==(const JobRef&) const = default;
 };
@@ -71,7 +72,7 @@ struct Need {
 
 /// What a worker needs to queue a job.
 struct Demand {
-  std::string queue;
+  QueueName queue;
   std::int32_t priority = 0;
   Time queued_at;
   std::vector<api::PodSet> pod_sets;
@@ -94,7 +95,7 @@ struct Offer {
 };
 
 struct Withdraw {
-  std::string uid;
+  JobUid uid;
 };
 
 /// Run the job with this admission, or refuse. For an attempt that runs already, it updates the priority, and an
@@ -112,17 +113,17 @@ struct Start {
   /// For an elastic job: tells this size from earlier ones.
   std::int64_t revision = 0;
   /// ConfigMaps and Secrets, to be there before the job is. Never stored, and never logged.
-  std::vector<Json> cargo;
+  std::vector<Json> carried_objects;
 };
 
 struct Stop {
-  std::string uid;
+  JobUid uid;
   Attempt attempt;
 };
 
 /// The hub has recorded how the attempt ended, so its copy can be deleted.
 struct Release {
-  std::string uid;
+  JobUid uid;
   Attempt attempt;
 };
 
@@ -130,7 +131,7 @@ struct Release {
 struct Tail {
   /// Names the request there.
   std::string stream;
-  std::string uid;
+  JobUid uid;
   /// Empty for all.
   std::string pod;
   std::string container;
@@ -150,9 +151,9 @@ struct Hello {
   /// New at each start of the agent.
   std::string instance;
   /// Tells the cluster from another that has joined under the same name.
-  std::string home;
+  std::string cluster_uid;
   /// It takes the ConfigMaps and Secrets that jobs carry.
-  bool takes_cargo = false;
+  bool accepts_carried = false;
 };
 
 struct Synced {};
@@ -173,7 +174,7 @@ struct Cost {
 };
 
 struct Answer {
-  std::string uid;
+  JobUid uid;
   std::int64_t revision = 0;
   Verdict verdict = Verdict::waiting;
   std::string reason;
@@ -214,7 +215,7 @@ struct Report {
   std::string cause;
   std::string message;
   /// The copy's status; null before it exists.
-  FrozenJson status;
+  SharedJson status;
   /// Only before Synced, for a hub that must adopt the copy.
   std::optional<api::Admission> admission;
   /// Likewise: the fence that the copy was started with.

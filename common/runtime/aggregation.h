@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "common/kube/api_services.h"
+#include "common/kube/serving/api_services.h"
 
 namespace berth::runtime {
 

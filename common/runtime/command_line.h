@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "common/api/time.h"
-#include "common/net/url.h"
+#include "common/base/time.h"
+#include "common/net/address/url.h"
 
 namespace CLI {
 class App;

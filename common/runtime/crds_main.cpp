@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "common/api/crd.h"
+#include "common/api/schema/crd.h"
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only a failed allocation throws.
   if (argc == 2 && std::string_view(argv[1]) == "--version") {

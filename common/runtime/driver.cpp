@@ -5,7 +5,10 @@
 namespace berth::runtime {
 namespace {
 
-constexpr Duration mandate_check_interval = std::chrono::milliseconds(100);
+constexpr Duration leader_lease_check_interval = std::chrono::milliseconds(100);
+
+/// A timer does not see a step of the wall clock, which may have brought the time to wake nearer.
+constexpr Duration longest_sleep = std::chrono::seconds(10);
 
 log::Level level_of(control::Severity severity) {
   switch (severity) {
@@ -32,11 +35,6 @@ void write_log(const control::LogLine& line) {
 
 }  // namespace
 
-Time logic_time() {
-  static const Time origin = system::now() - system::uptime();
-  return origin + system::uptime();
-}
-
 void Driver::wake() {
   if (std::exchange(is_step_posted_, true)) return;
   loop_.defer(lifetime_.guard([this] { step(); }));
@@ -44,7 +42,7 @@ void Driver::wake() {
 
 void Driver::step() {
   is_step_posted_ = false;
-  if (!mandate_.may_decide()) return alarm_.start(mandate_check_interval, [this] { wake(); });
+  if (!leader_lease_.may_decide()) return alarm_.start(leader_lease_check_interval, [this] { wake(); });
   control::Effects effects = step_(logic_time());
   begin_watches_();
   for (const log::Batch batch; const control::LogLine& line : effects.logs) write_log(line);
@@ -55,7 +53,7 @@ void Driver::step() {
     }));
   }
   if (!effects.wake_at) return alarm_.cancel();
-  alarm_.start(*effects.wake_at - logic_time(), [this] { wake(); });
+  alarm_.start(std::min(*effects.wake_at - logic_time(), longest_sleep), [this] { wake(); });
 }
 
 }  // namespace berth::runtime

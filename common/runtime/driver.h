@@ -3,13 +3,11 @@
 #include <csignal>
 #include <functional>
 
-#include "common/control/effects.h"
-#include "common/system/mandate.h"
+#include "common/objects/effects.h"
+#include "common/runtime/logic_clock.h"
+#include "common/system/leader_lease.h"
 
 namespace berth::runtime {
-
-/// The time for state machines: the wall clock at the first call plus the time since, so that it never jumps.
-[[nodiscard]] Time logic_time();
 
 /// Connects a state machine to its home and to the clock. All events of one turn of the loop share one step.
 class Driver {
@@ -17,14 +15,15 @@ class Driver {
   /// Steps the machine, carries out the effects that are peculiar to it, and returns the others.
   using Step = std::function<control::Effects(Time)>;
 
-  /// Begins the machine's watches, now and as it adds more. The machine is stepped only while the mandate lets it
+  /// Begins the machine's watches, now and as it adds more. The machine is stepped only while the leader lease lets it
   /// decide.
-  /// The machine, the home and the mandate must outlive the driver.
+  /// The machine, the home and the leader lease must outlive the driver.
   template <class Machine>
-  Driver(system::EventLoop& loop, control::Home& home, const system::Mandate& mandate, Machine& machine, Step step)
+  Driver(system::EventLoop& loop, control::Home& home, const system::LeaderLease& leader_lease, Machine& machine,
+         Step step)
       : loop_(loop),
         home_(home),
-        mandate_(mandate),
+        leader_lease_(leader_lease),
         step_(std::move(step)),
         on_result_([&machine](const control::WriteResult& result) { machine.on(result, logic_time()); }),
         alarm_(loop) {
@@ -53,7 +52,7 @@ class Driver {
 
   system::EventLoop& loop_;
   control::Home& home_;
-  const system::Mandate& mandate_;
+  const system::LeaderLease& leader_lease_;
   Step step_;
   std::function<void(const control::WriteResult&)> on_result_;
   std::function<void()> begin_watches_;

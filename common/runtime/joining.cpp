@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "common/api/json.h"
 #include "common/api/names.h"
-#include "common/net/crypto.h"
+#include "common/json/json.h"
+#include "common/net/tls/crypto.h"
 
 namespace berth::runtime {
 namespace {

@@ -3,8 +3,8 @@
 #include <string>
 #include <string_view>
 
-#include "common/api/error.h"
-#include "common/api/time.h"
+#include "common/base/error.h"
+#include "common/base/time.h"
 
 /// What hub, agent and berthctl agree on about joining.
 namespace berth::runtime {
@@ -16,7 +16,7 @@ inline constexpr std::string_view aggregated_version = "api.berth.dev/v1";
 inline constexpr std::string_view aggregated_prefix = "/apis/api.berth.dev/v1/hubs/berth/proxy";
 
 /// Where the hub publishes its `address` and `ca.crt`, for users whose API server passes nothing on.
-inline constexpr std::string_view signpost_path = "/api/v1/namespaces/kube-public/configmaps/berth-hub";
+inline constexpr std::string_view address_map_path = "/api/v1/namespaces/kube-public/configmaps/berth-hub";
 
 inline constexpr std::string_view join_path = "/berth/v1/join";    ///< Takes `token` and `signingRequest`.
 inline constexpr std::string_view renew_path = "/berth/v1/renew";  ///< Takes `cluster` and `signingRequest`.

@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
-#include "common/api/conversion.h"
 #include "common/api/names.h"
-#include "common/api/patch.h"
-#include "common/api/validation.h"
+#include "common/api/schema/conversion.h"
+#include "common/api/validation/validation.h"
 #include "common/jobs/batch_job.h"
 #include "common/jobs/spelling.h"
+#include "common/json/patch.h"
 #include "common/system/inputs.h"
 
 namespace berth::runtime {

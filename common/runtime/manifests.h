@@ -5,7 +5,7 @@
 
 #include "common/api/configuration.h"
 #include "common/api/kinds.h"
-#include "common/api/yaml.h"
+#include "common/manifest/yaml.h"
 
 namespace berth::runtime {
 

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
-#include "common/api/patch.h"
+#include "common/json/patch.h"
 #include "common/system/files.h"
 
 namespace berth::runtime {

@@ -10,7 +10,7 @@
 
 #include "common/api/kinds.h"
 #include "common/api/names.h"
-#include "common/api/text.h"
+#include "common/base/text.h"
 
 namespace berth::runtime {
 namespace {
@@ -182,7 +182,7 @@ auto rank_of(const Json& pod) {
 }
 
 /// Calls `done` when the last request that holds it has been answered.
-struct Inquest {
+struct EvidenceCollection {
   Json evidence = {{"pods", Json::array()}, {"events", Json::array()}, {"podsLeftOut", 0}};
   std::size_t awaited = 1;
   std::function<void(Json)> done;
@@ -203,9 +203,9 @@ class KubePodReader final : public PodReader {
   }
 
   void collect_evidence(const PodsOf& pods, bool has_succeeded, std::function<void(Json)> done) override {
-    const auto inquest = std::make_shared<Inquest>(Inquest{.done = std::move(done)});
+    const auto collection = std::make_shared<EvidenceCollection>(EvidenceCollection{.done = std::move(done)});
     client_.send(pods_request(pods, has_succeeded),
-                 lifetime_.guard([this, pods, has_succeeded, inquest](const Result<net::Response>& response) {
+                 lifetime_.guard([this, pods, has_succeeded, collection](const Result<net::Response>& response) {
                    const Json list = kube::json_of(response).value_or(Json());
                    std::vector<const Json*> found;
                    std::set<std::string> names = {pods.job};
@@ -214,42 +214,43 @@ class KubePodReader final : public PodReader {
                      names.insert(string_at(pod, {"metadata", "name"}));
                    }
                    std::ranges::sort(found, {}, [](const Json* pod) { return rank_of(*pod); });
-                   inquest->evidence["podsLeftOut"] = found.size() - std::min(found.size(), most_kept_pods);
+                   collection->evidence["podsLeftOut"] = found.size() - std::min(found.size(), most_kept_pods);
                    found.resize(std::min(found.size(), most_kept_pods));
-                   for (const Json* pod : found) add_pod(inquest, pods.namespace_, *pod);
+                   for (const Json* pod : found) add_pod(collection, pods.namespace_, *pod);
                    // Listing Events reads all of a namespace's, which is too much to do for every job that went well.
-                   if (!has_succeeded) add_events(inquest, pods, std::move(names));
-                   inquest->settle();
+                   if (!has_succeeded) add_events(collection, pods, std::move(names));
+                   collection->settle();
                  }));
   }
 
  private:
-  void add_pod(const std::shared_ptr<Inquest>& inquest, const std::string& namespace_, const Json& pod) {
-    const std::size_t index = inquest->evidence["pods"].size();
-    inquest->evidence["pods"].push_back(summary_of(pod));
+  void add_pod(const std::shared_ptr<EvidenceCollection>& collection, const std::string& namespace_, const Json& pod) {
+    const std::size_t index = collection->evidence["pods"].size();
+    collection->evidence["pods"].push_back(summary_of(pod));
     const std::vector<const Json*> statuses = statuses_of(pod);
-    for (std::size_t part = 0; part < statuses.size() && inquest->awaited <= most_kept_logs; ++part) {
+    for (std::size_t part = 0; part < statuses.size() && collection->awaited <= most_kept_logs; ++part) {
       if (!has_started(*statuses[part])) continue;
-      ++inquest->awaited;
+      ++collection->awaited;
       const net::Query query = {{"container", string_at(*statuses[part], {"name"})},
                                 {"tailLines", std::to_string(kept_lines)},
                                 {"limitBytes", std::to_string(kept_bytes * 128)}};
       client_.send(log_request(namespace_, string_at(pod, {"metadata", "name"}), query),
-                   [inquest, index, part](const Result<net::Response>& response) {
+                   [collection, index, part](const Result<net::Response>& response) {
                      if (response && response->is_ok() && !is_kubelets_excuse(response->body))
-                       inquest->evidence["pods"][index]["containers"][part]["log"] = kept_part_of(response->body);
-                     inquest->settle();
+                       collection->evidence["pods"][index]["containers"][part]["log"] = kept_part_of(response->body);
+                     collection->settle();
                    });
     }
   }
 
-  void add_events(const std::shared_ptr<Inquest>& inquest, const PodsOf& pods, std::set<std::string> names) {
-    ++inquest->awaited;
+  void add_events(const std::shared_ptr<EvidenceCollection>& collection, const PodsOf& pods,
+                  std::set<std::string> names) {
+    ++collection->awaited;
     const std::string target = net::with_query(api::path_of({&api::kinds::event, net::escape(pods.namespace_)}),
                                                {{"fieldSelector", "type=Warning"}, {"limit", "2000"}});
-    client_.send({.target = target}, [inquest, names = std::move(names),
+    client_.send({.target = target}, [collection, names = std::move(names),
                                       since = format_time(pods.since)](const Result<net::Response>& response) {
-      Json& kept = inquest->evidence["events"];
+      Json& kept = collection->evidence["events"];
       const Json list = kube::json_of(response).value_or(Json());
       for (const Json& event : array_at(list, {"items"})) {
         const std::string& name = string_at(event, {"involvedObject", "name"});
@@ -261,7 +262,7 @@ class KubePodReader final : public PodReader {
                         {"message", cut(string_at(event, {"message"}))},
                         {"count", int_at(event, {"count"}).value_or(1)}});
       }
-      inquest->settle();
+      collection->settle();
     });
   }
 

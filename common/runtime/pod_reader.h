@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "common/api/json.h"
+#include "common/json/json.h"
 #include "common/kube/client.h"
 #include "common/net/valve.h"
 

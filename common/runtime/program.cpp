@@ -5,12 +5,14 @@
 
 #include <csignal>
 
-#include "common/api/conversion.h"
-#include "common/api/idle_settings.h"
 #include "common/api/names.h"
-#include "common/control/site.h"
+#include "common/api/schema/conversion.h"
+#include "common/api/validation/configuration_rules.h"
+#include "common/api/validation/idle_settings.h"
+#include "common/control/model/cluster_model.h"
 #include "common/jobs/fields.h"
 #include "common/runtime/joining.h"
+#include "common/runtime/logic_clock.h"
 #include "common/runtime/version.h"
 #include "common/system/files.h"
 #include "common/system/inputs.h"
@@ -83,6 +85,7 @@ Result<api::Configuration> load_configuration(const std::string& file, std::stri
 
 Result<std::unique_ptr<Program>> Program::create(ProgramOptions options, bool is_on_kubernetes) {
   std::unique_ptr<Program> program(new Program(std::move(options)));
+  reset_logic_time();
   // From here on, so that a signal during a long start ends the program cleanly too.
   for (const int signal : {SIGTERM, SIGINT}) program->loop_.on_signal(signal, [self = program.get()] { self->stop(); });
   std::signal(SIGPIPE, SIG_IGN);
@@ -141,24 +144,25 @@ Result<> Program::connect() {
                                      {.user_agent = fmt::format("{}/{}", name(), version()),
                                       .qps = configuration_.client_connection.qps,
                                       .burst = configuration_.client_connection.burst,
-                                      .mandate = &replica_.mandate()});
+                                      .leader_lease = &replica_.leader_lease()});
   if (!client) return std::unexpected(client.error());
   client_ = std::move(*client);
-  home_ = std::make_unique<kube::KubeHome>(*client_, kube::HomeOptions{.paces_loop = true});
+  home_ =
+      std::make_unique<kube::KubeHome>(*client_, kube::HomeOptions{.watch = {.on_restore = [this] { start_over(); }}});
   add_probe("API server", [this] { return home_->trouble(); });
   add_probe("writes", [this] { return home_->write_trouble(); });
   return {};
 }
 
-Result<> Program::open_front_door(kube::FrontDoor::Handler handler) {
+Result<> Program::open_aggregated_api(kube::AggregatedApiServer::Handler handler) {
   const api::VisibilityServerConfiguration& configured = configuration_.visibility_server;
   if (!options_.visibility_address && configured == api::VisibilityServerConfiguration{}) return {};
   const net::Address address = options_.visibility_address.value_or(
       net::Address{configured.bind_address, static_cast<std::uint16_t>(configured.bind_port)});
-  auto door = kube::FrontDoor::listen(*client_, address, std::move(handler));
-  if (!door) return fail("--visibility-address: " + door.error().message);
-  front_door_ = std::move(*door);
-  replica_.share_port("visibility", address.host, front_door_->server());
+  auto server = kube::AggregatedApiServer::listen(*client_, address, std::move(handler));
+  if (!server) return fail("--visibility-address: " + server.error().message);
+  aggregated_api_ = std::move(*server);
+  replica_.share_port("visibility", address.host, aggregated_api_->server());
   if (options_.api_services.empty()) return {};
   aggregation_.emplace(
       *client_,
@@ -166,25 +170,35 @@ Result<> Program::open_front_door(kube::FrontDoor::Handler handler) {
                                jobs::parse_int32(options_.api_service_port).value_or(address.port), name()},
       name());
   replica_.when_leading([this] { aggregation_->lead(); });
-  add_farewell([this](system::Task done) { aggregation_->stop(std::move(done)); });
+  add_shutdown_hook([this](system::Task done) { aggregation_->stop(std::move(done)); });
   return {};
 }
 
-void Program::yield_to_kueue(control::Site& site, std::function<void()> wake) {
-  site.await_clearance();
+void Program::yield_to_kueue(control::ClusterModel& model, std::function<void()> wake) {
+  model.startup.await_clearance();
   kueue_ =
-      std::make_unique<kube::KueueWatch>(*client_, configuration_.namespace_, [this, &site, wake = std::move(wake)] {
+      std::make_unique<kube::KueueWatch>(*client_, configuration_.namespace_, [this, &model, wake = std::move(wake)] {
         const std::string& sign = *kueue_->sign();
         if (!sign.empty()) {
           log::error("nothing is admitted", {{"reason", sign}});
-        } else if (!site.standby_reason().empty()) {
+        } else if (!model.startup.standby_reason().empty()) {
           log::info("Kueue has gone; taking over its queues and Workloads");
         }
-        if (site.has_begun() && !sign.empty()) return start_over();
-        site.stand_by(sign);
+        if (model.startup.has_taken_charge() && !sign.empty()) return start_over();
+        model.startup.stand_by(sign);
         wake();
       });
   add_probe("Kueue", [this] { return kueue_->sign().value_or(""); });
+}
+
+void Program::watch_clock() {
+  constexpr Duration longest_lead = std::chrono::seconds(30);
+  if (const Duration lead = logic_time() - system::now(); lead > longest_lead) {
+    log::warning("the wall clock has been set back; starting over",
+                 {{"by", format_duration(std::chrono::floor<std::chrono::seconds>(lead))}});
+    return start_over();
+  }
+  clock_timer_.start(std::chrono::seconds(10), [this] { watch_clock(); });
 }
 
 void Program::start_over() {
@@ -192,7 +206,7 @@ void Program::start_over() {
   loop_.stop();
 }
 
-Result<> Program::serve_webhooks(const control::Site& site, kube::WebhookLogic logic) {
+Result<> Program::serve_webhooks(const control::ClusterModel& model, kube::WebhookLogic logic) {
   logic.convert = api::convert;
   const std::string& own = configuration_.namespace_;
   kube::CertificateSettings certificates{.namespace_ = own,
@@ -202,10 +216,10 @@ Result<> Program::serve_webhooks(const control::Site& site, kube::WebhookLogic l
   if (certificates.names.empty())
     certificates.names = {fmt::format("{}-webhook.{}.svc", name(), own),
                           fmt::format("{}-admission.{}.svc", name(), own)};
-  if (front_door_) {
+  if (aggregated_api_) {
     // The API server expects this name, wherever the Service leads.
     certificates.names.push_back(fmt::format("{}-visibility.{}.svc", name(), own));
-    certificates.on_identity = [this](const net::Identity& identity) { front_door_->set_identity(identity); };
+    certificates.on_identity = [this](const net::Identity& identity) { aggregated_api_->set_identity(identity); };
   }
   if (aggregation_) certificates.on_bundle = [this](const std::string& pem) { aggregation_->set_bundle(pem); };
   if (!configuration_.internal_cert_management.enable) certificates.directory = configuration_.webhook.cert_dir;
@@ -215,9 +229,10 @@ Result<> Program::serve_webhooks(const control::Site& site, kube::WebhookLogic l
   if (!server) return fail("the webhooks: " + server.error().message);
   webhooks_ = std::move(*server);
   webhook_address_.port = webhooks_->port();
-  add_probe("webhook",
-            [this, &site] { return site.knows_queues() ? webhooks_->trouble() : "the queues have not been read yet"; });
-  add_farewell([this](system::Task done) { webhooks_->stop(webhook_grace, std::move(done)); });
+  add_probe("webhook", [this, &model] {
+    return model.startup.knows_queues() ? webhooks_->trouble() : "the queues have not been read yet";
+  });
+  add_shutdown_hook([this](system::Task done) { webhooks_->stop(webhook_grace, std::move(done)); });
   return {};
 }
 
@@ -281,6 +296,7 @@ Result<> Program::run() {
   if (Result<> entered = elect(); !entered) return entered;
   if (Result<> served = serve_health(); !served) return served;
   log::info("started", {{"name", name()}, {"version", version()}, {"namespace", configuration_.namespace_}});
+  watch_clock();
   loop_.run();
   if (outcome_) log::info("stopped");
   return outcome_;
@@ -293,19 +309,19 @@ void Program::give_up(Error error) {
 
 void Program::stop() {
   // A second signal means that the user will not wait.
-  if (std::exchange(is_stopping_, true) || farewells_.empty()) return loop_.stop();
+  if (std::exchange(is_stopping_, true) || shutdown_hooks_.empty()) return loop_.stop();
   log::info("stopping");
-  if (options_.stop_delay == Duration::zero()) return bid_farewell();
+  if (options_.stop_delay == Duration::zero()) return run_shutdown_hooks();
   if (webhooks_) webhooks_->drain();
-  loop_.after(options_.stop_delay, [this] { bid_farewell(); });
+  loop_.after(options_.stop_delay, [this] { run_shutdown_hooks(); });
 }
 
-void Program::bid_farewell() {
+void Program::run_shutdown_hooks() {
   replica_.retire();
-  unfinished_farewells_ = farewells_.size();
-  for (const Farewell& farewell : farewells_) {
-    farewell([this] {
-      if (--unfinished_farewells_ == 0) replica_.resign([this] { loop_.stop(); });
+  unfinished_shutdown_hooks_ = shutdown_hooks_.size();
+  for (const ShutdownHook& shutdown_hook : shutdown_hooks_) {
+    shutdown_hook([this] {
+      if (--unfinished_shutdown_hooks_ == 0) replica_.resign([this] { loop_.stop(); });
     });
   }
 }

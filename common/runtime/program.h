@@ -7,17 +7,14 @@
 #include <vector>
 
 #include "common/api/configuration.h"
-#include "common/kube/front_door.h"
+#include "common/control/model/cluster_model.h"
 #include "common/kube/kube_home.h"
 #include "common/kube/kueue_watch.h"
-#include "common/kube/webhook_server.h"
+#include "common/kube/serving/aggregated_api_server.h"
+#include "common/kube/serving/webhook_server.h"
 #include "common/runtime/aggregation.h"
 #include "common/runtime/command_line.h"
 #include "common/runtime/replica.h"
-
-namespace berth::control {
-class Site;
-}
 
 namespace berth::runtime {
 
@@ -50,7 +47,7 @@ class Program {
   /// Why something is not ready; empty if it is.
   using Probe = std::function<std::string()>;
   /// Winds something down, and calls its argument when that is done.
-  using Farewell = std::function<void(system::Task)>;
+  using ShutdownHook = std::function<void(system::Task)>;
 
   [[nodiscard]] static Result<std::unique_ptr<Program>> create(ProgramOptions options, bool is_on_kubernetes);
 
@@ -68,13 +65,14 @@ class Program {
   [[nodiscard]] control::Home& kube_home() { return *home_; }
   /// Opens the port for aggregated APIs and metrics, if there is to be one. Call it before `serve_webhooks`, whose
   /// certificate it shares.
-  [[nodiscard]] Result<> open_front_door(kube::FrontDoor::Handler handler);
-  [[nodiscard]] kube::FrontDoor& front_door() { return *front_door_; }
-  /// Conversion works at once, since the first lists may need it. Reviews need the site to know the queues.
-  [[nodiscard]] Result<> serve_webhooks(const control::Site& site, kube::WebhookLogic logic);
-  /// Keeps the site from beginning while Kueue is active on the cluster. If Kueue comes later, it starts over.
-  void yield_to_kueue(control::Site& site, std::function<void()> wake);
-  /// Has `run` return at once. For when another has had its turn, so that what is in memory no longer holds.
+  [[nodiscard]] Result<> open_aggregated_api(kube::AggregatedApiServer::Handler handler);
+  [[nodiscard]] kube::AggregatedApiServer& aggregated_api() { return *aggregated_api_; }
+  /// Conversion works at once, since the first lists may need it. Reviews need the controller to know the queues.
+  [[nodiscard]] Result<> serve_webhooks(const control::ClusterModel& model, kube::WebhookLogic logic);
+  /// Keeps the controller from beginning while Kueue is active on the cluster. If Kueue comes later, it starts over.
+  void yield_to_kueue(control::ClusterModel& model, std::function<void()> wake);
+  /// Has `run` return at once. For when what is in memory no longer holds: another replica or Kueue has had its
+  /// turn, the store has been restored from a backup, or the clock has been set back.
   void start_over();
   [[nodiscard]] bool is_to_start_over() const { return is_to_start_over_ && !is_stopping_ && outcome_; }
 
@@ -84,7 +82,7 @@ class Program {
   [[nodiscard]] std::vector<std::pair<std::string, std::string>> troubles() const;
   /// Has the health port serve `/metrics` too, to anyone who can reach it.
   void expose_metrics(net::HttpServer::Handler metrics) { metrics_ = std::move(metrics); }
-  void add_farewell(Farewell farewell) { farewells_.push_back(std::move(farewell)); }
+  void add_shutdown_hook(ShutdownHook shutdown_hook) { shutdown_hooks_.push_back(std::move(shutdown_hook)); }
 
   /// Returns after SIGTERM or SIGINT, or with the error given to `give_up`.
   [[nodiscard]] Result<> run();
@@ -97,25 +95,27 @@ class Program {
   [[nodiscard]] Result<> serve_health();
   [[nodiscard]] net::Response answer_health(const std::string& path) const;
   [[nodiscard]] Result<> elect();
+  void watch_clock();
   void stop();
-  void bid_farewell();
+  void run_shutdown_hooks();
 
   ProgramOptions options_;
   api::Configuration configuration_;
   system::EventLoop loop_;
   Replica replica_{loop_};
+  system::Timer clock_timer_{loop_};
   std::unique_ptr<kube::Client> client_;
   std::unique_ptr<kube::KubeHome> home_;
   std::unique_ptr<kube::KueueWatch> kueue_;
-  std::unique_ptr<kube::FrontDoor> front_door_;
+  std::unique_ptr<kube::AggregatedApiServer> aggregated_api_;
   std::optional<Aggregation> aggregation_;
   net::HttpServer::Handler metrics_;
   std::unique_ptr<kube::WebhookServer> webhooks_;
   net::Address webhook_address_;
   std::unique_ptr<net::HttpServer> health_;
   std::vector<std::pair<std::string, Probe>> probes_;
-  std::vector<Farewell> farewells_;
-  std::size_t unfinished_farewells_ = 0;
+  std::vector<ShutdownHook> shutdown_hooks_;
+  std::size_t unfinished_shutdown_hooks_ = 0;
   bool is_stopping_ = false;
   bool is_to_start_over_ = false;
   Result<> outcome_;

@@ -6,7 +6,7 @@
 
 #include <array>
 
-#include "common/net/crypto.h"
+#include "common/net/tls/crypto.h"
 #include "common/system/files.h"
 
 namespace berth::runtime {
@@ -75,8 +75,8 @@ Result<> Replica::run_for_lease(const kube::Client& client, kube::KubeHome& home
   }
   home_ = &home;
   on_deposed_ = std::move(on_deposed);
-  election_ =
-      std::make_unique<kube::Election>(std::move(*own_client), std::move(candidacy), mandate_, [this] { on_change(); });
+  election_ = std::make_unique<kube::Election>(std::move(*own_client), std::move(candidacy), leader_lease_,
+                                               [this] { on_change(); });
   return {};
 }
 
@@ -109,7 +109,7 @@ void Replica::lead() {
 void Replica::retire() {
   if (!election_) return;
   election_->withdraw();
-  mandate_.retire();
+  leader_lease_.retire();
 }
 
 void Replica::resign(system::Task done) {

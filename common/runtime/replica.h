@@ -18,7 +18,7 @@ class Replica {
   struct Events {
     /// Called once, when the replica leads and its lists hold all that the leader before it wrote.
     std::function<void()> lead = [] {};
-    /// The mandate has lapsed, or holds again.
+    /// The leader lease has lapsed, or holds again.
     std::function<void(bool has_lapsed)> pause = [](bool) {};
   };
 
@@ -44,7 +44,7 @@ class Replica {
                                        const net::Address& seat, const std::string& own_host,
                                        std::function<void()> on_deposed);
 
-  [[nodiscard]] const system::Mandate& mandate() const { return mandate_; }
+  [[nodiscard]] const system::LeaderLease& leader_lease() const { return leader_lease_; }
   [[nodiscard]] bool is_leading() const { return is_leading_; }
   /// For a replica that runs for the Lease: why neither it nor another is known to lead.
   [[nodiscard]] std::string trouble() const;
@@ -68,7 +68,7 @@ class Replica {
   system::EventLoop& loop_;
   Events events_;
   std::function<void()> when_leading_ = [] {};
-  system::Mandate mandate_;
+  system::LeaderLease leader_lease_;
   std::map<std::string, SharedPort> ports_;
   kube::KubeHome* home_ = nullptr;
   std::function<void()> on_deposed_;

@@ -44,8 +44,8 @@ void send_rest(const std::shared_ptr<net::Exchange>& call, observe::Scrape scrap
   });
 }
 
-void log_usage(control::Site& site) {
-  for (const observe::QuotaNode& node : observe::quota_trees(site)) {
+void log_usage(const control::ClusterModel& model) {
+  for (const observe::QuotaNode& node : observe::quota_trees(model)) {
     std::string usage;
     for (const auto& [slot, figures] : node.quota)
       usage += fmt::format("{}{}/{} {} of {}", usage.empty() ? "" : ", ", slot.first, slot.second, figures.used,
@@ -56,9 +56,9 @@ void log_usage(control::Site& site) {
 
 }  // namespace
 
-void Views::note_step(const control::Effects& effects, Duration began) {
-  if (!effects.milestones.empty() && log::is_enabled(log::Level::debug)) log_usage(site_);
-  queue_metrics_.note_step(site_, effects.milestones, system::uptime() - began);
+void Views::note_step(const control::ControllerEffects& effects, Duration began) {
+  if (!effects.milestones.empty() && log::is_enabled(log::Level::debug)) log_usage(model_);
+  queue_metrics_.note_step(model_, effects.milestones, system::uptime() - began);
   for (const control::Write& write : effects.writes) {
     if (write.verb == control::Verb::get) continue;
     meter_.count({"berth_writes_total", "Writes to this cluster's objects."},
@@ -67,7 +67,7 @@ void Views::note_step(const control::Effects& effects, Duration began) {
 }
 
 void Views::serve_metrics(const std::shared_ptr<net::Exchange>& call) {
-  queue_metrics_.measure(site_, version());
+  queue_metrics_.measure(model_, version());
   measure_more_(meter_);
   observe::Scrape scrape = meter_.scrape();
   const net::Headers headers = {{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}};
@@ -79,7 +79,7 @@ void Views::serve_metrics(const std::shared_ptr<net::Exchange>& call) {
 }
 
 bool Views::serve(const std::shared_ptr<net::Exchange>& call, const std::string& path, const Guard& guard) {
-  const bool is_visible = is_enabled(site_.configuration(), "VisibilityOnDemand");
+  const bool is_visible = is_enabled(model_.configuration, "VisibilityOnDemand");
   const Json discovery = is_visible ? observe::visibility_discovery(path) : Json();
   const std::optional<observe::PendingQuery> query = is_visible ? observe::parse_pending_path(path) : std::nullopt;
   if (path != "/metrics" && discovery.is_null() && !query) return false;
@@ -98,9 +98,10 @@ bool Views::serve(const std::shared_ptr<net::Exchange>& call, const std::string&
                               query->namespace_,
                               query->queue};
     guard(access, [this, call, query = *query] {
-      if (!site_.has_begun()) return call->respond(kube::failure(503, "Berth is still reading the cluster's queues"));
+      if (!model_.startup.has_begun())
+        return call->respond(kube::failure(503, "Berth is still reading the cluster's queues"));
       const observe::Reply reply =
-          observe::pending_workloads(site_, query, call->parameter("limit"), call->parameter("offset"));
+          observe::pending_workloads(model_, query, call->parameter("limit"), call->parameter("offset"));
       call->respond(reply.status == 200 ? net::json_response(200, dump(reply.body))
                                         : kube::failure(reply.status, reply.message));
     });

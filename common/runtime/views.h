@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "common/kube/access_reviews.h"
+#include "common/kube/serving/access_reviews.h"
 #include "common/net/http_server.h"
 #include "common/observe/queue_metrics.h"
 
@@ -16,20 +16,20 @@ class Views {
   /// Runs the task if the caller has that right, and otherwise answers the call.
   using Guard = std::function<void(const kube::Access&, system::Task)>;
 
-  /// The site must outlive this. `measure_more` sets the program's own gauges before each scrape.
-  Views(control::Site& site, std::function<void(observe::Meter&)> measure_more)
-      : site_(site), measure_more_(std::move(measure_more)) {}
+  /// The controller must outlive this. `measure_more` sets the program's own gauges before each scrape.
+  Views(const control::ClusterModel& model, std::function<void(observe::Meter&)> measure_more)
+      : model_(model), measure_more_(std::move(measure_more)) {}
 
   [[nodiscard]] observe::Meter& meter() { return meter_; }
   /// After each step of the state machine, which began at that uptime.
-  void note_step(const control::Effects& effects, Duration began);
+  void note_step(const control::ControllerEffects& effects, Duration began);
 
   /// False if nothing is served at that path.
   bool serve(const std::shared_ptr<net::Exchange>& call, const std::string& path, const Guard& guard);
   void serve_metrics(const std::shared_ptr<net::Exchange>& call);
 
  private:
-  control::Site& site_;
+  const control::ClusterModel& model_;
   std::function<void(observe::Meter&)> measure_more_;
   observe::Meter meter_;
   observe::QueueMetrics queue_metrics_{meter_};

@@ -1,1 +1,1 @@
-berth_library(system USES berth_api)
+berth_library(system USES berth_json)

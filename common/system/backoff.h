@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/api/time.h"
+#include "common/base/time.h"
 
 namespace berth::system {
 

@@ -7,9 +7,9 @@
 #include <boost/asio/steady_timer.hpp>
 
 #include <atomic>
+#include <ctime>
 #include <deque>
 #include <optional>
-#include <thread>
 
 namespace berth::system {
 namespace {
@@ -32,7 +32,13 @@ void await_signal(std::unique_ptr<asio::signal_set> signals, std::function<void(
 
 Time now() { return std::chrono::time_point_cast<Duration>(std::chrono::system_clock::now()); }
 
-Duration uptime() { return std::chrono::duration_cast<Duration>(std::chrono::steady_clock::now().time_since_epoch()); }
+Duration uptime() {
+  // Unlike the steady clock, this one goes on while the machine is suspended.
+  timespec time{};
+  clock_gettime(CLOCK_BOOTTIME, &time);
+  return std::chrono::duration_cast<Duration>(std::chrono::seconds(time.tv_sec) +
+                                              std::chrono::nanoseconds(time.tv_nsec));
+}
 
 struct EventLoop::State {
   /// Destroying the context destroys pending tasks, whose captures may try to post.
@@ -42,16 +48,10 @@ struct EventLoop::State {
   std::deque<Task> deferred;
   /// Since when the first of them has been giving way.
   Duration deferred_at{};
-  Duration rest{};
-  Duration rests_until{};
 
   /// Runs what is next, or waits at most `limit` for something to run.
   void turn(std::optional<Duration> limit) {
     if (deferred.empty()) {
-      if (rest > Duration{} && uptime() < rests_until) {
-        if (context.poll_one() > 0) return;
-        std::this_thread::sleep_for(rest);
-      }
       limit ? context.run_one_for(*limit) : context.run_one();
     } else if ((uptime() >= deferred_at + longest_deferral || context.poll_one() == 0) && !context.stopped()) {
       // Those that have waited together run together, so none waits for more than one round.
@@ -108,11 +108,6 @@ void EventLoop::after(Duration delay, Task task) {
   timer.async_wait([owned = std::move(owned), task = std::move(task)](error_code) mutable { task(); });
 }
 
-void EventLoop::take_rests(Duration rest) {
-  state_->rest = rest;
-  state_->rests_until = uptime() + std::chrono::seconds(1);
-}
-
 void EventLoop::on_signal(int signal, std::function<void()> handler) {
   await_signal(std::make_unique<asio::signal_set>(state_->context, signal), std::move(handler));
 }
@@ -124,7 +119,7 @@ struct Timer::State : std::enable_shared_from_this<State> {
 
   void arm() {
     armed_for = deadline;
-    timer.expires_at(std::chrono::steady_clock::time_point(deadline));
+    timer.expires_after(deadline - uptime());
     timer.async_wait([weak = weak_from_this(), round = ++rounds](error_code) {
       if (const auto self = weak.lock(); self && self->rounds == round) self->wake();
     });

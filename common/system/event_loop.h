@@ -5,7 +5,7 @@
 #include <memory>
 #include <utility>
 
-#include "common/api/time.h"
+#include "common/base/time.h"
 
 namespace boost::asio {
 class io_context;
@@ -15,7 +15,7 @@ namespace berth::system {
 
 /// The wall clock.
 [[nodiscard]] Time now();
-/// Time since some fixed moment. It never jumps, so deadlines and caches use it.
+/// Time since some fixed moment. It ignores the wall clock and counts a suspension, so leases and caches use it.
 [[nodiscard]] Duration uptime();
 
 using Task = std::move_only_function<void()>;
@@ -40,9 +40,6 @@ class EventLoop {
   void defer(Task task);
   /// Cannot be cancelled; see `Timer`.
   void after(Duration delay, Task task);
-  /// For the next second, whenever nothing is ready it rests for that long before it looks again. Waking costs more
-  /// than most tasks do, so many had better share one.
-  void take_rests(Duration rest);
   /// Adds a handler for as long as the loop lives. Signals that arrive together may be reported once.
   void on_signal(int signal, std::function<void()> handler);
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "common/api/error.h"
+#include "common/base/error.h"
 
 namespace berth::system {
 

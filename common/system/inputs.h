@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "common/api/error.h"
+#include "common/base/error.h"
 
 namespace berth::system {
 

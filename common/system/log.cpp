@@ -11,7 +11,7 @@
 #include <mutex>
 #include <utility>
 
-#include "common/api/json.h"
+#include "common/json/json.h"
 #include "common/system/event_loop.h"
 
 namespace berth::log {

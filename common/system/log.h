@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "common/api/error.h"
+#include "common/base/error.h"
 
 /// Structured logs, one line per record: `log::info("agent joined", {{"cluster", name}, {"jobs", 3}})`.
 /// Every function may be called from any thread.

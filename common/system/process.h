@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "common/api/error.h"
-#include "common/api/time.h"
+#include "common/base/error.h"
+#include "common/base/time.h"
 
 namespace berth::system {
 

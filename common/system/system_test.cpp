@@ -7,7 +7,7 @@
 #include <ranges>
 #include <thread>
 
-#include "common/api/json.h"
+#include "common/json/json.h"
 #include "common/system/backoff.h"
 #include "common/system/event_loop.h"
 #include "common/system/files.h"
@@ -128,18 +128,6 @@ TEST(EventLoop, TakesTasksFromOtherThreadsAndDropsOrphanedOnes) {
   });
   loop.run();
   EXPECT_EQ(count, 1);
-}
-
-TEST(EventLoop, MissesNothingWhileItRests) {
-  EventLoop loop;
-  loop.take_rests(20ms);
-  std::vector<std::string> ran;
-  loop.after(2ms, [&] { ran.emplace_back("later"); });
-  loop.after(1ms, [&] { ran.emplace_back("sooner"); });
-  ASSERT_TRUE(loop.run_until([&] { return ran.size() == 2; }));
-  EXPECT_THAT(ran, ElementsAre("sooner", "later"));
-  const std::jthread other([&] { loop.post([&] { loop.stop(); }); });
-  loop.run();
 }
 
 TEST(Backoff, DoublesUpToItsLimit) {

@@ -8,7 +8,7 @@
 #include <random>
 #include <sstream>
 
-#include "common/api/yaml.h"
+#include "common/manifest/yaml.h"
 #include "e2e/fuzz/targets.h"
 
 extern "C" std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, std::size_t most);

@@ -4,17 +4,18 @@
 
 #include <algorithm>
 
-#include "common/api/conversion.h"
-#include "common/api/json_path.h"
-#include "common/api/patch.h"
 #include "common/api/quantity.h"
+#include "common/api/schema/conversion.h"
 #include "common/api/selectors.h"
-#include "common/api/yaml.h"
-#include "common/control/review.h"
-#include "common/control/site.h"
+#include "common/api/validation/configuration_rules.h"
+#include "common/control/cluster_controller.h"
+#include "common/control/webhooks/review.h"
 #include "common/jobs/spelling.h"
+#include "common/json/json_path.h"
+#include "common/json/patch.h"
+#include "common/manifest/yaml.h"
+#include "common/net/address/url.h"
 #include "common/net/http_parser.h"
-#include "common/net/url.h"
 #include "common/protocol/codec.h"
 #include "common/protocol/conversation.h"
 
@@ -122,14 +123,14 @@ void check_patches(std::string_view input) {
 
 template <class In, class Out>
 void check_frame(std::string_view frame) {
-  const Result<std::vector<In>> heard = protocol::Conversation<In, Out>(Time()).hear(frame, Time());
+  const Result<std::vector<In>> heard = protocol::Conversation<In, Out>(Time()).receive(frame, Time());
   if (!heard || heard->empty()) return;
   protocol::Conversation<Out, In> speaker({});
-  for (const In& message : *heard) speaker.say(message);
+  for (const In& message : *heard) speaker.send(message);
   protocol::Conversation<In, Out> listener({});
   std::size_t count = 0;
   for (const std::string& repeated : speaker.take_frames()) {
-    const Result<std::vector<In>> messages = listener.hear(repeated, Time());
+    const Result<std::vector<In>> messages = listener.receive(repeated, Time());
     require(messages.has_value(), messages ? "" : messages.error().message);
     for (const In& message : *messages)
       require(protocol::encode(message) == protocol::encode(heard->at(count++)), "a message is passed on unchanged");
@@ -142,16 +143,8 @@ void check_protocol(std::string_view input) {
   check_frame<protocol::ToAgent, protocol::ToHub>(input);
 }
 
-struct Onlooker final : control::Partner {
-  control::Role role() const override { return control::Role::guest; }
-  void notice(const api::ObjectKey& /*key*/) override {}
-  void notice(const control::CatalogChanges& /*changes*/) override {}
-  void begin() override {}
-  void drive(control::Subject& /*subject*/) override {}
-};
-
 /// A cluster that queues every kind of job, in the LocalQueue team/main.
-control::Site& reviewing_site() {
+control::ClusterModel& reviewing_model() {
   constexpr std::string_view queues = R"(
 {apiVersion: v1, kind: Namespace, metadata: {name: team}}
 ---
@@ -161,8 +154,9 @@ control::Site& reviewing_site() {
  spec: {clusterQueue: main}})";
   api::Configuration configuration;
   configuration.integrations.frameworks.assign(api::built_in_frameworks().begin(), api::built_in_frameworks().end());
-  static Onlooker onlooker;
-  static control::Site site(std::move(configuration), "berth-fuzz", onlooker);
+
+  static control::ClusterModel model(std::move(configuration), "berth-fuzz", control::Role::for_hub);
+  static control::ClusterController controller(model);
   const std::vector<api::Document> documents = api::parse_documents(queues, "queues").value();
   for (const api::Document& document : documents) {
     Json object = document.value;
@@ -170,39 +164,40 @@ control::Site& reviewing_site() {
                              string_at(object, {"metadata", "namespace"}), string_at(object, {"metadata", "name"})};
     object["metadata"]["uid"] = key.kind->name;
     object["metadata"]["resourceVersion"] = "1";
-    site.on(control::Change{key, std::make_shared<const Json>(std::move(object))});
+    controller.on(control::Change{key, std::make_shared<const Json>(std::move(object))});
   }
-  for (std::size_t i = 0; i < site.watches().size(); ++i) site.on(control::Listed{site.watches()[i].kind});
-  site.step(Time());
-  require(site.knows_queues(), "the site is ready to review");
-  return site;
+  for (std::size_t i = 0; i < model.watches.all().size(); ++i)
+    controller.on(control::Listed{model.watches.all()[i].kind});
+  controller.step(Time());
+  require(model.startup.knows_queues(), "the controller is ready to review");
+  return model;
 }
 
 /// Takes the request of an AdmissionReview through both webhooks, as an API server does.
 void check_review(std::string_view input) {
-  static const control::Site& site = reviewing_site();
+  static const control::ClusterModel& model = reviewing_model();
   Json request = parse_json(input).value_or(Json());
   if (!request.is_object()) return;
   const Json given = at(request, {"object"});
   const api::Kind* kind = api::find_kind(string_at(given, {"apiVersion"}), string_at(given, {"kind"}));
-  std::ignore = jobs::check_spelling(given, kind == nullptr ? nullptr : site.adapter_for(kind));
+  std::ignore = jobs::check_spelling(given, kind == nullptr ? nullptr : model.kinds.adapter_for(kind));
   for (const std::string_view version : {api::v1beta1, api::v1beta2}) {
     if (const Result<Json> converted = api::convert(given, version))
       require(string_at(*converted, {"apiVersion"}) == version, "a conversion gives the version asked for");
   }
 
-  const Json mutation = control::answer_review(site, control::mutate_path, request);
+  const Json mutation = control::answer_review(model, control::mutate_path, request);
   require(bool_at(mutation, {"allowed"}) == true, "only validation refuses");
   if (const Json& patch = at(mutation, {"patch"}); !patch.empty()) {
     Result<Json> mutated = api::apply_json_patch(given, patch);
     require(mutated.has_value(), mutated ? "" : mutated.error().message);
     request["object"] = std::move(*mutated);
   }
-  const Json verdict = control::answer_review(site, control::validate_path, request);
+  const Json verdict = control::answer_review(model, control::validate_path, request);
   if (bool_at(verdict, {"allowed"}) != true)
     return require(!string_at(verdict, {"status", "message"}).empty(), "a refusal says why");
   // An API server calls a webhook again if a later one has changed the object.
-  require(at(control::answer_review(site, control::mutate_path, request), {"patch"}).empty(),
+  require(at(control::answer_review(model, control::mutate_path, request), {"patch"}).empty(),
           "defaulting twice changes nothing");
 }
 

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "common/control/next_write.h"
+#include "common/objects/next_write.h"
 
 namespace berth::simulator {
 namespace {
@@ -64,9 +64,9 @@ ApiServer::ApiServer(World& world, std::string name)
       name_(std::move(name)),
       store_(
           world.now(), [this] { return fmt::format("{}-{:05}", name_, ++last_uid_); },
-          [this](const control::AdmissionRequest& request, Json& object) { return admit(request, object); }) {}
+          [this](const control::ReviewRequest& request, Json& object) { return admit(request, object); }) {}
 
-Result<> ApiServer::admit(const control::AdmissionRequest& request, Json& object) {
+Result<> ApiServer::admit(const control::ReviewRequest& request, Json& object) {
   const bool is_berth = request.options.user == berth_user;
   if (request.key.kind == &api::kinds::job) {
     Result<> verdict;

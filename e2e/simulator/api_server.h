@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "common/control/object_store.h"
 #include "e2e/simulator/world.h"
+#include "storage/model/object_store.h"
 
 namespace berth::simulator {
 
@@ -68,7 +68,7 @@ class ApiServer {
   };
 
   control::WriteResult apply(const control::Write& write, const std::string& user);
-  [[nodiscard]] Result<> admit(const control::AdmissionRequest& request, Json& object);
+  [[nodiscard]] Result<> admit(const control::ReviewRequest& request, Json& object);
   void publish(const std::vector<control::StoreChange>& changes);
   void deliver(const std::shared_ptr<Watcher>& watcher, std::function<void()> action);
 

@@ -26,7 +26,7 @@ class Backlog : public Story {
     referee->submissions[spec.name] = {.spec = spec, .cluster = manager};
     ASSERT_TRUE(api(manager).create(job_manifest(spec)).is_ok());
   }
-  Json page(const overview::JobQuery& query) { return overview::list_jobs(fleet->hub().site(), query).value(); }
+  Json page(const overview::JobQuery& query) { return overview::list_jobs(fleet->hub().model(), query).value(); }
   std::vector<std::string> names(const overview::JobQuery& query) {
     std::vector<std::string> found;
     for (const Json answer = page(query); const Json& item : answer["items"])

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <utility>
 
-#include "common/control/home.h"
+#include "common/objects/home.h"
 #include "e2e/simulator/world.h"
 
 /// Where the planted bugs do their harm. With `Bug::none` these change nothing.

@@ -4,12 +4,12 @@
 
 #include <algorithm>
 
-#include "common/control/review.h"
+#include "common/control/webhooks/review.h"
 #include "common/jobs/lifecycle.h"
 #include "e2e/simulator/bugs.h"
-#include "e2e/simulator/embassy.h"
+#include "e2e/simulator/hosted_agent_model.h"
 #include "e2e/simulator/manifests.h"
-#include "hub/federation/cargo.h"
+#include "hub/federation/carried_objects.h"
 #include "hub/federation/hub.h"
 #include "worker-agent/offers/agent.h"
 
@@ -35,9 +35,9 @@ struct Fleet::Process {
   std::shared_ptr<Link> link;
   bool is_dialling = false;
   bool serves_a_hub = true;
-  std::vector<std::shared_ptr<Embassy>> embassies;
+  std::vector<std::shared_ptr<HostedAgentModel>> hosted_agents;
 
-  [[nodiscard]] const control::Site& site() const { return hub ? hub->site() : agent->site(); }
+  [[nodiscard]] const control::ClusterModel& model() const { return hub ? hub->model() : agent->model(); }
 };
 
 namespace {
@@ -57,10 +57,11 @@ Fleet::Fleet(World& world, int workers, api::Configuration configuration)
         [this](const Run& run) { on_start(run); }, [this](const Run& run) { on_stop(run); });
     added.heard_at = added.answered_at = world.now();
     added.api.webhook = [this, number](const api::Kind& kind, Json& object, const Json* old) -> Result<> {
-      if (!is_up(number) || !processes_[number]->site().has_begun()) return fail("the webhook is not answering");
-      control::mutate(processes_[number]->site(), kind, object, old);
-      if (number == 0 && old == nullptr) hub::note_carried(processes_[number]->site(), kind, object);
-      const control::Findings findings = control::validate(processes_[number]->site(), kind, object, old);
+      if (!is_up(number) || !processes_[number]->model().startup.has_begun())
+        return fail("the webhook is not answering");
+      control::mutate(processes_[number]->model(), kind, object, old);
+      if (number == 0 && old == nullptr) hub::note_carried(processes_[number]->model(), kind, object);
+      const control::Findings findings = control::validate(processes_[number]->model(), kind, object, old);
       return findings.errors.empty() ? Result<>() : fail(describe(findings.errors));
     };
     if (number == 0) continue;
@@ -102,7 +103,7 @@ void Fleet::start(int number) {
                                                        .allowed_namespaces = cluster(number).allowed_namespaces,
                                                        .instance = word,
                                                        .checks_needs = true,
-                                                       .takes_cargo = cluster(number).takes_cargo,
+                                                       .accepts_carried = cluster(number).accepts_carried,
                                                        .team_queue = cluster(number).team_queue,
                                                        .follows_nodes = !cluster(number).team_queue.empty(),
                                                        .flavor_label = "gpu"});
@@ -116,9 +117,9 @@ void Fleet::start(int number) {
   follow_watches(number);
   for (Cluster& worker : clusters_) {
     if (!worker.is_hosted) continue;
-    const Embassy::Host host{*process->hub, [this] { return clock_of(0); }, [this] { wake(0); },
-                             [this] { return ++last_link_; }, [this] { update_outages(); }};
-    process->embassies.emplace_back(std::make_shared<Embassy>(world_, worker, host))->look();
+    const HostedAgentModel::Host host{*process->hub, [this] { return clock_of(0); }, [this] { wake(0); },
+                                      [this] { return ++last_link_; }, [this] { update_outages(); }};
+    process->hosted_agents.emplace_back(std::make_shared<HostedAgentModel>(world_, worker, host))->look();
   }
 }
 
@@ -142,12 +143,12 @@ void Fleet::follow_watches(int number) {
     feed(number, [&](auto& machine) { machine.on(listed); });
   };
   const auto on_change = [this, number](control::Change change) {
-    if (distort(world_.bug, number == 0, processes_[number]->site().has_begun(), change)) {
+    if (distort(world_.bug, number == 0, processes_[number]->model().startup.has_begun(), change)) {
       feed(number, [&](auto& machine) { machine.on(change); });
     }
   };
   Process& process = *processes_[number];
-  const std::vector<control::Watch>& watches = process.site().watches();
+  const std::vector<control::Watch>& watches = process.model().watches.all();
   for (; process.watches_begun < watches.size(); ++process.watches_begun)
     cluster(number).api.watch(watches[process.watches_begun], processes_[number], on_change, on_listed);
 }
@@ -198,7 +199,7 @@ void Fleet::step(int number) {
 
 hub::Hub& Fleet::hub() { return *processes_.front()->hub; }
 
-void Fleet::carry_out(int number, control::Effects& effects, Actions& actions) {
+void Fleet::carry_out(int number, control::ControllerEffects& effects, Actions& actions) {
   if (number == 0 && keeps_frames) std::ranges::move(effects.milestones, std::back_inserter(milestones));
   for (const control::LogLine& line : effects.logs) {
     std::string text = line.message;
@@ -227,10 +228,10 @@ void Fleet::step_hub(Process& process, Actions& actions) {
       if (process.commits.size() == 1) flush_disk();
     });
   }
-  for (const std::shared_ptr<Embassy>& embassy : process.embassies) {
-    actions.emplace_back([&embassy, frames = effects.frames, closings = effects.closings] {
-      for (const hub::Frame& frame : frames) embassy->deliver(frame.link, frame.text);
-      for (const hub::Closing& closing : closings) embassy->hang_up(closing.link);
+  for (const std::shared_ptr<HostedAgentModel>& hosted_agent : process.hosted_agents) {
+    actions.emplace_back([&hosted_agent, frames = effects.frames, closings = effects.closings] {
+      for (const hub::Frame& frame : frames) hosted_agent->deliver(frame.link, frame.text);
+      for (const hub::Closing& closing : closings) hosted_agent->hang_up(closing.link);
     });
   }
   for (hub::Frame& frame : effects.frames) {
@@ -265,7 +266,8 @@ void Fleet::step_agent(int number, Process& process, Actions& actions) {
     actions.emplace_back([this, link = process.link, text = std::move(frame)] { transmit(link, true, text); });
   }
   if (effects.closing) hang_up(std::exchange(process.link, nullptr), false);
-  if (process.link || !process.serves_a_hub || !process.site().has_begun() || std::exchange(process.is_dialling, true))
+  if (process.link || !process.serves_a_hub || !process.model().startup.has_begun() ||
+      std::exchange(process.is_dialling, true))
     return;
   world_.after(world_.pick(20ms, 2s), [this, number, life = Life(processes_[number])] {
     if (!life.expired()) dial(number);
@@ -281,7 +283,7 @@ void Fleet::dial(int number) {
   process.link = std::make_shared<Link>(Link{.id = ++last_link_, .worker = number});
   hub_links_[last_link_] = process.link;
   const std::string& name = cluster(number).api.name();
-  processes_[0]->hub->connected(last_link_, {name, name}, clock_of(0));
+  processes_[0]->hub->connected(last_link_, {ClusterName(name), name}, clock_of(0));
   process.agent->connected(clock_of(number));
   wake(0);
 }

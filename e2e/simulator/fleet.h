@@ -8,10 +8,11 @@
 #include <vector>
 
 #include "common/api/configuration.h"
-#include "common/control/effects.h"
+#include "common/control/model/milestone.h"
+#include "common/objects/effects.h"
 #include "e2e/simulator/api_server.h"
 #include "e2e/simulator/job_controller.h"
-#include "storage/queue_rows.h"
+#include "storage/model/queue_rows.h"
 
 namespace berth::hub {
 class Hub;
@@ -43,7 +44,7 @@ struct Cluster {
   std::vector<std::string> allowed_namespaces;
   /// With this, its agent makes teams' queues, and their ClusterQueue from the nodes by their label `gpu`.
   std::string team_queue;
-  bool takes_cargo = false;
+  bool accepts_carried = false;
   /// Its agent knows of no hub, and stands for a Kueue that the hub reaches by kubeconfig.
   bool is_hosted = false;
 
@@ -118,7 +119,7 @@ class Fleet {
   void step(int number);
   void step_hub(Process& process, Actions& actions);
   void step_agent(int number, Process& process, Actions& actions);
-  void carry_out(int number, control::Effects& effects, Actions& actions);
+  void carry_out(int number, control::ControllerEffects& effects, Actions& actions);
   void flush_disk();
 
   void dial(int number);

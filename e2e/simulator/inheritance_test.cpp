@@ -1,6 +1,6 @@
 // Carrying on with what Kueue has started. The tests put a stopped Berth's objects into the form that Kueue leaves.
 
-#include "common/control/inheritance.h"
+#include "common/control/lifecycle/inheritance.h"
 
 #include "common/jobs/lifecycle.h"
 #include "e2e/simulator/story.h"
@@ -57,7 +57,7 @@ TEST_F(Inheritance, AJobThatMultiKueuePlacedStaysOnItsWorkerUntilThatHasAnAgentA
   const int worker = number_of(place);
   fleet->crash(manager);
   fleet->disk.clear();
-  edit(worker, job_key("a"), without(jobs::marks::errand));
+  edit(worker, job_key("a"), without(jobs::marks::remote_job));
   edit(manager, key_of(workload("a")), {{"status", {{"attempt", nullptr}, {"lastClusterName", nullptr}}}});
   fleet->start(manager);
   run(1min);

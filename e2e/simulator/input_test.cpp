@@ -2,8 +2,8 @@
 
 #include <fmt/format.h>
 
-#include "common/api/patch.h"
 #include "common/api/testing.h"
+#include "common/json/patch.h"
 #include "common/observe/visibility.h"
 #include "e2e/simulator/story.h"
 #include "hub/federation/hub.h"
@@ -130,7 +130,7 @@ TEST_P(Input, AWorkloadWithoutAPriorityIsListedWithZero) {
   make_queues();
   ASSERT_TRUE(api(manager).create(bare_workload("bare", {{3, "1"}})).is_ok());
   run();
-  const auto answer = observe::pending_workloads(fleet->hub().site(), {"v1beta2", "", "team"}, "", "");
+  const auto answer = observe::pending_workloads(fleet->hub().model(), {"v1beta2", "", "team"}, "", "");
   ASSERT_EQ(array_at(answer.body, {"items"}).size(), 1);
   EXPECT_EQ(int_at(answer.body["items"][0], {"priority"}), 0);
 }

@@ -6,10 +6,10 @@
 #include <algorithm>
 
 #include "common/api/names.h"
-#include "common/api/patch.h"
 #include "common/api/quantity.h"
 #include "common/jobs/fields.h"
 #include "common/jobs/lifecycle.h"
+#include "common/json/patch.h"
 
 namespace berth::simulator {
 namespace {

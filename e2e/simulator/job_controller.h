@@ -11,7 +11,7 @@
 
 namespace berth::simulator {
 
-/// Whether the job is a worker's copy, under an agent or an envoy.
+/// Whether the job is a worker's copy, under an agent or a hosted agent.
 [[nodiscard]] bool is_hubs(const Json& job);
 
 /// Annotations that tell the model how a Job's pods behave.

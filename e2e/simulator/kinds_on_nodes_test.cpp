@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "common/api/testing.h"
-#include "common/control/site.h"
+#include "common/control/cluster_controller.h"
 #include "common/jobs/fields.h"
 #include "e2e/simulator/node_story.h"
 
@@ -104,29 +104,23 @@ TEST_P(KindsOnNodes, AJobSetsPodsGetTheirPlacesByTheirJobs) {
   expect_silence();
 }
 
-struct Bystander final : control::Partner {
-  control::Role role() const override { return control::Role::guest; }
-  void notice(const api::ObjectKey& /*key*/) override {}
-  void notice(const control::CatalogChanges& /*changes*/) override {}
-  void begin() override {}
-  void drive(control::Subject& /*subject*/) override {}
-};
-
-/// On a bare site, as the simulated API server gives no pod a grace period.
+/// On a bare controller, as the simulated API server gives no pod a grace period.
 bool counts_while_terminating(bool has_fast_release, bool is_copy) {
   api::Configuration configuration;
   configuration.integrations.frameworks = {"pod"};
   configuration.feature_gates["FastQuotaReleaseInPodIntegration"] = has_fast_release;
-  Bystander bystander;
-  control::Site site(std::move(configuration), "test", bystander);
-  for (std::size_t i = 0; i < site.watches().size(); ++i) site.on(control::Listed{site.watches()[i].kind});
+
+  control::ClusterModel model(std::move(configuration), "test", control::Role::for_hub);
+  control::ClusterController controller(model);
+  for (std::size_t i = 0; i < model.watches.all().size(); ++i)
+    controller.on(control::Listed{model.watches.all()[i].kind});
   Json pod = yaml(R"({apiVersion: v1, kind: Pod, metadata: {name: a, namespace: team, uid: u, resourceVersion: '1',
       labels: {kueue.x-k8s.io/managed: 'true'}, deletionGracePeriodSeconds: 30}})");
   pod["metadata"]["deletionTimestamp"] = format_time(Time{} + 90s);
   if (is_copy) make_at(pod, {"metadata", "annotations", jobs::marks::attempt}) = "one";
-  site.on(control::Change{{&api::kinds::pod, "team", "a"}, std::make_shared<const Json>(std::move(pod))});
-  site.step(Time{} + 60s);
-  return site.pods().members({&api::views::single_pod, "team", "a"}).at(0)->may_run(site.now());
+  controller.on(control::Change{{&api::kinds::pod, "team", "a"}, std::make_shared<const Json>(std::move(pod))});
+  controller.step(Time{} + 60s);
+  return model.pods.members({&api::views::single_pod, "team", "a"}).at(0)->may_run(model.now);
 }
 
 TEST(FastQuotaRelease, GivesUpATerminatingPodUnlessThatCouldThenRunOnTwoClusters) {

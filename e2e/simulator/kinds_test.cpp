@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 
-#include "common/api/patch.h"
 #include "common/api/testing.h"
 #include "common/jobs/fields.h"
 #include "common/jobs/pods.h"
+#include "common/json/patch.h"
 #include "e2e/simulator/story.h"
 
 namespace berth::simulator {
@@ -74,9 +74,9 @@ class Kinds : public Story {
     return names;
   }
   std::vector<Json> workloads() { return api(manager).list(api::kinds::workload); }
-  Json crew() { return api(manager).get({&api::kinds::workload, "team", "crew"}); }
+  Json pod_group() { return api(manager).get({&api::kinds::workload, "team", "crew"}); }
   void set_active(bool is_active) {
-    EXPECT_TRUE(api(manager).patch(key_of(crew()), {{"spec", {{"active", is_active}}}}).is_ok());
+    EXPECT_TRUE(api(manager).patch(key_of(pod_group()), {{"spec", {{"active", is_active}}}}).is_ok());
     run(10s);
   }
   void expect_rest() {
@@ -208,7 +208,7 @@ TEST_F(Kinds, AnEvictedGroupHoldsNoQuotaAndLetsItsPodsGoInTime) {
   set_active(false);
   set_active(true);
   EXPECT_TRUE(is(pod("a"), jobs::termination_target));
-  EXPECT_TRUE(is(crew(), "WaitingForReplacementPods"));
+  EXPECT_TRUE(is(pod_group(), "WaitingForReplacementPods"));
   EXPECT_EQ(reserving(manager), 0);
   restart(manager);
   run(11min);
@@ -220,7 +220,7 @@ TEST_F(Kinds, AnEvictedGroupKeepsItsWorkloadForItsReplacements) {
   make_fleet(2, {});
   add_pod("a", 2);
   add_pod("b", 2);
-  const Json uid = crew()["metadata"]["uid"];
+  const Json uid = pod_group()["metadata"]["uid"];
   set_active(false);
   set_active(true);
   add_pod("c", 2);
@@ -228,7 +228,7 @@ TEST_F(Kinds, AnEvictedGroupKeepsItsWorkloadForItsReplacements) {
   add_pod("d", 2);
   EXPECT_THAT(running(), ElementsAre("c", "d"));
   EXPECT_EQ(api(manager).count(api::kinds::pod), 2);
-  EXPECT_EQ(crew()["metadata"]["uid"], uid);
+  EXPECT_EQ(pod_group()["metadata"]["uid"], uid);
   expect_rest();
 }
 
@@ -248,12 +248,12 @@ TEST_F(Kinds, AGroupThatIsNotRetriableEndsWithItsPodsAndItsNameCanBeUsedAgain) {
   add_pod("a", 2, "metadata: {annotations: {kueue.x-k8s.io/retriable-in-group: 'false'}}");
   add_pod("b", 2);
   end_pod("a", "Failed");
-  EXPECT_FALSE(is(crew(), "Finished"));
+  EXPECT_FALSE(is(pod_group(), "Finished"));
   end_pod("b", "Succeeded");
-  EXPECT_TRUE(is(crew(), "Finished"));
+  EXPECT_TRUE(is(pod_group(), "Finished"));
   add_pod("c", 1);
   EXPECT_THAT(events("WorkloadNameConflict"), ElementsAre(HasSubstr("earlier group")));
-  api(manager).remove(key_of(crew()));
+  api(manager).remove(key_of(pod_group()));
   run();
   EXPECT_THAT(running(), ElementsAre("c"));
   expect_rest();
@@ -263,7 +263,7 @@ TEST_F(Kinds, DeletingAGroupsWorkloadDeletesItsPods) {
   make_fleet(1, {});
   add_pod("a", 2);
   add_pod("b", 2);
-  api(manager).remove(key_of(crew()));
+  api(manager).remove(key_of(pod_group()));
   run();
   EXPECT_EQ(api(manager).count(api::kinds::pod), 0);
   EXPECT_THAT(workloads(), IsEmpty());
@@ -273,7 +273,7 @@ TEST_F(Kinds, FastAdmissionLetsPodsInAsTheyCome) {
   make_fleet(3, {});
   const std::string fast = "metadata: {annotations: {kueue.x-k8s.io/pod-group-fast-admission: 'true'}}";
   add_pod("a", 3, fast);
-  EXPECT_EQ(crew()["spec"]["podSets"][0]["count"], 3);
+  EXPECT_EQ(pod_group()["spec"]["podSets"][0]["count"], 3);
   add_pod("b", 3, fast);
   EXPECT_THAT(running(), ElementsAre("a", "b"));
 }
@@ -288,8 +288,8 @@ TEST_P(SucceededPods, GiveBackTheirQuotaAndCountAsReadyOnlyWithTheGate) {
   add_pod("b", 2);
   api(manager).patch(pod_key("b"), yaml("status: {conditions: [{type: Ready, status: 'True'}]}"));
   end_pod("a", "Succeeded");
-  EXPECT_EQ(is(crew(), "PodsReady"), GetParam());
-  EXPECT_EQ(crew()["status"]["reclaimablePods"][0]["count"], 1);
+  EXPECT_EQ(is(pod_group(), "PodsReady"), GetParam());
+  EXPECT_EQ(pod_group()["status"]["reclaimablePods"][0]["count"], 1);
 }
 
 TEST_F(Kinds, ADeploymentsPodCanBeLabelledWithTheDeploymentsUid) {
@@ -431,7 +431,7 @@ TEST_F(Kinds, AGroupOnAWorkerOutlivesRestartsAndRunsNoPodTwice) {
   end_pod("b2", "Succeeded", 1);
   end_pod("c", "Succeeded", 1);
   run(30s);
-  EXPECT_EQ(crew()["status"]["reason"], "Succeeded");
+  EXPECT_EQ(pod_group()["status"]["reason"], "Succeeded");
   EXPECT_EQ(api(1).count(api::kinds::pod), 0);
   EXPECT_EQ(referee->unfinished_business(), "");
 }
@@ -444,7 +444,7 @@ TEST_F(Kinds, AWorkersOwnPodOfTheSameNameIsLeftAlone) {
   add_pod("b", 2);
   run(10s);
   EXPECT_THAT(api(1).list(api::kinds::pod), ElementsAre(theirs));
-  EXPECT_THAT(dump(crew()["status"]), HasSubstr("unrelated pod called b"));
+  EXPECT_THAT(dump(pod_group()["status"]), HasSubstr("unrelated pod called b"));
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "common/api/patch.h"
+#include "common/json/patch.h"
 #include "e2e/simulator/story.h"
 
 namespace berth::simulator {

@@ -1,7 +1,7 @@
 #include "e2e/simulator/manifests.h"
 
 #include "common/api/names.h"
-#include "common/api/patch.h"
+#include "common/json/patch.h"
 #include "e2e/simulator/job_controller.h"
 
 namespace berth::simulator {

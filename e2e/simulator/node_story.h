@@ -1,9 +1,9 @@
 #pragma once
 
-#include "common/admission/topology_assignment.h"
-#include "common/api/codec.h"
-#include "common/api/patch.h"
+#include "common/admission/model/topology_assignment.h"
+#include "common/api/schema/codec.h"
 #include "common/jobs/lifecycle.h"
+#include "common/json/patch.h"
 #include "e2e/simulator/story.h"
 
 namespace berth::simulator {

@@ -20,9 +20,9 @@ Json limit_of(int seconds) {
 
 class Overview : public Story {
  protected:
-  control::Site& site() { return fleet->hub().site(); }
+  control::ClusterModel& model() { return fleet->hub().model(); }
   Json why(const std::string& job) {
-    return overview::why(fleet->hub(), *overview::find_job(site(), "team", job, "").value(), run_times, site().now());
+    return overview::why(fleet->hub(), *overview::find_job(model(), "team", job, "").value(), run_times, model().now);
   }
   static std::vector<std::string> lines_of(const Json& answer) {
     std::vector<std::string> lines;
@@ -31,9 +31,9 @@ class Overview : public Story {
     return lines;
   }
   Json usage(std::string_view by) {
-    auto tally = overview::UsageTally::create(by, Time{}, site().now(), std::nullopt).value();
+    auto tally = overview::UsageTally::create(by, Time{}, model().now, std::nullopt).value();
     for (const storage::UsageRow& row : overview::records_of(fleet->milestones).usage) tally.add(row);
-    tally.add_running(site(), site().now());
+    tally.add_running(model(), model().now);
     return tally.report()["items"];
   }
 
@@ -123,7 +123,7 @@ TEST_F(Overview, PendingWorkloadsArePagedAndABadLimitIsRefused) {
   make_fleet(0, {});
   for (const char* name : {"a", "b", "c"}) submit({.name = name, .priority = name[0] == 'c' ? "high" : ""});
   const auto pending = [&](std::string_view limit, std::string_view offset) {
-    return observe::pending_workloads(site(), {"v1beta2", "", "team"}, limit, offset);
+    return observe::pending_workloads(model(), {"v1beta2", "", "team"}, limit, offset);
   };
   EXPECT_EQ(pending("2000000000", "").body["items"].size(), 3U);
   EXPECT_EQ(pending("1", "").body["items"][0]["metadata"]["ownerReferences"][0]["name"], "c");

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "common/control/review.h"
+#include "common/control/webhooks/review.h"
 #include "e2e/simulator/manifests.h"
 #include "e2e/simulator/recording.h"
 #include "hub/federation/hub.h"
@@ -53,7 +53,7 @@ class Replay {
       server.patch(key, R"({"status": {"agent": {"keyFingerprint": "key"}}})"_json);
       recording::make_queues_on_manager(server);
       server.webhook = [this](const api::Kind& kind, Json& object, const Json* old) {
-        control::mutate(machine_.site(), kind, object, old);
+        control::mutate(machine_.model(), kind, object, old);
         return Result<>();
       };
     } else {

@@ -37,7 +37,7 @@ class Supplying : public Story {
   void SetUp() override {
     make_fleet(8, {1, 0});
     for (int number : {1, 2}) {
-      fleet->cluster(number).takes_cargo = true;
+      fleet->cluster(number).accepts_carried = true;
       restart(number);
     }
     put(manager, "one");

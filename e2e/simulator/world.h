@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "common/api/time.h"
+#include "common/base/time.h"
 
 /// Runs the real hub and agent state machines against models of all that surrounds them. Everything follows from one
 /// seed, so a run replays exactly.
@@ -39,7 +39,7 @@ class World {
   explicit World(std::uint64_t seed) : random_(seed) {}
 
   [[nodiscard]] Time now() const { return now_; }
-  void after(Duration delay, std::function<void()> action) { agenda_.emplace(now_ + delay, std::move(action)); }
+  void after(Duration delay, std::function<void()> action) { dirty_trees_.emplace(now_ + delay, std::move(action)); }
   /// Stops early at a violation, or when `is_done` holds, which is asked about once a second.
   void run(Duration duration, const std::function<bool()>& is_done = nullptr);
 
@@ -75,7 +75,7 @@ class World {
   std::mt19937_64 random_;
   Time now_ = beginning;
   /// Actions due at one time keep their order.
-  std::multimap<Time, std::function<void()>> agenda_;
+  std::multimap<Time, std::function<void()>> dirty_trees_;
   std::vector<std::string> violations_;
   std::uint64_t fingerprint_ = 0;
 };

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "common/api/error.h"
+#include "common/base/error.h"
 
 namespace berth::cli {
 

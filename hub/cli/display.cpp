@@ -7,7 +7,7 @@
 #include <cctype>
 
 #include "common/api/names.h"
-#include "common/api/text.h"
+#include "common/base/text.h"
 
 namespace berth::cli {
 namespace {

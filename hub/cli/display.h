@@ -4,9 +4,9 @@
 #include <string_view>
 #include <vector>
 
-#include "common/api/json.h"
 #include "common/api/kinds.h"
-#include "common/api/table.h"
+#include "common/api/schema/table.h"
+#include "common/json/json.h"
 
 /// Kinds and objects as kubectl names and shows them.
 namespace berth::cli {

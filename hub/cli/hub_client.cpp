@@ -5,7 +5,7 @@
 
 #include <numeric>
 
-#include "common/net/crypto.h"
+#include "common/net/tls/crypto.h"
 #include "common/runtime/joining.h"
 #include "common/runtime/version.h"
 #include "common/system/files.h"
@@ -198,7 +198,7 @@ Outcome<HubClient> HubClient::discover(system::EventLoop& loop, const Connection
   std::vector<Outcome<net::Response>> answers(3);
   std::size_t awaited = answers.size();
   const std::string paths[] = {fmt::format("/apis/{}", runtime::aggregated_version),
-                               std::string(runtime::signpost_path), "/version"};
+                               std::string(runtime::address_map_path), "/version"};
   for (std::size_t i = 0; i < answers.size(); ++i) {
     cluster->client_->send({.target = paths[i]}, [&, i](Result<net::Response> response) {
       answers[i] = judged(std::move(response));
@@ -213,9 +213,9 @@ Outcome<HubClient> HubClient::discover(system::EventLoop& loop, const Connection
   // The kubeconfig may be that of a hub with the embedded home.
   if (answers[0] || string_at(body_of(answers[2]), {"gitVersion"}).contains("+berth")) return cluster;
 
-  const Json signpost = at(body_of(answers[1]), {"data"});
-  Result<net::Url> url = url_of_hub(string_at(signpost, {"address"}));
-  if (string_at(signpost, {"address"}).empty() || !url) {
+  const Json address_map = at(body_of(answers[1]), {"data"});
+  Result<net::Url> url = url_of_hub(string_at(address_map, {"address"}));
+  if (string_at(address_map, {"address"}).empty() || !url) {
     const Failure& failure = answers[0].error();
     if (failure.code != Exit::not_found) return std::unexpected(failure);
     return fail_with(Exit::unreachable,
@@ -237,7 +237,7 @@ Outcome<HubClient> HubClient::discover(system::EventLoop& loop, const Connection
         "can be called directly with --token, such as one from `kubectl create token`");
   }
   Outcome<HubClient> hub = create_for_hub(loop, {.server = std::move(*url),
-                                                 .tls = {.authorities = string_at(signpost, {"ca.crt"})},
+                                                 .tls = {.authorities = string_at(address_map, {"ca.crt"})},
                                                  .token = own.token,
                                                  .token_file = own.token_file,
                                                  .exec = own.exec});

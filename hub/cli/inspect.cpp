@@ -7,19 +7,20 @@
 #include <limits>
 #include <set>
 
-#include "common/api/codec.h"
-#include "common/api/configuration_file.h"
-#include "common/api/conversion.h"
 #include "common/api/names.h"
 #include "common/api/quota_requests.h"
-#include "common/api/validation.h"
-#include "common/control/object_rules.h"
-#include "common/control/review.h"
-#include "common/control/site.h"
+#include "common/api/schema/codec.h"
+#include "common/api/schema/conversion.h"
+#include "common/api/validation/configuration_file.h"
+#include "common/api/validation/configuration_rules.h"
+#include "common/api/validation/validation.h"
+#include "common/control/cluster_controller.h"
+#include "common/control/webhooks/review.h"
 #include "common/jobs/fields.h"
 #include "common/jobs/spelling.h"
 #include "common/system/inputs.h"
 #include "hub/cli/display.h"
+#include "storage/model/object_rules.h"
 
 namespace berth::cli {
 namespace {
@@ -28,14 +29,6 @@ using api::FieldPath;
 
 /// A Workload is listed for each replica, so there is an end to how many are.
 constexpr std::int32_t most_replicas = 10'000;
-
-struct Bystander final : control::Partner {
-  control::Role role() const override { return control::Role::guest; }
-  void notice(const api::ObjectKey& /*key*/) override {}
-  void notice(const control::CatalogChanges& /*changes*/) override {}
-  void begin() override {}
-  void drive(control::Subject& /*subject*/) override {}
-};
 
 bool is_a(const Json& object, std::string_view api_version, std::string_view kind) {
   return string_at(object, {"apiVersion"}) == api_version && string_at(object, {"kind"}) == kind;
@@ -126,10 +119,10 @@ api::Configuration take_configuration(std::vector<api::Document>& documents, Ins
 class Inspector {
  public:
   Inspector(api::Configuration configuration, std::string default_namespace, Inspection& found)
-      : site_(std::move(configuration), "berthctl", bystander_),
+      : model_(std::move(configuration), "berthctl", control::Role::for_hub),
         default_namespace_(std::move(default_namespace)),
         found_(found) {
-    site_.pause_admission(true);
+    model_.ledger.pause_admission(true);
     settle();
   }
 
@@ -141,7 +134,7 @@ class Inspector {
       if (!object) continue;
       if (!seen.insert(key_of(*object)).second) warn(document, "it takes the place of an earlier one of that name");
 
-      if (object->kind == &api::kinds::pod || site_.adapter_for(object->kind) != nullptr) {
+      if (object->kind == &api::kinds::pod || model_.kinds.adapter_for(object->kind) != nullptr) {
         later.push_back(std::move(*object));
       } else if (review(*object) && object->kind != &api::kinds::workload) {
         store(*object);
@@ -192,7 +185,7 @@ class Inspector {
       Result<Json> converted = api::convert(std::move(value), kind->api_version());
       if (!converted) return stop("apiVersion", converted.error().message);
       value = std::move(*converted);
-    } else if (api_version != kind->api_version() && site_.adapter_for(kind) != nullptr) {
+    } else if (api_version != kind->api_version() && model_.kinds.adapter_for(kind) != nullptr) {
       return stop("apiVersion", fmt::format("must be {} for Berth to queue a {}", kind->api_version(), kind->name));
     }
     if (jobs::name_of(value).empty()) {
@@ -215,13 +208,13 @@ class Inspector {
   }
 
   bool is_managed(const Object& job) const {
-    return site_.catalog().manages_job(job.value, jobs::namespace_of(job.value));
+    return model_.catalog.manages_job(job.value, jobs::namespace_of(job.value));
   }
 
   /// Whether its pods are queued as plain ones, because their template names a queue and the job does not.
   bool has_queued_pods(const Object& job) const {
-    const jobs::Adapter* adapter = site_.adapter_for(job.kind);
-    if (adapter == nullptr || is_managed(job) || !site_.catalog().manages(jobs::namespace_of(job.value))) return false;
+    const jobs::Adapter* adapter = model_.kinds.adapter_for(job.kind);
+    if (adapter == nullptr || is_managed(job) || !model_.catalog.manages(jobs::namespace_of(job.value))) return false;
     return std::ranges::any_of(adapter->pod_sets(job.value).value_or(std::vector<jobs::PodSetSource>{}),
                                [&](const jobs::PodSetSource& source) {
                                  return !jobs::label(source.whole_template(job.value), api::labels::queue_name).empty();
@@ -230,7 +223,7 @@ class Inspector {
 
   bool review(Object& object) {
     const Json given = object.value;
-    const jobs::Adapter* adapter = site_.adapter_for(object.kind);
+    const jobs::Adapter* adapter = model_.kinds.adapter_for(object.kind);
     api::FieldErrors errors = unquoted_metadata(given);
     // A Deployment's pods are made from a template that has been looked at.
     if (object.kind != &api::kinds::pod || is_a(object.document->value, "v1", "Pod")) {
@@ -240,8 +233,8 @@ class Inspector {
     }
     if (errors.empty()) {
       control::apply_built_in_defaults(key_of(object), object.value);
-      control::mutate(site_, *object.kind, object.value, nullptr);
-      errors = control::validate(site_, *object.kind, object.value, nullptr).errors;
+      control::mutate(model_, *object.kind, object.value, nullptr);
+      errors = control::validate(model_, *object.kind, object.value, nullptr).errors;
     }
     if (errors.empty() && (adapter != nullptr || object.kind == &api::kinds::pod) && is_managed(object))
       errors = schema_faults(adapter, given);
@@ -258,7 +251,7 @@ class Inspector {
     make_at(value, {"metadata", "uid"}) = uid;
     make_at(value, {"metadata", "resourceVersion"}) = uid;
     sources_[uid] = object.document;
-    site_.on(control::Change{key_of(object), std::make_shared<const Json>(std::move(value))});
+    controller_.on(control::Change{key_of(object), std::make_shared<const Json>(std::move(value))});
   }
 
   void submit(Object& job) {
@@ -285,12 +278,12 @@ class Inspector {
 
   /// Its writes are never answered, so each is asked for once.
   void settle() {
-    while (listed_ < site_.watches().size()) site_.on(control::Listed{site_.watches()[listed_++].kind});
-    site_.step(Time{});
-    control::Effects effects;
-    site_.drain(effects);
+    while (listed_ < model_.watches.all().size()) controller_.on(control::Listed{model_.watches.all()[listed_++].kind});
+    controller_.step(Time{});
+    control::ControllerEffects effects;
+    controller_.drain(effects);
     for (const control::Write& write : effects.writes) {
-      if (write.verb == control::Verb::get) site_.on(control::WriteResult{.id = write.id, .status = 404}, Time{});
+      if (write.verb == control::Verb::get) controller_.on(control::WriteResult{.id = write.id, .status = 404}, Time{});
       if (write.verb != control::Verb::create) continue;
       const Json object = parse_json(write.body).value_or(Json());
       if (write.key.kind == &api::kinds::workload) list(object);
@@ -298,20 +291,23 @@ class Inspector {
       if (source != sources_.end() && string_at(object, {"type"}) == "Warning")
         warn(*source->second, string_at(object, {"message"}));
     }
-    if (std::ranges::count(effects.writes, control::Verb::get, &control::Write::verb) > 0) settle();
+    if (std::ranges::count(effects.writes, control::Verb::get, &control::Write::verb) > 0 ||
+        controller_.has_work_left())
+      settle();
   }
 
   void list(Json object) {
     const api::Document& document =
         *sources_.at(string_at(api::find_at(object, {"metadata", "ownerReferences", "0"}), {"uid"}));
-    const api::Configuration& configuration = site_.configuration();
+    const api::Configuration& configuration = model_.configuration;
     api::apply_defaults(api::kinds::workload, object, configuration);
     const api::FieldErrors errors = api::validate_object(api::kinds::workload, object, nullptr, configuration);
     for (const api::FieldError& error : errors)
       refuse(found_, document, {{error.path, "in its Workload: " + error.message}});
     if (!errors.empty()) return;
     api::Workload workload = api::decode<api::Workload>(object).value_or(api::Workload{});
-    if (const Result<> done = site_.catalog().tariff().adjust(workload.metadata.namespace_, workload.spec.pod_sets);
+    if (const Result<> done =
+            model_.catalog.pod_defaults().adjust(workload.metadata.namespace_, workload.spec.pod_sets);
         !done)
       warn(document, "it cannot be admitted: " + done.error().message);
     Json pod_sets = Json::array();
@@ -337,8 +333,8 @@ class Inspector {
         fmt::format("{}:{}: {}: {}", document.file, document.line, title_of(document.value), message));
   }
 
-  Bystander bystander_;
-  control::Site site_;
+  control::ClusterModel model_;
+  control::ClusterController controller_{model_};
   std::string default_namespace_;
   Inspection& found_;
   /// By the UID that each object was given.

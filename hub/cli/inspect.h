@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "common/api/yaml.h"
+#include "common/manifest/yaml.h"
 
 namespace berth::cli {
 
@@ -25,7 +25,7 @@ struct Inspection {
   std::vector<std::string> warnings;
 };
 
-/// Takes them through the webhooks' code and a site of its own.
+/// Takes them through the webhooks' code and a controller of its own.
 [[nodiscard]] Inspection inspect(std::vector<api::Document> documents, const std::string& default_namespace);
 
 /// Runs `berthctl inspect`, and returns the exit status: 1 if anything is refused.

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
-#include "common/api/patch.h"
 #include "common/api/testing.h"
+#include "common/json/patch.h"
 
 namespace berth::cli {
 namespace {

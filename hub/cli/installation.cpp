@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "common/api/crd.h"
+#include "common/api/schema/crd.h"
 #include "common/jobs/fields.h"
 
 namespace berth::cli {

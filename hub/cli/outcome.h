@@ -3,7 +3,7 @@
 #include <expected>
 #include <string>
 
-#include "common/api/error.h"
+#include "common/base/error.h"
 
 namespace berth::cli {
 

@@ -6,8 +6,8 @@
 
 #include <cmath>
 
-#include "common/api/table.h"
-#include "common/api/yaml.h"
+#include "common/api/schema/table.h"
+#include "common/manifest/yaml.h"
 
 namespace berth::cli {
 namespace {

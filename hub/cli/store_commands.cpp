@@ -6,11 +6,12 @@
 #include <cstdio>
 #include <filesystem>
 
-#include "common/api/yaml.h"
+#include "common/manifest/yaml.h"
 #include "common/runtime/joining.h"
 #include "common/system/descriptor.h"
 #include "common/system/files.h"
 #include "storage/archive.h"
+#include "storage/location.h"
 #include "storage/schema.h"
 
 namespace berth::cli {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/kube/api_services.h"
+#include "common/kube/serving/api_services.h"
 #include "hub/cli/hub_client.h"
 
 namespace berth::cli {

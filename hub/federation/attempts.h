@@ -3,12 +3,12 @@
 #include <string>
 #include <vector>
 
-#include "common/control/lookups.h"
-#include "common/control/site.h"
+#include "common/control/model/cluster_model.h"
+#include "common/objects/lookups.h"
 #include "hub/federation/dispatch.h"
 #include "hub/federation/negotiator.h"
 #include "hub/federation/registry.h"
-#include "storage/queue_rows.h"
+#include "storage/model/queue_rows.h"
 
 namespace berth::hub {
 
@@ -19,42 +19,55 @@ namespace berth::hub {
 /// only when the job on the manager shows its result. So either record alone is enough to run no job twice.
 class Attempts {
  public:
-  Attempts(control::Site& site, Workers& workers, Registry& registry, control::Lookups& lookups, std::string epoch)
-      : site_(site), workers_(workers), registry_(registry), lookups_(lookups), epoch_(std::move(epoch)) {}
+  Attempts(control::ClusterModel& model, Workers& workers, Registry& registry, control::Lookups& lookups,
+           std::string epoch)
+      : model_(model), workers_(workers), registry_(registry), lookups_(lookups), epoch_(std::move(epoch)) {}
 
   /// At the hub's start: squares the stored record, which may be old or missing, with the Workload's status.
   void restore(Dispatch& dispatch);
   /// Fails for a report that this worker has no right to make.
-  [[nodiscard]] Result<> hear(Dispatch& dispatch, Worker& worker, protocol::Report report, bool is_recovering);
+  [[nodiscard]] Result<> receive(Dispatch& dispatch, Worker& worker, protocol::Report report, bool is_recovering);
 
   /// While `is_recovering`, not every worker has said what it holds, so nothing is started or cleared away.
-  void follow(Dispatch& dispatch, control::Subject& subject, bool is_recovering);
-  void place(Dispatch& dispatch, control::Subject& subject, Winner winner);
+  void follow(Dispatch& dispatch, control::WorkloadSnapshot& snapshot, bool is_recovering);
+  void place(Dispatch& dispatch, control::WorkloadSnapshot& snapshot, Winner winner);
   /// Sets what the Workload's status and the engine are to be told of the attempt.
-  void show(const Dispatch& dispatch, control::Entry& entry);
+  void publish(const Dispatch& dispatch, control::PlacementStatus& placement);
 
   [[nodiscard]] std::vector<storage::HistoryRow> take_history() { return std::exchange(history_, {}); }
   /// Whether a copy was adopted that no record knew, since the last call.
   [[nodiscard]] bool take_found_unrecorded() { return std::exchange(has_found_unrecorded_, false); }
 
  private:
-  void follow_current(Dispatch& dispatch, control::Subject& subject, bool is_recovering);
-  void follow_drain(control::Entry& entry, const Worker& worker);
-  void follow_report(Dispatch& dispatch, control::Subject& subject, const protocol::Report& report);
-  void await_worker(Dispatch& dispatch, control::Subject& subject);
-  void start(Dispatch& dispatch, const control::Subject& subject);
-  void follow_other(Dispatch& dispatch, control::Subject& subject, Sighting& sighting, bool is_recovering);
-  [[nodiscard]] bool adopt(Dispatch& dispatch, control::Subject& subject, const Sighting& sighting);
-  void begin_attempt(Dispatch& dispatch, const control::Subject& subject, protocol::Attempt attempt,
-                     const std::string& cluster);
+  // An attempt's usual way: `place`, `send_start`, `follow_report` up to `take_result`, and `release`.
+  void follow_current(Dispatch& dispatch, control::WorkloadSnapshot& snapshot, bool is_recovering);
+  void send_start(Dispatch& dispatch, const control::WorkloadSnapshot& snapshot);
+  void follow_report(Dispatch& dispatch, control::WorkloadSnapshot& snapshot, const protocol::Report& report);
+  /// Has a running copy stopped, or brings it in line with a change to its job.
+  void steer(Dispatch& dispatch, const control::WorkloadSnapshot& snapshot, const Worker& worker);
+  /// For a copy whose attempt is over: has it stopped, and then deleted once the manager has no more need of it.
+  void release(Dispatch& dispatch, const control::WorkloadSnapshot& snapshot, ReportedCopy& reported);
+
+  // What can come in between.
+  void follow_drain(control::WorkloadEntry& entry, const Worker& worker);
+  void await_worker(Dispatch& dispatch, control::WorkloadSnapshot& snapshot);
+  /// The worker has said all that it holds, the attempt's copy is not among it, and no Start is due.
+  void follow_missing_copy(Dispatch& dispatch, const control::WorkloadSnapshot& snapshot);
+  /// While no attempt is under way, takes the result of a copy that turns up, or adopts it. True if the copy is to
+  /// stay.
+  [[nodiscard]] bool salvage(Dispatch& dispatch, control::WorkloadSnapshot& snapshot, const ReportedCopy& reported);
+  [[nodiscard]] bool adopt(Dispatch& dispatch, control::WorkloadSnapshot& snapshot, const ReportedCopy& reported);
+
+  void begin_attempt(Dispatch& dispatch, const control::WorkloadSnapshot& snapshot, protocol::Attempt attempt,
+                     const ClusterName& cluster);
   void end_attempt(Dispatch& dispatch, control::Eviction eviction);
-  [[nodiscard]] bool take_result(Dispatch& dispatch, const FrozenJson& status);
-  void book(Dispatch& dispatch, api::Admission booking);
+  [[nodiscard]] bool take_result(Dispatch& dispatch, const SharedJson& status);
+  void book(Dispatch& dispatch, api::Admission booking, control::Grounds grounds);
   [[nodiscard]] std::string lost_policy(const Dispatch& dispatch, const control::Document* job) const;
   [[nodiscard]] bool is_reachable(const Record& record);
   void note(const Dispatch& dispatch, std::string event, std::string detail = {});
 
-  control::Site& site_;
+  control::ClusterModel& model_;
   Workers& workers_;
   Registry& registry_;
   control::Lookups& lookups_;

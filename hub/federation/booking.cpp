@@ -44,7 +44,7 @@ std::vector<api::PodSetUpdate> updates_for(const api::Workload& workload, const 
 }
 
 protocol::Demand demand_of(const api::Workload& workload, const api::Admission* reservation) {
-  protocol::Demand demand{.queue = workload.spec.queue_name,
+  protocol::Demand demand{.queue = QueueName(workload.spec.queue_name),
                           .priority = workload.spec.priority.value_or(0),
                           .queued_at = workload.metadata.creation_timestamp,
                           .pod_sets = workload.spec.pod_sets};
@@ -99,7 +99,7 @@ Result<api::Admission> booking_for(const api::ClusterQueue& queue, const api::Wo
   return booking;
 }
 
-std::vector<std::string> flavors_without_room(admission::Engine& engine, admission::WorkloadId id,
+std::vector<std::string> flavors_without_room(const admission::Engine& engine, admission::WorkloadId id,
                                               const api::ClusterQueue& queue, const api::Admission& reservation) {
   std::vector<std::string> full;
   for (const api::ResourceGroup& group : queue.spec.resource_groups) {

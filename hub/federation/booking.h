@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "common/admission/engine.h"
-#include "common/api/error.h"
+#include "common/base/error.h"
 #include "common/protocol/messages.h"
 
 /// Translating between the global queue's quota and a worker's.
@@ -23,7 +23,7 @@ namespace berth::hub {
                                                  const api::Admission* reservation, const api::Admission& taken);
 
 /// The queue's other flavors, for the resources that are reserved, on which the workload could not be booked now.
-[[nodiscard]] std::vector<std::string> flavors_without_room(admission::Engine& engine, admission::WorkloadId id,
+[[nodiscard]] std::vector<std::string> flavors_without_room(const admission::Engine& engine, admission::WorkloadId id,
                                                             const api::ClusterQueue& queue,
                                                             const api::Admission& reservation);
 

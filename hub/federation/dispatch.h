@@ -6,14 +6,14 @@
 #include <string>
 #include <vector>
 
-#include "common/control/entry.h"
+#include "common/control/model/workload_entry.h"
 #include "hub/federation/record.h"
 #include "hub/federation/workers.h"
 
 namespace berth::hub {
 
 /// A copy of the job, as its worker last reported it. Void once `link` is no longer that worker's.
-struct Sighting {
+struct ReportedCopy {
   Worker* worker = nullptr;
   LinkId link = 0;
   protocol::Report report;
@@ -50,7 +50,7 @@ struct Offered {
 /// The search for a worker, which starts afresh for each reservation.
 struct Negotiation {
   /// By cluster.
-  std::map<std::string, Offered> offers;
+  std::map<ClusterName, Offered> offers;
   /// The terms of those offers.
   protocol::Demand demand;
   std::vector<std::string> excluded_flavors;
@@ -61,7 +61,7 @@ struct Negotiation {
   std::vector<Worker*> nominated;
   Time widened_at;
   /// Clusters that have had a grant and not got the job in.
-  std::set<std::string> granted_before;
+  std::set<ClusterName> granted_before;
   /// The cluster for whose sake the hub may preempt; null while it may not.
   Worker* preempts_for = nullptr;
   /// Every cluster has answered Never, so it waits outside its queue until one changes its answer.
@@ -74,13 +74,13 @@ struct Negotiation {
 
 /// A federated job that has, or is looking for, a worker.
 struct Dispatch {
-  control::Entry* entry = nullptr;
+  control::WorkloadEntry* entry = nullptr;
   Record record;
   /// What the database has, or is about to have.
   std::optional<Record> stored;
   /// The latest status of the attempt that is under way; null if none is known.
-  FrozenJson status;
-  std::vector<Sighting> sightings;
+  SharedJson status;
+  std::vector<ReportedCopy> reported_copies;
   /// The links on which the current attempt's Start and Stop were sent, and the priority and size that Start had.
   LinkId start_link = 0;
   LinkId stop_link = 0;

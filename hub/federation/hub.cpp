@@ -11,7 +11,7 @@ namespace berth::hub {
 namespace {
 
 using namespace std::chrono_literals;
-using control::Entry;
+using control::WorkloadEntry;
 
 /// Several times what an agent needs to dial again, yet short enough that a worker which died while the hub was
 /// down does not hold up the fleet.
@@ -26,12 +26,13 @@ constexpr std::int64_t most_reviewed_freely = 100;
 }  // namespace
 
 Hub::Hub(api::Configuration configuration, std::string epoch)
-    : site_(std::move(configuration), "berth-hub", *this,
-            {{.kind = &api::kinds::multi_kueue_cluster}, {.kind = &api::kinds::multi_kueue_config}}),
-      workers_(site_.configuration().multi_kueue.worker_lost_timeout, *this),
-      registry_(site_, workers_),
-      negotiator_(site_, workers_, registry_),
-      attempts_(site_, workers_, registry_, lookups_, std::move(epoch)) {}
+    : model_(std::move(configuration), "berth-hub", control::Role::on_worker),
+      controller_(model_, this,
+                  {{.kind = &api::kinds::multi_kueue_cluster}, {.kind = &api::kinds::multi_kueue_config}}),
+      workers_(model_.configuration.multi_kueue.worker_lost_timeout, *this),
+      registry_(model_, workers_),
+      negotiator_(model_, workers_, registry_),
+      attempts_(model_, workers_, registry_, lookups_, std::move(epoch)) {}
 
 Result<> Hub::load(const storage::QueueRow& row) {
   Result<Record> record = decode_record(row.state);
@@ -44,11 +45,11 @@ Result<> Hub::load(const storage::QueueRow& row) {
 
 void Hub::connected(LinkId link, Identity identity, Time now) {
   workers_.tick(now);
-  const Result<> verdict = site_.has_begun() ? registry_.admits(identity) : fail("the hub is starting");
+  const Result<> verdict = model_.startup.has_begun() ? registry_.admits(identity) : fail("the hub is starting");
   if (verdict) return workers_.open(link, std::move(identity), now);
-  site_.log({control::Severity::warning,
-             "an agent was refused",
-             {{"cluster", identity.cluster}, {"reason", verdict.error().message}}});
+  model_.reporter.log({control::Severity::warning,
+                       "an agent was refused",
+                       {{"cluster", identity.cluster}, {"reason", verdict.error().message}}});
   workers_.close(link, verdict.error().message);
 }
 
@@ -62,23 +63,23 @@ void Hub::disconnected(LinkId link, const std::string& reason, Time now) {
   workers_.close(link, reason, true);
 }
 
-Result<> Hub::hear_pulse(const Identity& identity, Time now) {
+Result<> Hub::receive_ping(const Identity& identity, Time now) {
   workers_.tick(now);
-  Result<> verdict = site_.has_begun() ? registry_.admits(identity) : fail("the hub is starting");
-  if (verdict) workers_.note_pulse(workers_.at(identity.cluster));
+  Result<> verdict = model_.startup.has_begun() ? registry_.admits(identity) : fail("the hub is starting");
+  if (verdict) workers_.note_ping(workers_.at(identity.cluster));
   return verdict;
 }
 
 Effects Hub::step(Time now) {
   workers_.tick(now);
   mark_affected(now);
-  site_.step(now);
-  if (site_.has_begun()) {
+  controller_.step(now);
+  if (model_.startup.has_begun()) {
     registry_.write_statuses(awaited_);
     quota_follower_.step();
     lookups_.sweep();
   }
-  std::ignore = site_.take_changed_room();
+  std::ignore = controller_.take_changed_room();
 
   Effects effects;
   storage::QueueChanges changes{.history = attempts_.take_history()};
@@ -93,11 +94,11 @@ Effects Hub::step(Time now) {
     effects.commit = {++last_commit_, std::move(changes)};
   }
   workers_.drain(last_commit_, committed_, effects.frames, effects.closings, effects);
-  site_.drain(effects);
+  controller_.drain(effects);
   if (has_fleet_changed_) effects.wake_by(std::max(now, next_review_));
   if (recovery_deadline_) effects.wake_by(*recovery_deadline_);
   for (const auto& due : {registry_.next_wake(), quota_follower_.next_wake(), lookups_.next_wake()}) {
-    if (due && site_.has_begun()) effects.wake_by(*due);
+    if (due && model_.startup.has_begun()) effects.wake_by(*due);
   }
   return effects;
 }
@@ -107,7 +108,7 @@ void Hub::notice(const api::ObjectKey& key) {
   const bool has_changed = registry_.notice(key);
   has_fleet_changed_ |= has_changed;
   if (has_changed) negotiator_.forget_choices();
-  if (has_changed && key.kind == &api::kinds::multi_kueue_cluster) relinked_.insert(key.name);
+  if (has_changed && key.kind == &api::kinds::multi_kueue_cluster) relinked_.emplace(key.name);
   if (has_changed || key.kind == &api::kinds::cluster_queue || key.kind == &api::kinds::local_queue ||
       key.kind == &api::kinds::admission_check)
     quota_follower_.notice();
@@ -134,12 +135,12 @@ void Hub::mark_affected(Time now) {
   std::int64_t bystanders = 0;
   for (auto& [uid, dispatch] : dispatches_) {
     const Record& record = dispatch.record;
-    const auto is_relinked = [&](const std::string& cluster) { return relinked_.contains(cluster); };
+    const auto is_relinked = [&](const ClusterName& cluster) { return relinked_.contains(cluster); };
     if (is_relinked(record.cluster) || std::ranges::any_of(record.leftovers, is_relinked)) {
-      site_.mark(*dispatch.entry);
+      model_.work.mark(*dispatch.entry);
     } else if (reviews_all && !(record.is_under_way() && workers_.at(record.cluster).is_connected())) {
       // It may find a worker now. And the count towards a worker's loss starts and pauses with other workers' links.
-      site_.mark(*dispatch.entry);
+      model_.work.mark(*dispatch.entry);
       ++bystanders;
     }
   }
@@ -153,116 +154,128 @@ void Hub::mark_affected(Time now) {
 void Hub::begin() {
   for (Record& record : std::exchange(loaded_, {})) {
     const protocol::JobRef& job = record.job;
-    const jobs::Adapter* adapter = site_.adapter_for(api::find_kind(job.api_version, job.kind));
+    const jobs::Adapter* adapter = model_.kinds.adapter_for(api::find_kind(job.api_version, job.kind));
     if (adapter == nullptr) {
-      site_.log({control::Severity::warning,
-                 "a stored job is of a kind that is not enabled, and is left alone",
-                 {{"job", fmt::format("{} {}/{}", job.kind, job.namespace_, job.name)}}});
+      model_.reporter.log({control::Severity::warning,
+                           "a stored job is of a kind that is not enabled, and is left alone",
+                           {{"job", fmt::format("{} {}/{}", job.kind, job.namespace_, job.name)}}});
       continue;
     }
-    Entry& entry = site_.entry_for_job(*adapter, job.namespace_, job.name, job.uid);
-    entry.role = control::Role::remote;
+    WorkloadEntry& entry = model_.workloads.entry_for_job(*adapter, job.namespace_, job.name, job.uid);
+    model_.workloads.set_role(entry, control::Role::on_worker);
     Dispatch& dispatch = dispatch_of(entry);
     dispatch.stored = record;
     dispatch.record = std::move(record);
   }
-  site_.scan_rows([&](const Entry& entry) {
-    if (entry.hold && entry.role == control::Role::remote && !entry.job_uid.empty())
-      dispatch_of(*site_.find(entry.key));
+  model_.workloads.scan([&](const WorkloadEntry& entry) {
+    if (entry.reservation() && entry.role() == control::Role::on_worker && !entry.job_uid().empty())
+      dispatch_of(*model_.workloads.find(entry.key()));
   });
   for (auto& [uid, dispatch] : dispatches_) {
     attempts_.restore(dispatch);
-    dispatch.entry->is_occupying = dispatch.record.is_under_way();
+    model_.ledger.set_occupying(*dispatch.entry, dispatch.record.is_under_way());
   }
   awaited_ = registry_.shown_active();
-  recovery_deadline_ = site_.now() + std::min(recovery_time, site_.configuration().multi_kueue.worker_lost_timeout);
-  site_.pause_admission(true);
+  recovery_deadline_ = control::never;
+  model_.ledger.pause_admission(true);
 }
 
 void Hub::after_scheduling() {
-  mark_affected(site_.now());
+  if (recovery_deadline_ == control::never)
+    recovery_deadline_ = model_.now + std::min(recovery_time, model_.configuration.multi_kueue.worker_lost_timeout);
+  mark_affected(model_.now);
   if (attempts_.take_found_unrecorded()) {
     // The records are old. Reservations that they show may have gone to the adopted copies, and workers that are
     // still away may hold more of those.
     for (auto& [uid, dispatch] : dispatches_) {
-      if (!dispatch.record.is_under_way()) site_.evict(*dispatch.entry, {.is_quiet = true});
+      if (!dispatch.record.is_under_way()) model_.ledger.evict(*dispatch.entry, {.is_quiet = true});
     }
-    if (recovery_deadline_) recovery_deadline_ = site_.now() + site_.configuration().multi_kueue.worker_lost_timeout;
+    if (recovery_deadline_) recovery_deadline_ = model_.now + model_.configuration.multi_kueue.worker_lost_timeout;
   }
-  if (recovery_deadline_ && (awaited_.empty() || site_.now() >= *recovery_deadline_)) finish_recovery();
+  // A report counts only once its job has been reconciled, as that is what books a copy which the records lack.
+  if (recovery_deadline_ && (awaited_.empty() || model_.now >= *recovery_deadline_) && !has_unread_reports())
+    finish_recovery();
+}
+
+bool Hub::has_unread_reports() const {
+  return std::ranges::any_of(dispatches_, [](const auto& pair) {
+    return pair.second.entry->is_dirty() &&
+           std::ranges::any_of(pair.second.reported_copies, &ReportedCopy::is_unrecorded);
+  });
 }
 
 void Hub::finish_recovery() {
   recovery_deadline_.reset();
-  for (const std::string& name : std::exchange(awaited_, {})) registry_.notice(workers_.at(name));
+  for (const ClusterName& name : std::exchange(awaited_, {})) registry_.notice(workers_.at(name));
   for (auto& [uid, dispatch] : dispatches_) {
-    const bool is_plainly_running =
-        dispatch.record.phase == Phase::started && dispatch.sightings.size() == 1 && dispatch.record.leftovers.empty();
-    if (!is_plainly_running || dispatch.sightings.front().is_unrecorded) site_.mark(*dispatch.entry);
+    const bool is_plainly_running = dispatch.record.phase == AttemptPhase::started &&
+                                    dispatch.reported_copies.size() == 1 && dispatch.record.leftovers.empty();
+    if (!is_plainly_running || dispatch.reported_copies.front().is_unrecorded) model_.work.mark(*dispatch.entry);
   }
-  site_.pause_admission(false);
+  model_.ledger.pause_admission(false);
 }
 
-Dispatch& Hub::dispatch_of(Entry& entry) {
-  const auto [it, is_new] = dispatches_.try_emplace(entry.job_uid);
+Dispatch& Hub::dispatch_of(WorkloadEntry& entry) {
+  const auto [it, is_new] = dispatches_.try_emplace(entry.job_uid());
   Dispatch& dispatch = it->second;
   if (!is_new) return dispatch;
   dispatch.entry = &entry;
-  entry.is_pinned = true;
+  model_.workloads.set_pinned(entry, true);
   protocol::JobRef& job = dispatch.record.job;
-  job = {.namespace_ = entry.key.namespace_, .name = entry.job_name, .uid = entry.job_uid};
-  if (entry.adapter != nullptr) {
-    job.api_version = entry.adapter->kind().api_version();
-    job.kind = entry.adapter->kind().name;
+  job = {.namespace_ = entry.key().namespace_, .name = entry.job_name(), .uid = entry.job_uid()};
+  if (entry.adapter() != nullptr) {
+    job.api_version = entry.adapter()->kind().api_version();
+    job.kind = entry.adapter()->kind().name;
   }
-  if (entry.whereabouts) {
-    dispatch.record.attempt = protocol::Attempt::parse(entry.whereabouts->attempt);
-    dispatch.record.cluster = entry.whereabouts->cluster;
+  if (const control::PlacementStatus* shown = model_.placements.find(entry)) {
+    dispatch.record.attempt = protocol::Attempt::parse(shown->attempt);
+    dispatch.record.cluster = shown->cluster;
   }
   return dispatch;
 }
 
-void Hub::drive(control::Subject& subject) {
-  Entry& entry = subject.entry;
-  if (!entry.whereabouts) entry.whereabouts = std::make_unique<control::Whereabouts>();
-  if (entry.job_uid.empty()) return;
+void Hub::reconcile(control::WorkloadSnapshot& snapshot) {
+  WorkloadEntry& entry = snapshot.entry;
+  control::PlacementStatus& where = model_.placements.edit(entry);
+  if (entry.job_uid().empty()) return;
   Dispatch& dispatch = dispatch_of(entry);
   if (dispatch.entry != &entry) return;  // A Workload that only claims to be this job's.
   const bool is_recovering = recovery_deadline_.has_value();
-  attempts_.follow(dispatch, subject, is_recovering);
+  attempts_.follow(dispatch, snapshot, is_recovering);
 
   const bool may_be_placed =
-      dispatch.record.phase == Phase::idle && !is_recovering && !entry.ending && subject.job != nullptr &&
+      dispatch.record.phase == AttemptPhase::idle && !is_recovering && !entry.ending() && snapshot.job != nullptr &&
       !dispatch.has_unshown_pods &&
-      std::ranges::none_of(dispatch.sightings, [](const Sighting& s) { return s.is_trusted && s.is_live(); });
+      std::ranges::none_of(dispatch.reported_copies, [](const ReportedCopy& s) { return s.is_trusted && s.is_live(); });
   if (may_be_placed) {
-    if (std::optional<Winner> winner = negotiator_.negotiate(dispatch, subject)) {
+    if (std::optional<Winner> winner = negotiator_.negotiate(dispatch, snapshot)) {
       // The winner keeps its offer, and so its quota, until Start takes the offer's place.
       dispatch.winning_link = winner->worker->link;
       dispatch.negotiation.offers.erase(winner->worker->name);
-      attempts_.place(dispatch, subject, std::move(*winner));
+      attempts_.place(dispatch, snapshot, std::move(*winner));
       negotiator_.break_off(dispatch);
     }
   } else {
     negotiator_.break_off(dispatch);
   }
-  negotiator_.show(dispatch, entry);
-  attempts_.show(dispatch, entry);
-  save(dispatch, project(site_, dispatch, subject));
+  negotiator_.publish(dispatch, where);
+  attempts_.publish(dispatch, where);
+  save(dispatch, project(model_, dispatch, snapshot));
   // Most of a large backlog has nothing to say about the fleet, and need not keep that.
-  const control::Whereabouts& where = *entry.whereabouts;
-  if (!entry.is_pinned && !entry.hold && where.attempt.empty() && where.cluster.empty() && subject.workload &&
-      subject.workload->status.nominated_cluster_names.empty())
-    entry.whereabouts.reset();
+
+  if (!entry.is_pinned() && !entry.reservation() && where.attempt.empty() && where.cluster.empty() &&
+      snapshot.workload && snapshot.workload->status.nominated_cluster_names.empty())
+    model_.placements.erase(entry);
 }
 
 void Hub::save(Dispatch& dispatch, bool is_job_up_to_date) {
   const Record& record = dispatch.record;
-  Entry& entry = *dispatch.entry;
+  WorkloadEntry& entry = *dispatch.entry;
   const bool is_needed =
       record.is_under_way() || !record.leftovers.empty() || record.grant ||
-      (dispatch.stored && (!is_job_up_to_date || (entry.hold && entry.hold->admitted_at && !entry.ending)));
-  if (is_needed && dispatch.stored != record && entry.adapter != nullptr) {
+      (dispatch.stored &&
+       (!is_job_up_to_date || (entry.reservation() && entry.reservation()->admitted_at && !entry.ending())));
+  if (is_needed && dispatch.stored != record && entry.adapter() != nullptr) {
     dispatch.stored = record;
     const std::string& queue = record.reservation ? record.reservation->cluster_queue : "";
     unsaved_[record.job.uid] = {record.job.uid, record.job.namespace_, record.job.name,
@@ -272,29 +285,31 @@ void Hub::save(Dispatch& dispatch, bool is_job_up_to_date) {
   if (std::exchange(dispatch.stored, std::nullopt)) unsaved_[record.job.uid].reset();
   const Negotiation& negotiation = dispatch.negotiation;
   const bool is_searching =
-      entry.is_reserved() || !negotiation.demand.pod_sets.empty() || !dispatch.futile_flavors.empty();
-  if (is_searching || !dispatch.sightings.empty()) return;
-  entry.is_pinned = false;
-  dispatches_.erase(entry.job_uid);
+      entry.keeps_quota() || !negotiation.demand.pod_sets.empty() || !dispatch.futile_flavors.empty();
+  if (is_searching || !dispatch.reported_copies.empty()) return;
+  model_.workloads.set_pinned(entry, false);
+  dispatches_.erase(entry.job_uid());
 }
 
 void Hub::answer(Worker& worker, protocol::Answer answer) {
   if (const auto it = dispatches_.find(answer.uid); it != dispatches_.end())
-    negotiator_.hear(it->second, worker, std::move(answer));
+    negotiator_.receive(it->second, worker, std::move(answer));
 }
 
 Result<> Hub::report(Worker& worker, protocol::Report report) {
   const protocol::JobRef& job = report.job;
   if (const auto it = dispatches_.find(job.uid); it != dispatches_.end())
-    return attempts_.hear(it->second, worker, std::move(report), recovery_deadline_.has_value());
+    return attempts_.receive(it->second, worker, std::move(report), recovery_deadline_.has_value());
   const api::Kind* kind = api::find_kind(job.api_version, job.kind);
-  Entry* entry = kind != nullptr ? site_.find_job({kind, job.namespace_, job.name}, job.uid) : nullptr;
+  WorkloadEntry* entry =
+      kind != nullptr ? model_.workloads.find_job({kind, job.namespace_, job.name}, job.uid) : nullptr;
   // The Workload of a job that was deleted with its dependents orphaned has no owner to be found by.
   if (entry == nullptr && kind != nullptr)
-    entry = site_.find({&api::kinds::workload, job.namespace_, jobs::workload_name(*kind, job.name, job.uid)});
-  if (entry != nullptr && entry->role == control::Role::remote && entry->job_uid == job.uid) {
-    site_.mark(*entry);
-    return attempts_.hear(dispatch_of(*entry), worker, std::move(report), recovery_deadline_.has_value());
+    entry =
+        model_.workloads.find({&api::kinds::workload, job.namespace_, jobs::workload_name(*kind, job.name, job.uid)});
+  if (entry != nullptr && entry->role() == control::Role::on_worker && entry->job_uid() == job.uid) {
+    model_.work.mark(*entry);
+    return attempts_.receive(dispatch_of(*entry), worker, std::move(report), recovery_deadline_.has_value());
   }
 
   if (report.stage >= protocol::Stage::refused) {
@@ -303,9 +318,9 @@ Result<> Hub::report(Worker& worker, protocol::Report report) {
   }
   const std::string name = fmt::format("{}/{}", job.namespace_, job.name);
   if (worker.strangers.try_emplace(job.uid, name).second) {
-    site_.log({control::Severity::warning,
-               "a worker holds a job that this hub does not know; it is left alone",
-               {{"cluster", worker.name}, {"job", name}}});
+    model_.reporter.log({control::Severity::warning,
+                         "a worker holds a job that this hub does not know; it is left alone",
+                         {{"cluster", worker.name}, {"job", name}}});
     registry_.notice(worker);
   }
   // The worker's admin has deleted it, and only its finalizer is in the way.

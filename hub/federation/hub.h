@@ -9,14 +9,14 @@
 #include <unordered_map>
 #include <vector>
 
-#include "common/control/lookups.h"
-#include "common/control/site.h"
+#include "common/control/cluster_controller.h"
+#include "common/objects/lookups.h"
 #include "hub/federation/attempts.h"
 #include "hub/federation/negotiator.h"
 #include "hub/federation/quota_follower.h"
 #include "hub/federation/registry.h"
 #include "hub/federation/workers.h"
-#include "storage/queue_rows.h"
+#include "storage/model/queue_rows.h"
 
 namespace berth::hub {
 
@@ -28,28 +28,28 @@ struct Commit {
 
 /// May be carried out in any order, except that a link's frames go before its closing: the hub itself holds back
 /// each message until what it depends on is committed.
-struct Effects : control::Effects {
+struct Effects : control::ControllerEffects {
   std::optional<Commit> commit;
   std::vector<Frame> frames;
   std::vector<Closing> closings;
 };
 
-/// The hub's state machine: the manager's site, and the federation of its workers. Does no I/O and reads no clock,
-/// so the same events always give the same effects. Feed it events, then call `step`; several events may share one
-/// step. `now` must not go backwards. Not thread-safe.
-class Hub final : control::Partner, Workers::Listener {
+/// The hub's state machine: the manager's controller, and the federation of its workers. Does no I/O and reads no
+/// clock, so the same events always give the same effects. Feed it events, then call `step`; several events may share
+/// one step. `now` must not go backwards. Not thread-safe.
+class Hub final : control::WorkloadRunner, Workers::Listener {
  public:
   /// `epoch` must differ from that of every earlier start, and be a few letters and digits.
   Hub(api::Configuration configuration, std::string epoch);
 
-  /// Takes a stored row. All must be given before the site begins.
+  /// Takes a stored row. All must be given before the controller begins.
   [[nodiscard]] Result<> load(const storage::QueueRow& row);
 
-  [[nodiscard]] const std::vector<control::Watch>& watches() const { return site_.watches(); }
-  void request_dump() { site_.request_dump(); }
-  void on(const control::Change& change) { site_.on(change); }
-  void on(const control::Listed& listed) { site_.on(listed); }
-  void on(const control::WriteResult& result, Time now) { site_.on(result, now); }
+  [[nodiscard]] const std::vector<control::Watch>& watches() const { return model_.watches.all(); }
+  void request_dump() { controller_.request_dump(); }
+  void on(const control::Change& change) { controller_.on(change); }
+  void on(const control::Listed& listed) { controller_.on(listed); }
+  void on(const control::WriteResult& result, Time now) { controller_.on(result, now); }
   void committed(std::uint64_t number) { committed_ = std::max(committed_, number); }
 
   /// A link that may not stay comes back among the closings.
@@ -57,30 +57,29 @@ class Hub final : control::Partner, Workers::Listener {
   void received(LinkId link, std::string_view frame, Time now);
   void disconnected(LinkId link, const std::string& reason, Time now);
   /// A sign of life from an agent without a link. It keeps the worker from counting as lost, and does nothing else.
-  [[nodiscard]] Result<> hear_pulse(const Identity& identity, Time now);
+  [[nodiscard]] Result<> receive_ping(const Identity& identity, Time now);
 
   [[nodiscard]] Effects step(Time now);
 
   /// For admission reviews, and for whether the first lists are in (`has_begun`).
-  [[nodiscard]] const control::Site& site() const { return site_; }
+  [[nodiscard]] const control::ClusterModel& model() const { return model_; }
 
   // For answering questions between steps.
-  [[nodiscard]] control::Site& site() { return site_; }
+  [[nodiscard]] control::ClusterModel& model() { return model_; }
   [[nodiscard]] Workers& workers() { return workers_; }
   [[nodiscard]] const Registry& registry() const { return registry_; }
   [[nodiscard]] Registry& registry() { return registry_; }
   /// Null unless the job has, or is looking for, a worker.
-  [[nodiscard]] const Dispatch* dispatch(const std::string& uid) const {
+  [[nodiscard]] const Dispatch* dispatch(const JobUid& uid) const {
     const auto it = dispatches_.find(uid);
     return it == dispatches_.end() ? nullptr : &it->second;
   }
 
  private:
-  control::Role role() const override { return control::Role::remote; }
   void notice(const api::ObjectKey& key) override;
   void notice(const control::CatalogChanges& changes) override;
   void begin() override;
-  void drive(control::Subject& subject) override;
+  void reconcile(control::WorkloadSnapshot& snapshot) override;
   void after_scheduling() override;
 
   void link_changed(Worker& worker) override;
@@ -88,35 +87,37 @@ class Hub final : control::Partner, Workers::Listener {
   void answer(Worker& worker, protocol::Answer answer) override;
   Result<> report(Worker& worker, protocol::Report report) override;
 
-  Dispatch& dispatch_of(control::Entry& entry);
+  Dispatch& dispatch_of(control::WorkloadEntry& entry);
   void save(Dispatch& dispatch, bool is_job_up_to_date);
   void mark_affected(Time now);
+  [[nodiscard]] bool has_unread_reports() const;
   void finish_recovery();
 
-  control::Site site_;
+  control::ClusterModel model_;
+  control::ClusterController controller_;
   Workers workers_;
   Registry registry_;
-  control::Lookups lookups_{site_};
+  control::Lookups lookups_ = model_.make_lookups();
   Negotiator negotiator_;
   Attempts attempts_;
-  QuotaFollower quota_follower_{site_, workers_, registry_};
+  QuotaFollower quota_follower_{model_, workers_, registry_};
 
   /// By the job's UID.
-  std::unordered_map<std::string, Dispatch> dispatches_;
+  std::unordered_map<JobUid, Dispatch> dispatches_;
   std::vector<Record> loaded_;
   /// By UID; a job without a record is erased.
-  std::map<std::string, std::optional<storage::QueueRow>> unsaved_;
+  std::map<JobUid, std::optional<storage::QueueRow>> unsaved_;
   std::uint64_t last_commit_ = 0;
   std::uint64_t committed_ = 0;
 
-  std::set<std::string> relinked_;
+  std::set<ClusterName> relinked_;
   bool has_fleet_changed_ = false;
   /// Until then, a change of the fleet reaches only the jobs of the workers that it is about.
   Time next_review_;
   /// After a start, nothing is admitted until the workers that were connected have said what they hold, or until
-  /// this time.
+  /// this time. It is `never` until agents are let in.
   std::optional<Time> recovery_deadline_;
-  std::set<std::string> awaited_;
+  std::set<ClusterName> awaited_;
 };
 
 }  // namespace berth::hub

@@ -34,10 +34,10 @@ class HubTest : public testing::Test {
     EXPECT_EQ(closings(), "");
     for (const auto& [link, name] : {std::pair(1, "east"), std::pair(2, "west")}) {
       hub.connected(link, {name, "key"}, now);
-      say(link, R"({"type": "hello", "version": 1, "instance": "first", "home": "h"})");
+      send(link, R"({"type": "hello", "version": 1, "instance": "first", "home": "h"})");
     }
-    say(1, report("Started") + R"(, {"type": "synced"})");
-    say(2, R"({"type": "synced"})");
+    send(1, report("Started") + R"(, {"type": "synced"})");
+    send(2, R"({"type": "synced"})");
     EXPECT_EQ(closings(), "");
   }
 
@@ -50,7 +50,7 @@ class HubTest : public testing::Test {
   static std::string report(const char* stage) {
     return dump({{"type", "report"}, {"job", stored_record["job"]}, {"attempt", "2@old"}, {"stage", stage}});
   }
-  void say(LinkId link, const std::string& messages) {
+  void send(LinkId link, const std::string& messages) {
     hub.received(link, fmt::format(R"({{"seq": {}, "ack": 0, "messages": [{}]}})", ++frames[link], messages), now);
   }
   std::string closings() {
@@ -69,42 +69,42 @@ TEST_F(HubTest, OnlyItsOwnAgentsPulseKeepsAWorkerFromBeingLost) {
   hub.disconnected(1, "gone", now);
   const auto silence = [&] { return hub.workers().silence_of(hub.workers().at("east"), "h"); };
   now += std::chrono::seconds(1);
-  EXPECT_FALSE(hub.hear_pulse({"east", "another key"}, now));
+  EXPECT_FALSE(hub.receive_ping({"east", "another key"}, now));
   EXPECT_EQ(silence(), std::chrono::seconds(1));
-  EXPECT_TRUE(hub.hear_pulse({"east", "key"}, now));
+  EXPECT_TRUE(hub.receive_ping({"east", "key"}, now));
   EXPECT_EQ(silence(), Duration());
   EXPECT_FALSE(hub.workers().at("east").is_connected());
 }
 
 TEST_F(HubTest, AnAgentThatSpeaksForAnothersJobIsShutOutAlone) {
-  say(2, report("Gone"));
+  send(2, report("Gone"));
   EXPECT_EQ(closings(), "2: attempt 2@old of team/a was not placed on this cluster;");
-  const control::Entry& entry =
-      *hub.site().find({&api::kinds::workload, "team", jobs::workload_name(api::kinds::job, "a", "u")});
-  EXPECT_TRUE(entry.is_occupying);
+  const control::WorkloadEntry& entry =
+      *hub.model().workloads.find({&api::kinds::workload, "team", jobs::workload_name(api::kinds::job, "a", "u")});
+  EXPECT_TRUE(entry.is_occupying());
 }
 
 TEST_F(HubTest, AnotherClusterUnderTheSameNameDoesNotEndTheFirstOnesAttempts) {
   hub.disconnected(1, "replaced", now);
   hub.connected(3, {"east", "key"}, now);
-  say(3, R"({"type": "hello", "version": 1, "instance": "second", "home": "other"}, {"type": "synced"})");
+  send(3, R"({"type": "hello", "version": 1, "instance": "second", "home": "other"}, {"type": "synced"})");
   EXPECT_EQ(closings(), "");
-  const control::Entry& entry = hub.site().entries().begin()->second;
-  EXPECT_TRUE(entry.is_occupying);
-  EXPECT_THAT(entry.whereabouts->message, HasSubstr("another cluster has since joined"));
+  const control::WorkloadEntry& entry = hub.model().workloads.entries().begin()->second;
+  EXPECT_TRUE(entry.is_occupying());
+  EXPECT_THAT(hub.model().placements.find(entry)->message, HasSubstr("another cluster has since joined"));
 }
 
 TEST_F(HubTest, AMalformedFrameClosesOnlyItsOwnLink) {
-  say(2, R"({"type": "report"})");
+  send(2, R"({"type": "report"})");
   EXPECT_EQ(closings(), "2: malformed message: report.job: is missing;");
 }
 
 TEST_F(HubTest, ASecondAgentOfOneNameIsRefusedButTheFirstMayDialAgain) {
   hub.connected(3, {"east", "key"}, now);
-  say(3, R"({"type": "hello", "version": 1, "instance": "second"})");
+  send(3, R"({"type": "hello", "version": 1, "instance": "second"})");
   EXPECT_EQ(closings(), R"(3: another agent is connected as cluster "east";)");
   hub.connected(4, {"east", "key"}, now);
-  say(4, R"({"type": "hello", "version": 1, "instance": "first"})");
+  send(4, R"({"type": "hello", "version": 1, "instance": "first"})");
   EXPECT_EQ(closings(), "1: the agent has connected again;");
 }
 
@@ -127,10 +127,10 @@ TEST_F(HubTest, OnlyTheRecordedKeyOfARegisteredClusterGetsIn) {
 
 TEST_F(HubTest, AnAgentMustGreetInAVersionThatTheHubSpeaks) {
   hub.connected(3, {"east", "key"}, now);
-  say(3, R"({"type": "synced"})");
+  send(3, R"({"type": "synced"})");
   EXPECT_EQ(closings(), "3: the first message must be a hello;");
   hub.connected(4, {"east", "key"}, now);
-  say(4, R"({"type": "hello", "version": 0, "instance": "first"})");
+  send(4, R"({"type": "hello", "version": 0, "instance": "first"})");
   EXPECT_THAT(closings(), HasSubstr("upgrade the agent"));
 }
 

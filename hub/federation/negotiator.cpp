@@ -6,7 +6,7 @@
 
 #include "common/jobs/fields.h"
 #include "hub/federation/booking.h"
-#include "hub/federation/cargo.h"
+#include "hub/federation/carried_objects.h"
 
 namespace berth::hub {
 namespace {
@@ -73,7 +73,7 @@ std::string answers_text(const Negotiation& negotiation) {
 struct Negotiator::Round {
   Dispatch& dispatch;
   Negotiation& negotiation;
-  control::Entry& entry;
+  control::WorkloadEntry& entry;
   const api::Workload& workload;
   const api::ClusterQueue& queue;
   /// Those that it may go to.
@@ -84,17 +84,17 @@ struct Negotiator::Round {
   Rank best_rank;
   std::vector<protocol::Need> needs;
 
-  [[nodiscard]] Wish wish() const { return {entry.key.namespace_, negotiation, preferences, reservation, best_rank}; }
+  [[nodiscard]] Wish wish() const { return {entry.key().namespace_, negotiation, preferences, reservation, best_rank}; }
 };
 
-Negotiator::Negotiator(control::Site& site, Workers& workers, const Registry& registry)
-    : site_(site),
+Negotiator::Negotiator(control::ClusterModel& model, Workers& workers, const Registry& registry)
+    : model_(model),
       workers_(workers),
       registry_(registry),
-      dispatcher_(site.configuration()),
-      waits_for_admitted_(is_enabled(site.configuration(), "MultiKueueWaitForWorkloadAdmitted")) {}
+      dispatcher_(model.configuration),
+      waits_for_admitted_(is_enabled(model.configuration, "MultiKueueWaitForWorkloadAdmitted")) {}
 
-void Negotiator::hear(Dispatch& dispatch, const Worker& worker, protocol::Answer answer) {
+void Negotiator::receive(Dispatch& dispatch, const Worker& worker, protocol::Answer answer) {
   const auto it = dispatch.negotiation.offers.find(worker.name);
   // An answer can cross the withdrawal or the replacement of its offer.
   if (it == dispatch.negotiation.offers.end() || it->second.link != worker.link ||
@@ -103,7 +103,7 @@ void Negotiator::hear(Dispatch& dispatch, const Worker& worker, protocol::Answer
   Offered& offered = it->second;
   if (!offered.says(answer.verdict)) offered.answer_number = ++last_answer_;
   offered.answer = std::move(answer);
-  site_.mark(*dispatch.entry);
+  model_.work.mark(*dispatch.entry);
 }
 
 void Negotiator::break_off(Dispatch& dispatch) {
@@ -113,7 +113,7 @@ void Negotiator::break_off(Dispatch& dispatch) {
   }
   dispatch.negotiation = {};
   // A grant stays on record until it expires, as nothing confirms a withdrawal. A new offer can end it sooner.
-  if (dispatch.record.phase != Phase::idle || dispatch.entry->ending) dispatch.record.grant.reset();
+  if (dispatch.record.phase != AttemptPhase::idle || dispatch.entry->ending()) dispatch.record.grant.reset();
   expire_grant(dispatch);
 }
 
@@ -140,25 +140,26 @@ const Negotiator::Choice& Negotiator::choice_for(const api::ClusterQueue& queue,
   return choice;
 }
 
-std::optional<Winner> Negotiator::negotiate(Dispatch& dispatch, control::Subject& subject) {
-  control::Entry& entry = subject.entry;
+std::optional<Winner> Negotiator::negotiate(Dispatch& dispatch, control::WorkloadSnapshot& snapshot) {
+  control::WorkloadEntry& entry = snapshot.entry;
   Negotiation& negotiation = dispatch.negotiation;
   std::erase_if(negotiation.offers, [](const auto& pair) { return pair.second.link != pair.second.worker->link; });
-  const api::ClusterQueue* queue = entry.is_reserved()
-                                       ? site_.catalog().cluster_queue(entry.hold->admission.cluster_queue)
-                                       : site_.catalog().cluster_queue_behind({entry.key.namespace_, entry.queue_name});
-  const admission::State state = entry.id ? site_.engine().state(*entry.id) : admission::State::waiting;
+  const api::ClusterQueue* queue =
+      entry.keeps_quota() ? model_.catalog.cluster_queue(entry.reservation()->admission.cluster_queue)
+                          : model_.catalog.cluster_queue_behind({entry.key().namespace_, entry.queue_name()});
+  const admission::State state = entry.id() ? model_.ledger.engine().state(*entry.id()) : admission::State::waiting;
   const bool is_asking = state == admission::State::asking || state == admission::State::preempting;
   const bool is_wanted =
-      negotiation.is_refused_by_all || is_asking || (entry.is_reserved() && site_.has_passed_checks(subject));
-  if (!is_wanted || queue == nullptr || !subject.workload || !subject.workload->spec.active || entry.is_out_of_sync) {
+      negotiation.is_refused_by_all || is_asking || (entry.keeps_quota() && snapshot.has_passed_checks(model_.catalog));
+  if (!is_wanted || queue == nullptr || !snapshot.workload || !snapshot.workload->spec.active ||
+      entry.is_out_of_sync()) {
     break_off(dispatch);
     return std::nullopt;
   }
 
   static const Json no_job;
   const auto& [preferences, allowed, best_rank, exclusion] =
-      choice_for(*queue, subject.job != nullptr ? subject.job->json() : no_job);
+      choice_for(*queue, snapshot.job != nullptr ? snapshot.job->json() : no_job);
   negotiation.exclusion = exclusion;
   if (negotiation.preempts_for != nullptr && std::ranges::count(allowed, negotiation.preempts_for) == 0)
     negotiation.preempts_for = nullptr;
@@ -166,39 +167,39 @@ std::optional<Winner> Negotiator::negotiate(Dispatch& dispatch, control::Subject
   const Round round{dispatch,
                     negotiation,
                     entry,
-                    *subject.workload,
+                    *snapshot.workload,
                     *queue,
                     allowed,
-                    entry.is_reserved() ? &entry.hold->admission : nullptr,
+                    entry.keeps_quota() ? &entry.reservation()->admission : nullptr,
                     preferences,
                     best_rank,
-                    needs_of(site_, subject)};
+                    needs_of(model_, snapshot)};
   expire_grant(dispatch);
   set_terms(round);
   if (round.reservation != nullptr) {
     negotiation.preempts_for = nullptr;
     if (std::optional<Winner> winner = find_winner(round)) return winner;
   }
-  if (is_asking) site_.wake(entry, site_.now() + recheck_interval);
+  if (is_asking) model_.work.wake(entry, model_.now + recheck_interval);
 
   // Nothing may be sent to a worker before the queue's other checks have passed, or an outside dispatcher has spoken.
   const bool is_premature =
-      is_asking && (dispatcher_.is_external() || !site_.catalog().own_checks(*queue, nullptr).empty());
+      is_asking && (dispatcher_.is_external() || !model_.catalog.own_checks(*queue, nullptr).empty());
   if (negotiation.preempts_for != nullptr) {
     negotiation.nominated = {negotiation.preempts_for};
   } else if (const Offered* first = first_to_say(negotiation, {Verdict::reserved});
              first != nullptr && !waits_for_admitted_ && preferences.allow(*first->worker)) {
     negotiation.nominated = {first->worker};
   } else if (const auto due = dispatcher_.nominate(negotiation, round.wish(), round.workers,
-                                                   round.workload.status.nominated_cluster_names, site_.now())) {
-    site_.wake(entry, *due);
+                                                   round.workload.status.nominated_cluster_names, model_.now)) {
+    model_.work.wake(entry, *due);
   }
   if (is_premature) negotiation.nominated.clear();
   offer_to(round, negotiation.nominated);
 
   if (is_asking) decide_own_preemption(round);
   judge_refusals(round);
-  if (entry.is_reserved() && round.reservation != nullptr) decide_grant(round);
+  if (entry.keeps_quota() && round.reservation != nullptr) decide_grant(round);
   return std::nullopt;
 }
 
@@ -208,10 +209,10 @@ void Negotiator::set_terms(const Round& round) {
   demand.needs = round.needs;
   std::vector<std::string> excluded;
   if (round.reservation != nullptr) {
-    excluded = flavors_without_room(site_.engine(), *round.entry.id, round.queue, *round.reservation);
+    excluded = flavors_without_room(model_.ledger.engine(), *round.entry.id(), round.queue, *round.reservation);
     std::ranges::copy_if(negotiation.unbookable_flavors, std::back_inserter(excluded),
                          [&](const std::string& flavor) { return std::ranges::count(excluded, flavor) == 0; });
-    if (!excluded.empty()) site_.wake(round.entry, site_.now() + recheck_interval);
+    if (!excluded.empty()) model_.work.wake(round.entry, model_.now + recheck_interval);
   }
   if (demand == negotiation.demand && excluded == negotiation.excluded_flavors) return;
   negotiation.demand = std::move(demand);
@@ -231,9 +232,9 @@ const Offered* Negotiator::best_admitted(const Round& round) {
   for (const auto& [name, offered] : round.negotiation.offers) {
     // One that is setting itself up for the job has not really answered.
     const bool is_open = !offered.answer || offered.answer->is_preparing;
-    if (!is_open || order_of(offered).first >= order_of(*best).first || site_.now() >= offered.sent_at + answer_time)
+    if (!is_open || order_of(offered).first >= order_of(*best).first || model_.now >= offered.sent_at + answer_time)
       continue;
-    site_.wake(round.entry, offered.sent_at + answer_time);
+    model_.work.wake(round.entry, offered.sent_at + answer_time);
     return nullptr;
   }
   return best;
@@ -252,7 +253,7 @@ std::optional<Winner> Negotiator::find_winner(const Round& round) {
                                                : fail("it is no longer nominated");
     if (!booking) {
       offered.answer = {.verdict = Verdict::never, .reason = booking.error().message};
-    } else if (site_.engine().has_room(*round.entry.id, *booking)) {
+    } else if (model_.ledger.engine().has_room(*round.entry.id(), *booking)) {
       return Winner{offered.worker, taken, std::move(*booking)};
     } else {
       // Each flavor had room on its own, but not this mix of them.
@@ -271,7 +272,7 @@ std::optional<Winner> Negotiator::find_winner(const Round& round) {
 }
 
 void Negotiator::offer_to(const Round& round, std::span<Worker* const> workers) {
-  std::map<std::string, Offered>& offers = round.negotiation.offers;
+  std::map<ClusterName, Offered>& offers = round.negotiation.offers;
   const std::set<const Worker*> wanted(workers.begin(), workers.end());
   std::erase_if(offers, [&](const auto& pair) {
     if (wanted.contains(pair.second.worker)) return false;
@@ -289,7 +290,7 @@ void Negotiator::send_offer(Dispatch& dispatch, Offered& offered, bool has_grant
              .link = offered.link,
              .revision = ++last_revision_,
              .has_grant = has_grant,
-             .sent_at = site_.now()};
+             .sent_at = model_.now};
   const Negotiation& negotiation = dispatch.negotiation;
   workers_.send(*offered.worker, protocol::Offer{dispatch.record.job, offered.revision, negotiation.demand,
                                                  negotiation.excluded_flavors, has_grant ? grant_time : Duration{}});
@@ -298,8 +299,8 @@ void Negotiator::send_offer(Dispatch& dispatch, Offered& offered, bool has_grant
 bool Negotiator::has_all_answers(const Round& round) {
   bool has_all = true;
   for (const auto& [name, offered] : round.negotiation.offers) {
-    if ((offered.answer && !offered.answer->is_preparing) || site_.now() >= offered.sent_at + answer_time) continue;
-    site_.wake(round.entry, offered.sent_at + answer_time);
+    if ((offered.answer && !offered.answer->is_preparing) || model_.now >= offered.sent_at + answer_time) continue;
+    model_.work.wake(round.entry, offered.sent_at + answer_time);
     has_all = false;
   }
   return has_all;
@@ -327,9 +328,9 @@ void Negotiator::judge_refusals(const Round& round) {
     // It must wait its turn for a flavor that it can use. Holding this one, it would watch others take that.
     std::ranges::move(rivals_of(negotiation.excluded_flavors, round.queue, *round.reservation),
                       std::back_inserter(round.dispatch.futile_flavors));
-    round.dispatch.futile_until = site_.now() + futility_time;
+    round.dispatch.futile_until = model_.now + futility_time;
   }
-  site_.evict(round.entry, {.is_quiet = true});
+  model_.ledger.evict(round.entry, {.is_quiet = true});
 }
 
 void Negotiator::decide_own_preemption(const Round& round) {
@@ -344,7 +345,7 @@ void Negotiator::decide_own_preemption(const Round& round) {
     const auto it = negotiation.offers.find(chosen->name);
     if (!chosen->is_connected() || (it != negotiation.offers.end() && it->second.says(Verdict::never))) {
       negotiation.preempts_for = nullptr;
-      site_.mark(round.entry);
+      model_.work.mark(round.entry);
     }
     return;
   }
@@ -357,7 +358,7 @@ void Negotiator::decide_own_preemption(const Round& round) {
     // Nobody can be asked yet, and none has reported a queue large enough: it must not keep others waiting.
     negotiation.is_too_large = goes_by_capacity && able.empty();
   }
-  if (negotiation.preempts_for != nullptr) site_.mark(round.entry);
+  if (negotiation.preempts_for != nullptr) model_.work.mark(round.entry);
 }
 
 Worker* Negotiator::cluster_to_make_room_on(const Round& round, std::span<Worker* const> able) {
@@ -365,8 +366,8 @@ Worker* Negotiator::cluster_to_make_room_on(const Round& round, std::span<Worker
   std::int64_t most_freed = -1;
   for (Worker* worker : able.first(std::min(able.size(), most_clusters_compared))) {
     std::int64_t freed = 0;
-    for (const admission::Victim& victim : site_.engine().victims(*round.entry.id, worker->name)) {
-      if (*site_.entry_of(victim.workload).stance.place == worker->name) freed += victim.pods;
+    for (const admission::Victim& victim : model_.ledger.engine().victims(*round.entry.id(), worker->name)) {
+      if (*model_.ledger.entry_of(victim.workload).hints().place == worker->name) freed += victim.pods;
     }
     if (freed > most_freed) {
       best = worker;
@@ -382,10 +383,10 @@ void Negotiator::expire_grant(Dispatch& dispatch) {
   const auto it = dispatch.negotiation.offers.find(grant->cluster);
   const bool is_given_up =
       it != dispatch.negotiation.offers.end() && it->second.answer && !it->second.answer->holds_grant;
-  if (is_given_up || site_.now() >= grant->until) {
+  if (is_given_up || model_.now >= grant->until) {
     grant.reset();
   } else {
-    site_.wake(*dispatch.entry, grant->until);
+    model_.work.wake(*dispatch.entry, grant->until);
   }
 }
 
@@ -396,8 +397,8 @@ void Negotiator::decide_grant(const Round& round) {
     return;
   // A cluster that only waits for its own checks fits without evicting anyone, unless they take too long.
   if (const Offered* reserved = first_to_say(negotiation, {Verdict::reserved});
-      reserved != nullptr && site_.now() < reserved->sent_at + grant_time) {
-    return site_.wake(round.entry, reserved->sent_at + grant_time);
+      reserved != nullptr && model_.now < reserved->sent_at + grant_time) {
+    return model_.work.wake(round.entry, reserved->sent_at + grant_time);
   }
   Offered* cheapest = nullptr;
   const auto rank = [&](const Offered& offered) {
@@ -413,49 +414,53 @@ void Negotiator::decide_grant(const Round& round) {
   const api::Admission taken = cheapest->answer->admission.value_or(api::Admission{});
   if (Result<api::Admission> moved = booking_for(round.queue, round.workload, round.reservation, taken);
       moved && *moved != *round.reservation) {
-    if (site_.engine().has_room(*round.entry.id, *moved)) {
-      site_.book(round.entry, std::move(*moved), round.entry.hold->reserved_at);
+    if (model_.ledger.engine().has_room(*round.entry.id(), *moved)) {
+      model_.ledger.book(round.entry, std::move(*moved), round.entry.reservation()->reserved_at,
+                         control::Grounds::has_room);
     } else {
-      site_.wake(round.entry, site_.now() + recheck_interval);
+      model_.work.wake(round.entry, model_.now + recheck_interval);
     }
     return;
   }
   negotiation.granted_before.insert(cheapest->worker->name);
   // The offer may be on its way for as long as a link can be silent.
-  round.dispatch.record.grant = {cheapest->worker->name, site_.now() + grant_time + 2 * workers_.silence_limit()};
-  site_.wake(round.entry, round.dispatch.record.grant->until);
-  site_.log(control::Severity::info, "granted preemption", round.entry, {{"cluster", cheapest->worker->name}});
+  round.dispatch.record.grant = {cheapest->worker->name, model_.now + grant_time + 2 * workers_.silence_limit()};
+  model_.work.wake(round.entry, round.dispatch.record.grant->until);
+  model_.reporter.log(control::Severity::info, "granted preemption", round.entry,
+                      {{"cluster", cheapest->worker->name}});
   send_offer(round.dispatch, *cheapest, true);
 }
 
-void Negotiator::show(Dispatch& dispatch, control::Entry& entry) {
-  if (site_.now() >= dispatch.futile_until) dispatch.futile_flavors.clear();
-  if (!dispatch.futile_flavors.empty()) site_.wake(entry, dispatch.futile_until);
-  entry.stance.excluded_flavors = dispatch.futile_flavors;
+void Negotiator::publish(Dispatch& dispatch, control::PlacementStatus& placement) {
+  control::WorkloadEntry& entry = *dispatch.entry;
+  admission::SchedulingHints& hints = model_.ledger.edit_hints(entry);
+  if (model_.now >= dispatch.futile_until) dispatch.futile_flavors.clear();
+  if (!dispatch.futile_flavors.empty()) model_.work.wake(entry, dispatch.futile_until);
+  hints.excluded_flavors = dispatch.futile_flavors;
 
   const Negotiation& negotiation = dispatch.negotiation;
-  control::Whereabouts& whereabouts = *entry.whereabouts;
-  whereabouts.message = entry.is_reserved() || negotiation.is_refused_by_all ? answers_text(negotiation) : "";
-  whereabouts.nominated.reset();
+
+  placement.message = entry.keeps_quota() || negotiation.is_refused_by_all ? answers_text(negotiation) : "";
+  placement.nominated.reset();
   if (!dispatcher_.is_external()) {
     constexpr std::size_t most_nominations = 20;  // The API's limit.
-    whereabouts.nominated.emplace();
+    placement.nominated.emplace();
     for (const Worker* worker :
          std::span(negotiation.nominated).first(std::min(negotiation.nominated.size(), most_nominations))) {
-      whereabouts.nominated->push_back(worker->name);
+      placement.nominated->push_back(worker->name);
     }
-  } else if (entry.is_reserved() && negotiation.nominated.empty()) {
-    whereabouts.message = "Waiting for the dispatcher to nominate clusters";
+  } else if (entry.keeps_quota() && negotiation.nominated.empty()) {
+    placement.message = "Waiting for the dispatcher to nominate clusters";
   }
 
-  entry.held_back.reset();
+  model_.ledger.hold_back(entry, std::nullopt);
   if (negotiation.is_refused_by_all) {
-    entry.held_back = std::make_unique<control::Why>("Inadmissible", "No worker can run it. " + whereabouts.message);
+    model_.ledger.hold_back(entry, Reason(ReasonCode::inadmissible, "No worker can run it. " + placement.message));
   }
-  entry.stance.preempting = negotiation.preempts_for != nullptr ? admission::Preempting::freely
-                            : negotiation.is_too_large          ? admission::Preempting::asks_and_yields
-                                                                : admission::Preempting::asks_and_waits;
-  entry.stance.preferred_place = negotiation.preempts_for != nullptr ? negotiation.preempts_for->name : "";
+  hints.preempting = negotiation.preempts_for != nullptr ? admission::Preempting::freely
+                     : negotiation.is_too_large          ? admission::Preempting::asks_and_yields
+                                                         : admission::Preempting::asks_and_waits;
+  hints.preferred_place = negotiation.preempts_for != nullptr ? negotiation.preempts_for->name : "";
 }
 
 }  // namespace berth::hub

@@ -3,7 +3,7 @@
 #include <optional>
 #include <span>
 
-#include "common/control/site.h"
+#include "common/control/model/cluster_model.h"
 #include "hub/federation/dispatch.h"
 #include "hub/federation/dispatcher.h"
 #include "hub/federation/registry.h"
@@ -21,18 +21,18 @@ struct Winner {
 /// the hub itself preempt only for a job that some cluster could hold.
 class Negotiator {
  public:
-  Negotiator(control::Site& site, Workers& workers, const Registry& registry);
+  Negotiator(control::ClusterModel& model, Workers& workers, const Registry& registry);
 
   /// For a job of which no copy may run. Offers stand while it holds global quota, asks to preempt for that quota,
   /// or is refused by every cluster.
-  [[nodiscard]] std::optional<Winner> negotiate(Dispatch& dispatch, control::Subject& subject);
+  [[nodiscard]] std::optional<Winner> negotiate(Dispatch& dispatch, control::WorkloadSnapshot& snapshot);
   /// Withdraws all offers.
   void break_off(Dispatch& dispatch);
   /// A cluster's labels or spec, or the clusters of some queue, have changed.
   void forget_choices() { choices_.clear(); }
-  void hear(Dispatch& dispatch, const Worker& worker, protocol::Answer answer);
+  void receive(Dispatch& dispatch, const Worker& worker, protocol::Answer answer);
   /// Sets what the Workload's status and the engine are to be told of the search.
-  void show(Dispatch& dispatch, control::Entry& entry);
+  void publish(Dispatch& dispatch, control::PlacementStatus& placement);
 
  private:
   struct Round;
@@ -60,7 +60,7 @@ class Negotiator {
   void send_offer(Dispatch& dispatch, Offered& offered, bool has_grant);
   [[nodiscard]] bool has_all_answers(const Round& round);
 
-  control::Site& site_;
+  control::ClusterModel& model_;
   Workers& workers_;
   const Registry& registry_;
   Dispatcher dispatcher_;

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "common/api/names.h"
-#include "common/control/next_write.h"
 #include "common/jobs/pods.h"
+#include "common/objects/next_write.h"
 
 namespace berth::hub {
 namespace {
@@ -27,9 +27,9 @@ Json status_to_show(const Json& pod, const Json& theirs) {
 
 }  // namespace
 
-bool show_on_pods(control::Site& site, const api::ObjectKey& job, const Json& reported, bool is_over) {
+bool show_on_pods(control::ClusterModel& model, const api::ObjectKey& job, const Json& reported, bool is_over) {
   bool is_shown = true;
-  for (const control::Member* member : site.pods().members(job)) {
+  for (const control::Member* member : model.pods.members(job)) {
     if (!member->is_gated || !member->is_alive()) continue;
     const Json& copy = at(reported, {member->key.name});
     const std::string& phase = string_at(copy, {"status", "phase"});
@@ -37,32 +37,32 @@ bool show_on_pods(control::Site& site, const api::ObjectKey& job, const Json& re
     // A server's pods are told apart by name alone, and one that ends is replaced on the worker.
     const bool counts = is_view(*job.kind) ? string_at(copy, {"uid"}) == member->uid && (has_ended || !is_over)
                                            : !has_ended && !is_over;
-    const Json& pod = site.mirror().find(member->key)->json();
+    const Json& pod = model.cache.find(member->key)->json();
     const Json status = status_to_show(pod, counts ? at(copy, {"status"}) : Json());
     is_shown &= at(status, {"phase"}) == at(pod, {"status", "phase"});
-    if (site.mirror().is_busy(member->key)) continue;
-    if (auto write = control::status_write(member->key, pod, status)) site.mirror().send(std::move(*write));
+    if (model.cache.is_busy(member->key)) continue;
+    if (auto write = control::status_write(member->key, pod, status)) model.cache.send(std::move(*write));
   }
   return is_shown;
 }
 
-Json pods_to_copy(const control::Site& site, const api::ObjectKey& view) {
+Json pods_to_copy(const control::ClusterModel& model, const api::ObjectKey& view) {
   Json pods = Json::array();
-  for (const control::Member* member : site.pods().members(view)) {
+  for (const control::Member* member : model.pods.members(view)) {
     if (!member->is_seated) continue;
-    pods.push_back(jobs::portable_pod(site.mirror().find(member->key)->json()));
+    pods.push_back(jobs::portable_pod(model.cache.find(member->key)->json()));
     if (!member->is_alive() || !member->is_gated) pods.back().erase("spec");
   }
   return pods;
 }
 
-std::size_t live_digest(const control::Site& site, const control::Subject& subject) {
+std::size_t live_digest(const control::ClusterModel& model, const control::WorkloadSnapshot& snapshot) {
   std::string text;
-  for (const api::Steps& field : subject.entry.adapter->live_fields())
-    text += dump(api::find_at(subject.job->json(), field));
-  if (is_view(subject.entry.adapter->kind())) {
+  for (const api::Steps& field : snapshot.entry.adapter()->live_fields())
+    text += dump(api::find_at(snapshot.job->json(), field));
+  if (is_view(snapshot.entry.adapter()->kind())) {
     text = "pods";
-    for (const control::Member* member : site.pods().members(subject.entry.job_key())) {
+    for (const control::Member* member : model.pods.members(snapshot.entry.job_key())) {
       if (member->is_seated) text += member->uid;
     }
   }

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "common/api/codec.h"
-#include "common/control/next_write.h"
+#include "common/api/schema/codec.h"
+#include "common/objects/next_write.h"
 
 namespace berth::hub {
 namespace {
@@ -43,14 +43,14 @@ void each_quota(std::vector<api::ResourceGroup>& groups, const std::vector<api::
 }  // namespace
 
 void QuotaFollower::notice() {
-  const Time soon = site_.now() + settling_time;
+  const Time soon = model_.now + settling_time;
   due_ = std::min(due_.value_or(soon), soon);
 }
 
 void QuotaFollower::step() {
-  if (!due_ || site_.now() < *due_) return;
+  if (!due_ || model_.now < *due_) return;
   due_.reset();
-  for (const auto& [name, queue] : site_.catalog().cluster_queues()) follow(queue);
+  for (const auto& [name, queue] : model_.catalog.cluster_queues()) follow(queue);
 }
 
 void QuotaFollower::follow(const api::ClusterQueue& queue) {
@@ -63,9 +63,9 @@ void QuotaFollower::follow(const api::ClusterQueue& queue) {
   std::vector<api::ResourceGroup> groups = queue.spec.resource_groups;
   if (is_automated) {
     each_quota(groups, groups, [](api::Quantity& sum, const api::Quantity&) { sum = {}; });
-    std::vector<const control::LocalQueueName*> doors;
-    for (const auto& [name, local] : site_.catalog().local_queues()) {
-      if (local.spec.cluster_queue == queue.metadata.name) doors.push_back(&name);
+    std::vector<const control::LocalQueueName*> servers;
+    for (const auto& [name, local] : model_.catalog.local_queues()) {
+      if (local.spec.cluster_queue == queue.metadata.name) servers.push_back(&name);
     }
     std::set<std::string> left_out;
     bool is_anyone_awaited = false;
@@ -73,10 +73,10 @@ void QuotaFollower::follow(const api::ClusterQueue& queue) {
       if (worker->spec.forgotten) continue;
       is_anyone_awaited |=
           !worker->is_connected() && registry_.has_joined(*worker) &&
-          workers_.silence_of(*worker, worker->home) < site_.configuration().multi_kueue.worker_lost_timeout;
+          workers_.silence_of(*worker, worker->cluster_uid) < model_.configuration.multi_kueue.worker_lost_timeout;
       std::set<const protocol::Capacity*> counted = {nullptr};
-      for (const control::LocalQueueName* door : doors) {
-        const protocol::Capacity* capacity = worker->capacity_behind(*door);
+      for (const control::LocalQueueName* server : servers) {
+        const protocol::Capacity* capacity = worker->capacity_behind(*server);
         if (!counted.insert(capacity).second) continue;
         for (const protocol::FreeQuota& quota : capacity->quota) {
           if (api::ResourceQuota* sum = place_for(groups, quota)) {
@@ -90,28 +90,28 @@ void QuotaFollower::follow(const api::ClusterQueue& queue) {
     if (is_anyone_awaited) {
       each_quota(groups, queue.spec.resource_groups,
                  [](api::Quantity& sum, const api::Quantity& before) { sum = std::max(sum, before); });
-      due_ = std::min(due_.value_or(Time::max()), site_.now() + absence_interval);
+      due_ = std::min(due_.value_or(Time::max()), model_.now + absence_interval);
     }
     const std::string rest =
         left_out.empty() ? ""
                          : fmt::format(". They also have {}, for which it has no place", fmt::join(left_out, ", "));
     set_condition(status.conditions,
                   {std::string(condition_type), api::ConditionStatus::true_, "QuotaAutomated",
-                   "Its quota follows that of its workers" + rest, site_.now(), queue.metadata.generation});
+                   "Its quota follows that of its workers" + rest, model_.now, queue.metadata.generation});
   }
 
   // The queue is noticed again after each write.
   const api::ObjectKey key{&api::kinds::cluster_queue, "", queue.metadata.name};
-  const control::Document* document = site_.mirror().find(key);
-  if (document == nullptr || site_.mirror().is_busy(key)) return;
+  const control::Document* document = model_.cache.find(key);
+  if (document == nullptr || model_.cache.is_busy(key)) return;
   if (groups != queue.spec.resource_groups) {
     api::ClusterQueue changed = queue;
     changed.spec.resource_groups = std::move(groups);
-    site_.mirror().send(control::patch_write(
+    model_.cache.send(control::patch_write(
         key, document->json(), {{"spec", {{"resourceGroups", at(api::encode(changed), {"spec", "resourceGroups"})}}}}));
   } else if (auto write = status != queue.status ? control::status_write(key, document->json(), api::encode(status))
                                                  : std::nullopt) {
-    site_.mirror().send(std::move(*write));
+    model_.cache.send(std::move(*write));
   }
 }
 

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "common/control/site.h"
+#include "common/control/model/cluster_model.h"
 #include "hub/federation/registry.h"
 
 namespace berth::hub {
@@ -13,8 +13,8 @@ namespace berth::hub {
 /// group. While a worker is away but not yet lost, quotas only grow.
 class QuotaFollower {
  public:
-  QuotaFollower(control::Site& site, Workers& workers, const Registry& registry)
-      : site_(site), workers_(workers), registry_(registry) {}
+  QuotaFollower(control::ClusterModel& model, Workers& workers, const Registry& registry)
+      : model_(model), workers_(workers), registry_(registry) {}
 
   /// Something that the sums depend on may have changed.
   void notice();
@@ -24,7 +24,7 @@ class QuotaFollower {
  private:
   void follow(const api::ClusterQueue& queue);
 
-  control::Site& site_;
+  control::ClusterModel& model_;
   Workers& workers_;
   const Registry& registry_;
   std::optional<Time> due_;

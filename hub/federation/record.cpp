@@ -6,7 +6,7 @@
 #include <array>
 #include <utility>
 
-#include "common/api/codec.h"
+#include "common/api/schema/codec.h"
 #include "common/protocol/codec.h"
 
 namespace berth::hub {
@@ -32,7 +32,7 @@ std::string encode(const Record& record) {
     out.name("attempt").string(record.attempt.text());
     out.name("attempts").number(record.attempts);
     out.name("cluster").string(record.cluster);
-    out.name("home").string(record.home);
+    out.name("home").string(record.cluster_uid);
     out.name("placedAt").string(format_micro_time(record.placed_at));
     if (record.reservation) api::print(*record.reservation, out.name("reservation"));
     if (record.worker_admission) api::print(*record.worker_admission, out.name("workerAdmission"));
@@ -55,10 +55,10 @@ Result<Record> decode_record(std::string_view text) {
   if (phase == phase_names.end()) return fail(fmt::format("phase: {} is unknown", dump(at(*json, {"phase"}))));
 
   Record record{.job = std::move(*job),
-                .phase = static_cast<Phase>(phase - phase_names.begin()),
+                .phase = static_cast<AttemptPhase>(phase - phase_names.begin()),
                 .attempt = protocol::Attempt::parse(string_at(*json, {"attempt"})),
-                .cluster = string_at(*json, {"cluster"}),
-                .home = string_at(*json, {"home"}),
+                .cluster = ClusterName(string_at(*json, {"cluster"})),
+                .cluster_uid = string_at(*json, {"home"}),
                 .attempts = int_at(*json, {"attempts"}).value_or(0),
                 .placed_at = parse_time(string_at(*json, {"placedAt"})).value_or(Time{}),
                 .fence_wait = parse_duration(string_at(*json, {"fenceWait"})).value_or(Duration{})};
@@ -67,9 +67,9 @@ Result<Record> decode_record(std::string_view text) {
   if (auto done = read_admission(*json, "reservation", record.reservation); !done) return std::unexpected(done.error());
   if (auto done = read_admission(*json, "workerAdmission", record.worker_admission); !done)
     return std::unexpected(done.error());
-  for (const Json& cluster : array_at(*json, {"leftovers"})) record.leftovers.insert(string_at(cluster, {}));
+  for (const Json& cluster : array_at(*json, {"leftovers"})) record.leftovers.emplace(string_at(cluster, {}));
   if (const Result<Time> until = parse_time(string_at(*json, {"grant", "until"}))) {
-    record.grant = {string_at(*json, {"grant", "cluster"}), *until};
+    record.grant = {ClusterName(string_at(*json, {"grant", "cluster"})), *until};
   }
   return record;
 }

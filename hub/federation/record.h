@@ -8,7 +8,7 @@
 
 namespace berth::hub {
 
-enum class Phase : std::uint8_t {
+enum class AttemptPhase : std::uint8_t {
   /// No attempt is under way.
   idle,
   /// A cluster is chosen, and may have been told to start.
@@ -19,7 +19,7 @@ enum class Phase : std::uint8_t {
 
 /// The one cluster that may preempt for a job.
 struct Grant {
-  std::string cluster;
+  ClusterName cluster;
   /// By when that cluster's agent has given it up for certain, even if it is never heard of again.
   Time until;
 
@@ -29,12 +29,12 @@ struct Grant {
 /// What the hub stores of a job for as long as any worker may hold a copy of it or preempt for it.
 struct Record {
   protocol::JobRef job;
-  Phase phase = Phase::idle;
+  AttemptPhase phase = AttemptPhase::idle;
   /// The latest attempt; they stay when it is over.
   protocol::Attempt attempt;
-  std::string cluster;
+  ClusterName cluster;
   /// That cluster's own identity, as another may join under its name; empty if not known.
-  std::string home;
+  std::string cluster_uid;
   /// The highest number that an attempt has had. An adopted attempt may have a lower one.
   std::int64_t attempts = 0;
   /// While an attempt is under way: the global quota that it holds, and the worker's own admission.
@@ -44,14 +44,14 @@ struct Record {
   /// How long the worker must have been silent before a fenced attempt has stopped for certain; zero if not fenced.
   Duration fence_wait{};
   /// The last status of the latest attempt once that is over, and what is carried from those before it.
-  FrozenJson last_status;
+  SharedJson last_status;
   Json carried;
   /// Clusters that may still hold a copy from an attempt that is over.
-  std::set<std::string> leftovers;
+  std::set<ClusterName> leftovers;
   std::optional<Grant> grant;
 
   bool operator==(const Record&) const = default;
-  [[nodiscard]] bool is_under_way() const { return phase == Phase::placed || phase == Phase::started; }
+  [[nodiscard]] bool is_under_way() const { return phase == AttemptPhase::placed || phase == AttemptPhase::started; }
 };
 
 /// The stored form. Fields may be added, but none renamed.

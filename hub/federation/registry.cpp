@@ -3,10 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
-#include "common/api/codec.h"
 #include "common/api/names.h"
-#include "common/control/next_write.h"
+#include "common/api/schema/codec.h"
+#include "common/objects/next_write.h"
 #include "hub/federation/preferences.h"
 
 namespace berth::hub {
@@ -34,28 +35,29 @@ bool Registry::notice(const api::ObjectKey& key) {
   if (key.kind == &api::kinds::admission_check) has_stale_checks_ = true;
   if (key.kind == &api::kinds::multi_kueue_config) {
     has_stale_checks_ = true;
-    const auto config = decoded<api::MultiKueueConfig>(site_.mirror().find(key));
+    const auto config = decoded<api::MultiKueueConfig>(model_.cache.find(key));
     configs_.erase(key.name);
     if (config) gather(configs_[key.name] = {config->spec});
     return true;
   }
   if (key.kind != &api::kinds::multi_kueue_cluster) return false;
-  const bool was_known = clusters_.erase(key.name) > 0;
-  if (auto cluster = decoded<api::MultiKueueCluster>(site_.mirror().find(key)))
-    clusters_.emplace(key.name, std::move(*cluster));
-  if (!is_given_up(key.name)) absent_since_.erase(key.name);
-  stale_clusters_.insert(key.name);
-  for (const auto& [link, identity] : workers_.links_of(key.name)) {
+  const ClusterName name(key.name);
+  const bool was_known = clusters_.erase(name) > 0;
+  if (auto cluster = decoded<api::MultiKueueCluster>(model_.cache.find(key)))
+    clusters_.emplace(name, std::move(*cluster));
+  if (!is_given_up(name)) absent_since_.erase(name);
+  stale_clusters_.insert(name);
+  for (const auto& [link, identity] : workers_.links_of(name)) {
     if (const Result<> verdict = admits(identity); !verdict) workers_.close(link, verdict.error().message);
   }
-  Worker& worker = workers_.at(key.name);
-  const api::MultiKueueCluster now = contains(key.name) ? clusters_.at(key.name) : api::MultiKueueCluster{};
+  Worker& worker = workers_.at(name);
+  const api::MultiKueueCluster now = contains(name) ? clusters_.at(name) : api::MultiKueueCluster{};
   api::StringMap labels = now.metadata.labels;
-  labels[std::string(cluster_name_label)] = key.name;
-  if (was_known == contains(key.name) && worker.labels == labels && worker.spec == now.spec) return false;
+  labels[std::string(cluster_name_label)] = name;
+  if (was_known == contains(name) && worker.labels == labels && worker.spec == now.spec) return false;
   worker.labels = std::move(labels);
   worker.spec = now.spec;
-  for (auto& [name, config] : configs_) {
+  for (Config& config : configs_ | std::views::values) {
     if (config.spec.cluster_selector) gather(config);
   }
   return true;
@@ -64,7 +66,7 @@ bool Registry::notice(const api::ObjectKey& key) {
 void Registry::gather(Config& config) {
   const api::MultiKueueConfigSpec& spec = config.spec;
   config.members.clear();
-  for (const std::string& name : spec.clusters) config.members.push_back(&workers_.at(name));
+  for (const std::string& name : spec.clusters) config.members.push_back(&workers_.at(ClusterName(name)));
   if (!spec.cluster_selector) return;
   for (const auto& [name, cluster] : clusters_) {
     Worker& worker = workers_.at(name);
@@ -79,13 +81,13 @@ bool Registry::has_joined(const Worker& worker) const {
                                    it->second.status.agent != api::AgentStatus{});
 }
 
-void Registry::note_fault(const std::string& cluster, std::optional<control::Why> why) {
+void Registry::note_fault(const ClusterName& cluster, std::optional<Reason> why) {
   faults_.erase(cluster);
   if (why) faults_.emplace(cluster, std::move(*why));
   stale_clusters_.insert(cluster);
 }
 
-void Registry::notice_load(const Worker& worker) { loads_due_.set(worker.name, site_.now() + load_delay); }
+void Registry::notice_load(const Worker& worker) { loads_due_.set(worker.name, model_.now + load_delay); }
 
 Result<> Registry::admits(const Identity& identity) const {
   const auto it = clusters_.find(identity.cluster);
@@ -104,7 +106,7 @@ Result<> Registry::admits(const Identity& identity) const {
 }
 
 const Registry::Config* Registry::config_of(const api::ClusterQueue& queue) const {
-  const api::AdmissionCheck* check = site_.catalog().federation_check(queue);
+  const api::AdmissionCheck* check = model_.catalog.federation_check(queue);
   if (check == nullptr || !check->spec.parameters) return nullptr;
   const auto it = configs_.find(check->spec.parameters->name);
   return it == configs_.end() ? nullptr : &it->second;
@@ -121,13 +123,12 @@ bool Registry::is_automated(const api::ClusterQueue& queue) const {
   return config != nullptr && config->spec.quota_management == api::MultiKueueConfigQuotaManagementMode::automated;
 }
 
-Duration Registry::absence_of(const std::string& cluster) {
-  return !is_given_up(cluster) ? Duration{}
-                               : site_.now() - absent_since_.try_emplace(cluster, site_.now()).first->second;
+Duration Registry::absence_of(const ClusterName& cluster) {
+  return !is_given_up(cluster) ? Duration{} : model_.now - absent_since_.try_emplace(cluster, model_.now).first->second;
 }
 
-std::set<std::string> Registry::shown_active() const {
-  std::set<std::string> names;
+std::set<ClusterName> Registry::shown_active() const {
+  std::set<ClusterName> names;
   for (const auto& [name, cluster] : clusters_) {
     if (is_true(cluster.status.conditions, api::conditions::active)) names.insert(name);
   }
@@ -135,7 +136,7 @@ std::set<std::string> Registry::shown_active() const {
 }
 
 control::Activity Registry::activity(const api::MultiKueueCluster& cluster) const {
-  const Worker& worker = workers_.at(cluster.metadata.name);
+  const Worker& worker = workers_.at(ClusterName(cluster.metadata.name));
   if (!worker.is_connected() && !cluster.spec.cluster_source.agent) {
     const auto fault = faults_.find(worker.name);
     if (fault == faults_.end()) return {false, "Connecting", "The hub is connecting to its API server"};
@@ -155,7 +156,7 @@ control::Activity Registry::activity(const api::MultiKueueCluster& cluster) cons
   return {true, "Active", "Connected. It holds jobs that this hub does not know, and leaves alone: " + some_of(names)};
 }
 
-control::Activity Registry::activity(const api::AdmissionCheck& check, const std::set<std::string>& awaited) const {
+control::Activity Registry::activity(const api::AdmissionCheck& check, const std::set<ClusterName>& awaited) const {
   const auto& parameters = check.spec.parameters;
   if (!parameters || parameters->api_group != api::kueue_group ||
       parameters->kind != api::kinds::multi_kueue_config.name) {
@@ -176,18 +177,18 @@ control::Activity Registry::activity(const api::AdmissionCheck& check, const std
 }
 
 void Registry::write(const api::ObjectKey& key, const Json& status) {
-  const control::Document* document = site_.mirror().find(key);
-  if (document == nullptr || site_.mirror().is_busy(key)) return;  // It is noticed again when it is free.
-  if (auto change = control::status_write(key, document->json(), status)) site_.mirror().send(std::move(*change));
+  const control::Document* document = model_.cache.find(key);
+  if (document == nullptr || model_.cache.is_busy(key)) return;  // It is noticed again when it is free.
+  if (auto change = control::status_write(key, document->json(), status)) model_.cache.send(std::move(*change));
 }
 
-void Registry::write_statuses(const std::set<std::string>& awaited) {
+void Registry::write_statuses(const std::set<ClusterName>& awaited) {
   has_stale_checks_ |= !stale_clusters_.empty();
-  for (const std::string& name : loads_due_.take_due(site_.now())) {
+  for (const ClusterName& name : loads_due_.take_due(model_.now)) {
     loads_[name] = load_of(workers_.at(name));
     stale_clusters_.insert(name);
   }
-  for (const std::string& name : std::exchange(stale_clusters_, {})) {
+  for (const ClusterName& name : std::exchange(stale_clusters_, {})) {
     const auto it = clusters_.find(name);
     if (it == clusters_.end() || awaited.contains(name)) continue;
     api::MultiKueueClusterStatus status = it->second.status;
@@ -198,14 +199,14 @@ void Registry::write_statuses(const std::set<std::string>& awaited) {
       loads_.erase(name);
       status.load.reset();
     }
-    control::set_active(status.conditions, it->second.metadata, activity(it->second), site_.now());
+    control::set_active(status.conditions, it->second.metadata, activity(it->second), model_.now);
     if (status != it->second.status) write({&api::kinds::multi_kueue_cluster, "", name}, api::encode(status));
   }
   if (!std::exchange(has_stale_checks_, false)) return;
-  for (const auto& [name, check] : site_.catalog().checks()) {
+  for (const auto& [name, check] : model_.catalog.checks()) {
     if (check.spec.controller_name != api::controllers::multikueue) continue;
     api::AdmissionCheckStatus status = check.status;
-    control::set_active(status.conditions, check.metadata, activity(check, awaited), site_.now());
+    control::set_active(status.conditions, check.metadata, activity(check, awaited), model_.now);
     if (status != check.status) write({&api::kinds::admission_check, "", name}, api::encode(status));
   }
 }

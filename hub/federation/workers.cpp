@@ -69,7 +69,7 @@ Workers::Workers(Duration lost_timeout, Listener& listener)
       heartbeat_interval_(std::clamp<Duration>(lost_timeout / 6, 100ms, 5s)),
       silence_limit_(heartbeat_interval_ * heartbeats_to_silence) {}
 
-Worker& Workers::at(const std::string& name) {
+Worker& Workers::at(const ClusterName& name) {
   const auto [it, is_new] = workers_.try_emplace(name);
   if (is_new) it->second.name = name;
   return it->second;
@@ -82,7 +82,7 @@ void Workers::open(LinkId link, Identity identity, Time now) {
   links_.emplace(link, Link{.identity = std::move(identity), .conversation = protocol::HubConversation(now)});
 }
 
-std::vector<std::pair<LinkId, Identity>> Workers::links_of(const std::string& cluster) const {
+std::vector<std::pair<LinkId, Identity>> Workers::links_of(const ClusterName& cluster) const {
   std::vector<std::pair<LinkId, Identity>> found;
   for (auto [it, end] = links_by_cluster_.equal_range(cluster); it != end; ++it) {
     found.emplace_back(it->second, links_.at(it->second).identity);
@@ -107,7 +107,7 @@ void Workers::close(LinkId link, const std::string& reason, bool is_closed) {
   listener_.link_changed(worker);
 }
 
-void Workers::note_pulse(Worker& worker) {
+void Workers::note_ping(Worker& worker) {
   if (worker.is_connected()) return;
   worker.heard_at = loss_clock_;
   constexpr std::string_view trouble = "the agent lives, but cannot renew its Lease: its API server may be down";
@@ -117,20 +117,21 @@ void Workers::note_pulse(Worker& worker) {
 void Workers::receive(LinkId id, std::string_view frame, Time now) {
   const auto it = links_.find(id);
   if (it == links_.end()) return;  // It was closed while this frame was on its way.
-  auto messages = it->second.conversation.hear(frame, now);
+  auto messages = it->second.conversation.receive(frame, now);
   if (!messages) return close(id, messages.error().message);
   for (protocol::ToHub& message : *messages) {
-    if (const Result<> done = hear(id, it->second, std::move(message)); !done) return close(id, done.error().message);
+    if (const Result<> done = receive(id, it->second, std::move(message)); !done)
+      return close(id, done.error().message);
   }
 }
 
-Result<> Workers::hear(LinkId id, Link& link, protocol::ToHub message) {
+Result<> Workers::receive(LinkId id, Link& link, protocol::ToHub message) {
   if (auto* hello = std::get_if<protocol::Hello>(&message)) return greet(id, link, std::move(*hello));
   if (link.instance.empty()) return fail("the first message must be a hello");
   Worker& worker = at(link.identity.cluster);
   worker.heard_at = loss_clock_;
   if (const auto* heartbeat = std::get_if<protocol::Heartbeat>(&message)) {
-    say(id, link, protocol::HeartbeatAck{heartbeat->number});
+    send(id, link, protocol::HeartbeatAck{heartbeat->number});
   } else if (std::holds_alternative<protocol::Synced>(message)) {
     if (worker.link != id) return admit(id, link);
   } else if (auto* report = std::get_if<protocol::Report>(&message)) {
@@ -138,8 +139,8 @@ Result<> Workers::hear(LinkId id, Link& link, protocol::ToHub message) {
       report->admission.reset();
       return worker.strangers.size() < most_items ? listener_.report(worker, std::move(*report)) : too_many("copies");
     }
-    if (link.inventory.size() >= most_items) return too_many("copies");
-    link.inventory.push_back(std::move(*report));
+    if (link.held_copies.size() >= most_items) return too_many("copies");
+    link.held_copies.push_back(std::move(*report));
   } else if (worker.link != id) {
     return fail("only reports and heartbeats may come before synced");
   } else if (auto* answer = std::get_if<protocol::Answer>(&message)) {
@@ -164,7 +165,7 @@ Result<> Workers::greet(LinkId id, Link& link, protocol::Hello hello) {
                             hello.version, protocol::oldest_version, protocol::version));
   }
   if (hello.instance.empty()) return fail("a hello must name the agent's instance");
-  if (std::max(hello.home.size(), hello.release.size()) > longest_text)
+  if (std::max(hello.cluster_uid.size(), hello.release.size()) > longest_text)
     return fail("a hello's home and release must be short");
   if (!link.instance.empty()) return {};
   for (const auto& [other, identity] : links_of(link.identity.cluster)) {
@@ -177,11 +178,12 @@ Result<> Workers::greet(LinkId id, Link& link, protocol::Hello hello) {
   }
   link.instance = std::move(hello.instance);
   link.release = std::move(hello.release);
-  link.takes_cargo = hello.takes_cargo;
+  link.accepts_carried = hello.accepts_carried;
   Worker& worker = at(link.identity.cluster);
-  if (std::exchange(worker.home, hello.home) != hello.home) worker.predecessor_heard_at = worker.heard_at;
+  if (std::exchange(worker.cluster_uid, hello.cluster_uid) != hello.cluster_uid)
+    worker.predecessor_heard_at = worker.heard_at;
   worker.heard_at = loss_clock_;
-  say(id, link, protocol::Welcome{std::min(hello.version, protocol::version), heartbeat_interval_, silence_limit_});
+  send(id, link, protocol::Welcome{std::min(hello.version, protocol::version), heartbeat_interval_, silence_limit_});
   return {};
 }
 
@@ -189,23 +191,23 @@ Result<> Workers::admit(LinkId id, Link& link) {
   Worker& worker = at(link.identity.cluster);
   worker.link = id;
   worker.release = link.release;
-  worker.takes_cargo = link.takes_cargo;
+  worker.accepts_carried = link.accepts_carried;
   worker.trouble.clear();
   worker.strangers.clear();
   ++worker.connections;
   ++connected_;
   logs_.push_back({Severity::info,
                    "an agent connected",
-                   {{"cluster", worker.name}, {"copies", std::to_string(link.inventory.size())}}});
-  for (protocol::Report& report : std::exchange(link.inventory, {})) {
+                   {{"cluster", worker.name}, {"copies", std::to_string(link.held_copies.size())}}});
+  for (protocol::Report& report : std::exchange(link.held_copies, {})) {
     if (Result<> done = listener_.report(worker, std::move(report)); !done) return done;
   }
   listener_.link_changed(worker);
   return {};
 }
 
-void Workers::say(LinkId id, Link& link, const protocol::ToAgent& message) {
-  link.conversation.say(message);
+void Workers::send(LinkId id, Link& link, const protocol::ToAgent& message) {
+  link.conversation.send(message);
   talking_.insert(id);
 }
 
@@ -233,7 +235,7 @@ void Workers::drain(std::uint64_t latest, std::uint64_t committed, std::vector<F
   for (; !held_.empty() && *held_.front().commit <= committed; held_.pop_front()) {
     const auto link = links_.find(held_.front().link);
     if (link == links_.end()) continue;
-    link->second.conversation.say(std::move(held_.front().message));
+    link->second.conversation.send(std::move(held_.front().message));
     talking_.insert(link->first);
   }
   for (const LinkId id : std::exchange(talking_, {})) {

@@ -11,8 +11,8 @@
 #include <vector>
 
 #include "common/api/multikueue.h"
-#include "common/control/catalog.h"
-#include "common/control/effects.h"
+#include "common/control/catalog/catalog.h"
+#include "common/objects/effects.h"
 #include "common/protocol/conversation.h"
 
 namespace berth::hub {
@@ -22,7 +22,7 @@ using LinkId = std::uint64_t;
 
 /// Who is at the other end of a link, by its verified certificate.
 struct Identity {
-  std::string cluster;
+  ClusterName cluster;
   std::string key_fingerprint;
   /// The certificate comes from an issuer that the admin trusts, not from joining, so no key is on record.
   bool is_external = false;
@@ -42,17 +42,17 @@ struct Closing {
 };
 
 struct Worker {
-  std::string name;
+  ClusterName name;
   /// The link of an agent that has said all it holds; zero if there is none.
   LinkId link = 0;
   std::string release;
-  bool takes_cargo = false;
+  bool accepts_carried = false;
   /// Why its latest link ended or was refused.
   std::string trouble;
   /// When it was last heard, on the loss clock.
   Duration heard_at{};
   /// Which cluster has this name now, and when the one that had it before was last heard.
-  std::string home;
+  std::string cluster_uid;
   Duration predecessor_heard_at{};
   /// Since the hub started.
   int connections = 0;
@@ -60,7 +60,7 @@ struct Worker {
   /// By ClusterQueue.
   std::map<std::string, protocol::Capacity> capacity;
   /// Copies of jobs that the hub has never heard of, as namespace/name by UID. They are reported, never deleted.
-  std::map<std::string, std::string> strangers;
+  std::map<JobUid, std::string> strangers;
 
   /// Of its MultiKueueCluster.
   api::StringMap labels;
@@ -74,9 +74,9 @@ struct Worker {
     const protocol::Capacity* found = std::as_const(*this).capacity_behind(queue);
     return found != nullptr ? &capacity.at(found->cluster_queue) : nullptr;
   }
-  /// Another cluster has joined under this name since `earlier_home` had it.
-  [[nodiscard]] bool has_replaced(const std::string& earlier_home) const {
-    return !earlier_home.empty() && !home.empty() && home != earlier_home;
+  /// Another cluster has joined under this name since `earlier_cluster_uid` had it.
+  [[nodiscard]] bool has_replaced(const std::string& earlier_cluster_uid) const {
+    return !earlier_cluster_uid.empty() && !cluster_uid.empty() && cluster_uid != earlier_cluster_uid;
   }
 };
 
@@ -107,20 +107,20 @@ class Workers {
   /// Ends a link, also one that was never opened. Unless `is_closed` already, the reason is sent to the agent.
   void close(LinkId link, const std::string& reason, bool is_closed = false);
   /// Its agent has no link, but lives. The caller has checked the identity.
-  void note_pulse(Worker& worker);
-  [[nodiscard]] std::vector<std::pair<LinkId, Identity>> links_of(const std::string& cluster) const;
+  void note_ping(Worker& worker);
+  [[nodiscard]] std::vector<std::pair<LinkId, Identity>> links_of(const ClusterName& cluster) const;
 
   /// References last as long as this object.
-  [[nodiscard]] Worker& at(const std::string& name);
+  [[nodiscard]] Worker& at(const ClusterName& name);
   /// The worker must be connected.
   void send(const Worker& worker, const protocol::ToAgent& message);
 
   /// Advances the loss clock, which runs only while some worker is connected: when all are gone at once, the fault
   /// is more likely the hub's own. Closes links that have fallen silent.
   void tick(Time now);
-  /// For how long the cluster `home` has not been heard under the worker's name, on the loss clock.
-  [[nodiscard]] Duration silence_of(const Worker& worker, const std::string& home) const {
-    return loss_clock_ - (worker.has_replaced(home) ? worker.predecessor_heard_at : worker.heard_at);
+  /// For how long the cluster `cluster_uid` has not been heard under the worker's name, on the loss clock.
+  [[nodiscard]] Duration silence_of(const Worker& worker, const std::string& cluster_uid) const {
+    return loss_clock_ - (worker.has_replaced(cluster_uid) ? worker.predecessor_heard_at : worker.heard_at);
   }
   [[nodiscard]] bool is_anyone_connected() const { return connected_ > 0; }
   [[nodiscard]] Duration silence_limit() const { return silence_limit_; }
@@ -137,8 +137,8 @@ class Workers {
     /// Empty until the hello.
     std::string instance;
     std::string release;
-    bool takes_cargo = false;
-    std::vector<protocol::Report> inventory;
+    bool accepts_carried = false;
+    std::vector<protocol::Report> held_copies;
   };
   struct Held {
     /// Absent until the next `drain`.
@@ -147,17 +147,17 @@ class Workers {
     protocol::HubConversation::Spelled message;
   };
 
-  [[nodiscard]] Result<> hear(LinkId id, Link& link, protocol::ToHub message);
+  [[nodiscard]] Result<> receive(LinkId id, Link& link, protocol::ToHub message);
   [[nodiscard]] Result<> greet(LinkId id, Link& link, protocol::Hello hello);
   [[nodiscard]] Result<> admit(LinkId id, Link& link);
-  void say(LinkId id, Link& link, const protocol::ToAgent& message);
+  void send(LinkId id, Link& link, const protocol::ToAgent& message);
 
   Listener& listener_;
   Duration heartbeat_interval_;
   Duration silence_limit_;
-  std::map<std::string, Worker> workers_;
+  std::map<ClusterName, Worker> workers_;
   std::map<LinkId, Link> links_;
-  std::multimap<std::string, LinkId> links_by_cluster_;
+  std::multimap<ClusterName, LinkId> links_by_cluster_;
   std::size_t connected_ = 0;
   Duration loss_clock_{};
   std::optional<Time> ticked_at_;

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "common/api/yaml.h"
-#include "common/net/crypto.h"
+#include "common/manifest/yaml.h"
+#include "common/net/tls/crypto.h"
 #include "common/system/files.h"
 
 namespace berth::hub {
@@ -20,11 +20,11 @@ const api::Kind& cluster_profile() {
   return api::declare_kind({"multicluster.x-k8s.io", "v1alpha1", "ClusterProfile", "clusterprofiles", true, true});
 }
 
-std::unexpected<control::Why> fault(std::string reason, std::string message) {
-  return std::unexpected(control::Why{std::move(reason), std::move(message)});
+std::unexpected<Reason> fault(std::string reason, std::string message) {
+  return std::unexpected(Reason{std::move(reason), std::move(message)});
 }
 
-std::unexpected<control::Why> not_yet(const api::Kind& kind, const std::string& namespace_) {
+std::unexpected<Reason> not_yet(const api::Kind& kind, const std::string& namespace_) {
   return fault("Connecting", fmt::format("The hub is listing the {}s of namespace {}", kind.name, namespace_));
 }
 
@@ -57,7 +57,7 @@ const WorkerCredentials::Shelf& WorkerCredentials::shelf_of(const api::Kind& kin
   return shelf;
 }
 
-std::expected<WorkerAccess, control::Why> WorkerCredentials::find(const api::ClusterSource& source) {
+std::expected<WorkerAccess, Reason> WorkerCredentials::find(const api::ClusterSource& source) {
   return source.kube_config ? from_kubeconfig(*source.kube_config)
                             : from_profile(source.cluster_profile_ref.value_or(api::ClusterProfileReference{}).name);
 }
@@ -76,7 +76,7 @@ Result<std::string> WorkerCredentials::read_path(const std::string& path) const 
   return system::read_file(real.string(), largest_kubeconfig);
 }
 
-std::expected<WorkerAccess, control::Why> WorkerCredentials::from_kubeconfig(const api::KubeConfig& reference) {
+std::expected<WorkerAccess, Reason> WorkerCredentials::from_kubeconfig(const api::KubeConfig& reference) {
   std::string origin = reference.location;
   Result<std::string> text;
   if (reference.location_type == api::LocationType::path) {
@@ -99,7 +99,7 @@ std::expected<WorkerAccess, control::Why> WorkerCredentials::from_kubeconfig(con
   return fault(message.ends_with(kube::not_allowed_here) ? "InsecureKubeConfig" : "BadKubeConfig", message);
 }
 
-std::expected<WorkerAccess, control::Why> WorkerCredentials::from_profile(const std::string& name) {
+std::expected<WorkerAccess, Reason> WorkerCredentials::from_profile(const std::string& name) {
   if (!is_enabled(configuration_, "MultiKueueClusterProfile"))
     return fault("MultiKueueClusterProfileFeatureDisabled", "The feature gate MultiKueueClusterProfile is off");
   const Shelf& profiles = shelf_of(cluster_profile());

@@ -6,9 +6,9 @@
 
 #include "common/api/configuration.h"
 #include "common/api/multikueue.h"
-#include "common/control/entry.h"
-#include "common/control/home.h"
+#include "common/control/model/workload_entry.h"
 #include "common/kube/config.h"
+#include "common/objects/home.h"
 #include "common/system/event_loop.h"
 
 namespace berth::hub {
@@ -29,7 +29,7 @@ class WorkerCredentials {
       : home_(home), configuration_(configuration), namespace_(std::move(namespace_)) {}
 
   /// A failure has the reason and the message for the cluster's Active condition, and never quotes a credential.
-  [[nodiscard]] std::expected<WorkerAccess, control::Why> find(const api::ClusterSource& source);
+  [[nodiscard]] std::expected<WorkerAccess, Reason> find(const api::ClusterSource& source);
 
  private:
   struct Shelf {
@@ -40,8 +40,8 @@ class WorkerCredentials {
 
   [[nodiscard]] const Shelf& shelf_of(const api::Kind& kind);
   [[nodiscard]] Result<std::string> read_path(const std::string& path) const;
-  [[nodiscard]] std::expected<WorkerAccess, control::Why> from_kubeconfig(const api::KubeConfig& reference);
-  [[nodiscard]] std::expected<WorkerAccess, control::Why> from_profile(const std::string& name);
+  [[nodiscard]] std::expected<WorkerAccess, Reason> from_kubeconfig(const api::KubeConfig& reference);
+  [[nodiscard]] std::expected<WorkerAccess, Reason> from_profile(const std::string& name);
 
   control::Home& home_;
   const api::Configuration& configuration_;

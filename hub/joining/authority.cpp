@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "common/net/cross_signing.h"
-#include "common/net/crypto.h"
+#include "common/net/tls/cross_signing.h"
+#include "common/net/tls/crypto.h"
 #include "common/system/files.h"
 
 namespace berth::hub {

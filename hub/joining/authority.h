@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "common/net/tls.h"
+#include "common/net/tls/tls.h"
 #include "common/runtime/complaint.h"
 #include "common/runtime/joining.h"
 #include "common/runtime/vault.h"

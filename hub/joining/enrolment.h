@@ -3,7 +3,7 @@
 #include <functional>
 #include <string>
 
-#include "common/control/home.h"
+#include "common/objects/home.h"
 #include "hub/joining/authority.h"
 
 namespace berth::hub {

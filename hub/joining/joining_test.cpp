@@ -2,9 +2,9 @@
 #include <gmock/gmock.h>
 #include <nlohmann/json.hpp>
 
-#include "common/net/cross_signing.h"
 #include "common/net/http_client.h"
 #include "common/net/http_server.h"
+#include "common/net/tls/cross_signing.h"
 #include "common/system/files.h"
 #include "hub/joining/enrolment.h"
 #include "storage/embedded_home.h"

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <ranges>
 
-#include "common/api/idle_settings.h"
 #include "common/api/names.h"
+#include "common/api/validation/idle_settings.h"
 
 namespace berth::overview {
 namespace {
@@ -19,7 +19,7 @@ using Members = std::vector<hub::Worker*>;
 class Examination {
  public:
   Examination(hub::Hub& hub, const std::string& release)
-      : hub_(hub), catalog_(hub.site().catalog()), release_(release) {}
+      : hub_(hub), catalog_(hub.model().catalog), release_(release) {}
 
   Json run() && {
     part("clusters", hub_.registry().clusters().size(), &Examination::examine_clusters, "All are connected");
@@ -59,7 +59,7 @@ class Examination {
       add("warning", "Clusters", "No worker has joined",
           "Run `berthctl join-token NAME`, and the helm command that it prints");
     for (const std::string& name : used) {
-      if (!hub_.registry().contains(name))
+      if (!hub_.registry().contains(ClusterName(name)))
         add("error", "Cluster " + name, "A MultiKueueConfig names it, but it has no MultiKueueCluster",
             fmt::format("Run `berthctl join-token {}`, or take it out of the MultiKueueConfig", name));
     }
@@ -71,7 +71,7 @@ class Examination {
         add("error", subject, activity.message,
             !cluster.spec.cluster_source.agent
                 ? "Check the credentials that its clusterSource names, and that the hub can reach its API server"
-            : activity.reason == "Disconnected"
+            : activity.code() == ReasonCode::disconnected
                 ? "Read the agent's log on that cluster, and check that it can reach the hub's advertised address"
                 : fmt::format("Run `berthctl join-token {}`, and the helm command that it prints", name));
         continue;
@@ -105,7 +105,7 @@ class Examination {
     for (const auto& [name, queue] : catalog_.cluster_queues()) {
       const std::string subject = "ClusterQueue " + name;
       const control::Activity activity = catalog_.activity(queue);
-      if (activity.reason == "Stopped") {
+      if (activity.code() == ReasonCode::stopped) {
         add("warning", subject, activity.message, "Set spec.stopPolicy to None");
       } else if (!activity.is_active) {
         add("error", subject, activity.message,
@@ -120,13 +120,13 @@ class Examination {
 
   /// The connected clusters that cannot run each queue's jobs. Worker by worker, which is many times faster.
   [[nodiscard]] std::map<const control::LocalQueueName*, Members> unfit_clusters() const {
-    std::map<const Members*, std::vector<const control::LocalQueueName*>> doors;
+    std::map<const Members*, std::vector<const control::LocalQueueName*>> servers;
     for (const auto& [name, local] : catalog_.local_queues()) {
       if (const api::ClusterQueue* queue = catalog_.cluster_queue(local.spec.cluster_queue))
-        doors[&hub_.registry().workers_of(*queue)].push_back(&name);
+        servers[&hub_.registry().workers_of(*queue)].push_back(&name);
     }
     std::map<const control::LocalQueueName*, Members> unfit;
-    for (const auto& [members, names] : doors) {
+    for (const auto& [members, names] : servers) {
       for (hub::Worker* worker : *members | std::views::filter(&hub::Worker::is_connected)) {
         for (const control::LocalQueueName* name : names) {
           const protocol::Capacity* capacity = std::as_const(*worker).capacity_behind(*name);
@@ -168,11 +168,11 @@ class Examination {
   /// The jobs that have some fault, and the first of them by name.
   struct Faulty {
     std::size_t count = 0;
-    const control::Entry* example = nullptr;
+    const control::WorkloadEntry* example = nullptr;
 
-    void add(const control::Entry& entry) {
+    void add(const control::WorkloadEntry& entry) {
       ++count;
-      if (example == nullptr || entry.key < example->key) example = &entry;
+      if (example == nullptr || entry.key() < example->key()) example = &entry;
     }
   };
 
@@ -180,23 +180,25 @@ class Examination {
     Faulty stuck;
     Faulty late;
     Faulty unknown;
-    hub_.site().scan_glances([&](const control::Glance& glance, const control::Entry& entry) {
-      if (glance.is_stuck) stuck.add(entry);
-      if (glance.standing != control::Standing::running || !entry.hold || entry.hold->are_pods_ready()) return;
-      if (hub_.site().now() - entry.hold->readiness_since.value_or(entry.row.started_at) > usual_start)
-        (entry.hold->readiness_since ? late : unknown).add(entry);
+    hub_.model().workloads.scan_briefs([&](const control::BriefSummary& brief, const control::WorkloadEntry& entry) {
+      if (brief.is_stuck) stuck.add(entry);
+      if (brief.phase != control::ShownPhase::running || !entry.reservation() || entry.reservation()->are_pods_ready())
+        return;
+      if (hub_.model().now - entry.reservation()->readiness_since.value_or(entry.summary().started_at) > usual_start)
+        (entry.reservation()->readiness_since ? late : unknown).add(entry);
     });
     for (const auto& [jobs, text] : {std::pair(stuck, "cannot start as things are"),
                                      {late, "started over two minutes ago, and not all their pods are ready"},
                                      {unknown, "not checked, as it is not known whether their pods are ready"}}) {
       if (jobs.count == 0) continue;
       add("warning", "Jobs", fmt::format("{} {}", jobs.count, text),
-          fmt::format("Begin with `berthctl why -n {} {}`", jobs.example->key.namespace_, public_name(*jobs.example)));
+          fmt::format("Begin with `berthctl why -n {} {}`", jobs.example->key().namespace_,
+                      public_name(*jobs.example)));
     }
   }
 
   void examine_configuration() {
-    for (const api::IdleSetting& idle : api::idle_settings(hub_.site().configuration())) {
+    for (const api::IdleSetting& idle : api::idle_settings(hub_.model().configuration)) {
       add("warning", "Setting " + idle.name, fmt::format("It has no effect: {}", idle.why),
           "Take it out of the Configuration");
     }

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "common/api/codec.h"
 #include "common/api/names.h"
+#include "common/api/schema/codec.h"
 #include "common/observe/queue_metrics.h"
 #include "common/observe/quota_tree.h"
 
@@ -62,9 +62,9 @@ Json manifest_of(const Json& object) {
   return manifest;
 }
 
-Json workload_manifest(const control::Site& site, const control::Entry& entry, const Json& object) {
+Json workload_manifest(const control::ClusterModel& model, const control::WorkloadEntry& entry, const Json& object) {
   api::Workload workload = api::decode<api::Workload>(object).value_or(api::Workload{});
-  std::ignore = site.catalog().tariff().adjust(entry.key.namespace_, workload.spec.pod_sets);
+  std::ignore = model.catalog.pod_defaults().adjust(entry.key().namespace_, workload.spec.pod_sets);
   for (api::PodSet& pod_set : workload.spec.pod_sets) {
     pod_set.template_.metadata = {};
     // Simulation knows no DeviceClasses, so the devices are asked for outright.
@@ -81,11 +81,11 @@ Json workload_manifest(const control::Site& site, const control::Entry& entry, c
     pod_set.template_.spec.containers.push_back(
         {.name = "devices", .resources = {.requests = pod_set.devices.charged}});
   }
-  workload.spec.priority = entry.told_priority;
+  workload.spec.priority = entry.told_priority();
   Json manifest = manifest_of(api::encode(workload));
-  if (entry.hold)
+  if (entry.reservation())
     make_at(manifest, {"metadata", "annotations", "berth.dev/simulate-admission"}) =
-        dump(api::encode(entry.hold->admission));
+        dump(api::encode(entry.reservation()->admission));
   return manifest;
 }
 
@@ -93,8 +93,9 @@ Json workload_manifest(const control::Site& site, const control::Entry& entry, c
 
 Json clusters(hub::Hub& hub) {
   std::map<std::string_view, std::int64_t> placed;
-  for (const control::Entry* holder : hub.site().board().holders()) {
-    if (holder->role == control::Role::remote && holder->row.tenure->admitted_at) ++placed[holder->row.cluster.str()];
+  for (const control::WorkloadEntry* holder : hub.model().summaries.holders()) {
+    if (holder->role() == control::Role::on_worker && holder->summary().span->admitted_at)
+      ++placed[holder->summary().cluster.str()];
   }
   Json items = Json::array();
   for (const auto& [name, cluster] : hub.registry().clusters()) {
@@ -129,21 +130,21 @@ Json clusters(hub::Hub& hub) {
   return {{"items", std::move(items)}};
 }
 
-Json queues(control::Site& site, const Scope& namespaces) {
-  const control::Catalog& catalog = site.catalog();
-  std::multimap<std::string, const control::LocalQueueName*> doors;
+Json queues(const control::ClusterModel& model, const Scope& namespaces) {
+  const control::Catalog& catalog = model.catalog;
+  std::multimap<std::string, const control::LocalQueueName*> servers;
   std::set<std::string> cohorts;
   for (const auto& [name, local] : catalog.local_queues()) {
     const api::ClusterQueue* queue = catalog.cluster_queue(local.spec.cluster_queue);
     if (queue == nullptr || (namespaces && !namespaces->contains(name.first))) continue;
-    doors.emplace(local.spec.cluster_queue, &name);
+    servers.emplace(local.spec.cluster_queue, &name);
     if (namespaces) cohorts.merge(catalog.cohorts_above(*queue));
   }
   Json items = Json::array();
-  for (const observe::QuotaNode& node : observe::quota_trees(site)) {
-    if (namespaces && !(node.queue != nullptr ? doors.contains(node.name) : cohorts.contains(node.name))) continue;
+  for (const observe::QuotaNode& node : observe::quota_trees(model)) {
+    if (namespaces && !(node.queue != nullptr ? servers.contains(node.name) : cohorts.contains(node.name))) continue;
     Json item = node_of(catalog, node);
-    for (auto [it, end] = doors.equal_range(node.name); node.queue != nullptr && it != end; ++it) {
+    for (auto [it, end] = servers.equal_range(node.name); node.queue != nullptr && it != end; ++it) {
       item["localQueues"].push_back({{"namespace", it->second->first}, {"name", it->second->second}});
     }
     items.push_back(std::move(item));
@@ -151,45 +152,45 @@ Json queues(control::Site& site, const Scope& namespaces) {
   return {{"items", std::move(items)}};
 }
 
-Json snapshot(control::Site& site) {
+Json snapshot(const control::ClusterModel& model) {
   namespace kinds = api::kinds;
-  const api::Configuration& own = site.configuration();
+  const api::Configuration& own = model.configuration;
   Json items = Json::array({api::encode(api::Configuration{.fair_sharing = own.fair_sharing,
                                                            .admission_fair_sharing = own.admission_fair_sharing,
                                                            .resources = own.resources,
                                                            .feature_gates = own.feature_gates})});
   const auto add = [&](const api::ObjectKey& key, const auto& make) {
-    if (const control::Document* document = site.mirror().find(key)) items.push_back(make(document->json()));
-    site.mirror().set_aside(key);
+    if (const control::Document* document = model.cache.find(key)) items.push_back(make(document->json()));
+    model.cache.release(key);
   };
   for (const api::Kind* kind : {&kinds::resource_flavor, &kinds::topology, &kinds::cohort, &kinds::cluster_queue,
                                 &kinds::workload_priority_class, &kinds::priority_class}) {
-    for (const api::ObjectKey& key : site.mirror().keys(*kind, "")) add(key, manifest_of);
+    for (const api::ObjectKey& key : model.cache.keys(*kind, "")) add(key, manifest_of);
   }
-  for (const api::ObjectKey& key : site.mirror().keys(kinds::node, "")) {
+  for (const api::ObjectKey& key : model.cache.keys(kinds::node, "")) {
     add(key, [](const Json& node) { return api::encode(api::decode<api::Node>(node).value_or(api::Node{})); });
   }
-  for (const std::string& name : busy_namespaces(site)) {
+  for (const std::string& name : busy_namespaces(model)) {
     add({&kinds::namespace_, "", name}, manifest_of);
-    for (const api::ObjectKey& key : site.mirror().keys(kinds::local_queue, name)) add(key, manifest_of);
+    for (const api::ObjectKey& key : model.cache.keys(kinds::local_queue, name)) add(key, manifest_of);
   }
   // Those that hold quota go in the order in which they got it, by which victims are chosen.
-  std::multimap<Time, const control::Entry*> in_order;
-  for (const auto& [key, entry] : site.entries()) {
-    if (entry.id && entry.row.is_listed && !entry.ending)
-      in_order.emplace(entry.hold ? entry.hold->reserved_at : Time::max(), &entry);
+  std::multimap<Time, const control::WorkloadEntry*> in_order;
+  for (const auto& [key, entry] : model.workloads.entries()) {
+    if (entry.id() && entry.summary().is_listed && !entry.ending())
+      in_order.emplace(entry.reservation() ? entry.reservation()->reserved_at : Time::max(), &entry);
   }
   for (const auto& [time, entry] : in_order)
-    add(entry->key, [&](const Json& object) { return workload_manifest(site, *entry, object); });
+    add(entry->key(), [&](const Json& object) { return workload_manifest(model, *entry, object); });
   return {{"apiVersion", "v1"}, {"kind", "List"}, {"items", std::move(items)}};
 }
 
-void Trends::sample(control::Site& site, Time now) {
+void Trends::sample(const control::ClusterModel& model, Time now) {
   Sample& sample = recent_.emplace_back(Sample{.at = now, .starts = waits_.size()});
   for (const Duration wait : std::exchange(waits_, {}))
     sample.wait += observe::seconds_of(wait) / static_cast<double>(sample.starts);
   std::map<std::string, double> nominal;
-  for (const observe::QuotaNode& node : observe::quota_trees(site)) {
+  for (const observe::QuotaNode& node : observe::quota_trees(model)) {
     if (!node.parent.empty()) continue;
     // One that holds quota and has not started waits too, as far as its user is concerned.
     sample.pending += node.pending + node.reserving - node.admitted;

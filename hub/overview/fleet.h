@@ -10,9 +10,9 @@ namespace berth::overview {
 
 [[nodiscard]] Json clusters(hub::Hub& hub);
 /// With a scope: only the ClusterQueues that its LocalQueues lead to, and the cohorts above them.
-[[nodiscard]] Json queues(control::Site& site, const Scope& namespaces);
+[[nodiscard]] Json queues(const control::ClusterModel& model, const Scope& namespaces);
 /// A List of the manifests that make `berthctl simulate` start from the present state.
-[[nodiscard]] Json snapshot(control::Site& site);
+[[nodiscard]] Json snapshot(const control::ClusterModel& model);
 
 /// The fleet's backlog, use and waiting time over the last day. It is kept in memory, so it begins with the process.
 class Trends {
@@ -21,7 +21,7 @@ class Trends {
 
   void note_wait(Duration wait) { waits_.push_back(wait); }
   /// Call it once per interval.
-  void sample(control::Site& site, Time now);
+  void sample(const control::ClusterModel& model, Time now);
   [[nodiscard]] Json since(Time start) const;
 
  private:

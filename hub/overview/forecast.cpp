@@ -18,10 +18,10 @@ void RunTimes::note(const control::LocalQueueName& queue, Duration run_time) {
   times.push_back(run_time);
 }
 
-std::optional<Expectation> RunTimes::expect(const control::Entry& entry, Duration elapsed) const {
+std::optional<Expectation> RunTimes::expect(const control::WorkloadEntry& entry, Duration elapsed) const {
   std::optional<Expectation> expected;
-  if (entry.row.seconds_left > 0) expected = {std::chrono::seconds(entry.row.seconds_left)};
-  const auto it = latest_.find({entry.key.namespace_, entry.row.queue.str()});
+  if (entry.summary().seconds_left > 0) expected = {std::chrono::seconds(entry.summary().seconds_left)};
+  const auto it = latest_.find({entry.key().namespace_, entry.summary().queue.str()});
   if (it == latest_.end() || it->second.size() < fewest_for_a_median) return expected;
   std::vector<Duration> longer;
   std::ranges::copy_if(it->second, std::back_inserter(longer), [&](Duration time) { return time > elapsed; });

@@ -5,8 +5,8 @@
 #include <optional>
 #include <vector>
 
-#include "common/control/catalog.h"
-#include "common/control/entry.h"
+#include "common/control/catalog/catalog.h"
+#include "common/control/model/workload_entry.h"
 
 namespace berth::overview {
 
@@ -23,7 +23,7 @@ class RunTimes {
   void note(const control::LocalQueueName& queue, Duration run_time);
   /// The median of the earlier run times that are longer than `elapsed`, but no more than the job's limit. Absent if
   /// there are too few and it has no limit.
-  [[nodiscard]] std::optional<Expectation> expect(const control::Entry& entry, Duration elapsed) const;
+  [[nodiscard]] std::optional<Expectation> expect(const control::WorkloadEntry& entry, Duration elapsed) const;
 
  private:
   std::map<control::LocalQueueName, std::deque<Duration>> latest_;

@@ -48,31 +48,31 @@ storage::QueueChanges records_of(std::span<const Milestone> milestones) {
     if (milestone.kind == Milestone::Kind::evicted && !milestone.admitted_at) note(milestone.reason, milestone.message);
     if (milestone.kind != Milestone::Kind::released) continue;
     if (!milestone.is_remote) note(milestone.reason.empty() ? "Stopped" : milestone.reason, milestone.message);
-    for (const control::Stint& stint : milestone.stints) {
+    for (const control::UsageInterval& interval : milestone.intervals) {
       changes.usage.push_back({.uid = milestone.uid,
                                .namespace_ = milestone.namespace_,
                                .queue = milestone.queue.str(),
                                .cluster_queue = milestone.cluster_queue.str(),
                                .user = milestone.user.str(),
                                .cluster = milestone.cluster.str(),
-                               .attempt_start = milestone.stints.front().start,
-                               .start = stint.start,
-                               .end = stint.end,
+                               .attempt_start = milestone.intervals.front().start,
+                               .start = interval.start,
+                               .end = interval.end,
                                .outcome = milestone.reason,
-                               .shares = encode(stint.shares)});
+                               .shares = encode(interval.shares)});
     }
   }
   return changes;
 }
 
 HistoryRow action_row(const std::string& user, const std::string& action, const std::string& target, Time now,
-                      const control::Entry* job) {
+                      const control::WorkloadEntry* job) {
   HistoryRow row{.at = now,
                  .event = std::string(storage::events::action),
                  .detail = dump({{"user", user}, {"action", action}, {"target", target}})};
   if (job == nullptr) return row;
   row.uid = public_uid(*job);
-  row.namespace_ = job->key.namespace_;
+  row.namespace_ = job->key().namespace_;
   row.name = public_name(*job);
   return row;
 }
@@ -179,19 +179,19 @@ void UsageTally::add(const UsageRow& row) {
   }
 }
 
-void UsageTally::add_running(const control::Site& site, Time now) {
-  for (const control::Entry* entry : site.board().holders()) {
-    const control::Row& row = entry->row;
-    if (!row.tenure->admitted_at) continue;
-    for (const control::Stint& stint : row.tenure->stints) {
-      add({.namespace_ = entry->key.namespace_,
+void UsageTally::add_running(const control::ClusterModel& model, Time now) {
+  for (const control::WorkloadEntry* entry : model.summaries.holders()) {
+    const control::WorkloadSummary& row = entry->summary();
+    if (!row.span->admitted_at) continue;
+    for (const control::UsageInterval& interval : row.span->intervals) {
+      add({.namespace_ = entry->key().namespace_,
            .cluster_queue = row.cluster_queue.str(),
            .user = row.user.str(),
            .cluster = row.cluster.str(),
-           .start = stint.start,
-           .end = stint.end == Time{} ? now : stint.end,
-           .outcome = row.tenure->reason,
-           .shares = encode(stint.shares)});
+           .start = interval.start,
+           .end = interval.end == Time{} ? now : interval.end,
+           .outcome = row.span->reason,
+           .shares = encode(interval.shares)});
     }
   }
 }

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "common/control/site.h"
+#include "common/control/model/cluster_model.h"
 #include "hub/overview/listing.h"
-#include "storage/queue_rows.h"
+#include "storage/model/queue_rows.h"
 
 namespace berth::overview {
 
@@ -16,7 +16,8 @@ namespace berth::overview {
 
 /// Something that a user did through the hub. `uid` is empty unless it was done to a job.
 [[nodiscard]] storage::HistoryRow action_row(const std::string& user, const std::string& action,
-                                             const std::string& target, Time now, const control::Entry* job = nullptr);
+                                             const std::string& target, Time now,
+                                             const control::WorkloadEntry* job = nullptr);
 [[nodiscard]] Json action_of(const storage::HistoryRow& row);
 
 /// A job's `timeline`, and the `evidence` of its attempts. `submitted` is the epoch if the job is gone.
@@ -33,7 +34,7 @@ class UsageTally {
 
   void add(const storage::UsageRow& row);
   /// The attempts that are under way.
-  void add_running(const control::Site& site, Time now);
+  void add_running(const control::ClusterModel& model, Time now);
 
   [[nodiscard]] Json report() const;
   /// No cell begins with a character that would make a spreadsheet run it.

@@ -12,15 +12,15 @@
 namespace berth::overview {
 namespace {
 
-using control::Entry;
-using control::standing_names;
+using control::phase_names;
+using control::WorkloadEntry;
 
 constexpr std::size_t most_changes_told = 200;
 
 Json time_or_null(Time time) { return time == Time{} ? Json() : Json(format_time(time)); }
 
-std::string_view kind_of(const Entry& entry) {
-  return entry.adapter != nullptr ? entry.adapter->kind().name : api::kinds::workload.name;
+std::string_view kind_of(const WorkloadEntry& entry) {
+  return entry.adapter() != nullptr ? entry.adapter()->kind().name : api::kinds::workload.name;
 }
 
 bool is_same_letter(char a, char b) {
@@ -35,10 +35,10 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
   return parts;
 }
 
-bool has_word(const Entry& entry, std::string_view word) {
-  const control::Row& row = entry.row;
+bool has_word(const WorkloadEntry& entry, std::string_view word) {
+  const control::WorkloadSummary& row = entry.summary();
   return std::ranges::any_of(
-      std::array{&public_name(entry), &entry.key.namespace_, &row.queue.str(), &row.cluster_queue.str(),
+      std::array{&public_name(entry), &entry.key().namespace_, &row.queue.str(), &row.cluster_queue.str(),
                  &row.cluster.str(), &row.user.str()},
       [&](const std::string* text) { return !std::ranges::search(*text, word, is_same_letter).empty(); });
 }
@@ -48,23 +48,25 @@ struct Rank {
   std::int64_t number = 0;
   std::string_view text;
 
-  const Entry* entry = nullptr;
+  const WorkloadEntry* entry = nullptr;
 };
 
-using Ranking = Rank (*)(const Entry&);
+using Ranking = Rank (*)(const WorkloadEntry&);
 
 constexpr std::pair<std::string_view, Ranking> orders[] = {
-    {"created", [](const Entry& e) { return Rank{.number = e.row.created_at.time_since_epoch().count()}; }},
-    {"started", [](const Entry& e) { return Rank{.number = e.row.started_at.time_since_epoch().count()}; }},
-    {"priority", [](const Entry& e) { return Rank{.number = e.row.priority}; }},
-    {"pods", [](const Entry& e) { return Rank{.number = e.row.pods}; }},
-    {"phase", [](const Entry& e) { return Rank{.number = std::to_underlying(e.row.standing)}; }},
-    {"name", [](const Entry& e) { return Rank{.text = public_name(e)}; }},
-    {"namespace", [](const Entry& e) { return Rank{.text = e.key.namespace_}; }},
-    {"queue", [](const Entry& e) { return Rank{.text = e.row.queue.str()}; }},
-    {"clusterQueue", [](const Entry& e) { return Rank{.text = e.row.cluster_queue.str()}; }},
-    {"cluster", [](const Entry& e) { return Rank{.text = e.row.cluster.str()}; }},
-    {"user", [](const Entry& e) { return Rank{.text = e.row.user.str()}; }},
+    {"created",
+     [](const WorkloadEntry& e) { return Rank{.number = e.summary().created_at.time_since_epoch().count()}; }},
+    {"started",
+     [](const WorkloadEntry& e) { return Rank{.number = e.summary().started_at.time_since_epoch().count()}; }},
+    {"priority", [](const WorkloadEntry& e) { return Rank{.number = e.summary().priority}; }},
+    {"pods", [](const WorkloadEntry& e) { return Rank{.number = e.summary().pods}; }},
+    {"phase", [](const WorkloadEntry& e) { return Rank{.number = std::to_underlying(e.summary().phase)}; }},
+    {"name", [](const WorkloadEntry& e) { return Rank{.text = public_name(e)}; }},
+    {"namespace", [](const WorkloadEntry& e) { return Rank{.text = e.key().namespace_}; }},
+    {"queue", [](const WorkloadEntry& e) { return Rank{.text = e.summary().queue.str()}; }},
+    {"clusterQueue", [](const WorkloadEntry& e) { return Rank{.text = e.summary().cluster_queue.str()}; }},
+    {"cluster", [](const WorkloadEntry& e) { return Rank{.text = e.summary().cluster.str()}; }},
+    {"user", [](const WorkloadEntry& e) { return Rank{.text = e.summary().user.str()}; }},
 };
 
 Result<Ranking> ranking_named(const std::string& name) {
@@ -76,33 +78,34 @@ Result<Ranking> ranking_named(const std::string& name) {
   return fail(fmt::format("sort: \"{:.40}\" is not one of {}", name, fmt::join(names, ", ")));
 }
 
-using Phases = std::array<bool, std::size(standing_names)>;
+using Phases = std::array<bool, std::size(phase_names)>;
 
 Result<Phases> phases_named(const std::string& text) {
   Phases phases{};
   phases.fill(text.empty());
   for (const std::string_view name : split(text, ',')) {
     const auto* it = std::ranges::find_if(
-        standing_names, [&](std::string_view known) { return std::ranges::equal(known, name, is_same_letter); });
-    if (it == std::end(standing_names))
-      return fail(fmt::format("phase: \"{:.40}\" is not one of {}", name, fmt::join(standing_names, ", ")));
-    phases.at(static_cast<std::size_t>(it - std::begin(standing_names))) = true;
+        phase_names, [&](std::string_view known) { return std::ranges::equal(known, name, is_same_letter); });
+    if (it == std::end(phase_names))
+      return fail(fmt::format("phase: \"{:.40}\" is not one of {}", name, fmt::join(phase_names, ", ")));
+    phases.at(static_cast<std::size_t>(it - std::begin(phase_names))) = true;
   }
   return phases;
 }
 
-void each_entry(const control::Site& site, const Scope& namespaces, const auto& visit) {
-  if (!namespaces) return site.scan_rows(visit);
+void each_entry(const control::ClusterModel& model, const Scope& namespaces, const auto& visit) {
+  if (!namespaces) return model.workloads.scan(visit);
   for (const std::string& name : *namespaces) {
-    for (auto it = site.first_in(name); it != site.entries().end() && it->second.key.namespace_ == name; ++it)
+    for (auto it = model.workloads.first_in(name);
+         it != model.workloads.entries().end() && it->second.key().namespace_ == name; ++it)
       visit(it->second);
   }
 }
 
 /// Of all the ranks that it is given, keeps the first so many.
-class Podium {
+class TopN {
  public:
-  Podium(std::size_t size, bool is_descending) : size_(size), goes_first_{is_descending} {}
+  TopN(std::size_t size, bool is_descending) : size_(size), goes_first_{is_descending} {}
 
   void add(const Rank& rank) {
     if (size_ == 0 || (is_full_ && !goes_first_(rank, ranks_[size_ - 1]))) return;
@@ -131,7 +134,7 @@ class Podium {
     /// Ties stay in the order of namespace and Workload name.
     bool operator()(const Rank& a, const Rank& b) const {
       const auto order = std::tie(a.number, a.text) <=> std::tie(b.number, b.text);
-      return std::is_eq(order) ? a.entry->key < b.entry->key : std::is_lt(order) != is_descending;
+      return std::is_eq(order) ? a.entry->key() < b.entry->key() : std::is_lt(order) != is_descending;
     }
     bool is_descending = false;
   };
@@ -144,23 +147,23 @@ class Podium {
 
 }  // namespace
 
-Json job_row(const Entry& entry) {
-  const control::Row& row = entry.row;
+Json job_row(const WorkloadEntry& entry) {
+  const control::WorkloadSummary& row = entry.summary();
   Json requests = Json::object();
   if (row.requests != nullptr) {
     for (const auto& [name, quantity] : *row.requests) requests[name] = quantity.str();
   }
-  const bool has_place = row.standing != control::Standing::pending && row.standing != control::Standing::reserved;
-  return {{"namespace", entry.key.namespace_},
+  const bool has_place = row.phase != control::ShownPhase::pending && row.phase != control::ShownPhase::reserved;
+  return {{"namespace", entry.key().namespace_},
           {"name", public_name(entry)},
           {"kind", kind_of(entry)},
           {"uid", public_uid(entry)},
-          {"workload", entry.workload_uid.empty() ? "" : entry.key.name},
+          {"workload", entry.workload_uid().empty() ? "" : entry.key().name},
           {"queue", row.queue.str()},
           {"clusterQueue", row.cluster_queue.str()},
           {"cluster", has_place ? row.cluster.str() : ""},
           {"user", row.user.str()},
-          {"phase", standing_names[std::to_underlying(row.standing)]},
+          {"phase", phase_names[std::to_underlying(row.phase)]},
           {"reason", row.reason.str()},
           {"priority", row.priority},
           {"priorityClass", row.priority_class.str()},
@@ -171,7 +174,7 @@ Json job_row(const Entry& entry) {
           {"endedAt", time_or_null(row.ended_at)}};
 }
 
-Result<Json> list_jobs(const control::Site& site, const JobQuery& query) {
+Result<Json> list_jobs(const control::ClusterModel& model, const JobQuery& query) {
   const Result<Ranking> ranking = ranking_named(query.sort);
   const Result<Phases> phases = phases_named(query.phases);
   if (!ranking || !phases) return std::unexpected(ranking ? phases.error() : ranking.error());
@@ -179,39 +182,38 @@ Result<Json> list_jobs(const control::Site& site, const JobQuery& query) {
   const auto is = [](const std::string& wanted, const control::Label& label) {
     return wanted.empty() || wanted == label.str();
   };
-  std::array<std::int64_t, std::size(standing_names)> counts{};
+  std::array<std::int64_t, std::size(phase_names)> counts{};
   std::size_t total = 0;
-  Podium podium(query.limit == 0 ? 0 : query.offset + query.limit, query.is_descending);
+  TopN top(query.limit == 0 ? 0 : query.offset + query.limit, query.is_descending);
   // Whether it may be on the page.
-  const auto count = [&](control::Standing standing) {
-    ++counts.at(std::to_underlying(standing));
-    if (!phases->at(std::to_underlying(standing))) return false;
+  const auto count = [&](control::ShownPhase phase) {
+    ++counts.at(std::to_underlying(phase));
+    if (!phases->at(std::to_underlying(phase))) return false;
     ++total;
     return query.limit > 0;
   };
-  const auto rank = [&](const Entry& entry) {
+  const auto rank = [&](const WorkloadEntry& entry) {
     Rank place = (*ranking)(entry);
     place.entry = &entry;
-    podium.add(place);
+    top.add(place);
   };
   const bool is_filtered =
       query.namespaces || !words.empty() || !(query.queue + query.cluster_queue + query.cluster + query.user).empty();
   const bool is_newest_first = query.sort == "created" && query.is_descending;
   if (!is_filtered && (is_newest_first || query.limit == 0)) {
     std::uint32_t earliest = 0;
-    site.scan_glances([&](const control::Glance& glance, const Entry& entry) {
-      if (!count(glance.standing) || glance.created_second < earliest) return;
+    model.workloads.scan_briefs([&](const control::BriefSummary& brief, const WorkloadEntry& entry) {
+      if (!count(brief.phase) || brief.created_second < earliest) return;
       rank(entry);
-      if (const Rank* last = podium.last()) earliest = control::Glance::second_of(Time(Duration(last->number)));
+      if (const Rank* last = top.last()) earliest = control::BriefSummary::second_of(Time(Duration(last->number)));
     });
   } else {
-    each_entry(site, query.namespaces, [&](const Entry& entry) {
-      const control::Row& row = entry.row;
-      const bool has_place = row.standing != control::Standing::pending && row.standing != control::Standing::reserved;
+    each_entry(model, query.namespaces, [&](const WorkloadEntry& entry) {
+      const control::WorkloadSummary& row = entry.summary();
+      const bool has_place = row.phase != control::ShownPhase::pending && row.phase != control::ShownPhase::reserved;
       if (row.is_listed && is(query.queue, row.queue) && is(query.cluster_queue, row.cluster_queue) &&
           is(query.user, row.user) && is(query.cluster, has_place ? row.cluster : control::Label()) &&
-          std::ranges::all_of(words, [&](std::string_view word) { return has_word(entry, word); }) &&
-          count(row.standing))
+          std::ranges::all_of(words, [&](std::string_view word) { return has_word(entry, word); }) && count(row.phase))
         rank(entry);
     });
   }
@@ -219,49 +221,52 @@ Result<Json> list_jobs(const control::Site& site, const JobQuery& query) {
   Json page = {{"items", Json::array()},
                {"total", total},
                {"offset", std::min(query.offset, total)},
-               {"version", site.board().version()}};
-  for (const Rank& rank : podium.from(query.offset)) page["items"].push_back(job_row(*rank.entry));
-  for (std::size_t i = 0; i < counts.size(); ++i) page["phases"][std::string(standing_names[i])] = counts.at(i);
+               {"version", model.summaries.version()}};
+  for (const Rank& rank : top.from(query.offset)) page["items"].push_back(job_row(*rank.entry));
+  for (std::size_t i = 0; i < counts.size(); ++i) page["phases"][std::string(phase_names[i])] = counts.at(i);
   return page;
 }
 
-std::set<std::string> busy_namespaces(const control::Site& site) {
+std::set<std::string> busy_namespaces(const control::ClusterModel& model) {
   std::set<std::string> names;
-  for (const auto& [name, queue] : site.catalog().local_queues()) names.insert(name.first);
-  const auto& entries = site.entries();
-  for (auto it = entries.begin(); it != entries.end(); it = site.first_in(it->second.key.namespace_ + '\0')) {
-    names.insert(it->second.key.namespace_);
+  for (const auto& [name, queue] : model.catalog.local_queues()) names.insert(name.first);
+  const auto& entries = model.workloads.entries();
+  for (auto it = entries.begin(); it != entries.end();
+       it = model.workloads.first_in(it->second.key().namespace_ + '\0')) {
+    names.insert(it->second.key().namespace_);
   }
   return names;
 }
 
-Result<Entry*> find_job(control::Site& site, const std::string& namespace_, const std::string& name,
-                        const std::string& kind) {
-  std::vector<Entry*> found = site.jobs_called(namespace_, name);
+Result<const WorkloadEntry*> find_job(const control::ClusterModel& model, const std::string& namespace_,
+                                      const std::string& name, const std::string& kind) {
+  std::vector<const WorkloadEntry*> found = model.workloads.jobs_called(namespace_, name);
   const auto is_of_kind = [&](const api::Kind& own) {
     return kind.empty() || std::ranges::equal(own.name, kind, is_same_letter) ||
            std::ranges::equal(own.plural, kind, is_same_letter);
   };
-  std::erase_if(found,
-                [&](const Entry* entry) { return !entry->row.is_listed || !is_of_kind(entry->adapter->kind()); });
+  std::erase_if(found, [&](const WorkloadEntry* entry) {
+    return !entry->summary().is_listed || !is_of_kind(entry->adapter()->kind());
+  });
   if (found.empty()) {
-    Entry* workload = is_of_kind(api::kinds::workload) ? site.find({&api::kinds::workload, namespace_, name}) : nullptr;
-    return workload != nullptr && workload->row.is_listed ? workload : nullptr;
+    const WorkloadEntry* workload =
+        is_of_kind(api::kinds::workload) ? model.workloads.find({&api::kinds::workload, namespace_, name}) : nullptr;
+    return workload != nullptr && workload->summary().is_listed ? workload : nullptr;
   }
-  for (const Entry* other : found) {
+  for (const WorkloadEntry* other : found) {
     if (kind_of(*other) == kind_of(*found.front())) continue;
     return fail(fmt::format("both a {0} and a {1} are called \"{2}\"; write {0}/{2} or {1}/{2}",
                             kind_of(*found.front()), kind_of(*other), name));
   }
   // A deleted job lingers beside its namesake until its pods are gone.
-  return *std::ranges::max_element(found, {},
-                                   [](const Entry* entry) { return std::pair(entry->row.created_at, !entry->ending); });
+  return *std::ranges::max_element(
+      found, {}, [](const WorkloadEntry* entry) { return std::pair(entry->summary().created_at, !entry->ending()); });
 }
 
-Json changes_since(control::Site& site, std::uint64_t version, const Scope& namespaces) {
-  const auto& amendments = site.board().amendments();
+Json changes_since(const control::ClusterModel& model, std::uint64_t version, const Scope& namespaces) {
+  const auto& amendments = model.summaries.amendments();
   Json changes = {{"type", "changes"},
-                  {"version", site.board().version()},
+                  {"version", model.summaries.version()},
                   {"jobs", Json::array()},
                   {"removed", Json::array()},
                   {"isComplete", amendments.empty() || amendments.front().version <= version + 1}};
@@ -275,8 +280,8 @@ Json changes_since(control::Site& site, std::uint64_t version, const Scope& name
       changes["isComplete"] = false;
       break;
     }
-    const Entry* entry = site.find(amendment.workload);
-    if (entry != nullptr && entry->row.is_listed && public_uid(*entry) == amendment.uid) {
+    const WorkloadEntry* entry = model.workloads.find(amendment.workload);
+    if (entry != nullptr && entry->summary().is_listed && public_uid(*entry) == amendment.uid) {
       changes["jobs"].push_back(job_row(*entry));
     } else {
       changes["removed"].push_back(amendment.uid);

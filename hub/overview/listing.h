@@ -5,7 +5,7 @@
 #include <set>
 #include <string>
 
-#include "common/control/site.h"
+#include "common/control/model/cluster_model.h"
 
 /// What the hub tells its users about the fleet, as JSON in the shapes of hub/rest/openapi.yaml. Nothing here does I/O
 /// or changes a decision, and nothing here checks who asks.
@@ -31,17 +31,18 @@ struct JobQuery {
   std::size_t limit = 100;
 };
 
-[[nodiscard]] Json job_row(const control::Entry& entry);
+[[nodiscard]] Json job_row(const control::WorkloadEntry& entry);
 /// One page. Fails for an unknown phase or order.
-[[nodiscard]] Result<Json> list_jobs(const control::Site& site, const JobQuery& query);
+[[nodiscard]] Result<Json> list_jobs(const control::ClusterModel& model, const JobQuery& query);
 /// Those that have a LocalQueue or a workload.
-[[nodiscard]] std::set<std::string> busy_namespaces(const control::Site& site);
+[[nodiscard]] std::set<std::string> busy_namespaces(const control::ClusterModel& model);
 
 /// By a job's name or else a Workload's. `kind` may be empty. Null if there is none, and an error if there are several.
-[[nodiscard]] Result<control::Entry*> find_job(control::Site& site, const std::string& namespace_,
-                                               const std::string& name, const std::string& kind);
+[[nodiscard]] Result<const control::WorkloadEntry*> find_job(const control::ClusterModel& model,
+                                                             const std::string& namespace_, const std::string& name,
+                                                             const std::string& kind);
 
-/// The rows that have changed since that version of the board, and the UIDs that are gone.
-[[nodiscard]] Json changes_since(control::Site& site, std::uint64_t version, const Scope& namespaces);
+/// The rows that have changed since that version of the summaries, and the UIDs that are gone.
+[[nodiscard]] Json changes_since(const control::ClusterModel& model, std::uint64_t version, const Scope& namespaces);
 
 }  // namespace berth::overview

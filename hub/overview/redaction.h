@@ -3,7 +3,7 @@
 #include <set>
 #include <string>
 
-#include "common/api/json.h"
+#include "common/json/json.h"
 
 namespace berth::overview {
 

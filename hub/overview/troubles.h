@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "common/api/json.h"
+#include "common/json/json.h"
 
 /// What `berthctl doctor` says of the hub's own process.
 namespace berth::overview {

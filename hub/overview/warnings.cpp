@@ -42,7 +42,7 @@ std::optional<Excess> excess_over(const auto& quotas, const api::Configuration& 
 }
 
 /// Empty if some cluster could hold it, or might once it is connected.
-std::string why_no_cluster(hub::Hub& hub, const api::ClusterQueue& queue, const control::LocalQueueName& door,
+std::string why_no_cluster(hub::Hub& hub, const api::ClusterQueue& queue, const control::LocalQueueName& server,
                            const hub::Preferences& preferences, const std::vector<api::PodSet>& pod_sets) {
   const std::vector<hub::Worker*>& members = hub.registry().workers_of(queue);
   std::optional<std::pair<Excess, std::string>> nearest;
@@ -51,9 +51,9 @@ std::string why_no_cluster(hub::Hub& hub, const api::ClusterQueue& queue, const 
     if (!preferences.is_required(*worker)) continue;
     is_any_required = true;
     if (!worker->is_connected() && hub.registry().has_joined(*worker)) return "";
-    const protocol::Capacity* capacity = worker->capacity_behind(door);
+    const protocol::Capacity* capacity = worker->capacity_behind(server);
     if (capacity == nullptr) continue;
-    std::optional<Excess> excess = excess_over(capacity->quota, hub.site().configuration(), pod_sets);
+    std::optional<Excess> excess = excess_over(capacity->quota, hub.model().configuration, pod_sets);
     if (!excess) return "";
     if (!nearest || (excess->resource == nearest->first.resource && excess->most > nearest->first.most))
       nearest = {std::move(*excess), worker->name};
@@ -72,15 +72,15 @@ std::string why_no_cluster(hub::Hub& hub, const api::ClusterQueue& queue, const 
   if (std::ranges::none_of(members, &hub::Worker::is_connected)) return "";
   return fmt::format(
       R"(no cluster has a LocalQueue "{}" in namespace {}; make it there, or set the agents' teams.clusterQueue)",
-      door.second, door.first);
+      server.second, server.first);
 }
 
 }  // namespace
 
 void review_for_fleet(hub::Hub& hub, const api::Kind& kind, const Json& job, const Json* old,
                       control::Findings& findings) {
-  control::Site& site = hub.site();
-  const jobs::Adapter* adapter = site.adapter_for(&kind);
+  const control::ClusterModel& model = hub.model();
+  const jobs::Adapter* adapter = model.kinds.adapter_for(&kind);
   if (adapter == nullptr && &kind != &api::kinds::pod) return;
   for (const std::string_view name : {hub::required_clusters_annotation, hub::preferred_clusters_annotation}) {
     const std::string& text = jobs::annotation(job, name);
@@ -90,27 +90,27 @@ void review_for_fleet(hub::Hub& hub, const api::Kind& kind, const Json& job, con
           {jobs::annotation_path(name), "must be a label selector such as region=eu: " + selector.error().message});
     }
   }
-  const control::LocalQueueName door(jobs::namespace_of(job), jobs::label(job, api::labels::queue_name));
-  const api::ClusterQueue* queue = site.catalog().cluster_queue_behind(door);
+  const control::LocalQueueName server(jobs::namespace_of(job), jobs::label(job, api::labels::queue_name));
+  const api::ClusterQueue* queue = model.catalog.cluster_queue_behind(server);
   if (old != nullptr || adapter == nullptr || queue == nullptr || !findings.errors.empty() ||
-      !site.queues(*adapter, job))
+      !model.kinds.is_queued(*adapter, job))
     return;
   std::vector<api::PodSet> pod_sets =
       jobs::pod_sets_of(adapter->pod_sets(job).value_or(std::vector<jobs::PodSetSource>{}));
-  if (!site.catalog().tariff().adjust(door.first, pod_sets)) return;
+  if (!model.catalog.pod_defaults().adjust(server.first, pod_sets)) return;
 
   std::string why;
-  if (site.catalog().federation_check(*queue) != nullptr) {
-    if (!site.has_begun()) return;  // Only the leader knows the workers.
-    why = why_no_cluster(hub, *queue, door, hub::Preferences::of(job).value_or(hub::Preferences()), pod_sets);
+  if (model.catalog.federation_check(*queue) != nullptr) {
+    if (!model.startup.has_begun()) return;  // Only the leader knows the workers.
+    why = why_no_cluster(hub, *queue, server, hub::Preferences::of(job).value_or(hub::Preferences()), pod_sets);
   }
-  if (why.empty() && site.catalog().activity(*queue).is_active) {
-    std::vector<admission::Room> rooms = site.engine().room(queue->metadata.name);
+  if (why.empty() && model.catalog.activity(*queue).is_active) {
+    std::vector<admission::Room> rooms = model.ledger.engine().room(queue->metadata.name);
     // An automated quota may be about to follow its workers, but only for the resources that it lists.
     if (hub.registry().is_automated(*queue)) {
       for (admission::Room& room : rooms) room.most = std::numeric_limits<std::int64_t>::max();
     }
-    if (const std::optional<Excess> excess = excess_over(rooms, site.configuration(), pod_sets)) {
+    if (const std::optional<Excess> excess = excess_over(rooms, model.configuration, pod_sets)) {
       why = fmt::format("it needs {}, and ClusterQueue {} can give at most {}; ask for less, or raise the quota",
                         excess->need(), queue->metadata.name, excess->limit());
     }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/control/review.h"
+#include "common/control/webhooks/review.h"
 #include "hub/federation/hub.h"
 
 namespace berth::overview {

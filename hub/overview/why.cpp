@@ -5,16 +5,16 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/api/codec.h"
 #include "common/api/names.h"
-#include "common/api/table.h"
+#include "common/api/schema/codec.h"
+#include "common/api/schema/table.h"
 #include "hub/overview/listing.h"
 
 namespace berth::overview {
 namespace {
 
-using control::Entry;
-using control::Standing;
+using control::ShownPhase;
+using control::WorkloadEntry;
 using protocol::Verdict;
 
 constexpr std::size_t most_holders_named = 4;
@@ -36,7 +36,7 @@ std::string listed(const std::vector<std::string>& parts) {
 
 /// A job that has some of what is short.
 struct Holding {
-  const Entry* entry = nullptr;
+  const WorkloadEntry* entry = nullptr;
   double amount = 0;
 };
 
@@ -56,7 +56,7 @@ std::string text_of(const Lack& lack, bool names_resource) {
                   text_of(lack.resource, lack.most), lack.flavor, names_resource ? " " + lack.resource : "");
   std::vector<std::string> names;
   for (const Holding& holder : std::span(lack.holders).first(std::min(lack.holders.size(), most_holders_named))) {
-    names.push_back(fmt::format("{}/{} ({})", holder.entry->key.namespace_, public_name(*holder.entry),
+    names.push_back(fmt::format("{}/{} ({})", holder.entry->key().namespace_, public_name(*holder.entry),
                                 text_of(lack.resource, holder.amount)));
   }
   if (names.size() < lack.holders.size()) names.push_back(fmt::format("{} more", lack.holders.size() - names.size()));
@@ -65,15 +65,15 @@ std::string text_of(const Lack& lack, bool names_resource) {
 
 class Explainer {
  public:
-  Explainer(hub::Hub& hub, const Entry& entry, const RunTimes& run_times, Time now)
-      : hub_(hub), site_(hub.site()), entry_(entry), row_(entry.row), run_times_(run_times), now_(now) {
-    if (const control::Document* object = site_.mirror().find(entry.key)) {
+  Explainer(hub::Hub& hub, const WorkloadEntry& entry, const RunTimes& run_times, Time now)
+      : hub_(hub), model_(hub.model()), entry_(entry), row_(entry.summary()), run_times_(run_times), now_(now) {
+    if (const control::Document* object = model_.cache.find(entry.key())) {
       if (auto decoded = api::decode<api::Workload>(object->json())) workload_ = std::move(*decoded);
-      site_.mirror().set_aside(entry.key);
+      model_.cache.release(entry.key());
     }
-    if (const control::Document* job = entry.adapter != nullptr ? site_.mirror().find(entry.job_key()) : nullptr) {
+    if (const control::Document* job = entry.adapter() != nullptr ? model_.cache.find(entry.job_key()) : nullptr) {
       preferences_ = hub::Preferences::of(job->json());
-      site_.mirror().set_aside(entry.job_key());
+      model_.cache.release(entry.job_key());
     }
   }
 
@@ -92,7 +92,7 @@ class Explainer {
  private:
   std::string age(Time since) const { return api::rounded(now_ - since); }
   std::string place() const {
-    return entry_.role == control::Role::remote && !row_.cluster.str().empty() ? " on " + row_.cluster.str() : "";
+    return entry_.role() == control::Role::on_worker && !row_.cluster.str().empty() ? " on " + row_.cluster.str() : "";
   }
   std::string condition_message(std::string_view type) const {
     const api::Condition* condition = find_condition(workload_.status.conditions, type);
@@ -104,26 +104,26 @@ class Explainer {
   }
 
   std::string summary() {
-    switch (row_.standing) {
-      case Standing::succeeded:
-      case Standing::failed:
-        return fmt::format("{} {} ago{}: {}", row_.standing == Standing::failed ? "Failed" : "Succeeded",
-                           age(row_.ended_at), place(), entry_.ending ? entry_.ending->message : "");
-      case Standing::inactive:
+    switch (row_.phase) {
+      case ShownPhase::succeeded:
+      case ShownPhase::failed:
+        return fmt::format("{} {} ago{}: {}", row_.phase == ShownPhase::failed ? "Failed" : "Succeeded",
+                           age(row_.ended_at), place(), entry_.ending() ? entry_.ending()->message : "");
+      case ShownPhase::inactive:
         return fmt::format("Stopped: {}. `berthctl resume` puts it back in its queue",
                            is_true(workload_.status.conditions, api::conditions::evicted)
                                ? condition_message(api::conditions::evicted)
                                : "Its Workload is inactive");
-      case Standing::stopping:
+      case ShownPhase::stopping:
         return fmt::format("Stopping{}: {}", place(),
-                           entry_.ending          ? entry_.ending->message
-                           : entry_.is_evicting() ? entry_.hold->eviction->why.message
+                           entry_.ending()        ? entry_.ending()->message
+                           : entry_.is_evicting() ? entry_.reservation()->eviction->why.message
                                                   : "");
-      case Standing::running:
+      case ShownPhase::running:
         return summary_of_run();
-      case Standing::reserved:
+      case ShownPhase::reserved:
         return fmt::format("Waiting {}: {}", age(row_.queued_at), explain_reservation());
-      case Standing::pending:
+      case ShownPhase::pending:
         break;
     }
     return fmt::format("Waiting {}: {}", age(row_.has_had_workload ? row_.queued_at : row_.created_at),
@@ -131,13 +131,15 @@ class Explainer {
   }
 
   std::string summary_of_run() {
-    if (entry_.role == control::Role::remote && !hub_.workers().at(row_.cluster.str()).is_connected()) {
+    if (entry_.role() == control::Role::on_worker &&
+        !hub_.workers().at(ClusterName(row_.cluster.str())).is_connected()) {
       add_line("cluster", row_.cluster.str(), "away", "not connected, so its latest status may be old");
     }
-    const bool is_judged = entry_.hold && entry_.hold->readiness_since;
-    return fmt::format("Running {}{}{}{}", age(row_.started_at), place(),
-                       is_judged && !entry_.hold->are_pods_ready() ? "; not all its pods are ready" : "",
-                       entry_.elastic && !entry_.elastic->successor.empty() ? "; it waits for the quota to grow" : "");
+    const bool is_judged = entry_.reservation() && entry_.reservation()->readiness_since;
+    return fmt::format(
+        "Running {}{}{}{}", age(row_.started_at), place(),
+        is_judged && !entry_.reservation()->are_pods_ready() ? "; not all its pods are ready" : "",
+        entry_.elastic() && !entry_.elastic()->successor.empty() ? "; it waits for the quota to grow" : "");
   }
 
   /// What it is short of, or else all that it asks for.
@@ -155,9 +157,9 @@ class Explainer {
   std::string explain_reservation() {
     std::vector<std::string> awaited;
     const api::ClusterQueue* queue =
-        entry_.hold ? site_.catalog().cluster_queue(entry_.hold->admission.cluster_queue) : nullptr;
+        entry_.reservation() ? model_.catalog.cluster_queue(entry_.reservation()->admission.cluster_queue) : nullptr;
     if (queue == nullptr) return "it is about to be queued again";
-    for (const std::string& name : site_.catalog().own_checks(*queue, &entry_.hold->admission)) {
+    for (const std::string& name : model_.catalog.own_checks(*queue, &entry_.reservation()->admission)) {
       const auto check = std::ranges::find(workload_.status.admission_checks, name, &api::AdmissionCheckState::name);
       const bool is_shown = check != workload_.status.admission_checks.end();
       if (is_shown && check->state == api::CheckState::ready) continue;
@@ -168,29 +170,29 @@ class Explainer {
     if (!awaited.empty())
       return fmt::format("{}, and waits for the admission check{} {}", held, awaited.size() > 1 ? "s" : "",
                          listed(awaited));
-    if (entry_.role != control::Role::remote) return held + ", and waits for its pods to be placed on nodes";
+    if (entry_.role() != control::Role::on_worker) return held + ", and waits for its pods to be placed on nodes";
     wait_ = explain_clusters(*queue);
     return fmt::format("{}; {}, and waits for a cluster", needs(), held);
   }
 
   std::string explain_queue() {
-    if (entry_.workload_uid.empty()) return entry_.warning ? *entry_.warning : "its Workload is being made";
-    if (!entry_.id || entry_.hold) return "it is about to be queued";
-    const admission::Explanation explanation = site_.engine().explain(*entry_.id, admission::Detail::cause);
-    const api::ClusterQueue* queue = site_.catalog().cluster_queue(explanation.cluster_queue);
+    if (entry_.workload_uid().empty()) return entry_.warning() ? *entry_.warning() : "its Workload is being made";
+    if (!entry_.id() || entry_.reservation()) return "it is about to be queued";
+    const admission::Explanation explanation = model_.ledger.engine().explain(*entry_.id(), admission::Detail::cause);
+    const api::ClusterQueue* queue = model_.catalog.cluster_queue(explanation.cluster_queue);
     answer_["cause"] = name_of(explanation.cause);
-    const bool is_federated = queue != nullptr && entry_.role == control::Role::remote;
+    const bool is_federated = queue != nullptr && entry_.role() == control::Role::on_worker;
     std::string obstacle;
-    if (entry_.held_back && is_federated) {
+    if (entry_.held_back() && is_federated) {
       obstacle = "no cluster can run it";
-    } else if (entry_.misfit) {
-      obstacle = entry_.misfit->message;
+    } else if (entry_.misfit()) {
+      obstacle = entry_.misfit()->message;
     } else if (explanation.cause == admission::Cause::held_back ||
-               (explanation.cause == admission::Cause::not_its_turn && site_.awaits_pods())) {
+               (explanation.cause == admission::Cause::not_its_turn && model_.ledger.awaits_pods())) {
       obstacle = condition_message(api::conditions::quota_reserved);
       if (obstacle.empty()) obstacle = "it is about to be queued";
     } else if (queue != nullptr && explanation.cause == admission::Cause::queue_inactive) {
-      obstacle = fmt::format("ClusterQueue {}: {}", queue->metadata.name, site_.catalog().activity(*queue).message);
+      obstacle = fmt::format("ClusterQueue {}: {}", queue->metadata.name, model_.catalog.activity(*queue).message);
     } else if (queue == nullptr || explanation.is_hopeless || explanation.cause == admission::Cause::stopped) {
       obstacle = steady_text(explanation);
     }
@@ -199,8 +201,8 @@ class Explainer {
       return obstacle;
     }
 
-    const std::vector<admission::WorkloadId> order = site_.engine().queue_order(explanation.cluster_queue);
-    const auto own = std::ranges::find(order, *entry_.id);
+    const std::vector<admission::WorkloadId> order = model_.ledger.engine().queue_order(explanation.cluster_queue);
+    const auto own = std::ranges::find(order, *entry_.id());
     const std::span<const admission::WorkloadId> ahead(order.begin(), own);
     answer_["position"] = ahead.size() + 1;
     answer_["pending"] = order.size();
@@ -218,10 +220,10 @@ class Explainer {
       Lack& lack =
           lacks.emplace_back(Lack{shortfall.flavor, resource, units_of(resource, shortfall.needed),
                                   units_of(resource, shortfall.available), units_of(resource, shortfall.most)});
-      for (const Entry* holder : site_.board().holders()) {
-        const api::ClusterQueue* other = site_.catalog().cluster_queue(holder->row.cluster_queue.str());
+      for (const WorkloadEntry* holder : model_.summaries.holders()) {
+        const api::ClusterQueue* other = model_.catalog.cluster_queue(holder->summary().cluster_queue.str());
         if (other != &queue && (other == nullptr || !share_a_tree(queue, *other))) continue;
-        for (const control::Share& share : holder->row.tenure->stints.back().shares) {
+        for (const control::Share& share : holder->summary().span->intervals.back().shares) {
           if (share.flavor == lack.flavor && share.resource == resource && share.amount > 0)
             lack.holders.push_back({holder, share.amount});
         }
@@ -236,8 +238,8 @@ class Explainer {
     if (explanation.cause == admission::Cause::needs_preemption)
       clauses.emplace_back("it could preempt, once a cluster is known to hold it");
     if (explanation.cause == admission::Cause::not_its_turn && !ahead.empty()) {
-      const Entry& head = site_.entry_of(ahead.front());
-      clauses.push_back(fmt::format("there is room, but {}/{} goes first", head.key.namespace_, public_name(head)));
+      const WorkloadEntry& head = model_.ledger.entry_of(ahead.front());
+      clauses.push_back(fmt::format("there is room, but {}/{} goes first", head.key().namespace_, public_name(head)));
     }
     if (!clauses.empty())
       add_line("queue", queue.metadata.name, "waiting", fmt::format("{}", fmt::join(clauses, "; ")));
@@ -247,8 +249,8 @@ class Explainer {
   bool share_a_tree(const api::ClusterQueue& one, const api::ClusterQueue& other) {
     const auto [it, is_new] = kinship_.try_emplace(&other);
     if (is_new) {
-      const std::set<std::string> above = site_.catalog().cohorts_above(one);
-      it->second = std::ranges::any_of(site_.catalog().cohorts_above(other),
+      const std::set<std::string> above = model_.catalog.cohorts_above(one);
+      it->second = std::ranges::any_of(model_.catalog.cohorts_above(other),
                                        [&](const std::string& name) { return above.contains(name); });
     }
     return it->second;
@@ -261,7 +263,7 @@ class Explainer {
     for (Lack& lack : lacks) {
       short_of_.insert(lack.resource);
       std::ranges::sort(lack.holders, {},
-                        [](const Holding& holder) { return std::tie(holder.amount, holder.entry->key); });
+                        [](const Holding& holder) { return std::tie(holder.amount, holder.entry->key()); });
       std::ranges::reverse(lack.holders);
       std::string clause = text_of(lack, has_several);
       if (std::ranges::count(clauses, clause) == 0) clauses.push_back(std::move(clause));
@@ -290,18 +292,19 @@ class Explainer {
   std::optional<Expectation> wait_for_one(const Lack& lack, std::span<const admission::WorkloadId> ahead) const {
     std::vector<Contender> holders;
     for (const auto& [holder, amount] : lack.holders) {
-      const Duration elapsed = holder->row.standing == Standing::reserved ? Duration{} : now_ - holder->row.started_at;
+      const Duration elapsed =
+          holder->summary().phase == ShownPhase::reserved ? Duration{} : now_ - holder->summary().started_at;
       std::optional<Expectation> left =
-          holder->row.standing == Standing::stopping ? Expectation{elapsed} : run_times_.expect(*holder, elapsed);
+          holder->summary().phase == ShownPhase::stopping ? Expectation{elapsed} : run_times_.expect(*holder, elapsed);
       if (left) left->run_time = std::max(Duration{}, left->run_time - elapsed);
       holders.push_back({amount, left});
     }
     std::vector<Contender> waiting;
     for (const admission::WorkloadId id : ahead) {
-      const Entry& other = site_.entry_of(id);
-      if (other.row.requests == nullptr || other.held_back || other.misfit) continue;
-      const auto wanted = other.row.requests->find(lack.resource);
-      if (wanted != other.row.requests->end() && wanted->second.to_double() <= lack.most)
+      const WorkloadEntry& other = model_.ledger.entry_of(id);
+      if (other.summary().requests == nullptr || other.held_back() || other.misfit()) continue;
+      const auto wanted = other.summary().requests->find(lack.resource);
+      if (wanted != other.summary().requests->end() && wanted->second.to_double() <= lack.most)
         waiting.push_back({wanted->second.to_double(), run_times_.expect(other, {})});
     }
     return wait_for(lack.needed, lack.free, holders, waiting);
@@ -309,8 +312,8 @@ class Explainer {
 
   std::optional<Expectation> explain_clusters(const api::ClusterQueue& queue) {
     std::multimap<std::string_view, const hub::Dispatch*> placed;
-    for (const Entry* holder : site_.board().holders()) {
-      const hub::Dispatch* dispatch = hub_.dispatch(holder->job_uid);
+    for (const WorkloadEntry* holder : model_.summaries.holders()) {
+      const hub::Dispatch* dispatch = hub_.dispatch(holder->job_uid());
       if (dispatch != nullptr && dispatch->record.worker_admission) placed.emplace(dispatch->record.cluster, dispatch);
     }
     std::optional<Expectation> shortest;
@@ -323,7 +326,7 @@ class Explainer {
   }
 
   const protocol::Answer* answer_of(const hub::Worker& worker) const {
-    const hub::Dispatch* dispatch = hub_.dispatch(entry_.job_uid);
+    const hub::Dispatch* dispatch = hub_.dispatch(entry_.job_uid());
     if (dispatch == nullptr) return nullptr;
     const auto it = dispatch->negotiation.offers.find(worker.name);
     return it != dispatch->negotiation.offers.end() && it->second.answer ? &*it->second.answer : nullptr;
@@ -386,7 +389,7 @@ class Explainer {
     if (!worker.is_connected())
       return say("away", worker.trouble.empty() ? "not connected" : "not connected: " + worker.trouble);
     const protocol::Answer* answer = answer_of(worker);
-    const protocol::Capacity* capacity = worker.capacity_behind({entry_.key.namespace_, row_.queue.str()});
+    const protocol::Capacity* capacity = worker.capacity_behind({entry_.key().namespace_, row_.queue.str()});
     std::vector<Lack> lacks = capacity != nullptr ? lacks_on(capacity->quota, placed) : std::vector<Lack>{};
     if (answer != nullptr && answer->verdict == Verdict::admitted) return say("room", "has room");
     if (answer != nullptr && answer->verdict == Verdict::reserved)
@@ -395,13 +398,13 @@ class Explainer {
     if (answer != nullptr && answer->verdict == Verdict::never) return say("never", answer->reason);
     if (capacity == nullptr)
       return say("never", fmt::format(R"(has no usable LocalQueue "{}" in namespace "{}")", row_.queue.str(),
-                                      entry_.key.namespace_));
+                                      entry_.key().namespace_));
     if (lacks.empty()) return answer != nullptr ? say("waiting", answer->reason) : say("room", "has room");
 
     std::erase_if(lacks, [](const Lack& lack) { return lack.most <= 0; });
     const std::set<std::string> short_here = short_of_;
     std::vector<std::string> clauses = clauses_of(lacks);
-    if (row_.standing == Standing::pending) short_of_ = short_here;
+    if (row_.phase == ShownPhase::pending) short_of_ = short_here;
     if (answer != nullptr && answer->holds_grant) clauses.emplace_back("it is preempting to make room");
     if (answer != nullptr && answer->verdict == Verdict::needs_preemption) clauses.emplace_back("it could preempt");
     add_line("cluster", worker.name, "waiting", fmt::format("{}", fmt::join(clauses, "; ")));
@@ -409,9 +412,9 @@ class Explainer {
   }
 
   hub::Hub& hub_;
-  control::Site& site_;
-  const Entry& entry_;
-  const control::Row& row_;
+  const control::ClusterModel& model_;
+  const WorkloadEntry& entry_;
+  const control::WorkloadSummary& row_;
   const RunTimes& run_times_;
   Time now_;
   api::Workload workload_;
@@ -424,7 +427,7 @@ class Explainer {
 
 }  // namespace
 
-Json why(hub::Hub& hub, const Entry& entry, const RunTimes& run_times, Time now) {
+Json why(hub::Hub& hub, const WorkloadEntry& entry, const RunTimes& run_times, Time now) {
   return Explainer(hub, entry, run_times, now).explain();
 }
 

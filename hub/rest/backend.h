@@ -3,8 +3,8 @@
 #include <functional>
 #include <string>
 
-#include "common/control/home.h"
-#include "common/kube/front_door.h"
+#include "common/kube/serving/aggregated_api_server.h"
+#include "common/objects/home.h"
 #include "common/system/event_loop.h"
 #include "hub/rest/wire.h"
 

@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "common/net/crypto.h"
+#include "common/net/tls/crypto.h"
 #include "common/runtime/version.h"
 #include "common/system/files.h"
 #include "hub/overview/history.h"

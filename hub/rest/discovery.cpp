@@ -7,8 +7,8 @@
 #include <cctype>
 #include <map>
 
-#include "common/api/conversion.h"
-#include "common/api/table.h"
+#include "common/api/schema/conversion.h"
+#include "common/api/schema/table.h"
 #include "common/observe/visibility.h"
 #include "common/runtime/version.h"
 

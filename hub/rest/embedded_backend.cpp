@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <charconv>
 
-#include "common/api/conversion.h"
-#include "common/api/patch.h"
-#include "common/net/crypto.h"
+#include "common/api/schema/conversion.h"
+#include "common/json/patch.h"
+#include "common/net/tls/crypto.h"
 #include "hub/rest/discovery.h"
 #include "hub/rest/job_rules.h"
 #include "hub/rest/protobuf.h"
@@ -120,7 +120,7 @@ Result<std::unique_ptr<EmbeddedBackend>> EmbeddedBackend::open(system::EventLoop
   return backend;
 }
 
-Result<> EmbeddedBackend::admit(const control::AdmissionRequest& request, Json& object) {
+Result<> EmbeddedBackend::admit(const control::ReviewRequest& request, Json& object) {
   const api::Kind& kind = *request.key.kind;
   findings_ = {};
   if (&kind == &api::kinds::job) findings_.errors = check_job_spec(object, request.old);

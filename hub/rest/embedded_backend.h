@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "common/control/review.h"
+#include "common/control/webhooks/review.h"
 #include "hub/rest/backend.h"
 #include "storage/embedded_home.h"
 
@@ -51,7 +51,7 @@ class EmbeddedBackend final : public Backend {
   /// Both answer the call if it cannot be served.
   [[nodiscard]] bool has_token(const Call& call) const;
   [[nodiscard]] bool lets_in(const Call& call) const;
-  [[nodiscard]] Result<> admit(const control::AdmissionRequest& request, Json& object);
+  [[nodiscard]] Result<> admit(const control::ReviewRequest& request, Json& object);
   void list(const Call& call, const Route& route);
   void watch(const Call& call, const Route& route);
   void write(const Call& call, const Route& route, control::Verb verb);

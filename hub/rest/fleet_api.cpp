@@ -21,7 +21,7 @@ namespace kinds = api::kinds;
 
 constexpr std::int64_t largest_page = 1000;
 constexpr Duration change_interval = 250ms;
-constexpr Duration pulse_interval = 5s;
+constexpr Duration ping_interval = 5s;
 /// A stream's caller is checked only at its start, so it must not outlast the caller's rights for long.
 constexpr Duration longest_stream = 5min;
 
@@ -59,21 +59,21 @@ Result<Time> time_parameter(const Call& call, std::string_view name, Time now, D
 /// Tells one caller of changes, a few times a second at most, and not while the caller is behind.
 class ChangeStream : public std::enable_shared_from_this<ChangeStream> {
  public:
-  ChangeStream(system::EventLoop& loop, Call call, control::Site& site, overview::Scope namespaces)
+  ChangeStream(system::EventLoop& loop, Call call, const control::ClusterModel& model, overview::Scope namespaces)
       : call_(std::move(call)),
-        site_(site),
+        model_(model),
         namespaces_(std::move(namespaces)),
         timer_(loop),
-        version_(site.board().version()) {}
+        version_(model.summaries.version()) {}
 
   void go_on() {
     const Duration now = system::uptime();
     if (now > began_at_ + longest_stream) return call_->end_stream();
-    const Json changes = overview::changes_since(site_, version_, namespaces_);
-    version_ = site_.board().version();
+    const Json changes = overview::changes_since(model_, version_, namespaces_);
+    version_ = model_.summaries.version();
     const bool has_news = !changes["jobs"].empty() || !changes["removed"].empty() || changes["isComplete"] == false;
     bool has_room = true;
-    if (has_news || !told_at_ || now >= *told_at_ + pulse_interval) {
+    if (has_news || !told_at_ || now >= *told_at_ + ping_interval) {
       told_at_ = now;
       has_room = call_->write(dump(changes) + '\n');
     }
@@ -85,7 +85,7 @@ class ChangeStream : public std::enable_shared_from_this<ChangeStream> {
 
  private:
   Call call_;
-  control::Site& site_;
+  const control::ClusterModel& model_;
   overview::Scope namespaces_;
   system::Timer timer_;
   std::uint64_t version_;
@@ -151,7 +151,7 @@ bool FleetApi::serve(const Call& call, const std::string& path, const kube::User
     if (!fits(operation.path, path, request)) continue;
     if (call->request.method != operation.method) {
       call->respond(failure(405, fmt::format("{} takes only {}", operation.path, operation.method)));
-    } else if (!site().has_begun() && operation.serve != &FleetApi::doctor) {
+    } else if (!model().startup.has_begun() && operation.serve != &FleetApi::doctor) {
       call->respond(failure(503, "the hub is still reading its queues"));
     } else {
       (this->*operation.serve)(std::make_shared<const Request>(std::move(request)));
@@ -173,7 +173,7 @@ void FleetApi::with_scope(const Asked& asked, std::function<void(overview::Scope
   auto on_answer = [this, asked, known = std::move(known)](const std::vector<bool>& may) {
     if (may.front()) return known(std::nullopt);
     std::vector<kube::Access> each;
-    for (const std::string& name : overview::busy_namespaces(site()))
+    for (const std::string& name : overview::busy_namespaces(model()))
       each.push_back(access_to("list", kinds::workload, name));
     backend_.authorize(asked->call, asked->user, each,
                        lifetime_.guard([each, known](const std::vector<bool>& may_list) {
@@ -192,7 +192,7 @@ void FleetApi::respond_redacted(const Asked& asked, Json answer) {
   std::vector<kube::Access> each;
   for (const std::string& name : overview::namespaces_named(answer)) {
     // Other words have a slash too, such as batch/v1.
-    if (name != asked->namespace_ && site().catalog().namespace_(name) != nullptr)
+    if (name != asked->namespace_ && model().catalog.namespace_(name) != nullptr)
       each.push_back(access_to("list", kinds::workload, name));
   }
   backend_.authorize(asked->call, asked->user, each,
@@ -207,7 +207,7 @@ void FleetApi::respond_redacted(const Asked& asked, Json answer) {
 }
 
 void FleetApi::record(const kube::User& user, const std::string& action, const std::string& target, system::Task done,
-                      const control::Entry* job) {
+                      const control::WorkloadEntry* job) {
   log::info("a user acted", {{"user", user.name}, {"action", action}, {"target", target}});
   fleet_.store.commit({.history = {overview::action_row(user.name, action, target, system::now(), job)}},
                       std::move(done));
@@ -224,7 +224,7 @@ void FleetApi::whoami(const Asked& asked) {
                    {"home", settings_.home},
                    {"version", runtime::version()},
                    {"seesAllNamespaces", !namespaces},
-                   {"namespaces", namespaces ? *namespaces : overview::busy_namespaces(site())}};
+                   {"namespaces", namespaces ? *namespaces : overview::busy_namespaces(model())}};
     backend_.authorize(asked->call, asked->user, rights,
                        [asked, answer = std::move(answer)](const std::vector<bool>& may) mutable {
                          answer.update({{"seesClusters", may[0]},
@@ -259,14 +259,14 @@ void FleetApi::jobs(const Asked& asked) {
   if (std::string sort = call->parameter("sort"); !sort.empty()) query.sort = std::move(sort);
   with_scope(asked, [this, call, query = std::move(query)](overview::Scope namespaces) mutable {
     query.namespaces = std::move(namespaces);
-    const Result<Json> page = overview::list_jobs(site(), query);
+    const Result<Json> page = overview::list_jobs(model(), query);
     page ? respond(call, *page) : call->respond(failure(400, page.error().message));
   });
 }
 
 void FleetApi::changes(const Asked& asked) {
   with_scope(asked, [this, call = asked->call](overview::Scope namespaces) {
-    const auto stream = std::make_shared<ChangeStream>(loop_, call, site(), std::move(namespaces));
+    const auto stream = std::make_shared<ChangeStream>(loop_, call, model(), std::move(namespaces));
     // The connection keeps the stream for as long as it lasts.
     call->begin_stream(200, {{"Content-Type", "application/x-ndjson"}, {"Cache-Control", "no-store"}}, [stream] {});
     stream->go_on();
@@ -280,7 +280,7 @@ void FleetApi::clusters(const Asked& asked) {
 
 void FleetApi::queues(const Asked& asked) {
   const auto answer = [this, asked](const overview::Scope& namespaces) {
-    respond(asked->call, overview::queues(site(), namespaces));
+    respond(asked->call, overview::queues(model(), namespaces));
   };
   backend_.authorize(asked->call, asked->user, {access_to("list", kinds::cluster_queue)},
                      lifetime_.guard([this, asked, answer](const std::vector<bool>& may) {
@@ -339,7 +339,7 @@ void FleetApi::amend(const Asked& asked, const api::Kind& kind, const Json& spec
 
 void FleetApi::usage(const Asked& asked) {
   with_scope(asked, [this, call = asked->call](overview::Scope namespaces) {
-    const Time now = site().now() > system::now() ? site().now() : system::now();
+    const Time now = std::max(model().now, system::now());
     const Result<Time> since = time_parameter(call, "since", now, 24h * 7);
     const Result<Time> until = time_parameter(call, "until", now, 0s);
     const std::string format = call->parameter("format");
@@ -350,10 +350,10 @@ void FleetApi::usage(const Asked& asked) {
     auto created = overview::UsageTally::create(by.empty() ? "namespace" : by, *since, *until, std::move(namespaces));
     if (!created) return call->respond(failure(400, created.error().message));
     const auto tally = std::make_shared<overview::UsageTally>(std::move(*created));
-    tally->add_running(site(), now);
+    tally->add_running(model(), now);
     // An attempt that ends while the rows are read has been counted as running.
     fleet_.store.read_usage(
-        *since, site().now(), [tally](const storage::UsageRow& row) { tally->add(row); },
+        *since, model().now, [tally](const storage::UsageRow& row) { tally->add(row); },
         [call, tally, format](const Result<>& read) {
           if (!read) return call->respond(failure(503, read.error().message));
           if (format != "csv") return respond(call, tally->report());
@@ -385,7 +385,7 @@ void FleetApi::actions(const Asked& asked) {
 void FleetApi::snapshot(const Asked& asked) {
   require(asked, access_to("list", kinds::workload), [this, asked] {
     require(asked, access_to("list", kinds::cluster_queue),
-            [this, asked] { respond(asked->call, overview::snapshot(site())); });
+            [this, asked] { respond(asked->call, overview::snapshot(model())); });
   });
 }
 
@@ -393,7 +393,7 @@ void FleetApi::doctor(const Asked& asked) {
   require(asked, access_to("list", kinds::multi_kueue_cluster), [this, asked] {
     Json findings = overview::findings_of(settings_.troubles());
     if (findings.empty()) findings.push_back(overview::finding("ok", "Hub", "Ready, version " + runtime::version()));
-    if (site().has_begun()) {
+    if (model().startup.has_begun()) {
       std::ranges::move(overview::examine(fleet_.hub, runtime::version()), std::back_inserter(findings));
     } else {
       findings.push_back(overview::fleet_not_checked());

@@ -73,10 +73,10 @@ class FleetApi {
   void accept_logs(const Call& arrival) { logs_.accept(arrival); }
   /// Keeps a record of who did what. `done` runs once that is stored.
   void record(const kube::User& user, const std::string& action, const std::string& target, system::Task done,
-              const control::Entry* job = nullptr);
+              const control::WorkloadEntry* job = nullptr);
 
  private:
-  using OnJob = std::function<void(control::Entry&)>;
+  using OnJob = std::function<void(const control::WorkloadEntry&)>;
   using OnStory = std::function<void(Json)>;
 
   // fleet_api.cpp: access, and the fleet as a whole.
@@ -103,11 +103,11 @@ class FleetApi {
 
   // job_api.cpp: one job.
   /// Null if there is none, or if the call has been answered. Lasts until the hub's next step.
-  [[nodiscard]] control::Entry* find_job(const Asked& asked, bool may_be_gone = false);
+  [[nodiscard]] const control::WorkloadEntry* find_job(const Asked& asked, bool may_be_gone = false);
   void with_job(const Asked& asked, OnJob found);
   /// Also of a job that is gone, for as long as the history has it.
   void with_story(const Asked& asked, OnStory told);
-  void act(const Asked& asked, const control::Entry& job, const api::ObjectKey& key, const Json& patch,
+  void act(const Asked& asked, const control::WorkloadEntry& job, const api::ObjectKey& key, const Json& patch,
            const std::string& action);
   void with_own_job(const Asked& asked, OnJob allowed);
   void set_active(const Asked& asked, bool is_active);
@@ -115,12 +115,12 @@ class FleetApi {
   void why(const Asked& asked);
   void manifests(const Asked& asked);
   void logs(const Asked& asked);
-  void live_logs(const Asked& asked, const control::Entry& job, std::int64_t last_lines);
+  void live_logs(const Asked& asked, const control::WorkloadEntry& job, std::int64_t last_lines);
   void stop(const Asked& asked) { set_active(asked, false); }
   void resume(const Asked& asked) { set_active(asked, true); }
   void set_priority(const Asked& asked);
 
-  [[nodiscard]] control::Site& site() const { return fleet_.hub.site(); }
+  [[nodiscard]] const control::ClusterModel& model() const { return fleet_.hub.model(); }
 
   system::EventLoop& loop_;
   Fleet fleet_;

@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include "common/api/names.h"
-#include "common/api/patch.h"
-#include "common/api/yaml.h"
-#include "common/control/review.h"
+#include "common/control/webhooks/review.h"
 #include "common/jobs/fields.h"
+#include "common/json/patch.h"
+#include "common/manifest/yaml.h"
 #include "hub/overview/history.h"
 #include "hub/overview/why.h"
 #include "hub/rest/fleet_api.h"
@@ -15,56 +15,56 @@ namespace berth::rest {
 namespace {
 
 namespace kinds = api::kinds;
-using control::Entry;
-using control::Standing;
+using control::ShownPhase;
+using control::WorkloadEntry;
 
-net::Response no_such_job(const FleetApi::Request& request, control::Site& site) {
+net::Response no_such_job(const FleetApi::Request& request, const control::ClusterModel& model) {
   std::vector<std::string_view> names;
   constexpr std::size_t most_compared = 5000;
-  const auto& entries = site.entries();
-  for (auto it = site.first_in(request.namespace_);
-       it != entries.end() && it->second.key.namespace_ == request.namespace_ && names.size() < most_compared; ++it) {
-    if (it->second.row.is_listed) names.emplace_back(public_name(it->second));
+  const auto& entries = model.workloads.entries();
+  for (auto it = model.workloads.first_in(request.namespace_);
+       it != entries.end() && it->second.key().namespace_ == request.namespace_ && names.size() < most_compared; ++it) {
+    if (it->second.summary().is_listed) names.emplace_back(public_name(it->second));
   }
   return failure(404, fmt::format(R"(namespace "{:.63}" has no queued job called "{:.253}"{})", request.namespace_,
                                   request.name, api::did_you_mean(request.name, names)));
 }
 
-std::string target_of(const Entry& job) { return fmt::format("{}/{}", job.key.namespace_, public_name(job)); }
+std::string target_of(const WorkloadEntry& job) { return fmt::format("{}/{}", job.key().namespace_, public_name(job)); }
 
-bool has_pods(const Entry& job) {
-  return job.row.standing == Standing::running || job.row.standing == Standing::stopping;
+bool has_pods(const WorkloadEntry& job) {
+  return job.summary().phase == ShownPhase::running || job.summary().phase == ShownPhase::stopping;
 }
 
 }  // namespace
 
-Entry* FleetApi::find_job(const Asked& asked, bool may_be_gone) {
-  const Result<Entry*> found =
-      overview::find_job(site(), asked->namespace_, asked->name, asked->call->parameter("kind"));
+const WorkloadEntry* FleetApi::find_job(const Asked& asked, bool may_be_gone) {
+  const Result<const WorkloadEntry*> found =
+      overview::find_job(model(), asked->namespace_, asked->name, asked->call->parameter("kind"));
   if (!found) asked->call->respond(failure(409, found.error().message));
-  if (found && *found == nullptr && !may_be_gone) asked->call->respond(no_such_job(*asked, site()));
+  if (found && *found == nullptr && !may_be_gone) asked->call->respond(no_such_job(*asked, model()));
   return found.value_or(nullptr);
 }
 
 void FleetApi::with_job(const Asked& asked, OnJob found) {
   require(asked, access_to("get", kinds::workload, asked->namespace_), [this, asked, found = std::move(found)] {
-    if (Entry* job = find_job(asked)) found(*job);
+    if (const WorkloadEntry* job = find_job(asked)) found(*job);
   });
 }
 
 void FleetApi::with_story(const Asked& asked, OnStory told) {
-  const Result<Entry*> found =
-      overview::find_job(site(), asked->namespace_, asked->name, asked->call->parameter("kind"));
+  const Result<const WorkloadEntry*> found =
+      overview::find_job(model(), asked->namespace_, asked->name, asked->call->parameter("kind"));
   if (!found) return asked->call->respond(failure(409, found.error().message));
-  const Entry* job = *found;
+  const WorkloadEntry* job = *found;
   Json answer = job != nullptr
                     ? overview::why(fleet_.hub, *job, fleet_.run_times, system::now())
                     : Json{{"job", nullptr}, {"summary", "The job has been deleted"}, {"lines", Json::array()}};
-  const Time submitted = job != nullptr ? job->row.created_at : Time{};
+  const Time submitted = job != nullptr ? job->summary().created_at : Time{};
   auto on_rows = [this, asked, submitted, answer = std::move(answer),
                   told = std::move(told)](const Result<std::vector<storage::HistoryRow>>& rows) mutable {
     if (!rows) return asked->call->respond(failure(503, rows.error().message));
-    if (rows->empty() && submitted == Time{}) return asked->call->respond(no_such_job(*asked, site()));
+    if (rows->empty() && submitted == Time{}) return asked->call->respond(no_such_job(*asked, model()));
     answer.update(overview::story_of(*rows, submitted, string_at(answer, {"job", "user"})));
     told(std::move(answer));
   };
@@ -73,7 +73,7 @@ void FleetApi::with_story(const Asked& asked, OnStory told) {
 }
 
 void FleetApi::why(const Asked& asked) {
-  with_job(asked, [this, asked](const Entry& job) {
+  with_job(asked, [this, asked](const WorkloadEntry& job) {
     respond_redacted(asked, overview::why(fleet_.hub, job, fleet_.run_times, system::now()));
   });
 }
@@ -94,18 +94,18 @@ void FleetApi::describe(const Asked& asked) {
 }
 
 void FleetApi::manifests(const Asked& asked) {
-  with_job(asked, [this, asked](const Entry& first_look) {
-    const api::Kind& kind = first_look.adapter != nullptr ? first_look.adapter->kind() : kinds::workload;
+  with_job(asked, [this, asked](const WorkloadEntry& first_look) {
+    const api::Kind& kind = first_look.adapter() != nullptr ? first_look.adapter()->kind() : kinds::workload;
     require(asked, access_to("get", kind, asked->namespace_, public_name(first_look)), [this, asked] {
-      const Entry* job = find_job(asked);
+      const WorkloadEntry* job = find_job(asked);
       if (job == nullptr) return;
       Json items = Json::array();
       for (const api::ObjectKey& key :
-           job->adapter != nullptr ? std::vector{job->job_key(), job->key} : std::vector{job->key}) {
-        const control::Document* document = site().mirror().find(key);
+           job->adapter() != nullptr ? std::vector{job->job_key(), job->key()} : std::vector{job->key()}) {
+        const control::Document* document = model().cache.find(key);
         if (document == nullptr) continue;
         items.push_back({{"kind", key.kind->name}, {"name", key.name}, {"yaml", api::to_yaml(document->json())}});
-        site().mirror().set_aside(key);
+        model().cache.release(key);
       }
       asked->call->respond(net::json_response(200, dump({{"items", std::move(items)}})));
     });
@@ -121,11 +121,11 @@ void FleetApi::logs(const Asked& asked) {
     const auto last_lines = number_parameter(call, "tailLines", -1, -1, most);
     const auto attempt = last_lines ? number_parameter(call, "attempt", 0, 1, most) : std::nullopt;
     if (!attempt) return;
-    const Entry* job =
-        overview::find_job(site(), asked->namespace_, asked->name, call->parameter("kind")).value_or(nullptr);
+    const WorkloadEntry* job =
+        overview::find_job(model(), asked->namespace_, asked->name, call->parameter("kind")).value_or(nullptr);
     // Pods of a finished job stay where it ran, unless that was a worker.
-    const bool has_pods_here = job != nullptr && job->role == control::Role::local && job->row.started_at != Time{} &&
-                               job->row.standing >= Standing::succeeded;
+    const bool has_pods_here = job != nullptr && job->role() == control::Role::local &&
+                               job->summary().started_at != Time{} && job->summary().phase >= ShownPhase::succeeded;
     if (job != nullptr && *attempt == 0 && (has_pods(*job) || has_pods_here))
       return live_logs(asked, *job, *last_lines);
 
@@ -164,78 +164,79 @@ void FleetApi::logs(const Asked& asked) {
   });
 }
 
-void FleetApi::live_logs(const Asked& asked, const Entry& job, std::int64_t last_lines) {
+void FleetApi::live_logs(const Asked& asked, const WorkloadEntry& job, std::int64_t last_lines) {
   const Call& call = asked->call;
   const bool follows = call->parameter("follow") == "true";
   const auto read_with = [&](const LogRelay::Read& read) {
-    auto is_over = [this, key = job.key, started = job.row.started_at] {
-      const Entry* entry = site().find(key);
-      return entry == nullptr || !has_pods(*entry) || entry->row.started_at != started;
+    auto is_over = [this, key = job.key(), started = job.summary().started_at] {
+      const WorkloadEntry* entry = model().workloads.find(key);
+      return entry == nullptr || !has_pods(*entry) || entry->summary().started_at != started;
     };
     logs_.read_here(call, asked->user.name, read,
-                    {{job.key.namespace_, job.job_name, job.job_uid},
+                    {{job.key().namespace_, job.job_name(), job.job_uid()},
                      call->parameter("pod"),
                      call->parameter("container"),
                      last_lines,
                      follows},
                     std::move(is_over));
   };
-  if (job.role == control::Role::local) {
-    if (settings_.pods == nullptr || job.adapter == nullptr)
+  if (job.role() == control::Role::local) {
+    if (settings_.pods == nullptr || job.adapter() == nullptr)
       return call->respond(failure(409, "its pods are run by something that the hub cannot ask for logs"));
     return read_with(std::bind_front(&runtime::PodReader::read_logs, settings_.pods));
   }
-  const hub::Worker& worker = fleet_.hub.workers().at(job.row.cluster.str());
+  const hub::Worker& worker = fleet_.hub.workers().at(ClusterName(job.summary().cluster.str()));
   if (!worker.is_connected())
     return call->respond(failure(503, fmt::format("the job runs on cluster {}, which is not connected", worker.name)));
   if (!worker.spec.cluster_source.agent) return read_with(std::bind_front(settings_.hosted_logs, worker.name));
   const std::string stream = logs_.await_agent(call, asked->user.name, worker.name, follows);
   if (stream.empty()) return;
-  fleet_.hub.workers().send(worker, protocol::Tail{stream, job.job_uid, call->parameter("pod"),
+  fleet_.hub.workers().send(worker, protocol::Tail{stream, job.job_uid(), call->parameter("pod"),
                                                    call->parameter("container"), last_lines, follows});
   fleet_.wake();
 }
 
 void FleetApi::with_own_job(const Asked& asked, OnJob allowed) {
-  with_job(asked, [this, asked, allowed = std::move(allowed)](const Entry& first_look) {
+  with_job(asked, [this, asked, allowed = std::move(allowed)](const WorkloadEntry& first_look) {
     // Whoever may edit a job could as well delete it and submit it again.
-    std::vector<kube::Access> rights = {access_to("patch", kinds::workload, asked->namespace_, first_look.key.name)};
-    if (first_look.adapter != nullptr)
-      rights.push_back(access_to("patch", first_look.adapter->kind(), asked->namespace_, first_look.job_name));
+    std::vector<kube::Access> rights = {access_to("patch", kinds::workload, asked->namespace_, first_look.key().name)};
+    if (first_look.adapter() != nullptr)
+      rights.push_back(access_to("patch", first_look.adapter()->kind(), asked->namespace_, first_look.job_name()));
     backend_.authorize(
         asked->call, asked->user, rights,
         lifetime_.guard([this, asked, rights, allowed, uid = public_uid(first_look)](const std::vector<bool>& may) {
           if (std::ranges::count(may, true) == 0)
             return asked->call->respond(failure(403, kube::refusal_of(asked->user, rights.back())));
-          Entry* job = find_job(asked);
+          const WorkloadEntry* job = find_job(asked);
           if (job == nullptr) return;
-          if (public_uid(*job) != uid || job->ending) return asked->call->respond(failure(409, "the job has finished"));
+          if (public_uid(*job) != uid || job->ending())
+            return asked->call->respond(failure(409, "the job has finished"));
           allowed(*job);
         }));
   });
 }
 
-void FleetApi::act(const Asked& asked, const Entry& job, const api::ObjectKey& key, const Json& patch,
+void FleetApi::act(const Asked& asked, const WorkloadEntry& job, const api::ObjectKey& key, const Json& patch,
                    const std::string& action) {
-  if (site().mirror().find(key) == nullptr)
+  if (model().cache.find(key) == nullptr)
     return asked->call->respond(failure(409, "the job has no Workload yet; `berthctl why` says what it lacks"));
   auto on_result = [this, asked, action, target = target_of(job),
-                    entry_key = job.key](const control::WriteResult& result) {
+                    entry_key = job.key()](const control::WriteResult& result) {
     if (!result.is_ok()) return asked->call->respond(failure(result.status == 0 ? 503 : result.status, result.message));
     record(
         asked->user, action, target,
         [asked, answer = Json{{"action", action}, {"target", target}}] {
           asked->call->respond(net::json_response(200, dump(answer)));
         },
-        site().find(entry_key));
+        model().workloads.find(entry_key));
   };
   home_.write({.verb = control::Verb::merge_patch, .key = key, .body = dump(patch)},
               lifetime_.guard(std::move(on_result)));
 }
 
 void FleetApi::set_active(const Asked& asked, bool is_active) {
-  with_own_job(asked, [this, asked, is_active](const Entry& job) {
-    act(asked, job, job.key, {{"spec", {{"active", is_active}}}}, is_active ? "Resumed" : "Stopped");
+  with_own_job(asked, [this, asked, is_active](const WorkloadEntry& job) {
+    act(asked, job, job.key(), {{"spec", {{"active", is_active}}}}, is_active ? "Resumed" : "Stopped");
   });
 }
 
@@ -249,26 +250,26 @@ void FleetApi::set_priority(const Asked& asked) {
   if (value) {
     // Classes are what an admin offers to users. Any other number is the admin's to give.
     return require(asked, access_to("patch", kinds::workload, asked->namespace_), [this, asked, value = *value] {
-      with_own_job(asked, [this, asked, value](const Entry& job) {
-        act(asked, job, job.key, {{"spec", {{"priority", value}}}}, fmt::format("Set the priority to {}", value));
+      with_own_job(asked, [this, asked, value](const WorkloadEntry& job) {
+        act(asked, job, job.key(), {{"spec", {{"priority", value}}}}, fmt::format("Set the priority to {}", value));
       });
     });
   }
-  with_own_job(asked, [this, asked, name](const Entry& job) {
-    const control::Document* document = job.adapter != nullptr ? site().mirror().find(job.job_key()) : nullptr;
-    if (document == nullptr || job.is_prebuilt)
+  with_own_job(asked, [this, asked, name](const WorkloadEntry& job) {
+    const control::Document* document = job.adapter() != nullptr ? model().cache.find(job.job_key()) : nullptr;
+    if (document == nullptr || job.is_prebuilt())
       return asked->call->respond(failure(409, "its Workload does not follow a job's priority class; give a value"));
-    const auto known = site().catalog().priority(name, "");
+    const auto known = model().catalog.priority(name, "");
     if (!known) return asked->call->respond(failure(422, known.error().message));
     // It may have been given a number since, which an unchanged label would not undo.
     if (jobs::label(document->json(), api::labels::priority_class) == name) {
-      return act(asked, job, job.key, {{"spec", {{"priority", known->value}}}}, "Set the priority class to " + name);
+      return act(asked, job, job.key(), {{"spec", {{"priority", known->value}}}}, "Set the priority class to " + name);
     }
     // The hub's own writes do not pass through its webhooks.
     const Json patch = {{"metadata", {{"labels", {{api::labels::priority_class, name}}}}}};
     Json changed = document->json();
     api::apply_merge_patch(changed, patch);
-    const control::Findings findings = control::validate(site(), job.adapter->kind(), changed, &document->json());
+    const control::Findings findings = control::validate(model(), job.adapter()->kind(), changed, &document->json());
     if (!findings.errors.empty()) return asked->call->respond(failure(422, api::describe(findings.errors)));
     act(asked, job, job.job_key(), patch, "Set the priority class to " + name);
   });

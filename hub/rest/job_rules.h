@@ -1,7 +1,7 @@
 #pragma once
 
-#include "common/api/field_error.h"
-#include "common/api/json.h"
+#include "common/json/field_error.h"
+#include "common/json/json.h"
 
 namespace berth::rest {
 

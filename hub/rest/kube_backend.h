@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/kube/access_reviews.h"
+#include "common/kube/serving/access_reviews.h"
 #include "hub/rest/backend.h"
 
 namespace berth::rest {

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "common/net/crypto.h"
+#include "common/net/tls/crypto.h"
 #include "common/protocol/conversation.h"
 
 namespace berth::rest {

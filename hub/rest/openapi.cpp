@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "common/api/yaml.h"
+#include "common/manifest/yaml.h"
 
 namespace berth::rest {
 

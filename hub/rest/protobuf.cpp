@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <span>
 
-#include "common/api/text.h"
+#include "common/base/text.h"
 
 namespace berth::rest {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "common/api/json.h"
+#include "common/json/json.h"
 
 namespace berth::rest {
 

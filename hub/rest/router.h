@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "common/kube/rate_limit.h"
+#include "common/kube/serving/rate_limit.h"
 #include "hub/joining/enrolment.h"
 #include "hub/overview/troubles.h"
 #include "hub/rest/backend.h"

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <span>
 
-#include "common/api/conversion.h"
+#include "common/api/schema/conversion.h"
 
 namespace berth::rest {
 namespace {

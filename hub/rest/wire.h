@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "common/api/json.h"
 #include "common/api/kinds.h"
+#include "common/json/json.h"
 #include "common/kube/status.h"
 #include "common/net/http_server.h"
 

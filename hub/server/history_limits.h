@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <string>
 
-#include "common/api/error.h"
-#include "common/api/time.h"
+#include "common/base/error.h"
+#include "common/base/time.h"
 
 namespace berth::hub {
 

@@ -2,11 +2,11 @@
 
 #include <unordered_map>
 
-#include "common/net/crypto.h"
+#include "common/net/tls/crypto.h"
 #include "common/runtime/driver.h"
 #include "hub/federation/hub.h"
 #include "hub/joining/authority.h"
-#include "hub/server/chronicle.h"
+#include "hub/server/history_recorder.h"
 
 namespace berth::hub {
 namespace {
@@ -18,34 +18,34 @@ constexpr net::ChannelLimits link_limits{.max_message_bytes = protocol::largest_
 
 class Machine::State {
  public:
-  State(system::EventLoop& loop, const api::Configuration& configuration, const system::Mandate& mandate,
+  State(system::EventLoop& loop, const api::Configuration& configuration, const system::LeaderLease& leader_lease,
         storage::Committer& committer, HistoryLimits history_limits)
       : loop_(loop),
-        mandate_(mandate),
+        leader_lease_(leader_lease),
         store_(committer),
         hub_(configuration, net::to_hex(net::random_bytes(5))),
-        chronicle_(loop, hub_, committer, history_limits) {
-    hub_.site().set_leading(false);
+        history_recorder_(loop, hub_, committer, history_limits) {
+    hub_.model().startup.set_leading(false);
   }
 
   void watch(control::Home& home) {
-    driver_.emplace(loop_, home, mandate_, hub_, [this](Time now) { return step(now); });
+    driver_.emplace(loop_, home, leader_lease_, hub_, [this](Time now) { return step(now); });
   }
 
   Result<> lead(const std::vector<storage::QueueRow>& rows) {
     for (const storage::QueueRow& row : rows) {
       if (Result<> loaded = hub_.load(row); !loaded) return loaded;
     }
-    hub_.site().set_leading(true);
-    chronicle_.start();
+    hub_.model().startup.set_leading(true);
+    history_recorder_.start();
     driver_->wake();
     return {};
   }
 
   void drop_links() {
     for (const auto& [link, channel] : std::exchange(links_, {})) {
-      channel->close(system::lapsed_mandate);
-      hub_.disconnected(link, system::lapsed_mandate, runtime::logic_time());
+      channel->close(system::lapsed_lease);
+      hub_.disconnected(link, system::lapsed_lease, runtime::logic_time());
     }
   }
 
@@ -53,9 +53,10 @@ class Machine::State {
     const std::optional<net::CertificateInfo>& certificate = exchange.peer.certificate;
     if (!certificate) return exchange.respond(net::text_response(401, "an agent needs a client certificate\n"));
     if (const std::string why = refusal(); !why.empty()) return exchange.respond(net::text_response(503, why + '\n'));
-    Identity identity{certificate->subject.common_name, certificate->key_fingerprint, !is_from_joining(*certificate)};
-    if (exchange.path == protocol::pulse_path) {
-      const Result<> heard = hub_.hear_pulse(identity, runtime::logic_time());
+    Identity identity{ClusterName(certificate->subject.common_name), certificate->key_fingerprint,
+                      !is_from_joining(*certificate)};
+    if (exchange.path == protocol::ping_path) {
+      const Result<> heard = hub_.receive_ping(identity, runtime::logic_time());
       driver_->wake();
       return exchange.respond(heard ? net::text_response(200, "ok\n")
                                     : net::text_response(403, heard.error().message + '\n'));
@@ -68,7 +69,7 @@ class Machine::State {
     if (std::string why = refusal(); !why.empty()) return channel->close(std::move(why));
     const LinkId link = ++last_link_;
     links_.emplace(link, channel);
-    chronicle_.note_link(identity.cluster);
+    history_recorder_.note_link(identity.cluster);
     auto on_frame = [this, link](const std::string& frame) {
       hub_.received(link, frame, runtime::logic_time());
       driver_->wake();
@@ -89,31 +90,33 @@ class Machine::State {
     for (const auto& [link, channel] : std::exchange(links_, {})) channel->close("the hub is stopping");
   }
 
-  [[nodiscard]] const control::Site& site() const { return hub_.site(); }
+  [[nodiscard]] const control::ClusterModel& model() const { return hub_.model(); }
   [[nodiscard]] rest::Fleet fleet() {
-    return {hub_, store_, chronicle_.run_times(), chronicle_.trends(), chronicle_.views(), [this] { driver_->wake(); }};
+    return {hub_, store_, history_recorder_.run_times(), history_recorder_.trends(), history_recorder_.views(), [this] {
+              driver_->wake();
+            }};
   }
 
  private:
   /// Why no link is taken; empty if one is.
   [[nodiscard]] std::string refusal() const {
     if (is_closed_) return "the hub is stopping";
-    if (mandate_.has_lapsed()) return system::lapsed_mandate;
-    return hub_.site().has_begun() ? "" : "the hub is starting";
+    if (leader_lease_.has_lapsed()) return system::lapsed_lease;
+    return hub_.model().startup.has_begun() ? "" : "the hub is starting";
   }
 
   control::Effects step(Time now) {
     const Duration began = system::uptime();
     Effects effects = hub_.step(now);
-    chronicle_.note_step(effects, began);
+    history_recorder_.note_step(effects, began);
     if (effects.commit) {
       store_.commit(std::move(effects.commit->changes), lifetime_.guard([this, began, number = effects.commit->number] {
-        chronicle_.note_commit(began);
+        history_recorder_.note_commit(began);
         hub_.committed(number);
         driver_->wake();
       }));
     }
-    if (mandate_.has_lapsed()) drop_links();
+    if (leader_lease_.has_lapsed()) drop_links();
     for (const Frame& frame : effects.frames) {
       if (const auto it = links_.find(frame.link); it != links_.end()) it->second->send(frame.text);
     }
@@ -124,10 +127,10 @@ class Machine::State {
   }
 
   system::EventLoop& loop_;
-  const system::Mandate& mandate_;
+  const system::LeaderLease& leader_lease_;
   storage::QueueStore store_;
   Hub hub_;
-  Chronicle chronicle_;
+  HistoryRecorder history_recorder_;
   std::optional<runtime::Driver> driver_;
   std::unordered_map<LinkId, std::shared_ptr<net::Channel>> links_;
   LinkId last_link_ = 0;
@@ -136,9 +139,9 @@ class Machine::State {
   system::Lifetime lifetime_;
 };
 
-Machine::Machine(system::EventLoop& loop, const api::Configuration& configuration, const system::Mandate& mandate,
-                 storage::Committer& committer, HistoryLimits history_limits)
-    : state_(std::make_unique<State>(loop, configuration, mandate, committer, history_limits)) {}
+Machine::Machine(system::EventLoop& loop, const api::Configuration& configuration,
+                 const system::LeaderLease& leader_lease, storage::Committer& committer, HistoryLimits history_limits)
+    : state_(std::make_unique<State>(loop, configuration, leader_lease, committer, history_limits)) {}
 
 Machine::~Machine() = default;
 
@@ -151,15 +154,15 @@ void Machine::drop_links() { state_->drop_links(); }
 void Machine::accept_agent(net::Exchange& exchange) { state_->accept_agent(exchange); }
 
 void Machine::accept_hosted(const std::string& cluster, const std::shared_ptr<net::Channel>& channel) {
-  state_->accept(channel, {.cluster = cluster, .is_hosted = true});
+  state_->accept(channel, {.cluster = ClusterName(cluster), .is_hosted = true});
 }
 
 void Machine::close_links() { state_->close_links(); }
 
 rest::Fleet Machine::fleet() { return state_->fleet(); }
 
-bool Machine::has_begun() const { return site().has_begun(); }
+bool Machine::has_begun() const { return model().startup.has_begun(); }
 
-const control::Site& Machine::site() const { return state_->site(); }
+const control::ClusterModel& Machine::model() const { return state_->model(); }
 
 }  // namespace berth::hub

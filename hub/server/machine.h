@@ -4,9 +4,9 @@
 #include <string>
 
 #include "common/api/configuration.h"
-#include "common/control/home.h"
-#include "common/control/review.h"
+#include "common/control/webhooks/review.h"
 #include "common/net/http_server.h"
+#include "common/objects/home.h"
 #include "hub/rest/fleet_api.h"
 #include "hub/server/history_limits.h"
 #include "storage/queue_store.h"
@@ -16,7 +16,7 @@ namespace berth::hub {
 /// The hub's state machine at work: fed by the home, the database, the clock and the agents' websockets.
 class Machine {
  public:
-  Machine(system::EventLoop& loop, const api::Configuration& configuration, const system::Mandate& mandate,
+  Machine(system::EventLoop& loop, const api::Configuration& configuration, const system::LeaderLease& leader_lease,
           storage::Committer& committer, HistoryLimits history_limits);
   ~Machine();
 
@@ -24,7 +24,7 @@ class Machine {
   void watch(control::Home& home);
   /// Begins to decide, with the stored queue. The committer must have its database by now.
   [[nodiscard]] Result<> lead(const std::vector<storage::QueueRow>& rows);
-  /// While the mandate has lapsed there are no links, so that agents can find another replica.
+  /// While the leader lease has lapsed there are no links, so that agents can find another replica.
   void drop_links();
   /// Takes a request at `protocol::agent_path`.
   void accept_agent(net::Exchange& exchange);
@@ -35,7 +35,7 @@ class Machine {
 
   /// The first lists are in.
   [[nodiscard]] bool has_begun() const;
-  [[nodiscard]] const control::Site& site() const;
+  [[nodiscard]] const control::ClusterModel& model() const;
   [[nodiscard]] rest::Fleet fleet();
 
  private:

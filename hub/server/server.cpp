@@ -6,12 +6,12 @@
 #include <algorithm>
 
 #include "common/jobs/fields.h"
-#include "common/net/crypto.h"
+#include "common/net/tls/crypto.h"
 #include "common/protocol/conversation.h"
 #include "common/system/files.h"
 #include "hub/dashboard/serving.h"
-#include "hub/federation/cargo.h"
-#include "hub/hosting/hosted_agents.h"
+#include "hub/federation/carried_objects.h"
+#include "hub/hosting/hosted_links.h"
 #include "hub/overview/warnings.h"
 #include "hub/rest/backups.h"
 #include "hub/rest/embedded_backend.h"
@@ -19,6 +19,7 @@
 #include "hub/rest/router.h"
 #include "hub/server/machine.h"
 #include "hub/server/store.h"
+#include "storage/location.h"
 
 namespace berth::hub {
 namespace {
@@ -27,7 +28,7 @@ using namespace std::chrono_literals;
 
 constexpr std::uint16_t default_port = 8443;
 constexpr Duration request_grace = 2s;
-constexpr Duration signpost_pause = 10s;
+constexpr Duration address_map_pause = 10s;
 /// Enough for closing frames to leave.
 constexpr Duration link_grace = 50ms;
 
@@ -66,7 +67,7 @@ class Server {
         is_embedded_(options.home == "embedded"),
         listen_(options.listen.value_or(net::Address{is_embedded_ ? "127.0.0.1" : "", default_port})),
         store_(program, options.database_url.empty() ? file("berth.db") : options.database_url),
-        machine_(program.loop(), program.configuration(), program.replica().mandate(), store_.committer(),
+        machine_(program.loop(), program.configuration(), program.replica().leader_lease(), store_.committer(),
                  {options.history_retention, history_bytes}) {}
 
   Result<> start() {
@@ -83,11 +84,11 @@ class Server {
     });
     program_.add_probe("disk", [this] { return store_.trouble(); });
     program_.add_probe("certificate authority", [this] { return authority_ ? authority_->trouble() : ""; });
-    program_.add_farewell([this](system::Task finished) {
+    program_.add_shutdown_hook([this](system::Task finished) {
       machine_.close_links();
       program_.loop().after(link_grace, std::move(finished));
     });
-    program_.add_farewell([this](system::Task finished) { listener_->stop(request_grace, std::move(finished)); });
+    program_.add_shutdown_hook([this](system::Task finished) { listener_->stop(request_grace, std::move(finished)); });
     return {};
   }
 
@@ -107,7 +108,7 @@ class Server {
   /// Until there is a certificate, connections are passed on to the leader, or else closed.
   Result<> listen() {
     auto listener = net::HttpServer::listen(program_.loop(), listen_, nullptr, [this](const rest::Call& call) {
-      if (call->path == protocol::agent_path || call->path == protocol::pulse_path) return machine_.accept_agent(*call);
+      if (call->path == protocol::agent_path || call->path == protocol::ping_path) return machine_.accept_agent(*call);
       if (const auto page = dashboard::answer(call->request, call->path)) return call->respond(*page);
       router_->serve(call);
     });
@@ -138,22 +139,22 @@ class Server {
   Result<> open_kube_home() {
     home_ = &program_.kube_home();
     machine_.watch(*home_);
-    program_.yield_to_kueue(machine_.fleet().hub.site(), machine_.fleet().wake);
+    program_.yield_to_kueue(machine_.fleet().hub.model(), machine_.fleet().wake);
     backend_ = std::make_unique<rest::KubeBackend>(program_.client());
     pods_ = runtime::kube_pod_reader(program_.client());
     auto serve_aggregated = [this](const rest::Call& call, const kube::User& user) {
       router_ ? router_->serve_aggregated(call, user)
               : rest::serve_aggregated_while_starting(call, user, *backend_, program_.troubles());
     };
-    if (Result<> opened = program_.open_front_door(serve_aggregated); !opened) return opened;
-    const control::FurtherReview further{std::bind_front(note_carried, std::cref(machine_.site())),
+    if (Result<> opened = program_.open_aggregated_api(serve_aggregated); !opened) return opened;
+    const control::FurtherReview further{std::bind_front(note_carried, std::cref(machine_.model())),
                                          std::bind_front(&Server::review_further, this)};
-    return program_.serve_webhooks(machine_.site(), {.review =
-                                                         [this, further](const std::string& path, const Json& request) {
-                                                           return control::answer_review(machine_.site(), path, request,
-                                                                                         further);
-                                                         },
-                                                     .rights = rights_to_carry});
+    return program_.serve_webhooks(machine_.model(),
+                                   {.review =
+                                        [this, further](const std::string& path, const Json& request) {
+                                          return control::answer_review(machine_.model(), path, request, further);
+                                        },
+                                    .rights = rights_to_carry});
   }
 
   void review_further(const api::Kind& kind, const Json& object, const Json* old, control::Findings& findings) {
@@ -164,14 +165,14 @@ class Server {
   void host_agents() {
     const rest::Fleet fleet = machine_.fleet();
     const std::string& given = options_.credentials_namespace;
-    hosted_.emplace(Host{program_.loop(), program_.replica().mandate(), fleet.hub, fleet.wake,
+    hosted_.emplace(Host{program_.loop(), program_.replica().leader_lease(), fleet.hub, fleet.wake,
                          std::bind_front(&Machine::accept_hosted, &machine_)},
                     *home_, given.empty() ? program_.configuration().namespace_ : given,
                     is_embedded_ ? std::nullopt : std::optional(program_.client().config()));
   }
 
   system::Subscription read_hosted_logs(const std::string& cluster, runtime::LogQuery query, runtime::LogSink sink) {
-    HostedAgent* agent = hosted_->find(cluster);
+    HostedLink* agent = hosted_->find(ClusterName(cluster));
     return agent != nullptr ? agent->read_logs(std::move(query), std::move(sink)) : nullptr;
   }
 
@@ -179,9 +180,9 @@ class Server {
     Result<std::string> token = load_admin_token(file("admin.token"));
     if (!token) return std::unexpected(token.error());
     auto review = [this](const api::Kind& kind, Json& object, const Json* old) {
-      control::mutate(machine_.site(), kind, object, old);
-      if (old == nullptr) control::note_submitter(machine_.site(), kind, object, rest::admin_user);
-      control::Findings findings = control::validate(machine_.site(), kind, object, old);
+      control::mutate(machine_.model(), kind, object, old);
+      if (old == nullptr) control::note_submitter(machine_.model(), kind, object, rest::admin_user);
+      control::Findings findings = control::validate(machine_.model(), kind, object, old);
       review_further(kind, object, old, findings);
       return findings;
     };
@@ -221,12 +222,12 @@ class Server {
   void serve_with(net::Tls tls) {
     leave_for_clients("ca.crt", authority_->bundle());
     listener_->set_tls(std::move(tls));
-    if (router_) return publish_signpost();
+    if (router_) return publish_address_map();
 
     net::Address reachable{listen_.host, listener_->port()};
     if (net::is_every_interface(reachable.host)) reachable.host = is_embedded_ ? "127.0.0.1" : service_name();
     const std::string& advertised = advertised_ = options_.advertise.value_or(reachable).str();
-    publish_signpost();
+    publish_address_map();
     backups_.emplace(program_.loop(), store_.committer(), *backend_, *authority_, *fleet_api_,
                      rest::BackupSettings{options_.home, options_.data_directory, authority_secret(),
                                           [this] { program_.start_over(); }});
@@ -250,14 +251,14 @@ class Server {
   }
 
   /// The chart makes the ConfigMap. Without it, users name the hub themselves.
-  void publish_signpost() {
+  void publish_address_map() {
     if (is_embedded_) return;
     const Json patch = {{"data", {{"address", advertised_}, {"ca.crt", authority_->bundle()}}}};
-    program_.client().send(kube::merge_patch_request(std::string(runtime::signpost_path), dump(patch)),
+    program_.client().send(kube::merge_patch_request(std::string(runtime::address_map_path), dump(patch)),
                            lifetime_.guard([this](const Result<net::Response>& response) {
                              if (response && response->is_ok()) return;
                              if (!response || response->status >= 429)
-                               return signpost_timer_.start(signpost_pause, [this] { publish_signpost(); });
+                               return address_map_timer_.start(address_map_pause, [this] { publish_address_map(); });
                              log::warning("the hub's address is not published for berthctl",
                                           {{"reason", kube::failure_message(response)}});
                            }));
@@ -272,7 +273,7 @@ class Server {
   control::Home* home_ = nullptr;
   Machine machine_;
   std::unique_ptr<runtime::PodReader> pods_;
-  std::optional<HostedAgents> hosted_;
+  std::optional<HostedLinks> hosted_;
   std::optional<rest::FleetApi> fleet_api_;
   std::unique_ptr<Authority> authority_;
   std::optional<Enrolment> enrolment_;
@@ -280,7 +281,7 @@ class Server {
   std::optional<rest::Router> router_;
   std::unique_ptr<net::HttpServer> listener_;
   std::string advertised_;
-  system::Timer signpost_timer_{program_.loop()};
+  system::Timer address_map_timer_{program_.loop()};
   system::Lifetime lifetime_;
 };
 

@@ -5,7 +5,8 @@ namespace berth::hub {
 Store::Store(runtime::Program& program, std::string location)
     : program_(program),
       location_(std::move(location)),
-      committer_(program.loop(), {&program.replica().mandate(), [&program](const Error&) { program.start_over(); }}),
+      committer_(program.loop(),
+                 {&program.replica().leader_lease(), [&program](const Error&) { program.start_over(); }}),
       timer_(program.loop()),
       loss_timer_(program.loop()) {
   if (!is_shared()) return;
@@ -44,7 +45,7 @@ void Store::open(std::function<Result<>()> load) {
 void Store::watch_for_loss() {
   const bool is_lost = load_ ? !complaint_.cause().empty() : committer_.is_failing();
   // Without the Lease, commits fail for that alone.
-  if (!is_lost || program_.replica().mandate().has_lapsed()) usable_at_ = system::uptime();
+  if (!is_lost || program_.replica().leader_lease().has_lapsed()) usable_at_ = system::uptime();
   if (system::uptime() - usable_at_ < 2 * program_.configuration().leader_election.lease_duration)
     return loss_timer_.start(std::chrono::seconds(1), [this] { watch_for_loss(); });
   log::error("giving up the lead, in case another replica reaches the database", {{"error", trouble()}});
@@ -53,7 +54,7 @@ void Store::watch_for_loss() {
 
 void Store::try_opening() {
   // It would cut off whoever leads now.
-  if (!program_.replica().mandate().may_decide()) return timer_.start(backoff_.next(), [this] { try_opening(); });
+  if (!program_.replica().leader_lease().may_decide()) return timer_.start(backoff_.next(), [this] { try_opening(); });
   opener_ = std::jthread([this, by_force = program_.holds_elections()] {
     program_.loop().post(lifetime_.guard(
         [this, opened = storage::open_database(location_, {by_force})]() mutable { on_opened(std::move(opened)); }));

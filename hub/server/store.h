@@ -8,6 +8,7 @@
 #include "common/runtime/program.h"
 #include "common/system/backoff.h"
 #include "storage/committer.h"
+#include "storage/location.h"
 #include "storage/schema.h"
 
 namespace berth::hub {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "common/api/json.h"
+#include "common/json/json.h"
 
 namespace berth::simulate {
 

@@ -7,7 +7,8 @@
 #include <cmath>
 #include <set>
 
-#include "common/admission/topology_assignment.h"
+#include "common/admission/model/topology_assignment.h"
+#include "common/json/json_writer.h"
 
 namespace berth::simulate {
 namespace {
@@ -34,68 +35,39 @@ void append(std::string& text, const Table& table) {
   }
 }
 
-/// Writes a line of JSON directly, because a step can list hundreds of thousands of workloads.
-class JsonWriter {
- public:
-  void raw(std::string_view text) { text_ += text; }
-  void number(std::int64_t value) { text_ += fmt::format_int(value).c_str(); }
-  void string(std::string_view value) {
-    const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
-    if (!std::ranges::all_of(value, is_plain)) return raw(dump(Json(value)));
-    text_.append(1, '"').append(value).append(1, '"');
-  }
-  /// Before each member or item.
-  void next() {
-    if (text_.back() != '{' && text_.back() != '[') text_ += ',';
-  }
-  void key(std::string_view name) {
-    next();
-    string(name);
-    text_ += ':';
-  }
-  std::string take() { return std::move(text_); }
-
- private:
-  std::string text_;
-};
-
 void write_topology(JsonWriter& out, const api::TopologyAssignment& assignment) {
   std::vector<admission::DomainCount> domains = admission::expand(assignment);
   std::ranges::sort(domains);
-  out.raw(R"(,"topology":[)");
-  for (const admission::DomainCount& domain : domains) {
-    out.next();
-    out.raw(R"({"count":)");
-    out.number(domain.count);
-    out.raw(R"(,"values":[)");
-    for (const std::string& value : domain.values) {
-      out.next();
-      out.string(value);
+  out.array([&] {
+    for (const admission::DomainCount& domain : domains) {
+      out.object([&] {
+        out.name("count").number(domain.count);
+        out.name("values").array([&] {
+          for (const std::string& value : domain.values) out.string(value);
+        });
+      });
     }
-    out.raw("]}");
-  }
-  out.raw("]");
+  });
+}
+
+void write_pod_set(JsonWriter& out, const api::PodSetAssignment& pod_set) {
+  out.object([&] {
+    out.name("count").number(pod_set.count.value_or(0));
+    out.name("flavors").object([&] {
+      for (const auto& [resource, flavor] : pod_set.flavors) out.name(resource).string(flavor);
+    });
+    out.name("name").string(pod_set.name);
+    if (pod_set.topology_assignment) write_topology(out.name("topology"), *pod_set.topology_assignment);
+  });
 }
 
 void write_admission(JsonWriter& out, const api::Admission& admission) {
-  out.raw(R"({"clusterQueue":)");
-  out.string(admission.cluster_queue);
-  out.raw(R"(,"podSets":[)");
-  for (const api::PodSetAssignment& pod_set : admission.pod_set_assignments) {
-    out.next();
-    out.raw(R"({"count":)");
-    out.number(pod_set.count.value_or(0));
-    out.raw(R"(,"flavors":{)");
-    for (const auto& [resource, flavor] : pod_set.flavors) {
-      out.key(resource);
-      out.string(flavor);
-    }
-    out.raw(R"(},"name":)");
-    out.string(pod_set.name);
-    if (pod_set.topology_assignment) write_topology(out, *pod_set.topology_assignment);
-    out.raw("}");
-  }
-  out.raw("]}");
+  out.object([&] {
+    out.name("clusterQueue").string(admission.cluster_queue);
+    out.name("podSets").array([&] {
+      for (const api::PodSetAssignment& pod_set : admission.pod_set_assignments) write_pod_set(out, pod_set);
+    });
+  });
 }
 
 std::string describe(const api::Admission& admission) {
@@ -193,26 +165,25 @@ std::string mean_text(const ResourceUse& use) {
 
 std::string state_json(const Simulation& simulation) {
   const std::vector<const Record*> records = simulation.workloads();
+  // It is written without a tree, because a step can list hundreds of thousands of workloads.
   JsonWriter out;
-  out.raw(R"({"admitted":{)");
-  for (const Record* record : records) {
-    if (!record->admission) continue;
-    out.key(record->name);
-    write_admission(out, *record->admission);
-  }
-  out.raw(R"(},"pending":[)");
-  for (const Record* record : records) {
-    if (record->admission) continue;
-    out.next();
-    out.string(record->name);
-  }
-  out.raw(R"(],"preempted":{)");
-  for (const Preemption& preemption : simulation.preemptions()) {
-    out.key(preemption.victim->name);
-    out.string(preemption.rule);
-  }
-  out.raw("}}\n");
-  return out.take();
+  out.object([&] {
+    out.name("admitted").object([&] {
+      for (const Record* record : records) {
+        if (record->admission) write_admission(out.name(record->name), *record->admission);
+      }
+    });
+    out.name("pending").array([&] {
+      for (const Record* record : records) {
+        if (!record->admission) out.string(record->name);
+      }
+    });
+    out.name("preempted").object([&] {
+      for (const Preemption& preemption : simulation.preemptions())
+        out.name(preemption.victim->name).string(preemption.rule);
+    });
+  });
+  return std::move(out).take() + '\n';
 }
 
 std::string state_tables(Simulation& simulation) {

@@ -6,14 +6,15 @@
 #include <array>
 #include <set>
 
-#include "common/api/codec.h"
-#include "common/api/conversion.h"
 #include "common/api/names.h"
-#include "common/api/validation.h"
-#include "common/api/yaml.h"
+#include "common/api/schema/codec.h"
+#include "common/api/schema/conversion.h"
+#include "common/api/validation/configuration_rules.h"
+#include "common/api/validation/validation.h"
 #include "common/jobs/adapter.h"
 #include "common/jobs/batch_job.h"
 #include "common/jobs/spelling.h"
+#include "common/manifest/yaml.h"
 #include "hub/simulate/outline.h"
 
 namespace berth::simulate {

@@ -6,12 +6,12 @@
 #include <vector>
 
 #include "common/api/configuration.h"
-#include "common/api/error.h"
 #include "common/api/flavors.h"
 #include "common/api/kinds.h"
 #include "common/api/pod.h"
 #include "common/api/queues.h"
 #include "common/api/workload.h"
+#include "common/base/error.h"
 #include "common/system/inputs.h"
 
 namespace berth::simulate {

@@ -4,6 +4,7 @@
 
 #include <cstdio>
 
+#include "common/api/validation/configuration_rules.h"
 #include "common/system/inputs.h"
 #include "hub/simulate/runner.h"
 

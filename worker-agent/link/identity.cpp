@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "common/net/crypto.h"
 #include "common/net/http_client.h"
+#include "common/net/tls/crypto.h"
 #include "common/runtime/complaint.h"
 #include "common/runtime/joining.h"
 #include "common/system/backoff.h"
@@ -79,7 +79,7 @@ constexpr Duration pause_after_refusal = 20s;
 std::string digest_of(std::string_view text) { return net::to_hex(net::sha256(text)); }
 
 /// Joining or renewing: one request at a time, tried until it succeeds.
-struct Errand {
+struct IdentityRequest {
   std::string_view failure;
   bool is_under_way = false;
   /// By `uptime`.
@@ -210,28 +210,29 @@ class JoinedIdentity final : public Identity {
   }
 
   /// Has the key of `identity` certified.
-  void ask(Errand& errand, std::string_view path, const net::ClientTls& settings, Json request, Secrets identity) {
+  void ask(IdentityRequest& call, std::string_view path, const net::ClientTls& settings, Json request,
+           Secrets identity) {
     const auto signing_request = net::create_signing_request(identity[entries::key], {string_at(request, {"cluster"})});
-    if (!signing_request) return errand.give_up(signing_request.error().message);
+    if (!signing_request) return call.give_up(signing_request.error().message);
     Result<net::Tls> tls = net::TlsContext::for_client(settings);
-    if (!tls) return errand.give_up(tls.error().message);
+    if (!tls) return call.give_up(tls.error().message);
     request["signingRequest"] = *signing_request;
-    errand.client = std::make_unique<net::HttpClient>(
+    call.client = std::make_unique<net::HttpClient>(
         loop_, settings_.hub, std::move(*tls),
         net::ClientLimits{.max_body_bytes = std::size_t{1} << 20, .connect_timeout = 5s, .request_timeout = 15s},
         settings_.proxy);
-    errand.client->send({"POST", std::string(path), {{"Content-Type", "application/json"}}, dump(request)},
-                        [this, &errand, identity = std::move(identity)](const Result<net::Response>& response) {
-                          keep(errand, response, identity);
-                          errand.client.reset();
-                        });
+    call.client->send({"POST", std::string(path), {{"Content-Type", "application/json"}}, dump(request)},
+                      [this, &call, identity = std::move(identity)](const Result<net::Response>& response) {
+                        keep(call, response, identity);
+                        call.client.reset();
+                      });
   }
 
-  void keep(Errand& errand, const Result<net::Response>& response, Secrets identity) {
+  void keep(IdentityRequest& call, const Result<net::Response>& response, Secrets identity) {
     const Result<Json> answer = kube::json_of(response);
     if (!answer) {
       const bool is_refusal = response && response->status < 500 && response->status != 429;
-      return errand.give_up(answer.error().message, is_refusal ? pause_after_refusal : Duration());
+      return call.give_up(answer.error().message, is_refusal ? pause_after_refusal : Duration());
     }
     const std::string& certificate = identity[entries::certificate] = string_at(*answer, {"certificate"});
     const std::string& authorities = identity[entries::authorities] = string_at(*answer, {"authorities"});
@@ -239,7 +240,7 @@ class JoinedIdentity final : public Identity {
     if (bool_at(*answer, {"isAuthorityShared"}) == true) identity[entries::is_shared] = "true";
     const auto usable =
         net::TlsContext::for_client({.authorities = authorities, .identity = {certificate, identity[entries::key]}});
-    if (!usable || authorities.empty()) return errand.give_up("the hub's answer holds no usable certificate");
+    if (!usable || authorities.empty()) return call.give_up("the hub's answer holds no usable certificate");
 
     auto replace = [identity = std::move(identity)](const Secrets& stored) {
       Secrets wanted = identity;
@@ -249,12 +250,12 @@ class JoinedIdentity final : public Identity {
       }
       return wanted;
     };
-    vault_->update(std::move(replace), [this, &errand](Result<Secrets> stored) {
-      if (!stored) return errand.give_up(stored.error().message);
-      errand.succeed();
+    vault_->update(std::move(replace), [this, &call](Result<Secrets> stored) {
+      if (!stored) return call.give_up(stored.error().message);
+      call.succeed();
       adopt(std::move(*stored));
       if (!certificate_) return;
-      log::info(&errand == &joining_ ? "joined the hub" : "the certificate was renewed",
+      log::info(&call == &joining_ ? "joined the hub" : "the certificate was renewed",
                 {{"cluster", certificate_->subject.common_name}, {"expires", format_time(certificate_->not_after)}});
     });
   }
@@ -270,8 +271,8 @@ class JoinedIdentity final : public Identity {
   /// Of the identity in use.
   std::optional<net::CertificateInfo> certificate_;
   std::string token_;
-  Errand joining_{"the agent cannot join the hub"};
-  Errand renewal_{"the certificate cannot be renewed"};
+  IdentityRequest joining_{"the agent cannot join the hub"};
+  IdentityRequest renewal_{"the certificate cannot be renewed"};
   runtime::Complaint complaint_;
   system::Timer timer_;
   system::Lifetime lifetime_;

@@ -4,10 +4,10 @@
 #include <memory>
 #include <string>
 
-#include "common/control/home.h"
+#include "common/net/address/url.h"
 #include "common/net/proxy.h"
-#include "common/net/tls.h"
-#include "common/net/url.h"
+#include "common/net/tls/tls.h"
+#include "common/objects/home.h"
 #include "common/runtime/vault.h"
 
 namespace berth::agent {

@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "common/api/text.h"
+#include "common/base/text.h"
 #include "common/protocol/conversation.h"
 #include "common/system/log.h"
 

@@ -1,1 +1,1 @@
-berth_library(offers USES berth_control berth_protocol)
+berth_library(offers USES berth_copies)

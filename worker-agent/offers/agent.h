@@ -6,42 +6,34 @@
 #include <string>
 #include <vector>
 
-#include "common/control/site.h"
+#include "common/control/cluster_controller.h"
+#include "common/copies/effects.h"
+#include "common/copies/uplink.h"
 #include "worker-agent/offers/copies.h"
 #include "worker-agent/offers/node_quota.h"
 #include "worker-agent/offers/offers.h"
 #include "worker-agent/offers/settings.h"
-#include "worker-agent/offers/uplink.h"
+#include "worker-agent/offers/takeover.h"
 
 namespace berth::agent {
 
 /// The Lease, in the agent's namespace, that says when the hub last heard it. Kept only while a fenced job runs.
 inline constexpr std::string_view heartbeat_lease = "berth-agent-heartbeat";
 
-struct Effects : control::Effects {
-  /// For the link that is open.
-  std::vector<std::string> frames;
-  /// The link is to be closed for this reason. The agent has forgotten it already.
-  std::optional<std::string> closing;
-  /// The UIDs of copies whose pods are ending. Each is to be answered with `take_evidence`.
-  std::vector<std::string> inquests;
-  std::vector<protocol::Tail> tails;
-};
-
-/// The agent's state machine: the worker's site, and the hub's offers and jobs among its own. It stores nothing:
+/// The agent's state machine: the worker's controller, and the hub's offers and jobs among its own. It stores nothing:
 /// after a restart it finds its copies on the cluster. Does no I/O and reads no clock. Feed it events, then call
 /// `step`; several events may share one step. `now` must not go backwards. Not thread-safe.
-class Agent final : control::Partner {
+class Agent final : control::WorkloadRunner {
  public:
   explicit Agent(Settings settings);
 
-  [[nodiscard]] const std::vector<control::Watch>& watches() const { return site_.watches(); }
-  void request_dump() { site_.request_dump(); }
-  void on(const control::Change& change) { site_.on(change); }
-  void on(const control::Listed& listed) { site_.on(listed); }
-  void on(const control::WriteResult& result, Time now) { site_.on(result, now); }
+  [[nodiscard]] const std::vector<control::Watch>& watches() const { return model_.watches.all(); }
+  void request_dump() { controller_.request_dump(); }
+  void on(const control::Change& change);
+  void on(const control::Listed& listed) { controller_.on(listed); }
+  void on(const control::WriteResult& result, Time now) { controller_.on(result, now); }
 
-  /// Only once `site().has_begun()`, so that the hello tells all that the cluster holds, and with no link open.
+  /// Only once its controller has begun, so that the hello tells all that the cluster holds, and with no link open.
   void connected(Time now);
   void received(std::string_view frame, Time now);
   void disconnected();
@@ -49,27 +41,28 @@ class Agent final : control::Partner {
   [[nodiscard]] bool is_welcome() const { return uplink_.is_welcome(); }
 
   /// Null unless that job has a copy here. Lasts until the next step.
-  [[nodiscard]] const Guest* holder_of(const std::string& uid) const;
-  void take_evidence(const std::string& uid, const protocol::Attempt& attempt, Json evidence);
+  [[nodiscard]] const HubJob* holder_of(const JobUid& uid) const;
+  void take_evidence(const JobUid& uid, const protocol::Attempt& attempt, Json evidence);
 
   [[nodiscard]] Effects step(Time now);
 
   /// For admission reviews, and for whether the first lists are in (`has_begun`).
-  [[nodiscard]] const control::Site& site() const { return site_; }
-  [[nodiscard]] control::Site& site() { return site_; }
+  [[nodiscard]] const control::ClusterModel& model() const { return model_; }
+  [[nodiscard]] control::ClusterModel& model() { return model_; }
 
  private:
-  control::Role role() const override { return control::Role::guest; }
   void notice(const api::ObjectKey& key) override;
   void notice(const control::CatalogChanges& changes) override;
-  bool may_begin(std::span<const api::ObjectKey> objects) override;
+  bool may_begin() override;
   void begin() override;
-  void drive(control::Subject& subject) override;
+  void reconcile(control::WorkloadSnapshot& snapshot) override;
   void after_scheduling() override;
 
-  void obey(protocol::ToAgent message);
-  Guest& guest_for(const protocol::JobRef& job);
-  [[nodiscard]] Guest* holder_of(const std::string& uid, const protocol::Attempt& attempt);
+  void handle(protocol::ToAgent message);
+  HubJob& hub_job_for(const protocol::JobRef& job);
+  /// Null unless that job has a copy here.
+  [[nodiscard]] Copy* copy_of(const JobUid& uid);
+  void mark(const JobUid& uid) { model_.work.mark(*hub_jobs_.at(uid).entry); }
   void take_up_copy(const api::ObjectKey& key);
   void drop_offers();
   [[nodiscard]] protocol::Capacity capacity_of(const std::string& cluster_queue);
@@ -78,23 +71,25 @@ class Agent final : control::Partner {
   [[nodiscard]] api::ObjectKey lease_key() const;
 
   Settings settings_;
-  control::Site site_;
+  control::ClusterModel model_;
+  control::ClusterController controller_;
+  Takeover takeover_;
   Uplink uplink_;
-  Supplies supplies_{site_, settings_};
+  Dependencies dependencies_{model_, settings_};
   Offers offers_;
   Copies copies_;
-  NodeQuota node_quota_{site_, settings_};
+  NodeQuota node_quota_{model_, settings_};
 
   /// By the UID of the job on the manager.
-  std::map<std::string, Guest> guests_;
-  std::map<const control::Entry*, Guest*> by_entry_;
+  std::map<JobUid, HubJob> hub_jobs_;
+  std::map<const control::WorkloadEntry*, HubJob*> by_entry_;
   /// By the name that their copies have or would have.
-  std::multimap<api::ObjectKey, Guest*> by_job_;
+  std::multimap<api::ObjectKey, HubJob*> by_job_;
   std::vector<protocol::ToAgent> inbox_;
   std::vector<protocol::Tail> tails_;
   std::vector<api::ObjectKey> jobs_found_at_start_;
-  std::set<std::string> unanswered_;
-  std::set<std::string> fenced_;
+  std::set<JobUid> unanswered_;
+  std::set<JobUid> fenced_;
   bool has_offers_ = false;
   /// From the Lease, as an earlier run left it.
   Time lease_heard_at_;

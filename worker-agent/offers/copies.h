@@ -2,10 +2,10 @@
 
 #include <optional>
 
-#include "common/control/site.h"
-#include "worker-agent/offers/guest.h"
+#include "common/control/model/cluster_model.h"
+#include "common/copies/uplink.h"
+#include "worker-agent/offers/hub_job.h"
 #include "worker-agent/offers/offers.h"
-#include "worker-agent/offers/uplink.h"
 
 namespace berth::agent {
 
@@ -13,38 +13,39 @@ namespace berth::agent {
 /// has recorded its end.
 class Copies {
  public:
-  Copies(control::Site& site, Uplink& uplink, Offers& offers, Supplies& supplies, bool keeps_evidence)
-      : site_(site), uplink_(uplink), offers_(offers), supplies_(supplies), keeps_evidence_(keeps_evidence) {}
+  Copies(control::ClusterModel& model, Uplink& uplink, Offers& offers, Dependencies& dependencies, bool keeps_evidence)
+      : model_(model), uplink_(uplink), offers_(offers), dependencies_(dependencies), keeps_evidence_(keeps_evidence) {}
 
   /// An answer of Admitted was no promise, so this checks again and may refuse.
-  void start(Guest& guest, protocol::Start start);
+  void start(HubJob& hub_job, protocol::Start start);
   /// Takes up a copy that was found on the cluster, and charges its quota.
-  void adopt(Guest& guest, Placement placement, const control::Document& object);
-  void stop(Guest& guest, control::Why why);
+  void adopt(HubJob& hub_job, Placement placement, const control::Document& object);
+
   /// `heard_at` is the latest time at which the hub is known to have heard this agent.
-  void drive(Guest& guest, control::Subject& subject, Time heard_at);
+  void reconcile(HubJob& hub_job, control::WorkloadSnapshot& snapshot, Time heard_at);
 
   /// The UIDs of the copies whose evidence is to be collected now.
-  [[nodiscard]] std::vector<std::string> take_inquests() { return std::exchange(inquests_, {}); }
+  [[nodiscard]] std::vector<JobUid> take_evidence_requests() { return std::exchange(evidence_requests_, {}); }
 
  private:
-  [[nodiscard]] Result<Copy> prepare(Guest& guest, protocol::Start& start);
+  [[nodiscard]] Result<Copy> prepare(HubJob& hub_job, protocol::Start& start);
   /// The hub has named the pods that a group is to have now.
-  void replan(Guest& guest, const protocol::Start& start);
-  void create(Guest& guest);
-  void note_obstacle(Guest& guest);
-  [[nodiscard]] bool are_pods_gone(Guest& guest, const control::Document& object, const jobs::Progress& progress);
-  void watch_over(Guest& guest, const control::Document& object);
-  void advance(Guest& guest, const control::Document& object);
-  void end(Guest& guest, protocol::Stage stage);
-  void report(Guest& guest);
+  void replan(HubJob& hub_job, const protocol::Start& start);
+  void create(HubJob& hub_job);
+  void note_obstacle(HubJob& hub_job);
+  [[nodiscard]] bool are_pods_gone(HubJob& hub_job, const control::Document& object, const jobs::Progress& progress);
+  [[nodiscard]] std::optional<Reason> find_reason_to_stop(HubJob& hub_job, const Json& job);
+  void watch_over(HubJob& hub_job, const control::Document& object);
+  void advance(HubJob& hub_job, const control::Document& object);
+  void end(HubJob& hub_job, protocol::Stage stage);
+  void report(HubJob& hub_job);
 
-  control::Site& site_;
+  control::ClusterModel& model_;
   Uplink& uplink_;
   Offers& offers_;
-  Supplies& supplies_;
+  Dependencies& dependencies_;
   bool keeps_evidence_;
-  std::vector<std::string> inquests_;
+  std::vector<JobUid> evidence_requests_;
 };
 
 }  // namespace berth::agent

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <cctype>
 
-#include "common/api/codec.h"
 #include "common/api/names.h"
-#include "common/control/next_write.h"
+#include "common/api/schema/codec.h"
 #include "common/jobs/fields.h"
+#include "common/objects/next_write.h"
 #include "worker-agent/offers/teams.h"
 
 namespace berth::agent {
@@ -47,16 +47,16 @@ bool is_lasting(const api::Taint& taint) {
 
 }  // namespace
 
-NodeQuota::NodeQuota(control::Site& site, const Settings& settings) : site_(site), settings_(settings) {
+NodeQuota::NodeQuota(control::ClusterModel& model, const Settings& settings) : model_(model), settings_(settings) {
   if (!settings.follows_nodes) return;
-  site.watch({.kind = &kinds::node});
+  model.watches.add({.kind = &kinds::node});
   due_ = Time{};
 }
 
 void NodeQuota::notice(const api::ObjectKey& key) {
   if (!settings_.follows_nodes) return;
   if (key.kind == &kinds::node) {
-    const control::Document* document = site_.mirror().find(key);
+    const control::Document* document = model_.cache.find(key);
     const api::Node node =
         document != nullptr ? api::decode<api::Node>(document->json()).value_or(api::Node{}) : api::Node{};
     Contribution now{api::value_of(node.metadata.labels, settings_.flavor_label),
@@ -73,11 +73,11 @@ void NodeQuota::notice(const api::ObjectKey& key) {
              (key.kind != &kinds::cluster_queue || key.name != settings_.team_queue)) {
     return;
   }
-  if (!due_) due_ = site_.now() + settling_time;
+  if (!due_) due_ = model_.now + settling_time;
 }
 
 void NodeQuota::step() {
-  if (!due_ || site_.now() < *due_) return;
+  if (!due_ || model_.now < *due_) return;
   due_.reset();
   std::map<std::string, Contribution> flavors;
   for (const auto& [name, node] : nodes_) {
@@ -93,12 +93,13 @@ void NodeQuota::step() {
     if (sum.label_value == node.label_value && std::ranges::is_permutation(sum.taints, node.taints))
       api::add_to(sum.allocatable, node.allocatable);
   }
-  const api::ClusterQueue* queue = site_.catalog().cluster_queue(settings_.team_queue);
+  const api::ClusterQueue* queue = model_.catalog.cluster_queue(settings_.team_queue);
   if (queue != nullptr && api::value_of(queue->metadata.labels, api::labels::made_by) != api::made_by_agent) {
     if (std::exchange(has_warned_, true)) return;
-    return site_.log({control::Severity::warning,
-                      "a ClusterQueue that the agent did not make is left as it is, and does not follow the nodes",
-                      {{"clusterQueue", settings_.team_queue}}});
+    return model_.reporter.log(
+        {control::Severity::warning,
+         "a ClusterQueue that the agent did not make is left as it is, and does not follow the nodes",
+         {{"clusterQueue", settings_.team_queue}}});
   }
   if (make_flavors(flavors)) keep_queue(flavors);
 }
@@ -107,33 +108,33 @@ bool NodeQuota::make_flavors(const std::map<std::string, Contribution>& flavors)
   bool are_all_there = true;
   for (const auto& [name, sum] : flavors) {
     const api::ObjectKey key{&kinds::resource_flavor, "", name};
-    const control::Document* present = site_.mirror().find(key);
+    const control::Document* present = model_.cache.find(key);
     are_all_there &= present != nullptr;
-    if (site_.mirror().is_busy(key)) continue;
+    if (model_.cache.is_busy(key)) continue;
     constexpr std::size_t most_taints = 8;  // The API's limit.
     api::ResourceFlavor wanted;
     std::ranges::copy(std::span(sum.taints).first(std::min(sum.taints.size(), most_taints)),
                       std::back_inserter(wanted.spec.node_taints));
     const Json taints = at(api::encode(wanted), {"spec", "nodeTaints"});
     if (present != nullptr) {
-      const api::ResourceFlavor* known = site_.catalog().flavor(name);
+      const api::ResourceFlavor* known = model_.catalog.flavor(name);
       if (jobs::label(present->json(), api::labels::made_by) == api::made_by_agent && known != nullptr &&
           known->spec.node_taints != wanted.spec.node_taints)
-        site_.mirror().send(control::patch_write(key, present->json(), {{"spec", {{"nodeTaints", taints}}}}));
+        model_.cache.send(control::patch_write(key, present->json(), {{"spec", {{"nodeTaints", taints}}}}));
       continue;
     }
     Json flavor = marked_object(key);
     if (!taints.is_null()) flavor["spec"]["nodeTaints"] = taints;
     if (!sum.label_value.empty()) flavor["spec"]["nodeLabels"][settings_.flavor_label] = sum.label_value;
-    site_.mirror().send(control::create_write(key, flavor));
+    model_.cache.send(control::create_write(key, flavor));
   }
   return are_all_there;
 }
 
 void NodeQuota::keep_queue(const std::map<std::string, Contribution>& flavors) {
   const api::ObjectKey key{&kinds::cluster_queue, "", settings_.team_queue};
-  const api::ClusterQueue* queue = site_.catalog().cluster_queue(key.name);
-  if (site_.mirror().is_busy(key)) return;
+  const api::ClusterQueue* queue = model_.catalog.cluster_queue(key.name);
+  if (model_.cache.is_busy(key)) return;
   std::set<std::string> resources;
   std::vector<std::string> names;
   for (const auto& [name, sum] : flavors) {
@@ -156,13 +157,13 @@ void NodeQuota::keep_queue(const std::map<std::string, Contribution>& flavors) {
     }
   }
   const Json groups = array_at(api::encode(wanted), {"spec", "resourceGroups"});
-  const control::Document* document = site_.mirror().find(key);
+  const control::Document* document = model_.cache.find(key);
   if (document == nullptr) {
     Json object = marked_object(key);
     object["spec"] = {{"namespaceSelector", Json::object()}, {"resourceGroups", groups}};
-    site_.mirror().send(control::create_write(key, object));
+    model_.cache.send(control::create_write(key, object));
   } else if (queue != nullptr && queue->spec.resource_groups != wanted.spec.resource_groups) {
-    site_.mirror().send(control::patch_write(key, document->json(), {{"spec", {{"resourceGroups", groups}}}}));
+    model_.cache.send(control::patch_write(key, document->json(), {{"spec", {{"resourceGroups", groups}}}}));
   }
 }
 

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "common/control/site.h"
+#include "common/control/model/cluster_model.h"
 #include "worker-agent/offers/settings.h"
 
 namespace berth::agent {
@@ -12,7 +12,7 @@ namespace berth::agent {
 class NodeQuota {
  public:
   /// Does nothing at all unless the settings ask for it.
-  NodeQuota(control::Site& site, const Settings& settings);
+  NodeQuota(control::ClusterModel& model, const Settings& settings);
 
   void notice(const api::ObjectKey& key);
   void step();
@@ -33,7 +33,7 @@ class NodeQuota {
   bool make_flavors(const std::map<std::string, Contribution>& flavors);
   void keep_queue(const std::map<std::string, Contribution>& flavors);
 
-  control::Site& site_;
+  control::ClusterModel& model_;
   const Settings& settings_;
   std::map<std::string, Contribution> nodes_;
   std::optional<Time> due_;

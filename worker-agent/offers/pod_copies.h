@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "common/control/site.h"
+#include "common/control/model/cluster_model.h"
 #include "common/jobs/lifecycle.h"
-#include "worker-agent/offers/guest.h"
+#include "worker-agent/offers/hub_job.h"
 
 /// What `Copies` does otherwise for a view, whose copy is a number of pods. Each has the copy's annotations and
 /// finalizer.
@@ -14,16 +14,16 @@ namespace berth::agent::pod_copies {
 
 /// What `Copy::object` is for the hub's order: the pods as they are to run. Fails if they are not those that were
 /// admitted.
-[[nodiscard]] Result<Json> plan(const api::Configuration& configuration, const Guest& guest, const Json& job,
-                                const std::vector<api::PodSet>& pod_sets, const std::vector<jobs::PodSetGrant>& grants);
+[[nodiscard]] Result<Json> plan(const api::Configuration& configuration, const HubJob& hub_job, const Json& job,
+                                const std::vector<api::PodSet>& pod_sets, const std::vector<jobs::PodSetInfo>& infos);
 
 /// Whether a pod may exist that has not been seen.
-[[nodiscard]] bool is_in_doubt(const control::Site& site, const Guest& guest);
+[[nodiscard]] bool is_in_doubt(const control::ClusterModel& model, const HubJob& hub_job);
 /// Why some pod cannot be made, if that is so.
-[[nodiscard]] std::optional<control::Why> obstacle(const control::Site& site, const Guest& guest);
+[[nodiscard]] std::optional<Reason> obstacle(const control::ClusterModel& model, const HubJob& hub_job);
 /// Creates the pods that are missing, as far as their roles have room.
-void create(control::Site& site, Guest& guest);
+void create(control::ClusterModel& model, HubJob& hub_job);
 /// Makes the next writes to the pods that exist.
-void advance(control::Site& site, Guest& guest);
+void advance(control::ClusterModel& model, HubJob& hub_job);
 
 }  // namespace berth::agent::pod_copies

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "common/api/names.h"
-#include "common/control/next_write.h"
+#include "common/objects/next_write.h"
 
 namespace berth::agent {
 namespace {
@@ -22,33 +22,34 @@ Json marked_object(const api::ObjectKey& key) {
   return object;
 }
 
-std::optional<protocol::Answer> make_room_for_team(control::Site& site, const Settings& settings, const Guest& guest) {
-  const std::string& name = guest.job.namespace_;
-  const std::string& queue = guest.offer->terms.demand.queue;
+std::optional<protocol::Answer> make_room_for_team(control::ClusterModel& model, const Settings& settings,
+                                                   const HubJob& hub_job) {
+  const std::string& name = hub_job.job.namespace_;
+  const std::string& queue = hub_job.offer->terms.demand.queue;
   // The cluster's own namespaces are no team's.
-  if (settings.team_queue.empty() || guest.adapter == nullptr || name.starts_with("kube-") ||
+  if (settings.team_queue.empty() || hub_job.adapter == nullptr || name.starts_with("kube-") ||
       name == settings.own_namespace || !api::is_dns_label(name) || !api::is_dns_subdomain(queue) ||
-      !settings.allows_namespace(name) || !settings.allows_kind(guest.adapter->framework()) ||
-      site.catalog().local_queue({name, queue}) != nullptr) {
+      !settings.allows_namespace(name) || !settings.allows_kind(hub_job.adapter->framework()) ||
+      model.catalog.local_queue({name, queue}) != nullptr) {
     return std::nullopt;
   }
-  const api::Namespace* namespace_ = site.catalog().namespace_(name);
-  if (namespace_ != nullptr && (namespace_->metadata.deletion_timestamp || !site.catalog().manages(name)))
+  const api::Namespace* namespace_ = model.catalog.namespace_(name);
+  if (namespace_ != nullptr && (namespace_->metadata.deletion_timestamp || !model.catalog.manages(name)))
     return std::nullopt;
 
   const api::ObjectKey key = namespace_ == nullptr ? api::ObjectKey{&api::kinds::namespace_, "", name}
                                                    : api::ObjectKey{&api::kinds::local_queue, name, queue};
-  control::Mirror& mirror = site.mirror();
+  control::ObjectCache& cache = model.cache;
   protocol::Answer answer{.reason = fmt::format("is making the {} \"{}\"", key.kind->name, key.name),
                           .is_preparing = true};
-  if (const std::string* refusal = mirror.refusal(key))
+  if (const std::string* refusal = cache.refusal(key))
     answer = {.verdict = protocol::Verdict::never,
               .reason = fmt::format("its {} \"{}\" cannot be made: {}", key.kind->name, key.name, *refusal)};
-  site.wake(*guest.entry, site.now() + look_interval);
-  if (mirror.is_busy(key) || mirror.find(key) != nullptr) return answer;
+  model.work.wake(*hub_job.entry, model.now + look_interval);
+  if (cache.is_busy(key) || cache.find(key) != nullptr) return answer;
   Json object = marked_object(key);
   if (namespace_ != nullptr) object["spec"]["clusterQueue"] = settings.team_queue;
-  mirror.send(control::create_write(key, object));
+  cache.send(control::create_write(key, object));
   return answer;
 }
 

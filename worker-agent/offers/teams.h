@@ -2,8 +2,8 @@
 
 #include <optional>
 
-#include "common/control/site.h"
-#include "worker-agent/offers/guest.h"
+#include "common/control/model/cluster_model.h"
+#include "worker-agent/offers/hub_job.h"
 #include "worker-agent/offers/settings.h"
 
 namespace berth::agent {
@@ -13,7 +13,7 @@ namespace berth::agent {
 
 /// With `Settings::team_queue`: makes the namespace and the LocalQueue that an offer lacks. Gives the answer for
 /// meanwhile, or nothing if there is nothing that it would make.
-[[nodiscard]] std::optional<protocol::Answer> make_room_for_team(control::Site& site, const Settings& settings,
-                                                                 const Guest& guest);
+[[nodiscard]] std::optional<protocol::Answer> make_room_for_team(control::ClusterModel& model, const Settings& settings,
+                                                                 const HubJob& hub_job);
 
 }  // namespace berth::agent

@@ -1,1 +1,1 @@
-berth_library(process USES berth_control berth_net TESTS_USE berth_storage)
+berth_library(process USES berth_net berth_objects TESTS_USE berth_storage)

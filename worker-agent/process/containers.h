@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "common/api/json.h"
+#include "common/json/json.h"
 #include "common/system/process.h"
 
 namespace berth::process {

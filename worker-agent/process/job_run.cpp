@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "common/net/crypto.h"
+#include "common/net/tls/crypto.h"
 #include "common/system/event_loop.h"
 #include "common/system/files.h"
 #include "common/system/log.h"

@@ -7,7 +7,7 @@
 #include <filesystem>
 #include <fstream>
 
-#include "common/net/url.h"
+#include "common/net/address/url.h"
 
 namespace berth::process {
 

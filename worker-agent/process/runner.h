@@ -5,7 +5,7 @@
 #include <set>
 #include <string>
 
-#include "common/control/home.h"
+#include "common/objects/home.h"
 #include "common/system/event_loop.h"
 #include "worker-agent/process/job_run.h"
 

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <csignal>
 
-#include "common/api/yaml.h"
+#include "common/manifest/yaml.h"
 #include "common/system/files.h"
 #include "common/system/log.h"
 #include "storage/embedded_home.h"

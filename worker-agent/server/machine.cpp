@@ -2,8 +2,8 @@
 
 #include "common/runtime/driver.h"
 #include "worker-agent/link/dialler.h"
+#include "worker-agent/link/liveness_ping.h"
 #include "worker-agent/link/log_uplinks.h"
-#include "worker-agent/link/pulse.h"
 #include "worker-agent/offers/agent.h"
 
 namespace berth::agent {
@@ -13,27 +13,27 @@ constexpr net::ChannelLimits link_limits{.max_message_bytes = protocol::largest_
                                          .max_queued_bytes = std::size_t{64} << 20,
                                          .connect_timeout = std::chrono::seconds(5)};
 
-runtime::PodsOf pods_of(const Guest& guest) {
-  return {guest.job.namespace_, guest.job.name, guest.job.uid, guest.copy->placement.admitted_at};
+runtime::PodsOf pods_of(const HubJob& hub_job) {
+  return {hub_job.job.namespace_, hub_job.job.name, hub_job.job.uid, hub_job.copy->placement.admitted_at};
 }
 
 }  // namespace
 
 struct Machine::State {
-  State(system::EventLoop& loop, control::Home& home, const system::Mandate& mandate, runtime::PodReader& pods,
+  State(system::EventLoop& loop, control::Home& home, const system::LeaderLease& leader_lease, runtime::PodReader& pods,
         Settings settings, const net::Address& hub, const std::optional<net::Proxy>& proxy)
-      : mandate(mandate),
+      : leader_lease(leader_lease),
         pods(pods),
         agent(std::move(settings)),
-        views(agent.site(),
+        views(agent.model(),
               [this](observe::Meter& meter) {
                 meter.set({"berth_agent_connected", "1 while the hub has accepted this agent's link."}, {},
                           agent.is_welcome() ? 1 : 0);
               }),
-        driver(loop, home, mandate, agent, [this](Time now) { return step(now); }),
+        driver(loop, home, leader_lease, agent, [this](Time now) { return step(now); }),
         dialler(loop, {true, hub, std::string(protocol::agent_path)}, proxy, link_limits, link_events()),
         log_uplinks(loop, hub, proxy, pods),
-        pulse(loop, hub, proxy) {}
+        ping(loop, hub, proxy) {}
 
   Dialler::Events link_events() {
     return {.connected =
@@ -56,74 +56,75 @@ struct Machine::State {
   control::Effects step(Time now) {
     const Duration began = system::uptime();
     Effects effects = agent.step(now);
-    if (mandate.has_lapsed()) drop_link();
+    if (leader_lease.has_lapsed()) drop_link();
     for (const std::string& frame : effects.frames) dialler.send(frame);
     if (effects.closing) dialler.close(*effects.closing);
     if (agent.is_welcome()) dialler.note_welcome();
-    if (agent.site().has_begun()) dialler.start();
-    for (const std::string& uid : effects.inquests) hold_inquest(uid);
+    if (agent.model().startup.has_begun()) dialler.start();
+    for (const JobUid& uid : effects.evidence_requests) collect_evidence(uid);
     for (const protocol::Tail& tail : effects.tails) send_logs(tail);
     views.note_step(effects, began);
     return std::move(static_cast<control::Effects&>(effects));
   }
 
   void drop_link() {
-    dialler.close(system::lapsed_mandate);
+    dialler.close(system::lapsed_lease);
     agent.disconnected();
   }
 
-  void hold_inquest(const std::string& uid) {
-    const Guest* guest = agent.holder_of(uid);
-    if (guest == nullptr) return;
+  void collect_evidence(const JobUid& uid) {
+    const HubJob* hub_job = agent.holder_of(uid);
+    if (hub_job == nullptr) return;
     const bool has_succeeded =
-        guest->adapter->progress(*guest->copy->report.status).outcome == jobs::Outcome::succeeded;
-    pods.collect_evidence(pods_of(*guest), has_succeeded,
-                          lifetime.guard([this, uid, attempt = guest->copy->placement.attempt](Json evidence) {
+        hub_job->adapter->progress(*hub_job->copy->report.status).outcome == jobs::Outcome::succeeded;
+    pods.collect_evidence(pods_of(*hub_job), has_succeeded,
+                          lifetime.guard([this, uid, attempt = hub_job->copy->placement.attempt](Json evidence) {
                             agent.take_evidence(uid, attempt, std::move(evidence));
                             driver.wake();
                           }));
   }
 
   void send_logs(const protocol::Tail& tail) {
-    const Guest* guest = agent.holder_of(tail.uid);
-    if (guest == nullptr) return log_uplinks.send(tail.stream, fail("the job is not there at the moment"), nullptr);
-    auto is_over = [this, uid = tail.uid, attempt = guest->copy->placement.attempt] {
-      const Guest* holder = agent.holder_of(uid);
+    const HubJob* hub_job = agent.holder_of(tail.uid);
+    if (hub_job == nullptr) return log_uplinks.send(tail.stream, fail("the job is not there at the moment"), nullptr);
+    auto is_over = [this, uid = tail.uid, attempt = hub_job->copy->placement.attempt] {
+      const HubJob* holder = agent.holder_of(uid);
       return holder == nullptr || holder->copy->placement.attempt != attempt ||
              holder->copy->report.stage >= protocol::Stage::stopped;
     };
     log_uplinks.send(tail.stream,
-                     runtime::LogQuery{pods_of(*guest), tail.pod, tail.container, tail.last_lines, tail.follows},
+                     runtime::LogQuery{pods_of(*hub_job), tail.pod, tail.container, tail.last_lines, tail.follows},
                      std::move(is_over));
   }
 
-  const system::Mandate& mandate;
+  const system::LeaderLease& leader_lease;
   runtime::PodReader& pods;
   Agent agent;
   runtime::Views views;
   runtime::Driver driver;
   Dialler dialler;
   LogUplinks log_uplinks;
-  Pulse pulse;
+  LivenessPing ping;
   system::Lifetime lifetime;
 };
 
-Machine::Machine(system::EventLoop& loop, control::Home& home, const system::Mandate& mandate, runtime::PodReader& pods,
-                 Settings settings, const net::Address& hub, const std::optional<net::Proxy>& proxy)
-    : state_(std::make_unique<State>(loop, home, mandate, pods, std::move(settings), hub, proxy)) {}
+Machine::Machine(system::EventLoop& loop, control::Home& home, const system::LeaderLease& leader_lease,
+                 runtime::PodReader& pods, Settings settings, const net::Address& hub,
+                 const std::optional<net::Proxy>& proxy)
+    : state_(std::make_unique<State>(loop, home, leader_lease, pods, std::move(settings), hub, proxy)) {}
 
 Machine::~Machine() = default;
 
 void Machine::set_tls(net::Tls tls) {
   state_->log_uplinks.set_tls(tls);
-  state_->pulse.set_tls(tls);
+  state_->ping.set_tls(tls);
   state_->dialler.set_tls(std::move(tls));
 }
 
 void Machine::pause_link(bool is_paused) {
   if (is_paused) state_->drop_link();
   state_->dialler.set_paused(is_paused);
-  state_->pulse.set_beating(is_paused);
+  state_->ping.set_beating(is_paused);
 }
 
 void Machine::close_link() {
@@ -131,9 +132,9 @@ void Machine::close_link() {
   state_->agent.disconnected();
 }
 
-bool Machine::has_begun() const { return site().has_begun(); }
+bool Machine::has_begun() const { return model().startup.has_begun(); }
 
-control::Site& Machine::site() const { return state_->agent.site(); }
+control::ClusterModel& Machine::model() const { return state_->agent.model(); }
 
 void Machine::wake() { state_->driver.wake(); }
 

@@ -4,7 +4,7 @@
 
 #include <filesystem>
 
-#include "common/api/validation.h"
+#include "common/api/validation/validation.h"
 #include "common/runtime/manifests.h"
 #include "common/system/files.h"
 #include "worker-agent/process/runner.h"
@@ -57,7 +57,7 @@ Result<std::unique_ptr<ProcessBackend>> ProcessBackend::open(runtime::Program& p
   if (!committer) return std::unexpected(committer.error());
   backend->committer_ = std::move(*committer);
   // Stands in for the CRDs' defaults.
-  const auto with_defaults = [&program](const control::AdmissionRequest& request, Json& object) {
+  const auto with_defaults = [&program](const control::ReviewRequest& request, Json& object) {
     api::apply_defaults(*request.key.kind, object, program.configuration());
     return Result<>();
   };
@@ -75,7 +75,7 @@ Result<std::unique_ptr<ProcessBackend>> ProcessBackend::open(runtime::Program& p
   backend->runner_ = std::make_unique<process::Runner>(program.loop(), *backend->home_, std::move(*tether),
                                                        process::RunnerSettings{jobs});
   program.add_probe("disk", [self = backend.get()] { return self->committer_->fault().value_or(Error()).message; });
-  program.add_farewell([self = backend.get()](system::Task done) { self->runner_->stop(std::move(done)); });
+  program.add_shutdown_hook([self = backend.get()](system::Task done) { self->runner_->stop(std::move(done)); });
   return backend;
 }
 

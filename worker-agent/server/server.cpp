@@ -5,8 +5,9 @@
 
 #include "common/api/names.h"
 #include "common/jobs/adapter.h"
+#include "common/jobs/registry.h"
 #include "common/kube/status.h"
-#include "common/net/crypto.h"
+#include "common/net/tls/crypto.h"
 #include "common/runtime/version.h"
 #include "common/system/files.h"
 #include "worker-agent/link/identity.h"
@@ -78,7 +79,7 @@ Result<> run(const Options& options, runtime::Program& program, control::Home& h
       options.hub ? net::proxy_from_environment(*options.hub) : std::nullopt;
   if (!proxy) return std::unexpected(proxy.error());
   runtime::Replica& replica = program.replica();
-  Machine machine(program.loop(), home, replica.mandate(), *pods,
+  Machine machine(program.loop(), home, replica.leader_lease(), *pods,
                   {.configuration = program.configuration(),
                    .own_namespace = program.configuration().namespace_,
                    .serves_a_hub = options.hub.has_value(),
@@ -91,23 +92,24 @@ Result<> run(const Options& options, runtime::Program& program, control::Home& h
                    .instance = net::to_hex(net::random_bytes(8)),
                    .keeps_evidence = options.evidence == "keep",
                    .checks_needs = is_on_kubernetes && options.references == "check",
-                   .takes_cargo = options.allows_carry,
+                   .accepts_carried = options.allows_carry,
                    .team_queue = options.team_queue,
                    .follows_nodes = options.follows_nodes,
                    .flavor_label = options.flavor_label},
                   options.hub.value_or(net::Address()), *proxy);
   if (is_on_kubernetes) {
-    program.yield_to_kueue(machine.site(), [&] { machine.wake(); });
-    Result<> served = program.open_front_door([&](const kube::FrontDoor::Call& call, const kube::User& user) {
-      const auto guard = [&](const kube::Access& access, system::Task allowed) {
-        program.front_door().require(call, user, access, std::move(allowed));
-      };
-      if (!machine.views().serve(call, call->path, guard))
-        call->respond(kube::failure(404, "only the visibility API and /metrics are served here"));
-    });
+    program.yield_to_kueue(machine.model(), [&] { machine.wake(); });
+    Result<> served =
+        program.open_aggregated_api([&](const kube::AggregatedApiServer::Call& call, const kube::User& user) {
+          const auto guard = [&](const kube::Access& access, system::Task allowed) {
+            program.aggregated_api().require(call, user, access, std::move(allowed));
+          };
+          if (!machine.views().serve(call, call->path, guard))
+            call->respond(kube::failure(404, "only the visibility API and /metrics are served here"));
+        });
     if (served)
-      served = program.serve_webhooks(machine.site(), {.review = [&](const std::string& path, const Json& request) {
-                                        return control::answer_review(machine.site(), path, request);
+      served = program.serve_webhooks(machine.model(), {.review = [&](const std::string& path, const Json& request) {
+                                        return control::answer_review(machine.model(), path, request);
                                       }});
     if (!served) return served;
   } else {
@@ -117,15 +119,15 @@ Result<> run(const Options& options, runtime::Program& program, control::Home& h
   std::unique_ptr<Identity> identity;
   const auto lead = [&] {
     identity = identity_for(options, program, home, *proxy, [&](net::Tls tls) { machine.set_tls(std::move(tls)); });
-    machine.site().set_leading(true);
+    machine.model().startup.set_leading(true);
     machine.wake();
   };
-  machine.site().set_leading(false);
+  machine.model().startup.set_leading(false);
   replica.set_events({lead, std::bind_front(&Machine::pause_link, &machine)});
   // The link is no part of readiness: the webhooks fail closed, so an outage of the hub would block local jobs.
   program.add_probe(
       "lists", [&] { return machine.has_begun() || !replica.is_leading() ? "" : "the first lists are not complete"; });
-  program.add_farewell([&](system::Task done) {
+  program.add_shutdown_hook([&](system::Task done) {
     machine.close_link();
     program.loop().after(link_grace, std::move(done));
   });

@@ -1,7 +1,7 @@
 {{- /*
 A LocalQueue called default takes unlabelled jobs, which Berth's webhook labels. That webhook fails open, since it sees
 everybody's jobs and pods. This policy runs inside the API server, and refuses what the webhook should have labelled.
-It must never refuse what `is_taken_by_default_queue` in common/control/default_queue.cpp leaves unlabelled.
+It must never refuse what `is_taken_by_default_queue` in common/control/catalog/default_queue.cpp leaves unlabelled.
 */}}
 {{- if and (include "berth.isOnKubernetes" .) (not .Values.config.manageJobsWithoutQueueName) }}
 {{- $name := printf "%s-default-queue" (include "berth.name" .) }}

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include "common/net/crypto.h"
+#include "common/net/tls/crypto.h"
 #include "e2e/bench/load/submitter.h"
 
 namespace berth::bench {

@@ -3,11 +3,11 @@
 #include <set>
 #include <vector>
 
-#include "common/control/home.h"
-#include "common/control/object_store.h"
+#include "common/objects/home.h"
 #include "common/runtime/pod_reader.h"
 #include "common/system/event_loop.h"
 #include "e2e/bench/load/ledger.h"
+#include "storage/model/object_store.h"
 
 namespace berth::bench {
 

@@ -4,7 +4,7 @@
 #include <functional>
 #include <vector>
 
-#include "common/api/time.h"
+#include "common/base/time.h"
 
 namespace berth::bench {
 

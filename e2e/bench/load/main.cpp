@@ -7,8 +7,8 @@
 #include <csignal>
 #include <list>
 
-#include "common/net/crypto.h"
 #include "common/net/http_server.h"
+#include "common/net/tls/crypto.h"
 #include "common/runtime/program.h"
 #include "common/runtime/version.h"
 #include "common/system/files.h"
@@ -25,7 +25,7 @@ struct Worker {
   Worker(system::EventLoop& loop, Ledger& ledger) : cluster(loop, ledger) {}
 
   InstantCluster cluster;
-  system::Mandate mandate;
+  system::LeaderLease leader_lease;
   std::optional<agent::Machine> machine;
   std::unique_ptr<agent::Identity> identity;
 };
@@ -35,7 +35,7 @@ Result<> start(Worker& worker, system::EventLoop& loop, const Json& plan, const 
   for (const Json& object : array_at(plan, {"workerObjects"})) {
     if (Result<> created = worker.cluster.create(object); !created) return created;
   }
-  agent::Machine& machine = worker.machine.emplace(loop, worker.cluster, worker.mandate, worker.cluster,
+  agent::Machine& machine = worker.machine.emplace(loop, worker.cluster, worker.leader_lease, worker.cluster,
                                                    agent::Settings{.own_namespace = "default",
                                                                    .release = runtime::version(),
                                                                    .instance = net::to_hex(net::random_bytes(8)),

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "common/api/json.h"
+#include "common/json/json.h"
 #include "common/net/http_client.h"
 #include "e2e/bench/load/ledger.h"
 

@@ -1,0 +1,116 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "common/api/workload.h"
+#include "common/base/rare.h"
+
+namespace berth::admission {
+
+/// Small and dense. An id is used again after its workload is removed.
+enum class WorkloadId : std::uint32_t {};
+
+/// What a waiting workload does when it could get in by evicting others.
+enum class Preempting : std::uint8_t {
+  freely,
+  /// Evicts nobody and reports `NeedsPreemption`. Keeps its turn, and the room that a preemptor would keep.
+  asks_and_waits,
+  /// Evicts nobody and reports `NeedsPreemption`. Is parked like a workload without victims, but alone.
+  asks_and_yields,
+};
+
+/// What evicting a workload that holds quota would mean.
+enum class EvictionCost : std::uint8_t {
+  running,
+  /// Nothing has started. Among the candidates of one rank (own queue or others), these go before any that run.
+  idle,
+  /// The quota is held on the chance that it is wanted. Before a preemptor evicts anything else, the provisional
+  /// holders of what it is short of, in its cohort tree, are evicted whatever the policies, and it tries again.
+  provisional,
+  /// It cannot be stopped now, so it is no candidate.
+  unreachable,
+};
+
+/// What the engine's user knows of a workload beyond its object. The defaults give Kueue's behaviour.
+struct SchedulingHints {
+  /// Keeps it out of its queue. It still counts as pending.
+  bool is_held_back = false;
+  Preempting preempting = Preempting::freely;
+  /// Breaks ties between victims of one rank and priority: those whose `place` is this go first.
+  Rare<std::string> preferred_place;
+  /// Flavors that it may not be given.
+  Rare<std::vector<std::string>> excluded_flavors;
+
+  EvictionCost eviction_cost = EvictionCost::running;
+  /// Where it runs, such as a worker cluster's name.
+  Rare<std::string> place;
+  /// Whether its admission checks have passed. Only status figures and admission fair sharing tell the difference.
+  bool is_admitted = true;
+
+  bool operator==(const SchedulingHints&) const = default;
+};
+
+enum class State : std::uint8_t {
+  waiting,
+  /// Its latest try ended in `NeedsPreemption`.
+  asking,
+  /// Its latest try found victims, and they have been told to go.
+  preempting,
+  holding,
+  /// Holds quota until `release`. It is chosen first as a victim, and never named in a second `Preempt`.
+  evicting,
+};
+
+/// The workload now holds this quota.
+struct Reserve {
+  WorkloadId workload{};
+  api::Admission admission;
+};
+
+/// The victim is now `evicting`.
+struct Preempt {
+  WorkloadId victim{};
+  WorkloadId preemptor{};
+  /// Kueue's name for the rule, such as InClusterQueue, or Provisional.
+  std::string_view rule;
+};
+
+/// The workload is now `asking`. Repeated only when its cost changes.
+struct NeedsPreemption {
+  WorkloadId workload{};
+};
+
+using Decision = std::variant<Reserve, Preempt, NeedsPreemption>;
+
+struct Victim {
+  WorkloadId workload{};
+  std::int32_t priority = 0;
+  std::int64_t pods = 0;
+  /// It is evicting already, or nothing of it runs, so no work would be lost.
+  bool is_free = false;
+};
+
+/// How much of one flavor's resource a ClusterQueue could hand out. CPU is in millicores, all else in whole units.
+struct Room {
+  std::string flavor;
+  std::string resource;
+  /// Now, with borrowing and without preemption.
+  std::int64_t free = 0;
+  /// If its whole cohort tree were idle.
+  std::int64_t most = 0;
+};
+
+/// Queues whose status figures or room may have changed.
+struct ChangedQueues {
+  std::vector<std::string> cluster_queues;
+  /// As (namespace, name).
+  std::vector<std::pair<std::string, std::string>> local_queues;
+  std::vector<std::string> cohorts;
+};
+
+}  // namespace berth::admission

@@ -1,0 +1,246 @@
+#pragma once
+
+// The records that the engine's parts share. They point at each other, and never move.
+
+#include <algorithm>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <tuple>
+#include <vector>
+
+#include "common/admission/model/decisions.h"
+#include "common/admission/model/heap.h"
+#include "common/admission/model/plan.h"
+#include "common/admission/model/quota.h"
+#include "common/admission/model/reasons.h"
+#include "common/api/configuration.h"
+#include "common/api/flavors.h"
+#include "common/api/kinds.h"
+#include "common/api/queues.h"
+
+namespace berth::admission {
+
+struct Lane;
+struct LocalQueue;
+
+/// The quota and nodes that a workload holds.
+struct Holding {
+  /// One resource of one pod set, as admitted.
+  struct Item {
+    /// In `shape`; past its end if the admission names a pod set that the workload lacks.
+    std::size_t pod_set = 0;
+    std::int32_t count = 0;
+    Cell* cell = nullptr;
+    std::int64_t amount = 0;
+  };
+
+  Queue* queue = nullptr;
+  Time reserved_at{};
+  /// Breaks ties of `reserved_at`.
+  std::uint64_t sequence = 0;
+  /// The items, less what reclaimable pods have given back.
+  Charges charges;
+  Seats seats;
+  std::vector<Item> items;
+  /// The workload's when it was admitted. The seats point into it.
+  std::shared_ptr<const Shape> shape;
+  std::int64_t pods = 0;
+  /// The `sequence` of its preemptor, if it has one.
+  std::uint64_t evicted_for = 0;
+  /// It was charged to its LocalQueue's usage history on entry, and has not passed its checks since.
+  bool is_penalty_refundable = false;
+};
+
+/// Where a workload's flavor searches go on at its next try.
+struct Resumption {
+  /// A flavor for each search of the plan. Empty if all start from the first.
+  std::vector<std::uint32_t> from;
+  // Its queue's figures at the time.
+  std::uint64_t revision = 0;
+  std::uint64_t generation = 0;
+  std::uint64_t turn = 0;
+  /// It lost a flavor that it could have had to another entry of that cycle.
+  bool follows_skip = false;
+};
+
+struct Workload {
+  std::int32_t priority = 0;
+  std::uint32_t heap_index = 0;
+  Time created{};
+  /// Breaks ties of `created`.
+  std::uint64_t sequence = 0;
+  WorkloadId id{};
+  State state = State::waiting;
+  bool is_active = true;
+  /// It goes first in each cycle, because its victims are leaving or have left.
+  bool has_claim = false;
+  /// Scratch space: an entry of the current cycle counts on its leaving.
+  bool is_spoken_for = false;
+  /// It is parked alone, at `heap_index` in its queue's `release`.
+  bool is_set_aside = false;
+  std::uint32_t member_index = 0;
+  /// How often it has been preempted in that era of its tree.
+  std::uint32_t evictions = 0;
+  std::uint64_t eviction_era = 0;
+
+  std::shared_ptr<const Shape> shape;
+  LocalQueue* local_queue = nullptr;
+  /// Where it waits, in a lane or released.
+  Queue* queue = nullptr;
+  Lane* lane = nullptr;
+  /// Its lane's `parkings` when it joined.
+  std::uint64_t lane_parkings = 0;
+  std::unique_ptr<Holding> holding;
+  std::unique_ptr<Resumption> resumption;
+  /// A fingerprint of the victims that it last asked for.
+  std::uint64_t asked_cost = 0;
+  std::vector<FlavorId> excluded;
+  SchedulingHints hints;
+  std::string name;
+
+  [[nodiscard]] bool is_pending() const { return is_active && holding == nullptr; }
+  /// Evicting it would lose no work.
+  [[nodiscard]] bool is_free_to_evict() const {
+    return state == State::evicting || hints.eviction_cost != EvictionCost::running;
+  }
+};
+
+[[nodiscard]] inline bool is_older(const Workload& a, const Workload& b) {
+  return std::tie(a.created, a.sequence) < std::tie(b.created, b.sequence);
+}
+
+[[nodiscard]] inline bool goes_before(const Workload& a, const Workload& b) {
+  return a.priority != b.priority ? a.priority > b.priority : is_older(a, b);
+}
+
+struct LaneKey {
+  const Shape* shape = nullptr;
+  std::int32_t priority = 0;
+  /// Set only where LocalQueues take turns by their usage.
+  const LocalQueue* local_queue = nullptr;
+  std::vector<FlavorId> excluded;
+  auto operator<=>(const LaneKey&) const = default;
+};
+
+/// A queue's waiting workloads that any try would treat alike. They are parked and unparked as one, in constant time.
+struct Lane {
+  const LaneKey* key = nullptr;
+  std::shared_ptr<const Shape> shape;
+  Heap<Workload> waiting;
+  /// Its LocalQueue's score, where that counts.
+  double score = 0;
+  std::uint32_t heap_index = 0;
+  bool is_parked = false;
+  /// It is in its queue's `parked` list, though perhaps no longer parked.
+  bool is_listed = false;
+  std::uint64_t parkings = 0;
+  Plan plan;
+};
+
+[[nodiscard]] inline bool goes_before(const Lane& a, const Lane& b) {
+  return a.score != b.score ? a.score < b.score : goes_before(a.waiting.top(), b.waiting.top());
+}
+
+/// A ClusterQueue.
+struct Queue : Node {
+  explicit Queue(std::string name) : Node(std::move(name), true) {}
+
+  api::ClusterQueueSpec spec;
+  std::vector<Group> groups;
+  bool is_blocked = false;
+  bool is_placement_delayed = false;
+  /// Their nodes are made after quota is reserved, so pods are placed on them later.
+  std::vector<const Flavor*> provisioned_flavors;
+  bool has_topologies = false;
+  bool has_only_topologies = false;
+  bool ignores_uncovered = false;
+  /// Admission fair sharing is on.
+  bool orders_by_usage = false;
+  /// Changes with anything that a plan depends on. Never the same for two queues.
+  std::uint64_t revision = 0;
+  /// Changes when it admits or releases a workload, or a quota in its tree changes.
+  std::uint64_t generation = 0;
+  /// How many heads it has offered.
+  std::uint64_t turns = 0;
+
+  std::vector<LocalQueue*> local_queues;
+  std::map<LaneKey, Lane> lanes;
+  /// The lanes that are neither parked nor empty.
+  Heap<Lane> ready;
+  bool are_scores_stale = false;
+  std::vector<Lane*> parked;
+  std::vector<Workload*> release;
+  /// The last to have preempted, while it waits.
+  Workload* favourite = nullptr;
+  /// The head of its latest turn, while that waits.
+  Workload* last_head = nullptr;
+
+  /// Highest priority first, then earliest reservation, so victims come from the back.
+  std::vector<Workload*> holders;
+  std::int32_t admitted = 0;
+  std::int32_t provisional = 0;
+  bool is_changed = false;
+
+  // Scratch space of a cycle.
+  std::size_t entry = 0;
+  std::size_t next_candidate = 0;
+  std::size_t end_candidate = 0;
+
+  [[nodiscard]] bool is_strict() const { return spec.queueing_strategy == api::QueueingStrategy::strict_fifo; }
+  [[nodiscard]] bool is_open() const { return is_active && !is_in_cycle; }
+  [[nodiscard]] bool delays_placement(const Flavor* flavor) const {
+    return is_placement_delayed || std::ranges::find(provisioned_flavors, flavor) != provisioned_flavors.end();
+  }
+};
+
+/// It exists as long as the object does or a workload names it.
+struct LocalQueue {
+  struct Usage {
+    Slot slot;
+    Amount reserved = 0;
+    Amount admitted = 0;
+  };
+
+  std::string namespace_;
+  std::string name;
+  bool exists = false;
+  bool is_stopped = false;
+  /// Its ClusterQueue accepts its namespace.
+  bool is_welcome = false;
+  bool is_changed = false;
+  /// Null unless it exists.
+  Queue* queue = nullptr;
+  std::vector<Workload*> members;
+
+  std::int32_t pending = 0;
+  std::int32_t reserving = 0;
+  std::int32_t admitted = 0;
+  std::vector<Usage> usage;
+
+  double weight = 1;
+  /// Decayed usage by resource, in whole units: cores, not millicores.
+  std::map<ResourceId, double> consumed;
+  Time sampled_at{};
+  /// `consumed`, weighted and summed, over `weight`.
+  double score = 0;
+
+  [[nodiscard]] bool feeds_queue() const { return queue != nullptr && !is_stopped; }
+};
+
+[[nodiscard]] inline std::string full_name(const Workload& workload) {
+  return workload.local_queue->namespace_ + '/' + workload.name;
+}
+
+inline void take_up(const Holding& holding) {
+  charge(holding.charges);
+  occupy(holding.seats);
+}
+
+inline void give_back(const Holding& holding) {
+  refund(holding.charges);
+  vacate(holding.seats);
+}
+
+}  // namespace berth::admission

@@ -1,0 +1,155 @@
+#include "common/admission/model/shape.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "common/api/quota_requests.h"
+
+namespace berth::admission {
+namespace {
+
+/// Spells values so that unequal ones never look alike.
+class KeyWriter {
+ public:
+  explicit KeyWriter(std::string& key) : key_(key) {}
+
+  template <class... Values>
+  void all(const Values&... values) {
+    (put(values), ...);
+  }
+
+ private:
+  void put(std::int64_t number) {
+    // Most numbers are small counts.
+    if (number >= 0 && number < 127) return key_.push_back(static_cast<char>(number));
+    const auto bytes = std::bit_cast<std::array<char, sizeof number>>(number);
+    key_.push_back(127);
+    key_.append(bytes.data(), bytes.size());
+  }
+  void put(const std::string& text) {
+    put(std::ssize(text));
+    key_ += text;
+  }
+  void put(const api::Quantity& value) { all(value.milli(), value.whole()); }
+  void put(const api::ResourceRequirements& value) { all(value.requests, value.limits); }
+  void put(const api::Container& value) { all(value.resources, value.restart_policy); }
+  void put(const api::Toleration& value) { all(value.key, value.operator_, value.value, value.effect); }
+  void put(const api::SelectorRequirement& value) { all(value.key, static_cast<int>(value.operator_), value.values); }
+  void put(const api::NodeSelectorTerm& value) { all(value.match_expressions, value.match_fields); }
+  void put(const api::NodeSelector& value) { put(value.node_selector_terms); }
+  void put(const api::PodsetSliceRequiredTopologyConstraint& value) { all(value.topology, value.size); }
+  void put(const api::PodSetTopologyRequest& value) {
+    all(value.required, value.preferred, value.unconstrained, value.pod_set_group_name,
+        value.pod_set_slice_required_topology, value.pod_set_slice_size,
+        value.podset_slice_required_topology_constraints);
+  }
+  template <class T>
+  void put(const std::optional<T>& value) {
+    put(value.has_value());
+    if (value) put(*value);
+  }
+  template <class T>
+  void put(const std::vector<T>& values) {
+    put(std::ssize(values));
+    for (const T& value : values) put(value);
+  }
+  template <class T>
+  void put(const std::map<std::string, T>& values) {
+    put(std::ssize(values));
+    for (const auto& [name, value] : values) all(name, value);
+  }
+
+  std::string& key_;
+};
+
+TopologyWish wish_of(const api::PodSetTopologyRequest& request) {
+  TopologyWish wish{.slices = request.podset_slice_required_topology_constraints,
+                    .group = request.pod_set_group_name.value_or("")};
+  if (wish.slices.empty() && request.pod_set_slice_required_topology) {
+    wish.slices.push_back({*request.pod_set_slice_required_topology, request.pod_set_slice_size.value_or(1)});
+  }
+  for (auto& slice : wish.slices) slice.size = std::max(1, slice.size);
+  if (request.required || request.preferred) {
+    wish.kind = request.required ? TopologyWish::Kind::required : TopologyWish::Kind::preferred;
+    wish.level = request.required ? *request.required : *request.preferred;
+  } else if (request.unconstrained.value_or(false) || !wish.slices.empty()) {
+    wish.kind = TopologyWish::Kind::unconstrained;
+  }
+  return wish;
+}
+
+}  // namespace
+
+Shapes::Shapes(const api::Configuration& configuration, Names& names)
+    : rules_(configuration.resources),
+      allows_partial_admission_(api::is_enabled(configuration, "PartialAdmission")),
+      allows_reclaiming_(api::is_enabled(configuration, "ReclaimablePods")),
+      allows_topology_(api::is_enabled(configuration, "TopologyAwareScheduling")),
+      fills_gaps_first_(api::is_enabled(configuration, "TASProfileMixed")),
+      names_(names) {}
+
+std::shared_ptr<const Shape> Shapes::of(const api::Workload& workload) {
+  const auto reclaimed = [&](const api::PodSet& pod_set) {
+    const auto& pods = workload.status.reclaimable_pods;
+    const auto it = std::ranges::find(pods, pod_set.name, &api::ReclaimablePod::name);
+    return it == pods.end() || !allows_reclaiming_ ? 0 : std::max(0, it->count);
+  };
+  key_.clear();
+  for (const api::PodSet& pod_set : workload.spec.pod_sets) {
+    const api::PodSpec& pod = pod_set.template_.spec;
+    KeyWriter(key_).all(pod_set.name, pod_set.count, pod_set.min_count, reclaimed(pod_set), pod_set.topology_request,
+                        pod.containers, pod.init_containers, pod.overhead, pod.resources, pod.node_selector,
+                        pod.affinity.node_affinity.required, pod.tolerations, pod_set.devices.charged,
+                        pod_set.devices.replaced);
+  }
+  if (const auto it = known_.find(key_); it != known_.end()) return it->second.lock();
+
+  auto made = std::make_unique<Shape>();
+  made->key = key_;
+  for (const api::PodSet& pod_set : workload.spec.pod_sets) {
+    const PodSetShape& described = made->pod_sets.emplace_back(describe(pod_set, reclaimed(pod_set)));
+    made->optional_pods += described.full_count - described.min_count;
+  }
+  std::shared_ptr<const Shape> shape(made.release(), [this](const Shape* unused) {
+    known_.erase(unused->key);
+    delete unused;
+  });
+  known_.emplace(shape->key, shape);
+  return shape;
+}
+
+PodSetShape Shapes::describe(const api::PodSet& pod_set, std::int32_t reclaimed) {
+  const api::PodSpec& pod = pod_set.template_.spec;
+
+  api::ResourceList requests = api::pod_requests(pod);
+  // Nodes do not list the devices that DRA hands out.
+  for (const auto& [name, quantity] : pod_set.devices.replaced) requests.erase(name);
+  const std::int32_t count = std::max(0, pod_set.count);
+  PodSetShape shape{
+      .name = pod_set.name,
+      .full_count = count,
+      .min_count = allows_partial_admission_ ? std::clamp(pod_set.min_count.value_or(count), 0, count) : count,
+      .count = std::max(0, count - reclaimed),
+      .on_node = node_requests(requests, names_),
+      .node_selector = pod.node_selector,
+      .affinity = pod.affinity.node_affinity.required,
+      .tolerations = pod.tolerations};
+  if (pod_set.topology_request && allows_topology_) shape.topology = wish_of(*pod_set.topology_request);
+  shape.topology.fills_gaps_first = fills_gaps_first_;
+  for (const auto& [name, quantity] : api::quota_requests(rules_, pod_set)) {
+    shape.quota.push_back({names_.resources.id(name), std::max<std::int64_t>(0, api::amount_of(name, quantity))});
+  }
+  return shape;
+}
+
+Requests node_requests(const api::ResourceList& requests, Names& names) {
+  Requests result = {{pods_resource, 1}};
+  for (const auto& [name, quantity] : requests) {
+    const Request request{names.resources.id(name), api::amount_of(name, quantity)};
+    if (request.amount > 0 && request.resource != pods_resource) result.push_back(request);
+  }
+  return result;
+}
+
+}  // namespace berth::admission

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "common/admission/model/units.h"
+#include "common/api/configuration.h"
+#include "common/api/workload.h"
+
+namespace berth::admission {
+
+struct Request {
+  ResourceId resource = 0;
+  std::int64_t amount = 0;
+};
+using Requests = std::vector<Request>;
+
+/// A pod set's wishes about topology, with the API's several spellings brought into one.
+struct TopologyWish {
+  enum class Kind : std::uint8_t { none, required, preferred, unconstrained };
+  Kind kind = Kind::none;
+  /// Empty if unconstrained.
+  std::string level;
+  /// Outermost first.
+  std::vector<api::PodsetSliceRequiredTopologyConstraint> slices;
+  std::string group;
+  /// Applies if it is unconstrained.
+  bool fills_gaps_first = true;
+};
+
+struct PodSetShape {
+  std::string name;
+  /// As in the spec.
+  std::int32_t full_count = 0;
+  std::int32_t min_count = 0;
+  /// Less the reclaimable pods.
+  std::int32_t count = 0;
+  /// What one pod is charged, after the configuration's exclusions and transformations.
+  Requests quota;
+  /// What one pod takes from a node, with one `pods`. No amount is zero.
+  Requests on_node;
+  api::StringMap node_selector;
+  std::optional<api::NodeSelector> affinity;
+  std::vector<api::Toleration> tolerations;
+  TopologyWish topology;
+
+  /// Which leaves of one layout its pods may use: a cache that belongs to the placement.
+  mutable std::uint64_t layout_version = 0;
+  mutable std::vector<bool> allowed_leaves;
+};
+
+/// All that admission reads of a workload's pod sets. Workloads that are alike in this share one.
+struct Shape {
+  std::vector<PodSetShape> pod_sets;
+  /// The sum of `full_count - min_count`.
+  std::int64_t optional_pods = 0;
+  std::string key;
+};
+
+/// Must outlive the shapes that it hands out.
+class Shapes {
+ public:
+  Shapes(const api::Configuration& configuration, Names& names);
+
+  [[nodiscard]] std::shared_ptr<const Shape> of(const api::Workload& workload);
+
+ private:
+  [[nodiscard]] PodSetShape describe(const api::PodSet& pod_set, std::int32_t reclaimed);
+
+  api::Resources rules_;
+  bool allows_partial_admission_;
+  bool allows_reclaiming_;
+  bool allows_topology_;
+  bool fills_gaps_first_;
+  Names& names_;
+  std::unordered_map<std::string_view, std::weak_ptr<const Shape>> known_;
+  std::string key_;
+};
+
+/// What a pod with these requests takes from a node.
+[[nodiscard]] Requests node_requests(const api::ResourceList& requests, Names& names);
+
+}  // namespace berth::admission

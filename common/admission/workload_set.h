@@ -1,0 +1,60 @@
+#pragma once
+
+#include <array>
+#include <functional>
+#include <memory>
+#include <queue>
+#include <vector>
+
+#include "common/admission/assigner.h"
+#include "common/admission/history.h"
+#include "common/admission/quota_objects.h"
+
+namespace berth::admission {
+
+/// The workloads, and every change to what they hold. `Engine` states the contracts.
+class WorkloadSet {
+ public:
+  WorkloadSet(QuotaObjects& quota_objects, Shapes& shapes, History& history)
+      : quota_objects_(quota_objects), shapes_(shapes), history_(history) {}
+
+  [[nodiscard]] Workload& at(WorkloadId id);
+  Workload& add(const api::Workload& object, const SchedulingHints& hints);
+  void update(Workload& workload, const api::Workload& object);
+  void set_hints(Workload& workload, const SchedulingHints& hints);
+  void remove(Workload& workload);
+
+  /// Makes a fitting assignment real.
+  [[nodiscard]] api::Admission admit(Workload& workload, const Assignment& assignment, Time now);
+  void book(Workload& workload, const api::Admission& admission, Time reserved_at);
+  [[nodiscard]] bool has_room(Workload& workload, const api::Admission& admission);
+  void release(Workload& workload);
+
+ private:
+  [[nodiscard]] std::unique_ptr<Holding> read(const Workload& workload, const api::Admission& admission);
+  [[nodiscard]] api::Admission describe(const Workload& workload, const Assignment& assignment) const;
+  [[nodiscard]] Workload& slot(WorkloadId id);
+  [[nodiscard]] std::unique_ptr<Holding> new_holding(Queue& queue, const Workload& workload);
+  void adopt(Workload& workload, const SchedulingHints& hints);
+  void join(Workload& workload, const api::Workload& object);
+  void leave(Workload& workload);
+  /// Adds the workload to every total that it counts in, or with -1 takes it out.
+  void tally(Workload& workload, int sign);
+  void hold(Workload& workload, std::unique_ptr<Holding> holding, Time reserved_at);
+  void let_go(Workload& workload);
+  void retry_after(const Workload& workload);
+
+  QuotaObjects& quota_objects_;
+  Shapes& shapes_;
+  History& history_;
+  static constexpr std::size_t page_size = 64;
+  /// By id. One without a LocalQueue is free.
+  std::vector<std::unique_ptr<std::array<Workload, page_size>>> pages_;
+  /// The lowest is used first, so that workloads that arrive together lie together.
+  std::priority_queue<WorkloadId, std::vector<WorkloadId>, std::greater<>> free_ids_;
+  /// Kept for their memory.
+  std::vector<std::unique_ptr<Holding>> spare_holdings_;
+  std::uint64_t sequence_ = 0;
+};
+
+}  // namespace berth::admission

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <string>
+#include <utility>
+
+#include "common/control/model/arrivals.h"
+#include "common/control/model/job_kinds.h"
+#include "common/control/model/pod_index.h"
+#include "common/control/model/quota_ledger.h"
+#include "common/control/model/startup.h"
+#include "common/control/model/watches.h"
+#include "common/objects/lookups.h"
+
+namespace berth::control {
+
+/// All that a controller knows of its cluster. Each part has one job, and depends only on the parts before it. Code
+/// that only reads, such as the webhooks and the REST API, takes the model as const.
+class ClusterModel {
+ public:
+  /// `component` names the process in Events.
+  ClusterModel(api::Configuration settings, std::string component, Role role_of_runner)
+      : configuration(std::move(settings)), runner_role(role_of_runner), cache(std::move(component)) {}
+  ClusterModel(const ClusterModel&) = delete;
+  ClusterModel& operator=(const ClusterModel&) = delete;
+
+  /// For reading single objects. Their askers are the keys of entries.
+  [[nodiscard]] Lookups make_lookups() {
+    return Lookups({cache, [this] { return now; }, [this](const api::ObjectKey& asker) { workloads.mark(asker); },
+                    [this](const api::Kind& kind) { return watches.is_listed(kind); }});
+  }
+
+  const api::Configuration configuration;
+  /// The role of the entries that the hub or the agent runs.
+  const Role runner_role;
+  /// The time of the present step, or between steps of the latest.
+  Time now;
+
+ private:
+  /// The catalog tells it of queues and nodes, and the ledger of workloads. Everybody else reads it through the ledger.
+  admission::Engine engine_{configuration};
+
+ public:
+  Startup startup;
+  Watches watches;
+  ObjectCache cache;
+  Catalog catalog{configuration, engine_};
+  JobKinds kinds{configuration, catalog, cache};
+  PodIndex pods;
+
+  WorkQueue work;
+  StatusThrottle throttle;
+  Arrivals arrivals;
+  WorkloadTable workloads{work};
+  Placements placements;
+  HubWorkloads hub_workloads;
+
+  Reporter reporter{cache};
+  Summaries summaries{{now, configuration, startup, catalog, workloads, hub_workloads}};
+  QuotaLedger ledger{
+      {now, configuration, engine_, catalog, cache, workloads, hub_workloads, work, throttle, summaries, reporter}};
+};
+
+}  // namespace berth::control

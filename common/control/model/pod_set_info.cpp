@@ -1,0 +1,92 @@
+#include "common/control/model/pod_set_info.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "common/api/names.h"
+#include "common/control/model/elasticity.h"
+#include "common/control/model/hub_workloads.h"
+
+namespace berth::control {
+namespace {
+
+/// Its pods wait at the gate until each is given its domain, and must be known by their Workload and pod set.
+void add_topology(jobs::PodSetInfo& info, api::PodSetUpdate& own, const api::Workload& workload,
+                  const api::PodSet& pod_set) {
+  own.labels[std::string(api::labels::podset)] = pod_set.name;
+  info.gates.emplace_back(api::scheduling_gates::topology);
+  info.marks[std::string(api::annotations::workload)] = workload.metadata.name;
+  // An annotation that asks for a topology is what tells the engine that it has counted the pod already.
+  const api::PodSetTopologyRequest request = pod_set.topology_request.value_or(api::PodSetTopologyRequest{});
+  if (!request.required && !request.preferred)
+    info.marks[std::string(api::annotations::podset_unconstrained_topology)] = "true";
+}
+
+}  // namespace
+
+Result<std::vector<jobs::PodSetInfo>> pod_set_infos(const api::Configuration& configuration, const Catalog& catalog,
+                                                    const api::Workload& workload, const api::Admission& admission,
+                                                    const std::string& job_uid) {
+  const bool names_queues = api::is_enabled(configuration, "AssignQueueLabelsForPods");
+  std::vector<jobs::PodSetInfo> infos;
+  for (const api::PodSet& pod_set : workload.spec.pod_sets) {
+    const auto assignment =
+        std::ranges::find(admission.pod_set_assignments, pod_set.name, &api::PodSetAssignment::name);
+    if (assignment == admission.pod_set_assignments.end())
+      return fail(fmt::format("pod set {} was not admitted", pod_set.name));
+    jobs::PodSetInfo& info = infos.emplace_back(assignment->count.value_or(pod_set.count));
+    api::PodSetUpdate own;
+    own.labels[std::string(api::labels::podset)] = pod_set.name;
+    for (const auto& [key, value] : {std::pair(api::labels::local_queue_name, &workload.spec.queue_name),
+                                     std::pair(api::labels::cluster_queue_name, &admission.cluster_queue)}) {
+      if (names_queues && api::is_label_value(*value)) own.labels[std::string(key)] = *value;
+    }
+    if (api::is_label_value(job_uid)) own.labels[std::string(api::labels::job)] = job_uid;
+    if (workload.metadata.labels.contains(std::string(hub_job_label)))
+      own.labels[std::string(api::labels::multikueue_worker_workload_pod)] = "true";
+    // A template copied from an earlier run may have these labels already; they are only informative.
+    std::erase_if(own.labels, [&](const auto& label) {
+      return label.first != api::labels::job && pod_set.template_.metadata.labels.contains(label.first);
+    });
+    if (assignment->topology_assignment) add_topology(info, own, workload, pod_set);
+    for (const auto& [resource, name] : assignment->flavors) {
+      const api::ResourceFlavor* flavor = catalog.flavor(name);
+      if (flavor == nullptr) return fail(fmt::format("ResourceFlavor \"{}\" no longer exists", name));
+      own.node_selector.insert(flavor->spec.node_labels.begin(), flavor->spec.node_labels.end());
+      std::ranges::copy(flavor->spec.tolerations, std::back_inserter(own.tolerations));
+    }
+    info.updates.push_back(std::move(own));
+    for (const api::AdmissionCheckState& check : workload.status.admission_checks) {
+      std::ranges::copy_if(
+          check.pod_set_updates, std::back_inserter(info.updates), [&](const api::PodSetUpdate& update) {
+            return update.name == pod_set.name && !(names_a_request(update) && is_elastic(workload.spec.pod_sets));
+          });
+    }
+  }
+  return infos;
+}
+
+std::vector<api::Toleration> tolerations_of(const Catalog& catalog, const api::Workload& workload,
+                                            const api::PodSetAssignment& assignment) {
+  std::vector<api::Toleration> all;
+  const auto add = [&](const std::vector<api::Toleration>& more) { all.insert(all.end(), more.begin(), more.end()); };
+  for (const api::PodSet& pod_set : workload.spec.pod_sets) {
+    if (pod_set.name == assignment.name) add(pod_set.template_.spec.tolerations);
+  }
+  for (const auto& [resource, name] : assignment.flavors) {
+    if (const api::ResourceFlavor* flavor = catalog.flavor(name)) add(flavor->spec.tolerations);
+  }
+  for (const api::AdmissionCheckState& check : workload.status.admission_checks) {
+    for (const api::PodSetUpdate& update : check.pod_set_updates) {
+      if (update.name == assignment.name) add(update.tolerations);
+    }
+  }
+  return all;
+}
+
+bool names_a_request(const api::PodSetUpdate& update) {
+  return update.annotations.contains(std::string(consume_annotation));
+}
+
+}  // namespace berth::control

@@ -1,0 +1,165 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "common/admission/engine.h"
+#include "common/control/model/hub_workloads.h"
+#include "common/control/model/reporter.h"
+#include "common/control/model/status_throttle.h"
+#include "common/control/model/summaries.h"
+#include "common/control/model/workload_snapshot.h"
+#include "common/control/model/workload_table.h"
+
+namespace berth::control {
+
+/// Why a reservation may be booked that the engine did not decide.
+enum class Grounds : std::uint8_t {
+  /// The engine has just said that there is room. The ledger asks it again.
+  has_room,
+  /// The quota was handed out earlier, by this or an earlier run of the process, and pods may be using it. It is
+  /// charged even past a limit, since nothing else is then admitted until the usage is back under that limit.
+  already_given,
+};
+
+/// The only writer of who holds quota, both in the entries and in the engine. Everybody else gets the engine read-only.
+///
+/// Quota is never overbooked, for three reasons that are all in this class:
+///
+/// 1. A workload comes by quota in two ways only. In `schedule` the engine hands out what is free. `book` checks that
+///    there is room, unless the quota was given earlier and is only being recorded again.
+/// 2. A reservation never grows. `amend` checks that, and `merge` only moves quota between two slices of one job.
+/// 3. Quota goes back only through `give_back`, which checks that no pod may be using it. After an eviction
+///    the Workload's status must show that too, so that a restart never finds the same quota promised twice.
+///
+/// A failed check aborts. The phases follow each other like this:
+///
+///     unqueued -follow_spec-> waiting -schedule-> reserved -admit-> admitted
+///     reserved, admitted -evict-> evicting -release_if_vacated-> waiting
+///     any phase -finish-> finishing -release_if_vacated-> finished
+///
+/// Each transition marks the entry, so that its pods and its status follow.
+class QuotaLedger {
+ public:
+  /// All must outlive the ledger.
+  struct Context {
+    const Time& now;
+    const api::Configuration& configuration;
+    admission::Engine& engine;
+    const Catalog& catalog;
+    const ObjectCache& cache;
+    WorkloadTable& workloads;
+    HubWorkloads& hub_workloads;
+    WorkQueue& work;
+    StatusThrottle& throttle;
+    Summaries& summaries;
+    Reporter& reporter;
+  };
+
+  explicit QuotaLedger(const Context& context);
+
+  [[nodiscard]] const admission::Engine& engine() const { return context_.engine; }
+  [[nodiscard]] WorkloadEntry& entry_of(admission::WorkloadId id) { return *by_id_.at(std::to_underlying(id)); }
+  [[nodiscard]] const WorkloadEntry& entry_of(admission::WorkloadId id) const {
+    return *by_id_.at(std::to_underlying(id));
+  }
+  [[nodiscard]] admission::ChangedQueues take_changed_queues() { return context_.engine.take_changed_queues(); }
+
+  // Joining and leaving a queue.
+
+  /// The entry has a Workload that it did not have before.
+  void note_new_workload(WorkloadEntry& entry);
+  /// Nothing is left of the entry's Workload, so a namesake starts afresh.
+  void note_workload_gone(WorkloadEntry& entry);
+  /// Tells the engine of the snapshot's spec, or takes the workload out of the engine if it neither waits nor holds
+  /// quota. Says whether `tell_hints` is to follow.
+  [[nodiscard]] bool follow_spec(const WorkloadSnapshot& snapshot);
+  void tell_hints(const WorkloadSnapshot& snapshot, bool is_held_back);
+  /// What the workload's pods request may have changed. Until `follow_spec` it gets no quota and evicts nobody.
+  void note_repriced(WorkloadEntry& entry);
+  /// Queues a hub's job on a worker, or changes its spec.
+  void host(WorkloadEntry& entry, api::Workload workload);
+  /// Takes such a job out of its queue, and frees its quota at once. The caller vouches that no pod of it is left.
+  void dismiss(WorkloadEntry& entry);
+
+  /// For the entry's runner. The engine learns of both at the next `tell_hints`.
+  [[nodiscard]] admission::SchedulingHints& edit_hints(WorkloadEntry& entry) { return entry.hints_; }
+  void hold_back(WorkloadEntry& entry, std::optional<Reason> why);
+
+  // Getting quota.
+
+  /// Has the engine decide all that it can, and records its reservations and its preemptions.
+  void schedule();
+  /// While paused, `schedule` does nothing.
+  void pause_admission(bool is_paused) { is_paused_ = is_paused; }
+  [[nodiscard]] bool is_paused() const { return is_paused_; }
+  /// Whether `blockAdmission` keeps everything waiting for some workload's pods.
+  [[nodiscard]] bool awaits_pods() const { return !unready_.empty(); }
+  [[nodiscard]] std::optional<Time> next_wake() const;
+
+  /// Charges `admission` in place of anything that the entry held.
+  void book(WorkloadEntry& entry, api::Admission admission, Time reserved_at, Grounds grounds);
+  /// Charges what the stored status of a Workload shows, for an entry that is not in the engine yet.
+  void restore(WorkloadEntry& entry, const api::Workload& workload);
+  /// The pods of a workload that holds quota may start, as of that time.
+  void admit(WorkloadEntry& entry, Time admitted_at);
+
+  // Holding quota.
+
+  /// For whoever runs the pods: whether any may exist.
+  void set_occupying(WorkloadEntry& entry, bool is_occupying) { entry.is_occupying_ = is_occupying; }
+  /// `are_ready` is absent while that cannot be told.
+  void note_readiness(WorkloadEntry& entry, std::optional<bool> are_ready);
+  /// The pods of a copy that was found running may have been ready long ago, so they get the time for a recovery.
+  void note_found_running(WorkloadEntry& entry) { entry.reservation_->readiness = Readiness::recovering; }
+  /// The pods that the job will not need again. Their quota goes back at the next `follow_spec`.
+  void set_reclaimable(WorkloadEntry& entry, std::vector<api::ReclaimablePod> pods);
+  void set_unhealthy_nodes(WorkloadEntry& entry, std::vector<api::UnhealthyNode> nodes) {
+    entry.unhealthy_nodes_ = std::move(nodes);
+  }
+  /// Changes a reservation's nodes or makes it smaller, and keeps its times and any eviction.
+  void amend(WorkloadEntry& entry, api::Admission admission);
+
+  // The slices of an elastic job.
+
+  /// The entry is the next slice of a job, and is queued for these pods alone.
+  void set_increment(WorkloadEntry& entry, PodCounts increment);
+  /// The job takes over the quota of its next slice, and then holds `total`.
+  void merge(WorkloadEntry& job, WorkloadEntry& slice, api::Admission total);
+  /// A later slice has the entry's quota, so the entry is never queued again.
+  void supersede(WorkloadEntry& entry);
+  /// As `WorkloadTable::swap_workloads`. Each entry keeps its quota.
+  void swap_workloads(WorkloadEntry& one, WorkloadEntry& other);
+
+  // Giving quota back.
+
+  /// Does nothing unless the entry holds quota and is to keep it.
+  void evict(WorkloadEntry& entry, Eviction eviction);
+  /// The Workload's spec shows the deactivation that an eviction asked for.
+  void note_deactivated(WorkloadEntry& entry);
+  /// Does nothing if the workload has finished already.
+  void finish(WorkloadEntry& entry, Reason why);
+  /// Frees the quota of an evicted or finished workload, once it is safe to. Says whether a Workload that is gone may
+  /// now be forgotten: the entry holds no quota, and has not just finished.
+  [[nodiscard]] bool release_if_vacated(const WorkloadSnapshot& snapshot);
+
+ private:
+  void reserve(WorkloadEntry& entry, api::Admission admission);
+  void preempt(const admission::Preempt& decision);
+  void replace_admission(WorkloadEntry& entry, api::Admission admission);
+  void give_back(WorkloadEntry& entry);
+  void enter_engine(WorkloadEntry& entry, const api::Workload& workload);
+  void leave_engine(WorkloadEntry& entry);
+  [[nodiscard]] bool may_admit() const { return !is_paused_ && unready_.empty(); }
+
+  Context context_;
+  bool blocks_admission_;
+  bool is_paused_ = false;
+  std::vector<WorkloadEntry*> by_id_;
+  /// With `blockAdmission`: the entries that hold quota without their pods being ready.
+  std::set<const WorkloadEntry*> unready_;
+};
+
+}  // namespace berth::control

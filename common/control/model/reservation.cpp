@@ -1,0 +1,53 @@
+#include "common/control/model/reservation.h"
+
+#include <algorithm>
+
+#include "common/api/names.h"
+
+namespace berth::control {
+namespace {
+
+constexpr std::string_view readiness_names[] = {"WaitForStart", "Started", "WaitForRecovery", "Recovered"};
+
+/// Takes up the wait for pods that a stored status shows.
+void restore_readiness(Reservation& reservation, const api::WorkloadStatus& status) {
+  reservation.readiness_since = reservation.admitted_at;
+  const api::Condition* shown = find_condition(status.conditions, api::conditions::pods_ready);
+  if (shown == nullptr || !reservation.admitted_at) return;
+  const auto named = static_cast<Readiness>(std::ranges::find(readiness_names, shown->reason) - readiness_names);
+  if (shown->status == api::ConditionStatus::true_) {
+    reservation.readiness = named == Readiness::recovered ? Readiness::recovered : Readiness::started;
+  } else if (named == Readiness::recovering) {
+    reservation.readiness = Readiness::recovering;
+    reservation.readiness_since = shown->last_transition_time;
+  }
+}
+
+}  // namespace
+
+std::string_view name_of(Readiness readiness) { return readiness_names[std::to_underlying(readiness)]; }
+
+std::optional<Reservation> stored_reservation(const api::WorkloadStatus& status) {
+  if (!status.admission || is_true(status.conditions, api::conditions::finished)) return std::nullopt;
+  const auto find_true = [&](std::string_view name) {
+    return is_true(status.conditions, name) ? find_condition(status.conditions, name) : nullptr;
+  };
+  Reservation reservation{.admission = *status.admission};
+  if (const api::Condition* reserved = find_true(api::conditions::quota_reserved))
+    reservation.reserved_at = reserved->last_transition_time;
+  if (const api::Condition* admitted = find_true(api::conditions::admitted))
+    reservation.admitted_at = admitted->last_transition_time;
+  if (const api::Condition* evicted = find_true(api::conditions::evicted))
+    reservation.eviction = {.why = {evicted->reason, evicted->message}};
+  restore_readiness(reservation, status);
+  return reservation;
+}
+
+Reason ending_of(const jobs::Progress& progress) {
+  const bool has_succeeded = progress.outcome == jobs::Outcome::succeeded;
+  const char* plain = has_succeeded ? "The job succeeded" : "The job failed";
+  return {has_succeeded ? ReasonCode::succeeded : ReasonCode::failed,
+          progress.message.empty() ? plain : progress.message};
+}
+
+}  // namespace berth::control

@@ -1,0 +1,123 @@
+#include "common/control/webhooks/review.h"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include "common/api/names.h"
+#include "common/api/validation/validation.h"
+#include "common/control/model/cluster_model.h"
+#include "common/control/model/job_kinds.h"
+#include "common/control/webhooks/job_review.h"
+#include "common/jobs/fields.h"
+#include "common/json/patch.h"
+
+namespace berth::control {
+namespace {
+
+/// The kinds of other controllers are theirs to review.
+const jobs::Adapter* reviewer_of(const ClusterModel& model, const api::Kind& kind) {
+  const jobs::Adapter* adapter = model.kinds.adapter_for(&kind);
+  return adapter != nullptr && adapter->restraint() != jobs::Restraint::external && !is_view(kind) ? adapter : nullptr;
+}
+
+bool is_queued_pod(const ClusterModel& model, const api::Kind& kind) {
+  return &kind == &api::kinds::pod && model.kinds.adapter_for(&api::views::single_pod) != nullptr;
+}
+
+bool is_job(const ClusterModel& model, const api::Kind& kind) {
+  return reviewer_of(model, kind) != nullptr || is_queued_pod(model, kind);
+}
+
+/// What the controller has yet to list before it can review the object; empty if nothing.
+std::string_view what_is_unread(const ClusterModel& model, const Json& object) {
+  if (!model.startup.knows_queues()) return "queues";
+  if (model.startup.has_begun()) return "";
+  const Lineage lineage = model.kinds.lineage_of(object);
+  const bool lacks_owner =
+      lineage.verdict == Lineage::Verdict::unknown && !model.watches.is_listed(*lineage.owner.kind);
+  return lacks_owner ? lineage.owner.kind->plural : "";
+}
+
+Json refusal(const api::Kind& kind, const Json& object, const api::FieldErrors& errors) {
+  Json causes = Json::array();
+  for (const api::FieldError& error : errors) {
+    causes.push_back({{"reason", "FieldValueInvalid"}, {"field", error.path.str()}, {"message", error.message}});
+  }
+  const Json details = {{"group", kind.group},
+                        {"kind", kind.name},
+                        {"name", string_at(object, {"metadata", "name"})},
+                        {"causes", causes}};
+  return {{"code", 422}, {"reason", "Invalid"}, {"message", describe(errors)}, {"details", details}};
+}
+
+}  // namespace
+
+void mutate(const ClusterModel& model, const api::Kind& kind, Json& object, const Json* old) {
+  if (const jobs::Adapter* adapter = reviewer_of(model, kind)) {
+    mutate_job(model, *adapter, object, old);
+  } else if (is_queued_pod(model, kind)) {
+    if (old == nullptr) mutate_new_pod(model, object);
+  } else {
+    api::apply_defaults(kind, object, model.configuration);
+  }
+}
+
+void note_submitter(const ClusterModel& model, const api::Kind& kind, Json& object, const std::string& user) {
+  if (user.empty() || !is_job(model, kind) || model.kinds.has_queueable_owner(object)) return;
+  // One that is not queued yet may be later, and must not bring another's name along.
+  if (!model.catalog.manages_job(object, jobs::namespace_of(object)) &&
+      jobs::annotation(object, api::annotations::submitter).empty())
+    return;
+  make_at(object, {"metadata", "annotations", api::annotations::submitter}) = user;
+}
+
+Findings validate(const ClusterModel& model, const api::Kind& kind, const Json& object, const Json* old) {
+  // It may be dropped, as replacing a job with its manifest does, but nobody else can be named.
+  if (const std::string& user = jobs::annotation(object, api::annotations::submitter);
+      old != nullptr && is_job(model, kind) && !user.empty() &&
+      user != jobs::annotation(*old, api::annotations::submitter) && !model.kinds.has_queueable_owner(object)) {
+    return {.errors = {{jobs::annotation_path(api::annotations::submitter),
+                        "is set when the job is submitted, and cannot be changed"}}};
+  }
+  if (const jobs::Adapter* adapter = reviewer_of(model, kind)) return validate_job(model, *adapter, object, old);
+  if (is_queued_pod(model, kind)) return validate_pod(model, object, old);
+  Findings findings{.errors = api::validate_object(kind, object, old, model.configuration)};
+  if (&kind == &api::kinds::cluster_queue) validate_lost_policy(object, findings.errors);
+  return findings;
+}
+
+Json answer_review(const ClusterModel& model, std::string_view path, const Json& request,
+                   const FurtherReview& further) {
+  if (path != mutate_path && path != validate_path) return nullptr;
+  Json response = {{"allowed", true}};
+  const Json& given = at(request, {"object"});
+  const api::Kind* kind = api::find_kind(string_at(given, {"apiVersion"}), string_at(given, {"kind"}));
+  const Json* old = at(request, {"oldObject"}).is_object() ? &at(request, {"oldObject"}) : nullptr;
+  if (const std::string_view unread = what_is_unread(model, given); !unread.empty()) {
+    response["allowed"] = false;
+    response["status"] = {{"code", 503},
+                          {"reason", "ServiceUnavailable"},
+                          {"message", fmt::format("Berth is still reading the cluster's {}; try again", unread)}};
+  } else if (kind != nullptr && path == mutate_path) {
+    Json object = given;
+    mutate(model, *kind, object, old);
+    if (old == nullptr) note_submitter(model, *kind, object, string_at(request, {"userInfo", "username"}));
+    if (old == nullptr && further.mutate) further.mutate(*kind, object);
+    response["patch"] = api::make_json_patch(given, object);
+  } else if (kind != nullptr) {
+    // What another queueing controller does to its own jobs is not Berth's to judge.
+    const bool is_standing_by = !model.startup.standby_reason().empty();
+    Findings findings = is_standing_by && old != nullptr ? Findings() : validate(model, *kind, given, old);
+    if (further.validate) further.validate(*kind, given, old, findings);
+    if (is_standing_by && old == nullptr && is_job(model, *kind))
+      findings.warnings.push_back("Berth admits nothing, as " + model.startup.standby_reason());
+    if (!findings.warnings.empty()) response["warnings"] = findings.warnings;
+    if (!findings.errors.empty()) {
+      response["allowed"] = false;
+      response["status"] = refusal(*kind, given, findings.errors);
+    }
+  }
+  return response;
+}
+
+}  // namespace berth::control

@@ -1,0 +1,121 @@
+#include "common/control/webhooks/review.h"
+
+#include <fmt/format.h>
+#include <gmock/gmock.h>
+#include <nlohmann/json.hpp>
+
+#include "common/api/names.h"
+#include "common/control/catalog/default_queue.h"
+#include "common/control/cluster_controller.h"
+#include "common/jobs/fields.h"
+#include "common/json/patch.h"
+#include "common/manifest/yaml.h"
+
+namespace berth::control {
+namespace {
+
+namespace kinds = api::kinds;
+
+/// Each namespace has a default LocalQueue of the sort that its name says.
+constexpr std::string_view queues = R"(
+{apiVersion: kueue.x-k8s.io/v1beta2, kind: AdmissionCheck, metadata: {name: fleet},
+ spec: {controllerName: kueue.x-k8s.io/multikueue}}
+---
+{apiVersion: kueue.x-k8s.io/v1beta2, kind: ClusterQueue, metadata: {name: here}, spec: {}}
+---
+{apiVersion: kueue.x-k8s.io/v1beta2, kind: ClusterQueue, metadata: {name: fleet},
+ spec: {admissionChecksStrategy: {admissionChecks: [{name: fleet}]}}}
+---
+{apiVersion: kueue.x-k8s.io/v1beta2, kind: LocalQueue, metadata: {name: default, namespace: local},
+ spec: {clusterQueue: here}}
+---
+{apiVersion: kueue.x-k8s.io/v1beta2, kind: LocalQueue, metadata: {name: default, namespace: federated},
+ spec: {clusterQueue: fleet}}
+---
+{apiVersion: kueue.x-k8s.io/v1beta2, kind: LocalQueue, spec: {clusterQueue: here},
+ metadata: {name: default, namespace: agents, labels: {app.kubernetes.io/managed-by: berth-agent}}})";
+
+class Review : public testing::Test {
+ protected:
+  static api::Configuration configuration() {
+    api::Configuration made;
+    made.integrations.frameworks = {"batch/job", "pod", "deployment", "statefulset"};
+    return made;
+  }
+
+  void list_all_but(const api::Kind* late) {
+    const std::vector<api::Document> documents = api::parse_documents(queues, "queues").value();
+    for (const api::Document& document : documents) {
+      Json object = document.value;
+      object["metadata"].update({{"uid", "u"}, {"resourceVersion", "1"}});
+      controller_.on(Change{{api::find_kind(string_at(object, {"apiVersion"}), string_at(object, {"kind"})),
+                             jobs::namespace_of(object), string_at(object, {"metadata", "name"})},
+                            std::make_shared<const Json>(object)});
+    }
+    for (const Watch& watch : model_.watches.all()) {
+      if (watch.kind != late) controller_.on(Listed{watch.kind});
+    }
+    controller_.step(Time());
+  }
+
+  /// The queue that a new object is given, or else why it is not reviewed.
+  std::string queue_for(const api::Kind& kind, std::string_view namespace_, const Json& metadata = Json::object()) {
+    const Json pod = {{"spec", {{"containers", Json::array({{{"name", "main"}}})}}}};
+    Json object = &kind == &kinds::pod ? pod : Json{{"spec", {{"template", pod}}}};
+    object.update({{"apiVersion", kind.api_version()}, {"kind", kind.name}, {"metadata", metadata}});
+    object["metadata"].update({{"name", "new"}, {"namespace", namespace_}});
+    const Json response = answer_review(model_, mutate_path, {{"object", object}});
+    if (bool_at(response, {"allowed"}) != true) return string_at(response, {"status", "message"});
+    return jobs::label(api::apply_json_patch(object, response["patch"]).value(), api::labels::queue_name);
+  }
+
+  ClusterModel model_{configuration(), "test", Role::on_worker};
+  ClusterController controller_{model_};
+};
+
+TEST_F(Review, ADefaultQueueTakesNothingBySurprise) {
+  list_all_but(nullptr);
+  const struct {
+    std::string_view namespace_, job, pod_or_server, reason;
+  } cases[] = {{"local", "default", "default", "Local"},
+               {"federated", "default", "", "Federated"},
+               {"agents", "", "", "MadeByAgent"}};
+  for (const auto& c : cases) {
+    SCOPED_TRACE(c.namespace_);
+    EXPECT_EQ(queue_for(kinds::job, c.namespace_), c.job);
+    for (const api::Kind* kind : {&kinds::pod, &kinds::deployment, &kinds::stateful_set}) {
+      EXPECT_EQ(queue_for(*kind, c.namespace_), c.pod_or_server) << kind->name;
+      EXPECT_EQ(queue_for(*kind, c.namespace_, {{"labels", {{api::labels::queue_name, "default"}}}}), "default");
+    }
+    const Catalog& catalog = model_.catalog;
+    const api::Condition shown =
+        unlabelled_pods_condition(catalog, *catalog.local_queue({std::string(c.namespace_), "default"}), Time());
+    EXPECT_EQ(shown.status, api::status_of(!c.pod_or_server.empty()));
+    EXPECT_EQ(shown.reason, c.reason);
+  }
+  EXPECT_EQ(queue_for(kinds::job, "queueless"), "");
+}
+
+TEST_F(Review, WaitsForTheQueues) {
+  list_all_but(&kinds::local_queue);
+  EXPECT_FALSE(model_.startup.knows_queues());
+  EXPECT_EQ(queue_for(kinds::job, "local"), "Berth is still reading the cluster's queues; try again");
+}
+
+TEST_F(Review, WaitsForThePodsOnlyWhereOneIsTheOwner) {
+  list_all_but(&kinds::pod);
+  EXPECT_TRUE(model_.startup.knows_queues());
+  EXPECT_FALSE(model_.startup.has_begun());
+  EXPECT_EQ(queue_for(kinds::job, "local"), "default");
+  EXPECT_EQ(queue_for(kinds::pod, "local"), "default");
+  const Json owner = {{"apiVersion", "v1"}, {"kind", "Pod"}, {"name", "driver"}, {"controller", true}};
+  EXPECT_EQ(queue_for(kinds::pod, "local", {{"ownerReferences", Json::array({owner})}}),
+            "Berth is still reading the cluster's pods; try again");
+
+  controller_.on(Listed{&kinds::pod});
+  controller_.step(Time());
+  EXPECT_TRUE(model_.startup.has_begun());
+}
+
+}  // namespace
+}  // namespace berth::control

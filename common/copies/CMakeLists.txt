@@ -1,0 +1,1 @@
+berth_library(copies USES berth_control berth_protocol)

@@ -1,0 +1,70 @@
+#include "common/copies/copy.h"
+
+#include <fmt/format.h>
+
+#include "common/api/names.h"
+#include "common/api/schema/codec.h"
+#include "common/jobs/fields.h"
+#include "common/jobs/lifecycle.h"
+#include "common/jobs/references.h"
+
+namespace berth::agent {
+
+// A later release must read these annotations: add fields, but rename none.
+void write_placement(const Placement& placement, Json& copy) {
+  JsonWriter out;
+  // In the order of their names, so that a placement has the same text in every release.
+  out.object([&] {
+    const bool is_fenced = placement.fence != Duration{};
+    api::print(placement.admission, out.name("admission"));
+    out.name("admittedAt").string(format_micro_time(placement.admitted_at));
+    if (!placement.carried.empty()) out.name("carried").string(jobs::format_carried(placement.carried));
+    out.name("charge").string(placement.charge);
+    if (is_fenced) out.name("fence").string(format_duration(placement.fence));
+    if (is_fenced) out.name("heardAt").string(format_micro_time(placement.heard_at));
+    out.name("priority").number(placement.priority);
+    out.name("queuedAt").string(format_micro_time(placement.queued_at));
+    if (const auto& stop = placement.stop)
+      out.name("stop").tree({{"message", stop->message}, {"reason", stop->reason}});
+    out.name("uid").string(placement.uid);
+  });
+  make_at(copy, {"metadata", "annotations", jobs::marks::attempt}) = placement.attempt.text();
+  make_at(copy, {"metadata", "annotations", jobs::marks::placement}) = std::move(out).take();
+}
+
+Result<Placement> read_placement(const Json& copy) {
+  const Result<Json> json = parse_json(jobs::annotation(copy, jobs::marks::placement));
+  if (!json) return fail(fmt::format("{}: {}", jobs::marks::placement, json.error().message));
+  auto admission = api::decode<api::Admission>(at(*json, {"admission"}));
+  if (!admission) return fail(fmt::format("{}: admission: {}", jobs::marks::placement, describe(admission.error())));
+  const auto time_at = [&](std::string_view name) { return parse_time(string_at(*json, {name})).value_or(Time{}); };
+  Placement placement{.uid = JobUid(string_at(*json, {"uid"})),
+                      .attempt = protocol::Attempt::parse(jobs::annotation(copy, jobs::marks::attempt)),
+                      .priority = static_cast<std::int32_t>(int_at(*json, {"priority"}).value_or(0)),
+                      .queued_at = time_at("queuedAt"),
+                      .admission = std::move(*admission),
+                      .admitted_at = time_at("admittedAt"),
+                      .charge = string_at(*json, {"charge"}),
+                      .fence = parse_duration(string_at(*json, {"fence"})).value_or(Duration{}),
+                      .heard_at = time_at("heardAt"),
+                      .carried = jobs::parse_carried(string_at(*json, {"carried"}), jobs::namespace_of(copy))
+                                     .value_or(std::set<api::ObjectKey>{})};
+  if (at(*json, {"stop"}).is_object())
+    placement.stop = {string_at(*json, {"stop", "reason"}), string_at(*json, {"stop", "message"})};
+  if (placement.uid.empty() || placement.attempt.number == 0) return fail("its annotations name no job or no attempt");
+  return placement;
+}
+
+std::string charge_of(const std::vector<api::PodSet>& pod_sets) {
+  std::string text;
+  for (const api::PodSet& pod_set : pod_sets) {
+    text += fmt::format("{}{}: {} of", text.empty() ? "" : "; ", pod_set.name,
+                        control::is_elastic(pod_sets) ? "any number" : std::to_string(pod_set.count));
+    for (const auto& [resource, quantity] : api::pod_requests(pod_set.template_.spec)) {
+      text += fmt::format(" {}={}", resource, api::quantity_of(resource, api::amount_of(resource, quantity)).str());
+    }
+  }
+  return text;
+}
+
+}  // namespace berth::agent

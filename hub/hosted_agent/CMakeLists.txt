@@ -1,0 +1,1 @@
+berth_library(hosted_agent USES berth_copies)

@@ -1,0 +1,122 @@
+#include "hub/server/history_recorder.h"
+
+#include <algorithm>
+
+#include "common/runtime/driver.h"
+#include "hub/overview/history.h"
+
+namespace berth::hub {
+namespace {
+
+using namespace std::chrono_literals;
+using control::Milestone;
+
+constexpr Duration longest_prune_interval = 1h;
+/// The history is pruned whenever it has grown by this part of its limit.
+constexpr std::int64_t prunings_per_limit = 32;
+/// How far back a starting hub looks for the run times that its estimates go by.
+constexpr Duration run_time_memory = 24h * 7;
+constexpr std::int64_t most_runs_recalled = 100'000;
+constexpr double latency_bounds[] = {0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10};
+
+}  // namespace
+
+HistoryRecorder::HistoryRecorder(system::EventLoop& loop, Hub& hub, storage::Committer& committer, HistoryLimits limits)
+    : hub_(hub),
+      committer_(committer),
+      limits_(limits),
+      views_(hub.model(), [this](observe::Meter& meter) { measure(meter); }),
+      sample_timer_(loop),
+      prune_timer_(loop) {}
+
+void HistoryRecorder::start() {
+  // Without these there are only fewer estimates.
+  store_.read_latest_usage(most_runs_recalled, system::now() - run_time_memory, system::now(),
+                           [this](const storage::UsageRow& row) { note_run(row); });
+  sample();
+  prune();
+}
+
+void HistoryRecorder::note_run(const storage::UsageRow& row) {
+  if (row.outcome == "Succeeded" || row.outcome == "Failed")
+    run_times_.note({row.namespace_, row.queue}, row.end - row.attempt_start);
+}
+
+void HistoryRecorder::note_step(Effects& effects, Duration began) {
+  for (const Milestone& milestone : effects.milestones) {
+    if (milestone.kind == Milestone::Kind::admitted) trends_.note_wait(milestone.at - milestone.queued_at);
+  }
+  views_.meter().count({"berth_link_frames_sent_total", "Frames sent to agents."}, {},
+                       static_cast<double>(effects.frames.size()));
+
+  storage::QueueChanges records = overview::records_of(effects.milestones);
+  for (std::size_t i = 0; i < records.usage.size(); ++i) {
+    if (i + 1 == records.usage.size() || records.usage[i + 1].uid != records.usage[i].uid) note_run(records.usage[i]);
+  }
+  bytes_added_ += storage::HistoryPruner::bytes_of(records);
+  if (effects.commit) {
+    bytes_added_ += storage::HistoryPruner::bytes_of(effects.commit->changes);
+    std::ranges::move(records.history, std::back_inserter(effects.commit->changes.history));
+    effects.commit->changes.usage = std::move(records.usage);
+  } else if (!records.history.empty() || !records.usage.empty()) {
+    store_.commit(std::move(records), nullptr);
+  }
+  prune_if_grown();
+  views_.note_step(effects, began);
+}
+
+void HistoryRecorder::note_commit(Duration began) {
+  views_.meter().observe({"berth_commit_duration_seconds", "From a decision to its being durable."}, {}, latency_bounds,
+                         observe::seconds_of(system::uptime() - began));
+}
+
+void HistoryRecorder::note_link(const std::string& cluster) {
+  if (hub_.registry().contains(ClusterName(cluster)))
+    views_.meter().count({"berth_links_opened_total", "Connections from a worker's agent."}, {{"cluster", cluster}});
+}
+
+void HistoryRecorder::measure(observe::Meter& meter) {
+  meter.set({"berth_commit_backlog", "Writes that wait for the disk."}, {}, static_cast<double>(committer_.backlog()));
+  meter.set({"berth_commits_failing", "1 while the hub cannot write to its disk."}, {}, committer_.fault() ? 1 : 0);
+  const std::int64_t rows = committer_.rows_written();
+  meter.count({"berth_database_rows_total", "Rows that were inserted, updated or deleted."}, {},
+              static_cast<double>(rows - std::exchange(rows_counted_, rows)));
+  const Json clusters = overview::clusters(hub_);
+  for (const Json& cluster : array_at(clusters, {"items"})) {
+    const std::string& name = string_at(cluster, {"name"});
+    meter.set({"berth_cluster_connected", "1 while the worker's agent is connected."}, {{"cluster", name}},
+              cluster["isConnected"] == true ? 1 : 0);
+    meter.set({"berth_cluster_placed_workloads", "The hub's jobs on the worker."}, {{"cluster", name}},
+              cluster["placed"].get<double>());
+    meter.set({"berth_cluster_pending_workloads", "Workloads that wait in the worker's queues."}, {{"cluster", name}},
+              cluster["pending"].get<double>());
+    for (const Json& quota : cluster["quota"]) {
+      const observe::Labels labels = {
+          {"cluster", name}, {"flavor", string_at(quota, {"flavor"})}, {"resource", string_at(quota, {"resource"})}};
+      meter.set({"berth_cluster_quota", "The quota of all the worker's queues."}, labels, quota["total"].get<double>());
+      meter.set({"berth_cluster_usage", "How much of the worker's quota is in use."}, labels,
+                quota["used"].get<double>());
+    }
+  }
+}
+
+void HistoryRecorder::sample() {
+  if (hub_.model().startup.has_begun()) trends_.sample(hub_.model(), runtime::logic_time());
+  sample_timer_.start(overview::Trends::interval, [this] { sample(); });
+}
+
+void HistoryRecorder::prune() {
+  bytes_added_ = 0;
+  pruner_.prune(system::now() - limits_.age, limits_.bytes, [this] {
+    prune_timer_.start(std::min(longest_prune_interval, limits_.age / 10), [this] { prune(); });
+    prune_if_grown();
+  });
+}
+
+void HistoryRecorder::prune_if_grown() {
+  // The timer runs only between prunings.
+  if (prune_timer_.is_pending() && bytes_added_ > limits_.bytes / prunings_per_limit)
+    prune_timer_.start({}, [this] { prune(); });
+}
+
+}  // namespace berth::hub

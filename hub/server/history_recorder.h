@@ -1,0 +1,53 @@
+#pragma once
+
+#include <string>
+
+#include "common/runtime/views.h"
+#include "hub/overview/fleet.h"
+#include "hub/overview/forecast.h"
+#include "hub/server/history_limits.h"
+#include "storage/history_pruner.h"
+#include "storage/queue_store.h"
+
+namespace berth::hub {
+
+/// Follows what the hub does, for those who ask later: usage and history in the database, run times for estimates,
+/// trends and metrics. No decision depends on it.
+class HistoryRecorder {
+ public:
+  /// The hub and the committer must outlive it.
+  HistoryRecorder(system::EventLoop& loop, Hub& hub, storage::Committer& committer, HistoryLimits limits);
+
+  void start();
+  /// Times are uptimes. Adds to the step's commit, if it has one.
+  void note_step(Effects& effects, Duration began);
+  void note_commit(Duration began);
+  void note_link(const std::string& cluster);
+
+  [[nodiscard]] const overview::RunTimes& run_times() const { return run_times_; }
+  [[nodiscard]] const overview::Trends& trends() const { return trends_; }
+  [[nodiscard]] runtime::Views& views() { return views_; }
+
+ private:
+  void note_run(const storage::UsageRow& row);
+  void measure(observe::Meter& meter);
+  void sample();
+  void prune();
+  void prune_if_grown();
+
+  Hub& hub_;
+  storage::Committer& committer_;
+  storage::QueueStore store_{committer_};
+  storage::HistoryPruner pruner_{committer_};
+  HistoryLimits limits_;
+  /// Since the latest pruning began.
+  std::int64_t bytes_added_ = 0;
+  std::int64_t rows_counted_ = 0;
+  overview::RunTimes run_times_;
+  overview::Trends trends_;
+  runtime::Views views_;
+  system::Timer sample_timer_;
+  system::Timer prune_timer_;
+};
+
+}  // namespace berth::hub

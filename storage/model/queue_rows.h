@@ -1,0 +1,71 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/base/time.h"
+
+namespace berth::storage {
+
+/// What the hub must remember of one workload.
+struct QueueRow {
+  std::string uid;
+  std::string namespace_;
+  std::string name;
+  std::string cluster_queue;
+  std::string cluster;
+  /// JSON that only the hub's logic reads.
+  std::string state;
+
+  bool operator==(const QueueRow&) const = default;
+};
+
+struct HistoryRow {
+  std::string uid;
+  std::string namespace_;
+  std::string name;
+  Time at;
+  std::string event;
+  std::string cluster;
+  std::string attempt;
+  std::string detail;
+
+  bool operator==(const HistoryRow&) const = default;
+};
+
+/// History rows whose detail is JSON.
+namespace events {
+inline constexpr std::string_view action = "Action";
+inline constexpr std::string_view evidence = "Evidence";
+}  // namespace events
+
+/// A stretch of time in which a job held the same quota. There is one for each `uid` and `start`.
+struct UsageRow {
+  std::string uid;
+  std::string namespace_;
+  std::string queue;
+  std::string cluster_queue;
+  std::string user;
+  std::string cluster;
+  Time attempt_start;
+  Time start;
+  Time end;
+  /// The reason for which the attempt ended.
+  std::string outcome;
+  /// JSON: a list of [flavor, resource, amount].
+  std::string shares;
+
+  bool operator==(const UsageRow&) const = default;
+};
+
+/// Stored together or not at all, in the order of the members.
+struct QueueChanges {
+  std::vector<QueueRow> puts;
+  /// By UID.
+  std::vector<std::string> erasures;
+  std::vector<HistoryRow> history;
+  std::vector<UsageRow> usage;
+};
+
+}  // namespace berth::storage

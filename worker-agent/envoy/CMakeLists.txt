@@ -1,1 +1,0 @@
-berth_library(envoy USES berth_offers)

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+
+#include "common/control/model/workload_entry.h"
+#include "common/copies/copy.h"
+
+namespace berth::agent {
+
+/// A job of the hub's, as this cluster knows it: an offer, a copy, or while an old copy is being removed, both.
+struct HubJob {
+  protocol::JobRef job;
+  /// Null if this cluster does not queue that kind.
+  const jobs::Adapter* adapter = nullptr;
+  control::WorkloadEntry* entry = nullptr;
+  std::optional<StandingOffer> offer;
+  std::optional<Copy> copy;
+
+  [[nodiscard]] api::ObjectKey job_key() const { return {&adapter->kind(), job.namespace_, job.name}; }
+};
+
+/// What the engine is told of a hub job.
+[[nodiscard]] api::Workload workload_of(const protocol::JobRef& job, const protocol::Demand& demand);
+
+}  // namespace berth::agent
