@@ -29,6 +29,7 @@ from typing import Any
 from baseline import JOBS, LEAST_UNLIMITED_RATE, has_peer, kueues_figures
 from harness import Failure, Json, Layout, Rig, cpu_seconds, disk_limit, expect
 from plot import Chart, svg_of
+from tables import rounded
 
 ROOT = Path(__file__).resolve().parents[2]
 SCENARIOS = ("rate", "wide", "backlog", "steady", "overload")
@@ -51,17 +52,18 @@ class Rate:
 class Bench:
     def __init__(self, options: argparse.Namespace) -> None:
         self.options = options
+        self.scenario = ""
         self.figures: list[Json] = []
         self.by_agents: dict[int, Rate] = {}
         self.by_backlog: dict[int, Rate] = {}
 
     def show(self, name: str, value: float, unit: str, least: float | None = None, most: float | None = None) -> None:
         is_met = (least is None or value >= least) and (most is None or value <= most)
-        self.figures.append({"name": name, "value": round(value, 3), "unit": unit, "least": least, "most": most,
-                             "isMet": is_met})
+        self.figures.append({"scenario": self.scenario, "name": name, "value": round(value, 3), "unit": unit,
+                             "least": least, "most": most, "isMet": is_met})
         target = f"at least {least:,.0f}" if least is not None else f"at most {most:,.0f}" if most is not None else ""
-        number = f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
-        print(f"{name:<66}{number:>9} {unit:<8}{target:<16}{'' if is_met else 'MISSED'}".rstrip(), file=sys.stderr)
+        print(f"{name:<66}{rounded(value):>9} {unit:<8}{target:<16}{'' if is_met else 'MISSED'}".rstrip(),
+              file=sys.stderr)
 
     def rig(self, agents: int, queues: int, ttl: int | None = None, *hub_flags: str, connections: int = 0) -> Rig:
         options = self.options
@@ -86,7 +88,7 @@ class Bench:
         self.show(f"{what}: agents' and submitter's CPU per job", rate.load_ms_per_job, "ms")
 
     @contextmanager
-    def showing_pause(self, rig: Rig, most: float | None = None) -> Iterator[None]:
+    def showing_pause(self, rig: Rig, during: str, most: float | None = None) -> Iterator[None]:
         """An average rate would hide a stall."""
         is_over = threading.Event()
         with ThreadPoolExecutor(1) as pool:
@@ -95,7 +97,7 @@ class Bench:
                 yield
             finally:
                 is_over.set()
-        self.show("the longest time without a start meanwhile", pause.result(), "ms", most=most)
+        self.show(f"the longest time without a start during {during}", pause.result(), "ms", most=most)
 
     def rate_and_disk(self, agents: int, seconds: float) -> tuple[Rate, float]:
         """With the KiB of database for each finished job."""
@@ -117,12 +119,12 @@ class Bench:
         rate, disk_per_job = runs[(len(runs) - 1) // 2]
         self.by_agents[options.agents] = rate
         self.show(f"the slowest of {len(runs)} runs", runs[0][0].jobs_per_second, "jobs/s")
-        self.show("the fastest", runs[-1][0].jobs_per_second, "jobs/s")
+        self.show("the fastest run", runs[-1][0].jobs_per_second, "jobs/s")
         self.show_rate(f"{options.agents:,} agents", rate, 500 * options.kueue_rate)
         self.show("the same, as a multiple of Kueue's rate", rate.jobs_per_second / options.kueue_rate, "times")
         self.show("rows that the hub wrote", rate.rows_per_second, "rows/s")
         self.show("the disk's own limit: rows of 1 KiB, 500 a commit", limit, "rows/s")
-        self.show("the hub's share of that", 100 * rate.rows_per_second / limit, "%")
+        self.show("the hub's share of that limit", 100 * rate.rows_per_second / limit, "%")
         self.show("the database, for each finished job with its history", disk_per_job, "KiB")
 
     def run_wide(self) -> None:
@@ -175,9 +177,9 @@ class Bench:
             self.show("submitted to full queues", intake, "jobs/s")
             best_empty = max(empty.jobs_per_second, self.by_agents.get(options.agents, empty).jobs_per_second)
             self.show_rate(what, self.by_backlog[options.backlog], best_empty / 2)
-            with self.showing_pause(rig, most=500):
+            with self.showing_pause(rig, "those requests", most=500):
                 self.ask_questions(rig, best_empty / 2)
-            with self.showing_pause(rig):
+            with self.showing_pause(rig, "those lists and scrapes"):
                 self.time_scans(rig)
             self.show("the hub's memory, at its highest", rig.memory("VmHWM"), "MiB", most=2048)
             self.show("the database", rig.database_size(), "MiB")
@@ -186,7 +188,8 @@ class Bench:
 
     def ask_questions(self, rig: Rig, least_rate: float) -> None:
         """One user follows the changes, loads two pages and asks about a waiting job, with pauses of 0.1 s."""
-        times: dict[str, list[float]] = {"the dashboard's first page": [], "its list of workloads": [], "why": []}
+        times: dict[str, list[float]] = {"the dashboard's first page": [], "the dashboard's list of workloads": [],
+                                         "berthctl why": []}
         pages, lists, whys = times.values()
         failures: list[str] = []
         is_over = threading.Event()
@@ -229,7 +232,7 @@ class Bench:
         for name, taken in times.items():
             self.show(f"{name}: median of {len(taken)}", statistics.median(taken), "ms")
             self.show(f"{name}: p99", statistics.quantiles(taken, n=100, method="inclusive")[-1], "ms", most=200)
-        self.show("submitted, run and stored meanwhile", rate.jobs_per_second, "jobs/s", least=least_rate)
+        self.show("submitted, run and stored during those requests", rate.jobs_per_second, "jobs/s", least=least_rate)
 
     def time_scans(self, rig: Rig) -> None:
         for name, path in SCANS.items():
@@ -359,6 +362,7 @@ def main() -> int:
         for name in SCENARIOS:
             if name in (options.scenarios or SCENARIOS):
                 print(f"\n{name}", file=sys.stderr)
+                bench.scenario = name
                 getattr(bench, f"run_{name}")()
     except Failure as failure:
         print(f"the run went wrong: {failure}", file=sys.stderr)

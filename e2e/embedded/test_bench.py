@@ -26,3 +26,14 @@ def test_a_backlog_answers_questions_and_moves_on_after_a_crash():
                          "--steady-seconds=4", "--steady-rate=50")
     assert figures["3 agents: submitted, run and stored"] == figures["the slowest of 2 runs"]
     assert figures["submitted, run and stored just after"] > 0
+
+
+def test_the_manuals_tables_are_written_from_a_benchmarks_output(tmp_path):
+    page, output = tmp_path / "page.md", tmp_path / "output.json"
+    kept = "\n<!-- figures: wide -->\n| not measured |\n"
+    page.write_text("<!-- figures: rate -->\n| old |\n" + kept)
+    figure = {"scenario": "rate", "name": "run", "value": 1234.56, "unit": "jobs/s"}
+    output.write_text(json.dumps({"figures": [figure]}))
+    subprocess.run([ROOT / "e2e/bench/tables.py", "--page", page, output], check=True)
+    new = "<!-- figures: rate -->\n| figure | measured |\n| --- | --- |\n| run | 1,235 jobs/s |\n"
+    assert page.read_text() == new + kept
