@@ -30,7 +30,7 @@ enum class ReasonCode : std::uint8_t {
   pods_ready_timeout,
   maximum_execution_time_exceeded,
 
-  // Why a worker stops its copy.
+  // Why a worker stops its copy. Workers have further reasons, which the hub only passes on.
   deleted,
   fenced,
   create_refused,

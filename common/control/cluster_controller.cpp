@@ -125,7 +125,7 @@ void ClusterController::take_in_changes(std::vector<api::ObjectKey> changed) {
 }
 
 void ClusterController::take_in_soon(api::ObjectKey key) {
-  if (may_wait(key) && !intake_.admits_now()) return intake_.add(std::move(key));
+  if (may_wait(key) && !intake_.try_spend()) return intake_.add(std::move(key));
   take_in(key);
 }
 
@@ -244,7 +244,7 @@ void ClusterController::reconcile(WorkloadEntry& entry) {
   }
   enforce_readiness(model_, snapshot);
   // The summary must see an eviction or an ending while the quota is still there.
-  if (entry.reservation() && !entry.keeps_quota()) model_.summaries.see(snapshot);
+  if (entry.reservation() && !entry.keeps_quota()) model_.summaries.update(snapshot);
   if (model_.ledger.release_if_vacated(snapshot) && snapshot.object == nullptr && !entry.workload_uid().empty())
     linker_.forget_workload(entry);
   tell_engine(model_, snapshot);  // The runner may have changed its hints, and it may have lost its quota.
@@ -255,7 +255,7 @@ void ClusterController::reconcile(WorkloadEntry& entry) {
 void ClusterController::conclude(WorkloadEntry& entry) {
   const WorkloadSnapshot snapshot = linker_.snapshot_of(entry);
   const ObjectCache& cache = model_.cache;
-  model_.summaries.see(snapshot);
+  model_.summaries.update(snapshot);
   write_workload(model_, snapshot);
   const bool is_kept = snapshot.object != nullptr || model_.hub_workloads.contains(entry) || entry.id() ||
                        entry.is_pinned() || entry.is_dirty() || cache.find(entry.key()) != nullptr ||

@@ -59,7 +59,7 @@ TEST_F(StepBudget, HoldsForANewLimitRange) {
   controller.on(created(api::kinds::limit_range, "limits",
                         R"({"spec": {"limits": [{"type": "Container", "max": {"cpu": "500m"}}]}})"_json));
   EXPECT_GE(work_off(), backlog);
-  for (const WorkloadEntry* entry : model.workloads.all()) ASSERT_TRUE(entry->misfit());
+  for (const WorkloadEntry* entry : model.workloads.all()) ASSERT_TRUE(entry->why_invalid());
 }
 
 TEST_F(StepBudget, HoldsForANewRuntimeClass) {

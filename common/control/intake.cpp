@@ -2,7 +2,7 @@
 
 namespace berth::control {
 
-bool Intake::admits_now() {
+bool Intake::try_spend() {
   if (budget_ == 0 || !waiting_.empty()) return false;
   --budget_;
   return true;

@@ -18,7 +18,7 @@ class Intake {
   /// Begins a step's budget.
   void begin_step() { budget_ = objects_per_step; }
   /// Whether a changed object may be taken in at once, which then counts against the budget. If not, `add` it.
-  [[nodiscard]] bool admits_now();
+  [[nodiscard]] bool try_spend();
   void add(api::ObjectKey key) { waiting_.push_back(std::move(key)); }
   /// The objects of a first list that came unparsed. Workloads go before jobs, so that many jobs need not be parsed
   /// twice.

@@ -45,7 +45,7 @@ void Restorer::load_if_at_rest() {
     linker_.restore(snapshot);
     notice_end(model_, snapshot);
     tell_engine(model_, snapshot);
-    model_.summaries.see(snapshot, true);
+    model_.summaries.update(snapshot, true);
     model_.work.put_off_last();
   }
   release_objects(model_.cache, entry);
@@ -68,7 +68,7 @@ bool Restorer::restore_some() {
       slices_.push_back(entry.key());
     } else {
       linker_.restore(snapshot);
-      model_.summaries.see(snapshot, true);
+      model_.summaries.update(snapshot, true);
     }
     release_objects(model_.cache, entry);
   }
@@ -86,7 +86,7 @@ void Restorer::restore_elastic_jobs() {
     const WorkloadSnapshot snapshot = linker_.snapshot_of(*model_.workloads.find(key));
     model_.workloads.note_predates_start(snapshot.entry);
     linker_.restore(snapshot);
-    model_.summaries.see(snapshot, true);
+    model_.summaries.update(snapshot, true);
   }
 }
 

@@ -8,7 +8,7 @@
 
 namespace berth::control {
 
-/// At a start, charges the quota that the stored statuses show. It works in slices, as there may be a million entries.
+/// At a start, charges the quota that the stored statuses show. It works in batches, as there may be a million entries.
 class Restorer {
  public:
   static constexpr std::size_t entries_per_step = 256;
@@ -21,7 +21,7 @@ class Restorer {
   /// then parsed once, and not three times, before admission goes on.
   void load_if_at_rest();
 
-  /// Restores the next slice of the entries, and says whether that was the last.
+  /// Restores the next batch of entries, and says whether that was the last.
   [[nodiscard]] bool restore_some();
 
  private:
@@ -29,7 +29,7 @@ class Restorer {
 
   ClusterModel& model_;
   JobLinker& linker_;
-  /// The key of the first entry that has yet to be restored. Absent before the first slice.
+  /// The key of the first entry that has yet to be restored. Absent before the first batch.
   std::optional<api::ObjectKey> next_;
   /// Which of an elastic job's slices has its quota is known only when all its slices have been seen.
   std::vector<api::ObjectKey> slices_;

@@ -17,7 +17,7 @@ struct StandingOffer {
   protocol::Offer terms;
   /// Until when it may preempt; absent if it may not.
   std::optional<Time> grant_until;
-  /// It has lost quota that it only held in case, and stays out of its queue until then.
+  /// Its reservation was taken for another workload before the hub had placed it. It stays out of its queue until then.
   Time held_back_until;
   /// Why it is not in the engine at all, if it is not.
   std::optional<protocol::Answer> verdict;

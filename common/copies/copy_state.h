@@ -12,7 +12,8 @@
 #include "common/objects/object_cache.h"
 
 /// The state machine of a job's copy on a worker. An agent on the worker and an agent that the hub hosts both follow
-/// it. They differ only in how they make a copy stop, and in how they tell that its pods are gone.
+/// it. They differ in the reasons that they find for stopping a copy, in how they stop it, and in how they tell that
+/// its pods are gone.
 namespace berth::agent {
 
 /// A copy that the hub has just ordered. `object` is what is to be created.

@@ -12,7 +12,8 @@ namespace berth::agent {
 /// How old the knowledge of an object may be, and so how often an offer that lacks one is to be looked at.
 inline constexpr Duration needs_interval = std::chrono::seconds(5);
 
-/// Whether the ConfigMaps and Secrets that a job carries reach a cluster.
+/// Whether the ConfigMaps and Secrets that a job carries reach a cluster. That is `needless` on the manager, which has
+/// the originals.
 enum class Carrying : std::uint8_t { allowed, refused, needless };
 
 /// The answer to an offer while an object that its pods need is missing from the namespace of `asker`, or is being

@@ -9,7 +9,7 @@
 /// prebuilt Workload. One annotation says whose they are: on the job, or on the Workload if MultiKueue made the job.
 namespace berth::agent {
 
-/// On every Workload that a hosted agent makes.
+/// On every Workload that a hosted agent makes. Stored objects have this key, so it cannot be renamed.
 inline constexpr std::string_view remote_job_label = "berth.dev/errand";
 
 struct RemoteJobMarks {

@@ -13,7 +13,7 @@ using namespace std::chrono_literals;
 
 constexpr std::string_view ports_annotation = "berth.dev/ports";
 
-const std::string& holder_of(const Json& lease) { return string_at(lease, {"spec", "holderIdentity"}); }
+const std::string& job_with_copy(const Json& lease) { return string_at(lease, {"spec", "holderIdentity"}); }
 
 ReplicaPorts ports_in(const Json& lease) {
   const Json given = parse_json(string_at(lease, {"metadata", "annotations", ports_annotation})).value_or(Json());
@@ -50,7 +50,7 @@ std::string Election::trouble() const {
 }
 
 bool Election::is_ours(const Json& lease) const {
-  return holder_of(lease) == candidacy_.identity &&
+  return job_with_copy(lease) == candidacy_.identity &&
          at(lease, {"spec", "acquireTime"}) == at(lease_, {"spec", "acquireTime"});
 }
 
@@ -63,7 +63,7 @@ void Election::see(const control::Change& change) {
   const Json before = std::exchange(lease_, change.is_removal ? Json() : *change.object);
   // The holder of a deleted Lease may not know yet.
   if (change.is_removal) return consider();
-  const std::string& holder = holder_of(lease_);
+  const std::string& holder = job_with_copy(lease_);
   const bool is_anothers = !holder.empty() && holder != candidacy_.identity;
   const std::int64_t term =
       std::clamp<std::int64_t>(int_at(lease_, {"spec", "leaseDurationSeconds"}).value_or(0), 1, 3600);
@@ -129,7 +129,7 @@ void Election::verify() {
   send({.target = api::path_of(key)}, [this](const Result<net::Response>& response) {
     Result<Json> found = json_of(response);
     if (found ? !is_ours(*found) : response && response->status == 404) {
-      log::warning("this replica no longer leads", {{"leader", found ? holder_of(*found) : ""}});
+      log::warning("this replica no longer leads", {{"leader", found ? job_with_copy(*found) : ""}});
       leader_lease_.hold_until({});
       return become(Standing::deposed);
     }

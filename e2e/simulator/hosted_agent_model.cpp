@@ -76,7 +76,7 @@ void HostedAgentModel::step() {
     host_.wake();
   }
   for (const JobUid& uid : effects.evidence_requests) {
-    if (const agent::RemoteJob* remote_job = instance_->agent.holder_of(uid))
+    if (const agent::RemoteJob* remote_job = instance_->agent.job_with_copy(uid))
       instance_->agent.take_evidence(uid, remote_job->copy->placement.attempt, {{"pods", Json::array()}});
     wake();
   }

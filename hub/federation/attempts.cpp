@@ -214,8 +214,8 @@ void Attempts::follow(Dispatch& dispatch, WorkloadSnapshot& snapshot, bool is_re
   if (record.phase == AttemptPhase::idle && entry.keeps_quota() && entry.reservation()->admitted_at) {
     model_.ledger.evict(entry, eviction_by_worker(model_, snapshot, record.cluster, {}));
   }
-  const auto current =
-      std::ranges::find_if(dispatch.reported_copies, [&](const ReportedCopy& s) { return is_current(record, s); });
+  const auto current = std::ranges::find_if(dispatch.reported_copies,
+                                            [&](const ReportedCopy& copy) { return is_current(record, copy); });
   const protocol::Report* latest =
       record.is_under_way() && current != dispatch.reported_copies.end() ? &current->report : nullptr;
   model_.ledger.note_readiness(entry, latest != nullptr ? latest->are_pods_ready : std::nullopt);
@@ -237,8 +237,8 @@ void Attempts::follow_current(Dispatch& dispatch, WorkloadSnapshot& snapshot, bo
   // Without its worker nothing could be stopped, and the job would be shown as evicted while it runs on.
   if (is_reachable(record)) follow_drain(snapshot.entry, worker);
   if (!is_reachable(record)) return await_worker(dispatch, snapshot);
-  const auto reported =
-      std::ranges::find_if(dispatch.reported_copies, [&](const ReportedCopy& s) { return is_current(record, s); });
+  const auto reported = std::ranges::find_if(dispatch.reported_copies,
+                                             [&](const ReportedCopy& copy) { return is_current(record, copy); });
   if (reported != dispatch.reported_copies.end()) {
     follow_report(dispatch, snapshot, reported->report);
     if (!record.is_under_way()) return;

@@ -118,8 +118,8 @@ std::vector<std::string> flavors_without_room(const admission::Engine& engine, a
   return full;
 }
 
-std::vector<std::string> rivals_of(const std::vector<std::string>& flavors, const api::ClusterQueue& queue,
-                                   const api::Admission& reservation) {
+std::vector<std::string> reserved_alternatives_to(const std::vector<std::string>& flavors,
+                                                  const api::ClusterQueue& queue, const api::Admission& reservation) {
   std::vector<std::string> rivals;
   for (const api::ResourceGroup& group : queue.spec.resource_groups) {
     if (std::ranges::find_first_of(group.flavors, flavors, {}, &api::FlavorQuotas::name) == group.flavors.end())

@@ -28,7 +28,8 @@ namespace berth::hub {
                                                             const api::Admission& reservation);
 
 /// The reserved flavors that are in one resource group with any of `flavors`.
-[[nodiscard]] std::vector<std::string> rivals_of(const std::vector<std::string>& flavors,
-                                                 const api::ClusterQueue& queue, const api::Admission& reservation);
+[[nodiscard]] std::vector<std::string> reserved_alternatives_to(const std::vector<std::string>& flavors,
+                                                                const api::ClusterQueue& queue,
+                                                                const api::Admission& reservation);
 
 }  // namespace berth::hub

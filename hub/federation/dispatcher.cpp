@@ -39,7 +39,7 @@ bool is_reserved_on(const api::Admission* reservation, const protocol::FreeQuota
          });
 }
 
-Fit fit_of(const protocol::FreeQuota& quota, std::int64_t needed, const Wish& wish) {
+Fit fit_of(const protocol::FreeQuota& quota, std::int64_t needed, const WorkerRequest& wish) {
   if (quota.most < needed || std::ranges::count(wish.negotiation.excluded_flavors, quota.flavor) > 0) return {};
   if (quota.free < needed) return {.grade = Fit::Grade::when_idle};
   return {.grade = is_reserved_on(wish.reservation, quota) ? Fit::Grade::free_on_reserved_flavor : Fit::Grade::free,
@@ -48,7 +48,7 @@ Fit fit_of(const protocol::FreeQuota& quota, std::int64_t needed, const Wish& wi
 
 /// Calls `take` with the most suitable quota for each resource.
 template <class WorkerType>
-Fit measure(WorkerType& worker, const Wish& wish, const Amounts& amounts, auto take) {
+Fit measure(WorkerType& worker, const WorkerRequest& wish, const Amounts& amounts, auto take) {
   auto* const queue = worker.capacity_behind({wish.namespace_, wish.negotiation.demand.queue});
   if (queue == nullptr) return {};
   Fit worst{.grade = Fit::Grade::free_on_reserved_flavor};
@@ -82,7 +82,7 @@ bool has_a_chance(const Negotiation& negotiation, const Worker* worker) {
 
 }  // namespace
 
-Fit fit_of(const Worker& worker, const Wish& wish) {
+Fit fit_of(const Worker& worker, const WorkerRequest& wish) {
   return measure(worker, wish, amounts_of(wish.negotiation.demand), only_look);
 }
 
@@ -98,8 +98,9 @@ Dispatcher::Dispatcher(const api::Configuration& configuration)
                                                           : Strategy::external;
 }
 
-std::optional<Time> Dispatcher::nominate(Negotiation& negotiation, const Wish& wish, std::span<Worker* const> workers,
-                                         std::span<const std::string> named_outside, Time now) {
+std::optional<Time> Dispatcher::nominate(Negotiation& negotiation, const WorkerRequest& wish,
+                                         std::span<Worker* const> workers, std::span<const std::string> named_outside,
+                                         Time now) {
   std::vector<Worker*>& nominated = negotiation.nominated;
   // One that all have refused is shown to every cluster, as any of them may come to take it.
   if (strategy_ == Strategy::all_at_once || negotiation.is_refused_by_all) {
@@ -118,7 +119,7 @@ std::optional<Time> Dispatcher::nominate(Negotiation& negotiation, const Wish& w
                                          : widen_by_step(negotiation, wish, workers, now);
 }
 
-std::optional<Time> Dispatcher::widen_by_fit(Negotiation& negotiation, const Wish& wish,
+std::optional<Time> Dispatcher::widen_by_fit(Negotiation& negotiation, const WorkerRequest& wish,
                                              std::span<Worker* const> workers, Time now) {
   std::vector<Worker*>& nominated = negotiation.nominated;
   const bool is_answer_due = std::ranges::any_of(nominated, [&](const Worker* worker) {
@@ -169,7 +170,7 @@ std::optional<Time> Dispatcher::widen_by_fit(Negotiation& negotiation, const Wis
   return count < ranked.size() || seen < workers.size() ? std::optional(now + patience) : std::nullopt;
 }
 
-std::optional<Time> Dispatcher::widen_by_step(Negotiation& negotiation, const Wish& wish,
+std::optional<Time> Dispatcher::widen_by_step(Negotiation& negotiation, const WorkerRequest& wish,
                                               std::span<Worker* const> workers, Time now) const {
   std::vector<Worker*>& nominated = negotiation.nominated;
   std::vector<Worker*> rest;

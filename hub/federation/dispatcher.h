@@ -24,7 +24,7 @@ struct Fit {
 };
 
 /// What a job asks of a worker.
-struct Wish {
+struct WorkerRequest {
   const std::string& namespace_;
   const Negotiation& negotiation;
   const Preferences& preferences;
@@ -34,7 +34,7 @@ struct Wish {
   Rank best_rank;
 };
 
-[[nodiscard]] Fit fit_of(const Worker& worker, const Wish& wish);
+[[nodiscard]] Fit fit_of(const Worker& worker, const WorkerRequest& wish);
 
 /// Chooses the clusters that a job is offered to.
 class Dispatcher {
@@ -46,16 +46,16 @@ class Dispatcher {
 
   /// Brings `negotiation.nominated` up to date, from the queue's workers and the answers so far. Returns when more
   /// clusters are due if nothing happens before.
-  std::optional<Time> nominate(Negotiation& negotiation, const Wish& wish, std::span<Worker* const> workers,
+  std::optional<Time> nominate(Negotiation& negotiation, const WorkerRequest& wish, std::span<Worker* const> workers,
                                std::span<const std::string> named_outside, Time now);
 
  private:
   enum class Strategy : std::uint8_t { best_fit, all_at_once, incremental, external };
 
-  std::optional<Time> widen_by_fit(Negotiation& negotiation, const Wish& wish, std::span<Worker* const> workers,
-                                   Time now);
-  std::optional<Time> widen_by_step(Negotiation& negotiation, const Wish& wish, std::span<Worker* const> workers,
-                                    Time now) const;
+  std::optional<Time> widen_by_fit(Negotiation& negotiation, const WorkerRequest& wish,
+                                   std::span<Worker* const> workers, Time now);
+  std::optional<Time> widen_by_step(Negotiation& negotiation, const WorkerRequest& wish,
+                                    std::span<Worker* const> workers, Time now) const;
 
   Strategy strategy_;
   std::size_t step_size_;

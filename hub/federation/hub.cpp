@@ -243,10 +243,11 @@ void Hub::reconcile(control::WorkloadSnapshot& snapshot) {
   const bool is_recovering = recovery_deadline_.has_value();
   attempts_.follow(dispatch, snapshot, is_recovering);
 
-  const bool may_be_placed =
-      dispatch.record.phase == AttemptPhase::idle && !is_recovering && !entry.ending() && snapshot.job != nullptr &&
-      !dispatch.has_unshown_pods &&
-      std::ranges::none_of(dispatch.reported_copies, [](const ReportedCopy& s) { return s.is_trusted && s.is_live(); });
+  const bool may_be_placed = dispatch.record.phase == AttemptPhase::idle && !is_recovering && !entry.ending() &&
+                             snapshot.job != nullptr && !dispatch.has_unshown_pods &&
+                             std::ranges::none_of(dispatch.reported_copies, [](const ReportedCopy& copy) {
+                               return copy.is_trusted && copy.is_live();
+                             });
   if (may_be_placed) {
     if (std::optional<Winner> winner = negotiator_.negotiate(dispatch, snapshot)) {
       // The winner keeps its offer, and so its quota, until Start takes the offer's place.

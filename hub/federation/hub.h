@@ -61,7 +61,7 @@ class Hub final : control::WorkloadRunner, Workers::Listener {
 
   [[nodiscard]] Effects step(Time now);
 
-  /// For admission reviews, and for whether the first lists are in (`has_begun`).
+  /// For admission reviews, and for how far the start has come.
   [[nodiscard]] const control::ClusterModel& model() const { return model_; }
 
   // For answering questions between steps.

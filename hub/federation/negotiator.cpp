@@ -84,7 +84,9 @@ struct Negotiator::Round {
   Rank best_rank;
   std::vector<protocol::Need> needs;
 
-  [[nodiscard]] Wish wish() const { return {entry.key().namespace_, negotiation, preferences, reservation, best_rank}; }
+  [[nodiscard]] WorkerRequest wish() const {
+    return {entry.key().namespace_, negotiation, preferences, reservation, best_rank};
+  }
 };
 
 Negotiator::Negotiator(control::ClusterModel& model, Workers& workers, const Registry& registry)
@@ -326,7 +328,7 @@ void Negotiator::judge_refusals(const Round& round) {
     negotiation.preempts_for = nullptr;
   } else if (round.reservation != nullptr) {
     // It must wait its turn for a flavor that it can use. Holding this one, it would watch others take that.
-    std::ranges::move(rivals_of(negotiation.excluded_flavors, round.queue, *round.reservation),
+    std::ranges::move(reserved_alternatives_to(negotiation.excluded_flavors, round.queue, *round.reservation),
                       std::back_inserter(round.dispatch.futile_flavors));
     round.dispatch.futile_until = model_.now + futility_time;
   }

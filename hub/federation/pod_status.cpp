@@ -49,7 +49,7 @@ bool show_on_pods(control::ClusterModel& model, const api::ObjectKey& job, const
 Json pods_to_copy(const control::ClusterModel& model, const api::ObjectKey& view) {
   Json pods = Json::array();
   for (const control::Member* member : model.pods.members(view)) {
-    if (!member->is_seated) continue;
+    if (!member->is_counted) continue;
     pods.push_back(jobs::portable_pod(model.cache.find(member->key)->json()));
     if (!member->is_alive() || !member->is_gated) pods.back().erase("spec");
   }
@@ -63,7 +63,7 @@ std::size_t live_digest(const control::ClusterModel& model, const control::Workl
   if (is_view(snapshot.entry.adapter()->kind())) {
     text = "pods";
     for (const control::Member* member : model.pods.members(snapshot.entry.job_key())) {
-      if (member->is_seated) text += member->uid;
+      if (member->is_counted) text += member->uid;
     }
   }
   return text.empty() ? 0 : std::hash<std::string>{}(text) | 1U;

@@ -15,7 +15,8 @@ inline constexpr std::string_view preferred_clusters_annotation = "berth.dev/pre
 /// Selectors see every cluster as having this label, with its name.
 inline constexpr std::string_view cluster_name_label = "berth.dev/cluster";
 
-/// A cluster gets a job only if none of a lower rank has room.
+/// A cluster gets a job only if none of a lower rank has room. A rank is whether the job does not prefer the cluster,
+/// and then the cluster's cost.
 using Rank = std::pair<bool, std::int32_t>;
 
 /// Where a job may go, and where it would rather go.

@@ -30,7 +30,7 @@ struct Grant {
 struct Record {
   protocol::JobRef job;
   AttemptPhase phase = AttemptPhase::idle;
-  /// The latest attempt; they stay when it is over.
+  /// This field and the next two are of the latest attempt, and stay when that is over.
   protocol::Attempt attempt;
   ClusterName cluster;
   /// That cluster's own identity, as another may join under its name; empty if not known.

@@ -49,7 +49,7 @@ struct Worker {
   bool accepts_carried = false;
   /// Why its latest link ended or was refused.
   std::string trouble;
-  /// When it was last heard, on the loss clock.
+  /// When it was last heard, on the loss clock, which runs only while some worker is connected.
   Duration heard_at{};
   /// Which cluster has this name now, and when the one that had it before was last heard.
   std::string cluster_uid;

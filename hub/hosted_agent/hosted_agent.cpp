@@ -80,7 +80,7 @@ Effects HostedAgent::step(Time now) {
     uplink_.close(std::nullopt);
     return std::exchange(effects_, {});
   }
-  for (const api::ObjectKey& key : std::exchange(untidy_, {})) tidy(key);
+  for (const api::ObjectKey& key : std::exchange(maybe_unused_, {})) delete_if_unused(key);
   queues_.report(uplink_);
 
   for (const std::optional<Time> due : {uplink_.tick(now), alarms_.next(), lookups_.next_wake()}) {
@@ -129,7 +129,7 @@ void HostedAgent::notice(const api::ObjectKey& key) {
       }
     }
   } else if (key.kind == &kinds::workload) {
-    untidy_.insert(key);
+    maybe_unused_.insert(key);
   } else if (key.kind == &kinds::pod) {
     pods_.notice(key);
   } else if (manager_.kinds.adapter_for(key.kind) != nullptr) {
@@ -193,7 +193,7 @@ void HostedAgent::take_up_copy(const api::ObjectKey& key) {
   if (remote_job.workload_key.name.empty()) {
     remote_job.workload_key = workload_key;
     remote_job.job_key = key;
-    file(remote_job);
+    index_names(remote_job);
   }
   if (remote_job.job_key != key) return;
   remote_job.copy = found_copy(remote_job.job, std::move(marks->placement), object->uid(), protocol::Stage::starting);
@@ -209,7 +209,7 @@ RemoteJob& HostedAgent::remote_job_for(const protocol::JobRef& job) {
   return it->second;
 }
 
-void HostedAgent::file(RemoteJob& remote_job) {
+void HostedAgent::index_names(RemoteJob& remote_job) {
   names_.emplace(remote_job.workload_key, remote_job.job.uid);
   names_.emplace(remote_job.job_key, remote_job.job.uid);
 }
@@ -224,7 +224,7 @@ void HostedAgent::handle(protocol::ToAgent message) {
             : nullptr;
     if (entry != nullptr && remote_job.workload_key.name.empty()) {
       choose_names(remote_job, entry->key().name, settings_);
-      file(remote_job);
+      index_names(remote_job);
     }
     renew(remote_job.offer, std::move(*offer), now_);
     dirty_.insert(job.uid);
@@ -246,7 +246,7 @@ void HostedAgent::reconcile(RemoteJob& remote_job) {
   if (remote_job.offer) reconcile_offer(remote_job);
   if (remote_job.copy || remote_job.offer) return;
   if (!remote_job.workload_key.name.empty()) {
-    untidy_.insert(remote_job.workload_key);
+    maybe_unused_.insert(remote_job.workload_key);
     names_.erase({remote_job.workload_key, remote_job.job.uid});
     names_.erase({remote_job.job_key, remote_job.job.uid});
   }
@@ -254,7 +254,7 @@ void HostedAgent::reconcile(RemoteJob& remote_job) {
   remote_jobs_.erase(remote_jobs_.find(remote_job.job.uid));
 }
 
-void HostedAgent::tidy(const api::ObjectKey& key) {
+void HostedAgent::delete_if_unused(const api::ObjectKey& key) {
   const Document* workload = cache_.find(key);
   if (workload == nullptr || workload->is_deleting() || cache_.is_busy(key)) return;
   // It was read after a create had found its name taken.
@@ -272,7 +272,7 @@ Copy* HostedAgent::copy_of(const JobUid& uid) {
   return it != remote_jobs_.end() && it->second.copy ? &*it->second.copy : nullptr;
 }
 
-const RemoteJob* HostedAgent::holder_of(const JobUid& uid) const {
+const RemoteJob* HostedAgent::job_with_copy(const JobUid& uid) const {
   const auto it = remote_jobs_.find(uid);
   return it != remote_jobs_.end() && it->second.copy ? &it->second : nullptr;
 }

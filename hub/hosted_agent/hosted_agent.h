@@ -22,8 +22,7 @@ namespace berth::agent {
 /// It lasts for one link, and stores nothing. Does no I/O and reads no clock. Feed it events, then call `step`.
 class HostedAgent {
  public:
-  /// The manager's controller is only read, between its own steps. It must have begun, and must outlive the hosted
-  /// agent.
+  /// The manager's model is only read, between the hub's steps. Its start must be over, and it must outlive the agent.
   HostedAgent(const control::ClusterModel& manager, HostedAgentSettings settings);
 
   [[nodiscard]] const std::vector<control::Watch>& watches() const { return watches_; }
@@ -36,7 +35,7 @@ class HostedAgent {
   [[nodiscard]] Effects step(Time now);
 
   /// Null unless that job has a copy there. Lasts until the next step.
-  [[nodiscard]] const RemoteJob* holder_of(const JobUid& uid) const;
+  [[nodiscard]] const RemoteJob* job_with_copy(const JobUid& uid) const;
   /// What the copy's pods have in their label `berth.dev/job-uid`.
   [[nodiscard]] std::string pod_label_of(const RemoteJob& remote_job) const;
   void take_evidence(const JobUid& uid, const protocol::Attempt& attempt, Json evidence);
@@ -48,12 +47,12 @@ class HostedAgent {
   void mark(const api::ObjectKey& key);
   void handle(protocol::ToAgent message);
   RemoteJob& remote_job_for(const protocol::JobRef& job);
-  void file(RemoteJob& remote_job);
+  void index_names(RemoteJob& remote_job);
   [[nodiscard]] std::optional<RemoteJobMarks> marks_of(const api::ObjectKey& key, const Json& job,
                                                        const api::ObjectKey& workload_key);
   void take_up_copy(const api::ObjectKey& key);
   void reconcile(RemoteJob& remote_job);
-  void tidy(const api::ObjectKey& workload);
+  void delete_if_unused(const api::ObjectKey& workload);
   [[nodiscard]] bool can_list(const api::Kind& kind) const {
     return !missing_.contains(is_view(kind) ? &api::kinds::pod : &kind);
   }
@@ -102,10 +101,10 @@ class HostedAgent {
 
   /// By the UID of the job on the manager.
   std::map<JobUid, RemoteJob> remote_jobs_;
-  /// The keys of Workloads and jobs there, each with the UID of a remote job that has that name for its own.
+  /// The keys of Workloads and jobs there, each with the UID of a remote job that uses the key.
   std::set<std::pair<api::ObjectKey, JobUid>> names_;
   std::set<JobUid> dirty_;
-  std::set<api::ObjectKey> untidy_;
+  std::set<api::ObjectKey> maybe_unused_;
   control::Alarms<JobUid> alarms_;
   RecentFailures failures_;
   std::vector<protocol::ToAgent> inbox_;

@@ -237,7 +237,7 @@ void HostedAgent::end(RemoteJob& remote_job, Stage stage) {
   send_end(uplink_, *remote_job.copy, stage);
   remote_job.copy.reset();
   remote_job.unstarted_since.reset();
-  untidy_.insert(remote_job.workload_key);
+  maybe_unused_.insert(remote_job.workload_key);
 }
 
 }  // namespace berth::agent

@@ -88,7 +88,7 @@ void HostedAgent::reconcile_offer(RemoteJob& remote_job) {
   if (offer.grant_until <= now_) offer.grant_until.reset();
   if (offer.grant_until) wake(remote_job, *offer.grant_until);
   Answer answer = remote_job.copy ? Answer{.reason = "an earlier attempt is still there"} : queue(remote_job);
-  if (!remote_job.queued && !remote_job.workload_key.name.empty()) untidy_.insert(remote_job.workload_key);
+  if (!remote_job.queued && !remote_job.workload_key.name.empty()) maybe_unused_.insert(remote_job.workload_key);
   send_answer(uplink_, offer, std::move(answer));
 }
 

@@ -1,4 +1,4 @@
-// What a hosted agent does otherwise for a copy that is a number of pods. `Copy::object` lists those that it is to
+// What a hosted agent does differently for a copy that is a number of pods. `Copy::object` lists those that it is to
 // have.
 
 #include <fmt/format.h>

@@ -56,7 +56,7 @@ class HostedLink::Connection {
 
   /// Null if the job is not there.
   system::Subscription read_logs(runtime::LogQuery query, runtime::LogSink sink) {
-    const agent::RemoteJob* remote_job = agent_.holder_of(JobUid(query.pods.uid));
+    const agent::RemoteJob* remote_job = agent_.job_with_copy(JobUid(query.pods.uid));
     if (remote_job == nullptr) return nullptr;
     query.pods = pods_of(*remote_job);
     const auto reading = std::make_shared<Reading>(sink.done);
@@ -122,7 +122,7 @@ class HostedLink::Connection {
   }
 
   void collect_evidence(const JobUid& uid) {
-    const agent::RemoteJob* remote_job = agent_.holder_of(uid);
+    const agent::RemoteJob* remote_job = agent_.job_with_copy(uid);
     if (remote_job == nullptr) return;
     const bool has_succeeded =
         remote_job->adapter->progress(*remote_job->copy->report.status).outcome == jobs::Outcome::succeeded;

@@ -185,8 +185,8 @@ class Explainer {
     std::string obstacle;
     if (entry_.held_back() && is_federated) {
       obstacle = "no cluster can run it";
-    } else if (entry_.misfit()) {
-      obstacle = entry_.misfit()->message;
+    } else if (entry_.why_invalid()) {
+      obstacle = entry_.why_invalid()->message;
     } else if (explanation.cause == admission::Cause::held_back ||
                (explanation.cause == admission::Cause::not_its_turn && model_.ledger.awaits_pods())) {
       obstacle = condition_message(api::conditions::quota_reserved);
@@ -302,7 +302,7 @@ class Explainer {
     std::vector<Contender> waiting;
     for (const admission::WorkloadId id : ahead) {
       const WorkloadEntry& other = model_.ledger.entry_of(id);
-      if (other.summary().requests == nullptr || other.held_back() || other.misfit()) continue;
+      if (other.summary().requests == nullptr || other.held_back() || other.why_invalid()) continue;
       const auto wanted = other.summary().requests->find(lack.resource);
       if (wanted != other.summary().requests->end() && wanted->second.to_double() <= lack.most)
         waiting.push_back({wanted->second.to_double(), run_times_.expect(other, {})});

@@ -119,7 +119,7 @@ void Agent::handle(protocol::ToAgent message) {
     const auto it = hub_jobs_.find(withdraw->uid);
     if (it == hub_jobs_.end()) return;
     it->second.offer.reset();
-    if (!it->second.copy) model_.ledger.dismiss(*it->second.entry);
+    if (!it->second.copy) model_.ledger.remove_hub_job(*it->second.entry);
     model_.work.mark(*it->second.entry);
   } else if (auto* start = std::get_if<protocol::Start>(&message)) {
     HubJob& hub_job = hub_job_for(start->job);
@@ -133,7 +133,7 @@ void Agent::handle(protocol::ToAgent message) {
   }
 }
 
-const HubJob* Agent::holder_of(const JobUid& uid) const {
+const HubJob* Agent::job_with_copy(const JobUid& uid) const {
   const auto it = hub_jobs_.find(uid);
   return it != hub_jobs_.end() && it->second.copy ? &it->second : nullptr;
 }
@@ -236,7 +236,7 @@ void Agent::reconcile(control::WorkloadSnapshot& snapshot) {
   }
   if (hub_job.copy || hub_job.offer) return;
 
-  model_.ledger.dismiss(snapshot.entry);
+  model_.ledger.remove_hub_job(snapshot.entry);
   model_.workloads.set_pinned(snapshot.entry, false);
   if (hub_job.adapter != nullptr) {
     const auto [first, last] = by_job_.equal_range(hub_job.job_key());

@@ -41,12 +41,12 @@ class Agent final : control::WorkloadRunner {
   [[nodiscard]] bool is_welcome() const { return uplink_.is_welcome(); }
 
   /// Null unless that job has a copy here. Lasts until the next step.
-  [[nodiscard]] const HubJob* holder_of(const JobUid& uid) const;
+  [[nodiscard]] const HubJob* job_with_copy(const JobUid& uid) const;
   void take_evidence(const JobUid& uid, const protocol::Attempt& attempt, Json evidence);
 
   [[nodiscard]] Effects step(Time now);
 
-  /// For admission reviews, and for whether the first lists are in (`has_begun`).
+  /// For admission reviews, and for how far the start has come.
   [[nodiscard]] const control::ClusterModel& model() const { return model_; }
   [[nodiscard]] control::ClusterModel& model() { return model_; }
 

@@ -177,8 +177,8 @@ Result<Copy> Copies::prepare(HubJob& hub_job, protocol::Start& start) {
     }
   } else {
     // The offer went with an earlier link, or has lost its quota since.
-    model_.ledger.dismiss(entry);
-    model_.ledger.host(entry, workload);
+    model_.ledger.remove_hub_job(entry);
+    model_.ledger.queue_hub_job(entry, workload);
     const api::ClusterQueue* queue = model_.catalog.cluster_queue_behind({hub_job.job.namespace_, start.demand.queue});
     // Nodes whose pods are not listed yet would seem to have room.
     const bool is_blind =
@@ -208,7 +208,7 @@ Result<Copy> Copies::prepare(HubJob& hub_job, protocol::Start& start) {
   if (is_external(hub_job)) {
     erase_at(*object, {"metadata", "annotations", api::annotations::prebuilt_workload_name});
     make_at(*object, {"metadata", "labels", api::labels::prebuilt_workload_name}) = entry.key().name;
-    model_.ledger.host(entry, workload_of(hub_job.job, start.demand));
+    model_.ledger.queue_hub_job(entry, workload_of(hub_job.job, start.demand));
   }
   Placement placement{.uid = hub_job.job.uid,
                       .attempt = start.attempt,
@@ -247,13 +247,13 @@ void Copies::start(HubJob& hub_job, protocol::Start start) {
         control::set_wanted_size(entry, control::at_most(entry.elastic()->wanted, hub_job.copy->allowed));
     }
     if (const auto hosted = model_.hub_workloads.find(entry); hosted && hosted->spec.priority != start.demand.priority)
-      model_.ledger.host(entry, workload_of(hub_job.job, start.demand));
+      model_.ledger.queue_hub_job(entry, workload_of(hub_job.job, start.demand));
     return;
   }
   Result<Copy> copy = hub_job.copy ? fail("an earlier attempt is still there") : prepare(hub_job, start);
   hub_job.offer.reset();
   if (!copy) {
-    if (!hub_job.copy) model_.ledger.dismiss(entry);
+    if (!hub_job.copy) model_.ledger.remove_hub_job(entry);
     model_.reporter.log(control::Severity::info, "refused to start", entry, {{"reason", copy.error().message}});
     return refuse_start(uplink_, start, copy.error().message);
   }
@@ -283,8 +283,8 @@ void Copies::adopt(HubJob& hub_job, Placement placement, const Document& object)
       .priority = placement.priority,
       .queued_at = placement.queued_at,
       .pod_sets = jobs::pod_sets_of(hub_job.adapter->pod_sets(submitted).value_or(std::vector<jobs::PodSetSource>{}))};
-  model_.ledger.dismiss(entry);
-  model_.ledger.host(entry, workload_of(hub_job.job, demand));
+  model_.ledger.remove_hub_job(entry);
+  model_.ledger.queue_hub_job(entry, workload_of(hub_job.job, demand));
   charge(model_.ledger, entry, placement, control::Grounds::already_given);
   model_.ledger.note_found_running(entry);
   hub_job.copy = found_copy(hub_job.job, std::move(placement), object.uid(), Stage::started);
@@ -419,7 +419,7 @@ void Copies::watch_over(HubJob& hub_job, const Document& object) {
                  .find_reason_to_stop = [&] { return find_reason_to_stop(hub_job, job); },
                  .are_pods_gone = [&] { return are_pods_gone(hub_job, object, adapter.progress(status)); }});
 
-  if (report.stage >= Stage::stopped) return model_.ledger.dismiss(entry);
+  if (report.stage >= Stage::stopped) return model_.ledger.remove_hub_job(entry);
   if (stop) model_.ledger.evict(entry, {.why = *stop});
   if (!stop && is_external(hub_job)) show_workload(model_, hub_job, job);
   control::reclaim(model_, entry, adapter, job, at(job, {"status"}));
@@ -467,7 +467,7 @@ void Copies::advance(HubJob& hub_job, const Document& object) {
 void Copies::end(HubJob& hub_job, Stage stage) {
   send_end(uplink_, *hub_job.copy, stage);
   hub_job.copy.reset();
-  model_.ledger.dismiss(*hub_job.entry);
+  model_.ledger.remove_hub_job(*hub_job.entry);
   model_.work.mark(*hub_job.entry);
 }
 

@@ -41,9 +41,9 @@ void Offers::receive(HubJob& hub_job, protocol::Offer offer, Time now) {
           });
         });
     if (has_new_terms || holds_excluded) {
-      model_.ledger.dismiss(entry);
+      model_.ledger.remove_hub_job(entry);
     } else if (hub_job.offer->terms.demand != offer.demand) {
-      model_.ledger.host(entry, workload_of(hub_job.job, offer.demand));
+      model_.ledger.queue_hub_job(entry, workload_of(hub_job.job, offer.demand));
     }
   }
   renew(hub_job.offer, std::move(offer), now);
@@ -82,7 +82,7 @@ std::optional<std::string> Offers::objection(const HubJob& hub_job) {
 }
 
 std::optional<Answer> Offers::verdict_from_outside(HubJob& hub_job) {
-  if (std::optional<Answer> meanwhile = make_room_for_team(model_, settings_, hub_job)) return meanwhile;
+  if (std::optional<Answer> meanwhile = ensure_team_queue(model_, settings_, hub_job)) return meanwhile;
   if (std::optional<std::string> reason = objection(hub_job)) {
     // Nothing tells a hub job that a CRD has come, or that an unrelated pod has gone.
     if (hub_job.adapter != nullptr && &hub_job.adapter->kind() != &api::kinds::job)
@@ -107,8 +107,9 @@ void Offers::reconcile(HubJob& hub_job, control::WorkloadSnapshot& snapshot) {
   control::WorkloadEntry& entry = snapshot.entry;
   offer.verdict = verdict_from_outside(hub_job);
   if (hub_job.copy) return;  // The entry is the copy's for now.
-  if (offer.verdict) return model_.ledger.dismiss(entry);
-  if (!model_.hub_workloads.contains(entry)) model_.ledger.host(entry, workload_of(hub_job.job, offer.terms.demand));
+  if (offer.verdict) return model_.ledger.remove_hub_job(entry);
+  if (!model_.hub_workloads.contains(entry))
+    model_.ledger.queue_hub_job(entry, workload_of(hub_job.job, offer.terms.demand));
 
   if (entry.is_evicting() && entry.reservation()->eviction->cause == admission::rules::provisional)
     offer.held_back_until = model_.now + yield_time;
@@ -120,8 +121,8 @@ void Offers::reconcile(HubJob& hub_job, control::WorkloadSnapshot& snapshot) {
   if (!entry.reservation()) {
     // One that can never fit must not stand at the head of a StrictFIFO queue.
     const admission::Explanation explanation = model_.ledger.engine().explain(*entry.id(), admission::Detail::cause);
-    if (entry.misfit()) {
-      offer.verdict = {.verdict = Verdict::never, .reason = entry.misfit()->message};
+    if (entry.why_invalid()) {
+      offer.verdict = {.verdict = Verdict::never, .reason = entry.why_invalid()->message};
     } else if (explanation.is_hopeless) {
       offer.verdict = {.verdict = Verdict::never, .reason = steady_text(explanation)};
     } else if (snapshot.workload && !snapshot.workload->spec.active) {

@@ -8,7 +8,7 @@
 #include "common/jobs/lifecycle.h"
 #include "worker-agent/offers/hub_job.h"
 
-/// What `Copies` does otherwise for a view, whose copy is a number of pods. Each has the copy's annotations and
+/// What `Copies` does differently for a view, whose copy is a number of pods. Each has the copy's annotations and
 /// finalizer.
 namespace berth::agent::pod_copies {
 

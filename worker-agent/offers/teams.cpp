@@ -22,8 +22,8 @@ Json marked_object(const api::ObjectKey& key) {
   return object;
 }
 
-std::optional<protocol::Answer> make_room_for_team(control::ClusterModel& model, const Settings& settings,
-                                                   const HubJob& hub_job) {
+std::optional<protocol::Answer> ensure_team_queue(control::ClusterModel& model, const Settings& settings,
+                                                  const HubJob& hub_job) {
   const std::string& name = hub_job.job.namespace_;
   const std::string& queue = hub_job.offer->terms.demand.queue;
   // The cluster's own namespaces are no team's.

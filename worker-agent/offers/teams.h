@@ -8,12 +8,12 @@
 
 namespace berth::agent {
 
-/// A new object with the label that marks what the agent has made. It changes nothing else.
+/// A new object with the label that marks what the agent has made. The agent changes only objects with that label.
 [[nodiscard]] Json marked_object(const api::ObjectKey& key);
 
 /// With `Settings::team_queue`: makes the namespace and the LocalQueue that an offer lacks. Gives the answer for
 /// meanwhile, or nothing if there is nothing that it would make.
-[[nodiscard]] std::optional<protocol::Answer> make_room_for_team(control::ClusterModel& model, const Settings& settings,
-                                                                 const HubJob& hub_job);
+[[nodiscard]] std::optional<protocol::Answer> ensure_team_queue(control::ClusterModel& model, const Settings& settings,
+                                                                const HubJob& hub_job);
 
 }  // namespace berth::agent

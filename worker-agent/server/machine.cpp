@@ -73,7 +73,7 @@ struct Machine::State {
   }
 
   void collect_evidence(const JobUid& uid) {
-    const HubJob* hub_job = agent.holder_of(uid);
+    const HubJob* hub_job = agent.job_with_copy(uid);
     if (hub_job == nullptr) return;
     const bool has_succeeded =
         hub_job->adapter->progress(*hub_job->copy->report.status).outcome == jobs::Outcome::succeeded;
@@ -85,10 +85,10 @@ struct Machine::State {
   }
 
   void send_logs(const protocol::Tail& tail) {
-    const HubJob* hub_job = agent.holder_of(tail.uid);
+    const HubJob* hub_job = agent.job_with_copy(tail.uid);
     if (hub_job == nullptr) return log_uplinks.send(tail.stream, fail("the job is not there at the moment"), nullptr);
     auto is_over = [this, uid = tail.uid, attempt = hub_job->copy->placement.attempt] {
-      const HubJob* holder = agent.holder_of(uid);
+      const HubJob* holder = agent.job_with_copy(uid);
       return holder == nullptr || holder->copy->placement.attempt != attempt ||
              holder->copy->report.stage >= protocol::Stage::stopped;
     };

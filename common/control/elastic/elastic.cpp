@@ -204,7 +204,7 @@ class SliceController final : public FeatureController {
       next.spec.pod_sets = with_counts(std::move(next.spec.pod_sets), counts);
       WorkloadEntry& successor = context_.workloads.entry_at(key);
       if (const auto queued = context_.hub_workloads.find(successor); !queued || queued->spec != next.spec)
-        context_.ledger.host(successor, std::move(next));
+        context_.ledger.queue_hub_job(successor, std::move(next));
       return;
     }
 
@@ -309,7 +309,7 @@ class SliceController final : public FeatureController {
 
   void discard(const WorkloadSnapshot& snapshot) {
     WorkloadEntry& entry = snapshot.entry;
-    if (entry.role() == Role::for_hub) return context_.ledger.dismiss(entry);
+    if (entry.role() == Role::for_hub) return context_.ledger.remove_hub_job(entry);
     context_.ledger.hold_back(entry, Reason(ReasonCode::inadmissible, "Its job no longer needs it"));
     context_.ledger.evict(entry, {.is_quiet = true});
     if (snapshot.object->is_deleting() || context_.cache.is_busy(entry.key())) return;
@@ -323,7 +323,7 @@ class SliceController final : public FeatureController {
     context_.ledger.merge(*base, *successor, std::move(total));
     ++elastic.slice;
     elastic.successor.clear();
-    if (context_.hub_workloads.contains(*base)) return context_.ledger.dismiss(*successor);
+    if (context_.hub_workloads.contains(*base)) return context_.ledger.remove_hub_job(*successor);
 
     if (const Document* earlier = context_.cache.find(base->key())) {
       if (const auto past = int_at(earlier->json(), {"status", "accumulatedPastExecutionTimeSeconds"}))

@@ -147,7 +147,7 @@ std::optional<Reason> obstacle(ClusterModel& model, const WorkloadSnapshot& snap
   const api::WorkloadStatus& status = snapshot.workload->status;
   if (std::optional<Reason> wrong = misrouting(model, snapshot)) return wrong;
   if (entry.held_back()) return *entry.held_back();
-  if (entry.misfit()) return *entry.misfit();
+  if (entry.why_invalid()) return *entry.why_invalid();
   if (const std::string& gates =
           api::value_of(snapshot.workload->metadata.annotations, api::annotations::admission_gated_by);
       !gates.empty() && is_enabled(model.configuration, "AdmissionGatedBy")) {

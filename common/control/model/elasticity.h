@@ -29,7 +29,7 @@ struct Elasticity {
   /// The Workloads of the next slice, and of the one before until that is finished. Empty if there is none.
   std::string successor;
   std::string predecessor;
-  /// Those on which a pod set that has no pods now could never have one.
+  /// The flavors on which a pod set that is empty now could never run a pod.
   std::vector<std::string> unfit_flavors;
   /// The time that earlier attempts ran, by the earlier slice's status.
   std::optional<std::int32_t> past_seconds;

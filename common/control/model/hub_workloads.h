@@ -19,34 +19,34 @@ class HubWorkloads {
  public:
   /// The metadata and spec. Null unless the entry is such a job.
   [[nodiscard]] std::shared_ptr<const api::Workload> find(const WorkloadEntry& entry) const {
-    const auto it = hosted_.find(&entry);
-    return it == hosted_.end() ? nullptr : it->second.workload;
+    const auto it = jobs_.find(&entry);
+    return it == jobs_.end() ? nullptr : it->second.workload;
   }
-  [[nodiscard]] bool contains(const WorkloadEntry& entry) const { return hosted_.contains(&entry); }
+  [[nodiscard]] bool contains(const WorkloadEntry& entry) const { return jobs_.contains(&entry); }
   /// As `public_name`, which knows nothing of these jobs.
   [[nodiscard]] const std::string& name_of(const WorkloadEntry& entry) const {
-    const auto it = hosted_.find(&entry);
-    return it == hosted_.end()
+    const auto it = jobs_.find(&entry);
+    return it == jobs_.end()
                ? public_name(entry)
                : api::value_of(it->second.workload->metadata.annotations, api::annotations::job_owner_name);
   }
 
   /// The job's copy does not record its latest admission yet, so a restart would forget that admission.
   [[nodiscard]] bool has_unstored_admission(const WorkloadEntry& entry) const {
-    const auto it = hosted_.find(&entry);
-    return it != hosted_.end() && it->second.has_unstored_admission;
+    const auto it = jobs_.find(&entry);
+    return it != jobs_.end() && it->second.has_unstored_admission;
   }
-  void note_stored_admission(const WorkloadEntry& entry) { hosted_.at(&entry).has_unstored_admission = false; }
+  void note_stored_admission(const WorkloadEntry& entry) { jobs_.at(&entry).has_unstored_admission = false; }
 
  private:
   friend class QuotaLedger;
 
-  struct Hosted {
+  struct Job {
     std::shared_ptr<const api::Workload> workload;
     bool has_unstored_admission = false;
   };
 
-  std::unordered_map<const WorkloadEntry*, Hosted> hosted_;
+  std::unordered_map<const WorkloadEntry*, Job> jobs_;
 };
 
 }  // namespace berth::control

@@ -11,7 +11,7 @@ namespace berth::control {
 
 /// What the status of a workload that runs on a worker says about the fleet.
 struct PlacementStatus {
-  /// The latest attempt and its cluster; they stay when it is over.
+  /// This field and the next are of the latest attempt, and stay when that is over.
   std::string attempt;
   ClusterName cluster;
   std::string message;

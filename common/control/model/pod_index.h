@@ -32,7 +32,7 @@ struct Member {
   /// On a worker's copy this is the copy's finalizer.
   bool has_finalizer = false;
   /// It counts towards its group's size: it is neither lost nor one too many.
-  bool is_seated = false;
+  bool is_counted = false;
   bool has_been_warned = false;
   /// What it is a member of.
   std::vector<api::ObjectKey> jobs;

@@ -20,8 +20,8 @@ std::string preemption_message(const HubWorkloads& hub_workloads, const Workload
       : rule == admission::rules::reclaim_while_borrowing ? "it has the higher priority and needs borrowed quota"
                                                           : "its ClusterQueue takes back quota that it lent";
   if (victim.key().namespace_ != preemptor.key().namespace_) {
-    const std::shared_ptr<const api::Workload> hosted = hub_workloads.find(preemptor);
-    const std::string& uid = hosted ? api::value_of(hosted->metadata.labels, hub_job_label) : public_uid(preemptor);
+    const std::shared_ptr<const api::Workload> spec = hub_workloads.find(preemptor);
+    const std::string& uid = spec ? api::value_of(spec->metadata.labels, hub_job_label) : public_uid(preemptor);
     return fmt::format("Preempted for a job of another namespace (UID {}): {}", uid, grounds);
   }
   return fmt::format("Preempted for {}/{}: {}", preemptor.key().namespace_, hub_workloads.name_of(preemptor), grounds);
@@ -61,10 +61,10 @@ void QuotaLedger::note_workload_gone(WorkloadEntry& entry) {
 
 bool QuotaLedger::follow_spec(const WorkloadSnapshot& snapshot) {
   WorkloadEntry& entry = snapshot.entry;
-  const bool is_hosted = context_.hub_workloads.contains(entry);
-  if (is_hosted && !snapshot.workload) return false;  // It has only just been hosted, and is reconciled again.
+  const bool is_hub_job = context_.hub_workloads.contains(entry);
+  if (is_hub_job && !snapshot.workload) return false;  // It has only just been queued, and is reconciled again.
   const bool is_queued =
-      snapshot.workload && !entry.ending_ && !entry.is_superseded_ && (entry.role() != Role::for_hub || is_hosted);
+      snapshot.workload && !entry.ending_ && !entry.is_superseded_ && (entry.role() != Role::for_hub || is_hub_job);
   if (!entry.reservation_ && !is_queued) {
     leave_engine(entry);
     return false;
@@ -110,18 +110,18 @@ void QuotaLedger::note_repriced(WorkloadEntry& entry) {
   context_.engine.set_hints(*entry.id_, hints);
 }
 
-void QuotaLedger::host(WorkloadEntry& entry, api::Workload workload) {
+void QuotaLedger::queue_hub_job(WorkloadEntry& entry, api::Workload workload) {
   context_.workloads.set_role(entry, Role::for_hub);
   workload.metadata.namespace_ = entry.key().namespace_;
   workload.metadata.name = entry.key().name;
-  const auto& hosted = context_.hub_workloads.hosted_[&entry].workload =
+  const auto& spec = context_.hub_workloads.jobs_[&entry].workload =
       std::make_shared<const api::Workload>(std::move(workload));
-  enter_engine(entry, *hosted);
+  enter_engine(entry, *spec);
   context_.work.mark(entry);
 }
 
-void QuotaLedger::dismiss(WorkloadEntry& entry) {
-  if (context_.hub_workloads.hosted_.erase(&entry) == 0) return;
+void QuotaLedger::remove_hub_job(WorkloadEntry& entry) {
+  if (context_.hub_workloads.jobs_.erase(&entry) == 0) return;
   entry.reclaimable_.clear();
   entry.is_occupying_ = false;
   leave_engine(entry);
@@ -226,6 +226,11 @@ void QuotaLedger::set_reclaimable(WorkloadEntry& entry, std::vector<api::Reclaim
   // An elastic job gives quota back by shrinking, and may take it again only by a new slice.
   if (entry.elastic()) pods.clear();
   if (entry.reclaimable_ == pods) return;
+  entry.needs_pods_again_ |=
+      entry.keeps_quota() && std::ranges::any_of(entry.reclaimable_, [&](const api::ReclaimablePod& earlier) {
+        const auto now = std::ranges::find(pods, earlier.name, &api::ReclaimablePod::name);
+        return (now == pods.end() ? 0 : now->count) < earlier.count;
+      });
   entry.reclaimable_ = std::move(pods);
   entry.told_generation_ = 0;
 }
@@ -238,7 +243,7 @@ void QuotaLedger::amend(WorkloadEntry& entry, api::Admission admission) {
 void QuotaLedger::replace_admission(WorkloadEntry& entry, api::Admission admission) {
   context_.engine.book(*entry.id_, admission, entry.reservation_->reserved_at);
   entry.reservation_->admission = std::move(admission);
-  if (const auto it = context_.hub_workloads.hosted_.find(&entry); it != context_.hub_workloads.hosted_.end())
+  if (const auto it = context_.hub_workloads.jobs_.find(&entry); it != context_.hub_workloads.jobs_.end())
     it->second.has_unstored_admission = entry.is_occupying_;
   context_.work.mark(entry);
 }
@@ -310,6 +315,17 @@ bool QuotaLedger::release_if_vacated(const WorkloadSnapshot& snapshot) {
   return !entry.reservation_;
 }
 
+void QuotaLedger::evict_unless_it_fits(WorkloadEntry& entry) {
+  // Only quota is asked about, as reclaimable pods keep their places on the nodes.
+  api::Admission quota = entry.reservation_->admission;
+  for (api::PodSetAssignment& assignment : quota.pod_set_assignments) assignment.topology_assignment = {};
+  // The engine always finds room for what a workload is charged already, so the charge is lifted for the question.
+  context_.engine.release(*entry.id_);
+  const bool fits = context_.engine.has_room(*entry.id_, quota);
+  context_.engine.book(*entry.id_, entry.reservation_->admission, entry.reservation_->reserved_at);
+  if (!fits) evict(entry, {.why = {"QuotaNeededAgain", "It runs pods again whose quota has since gone to other jobs"}});
+}
+
 void QuotaLedger::give_back(WorkloadEntry& entry) {
   require(!entry.reservation_ || !entry.is_occupying_, "quota goes back only when its pods are gone");
   entry.reservation_ = nullptr;
@@ -326,11 +342,17 @@ void QuotaLedger::enter_engine(WorkloadEntry& entry, const api::Workload& worklo
     std::erase_if(told.spec.pod_sets, [](const api::PodSet& pod_set) { return pod_set.count == 0; });
   }
   const Result<> adjusted = context_.catalog.pod_defaults().adjust(entry.key().namespace_, told.spec.pod_sets);
-  entry.misfit_ = adjusted ? nullptr : std::make_unique<Reason>(ReasonCode::inadmissible, adjusted.error().message);
+  entry.why_invalid_ =
+      adjusted ? nullptr : std::make_unique<Reason>(ReasonCode::inadmissible, adjusted.error().message);
   context_.summaries.note_requests(entry, told.spec.pod_sets);
   entry.told_priority_ = workload.spec.priority.value_or(0);
   entry.told_generation_ = std::max<std::int64_t>(1, workload.metadata.generation);
-  if (entry.id_) return context_.engine.update(*entry.id_, told);
+  const bool needs_pods_again = std::exchange(entry.needs_pods_again_, false);
+  if (entry.id_) {
+    context_.engine.update(*entry.id_, told);
+    if (needs_pods_again && entry.keeps_quota()) evict_unless_it_fits(entry);
+    return;
+  }
   entry.told_held_back_ = true;
   entry.id_ = context_.engine.add(told, {.is_held_back = true});
   const std::size_t index = std::to_underlying(*entry.id_);

@@ -24,21 +24,29 @@ enum class Grounds : std::uint8_t {
   already_given,
 };
 
-/// The only writer of who holds quota, both in the entries and in the engine. Everybody else gets the engine read-only.
+/// The only writer of who holds quota, both in the entries and in the engine. The catalog tells the engine of limits
+/// and nodes, and everybody else gets the engine read-only.
 ///
-/// Quota is never overbooked, for three reasons that are all in this class:
+/// Quota that one workload holds is never handed to another, for three reasons that are all in this class:
 ///
-/// 1. A workload comes by quota in two ways only. In `schedule` the engine hands out what is free. `book` checks that
-///    there is room, unless the quota was given earlier and is only being recorded again.
-/// 2. A reservation never grows. `amend` checks that, and `merge` only moves quota between two slices of one job.
-/// 3. Quota goes back only through `give_back`, which checks that no pod may be using it. After an eviction
-///    the Workload's status must show that too, so that a restart never finds the same quota promised twice.
+/// 1. New quota comes only from free room. In `schedule` the engine hands out what it finds free, and `book` asks it
+///    whether there is room. The only exception is `Grounds::already_given`, which hands nothing out: it records pods
+///    that may be running already, so that nothing else is admitted in their place.
+/// 2. A reservation never grows. `amend` checks that, and `merge` only moves quota between two slices of one job. A job
+///    that needs its reclaimable pods again is charged for them at once, and is evicted unless there was room.
+/// 3. A reservation ends only in `give_back`, which checks that the workload is not occupying. After an eviction the
+///    Workload's status must show that too, so that a restart never finds the same quota promised twice.
+///
+/// The ledger does not watch pods. Whoever runs a workload says whether pods may exist (`set_occupying`,
+/// `remove_hub_job`), and which of them are no longer needed (`set_reclaimable`, `amend`).
 ///
 /// A failed check aborts. The phases follow each other like this:
 ///
-///     unqueued -follow_spec-> waiting -schedule-> reserved -admit-> admitted
+///     unqueued -follow_spec, queue_hub_job-> waiting -schedule-> reserved -admit-> admitted
+///     unqueued, waiting -book, restore-> reserved
 ///     reserved, admitted -evict-> evicting -release_if_vacated-> waiting
 ///     any phase -finish-> finishing -release_if_vacated-> finished
+///     any phase -remove_hub_job-> unqueued, and so for a slice at its `merge`
 ///
 /// Each transition marks the entry, so that its pods and its status follow.
 class QuotaLedger {
@@ -74,15 +82,15 @@ class QuotaLedger {
   /// Nothing is left of the entry's Workload, so a namesake starts afresh.
   void note_workload_gone(WorkloadEntry& entry);
   /// Tells the engine of the snapshot's spec, or takes the workload out of the engine if it neither waits nor holds
-  /// quota. Says whether `tell_hints` is to follow.
+  /// quota. Says whether the workload is in the engine, in which case `tell_hints` is to follow.
   [[nodiscard]] bool follow_spec(const WorkloadSnapshot& snapshot);
   void tell_hints(const WorkloadSnapshot& snapshot, bool is_held_back);
   /// What the workload's pods request may have changed. Until `follow_spec` it gets no quota and evicts nobody.
   void note_repriced(WorkloadEntry& entry);
   /// Queues a hub's job on a worker, or changes its spec.
-  void host(WorkloadEntry& entry, api::Workload workload);
+  void queue_hub_job(WorkloadEntry& entry, api::Workload workload);
   /// Takes such a job out of its queue, and frees its quota at once. The caller vouches that no pod of it is left.
-  void dismiss(WorkloadEntry& entry);
+  void remove_hub_job(WorkloadEntry& entry);
 
   /// For the entry's runner. The engine learns of both at the next `tell_hints`.
   [[nodiscard]] admission::SchedulingHints& edit_hints(WorkloadEntry& entry) { return entry.hints_; }
@@ -114,7 +122,7 @@ class QuotaLedger {
   void note_readiness(WorkloadEntry& entry, std::optional<bool> are_ready);
   /// The pods of a copy that was found running may have been ready long ago, so they get the time for a recovery.
   void note_found_running(WorkloadEntry& entry) { entry.reservation_->readiness = Readiness::recovering; }
-  /// The pods that the job will not need again. Their quota goes back at the next `follow_spec`.
+  /// The pods that the job will not need again. The next `follow_spec` changes the charge accordingly.
   void set_reclaimable(WorkloadEntry& entry, std::vector<api::ReclaimablePod> pods);
   void set_unhealthy_nodes(WorkloadEntry& entry, std::vector<api::UnhealthyNode> nodes) {
     entry.unhealthy_nodes_ = std::move(nodes);
@@ -149,6 +157,7 @@ class QuotaLedger {
   void reserve(WorkloadEntry& entry, api::Admission admission);
   void preempt(const admission::Preempt& decision);
   void replace_admission(WorkloadEntry& entry, api::Admission admission);
+  void evict_unless_it_fits(WorkloadEntry& entry);
   void give_back(WorkloadEntry& entry);
   void enter_engine(WorkloadEntry& entry, const api::Workload& workload);
   void leave_engine(WorkloadEntry& entry);

@@ -79,6 +79,25 @@ TEST_F(Ledger, AReservationNeverGrows) {
   EXPECT_DEATH(ledger.amend(first, larger), "never grows");
 }
 
+TEST_F(Ledger, AJobThatNeedsItsReclaimedPodsAgainIsEvictedUnlessThereIsRoom) {
+  const auto reclaim = [&](std::int32_t count) {
+    ledger.set_reclaimable(first, {{.name = "main", .count = count}});
+    EXPECT_TRUE(ledger.follow_spec(snapshot_of(first)));
+  };
+  reclaim(1);
+  reclaim(0);
+  ledger.schedule();
+  EXPECT_EQ(first.phase(), Phase::reserved);
+  EXPECT_EQ(second.phase(), Phase::waiting);
+
+  reclaim(1);
+  ledger.schedule();
+  EXPECT_EQ(second.phase(), Phase::reserved);
+  reclaim(0);
+  EXPECT_EQ(first.phase(), Phase::evicting);
+  EXPECT_EQ(second.phase(), Phase::reserved);
+}
+
 TEST_F(Ledger, AWorkloadWithoutQuotaIsNeitherAdmittedNorEvicted) {
   EXPECT_DEATH(ledger.admit(second, model.now), "only a workload that holds quota");
   ledger.evict(second, {});

@@ -94,7 +94,7 @@ void Summaries::note_requests(WorkloadEntry& entry, const std::vector<api::PodSe
   if (std::exchange(entry.summary_.requests, kept) != kept) amend(entry);
 }
 
-void Summaries::see(const WorkloadSnapshot& snapshot, bool is_old_news) {
+void Summaries::update(const WorkloadSnapshot& snapshot, bool predates_start) {
   WorkloadEntry& entry = snapshot.entry;
   WorkloadSummary& summary = entry.summary_;
   const std::size_t known = milestones_.size();
@@ -102,7 +102,7 @@ void Summaries::see(const WorkloadSnapshot& snapshot, bool is_old_news) {
   const bool was_queued = summary.has_had_workload;
   const bool was_over = summary.phase >= ShownPhase::succeeded;
   describe(snapshot);
-  if (!was_queued && summary.has_had_workload && summary.is_listed && !is_old_news)
+  if (!was_queued && summary.has_had_workload && summary.is_listed && !predates_start)
     record(Kind::queued, entry, context_.now);
   if (entry.elastic() && std::exchange(summary.slice, entry.elastic()->slice) < entry.elastic()->slice)
     record(Kind::grown, entry, context_.now);
@@ -119,7 +119,7 @@ void Summaries::see(const WorkloadSnapshot& snapshot, bool is_old_news) {
       finished.message = entry.ending()->message;
     }
   }
-  if (is_old_news) milestones_.resize(known);
+  if (predates_start) milestones_.resize(known);
   if (before != shown_of(summary)) amend(entry);
   context_.workloads.set_brief(entry, brief_of(entry));
 }

@@ -38,8 +38,8 @@ class Summaries {
 
   explicit Summaries(const Context& context) : context_(context) {}
 
-  /// The workload has come to rest for this step. With `is_old_news` it is as an earlier run of the process left it.
-  void see(const WorkloadSnapshot& snapshot, bool is_old_news = false);
+  /// The workload has come to rest for this step. With `predates_start` it is as an earlier run of the process left it.
+  void update(const WorkloadSnapshot& snapshot, bool predates_start = false);
   /// `pod_sets` have been through the pod defaults.
   void note_requests(WorkloadEntry& entry, const std::vector<api::PodSet>& pod_sets);
   /// The entry is about to be erased.

@@ -128,7 +128,7 @@ class QuotaState {
   /// Why its runner keeps it out of its queue.
   [[nodiscard]] const Box<Reason>& held_back() const { return held_back_; }
   /// Why its pods could not be made or be given their devices, which keeps it out of its queue too.
-  [[nodiscard]] const Box<Reason>& misfit() const { return misfit_; }
+  [[nodiscard]] const Box<Reason>& why_invalid() const { return why_invalid_; }
   /// When it last began to wait: for quota, for a worker, or for its job to show its ending.
   [[nodiscard]] Time waiting_since() const { return waiting_since_; }
 
@@ -143,7 +143,7 @@ class QuotaState {
   Box<Reservation> reservation_;
   Box<Reason> ending_;
   Box<Reason> held_back_;
-  Box<Reason> misfit_;
+  Box<Reason> why_invalid_;
   Box<PodCounts> increment_;
   admission::SchedulingHints hints_;
   std::vector<api::ReclaimablePod> reclaimable_;
@@ -156,6 +156,8 @@ class QuotaState {
   bool told_held_back_ = true;
   bool is_occupying_ = false;
   bool is_superseded_ = false;
+  /// Pods that were reclaimable no longer are, and the engine has yet to be told.
+  bool needs_pods_again_ = false;
 };
 
 /// An entry's places in the `WorkQueue`.

@@ -70,7 +70,7 @@ struct WorkloadSummary {
   ShownPhase phase = ShownPhase::pending;
   /// It is a job or a Workload of this cluster, rather than a further slice of one or an offer.
   bool is_listed = false;
-  /// It stands for a job of this cluster that has a summary of its own.
+  /// It is a hosted agent's copy on the manager itself, whose original has a summary of its own.
   bool is_copy = false;
   bool has_had_workload = false;
   std::int32_t priority = 0;

@@ -16,7 +16,7 @@ constexpr std::size_t most_roles = 18;
 }  // namespace
 
 PodGroup::PodGroup(const std::vector<Member*>& members, const Member& first, const Json& model, bool is_group,
-                   const std::map<std::string, std::int32_t>& seats)
+                   const std::map<std::string, std::int32_t>& admitted_counts)
     : is_group(is_group),
       members_(members),
       first_(first),
@@ -25,19 +25,20 @@ PodGroup::PodGroup(const std::vector<Member*>& members, const Member& first, con
       is_fast_(is_group && jobs::annotation(model, jobs::pod_notes::fast_admission) == "true"),
       total_(is_group ? first.total : 1) {
   const auto has_room = [&](const std::string& role) {
-    const auto most = seats.find(role);
+    const auto most = admitted_counts.find(role);
     const auto taken = roles.find(role);
-    return seated_ < total_ &&
-           (seats.empty() || (most != seats.end() && (taken == roles.end() ? 0 : taken->second.count) < most->second));
+    return counted_ < total_ &&
+           (admitted_counts.empty() ||
+            (most != admitted_counts.end() && (taken == roles.end() ? 0 : taken->second.count) < most->second));
   };
-  // Seats go to the pods that have run before those that wait, and else by age.
+  // Pods that have run count before those that wait, and else the older pods do.
   for (const bool is_waiting : {false, true}) {
     for (Member* member : members) {
       if ((member->is_gated && member->outcome == jobs::Outcome::none) != is_waiting) continue;
-      member->is_seated = (member->is_alive() || (member->has_succeeded() && !is_serving_)) &&
-                          (first.is_copy || has_room(member->role));
-      if (!member->is_seated) continue;
-      ++seated_;
+      member->is_counted = (member->is_alive() || (member->has_succeeded() && !is_serving_)) &&
+                           (first.is_copy || has_room(member->role));
+      if (!member->is_counted) continue;
+      ++counted_;
       Role& role = roles[member->role];
       ++role.count;
       // One that has been started has its flavor's selectors.
@@ -50,11 +51,11 @@ PodGroup::PodGroup(const std::vector<Member*>& members, const Member& first, con
 
 std::string PodGroup::problem() const {
   if (!is_group || first_.is_copy) return {};
-  if (seated_ < (is_fast_ ? 1 : total_)) return "its group has fewer pods than its total count";
+  if (counted_ < (is_fast_ ? 1 : total_)) return "its group has fewer pods than its total count";
   if (roles.size() > most_roles) return fmt::format("its pods have more than {} shapes", most_roles);
   if (is_fast_ && roles.size() > 1) return "fast admission needs pods that are all alike";
   for (const Member* member : members_) {
-    if (!member->is_seated || (member->queue == first_.queue && member->total == first_.total)) continue;
+    if (!member->is_counted || (member->queue == first_.queue && member->total == first_.total)) continue;
     return fmt::format("pods {} and {} differ in their {}", first_.key.name, member->key.name,
                        member->queue != first_.queue ? "queue" : "group's total count");
   }
@@ -70,11 +71,11 @@ bool PodGroup::is_cut_short() const {
 
 Json PodGroup::status(Time now, bool counts_succeeded_as_ready) const {
   const bool is_active = std::ranges::any_of(members_, [&](const Member* member) { return member->may_run(now); });
-  Json status = {{"active", is_active}, {"absent", seated_ < (is_fast_ ? 1 : total_)}, {"succeeded", Json::object()}};
+  Json status = {{"active", is_active}, {"absent", counted_ < (is_fast_ ? 1 : total_)}, {"succeeded", Json::object()}};
   std::int64_t succeeded = 0;
   std::int64_t ready = 0;
   for (const Member* member : members_) {
-    if (!member->is_seated) continue;
+    if (!member->is_counted) continue;
     ready += (member->has_succeeded() ? counts_succeeded_as_ready : member->is_ready) ? 1 : 0;
     if (!member->has_succeeded()) continue;
     ++succeeded;

@@ -16,10 +16,10 @@ class PodGroup {
     const Member* example = nullptr;
   };
 
-  /// Sets each member's `is_seated`. `first` speaks for all, and `model` is its pod. `seats` are by role, and empty
-  /// unless the group holds quota. The arguments must outlive the group.
+  /// Sets each member's `is_counted`. The group's settings are read from `first`, whose pod is `model`.
+  /// `admitted_counts` are by role, and empty unless the group holds quota. The arguments must outlive the group.
   PodGroup(const std::vector<Member*>& members, const Member& first, const Json& model, bool is_group,
-           const std::map<std::string, std::int32_t>& seats);
+           const std::map<std::string, std::int32_t>& admitted_counts);
 
   /// Why it cannot be queued; empty if it can.
   [[nodiscard]] std::string problem() const;
@@ -37,7 +37,7 @@ class PodGroup {
   bool is_serving_;
   bool is_fast_;
   std::int32_t total_;
-  std::int32_t seated_ = 0;
+  std::int32_t counted_ = 0;
 };
 
 }  // namespace berth::control

@@ -32,14 +32,14 @@ TEST_F(PodGroupTest, IsQueuedOnlyWhenAllItsPodsAreThereAndAgree) {
   EXPECT_EQ(group().problem(), "pods a and b differ in their queue");
 }
 
-TEST_F(PodGroupTest, PodsThatRunKeepTheirSeatsFromOlderOnesThatWait) {
+TEST_F(PodGroupTest, PodsThatRunCountBeforeOlderOnesThatWait) {
   add("old", true);
   add("running", false);
   add("running-too", false);
   EXPECT_EQ(group().roles.at("main").count, 2);
-  EXPECT_THAT(pods,
-              testing::ElementsAre(testing::Field(&Member::is_seated, false), testing::Field(&Member::is_seated, true),
-                                   testing::Field(&Member::is_seated, true)));
+  EXPECT_THAT(
+      pods, testing::ElementsAre(testing::Field(&Member::is_counted, false), testing::Field(&Member::is_counted, true),
+                                 testing::Field(&Member::is_counted, true)));
 }
 
 TEST_F(PodGroupTest, AFailedPodCanBeReplacedAndTheGroupThenSucceeds) {

@@ -48,8 +48,8 @@ void start(const PodContext& context, const WorkloadSnapshot& snapshot, const st
     const auto has_role = [&](const Member* member) { return is_one_role || member->role == pod_sets[i].name; };
     // A pod whose gate is being lifted has its place, and one that is being deleted keeps its own until it has stopped.
     const auto has_place = [&](const Member* member) {
-      return has_role(member) && (member->may_run(context.now) || (member->is_seated && member->has_succeeded()) ||
-                                  (member->is_gated && member->is_seated && context.cache.is_busy(member->key)));
+      return has_role(member) && (member->may_run(context.now) || (member->is_counted && member->has_succeeded()) ||
+                                  (member->is_gated && member->is_counted && context.cache.is_busy(member->key)));
     };
     const auto is_done = [&](const Member* member) { return has_place(member) && member->has_succeeded(); };
     // An admission leaves out the pods that had succeeded by then.
@@ -58,7 +58,7 @@ void start(const PodContext& context, const WorkloadSnapshot& snapshot, const st
 
     for (const Member* member : members) {
       if (room <= 0) break;
-      if (!has_role(member) || !member->is_gated || !member->is_seated || has_place(member)) continue;
+      if (!has_role(member) || !member->is_gated || !member->is_counted || has_place(member)) continue;
       if (const Result<> done = ungate(context, snapshot, *member, pod_sets[i], (*infos)[i]); done) {
         --room;
         context.ledger.set_occupying(entry, true);

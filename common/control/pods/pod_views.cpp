@@ -82,7 +82,7 @@ Member member_of(const Json& pod, const api::ObjectKey& key, std::vector<api::Ob
   } else if (member.outcome != Outcome::none && !is_copy) {
     member.is_killed = false;  // It ended before Berth came to delete it, so the result is its own.
   }
-  member.is_seated = member.is_alive();
+  member.is_counted = member.is_alive();
   return member;
 }
 
@@ -111,7 +111,7 @@ struct PodViews::Record {
   /// By UID.
   std::set<std::string> owners;
   /// By role, if it holds quota.
-  std::map<std::string, std::int32_t> seats;
+  std::map<std::string, std::int32_t> admitted_counts;
 };
 
 std::optional<std::pair<api::ObjectKey, std::string>> view_of(const api::ObjectKey& workload,
@@ -214,7 +214,7 @@ PodViews::Record PodViews::record_at(const api::ObjectKey& workload) const {
     record.owners.insert(string_at(owner, {"uid"}));
   if (at(object, {"status", "admission"}).is_null()) return record;
   for (const Json& pod_set : array_at(object, {"spec", "podSets"}))
-    record.seats[string_at(pod_set, {"name"})] = jobs::count_at(pod_set, {"count"}, 1);
+    record.admitted_counts[string_at(pod_set, {"name"})] = jobs::count_at(pod_set, {"count"}, 1);
   return record;
 }
 
@@ -253,7 +253,7 @@ Json PodViews::refresh_bare(const api::ObjectKey& key) {
   }
   // Pods that ended under an earlier Workload are history: they neither run again nor count towards a new group.
   std::vector<Member*> present = members;
-  for (Member* member : members) member->is_seated = false;
+  for (Member* member : members) member->is_counted = false;
   std::erase_if(present, [&](const Member* member) {
     const bool is_on_record =
         record.object != nullptr && (member->has_finalizer || record.owners.contains(member->uid));
@@ -269,7 +269,7 @@ Json PodViews::compose_bare(const api::ObjectKey& key, const std::vector<Member*
   const auto alive = std::ranges::find_if(members, &Member::is_alive);
   const Member& first = alive != members.end() ? **alive : *members.front();
   const Json& model = pod(first);
-  const PodGroup pod_group(members, first, model, key.kind == &api::views::pod_group, record.seats);
+  const PodGroup pod_group(members, first, model, key.kind == &api::views::pod_group, record.admitted_counts);
 
   // A group is known by its oldest pod, and then by what its Workload has recorded, whichever pods come and go.
   std::string uid = pod_group.is_group ? members.front()->uid : first.uid;
@@ -296,7 +296,7 @@ Json PodViews::compose_bare(const api::ObjectKey& key, const std::vector<Member*
   for (const auto& [name, role] : pod_group.roles)
     spec["roles"].push_back(jobs::role_like(pod(*role.example), name, role.count));
   for (const Member* member : members) {
-    if (member->is_seated || !pod_group.is_group)
+    if (member->is_counted || !pod_group.is_group)
       spec["owners"].push_back(reference_to(api::kinds::pod, member->key.name, member->uid, !pod_group.is_group));
   }
   if (jobs::annotation(model, notes::parent) == jobs::parents::deployment &&
@@ -340,14 +340,14 @@ Json PodViews::compose_set_group(const api::ObjectKey& key) const {
 void PodViews::tidy(const api::ObjectKey& key, const std::vector<Member*>& members, const Record& record) {
   const bool is_group = key.kind == &api::views::pod_group;
   const bool goes_on = record.object != nullptr && !record.is_over;
-  const auto seated = std::ranges::count_if(members, &Member::is_seated);
+  const auto seated = std::ranges::count_if(members, &Member::is_counted);
   const bool has_seated_owner = std::ranges::any_of(
-      members, [&](const Member* member) { return member->is_seated && record.owners.contains(member->uid); });
+      members, [&](const Member* member) { return member->is_counted && record.owners.contains(member->uid); });
   const bool has_survivor = std::ranges::any_of(members, [](const Member* member) { return !member->deleted_at; });
   for (Member* member : members) {
     if (context_.cache.is_busy(member->key) || member->is_copy) continue;
     const bool is_replaced = seated >= member->total;
-    if (is_group && member->is_alive() && member->is_gated && !member->is_seated && is_replaced && !record.is_over) {
+    if (is_group && member->is_alive() && member->is_gated && !member->is_counted && is_replaced && !record.is_over) {
       context_.cache.send(remove_write(member->key, pod(*member)),
                           {{member->key, member->uid, "ExcessPodDeleted", "Its group has all its pods already"}});
     } else if (is_group && record.is_over && member->is_alive() && member->is_gated &&
@@ -355,7 +355,7 @@ void PodViews::tidy(const api::ObjectKey& key, const std::vector<Member*>& membe
       context_.cache.record(
           {member->key, member->uid, "WorkloadNameConflict",
            fmt::format("It waits until Workload {}, of an earlier group of that name, is deleted", key.name), true});
-    } else if (is_group && goes_on && member->is_alive() && !member->is_seated &&
+    } else if (is_group && goes_on && member->is_alive() && !member->is_counted &&
                !std::exchange(member->has_been_warned, true)) {
       context_.cache.record({member->key, member->uid, "FailedToStart",
                              "It stays gated, as it is not like any pod that its group was admitted with and has lost",
@@ -371,7 +371,7 @@ void PodViews::tidy(const api::ObjectKey& key, const std::vector<Member*>& membe
       const Time deadline = member->deleted_at.value_or(Time{}) + time_to_replace;
       const bool is_evicted = member->is_killed && member->deleted_at && !is_replaced && context_.now < deadline;
       if (is_evicted) alarms_.set(key, deadline);
-      is_kept = is_evicted || (member->is_seated ? has_survivor : !member->deleted_at && !is_replaced);
+      is_kept = is_evicted || (member->is_counted ? has_survivor : !member->deleted_at && !is_replaced);
       // Until a replacement owns the Workload, the garbage collector would take that along.
       is_kept |= is_replaced && has_survivor && !has_seated_owner;
     }

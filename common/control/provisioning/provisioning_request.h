@@ -22,7 +22,7 @@ struct RequestedPods {
   std::shared_ptr<const Json> pod_template;
 };
 
-/// Empty if no pod set uses a managed resource. The snapshot must hold quota and have a Workload object.
+/// Empty if no pod set uses a managed resource. The workload must hold quota and have a Workload object.
 [[nodiscard]] Result<std::vector<RequestedPods>> requested_pods(const Catalog& catalog,
                                                                 const WorkloadSnapshot& snapshot,
                                                                 const api::ProvisioningRequestConfigSpec& config);

@@ -315,7 +315,7 @@ class Composer {
                                                                       {"Inadmissible", "DRAResourcesResolved"}};
     const api::Condition* shown = find_condition(status_.conditions, type::requeued);
     const bool is_out = shown != nullptr && shown->status != api::ConditionStatus::true_;
-    const bool lacks_devices = !entry_.reservation() && entry_.misfit() &&
+    const bool lacks_devices = !entry_.reservation() && entry_.why_invalid() &&
                                std::ranges::any_of(workload_.spec.pod_sets, [](const api::PodSet& pod_set) {
                                  return !pod_set.template_.spec.resource_claims.empty();
                                });
@@ -323,7 +323,7 @@ class Composer {
     if (!workload_.spec.active) {
       why = {ReasonCode::deactivated, "The workload is inactive"};
     } else if (lacks_devices) {
-      why = *entry_.misfit();
+      why = *entry_.why_invalid();
     } else if (is(type::evicted) && (entry_.is_evicting() || shown == nullptr)) {
       const api::Condition& evicted = *find_condition(status_.conditions, type::evicted);
       why = {evicted.reason.substr(0, evicted.reason.find("DueTo")), evicted.message};
