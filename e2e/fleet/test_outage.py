@@ -6,17 +6,19 @@ import base64
 import contextlib
 import http.client
 import json
+import shutil
 import signal
 import ssl
 import urllib.error
 import urllib.request
 from collections.abc import Iterator
+from pathlib import Path
 
 from rig.cluster import Cluster
 from rig.kube import ApiError, Client, Object, path_of
 from rig.ports import free_port
 from rig.team import Team
-from rig.waiting import eventually
+from rig.waiting import consistently, eventually
 
 FLOW_CONTROL = "flowcontrol.apiserver.k8s.io/v1"
 
@@ -203,3 +205,28 @@ def test_the_managers_api_server_is_down(team: Team) -> None:
     eventually("a job is taken again", lambda: team.manager.create(team.job("after")), 60)
     expect_one_run_each(team, "after", "before")
     assert len(team.runs("ending")) == 1 and not team.manager.get("Job", "refused", team.name)
+
+
+def test_the_hub_follows_a_restore_of_the_managers_etcd(team: Team, tmp_path: Path) -> None:
+    manager = team.fleet.manager
+    team.queues(2, [4, 4])
+    team.submit("a")
+    team.await_running("a")
+    with manager.without_control_plane() as etcd:
+        shutil.copytree(etcd, tmp_path / "backup")
+    Program(manager)
+    # The hub sees versions that the restored etcd will not reach for a while, and a queue that is held.
+    for number in range(300):
+        team.manager.patch("ClusterQueue", team.name, "", {"metadata": {"annotations": {"edit": str(number)}}})
+    team.manager.patch("ClusterQueue", team.name, "", {"spec": {"stopPolicy": "Hold"}})
+    team.submit("forgotten")
+    eventually("the hub has seen the job", lambda: len(team.manager.items("Workload", team.name)) == 2, 60)
+
+    with manager.without_control_plane() as etcd:
+        shutil.rmtree(etcd)
+        shutil.copytree(tmp_path / "backup", etcd)
+    Program(manager)
+    team.submit("b")
+    team.await_running("b", seconds=60)
+    consistently("a job that the backup lacks is not started", lambda: not team.runs("forgotten"))
+    expect_one_run_each(team, "a", "b")

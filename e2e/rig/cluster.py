@@ -120,17 +120,31 @@ class Cluster:
     @contextlib.contextmanager
     def without_api_server(self) -> Iterator[None]:
         """Kills it, and starts it again afterwards."""
-        server = self._process_of("kube-apiserver")
-        server.kill()
-        server.wait()
-        self._processes.remove(server)
         try:
-            yield
+            with self._without("kube-apiserver"):
+                yield
         finally:
-            self._spawn("kube-apiserver", **self._flags["kube-apiserver"])
             self.api.forget_connections()
             eventually(f"{self.name}'s API server is back", lambda: bool(self.api.request("GET", "/readyz")), 120)
             self.api.watch("Pod", self._on_pod)
+
+    @contextlib.contextmanager
+    def without_control_plane(self) -> Iterator[Path]:
+        """Stops all its programs, gives etcd's folder, and starts them again afterwards."""
+        with self._without("kube-controller-manager"), self.without_api_server(), self._without("etcd"):
+            yield self.folder / "etcd"
+
+    @contextlib.contextmanager
+    def _without(self, program: str) -> Iterator[None]:
+        process = self._process_of(program)
+        # An etcd that does not sync has yet to store its last writes.
+        (process.terminate if program == "etcd" else process.kill)()
+        process.wait()
+        self._processes.remove(process)
+        try:
+            yield
+        finally:
+            self._spawn(program, **self._flags[program])
 
     def _process_of(self, program: str) -> subprocess.Popen[bytes]:
         return next(one for one in self._processes if isinstance(one.args, list) and one.args[0] == program)

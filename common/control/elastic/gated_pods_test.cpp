@@ -27,6 +27,7 @@ class GatedPodsTest : public testing::Test {
     Effects effects;
     cache.drain(effects, {});
     std::vector<std::string> names;
+    names.reserve(effects.writes.size());
     for (const Write& write : effects.writes) names.push_back(write.key.name);
     return names;
   }
