@@ -3,7 +3,7 @@
 
 - A folder includes only the folders above it in that page's table, and hub/ and worker-agent/ never each other.
 - No header and source form a cycle with others.
-- A folder that the table marks as free of I/O includes no folder that is not, and uses no clock, file, thread or socket.
+- A folder that the table marks as free of I/O includes only such folders, and uses no clock, file, thread or socket.
 - No folder has more than MOST_FILES sources and headers.
 """
 
@@ -25,7 +25,8 @@ ROW = re.compile(r"^\| `([\w/-]+)/` \|.*\| (none|yes) \|$", re.MULTILINE)
 INCLUDE = re.compile(r'^#include "(.+)"', re.MULTILINE)
 COMMENT_OR_TEXT = re.compile(r'//.*|"(?:\\.|[^"\\\n])*"')
 IO = re.compile(
-    r"#include <(?:cstdio|ctime|filesystem|fstream|future|iostream|random|thread|unistd\.h|(?:sys|boost/asio|openssl)/.*)>"
+    r"#include <(?:cstdio|ctime|filesystem|fstream|future|iostream|random|thread|unistd\.h)>"
+    r"|#include <(?:sys|boost/asio|openssl)/.*>"
     r"|\w+_clock::now\b|\b(?:clock_gettime|getenv|fmt::print|std::j?thread|std::async)\b"
 )
 

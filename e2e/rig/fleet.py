@@ -34,7 +34,8 @@ def manifest(kind: str, name: str, spec: Object, namespace: str = "") -> Object:
 
 
 class Fleet:
-    def __init__(self, launcher: str, folder: Path, workers: int, configuration: Object, is_durable: bool = True) -> None:
+    def __init__(self, launcher: str, folder: Path, workers: int, configuration: Object,
+                 is_durable: bool = True) -> None:
         self._more_configuration, self._is_durable = configuration, is_durable
         self.launcher, self.folder, self._hub_port = launcher, folder, free_port()
         self._launchers: dict[str, str] = {}

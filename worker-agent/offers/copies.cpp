@@ -8,7 +8,7 @@
 #include "common/api/schema/codec.h"
 #include "common/control/elastic/elastic.h"
 #include "common/control/lifecycle/reclaim.h"
-#include "common/control/model/pod_set_info.h"
+#include "common/control/pod_sets/pod_set_info.h"
 #include "common/control/pods/pod_views.h"
 #include "common/copies/copy_state.h"
 #include "common/copies/reports.h"

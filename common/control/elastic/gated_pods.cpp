@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "common/api/names.h"
-#include "common/control/model/pod_set_info.h"
+#include "common/control/pod_sets/pod_set_info.h"
 #include "common/jobs/fields.h"
 #include "common/objects/next_write.h"
 

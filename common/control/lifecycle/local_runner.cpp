@@ -7,7 +7,7 @@
 #include "common/control/elastic/elastic.h"
 #include "common/control/lifecycle/reclaim.h"
 #include "common/control/model/cluster_model.h"
-#include "common/control/model/pod_set_info.h"
+#include "common/control/pod_sets/pod_set_info.h"
 #include "common/control/pods/pod_runner.h"
 #include "common/objects/next_write.h"
 

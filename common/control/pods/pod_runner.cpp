@@ -6,7 +6,7 @@
 #include <algorithm>
 
 #include "common/api/schema/codec.h"
-#include "common/control/model/pod_set_info.h"
+#include "common/control/pod_sets/pod_set_info.h"
 #include "common/jobs/pods.h"
 #include "common/objects/next_write.h"
 

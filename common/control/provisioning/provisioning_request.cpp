@@ -7,7 +7,7 @@
 
 #include "common/api/names.h"
 #include "common/api/schema/codec.h"
-#include "common/control/model/pod_set_info.h"
+#include "common/control/pod_sets/pod_set_info.h"
 
 namespace berth::control {
 namespace {

@@ -8,7 +8,7 @@
 #include "common/admission/model/topology_assignment.h"
 #include "common/api/names.h"
 #include "common/api/schema/codec.h"
-#include "common/control/model/pod_set_info.h"
+#include "common/control/pod_sets/pod_set_info.h"
 #include "common/control/topology/node_health.h"
 #include "common/control/topology/placed_pods.h"
 #include "common/objects/pod_writes.h"

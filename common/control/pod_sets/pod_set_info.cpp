@@ -1,4 +1,4 @@
-#include "common/control/model/pod_set_info.h"
+#include "common/control/pod_sets/pod_set_info.h"
 
 #include <fmt/format.h>
 
