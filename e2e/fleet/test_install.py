@@ -162,3 +162,10 @@ def test_reports_health_and_stops_cleanly(team: Team) -> None:
     consistently("the job runs on", lambda: len(team.runs("a")) == 1 and team.running("a"))
     team.end("a")
     team.await_job("a", "Complete", 60)
+
+
+def test_doctor_on_a_worker_examines_the_agent(team: Team) -> None:
+    findings = json.loads(run(team.fleet.workers[0], BERTHCTL, "doctor", "--output=json"))["items"]
+    texts = {finding["subject"]: finding["text"] for finding in findings}
+    assert texts["Webhooks"] == "The API server reaches them"
+    assert texts["Clusters, queues and jobs"] == "Not checked, as this cluster is a worker"

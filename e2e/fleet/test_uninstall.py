@@ -43,7 +43,7 @@ def test_uninstalling_leaves_nothing_that_holds_a_namespace_or_a_pod(team):
         run(worker, BERTHCTL, "uninstall", "--yes", "--force")
         assert marks() == {"example.com/own", "batch.kubernetes.io/job-tracking"}
         assert len(team.running("copy")) == 1
-        assert "No object has" in run(worker, BERTHCTL, "uninstall")
+        assert "there is nothing to do" in run(worker, BERTHCTL, "uninstall")
         worker.api.patch("Pod", "gated", team.name, {"metadata": {"finalizers": []}})
         worker.api.delete("Namespace", team.name)
         until("the namespace is gone", lambda: worker.api.get("Namespace", team.name) is None, 120)

@@ -166,8 +166,7 @@ control::ClusterModel& reviewing_model() {
     object["metadata"]["resourceVersion"] = "1";
     controller.on(control::Change{key, std::make_shared<const Json>(std::move(object))});
   }
-  for (std::size_t i = 0; i < model.watches.all().size(); ++i)
-    controller.on(control::Listed{model.watches.all()[i].kind});
+  for (const control::Watch& watch : model.watches.all()) controller.on(control::Listed{watch.kind});
   controller.step(Time());
   require(model.startup.knows_queues(), "the controller is ready to review");
   return model;

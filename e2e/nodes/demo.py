@@ -56,7 +56,7 @@ def install(fleet: Fleet) -> None:
         told = len(fleet.transcript)
         fleet.follow([command])
         for outcome in fleet.transcript[told:]:
-            print(f"\n$ {outcome.command}\n{textwrap.indent(outcome.stdout + outcome.stderr, '  ')}", end="")
+            print(f"\n$ {outcome.command}\n{textwrap.indent(outcome.stderr + outcome.stdout, '  ')}", end="")
 
 
 def run() -> None:

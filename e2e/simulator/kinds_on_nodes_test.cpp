@@ -112,8 +112,7 @@ bool counts_while_terminating(bool has_fast_release, bool is_copy) {
 
   control::ClusterModel model(std::move(configuration), "test", control::Role::for_hub);
   control::ClusterController controller(model);
-  for (std::size_t i = 0; i < model.watches.all().size(); ++i)
-    controller.on(control::Listed{model.watches.all()[i].kind});
+  for (const control::Watch& watch : model.watches.all()) controller.on(control::Listed{watch.kind});
   Json pod = yaml(R"({apiVersion: v1, kind: Pod, metadata: {name: a, namespace: team, uid: u, resourceVersion: '1',
       labels: {kueue.x-k8s.io/managed: 'true'}, deletionGracePeriodSeconds: 30}})");
   pod["metadata"]["deletionTimestamp"] = format_time(Time{} + 90s);

@@ -186,12 +186,18 @@ Outcome<> show_usage(HubClient& hub, const View& view, const UsageQuery& query) 
 Outcome<> snapshot(HubClient& hub, const View& view) { return show(hub, view, "/berth/v1/snapshot", nullptr); }
 
 Outcome<> doctor(system::EventLoop& loop, const Connection& connection, const View& view) {
-  auto [items, is_hub_down] = examine_installation(loop, connection);
+  auto [items, is_down, is_worker] = examine_installation(loop, connection);
+  const bool lacks_hub = is_worker && !connection.names_a_hub();
   Outcome<HubClient> hub = HubClient::connect(loop, connection);
   const Outcome<Json> answer = hub ? hub->ask({.target = "/berth/v1/doctor"}) : std::unexpected(hub.error());
   if (answer) {
     for (const Json& item : array_at(*answer, {"items"})) items.push_back(item);
-  } else if (is_hub_down) {
+  } else if (lacks_hub) {
+    items.push_back({{"severity", "warning"},
+                     {"subject", "Clusters, queues and jobs"},
+                     {"text", "Not checked, as this cluster is a worker"},
+                     {"fix", "Run this with the manager's context too"}});
+  } else if (is_down && !is_worker) {
     items.push_back({{"severity", "warning"},
                      {"subject", "Clusters, queues and jobs"},
                      {"text", "Not checked, as the hub does not answer"},
@@ -209,7 +215,7 @@ Outcome<> doctor(system::EventLoop& loop, const Connection& connection, const Vi
   const auto errors =
       std::ranges::count_if(items, [](const Json& item) { return string_at(item, {"severity"}) == "error"; });
   if (errors == 0) return {};
-  return fail_with(answer ? Exit::failed : answer.error().code,
+  return fail_with(answer || lacks_hub ? Exit::failed : answer.error().code,
                    fmt::format("{} {} mending", errors, errors == 1 ? "thing needs" : "things need"));
 }
 

@@ -9,8 +9,6 @@
 namespace berth::cli {
 namespace {
 
-constexpr const char* reinstall = "Run helm upgrade --install for the berth-hub chart";
-
 class Examination {
  public:
   Examination(HubClient& cluster, std::string namespace_) : cluster_(cluster), namespace_(std::move(namespace_)) {}
@@ -21,30 +19,44 @@ class Examination {
       add("error", "API server", version.error().message, "Check the kubeconfig and its current context");
       return {findings_};
     }
+    if (!has_deployment("berth-hub") && has_deployment("berth-agent")) role_ = "agent";
     look_at_crds();
     look_at_deployment();
     look_at_pods();
-    if (is_hub_down_) {
+    if (is_down_) {
       add("warning", "Webhooks and APIServices",
-          "Not checked, as no pod of the hub is ready. Until one is, new jobs for a queue are refused",
+          fmt::format("Not checked, as no pod of the {} is ready. While its webhooks are registered, new jobs for a "
+                      "queue are refused",
+                      role_),
           "Mend the first error above, and run this again");
-      return {findings_, true};
+    } else {
+      look_at_webhooks();
+      look_at_api_services();
     }
-    look_at_webhooks();
-    look_at_api_services();
-    return {findings_};
+    return {findings_, is_down_, role_ == "agent"};
   }
 
  private:
+  /// The name of the chart, and of most of its objects.
+  [[nodiscard]] std::string program() const { return "berth-" + role_; }
+  [[nodiscard]] std::string reinstall() const {
+    return fmt::format("Run helm upgrade --install for the {} chart", program());
+  }
+
+  bool has_deployment(const std::string& name) {
+    const Result<std::vector<Json>> found = cluster_.list({&api::kinds::deployment}, "app.kubernetes.io/name=" + name);
+    return found && !found->empty();
+  }
+
   void add(std::string_view severity, const std::string& subject, const std::string& text,
            const std::string& fix = "") {
     findings_.push_back({{"severity", severity}, {"subject", subject}, {"text", text}, {"fix", fix}});
   }
 
-  /// An error that keeps a replica of the hub from running.
+  /// An error that keeps a replica from running.
   void add_cause(const std::string& subject, const std::string& text, const std::string& fix) {
     add("error", subject, text, fix);
-    is_hub_down_ = true;
+    is_down_ = true;
   }
 
   /// Null, with a finding, if it is missing or cannot be read.
@@ -62,7 +74,7 @@ class Examination {
 
   void look_at_crds() {
     const Json served = read("CRDs", fmt::format("/apis/{}", api::kinds::workload.api_version()), "error",
-                             "Kueue's API is not served", reinstall);
+                             "Kueue's API is not served", reinstall());
     if (served.is_null()) return;
     std::vector<std::string_view> missing;
     for (const api::Kind* kind : api::known_kinds()) {
@@ -71,32 +83,32 @@ class Examination {
       if (kind->group == api::kueue_group && !is_there) missing.push_back(kind->plural);
     }
     missing.empty() ? add("ok", "CRDs", "All are served")
-                    : add("error", "CRDs", fmt::format("Missing: {}", fmt::join(missing, ", ")), reinstall);
+                    : add("error", "CRDs", fmt::format("Missing: {}", fmt::join(missing, ", ")), reinstall());
   }
 
-  /// The items of a list of the hub's own objects. Null, with a finding, if it cannot be read.
+  /// The items of a list of the program's own objects. Null, with a finding, if it cannot be read.
   Json read_own(const api::Kind& kind, const std::string& namespace_) {
     const Outcome<Json> list =
         cluster_.ask({.target = net::with_query(url_of({&kind, namespace_}),
-                                                {{"labelSelector", "app.kubernetes.io/name=berth-hub"}})});
+                                                {{"labelSelector", "app.kubernetes.io/name=" + program()}})});
     if (list) return array_at(*list, {"items"});
-    add("warning", fmt::format("The hub's {}", kind.plural), "Not checked: " + list.error().message,
+    add("warning", fmt::format("The {}'s {}", role_, kind.plural), "Not checked: " + list.error().message,
         "Run this as an admin of the cluster");
     return nullptr;
   }
 
-  /// There are no pods where the hub runs outside the cluster, so their absence counts only if Kubernetes says why.
+  /// There are no pods where the program runs outside the cluster, so their absence counts only if Kubernetes says why.
   void look_at_deployment() {
     for (const Json& deployment : read_own(api::kinds::deployment, "")) {
-      if (string_at(deployment, {"metadata", "name"}) != "berth-hub") continue;
+      if (string_at(deployment, {"metadata", "name"}) != program()) continue;
       namespace_ = string_at(deployment, {"metadata", "namespace"});
       const Json& refusal = jobs::true_condition(at(deployment, {"status"}), "ReplicaFailure");
       if (!refusal.is_null()) {
-        add_cause("Deployment berth-hub", "Its pod was refused: " + string_at(refusal, {"message"}),
+        add_cause("Deployment " + program(), "Its pod was refused: " + string_at(refusal, {"message"}),
                   "Mend what the message names; the values podSecurityContext and priorityClassName may help");
       } else if (int_at(deployment, {"spec", "replicas"}) == 0) {
-        add_cause("Deployment berth-hub", "It is scaled to 0",
-                  fmt::format("Run kubectl scale deployment berth-hub -n {} --replicas=1", namespace_));
+        add_cause("Deployment " + program(), "It is scaled to 0",
+                  fmt::format("Run kubectl scale deployment {} -n {} --replicas=1", program(), namespace_));
       }
     }
   }
@@ -144,22 +156,24 @@ class Examination {
       add_cause("Pod " + name, "It is not ready: " + why,
                 fmt::format("See kubectl describe pod {0} -n {1}, and kubectl logs {0} -n {1}", name, namespace_));
     }
-    if (std::ranges::any_of(pods, is_ready)) is_hub_down_ = false;
+    if (std::ranges::any_of(pods, is_ready)) is_down_ = false;
   }
 
   void look_at_webhooks() {
     bool are_well = true;
     for (const std::string kind : {"mutating", "validating"}) {
       const std::string subject = fmt::format("The {} webhooks", kind);
-      const Json object =
-          read(subject, fmt::format("/apis/admissionregistration.k8s.io/v1/{}webhookconfigurations/berth-hub", kind),
-               "error", "They are not registered, so jobs pass their queues by", reinstall);
+      const Json object = read(
+          subject, fmt::format("/apis/admissionregistration.k8s.io/v1/{}webhookconfigurations/{}", kind, program()),
+          "error", "They are not registered, so jobs pass their queues by", reinstall());
       const bool is_untrusted = std::ranges::any_of(array_at(object, {"webhooks"}), [](const Json& one) {
         return string_at(one, {"clientConfig", "caBundle"}).empty();
       });
       if (is_untrusted)
         add("error", subject, "They have no CA bundle, so every job for a queue is refused",
-            "The hub puts it there when it runs; if the certificate comes from elsewhere, have its issuer inject it");
+            fmt::format(
+                "The {} puts it there when it runs; if the certificate comes from elsewhere, have its issuer inject it",
+                role_));
       are_well &= !object.is_null() && !is_untrusted;
     }
     if (!are_well) return;
@@ -173,24 +187,29 @@ class Examination {
     if (tried.error().code == Exit::forbidden)
       return add("warning", "Webhooks", "Not tried: " + tried.error().message, "Run this as an admin of the cluster");
     add("error", "Webhooks", tried.error().message,
-        "Check that the hub is running, and that no firewall or NetworkPolicy keeps the API server from its webhook "
-        "port");
+        fmt::format("Check that the {} is running, and that no firewall or NetworkPolicy keeps the API server from its "
+                    "webhook port",
+                    role_));
   }
 
   void look_at_api_services() {
-    for (const std::string name : {"v1beta2.visibility.kueue.x-k8s.io", "v1.api.berth.dev"}) {
+    std::vector<std::string> names = {"v1beta2.visibility.kueue.x-k8s.io"};
+    if (role_ == "hub") names.emplace_back("v1.api.berth.dev");
+    for (const std::string& name : names) {
       const std::string subject = "APIService " + name;
       const Json service =
           read(subject, "/apis/apiregistration.k8s.io/v1/apiservices/" + name, "warning",
-               "It is not registered. The hub withdraws one that the API server cannot reach, and tries again later",
-               "See the hub's log, and that visibility.enabled is true in the chart's values");
+               fmt::format(
+                   "It is not registered. The {} withdraws one that the API server cannot reach, and tries again later",
+                   role_),
+               fmt::format("See the {}'s log, and that visibility.enabled is true in the chart's values", role_));
       for (const Json& condition : array_at(service, {"status", "conditions"})) {
         if (string_at(condition, {"type"}) != "Available") continue;
         if (string_at(condition, {"status"}) == "True") {
           add("ok", subject, "Available");
         } else {
           add("error", subject, string_at(condition, {"message"}),
-              "Let the API server reach the hub's visibility port, or set visibility.enabled=false");
+              fmt::format("Let the API server reach the {}'s visibility port, or set visibility.enabled=false", role_));
         }
       }
     }
@@ -198,8 +217,10 @@ class Examination {
 
   HubClient& cluster_;
   std::string namespace_;
+  /// Whose installation is examined: "agent" on a cluster that has an agent and no hub.
+  std::string role_ = "hub";
   Json findings_ = Json::array();
-  bool is_hub_down_ = false;
+  bool is_down_ = false;
 };
 
 }  // namespace

@@ -269,7 +269,10 @@ class Commands {
     };
     runtime::Flags flags =
         add_local("uninstall", "List the finalizers and gates that removing Berth would leave on this cluster",
-                  on_cluster([&](HubClient& cluster) { return uninstall(cluster, given.uninstallation); }));
+                  on_cluster([&](HubClient& cluster) {
+                    given.uninstallation.context = given.connection.context;
+                    return uninstall(cluster, given.uninstallation);
+                  }));
     flags.add("--yes", given.uninstallation.is_confirmed, "Stop Berth, and remove them");
     flags.add("--force", given.uninstallation.is_forced, "Even while jobs run, or Kueue is installed");
 

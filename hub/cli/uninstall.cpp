@@ -72,7 +72,7 @@ Result<bool> still_runs(HubClient& cluster) {
 }
 
 /// A running Berth would put its finalizers back. Gives the commands that remove its releases.
-Result<std::vector<std::string>> stop_programs(HubClient& cluster) {
+Result<std::vector<std::string>> stop_programs(HubClient& cluster, const std::string& context) {
   const Result<std::vector<Json>> deployments = cluster.list({&api::kinds::deployment}, own_selector());
   if (!deployments) return std::unexpected(deployments.error());
   std::vector<std::string> commands;
@@ -85,8 +85,9 @@ Result<std::vector<std::string>> stop_programs(HubClient& cluster) {
         cluster.fetch(kube::merge_patch_request(url_of(key) + "/scale", R"({"spec":{"replicas":0}})"));
     if (!scaled) return std::unexpected(scaled.error());
     emit(printable(fmt::format("Stopping {}", api::describe(key))) + '\n');
-    commands.push_back(fmt::format("helm uninstall {} --namespace {}",
-                                   string_at(metadata, {"labels", "app.kubernetes.io/instance"}), key.namespace_));
+    commands.push_back(fmt::format("helm uninstall {} --namespace {}{}",
+                                   string_at(metadata, {"labels", "app.kubernetes.io/instance"}), key.namespace_,
+                                   context.empty() ? "" : " --kube-context " + context));
   }
   for (const Duration deadline = system::uptime() + stop_patience;; cluster.pause(500ms)) {
     const Result<bool> is_running = still_runs(cluster);
@@ -134,6 +135,18 @@ Result<> remove_leftovers(HubClient& cluster) {
 Result<> carry_out(HubClient& cluster, const UninstallOptions& options) {
   const Result<std::vector<Leftover>> leftovers = find_leftovers(cluster);
   if (!leftovers) return std::unexpected(leftovers.error());
+  const Result<std::vector<Json>> webhooks = cluster.list({&kube::kinds::validating_webhooks}, own_selector());
+  if (!webhooks) return std::unexpected(webhooks.error());
+  const Result<std::vector<Json>> deployments = cluster.list({&api::kinds::deployment}, own_selector());
+  if (!deployments) return std::unexpected(deployments.error());
+  const Result<bool> is_running = still_runs(cluster);
+  if (!is_running) return std::unexpected(is_running.error());
+  if (leftovers->empty() && webhooks->empty() && deployments->empty() && !*is_running) {
+    emit(
+        "No object has a finalizer or a gate of Berth's, and Berth is not installed here, so there is nothing to "
+        "do.\n");
+    return {};
+  }
   const Result<std::string> against = objection(cluster);
   if (!against) return std::unexpected(against.error());
   emit(leftovers->empty() ? "No object has a finalizer or a gate of Berth's.\n" : table_of(*leftovers));
@@ -147,7 +160,7 @@ Result<> carry_out(HubClient& cluster, const UninstallOptions& options) {
   }
   if (!against->empty() && !options.is_forced)
     return fail(fmt::format("nothing was changed, as {}. Add --force to go on all the same", *against));
-  const Result<std::vector<std::string>> commands = stop_programs(cluster);
+  const Result<std::vector<std::string>> commands = stop_programs(cluster, options.context);
   if (!commands) return std::unexpected(commands.error());
   if (Result<> removed = remove_admission_control(cluster); !removed) return removed;
   if (Result<> removed = remove_leftovers(cluster); !removed) return removed;

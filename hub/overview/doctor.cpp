@@ -40,8 +40,9 @@ class Examination {
             const std::string& well) {
     const std::size_t known = findings_.size();
     (this->*examine)();
-    if (findings_.size() == known && count != 0)
-      findings_.push_back(finding("ok", count ? fmt::format("{} {}", *count, subject) : subject, well));
+    if (findings_.size() != known || count == 0) return;
+    const std::string_view noun = std::string_view(subject).substr(0, subject.size() - (count == 1 ? 1 : 0));
+    findings_.push_back(finding("ok", count ? fmt::format("{} {}", *count, noun) : subject, well));
   }
   void add(std::string_view severity, const std::string& subject, const std::string& text, const std::string& fix) {
     findings_.push_back(finding(severity, subject, text, fix));
