@@ -129,7 +129,8 @@ Result<bool> drop_excess_rows(std::int64_t most_bytes, Database& database, Talli
     Result<Stretch> stretch = stretch_after(database, kind, tally.dropped_to);
     if (!stretch) return std::unexpected(stretch.error());
     for (const auto& [id, size] : stretch->rows) {
-      if ((excess -= size) > 0) continue;
+      excess -= size;
+      if (excess > 0) continue;
       stretch->end = id;
       break;
     }
@@ -152,7 +153,7 @@ void HistoryPruner::prune(Time older_than, std::int64_t most_bytes, system::Task
   });
 }
 
-void HistoryPruner::repeat(Step step, bool is_writing, system::Task done) {
+void HistoryPruner::repeat(const Step& step, bool is_writing, system::Task done) {
   struct Progress {
     Tallies tallies;
     bool has_more = false;

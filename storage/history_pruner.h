@@ -39,7 +39,7 @@ class HistoryPruner {
   /// Does a bounded amount of work, and says whether there is more.
   using Step = std::function<Result<bool>(Database&, Tallies&)>;
 
-  void repeat(Step step, bool is_writing, system::Task done);
+  void repeat(const Step& step, bool is_writing, system::Task done);
 
   Committer& committer_;
   Tallies tallies_;

@@ -27,7 +27,7 @@ class Fleet:
 
     def type_in(self, cluster: Cluster, line: str) -> str:
         """Runs a line in the operator's shell. It must succeed."""
-        script = f"source {self.exports}\n{line}\nexport -p | sed '/ KUBECONFIG=/d' >{self.exports}"
+        script = f"source {self.exports}\n{line}\nexport -p | sed -E '/ (KUBECONFIG|PWD|OLDPWD)=/d' >{self.exports}"
         done = cluster.run("bash", "-e", "-o", "pipefail", "-c", script)
         self.transcript.append(Outcome(line, done.code, done.stdout, done.stderr))
         return self.transcript[-1].output()
