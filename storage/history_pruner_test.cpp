@@ -81,7 +81,7 @@ TEST_P(Pruning, ManySmallJobsLeaveRoomForTheLatestLines) {
     EXPECT_GT(count, 1000);
     EXPECT_EQ(first + count - 1, 9020);
   }
-  EXPECT_LE(8 * 32'300 + (timelines().second + usage().second) * 300, mebibyte);
+  EXPECT_LE(std::int64_t{8} * 32'300 + (timelines().second + usage().second) * 300, mebibyte);
 }
 
 TEST_P(Pruning, WhatHasGoneForItsAgeNoLongerCounts) {
