@@ -1,5 +1,11 @@
 #pragma once
 
+#include <rapidjson/allocators.h>
+#include <rapidjson/internal/swap.h>
+// RapidJSON 1.1 adds to a null pointer to learn that an empty stack has no room. It only compares the sum.
+#pragma clang attribute push(__attribute__((no_sanitize("pointer-overflow"))), apply_to = function)
+#include <rapidjson/internal/stack.h>
+#pragma clang attribute pop
 #include <rapidjson/stringbuffer.h>
 #include <rapidjson/writer.h>
 

@@ -24,7 +24,7 @@ TEST(Url, ParsesHostsPortsAndTargets) {
   EXPECT_EQ(url.target, "/agent?x=1");
   EXPECT_EQ(parse_address(":8080")->port, 8080);
   for (const char* bad : {"hub:443", "ftp://hub", "https://", "https://hub:70000", "https://u:p@hub", "http://a b",
-                          "http://a/b c", "http://a/?b\r\nHost: c"}) {
+                          "http://a/b c", "ws://[::1]7", "http://a/?b\r\nHost: c"}) {
     EXPECT_FALSE(parse_url(bad)) << bad;
   }
   EXPECT_EQ(with_query("/p", {{"a", "x=1 &"}, {"b", ""}}), "/p?a=x%3D1%20%26");

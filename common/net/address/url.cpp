@@ -60,6 +60,7 @@ Result<Url> parse_url(std::string_view text) {
   if (!address) return invalid(address.error().message);
   if (address->host.empty()) return invalid("it has no host");
   std::string target(url->encoded_path());
+  if (!target.empty() && !target.starts_with('/')) return invalid("only a port or a path may follow the host");
   if (url->has_query()) target += (target.empty() ? "/?" : "?") + std::string(url->encoded_query());
   return Url{is_secure, std::move(*address), std::move(target)};
 }
