@@ -129,7 +129,8 @@ Result<Json> parse_json(std::string_view text, const JsonReading& reading) {
   if (std::optional<Error> fault = fault_in(text, reading.max_depth)) return std::unexpected(std::move(*fault));
   // An API server prints 1e20 as a whole number, and simdjson takes none of over 64 bits. Printed again, it has an
   // exponent.
-  if (code == simdjson::NUMBER_ERROR) return parse_json(nlohmann::json::parse(text).dump(), reading);
+  if (code == simdjson::NUMBER_ERROR && !text.contains('\0'))
+    return parse_json(nlohmann::json::parse(text).dump(), reading);
   return fail(fmt::format("invalid JSON: {}", simdjson::error_message(code)));
 }
 

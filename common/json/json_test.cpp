@@ -50,6 +50,7 @@ TEST(Json, SaysWhereTextIsRefused) {
 
 TEST(Json, ReadsAWholeNumberOfOver64BitsAsAnApiServerPrintsIt) {
   EXPECT_EQ(parse_json(R"({"a": 100000000000000000000, "b": 1})", {.left_out = {"b"}}).value(), Json({{"a", 1e20}}));
+  EXPECT_FALSE(parse_json(std::string("[100000000000000000000]") + '\0' + "more"));
   EXPECT_THAT(parse_json("[1e999]").error().message, HasSubstr("number overflow"));
 }
 

@@ -76,6 +76,8 @@ int depth_of(const Json& value) {
 
 void check_json(std::string_view input) {
   const Result<Json> value = parse_json(input);
+  // The plain library would take a NUL for the end of the text.
+  if (input.contains('\0')) return require(!value, "JSON has no NUL");
   const nlohmann::json plain = nlohmann::json::parse(input, nullptr, false);
   if (!value) return require(plain.is_discarded() || value.error().message.contains("deep"), "good JSON is read");
   require(depth_of(*value) <= max_json_depth, "depth is bounded");
