@@ -5,7 +5,7 @@ advertise: ""
 # in its database and serves them itself, so it gets no CRDs, webhooks or roles. Nothing is carried from one to the other.
 home: kubernetes
 # An embedded hub turns further Jobs away with 429 while it holds this many, finished ones too. Each takes about 2 KiB
-# of memory, which the pod's request follows, and 7.5 KiB of the volume, so raise persistence.size along with it.
+# of memory, which the pod's request follows, and 9 KiB of the volume, so raise persistence.size along with it.
 maxJobs: 250000
 
 # For agents and the REST API. A proxy in front of it must pass TLS through, as agents present certificates.
