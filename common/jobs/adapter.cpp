@@ -24,6 +24,7 @@ void add_to_spec(const Additions& additions, Json& spec) {
     list.push_back(api::encode(toleration));
   }
   for (const std::string& gate : additions.gates) add_gate(spec, gate);
+  if (!additions.affinity.is_null()) make_at(spec, {"affinity"}) = additions.affinity;
 }
 
 }  // namespace
@@ -42,7 +43,8 @@ api::FieldPath PodSetSource::annotations_path() const {
 
 void Additions::apply_to(Json& pod) const {
   if (!labels.empty() || !annotations.empty()) add_to_metadata(*this, make_at(pod, {"metadata"}));
-  if (!node_selector.empty() || !tolerations.empty() || !gates.empty()) add_to_spec(*this, make_at(pod, {"spec"}));
+  if (!node_selector.empty() || !tolerations.empty() || !gates.empty() || !affinity.is_null())
+    add_to_spec(*this, make_at(pod, {"spec"}));
 }
 
 void Additions::apply_to_members(Json& fields) const {

@@ -41,6 +41,8 @@ struct Additions {
   api::StringMap node_selector;
   std::vector<api::Toleration> tolerations;
   std::vector<std::string> gates;
+  /// Takes the place of the whole affinity. Null to leave that as it is.
+  Json affinity;
 
   /// To a pod, or a pod template.
   void apply_to(Json& pod) const;
