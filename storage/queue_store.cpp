@@ -33,6 +33,11 @@ Result<> store(Database& database, const QueueChanges& changes) {
          row.attempt_start.time_since_epoch().count(), row.namespace_, row.queue, row.cluster_queue, row.user,
          row.cluster, row.outcome, row.shares});
   }
+  for (const auto& [name, value] : changes.values) {
+    value.empty()
+        ? run("DELETE FROM named_values WHERE key = ?1", {name})
+        : run("INSERT INTO named_values VALUES (?1, ?2) ON CONFLICT (key) DO UPDATE SET value = ?2", {name, value});
+  }
   return result;
 }
 
@@ -43,6 +48,16 @@ Result<> QueueStore::load_rows(const std::function<void(QueueRow)>& on_row) {
                           on_row({row.text(0), row.text(1), row.text(2), row.text(3), row.text(4), row.text(5)});
                         });
   });
+}
+
+Result<std::map<std::string, std::string>> QueueStore::load_values() {
+  std::map<std::string, std::string> values;
+  const Result<> done = committer_.use_now([&](Database& database) {
+    return database.run("SELECT key, value FROM named_values", {},
+                        [&](const Row& row) { values[row.text(0)] = row.text(1); });
+  });
+  if (!done) return std::unexpected(done.error());
+  return values;
 }
 
 void QueueStore::commit(QueueChanges changes, system::Task done) {

@@ -23,6 +23,7 @@ class QueueStore {
 
   /// It blocks, and is for start-up. Rows come in the order in which they were first put.
   [[nodiscard]] Result<> load_rows(const std::function<void(QueueRow)>& on_row);
+  [[nodiscard]] Result<std::map<std::string, std::string>> load_values();
 
   /// `done`, which may be null, runs once the changes and all before them are durable.
   void commit(QueueChanges changes, system::Task done);

@@ -185,7 +185,8 @@ void WorkloadSet::set_hints(Workload& workload, const SchedulingHints& hints) {
     workload.resumption.reset();
     return refile(workload, Arrival::opens_lane, quota_objects_.dirty_trees);
   }
-  if (workload.hints.eviction_cost == EvictionCost::unreachable && hints.eviction_cost != EvictionCost::unreachable) {
+  if ((workload.hints.eviction_cost == EvictionCost::unreachable) !=
+      (hints.eviction_cost == EvictionCost::unreachable)) {
     quota_objects_.dirty_trees.retry(*workload.holding->queue);
   }
   if (hints.is_admitted) workload.holding->is_penalty_refundable = false;

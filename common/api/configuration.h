@@ -106,7 +106,8 @@ struct WaitForPodsReady {
   Duration timeout = std::chrono::minutes(30);
   bool block_admission = false;
   RequeuingStrategy requeuing_strategy;
-  std::optional<Duration> recovery_timeout;  ///< Absent means `timeout`, and zero means no limit.
+  std::optional<Duration> recovery_timeout;     ///< Absent means `timeout`, and zero means no limit.
+  std::optional<Duration> unscheduled_timeout;  ///< Absent or zero means no limit of its own.
   bool operator==(const WaitForPodsReady&) const = default;
 };
 
@@ -219,12 +220,16 @@ struct IncrementalDispatcherConfig {
 struct MultiKueueOptions {
   Duration gc_interval = std::chrono::minutes(1);
   std::string origin = "multikueue";
-  Duration worker_lost_timeout = std::chrono::minutes(15);
+  /// Giving one asks for a lost worker's jobs to be requeued.
+  std::optional<Duration> worker_lost_timeout;
   std::string dispatcher_name;  ///< Empty unless given: the hub has a default of its own.
   std::vector<MultiKueueExternalFramework> external_frameworks;
   ClusterProfileOptions cluster_profile;
   std::optional<IncrementalDispatcherConfig> incremental_dispatcher_config;  ///< Absent means its defaults.
   bool operator==(const MultiKueueOptions&) const = default;
+
+  /// For how long a worker must be silent to count as lost.
+  [[nodiscard]] Duration time_to_loss() const { return worker_lost_timeout.value_or(std::chrono::minutes(15)); }
 };
 
 enum class PreemptionStrategy { less_than_or_equal_to_final_share, less_than_initial_share };

@@ -24,7 +24,7 @@ struct Gate {
 
 using enum Default;
 
-/// As in Kueue v0.19.2, with those that v0.18.10 added after it.
+/// As in Kueue v0.19.2, with those that v0.18.10 added after it, and v0.20's for `unscheduledTimeout`.
 constexpr Gate known_gates[] = {
     {"AdmissionFairSharing", on},
     {"AdmissionGatedBy", on},
@@ -115,6 +115,7 @@ constexpr Gate known_gates[] = {
     {"ValidateRayAndSparkJobUpdates", on},
     {"VectorizedResourceRequests", on},
     {"VisibilityOnDemand", on},
+    {"WaitForPodsReadyUnscheduledTimeout", on},
     {"WorkloadIdentifierAnnotations", on},
     {"WorkloadPriorityClassDefaulting", off},
     {"WorkloadRequestUseMergePatch", off},

@@ -70,6 +70,14 @@ inline constexpr std::string_view carry = "berth.dev/carry";
 /// What `carry` came to when the job was submitted, all of which its submitter was allowed to read.
 inline constexpr std::string_view carried = "berth.dev/carried";
 inline constexpr std::string_view on_worker_lost = "berth.dev/on-worker-lost";
+inline constexpr std::string_view retries = "berth.dev/retries";
+inline constexpr std::string_view retry_on = "berth.dev/retry-on";
+/// On a Workload: the time of the restore after which it may run again.
+inline constexpr std::string_view released = "berth.dev/released-after-restore";
+/// On a Node: each new value ends its being avoided.
+inline constexpr std::string_view cleared = "berth.dev/cleared";
+/// On the pods of a worker's copy: whose they are, should they outlive it.
+inline constexpr std::string_view copy = "berth.dev/copy";
 }  // namespace annotations
 
 namespace finalizers {
@@ -100,6 +108,8 @@ inline constexpr std::string_view quota_reserved = "QuotaReserved";
 inline constexpr std::string_view admitted = "Admitted";
 inline constexpr std::string_view finished = "Finished";
 inline constexpr std::string_view pods_ready = "PodsReady";
+inline constexpr std::string_view pods_scheduled = "PodsScheduled";
+inline constexpr std::string_view pods_in_trouble = "PodsInTrouble";
 inline constexpr std::string_view evicted = "Evicted";
 inline constexpr std::string_view preempted = "Preempted";
 inline constexpr std::string_view requeued = "Requeued";

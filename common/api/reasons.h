@@ -22,6 +22,7 @@ enum class ReasonCode : std::uint8_t {
   inadmissible,
   misconfigured,
   admission_gated,
+  restored,
 
   // Why it is evicted.
   preempted,
@@ -29,6 +30,16 @@ enum class ReasonCode : std::uint8_t {
   admission_check,
   pods_ready_timeout,
   maximum_execution_time_exceeded,
+  failed_start,
+  over_quota,
+  retry,
+  // Why its pods do not run.
+  unscheduled,
+  pods_refused,
+  container_fault,
+  node_fault,
+  /// Nothing is known to be wrong.
+  starting,
 
   // Why a worker stops its copy. Workers have further reasons, which the hub only passes on.
   deleted,

@@ -197,6 +197,19 @@ struct PreemptionGateState {
   bool operator==(const PreemptionGateState&) const = default;
 };
 
+struct Setback {
+  std::string cause;
+  Time time{};
+  std::string attempt;
+  std::string cluster;
+  std::vector<std::string> flavors;
+  std::vector<std::string> nodes;
+  std::string message;
+  bool operator==(const Setback&) const = default;
+};
+
+inline constexpr std::size_t most_setbacks = 32;
+
 struct WorkloadStatus {
   Conditions conditions;
   std::optional<Admission> admission;
@@ -217,6 +230,7 @@ struct WorkloadStatus {
   std::string last_cluster_name;
   std::string reason;
   std::string attempt;
+  std::vector<Setback> setbacks;
   bool operator==(const WorkloadStatus&) const = default;
 };
 

@@ -1,1 +1,1 @@
-berth_library(control USES berth_admission berth_objects)
+berth_library(control USES berth_admission berth_objects berth_protocol)

@@ -9,7 +9,9 @@
 #include "common/control/lifecycle/job_sync.h"
 #include "common/control/lifecycle/local_runner.h"
 #include "common/control/lifecycle/readiness.h"
+#include "common/control/lifecycle/restore_hold.h"
 #include "common/control/lifecycle/rules.h"
+#include "common/control/lifecycle/surplus.h"
 #include "common/control/pods/failure_recovery.h"
 #include "common/control/provisioning/provisioning.h"
 #include "common/control/status/dump.h"
@@ -18,6 +20,8 @@
 
 namespace berth::control {
 namespace {
+
+constexpr Duration unwatched_memory = std::chrono::seconds(10);
 
 /// Begins the watches before any of the controller's own.
 ClusterModel& watching(ClusterModel& model, const std::vector<Watch>& watches) {
@@ -56,6 +60,16 @@ ClusterController::ClusterController(ClusterModel& model, WorkloadRunner* runner
   features_ = make_features(model_);
 }
 
+void ClusterController::on(const Change& change) {
+  model_.census.on(change);
+  if (change.key.kind != &api::kinds::event) model_.cache.on(change);
+}
+
+void ClusterController::on(const Listed& listed) {
+  model_.census.on(listed);
+  model_.watches.on(listed);
+}
+
 void ClusterController::step(Time now) {
   model_.now = now;
   const Startup& startup = model_.startup;
@@ -63,6 +77,7 @@ void ClusterController::step(Time now) {
   std::vector<api::ObjectKey> changed = model_.cache.take_changed(now);
   if (!startup.has_taken_charge() && !takes_charge(changed)) return;
 
+  follow_census();
   take_in_changes(std::move(changed));
   if (!startup.is_restored()) advance_start();
   if (!startup.is_restored()) return;
@@ -157,6 +172,9 @@ void ClusterController::take_in(const api::ObjectKey& key) {
     }
     queue_status_.notice(key);
   }
+  if (const Document* pod = key.kind == &api::kinds::pod ? model_.cache.find(key) : nullptr;
+      pod != nullptr && !model_.watches.covers(pod->json()))
+    unwatched_pods_.set(key, model_.now + unwatched_memory);
   if (model_.kinds.adapter_for(&api::views::single_pod) != nullptr) pod_views_.notice(key);
   linker_.follow_relations(key);
   for (const auto& feature : features_) feature->notice(key);
@@ -193,6 +211,18 @@ void ClusterController::advance_start() {
   startup.advance_to(StartStage::catching_up);
   runner_.begin();
   unreconciled_ = model_.work.dirty_count();
+}
+
+void ClusterController::follow_census() {
+  for (const api::ObjectKey& key : model_.census.take_changed(model_.now)) model_.workloads.mark(key);
+  for (const std::string& node : model_.census.nodes().take_changed()) {
+    has_avoidance_changed_ = true;
+    take_in({&api::kinds::node, "", node});
+  }
+  for (const api::ObjectKey& key : unwatched_pods_.take_due(model_.now)) {
+    const Document* pod = model_.cache.find(key);
+    if (pod != nullptr && !model_.watches.covers(pod->json())) model_.cache.drop(key);
+  }
 }
 
 void ClusterController::mark_due() {
@@ -243,6 +273,9 @@ void ClusterController::reconcile(WorkloadEntry& entry) {
     run_locally(model_, snapshot);
   }
   enforce_readiness(model_, snapshot);
+  charge_surplus(model_, snapshot);
+  judge_departure(model_, snapshot);
+  release_if_running(model_, snapshot);
   // The summary must see an eviction or an ending while the quota is still there.
   if (entry.reservation() && !entry.keeps_quota()) model_.summaries.update(snapshot);
   if (model_.ledger.release_if_vacated(snapshot) && snapshot.object == nullptr && !entry.workload_uid().empty())
@@ -279,6 +312,7 @@ void ClusterController::erase(WorkloadEntry& entry) {
   linker_.end_arrival(entry);
   model_.throttle.cancel(entry);
   model_.placements.erase(entry);
+  model_.census.unfollow(entry.key());
   model_.workloads.erase(entry);
 }
 
@@ -290,12 +324,13 @@ bool ClusterController::has_work_left() const {
 void ClusterController::drain(ControllerEffects& effects) {
   model_.cache.drain(effects, model_.now);
   effects.milestones = model_.summaries.take_milestones();
+  effects.ending_pods = model_.census.take_ending_pods();
   std::ranges::move(model_.reporter.take_logs(), std::back_inserter(effects.logs));
   if (has_work_left()) return effects.wake_by(model_.now);
   if (!model_.startup.has_begun()) return;
-  for (const auto& time :
-       {model_.work.next_wake(), model_.throttle.next_wake(), pod_views_.next_wake(), queue_status_.next_wake(),
-        model_.watches.holds_admission() ? std::nullopt : model_.ledger.next_wake()}) {
+  for (const auto& time : {model_.work.next_wake(), model_.throttle.next_wake(), pod_views_.next_wake(),
+                           queue_status_.next_wake(), model_.census.next_wake(), unwatched_pods_.next(),
+                           model_.watches.holds_admission() ? std::nullopt : model_.ledger.next_wake()}) {
     if (time) effects.wake_by(*time);
   }
   for (const auto& feature : features_) {

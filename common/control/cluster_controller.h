@@ -31,8 +31,8 @@ class ClusterController {
   explicit ClusterController(ClusterModel& model, WorkloadRunner* runner = nullptr,
                              const std::vector<Watch>& more_watches = {});
 
-  void on(const Change& change) { model_.cache.on(change); }
-  void on(const Listed& listed) { model_.watches.on(listed); }
+  void on(const Change& change);
+  void on(const Listed& listed);
   void on(const WriteResult& result, Time now) { model_.cache.on(result, now); }
 
   /// Does what follows from the events so far, as far as the budgets go. `now` must not go backwards.
@@ -46,6 +46,8 @@ class ClusterController {
   void request_dump() { is_dump_due_ = true; }
   /// The ClusterQueues whose room may have changed since the last call.
   [[nodiscard]] std::set<std::string> take_changed_room() { return queue_status_.take_changed_room(); }
+  /// Whether a node has begun or ceased to be avoided since the last call.
+  [[nodiscard]] bool take_avoidance_changed() { return std::exchange(has_avoidance_changed_, false); }
   /// How many objects have been taken in and how many entries have been reconciled so far.
   [[nodiscard]] std::uint64_t work_done() const { return work_done_; }
 
@@ -61,6 +63,7 @@ class ClusterController {
   void take_in_pods();
   void advance_start();
   void mark_due();
+  void follow_census();
   void work_off();
   void reconcile(WorkloadEntry& entry);
   void conclude(WorkloadEntry& entry);
@@ -76,12 +79,15 @@ class ClusterController {
   PodViews pod_views_{PodContext(model_)};
   QueueStatus queue_status_{model_.catalog, model_.ledger, model_.cache};
   std::vector<std::unique_ptr<FeatureController>> features_;
+  /// Pods that were read although no watch covers them, and when they are to be forgotten.
+  Alarms<api::ObjectKey> unwatched_pods_;
   /// While it catches up: how many of the entries that it found at its start have yet to be reconciled.
   std::size_t unreconciled_ = 0;
   std::uint64_t work_done_ = 0;
   /// An earlier step has taken in jobs or Workloads, so there may be entries that went by an earlier catalog.
   bool has_read_any_ = false;
   bool is_dump_due_ = false;
+  bool has_avoidance_changed_ = false;
 };
 
 }  // namespace berth::control

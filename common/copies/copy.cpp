@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <ranges>
+
 #include "common/api/names.h"
 #include "common/api/schema/codec.h"
 #include "common/jobs/fields.h"
@@ -18,8 +20,9 @@ void write_placement(const Placement& placement, Json& copy) {
     const bool is_fenced = placement.fence != Duration{};
     api::print(placement.admission, out.name("admission"));
     out.name("admittedAt").string(format_micro_time(placement.admitted_at));
+    if (!placement.avoided_nodes.empty()) out.name("avoidedNodes").tree(placement.avoided_nodes);
     if (!placement.carried.empty()) out.name("carried").string(jobs::format_carried(placement.carried));
-    out.name("charge").string(placement.charge);
+
     if (is_fenced) out.name("fence").string(format_duration(placement.fence));
     if (is_fenced) out.name("heardAt").string(format_micro_time(placement.heard_at));
     out.name("priority").number(placement.priority);
@@ -44,27 +47,29 @@ Result<Placement> read_placement(const Json& copy) {
                       .queued_at = time_at("queuedAt"),
                       .admission = std::move(*admission),
                       .admitted_at = time_at("admittedAt"),
-                      .charge = string_at(*json, {"charge"}),
+
                       .fence = parse_duration(string_at(*json, {"fence"})).value_or(Duration{}),
                       .heard_at = time_at("heardAt"),
                       .carried = jobs::parse_carried(string_at(*json, {"carried"}), jobs::namespace_of(copy))
                                      .value_or(std::set<api::ObjectKey>{})};
+  for (const Json& node : array_at(*json, {"avoidedNodes"})) placement.avoided_nodes.push_back(string_at(node, {}));
   if (at(*json, {"stop"}).is_object())
     placement.stop = {string_at(*json, {"stop", "reason"}), string_at(*json, {"stop", "message"})};
   if (placement.uid.empty() || placement.attempt.number == 0) return fail("its annotations name no job or no attempt");
   return placement;
 }
 
-std::string charge_of(const std::vector<api::PodSet>& pod_sets) {
-  std::string text;
-  for (const api::PodSet& pod_set : pod_sets) {
-    text += fmt::format("{}{}: {} of", text.empty() ? "" : "; ", pod_set.name,
-                        control::is_elastic(pod_sets) ? "any number" : std::to_string(pod_set.count));
-    for (const auto& [resource, quantity] : api::pod_requests(pod_set.template_.spec)) {
-      text += fmt::format(" {}={}", resource, api::quantity_of(resource, api::amount_of(resource, quantity)).str());
-    }
-  }
-  return text;
+std::string write_copy_note(const CopyNote& note) {
+  return fmt::format("{} {} {} {} {}", note.job.api_version, note.job.kind, note.job.name, note.attempt.text(),
+                     note.cluster_queue);
+}
+
+std::optional<CopyNote> read_copy_note(std::string_view text) {
+  std::vector<std::string> words;
+  for (const auto word : std::views::split(text, ' ')) words.emplace_back(word.begin(), word.end());
+  if (words.size() < 5 || protocol::Attempt::parse(words[3]).number == 0) return std::nullopt;
+  return CopyNote{
+      {.api_version = words[0], .kind = words[1], .name = words[2]}, protocol::Attempt::parse(words[3]), words[4]};
 }
 
 }  // namespace berth::agent

@@ -38,8 +38,7 @@ struct Placement {
   Time queued_at;
   api::Admission admission;
   Time admitted_at;
-  /// The pods that were admitted, as `charge_of` gives them.
-  std::string charge;
+
   /// Stop it when the hub has acknowledged no heartbeat for this long; zero for never.
   Duration fence{};
   /// The hub had heard this agent at that time.
@@ -48,6 +47,8 @@ struct Placement {
   std::optional<Reason> stop;
   /// The ConfigMaps and Secrets that came with it.
   std::set<api::ObjectKey> carried;
+  /// The nodes that its pods are kept off.
+  std::vector<std::string> avoided_nodes;
 
   bool operator==(const Placement&) const = default;
 };
@@ -56,8 +57,24 @@ struct Placement {
 void write_placement(const Placement& placement, Json& copy);
 [[nodiscard]] Result<Placement> read_placement(const Json& copy);
 
-/// The pod sets' names, counts and requests, in a form that can be compared.
-[[nodiscard]] std::string charge_of(const std::vector<api::PodSet>& pod_sets);
+/// What a copy's pods say of it in their annotation `berth.dev/copy`.
+struct CopyNote {
+  protocol::JobRef job;
+  protocol::Attempt attempt;
+  std::string cluster_queue;
+};
+
+[[nodiscard]] std::string write_copy_note(const CopyNote& note);
+/// The job's namespace and UID are left empty.
+[[nodiscard]] std::optional<CopyNote> read_copy_note(std::string_view text);
+
+/// A stopped copy of an earlier attempt that was kept for its volumes, and is to be resumed in place of a new one.
+struct KeptCopy {
+  std::string uid;
+  protocol::Attempt attempt;
+  /// What is added to its pods has been stored, for a kind that needs that before it is resumed.
+  bool is_prepared = false;
+};
 
 struct Copy {
   Placement placement;
@@ -80,8 +97,11 @@ struct Copy {
   Json edited;
   /// Once it is suspended: when its controller has had the time to show any pods.
   std::optional<Time> settled_at;
-  /// Of a batch Job, when it was last found to have the pods that were admitted.
-  std::int64_t checked_generation = 0;
+  /// The status that it is to begin with, until it has that and runs.
+  Json seed;
+  std::optional<KeptCopy> kept;
+  /// When its create was first sent.
+  std::optional<Time> first_sent_at;
   bool is_released = false;
   bool has_asked_for_pods_to_go = false;
   protocol::Report report;
@@ -92,6 +112,11 @@ struct Copy {
   std::optional<Time> evidence_due;
   Json evidence;
   bool is_evidence_sent = false;
+
+  /// It is stopped and is only kept for its volumes, so its job may be offered here again.
+  [[nodiscard]] bool is_dormant() const {
+    return report.stage == protocol::Stage::stopped && !is_released && !report.volumes.empty();
+  }
 };
 
 }  // namespace berth::agent

@@ -3,13 +3,19 @@
 #include <algorithm>
 #include <array>
 
+#include "common/jobs/batch_job_status.h"
 #include "common/jobs/fields.h"
+#include "common/jobs/lifecycle.h"
+#include "common/jobs/resumption.h"
 
 namespace berth::agent {
 namespace {
 
 using jobs::Outcome;
 using protocol::Stage;
+
+/// How long a create is tried again before other clusters get their turn.
+constexpr Duration time_to_create = std::chrono::seconds(10);
 
 Reason deletion() { return {ReasonCode::deleted, "its copy was deleted"}; }
 
@@ -20,12 +26,17 @@ bool is_meant(const Copy* copy, const JobUid& uid, const protocol::Attempt& atte
 }
 
 /// Deleting a job kills its pods, which is no failure of the job's own. An agent that was away sees the deletion and
-/// the failure together, so it goes by their times. These are whole seconds, and in doubt the job is run again.
-bool has_failed_by_itself(const Json& job, const Json& status) {
-  const Result<Time> deleted_at = parse_time(string_at(job, {"metadata", "deletionTimestamp"}));
-  return !deleted_at || std::ranges::any_of(std::array{"FailureTarget", "Failed"}, [&](const char* type) {
-    const Result<Time> failed_at = parse_time(string_at(jobs::true_condition(status, type), {"lastTransitionTime"}));
-    return failed_at && *failed_at < *deleted_at;
+/// the failure together, so it goes by the pods if they are still there, and else by the times, which are whole
+/// seconds.
+bool has_failed_by_itself(const CopyObservation& seen) {
+  const Result<Time> deleted_at = parse_time(string_at(seen.job, {"metadata", "deletionTimestamp"}));
+  if (!deleted_at || seen.has_failed_unaided) return true;
+  // A time to live deletes a job only after its end.
+  const bool expires = int_at(seen.job, {"spec", "ttlSecondsAfterFinished"}).has_value();
+  return std::ranges::any_of(std::array{"FailureTarget", "Failed"}, [&](const char* type) {
+    const Result<Time> failed_at =
+        parse_time(string_at(jobs::true_condition(seen.status, type), {"lastTransitionTime"}));
+    return failed_at && (*failed_at < *deleted_at || (*failed_at == *deleted_at && expires));
   });
 }
 
@@ -79,7 +90,14 @@ Creation next_creation(Copy& copy, const control::ObjectCache& cache, const api:
     return Creation::given_up;
   }
   if (cache.is_busy(key)) return Creation::in_doubt;
-  if (cache.find(key) != nullptr && !copy.placement.stop) {
+  if (copy.first_sent_at && now >= *copy.first_sent_at + time_to_create && !copy.placement.stop &&
+      cache.has_failed(key)) {
+    copy.placement.stop = {"CreateFailed", "its API server keeps failing to store such jobs"};
+    failures.remember_for_all_like(copy.report.job, copy.placement.stop->message, now);
+  }
+  if (!copy.first_sent_at) copy.first_sent_at = now;
+  const control::Document* namesake = cache.find(key);
+  if (namesake != nullptr && !(copy.kept && namesake->has_uid(copy.kept->uid)) && !copy.placement.stop) {
     copy.placement.stop = {"NameTaken", "it has an unrelated " + describe(key)};
     failures.remember(copy.placement.uid, copy.placement.stop->message, now);
   }
@@ -95,19 +113,22 @@ void observe(Copy& copy, const CopyObservation& seen) {
   const bool is_result_lost = was_finished && seen.adapter.progress(seen.status).outcome == Outcome::none;
   const Json& status = is_result_lost ? *report.status : seen.status;
   const Outcome outcome = seen.adapter.progress(status).outcome;
-  const bool has_result = was_finished || outcome == Outcome::succeeded ||
-                          (outcome == Outcome::failed && has_failed_by_itself(seen.job, status));
+  const bool has_result =
+      was_finished || outcome == Outcome::succeeded || (outcome == Outcome::failed && has_failed_by_itself(seen));
   if (!stop && !has_result) stop = report.is_deleting ? deletion() : seen.find_reason_to_stop();
 
   if (has_result) {
     report.stage = Stage::finished;
   } else if (stop) {
-    const bool is_stopped = outcome != Outcome::none || report.stage == Stage::stopped || seen.are_pods_gone();
+    const bool is_stopped =
+        report.stage == Stage::stopped || (outcome != Outcome::none ? !seen.has_live_pods : seen.are_pods_gone());
     report.stage = is_stopped ? Stage::stopped : Stage::stopping;
   } else if (seen.has_started) {
     report.stage = Stage::started;
   }
-  if (status.empty() || !(has_result || (outcome == Outcome::none && report.stage != Stage::starting))) {
+  if (report.is_deleting && !has_result && !status.empty() && &seen.adapter.kind() == &api::kinds::job) {
+    report.status = jobs::without_new_failures(status, *report.status);
+  } else if (status.empty() || !(has_result || (outcome == Outcome::none && report.stage != Stage::starting))) {
     report.status = {};
   } else if (*report.status != status) {
     report.status = status;
@@ -116,9 +137,26 @@ void observe(Copy& copy, const CopyObservation& seen) {
   report.message = stop && !has_result ? stop->message : "";
 }
 
-bool observe_absence(Copy& copy) {
+bool observe_absence(Copy& copy, bool has_live_pods) {
   stop_copy(copy, deletion());
-  return copy.report.stage != Stage::finished || copy.is_released;
+  protocol::Report& report = copy.report;
+  report.volumes.clear();
+  if (report.stage == Stage::finished) return copy.is_released && !has_live_pods;
+  report.stage = has_live_pods ? Stage::stopping : Stage::stopped;
+  report.cause = copy.placement.stop->reason;
+  report.message = copy.placement.stop->message;
+  return !has_live_pods;
+}
+
+std::optional<Json> overdue_result(const jobs::Adapter& adapter, const Json& job, control::PodCensus& census,
+                                   const control::PodsId& pods) {
+  if (&adapter.kind() != &api::kinds::job || census.has_live(pods)) return std::nullopt;
+  std::optional<Json> ended = jobs::batch_status::concluded(at(job, {"status"}));
+  return ended && census.is_vacant(pods, true, grace_period_of(adapter, job)) ? ended : std::nullopt;
+}
+
+Duration grace_period_of(const jobs::Adapter& adapter, const Json& job) {
+  return control::grace_period_of(jobs::pod_sets_of(adapter.pod_sets(job).value_or(std::vector<jobs::PodSetSource>{})));
 }
 
 }  // namespace berth::agent

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "common/control/census/pod_census.h"
 #include "common/copies/copy.h"
 #include "common/copies/offer_state.h"
 #include "common/copies/uplink.h"
@@ -53,6 +54,9 @@ struct CopyObservation {
   const Json& status;
   /// False while the copy waits for its cluster's own queues to start it.
   bool has_started = true;
+  bool has_live_pods = false;
+  /// A pod has failed by itself, and none has been killed.
+  bool has_failed_unaided = false;
   /// Why a copy that has no result and is not being deleted must stop, if it must.
   std::function<std::optional<Reason>()> find_reason_to_stop;
   /// For a copy that is being stopped.
@@ -65,7 +69,15 @@ struct CopyObservation {
 ///     starting, started -> stopping -> stopped, finished
 void observe(Copy& copy, const CopyObservation& seen);
 
-/// The copy's object has gone. Says whether the copy is now over: a result that the hub has yet to take outlives it.
-[[nodiscard]] bool observe_absence(Copy& copy);
+/// The copy's object has gone. Says whether the copy is now over: its pods outlive it, and so does a result that the
+/// hub has yet to take.
+[[nodiscard]] bool observe_absence(Copy& copy, bool has_live_pods);
+
+/// A batch Job's status with the result that its controller holds back for the sake of a pod that has been written off.
+/// Absent if there is none.
+[[nodiscard]] std::optional<Json> overdue_result(const jobs::Adapter& adapter, const Json& job,
+                                                 control::PodCensus& census, const control::PodsId& pods);
+/// The longest that the copy's pods may take to stop.
+[[nodiscard]] Duration grace_period_of(const jobs::Adapter& adapter, const Json& job);
 
 }  // namespace berth::agent

@@ -16,7 +16,8 @@ Json ended(const char* condition, const char* at) {
 class CopyState : public testing::Test {
  protected:
   Stage see(const Json& status) {
-    observe(copy, {*adapter, job, status, true, [] { return std::nullopt; }, [this] { return are_pods_gone; }});
+    observe(copy,
+            {*adapter, job, status, true, false, false, [] { return std::nullopt; }, [this] { return are_pods_gone; }});
     return copy.report.stage;
   }
   void delete_job() { make_at(job, {"metadata", "deletionTimestamp"}) = "2030-01-01T00:00:10Z"; }
@@ -53,9 +54,9 @@ TEST_F(CopyState, ASuccessWinsOverAStopAndOutlivesTheObjectUntilItIsReleased) {
   stop_copy(copy, {ReasonCode::preempted, ""});
   EXPECT_EQ(see(ended("Complete", "2030-01-01T00:00:11Z")), Stage::finished);
   EXPECT_EQ(copy.report.cause, "");
-  EXPECT_FALSE(observe_absence(copy));
+  EXPECT_FALSE(observe_absence(copy, false));
   copy.is_released = true;
-  EXPECT_TRUE(observe_absence(copy));
+  EXPECT_TRUE(observe_absence(copy, false));
 }
 
 }  // namespace

@@ -30,8 +30,18 @@ class RecentFailures {
   void remember(const JobUid& uid, std::string reason, Time now);
   /// Null if the job has not failed lately.
   [[nodiscard]] const Failure* find(const JobUid& uid, Time now) const;
+  /// The same for all jobs of that one's kind and namespace, for a fault that is the cluster's.
+  void remember_for_all_like(const protocol::JobRef& job, std::string reason, Time now) {
+    remember(sort_of(job), std::move(reason), now);
+  }
+  [[nodiscard]] const Failure* find(const protocol::JobRef& job, Time now) const {
+    const Failure* own = find(job.uid, now);
+    return own != nullptr || failures_.empty() ? own : find(sort_of(job), now);
+  }
 
  private:
+  [[nodiscard]] static JobUid sort_of(const protocol::JobRef& job) { return JobUid(job.namespace_ + '/' + job.kind); }
+
   std::map<JobUid, Failure> failures_;
 };
 

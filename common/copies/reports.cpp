@@ -21,13 +21,15 @@ protocol::Report with_evidence(Copy& copy) {
 
 std::optional<Time> send_report(Uplink& uplink, Copy& copy, Time now) {
   const bool has_new_evidence = !copy.evidence.is_null() && !copy.is_evidence_sent;
-  if (!uplink.is_open() || (!has_new_evidence && (copy.reported == copy.report || copy.is_released)))
+  // The hub keeps the quota of a job that has ended until it hears that the pods have too.
+  const auto has_live = [](const protocol::Report& report) { return report.pods && report.pods->has_live; };
+  const bool awaits_pods = copy.reported && has_live(*copy.reported) && copy.reported->stage == Stage::finished;
+  if (!uplink.is_open() || (!has_new_evidence && (copy.reported == copy.report || (copy.is_released && !awaits_pods))))
     return std::nullopt;
-  if (copy.report.stage == Stage::finished && copy.evidence.is_null() && now < copy.evidence_due)
-    return copy.evidence_due;
+  if (const auto until = evidence_awaited_until(copy, now); until && copy.report.stage == Stage::finished) return until;
   const bool is_news = has_new_evidence || !copy.reported || copy.reported->stage != copy.report.stage ||
                        copy.reported->is_deleting != copy.report.is_deleting ||
-                       copy.reported->revision != copy.report.revision;
+                       copy.reported->revision != copy.report.revision || (awaits_pods && !has_live(copy.report));
   if (!is_news && !copy.report_due) copy.report_due = now + report_delay;
   if (!is_news && now < copy.report_due) return copy.report_due;
   copy.report_due.reset();
@@ -40,7 +42,7 @@ void send_introduction(Uplink& uplink, Copy& copy) {
   copy.reported = copy.report;
   copy.is_evidence_sent = false;
   protocol::Report report = with_evidence(copy);
-  report.admission = copy.placement.admission;
+  if (!copy.placement.admission.pod_set_assignments.empty()) report.admission = copy.placement.admission;
   report.fence = copy.placement.fence;
   uplink.send(report);
 }
@@ -55,9 +57,13 @@ void send_end(Uplink& uplink, Copy& copy, Stage stage) {
 }
 
 bool begins_evidence(Copy& copy, Time now) {
-  if (copy.evidence_due || copy.is_released || copy.report.stage < Stage::stopping) return false;
+  if (copy.evidence_due || copy.is_released || copy.report.stage < Stage::stopped) return false;
   copy.evidence_due = now + evidence_patience;
   return true;
+}
+
+std::optional<Time> evidence_awaited_until(const Copy& copy, Time now) {
+  return copy.evidence.is_null() && now < copy.evidence_due ? copy.evidence_due : std::nullopt;
 }
 
 }  // namespace berth::agent

@@ -14,7 +14,9 @@ namespace berth::agent {
 void send_introduction(Uplink& uplink, Copy& copy);
 /// The last word on a copy of which nothing is left.
 void send_end(Uplink& uplink, Copy& copy, protocol::Stage stage);
-/// True once, when the copy's pods are ending: its evidence is to be collected now.
+/// True once, when the copy's pods have ended: its evidence is to be collected now.
 [[nodiscard]] bool begins_evidence(Copy& copy, Time now);
+/// Until when the copy and its pods are to stay for the sake of its evidence; absent if they need not.
+[[nodiscard]] std::optional<Time> evidence_awaited_until(const Copy& copy, Time now);
 
 }  // namespace berth::agent

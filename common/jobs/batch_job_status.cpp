@@ -3,8 +3,9 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
-#include <charconv>
 #include <limits>
+
+#include "common/jobs/index_set.h"
 
 namespace berth::jobs::batch_status {
 namespace {
@@ -21,6 +22,8 @@ constexpr std::int64_t largest_count = std::numeric_limits<std::int32_t>::max();
 std::int64_t count(const Json& status, std::string_view name) {
   return std::clamp<std::int64_t>(int_at(status, {name}).value_or(0), 0, largest_count);
 }
+
+IndexSet indexes(const Json& status, std::string_view name) { return IndexSet::parse(string_at(status, {name})); }
 
 /// The API server leaves these out when they are zero, and a write that changes nothing must not be sent.
 void set_unless_zero(Json& status, const char* name, std::int64_t value) {
@@ -86,28 +89,21 @@ Progress progress(const Json& status) {
 }
 
 std::int64_t settled_indexes(const Json& status, std::int64_t completions) {
-  std::vector<std::pair<std::int64_t, std::int64_t>> runs;  // From the first index to one past the last.
-  for (const std::string_view field : {"completedIndexes", "failedIndexes"}) {
-    const std::string& text = string_at(status, {field});  // Such as "0,3-5".
-    const char* const end = text.data() + text.size();
-    for (const char* next = text.data(); next < end; ++next) {
-      std::int64_t first = 0;
-      const auto [after, error] = std::from_chars(next, end, first);
-      if (error != std::errc()) break;
-      std::int64_t last = first;
-      next = after < end && *after == '-' ? std::from_chars(after + 1, end, last).ptr : after;
-      runs.emplace_back(first, std::min(last, completions - 1) + 1);
-      if (next == end) break;
-    }
-  }
-  std::ranges::sort(runs);
-  std::int64_t total = 0;
-  std::int64_t covered = 0;
-  for (const auto& [first, past] : runs) {
-    total += std::max<std::int64_t>(0, past - std::max(first, covered));
-    covered = std::max(covered, past);
-  }
-  return total;
+  IndexSet settled = indexes(status, "completedIndexes");
+  settled.insert(indexes(status, "failedIndexes"));
+  return settled.count_below(completions);
+}
+
+std::optional<Json> concluded(const Json& status) {
+  if (progress(status).outcome != Outcome::none) return std::nullopt;
+  const Json* failure = find_true(status, "FailureTarget");
+  const Json* target = failure != nullptr ? failure : find_true(status, "SuccessCriteriaMet");
+  if (target == nullptr) return std::nullopt;
+  Json result = *target;
+  result["type"] = failure != nullptr ? "Failed" : "Complete";
+  Json ended = status;
+  ended["conditions"].push_back(std::move(result));
+  return ended;
 }
 
 Json project(const Json& job, const Projection& projection) {
@@ -128,7 +124,7 @@ Json project(const Json& job, const Projection& projection) {
   status["ready"] = std::min(live("ready"), live("active"));
   status["terminating"] = live("terminating");
   for (const char* name : {"completedIndexes", "failedIndexes"}) {
-    if (at(current, {name}).is_string()) status[name] = at(current, {name});
+    if (!string_at(totals, {name}).empty() || at(current, {name}).is_string()) status[name] = string_at(totals, {name});
   }
 
   // Without a start time, a suspended Job's pod template may be edited again.
@@ -142,10 +138,24 @@ Json project(const Json& job, const Projection& projection) {
 
 Json carry(const Json& job, const Json& carried, const Json& last) {
   const Json& shown = at(job, {"status"});
-  const std::int64_t failed = std::max(count(shown, "failed"), count(carried, "failed") + count(last, "failed"));
-  const std::int64_t succeeded =
-      std::max({count(shown, "succeeded"), count(carried, "succeeded"), count(last, "succeeded")});
-  return {{"failed", failed}, {"succeeded", succeeded}};
+  const std::int64_t new_failures = std::max<std::int64_t>(0, count(last, "failed") - count(carried, seeded_failures));
+  std::int64_t succeeded = std::max({count(shown, "succeeded"), count(carried, "succeeded"), count(last, "succeeded")});
+  Json totals = {{"failed", std::max(count(shown, "failed"), count(carried, "failed") + new_failures)}};
+  if (string_at(job, {"spec", "completionMode"}) == "Indexed") {
+    const std::int64_t completions = int_at(job, {"spec", "completions"}).value_or(largest_count);
+    IndexSet completed;
+    for (const Json* status : {&shown, &carried, &last}) completed.insert(indexes(*status, "completedIndexes"));
+    IndexSet failed;
+    if (bool_at(last, {retried}) != true) {
+      failed = indexes(at(carried, {"failedIndexes"}).is_string() ? carried : shown, "failedIndexes");
+      failed.insert(indexes(last, "failedIndexes"));
+    }
+    totals["completedIndexes"] = completed.below(completions).str();
+    totals["failedIndexes"] = failed.below(completions, completed).str();
+    succeeded = std::max(succeeded, completed.count_below(completions));
+  }
+  totals["succeeded"] = succeeded;
+  return totals;
 }
 
 }  // namespace berth::jobs::batch_status

@@ -8,6 +8,7 @@
 
 #include "common/api/names.h"
 #include "common/base/text.h"
+#include "common/jobs/avoidance.h"
 #include "common/jobs/fields.h"
 
 namespace berth::jobs {
@@ -131,8 +132,9 @@ Result<Json> started(const Adapter& adapter, const Json& job, const std::vector<
     if (pod_set.min_count && infos[i].count < pod_set.count) {
       adapter.set_count(running, pod_set.name, std::max(infos[i].count, *pod_set.min_count));
     }
-    const Result<Additions> additions = additions_for(pod_set.template_, infos[i]);
+    Result<Additions> additions = additions_for(pod_set.template_, infos[i]);
     if (!additions) return fail(fmt::format("pod set {}: {}", pod_set.name, additions.error().message));
+    additions->affinity = affinity_avoiding((*sources)[i].whole_template(job), infos[i].avoided_nodes);
     adapter.add_to_pods(running, (*sources)[i], *additions);
   }
   note_undo(running, job);

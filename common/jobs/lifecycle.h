@@ -40,6 +40,8 @@ struct PodSetInfo {
   std::vector<std::string> gates;
   /// Annotations that take the place of any that the template has.
   api::StringMap marks;
+  /// Only `started` keeps the pods off these.
+  std::vector<std::string> avoided_nodes;
 };
 
 /// What the grant has that such pods lack. Fails if an update contradicts them or another update.

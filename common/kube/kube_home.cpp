@@ -45,6 +45,7 @@ void KubeHome::watch(control::Watch watch, std::function<void(control::Change)> 
                      std::function<void(control::Listed)> on_listed) {
   WatchOptions options = options_.watch;
   options.namespace_ = watch.namespace_;
+  options.is_forbidden_missing |= watch.is_optional;
   watchers_.push_back(std::make_unique<Watcher>(client_, std::move(watch), std::move(options), std::move(on_change),
                                                 std::move(on_listed)));
 }

@@ -22,6 +22,8 @@ struct Watch {
   std::string namespace_;
   /// The watcher can do with a change's `document` alone, which spares a large first list its parsing.
   bool takes_documents = false;
+  /// Berth can do without it, so a kind that may not be listed counts as missing.
+  bool is_optional = false;
 };
 
 /// An object was created, changed or removed. It has `apiVersion` and `kind`, and no `managedFields`.

@@ -121,12 +121,14 @@ std::vector<api::ObjectKey> ObjectCache::keys(const api::Kind& kind, const std::
 }
 
 void ObjectCache::on(const WriteResult& result, Time now) {
-  is_home_failing_ = is_transient(result.status) && result.status != 429;
   if (events_in_flight_.erase(result.id) > 0) return;
   const auto sent = requests_.find(result.id);
   require(sent != requests_.end(), "a result answers a write that was sent");
   Request request = std::move(sent->second);
   requests_.erase(sent);
+  // Reads may work while writes do not.
+  is_home_failing_ =
+      (is_transient(result.status) && result.status != 429) || (request.verb == Verb::get && is_home_failing_);
   Writing& writing = writing_.at(request.key);
 
   const bool is_absent = result.status == not_found && request.verb != Verb::create;

@@ -64,7 +64,7 @@ class ObjectCache {
   [[nodiscard]] bool is_forbidden(const api::ObjectKey& key) const;
   /// Whether the latest write to the object is not known to have succeeded.
   [[nodiscard]] bool has_failed(const api::ObjectKey& key) const { return writing_.contains(key); }
-  /// Whether the latest write of any object found the home unreachable or failing.
+  /// Whether a request has found the home unreachable or failing, and no write has got through since.
   [[nodiscard]] bool is_home_failing() const { return is_home_failing_; }
 
   /// The object must not be busy. `events` are recorded if the write succeeds.

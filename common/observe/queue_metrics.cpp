@@ -223,6 +223,7 @@ void QueueMetrics::measure(const control::ClusterModel& model, const std::string
   measure_quota(model);
   measure_local_queues(model);
   measure_workloads(model);
+  measure_idle(model);
 }
 
 void QueueMetrics::measure_quota(const control::ClusterModel& model) {
@@ -338,7 +339,7 @@ void QueueMetrics::measure_workloads(const control::ClusterModel& model) {
   model.workloads.scan([&](const control::WorkloadEntry& entry) {
     const control::WorkloadSummary& row = entry.summary();
     if (!row.has_had_workload || entry.is_superseded() || row.cluster_queue.str().empty() ||
-        row.phase == ShownPhase::running || row.phase == ShownPhase::stopping)
+        row.phase == ShownPhase::starting || row.phase == ShownPhase::running || row.phase == ShownPhase::stopping)
       return;
     if (entry.role() == control::Role::for_hub && row.phase != ShownPhase::pending) return;
     const bool is_over = row.phase >= ShownPhase::succeeded;
@@ -375,6 +376,24 @@ void QueueMetrics::measure_workloads(const control::ClusterModel& model) {
     for (const auto& [resource, quantity] : *requests) {
       meter_.add({"kueue_cluster_queue_resource_pending", "What a ClusterQueue's waiting workloads ask for."},
                  with(own, {{"resource", resource}}), quantity.to_double() * count);
+    }
+  }
+}
+
+void QueueMetrics::measure_idle(const control::ClusterModel& model) {
+  constexpr Duration usual_start = std::chrono::minutes(2);
+  for (const control::WorkloadEntry* entry : model.summaries.holders()) {
+    const control::WorkloadSummary& row = entry->summary();
+    if (!row.is_listed || row.phase != ShownPhase::starting || model.now - row.started_at < usual_start) continue;
+    for (const control::Share& share : row.span->intervals.back().shares) {
+      meter_.add(
+          {"berth_idle_workload_resource", "What a job holds that was admitted over two minutes ago and does not run."},
+          {{"cluster_queue", row.cluster_queue.str()},
+           {"job_namespace", entry->key().namespace_},
+           {"job_name", public_name(*entry)},
+           {"reason", row.reason.str()},
+           {"resource", share.resource}},
+          share.amount);
     }
   }
 }

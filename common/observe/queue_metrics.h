@@ -31,6 +31,7 @@ class QueueMetrics {
   void measure_quota(const control::ClusterModel& model);
   void measure_local_queues(const control::ClusterModel& model);
   void measure_workloads(const control::ClusterModel& model);
+  void measure_idle(const control::ClusterModel& model);
 
   Meter& meter_;
   /// Those that have counters.

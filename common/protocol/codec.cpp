@@ -46,6 +46,10 @@ template <>
 constexpr std::string_view type_name<Capacity> = "capacity";
 template <>
 constexpr std::string_view type_name<Route> = "route";
+template <>
+constexpr std::string_view type_name<ClearNode> = "clearNode";
+template <>
+constexpr std::string_view type_name<AvoidedNodes> = "avoidedNodes";
 
 constexpr auto names_of(Verdict) {
   return std::to_array<std::string_view>({"Waiting", "Admitted", "Reserved", "NeedsPreemption", "Never"});
@@ -83,6 +87,7 @@ void fields(OneOf<Demand> auto& m, auto& io) {
   io.need("podSets", m.pod_sets);
   io.may("annotations", m.annotations);
   io.may("needs", m.needs);
+  io.may("avoidedNodes", m.avoided_nodes);
 }
 void fields(OneOf<Offer> auto& m, auto& io) {
   io.need("job", m.job);
@@ -101,6 +106,7 @@ void fields(OneOf<Start> auto& m, auto& io) {
   io.may("fence", m.fence);
   io.may("revision", m.revision);
   io.may("cargo", m.carried_objects);
+  io.may("progress", m.progress);
 }
 void fields(OneOf<Stop, Release> auto& m, auto& io) {
   io.need("uid", m.uid);
@@ -120,6 +126,7 @@ void fields(OneOf<Hello> auto& m, auto& io) {
   io.need("instance", m.instance);
   io.may("home", m.cluster_uid);
   io.may("takesCargo", m.accepts_carried);
+  io.may("resumes", m.resumes);
 }
 void fields(OneOf<Synced> auto&, auto&) {}
 void fields(OneOf<Cost> auto& m, auto& io) {
@@ -138,6 +145,48 @@ void fields(OneOf<Answer> auto& m, auto& io) {
   io.may("needsExcludedFlavor", m.needs_excluded_flavor);
   io.may("preparing", m.is_preparing);
 }
+void fields(OneOf<Trouble> auto& m, auto& io) {
+  io.need("cause", m.cause);
+  io.need("reason", m.reason);
+  io.need("message", m.message);
+  io.may("node", m.node);
+}
+
+void fields(OneOf<PodLoad> auto& m, auto& io) {
+  io.need("podSet", m.pod_set);
+  io.need("count", m.count);
+  io.may("leaving", m.leaving);
+  io.may("requests", m.requests);
+}
+
+void fields(OneOf<PodFailure> auto& m, auto& io) {
+  io.may("node", m.node);
+  io.may("exitCode", m.exit_code);
+  io.may("nodesFault", m.is_nodes_fault);
+}
+
+void fields(OneOf<PodState> auto& m, auto& io) {
+  io.may("allRun", m.all_run);
+  io.may("anyRuns", m.any_runs);
+  io.may("scheduled", m.are_scheduled);
+  io.may("worked", m.has_worked);
+  io.may("live", m.has_live);
+  io.may("overdue", m.is_overdue);
+  io.may("trouble", m.trouble);
+  io.may("loads", m.loads);
+  io.may("failures", m.failures);
+}
+
+void fields(OneOf<AvoidedNode> auto& m, auto& io) {
+  io.need("name", m.name);
+  io.need("until", m.until);
+  io.may("why", m.why);
+}
+
+void fields(OneOf<AvoidedNodes> auto& m, auto& io) { io.need("nodes", m.nodes); }
+
+void fields(OneOf<ClearNode> auto& m, auto& io) { io.need("name", m.name); }
+
 void fields(OneOf<Report> auto& m, auto& io) {
   io.need("job", m.job);
   io.need("attempt", m.attempt);
@@ -149,6 +198,8 @@ void fields(OneOf<Report> auto& m, auto& io) {
   io.may("fence", m.fence);
   io.may("deleting", m.is_deleting);
   io.may("podsReady", m.are_pods_ready);
+  io.may("pods", m.pods);
+  io.may("volumes", m.volumes);
   io.may("resized", m.resized);
   io.may("evidence", m.evidence);
   io.may("revision", m.revision);
@@ -200,6 +251,10 @@ class Writer {
       out_.string(format_duration(value));
     } else if constexpr (OneOf<T, Time>) {
       out_.string(format_micro_time(value));
+    } else if constexpr (OneOf<T, api::ResourceList>) {
+      api::StringMap texts;
+      for (const auto& [name, quantity] : value) texts[name] = quantity.str();
+      write(texts);
     } else if constexpr (OneOf<T, Attempt>) {
       out_.string(value.text());
     } else if constexpr (std::is_enum_v<T>) {
@@ -240,7 +295,8 @@ class Reader {
       const auto number = int_at(json, {});
       if (!number || !std::in_range<T>(*number)) return fail(": must be a whole number in range");
       value = static_cast<T>(*number);
-    } else if constexpr (std::derived_from<T, std::string> || OneOf<T, Duration, Time, Attempt> || std::is_enum_v<T>) {
+    } else if constexpr (std::derived_from<T, std::string> || OneOf<T, Duration, Time, Attempt, api::Quantity> ||
+                         std::is_enum_v<T>) {
       if (!json.is_string()) return fail(": must be a string");
       return read_text(string_at(json, {}), value);
     } else if constexpr (OneOf<T, api::PodSet, api::Admission>) {
@@ -259,7 +315,7 @@ class Reader {
       return fail(": must be an object");
     } else if constexpr (OneOf<T, Json, SharedJson>) {
       value = json;
-    } else if constexpr (OneOf<T, api::StringMap>) {
+    } else if constexpr (OneOf<T, api::StringMap, api::ResourceList>) {
       for (const auto& [name, item] : json.get_ref<const Json::object_t&>()) {
         if (const Result<> done = read(item, value[name]); !done)
           return fail(fmt::format("[{}]{}", name, done.error().message));
@@ -298,6 +354,8 @@ class Reader {
       return take(parse_duration(text), value);
     } else if constexpr (OneOf<T, Time>) {
       return take(parse_time(text), value);
+    } else if constexpr (OneOf<T, api::Quantity>) {
+      return take(api::Quantity::parse(text), value);
     } else if constexpr (OneOf<T, Attempt>) {
       value = Attempt::parse(text);
       if (value.number == 0) return fail(": must be an attempt such as 3@5f2a9c01");

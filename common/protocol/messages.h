@@ -13,6 +13,7 @@
 #include "common/base/strong_name.h"
 #include "common/base/time.h"
 #include "common/json/shared_json.h"
+#include "common/protocol/pod_state.h"
 
 /// What hub and agent say to each other; docs/protocol.md describes the conversation. Every message states how
 /// things are or should be, never a step, so any of them may be repeated.
@@ -79,6 +80,8 @@ struct Demand {
   /// Those of the Workload that a worker's admission checks read.
   api::StringMap annotations;
   std::vector<Need> needs;
+  /// Nodes of that worker on which earlier attempts failed.
+  std::vector<std::string> avoided_nodes;
 
   bool operator==(const Demand&) const = default;
 };
@@ -114,6 +117,8 @@ struct Start {
   std::int64_t revision = 0;
   /// ConfigMaps and Secrets, to be there before the job is. Never stored, and never logged.
   std::vector<Json> carried_objects;
+  /// For a batch Job: the status that the copy is to begin with, which has the work of earlier attempts.
+  Json progress;
 };
 
 struct Stop {
@@ -140,7 +145,12 @@ struct Tail {
   bool follows = false;
 };
 
-using ToAgent = std::variant<Welcome, HeartbeatAck, Offer, Withdraw, Start, Stop, Release, Tail>;
+/// The node is no longer to be avoided.
+struct ClearNode {
+  std::string name;
+};
+
+using ToAgent = std::variant<Welcome, HeartbeatAck, Offer, Withdraw, Start, Stop, Release, Tail, ClearNode>;
 
 // From agent to hub.
 
@@ -154,6 +164,8 @@ struct Hello {
   std::string cluster_uid;
   /// It takes the ConfigMaps and Secrets that jobs carry.
   bool accepts_carried = false;
+  /// It begins a copy with the `progress` of its Start.
+  bool resumes = false;
 };
 
 struct Synced {};
@@ -224,6 +236,10 @@ struct Report {
   bool is_deleting = false;
   /// Absent while that is not to be judged, and from an agent that does not judge it.
   std::optional<bool> are_pods_ready;
+  /// Absent from an agent that does not watch pods.
+  std::optional<PodState> pods;
+  /// The PersistentVolumeClaims that would go with the copy, or that only a copy on this cluster can use.
+  std::vector<std::string> volumes;
   /// For an elastic job: the quota that it has now, and the latest Start. It will run no more pods than the one has or
   /// the other allowed.
   std::optional<api::Admission> resized;
@@ -262,6 +278,11 @@ struct Route {
   std::string cluster_queue;
 };
 
-using ToHub = std::variant<Hello, Synced, Heartbeat, Answer, Report, Capacity, Route>;
+/// All of them. Sent after Synced if there are any, and again when they change.
+struct AvoidedNodes {
+  std::vector<AvoidedNode> nodes;
+};
+
+using ToHub = std::variant<Hello, Synced, Heartbeat, Answer, Report, Capacity, Route, AvoidedNodes>;
 
 }  // namespace berth::protocol

@@ -53,6 +53,8 @@ class PodReader {
   virtual ~PodReader() = default;
 
   [[nodiscard]] virtual system::Subscription read_logs(LogQuery query, LogSink sink) = 0;
+  /// A pod has failed or is being deleted, so what it has said is to be kept for its attempt's evidence.
+  virtual void note_ending(const Json& /*pod*/) {}
   /// Gives `pods`, `events` and `podsLeftOut`, as the REST API shows evidence. What cannot be read is left out.
   virtual void collect_evidence(const PodsOf& pods, bool has_succeeded, std::function<void(Json)> done) = 0;
 };

@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "common/api/schema/codec.h"
+#include "common/api/selectors.h"
 #include "common/objects/next_write.h"
 
 namespace berth::simulator {
@@ -57,6 +59,19 @@ Result<> validate_job_spec(const Json& old, const Json& job) {
   return {};
 }
 
+/// The store knows no grace periods.
+std::shared_ptr<const Json> with_grace_period(std::shared_ptr<const Json> object) {
+  if (!object || !control::has_finalizer(*object, kubelet_finalizer)) return object;
+  const Result<Time> deleted_at = parse_time(string_at(*object, {"metadata", "deletionTimestamp"}));
+  if (!deleted_at) return object;
+  const std::int64_t seconds =
+      std::max<std::int64_t>(1, int_at(*object, {"spec", "terminationGracePeriodSeconds"}).value_or(30));
+  Json pod = *object;
+  pod["metadata"]["deletionGracePeriodSeconds"] = seconds;
+  pod["metadata"]["deletionTimestamp"] = format_time(*deleted_at + std::chrono::seconds(seconds));
+  return std::make_shared<const Json>(std::move(pod));
+}
+
 }  // namespace
 
 ApiServer::ApiServer(World& world, std::string name)
@@ -90,6 +105,8 @@ control::WriteResult ApiServer::apply(const control::Write& write, const std::st
     if (store_.find(write.key)) return {.id = write.id, .status = 403, .message = "forbidden"};
     return {.id = write.id, .status = 404, .message = "the server could not find the requested resource"};
   }
+  if (user == berth_user && write.verb != control::Verb::get && failing_kinds.contains(write.key.kind))
+    return {.id = write.id, .status = 500, .message = "failed calling a webhook"};
   if (write.verb == control::Verb::remove && int_at(Json::parse(write.body), {"gracePeriodSeconds"}) == 0) {
     if (const Json pod = get(write.key); control::has_finalizer(pod, silent_kubelet))
       apply(control::unfinalize_write(write.key, pod, silent_kubelet), "user");
@@ -106,6 +123,7 @@ control::WriteResult ApiServer::apply(const control::Write& write, const std::st
     world_.violate(fmt::format("a write to {} on {} changed nothing: {}", describe(write.key), name_, write.body));
   }
   publish(outcome.changes);
+  outcome.result.object = with_grace_period(outcome.result.object);
   return std::move(outcome.result);
 }
 
@@ -114,14 +132,33 @@ void ApiServer::publish(const std::vector<control::StoreChange>& changes) {
   for (const control::StoreChange& stored : changes) {
     control::Change change = stored.change;
     if (!change.object) change.object = change.document->tree();
+    if (change.key.kind == &api::kinds::pod) change = {change.key, with_grace_period(change.object), change.is_removal};
+    if (on_change) on_change(change);
     if (change.key.kind == &api::kinds::job && on_job_change) on_job_change(change);
     for (const std::shared_ptr<Watcher>& watcher : watchers_) {
-      if (watcher->watch.kind == change.key.kind) deliver(watcher, [watcher, change] { watcher->on_change(change); });
+      if (watcher->watch.kind != change.key.kind) continue;
+      if (auto selected = select(*watcher, change))
+        deliver(watcher, [watcher, heard = std::move(*selected)] { watcher->on_change(heard); });
     }
   }
   if (const std::optional<Time> next = store_.next_expiry(); next && next != std::exchange(expiry_, next)) {
     world_.after(*next - world_.now(), [this] { publish(store_.expire(world_.now(), 1000)); });
   }
+}
+
+std::optional<control::Change> ApiServer::select(Watcher& watcher, control::Change change) {
+  const control::Watch& watch = watcher.watch;
+  if (watch.label_selector.empty() && watch.field_selector.empty()) return change;
+  api::StringMap labels;
+  for (const auto& item : at(*change.object, {"metadata", "labels"}).items())
+    labels[item.key()] = string_at(item.value(), {});
+  if (!change.is_removal && matches(api::parse_label_selector(watch.label_selector).value(), labels) &&
+      matches(api::parse_field_selector(watch.field_selector).value(), *change.object)) {
+    watcher.known.insert(change.key);
+    return change;
+  }
+  change.is_removal = true;
+  return watcher.known.erase(change.key) > 0 ? std::optional(std::move(change)) : std::nullopt;
 }
 
 void ApiServer::deliver(const std::shared_ptr<Watcher>& watcher, std::function<void()> action) {
@@ -134,14 +171,18 @@ void ApiServer::deliver(const std::shared_ptr<Watcher>& watcher, std::function<v
 void ApiServer::watch(const control::Watch& watch, const Life& life, std::function<void(control::Change)> on_change,
                       std::function<void(control::Listed)> on_listed) {
   auto watcher = std::make_shared<Watcher>(watch, life, std::move(on_change), world_.now() + list_delays[watch.kind]);
-  deliver(watcher, [watcher, page = store_.list({{watch.kind}}).value(),
-                    is_packed = is_embedded && watch.takes_documents, on_listed = std::move(on_listed)] {
-    for (const control::Document& item : page.items) {
-      const api::ObjectKey key = item.key(*watcher->watch.kind);
-      watcher->on_change(is_packed
-                             ? control::Change{.key = key, .document = control::Document(key, item.text(), item.uid())}
-                             : control::Change{key, item.tree()});
+  std::vector<control::Change> first;
+  const control::ListPage page = store_.list({{watch.kind}}).value();
+  for (const control::Document& item : page.items) {
+    const api::ObjectKey key = item.key(*watch.kind);
+    if (is_embedded && watch.takes_documents) {
+      first.push_back({.key = key, .document = control::Document(key, item.text(), item.uid())});
+    } else if (auto selected = select(*watcher, {key, with_grace_period(item.tree())})) {
+      first.push_back(std::move(*selected));
     }
+  }
+  deliver(watcher, [watcher, first = std::move(first), on_listed = std::move(on_listed)] {
+    for (const control::Change& change : first) watcher->on_change(change);
     on_listed({watcher->watch.kind});
   });
   watchers_.push_back(std::move(watcher));

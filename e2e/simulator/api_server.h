@@ -17,6 +17,8 @@ using Life = std::weak_ptr<void>;
 
 /// On a Pod, stands for a grace period that no kubelet ends. A removal without a grace period takes it off.
 inline constexpr std::string_view silent_kubelet = "simulator/silent-kubelet";
+/// On a Pod, stands for its kubelet's having yet to end it. While it has this, a deletion has a grace period.
+inline constexpr std::string_view kubelet_finalizer = "simulator/kubelet";
 
 /// A Kubernetes API server: the real object store, with late watches, failing requests and the validation of a Job's
 /// status. A write of Berth's own that this validation refuses is a violation.
@@ -47,9 +49,12 @@ class ApiServer {
   /// Sees every created Job, as somebody else's webhook would.
   std::function<Result<>(Json& job)> foreign_webhook;
   std::function<void(const control::Change&)> on_job_change;
+  std::function<void(const control::Change&)> on_change;
   bool is_down = false;
   /// Berth's writes to these fail as if their definitions were not installed, or with 403 if the object exists.
   std::set<const api::Kind*> refused_kinds;
+  /// Berth's writes to these fail with 500, as when a webhook is down, while its reads work.
+  std::set<const api::Kind*> failing_kinds;
   /// How much longer the first list of a kind takes.
   std::map<const api::Kind*, Duration> list_delays;
   /// As with the embedded home, first lists come without trees where the watcher allows, and a status takes a spent
@@ -65,12 +70,16 @@ class ApiServer {
     Life life;
     std::function<void(control::Change)> on_change;
     Time busy_until;
+    /// Where it has selectors: the objects that it has been told of.
+    std::set<api::ObjectKey> known;
   };
 
   control::WriteResult apply(const control::Write& write, const std::string& user);
   [[nodiscard]] Result<> admit(const control::ReviewRequest& request, Json& object);
   void publish(const std::vector<control::StoreChange>& changes);
   void deliver(const std::shared_ptr<Watcher>& watcher, std::function<void()> action);
+  /// What the watcher is to hear of the change. An object that ceases to match its selectors is removed in its eyes.
+  [[nodiscard]] static std::optional<control::Change> select(Watcher& watcher, control::Change change);
 
   World& world_;
   std::string name_;

@@ -7,6 +7,7 @@ namespace berth::simulator {
 bool distort(Bug bug, bool is_hub, bool has_begun, control::Change& change) {
   const bool is_workers_job = !is_hub && change.key.kind == &api::kinds::job;
   if (bug == Bug::greets_before_listing && is_workers_job && !has_begun) return false;
+  if (bug == Bug::believes_statuses && change.key.kind == &api::kinds::pod) return false;
   const auto hide = [&](JsonPath path) {
     Json object = change.object ? *change.object : *change.document->tree();
     change.document.reset();
@@ -29,9 +30,9 @@ void distort(Bug bug, control::Write& write) {
 }
 
 void distort(Bug bug, std::string& frame) {
-  if (bug != Bug::forgets_the_fence) return;
+  if (bug != Bug::forgets_the_fence && bug != Bug::forgets_progress) return;
   Json json = Json::parse(frame);
-  for (Json& message : json["messages"]) message.erase("fence");
+  for (Json& message : json["messages"]) message.erase(bug == Bug::forgets_the_fence ? "fence" : "progress");
   frame = dump(json);
 }
 

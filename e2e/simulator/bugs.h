@@ -17,6 +17,8 @@ inline constexpr std::pair<std::string_view, Bug> bug_names[] = {
     {"forgets-the-fence", Bug::forgets_the_fence},
     {"lets-results-expire", Bug::lets_results_expire},
     {"forgets-placements", Bug::forgets_placements},
+    {"believes-statuses", Bug::believes_statuses},
+    {"forgets-progress", Bug::forgets_progress},
 };
 
 /// Says whether the process gets to see the change.

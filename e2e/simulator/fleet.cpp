@@ -40,21 +40,19 @@ struct Fleet::Process {
   [[nodiscard]] const control::ClusterModel& model() const { return hub ? hub->model() : agent->model(); }
 };
 
-namespace {
-
-void store(Fleet::Rows& disk, const hub::Commit& commit) {
-  for (const storage::QueueRow& row : commit.changes.puts) disk[row.uid] = row;
-  for (const std::string& uid : commit.changes.erasures) disk.erase(uid);
+void Fleet::store(const storage::QueueChanges& changes) {
+  for (const storage::QueueRow& row : changes.puts) disk[row.uid] = row;
+  for (const std::string& uid : changes.erasures) disk.erase(uid);
+  for (const auto& [name, value] : changes.values) values[name] = value;
 }
-
-}  // namespace
 
 Fleet::Fleet(World& world, int workers, api::Configuration configuration)
     : world_(world), configuration_(std::move(configuration)), processes_(workers + 1) {
   for (int number = 0; number <= workers; ++number) {
     Cluster& added = clusters_.emplace_back(
         world, number == 0 ? "manager" : fmt::format("worker{}", number), runs_,
-        [this](const Run& run) { on_start(run); }, [this](const Run& run) { on_stop(run); });
+        PodJobs::Callbacks{[this](const Run& run) { on_start(run); }, [this](const Run& run) { on_growth(run); },
+                           [this](const Run& run) { on_stop(run); }});
     added.heard_at = added.answered_at = world.now();
     added.api.webhook = [this, number](const api::Kind& kind, Json& object, const Json* old) -> Result<> {
       if (!is_up(number) || !processes_[number]->model().startup.has_begun())
@@ -111,6 +109,7 @@ void Fleet::start(int number) {
   }
   process->hub = std::make_unique<hub::Hub>(configuration_, word);
   if (world_.bug == Bug::forgets_placements) disk.clear();
+  process->hub->load(values);
   for (const auto& [uid, row] : disk) {
     if (const Result<> done = process->hub->load(row); !done) world_.violate(done.error().message);
   }
@@ -125,6 +124,7 @@ void Fleet::start(int number) {
 
 void Fleet::set_hosted(int number, bool is_hosted) {
   cluster(number).is_hosted = is_hosted;
+  cluster(number).has_been_hosted |= is_hosted;
   const Json source = is_hosted ? R"({"agent": null, "kubeConfig": {"locationType": "Secret", "location": "any"}})"_json
                                 : R"({"agent": {}, "kubeConfig": null})"_json;
   const control::WriteResult result = manager().api.patch(
@@ -162,7 +162,7 @@ void Fleet::crash(int number) {
   if (number > 0) return;
   // Commits that were under way may or may not have reached the disk, but only in order.
   process->commits.resize(is_disk_stalled ? 0 : world_.pick(0, static_cast<int>(process->commits.size())));
-  for (const hub::Commit& commit : process->commits) store(disk, commit);
+  for (const hub::Commit& commit : process->commits) store(commit.changes);
   while (!hub_links_.empty()) hang_up(std::shared_ptr(hub_links_.begin()->second), true);
 }
 
@@ -252,7 +252,7 @@ void Fleet::flush_disk() {
     if (life.expired()) return;
     if (is_disk_stalled) return flush_disk();
     for (const hub::Commit& commit : std::exchange(processes_[0]->commits, {})) {
-      store(disk, commit);
+      store(commit.changes);
       processes_[0]->hub->committed(commit.number);
     }
     wake(0);
@@ -354,7 +354,7 @@ void Fleet::set_network(int number, Network network) {
 }
 
 void Fleet::update_outages() {
-  const Duration limit = configuration_.multi_kueue.worker_lost_timeout;
+  const Duration limit = configuration_.multi_kueue.time_to_loss();
   // An agent counts from when it sent the heartbeat, which may be this long before the answer came.
   const Duration round_trip = 15s;
   for (int number = 1; number <= workers(); ++number) {

@@ -12,6 +12,7 @@
 #include "common/objects/effects.h"
 #include "e2e/simulator/api_server.h"
 #include "e2e/simulator/job_controller.h"
+#include "e2e/simulator/pod_jobs.h"
 #include "storage/model/queue_rows.h"
 
 namespace berth::hub {
@@ -32,12 +33,14 @@ enum class Network : std::uint8_t {
 };
 
 struct Cluster {
-  Cluster(World& world, const std::string& name, std::list<Run>& runs, std::function<void(const Run&)> on_start,
-          std::function<void(const Run&)> on_stop)
-      : api(world, name), jobs(world, api, runs, std::move(on_start), std::move(on_stop)) {}
+  Cluster(World& world, const std::string& name, std::list<Run>& runs, const PodJobs::Callbacks& callbacks)
+      : api(world, name),
+        jobs(world, api, runs, callbacks.on_start, callbacks.on_stop),
+        pods(world, api, runs, callbacks) {}
 
   ApiServer api;
   JobController jobs;
+  PodJobs pods;
   /// How far its process's clock is off.
   Duration skew{};
   Network network = Network::sound;
@@ -47,6 +50,7 @@ struct Cluster {
   bool accepts_carried = false;
   /// Its agent knows of no hub, and stands for a Kueue that the hub reaches by kubeconfig.
   bool is_hosted = false;
+  bool has_been_hosted = false;
 
   /// When the hub last got a frame from it, and when it last got one from the hub.
   Time heard_at;
@@ -98,11 +102,14 @@ class Fleet {
 
   /// The hub's durable rows. May be replaced while the hub is down.
   Rows disk;
+  /// Likewise its named values.
+  std::map<std::string, std::string> values;
   /// The hub's, if `keeps_frames`. Their labels last only as long as that run of it.
   std::vector<control::Milestone> milestones;
   bool is_disk_stalled = false;
   bool keeps_frames = false;
   std::function<void(const Run&)> on_start = [](const Run&) {};
+  std::function<void(const Run&)> on_growth = [](const Run&) {};
   std::function<void(const Run&)> on_stop = [](const Run&) {};
   /// Sees each frame as it leaves the hub.
   std::function<void(const Cluster& to, const std::string& frame)> on_hub_frame;
@@ -121,6 +128,7 @@ class Fleet {
   void step_agent(int number, Process& process, Actions& actions);
   void carry_out(int number, control::ControllerEffects& effects, Actions& actions);
   void flush_disk();
+  void store(const storage::QueueChanges& changes);
 
   void dial(int number);
   void transmit(const std::shared_ptr<Link>& link, bool is_to_hub, std::string frame);

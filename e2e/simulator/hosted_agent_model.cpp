@@ -15,6 +15,7 @@ struct HostedAgentModel::Instance {
   std::uint64_t link;
   bool is_linked = false;
   std::optional<Time> wake_at;
+  std::size_t watches_begun = 0;
 };
 
 HostedAgentModel::HostedAgentModel(World& world, Cluster& worker, Host host)
@@ -36,9 +37,13 @@ void HostedAgentModel::look() {
 
 void HostedAgentModel::begin() {
   instance_ = std::make_shared<Instance>(host_.hub.model(), worker_.api.name(), host_.new_link());
-  for (const control::Watch& watch : instance_->agent.watches()) {
-    const auto on_change = [this, is_selective = !watch.label_selector.empty()](const control::Change& change) {
-      if (is_selective && jobs::label(*change.object, api::labels::multikueue_origin).empty()) return;
+  follow_watches();
+}
+
+void HostedAgentModel::follow_watches() {
+  while (instance_->watches_begun < instance_->agent.watches().size()) {
+    const control::Watch& watch = instance_->agent.watches()[instance_->watches_begun++];
+    const auto on_change = [this](const control::Change& change) {
       instance_->agent.on(change);
       wake();
     };
@@ -66,6 +71,7 @@ void HostedAgentModel::step() {
     world_.trace(name, "its hosted agent gives up: " + *effects.closing);
     return end();
   }
+  follow_watches();
   for (const std::string& frame : effects.frames) {
     if (!std::exchange(instance_->is_linked, true))
       host_.hub.connected(instance_->link, {.cluster = ClusterName(name), .is_hosted = true}, host_.clock());

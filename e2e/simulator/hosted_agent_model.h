@@ -32,6 +32,7 @@ class HostedAgentModel : public std::enable_shared_from_this<HostedAgentModel> {
   struct Instance;
 
   void begin();
+  void follow_watches();
   void wake(Duration delay = {});
   void step();
   void end();

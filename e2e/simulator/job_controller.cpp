@@ -29,7 +29,9 @@ JobController::JobController(World& world, ApiServer& server, std::list<Run>& ru
 }
 
 void JobController::notice(const control::Change& change) {
-  if (!string_at(*change.object, {"spec", "managedBy"}).empty()) return;
+  if (!string_at(*change.object, {"spec", "managedBy"}).empty() ||
+      !jobs::annotation(*change.object, script::has_pods).empty())
+    return;
   const std::string& uid = string_at(*change.object, {"metadata", "uid"});
   Pods& pods = jobs_[uid];
   pods.key = change.key;

@@ -22,6 +22,10 @@ inline constexpr std::string_view stop_time = "simulator/stop-time";
 inline constexpr std::string_view fails = "simulator/fails";
 /// One pod fails and is replaced, and another succeeds, halfway through.
 inline constexpr std::string_view is_uneven = "simulator/uneven";
+/// `PodJobs` runs it, with real Pod objects. The run time is then each pod's.
+inline constexpr std::string_view has_pods = "simulator/has-pods";
+/// Its status leaves terminating pods out, as most operators' do.
+inline constexpr std::string_view hides_terminating = "simulator/hides-terminating";
 }  // namespace script
 
 /// What really happened: one Job's pods on one cluster, from their start until the last is gone.
@@ -38,9 +42,13 @@ struct Run {
   std::optional<Time> end;
   /// Whether it succeeded, if it ran to its end.
   std::optional<bool> result;
+  /// Of an Indexed Job with pods: those that it has started, and those that its status has counted as done.
+  std::set<std::int64_t> started_indexes;
+  std::set<std::int64_t> finished_indexes;
 };
 
-/// A cluster's Job controller and kubelets. Like the real one, it acts a little late, and writes status later still.
+/// A cluster's Job controller and kubelets, for Jobs whose pods have no objects. Like the real one, it acts a little
+/// late, and writes status later still.
 class JobController {
  public:
   /// Runs are added to `runs`. The callbacks come after a run has started, and when it is told to stop.

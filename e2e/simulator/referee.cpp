@@ -20,6 +20,10 @@ std::optional<bool> result_of(const Json& job) {
 
 Referee::Referee(World& world, Fleet& fleet) : world_(world), fleet_(fleet) {
   fleet.on_start = [this](const Run& run) { check_start(run); };
+  fleet.on_growth = [this](const Run& run) {
+    check_limits(run);
+    check_indexes(run);
+  };
   fleet.on_stop = [this](const Run& run) { check_stop(run); };
   fleet.on_hub_frame = [this](const Cluster& worker, const std::string& frame) { check_frame(worker, frame); };
   ApiServer& manager = fleet.manager().api;
@@ -33,7 +37,10 @@ bool Referee::is_lost(const Run& run) {
   fleet_.update_outages();
   // A job's annotation goes with the job, or deleting it would never free its quota.
   const Submission& submission = submissions.at(run.job);
-  const bool is_waited_for = submission.spec.on_worker_lost == "Wait" && !submission.is_deleted;
+  const std::string& policy = submission.spec.on_worker_lost;
+  const bool is_waited_for =
+      (policy == "Wait" || (policy.empty() && !fleet_.configuration().multi_kueue.worker_lost_timeout)) &&
+      !submission.is_deleted;
   return run.is_copy && fleet_.cluster(run.cluster).lost_at >= run.start - longest_lag && !is_waited_for;
 }
 
@@ -44,7 +51,8 @@ void Referee::check_start(const Run& run) {
   for (const Run& other : fleet_.runs()) {
     if (&other == &run || other.job != run.job || (other.end && !other.result)) continue;
     // Deleting a Job makes it fail, so a failure that is first seen after the deletion is not taken as its own.
-    if (submission.has_copy_deleted && other.result == false) continue;
+    if ((submission.has_copy_deleted || submission.may_be_retried) && other.result == false && other.pods == 0)
+      continue;
     // A fence holds as long as the agent lives and reaches its API server. It cannot bring back an unreported result.
     const auto is_excused = [&](const Run& lost) {
       const bool is_fence_sound =
@@ -58,6 +66,19 @@ void Referee::check_start(const Run& run) {
   if (submission.shown_result && !is_lost(run))
     world_.violate(run.job + " starts although the manager shows its result");
   check_limits(run);
+  check_indexes(run);
+}
+
+void Referee::check_indexes(const Run& run) {
+  // A worker without an agent cannot be told what is done.
+  if (fleet_.cluster(run.cluster).has_been_hosted && run.is_copy) return;
+  for (const Run& other : fleet_.runs()) {
+    if (&other == &run || other.job != run.job || is_lost(other) || is_lost(run)) continue;
+    const auto again = std::ranges::find_first_of(run.started_indexes, other.finished_indexes);
+    if (again != run.started_indexes.end())
+      world_.violate(fmt::format("index {} of {} starts on {} although it has finished on {}", *again, run.job,
+                                 run.cluster, other.cluster));
+  }
 }
 
 void Referee::check_limits(const Run& run) {

@@ -19,6 +19,7 @@ struct Submission {
   bool may_be_stopped = false;
   bool is_deleted = false;
   bool has_copy_deleted = false;
+  bool may_be_retried = false;
   /// What the manager has shown, which must never change.
   std::optional<bool> shown_result;
 };
@@ -51,6 +52,7 @@ class Referee {
  private:
   void check_start(const Run& run);
   void check_limits(const Run& run);
+  void check_indexes(const Run& run);
   void check_stop(const Run& run);
   void check_frame(const Cluster& worker, const std::string& frame);
   void check_shown(const Json& job);

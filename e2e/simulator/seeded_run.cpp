@@ -16,7 +16,7 @@ constexpr Duration time_to_finish = 15min;
 
 api::Configuration configuration_for(World& world) {
   api::Configuration configuration;
-  configuration.multi_kueue.worker_lost_timeout = 30s;
+  if (world.percent(85)) configuration.multi_kueue.worker_lost_timeout = 30s;
   configuration.multi_kueue.dispatcher_name =
       std::array<std::string_view, 4>{"", "", api::dispatchers::all_at_once, api::dispatchers::incremental}.at(
           world.pick(0, 3));
@@ -45,6 +45,8 @@ class SeededRun {
     fleet_.start_all();
     world_.run(3s);
     loses_a_worker_ = fleet_.workers() > 1 && world_.percent(15);
+    has_pods_ = world_.percent(60);
+    if (has_pods_ && world_.percent(25)) sometime([this] { kill_a_node(); });
     const int jobs = world_.pick(1, 4);
     const int faults = world_.pick(0, 4);
     for (int n = 0; n < jobs; ++n) plan_job(fmt::format("j{}", n));
@@ -180,12 +182,33 @@ class SeededRun {
     if (world_.percent(15)) make_at(spec.more, {"metadata", "annotations", script::fails}) = "true";
     if (world_.percent(30)) make_at(spec.more, {"metadata", "annotations", script::is_uneven}) = "true";
     if (world_.percent(20)) make_at(spec.more, {"spec", "ttlSecondsAfterFinished"}) = 0;
+    if (has_pods_) give_pods(spec);
     submission.may_be_stopped = preempts_ && (spec.priority == "low" || teams_.size() > 1);
     later(world_.pick(0s, 10s), [this, submission] {
       (referee_.submissions[submission.spec.name] = submission).may_be_stopped |= has_drained_;
       insist(
           [this, submission] { return fleet_.cluster(submission.cluster).api.create(job_manifest(submission.spec)); });
     });
+  }
+
+  void give_pods(JobSpec& spec) {
+    Json& annotations = make_at(spec.more, {"metadata", "annotations"});
+    annotations[script::has_pods] = "true";
+    if (world_.percent(40)) annotations[script::hides_terminating] = "true";
+    if (annotations.contains(script::fails)) make_at(spec.more, {"spec", "backoffLimit"}) = world_.pick(0, 1);
+    // Some pods outlast their grace period by far.
+    if (world_.percent(10)) annotations[script::stop_time] = "25s";
+    if (*spec.run_time > 20s || world_.percent(50)) return;
+    spec.run_time = *spec.run_time / 3;
+    make_at(spec.more, {"spec", "completions"}) = spec.pods + world_.pick(1, 4);
+    if (world_.percent(80)) make_at(spec.more, {"spec", "completionMode"}) = "Indexed";
+  }
+
+  void kill_a_node() {
+    PodJobs& pods = fleet_.cluster(busy_worker()).pods;
+    pods.kill_node(PodJobs::node_name(0));
+    // Late enough for Berth to have had to write its pods off.
+    world_.after(3min, [&pods] { pods.remove_node(PodJobs::node_name(0)); });
   }
 
   void meddle() {
@@ -224,7 +247,8 @@ class SeededRun {
     } else if (target.cluster == 0 && !is_hosted_) {
       target.has_copy_deleted = true;
       fleet_.cluster(world_.pick(1, fleet_.workers()))
-          .api.remove({&api::kinds::job, target.spec.team, target.spec.name});
+          .api.remove({&api::kinds::job, target.spec.team, target.spec.name},
+                      has_pods_ && world_.percent(50) ? "Orphan" : "Background");
     }
   }
 
@@ -280,6 +304,7 @@ class SeededRun {
   bool preempts_ = false;
   bool has_drained_ = false;
   bool loses_a_worker_ = false;
+  bool has_pods_ = false;
   int pending_ = 0;
 };
 

@@ -31,6 +31,10 @@ enum class Bug : std::uint8_t {
   lets_results_expire,
   /// The hub starts without its database, and is shown no stored status.
   forgets_placements,
+  /// An agent is shown no pods, and so has to believe statuses.
+  believes_statuses,
+  /// Start messages lose the work that is finished.
+  forgets_progress,
 };
 
 /// The virtual clock, the dice, and the verdict.

@@ -106,6 +106,11 @@ Outcome<> maintain(HubClient& hub, const std::string& cluster, const std::string
   return post_maintenance(hub, cluster, {{"action", action}});
 }
 
+Outcome<> clear_node(HubClient& hub, const std::string& cluster, const std::string& node) {
+  if (node.empty()) return fail_with(Exit::usage, "name a cluster and then its node, as `berthctl doctor` shows them");
+  return post_maintenance(hub, cluster, {{"action", "clear-node"}, {"node", node}});
+}
+
 Outcome<> drain(HubClient& hub, const std::string& cluster, const std::string& deadline) {
   if (Outcome<> begun =
           post_maintenance(hub, cluster, {{"action", deadline.empty() ? "cordon" : "drain"}, {"deadline", deadline}});
@@ -169,14 +174,15 @@ Outcome<> show_usage(HubClient& hub, const View& view, const UsageQuery& query) 
   return show(hub, view, target, [](const Json& answer) {
     std::vector<Row> rows(1);
     for (const Json& name : array_at(answer, {"by"})) rows[0].push_back(upper_case(string_at(name, {})));
-    rows[0].insert(rows[0].end(), {"RESOURCE", "HOURS", "LOST TO PREEMPTION"});
+    rows[0].insert(rows[0].end(), {"RESOURCE", "HOURS", "LOST TO PREEMPTION", "RUNNING"});
     for (const Json& item : array_at(answer, {"items"})) {
       Row& row = rows.emplace_back();
       for (const Json& name : array_at(answer, {"by"})) row.push_back(string_at(item, {string_at(name, {})}));
       std::ranges::replace(row, std::string(), std::string("-"));
       const std::string& resource = string_at(item, {"resource"});
       row.insert(row.end(), {resource, amount_of(resource, number_at(item, "hours")),
-                             amount_of(resource, number_at(item, "lostHours"))});
+                             amount_of(resource, number_at(item, "lostHours")),
+                             amount_of(resource, number_at(item, "runningHours"))});
     }
     return fmt::format("From {} to {}\n{}", printable(string_at(answer, {"since"})),
                        printable(string_at(answer, {"until"})), rows.size() == 1 ? "Nothing ran.\n" : aligned(rows));

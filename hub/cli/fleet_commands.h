@@ -17,6 +17,7 @@ struct UsageQuery {
 [[nodiscard]] Outcome<> show_clusters(HubClient& hub, const View& view);
 /// `action` is `cordon`, `uncordon` or `forget`.
 [[nodiscard]] Outcome<> maintain(HubClient& hub, const std::string& cluster, const std::string& action);
+[[nodiscard]] Outcome<> clear_node(HubClient& hub, const std::string& cluster, const std::string& node);
 /// Returns when the cluster has none of the hub's jobs. With an empty `deadline` none is moved.
 [[nodiscard]] Outcome<> drain(HubClient& hub, const std::string& cluster, const std::string& deadline);
 /// Of the view's scope.

@@ -41,23 +41,25 @@ std::string requests_of(const Json& job) {
 Row heading_of(const View& view) {
   Row row = {"NAME", "KIND", "QUEUE", "PHASE", "CLUSTER", "PRIORITY", "AGE"};
   if (view.is_in_all_namespaces) row.insert(row.begin(), "NAMESPACE");
-  if (view.is_wide()) row.insert(row.end(), {"CLUSTER QUEUE", "USER", "PODS", "REQUESTS", "REASON"});
+  if (view.is_wide()) row.insert(row.end(), {"CLUSTER QUEUE", "USER", "PODS", "REQUESTS", "REASON", "MESSAGE"});
   return row;
 }
 
 Row row_of(const View& view, const Json& job) {
   const auto text = [&](std::string_view name) { return string_at(job, {name}); };
+  // In one word, so that the columns can still be split at spaces.
+  const std::string phase = text("message").empty() ? text("phase") : text("phase") + ':' + text("reason");
   Row row = {text("name"),
              text("kind"),
              text("queue"),
-             text("phase"),
+             phase,
              text("cluster"),
              dump(at(job, {"priority"})),
              age_of(at(job, {"createdAt"}))};
   if (view.is_in_all_namespaces) row.insert(row.begin(), text("namespace"));
   if (view.is_wide())
-    row.insert(row.end(),
-               {text("clusterQueue"), text("user"), dump(at(job, {"pods"})), requests_of(job), text("reason")});
+    row.insert(row.end(), {text("clusterQueue"), text("user"), dump(at(job, {"pods"})), requests_of(job),
+                           text("reason"), text("message")});
   return row;
 }
 
@@ -145,9 +147,10 @@ std::string evidence_of(const Json& attempt) {
                       string_at(container, {"reason"}), string_at(container, {"message"})});
     }
   }
-  std::string text =
-      fmt::format("\nAttempt {} on {}, at its end:\n{}", dump(at(attempt, {"attempt"})),
-                  printable(string_at(attempt, {"cluster"})), rows.size() > 1 ? aligned(rows) : "  It had no pods\n");
+  const std::string& cluster = string_at(attempt, {"cluster"});
+  std::string text = fmt::format("\nAttempt {}{}, at its end:\n{}", dump(at(attempt, {"attempt"})),
+                                 cluster.empty() ? "" : " on " + printable(cluster),
+                                 rows.size() > 1 ? aligned(rows) : "  It had no pods\n");
   if (const std::int64_t more = int_at(attempt, {"podsLeftOut"}).value_or(0); more > 0)
     text += fmt::format("  and {} more pods\n", more);
   rows.clear();
@@ -189,15 +192,17 @@ std::string story_of(const Json& story) {
   return text;
 }
 
-Outcome<> post(HubClient& hub, const View& view, const std::string& job, const std::string& route, const Json& body) {
-  const Outcome<Json> answer = then(target_of(view, job, '/' + route), [&](const std::string& target) {
-    return hub.ask({"POST", target, {}, dump(body)});
-  });
+Outcome<> print_action(const View& view, const Outcome<Json>& answer) {
   if (!answer) return std::unexpected(answer.error());
   emit(view.is_data()
            ? as_data(view, *answer)
            : printable(fmt::format("{}: {}", string_at(*answer, {"target"}), string_at(*answer, {"action"}))) + '\n');
   return {};
+}
+
+Outcome<> post(HubClient& hub, const View& view, const std::string& job, const std::string& route, const Json& body) {
+  return print_action(view, then(target_of(view, job, '/' + route),
+                                 [&](const std::string& target) { return hub.ask({"POST", target, {}, dump(body)}); }));
 }
 
 /// Its phase. One that was deleted when it had ended, as by its time to live, has the phase that it ended with.
@@ -252,7 +257,7 @@ Outcome<> logs(HubClient& hub, const View& view, const std::string& job, const L
   if (!target) return std::unexpected(target.error());
   for (bool has_told = false; options.follows && options.attempt.empty(); hub.pause(look_interval)) {
     const Outcome<std::string> phase = phase_of(hub, view, job);
-    if (!phase || (*phase != "Pending" && *phase != "Reserved")) break;
+    if (!phase || (*phase != "Pending" && *phase != "Reserved" && *phase != "Starting")) break;
     if (!std::exchange(has_told, true)) fmt::print(stderr, "Waiting for the job to start.\n");
   }
   // Once a stream has begun, the hub can report a fault only as its last line.
@@ -283,6 +288,11 @@ Outcome<> act_on(HubClient& hub, const View& view, const std::vector<std::string
     }
   }
   return first;
+}
+
+Outcome<> resume_restored(HubClient& hub, const View& view, const std::vector<std::string>& jobs) {
+  if (!jobs.empty()) return fail_with(Exit::usage, "give either jobs or --restored, which means all that are held");
+  return print_action(view, hub.ask({"POST", "/berth/v1/restored-jobs/resume", {}, "{}"}));
 }
 
 Outcome<> set_priority(HubClient& hub, const View& view, const std::string& job, const std::string& priority) {

@@ -36,6 +36,8 @@ struct LogOptions {
 /// `action` is `stop` or `resume`. Goes on after a failure, and ends with the first.
 [[nodiscard]] Outcome<> act_on(HubClient& hub, const View& view, const std::vector<std::string>& jobs,
                                const std::string& action);
+/// Releases every job that is held since a restore. `jobs` must be empty.
+[[nodiscard]] Outcome<> resume_restored(HubClient& hub, const View& view, const std::vector<std::string>& jobs);
 /// `priority` is a number or a WorkloadPriorityClass.
 [[nodiscard]] Outcome<> set_priority(HubClient& hub, const View& view, const std::string& job,
                                      const std::string& priority);

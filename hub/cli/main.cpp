@@ -36,6 +36,8 @@ struct Arguments {
   std::string snapshot_output = "yaml";
   std::string cluster;
   std::string deadline;
+  std::string node;
+  bool is_for_restored = false;
   Duration ttl = std::chrono::hours(1);
   std::string token_output = "command";
   bool follows_nodes = false;
@@ -160,7 +162,7 @@ class Commands {
     flags.add("--cluster", "NAME", given.filter.cluster, "Only those that run or ran there");
     flags.add("--user", "NAME", given.filter.user, "Only those of this submitter");
     flags.add("--phase", "PHASE[,PHASE]", given.filter.phases,
-              "Pending, Reserved, Running, Stopping, Inactive, Succeeded or Failed");
+              "Pending, Reserved, Starting, Running, Stopping, Inactive, Succeeded or Failed");
     flags.add("--search", "WORDS", given.filter.search, "Only those with these in a name");
     flags.add_choice("--sort",
                      {"created", "started", "priority", "pods", "phase", "name", "namespace", "queue", "clusterQueue",
@@ -187,9 +189,11 @@ class Commands {
     with_output(add("stop", "Stop jobs and keep them out of their queue", [&](HubClient& hub) {
       return act_on(hub, view, given.jobs, "stop");
     })).add("jobs", "JOB", given.jobs, job_help);
-    with_output(add("resume", "Put stopped jobs back in their queue", [&](HubClient& hub) {
-      return act_on(hub, view, given.jobs, "resume");
-    })).add("jobs", "JOB", given.jobs, job_help);
+    flags = with_output(add("resume", "Put stopped jobs back in their queue", [&](HubClient& hub) {
+      return given.is_for_restored ? resume_restored(hub, view, given.jobs) : act_on(hub, view, given.jobs, "resume");
+    }));
+    flags.add("jobs", "JOB", given.jobs, job_help);
+    flags.add("--restored", given.is_for_restored, "All jobs that are held since a restore, in every namespace");
 
     flags = with_output(add("priority", "Change a job's priority",
                             [&](HubClient& hub) { return set_priority(hub, view, given.job, given.priority); }));
@@ -213,7 +217,7 @@ class Commands {
       return show_queues(hub, widest_view());
     })).add("-A,--all-namespaces", given.view.is_in_all_namespaces, all_help);
 
-    runtime::Flags flags = with_output(add("usage", "Sum up resource-hours, and those lost to preemption",
+    runtime::Flags flags = with_output(add("usage", "Sum up resource-hours: held, lost to preemption, and running",
                                            [&](HubClient& hub) { return show_usage(hub, widest_view(), given.usage); }),
                                        "csv");
     flags.add("-A,--all-namespaces", given.view.is_in_all_namespaces, all_help);
@@ -237,6 +241,10 @@ class Commands {
         return maintain(hub, given.cluster, action);
       }).add("cluster", "CLUSTER", given.cluster, cluster_help);
     }
+    flags = add("clear-node", "Use a node again that is avoided for its failures",
+                [&](HubClient& hub) { return clear_node(hub, given.cluster, given.node); });
+    flags.add("cluster", "CLUSTER", given.cluster, cluster_help);
+    flags.add("node", "NODE", given.node, "As doctor names it");
     flags = add("drain", "Cordon a cluster, and wait until it has none of the hub's jobs",
                 [&](HubClient& hub) { return drain(hub, given.cluster, given.deadline); });
     flags.add("cluster", "CLUSTER", given.cluster, cluster_help);

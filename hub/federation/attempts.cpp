@@ -9,13 +9,17 @@
 #include "common/control/lifecycle/inheritance.h"
 #include "common/control/lifecycle/readiness.h"
 #include "common/control/lifecycle/reclaim.h"
+#include "common/control/lifecycle/restore_hold.h"
+#include "common/control/lifecycle/setbacks.h"
 #include "common/jobs/external.h"
 #include "common/jobs/fields.h"
 #include "common/jobs/lifecycle.h"
+#include "common/jobs/resumption.h"
 #include "hub/federation/booking.h"
 #include "hub/federation/carried_objects.h"
 #include "hub/federation/pod_status.h"
 #include "hub/federation/projection.h"
+#include "hub/federation/retries.h"
 
 namespace berth::hub {
 namespace {
@@ -27,7 +31,6 @@ using control::WorkloadEntry;
 using control::WorkloadSnapshot;
 using protocol::Stage;
 
-constexpr Duration default_grace_period = 30s;
 constexpr Duration fence_margin = 10s;
 /// In multiples of the time that an attempt took to start.
 constexpr int progress_patience = 20;
@@ -59,14 +62,7 @@ Duration fence_wait(const WorkloadSnapshot& snapshot, Duration fence) {
           ? snapshot.workload->spec.pod_sets
           : jobs::pod_sets_of(
                 snapshot.entry.adapter()->pod_sets(snapshot.job->json()).value_or(std::vector<jobs::PodSetSource>{}));
-  constexpr std::int64_t longest_grace_seconds = 1'000'000'000;
-  Duration grace = 0s;
-  for (const api::PodSet& pod_set : pod_sets) {
-    const auto& seconds = pod_set.template_.spec.termination_grace_period_seconds;
-    grace = std::max<Duration>(
-        grace, seconds ? std::chrono::seconds(std::min(*seconds, longest_grace_seconds)) : default_grace_period);
-  }
-  return fence + grace + fence_margin;
+  return fence + control::grace_period_of(pod_sets) + fence_margin;
 }
 
 /// What a running elastic job asks for, and how much of that it has global quota for. Empty for any other.
@@ -95,12 +91,44 @@ Eviction eviction_by_worker(const control::ClusterModel& model, const WorkloadSn
   const std::string what = report.message.empty() ? "its copy is gone" : report.message.substr(0, longest_message);
   if (reason_code(report.cause) == ReasonCode::pods_ready_timeout)
     return control::timeout_eviction(model, snapshot, fmt::format("On worker {}: {}", cluster, what));
+  if (reason_code(report.cause) == ReasonCode::over_quota)
+    return control::over_quota_eviction(model, snapshot, fmt::format("On worker {}: {}", cluster, what));
   constexpr std::string_view rules[] = {admission::rules::in_cluster_queue, admission::rules::reclamation,
                                         admission::rules::fair_sharing, admission::rules::reclaim_while_borrowing};
   if (std::ranges::count(rules, report.cause) > 0)
     return {.why = {ReasonCode::preempted, fmt::format("On worker {}: {}", cluster, what)}, .cause = report.cause};
   return {.why = {reason_code(report.cause) == ReasonCode::fenced ? "WorkerLost" : "EvictedOnWorker",
                   fmt::format("On worker {}: {}", cluster, what)}};
+}
+
+/// The eviction for a copy that has gone without a word. One that MultiKueue made has the job's time to live, so it may
+/// have finished.
+Eviction eviction_for_absence(const control::ClusterModel& model, const WorkloadSnapshot& snapshot,
+                              const Record& record, const protocol::Report& report) {
+  const bool may_have_expired = snapshot.job != nullptr &&
+                                record.attempt.text() == control::inherited_attempt(record.cluster) &&
+                                (report.cause.empty() || reason_code(report.cause) == ReasonCode::deleted) &&
+                                (int_at(snapshot.job->json(), {"spec", "ttlSecondsAfterFinished"}) ||
+                                 int_at(snapshot.job->json(), {"spec", "runPolicy", "ttlSecondsAfterFinished"}));
+  if (!may_have_expired) return eviction_by_worker(model, snapshot, record.cluster, report);
+  return {.why = {ReasonCode::deactivated,
+                  fmt::format(
+                      "Its copy on worker {} is gone, and may have finished and then been removed by its time to live",
+                      record.cluster)},
+          .cause = "ResultUnknown",
+          .deactivates = true};
+}
+
+/// An agent that does not watch pods tells only of their readiness.
+std::optional<protocol::PodState> pods_in(const protocol::Report* report) {
+  if (report == nullptr) return std::nullopt;
+  if (report->pods) return report->pods;
+  const bool do_run = report->are_pods_ready.value_or(report->stage == Stage::started);
+  return protocol::PodState{.all_run = do_run, .any_runs = do_run, .are_scheduled = report->stage != Stage::starting};
+}
+
+bool has_live_pods(const protocol::Report& report) {
+  return report.stage < Stage::refused && report.pods && report.pods->has_live;
 }
 
 }  // namespace
@@ -216,8 +244,10 @@ void Attempts::follow(Dispatch& dispatch, WorkloadSnapshot& snapshot, bool is_re
   }
   const auto current = std::ranges::find_if(dispatch.reported_copies,
                                             [&](const ReportedCopy& copy) { return is_current(record, copy); });
-  const protocol::Report* latest =
-      record.is_under_way() && current != dispatch.reported_copies.end() ? &current->report : nullptr;
+  const protocol::Report* last = current != dispatch.reported_copies.end() ? &current->report : nullptr;
+  const protocol::Report* latest = record.is_under_way() ? last : nullptr;
+  follow_remains(dispatch, last);
+  model_.ledger.note_pods(entry, pods_in(last));
   model_.ledger.note_readiness(entry, latest != nullptr ? latest->are_pods_ready : std::nullopt);
   if (entry.elastic()) {
     if (record.is_under_way() && entry.reservation()) record.reservation = entry.reservation()->admission;
@@ -229,6 +259,46 @@ void Attempts::follow(Dispatch& dispatch, WorkloadSnapshot& snapshot, bool is_re
   if (snapshot.job != nullptr && (!record.is_under_way() ? !entry.ending() : !dispatch.status.is_null())) {
     control::reclaim(model_, entry, *entry.adapter(), snapshot.job->json(), *dispatch.status);
   }
+}
+
+void Attempts::follow_remains(Dispatch& dispatch, const protocol::Report* latest) {
+  Record& record = dispatch.record;
+  std::erase_if(record.volumes, [&](const auto& pair) {
+    return workers_.at(pair.first).is_connected() || registry_.is_given_up(pair.first);
+  });
+  for (const ReportedCopy& reported : dispatch.reported_copies) {
+    if (reported.is_trusted && !reported.report.volumes.empty())
+      record.volumes[reported.worker->name] = reported.report.volumes;
+  }
+  if (!record.has_pods_left) return;
+  const Worker& worker = workers_.at(record.cluster);
+  if (worker.is_connected()) {
+    record.has_pods_left = latest != nullptr && has_live_pods(*latest);
+    return;
+  }
+  // The job has ended, so giving these pods up runs nothing twice.
+  const Duration left =
+      model_.configuration.multi_kueue.time_to_loss() - workers_.silence_of(worker, record.cluster_uid);
+  record.has_pods_left = left > 0s && !registry_.is_given_up(record.cluster);
+  if (record.has_pods_left && workers_.is_anyone_connected())
+    model_.work.wake(*dispatch.entry, model_.now + std::max<Duration>(left, 100ms));
+}
+
+bool Attempts::retry(Dispatch& dispatch, const WorkloadSnapshot& snapshot, const ClusterName& cluster,
+                     const protocol::Report& report) {
+  std::optional<Eviction> eviction = retry_of(model_, snapshot, cluster, report);
+  if (!eviction) return false;
+  Record& record = dispatch.record;
+  const bool is_latest = report.attempt == record.attempt;
+  if (record.is_under_way()) {
+    end_attempt(dispatch, std::move(*eviction));
+    record.has_pods_left = has_live_pods(report);
+  } else if (is_latest && snapshot.entry.phase() == control::Phase::admitted) {
+    model_.ledger.evict(snapshot.entry, std::move(*eviction));
+  }
+  if (is_latest && &snapshot.entry.adapter()->kind() == &api::kinds::job)
+    record.last_status = jobs::without_result(*report.status);
+  return true;
 }
 
 void Attempts::follow_current(Dispatch& dispatch, WorkloadSnapshot& snapshot, bool is_recovering) {
@@ -249,7 +319,9 @@ void Attempts::follow_current(Dispatch& dispatch, WorkloadSnapshot& snapshot, bo
     }
   } else if (dispatch.start_link != worker.link) {
     if (is_recovering) return;
-    return is_start_due(dispatch, snapshot) ? send_start(dispatch, snapshot) : follow_missing_copy(dispatch, snapshot);
+    return is_start_due(dispatch, snapshot) && !control::is_held_by_restore(model_, snapshot)
+               ? send_start(dispatch, snapshot)
+               : follow_missing_copy(dispatch, snapshot);
   }
   steer(dispatch, snapshot, worker);
 }
@@ -259,8 +331,10 @@ void Attempts::follow_missing_copy(Dispatch& dispatch, const WorkloadSnapshot& s
   if (has_unrecorded_copy(dispatch)) {
     record.phase = AttemptPhase::idle;  // The records are old, and a later attempt is about to be adopted.
   } else if (record.phase == AttemptPhase::started) {
-    end_attempt(dispatch, eviction_by_worker(model_, snapshot, record.cluster, {}));
-  } else if (snapshot.must_stop() || !record.worker_admission) {
+    end_attempt(dispatch, eviction_for_absence(model_, snapshot, record, {}));
+  } else if (Eviction eviction = eviction_for_absence(model_, snapshot, record, {}); eviction.deactivates) {
+    end_attempt(dispatch, std::move(eviction));
+  } else if (snapshot.must_stop() || !record.worker_admission || control::is_held_by_restore(model_, snapshot)) {
     end_attempt(dispatch, {.is_quiet = true});
   }
 }
@@ -293,7 +367,11 @@ void Attempts::follow_drain(WorkloadEntry& entry, const Worker& worker) {
 
 void Attempts::follow_report(Dispatch& dispatch, WorkloadSnapshot& snapshot, const protocol::Report& report) {
   Record& record = dispatch.record;
-  if (report.stage == Stage::finished && take_result(dispatch, report.status)) return;
+  if (report.stage == Stage::finished && retry(dispatch, snapshot, record.cluster, report)) return;
+  if (report.stage == Stage::finished && take_result(dispatch, report.status)) {
+    record.has_pods_left = has_live_pods(report);
+    return;
+  }
   // A result is irreversible on the manager, so it is taken only from a report that says the job has finished.
   const bool has_outcome = snapshot.entry.adapter() == nullptr ||
                            snapshot.entry.adapter()->progress(*report.status).outcome != jobs::Outcome::none;
@@ -321,7 +399,7 @@ void Attempts::follow_report(Dispatch& dispatch, WorkloadSnapshot& snapshot, con
     case Stage::stopped:
     case Stage::finished:
     case Stage::gone:
-      end_attempt(dispatch, eviction_by_worker(model_, snapshot, record.cluster, report));
+      end_attempt(dispatch, eviction_for_absence(model_, snapshot, record, report));
       break;
   }
   if (reason_code(report.cause) == ReasonCode::out_of_sync && snapshot.job != nullptr) {
@@ -342,7 +420,7 @@ void Attempts::await_worker(Dispatch& dispatch, WorkloadSnapshot& snapshot) {
   if (!is_fenced && workers_.at(record.cluster).spec.forgotten) {
     return end_attempt(dispatch, {.why = {"WorkerLost", fmt::format("Worker {} has been given up", record.cluster)}});
   }
-  const Duration patience = is_fenced ? record.fence_wait : model_.configuration.multi_kueue.worker_lost_timeout;
+  const Duration patience = is_fenced ? record.fence_wait : model_.configuration.multi_kueue.time_to_loss();
   // The count of a cluster that is given up does not pause.
   const Duration left = patience - std::max(workers_.silence_of(workers_.at(record.cluster), record.cluster_uid),
                                             registry_.absence_of(record.cluster));
@@ -363,9 +441,12 @@ void Attempts::send_start(Dispatch& dispatch, const WorkloadSnapshot& snapshot) 
       .attempt = record.attempt,
       .demand = demand_of(*snapshot.workload, nullptr),
       .admission = *record.worker_admission,
-      .fence = record.fence_wait > 0s ? std::min(options.worker_lost_timeout, record.fence_wait - fence_margin) : 0s};
+      .fence = record.fence_wait > 0s ? std::min(options.time_to_loss(), record.fence_wait - fence_margin) : 0s};
   const Worker& worker = workers_.at(record.cluster);
   message.demand.needs = needs_of(model_, snapshot);
+  message.demand.avoided_nodes = control::failed_nodes(snapshot.workload->status.setbacks, record.cluster);
+  if (&snapshot.entry.adapter()->kind() == &api::kinds::job && record.phase == AttemptPhase::placed)
+    message.progress = jobs::seed_of(snapshot.job->json(), record.carried);
   if (worker.accepts_carried && record.phase == AttemptPhase::placed) {
     std::optional<std::vector<Json>> carried_objects =
         load_carried(model_, lookups_, snapshot.entry, message.demand.needs, record.placed_at);
@@ -410,7 +491,11 @@ void Attempts::release(Dispatch& dispatch, const WorkloadSnapshot& snapshot, Rep
   const bool holds_the_result =
       record.phase == AttemptPhase::finished && is_current(record, reported) && awaits_result(snapshot, record);
   const bool is_job_in_doubt = snapshot.job == nullptr && !snapshot.entry.ending();
-  if (!holds_the_result && !is_job_in_doubt && !std::exchange(reported.is_released, true))
+  const bool holds_volumes =
+      !reported.report.volumes.empty() && snapshot.job != nullptr && !snapshot.job->is_deleting();
+  const bool holds_progress = is_current(record, reported) && awaits_progress(model_, dispatch, snapshot);
+  if (!holds_the_result && !is_job_in_doubt && !holds_volumes && !holds_progress &&
+      !std::exchange(reported.is_released, true))
     workers_.send(*reported.worker, protocol::Release{record.job.uid, attempt});
 }
 
@@ -420,6 +505,12 @@ bool Attempts::salvage(Dispatch& dispatch, WorkloadSnapshot& snapshot, const Rep
   if (record.phase != AttemptPhase::idle || !reported.is_trusted || reported.is_released ||
       !awaits_result(snapshot, record))
     return false;
+  // Its finished work counts, even if the hub has lost its record or had given the worker up.
+  if (report.stage == Stage::stopped && is_current(record, reported) && !report.status.is_null() &&
+      &snapshot.entry.adapter()->kind() == &api::kinds::job &&
+      snapshot.entry.adapter()->progress(*report.status).outcome == jobs::Outcome::none)
+    record.last_status = report.status;
+  if (report.stage == Stage::finished && retry(dispatch, snapshot, reported.worker->name, report)) return false;
   if (report.stage == Stage::finished) {
     begin_attempt(dispatch, snapshot, report.attempt, reported.worker->name);
     if (!take_result(dispatch, report.status)) record.phase = AttemptPhase::idle;
@@ -461,9 +552,18 @@ void Attempts::place(Dispatch& dispatch, WorkloadSnapshot& snapshot, Winner winn
   dispatch.record.worker_admission = std::move(winner.worker_admission);
   // An agent that the hub hosts is cut off whenever the hub is, and could stop nothing.
   const bool is_fenced = lost_policy(dispatch, snapshot.job) == "Fence" && winner.worker->spec.cluster_source.agent;
-  dispatch.record.fence_wait =
-      fence_wait(snapshot, is_fenced ? model_.configuration.multi_kueue.worker_lost_timeout : 0s);
+  dispatch.record.fence_wait = fence_wait(snapshot, is_fenced ? model_.configuration.multi_kueue.time_to_loss() : 0s);
   dispatch.may_have_started = false;
+  if (&snapshot.entry.adapter()->kind() == &api::kinds::job) {
+    if (winner.worker->resumes) jobs::note_seeded(snapshot.job->json(), dispatch.record.carried);
+    if (!winner.worker->resumes && has_finished_work(dispatch, snapshot)) {
+      model_.reporter.warn(
+          snapshot.entry, "StartsAfresh",
+          fmt::format(
+              "None of its clusters has an agent that can resume a Job, so on {} it does its finished work again",
+              winner.worker->name));
+    }
+  }
   book(dispatch, std::move(winner.booking), Grounds::has_room);
   note(dispatch, "Placed");
 }
@@ -481,6 +581,7 @@ void Attempts::begin_attempt(Dispatch& dispatch, const WorkloadSnapshot& snapsho
   record.cluster_uid = workers_.at(cluster).cluster_uid;
   record.placed_at = model_.now;
   record.last_status = {};
+  record.has_pods_left = false;
   dispatch.status = {};
   dispatch.start_link = dispatch.stop_link = 0;
   dispatch.sent_priority.reset();
@@ -541,7 +642,13 @@ std::string Attempts::lost_policy(const Dispatch& dispatch, const control::Docum
   const api::ClusterQueue* queue =
       entry.reservation() ? model_.catalog.cluster_queue(entry.reservation()->admission.cluster_queue)
                           : model_.catalog.cluster_queue_behind({entry.key().namespace_, entry.queue_name()});
-  return queue != nullptr ? api::value_of(queue->metadata.annotations, api::annotations::on_worker_lost) : "";
+  if (queue != nullptr) {
+    if (const std::string& shared = api::value_of(queue->metadata.annotations, api::annotations::on_worker_lost);
+        !shared.empty())
+      return shared;
+  }
+  // A job that is deleted cannot run a second time, and must not keep its quota for ever.
+  return model_.configuration.multi_kueue.worker_lost_timeout || entry.ending() ? "Requeue" : "Wait";
 }
 
 bool Attempts::is_reachable(const Record& record) {
@@ -552,12 +659,14 @@ bool Attempts::is_reachable(const Record& record) {
 void Attempts::publish(const Dispatch& dispatch, control::PlacementStatus& placement) {
   admission::SchedulingHints& hints = model_.ledger.edit_hints(*dispatch.entry);
   const Record& record = dispatch.record;
-  model_.ledger.set_occupying(*dispatch.entry, record.is_under_way());
+  model_.ledger.set_occupying(*dispatch.entry, record.may_have_pods());
   placement.attempt = record.attempt.text();
   placement.cluster = record.cluster;
   hints.place = record.is_under_way() ? record.cluster : "";
   hints.eviction_cost = admission::EvictionCost::idle;
-  if (!record.is_under_way()) return;
+  if (!record.may_have_pods()) return;
+  if (record.worker_admission && dispatch.entry->reservation() && !dispatch.entry->reservation()->are_pods_ready())
+    placement.flavors = control::flavors_of(*record.worker_admission);
   hints.eviction_cost = is_reachable(record) ? admission::EvictionCost::running : admission::EvictionCost::unreachable;
   const std::string_view trouble = is_reachable(record) ? ""
                                    : workers_.at(record.cluster).has_replaced(record.cluster_uid)

@@ -34,6 +34,9 @@ class Attempts {
   /// Sets what the Workload's status and the engine are to be told of the attempt.
   void publish(const Dispatch& dispatch, control::PlacementStatus& placement);
 
+  /// Wait, Requeue or Fence. `job` may be null.
+  [[nodiscard]] std::string lost_policy(const Dispatch& dispatch, const control::Document* job) const;
+
   [[nodiscard]] std::vector<storage::HistoryRow> take_history() { return std::exchange(history_, {}); }
   /// Whether a copy was adopted that no record knew, since the last call.
   [[nodiscard]] bool take_found_unrecorded() { return std::exchange(has_found_unrecorded_, false); }
@@ -62,8 +65,13 @@ class Attempts {
                      const ClusterName& cluster);
   void end_attempt(Dispatch& dispatch, control::Eviction eviction);
   [[nodiscard]] bool take_result(Dispatch& dispatch, const SharedJson& status);
+  /// Ends an attempt that has failed so that the job runs again, if that is asked for. Says whether it is.
+  [[nodiscard]] bool retry(Dispatch& dispatch, const control::WorkloadSnapshot& snapshot, const ClusterName& cluster,
+                           const protocol::Report& report);
+  /// Keeps the record's `has_pods_left` and `volumes` up to date. `latest` is of the latest attempt, and may be null.
+  void follow_remains(Dispatch& dispatch, const protocol::Report* latest);
   void book(Dispatch& dispatch, api::Admission booking, control::Grounds grounds);
-  [[nodiscard]] std::string lost_policy(const Dispatch& dispatch, const control::Document* job) const;
+
   [[nodiscard]] bool is_reachable(const Record& record);
   void note(const Dispatch& dispatch, std::string event, std::string detail = {});
 

@@ -34,6 +34,8 @@ struct Offered {
   LinkId link = 0;
   std::int64_t revision = 0;
   bool has_grant = false;
+  /// Those on which an earlier attempt has failed to start there.
+  std::vector<std::string> shunned_flavors;
   Time sent_at;
   /// To this revision.
   std::optional<protocol::Answer> answer;
@@ -70,6 +72,10 @@ struct Negotiation {
   std::string exclusion;
   /// No cluster may be asked yet, and by their reported quota none could hold it.
   bool is_too_large = false;
+  /// How many of the places where it has failed are open to it again, the oldest failure first, and since when it has
+  /// been kept out of the others.
+  std::size_t forgiven = 0;
+  std::optional<Time> shunning_since;
 };
 
 /// A federated job that has, or is looking for, a worker.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/control/lifecycle/setbacks.h"
 #include "common/jobs/lifecycle.h"
 #include "hub/federation/projection.h"
 
@@ -29,7 +30,7 @@ Hub::Hub(api::Configuration configuration, std::string epoch)
     : model_(std::move(configuration), "berth-hub", control::Role::on_worker),
       controller_(model_, this,
                   {{.kind = &api::kinds::multi_kueue_cluster}, {.kind = &api::kinds::multi_kueue_config}}),
-      workers_(model_.configuration.multi_kueue.worker_lost_timeout, *this),
+      workers_(model_.configuration.multi_kueue.time_to_loss(), *this),
       registry_(model_, workers_),
       negotiator_(model_, workers_, registry_),
       attempts_(model_, workers_, registry_, lookups_, std::move(epoch)) {}
@@ -82,7 +83,7 @@ Effects Hub::step(Time now) {
   std::ignore = controller_.take_changed_room();
 
   Effects effects;
-  storage::QueueChanges changes{.history = attempts_.take_history()};
+  storage::QueueChanges changes{.history = attempts_.take_history(), .values = restore_watch_.take_unsaved()};
   for (auto& [uid, row] : std::exchange(unsaved_, {})) {
     if (row) {
       changes.puts.push_back(std::move(*row));
@@ -90,7 +91,7 @@ Effects Hub::step(Time now) {
       changes.erasures.push_back(uid);
     }
   }
-  if (!changes.puts.empty() || !changes.erasures.empty() || !changes.history.empty()) {
+  if (!changes.puts.empty() || !changes.erasures.empty() || !changes.history.empty() || !changes.values.empty()) {
     effects.commit = {++last_commit_, std::move(changes)};
   }
   workers_.drain(last_commit_, committed_, effects.frames, effects.closings, effects);
@@ -105,6 +106,7 @@ Effects Hub::step(Time now) {
 
 void Hub::notice(const api::ObjectKey& key) {
   lookups_.notice(key);
+  restore_watch_.notice(key);
   const bool has_changed = registry_.notice(key);
   has_fleet_changed_ |= has_changed;
   if (has_changed) negotiator_.forget_choices();
@@ -151,6 +153,24 @@ void Hub::mark_affected(Time now) {
     next_review_ = now + std::min(bystanders * review_spacing, longest_review_pause);
 }
 
+bool Hub::may_begin() {
+  restore_watch_.check();
+  return true;
+}
+
+bool Hub::waits_for_lost_worker(const WorkloadEntry& entry) {
+  const Dispatch* found = dispatch(entry.job_uid());
+  if (found == nullptr || !found->record.is_under_way()) return false;
+  const Record& record = found->record;
+  const Worker& worker = workers_.at(record.cluster);
+  if ((worker.is_connected() && !worker.has_replaced(record.cluster_uid)) || registry_.is_given_up(record.cluster))
+    return false;
+  const std::string policy =
+      attempts_.lost_policy(*found, entry.adapter() != nullptr ? model_.cache.find(entry.job_key()) : nullptr);
+  if (entry.adapter() != nullptr) model_.cache.release(entry.job_key());
+  return policy == "Wait" || (policy == "Fence" && record.fence_wait == 0s);
+}
+
 void Hub::begin() {
   for (Record& record : std::exchange(loaded_, {})) {
     const protocol::JobRef& job = record.job;
@@ -173,7 +193,7 @@ void Hub::begin() {
   });
   for (auto& [uid, dispatch] : dispatches_) {
     attempts_.restore(dispatch);
-    model_.ledger.set_occupying(*dispatch.entry, dispatch.record.is_under_way());
+    model_.ledger.set_occupying(*dispatch.entry, dispatch.record.may_have_pods());
   }
   awaited_ = registry_.shown_active();
   recovery_deadline_ = control::never;
@@ -182,7 +202,7 @@ void Hub::begin() {
 
 void Hub::after_scheduling() {
   if (recovery_deadline_ == control::never)
-    recovery_deadline_ = model_.now + std::min(recovery_time, model_.configuration.multi_kueue.worker_lost_timeout);
+    recovery_deadline_ = model_.now + std::min(recovery_time, model_.configuration.multi_kueue.time_to_loss());
   mark_affected(model_.now);
   if (attempts_.take_found_unrecorded()) {
     // The records are old. Reservations that they show may have gone to the adopted copies, and workers that are
@@ -190,7 +210,7 @@ void Hub::after_scheduling() {
     for (auto& [uid, dispatch] : dispatches_) {
       if (!dispatch.record.is_under_way()) model_.ledger.evict(*dispatch.entry, {.is_quiet = true});
     }
-    if (recovery_deadline_) recovery_deadline_ = model_.now + model_.configuration.multi_kueue.worker_lost_timeout;
+    if (recovery_deadline_) recovery_deadline_ = model_.now + model_.configuration.multi_kueue.time_to_loss();
   }
   // A report counts only once its job has been reconciled, as that is what books a copy which the records lack.
   if (recovery_deadline_ && (awaited_.empty() || model_.now >= *recovery_deadline_) && !has_unread_reports())
@@ -244,7 +264,7 @@ void Hub::reconcile(control::WorkloadSnapshot& snapshot) {
   attempts_.follow(dispatch, snapshot, is_recovering);
 
   const bool may_be_placed = dispatch.record.phase == AttemptPhase::idle && !is_recovering && !entry.ending() &&
-                             snapshot.job != nullptr && !dispatch.has_unshown_pods &&
+                             snapshot.job != nullptr && !dispatch.has_unshown_pods && !dispatch.record.has_pods_left &&
                              std::ranges::none_of(dispatch.reported_copies, [](const ReportedCopy& copy) {
                                return copy.is_trusted && copy.is_live();
                              });
@@ -256,6 +276,12 @@ void Hub::reconcile(control::WorkloadSnapshot& snapshot) {
       attempts_.place(dispatch, snapshot, std::move(*winner));
       negotiator_.break_off(dispatch);
     }
+  } else if (const protocol::Trouble* trouble =
+                 is_recovering ? nullptr : control::find_failed_start(model_, snapshot)) {
+    where.has_untried_clusters = negotiator_.has_untried_clusters(dispatch, snapshot);
+    // A container's fault ends the attempt whether or not there is room elsewhere.
+    if (trouble->code() != ReasonCode::container_fault && negotiator_.finds_room_elsewhere(dispatch, snapshot))
+      model_.ledger.evict(entry, control::failed_start_eviction(model_, snapshot));
   } else {
     negotiator_.break_off(dispatch);
   }

@@ -15,6 +15,7 @@
 #include "hub/federation/negotiator.h"
 #include "hub/federation/quota_follower.h"
 #include "hub/federation/registry.h"
+#include "hub/federation/restore_watch.h"
 #include "hub/federation/workers.h"
 #include "storage/model/queue_rows.h"
 
@@ -44,6 +45,7 @@ class Hub final : control::WorkloadRunner, Workers::Listener {
 
   /// Takes a stored row. All must be given before the controller begins.
   [[nodiscard]] Result<> load(const storage::QueueRow& row);
+  void load(const RestoreWatch::Values& values) { restore_watch_.load(values); }
 
   [[nodiscard]] const std::vector<control::Watch>& watches() const { return model_.watches.all(); }
   void request_dump() { controller_.request_dump(); }
@@ -69,6 +71,10 @@ class Hub final : control::WorkloadRunner, Workers::Listener {
   [[nodiscard]] Workers& workers() { return workers_; }
   [[nodiscard]] const Registry& registry() const { return registry_; }
   [[nodiscard]] Registry& registry() { return registry_; }
+  /// Lets every job run that is held since a restore.
+  void release_restored() { restore_watch_.release_all(); }
+  /// Whether the job is on a worker that cannot be reached, and will wait for that worker however long it takes.
+  [[nodiscard]] bool waits_for_lost_worker(const control::WorkloadEntry& entry);
   /// Null unless the job has, or is looking for, a worker.
   [[nodiscard]] const Dispatch* dispatch(const JobUid& uid) const {
     const auto it = dispatches_.find(uid);
@@ -79,6 +85,7 @@ class Hub final : control::WorkloadRunner, Workers::Listener {
   void notice(const api::ObjectKey& key) override;
   void notice(const control::CatalogChanges& changes) override;
   void begin() override;
+  bool may_begin() override;
   void reconcile(control::WorkloadSnapshot& snapshot) override;
   void after_scheduling() override;
 
@@ -100,6 +107,7 @@ class Hub final : control::WorkloadRunner, Workers::Listener {
   control::Lookups lookups_ = model_.make_lookups();
   Negotiator negotiator_;
   Attempts attempts_;
+  RestoreWatch restore_watch_{model_};
   QuotaFollower quota_follower_{model_, workers_, registry_};
 
   /// By the job's UID.

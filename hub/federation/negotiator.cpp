@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/control/lifecycle/setbacks.h"
 #include "common/jobs/fields.h"
 #include "hub/federation/booking.h"
 #include "hub/federation/carried_objects.h"
@@ -21,6 +22,9 @@ constexpr Duration answer_time = 5s;
 /// For what the engine changes without a decision: room on other flavors, and who still asks to preempt.
 constexpr Duration recheck_interval = 1s;
 constexpr Duration futility_time = 1min;
+/// How long a job waits for room elsewhere before it may go back to where it has failed.
+constexpr Duration shunning_time = 1min;
+constexpr Duration probe_interval = 5s;
 constexpr std::size_t most_clusters_compared = 16;
 constexpr std::size_t most_clusters_shown = 8;
 constexpr std::size_t most_choices_kept = 2048;
@@ -33,6 +37,17 @@ const Offered* first_to_say(const Negotiation& negotiation, std::initializer_lis
     if (matches && (first == nullptr || offered.answer_number < first->answer_number)) first = &offered;
   }
   return first;
+}
+
+bool selects_nodes(const api::PodSet& pod_set) {
+  return !pod_set.template_.spec.node_selector.empty() || pod_set.template_.spec.affinity.node_affinity.required;
+}
+
+Rank best_rank_among(std::span<Worker* const> workers, const Preferences& preferences) {
+  std::optional<Rank> best;
+  for (const Worker* worker : workers)
+    best = std::min(best.value_or(preferences.rank_of(*worker)), preferences.rank_of(*worker));
+  return best.value_or(Rank{});
 }
 
 std::string answer_text(const Worker& worker, const Offered* offered) {
@@ -83,9 +98,14 @@ struct Negotiator::Round {
   const Preferences& preferences;
   Rank best_rank;
   std::vector<protocol::Need> needs;
+  const Detour& detour;
 
   [[nodiscard]] WorkerRequest wish() const {
     return {entry.key().namespace_, negotiation, preferences, reservation, best_rank};
+  }
+  [[nodiscard]] std::vector<std::string> shunned_flavors_of(const Worker& worker) const {
+    const auto it = detour.shunned_flavors.find(&worker);
+    return it != detour.shunned_flavors.end() ? it->second : std::vector<std::string>{};
   }
 };
 
@@ -160,9 +180,17 @@ std::optional<Winner> Negotiator::negotiate(Dispatch& dispatch, control::Workloa
   }
 
   static const Json no_job;
-  const auto& [preferences, allowed, best_rank, exclusion] =
-      choice_for(*queue, snapshot.job != nullptr ? snapshot.job->json() : no_job);
-  negotiation.exclusion = exclusion;
+  const Choice& choice = choice_for(*queue, snapshot.job != nullptr ? snapshot.job->json() : no_job);
+  negotiation.exclusion = choice.exclusion;
+  // Most jobs are in their first attempt, and share the choice as it is.
+  const bool has_past = dispatch.record.attempt.number > 0;
+  const Detour detour = has_past ? choose_detour(dispatch, snapshot, choice.allowed) : Detour{};
+  const std::span<Worker* const> allowed = has_past ? detour.workers : choice.allowed;
+  std::optional<Preferences> own;
+  for (const auto& [cluster, names] : dispatch.record.volumes)
+    (own ? *own : own.emplace(choice.preferences)).add_home(cluster);
+  const Preferences& preferences = own ? *own : choice.preferences;
+  const Rank best_rank = has_past ? best_rank_among(allowed, preferences) : choice.best_rank;
   if (negotiation.preempts_for != nullptr && std::ranges::count(allowed, negotiation.preempts_for) == 0)
     negotiation.preempts_for = nullptr;
 
@@ -175,7 +203,8 @@ std::optional<Winner> Negotiator::negotiate(Dispatch& dispatch, control::Workloa
                     entry.keeps_quota() ? &entry.reservation()->admission : nullptr,
                     preferences,
                     best_rank,
-                    needs_of(model_, snapshot)};
+                    needs_of(model_, snapshot),
+                    detour};
   expire_grant(dispatch);
   set_terms(round);
   if (round.reservation != nullptr) {
@@ -200,9 +229,88 @@ std::optional<Winner> Negotiator::negotiate(Dispatch& dispatch, control::Workloa
   offer_to(round, negotiation.nominated);
 
   if (is_asking) decide_own_preemption(round);
-  judge_refusals(round);
+  detour.is_shunning ? reconsider_detour(round) : judge_refusals(round);
   if (entry.keeps_quota() && round.reservation != nullptr) decide_grant(round);
   return std::nullopt;
+}
+
+Detour Negotiator::choose_detour(Dispatch& dispatch, const control::WorkloadSnapshot& snapshot,
+                                 std::span<Worker* const> allowed) {
+  for (;; ++dispatch.negotiation.forgiven) {
+    Detour detour = find_detour(dispatch, snapshot, allowed, dispatch.negotiation.forgiven);
+    if (!detour.is_shunning || std::ranges::any_of(detour.workers, &Worker::is_connected)) return detour;
+  }
+}
+
+void Negotiator::reconsider_detour(const Round& round) {
+  Negotiation& negotiation = round.negotiation;
+  const Time deadline =
+      negotiation.shunning_since.emplace(negotiation.shunning_since.value_or(model_.now)) + shunning_time;
+  const bool is_hopeless =
+      std::ssize(negotiation.offers) == std::ranges::count_if(round.workers, &Worker::is_connected) &&
+      std::ranges::all_of(negotiation.offers, [](const auto& pair) { return pair.second.is_of_no_use(); });
+  if (!is_hopeless && model_.now < deadline) return model_.work.wake(round.entry, deadline);
+  negotiation.forgiven += is_hopeless ? 1 : api::most_setbacks;
+  model_.work.mark(round.entry);
+}
+
+std::vector<Worker*> Negotiator::untried_workers(const Dispatch& dispatch, const control::WorkloadSnapshot& snapshot) {
+  const api::ClusterQueue* queue = model_.catalog.cluster_queue(snapshot.entry.reservation()->admission.cluster_queue);
+  if (queue == nullptr || snapshot.job == nullptr || !snapshot.workload) return {};
+  const Detour detour = find_detour(dispatch, snapshot, choice_for(*queue, snapshot.job->json()).allowed, 0);
+  std::vector<Worker*> untried;
+  std::ranges::copy_if(detour.workers, std::back_inserter(untried), [&](const Worker* worker) {
+    return worker->is_connected() && worker->name != dispatch.record.cluster &&
+           !detour.shunned_flavors.contains(worker);
+  });
+  return untried;
+}
+
+bool Negotiator::has_untried_clusters(const Dispatch& dispatch, const control::WorkloadSnapshot& snapshot) {
+  return !untried_workers(dispatch, snapshot).empty();
+}
+
+bool Negotiator::finds_room_elsewhere(Dispatch& dispatch, const control::WorkloadSnapshot& snapshot) {
+  control::WorkloadEntry& entry = snapshot.entry;
+  Negotiation& negotiation = dispatch.negotiation;
+  const api::Admission& reservation = entry.reservation()->admission;
+  const api::ClusterQueue* queue = model_.catalog.cluster_queue(reservation.cluster_queue);
+  if (queue == nullptr || snapshot.job == nullptr || !dispatch.record.worker_admission) return false;
+  std::erase_if(negotiation.offers, [](const auto& pair) { return pair.second.link != pair.second.worker->link; });
+  const Detour detour{.workers = untried_workers(dispatch, snapshot)};
+  const Preferences any;
+  const Round round{dispatch,
+                    negotiation,
+                    entry,
+                    *snapshot.workload,
+                    *queue,
+                    detour.workers,
+                    &reservation,
+                    any,
+                    best_rank_among(detour.workers, any),
+                    needs_of(model_, snapshot),
+                    detour};
+  set_terms(round);
+  if (find_winner(round)) return true;
+  const auto due = dispatcher_.nominate(negotiation, round.wish(), round.workers, {}, model_.now);
+  model_.work.wake(entry, std::min(due.value_or(control::never), model_.now + probe_interval));
+  offer_to(round, negotiation.nominated);
+
+  // Its own worker cannot be asked while it has the copy, so that worker's figures must do. They say nothing of
+  // selectors.
+  if (entry.reservation()->trouble()->code() == ReasonCode::pods_refused ||
+      std::ranges::any_of(snapshot.workload->spec.pod_sets, selects_nodes))
+    return false;
+  const Worker& own = workers_.at(dispatch.record.cluster);
+  std::vector<std::string> failed = control::flavors_of(*dispatch.record.worker_admission);
+  for (const api::Setback& setback : snapshot.workload->status.setbacks) {
+    if (setback.cluster == own.name) std::ranges::copy(setback.flavors, std::back_inserter(failed));
+  }
+  Negotiation terms{.demand = negotiation.demand,
+                    .excluded_flavors = replaceable_flavors(own, {entry.key().namespace_, entry.queue_name()}, failed)};
+  if (terms.excluded_flavors.empty()) return false;
+  std::ranges::copy(negotiation.excluded_flavors, std::back_inserter(terms.excluded_flavors));
+  return fit_of(own, {entry.key().namespace_, terms, any}).grade <= Fit::Grade::free;
 }
 
 void Negotiator::set_terms(const Round& round) {
@@ -219,7 +327,7 @@ void Negotiator::set_terms(const Round& round) {
   if (demand == negotiation.demand && excluded == negotiation.excluded_flavors) return;
   negotiation.demand = std::move(demand);
   negotiation.excluded_flavors = std::move(excluded);
-  for (auto& [name, offered] : negotiation.offers) send_offer(round.dispatch, offered, false);
+  for (auto& [name, offered] : negotiation.offers) send_offer(round, offered, false);
 }
 
 const Offered* Negotiator::best_admitted(const Round& round) {
@@ -282,20 +390,25 @@ void Negotiator::offer_to(const Round& round, std::span<Worker* const> workers) 
     return true;
   });
   for (Worker* worker : workers) {
-    if (!worker->is_connected() || offers.contains(worker->name)) continue;
-    send_offer(round.dispatch, offers[worker->name] = {.worker = worker, .link = worker->link}, false);
+    const auto known = offers.find(worker->name);
+    const bool is_current = known != offers.end() && known->second.shunned_flavors == round.shunned_flavors_of(*worker);
+    if (!worker->is_connected() || is_current) continue;
+    send_offer(round, offers[worker->name] = {.worker = worker, .link = worker->link}, false);
   }
 }
 
-void Negotiator::send_offer(Dispatch& dispatch, Offered& offered, bool has_grant) {
+void Negotiator::send_offer(const Round& round, Offered& offered, bool has_grant) {
   offered = {.worker = offered.worker,
              .link = offered.link,
              .revision = ++last_revision_,
              .has_grant = has_grant,
+             .shunned_flavors = round.shunned_flavors_of(*offered.worker),
              .sent_at = model_.now};
-  const Negotiation& negotiation = dispatch.negotiation;
-  workers_.send(*offered.worker, protocol::Offer{dispatch.record.job, offered.revision, negotiation.demand,
-                                                 negotiation.excluded_flavors, has_grant ? grant_time : Duration{}});
+  protocol::Offer offer{round.dispatch.record.job, offered.revision, round.negotiation.demand,
+                        round.negotiation.excluded_flavors, has_grant ? grant_time : Duration{}};
+  offer.demand.avoided_nodes = control::failed_nodes(round.workload.status.setbacks, offered.worker->name);
+  std::ranges::copy(offered.shunned_flavors, std::back_inserter(offer.excluded_flavors));
+  workers_.send(*offered.worker, std::move(offer));
 }
 
 bool Negotiator::has_all_answers(const Round& round) {
@@ -430,7 +543,7 @@ void Negotiator::decide_grant(const Round& round) {
   model_.work.wake(round.entry, round.dispatch.record.grant->until);
   model_.reporter.log(control::Severity::info, "granted preemption", round.entry,
                       {{"cluster", cheapest->worker->name}});
-  send_offer(round.dispatch, *cheapest, true);
+  send_offer(round, *cheapest, true);
 }
 
 void Negotiator::publish(Dispatch& dispatch, control::PlacementStatus& placement) {

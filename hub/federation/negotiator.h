@@ -4,6 +4,7 @@
 #include <span>
 
 #include "common/control/model/cluster_model.h"
+#include "hub/federation/detour.h"
 #include "hub/federation/dispatch.h"
 #include "hub/federation/dispatcher.h"
 #include "hub/federation/registry.h"
@@ -26,6 +27,11 @@ class Negotiator {
   /// For a job of which no copy may run. Offers stand while it holds global quota, asks to preempt for that quota,
   /// or is refused by every cluster.
   [[nodiscard]] std::optional<Winner> negotiate(Dispatch& dispatch, control::WorkloadSnapshot& snapshot);
+  /// For a job whose start has failed, and which is still where it failed: offers it to the clusters where it has not,
+  /// and says whether one of them, or another flavor where it is, has room for it now.
+  [[nodiscard]] bool finds_room_elsewhere(Dispatch& dispatch, const control::WorkloadSnapshot& snapshot);
+  /// Whether it could go to a cluster other than its present one, on which it has not failed.
+  [[nodiscard]] bool has_untried_clusters(const Dispatch& dispatch, const control::WorkloadSnapshot& snapshot);
   /// Withdraws all offers.
   void break_off(Dispatch& dispatch);
   /// A cluster's labels or spec, or the clusters of some queue, have changed.
@@ -48,6 +54,12 @@ class Negotiator {
   [[nodiscard]] const Choice& choice_for(const api::ClusterQueue& queue, const Json& job);
 
   void set_terms(const Round& round);
+  [[nodiscard]] Detour choose_detour(Dispatch& dispatch, const control::WorkloadSnapshot& snapshot,
+                                     std::span<Worker* const> allowed);
+  /// Opens places where the job has failed to it again, once the others have had their chance.
+  void reconsider_detour(const Round& round);
+  [[nodiscard]] std::vector<Worker*> untried_workers(const Dispatch& dispatch,
+                                                     const control::WorkloadSnapshot& snapshot);
   /// The first of the best rank. Null while one of a better rank has yet to answer.
   [[nodiscard]] const Offered* best_admitted(const Round& round);
   [[nodiscard]] std::optional<Winner> find_winner(const Round& round);
@@ -57,7 +69,7 @@ class Negotiator {
   void expire_grant(Dispatch& dispatch);
   void decide_grant(const Round& round);
   void offer_to(const Round& round, std::span<Worker* const> workers);
-  void send_offer(Dispatch& dispatch, Offered& offered, bool has_grant);
+  void send_offer(const Round& round, Offered& offered, bool has_grant);
   [[nodiscard]] bool has_all_answers(const Round& round);
 
   control::ClusterModel& model_;

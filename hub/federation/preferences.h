@@ -30,12 +30,16 @@ class Preferences {
   [[nodiscard]] bool allow(const Worker& worker) const { return !worker.is_cordoned() && is_required(worker); }
   [[nodiscard]] bool is_required(const Worker& worker) const { return matches(required_, worker.labels); }
   [[nodiscard]] Rank rank_of(const Worker& worker) const {
+    if (std::ranges::count(homes_, worker.name) > 0) return {false, std::numeric_limits<std::int32_t>::min()};
     return {!matches(preferred_, worker.labels), worker.spec.cost};
   }
+  /// A cluster that has the job's volumes goes before all others.
+  void add_home(ClusterName cluster) { homes_.push_back(std::move(cluster)); }
 
  private:
   api::LabelSelector required_;
   api::LabelSelector preferred_;
+  std::vector<ClusterName> homes_;
 };
 
 }  // namespace berth::hub

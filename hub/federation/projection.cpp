@@ -1,5 +1,6 @@
 #include "hub/federation/projection.h"
 
+#include "common/jobs/resumption.h"
 #include "common/objects/next_write.h"
 #include "hub/federation/pod_status.h"
 
@@ -19,10 +20,31 @@ bool shows_result(const WorkloadSnapshot& snapshot, const Record& record) {
          !control::status_write(snapshot.entry.job_key(), job, adapter.project(job, {*record.last_status, Json(), {}}));
 }
 
+bool is_batch_job(const WorkloadSnapshot& snapshot) {
+  return snapshot.job != nullptr && &snapshot.entry.adapter()->kind() == &api::kinds::job;
+}
+
+Json carried_so_far(const Record& record, const WorkloadSnapshot& snapshot) {
+  return snapshot.entry.adapter()->carry(snapshot.job->json(), record.carried, *record.last_status);
+}
+
 }  // namespace
 
 bool awaits_result(const WorkloadSnapshot& snapshot, const Record& record) {
   return snapshot.job != nullptr && !snapshot.job->is_deleting() && !shows_result(snapshot, record);
+}
+
+bool has_finished_work(const Dispatch& dispatch, const WorkloadSnapshot& snapshot) {
+  return is_batch_job(snapshot) &&
+         jobs::has_finished_work(snapshot.job->json(), carried_so_far(dispatch.record, snapshot));
+}
+
+bool awaits_progress(const control::ClusterModel& model, const Dispatch& dispatch, const WorkloadSnapshot& snapshot) {
+  if (!is_batch_job(snapshot) || dispatch.record.phase != AttemptPhase::idle ||
+      !awaits_result(snapshot, dispatch.record) || model.cache.refusal(snapshot.entry.job_key()) != nullptr)
+    return false;
+  const Json& shown = at(snapshot.job->json(), {"status"});
+  return jobs::with_seed(shown, carried_so_far(dispatch.record, snapshot)) != shown;
 }
 
 bool project(control::ClusterModel& model, Dispatch& dispatch, const WorkloadSnapshot& snapshot) {
@@ -59,7 +81,7 @@ bool project(control::ClusterModel& model, Dispatch& dispatch, const WorkloadSna
                       is_held ? why_stopped : "Started on worker " + record.cluster});
   } else if (is_idle) {
     const Json carried =
-        record.last_status.is_null() ? Json() : adapter.carry(job, record.carried, *record.last_status);
+        record.last_status.is_null() && record.carried.is_null() ? Json() : carried_so_far(record, snapshot);
     write = control::status_write(key, job, adapter.project(job, {Json(), carried, model.now}));
   } else if (record.phase == AttemptPhase::started && model.now < dispatch.progress_due) {
     model.work.wake(entry, dispatch.progress_due);

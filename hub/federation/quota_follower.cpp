@@ -73,7 +73,7 @@ void QuotaFollower::follow(const api::ClusterQueue& queue) {
       if (worker->spec.forgotten) continue;
       is_anyone_awaited |=
           !worker->is_connected() && registry_.has_joined(*worker) &&
-          workers_.silence_of(*worker, worker->cluster_uid) < model_.configuration.multi_kueue.worker_lost_timeout;
+          workers_.silence_of(*worker, worker->cluster_uid) < model_.configuration.multi_kueue.time_to_loss();
       std::set<const protocol::Capacity*> counted = {nullptr};
       for (const control::LocalQueueName* server : servers) {
         const protocol::Capacity* capacity = worker->capacity_behind(*server);

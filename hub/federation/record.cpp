@@ -40,6 +40,10 @@ std::string encode(const Record& record) {
     if (!record.last_status.is_null()) out.name("lastStatus").tree(*record.last_status);
     if (!record.carried.is_null()) out.name("carried").tree(record.carried);
     if (!record.leftovers.empty()) out.name("leftovers").tree(record.leftovers);
+    if (record.has_pods_left) out.name("podsLeft").boolean(true);
+    Json volumes;
+    for (const auto& [cluster, names] : record.volumes) make_at(volumes, {cluster}) = names;
+    if (!volumes.is_null()) out.name("volumes").tree(volumes);
     if (record.grant)
       out.name("grant").tree({{"cluster", record.grant->cluster}, {"until", format_micro_time(record.grant->until)}});
   });
@@ -68,6 +72,11 @@ Result<Record> decode_record(std::string_view text) {
   if (auto done = read_admission(*json, "workerAdmission", record.worker_admission); !done)
     return std::unexpected(done.error());
   for (const Json& cluster : array_at(*json, {"leftovers"})) record.leftovers.emplace(string_at(cluster, {}));
+  record.has_pods_left = bool_at(*json, {"podsLeft"}) == true;
+  for (const auto& item : at(*json, {"volumes"}).items()) {
+    for (const Json& name : array_at(item.value(), {}))
+      record.volumes[ClusterName(item.key())].push_back(string_at(name, {}));
+  }
   if (const Result<Time> until = parse_time(string_at(*json, {"grant", "until"}))) {
     record.grant = {ClusterName(string_at(*json, {"grant", "cluster"})), *until};
   }

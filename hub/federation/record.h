@@ -1,8 +1,10 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "common/protocol/messages.h"
 
@@ -48,10 +50,15 @@ struct Record {
   Json carried;
   /// Clusters that may still hold a copy from an attempt that is over.
   std::set<ClusterName> leftovers;
+  /// The latest attempt is over, but its worker still has pods of it, and they keep its quota.
+  bool has_pods_left = false;
+  /// The PersistentVolumeClaims of its copies, which are kept for as long as the job is.
+  std::map<ClusterName, std::vector<std::string>> volumes;
   std::optional<Grant> grant;
 
   bool operator==(const Record&) const = default;
   [[nodiscard]] bool is_under_way() const { return phase == AttemptPhase::placed || phase == AttemptPhase::started; }
+  [[nodiscard]] bool may_have_pods() const { return is_under_way() || has_pods_left; }
 };
 
 /// The stored form. Fields may be added, but none renamed.

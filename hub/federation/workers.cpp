@@ -104,6 +104,7 @@ void Workers::close(LinkId link, const std::string& reason, bool is_closed) {
   worker.link = 0;
   worker.routes.clear();
   worker.capacity.clear();
+  worker.avoided_nodes.clear();
   listener_.link_changed(worker);
 }
 
@@ -151,6 +152,8 @@ Result<> Workers::receive(LinkId id, Link& link, protocol::ToHub message) {
     protocol::Capacity& kept = worker.capacity[capacity->cluster_queue];
     kept = std::move(*capacity);
     listener_.load_changed(worker);
+  } else if (auto* avoided = std::get_if<protocol::AvoidedNodes>(&message)) {
+    worker.avoided_nodes = std::move(avoided->nodes);
   } else if (auto* route = std::get_if<protocol::Route>(&message)) {
     if (worker.routes.size() >= most_items) return too_many("queues");
     worker.routes[{route->namespace_, route->local_queue}] = std::move(route->cluster_queue);
@@ -179,6 +182,7 @@ Result<> Workers::greet(LinkId id, Link& link, protocol::Hello hello) {
   link.instance = std::move(hello.instance);
   link.release = std::move(hello.release);
   link.accepts_carried = hello.accepts_carried;
+  link.resumes = hello.resumes;
   Worker& worker = at(link.identity.cluster);
   if (std::exchange(worker.cluster_uid, hello.cluster_uid) != hello.cluster_uid)
     worker.predecessor_heard_at = worker.heard_at;
@@ -192,6 +196,7 @@ Result<> Workers::admit(LinkId id, Link& link) {
   worker.link = id;
   worker.release = link.release;
   worker.accepts_carried = link.accepts_carried;
+  worker.resumes = link.resumes;
   worker.trouble.clear();
   worker.strangers.clear();
   ++worker.connections;

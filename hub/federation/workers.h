@@ -47,6 +47,9 @@ struct Worker {
   LinkId link = 0;
   std::string release;
   bool accepts_carried = false;
+  /// Its agent begins a copy with the work that earlier attempts have finished.
+  bool resumes = false;
+  std::vector<protocol::AvoidedNode> avoided_nodes;
   /// Why its latest link ended or was refused.
   std::string trouble;
   /// When it was last heard, on the loss clock, which runs only while some worker is connected.
@@ -138,6 +141,7 @@ class Workers {
     std::string instance;
     std::string release;
     bool accepts_carried = false;
+    bool resumes = false;
     std::vector<protocol::Report> held_copies;
   };
   struct Held {

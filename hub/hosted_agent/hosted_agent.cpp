@@ -38,13 +38,42 @@ HostedAgent::HostedAgent(const control::ClusterModel& manager, HostedAgentSettin
               {.kind = &kinds::cluster_queue},
               {.kind = &kinds::local_queue}};
   for (const control::Watch& watch : manager.watches.all()) {
-    if (is_remote_job_kind(manager.kinds.adapter_for(watch.kind == &kinds::pod ? &api::views::single_pod : watch.kind)))
+    if (is_remote_job_kind(manager.kinds.adapter_for(watch.kind)))
       watches_.push_back({.kind = watch.kind, .label_selector = ours});
   }
+  const auto may_own_claims = [](const control::Watch& watch) {
+    return !watch.label_selector.empty() && watch.kind != &kinds::job && watch.kind != &kinds::workload;
+  };
+  if (std::ranges::any_of(watches_, may_own_claims)) watches_.push_back({.kind = &kinds::volume_claim});
+  watches_.push_back({.kind = &kinds::pod, .label_selector = ours});
   for (const control::Watch& watch : watches_) unlisted_.insert(watch.kind);
 }
 
+void HostedAgent::on(const control::Change& change) {
+  const api::Kind* kind = change.key.kind;
+  census_.on(change);
+  if (kind == &kinds::volume_claim) return claims_.on(change);
+  if (kind == &kinds::event || kind == &kinds::node) return;
+  if (change.is_removal) note_last_state(change.key, *change.object);
+  cache_.on(change);
+}
+
+void HostedAgent::note_last_state(const api::ObjectKey& key, const Json& job) {
+  for (auto it = names_.lower_bound({key, {}}); it != names_.end() && it->first == key; ++it) {
+    RemoteJob& remote_job = remote_jobs_.at(it->second);
+    const Json& status = at(job, {"status"});
+    if (!remote_job.copy || remote_job.copy->uid != string_at(job, {"metadata", "uid"}) ||
+        remote_job.adapter->progress(status).outcome == jobs::Outcome::none)
+      continue;
+    observe(*remote_job.copy, {.adapter = *remote_job.adapter,
+                               .job = job,
+                               .status = status,
+                               .has_live_pods = census_.has_live(remote_job.pods_id)});
+  }
+}
+
 void HostedAgent::on(const control::Listed& listed) {
+  census_.on(listed);
   unlisted_.erase(listed.kind);
   if (listed.is_missing) {
     missing_.insert(listed.kind);
@@ -65,6 +94,7 @@ Effects HostedAgent::step(Time now) {
     return std::exchange(effects_, {});
   }
   const std::vector<api::ObjectKey> changed = cache_.take_changed(now);
+  for (const api::ObjectKey& key : census_.take_changed(now)) mark(key);
   for (const api::ObjectKey& key : changed) notice(key);
   for (const api::ObjectKey& key : pods_.refresh()) notice(key);
   lookups_.sweep();
@@ -81,9 +111,11 @@ Effects HostedAgent::step(Time now) {
     return std::exchange(effects_, {});
   }
   for (const api::ObjectKey& key : std::exchange(maybe_unused_, {})) delete_if_unused(key);
+  if (!census_.nodes().take_changed().empty()) uplink_.send(protocol::AvoidedNodes{census_.nodes().avoided()});
+  effects_.ending_pods = census_.take_ending_pods();
   queues_.report(uplink_);
 
-  for (const std::optional<Time> due : {uplink_.tick(now), alarms_.next(), lookups_.next_wake()}) {
+  for (const std::optional<Time> due : {uplink_.tick(now), alarms_.next(), lookups_.next_wake(), census_.next_wake()}) {
     if (due) effects_.wake_by(*due);
   }
   effects_.frames = uplink_.take_frames();
@@ -231,13 +263,16 @@ void HostedAgent::handle(protocol::ToAgent message) {
   } else if (const auto* withdraw = std::get_if<protocol::Withdraw>(&message)) {
     if (const auto it = remote_jobs_.find(withdraw->uid); it != remote_jobs_.end()) it->second.offer.reset();
     dirty_.insert(withdraw->uid);
-  } else if (const auto* order = std::get_if<protocol::Start>(&message)) {
-    start(remote_job_for(order->job), *order);
+  } else if (auto* order = std::get_if<protocol::Start>(&message)) {
+    RemoteJob& remote_job = remote_job_for(order->job);
     dirty_.insert(order->job.uid);
+    start(remote_job, std::move(*order));
   } else if (const auto* stop = std::get_if<protocol::Stop>(&message)) {
     if (agent::handle(*stop, copy_of(stop->uid), uplink_)) dirty_.insert(stop->uid);
   } else if (const auto* release = std::get_if<protocol::Release>(&message)) {
     if (agent::handle(*release, copy_of(release->uid), uplink_)) dirty_.insert(release->uid);
+  } else if (const auto* clear = std::get_if<protocol::ClearNode>(&message)) {
+    census_.nodes().clear(clear->name);
   }
 }
 
@@ -282,7 +317,8 @@ std::string HostedAgent::pod_label_of(const RemoteJob& remote_job) const {
   if (const auto& pods = pods_.members(remote_job.job_key); !pods.empty())
     return jobs::label(cache_.find(*pods.begin())->json(), api::labels::job);
   const Document* job = cache_.find(remote_job.job_key);
-  return job != nullptr && jobs::has_undo(job->json()) ? std::string(job->uid()) : std::string(remote_job.job.uid);
+  if (job != nullptr && jobs::has_undo(job->json()) && !jobs::is_copy(job->json())) return job->uid();
+  return remote_job.pods_id.second.empty() ? std::string(remote_job.job.uid) : remote_job.pods_id.second;
 }
 
 void HostedAgent::take_evidence(const JobUid& uid, const protocol::Attempt& attempt, Json evidence) {

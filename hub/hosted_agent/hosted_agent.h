@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "common/control/census/pod_census.h"
+#include "common/copies/claims.h"
 #include "common/copies/copy_state.h"
 #include "common/copies/effects.h"
 #include "common/copies/needs.h"
@@ -25,8 +27,9 @@ class HostedAgent {
   /// The manager's model is only read, between the hub's steps. Its start must be over, and it must outlive the agent.
   HostedAgent(const control::ClusterModel& manager, HostedAgentSettings settings);
 
+  /// Any step may add to the end.
   [[nodiscard]] const std::vector<control::Watch>& watches() const { return watches_; }
-  void on(const control::Change& change) { cache_.on(change); }
+  void on(const control::Change& change);
   void on(const control::Listed& listed);
   void on(const control::WriteResult& result, Time now) { cache_.on(result, now); }
   void received(std::string_view frame, Time now);
@@ -36,8 +39,7 @@ class HostedAgent {
 
   /// Null unless that job has a copy there. Lasts until the next step.
   [[nodiscard]] const RemoteJob* job_with_copy(const JobUid& uid) const;
-  /// What the copy's pods have in their label `berth.dev/job-uid`.
-  [[nodiscard]] std::string pod_label_of(const RemoteJob& remote_job) const;
+
   void take_evidence(const JobUid& uid, const protocol::Attempt& attempt, Json evidence);
 
  private:
@@ -51,6 +53,9 @@ class HostedAgent {
   [[nodiscard]] std::optional<RemoteJobMarks> marks_of(const api::ObjectKey& key, const Json& job,
                                                        const api::ObjectKey& workload_key);
   void take_up_copy(const api::ObjectKey& key);
+  /// Takes the result of a job that was removed as soon as it had one, as by its time to live.
+  void note_last_state(const api::ObjectKey& key, const Json& job);
+  [[nodiscard]] std::string pod_label_of(const RemoteJob& remote_job) const;
   void reconcile(RemoteJob& remote_job);
   void delete_if_unused(const api::ObjectKey& workload);
   [[nodiscard]] bool can_list(const api::Kind& kind) const {
@@ -71,11 +76,14 @@ class HostedAgent {
   [[nodiscard]] protocol::Answer follow_workload(RemoteJob& remote_job, const control::Document& object);
 
   // remote_copies.cpp
-  void start(RemoteJob& remote_job, const protocol::Start& order);
+  void start(RemoteJob& remote_job, protocol::Start order);
   void reconcile_copy(RemoteJob& remote_job);
   void create(RemoteJob& remote_job);
   [[nodiscard]] std::optional<Reason> find_reason_to_stop(RemoteJob& remote_job, const Json& job, const Json& workload);
-  [[nodiscard]] bool are_pods_gone(RemoteJob& remote_job, const Json& job, const Json& workload, bool has_pods);
+  [[nodiscard]] bool are_pods_gone(RemoteJob& remote_job, const Json& job, const Json& workload, bool is_claimed);
+  void follow_pods(RemoteJob& remote_job, bool are_ready);
+  void follow_absent(RemoteJob& remote_job, const control::Document* workload);
+  [[nodiscard]] bool awaits_evidence(RemoteJob& remote_job);
   void watch_over(RemoteJob& remote_job, const Json& job, const Json& workload);
   void advance(RemoteJob& remote_job, const control::Document& job, const control::Document* workload);
   void end(RemoteJob& remote_job, protocol::Stage stage);
@@ -96,6 +104,8 @@ class HostedAgent {
   RemoteQueues queues_{settings_};
   RemotePods pods_{cache_, manager_};
   control::Lookups lookups_;
+  control::PodCensus census_{[this](control::Watch watch) { watches_.push_back(std::move(watch)); }};
+  Claims claims_;
   bool has_begun_ = false;
   Time now_;
 

@@ -5,6 +5,8 @@
 
 #include "common/api/names.h"
 #include "common/api/schema/codec.h"
+#include "common/control/census/pod_removal.h"
+#include "common/control/lifecycle/inheritance.h"
 #include "common/control/lifecycle/prebuilt.h"
 #include "common/copies/remote_job_marks.h"
 #include "common/copies/reports.h"
@@ -69,7 +71,8 @@ bool is_result(const Reason& ending) {
 
 }  // namespace
 
-void HostedAgent::start(RemoteJob& remote_job, const protocol::Start& order) {
+void HostedAgent::start(RemoteJob& remote_job, protocol::Start order) {
+  order.demand.avoided_nodes = census_.nodes().to_avoid(order.demand.avoided_nodes);
   if (remote_job.copy && remote_job.copy->placement.attempt == order.attempt) {
     remote_job.copy->placement.priority = order.demand.priority;
     if (is_pods(remote_job)) remote_job.copy->object = job_copy(remote_job, order, settings_);
@@ -105,22 +108,51 @@ void HostedAgent::reconcile_copy(RemoteJob& remote_job) {
     if (!is_pods(remote_job)) copy.object = nullptr;
   }
   if (copy.uid.empty()) return create(remote_job);
-  if (job == nullptr || job->uid() != copy.uid) {
-    if (!copy.placement.stop && workload != nullptr && !condition_of(workload->json(), conditions::evicted).is_null())
-      copy.placement.stop = eviction_of(workload->json());
-    if (workload != nullptr && !workload->is_deleting()) {
-      if (!cache_.is_busy(remote_job.workload_key))
-        cache_.send(control::remove_write(remote_job.workload_key, workload->json()));
-      return;
-    }
-    if (observe_absence(copy)) return end(remote_job, Stage::gone);
-  } else {
-    static const Json none;
-    watch_over(remote_job, job->json(), workload != nullptr ? workload->json() : none);
-    if (begins_evidence(copy, now_)) effects_.evidence_requests.push_back(remote_job.job.uid);
-    advance(remote_job, *job, workload);
-  }
+  remote_job.pods_id = {remote_job.job.namespace_, pod_label_of(remote_job)};
+  census_.follow(remote_job.pods_id, {remote_job.job_key, remote_job.job_key, copy.uid, copy.placement.admitted_at});
+  if (job == nullptr || job->uid() != copy.uid) return follow_absent(remote_job, workload);
+  static const Json none;
+  watch_over(remote_job, job->json(), workload != nullptr ? workload->json() : none);
+  if (!awaits_evidence(remote_job)) advance(remote_job, *job, workload);
   if (const std::optional<Time> due = send_report(uplink_, copy, now_)) wake(remote_job, *due);
+}
+
+void HostedAgent::follow_absent(RemoteJob& remote_job, const Document* workload) {
+  Copy& copy = *remote_job.copy;
+  if (!copy.placement.stop && workload != nullptr && !condition_of(workload->json(), conditions::evicted).is_null())
+    copy.placement.stop = eviction_of(workload->json());
+  const bool has_live = !census_.is_vacant(remote_job.pods_id, false);
+  if (has_live) {
+    control::remove_orphans(census_, cache_, remote_job.pods_id, copy.uid);
+  } else if (workload != nullptr && !workload->is_deleting()) {
+    if (!cache_.is_busy(remote_job.workload_key))
+      cache_.send(control::remove_write(remote_job.workload_key, workload->json()));
+    return;
+  }
+  const bool is_over = observe_absence(copy, has_live);
+  follow_pods(remote_job, false);
+  if (const bool is_awaited = awaits_evidence(remote_job); is_over && !is_awaited) return end(remote_job, Stage::gone);
+  if (const std::optional<Time> due = send_report(uplink_, copy, now_)) wake(remote_job, *due);
+}
+
+bool HostedAgent::awaits_evidence(RemoteJob& remote_job) {
+  if (begins_evidence(*remote_job.copy, now_)) effects_.evidence_requests.push_back(remote_job.job.uid);
+  const std::optional<Time> until = evidence_awaited_until(*remote_job.copy, now_);
+  if (until) wake(remote_job, *until);
+  return until.has_value();
+}
+
+void HostedAgent::follow_pods(RemoteJob& remote_job, bool are_ready) {
+  protocol::Report& report = remote_job.copy->report;
+  if (!can_list(api::kinds::pod)) return;
+  std::int64_t admitted = 0;
+  for (const api::PodSetAssignment& assignment : remote_job.copy->placement.admission.pod_set_assignments)
+    admitted += assignment.count.value_or(0);
+  report.pods = census_.state(remote_job.pods_id, {admitted, are_ready});
+  // The pods of a copy that MultiKueue made lack the labels, so their seeming absence is no trouble.
+  if (report.stage > Stage::started || (!report.pods->has_live && remote_job.copy->placement.attempt.text() ==
+                                                                      control::inherited_attempt(settings_.cluster)))
+    report.pods->trouble.reset();
 }
 
 void HostedAgent::create(RemoteJob& remote_job) {
@@ -164,7 +196,7 @@ std::optional<Reason> HostedAgent::find_reason_to_stop(RemoteJob& remote_job, co
   return std::nullopt;
 }
 
-bool HostedAgent::are_pods_gone(RemoteJob& remote_job, const Json& job, const Json& workload, bool has_pods) {
+bool HostedAgent::are_pods_gone(RemoteJob& remote_job, const Json& job, const Json& workload, bool is_claimed) {
   Copy& copy = *remote_job.copy;
   const jobs::Adapter& adapter = *remote_job.adapter;
   // Its controller takes the quota away once it has stopped the job, and an inactive Workload gets none again.
@@ -176,7 +208,7 @@ bool HostedAgent::are_pods_gone(RemoteJob& remote_job, const Json& job, const Js
   }
   const Time settled_at = copy.settled_at.emplace(copy.settled_at.value_or(now_ + time_to_settle));
   if (now_ < settled_at) wake(remote_job, settled_at);
-  return now_ >= settled_at && !has_pods;
+  return census_.is_vacant(remote_job.pods_id, is_claimed, grace_period_of(adapter, job)) && now_ >= settled_at;
 }
 
 void HostedAgent::watch_over(RemoteJob& remote_job, const Json& job, const Json& workload) {
@@ -185,6 +217,7 @@ void HostedAgent::watch_over(RemoteJob& remote_job, const Json& job, const Json&
   const jobs::Adapter& adapter = *remote_job.adapter;
 
   Json status = is_gated(remote_job) ? status_with_pods(remote_job, job) : at(job, {"status"});
+  if (std::optional<Json> ended = overdue_result(adapter, job, census_, remote_job.pods_id)) status = std::move(*ended);
   const bool has_pods = is_gated(remote_job) ? status["active"] == true : adapter.progress(status).is_active;
   const bool are_ready = is_gated(remote_job) ? status["ready"] == true : adapter.are_pods_ready(job);
   if (const Reason ending = why_of(condition_of(workload, conditions::finished));
@@ -194,9 +227,18 @@ void HostedAgent::watch_over(RemoteJob& remote_job, const Json& job, const Json&
                  .job = job,
                  .status = status,
                  .has_started = !adapter.is_suspended(job),
+                 .has_live_pods = census_.has_live(remote_job.pods_id),
+                 .has_failed_unaided = census_.has_failed_unaided(remote_job.pods_id),
                  .find_reason_to_stop = [&] { return find_reason_to_stop(remote_job, job, workload); },
                  .are_pods_gone = [&] { return are_pods_gone(remote_job, job, workload, has_pods); }});
   if (report.stage < Stage::stopping) report.are_pods_ready = are_ready;
+  follow_pods(remote_job, report.stage == Stage::started && (are_ready || is_external(remote_job)));
+  // A stopped copy cannot be resumed from here, so keeping it would only keep its job off this cluster.
+  report.volumes.clear();
+  if (report.stage != Stage::stopped && &adapter.kind() != &api::kinds::job && !is_pods(remote_job) &&
+      !report.is_deleting)
+    report.volumes =
+        can_list(api::kinds::volume_claim) ? claims_.of(remote_job.job_key, job, cache_) : claim_templates_of(job);
 }
 
 void HostedAgent::advance(RemoteJob& remote_job, const Document& job, const Document* workload) {
@@ -237,6 +279,8 @@ void HostedAgent::end(RemoteJob& remote_job, Stage stage) {
   send_end(uplink_, *remote_job.copy, stage);
   remote_job.copy.reset();
   remote_job.unstarted_since.reset();
+  remote_job.pods_id = {};
+  census_.unfollow(remote_job.job_key);
   maybe_unused_.insert(remote_job.workload_key);
 }
 

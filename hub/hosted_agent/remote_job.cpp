@@ -7,6 +7,7 @@
 #include "common/api/names.h"
 #include "common/api/schema/codec.h"
 #include "common/copies/remote_job_marks.h"
+#include "common/jobs/avoidance.h"
 #include "common/jobs/external.h"
 #include "common/jobs/fields.h"
 #include "common/jobs/lifecycle.h"
@@ -101,8 +102,11 @@ Json job_copy(const RemoteJob& remote_job, const protocol::Start& start, const H
   const jobs::Adapter& adapter = *remote_job.adapter;
   const std::string& origin = jobs::label(start.object, api::labels::multikueue_origin);
   // By these, logs, evidence and the hosted agent's own watch find its pods.
-  api::StringMap pod_labels = {{std::string(api::labels::job), remote_job.job.uid}};
-  if (adapter.restraint() == jobs::Restraint::gates) pod_labels[std::string(api::labels::multikueue_origin)] = origin;
+  const api::StringMap pod_labels = {{std::string(api::labels::job), remote_job.job.uid},
+                                     {std::string(api::labels::multikueue_origin), origin}};
+  const bool has_topology =
+      std::ranges::any_of(start.admission.pod_set_assignments,
+                          [](const api::PodSetAssignment& one) { return one.topology_assignment.has_value(); });
   if (is_view(adapter.kind())) {
     Json pods = array_at(start.object, {"spec", "pods"});
     for (Json& pod : pods) {
@@ -120,7 +124,11 @@ Json job_copy(const RemoteJob& remote_job, const protocol::Start& start, const H
     adapter.set_suspended(copy, true);
   }
   for (const jobs::PodSetSource& source : adapter.pod_sets(copy).value_or(std::vector<jobs::PodSetSource>{})) {
-    adapter.add_to_pods(copy, source, {.labels = pod_labels});
+    adapter.add_to_pods(
+        copy, source,
+        {.labels = pod_labels,
+         .affinity =
+             has_topology ? Json() : jobs::affinity_avoiding(source.whole_template(copy), start.demand.avoided_nodes)});
     const auto& queued = remote_job.queued->pod_sets;
     const auto offered = std::ranges::find(queued, source.pod_set.name, &api::PodSet::name);
     if (offered == queued.end() || offered->count >= source.pod_set.count) continue;

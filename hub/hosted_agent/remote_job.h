@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "common/control/census/pod_census.h"
 #include "common/control/model/cluster_model.h"
 #include "common/copies/copy.h"
 
@@ -33,6 +34,8 @@ struct RemoteJob {
   /// The worker has chosen this flavor against the offer's terms, and would again.
   std::string futile_flavor;
   std::optional<Copy> copy;
+  /// Of the copy's pods.
+  control::PodsId pods_id;
   /// When the copy was first seen waiting for its cluster to start it.
   std::optional<Time> unstarted_since;
 };

@@ -69,7 +69,7 @@ std::optional<std::string> HostedAgent::objection(const RemoteJob& remote_job) {
     return fmt::format("the manager cannot run a {} of a federated queue", job.kind);
   if (!can_list(remote_job.adapter->kind()))
     return fmt::format("the CRD of {} is not installed, or the hub may not list such jobs", job.kind);
-  if (const RecentFailures::Failure* failure = failures_.find(job.uid, now_)) {
+  if (const RecentFailures::Failure* failure = failures_.find(job, now_)) {
     wake(remote_job, failure->until);
     return failure->reason;
   }

@@ -100,6 +100,7 @@ class HostedLink::Connection {
     }
     if (!link_ && !effects.frames.empty()) open_link();
     for (const std::string& frame : effects.frames) link_->send(frame);
+    for (const auto& pod : effects.ending_pods) pods_->note_ending(*pod);
     for (const JobUid& uid : effects.evidence_requests) collect_evidence(uid);
     for (control::LogLine& line : effects.logs) line.fields.emplace_back("cluster", owner_.cluster_);
     return std::move(static_cast<control::Effects&>(effects));
@@ -117,7 +118,7 @@ class HostedLink::Connection {
   }
 
   [[nodiscard]] runtime::PodsOf pods_of(const agent::RemoteJob& remote_job) const {
-    return {remote_job.job.namespace_, remote_job.job_key.name, agent_.pod_label_of(remote_job),
+    return {remote_job.job.namespace_, remote_job.job_key.name, remote_job.pods_id.second,
             remote_job.copy->placement.admitted_at};
   }
 

@@ -7,12 +7,10 @@
 
 #include "common/api/names.h"
 #include "common/api/validation/idle_settings.h"
+#include "hub/overview/job_findings.h"
 
 namespace berth::overview {
 namespace {
-
-/// Pods that take longer than this to be ready are worth a look.
-constexpr Duration usual_start = std::chrono::minutes(2);
 
 using Members = std::vector<hub::Worker*>;
 
@@ -23,6 +21,7 @@ class Examination {
 
   Json run() && {
     part("clusters", hub_.registry().clusters().size(), &Examination::examine_clusters, "All are connected");
+    examine_nodes();
     part("admission checks", catalog_.checks().size(), &Examination::examine_checks, "All are active");
     part("ClusterQueues", catalog_.cluster_queues().size(), &Examination::examine_cluster_queues,
          "All admit workloads");
@@ -166,36 +165,21 @@ class Examination {
     }
   }
 
-  /// The jobs that have some fault, and the first of them by name.
-  struct Faulty {
-    std::size_t count = 0;
-    const control::WorkloadEntry* example = nullptr;
+  void examine_jobs() { overview::examine_jobs(hub_, findings_); }
 
-    void add(const control::WorkloadEntry& entry) {
-      ++count;
-      if (example == nullptr || entry.key() < example->key()) example = &entry;
+  void examine_nodes() {
+    const auto report = [&](const protocol::AvoidedNode& node, const std::string& where, const std::string& command) {
+      add("warning", fmt::format("Node {}{}", node.name, where),
+          fmt::format("It gets no jobs until {}: {}", format_time(node.until), node.why),
+          fmt::format("Mend or cordon it. If it is well, run `{}`", command));
+    };
+    for (const auto& [name, cluster] : hub_.registry().clusters()) {
+      for (const protocol::AvoidedNode& node : hub_.workers().at(name).avoided_nodes)
+        report(node, " of " + name, fmt::format("berthctl clear-node {} {}", name, node.name));
     }
-  };
-
-  void examine_jobs() {
-    Faulty stuck;
-    Faulty late;
-    Faulty unknown;
-    hub_.model().workloads.scan_briefs([&](const control::BriefSummary& brief, const control::WorkloadEntry& entry) {
-      if (brief.is_stuck) stuck.add(entry);
-      if (brief.phase != control::ShownPhase::running || !entry.reservation() || entry.reservation()->are_pods_ready())
-        return;
-      if (hub_.model().now - entry.reservation()->readiness_since.value_or(entry.summary().started_at) > usual_start)
-        (entry.reservation()->readiness_since ? late : unknown).add(entry);
-    });
-    for (const auto& [jobs, text] : {std::pair(stuck, "cannot start as things are"),
-                                     {late, "started over two minutes ago, and not all their pods are ready"},
-                                     {unknown, "not checked, as it is not known whether their pods are ready"}}) {
-      if (jobs.count == 0) continue;
-      add("warning", "Jobs", fmt::format("{} {}", jobs.count, text),
-          fmt::format("Begin with `berthctl why -n {} {}`", jobs.example->key().namespace_,
-                      public_name(*jobs.example)));
-    }
+    for (const protocol::AvoidedNode& node : hub_.model().census.nodes().avoided())
+      report(node, "",
+             fmt::format("kubectl annotate --overwrite node {} {}=$(date +%s)", node.name, api::annotations::cleared));
   }
 
   void examine_configuration() {

@@ -7,6 +7,7 @@
 #include <ranges>
 
 #include "common/api/names.h"
+#include "common/jobs/fields.h"
 #include "common/protocol/messages.h"
 
 namespace berth::overview {
@@ -18,10 +19,18 @@ using storage::UsageRow;
 
 constexpr std::string_view dimensions[] = {"queue", "namespace", "user", "cluster", "flavor"};
 
-std::string encode(const std::vector<control::Share>& shares) {
+std::string encode(const control::UsageInterval& interval, Time end) {
+  const auto idle = std::chrono::ceil<std::chrono::seconds>(interval.running_since.value_or(end) - interval.start);
   Json list = Json::array();
-  for (const control::Share& share : shares) list.push_back(Json::array({share.flavor, share.resource, share.amount}));
+  for (const control::Share& share : interval.shares) {
+    list.push_back(Json::array({share.flavor, share.resource, share.amount}));
+    if (idle.count() > 0) list.back().push_back(idle.count());
+  }
   return dump(list);
+}
+
+double hours_in(Duration duration) {
+  return std::max(0.0, std::chrono::duration<double, std::ratio<3600>>(duration).count());
 }
 
 std::string csv_cell(const std::string& text) {
@@ -59,7 +68,7 @@ storage::QueueChanges records_of(std::span<const Milestone> milestones) {
                                .start = interval.start,
                                .end = interval.end,
                                .outcome = milestone.reason,
-                               .shares = encode(interval.shares)});
+                               .shares = encode(interval, interval.end)});
     }
   }
   return changes;
@@ -161,8 +170,7 @@ Result<UsageTally> UsageTally::create(std::string_view by, Time since, Time unti
 }
 
 void UsageTally::add(const UsageRow& row) {
-  const double hours =
-      std::chrono::duration<double, std::ratio<3600>>(std::min(row.end, until_) - std::max(row.start, since_)).count();
+  const double hours = hours_in(std::min(row.end, until_) - std::max(row.start, since_));
   if (hours <= 0 || (namespaces_ && !namespaces_->contains(row.namespace_))) return;
   for (const Json& share : parse_json(row.shares).value_or(Json::array())) {
     if (!share.is_array() || share.size() < 3 || !share[2].is_number() || share[2] == 0) continue;
@@ -175,6 +183,8 @@ void UsageTally::add(const UsageRow& row) {
     key.push_back(string_at(share[1], {}));
     Hours& sum = sums_[key];
     sum.all += hours * share[2].get<double>();
+    const Time running_since = row.start + std::chrono::seconds(share.size() > 3 ? jobs::count_at(share[3], {}, 0) : 0);
+    sum.running += hours_in(std::min(row.end, until_) - std::max(running_since, since_)) * share[2].get<double>();
     if (row.outcome == "Preempted") sum.lost += hours * share[2].get<double>();
   }
 }
@@ -191,7 +201,7 @@ void UsageTally::add_running(const control::ClusterModel& model, Time now) {
            .start = interval.start,
            .end = interval.end == Time{} ? now : interval.end,
            .outcome = row.span->reason,
-           .shares = encode(interval.shares)});
+           .shares = encode(interval, interval.end == Time{} ? now : interval.end)});
     }
   }
 }
@@ -199,7 +209,8 @@ void UsageTally::add_running(const control::ClusterModel& model, Time now) {
 Json UsageTally::report() const {
   Json items = Json::array();
   for (const auto& [key, hours] : sums_) {
-    Json item = {{"resource", key.back()}, {"hours", hours.all}, {"lostHours", hours.lost}};
+    Json item = {
+        {"resource", key.back()}, {"hours", hours.all}, {"lostHours", hours.lost}, {"runningHours", hours.running}};
     for (std::size_t i = 0; i < by_.size(); ++i) item[by_[i]] = key[i];
     items.push_back(std::move(item));
   }
@@ -209,10 +220,10 @@ Json UsageTally::report() const {
 std::string UsageTally::csv() const {
   std::string text;
   for (const std::string& name : by_) text += name + ',';
-  text += "resource,hours,lost_hours\r\n";
+  text += "resource,hours,lost_hours,running_hours\r\n";
   for (const auto& [key, hours] : sums_) {
     for (const std::string& cell : key) text += csv_cell(cell) + ',';
-    text += fmt::format("{:.6f},{:.6f}\r\n", hours.all, hours.lost);
+    text += fmt::format("{:.6f},{:.6f},{:.6f}\r\n", hours.all, hours.lost, hours.running);
   }
   return text;
 }

@@ -44,6 +44,7 @@ class UsageTally {
   struct Hours {
     double all = 0;
     double lost = 0;
+    double running = 0;
   };
 
   std::vector<std::string> by_;

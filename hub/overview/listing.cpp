@@ -149,6 +149,7 @@ class TopN {
 
 Json job_row(const WorkloadEntry& entry) {
   const control::WorkloadSummary& row = entry.summary();
+  const protocol::Trouble* trouble = entry.keeps_quota() ? entry.reservation()->trouble() : nullptr;
   Json requests = Json::object();
   if (row.requests != nullptr) {
     for (const auto& [name, quantity] : *row.requests) requests[name] = quantity.str();
@@ -165,6 +166,7 @@ Json job_row(const WorkloadEntry& entry) {
           {"user", row.user.str()},
           {"phase", phase_names[std::to_underlying(row.phase)]},
           {"reason", row.reason.str()},
+          {"message", trouble != nullptr ? trouble->message : ""},
           {"priority", row.priority},
           {"priorityClass", row.priority_class.str()},
           {"pods", row.pods},

@@ -9,6 +9,7 @@
 #include "common/api/quota_requests.h"
 #include "common/jobs/fields.h"
 #include "common/jobs/lifecycle.h"
+#include "hub/federation/retries.h"
 
 namespace berth::overview {
 namespace {
@@ -81,6 +82,11 @@ void review_for_fleet(hub::Hub& hub, const api::Kind& kind, const Json& job, con
                       control::Findings& findings) {
   const control::ClusterModel& model = hub.model();
   const jobs::Adapter* adapter = model.kinds.adapter_for(&kind);
+  const auto has_new = [&](std::string_view name) {
+    return old == nullptr || jobs::annotation(job, name) != jobs::annotation(*old, name);
+  };
+  if (has_new(api::annotations::retries) || has_new(api::annotations::retry_on))
+    std::ranges::move(hub::validate_retries(job), std::back_inserter(findings.errors));
   if (adapter == nullptr && &kind != &api::kinds::pod) return;
   for (const std::string_view name : {hub::required_clusters_annotation, hub::preferred_clusters_annotation}) {
     const std::string& text = jobs::annotation(job, name);
@@ -95,6 +101,12 @@ void review_for_fleet(hub::Hub& hub, const api::Kind& kind, const Json& job, con
   if (old != nullptr || adapter == nullptr || queue == nullptr || !findings.errors.empty() ||
       !model.kinds.is_queued(*adapter, job))
     return;
+  if (!jobs::annotation(job, api::annotations::retries).empty() &&
+      (model.catalog.federation_check(*queue) == nullptr || adapter->restraint() != jobs::Restraint::suspension)) {
+    findings.warnings.push_back(fmt::format(
+        "{} has no effect: only a job that is suspended to wait, in a queue that sends its jobs to workers, is retried",
+        api::annotations::retries));
+  }
   std::vector<api::PodSet> pod_sets =
       jobs::pod_sets_of(adapter->pod_sets(job).value_or(std::vector<jobs::PodSetSource>{}));
   if (!model.catalog.pod_defaults().adjust(server.first, pod_sets)) return;

@@ -8,6 +8,7 @@
 #include "common/api/names.h"
 #include "common/api/schema/codec.h"
 #include "common/api/schema/table.h"
+#include "common/control/lifecycle/restore_hold.h"
 #include "hub/overview/listing.h"
 
 namespace berth::overview {
@@ -79,6 +80,7 @@ class Explainer {
 
   Json explain() && {
     answer_["summary"] = summary();
+    explain_past();
     answer_["job"] = job_row(entry_);
     if (wait_) {
       answer_["estimate"] = {{"startsAt", format_time(now_ + wait_->run_time)},
@@ -115,10 +117,8 @@ class Explainer {
                                ? condition_message(api::conditions::evicted)
                                : "Its Workload is inactive");
       case ShownPhase::stopping:
-        return fmt::format("Stopping{}: {}", place(),
-                           entry_.ending()        ? entry_.ending()->message
-                           : entry_.is_evicting() ? entry_.reservation()->eviction->why.message
-                                                  : "");
+        return fmt::format("Stopping{}: {}", place(), why_stopping());
+      case ShownPhase::starting:
       case ShownPhase::running:
         return summary_of_run();
       case ShownPhase::reserved:
@@ -130,16 +130,52 @@ class Explainer {
                        explain_queue());
   }
 
+  std::string why_stopping() const {
+    const control::Reservation* reservation = entry_.reservation().get();
+    const std::string why = entry_.ending()        ? entry_.ending()->message
+                            : entry_.is_evicting() ? reservation->eviction->why.message
+                                                   : "";
+    return reservation != nullptr && reservation->is_overdue
+               ? why + ". Its pods are slow to go, and it keeps its quota until they have"
+               : why;
+  }
+
   std::string summary_of_run() {
     if (entry_.role() == control::Role::on_worker &&
         !hub_.workers().at(ClusterName(row_.cluster.str())).is_connected()) {
-      add_line("cluster", row_.cluster.str(), "away", "not connected, so its latest status may be old");
+      const std::string advice =
+          hub_.waits_for_lost_worker(entry_)
+              ? fmt::format(". The job waits for it; if nothing runs there any more, `berthctl forget {}` moves it",
+                            row_.cluster.str())
+              : "";
+      add_line("cluster", row_.cluster.str(), "away", "not connected, so its latest status may be old" + advice);
     }
+    const protocol::Trouble* trouble = entry_.reservation() ? entry_.reservation()->trouble() : nullptr;
+    if (row_.phase == ShownPhase::starting)
+      return fmt::format("Starting {}{}: {}", age(row_.started_at), place(),
+                         trouble != nullptr ? trouble->message : "its pods do not run yet");
+    if (trouble != nullptr)
+      return fmt::format("Running {}{}, but not all of it: {}", age(row_.started_at), place(), trouble->message);
     const bool is_judged = entry_.reservation() && entry_.reservation()->readiness_since;
     return fmt::format(
         "Running {}{}{}{}", age(row_.started_at), place(),
         is_judged && !entry_.reservation()->are_pods_ready() ? "; not all its pods are ready" : "",
         entry_.elastic() && !entry_.elastic()->successor.empty() ? "; it waits for the quota to grow" : "");
+  }
+
+  /// What earlier attempts have left that bears on where the job goes.
+  void explain_past() {
+    constexpr std::size_t most_setbacks_shown = 4;
+    const std::span setbacks(workload_.status.setbacks);
+    for (const api::Setback& setback :
+         setbacks.last(entry_.ending() ? 0 : std::min(setbacks.size(), most_setbacks_shown)))
+      add_line("setback", setback.cluster.empty() ? "earlier" : setback.cluster, "failed",
+               fmt::format("{} ago: {}", age(setback.time), setback.message));
+    const hub::Dispatch* dispatch = hub_.dispatch(entry_.job_uid());
+    if (dispatch == nullptr) return;
+    for (const auto& [cluster, names] : dispatch->record.volumes)
+      add_line("volumes", cluster, "kept",
+               fmt::format("has its volumes for as long as the job exists: {}", fmt::join(names, ", ")));
   }
 
   /// What it is short of, or else all that it asks for.
@@ -183,6 +219,7 @@ class Explainer {
     answer_["cause"] = name_of(explanation.cause);
     const bool is_federated = queue != nullptr && entry_.role() == control::Role::on_worker;
     std::string obstacle;
+    if (control::is_held_by_restore(model_, entry_, workload_)) return control::restore_reason(model_).message;
     if (entry_.held_back() && is_federated) {
       obstacle = "no cluster can run it";
     } else if (entry_.why_invalid()) {

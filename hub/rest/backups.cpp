@@ -208,7 +208,10 @@ void Backups::restore(const Call& call, const kube::User& user) {
   std::vector<const api::Kind*> kept;
   if (!replaces_authority) kept = {&api::kinds::multi_kueue_cluster, &api::kinds::multi_kueue_config};
   const auto record = overview::action_row(user.name, "Restored", target, system::now(), nullptr);
-  auto replace = [upload = upload_, kept, record](storage::Database& database) {
+  storage::QueueChanges after{.history = {record}};
+  // On Kubernetes the Workloads still know what has run since the backup.
+  if (settings_.home == "embedded") after.values[std::string(storage::values::restored)] = format_time(system::now());
+  auto replace = [upload = upload_, kept, after](storage::Database& database) {
     const Result<> replaced = storage::keeping_objects(database, kept, [&] {
       storage::ArchiveReader reader(&database);
       Result<> done;
@@ -216,7 +219,7 @@ void Backups::restore(const Call& call, const kube::User& user) {
       for (std::string line; done && std::getline(upload->file, line);) done = reader.take(line);
       return done ? reader.finish() : done;
     });
-    return replaced ? storage::store(database, {.history = {record}}) : replaced;
+    return replaced ? storage::store(database, after) : replaced;
   };
   committer_.submit_last(std::move(replace),
                          lifetime_.guard([this, call, replaces_authority](const Result<>& replaced) {

@@ -121,6 +121,7 @@ std::span<const FleetApi::Operation> FleetApi::operations() {
       {"GET", "/berth/v1/openapi.json", &FleetApi::openapi},
       {"GET", "/berth/v1/jobs", &FleetApi::jobs},
       {"GET", "/berth/v1/changes", &FleetApi::changes},
+      {"POST", "/berth/v1/restored-jobs/resume", &FleetApi::release_restored},
       {"GET", "/berth/v1/namespaces/{namespace}/jobs/{name}", &FleetApi::describe},
       {"GET", "/berth/v1/namespaces/{namespace}/jobs/{name}/why", &FleetApi::why},
       {"GET", "/berth/v1/namespaces/{namespace}/jobs/{name}/manifests", &FleetApi::manifests},
@@ -306,23 +307,54 @@ void FleetApi::set_stop_policy(const Asked& asked) {
 
 void FleetApi::set_maintenance(const Asked& asked) {
   require(asked, access_to("patch", kinds::multi_kueue_cluster, "", asked->name), [this, asked] {
-    constexpr std::string_view actions[] = {"cordon", "uncordon", "drain", "forget"};
+    constexpr std::string_view actions[] = {"cordon", "uncordon", "drain", "forget", "clear-node"};
     const Json body = parse_json(asked->call->request.body).value_or(Json());
     const std::string& action = string_at(body, {"action"});
     const api::Kind& kind = kinds::multi_kueue_cluster;
+    if (action == "clear-node") return clear_node(asked, string_at(body, {"node"}));
     if (action == "cordon") return amend(asked, kind, {{"cordoned", true}}, "Cordoned");
     if (action == "forget") return amend(asked, kind, {{"forgotten", true}}, "Forgot");
     if (action == "uncordon")
       return amend(asked, kind, {{"cordoned", nullptr}, {"drainDeadline", nullptr}, {"forgotten", nullptr}},
                    "Uncordoned");
     if (action != "drain")
-      return asked->call->respond(
-          failure(400, "action: must be cordon, uncordon, drain or forget" + api::did_you_mean(action, actions)));
+      return asked->call->respond(failure(
+          400, "action: must be cordon, uncordon, drain, forget or clear-node" + api::did_you_mean(action, actions)));
     const Result<Duration> patience = parse_duration(string_at(body, {"deadline"}));
     if (!patience || *patience < 0s || *patience > 24h * 365)
       return asked->call->respond(failure(400, "deadline: must be a duration such as 0s or 2h, of at most a year"));
     const std::string deadline = format_time(std::chrono::ceil<std::chrono::seconds>(system::now() + *patience));
     amend(asked, kind, {{"cordoned", true}, {"drainDeadline", deadline}}, "Began to drain by " + deadline);
+  });
+}
+
+void FleetApi::clear_node(const Asked& asked, const std::string& node) {
+  const ClusterName cluster(asked->name);
+  if (!fleet_.hub.registry().contains(cluster))
+    return asked->call->respond(failure(404, fmt::format(R"(there is no cluster "{:.253}")", cluster)));
+  const hub::Worker& worker = fleet_.hub.workers().at(cluster);
+  if (!worker.is_connected())
+    return asked->call->respond(failure(503, fmt::format("cluster {} is not connected", cluster)));
+  if (std::ranges::count(worker.avoided_nodes, node, &protocol::AvoidedNode::name) == 0) {
+    return asked->call->respond(
+        failure(404, fmt::format(R"(node: cluster {} avoids no node "{:.253}"; `berthctl doctor` lists those that are)",
+                                 cluster, node)));
+  }
+  fleet_.hub.workers().send(worker, protocol::ClearNode{node});
+  fleet_.wake();
+  const Json answer = {{"action", "Cleared node " + node}, {"target", "MultiKueueCluster " + cluster}};
+  record(asked->user, string_at(answer, {"action"}), string_at(answer, {"target"}),
+         [asked, answer] { respond(asked->call, answer); });
+}
+
+void FleetApi::release_restored(const Asked& asked) {
+  require(asked, access_to("patch", kinds::workload), [this, asked] {
+    if (!model().restored_at) return asked->call->respond(failure(409, "no job is held since a restore"));
+    fleet_.hub.release_restored();
+    fleet_.wake();
+    const Json answer = {{"action", "Resumed"}, {"target", "The jobs that were held since the restore"}};
+    record(asked->user, string_at(answer, {"action"}), string_at(answer, {"target"}),
+           [asked, answer] { respond(asked->call, answer); });
   });
 }
 

@@ -93,6 +93,8 @@ class FleetApi {
   void queues(const Asked& asked);
   void set_stop_policy(const Asked& asked);
   void set_maintenance(const Asked& asked);
+  void clear_node(const Asked& asked, const std::string& node);
+  void release_restored(const Asked& asked);
   /// Changes the spec of the object that the path names, and records that.
   void amend(const Asked& asked, const api::Kind& kind, const Json& spec, const std::string& action);
   void usage(const Asked& asked);

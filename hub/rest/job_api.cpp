@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "common/api/names.h"
+#include "common/control/lifecycle/restore_hold.h"
 #include "common/control/webhooks/review.h"
 #include "common/jobs/fields.h"
 #include "common/json/patch.h"
@@ -33,7 +34,7 @@ net::Response no_such_job(const FleetApi::Request& request, const control::Clust
 std::string target_of(const WorkloadEntry& job) { return fmt::format("{}/{}", job.key().namespace_, public_name(job)); }
 
 bool has_pods(const WorkloadEntry& job) {
-  return job.summary().phase == ShownPhase::running || job.summary().phase == ShownPhase::stopping;
+  return job.summary().phase >= ShownPhase::starting && job.summary().phase <= ShownPhase::stopping;
 }
 
 }  // namespace
@@ -236,7 +237,9 @@ void FleetApi::act(const Asked& asked, const WorkloadEntry& job, const api::Obje
 
 void FleetApi::set_active(const Asked& asked, bool is_active) {
   with_own_job(asked, [this, asked, is_active](const WorkloadEntry& job) {
-    act(asked, job, job.key(), {{"spec", {{"active", is_active}}}}, is_active ? "Resumed" : "Stopped");
+    Json patch = is_active && model().restored_at ? control::release_patch(model()) : Json();
+    make_at(patch, {"spec", "active"}) = is_active;
+    act(asked, job, job.key(), patch, is_active ? "Resumed" : "Stopped");
   });
 }
 

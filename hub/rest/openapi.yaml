@@ -79,7 +79,9 @@ paths:
       responses: &acted {"200": {description: It is done and recorded., content: {application/json: {schema: {$ref: "#/components/schemas/Acted"}}}}, default: *failure}
   /berth/v1/namespaces/{namespace}/jobs/{name}/resume:
     parameters: *job
-    post: {summary: Puts a stopped job back in its queue. Takes the same right., responses: *acted}
+    post: {summary: Puts a job back in its queue that was stopped or is held since a restore. Takes the same right., responses: *acted}
+  /berth/v1/restored-jobs/resume:
+    post: {summary: Releases every job that is held since a restore. Takes the right to patch workloads in all namespaces., responses: *acted}
   /berth/v1/namespaces/{namespace}/jobs/{name}/priority:
     parameters: *job
     post:
@@ -93,8 +95,8 @@ paths:
   /berth/v1/clusters/{name}/maintenance:
     parameters: [{name: name, in: path, required: true, schema: *text}]
     post:
-      summary: Cordons, drains, forgets or uncordons a worker; the last undoes the others. Takes the right to patch it.
-      requestBody: {required: true, content: {application/json: {schema: {type: object, required: [action], properties: {action: {type: string, enum: [cordon, uncordon, drain, forget]}, deadline: {type: string, description: "For drain: how long from now, such as 2h."}}}}}}
+      summary: Cordons, drains, forgets or uncordons a worker; the last undoes the others. Or has it use an avoided node again. Takes the right to patch it.
+      requestBody: {required: true, content: {application/json: {schema: {type: object, required: [action], properties: {action: {type: string, enum: [cordon, uncordon, drain, forget, clear-node]}, node: {type: string, description: For clear-node.}, deadline: {type: string, description: "For drain: how long from now, such as 2h."}}}}}}
       responses: *acted
   /berth/v1/queues:
     get:
@@ -178,7 +180,7 @@ components:
         mayMaintainClusters: *flag
     Job:
       type: object
-      required: [namespace, name, kind, uid, workload, queue, clusterQueue, cluster, user, phase, reason, priority, priorityClass, pods, requests, createdAt, startedAt, endedAt]
+      required: [namespace, name, kind, uid, workload, queue, clusterQueue, cluster, user, phase, reason, message, priority, priorityClass, pods, requests, createdAt, startedAt, endedAt]
       properties:
         namespace: *text
         name: *text
@@ -189,8 +191,9 @@ components:
         clusterQueue: *text
         cluster: {type: string, description: "Where it runs or last ran. Empty while it waits, and on the manager."}
         user: {type: string, description: Who submitted it.}
-        phase: {type: string, enum: [Pending, Reserved, Running, Stopping, Inactive, Succeeded, Failed], description: Reserved holds quota and waits for a check or a cluster.}
+        phase: {type: string, enum: [Pending, Reserved, Starting, Running, Stopping, Inactive, Succeeded, Failed], description: Reserved holds quota and waits for a check or a cluster. Starting waits for its pods to run.}
         reason: *text
+        message: {type: string, description: "Why a pod of an admitted job does not run, if one does not."}
         priority: *whole
         priorityClass: *text
         pods: *whole
@@ -230,7 +233,7 @@ components:
           items:
             type: object
             required: [kind, subject, state, text]
-            properties: {kind: {type: string, enum: [queue, check, cluster]}, subject: *text, state: {type: string, enum: [room, waiting, never, away]}, text: *text}
+            properties: {kind: {type: string, enum: [queue, check, cluster, setback, volumes]}, subject: *text, state: {type: string, enum: [room, waiting, never, away, failed, kept]}, text: *text}
         estimate:
           type: object
           description: An estimate and no promise. It knows nothing of jobs that are yet to come.
@@ -354,7 +357,7 @@ components:
           type: array
           items:
             type: object
-            required: [resource, hours, lostHours]
+            required: [resource, hours, lostHours, runningHours]
             properties:
               queue: *text
               namespace: *text
@@ -364,6 +367,7 @@ components:
               resource: *text
               hours: {type: number, description: Whole units times hours.}
               lostHours: {type: number, description: The part that was in attempts which were preempted.}
+              runningHours: {type: number, description: "The part in which the pods ran, rather than waited to."}
     Trends:
       type: object
       required: [items]

@@ -4,6 +4,7 @@
 
 #include "common/runtime/driver.h"
 #include "hub/overview/history.h"
+#include "hub/overview/job_findings.h"
 
 namespace berth::hub {
 namespace {
@@ -42,6 +43,27 @@ void HistoryRecorder::note_run(const storage::UsageRow& row) {
     run_times_.note({row.namespace_, row.queue}, row.end - row.attempt_start);
 }
 
+void HistoryRecorder::keep_evidence(const Effects& effects) {
+  for (const auto& pod : effects.ending_pods) pods_->note_ending(*pod);
+  for (const Milestone& milestone : effects.milestones) {
+    // The pods of a job that has succeeded stay where they are, with their logs.
+    if (milestone.kind != Milestone::Kind::released || milestone.is_remote || milestone.is_copy ||
+        milestone.reason == "Succeeded")
+      continue;
+    storage::HistoryRow row{milestone.uid, milestone.namespace_, milestone.name, milestone.at,
+                            std::string(storage::events::evidence)};
+    pods_->collect_evidence(
+        {milestone.namespace_, milestone.name, milestone.uid, milestone.admitted_at.value_or(milestone.at)}, false,
+        lifetime_.guard([this, row](const Json& evidence) {
+          if (array_at(evidence, {"pods"}).empty() && array_at(evidence, {"events"}).empty()) return;
+          storage::QueueChanges changes{.history = {row}};
+          changes.history.front().detail = dump(evidence);
+          bytes_added_ += storage::HistoryPruner::bytes_of(changes);
+          store_.commit(std::move(changes), nullptr);
+        }));
+  }
+}
+
 void HistoryRecorder::note_step(Effects& effects, Duration began) {
   for (const Milestone& milestone : effects.milestones) {
     if (milestone.kind == Milestone::Kind::admitted) trends_.note_wait(milestone.at - milestone.queued_at);
@@ -49,6 +71,7 @@ void HistoryRecorder::note_step(Effects& effects, Duration began) {
   views_.meter().count({"berth_link_frames_sent_total", "Frames sent to agents."}, {},
                        static_cast<double>(effects.frames.size()));
 
+  if (pods_ != nullptr) keep_evidence(effects);
   storage::QueueChanges records = overview::records_of(effects.milestones);
   for (std::size_t i = 0; i < records.usage.size(); ++i) {
     if (i + 1 == records.usage.size() || records.usage[i + 1].uid != records.usage[i].uid) note_run(records.usage[i]);
@@ -81,6 +104,10 @@ void HistoryRecorder::measure(observe::Meter& meter) {
   const std::int64_t rows = committer_.rows_written();
   meter.count({"berth_database_rows_total", "Rows that were inserted, updated or deleted."}, {},
               static_cast<double>(rows - std::exchange(rows_counted_, rows)));
+  for (const auto& [cluster, jobs] : overview::stranded_jobs(hub_)) {
+    meter.set({"berth_cluster_stranded_workloads", "Jobs that wait for a worker which cannot be reached."},
+              {{"cluster", cluster}}, static_cast<double>(jobs.size()));
+  }
   const Json clusters = overview::clusters(hub_);
   for (const Json& cluster : array_at(clusters, {"items"})) {
     const std::string& name = string_at(cluster, {"name"});
@@ -88,6 +115,8 @@ void HistoryRecorder::measure(observe::Meter& meter) {
               cluster["isConnected"] == true ? 1 : 0);
     meter.set({"berth_cluster_placed_workloads", "The hub's jobs on the worker."}, {{"cluster", name}},
               cluster["placed"].get<double>());
+    meter.set({"berth_cluster_avoided_nodes", "The worker's nodes that get no jobs, as several have failed there."},
+              {{"cluster", name}}, static_cast<double>(hub_.workers().at(ClusterName(name)).avoided_nodes.size()));
     meter.set({"berth_cluster_pending_workloads", "Workloads that wait in the worker's queues."}, {{"cluster", name}},
               cluster["pending"].get<double>());
     for (const Json& quota : cluster["quota"]) {

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "common/runtime/pod_reader.h"
 #include "common/runtime/views.h"
 #include "hub/overview/fleet.h"
 #include "hub/overview/forecast.h"
@@ -19,6 +20,8 @@ class HistoryRecorder {
   HistoryRecorder(system::EventLoop& loop, Hub& hub, storage::Committer& committer, HistoryLimits limits);
 
   void start();
+  /// For the jobs that run on the manager itself. May be null.
+  void keep_evidence_with(runtime::PodReader* pods) { pods_ = pods; }
   /// Times are uptimes. Adds to the step's commit, if it has one.
   void note_step(Effects& effects, Duration began);
   void note_commit(Duration began);
@@ -30,6 +33,7 @@ class HistoryRecorder {
 
  private:
   void note_run(const storage::UsageRow& row);
+  void keep_evidence(const Effects& effects);
   void measure(observe::Meter& meter);
   void sample();
   void prune();
@@ -48,6 +52,8 @@ class HistoryRecorder {
   runtime::Views views_;
   system::Timer sample_timer_;
   system::Timer prune_timer_;
+  runtime::PodReader* pods_ = nullptr;
+  system::Lifetime lifetime_;
 };
 
 }  // namespace berth::hub

@@ -28,11 +28,13 @@ class Machine::State {
     hub_.model().startup.set_leading(false);
   }
 
-  void watch(control::Home& home) {
+  void watch(control::Home& home, runtime::PodReader* pods) {
+    history_recorder_.keep_evidence_with(pods);
     driver_.emplace(loop_, home, leader_lease_, hub_, [this](Time now) { return step(now); });
   }
 
-  Result<> lead(const std::vector<storage::QueueRow>& rows) {
+  Result<> lead(const std::vector<storage::QueueRow>& rows, const RestoreWatch::Values& values) {
+    hub_.load(values);
     for (const storage::QueueRow& row : rows) {
       if (Result<> loaded = hub_.load(row); !loaded) return loaded;
     }
@@ -145,9 +147,11 @@ Machine::Machine(system::EventLoop& loop, const api::Configuration& configuratio
 
 Machine::~Machine() = default;
 
-void Machine::watch(control::Home& home) { state_->watch(home); }
+void Machine::watch(control::Home& home, runtime::PodReader* pods) { state_->watch(home, pods); }
 
-Result<> Machine::lead(const std::vector<storage::QueueRow>& rows) { return state_->lead(rows); }
+Result<> Machine::lead(const std::vector<storage::QueueRow>& rows, const RestoreWatch::Values& values) {
+  return state_->lead(rows, values);
+}
 
 void Machine::drop_links() { state_->drop_links(); }
 

@@ -20,10 +20,12 @@ class Machine {
           storage::Committer& committer, HistoryLimits history_limits);
   ~Machine();
 
-  /// Follows the home, for the sake of admission reviews. It must outlive the machine.
-  void watch(control::Home& home);
+  /// Follows the home, for the sake of admission reviews. It must outlive the machine, and so must `pods`, which is
+  /// null for a home without any.
+  void watch(control::Home& home, runtime::PodReader* pods);
   /// Begins to decide, with the stored queue. The committer must have its database by now.
-  [[nodiscard]] Result<> lead(const std::vector<storage::QueueRow>& rows);
+  [[nodiscard]] Result<> lead(const std::vector<storage::QueueRow>& rows,
+                              const std::map<std::string, std::string>& values);
   /// While the leader lease has lapsed there are no links, so that agents can find another replica.
   void drop_links();
   /// Takes a request at `protocol::agent_path`.

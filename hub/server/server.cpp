@@ -126,7 +126,9 @@ class Server {
           machine_.fleet().store.load_rows([&](storage::QueueRow row) { rows.push_back(std::move(row)); });
       if (loaded && is_embedded_) loaded = open_embedded_home();
       if (!loaded) return loaded;
-      Result<> begun = machine_.lead(rows);
+      const auto values = machine_.fleet().store.load_values();
+      if (!values) return std::unexpected(values.error());
+      Result<> begun = machine_.lead(rows, *values);
       fleet_api_.emplace(program_.loop(), machine_.fleet(), *home_, *backend_,
                          rest::FleetApiSettings{options_.home, pods_.get(), [this] { return program_.troubles(); },
                                                 std::bind_front(&Server::read_hosted_logs, this)});
@@ -138,10 +140,11 @@ class Server {
 
   Result<> open_kube_home() {
     home_ = &program_.kube_home();
-    machine_.watch(*home_);
+    pods_ = runtime::kube_pod_reader(program_.client());
+    machine_.watch(*home_, pods_.get());
     program_.yield_to_kueue(machine_.fleet().hub.model(), machine_.fleet().wake);
     backend_ = std::make_unique<rest::KubeBackend>(program_.client());
-    pods_ = runtime::kube_pod_reader(program_.client());
+
     auto serve_aggregated = [this](const rest::Call& call, const kube::User& user) {
       router_ ? router_->serve_aggregated(call, user)
               : rest::serve_aggregated_while_starting(call, user, *backend_, program_.troubles());
@@ -195,7 +198,7 @@ class Server {
     if (!backend) return std::unexpected(backend.error());
     home_ = &(*backend)->home();
     backend_ = std::move(*backend);
-    machine_.watch(*home_);
+    machine_.watch(*home_, nullptr);
     return {};
   }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -53,11 +54,20 @@ struct UsageRow {
   Time end;
   /// The reason for which the attempt ended.
   std::string outcome;
-  /// JSON: a list of [flavor, resource, amount].
+  /// JSON: a list of [flavor, resource, amount, seconds]. The last may be missing, and is for how long from `start` the
+  /// quota was held without the pods running.
   std::string shares;
 
   bool operator==(const UsageRow&) const = default;
 };
+
+/// The names of single values.
+namespace values {
+/// When the manager's objects were put back from a backup, for as long as jobs from before then are held.
+inline constexpr std::string_view restored = "restored";
+/// JSON that only the hub's logic reads.
+inline constexpr std::string_view witness = "witness";
+}  // namespace values
 
 /// Stored together or not at all, in the order of the members.
 struct QueueChanges {
@@ -66,6 +76,8 @@ struct QueueChanges {
   std::vector<std::string> erasures;
   std::vector<HistoryRow> history;
   std::vector<UsageRow> usage;
+  /// By name. An empty value is erased.
+  std::map<std::string, std::string> values;
 };
 
 }  // namespace berth::storage

@@ -32,12 +32,21 @@ Agent::Agent(Settings settings)
     : settings_(std::move(settings)),
       model_(settings_.configuration, "berth-agent", control::Role::for_hub),
       controller_(model_, this, {lease_watch(settings_)}),
-      uplink_(
-          {.release = settings_.release, .instance = settings_.instance, .accepts_carried = settings_.accepts_carried}),
+      uplink_({.release = settings_.release,
+               .instance = settings_.instance,
+               .accepts_carried = settings_.accepts_carried,
+               .resumes = true}),
       offers_(model_, uplink_, dependencies_, settings_),
-      copies_(model_, uplink_, offers_, dependencies_, settings_.keeps_evidence) {}
+      copies_(model_, uplink_, offers_, dependencies_, claims_, settings_.keeps_evidence) {
+  const auto may_own_claims = [](const auto& adapter) {
+    return &adapter->kind() != &api::kinds::job && !is_view(adapter->kind());
+  };
+  if (settings_.serves_a_hub && std::ranges::any_of(model_.kinds.adapters(), may_own_claims))
+    model_.watches.add({.kind = &api::kinds::volume_claim, .is_optional = true});
+}
 
 void Agent::on(const control::Change& change) {
+  if (change.key.kind == &api::kinds::volume_claim) return claims_.on(change);
   if (settings_.serves_a_hub && !model_.startup.has_taken_charge()) takeover_.screen(change);
   controller_.on(change);
 }
@@ -53,6 +62,7 @@ void Agent::connected(Time now) {
     if (hub_job.copy) send_introduction(uplink_, *hub_job.copy);
   }
   uplink_.send(protocol::Synced{});
+  if (const auto& nodes = model_.census.nodes().avoided(); !nodes.empty()) uplink_.send(protocol::AvoidedNodes{nodes});
   if (!settings_.team_queue.empty()) {
     for (const std::string& name :
          settings_.allowed_namespaces.empty() ? std::vector<std::string>(1) : settings_.allowed_namespaces)
@@ -96,6 +106,7 @@ Effects Agent::step(Time now) {
       if (due) effects.wake_by(*due);
     }
   }
+  if (controller_.take_avoidance_changed()) uplink_.send(protocol::AvoidedNodes{model_.census.nodes().avoided()});
   report_capacity(now);
   if (uplink_.is_open() && !unreported_queues_.empty()) effects.wake_by(capacity_due_);
   effects.frames = uplink_.take_frames();
@@ -107,21 +118,26 @@ Effects Agent::step(Time now) {
 }
 
 void Agent::handle(protocol::ToAgent message) {
+  const auto keep_some_node = [&](protocol::Demand& demand) {
+    if (!demand.avoided_nodes.empty()) demand.avoided_nodes = model_.census.nodes().to_avoid(demand.avoided_nodes);
+  };
   if (auto* offer = std::get_if<protocol::Offer>(&message)) {
     has_offers_ = true;
     // The hub has deducted the offer from this queue's room, which the next report puts right.
     if (const api::LocalQueue* queue = model_.catalog.local_queue({offer->job.namespace_, offer->demand.queue})) {
       unreported_queues_.insert(queue->spec.cluster_queue);
     }
+    keep_some_node(offer->demand);
     HubJob& hub_job = hub_job_for(offer->job);
     offers_.receive(hub_job, std::move(*offer), model_.now);
   } else if (const auto* withdraw = std::get_if<protocol::Withdraw>(&message)) {
     const auto it = hub_jobs_.find(withdraw->uid);
     if (it == hub_jobs_.end()) return;
     it->second.offer.reset();
-    if (!it->second.copy) model_.ledger.remove_hub_job(*it->second.entry);
+    if (!it->second.has_copy_in_way()) model_.ledger.remove_hub_job(*it->second.entry);
     model_.work.mark(*it->second.entry);
   } else if (auto* start = std::get_if<protocol::Start>(&message)) {
+    keep_some_node(start->demand);
     HubJob& hub_job = hub_job_for(start->job);
     copies_.start(hub_job, std::move(*start));
   } else if (const auto* stop = std::get_if<protocol::Stop>(&message)) {
@@ -130,12 +146,18 @@ void Agent::handle(protocol::ToAgent message) {
     if (agent::handle(*release, copy_of(release->uid), uplink_)) mark(release->uid);
   } else if (auto* tail = std::get_if<protocol::Tail>(&message)) {
     tails_.push_back(std::move(*tail));
+  } else if (const auto* clear = std::get_if<protocol::ClearNode>(&message)) {
+    model_.census.nodes().clear(clear->name);
   }
 }
 
 const HubJob* Agent::job_with_copy(const JobUid& uid) const {
   const auto it = hub_jobs_.find(uid);
   return it != hub_jobs_.end() && it->second.copy ? &it->second : nullptr;
+}
+
+bool Agent::keeps_evidence_of(const Json& pod) const {
+  return settings_.keeps_evidence && job_with_copy(JobUid(jobs::label(pod, api::labels::job))) != nullptr;
 }
 
 void Agent::take_evidence(const JobUid& uid, const protocol::Attempt& attempt, Json evidence) {
@@ -212,6 +234,17 @@ void Agent::begin() {
   for (const api::ObjectKey& key : std::exchange(jobs_found_at_start_, {})) {
     take_up_copy(key);
     model_.cache.release(key);
+  }
+  adopt_strays();
+}
+
+void Agent::adopt_strays() {
+  for (const control::StrayPods& pods : model_.census.strays()) {
+    std::optional<CopyNote> note = read_copy_note(pods.note);
+    if (!note || model_.kinds.adapter_for(api::find_kind(note->job.api_version, note->job.kind)) == nullptr) continue;
+    note->job.namespace_ = pods.id.first;
+    note->job.uid = JobUid(pods.id.second);
+    if (HubJob& hub_job = hub_job_for(note->job); !hub_job.copy) copies_.adopt_strays(hub_job, *note);
   }
 }
 
@@ -304,14 +337,19 @@ api::ObjectKey Agent::lease_key() const {
 }
 
 void Agent::renew_lease() {
+  if (offers_.take_needs_probe()) write_lease({"spec", "acquireTime"}, model_.now);
+  if (!fenced_.empty() && uplink_.heard_at() > lease_heard_at_) write_lease({"spec", "renewTime"}, uplink_.heard_at());
+}
+
+void Agent::write_lease(JsonPath field, Time time) {
   const api::ObjectKey key = lease_key();
-  if (fenced_.empty() || uplink_.heard_at() <= lease_heard_at_ || model_.cache.is_busy(key)) return;
+  if (model_.cache.is_busy(key)) return;
   const control::Document* lease = model_.cache.find(key);
   Json wanted = {{"apiVersion", key.kind->api_version()},
                  {"kind", key.kind->name},
                  {"metadata", {{"namespace", key.namespace_}, {"name", key.name}}}};
   if (lease != nullptr) wanted = lease->json();
-  make_at(wanted, {"spec", "renewTime"}) = format_micro_time(uplink_.heard_at());
+  make_at(wanted, field) = format_micro_time(time);
   const auto write =
       lease != nullptr ? control::next_write(key, lease->json(), wanted) : control::create_write(key, wanted);
   if (write) model_.cache.send(*write);

@@ -17,7 +17,8 @@
 
 namespace berth::agent {
 
-/// The Lease, in the agent's namespace, that says when the hub last heard it. Kept only while a fenced job runs.
+/// The Lease, in the agent's namespace, that says when the hub last heard it. Kept up only while a fenced job runs.
+/// It is also written to find out whether a failing API server takes writes again.
 inline constexpr std::string_view heartbeat_lease = "berth-agent-heartbeat";
 
 /// The agent's state machine: the worker's controller, and the hub's offers and jobs among its own. It stores nothing:
@@ -42,6 +43,7 @@ class Agent final : control::WorkloadRunner {
 
   /// Null unless that job has a copy here. Lasts until the next step.
   [[nodiscard]] const HubJob* job_with_copy(const JobUid& uid) const;
+  [[nodiscard]] bool keeps_evidence_of(const Json& pod) const;
   void take_evidence(const JobUid& uid, const protocol::Attempt& attempt, Json evidence);
 
   [[nodiscard]] Effects step(Time now);
@@ -68,6 +70,8 @@ class Agent final : control::WorkloadRunner {
   [[nodiscard]] protocol::Capacity capacity_of(const std::string& cluster_queue);
   void report_capacity(Time now);
   void renew_lease();
+  void write_lease(JsonPath field, Time time);
+  void adopt_strays();
   [[nodiscard]] api::ObjectKey lease_key() const;
 
   Settings settings_;
@@ -76,6 +80,7 @@ class Agent final : control::WorkloadRunner {
   Takeover takeover_;
   Uplink uplink_;
   Dependencies dependencies_{model_, settings_};
+  Claims claims_;
   Offers offers_;
   Copies copies_;
   NodeQuota node_quota_{model_, settings_};

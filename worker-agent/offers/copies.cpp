@@ -6,8 +6,10 @@
 
 #include "common/api/names.h"
 #include "common/api/schema/codec.h"
+#include "common/control/census/pod_removal.h"
 #include "common/control/elastic/elastic.h"
 #include "common/control/lifecycle/reclaim.h"
+#include "common/control/lifecycle/surplus.h"
 #include "common/control/pod_sets/pod_set_info.h"
 #include "common/control/pods/pod_views.h"
 #include "common/copies/copy_state.h"
@@ -16,6 +18,7 @@
 #include "common/jobs/fields.h"
 #include "common/jobs/lifecycle.h"
 #include "common/objects/next_write.h"
+#include "worker-agent/offers/copy_writes.h"
 #include "worker-agent/offers/pod_copies.h"
 
 namespace berth::agent {
@@ -34,19 +37,6 @@ constexpr std::string_view foreground_finalizer = "foregroundDeletion";
 
 bool is_pods(const HubJob& hub_job) { return is_view(hub_job.adapter->kind()); }
 bool is_external(const HubJob& hub_job) { return hub_job.adapter->restraint() == jobs::Restraint::external; }
-
-std::string charge_of(const jobs::Adapter& adapter, const Json& job) {
-  if (is_view(adapter.kind())) return {};  // Its pods come and go, and each is checked before it is made.
-  jobs::PodSetSources sources = adapter.pod_sets(job);
-  return sources ? agent::charge_of(jobs::pod_sets_of(std::move(*sources))) : describe(sources.error());
-}
-
-/// Whether its pods may have changed since this was last asked. Those of other kinds also depend on other objects.
-bool has_new_spec(HubJob& hub_job, const Json& job) {
-  const std::int64_t generation = int_at(job, {"metadata", "generation"}).value_or(0);
-  return std::exchange(hub_job.copy->checked_generation, generation) != generation || generation == 0 ||
-         &hub_job.adapter->kind() != &api::kinds::job;
-}
 
 bool shows_placement(Copy& copy, const Document& object) {
   const std::string& text = jobs::annotation(object.json(), jobs::marks::placement);
@@ -150,7 +140,8 @@ std::optional<Json> fuller_status(const control::ClusterModel& model, HubJob& hu
 Result<Copy> Copies::prepare(HubJob& hub_job, protocol::Start& start) {
   WorkloadEntry& entry = *hub_job.entry;
   if (std::optional<std::string> objection = offers_.objection(hub_job)) return fail(std::move(*objection));
-  if (model_.cache.find(hub_job.job_key()) != nullptr) return fail("an earlier job of this name is still there");
+  if (!hub_job.copy && model_.cache.find(hub_job.job_key()) != nullptr)
+    return fail("an earlier job of this name is still there");
   const Json& job = start.object;
   jobs::PodSetSources sources = hub_job.adapter->pod_sets(job);
   // The checks above, and the quota, are for the job that was offered, so the hub must not bring another.
@@ -182,7 +173,7 @@ Result<Copy> Copies::prepare(HubJob& hub_job, protocol::Start& start) {
     const api::ClusterQueue* queue = model_.catalog.cluster_queue_behind({hub_job.job.namespace_, start.demand.queue});
     // Nodes whose pods are not listed yet would seem to have room.
     const bool is_blind =
-        !model_.watches.is_listed(api::kinds::pod) &&
+        !model_.watches.has_all_pods() &&
         std::ranges::any_of(start.admission.pod_set_assignments,
                             [](const api::PodSetAssignment& one) { return one.topology_assignment.has_value(); });
     if (queue == nullptr || is_blind || queue->metadata.name != start.admission.cluster_queue ||
@@ -196,6 +187,16 @@ Result<Copy> Copies::prepare(HubJob& hub_job, protocol::Start& start) {
   auto infos = control::pod_set_infos(model_.configuration, model_.catalog, workload, start.admission, hub_job.job.uid);
   if (!infos) return std::unexpected(infos.error());
   if (control::is_elastic(start.demand.pod_sets)) control::mark_pods(entry, *infos);
+  // Operators let nobody change the affinity of a job that exists.
+  std::vector<std::string> avoided_nodes =
+      hub_job.copy ? hub_job.copy->placement.avoided_nodes : model_.census.nodes().to_avoid(start.demand.avoided_nodes);
+  control::keep_off(avoided_nodes, *infos);
+  // Plain pods have the copy's own annotations, and a change to a server's template would be a new version of it.
+  for (jobs::PodSetInfo& info : *infos) {
+    if (hub_job.adapter->restraint() == jobs::Restraint::suspension)
+      info.marks[std::string(api::annotations::copy)] =
+          write_copy_note({hub_job.job, start.attempt, start.admission.cluster_queue});
+  }
   Result<Json> object =
       is_pods(hub_job)
           ? pod_copies::plan(model_.configuration, hub_job, job, start.demand.pod_sets, *infos)
@@ -216,12 +217,18 @@ Result<Copy> Copies::prepare(HubJob& hub_job, protocol::Start& start) {
                       .queued_at = start.demand.queued_at,
                       .admission = std::move(start.admission),
                       .admitted_at = model_.now,
-                      .charge = charge_of(*hub_job.adapter, *object),
+
                       .fence = start.fence,
-                      .heard_at = start.fence > 0s ? uplink_.heard_at() : Time{}};
+                      .heard_at = start.fence > 0s ? uplink_.heard_at() : Time{},
+                      .avoided_nodes = std::move(avoided_nodes)};
   Copy copy = ordered_copy(hub_job.job, std::move(placement), std::move(*object));
   copy.needs = std::move(start.demand.needs);
   copy.carried_objects = std::move(start.carried_objects);
+  if (hub_job.copy) copy.kept = {hub_job.copy->uid, hub_job.copy->placement.attempt};
+  if (&hub_job.adapter->kind() == &api::kinds::job && !start.progress.is_null()) {
+    copy.seed = std::move(start.progress);
+    hub_job.adapter->set_suspended(copy.object, true);
+  }
   return copy;
 }
 
@@ -250,10 +257,10 @@ void Copies::start(HubJob& hub_job, protocol::Start start) {
       model_.ledger.queue_hub_job(entry, workload_of(hub_job.job, start.demand));
     return;
   }
-  Result<Copy> copy = hub_job.copy ? fail("an earlier attempt is still there") : prepare(hub_job, start);
+  Result<Copy> copy = hub_job.has_copy_in_way() ? fail("an earlier attempt is still there") : prepare(hub_job, start);
   hub_job.offer.reset();
   if (!copy) {
-    if (!hub_job.copy) model_.ledger.remove_hub_job(entry);
+    if (!hub_job.has_copy_in_way()) model_.ledger.remove_hub_job(entry);
     model_.reporter.log(control::Severity::info, "refused to start", entry, {{"reason", copy.error().message}});
     return refuse_start(uplink_, start, copy.error().message);
   }
@@ -290,6 +297,17 @@ void Copies::adopt(HubJob& hub_job, Placement placement, const Document& object)
   hub_job.copy = found_copy(hub_job.job, std::move(placement), object.uid(), Stage::started);
 }
 
+void Copies::adopt_strays(HubJob& hub_job, const CopyNote& note) {
+  // With nothing admitted, all that the pods ask for is charged as surplus.
+  Placement placement{.uid = hub_job.job.uid,
+                      .attempt = note.attempt,
+                      .admission = {.cluster_queue = note.cluster_queue},
+                      .admitted_at = model_.now};
+  model_.ledger.queue_hub_job(*hub_job.entry, workload_of(hub_job.job, {}));
+  charge(model_.ledger, *hub_job.entry, placement, control::Grounds::already_given);
+  hub_job.copy = found_copy(hub_job.job, std::move(placement), "gone", Stage::stopping);
+}
+
 void Copies::reconcile(HubJob& hub_job, control::WorkloadSnapshot& snapshot, Time heard_at) {
   Copy& copy = *hub_job.copy;
   Placement& placement = copy.placement;
@@ -314,22 +332,75 @@ void Copies::reconcile(HubJob& hub_job, control::WorkloadSnapshot& snapshot, Tim
       (shows_placement(copy, *object) || read_placement(object->json()).value_or(Placement{}).uid == placement.uid)) {
     copy.uid = object->uid();
     if (!is_pods(hub_job)) copy.object = nullptr;
+    if (const auto kept = std::exchange(copy.kept, std::nullopt))
+      uplink_.send(protocol::Report{.job = hub_job.job, .attempt = kept->attempt, .stage = Stage::gone});
   }
+  model_.census.follow(hub_job.pods_id(), {entry.key(), hub_job.job_key(), copy.uid, placement.admitted_at});
   if (copy.uid.empty()) return create(hub_job);
   if (object == nullptr || object->uid() != copy.uid) {
     if (is_pods(hub_job) && pod_copies::is_in_doubt(model_, hub_job))
       return model_.work.wake(entry, model_.now + doubt_interval);
-    return observe_absence(copy) ? end(hub_job, Stage::gone) : report(hub_job);
+    return follow_absent(hub_job, snapshot);
   }
   if (is_pods(hub_job)) note_obstacle(hub_job);
-  watch_over(hub_job, *object);
-  if (keeps_evidence_ && begins_evidence(copy, model_.now)) evidence_requests_.push_back(hub_job.job.uid);
+  watch_over(hub_job, snapshot, *object);
+  if (awaits_evidence(hub_job)) return report(hub_job);
   if (is_pods(hub_job)) {
     pod_copies::advance(model_, hub_job);
-  } else if (!model_.cache.is_busy(hub_job.job_key())) {
-    advance(hub_job, *object);
+  } else {
+    if (!model_.cache.is_busy(hub_job.job_key())) advance(hub_job, *object);
+    remove_pods(hub_job, *object);
   }
   report(hub_job);
+}
+
+void Copies::follow_absent(HubJob& hub_job, const control::WorkloadSnapshot& snapshot) {
+  Copy& copy = *hub_job.copy;
+  const bool has_live = !model_.census.is_vacant(hub_job.pods_id(), false);
+  const bool is_over = observe_absence(copy, has_live);
+  follow_pods(hub_job, snapshot, false);
+  if (has_live) control::remove_orphans(model_.census, model_.cache, hub_job.pods_id(), copy.uid);
+  const bool is_awaited = awaits_evidence(hub_job);
+  is_over && !is_awaited ? end(hub_job, Stage::gone) : report(hub_job);
+}
+
+bool Copies::awaits_evidence(HubJob& hub_job) {
+  if (keeps_evidence_ && begins_evidence(*hub_job.copy, model_.now)) evidence_requests_.push_back(hub_job.job.uid);
+  const std::optional<Time> until = evidence_awaited_until(*hub_job.copy, model_.now);
+  if (until) model_.work.wake(*hub_job.entry, *until);
+  return until.has_value();
+}
+
+void Copies::follow_pods(HubJob& hub_job, const control::WorkloadSnapshot& snapshot, bool are_ready) {
+  Copy& copy = *hub_job.copy;
+  WorkloadEntry& entry = *hub_job.entry;
+  protocol::PodState& pods =
+      copy.report.pods.emplace(model_.census.state(hub_job.pods_id(), {control::pods_held(snapshot), are_ready}));
+  if (copy.report.stage > Stage::started) pods.trouble.reset();
+  if (copy.report.stage >= Stage::stopped && !pods.has_live) {
+    if (entry.is_occupying() || !copy.is_dormant() || !hub_job.offer) model_.ledger.remove_hub_job(entry);
+    return;
+  }
+  if (!entry.is_occupying()) return;
+  model_.ledger.note_pods(entry, pods);
+  if (copy.report.stage == Stage::finished) {
+    model_.ledger.evict(entry, {.why = {ReasonCode::stopped, "it has finished"}, .is_quiet = true});
+  } else if (copy.placement.stop) {
+    model_.ledger.evict(entry, {.why = *copy.placement.stop});
+  }
+}
+
+void Copies::remove_pods(HubJob& hub_job, const Document& object) {
+  const Copy& copy = *hub_job.copy;
+  if (!copy.report.pods->has_live) return;
+  if (object.is_deleting()) return control::remove_orphans(model_.census, model_.cache, hub_job.pods_id(), copy.uid);
+  if (!copy.placement.stop || &hub_job.adapter->kind() == &api::kinds::job ||
+      !hub_job.adapter->is_suspended(object.json()))
+    return;
+  // A StatefulSet removes its pods one by one, and not at all while two of them are not ready.
+  control::remove_stragglers(
+      model_.census, model_.cache, hub_job.pods_id(),
+      hub_job.adapter->restraint() == jobs::Restraint::gates ? Duration{} : control::time_to_obey);
 }
 
 void Copies::note_obstacle(HubJob& hub_job) {
@@ -363,15 +434,21 @@ void Copies::create(HubJob& hub_job) {
   if (is_external(hub_job)) show_workload(model_, hub_job, copy.object);
   write_placement(copy.placement, copy.object);
   copy.shown = {jobs::annotation(copy.object, jobs::marks::placement), copy.placement};
-  cache.send(control::create_write(key, copy.object));
   copy.may_exist = true;
+  if (const Document* kept = cache.find(key)) return resume_kept(model_, hub_job, kept->json());
+  cache.send(control::create_write(key, copy.object));
 }
 
 bool Copies::are_pods_gone(HubJob& hub_job, const Document& object, const jobs::Progress& progress) {
   Copy& copy = *hub_job.copy;
   const Json& job = object.json();
   const bool is_batch_job = &hub_job.adapter->kind() == &api::kinds::job;
-  if (is_pods(hub_job)) return copy.placement.stop && !progress.is_active && !pod_copies::is_in_doubt(model_, hub_job);
+  const auto is_vacant = [&](bool is_claimed) {
+    return model_.census.is_vacant(hub_job.pods_id(), is_claimed,
+                                   is_claimed ? grace_period_of(*hub_job.adapter, job) : Duration{});
+  };
+  if (is_pods(hub_job))
+    return copy.placement.stop && !progress.is_active && !pod_copies::is_in_doubt(model_, hub_job) && is_vacant(false);
   if (std::ranges::any_of(model_.pods.members(hub_job.job_key()),
                           [&](const control::Member* member) { return member->may_run(model_.now); })) {
     return false;
@@ -379,48 +456,58 @@ bool Copies::are_pods_gone(HubJob& hub_job, const Document& object, const jobs::
   // Few operators keep up the status of an object that is being deleted.
   if (object.is_deleting()) {
     return copy.has_asked_for_pods_to_go && !model_.cache.has_failed(hub_job.job_key()) &&
-           !control::has_finalizer(job, foreground_finalizer) && !(is_batch_job && progress.is_active);
+           is_vacant(control::has_finalizer(job, foreground_finalizer) || (is_batch_job && progress.is_active));
   }
   if (!hub_job.adapter->is_suspended(job)) return false;
-  if (progress.is_halted || is_batch_job) return progress.is_halted && !progress.is_active;
+  if (progress.is_halted || is_batch_job) return is_vacant(!progress.is_halted || progress.is_active);
   // Nothing says that its controller has seen the suspension, so it is given some time.
   const Time settled_at = copy.settled_at.value_or(model_.now + time_to_settle);
   copy.settled_at = settled_at;
   if (model_.now < settled_at) model_.work.wake(*hub_job.entry, settled_at);
-  return model_.now >= settled_at && !progress.is_active;
+  return is_vacant(progress.is_active) && model_.now >= settled_at;
 }
 
 std::optional<Reason> Copies::find_reason_to_stop(HubJob& hub_job, const Json& job) {
-  const Placement& placement = hub_job.copy->placement;
+  if (!hub_job.copy->seed.is_null()) {
+    const std::string* refusal = model_.cache.refusal(hub_job.job_key());
+    if (refusal == nullptr) return std::nullopt;
+    offers_.remember_failure(hub_job.job.uid, "its API server refused the job's finished work: " + *refusal);
+    return Reason{ReasonCode::create_refused, *refusal};
+  }
   if (hub_job.adapter->is_suspended(job)) return Reason{"Suspended", "its copy was suspended"};
   // Only a copy that was taken over from Kueue makes such pods, and changing its template would restart it as well.
   if (std::ranges::any_of(model_.pods.members(hub_job.job_key()),
                           [](const control::Member* pod) { return pod->is_gated && pod->is_alive(); }))
     return Reason{"Gated", "a new pod of its copy waits for a Workload that it no longer has"};
-  const std::string charge = has_new_spec(hub_job, job) ? charge_of(*hub_job.adapter, job) : placement.charge;
-  if (charge == placement.charge) return std::nullopt;
-  Reason why{ReasonCode::out_of_sync, fmt::format("its copy was changed from ({}) to ({})", placement.charge, charge)};
-  offers_.remember_failure(hub_job.job.uid, why.message);
-  return why;
+  return std::nullopt;
 }
 
-void Copies::watch_over(HubJob& hub_job, const Document& object) {
+void Copies::watch_over(HubJob& hub_job, const control::WorkloadSnapshot& snapshot, const Document& object) {
   Copy& copy = *hub_job.copy;
   WorkloadEntry& entry = *hub_job.entry;
   protocol::Report& report = copy.report;
   const std::optional<Reason>& stop = copy.placement.stop;
   const jobs::Adapter& adapter = *hub_job.adapter;
   const Json& job = object.json();
-  const std::optional<Json> fuller = fuller_status(model_, hub_job, job);
+  std::optional<Json> fuller = fuller_status(model_, hub_job, job);
+  if (!fuller) fuller = overdue_result(adapter, job, model_.census, hub_job.pods_id());
+  if (!copy.seed.is_null() && !adapter.is_suspended(job)) copy.seed = nullptr;
   const Json& status = fuller ? *fuller : at(job, {"status"});
   observe(copy, {.adapter = adapter,
                  .job = job,
                  .status = status,
+                 .has_started = copy.seed.is_null(),
+                 .has_live_pods = model_.census.has_live(hub_job.pods_id()),
+                 .has_failed_unaided = model_.census.has_failed_unaided(hub_job.pods_id()),
                  .find_reason_to_stop = [&] { return find_reason_to_stop(hub_job, job); },
                  .are_pods_gone = [&] { return are_pods_gone(hub_job, object, adapter.progress(status)); }});
 
-  if (report.stage >= Stage::stopped) return model_.ledger.remove_hub_job(entry);
-  if (stop) model_.ledger.evict(entry, {.why = *stop});
+  if (&adapter.kind() != &api::kinds::job && !is_pods(hub_job))
+    report.volumes = claims_.of(hub_job.job_key(), job, model_.cache);
+  const bool are_ready = report.stage == Stage::started && adapter.are_pods_ready(job);
+  // The pods of an external kind have no label to be known by.
+  follow_pods(hub_job, snapshot, are_ready || (report.stage == Stage::started && is_external(hub_job)));
+  if (report.stage >= Stage::stopped) return;
   if (!stop && is_external(hub_job)) show_workload(model_, hub_job, job);
   control::reclaim(model_, entry, adapter, job, at(job, {"status"}));
   if (model_.hub_workloads.has_unstored_admission(entry)) {
@@ -442,16 +529,20 @@ void Copies::advance(HubJob& hub_job, const Document& object) {
   const api::ObjectKey key = hub_job.job_key();
   const Json& job = object.json();
   control::ObjectCache& cache = model_.cache;
-  if (copy.report.stage >= Stage::stopped) {
+  const bool has_live = copy.report.pods->has_live;
+  if (copy.report.stage >= Stage::stopped && !(copy.is_released && has_live)) {
     if (!copy.is_released) return;
     if (!object.is_deleting()) return cache.send(control::remove_write(key, job));
     if (control::has_finalizer(job, jobs::copy_finalizer))
       cache.send(control::unfinalize_write(key, job, jobs::copy_finalizer));
-  } else if (object.is_deleting() || (copy.placement.stop && is_external(hub_job))) {
+  } else if (object.is_deleting() || copy.report.stage >= Stage::stopped ||
+             (copy.placement.stop && is_external(hub_job))) {
     // A job that is being deleted can no longer be suspended, and our finalizer keeps its pods from being collected.
     if (!std::exchange(copy.has_asked_for_pods_to_go, true) || cache.has_failed(key)) {
       cache.send(control::remove_write(key, job, control::Cascade::foreground));
     }
+  } else if (!copy.seed.is_null() && !copy.placement.stop) {
+    plant_seed(model_, hub_job, job);
   } else if (copy.placement.stop || !copy.resized.is_null() || !copy.edited.is_null() ||
              !shows_placement(copy, object)) {
     Json wanted = job;
@@ -467,6 +558,7 @@ void Copies::advance(HubJob& hub_job, const Document& object) {
 void Copies::end(HubJob& hub_job, Stage stage) {
   send_end(uplink_, *hub_job.copy, stage);
   hub_job.copy.reset();
+  model_.census.unfollow(hub_job.entry->key());
   model_.ledger.remove_hub_job(*hub_job.entry);
   model_.work.mark(*hub_job.entry);
 }

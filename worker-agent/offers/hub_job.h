@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "common/control/census/pod_census.h"
 #include "common/control/model/workload_entry.h"
 #include "common/copies/copy.h"
 
@@ -17,6 +18,9 @@ struct HubJob {
   std::optional<Copy> copy;
 
   [[nodiscard]] api::ObjectKey job_key() const { return {&adapter->kind(), job.namespace_, job.name}; }
+  [[nodiscard]] control::PodsId pods_id() const { return {job.namespace_, job.uid}; }
+  /// The entry is the copy's, so an offer has to wait.
+  [[nodiscard]] bool has_copy_in_way() const { return copy && !copy->is_dormant(); }
 };
 
 /// What the engine is told of a hub job.

@@ -18,6 +18,7 @@ using protocol::Verdict;
 constexpr Duration yield_time = 1s;
 /// The engine does not announce that a waiting offer's figures have changed.
 constexpr Duration refresh_interval = 2s;
+constexpr Duration probe_interval = 500ms;
 
 /// Of an object that a home could have.
 api::ObjectKey stored_key(const HubJob& hub_job) {
@@ -32,7 +33,7 @@ void Offers::receive(HubJob& hub_job, protocol::Offer offer, Time now) {
   const bool has_new_terms = !hub_job.offer || hub_job.offer->terms.demand.pod_sets != offer.demand.pod_sets ||
                              hub_job.offer->terms.demand.queue != offer.demand.queue;
   control::WorkloadEntry& entry = *hub_job.entry;
-  if (!hub_job.copy && model_.hub_workloads.contains(entry)) {
+  if (!hub_job.has_copy_in_way() && model_.hub_workloads.contains(entry)) {
     const bool holds_excluded =
         entry.reservation() &&
         std::ranges::any_of(entry.reservation()->admission.pod_set_assignments, [&](const auto& assignment) {
@@ -74,7 +75,7 @@ std::optional<std::string> Offers::objection(const HubJob& hub_job) {
   if (namesake != nullptr && !jobs::is_copy(namesake->json())) {
     return fmt::format("it has an unrelated {} called {}/{}", job.kind, job.namespace_, job.name);
   }
-  if (const RecentFailures::Failure* failure = failures_.find(job.uid, model_.now)) {
+  if (const RecentFailures::Failure* failure = failures_.find(job, model_.now)) {
     model_.work.wake(*hub_job.entry, failure->until);
     return failure->reason;
   }
@@ -89,15 +90,14 @@ std::optional<Answer> Offers::verdict_from_outside(HubJob& hub_job) {
       model_.work.wake(*hub_job.entry, model_.now + refresh_interval);
     return Answer{.verdict = Verdict::never, .reason = std::move(*reason)};
   }
-  if (hub_job.copy || model_.cache.find(hub_job.job_key()) != nullptr) {
+  if (hub_job.copy ? hub_job.has_copy_in_way() : model_.cache.find(hub_job.job_key()) != nullptr) {
     return Answer{.reason = "an earlier job of this name is still there"};
   }
   if (model_.cache.is_home_failing()) {
-    // Winning a job that cannot be created would keep it from the other clusters. The read tells when that is over.
-    const api::ObjectKey key = stored_key(hub_job);
-    if (!model_.cache.is_busy(key)) model_.cache.read(key);
-    if (key != hub_job.job_key()) model_.work.wake(*hub_job.entry, model_.now + refresh_interval);
-    return Answer{.reason = "its API server is not answering"};
+    // Winning a job that cannot be created would keep it from the other clusters.
+    needs_probe_ = true;
+    model_.work.wake(*hub_job.entry, model_.now + probe_interval);
+    return Answer{.reason = "its API server is not taking writes"};
   }
   return dependencies_.verdict(hub_job);
 }
@@ -106,7 +106,7 @@ void Offers::reconcile(HubJob& hub_job, control::WorkloadSnapshot& snapshot) {
   StandingOffer& offer = *hub_job.offer;
   control::WorkloadEntry& entry = snapshot.entry;
   offer.verdict = verdict_from_outside(hub_job);
-  if (hub_job.copy) return;  // The entry is the copy's for now.
+  if (hub_job.has_copy_in_way()) return;
   if (offer.verdict) return model_.ledger.remove_hub_job(entry);
   if (!model_.hub_workloads.contains(entry))
     model_.ledger.queue_hub_job(entry, workload_of(hub_job.job, offer.terms.demand));

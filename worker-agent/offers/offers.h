@@ -26,6 +26,8 @@ class Offers {
 
   /// Why the job cannot run here, whatever the quota.
   [[nodiscard]] std::optional<std::string> objection(const HubJob& hub_job);
+  /// Whether an offer has waited, since the last call, for some write to show that the cluster takes writes again.
+  [[nodiscard]] bool take_needs_probe() { return std::exchange(needs_probe_, false); }
   [[nodiscard]] RecentFailures& failures() { return failures_; }
   void remember_failure(const JobUid& uid, std::string reason) {
     failures_.remember(uid, std::move(reason), model_.now);
@@ -40,6 +42,7 @@ class Offers {
   Dependencies& dependencies_;
   const Settings& settings_;
   RecentFailures failures_;
+  bool needs_probe_ = false;
 };
 
 }  // namespace berth::agent

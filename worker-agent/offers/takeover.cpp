@@ -13,8 +13,6 @@ namespace {
 
 /// The job or pod with the marks of a copy. Those that it had stay, so that its Workload can be found until it is gone.
 Json as_copy(const jobs::Adapter& adapter, const Json& job, Placement placement, const control::Document* workload) {
-  if (!is_view(adapter.kind()))
-    placement.charge = charge_of(jobs::pod_sets_of(adapter.pod_sets(job).value_or(std::vector<jobs::PodSetSource>{})));
   const bool is_gated = adapter.restraint() == jobs::Restraint::gates;
   if (workload != nullptr && bool_at(workload->json(), {"spec", "active"}) == false)
     placement.stop = {ReasonCode::stopped, "it was being stopped when its agent was installed"};

@@ -29,7 +29,15 @@ JobRun::JobRun(const RunnerSettings& settings, std::shared_ptr<const Json> job)
       status_(at(*job_, {"status"}).is_object() ? at(*job_, {"status"}) : Json::object()),
       succeeded_(number_at(status_, {"succeeded"}, 0)),
       failed_(number_at(status_, {"failed"}, 0)),
-      completed_(IndexSet::parse(string_at(status_, {"completedIndexes"}))) {}
+      completed_(jobs::IndexSet::parse(string_at(status_, {"completedIndexes"}))) {}
+
+void JobRun::update(std::shared_ptr<const Json> job) {
+  job_ = std::move(job);
+  if (has_pods()) return;
+  succeeded_ = std::max(succeeded_, number_at(*job_, {"status", "succeeded"}, 0));
+  failed_ = std::max(failed_, number_at(*job_, {"status", "failed"}, 0));
+  completed_.insert(jobs::IndexSet::parse(string_at(*job_, {"status", "completedIndexes"})));
+}
 
 std::int64_t JobRun::spec_number(std::string_view field, std::int64_t fallback) const {
   return number_at(*job_, {"spec", field}, fallback);

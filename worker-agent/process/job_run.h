@@ -7,7 +7,7 @@
 #include <optional>
 #include <string>
 
-#include "worker-agent/process/index_set.h"
+#include "common/jobs/index_set.h"
 #include "worker-agent/process/pod.h"
 
 namespace berth::process {
@@ -27,8 +27,8 @@ class JobRun {
  public:
   JobRun(const RunnerSettings& settings, std::shared_ptr<const Json> job);
 
-  /// A later state of the same Job. Its status is not looked at.
-  void update(std::shared_ptr<const Json> job) { job_ = std::move(job); }
+  /// A later state of the same Job. Of its status only work that others have recorded there is taken.
+  void update(std::shared_ptr<const Json> job);
   /// Has the pods terminated and no more started, as for a Job that is gone.
   void abandon() { is_abandoned_ = true; }
   /// Counts, starts and stops pods. Returns how soon to call again, even if no process ends and the Job stays the same.
@@ -65,7 +65,7 @@ class JobRun {
   std::list<Pod> pods_;
   std::int64_t succeeded_ = 0;
   std::int64_t failed_ = 0;
-  IndexSet completed_;
+  jobs::IndexSet completed_;
   std::string last_failure_;
   std::int64_t failures_in_a_row_ = 0;
   /// By `uptime`.

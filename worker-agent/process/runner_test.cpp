@@ -36,7 +36,7 @@ TEST(Expansion, FollowsTheKubelet) {
 }
 
 TEST(Indexes, KeepRuns) {
-  IndexSet set = IndexSet::parse("0,3-5,9,x");
+  jobs::IndexSet set = jobs::IndexSet::parse("0,3-5,9,x");
   EXPECT_EQ(set.first_missing(0), 1);
   EXPECT_EQ(set.first_missing(3), 6);
   EXPECT_EQ(set.count_below(5), 3);

@@ -61,6 +61,9 @@ struct Machine::State {
     if (effects.closing) dialler.close(*effects.closing);
     if (agent.is_welcome()) dialler.note_welcome();
     if (agent.model().startup.has_begun()) dialler.start();
+    for (const auto& pod : effects.ending_pods) {
+      if (agent.keeps_evidence_of(*pod)) pods.note_ending(*pod);
+    }
     for (const JobUid& uid : effects.evidence_requests) collect_evidence(uid);
     for (const protocol::Tail& tail : effects.tails) send_logs(tail);
     views.note_step(effects, began);

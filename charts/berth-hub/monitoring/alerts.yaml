@@ -29,7 +29,21 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Cluster {{ $labels.cluster }} is not connected"
-          description: It gets no jobs, and those that it has may be moved. berthctl clusters says why.
+          description: It gets no jobs. berthctl clusters says why.
+      - alert: BerthJobsStranded
+        expr: berth_cluster_stranded_workloads > 0
+        for: 15m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $value }} jobs wait for cluster {{ $labels.cluster }}, which cannot be reached"
+          description: "They keep their quota. If nothing runs there any more, berthctl forget {{ $labels.cluster }} moves them."
+      - alert: BerthJobHoldsIdleDevices
+        expr: berth_idle_workload_resource{resource=~".+/.+"} > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.job_namespace }}/{{ $labels.job_name }} holds {{ $value }} {{ $labels.resource }} without running: {{ $labels.reason }}"
+          description: berthctl why says what its pods lack.
       - alert: BerthClusterFlapping
         expr: increase(berth_links_opened_total[15m]) > 5
         labels: {severity: warning}

@@ -29,6 +29,10 @@ admissionchecks clusterqueues cohorts localqueues multikueueclusters multikueuec
   resources: [admissionchecks/status, clusterqueues/status, cohorts/status, localqueues/status, workloads/status]
   verbs: [patch]
 {{ include "berth.jobRules" . }}
+# To keep a job's volumes.
+- apiGroups: [""]
+  resources: [persistentvolumeclaims]
+  verbs: [list, watch]
 # To work out what a pod will request.
 - apiGroups: [""]
   resources: [limitranges]
@@ -39,7 +43,7 @@ admissionchecks clusterqueues cohorts localqueues multikueueclusters multikueuec
 - apiGroups: [resource.k8s.io]
   resources: [deviceclasses, resourceclaimtemplates]
   verbs: [list, watch]
-# To place pods by topology, to take off their scheduling gates, and to remove those that are stuck on a dead node.
+# To follow the pods of jobs, to place them by topology, to take off their scheduling gates, and to remove those that are stuck on a dead node.
 - apiGroups: [""]
   resources: [nodes]
   verbs: [get, list, watch]
@@ -62,13 +66,13 @@ admissionchecks clusterqueues cohorts localqueues multikueueclusters multikueuec
 - apiGroups: [kueue.x-k8s.io]
   resources: [workloads/finalizers]
   verbs: [update]
-# To pass logs on, and to keep how pods ended.
+# To pass logs on, to keep how pods ended, and to say why a pod is not made.
 - apiGroups: [""]
   resources: [pods/log]
   verbs: [get]
 - apiGroups: [""]
   resources: [events]
-  verbs: [list]
+  verbs: [list, watch]
 # To apply the cluster's RBAC to its own APIs and metrics.
 - apiGroups: [authentication.k8s.io]
   resources: [tokenreviews]

@@ -142,6 +142,7 @@ Type define<WaitForPodsReady>() {
       field(&T::block_admission, "blockAdmission"),
       field(&T::requeuing_strategy, "requeuingStrategy"),
       field(&T::recovery_timeout, "recoveryTimeout"),
+      field(&T::unscheduled_timeout, "unscheduledTimeout"),
   });
 }
 

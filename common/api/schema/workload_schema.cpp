@@ -368,6 +368,20 @@ Type define<PreemptionGateState>() {
 }
 
 template <>
+Type define<Setback>() {
+  using T = Setback;
+  return object({
+      field(&T::cause, "cause", "Such as Unscheduled, PodsRefused, ContainerFault, NodeFault or Retry.").required(),
+      field(&T::time, "time", "When the attempt was given up.").required(),
+      field(&T::attempt, "attempt", "The attempt, if it was on a worker."),
+      field(&T::cluster, "cluster", "That worker."),
+      field(&T::flavors, "flavors", "The flavors that it had there."),
+      field(&T::nodes, "nodes", "The nodes that the fault was on."),
+      field(&T::message, "message", "What happened."),
+  });
+}
+
+template <>
 Type define<WorkloadStatus>() {
   using T = WorkloadStatus;
   return object({
@@ -401,6 +415,8 @@ Type define<WorkloadStatus>() {
       field(&T::last_cluster_name, "lastClusterName", "The worker cluster that it runs on, or finished on."),
       field(&T::reason, "reason", "Why it is in this phase, in a word."),
       field(&T::attempt, "attempt", "Tells this try at running the workload from earlier ones."),
+      field(&T::setbacks, "setbacks", "The latest attempts that went wrong. The next goes elsewhere if it can.")
+          .items(0, most_setbacks),
   });
 }
 

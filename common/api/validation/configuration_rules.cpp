@@ -81,6 +81,9 @@ void check_durations(const Configuration& configuration, Findings& findings) {
   };
   check("waitForPodsReady.timeout", configuration.wait_for_pods_ready.timeout);
   check("waitForPodsReady.recoveryTimeout", configuration.wait_for_pods_ready.recovery_timeout);
+  check("waitForPodsReady.unscheduledTimeout", configuration.wait_for_pods_ready.unscheduled_timeout);
+  if (configuration.wait_for_pods_ready.unscheduled_timeout > configuration.wait_for_pods_ready.timeout)
+    findings.add(FieldPath("waitForPodsReady.unscheduledTimeout"), "must not be longer than waitForPodsReady.timeout");
   check("multiKueue.gcInterval", configuration.multi_kueue.gc_interval);
   check("multiKueue.workerLostTimeout", configuration.multi_kueue.worker_lost_timeout);
   check("leaderElection.leaseDuration", configuration.leader_election.lease_duration);

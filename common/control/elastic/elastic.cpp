@@ -113,7 +113,7 @@ class SliceController final : public FeatureController {
   }
 
   void step() override {
-    if (!has_pods_ && context_.watches.is_listed(api::kinds::pod)) {
+    if (!has_pods_ && context_.watches.has_all_pods()) {
       has_pods_ = true;
       for (const auto& [origin, key] : running_) context_.workloads.mark(key);
     }
@@ -136,7 +136,7 @@ class SliceController final : public FeatureController {
 
     const bool is_local = entry.role() != Role::on_worker;
     if (is_local) {
-      context_.watches.add({.kind = &api::kinds::pod});
+      context_.watches.add_other_pods();  // Those that Kueue has let run lack Berth's label.
       running_[origin] = entry.key();
     }
     if (is_local ? has_pods_ : !elastic.on_worker.empty()) {

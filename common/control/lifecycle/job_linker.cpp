@@ -37,8 +37,9 @@ std::shared_ptr<const api::Workload> with_status(api::Workload hosted, const api
 
 JobLinker::JobLinker(ClusterModel& model)
     : model_(model), boosts_priorities_(is_enabled(model.configuration, "PriorityBoost")) {
+  model.watches.add_pods_of_jobs(model.kinds.adapter_for(&api::views::single_pod) != nullptr);
   for (const auto& adapter : model.kinds.adapters()) {
-    model.watches.add({.kind = is_view(adapter->kind()) ? &api::kinds::pod : &adapter->kind()});
+    if (!is_view(adapter->kind())) model.watches.add({.kind = &adapter->kind()});
     for (const api::Kind* kind : adapter->related_kinds()) {
       model.watches.add({.kind = kind});
       dependents_.emplace(kind, adapter.get());

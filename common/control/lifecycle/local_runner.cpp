@@ -4,11 +4,15 @@
 #include <nlohmann/json.hpp>
 
 #include "common/api/names.h"
+#include "common/control/census/pod_removal.h"
 #include "common/control/elastic/elastic.h"
+#include "common/control/lifecycle/local_pods.h"
 #include "common/control/lifecycle/reclaim.h"
+#include "common/control/lifecycle/setbacks.h"
 #include "common/control/model/cluster_model.h"
 #include "common/control/pod_sets/pod_set_info.h"
 #include "common/control/pods/pod_runner.h"
+#include "common/jobs/batch_job_status.h"
 #include "common/objects/next_write.h"
 
 namespace berth::control {
@@ -40,6 +44,9 @@ void start(ClusterModel& model, const WorkloadSnapshot& snapshot) {
   if (!infos) return model.ledger.evict(entry, {.why = {"FlavorNotFound", infos.error().message}});
   if (is_elastic(snapshot.workload->spec.pod_sets)) mark_pods(entry, *infos);
   const jobs::Adapter& adapter = *entry.adapter();
+  // Other operators let nobody change the affinity of a job that exists.
+  if (&adapter.kind() == &api::kinds::job)
+    keep_off(model.census.nodes().to_avoid(failed_nodes(snapshot.workload->status.setbacks, "")), *infos);
   const Json& job = snapshot.job->json();
   const Json submitted = jobs::as_submitted(job);
   // The job must not end for want of something that can come back, such as its runtime.
@@ -70,11 +77,22 @@ void suspend(ClusterModel& model, const WorkloadSnapshot& snapshot) {
   change_job(model, snapshot, stopped, {{entry.job_key(), entry.job_uid(), "Stopped", message}});
 }
 
+bool is_vacant(ClusterModel& model, const WorkloadSnapshot& snapshot, const PodsId& pods, bool is_claimed) {
+  return model.census.is_vacant(pods, is_claimed,
+                                snapshot.workload ? grace_period_of(snapshot.workload->spec.pod_sets) : Duration{});
+}
+
 /// A Workload without a job of a known kind is run by its owner's controller, which also reports on its pods.
 void follow_owner(ClusterModel& model, const WorkloadSnapshot& snapshot) {
   WorkloadEntry& entry = snapshot.entry;
   if (!snapshot.workload || entry.increment()) return model.ledger.set_occupying(entry, false);
   const api::WorkloadStatus& status = snapshot.workload->status;
+  if (entry.ending() && entry.adapter() == nullptr) {
+    const std::optional<PodsId> orphans = follow_local_pods(model, snapshot);
+    return model.ledger.set_occupying(entry, orphans && model.census.has_live(*orphans));
+  }
+  // Its pods cannot be told from others.
+  model.ledger.note_pods(entry, protocol::PodState{.all_run = true, .any_runs = true, .are_scheduled = true});
   model.ledger.set_reclaimable(entry, status.reclaimable_pods);
   model.ledger.note_readiness(entry, is_true(status.conditions, api::conditions::pods_ready));
   // After an eviction that controller gives the quota back, when it has stopped the pods.
@@ -93,10 +111,18 @@ void run_locally(ClusterModel& model, WorkloadSnapshot& snapshot) {
   WorkloadEntry& entry = snapshot.entry;
   if (entry.adapter() == nullptr || entry.adapter()->restraint() == jobs::Restraint::external)
     return follow_owner(model, snapshot);
-  if (entry.adapter()->restraint() == jobs::Restraint::gates) return run_pods(PodContext(model), snapshot);
+  shun_failed_flavors(model, snapshot);
+  const std::optional<PodsId> pods = follow_local_pods(model, snapshot);
+  const bool has_live = pods && model.census.has_live(*pods);
+  if (entry.adapter()->restraint() == jobs::Restraint::gates) {
+    run_pods(PodContext(model), snapshot);
+    if (has_live && entry.reservation() && !is_enabled(model.configuration, "FastQuotaReleaseInPodIntegration"))
+      model.ledger.set_occupying(entry, true);
+    return;
+  }
   if (snapshot.job == nullptr) {
     model.ledger.note_readiness(entry, std::nullopt);
-    model.ledger.set_occupying(entry, !entry.ending() && entry.reservation());
+    model.ledger.set_occupying(entry, entry.reservation() && (!entry.ending() || has_live));
     return;
   }
   const Json& job = snapshot.job->json();
@@ -105,8 +131,16 @@ void run_locally(ClusterModel& model, WorkloadSnapshot& snapshot) {
   const bool is_ours = entry.reservation() || model.kinds.is_queued(adapter, job);
   if (progress.outcome != jobs::Outcome::none || !is_ours ||
       (snapshot.job->is_deleting() && !progress.is_active && !adapter.cleans_up(job))) {
-    model.ledger.set_occupying(entry, false);
+    model.ledger.set_occupying(entry, entry.reservation() && has_live);
     return;
+  }
+  // The Job controller shows no result for as long as a pod on a lost node terminates.
+  if (const auto ended = pods && !has_live && &adapter.kind() == &api::kinds::job
+                             ? jobs::batch_status::concluded(at(job, {"status"}))
+                             : std::nullopt;
+      ended && is_vacant(model, snapshot, *pods, true)) {
+    model.ledger.finish(entry, ending_of(adapter.progress(*ended)));
+    return model.ledger.set_occupying(entry, false);
   }
   reclaim(model, entry, adapter, job, at(job, {"status"}));
   model.reporter.report_refusal(entry);
@@ -121,14 +155,17 @@ void run_locally(ClusterModel& model, WorkloadSnapshot& snapshot) {
   const bool is_settling = is_suspended && run.settled_at > model.now;
   if (is_settling) model.work.wake(entry, run.settled_at);
   const bool is_busy = model.cache.is_busy(entry.job_key());
-  model.ledger.set_occupying(entry,
-                             !is_suspended || progress.is_active || is_settling || (is_busy && entry.is_occupying()));
+  const bool has_pods = !is_suspended || (pods && !is_vacant(model, snapshot, *pods, progress.is_active));
+  model.ledger.set_occupying(entry, has_pods || is_settling || (is_busy && entry.is_occupying()));
+  // The Job controller would take a pod that Berth deletes for a failure, and always stops its own.
+  if (is_suspended && has_live && &adapter.kind() != &api::kinds::job)
+    remove_stragglers(model.census, model.cache, *pods, time_to_obey);
   if (is_busy) return;
 
   if (!is_suspended) {
     if (snapshot.must_stop()) suspend(model, snapshot);
   } else if (snapshot.may_start()) {
-    if (!progress.is_active) start(model, snapshot);
+    if (!has_pods) start(model, snapshot);
   } else if (!entry.is_occupying() && jobs::has_undo(job)) {
     change_job(model, snapshot, jobs::as_submitted(job), {});
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/api/names.h"
+#include "common/control/lifecycle/setbacks.h"
 #include "common/control/model/cluster_model.h"
 #include "common/control/model/queueing.h"
 
@@ -13,13 +14,55 @@ namespace {
 
 using namespace std::chrono_literals;
 
-/// Doubles with each requeue.
-Duration backoff(const api::RequeuingStrategy& strategy, std::int32_t earlier_requeues) {
-  const std::int64_t seconds = std::int64_t{strategy.backoff_base_seconds} << std::clamp(earlier_requeues, 0, 31);
-  return std::chrono::seconds(std::min<std::int64_t>(seconds, strategy.backoff_max_seconds));
+constexpr std::string_view wait_for_scheduling = "WaitForScheduling";
+
+/// Says whether it has evicted the workload.
+bool enforce_scheduling(ClusterModel& model, const WorkloadSnapshot& snapshot) {
+  const Reservation& reservation = *snapshot.entry.reservation();
+  if (!waits_for_scheduling(model.configuration) || reservation.running_since || !reservation.pods ||
+      reservation.pods->are_scheduled)
+    return false;
+  const Duration timeout = *model.configuration.wait_for_pods_ready.unscheduled_timeout;
+  if (const Time deadline = *reservation.admitted_at + timeout; model.now < deadline) {
+    model.work.wake(snapshot.entry, deadline);
+    return false;
+  }
+  Eviction eviction =
+      timeout_eviction(model, snapshot, "Its pods were not all scheduled within " + format_duration(timeout));
+  if (!eviction.deactivates) eviction.cause = wait_for_scheduling;
+  model.ledger.evict(snapshot.entry, std::move(eviction));
+  return true;
+}
+
+/// Waiting longer does not mend an image or a container's settings. Evicting a plain pod would delete it for good.
+bool enforce_containers(ClusterModel& model, const WorkloadSnapshot& snapshot) {
+  WorkloadEntry& entry = snapshot.entry;
+  if (entry.role() == Role::for_hub || entry.adapter() == nullptr ||
+      (entry.role() == Role::local && entry.adapter()->restraint() == jobs::Restraint::gates))
+    return false;
+  const protocol::Trouble* trouble = find_failed_start(model, snapshot);
+  if (trouble == nullptr || trouble->code() != ReasonCode::container_fault) return false;
+  model.ledger.evict(entry, failed_start_eviction(model, snapshot));
+  return true;
 }
 
 }  // namespace
+
+bool waits_for_scheduling(const api::Configuration& configuration) {
+  return configuration.wait_for_pods_ready.unscheduled_timeout > 0s &&
+         is_enabled(configuration, "WaitForPodsReadyUnscheduledTimeout");
+}
+
+void judge_departure(ClusterModel& model, const WorkloadSnapshot& snapshot) {
+  WorkloadEntry& entry = snapshot.entry;
+  if (!entry.reservation() || entry.keeps_quota() || !entry.reservation()->pods) return;
+  const protocol::PodState& pods = *entry.reservation()->pods;
+  const bool has_undeleted =
+      std::ranges::any_of(pods.loads, [](const protocol::PodLoad& load) { return load.leaving < load.count; });
+  const Time deadline = entry.reservation()->leaving_since + JobPods::overdue;
+  if (has_undeleted && model.now < deadline) model.work.wake(entry, deadline);
+  model.ledger.set_overdue(entry, pods.is_overdue || (has_undeleted && model.now >= deadline));
+}
 
 void enforce_readiness(ClusterModel& model, const WorkloadSnapshot& snapshot) {
   WorkloadEntry& entry = snapshot.entry;
@@ -27,6 +70,7 @@ void enforce_readiness(ClusterModel& model, const WorkloadSnapshot& snapshot) {
       !snapshot.workload || !waits_for_pods(model.configuration)) {
     return;
   }
+  if (enforce_containers(model, snapshot) || enforce_scheduling(model, snapshot)) return;
   const api::WaitForPodsReady& options = model.configuration.wait_for_pods_ready;
   const bool is_starting = entry.reservation()->readiness == Readiness::starting;
   const Duration timeout = is_starting ? options.timeout : options.recovery_timeout.value_or(options.timeout);
@@ -41,6 +85,8 @@ void enforce_readiness(ClusterModel& model, const WorkloadSnapshot& snapshot) {
 Eviction timeout_eviction(const ClusterModel& model, const WorkloadSnapshot& snapshot, std::string message) {
   const WorkloadEntry& entry = snapshot.entry;
   const bool is_starting = !entry.reservation() || entry.reservation()->readiness == Readiness::starting;
+  const protocol::Trouble* trouble = entry.reservation() ? entry.reservation()->trouble() : nullptr;
+  if (trouble != nullptr && entry.role() != Role::for_hub) message += ". " + trouble->message;
   Eviction eviction{.why = {ReasonCode::pods_ready_timeout, std::move(message)},
                     .cause = std::string(name_of(is_starting ? Readiness::starting : Readiness::recovering))};
   // What becomes of a hub job is for its hub to say.
@@ -52,6 +98,11 @@ Eviction timeout_eviction(const ClusterModel& model, const WorkloadSnapshot& sna
                     fmt::format("{}, and its {} requeues are used up", eviction.why.message, requeues)},
             .cause = "RequeuingLimitExceeded",
             .deactivates = true};
+  }
+  if (entry.adapter() != nullptr) {
+    eviction.setback =
+        setback_of(model, snapshot, trouble != nullptr ? trouble->cause : eviction.why.reason, eviction.why.message);
+    if (std::optional<Eviction> last = final_eviction(model, snapshot, *eviction.setback)) return std::move(*last);
   }
   eviction.requeue_at = model.now + backoff(strategy, requeues);
   eviction.is_counted = true;

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "common/api/names.h"
+#include "common/control/lifecycle/restore_hold.h"
 #include "common/control/model/cluster_model.h"
 #include "common/objects/next_write.h"
 
@@ -92,7 +93,8 @@ std::optional<Eviction> due_eviction(ClusterModel& model, const WorkloadSnapshot
     // A reservation that has not been used goes back when its queue stops or no longer suits it.
     const bool is_stopped = queue == nullptr || queue->spec.stop_policy != api::StopPolicy::none ||
                             (local != nullptr && local->spec.stop_policy != api::StopPolicy::none);
-    if (is_stopped || misrouting(model, snapshot)) return Eviction{.is_quiet = true};
+    if (is_stopped || misrouting(model, snapshot) || is_held_by_restore(model, snapshot))
+      return Eviction{.is_quiet = true};
   }
   if (queue != nullptr) {
     if (std::optional<Eviction> failed = failed_check(model, snapshot, *queue)) return failed;
@@ -146,6 +148,7 @@ std::optional<Reason> obstacle(ClusterModel& model, const WorkloadSnapshot& snap
   if (!snapshot.workload) return Reason{ReasonCode::pending, "It has no Workload"};
   const api::WorkloadStatus& status = snapshot.workload->status;
   if (std::optional<Reason> wrong = misrouting(model, snapshot)) return wrong;
+  if (is_held_by_restore(model, snapshot)) return restore_reason(model);
   if (entry.held_back()) return *entry.held_back();
   if (entry.why_invalid()) return *entry.why_invalid();
   if (const std::string& gates =

@@ -3,6 +3,7 @@
 #include <string>
 #include <utility>
 
+#include "common/control/census/pod_census.h"
 #include "common/control/model/arrivals.h"
 #include "common/control/model/job_kinds.h"
 #include "common/control/model/pod_index.h"
@@ -34,6 +35,8 @@ class ClusterModel {
   const Role runner_role;
   /// The time of the present step, or between steps of the latest.
   Time now;
+  /// When the cluster's objects were last put back from a backup, until all jobs from before then are released.
+  std::optional<Time> restored_at;
 
  private:
   /// The catalog tells it of queues and nodes, and the ledger of workloads. Everybody else reads it through the ledger.
@@ -46,6 +49,7 @@ class ClusterModel {
   Catalog catalog{configuration, engine_};
   JobKinds kinds{configuration, catalog, cache};
   PodIndex pods;
+  PodCensus census{[this](Watch watch) { watches.add(std::move(watch)); }};
 
   WorkQueue work;
   StatusThrottle throttle;

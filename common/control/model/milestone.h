@@ -64,6 +64,8 @@ struct Milestone {
 /// What a state machine that has a cluster controller wants done, and what has happened to its workloads.
 struct ControllerEffects : Effects {
   std::vector<Milestone> milestones;
+  /// As `PodCensus::take_ending_pods`.
+  std::vector<std::shared_ptr<const Json>> ending_pods;
 };
 
 }  // namespace berth::control

@@ -17,6 +17,10 @@ struct PlacementStatus {
   std::string message;
   /// Absent where an outside dispatcher writes the list.
   std::optional<std::vector<std::string>> nominated;
+  /// While an attempt is under way: its flavors on the worker, and whether it could go to a cluster where it has not
+  /// failed.
+  std::vector<std::string> flavors;
+  bool has_untried_clusters = false;
 };
 
 /// The hub's part of each workload's status. Empty on a worker.

@@ -41,6 +41,11 @@ bool is_covered(const api::Admission& wanted, std::initializer_list<const api::A
   return std::ranges::all_of(left, [](const auto& pair) { return pair.second >= 0; });
 }
 
+api::Admission with_surplus(api::Admission admission, const std::vector<api::PodSetAssignment>& surplus) {
+  std::ranges::copy(surplus, std::back_inserter(admission.pod_set_assignments));
+  return admission;
+}
+
 }  // namespace
 
 QuotaLedger::QuotaLedger(const Context& context)
@@ -86,6 +91,7 @@ void QuotaLedger::tell_hints(const WorkloadSnapshot& snapshot, bool is_held_back
     if (snapshot.workload && has_closed_preemption_gate(*snapshot.workload))
       hints.preempting = admission::Preempting::asks_and_yields;
   }
+  if (entry.reservation_ && entry.reservation_->is_overdue) hints.eviction_cost = admission::EvictionCost::unreachable;
   if (entry.elastic())
     std::ranges::copy(entry.elastic()->unfit_flavors, std::back_inserter(hints.excluded_flavors.edit()));
   context_.engine.set_hints(*entry.id_, hints);
@@ -222,6 +228,38 @@ void QuotaLedger::note_readiness(WorkloadEntry& entry, std::optional<bool> are_r
   if (!reservation.readiness_since) reservation.readiness_since = context_.now;
 }
 
+void QuotaLedger::note_pods(WorkloadEntry& entry, std::optional<protocol::PodState> pods) {
+  if (!entry.reservation_ || !entry.reservation_->admitted_at) return;
+  Reservation& reservation = *entry.reservation_;
+  const protocol::Trouble* before = reservation.trouble();
+  if (pods && pods->trouble && (before == nullptr || *before != *pods->trouble)) {
+    if (before == nullptr || before->cause != pods->trouble->cause) reservation.troubled_since = context_.now;
+    context_.throttle.cancel(entry);
+  }
+  if (pods && pods->all_run && !reservation.running_since) reservation.running_since = context_.now;
+  reservation.pods = std::move(pods);
+}
+
+void QuotaLedger::set_surplus(WorkloadEntry& entry, std::vector<api::PodSetAssignment> all,
+                              std::vector<api::PodSetAssignment> staying) {
+  Reservation& reservation = *entry.reservation_;
+  if (all == reservation.surplus && !reservation.crowded_since && (staying.empty() || staying == all)) return;
+  bool has_room = true;
+  if (!staying.empty()) {
+    // The engine always finds room for what a workload is charged already, so the surplus is lifted for the question.
+    context_.engine.book(*entry.id_, reservation.admission, reservation.reserved_at);
+    has_room = context_.engine.has_room(*entry.id_, with_surplus(reservation.admission, staying));
+  }
+  reservation.crowded_since = has_room ? std::nullopt : std::optional(reservation.crowded_since.value_or(context_.now));
+  reservation.surplus = std::move(all);
+  charge(entry);
+}
+
+void QuotaLedger::charge(const WorkloadEntry& entry) {
+  const Reservation& reservation = *entry.reservation_;
+  context_.engine.book(*entry.id_, with_surplus(reservation.admission, reservation.surplus), reservation.reserved_at);
+}
+
 void QuotaLedger::set_reclaimable(WorkloadEntry& entry, std::vector<api::ReclaimablePod> pods) {
   // An elastic job gives quota back by shrinking, and may take it again only by a new slice.
   if (entry.elastic()) pods.clear();
@@ -241,8 +279,8 @@ void QuotaLedger::amend(WorkloadEntry& entry, api::Admission admission) {
 }
 
 void QuotaLedger::replace_admission(WorkloadEntry& entry, api::Admission admission) {
-  context_.engine.book(*entry.id_, admission, entry.reservation_->reserved_at);
   entry.reservation_->admission = std::move(admission);
+  charge(entry);
   if (const auto it = context_.hub_workloads.jobs_.find(&entry); it != context_.hub_workloads.jobs_.end())
     it->second.has_unstored_admission = entry.is_occupying_;
   context_.work.mark(entry);
@@ -278,8 +316,13 @@ void QuotaLedger::evict(WorkloadEntry& entry, Eviction eviction) {
                           "evicting", entry, {{"reason", eviction.why.reason}, {"detail", eviction.why.message}});
   }
   entry.reservation_->eviction = std::move(eviction);
-  context_.engine.mark_evicting(*entry.id_);
+  begin_leaving(entry);
   context_.work.mark(entry);
+}
+
+void QuotaLedger::begin_leaving(WorkloadEntry& entry) {
+  entry.reservation_->leaving_since = context_.now;
+  context_.engine.mark_evicting(*entry.id_);
 }
 
 void QuotaLedger::note_deactivated(WorkloadEntry& entry) {
@@ -291,7 +334,7 @@ void QuotaLedger::finish(WorkloadEntry& entry, Reason why) {
   entry.ending_ = std::make_unique<Reason>(std::move(why));
   entry.waiting_since_ = context_.now;  // For its job to show the ending.
   context_.throttle.cancel(entry);
-  if (entry.reservation_) context_.engine.mark_evicting(*entry.id_);
+  if (entry.reservation_) begin_leaving(entry);
   context_.work.mark(entry);
 }
 
@@ -322,7 +365,7 @@ void QuotaLedger::evict_unless_it_fits(WorkloadEntry& entry) {
   // The engine always finds room for what a workload is charged already, so the charge is lifted for the question.
   context_.engine.release(*entry.id_);
   const bool fits = context_.engine.has_room(*entry.id_, quota);
-  context_.engine.book(*entry.id_, entry.reservation_->admission, entry.reservation_->reserved_at);
+  charge(entry);
   if (!fits) evict(entry, {.why = {"QuotaNeededAgain", "It runs pods again whose quota has since gone to other jobs"}});
 }
 

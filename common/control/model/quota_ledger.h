@@ -32,13 +32,15 @@ enum class Grounds : std::uint8_t {
 /// 1. New quota comes only from free room. In `schedule` the engine hands out what it finds free, and `book` asks it
 ///    whether there is room. The only exception is `Grounds::already_given`, which hands nothing out: it records pods
 ///    that may be running already, so that nothing else is admitted in their place.
-/// 2. A reservation never grows. `amend` checks that, and `merge` only moves quota between two slices of one job. A job
-///    that needs its reclaimable pods again is charged for them at once, and is evicted unless there was room.
+/// 2. An admission never grows. `amend` checks that, and `merge` only moves quota between two slices of one job. What a
+///    job uses beyond it, or needs again after giving it back, is charged at once, since it is in use; and the job is
+///    evicted unless there was room.
 /// 3. A reservation ends only in `give_back`, which checks that the workload is not occupying. After an eviction the
 ///    Workload's status must show that too, so that a restart never finds the same quota promised twice.
 ///
 /// The ledger does not watch pods. Whoever runs a workload says whether pods may exist (`set_occupying`,
-/// `remove_hub_job`), and which of them are no longer needed (`set_reclaimable`, `amend`).
+/// `remove_hub_job`), which of them are no longer needed (`set_reclaimable`, `amend`), and what they ask for
+/// (`note_pods`, `set_surplus`).
 ///
 /// A failed check aborts. The phases follow each other like this:
 ///
@@ -120,6 +122,13 @@ class QuotaLedger {
   void set_occupying(WorkloadEntry& entry, bool is_occupying) { entry.is_occupying_ = is_occupying; }
   /// `are_ready` is absent while that cannot be told.
   void note_readiness(WorkloadEntry& entry, std::optional<bool> are_ready);
+  /// `pods` is absent while nobody can tell.
+  void note_pods(WorkloadEntry& entry, std::optional<protocol::PodState> pods);
+  /// Charges `all` beside the admission. `staying` is the part of it that is not terminating, which must find room.
+  void set_surplus(WorkloadEntry& entry, std::vector<api::PodSetAssignment> all,
+                   std::vector<api::PodSetAssignment> staying);
+  /// A preemptor no longer counts on this workload's going. The engine learns of it at the next `tell_hints`.
+  void set_overdue(WorkloadEntry& entry, bool is_overdue) { entry.reservation_->is_overdue = is_overdue; }
   /// The pods of a copy that was found running may have been ready long ago, so they get the time for a recovery.
   void note_found_running(WorkloadEntry& entry) { entry.reservation_->readiness = Readiness::recovering; }
   /// The pods that the job will not need again. The next `follow_spec` changes the charge accordingly.
@@ -157,6 +166,9 @@ class QuotaLedger {
   void reserve(WorkloadEntry& entry, api::Admission admission);
   void preempt(const admission::Preempt& decision);
   void replace_admission(WorkloadEntry& entry, api::Admission admission);
+  /// Tells the engine of the reservation as it now stands.
+  void charge(const WorkloadEntry& entry);
+  void begin_leaving(WorkloadEntry& entry);
   void evict_unless_it_fits(WorkloadEntry& entry);
   void give_back(WorkloadEntry& entry);
   void enter_engine(WorkloadEntry& entry, const api::Workload& workload);

@@ -17,8 +17,10 @@ void restore_readiness(Reservation& reservation, const api::WorkloadStatus& stat
   const auto named = static_cast<Readiness>(std::ranges::find(readiness_names, shown->reason) - readiness_names);
   if (shown->status == api::ConditionStatus::true_) {
     reservation.readiness = named == Readiness::recovered ? Readiness::recovered : Readiness::started;
+    reservation.running_since = named == Readiness::recovered ? *reservation.admitted_at : shown->last_transition_time;
   } else if (named == Readiness::recovering) {
     reservation.readiness = Readiness::recovering;
+    reservation.running_since = reservation.admitted_at;
     reservation.readiness_since = shown->last_transition_time;
   }
 }
@@ -41,6 +43,14 @@ std::optional<Reservation> stored_reservation(const api::WorkloadStatus& status)
     reservation.eviction = {.why = {evicted->reason, evicted->message}};
   restore_readiness(reservation, status);
   return reservation;
+}
+
+std::vector<std::string> flavors_of(const api::Admission& admission) {
+  std::set<std::string> names;
+  for (const api::PodSetAssignment& assignment : admission.pod_set_assignments) {
+    for (const auto& [resource, flavor] : assignment.flavors) names.insert(flavor);
+  }
+  return {names.begin(), names.end()};
 }
 
 Reason ending_of(const jobs::Progress& progress) {

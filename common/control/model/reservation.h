@@ -8,6 +8,7 @@
 #include "common/api/reasons.h"
 #include "common/api/workload.h"
 #include "common/jobs/adapter.h"
+#include "common/protocol/pod_state.h"
 
 namespace berth::control {
 
@@ -24,6 +25,8 @@ struct Eviction {
   bool is_counted = false;
   /// The preemptor's ClusterQueue.
   std::string preempting_queue;
+  /// What the next attempt is to know of this one.
+  std::optional<api::Setback> setback;
 };
 
 /// In the order of the PodsReady condition's reasons.
@@ -41,6 +44,22 @@ struct Reservation {
   Readiness readiness = Readiness::starting;
   /// When the wait for its pods began. Absent while nobody can tell how they are, which is never held against it.
   std::optional<Time> readiness_since;
+  /// Absent while nobody can tell how they are.
+  std::optional<protocol::PodState> pods;
+  /// When all its pods first ran, and since when their trouble has had its present cause.
+  std::optional<Time> running_since;
+  Time troubled_since;
+  /// What its live pods ask for beyond `admission`. It is charged too, but no status shows it.
+  std::vector<api::PodSetAssignment> surplus;
+  /// Since when there has been no room for the part of the surplus that is not terminating.
+  std::optional<Time> crowded_since;
+  /// When it was evicted or ended, and whether its pods have since taken so long that nobody is to wait for them.
+  Time leaving_since;
+  bool is_overdue = false;
+
+  /// Null if there is none.
+  [[nodiscard]] const protocol::Trouble* trouble() const { return pods && pods->trouble ? &*pods->trouble : nullptr; }
+  [[nodiscard]] bool is_running() const { return running_since && (trouble() == nullptr || pods->any_runs); }
 
   [[nodiscard]] bool are_pods_ready() const {
     return readiness == Readiness::started || readiness == Readiness::recovered;
@@ -53,6 +72,8 @@ struct Reservation {
 /// The quota that a stored status says the workload holds.
 [[nodiscard]] std::optional<Reservation> stored_reservation(const api::WorkloadStatus& status);
 
+/// Each name once.
+[[nodiscard]] std::vector<std::string> flavors_of(const api::Admission& admission);
 /// The Finished condition for a job that has a result.
 [[nodiscard]] Reason ending_of(const jobs::Progress& progress);
 

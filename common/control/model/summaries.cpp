@@ -25,7 +25,8 @@ const Reservation* real_reservation(const WorkloadEntry& entry) {
 
 std::vector<Share> shares_of(const WorkloadSnapshot& snapshot) {
   std::vector<Share> shares;
-  for (const api::PodSetAssignment& assignment : snapshot.entry.reservation()->admission.pod_set_assignments) {
+  const Reservation& reservation = *snapshot.entry.reservation();
+  const auto add = [&](const api::PodSetAssignment& assignment) {
     double part = 1;
     const auto reclaimed = std::ranges::find(snapshot.entry.reclaimable(), assignment.name, &api::ReclaimablePod::name);
     if (reclaimed != snapshot.entry.reclaimable().end() && snapshot.workload && assignment.count > 0) {
@@ -41,7 +42,12 @@ std::vector<Share> shares_of(const WorkloadSnapshot& snapshot) {
       if (it == shares.end()) it = shares.insert(it, {flavor, resource});
       it->amount += quantity.to_double() * part;
     }
-  }
+  };
+  std::ranges::for_each(reservation.admission.pod_set_assignments, add);
+  // Other surplus comes and goes with single pods, and would cut the record into pieces.
+  if (reservation.pods && reservation.pods->all_run &&
+      std::ranges::all_of(reservation.pods->loads, [](const protocol::PodLoad& load) { return load.leaving == 0; }))
+    std::ranges::for_each(reservation.surplus, add);
   return shares;
 }
 
@@ -49,7 +55,9 @@ ShownPhase shown_phase_of(const WorkloadSnapshot& snapshot) {
   const WorkloadEntry& entry = snapshot.entry;
   const Reservation* reservation = real_reservation(entry);
   if (reservation != nullptr && reservation->admitted_at)
-    return entry.keeps_quota() ? ShownPhase::running : ShownPhase::stopping;
+    return !entry.keeps_quota()        ? ShownPhase::stopping
+           : reservation->is_running() ? ShownPhase::running
+                                       : ShownPhase::starting;
   if (entry.ending())
     return entry.ending()->code() == ReasonCode::succeeded ? ShownPhase::succeeded : ShownPhase::failed;
   if (snapshot.workload && !snapshot.workload->spec.active) return ShownPhase::inactive;
@@ -60,7 +68,7 @@ BriefSummary brief_of(const WorkloadEntry& entry) {
   const WorkloadSummary& summary = entry.summary();
   const ReasonCode reason = reason_code(summary.reason.str());
   const bool is_blocked = reason == ReasonCode::inadmissible || reason == ReasonCode::misconfigured ||
-                          (!summary.has_had_workload && entry.warning());
+                          reason == ReasonCode::restored || (!summary.has_had_workload && entry.warning());
   return {.created_second = BriefSummary::second_of(summary.created_at),
           .phase = summary.phase,
           .is_listed = summary.is_listed,
@@ -162,7 +170,8 @@ void Summaries::describe(const WorkloadSnapshot& snapshot) {
                              : is_bound          ? status.last_cluster_queue
                              : queue != nullptr  ? queue->spec.cluster_queue
                                                  : std::string_view());
-  if (!entry.ending()) set(summary.reason, status.reason);
+  const protocol::Trouble* trouble = entry.keeps_quota() ? entry.reservation()->trouble() : nullptr;
+  if (!entry.ending()) set(summary.reason, trouble != nullptr ? trouble->reason : status.reason);
   summary.seconds_left = std::max(0, workload.spec.maximum_execution_time_seconds.value_or(0) -
                                          status.accumulated_past_execution_time_seconds.value_or(0));
   if (summary.started_at == Time{} && is_true(status.conditions, api::conditions::admitted)) {
@@ -191,14 +200,17 @@ void Summaries::follow_reservation(const WorkloadSnapshot& snapshot) {
     span.intervals.clear();
     record(Kind::admitted, entry, summary.started_at);
   }
+  const bool is_running = reservation->is_running();
   if (std::vector<Share> shares = shares_of(snapshot); span.intervals.empty()) {
     // In whole seconds, as a restart finds it, so that an attempt is never counted twice.
     span.intervals.push_back({.start = std::chrono::floor<std::chrono::seconds>(reservation->admitted_at.value_or(now)),
                               .shares = std::move(shares)});
-  } else if (shares != span.intervals.back().shares) {
+  } else if (shares != span.intervals.back().shares || (span.intervals.back().running_since && !is_running)) {
     span.intervals.back().end = now;
     span.intervals.push_back({.start = now, .shares = std::move(shares)});
   }
+  if (UsageInterval& latest = span.intervals.back(); is_running && !latest.running_since)
+    latest.running_since = span.intervals.size() == 1 ? std::max(latest.start, *reservation->running_since) : now;
   if (reservation->are_pods_ready() && !span.ready_at) {
     span.ready_at = now;
     record(Kind::ready, entry, now);
@@ -223,6 +235,10 @@ void Summaries::end_span(WorkloadEntry& entry) {
     span.message = entry.ending()->message;
   }
   if (span.admitted_at) {
+    // It was over before anybody saw it run.
+    if (UsageInterval& first = span.intervals.front();
+        !first.running_since && entry.ending() && entry.ending()->code() == ReasonCode::succeeded)
+      first.running_since = first.start;
     span.intervals.back().end = context_.now;
     record(Kind::released, entry, context_.now).intervals = std::move(span.intervals);
   }

@@ -10,9 +10,16 @@ namespace berth::control {
 /// The kinds that a controller watches, and how far their first lists have come.
 class Watches {
  public:
-  /// Does nothing if the kind is watched already. A controller does not begin before the watches of its constructor are
-  /// listed. For a later watch it goes on meanwhile.
+  /// Does nothing if the kind is watched already with that label selector. A controller does not begin before the
+  /// watches of its constructor are listed. For a later watch it goes on meanwhile.
   void add(Watch watch);
+  /// The pods of started jobs, and with `queues_pods` those that are queued as such.
+  void add_pods_of_jobs(bool queues_pods);
+  /// All the others. No pod is in two watches.
+  void add_other_pods();
+  [[nodiscard]] bool has_all_pods() const { return has_other_pods_ && is_listed(api::kinds::pod); }
+  /// Whether a watch will tell of that pod's changes.
+  [[nodiscard]] bool covers(const Json& pod) const;
   /// Any step may add to the end, and the added watches must then be begun too.
   [[nodiscard]] const std::vector<Watch>& all() const { return watches_; }
   void on(const Listed& listed);
@@ -31,10 +38,12 @@ class Watches {
 
  private:
   std::vector<Watch> watches_;
-  std::set<const api::Kind*> unlisted_;
+  std::multiset<const api::Kind*> unlisted_;
   std::set<const api::Kind*> missing_;
   /// The unlisted kinds that admission waits for.
   std::set<const api::Kind*> awaited_;
+  bool queues_pods_ = false;
+  bool has_other_pods_ = false;
 };
 
 }  // namespace berth::control

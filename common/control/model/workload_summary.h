@@ -29,9 +29,9 @@ class Label {
 };
 
 /// How far a workload has come, as its user sees it.
-enum class ShownPhase : std::uint8_t { pending, reserved, running, stopping, inactive, succeeded, failed };
-inline constexpr std::string_view phase_names[] = {"Pending",  "Reserved",  "Running", "Stopping",
-                                                   "Inactive", "Succeeded", "Failed"};
+enum class ShownPhase : std::uint8_t { pending, reserved, starting, running, stopping, inactive, succeeded, failed };
+inline constexpr std::string_view phase_names[] = {"Pending",  "Reserved", "Starting",  "Running",
+                                                   "Stopping", "Inactive", "Succeeded", "Failed"};
 
 /// An amount of one resource on one flavor, in whole units: cores, not millicores.
 struct Share {
@@ -48,6 +48,8 @@ struct UsageInterval {
   /// The epoch while it lasts.
   Time end;
   std::vector<Share> shares;
+  /// From when on its pods ran, rather than only held the quota. Absent if they did not.
+  std::optional<Time> running_since;
 };
 
 /// One time of holding quota.

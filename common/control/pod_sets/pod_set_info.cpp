@@ -67,6 +67,12 @@ Result<std::vector<jobs::PodSetInfo>> pod_set_infos(const api::Configuration& co
   return infos;
 }
 
+void keep_off(const std::vector<std::string>& nodes, std::vector<jobs::PodSetInfo>& infos) {
+  for (jobs::PodSetInfo& info : infos) {
+    if (std::ranges::count(info.gates, api::scheduling_gates::topology) == 0) info.avoided_nodes = nodes;
+  }
+}
+
 std::vector<api::Toleration> tolerations_of(const Catalog& catalog, const api::Workload& workload,
                                             const api::PodSetAssignment& assignment) {
   std::vector<api::Toleration> all;

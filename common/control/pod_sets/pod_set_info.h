@@ -13,6 +13,9 @@ namespace berth::control {
                                                                   const api::Admission& admission,
                                                                   const std::string& job_uid);
 
+/// Keeps the pods off those nodes, except where the engine has chosen their nodes.
+void keep_off(const std::vector<std::string>& nodes, std::vector<jobs::PodSetInfo>& infos);
+
 /// Those that the pod set's pods run with: their own, their flavors' and the admission checks'.
 [[nodiscard]] std::vector<api::Toleration> tolerations_of(const Catalog& catalog, const api::Workload& workload,
                                                           const api::PodSetAssignment& assignment);

@@ -28,7 +28,7 @@ bool has_item(const Json& items, std::string_view field, std::string_view value)
 class FailureRecovery final : public FeatureController {
  public:
   explicit FailureRecovery(const PodContext& context) : context_(context) {
-    context.watches.add({.kind = &api::kinds::pod});
+    context.watches.add_other_pods();
     context.watches.add({.kind = &api::kinds::node});
   }
 

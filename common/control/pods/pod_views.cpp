@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "common/api/names.h"
+#include "common/control/census/job_pods.h"
 #include "common/control/pods/pod_group.h"
 #include "common/jobs/fields.h"
 #include "common/jobs/lifecycle.h"
@@ -76,9 +77,10 @@ Member member_of(const Json& pod, const api::ObjectKey& key, std::vector<api::Ob
   const bool is_for_hub = is_copy || jobs::label(pod, api::labels::managed) != "true";
   if (const std::string& deleted = string_at(metadata, {"deletionTimestamp"}); !deleted.empty()) {
     member.deleted_at = parse_time(deleted).value_or(Time{});
-    // The timestamp is the end of the grace period. A node that says nothing gets as long again.
+    // The timestamp is the end of the grace period. Whether the pod outlasts that by long is for the census to say.
     const std::chrono::seconds grace(jobs::count_at(metadata, {"deletionGracePeriodSeconds"}, 0));
-    if (grace > 0s && (!is_gone_at_once || is_for_hub)) member.gone_at = *member.deleted_at + grace;
+    if (grace > 0s && (!is_gone_at_once || is_for_hub))
+      member.gone_at = *member.deleted_at + std::min<Duration>(grace, JobPods::write_off);
   } else if (member.outcome != Outcome::none && !is_copy) {
     member.is_killed = false;  // It ended before Berth came to delete it, so the result is its own.
   }

@@ -9,7 +9,9 @@
 #include "common/api/quota_requests.h"
 #include "common/api/schema/codec.h"
 #include "common/base/text.h"
+#include "common/control/lifecycle/readiness.h"
 #include "common/control/lifecycle/rules.h"
+#include "common/control/lifecycle/setbacks.h"
 #include "common/control/model/cluster_model.h"
 #include "common/control/model/queueing.h"
 #include "common/objects/next_write.h"
@@ -95,6 +97,7 @@ class Composer {
       status_.unhealthy_nodes = status_.admission ? entry_.unhealthy_nodes() : std::vector<api::UnhealthyNode>{};
       show_readiness();
       show_absent_pods();
+      show_trouble();
       show_preemption_gates();
       show_fleet();
       show_checks();
@@ -127,6 +130,7 @@ class Composer {
     status_.reason = find_condition(status_.conditions, type::finished)->reason;
     status_.nominated_cluster_names.clear();
     if (placement_ != nullptr && !placement_->cluster.empty()) status_.last_cluster_name = placement_->cluster;
+    remove_condition(status_.conditions, type::pods_in_trouble);
   }
 
   void show_eviction(const Eviction& eviction) {
@@ -142,6 +146,7 @@ class Composer {
       status_.requeue_state->requeue_at = std::chrono::ceil<std::chrono::seconds>(*eviction.requeue_at);
       if (eviction.is_counted) status_.requeue_state->count = status_.requeue_state->count.value_or(0) + 1;
     }
+    if (eviction.setback) add_setback(status_.setbacks, *eviction.setback);
     auto& counts = status_.scheduling_stats.evictions;
     auto it = std::ranges::find_if(counts, [&](const auto& summary) {
       return summary.reason == eviction.why.reason && summary.underlying_cause == cause;
@@ -153,7 +158,7 @@ class Composer {
     if (is_deactivation && reason_code(cause) == ReasonCode::maximum_execution_time_exceeded)
       tell(cause, eviction.why.message, true);
     if (is_preemption) tell("Preempted", eviction.why.message);
-    tell("EvictedDueTo" + reason, eviction.why.message);
+    tell("EvictedDueTo" + reason, eviction.why.message, reason_code(cause) == ReasonCode::failed_start);
   }
 
   void show_deactivation() {
@@ -164,6 +169,7 @@ class Composer {
     remove_condition(status_.conditions, type::deactivation_target);
     // Whoever activates it again means it to start afresh.
     status_.requeue_state.reset();
+    status_.setbacks.clear();
   }
 
   void end_backoff() {
@@ -181,8 +187,37 @@ class Composer {
     const char* message = are_ready                          ? "All its pods are ready or have succeeded"
                           : readiness == Readiness::starting ? "Its pods are not all ready yet"
                                                              : "Its pods were all ready, and one no longer is";
-    set(type::pods_ready, are_ready, {std::string(name_of(readiness)), message},
+    const bool is_unscheduled = show_scheduling();
+    set(type::pods_ready, are_ready, {is_unscheduled ? "WaitForScheduling" : std::string(name_of(readiness)), message},
         readiness == Readiness::starting ? std::nullopt : entry_.reservation()->readiness_since);
+  }
+
+  /// Says whether the workload waits for its pods to be scheduled.
+  bool show_scheduling() {
+    if (!waits_for_scheduling(model_.configuration)) return false;
+    const Reservation* reservation = is(type::admitted) ? entry_.reservation().get() : nullptr;
+    const bool are_scheduled =
+        reservation != nullptr && (reservation->running_since ||
+                                   (reservation->pods ? reservation->pods->are_scheduled : is(type::pods_scheduled)));
+    set(type::pods_scheduled, are_scheduled,
+        are_scheduled ? Reason{"AllRequiredPodsScheduled", "All its pods have nodes"}
+                      : Reason{"WaitForScheduling", "Not all its pods have nodes"});
+    return reservation != nullptr && !are_scheduled && reservation->readiness == Readiness::starting;
+  }
+
+  void show_trouble() {
+    if (entry_.phase() == Phase::admitted && !entry_.reservation()->pods) {
+      // What was last known stands until there is news.
+      if (is(type::pods_in_trouble)) status_.reason = find_condition(status_.conditions, type::pods_in_trouble)->reason;
+    } else if (const protocol::Trouble* trouble =
+                   entry_.phase() == Phase::admitted ? entry_.reservation()->trouble() : nullptr) {
+      if (before_.reason != trouble->reason && trouble->code() != ReasonCode::starting)
+        tell(trouble->reason, trouble->message, true);
+      set(type::pods_in_trouble, true, {trouble->reason, trouble->message});
+      status_.reason = trouble->reason;
+    } else {
+      remove_condition(status_.conditions, type::pods_in_trouble);
+    }
   }
 
   void show_requests() {
@@ -312,6 +347,8 @@ class Composer {
                                                                       {"LocalQueueStopped", "LocalQueueRestarted"},
                                                                       {"AdmissionCheck", "BackoffFinished"},
                                                                       {"PodsReadyTimeout", "BackoffFinished"},
+                                                                      {"FailedStart", "BackoffFinished"},
+                                                                      {"OverQuota", "BackoffFinished"},
                                                                       {"Inadmissible", "DRAResourcesResolved"}};
     const api::Condition* shown = find_condition(status_.conditions, type::requeued);
     const bool is_out = shown != nullptr && shown->status != api::ConditionStatus::true_;
@@ -441,6 +478,7 @@ class Composer {
         status_.reason != before_.reason || status_.reclaimable_pods != before_.reclaimable_pods ||
         status_.unhealthy_nodes != before_.unhealthy_nodes)
       return 1s;
+    if (is(type::pods_in_trouble) || was(type::pods_scheduled) != is(type::pods_scheduled)) return 2s;
     // Only words have changed. The longer a workload has waited, the less often they are rewritten.
     return std::clamp<Duration>((model_.now - entry_.waiting_since()) / 4, 2s, 2min);
   }

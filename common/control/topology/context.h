@@ -1,6 +1,7 @@
 #pragma once
 
 #include "common/control/catalog/catalog.h"
+#include "common/control/census/node_roster.h"
 #include "common/control/model/quota_ledger.h"
 #include "common/control/model/watches.h"
 #include "common/control/model/workload_table.h"
@@ -16,6 +17,7 @@ struct TopologyContext {
         catalog(model.catalog),
         cache(model.cache),
         watches(model.watches),
+        nodes(model.census.nodes()),
         workloads(model.workloads),
         hub_workloads(model.hub_workloads),
         work(model.work),
@@ -27,6 +29,7 @@ struct TopologyContext {
   Catalog& catalog;
   ObjectCache& cache;
   Watches& watches;
+  const NodeRoster& nodes;
   WorkloadTable& workloads;
   const HubWorkloads& hub_workloads;
   WorkQueue& work;

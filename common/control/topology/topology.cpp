@@ -370,10 +370,9 @@ class Topology final : public FeatureController {
   void turn_on() {
     is_on_ = true;
     // Nodes without their pods would seem empty.
-    for (const api::Kind* kind : {&kinds::node, &kinds::pod}) {
-      context_.watches.add({.kind = kind});
-      context_.watches.hold_admission_until_listed(*kind);
-    }
+    context_.watches.add({.kind = &kinds::node});
+    context_.watches.add_other_pods();
+    for (const api::Kind* kind : {&kinds::node, &kinds::pod}) context_.watches.hold_admission_until_listed(*kind);
     for (const ObjectKey& key : std::exchange(unread_, {})) {
       take_in(key);
       context_.cache.release(key);
@@ -394,6 +393,7 @@ class Topology final : public FeatureController {
     if (const Document* document = context_.cache.find(key)) {
       auto decoded = api::decode<T>(document->json());
       if (decoded) {
+        if constexpr (std::same_as<T, api::Node>) decoded->spec.unschedulable |= context_.nodes.is_avoided(key.name);
         context_.catalog.tell_engine(*decoded);
         return std::move(*decoded);
       }

@@ -16,7 +16,9 @@ export interface Caller {
   mayMaintainClusters: boolean;
 }
 
-export const phases = ["Pending", "Reserved", "Running", "Stopping", "Inactive", "Succeeded", "Failed"] as const;
+export const phases = [
+  "Pending", "Reserved", "Starting", "Running", "Stopping", "Inactive", "Succeeded", "Failed",
+] as const;
 export type Phase = (typeof phases)[number];
 
 export interface Job {
@@ -31,6 +33,8 @@ export interface Job {
   user: string;
   phase: Phase;
   reason: string;
+  /** Why a pod does not run, if one does not. */
+  message: string;
   priority: number;
   priorityClass: string;
   pods: number;
@@ -68,13 +72,15 @@ export interface Evidence {
   events: { object: string; reason: string; message: string; count?: number }[];
 }
 
+export type LineState = "room" | "waiting" | "never" | "away" | "failed" | "kept";
+
 export interface Story {
   /** Null once the job has been deleted. */
   job: Job | null;
   summary: string;
   position?: number;
   pending?: number;
-  lines: { kind: string; subject: string; state: "room" | "waiting" | "never" | "away"; text: string }[];
+  lines: { kind: string; subject: string; state: LineState; text: string }[];
   estimate?: { startsAt: string; inSeconds: number; basis: string };
   timeline: { time: string; event: string; attempt: number; cluster: string; message: string }[];
   evidence: Evidence[];
@@ -132,7 +138,12 @@ export interface Queue {
 }
 
 export type Dimension = "queue" | "namespace" | "user" | "cluster" | "flavor";
-export type UsageRow = Partial<Record<Dimension, string>> & { resource: string; hours: number; lostHours: number };
+export type UsageRow = Partial<Record<Dimension, string>> & {
+  resource: string;
+  hours: number;
+  lostHours: number;
+  runningHours: number;
+};
 
 export interface Usage extends List<UsageRow> {
   since: string;

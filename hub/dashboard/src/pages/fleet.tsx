@@ -11,7 +11,7 @@ import type { Caller, Cluster, Finding, JobPage, List, Phase, Sample } from "../
 
 const tiles: [string, Phase, ...Phase[]][] = [
   ["Running", "Running", "Stopping"],
-  ["Waiting", "Pending", "Reserved"],
+  ["Waiting", "Pending", "Reserved", "Starting"],
   ["Stopped", "Inactive"],
   ["Succeeded", "Succeeded"],
   ["Failed", "Failed"],

@@ -14,6 +14,8 @@ const states = {
   waiting: ["warn", "waiting"],
   never: ["bad", "never"],
   away: ["idle", "away"],
+  failed: ["bad", "failed"],
+  kept: ["good", "kept"],
 } as const;
 
 function Why({ story: { job, summary, estimate, lines } }: { story: Story }) {

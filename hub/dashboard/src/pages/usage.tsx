@@ -25,7 +25,8 @@ function ResourceTable({ usage, resource }: { usage: Usage; resource: string }) 
             <tr>
               {usage.by.map((name) => <th>{name}</th>)}
               <th class="wide" aria-label="Bar" />
-              <th class="figure">Used</th>
+              <th class="figure">Held</th>
+              <th class="figure">Running</th>
               <th class="figure">Share</th>
               <th class="figure">Lost to preemption</th>
             </tr>
@@ -42,6 +43,7 @@ function ResourceTable({ usage, resource }: { usage: Usage; resource: string }) 
                   />
                 </td>
                 <td class="figure">{shown(row.hours)}</td>
+                <td class="figure">{shown(row.runningHours)}</td>
                 <td class="figure">{percent(row.hours / total)}</td>
                 <td class={row.lostHours > 0 ? "figure fault" : "figure quiet"}>{shown(row.lostHours)}</td>
               </tr>

@@ -39,7 +39,7 @@ export function JobActions({ job }: { job: Job }) {
   const [open, setOpen] = useState<"stop" | "resume" | "priority">();
   const close = () => setOpen(undefined);
   if (job.phase === "Succeeded" || job.phase === "Failed") return null;
-  const isStopped = job.phase === "Inactive";
+  const isStopped = job.phase === "Inactive" || job.reason === "Restored";
   return (
     <>
       <button onClick={() => setOpen("priority")}>Priority…</button>

@@ -38,7 +38,11 @@ const columns: Column[] = [
     title: "Phase",
     name: "phase",
     firstOrder: "asc",
-    cell: (job) => <span title={job.reason}><Badge tone={phaseTones[job.phase]}>{job.phase}</Badge></span>,
+    cell: (job) => (
+      <span title={job.message || job.reason}>
+        <Badge tone={phaseTones[job.phase]}>{job.message ? `${job.phase}: ${job.reason}` : job.phase}</Badge>
+      </span>
+    ),
   },
   { title: "Queue", name: "clusterQueue", firstOrder: "asc", cell: (job) => job.clusterQueue || "–" },
   { title: "Cluster", name: "cluster", firstOrder: "asc", cell: (job) => job.cluster || "–" },

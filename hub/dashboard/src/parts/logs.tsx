@@ -103,7 +103,7 @@ export function Logs({ name, story, query }: { name: JobName; story: Story; quer
   const run = useRef("");
   run.current = story.job?.startedAt ?? run.current;
   const address = jobUrl(name, "logs", { ...source, follow: String(follows), tailLines: mostLines });
-  const log = useLog(address, run.current, follows && story.job?.phase === "Running");
+  const log = useLog(address, run.current, follows && ["Starting", "Running"].includes(story.job?.phase ?? ""));
 
   async function download() {
     try {

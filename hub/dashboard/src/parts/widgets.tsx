@@ -10,6 +10,7 @@ export type Tone = "good" | "warn" | "bad" | "busy" | "held" | "idle";
 export const phaseTones: Record<Phase, Tone> = {
   Pending: "warn",
   Reserved: "held",
+  Starting: "warn",
   Running: "busy",
   Stopping: "held",
   Inactive: "idle",

@@ -5,15 +5,18 @@
 #include <string>
 #include <string_view>
 
-namespace berth::process {
+namespace berth::jobs {
 
-/// The completed indexes of a Job, kept as runs.
+/// Indexes of a Job, kept as runs.
 class IndexSet {
  public:
   /// Reads the form that `str` gives, such as `0,3-5`, as far as it is well-formed.
   [[nodiscard]] static IndexSet parse(std::string_view text);
 
   void insert(std::int64_t index) { insert(index, index + 1); }
+  void insert(const IndexSet& more);
+  /// Those below `limit` that are not in `unwanted`.
+  [[nodiscard]] IndexSet below(std::int64_t limit, const IndexSet& unwanted = {}) const;
   /// The lowest index from `start` on that is not in the set.
   [[nodiscard]] std::int64_t first_missing(std::int64_t start) const;
   [[nodiscard]] std::int64_t count_below(std::int64_t limit) const;
@@ -26,4 +29,4 @@ class IndexSet {
   std::map<std::int64_t, std::int64_t> runs_;
 };
 
-}  // namespace berth::process
+}  // namespace berth::jobs

@@ -1,11 +1,11 @@
-#include "worker-agent/process/index_set.h"
+#include "common/jobs/index_set.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>
 
-namespace berth::process {
+namespace berth::jobs {
 
 IndexSet IndexSet::parse(std::string_view text) {
   IndexSet set;
@@ -37,6 +37,23 @@ void IndexSet::insert(std::int64_t first, std::int64_t past) {
   runs_.emplace(first, past);
 }
 
+void IndexSet::insert(const IndexSet& more) {
+  for (const auto& [first, past] : more.runs_) insert(first, past);
+}
+
+IndexSet IndexSet::below(std::int64_t limit, const IndexSet& unwanted) const {
+  IndexSet rest;
+  for (const auto& [start, end] : runs_) {
+    const std::int64_t past = std::min(end, limit);
+    for (std::int64_t first = unwanted.first_missing(start); first < past;) {
+      const auto next = unwanted.runs_.upper_bound(first);
+      rest.insert(first, next == unwanted.runs_.end() ? past : std::min(past, next->first));
+      first = next == unwanted.runs_.end() ? past : next->second;
+    }
+  }
+  return rest;
+}
+
 std::int64_t IndexSet::first_missing(std::int64_t start) const {
   const auto after = runs_.upper_bound(start);
   return after == runs_.begin() ? start : std::max(start, std::prev(after)->second);
@@ -57,4 +74,4 @@ std::string IndexSet::str() const {
   return text;
 }
 
-}  // namespace berth::process
+}  // namespace berth::jobs

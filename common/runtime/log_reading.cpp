@@ -1,0 +1,201 @@
+#include "common/runtime/log_reading.h"
+
+#include <deque>
+#include <map>
+#include <set>
+
+#include "common/runtime/pod_requests.h"
+
+namespace berth::runtime {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr Duration look_interval = 1s;
+/// For a kubelet to come back.
+constexpr Duration longest_outage = 2min;
+constexpr std::size_t most_followed = 64;
+
+/// One run of one container, and how far its log has been passed on.
+struct Source {
+  enum class State : std::uint8_t { waiting, open, ended, done };
+
+  std::string pod;
+  std::string container;
+  State state = State::waiting;
+  /// The container had ended when its log was last opened, so that reading's end is the log's.
+  bool is_final = false;
+  bool has_lines = false;
+  /// The time of the last line, and how many lines had that time.
+  std::optional<Time> last_time;
+  std::size_t lines_at_last_time = 0;
+  /// Why the last reading failed, and the uptime since which all have.
+  std::string failure;
+  std::optional<Duration> failing_since;
+  system::Subscription stream;
+};
+
+class Reading : public std::enable_shared_from_this<Reading> {
+ public:
+  Reading(kube::Client& client, LogQuery query, LogSink sink)
+      : client_(client), query_(std::move(query)), sink_(std::move(sink)), timer_(client.loop()) {}
+
+  void look() {
+    const bool is_over = !query_.follows || sink_.is_over();
+    client_.send(pods_request(query_.pods), [weak = weak_from_this(), is_over](const Result<net::Response>& response) {
+      if (const auto self = weak.lock()) self->on_pods(kube::json_of(response), is_over);
+    });
+  }
+
+ private:
+  using State = Source::State;
+
+  void on_pods(const Result<Json>& list, bool is_over) {
+    if (is_done_) return;
+    if (!list) return sink_.done(fail("its pods cannot be listed: " + list.error().message));
+    is_over_ = is_over;
+    std::set<const Source*> present;
+    std::size_t containers = 0;
+    for (const Json& pod : array_at(*list, {"items"})) {
+      const std::string& name = string_at(pod, {"metadata", "name"});
+      if (!query_.pod.empty() && name != query_.pod) continue;
+      containers += query_.container.empty() ? array_at(pod, {"spec", "containers"}).size() +
+                                                   array_at(pod, {"spec", "initContainers"}).size()
+                                             : 1;
+      for (const Json* status : statuses_of(pod)) {
+        if (has_started(*status) && (query_.container.empty() || string_at(*status, {"name"}) == query_.container))
+          present.insert(&note_container(name, *status));
+      }
+    }
+    for (auto& [key, source] : sources_) {
+      if (source.state == State::ended && !present.contains(&source)) close(source);
+    }
+    has_prefixes_ |= containers > 1;
+    if (is_over_ && sources_.empty()) {
+      return sink_.done(fail(query_.pod.empty() && query_.container.empty()
+                                 ? "none of its containers has started"
+                                 : "no container of that name and pod has started"));
+    }
+    if (query_.follows) timer_.start(look_interval, [this] { look(); });
+    go_on();
+  }
+
+  Source& note_container(const std::string& pod, const Json& status) {
+    const std::string& container = string_at(status, {"name"});
+    // A container that has been restarted has a new log.
+    const auto [it, is_new] = sources_.try_emplace(
+        fmt::format("{}/{}/{}", pod, container, int_at(status, {"restartCount"}).value_or(0)), Source{pod, container});
+    Source& source = it->second;
+    if (!is_new && source.state != State::ended) return source;
+    const bool is_out_of_time = source.failing_since && system::uptime() - *source.failing_since > longest_outage;
+    // Without the lines' times, it could not tell what is new.
+    if (is_out_of_time || (source.has_lines && !source.last_time)) {
+      close(source);
+    } else {
+      source.is_final = is_over_ || at(status, {"state", "running"}).is_null();
+      source.state = State::waiting;
+      waiting_.push_back(&source);
+    }
+    return source;
+  }
+
+  void close(Source& source) {
+    source.state = State::done;
+    if (source.failure.empty()) return;
+    sink_.write(
+        fmt::format("[{}/{}] berth: this log cannot be read: {}\n", source.pod, source.container, source.failure));
+    if (query_.follows)
+      failure_ = fmt::format("the log of {}/{} is not complete: {}", source.pod, source.container, source.failure);
+  }
+
+  void go_on() {
+    for (; !waiting_.empty() && open_count_ < (query_.follows ? most_followed : 1); waiting_.pop_front())
+      open(*waiting_.front());
+    if (!is_over_ || std::ranges::any_of(sources_, [](const auto& pair) { return pair.second.state != State::done; }))
+      return;
+    timer_.cancel();
+    is_done_ = true;
+    sink_.done(failure_.empty() ? Result<>() : fail(failure_));
+  }
+
+  void open(Source& source) {
+    const bool is_resumed = source.last_time.has_value();
+    const net::Query query = {
+        {"container", source.container},
+        {"follow", query_.follows ? "true" : ""},
+        {"timestamps", query_.follows ? "true" : ""},
+        {"sinceTime", is_resumed ? format_time(*source.last_time) : ""},
+        {"tailLines", query_.last_lines < 0 || is_resumed ? "" : std::to_string(query_.last_lines)}};
+    auto on_line = [this, &source, is_first = true,
+                    repeats = source.lines_at_last_time](std::string_view line) mutable {
+      const std::string prefix = fmt::format("[{}/{}] ", source.pod, source.container);
+      if (std::exchange(is_first, false) && is_kubelets_excuse(line)) {
+        source.is_final = true;
+        if (!source.has_lines)
+          sink_.write(prefix + "berth: this log cannot be read: its node has removed the container\n");
+      } else if (!query_.follows || is_new_line(source, line, repeats)) {
+        source.has_lines = true;
+        sink_.write(fmt::format("{}{}\n", has_prefixes_ ? prefix : "", line));
+      }
+    };
+    auto on_end = [this, &source](const Result<net::Response>& response) {
+      const auto self = shared_from_this();
+      const system::Subscription ended = std::move(source.stream);
+      --open_count_;
+      const bool is_ok = response && response->is_ok();
+      source.state = State::ended;
+      // A pod that has gone since its log ended well has no more to say.
+      const bool is_gone = response && response->status == 404 && source.has_lines && source.failure.empty();
+      source.failure = is_ok || is_gone ? "" : kube::failure_message(response);
+      source.failing_since = is_ok ? std::nullopt : std::optional(source.failing_since.value_or(system::uptime()));
+      if (!query_.follows || (is_ok ? source.is_final : response && response->status < 500)) close(source);
+      go_on();
+    };
+    source.state = State::open;
+    ++open_count_;
+    source.stream = client_.stream(log_request(query_.pods.namespace_, source.pod, query),
+                                   query_.follows ? Duration(24h * 30) : 1min, std::move(on_line), std::move(on_end),
+                                   nullptr, sink_.valve);
+  }
+
+  /// Takes the time off the line. A log is opened again at a whole second, so the lines that `repeats` counts, and all
+  /// earlier ones, come twice.
+  static bool is_new_line(Source& source, std::string_view& line, std::size_t& repeats) {
+    const std::size_t space = line.find(' ');
+    const Result<Time> time = parse_time(line.substr(0, space));
+    if (!time) return true;
+    line.remove_prefix(space == std::string_view::npos ? line.size() : space + 1);
+    if (repeats > 0 && *time <= source.last_time) {
+      repeats -= *time == source.last_time ? 1 : 0;
+      return false;
+    }
+    repeats = 0;
+    source.lines_at_last_time = *time == source.last_time ? source.lines_at_last_time + 1 : 1;
+    source.last_time = *time;
+    return true;
+  }
+
+  kube::Client& client_;
+  LogQuery query_;
+  LogSink sink_;
+  system::Timer timer_;
+  std::map<std::string, Source> sources_;
+  std::deque<Source*> waiting_;
+  std::size_t open_count_ = 0;
+  bool has_prefixes_ = false;
+
+  /// The latest listing was asked for when the attempt would start no more pods.
+  bool is_over_ = false;
+  bool is_done_ = false;
+  std::string failure_;
+};
+
+}  // namespace
+
+system::Subscription read_pod_logs(kube::Client& client, LogQuery query, LogSink sink) {
+  const auto reading = std::make_shared<Reading>(client, std::move(query), std::move(sink));
+  reading->look();
+  return reading;
+}
+
+}  // namespace berth::runtime
