@@ -223,6 +223,7 @@ void PodJobs::end_pod(const api::ObjectKey& key, int exit_code) {
   if (!std::exchange(pod.is_alive, false)) return;
   --pod.run->pods;
   pod.exit_code = exit_code;
+  if (pod.run->pods == 0 && pod.run->told_to_stop) pod.run->end = world_.now();
   world_.trace(server_.name(), fmt::format("{} has ended with {}", key.name, exit_code));
   server_.patch(key, status_with({{"terminated", {{"exitCode", exit_code}}}}, exit_code == 0 ? "Succeeded" : "Failed"));
   // Kubernetes gives a pod that has ended no grace period.
