@@ -144,12 +144,17 @@ class BatchJob final : public Adapter {
     }
   }
 
+  std::span<const api::Steps> live_fields() const override { return live_fields_; }
+
   Json project(const Json& job, const Projection& projection) const override {
     return batch_status::project(job, projection);
   }
   Json carry(const Json& job, const Json& carried, const Json& last) const override {
     return batch_status::carry(job, carried, last);
   }
+
+ private:
+  std::vector<api::Steps> live_fields_ = {api::steps_of("spec.activeDeadlineSeconds")};
 };
 
 }  // namespace

@@ -25,7 +25,9 @@ localFields: [spec.ttlSecondsAfterFinished]
 status:
   succeeded: [{condition: Completed}]
   failed: [{condition: Failed}]
-  active: [{positive: replicatedJobsStatus.*.active}, {positive: replicatedJobsStatus.*.ready}]
+  # A suspended Job still counts as ready if as many pods have succeeded as it runs at once.
+  active: [{positive: replicatedJobsStatus.*.active}]
+  ready: [{positive: replicatedJobsStatus.*.ready}]
 ---
 apiVersion: trainer.kubeflow.org/v1alpha1
 kind: TrainJob
@@ -35,7 +37,8 @@ ownController: trainer.kubeflow.org/trainjob-controller
 status:
   succeeded: [{condition: Complete}]
   failed: [{condition: Failed}]
-  active: [{positive: jobsStatus.*.active}, {positive: jobsStatus.*.ready}]
+  active: [{positive: jobsStatus.*.active}]
+  ready: [{positive: jobsStatus.*.ready}]
 ---
 apiVersion: ray.io/v1
 kind: RayCluster
@@ -52,11 +55,12 @@ kind: RayJob
 suspend: spec.suspend
 managedBy: spec.managedBy
 ownController: ray.io/kuberay-operator
+liveFields: [spec.jobId, spec.activeDeadlineSeconds]
 status:
   succeeded: [{fields: {jobDeploymentStatus: [Complete, Failed], jobStatus: [SUCCEEDED]}}]
   failed: [{fields: {jobDeploymentStatus: [Complete, Failed, ValidationFailed]}}]
   active: [{fields: {jobDeploymentStatus: [Initializing, Running, Waiting, Retrying, Suspending]}}]
-  ready: [{fields: {rayClusterStatus.state: [ready]}}]
+  ready: [{fields: {rayClusterStatus.state: [ready]}}, {fields: {jobDeploymentStatus: [Waiting]}}]
   suspended: [{fields: {jobDeploymentStatus: [Suspended]}}]
   message: message
 ---
@@ -67,7 +71,9 @@ managedBy: spec.managedBy
 ownController: ray.io/kuberay-operator
 liveFields: [spec.serveConfigV2]
 status:
-  active: [{condition: Ready}]
+  active: [{condition: Ready}, {condition: Suspending}]
+  ready: [{condition: Ready}]
+  suspended: [{condition: Suspended}]
 ---
 apiVersion: workload.codeflare.dev/v1beta2
 kind: AppWrapper
@@ -87,8 +93,11 @@ suspend: spec.suspend
 localFields: [spec.timeToLiveSeconds]
 status:
   succeeded: [{fields: {applicationState.state: [COMPLETED]}}]
-  failed: [{fields: {applicationState.state: [FAILED, SUBMISSION_FAILED]}}]
-  active: [{fields: {applicationState.state: [SUBMITTED, RUNNING, SUCCEEDING, FAILING, SUSPENDING, INVALIDATING]}}]
+  failed: [{fields: {applicationState.state: [FAILED]}}]
+  active:
+    - {fields: {applicationState.state: [SUBMITTED, RUNNING, UNKNOWN, SUCCEEDING, FAILING, SUSPENDING, INVALIDATING]}}
+    # From these the operator may submit it again.
+    - {fields: {applicationState.state: [SUBMISSION_FAILED, PENDING_RERUN, RESUMING]}}
   suspended: [{fields: {applicationState.state: [SUSPENDED]}}]
   message: applicationState.errorMessage
 )";
@@ -169,8 +178,10 @@ class KubeflowJob final : public Described {
     return errors;
   }
 
-  /// An MPIJob's launcher that is also a worker has the index 0, so those of the workers start at 1.
   void apply_defaults(Json& job) const override {
+    // The operators' own default leaves workers and parameter servers running until the job is deleted.
+    if (Json& policy = make_at(job, {"spec", "runPolicy", "cleanPodPolicy"}); policy.is_null()) policy = "Running";
+    // An MPIJob's launcher that is also a worker has the index 0, so those of the workers start at 1.
     const Json& launcher = at(job, {"spec", "mpiReplicaSpecs", "Launcher", "template"});
     if (bool_at(job, {"spec", "runLauncherAsWorker"}) != true || launcher.is_null() ||
         at(job, {"spec", "mpiReplicaSpecs", "Worker"}).is_null() ||

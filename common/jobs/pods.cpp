@@ -184,6 +184,14 @@ Json role_like(const Json& pod, const std::string& name, std::int32_t count) {
   return role;
 }
 
+std::string foreign_gate(const Json& pod) {
+  for (const Json& gate : array_at(pod, {"spec", "schedulingGates"})) {
+    const std::string& name = string_at(gate, {"name"});
+    if (name != api::scheduling_gates::admission && name != api::scheduling_gates::topology) return name;
+  }
+  return {};
+}
+
 void gate_pod(Json& pod, const api::Configuration& configuration) {
   const std::string parent = annotation(pod, pod_notes::parent);
   if (at(pod, {"metadata", "labels", api::labels::managed}).is_null())

@@ -70,6 +70,9 @@ void add_view_adapters(Adapters& adapters);
 /// An item of a view's `spec.roles`.
 [[nodiscard]] Json role_like(const Json& pod, const std::string& name, std::int32_t count);
 
+/// The first of its scheduling gates that is another controller's to lift; empty if it has none.
+[[nodiscard]] std::string foreign_gate(const Json& pod);
+
 /// Makes a new pod wait for admission.
 void gate_pod(Json& pod, const api::Configuration& configuration);
 [[nodiscard]] api::FieldErrors validate_pod(const Json& pod, const Json* old, const api::Configuration& configuration);

@@ -1,8 +1,11 @@
 #include <gmock/gmock.h>
 
+#include "common/api/names.h"
 #include "common/api/testing.h"
+#include "common/jobs/crd_fields.h"
 #include "common/jobs/lifecycle.h"
 #include "common/jobs/pods.h"
+#include "common/jobs/references.h"
 #include "common/jobs/registry.h"
 
 namespace berth::jobs {
@@ -10,6 +13,7 @@ namespace {
 
 using api::fixtures::yaml;
 using testing::ElementsAre;
+using testing::HasSubstr;
 
 class Kinds : public testing::Test {
  protected:
@@ -27,6 +31,20 @@ class Kinds : public testing::Test {
     const PodSetInfo info{.updates = {{.node_selector = {{"gpu", "a100"}}, .tolerations = {{.key = "gpu"}}}},
                           .gates = {"example.com/gate"}};
     return started(adapter(kind), job, std::vector(adapter(kind).pod_sets(job)->size(), info)).value();
+  }
+
+  /// Of one pod of the job's last pod set.
+  Json resources(std::string_view kind, const Json& job) const {
+    return adapter(kind).pod_sets(job)->back().whole_template(job)["spec"]["containers"][0]["resources"];
+  }
+
+  /// Of a CRD whose spec has that schema.
+  Json summary(std::string_view kind, const std::string& spec) const {
+    Json version = {{"name", adapter(kind).kind().version}};
+    make_at(version, {"schema", "openAPIV3Schema", "properties", "spec"}) = yaml(spec);
+    Json crd;
+    make_at(crd, {"spec", "versions"}).push_back(version);
+    return summarise_crd(crd, adapter(kind).kind(), crd_fields(adapter(kind), configuration));
   }
 
   api::Configuration configuration;
@@ -90,6 +108,144 @@ TEST_F(Kinds, ATrainJobGetsOnePatchThatKeepsItsRuntimesTolerations) {
   EXPECT_EQ(as_submitted(running)["spec"]["runtimePatches"], submitted["spec"]["runtimePatches"]);
 }
 
+const std::string four_cards =
+    R"(spec: {mlPolicy: {numNodes: 1}, template: {spec: {replicatedJobs: [{name: node, template: {
+    metadata: {labels: {trainer.kubeflow.org/trainjob-ancestor-step: trainer}},
+    spec: {template: {spec: {containers: [{name: node, resources: {limits: {gpu: '4', cpu: '1'}}}]}}}}}]}}})";
+
+TEST_F(Kinds, ATrainJobsResourcesAreMergedIntoItsRuntimes) {
+  related = yaml(four_cards);
+  EXPECT_EQ(
+      resources("TrainJob", yaml(R"(spec: {trainer: {resourcesPerNode: {requests: {memory: 48Gi}, limits: {cpu: '8'}}},
+      runtimePatches: [{trainingRuntimeSpec: {template: {spec: {replicatedJobs: [
+          {name: node, template: {spec: {template: {spec: {containers: []}}}}}]}}}}]})")),
+      yaml("{requests: {memory: 48Gi}, limits: {gpu: '4', cpu: '8'}}"));
+}
+
+TEST_F(Kinds, ATrainJobKeepsTheRuntimeThatTrainerHasItsSnapshotOf) {
+  related = yaml(four_cards);
+  const Adapter& trainer = adapter("TrainJob");
+  Json local = yaml("spec: {suspend: true}");
+  trainer.apply_defaults(local);
+  Json federated = local;
+  trainer.set_managed_by(federated, api::controllers::multikueue);
+  const auto set_cards = [&](const char* cards) {
+    api::reach(related, api::steps_of("spec.template.spec.replicatedJobs[0].template.spec.template.spec.containers[0]."
+                                      "resources.limits.gpu")) = cards;
+  };
+  const auto cards = [&](const Json& job) { return string_at(resources("TrainJob", job), {"limits", "gpu"}); };
+  set_cards("6");
+  EXPECT_EQ(cards(local), "4");
+  EXPECT_EQ(cards(federated), "6");
+
+  trainer.set_suspended(federated, false);
+  const Json copy = start("TrainJob", portable_copy(trainer, local));
+  set_cards("8");
+  EXPECT_EQ(cards(federated), "6");
+  EXPECT_EQ(cards(copy), "6");
+  related = nullptr;
+  EXPECT_EQ(cards(start("TrainJob", local)), "4");
+}
+
+TEST_F(Kinds, AJobSetInStagesIsReadyWhenAllThatCanExistIs) {
+  Json job = yaml(R"(spec: {replicatedJobs: [{name: fetch}, {name: empty, replicas: 0},
+      {name: train, replicas: 2, dependsOn: [{name: fetch, status: Complete}]},
+      {name: watch, dependsOn: [{name: train, status: Ready}]}]})");
+  const struct {
+    std::string statuses;
+    bool is_ready;
+  } cases[] = {
+      {"[]", false},
+      {"[{name: fetch, ready: 1}]", true},
+      {"[{name: fetch, succeeded: 1}]", false},
+      {"[{name: fetch, succeeded: 1}, {name: train, ready: 1}]", false},
+      {"[{name: fetch, succeeded: 1}, {name: train, ready: 2}]", false},
+      {"[{name: fetch, succeeded: 1}, {name: train, ready: 1, succeeded: 1}, {name: watch, ready: 1}]", true},
+  };
+  for (const auto& c : cases) {
+    job.update(yaml("status: {replicatedJobsStatus: " + c.statuses + "}"));
+    EXPECT_EQ(adapter("JobSet").are_pods_ready(job), c.is_ready) << c.statuses;
+  }
+}
+
+TEST_F(Kinds, SparksSettingsShapeItsPodsLikeItsFields) {
+  Json job = yaml(R"(spec: {memoryOverheadFactor: '0.5', nodeSelector: {zone: b}, imagePullSecrets: [key],
+      volumes: [{name: data, persistentVolumeClaim: {claimName: corpus}}, {name: idle, secret: {secretName: unused}}],
+      driver: {serviceAccount: spark}, executor: {memory: 1g, memoryLimit: 4g, volumeMounts: [{name: data}]},
+      sparkConf: {spark.kubernetes.memoryOverheadFactor: '1', spark.executor.resource.gpu.amount: '2',
+          spark.executor.resource.gpu.vendor: nvidia.com, spark.kubernetes.node.selector.zone: a,
+          spark.kubernetes.node.selector.disk: ssd, spark.kubernetes.executor.node.selector.example.com/pool: spot,
+          spark.kubernetes.executor.label.tier: batch, spark.kubernetes.executor.annotation.note: kept}})");
+  const Adapter& spark = adapter("SparkApplication");
+  EXPECT_EQ(resources("SparkApplication", job),
+            yaml("{requests: {cpu: '1', memory: 2048Mi}, limits: {memory: 4096Mi, nvidia.com/gpu: '2'}}"));
+  const Json executor = spark.pod_sets(job)->back().whole_template(job);
+  EXPECT_EQ(executor["spec"]["nodeSelector"], yaml("{zone: b, disk: ssd, example.com/pool: spot}"));
+  EXPECT_EQ(executor["metadata"], yaml("{labels: {tier: batch}, annotations: {note: kept}}"));
+  std::vector<std::string> needed;
+  for (const auto& [key, is_required] : references_of(spark, job)) needed.push_back(key.name);
+  EXPECT_THAT(needed, testing::UnorderedElementsAre("corpus", "key", "spark"));
+
+  job["spec"]["sparkConf"].erase("spark.executor.resource.gpu.vendor");
+  EXPECT_THAT(describe(spark.pod_sets(job).error()), HasSubstr("[spark.executor.resource.gpu.vendor]: is required"));
+  job["spec"]["sparkConf"] =
+      yaml("{spark.executor.instances: many, spark.streaming.dynamicAllocation.enabled: 'true'}");
+  EXPECT_EQ(spark.validate(job, nullptr).size(), 2);
+}
+
+TEST_F(Kinds, AFinishedKubeflowJobKeepsItsWorkersOnlyIfItAsksTo) {
+  for (const char* kind : {"MPIJob", "TFJob"}) {
+    Json silent = yaml("spec: {}");
+    Json asking = yaml("spec: {runPolicy: {cleanPodPolicy: None}}");
+    for (Json* job : {&silent, &asking}) adapter(kind).apply_defaults(*job);
+    EXPECT_EQ(silent["spec"]["runPolicy"]["cleanPodPolicy"], "Running");
+    EXPECT_EQ(asking["spec"]["runPolicy"]["cleanPodPolicy"], "None");
+  }
+}
+
+TEST_F(Kinds, StoppingACopyOfAStatefulSetKeepsItsClaimsAndDeletingItFollowsItsPolicy) {
+  const Json set = yaml("spec: {persistentVolumeClaimRetentionPolicy: {whenDeleted: Delete, whenScaled: Delete}}");
+  EXPECT_EQ(portable_copy(adapter("StatefulSet"), set)["spec"]["persistentVolumeClaimRetentionPolicy"],
+            yaml("{whenDeleted: Delete, whenScaled: Retain}"));
+}
+
+TEST_F(Kinds, ACrdThatLacksAFieldNamesTheReleaseThatHasIt) {
+  const struct {
+    std::string kind, spec;
+    Purpose purpose;
+    std::string fault;
+  } cases[] = {
+      {"TrainJob", "properties: {suspend: {}}", Purpose::running,
+       "the CRD of TrainJob has no spec.runtimePatches, so the operator is too old: Berth needs Trainer 2.2 or later"},
+      {"TrainJob", "properties: {suspend: {}}", Purpose::holding, ""},
+      {"TrainJob", "x-kubernetes-preserve-unknown-fields: true", Purpose::running, ""},
+      {"SparkApplication", "properties: {driver: {}}", Purpose::dispatching,
+       "the CRD of SparkApplication has no spec.suspend, so the operator is too old: Berth needs spark-operator 2.4 or "
+       "later"},
+      {"MPIJob", "properties: {runPolicy: {properties: {suspend: {}}}}", Purpose::running, ""},
+      {"MPIJob", "properties: {runPolicy: {properties: {suspend: {}}}}", Purpose::dispatching,
+       "the CRD of MPIJob has no spec.runPolicy.managedBy, so the operator is too old: a federated queue needs "
+       "mpi-operator 0.6 or later"},
+  };
+  for (const auto& c : cases) {
+    const Json found = summary(c.kind, c.spec);
+    EXPECT_EQ(crd_fault(&found, c.purpose), c.fault) << c.kind << ": " << c.spec;
+  }
+}
+
+TEST_F(Kinds, ARayServiceIsSuspendedByItsOwnFieldOnlyWhereTheCrdHasThat) {
+  const Adapter& service = adapter("RayService");
+  Json job;
+  related = summary("RayService", "properties: {rayClusterConfig: {properties: {suspend: {}}}}");
+  service.set_suspended(job, true);
+  EXPECT_EQ(job, yaml("spec: {rayClusterConfig: {suspend: true}}"));
+  related = summary("RayService", "properties: {suspend: {}, rayClusterConfig: {properties: {suspend: {}}}}");
+  service.set_suspended(job, true);
+  EXPECT_EQ(job, yaml("spec: {suspend: true, rayClusterConfig: {suspend: true}}"));
+  service.set_suspended(job, false);
+  EXPECT_EQ(job, yaml("spec: {rayClusterConfig: {suspend: false}}"));
+}
+
 TEST_F(Kinds, TheWorkersOfAnMpiJobAreNumberedAfterALauncherThatIsOne) {
   Json job =
       yaml("spec: {runLauncherAsWorker: true, mpiReplicaSpecs: {Launcher: {template: {}}, Worker: {template: {}}}}");
@@ -113,7 +269,11 @@ TEST_F(Kinds, ReadsWhatEachStatusSays) {
        false},
       {"TFJob", "{replicaStatuses: {PS: {active: 0}, Worker: {active: 2}}}", Outcome::none, true},
       {"TFJob", "{conditions: [{type: Failed, status: 'True'}]}", Outcome::failed, false},
-      {"SparkApplication", "{applicationState: {state: SUBMISSION_FAILED}}", Outcome::failed, false},
+      {"SparkApplication", "{applicationState: {state: SUBMISSION_FAILED}}", Outcome::none, true},
+      {"SparkApplication", "{applicationState: {state: PENDING_RERUN}}", Outcome::none, true},
+      {"SparkApplication", "{applicationState: {state: FAILED}}", Outcome::failed, false},
+      {"JobSet", "{replicatedJobsStatus: [{name: a, active: 0, ready: 1, suspended: 1}]}", Outcome::none, false},
+      {"RayService", "{conditions: [{type: Suspending, status: 'True'}]}", Outcome::none, true},
   };
   for (const auto& c : cases) {
     SCOPED_TRACE(c.status);

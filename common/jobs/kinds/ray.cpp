@@ -10,6 +10,7 @@
 #include "common/api/schema/codec.h"
 #include "common/base/text.h"
 #include "common/jobs/built_in.h"
+#include "common/jobs/crd_fields.h"
 #include "common/jobs/fields.h"
 #include "common/jobs/pod_set_reader.h"
 
@@ -74,8 +75,24 @@ class Ray final : public Described {
   bool is_elastic(const Json& job) const override { return annotation(job, api::annotations::elastic_job) == "true"; }
 
   bool cleans_up(const Json& job) const override {
-    return tolerates_faults(job) && (kind().name != "RayService" ||
-                                     is_enabled(context_.configuration, "DeferRayServiceFinalizationForRedisCleanup"));
+    return uses_redis(job) &&
+           (!is_service_ || is_enabled(context_.configuration, "DeferRayServiceFinalizationForRedisCleanup"));
+  }
+
+  bool is_suspended(const Json& job) const override {
+    return Described::is_suspended(job) || bool_at(job, {"spec", "suspend"}) == true;
+  }
+
+  /// A RayService's cluster spec suspends only the clusters that are yet to be made. From KubeRay 1.7 on, the service
+  /// has a field of its own, which deletes those that it has.
+  void set_suspended(Json& job, bool is_suspended) const override {
+    Described::set_suspended(job, is_suspended);
+    if (!is_service_) return;
+    if (!is_suspended) {
+      erase_at(job, {"spec", "suspend"});
+    } else if (keeps_field(context_.find(crd_summary_key(kind())), "spec.suspend")) {
+      make_at(job, {"spec", "suspend"}) = true;
+    }
   }
 
   PodSetSources pod_sets(const Json& job) const override {
@@ -91,7 +108,7 @@ class Ray final : public Described {
       const std::string& mode = string_at(job, {"spec", "submissionMode"});
       const Json submitter = submitter_container(head);
       Json& containers = head["spec"]["containers"];
-      if (tolerates_faults(job)) make_room_for_cleanup(containers[0]);
+      if (uses_redis(job)) make_room_for_cleanup(containers[0]);
       if (autoscales(job)) containers.push_back(autoscaler_container(cluster));
       if (is_job_ && mode == "SidecarMode") containers.push_back(submitter);
       reader.read("head", 1, head_place, std::move(head));
@@ -148,9 +165,10 @@ class Ray final : public Described {
   }
 
  private:
-  bool tolerates_faults(const Json& job) const {
-    return !at(api::find_at(job, place_), {"gcsFaultToleranceOptions"}).is_null() ||
-           lower_case(annotation(job, "ray.io/ft-enabled")) == "true";
+  bool uses_redis(const Json& job) const {
+    const Json& options = at(api::find_at(job, place_), {"gcsFaultToleranceOptions"});
+    if (string_at(options, {"backend"}) == "rocksdb") return false;
+    return !options.is_null() || lower_case(annotation(job, "ray.io/ft-enabled")) == "true";
   }
 
   bool autoscales(const Json& job) const {
@@ -190,6 +208,7 @@ class Ray final : public Described {
   const Context& context_;
   const api::Kind& cluster_kind_ = api::declare_kind({"ray.io", "v1", "RayCluster", "", true, true});
   bool is_job_ = kind().name == "RayJob";
+  bool is_service_ = kind().name == "RayService";
   /// Of the cluster's spec.
   Steps place_ =
       &kind() == &cluster_kind_ ? Steps{"spec"} : Steps{"spec", is_job_ ? "rayClusterSpec" : "rayClusterConfig"};

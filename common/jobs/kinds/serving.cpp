@@ -21,6 +21,8 @@ using api::operator+;
 const Steps plain_template = {"spec", "template"};
 const Steps leader_template = {"spec", "leaderWorkerTemplate", "leaderTemplate"};
 const Steps worker_template = {"spec", "leaderWorkerTemplate", "workerTemplate"};
+const Steps retention_policies[] = {{"spec", "persistentVolumeClaimRetentionPolicy"},
+                                    {"spec", "leaderWorkerTemplate", "persistentVolumeClaimRetentionPolicy"}};
 
 std::int32_t replicas_of(const Json& job) { return count_at(job, {"spec", "replicas"}, 1); }
 std::int32_t size_of(const Json& set) {
@@ -37,8 +39,9 @@ void pass_on_labels(const Json& job, Json& pod_template) {
 
 class Server : public Adapter {
  public:
-  Server(const api::Kind& kind, std::string_view framework, std::vector<Steps> templates)
-      : kind_(kind), framework_(framework), templates_(std::move(templates)) {
+  Server(const api::Kind& kind, std::string_view framework, std::vector<Steps> templates,
+         std::vector<Steps> live_fields = {})
+      : kind_(kind), framework_(framework), templates_(std::move(templates)), live_fields_(std::move(live_fields)) {
     for (const Steps& place : templates_) {
       for (const char* field : {"containers", "initContainers", "volumes"})
         live_fields_.push_back(place + Steps{"spec", field});
@@ -79,7 +82,9 @@ class Server : public Adapter {
       api::remove_at(job, place + Steps{"metadata", "labels", std::string(api::labels::queue_name)});
     }
     // Scaling the copy to zero must not take its data.
-    erase_at(job, {"spec", "persistentVolumeClaimRetentionPolicy"});
+    for (const Steps& policy : retention_policies) {
+      if (api::find_at(job, policy).is_object()) api::reach(job, policy)["whenScaled"] = "Retain";
+    }
   }
   std::span<const Steps> live_fields() const override { return live_fields_; }
   /// Its controller on the manager works the status out from the pods there, which show how their namesakes fare.
@@ -136,7 +141,9 @@ class Deployment final : public Server {
 
 class StatefulSet final : public Server {
  public:
-  StatefulSet() : Server(api::kinds::stateful_set, parents::stateful_set, {plain_template}) {}
+  StatefulSet()
+      : Server(api::kinds::stateful_set, parents::stateful_set, {plain_template},
+               {retention_policies[0], api::steps_of("spec.updateStrategy"), api::steps_of("spec.minReadySeconds")}) {}
 
   bool needs_workload(const Json& job) const override { return replicas_of(job) > 0 && !lws::is_part(job); }
 

@@ -21,6 +21,7 @@ constexpr std::int64_t least_overhead = 384;
 /// Far beyond any node, and small enough that sums and factors cannot overflow.
 constexpr std::int64_t most_bytes = std::int64_t{1} << 56;
 constexpr double most_factor = 64;
+constexpr std::string_view instances_key = "spark.executor.instances";
 
 /// In whole MiB, as Spark counts. `unit` is that of a bare number.
 std::optional<std::int64_t> parse_java_memory(const std::string& given, std::int64_t unit) {
@@ -65,9 +66,15 @@ class Role {
     for (const char* field : {"affinity", "priorityClassName", "terminationGracePeriodSeconds"}) {
       if (const Json& value = at(own_, {field}); !value.is_null()) spec[field] = value;
     }
+    add_references(spec);
+    // Of two settings for one key, the later one here is the one that Spark or the operator applies last.
+    copy_members(settings_under("spark.kubernetes.node.selector."), pod, {"spec", "nodeSelector"});
     copy_members(at(spec_, {"nodeSelector"}), pod, {"spec", "nodeSelector"});
+    copy_members(settings_under(own_key("node.selector.")), pod, {"spec", "nodeSelector"});
     copy_members(at(own_, {"nodeSelector"}), pod, {"spec", "nodeSelector"});
+    copy_members(settings_under(own_key("label.")), pod, {"metadata", "labels"});
     copy_members(at(own_, {"labels"}), pod, {"metadata", "labels"});
+    copy_members(settings_under(own_key("annotation.")), pod, {"metadata", "annotations"});
     copy_members(at(own_, {"annotations"}), pod, {"metadata", "annotations"});
     return pod;
   }
@@ -81,6 +88,44 @@ class Role {
   static void copy_members(const Json& from, Json& pod, JsonPath path) {
     if (!from.is_object()) return;
     for (const auto& [key, value] : from.get_ref<const Json::object_t&>()) make_at(make_at(pod, path), {key}) = value;
+  }
+
+  std::string own_key(std::string_view rest) const { return fmt::format("spark.kubernetes.{}.{}", name_, rest); }
+
+  /// By what follows the prefix in their keys.
+  Json settings_under(const std::string& prefix) const {
+    Json found = Json::object();
+    const Json& all = at(spec_, {"sparkConf"});
+    if (!all.is_object()) return found;
+    for (const auto& [key, value] : all.get_ref<const Json::object_t&>()) {
+      if (key.starts_with(prefix)) found[key.substr(prefix.size())] = value;
+    }
+    return found;
+  }
+
+  /// What a cluster must have for the pod to start.
+  void add_references(Json& spec) const {
+    if (const auto account =
+            setting("serviceAccount", fmt::format("spark.kubernetes.authenticate.{}.serviceAccountName", name_)))
+      make_at(spec, {"serviceAccountName"}) = account->text;
+    const auto append = [&](const char* list, Json item) {
+      Json items = array_at(spec, {list});
+      items.push_back(std::move(item));
+      make_at(spec, {list}) = std::move(items);
+    };
+    for (const Json& name : array_at(spec_, {"imagePullSecrets"})) append("imagePullSecrets", {{"name", name}});
+    for (const Json& volume : array_at(spec_, {"volumes"})) {
+      const auto mounts_it = [&](const Json& mount) { return at(mount, {"name"}) == at(volume, {"name"}); };
+      if (std::ranges::any_of(array_at(own_, {"volumeMounts"}), mounts_it)) append("volumes", volume);
+    }
+    for (const Json& map : array_at(own_, {"configMaps"})) {
+      const std::string& name = string_at(map, {"name"});
+      append("volumes", {{"name", name + "-vol"}, {"configMap", {{"name", name}}}});
+    }
+    for (const Json& secret : array_at(own_, {"secrets"})) {
+      const std::string& name = string_at(secret, {"name"});
+      append("volumes", {{"name", name + "-volume"}, {"secret", {{"secretName", name}}}});
+    }
   }
 
   std::optional<Setting> configured(const std::string& key) const {
@@ -114,9 +159,10 @@ class Role {
 
   double overhead_factor() {
     std::optional<Setting> given = configured(fmt::format("spark.{}.memoryOverheadFactor", name_));
+    // This is the one field that the operator passes on before `sparkConf`, which so overrides it.
+    if (!given) given = configured("spark.kubernetes.memoryOverheadFactor");
     if (const std::string& text = string_at(spec_, {"memoryOverheadFactor"}); !given && !text.empty())
       given = {text, api::FieldPath("spec.memoryOverheadFactor")};
-    if (!given) given = configured("spark.kubernetes.memoryOverheadFactor");
     const std::string& type = string_at(spec_, {"type"});
     double factor = type == "Python" || type == "R" ? 0.4 : 0.1;
     if (!given) return factor;
@@ -142,15 +188,40 @@ class Role {
     return total;
   }
 
+  /// `spark.executor.resource.gpu.amount`, with the vendor `nvidia.com`, is a limit of `nvidia.com/gpu`.
+  void add_devices(Json& resources) {
+    const std::string prefix = fmt::format("spark.{}.resource.", name_);
+    const Json settings = settings_under(prefix);
+    for (const auto& [key, value] : settings.get_ref<const Json::object_t&>()) {
+      if (!key.ends_with(".amount")) continue;
+      const std::string device = key.substr(0, key.rfind('.'));
+      const std::string vendor_key = fmt::format("{}{}.vendor", prefix, device);
+      if (const std::optional<Setting> vendor = configured(vendor_key); !vendor) {
+        reader_.refuse(api::FieldPath("spec.sparkConf").key(vendor_key),
+                       fmt::format("is required with {}{}, and is a domain such as nvidia.com", prefix, key));
+      } else if (const std::optional<std::string> amount = quantity(configured(prefix + key))) {
+        make_at(resources, {"limits", fmt::format("{}/{}", vendor->text, device)}) = *amount;
+      }
+    }
+  }
+
   void set_resources(Json& resources) {
-    std::optional<Setting> cores = setting("coreRequest", fmt::format("spark.kubernetes.{}.request.cores", name_));
+    std::optional<Setting> cores = setting("coreRequest", own_key("request.cores"));
     if (!cores) cores = setting("cores", fmt::format("spark.{}.cores", name_));
     make_at(resources, {"requests", "cpu"}) = quantity(cores).value_or("1");
-    if (const auto limit = quantity(setting("coreLimit", fmt::format("spark.kubernetes.{}.limit.cores", name_))))
+    if (const auto limit = quantity(setting("coreLimit", own_key("limit.cores"))))
       make_at(resources, {"limits", "cpu"}) = *limit;
     const std::int64_t total = total_memory();
     make_at(resources, {"requests", "memory"}) = fmt::format("{}Mi", total);
     make_at(resources, {"limits", "memory"}) = fmt::format("{}Mi", total);
+    // The operator takes this one in Kubernetes' form too.
+    if (const std::string& limit = string_at(own_, {"memoryLimit"}); !limit.empty()) {
+      const std::optional<std::int64_t> amount = parse_java_memory(limit, 1);
+      make_at(resources, {"limits", "memory"}) =
+          amount ? fmt::format("{}Mi", *amount)
+                 : quantity(Setting{limit, api::FieldPath("spec") / name_ / "memoryLimit"}).value_or("0");
+    }
+    add_devices(resources);
     if (const std::string& gpu = string_at(own_, {"gpu", "name"});
         !gpu.empty() && int_at(own_, {"gpu", "quantity"}) > 0)
       make_at(resources, {"limits", gpu}) = dump(at(own_, {"gpu", "quantity"}));
@@ -164,7 +235,7 @@ class Role {
 
 /// The operator gives an application that does not say one executor.
 std::int32_t executors_of(const Json& job) {
-  const auto configured = parse_int32(string_at(job, {"spec", "sparkConf", "spark.executor.instances"}));
+  const auto configured = parse_int32(string_at(job, {"spec", "sparkConf", instances_key}));
   return count_at(job, {"spec", "executor", "instances"}, configured.value_or(1));
 }
 
@@ -193,9 +264,14 @@ class SparkApplication final : public Described {
     const char* unbounded = "must be off, as the executors that it adds would have no quota";
     if (bool_at(job, {"spec", "dynamicAllocation", "enabled"}) == true)
       errors.push_back({api::FieldPath("spec.dynamicAllocation.enabled"), unbounded});
-    if (const char* key = "spark.dynamicAllocation.enabled";
-        lower_case(string_at(job, {"spec", "sparkConf", key})) == "true") {
-      errors.push_back({api::FieldPath("spec.sparkConf").key(key), unbounded});
+    for (const char* key : {"spark.dynamicAllocation.enabled", "spark.streaming.dynamicAllocation.enabled"}) {
+      if (lower_case(string_at(job, {"spec", "sparkConf", key})) == "true")
+        errors.push_back({api::FieldPath("spec.sparkConf").key(key), unbounded});
+    }
+    if (const std::string& count = string_at(job, {"spec", "sparkConf", instances_key});
+        !count.empty() && parse_int32(count).value_or(-1) < 0) {
+      errors.push_back(
+          {api::FieldPath("spec.sparkConf").key(instances_key), fmt::format("\"{}\" is not a number of pods", count)});
     }
     return errors;
   }
