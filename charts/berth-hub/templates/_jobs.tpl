@@ -76,7 +76,20 @@ owner of its Workload must be allowed to update its finalizers.
 - apiGroups: [{{ .group }}]
   resources: [{{ .plural }}/finalizers]
   verbs: [update]
+{{- if not (or .server .external (eq .group "batch")) }}
+# Its fields tell whether the operator is recent enough.
+- apiGroups: [apiextensions.k8s.io]
+  resources: [customresourcedefinitions]
+  resourceNames: [{{ .plural }}.{{ .group }}]
+  verbs: [get]
+{{- end }}
 {{- if .reads }}
+{{- if eq .kind "RayService" }}
+# To stop its clusters.
+- apiGroups: [{{ .group }}]
+  resources: [rayclusters]
+  verbs: [patch, delete]
+{{- end }}
 - apiGroups: [{{ .group }}]
   resources: {{ toJson .reads }}
   verbs: [get, list, watch]
