@@ -10,6 +10,9 @@
 #include "common/control/lifecycle/local_runner.h"
 #include "common/control/lifecycle/readiness.h"
 #include "common/control/lifecycle/rules.h"
+#include "common/control/operators/ray_stops.h"
+#include "common/control/operators/releases.h"
+#include "common/control/operators/stateful_set_stops.h"
 #include "common/control/pods/failure_recovery.h"
 #include "common/control/provisioning/provisioning.h"
 #include "common/control/status/dump.h"
@@ -38,6 +41,8 @@ std::vector<std::unique_ptr<FeatureController>> make_features(ClusterModel& mode
   std::vector<std::unique_ptr<FeatureController>> features;
   features.push_back(make_slice_controller(ElasticContext(model)));
   features.push_back(make_provisioning_controller(ProvisioningContext(model)));
+  for (const auto make : {make_release_checker, make_ray_stops, make_stateful_set_stops})
+    features.push_back(make(OperatorContext(model)));
   features.push_back(make_topology_finalizer(TopologyContext(model)));
   if (is_enabled(model.configuration, "TopologyAwareScheduling"))
     features.push_back(make_topology_controller(TopologyContext(model)));
