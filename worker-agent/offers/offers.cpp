@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/control/operators/releases.h"
 #include "common/jobs/lifecycle.h"
 #include "worker-agent/offers/teams.h"
 
@@ -58,6 +59,10 @@ std::optional<std::string> Offers::objection(const HubJob& hub_job) {
     return fmt::format("the CRD of {} is not installed", job.kind);
   for (const api::Kind* kind : hub_job.adapter->related_kinds()) {
     if (model_.watches.is_missing(*kind)) return fmt::format("the CRD of {} is not installed", kind->name);
+  }
+  if (std::string fault = control::operator_fault(model_.cache, hub_job.adapter->kind(), jobs::Purpose::running);
+      !fault.empty()) {
+    return fault;
   }
 
   if (!settings_.allows_kind(hub_job.adapter->framework()))
