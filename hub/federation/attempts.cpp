@@ -87,6 +87,7 @@ Result<Json> copy_for_worker(const WorkloadSnapshot& snapshot) {
   if (std::ranges::all_of(infos, [](const jobs::PodSetInfo& info) { return info.updates.empty(); })) return copy;
   Result<Json> updated = jobs::started(adapter, copy, infos);
   if (updated) erase_at(*updated, {"metadata", "annotations", jobs::marks::undo});
+  if (updated) adapter.make_portable(*updated);  // Starting it may have recorded something of this cluster.
   return updated;
 }
 
