@@ -50,7 +50,9 @@ Json pods_to_copy(const control::ClusterModel& model, const api::ObjectKey& view
   Json pods = Json::array();
   for (const control::Member* member : model.pods.members(view)) {
     if (!member->is_counted) continue;
-    pods.push_back(jobs::portable_pod(model.cache.find(member->key)->json()));
+    const Json& pod = model.cache.find(member->key)->json();
+    if (!jobs::foreign_gate(pod).empty()) continue;
+    pods.push_back(jobs::portable_pod(pod));
     if (!member->is_alive() || !member->is_gated) pods.back().erase("spec");
   }
   return pods;
@@ -58,12 +60,14 @@ Json pods_to_copy(const control::ClusterModel& model, const api::ObjectKey& view
 
 std::size_t live_digest(const control::ClusterModel& model, const control::WorkloadSnapshot& snapshot) {
   std::string text;
-  for (const api::Steps& field : snapshot.entry.adapter()->live_fields())
-    text += dump(api::find_at(snapshot.job->json(), field));
+  for (const api::Steps& field : snapshot.entry.adapter()->live_fields()) {
+    if (const Json& value = api::find_at(snapshot.job->json(), field); !value.is_null())
+      text += api::field_path(field).str() + dump(value);
+  }
   if (is_view(snapshot.entry.adapter()->kind())) {
     text = "pods";
     for (const control::Member* member : model.pods.members(snapshot.entry.job_key())) {
-      if (member->is_counted) text += member->uid;
+      if (member->is_counted && jobs::foreign_gate(model.cache.find(member->key)->json()).empty()) text += member->uid;
     }
   }
   return text.empty() ? 0 : std::hash<std::string>{}(text) | 1U;

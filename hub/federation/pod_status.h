@@ -13,10 +13,11 @@ namespace berth::hub {
 [[nodiscard]] bool show_on_pods(control::ClusterModel& model, const api::ObjectKey& job, const Json& reported,
                                 bool is_over);
 
-/// The `spec.pods` of a view's copy. A pod that has succeeded has no spec: it is to be kept, but not to be made.
+/// The `spec.pods` of a view's copy. A pod that has succeeded has no spec: it is to be kept, but not to be made. One
+/// that still has another controller's gate is left out.
 [[nodiscard]] Json pods_to_copy(const control::ClusterModel& model, const api::ObjectKey& view);
 
-/// Changes with whatever a running copy of the job must follow. Zero for a kind that has nothing of the sort.
+/// Changes with whatever a running copy of the job must follow. Zero for a job that has nothing of the sort.
 [[nodiscard]] std::size_t live_digest(const control::ClusterModel& model, const control::WorkloadSnapshot& snapshot);
 
 }  // namespace berth::hub

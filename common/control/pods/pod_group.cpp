@@ -92,9 +92,9 @@ Json PodGroup::status(Time now, bool counts_succeeded_as_ready) const {
   if (!is_group || is_serving_ || first_.is_copy) return status;
   const bool has_given_up = !is_active && std::ranges::none_of(members_, &Member::is_alive) &&
                             !std::ranges::all_of(members_, &Member::is_retriable);
-  // As in Kueue, a group that has given up on its failed pods has done what it set out to do.
+  // A group may well give up on some pods, such as the workers of a driver that has succeeded.
   if (succeeded >= total_ || has_given_up) {
-    status["outcome"] = "Succeeded";
+    status["outcome"] = succeeded > 0 ? "Succeeded" : "Failed";
     status["message"] = fmt::format("{} of {} pods succeeded", succeeded, total_);
   }
   return status;

@@ -50,6 +50,14 @@ TEST_F(PodGroupTest, AFailedPodCanBeReplacedAndTheGroupThenSucceeds) {
   EXPECT_EQ(group().status({}, false)["message"], "2 of 2 pods succeeded");
 }
 
+TEST_F(PodGroupTest, OneThatDoesNotRetryHasFailedUnlessAPodSucceeded) {
+  for (const char* name : {"a", "b"}) add(name, false).outcome = Outcome::failed;
+  pods.front().is_retriable = false;
+  EXPECT_EQ(group().status({}, false)["outcome"], "Failed");
+  pods.front().outcome = Outcome::succeeded;
+  EXPECT_EQ(group().status({}, false)["outcome"], "Succeeded");
+}
+
 TEST_F(PodGroupTest, APodThatBerthStoppedHasNoResult) {
   for (const char* name : {"a", "b"}) add(name, false).outcome = Outcome::succeeded;
   pods.back().is_killed = true;

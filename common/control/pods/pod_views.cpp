@@ -21,6 +21,8 @@ namespace notes = jobs::pod_notes;
 
 /// How long the pods of an evicted group are kept for their replacements to take over its Workload, and so its place.
 constexpr Duration time_to_replace = 10min;
+/// The admission gate that stands for other controllers' scheduling gates, whose names need not be fit for one.
+constexpr std::string_view scheduling_gates_gate = "berth.dev/scheduling-gates";
 
 std::vector<api::ObjectKey> jobs_of(const Json& pod, const api::ObjectKey& key,
                                     const api::Configuration& configuration) {
@@ -86,6 +88,24 @@ Member member_of(const Json& pod, const api::ObjectKey& key, std::vector<api::Ob
   return member;
 }
 
+/// Whether its controller can replace it only under the same name, and so only once it is gone.
+bool blocks_its_replacement(const Json& pod) {
+  const Json& owner = jobs::controller_of(pod);
+  return string_at(owner, {"kind"}) == api::kinds::stateful_set.name ||
+         (!owner.is_null() && string_at(pod, {"metadata", "generateName"}).empty());
+}
+
+/// Keeps the view out of its queue. Only the manager's pod will have the gate lifted, so it must not be copied before.
+void wait_for_gate(const api::Configuration& configuration, const std::string& gate, Json& view) {
+  if (!is_enabled(configuration, "AdmissionGatedBy")) {
+    view["spec"]["problem"] = "it waits at the scheduling gate " + gate;
+    return;
+  }
+  const std::string others = jobs::annotation(view, api::annotations::admission_gated_by);
+  make_at(view, {"metadata", "annotations", api::annotations::admission_gated_by}) =
+      fmt::format("{}{}{}", others, others.empty() ? "" : ",", scheduling_gates_gate);
+}
+
 Json reference_to(const api::Kind& kind, const std::string& name, const std::string& uid, bool is_controller) {
   Json reference = {{"apiVersion", kind.api_version()}, {"kind", kind.name}, {"name", name}, {"uid", uid}};
   if (is_controller) reference.update({{"controller", true}, {"blockOwnerDeletion", true}});
@@ -136,15 +156,19 @@ void PodViews::notice(const CatalogChanges& changes) {
   // Whether a set's queue is federated decides whether its groups are queued, or the whole.
   if (changes.local_queues.empty() && changes.cluster_queues.empty() && changes.namespaces.empty()) return;
   for (const api::ObjectKey& set : std::vector(sets_.begin(), sets_.end())) notice_set(set);
+  // It also decides whether a pod waits for another controller's gate before it is admitted.
+  for (const auto& [pod, job] : foreign_gated_) dirty_.insert(job);
 }
 
 void PodViews::notice_pod(const api::ObjectKey& key) {
   const std::optional<Member> before = context_.pods.take(key);
   if (before) dirty_.insert(before->jobs.begin(), before->jobs.end());
+  foreign_gated_.erase(key);
   const Document* document = context_.cache.find(key);
   if (document == nullptr) return;
   std::vector<api::ObjectKey> jobs = jobs_of(document->json(), key, context_.configuration);
   if (jobs.empty()) return;
+  if (!jobs::foreign_gate(document->json()).empty()) foreign_gated_[key] = jobs.back();
   Member member = member_of(document->json(), key, std::move(jobs),
                             is_enabled(context_.configuration, "FastQuotaReleaseInPodIntegration"));
   member.has_been_warned = before && before->has_been_warned;
@@ -299,6 +323,13 @@ Json PodViews::compose_bare(const api::ObjectKey& key, const std::vector<Member*
     if (member->is_counted || !pod_group.is_group)
       spec["owners"].push_back(reference_to(api::kinds::pod, member->key.name, member->uid, !pod_group.is_group));
   }
+  if (!first.is_copy && record.admitted_counts.empty() && context_.kinds.is_federated(view)) {
+    const auto gate_of = [&](const Member* member) {
+      return member->is_counted ? jobs::foreign_gate(pod(*member)) : "";
+    };
+    const auto gated = std::ranges::find_if(members, [&](const Member* member) { return !gate_of(member).empty(); });
+    if (gated != members.end()) wait_for_gate(context_.configuration, gate_of(*gated), view);
+  }
   if (jobs::annotation(model, notes::parent) == jobs::parents::deployment &&
       is_enabled(context_.configuration, "DeploymentJobUIDLabel")) {
     const Lineage lineage = context_.kinds.lineage_of(model);
@@ -374,6 +405,7 @@ void PodViews::tidy(const api::ObjectKey& key, const std::vector<Member*>& membe
       is_kept = is_evicted || (member->is_counted ? has_survivor : !member->deleted_at && !is_replaced);
       // Until a replacement owns the Workload, the garbage collector would take that along.
       is_kept |= is_replaced && has_survivor && !has_seated_owner;
+      if (is_kept && member->deleted_at && !member->is_counted) is_kept = !blocks_its_replacement(pod(*member));
     }
     if (!is_kept) context_.cache.send(unfinalize_write(member->key, pod(*member), api::finalizers::managed));
   }

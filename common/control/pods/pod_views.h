@@ -57,6 +57,8 @@ class PodViews {
   /// By Workload, for as long as it exists.
   std::map<api::ObjectKey, api::ObjectKey> views_;
   std::set<api::ObjectKey> sets_;
+  /// The pods that have another controller's gate, each with its job.
+  std::map<api::ObjectKey, api::ObjectKey> foreign_gated_;
   std::set<api::ObjectKey> dirty_;
   Alarms<api::ObjectKey> alarms_;
 };
