@@ -9,7 +9,11 @@
 #include "common/control/catalog/default_queue.h"
 #include "common/control/model/cluster_model.h"
 #include "common/control/model/job_kinds.h"
+#include "common/control/operators/ray_stops.h"
+#include "common/control/operators/releases.h"
+#include "common/control/webhooks/edit_review.h"
 #include "common/jobs/fields.h"
+#include "common/jobs/kinds/train_job.h"
 #include "common/jobs/lifecycle.h"
 #include "common/jobs/pods.h"
 #include "common/jobs/topology.h"
@@ -40,6 +44,7 @@ void forget_earlier_run(Json& job) {
   // On a child the annotation is its parent's, whose fields are others.
   if (jobs::has_undo(job) && jobs::controller_of(job).is_null()) job = jobs::as_submitted(job);
   for (const std::string_view mark : jobs::marks::all) erase_at(job, {"metadata", "annotations", mark});
+  erase_at(job, {"metadata", "annotations", jobs::runtime_annotation});
   if (const Json& finalizers = array_at(job, {"metadata", "finalizers"}); !finalizers.empty()) {
     std::erase(job["metadata"]["finalizers"].get_ref<Json::array_t&>(), Json(jobs::copy_finalizer));
   }
@@ -67,6 +72,7 @@ void apply_default_labels(const ClusterModel& model, const api::Kind& kind, Json
 /// Else naming a job that waits as its owner would let a child run at once. Operators resume their children themselves.
 void hold_with_parent(const ClusterModel& model, const jobs::Adapter& adapter, const api::ObjectKey& owner,
                       Json& child) {
+  if (is_redis_cleanup(model.cache, child)) return;
   const jobs::Adapter* parent_adapter = model.kinds.adapter_for(owner.kind);
   const Document* parent = model.cache.find(owner);
   if (parent != nullptr && parent_adapter != nullptr && !model.cache.is_busy(owner) &&
@@ -234,6 +240,24 @@ void validate_marks(const Json& job, const Json* old, api::FieldErrors& errors) 
     if (jobs::annotation(job, mark) != (old != nullptr ? jobs::annotation(*old, mark) : ""))
       errors.push_back({jobs::annotation_path(mark), "is set by Berth alone"});
   }
+  // A new job has just been given this one. It may be dropped, as replacing a job with its manifest does.
+  if (const std::string& runtime = jobs::annotation(job, jobs::runtime_annotation);
+      old != nullptr && !runtime.empty() && runtime != jobs::annotation(*old, jobs::runtime_annotation)) {
+    errors.push_back({jobs::annotation_path(jobs::runtime_annotation), "is set by Berth alone"});
+  }
+}
+
+/// A job that can be held back is taken, and waits for its operator's upgrade. Any other would run without quota.
+void check_operator(const ClusterModel& model, const jobs::Adapter& adapter, const Json& job, Findings& findings) {
+  if (&adapter.kind() == &api::kinds::job) return;
+  const bool is_federated = model.kinds.is_federated(job);
+  const jobs::Purpose vital = is_federated ? jobs::Purpose::dispatching : jobs::Purpose::holding;
+  if (std::string fault = operator_fault(model.cache, adapter.kind(), vital); !fault.empty())
+    return findings.errors.push_back({jobs::label_path(queue_name), "the job cannot be queued, as " + fault});
+  if (std::string fault = operator_fault(model.cache, adapter.kind(), jobs::Purpose::running);
+      !fault.empty() && !is_federated) {
+    findings.warnings.push_back("the job will wait, as " + fault);
+  }
 }
 
 void warn_of_missing(const Catalog& catalog, const Json& job, const Json* old, std::vector<std::string>& warnings) {
@@ -335,7 +359,11 @@ Findings validate_job(const ClusterModel& model, const jobs::Adapter& adapter, c
                                      : !adapter.is_suspended(job) || !adapter.is_suspended(*old);
     validate_changes(model, adapter.kind(), job, *old, is_running, errors);
     if (is_gated && !is_running) keep_queue_of_gated(job, *old, errors);
+    if (errors.empty()) validate_edit(model, adapter, job, *old, errors);
   }
+  const bool joins_a_queue = old == nullptr || jobs::label(job, queue_name) != jobs::label(*old, queue_name);
+  if (joins_a_queue && adapter.needs_workload(job) && catalog.manages_job(job, namespace_of(job)))
+    check_operator(model, adapter, job, findings);
   warn_of_missing(catalog, job, old, findings.warnings);
   return findings;
 }
@@ -373,6 +401,7 @@ Findings validate_pod(const ClusterModel& model, const Json& pod, const Json* ol
     };
     validate_changes(model, api::kinds::pod, pod, *old, !is_gated(*old), errors);
     if (is_gated(*old)) keep_queue_of_gated(pod, *old, errors);
+    validate_pod_edit(model, pod, *old, errors);
     if (is_gated(*old) && !is_gated(pod) && model.catalog.manages(namespace_of(pod))) {
       errors.push_back({api::FieldPath("spec.schedulingGates"),
                         fmt::format("{} comes off when the pod is admitted", api::scheduling_gates::admission)});
