@@ -75,6 +75,17 @@ TEST(Preemption, AnOwnerReclaimsFromAnotherBranch) {
   EXPECT_EQ(world.submit(workload("owner", "a").cpu("4")), "evict guest for owner (InCohortReclamation)");
 }
 
+TEST(Preemption, AWorkloadThatCanNeverFitDoesNotSpoilAReclaim) {
+  World world({queue("a").cohort("lab").cpu("5").reclaims(), queue("b").cohort("lab").cpu("0")});
+  for (const char* name : {"x", "y"}) world.submit(workload(name, "b").cpu("1"));
+  EXPECT_EQ(world.submit(workload("huge", "a").cpu("7")), "");
+  EXPECT_EQ(world.submit(workload("whole", "a").cpu("5")),
+            "evict y for whole (InCohortReclamation), evict x for whole (InCohortReclamation)");
+  EXPECT_EQ(world.release("x"), "");
+  EXPECT_EQ(world.submit(workload("x-again", "b").cpu("1")), "");
+  EXPECT_EQ(world.release("y"), "admit whole");
+}
+
 TEST(Preemption, FreesAsManyPodsAsThePreemptorNeeds) {
   World world({queue("a").quota("pods", "3").preempts()});
   for (const std::string name : {"1", "2", "3"}) world.submit(workload(name, "a"));

@@ -20,8 +20,8 @@ class Kinds : public Story {
  protected:
   Kinds() {
     configuration.integrations.frameworks = {
-        "batch/job",        "pod", "deployment", "statefulset", "jobset.x-k8s.io/jobset", "ray.io/raycluster",
-        "ray.io/rayservice"};
+        "batch/job",         "pod",           "deployment",       "statefulset", "jobset.x-k8s.io/jobset",
+        "ray.io/raycluster", "ray.io/rayjob", "ray.io/rayservice"};
   }
 
   static api::ObjectKey pod_key(const std::string& name) { return {&api::kinds::pod, "team", name}; }
@@ -76,7 +76,7 @@ class Kinds : public Story {
   std::vector<Json> workloads() { return api(manager).list(api::kinds::workload); }
   Json pod_group() { return api(manager).get({&api::kinds::workload, "team", "crew"}); }
   void set_active(bool is_active) {
-    EXPECT_TRUE(api(manager).patch(key_of(pod_group()), {{"spec", {{"active", is_active}}}}).is_ok());
+    EXPECT_TRUE(api(manager).patch(key_of(workloads().at(0)), {{"spec", {{"active", is_active}}}}).is_ok());
     run(10s);
   }
   void expect_rest() {
@@ -94,6 +94,23 @@ class Kinds : public Story {
                                                                      {"uid", owner["metadata"]["uid"]},
                                                                      {"controller", true}}});
     return object;
+  }
+  /// Takes all but its metadata.
+  static Json queued(const std::string& name, const std::string& text) {
+    Json made = yaml(text);
+    made["metadata"] = job_manifest({.name = name})["metadata"];
+    return made;
+  }
+  /// Makes or replaces the CRD, whose spec has that schema.
+  void install(const std::string& name, const std::string& version, const std::string& spec, int cluster = manager) {
+    Json crd =
+        yaml(fmt::format("{{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: "
+                         "{{name: {}}}, spec: {{versions: [{{name: {}}}]}}}}",
+                         name, version));
+    make_at(crd["spec"]["versions"][0], {"schema", "openAPIV3Schema", "properties", "spec"}) = yaml(spec);
+    api(cluster).remove(key_of(crd));
+    EXPECT_TRUE(api(cluster).create(crd).is_ok());
+    run(6min);
   }
   static Json server(const api::Kind& kind, int replicas) {
     Json made =
@@ -381,6 +398,271 @@ TEST_F(Kinds, AFaultTolerantRayServiceKeepsItsQuotaWhileRedisIsCleanedUp) {
   EXPECT_EQ(reserving(manager), 1);
   api(manager).patch(key, yaml("metadata: {finalizers: null}"));
   run(10s);
+  EXPECT_EQ(reserving(manager), 0);
+}
+
+/// Where the job runs: on the manager, or on a worker.
+class Operators : public Kinds, public testing::WithParamInterface<int> {
+ protected:
+  static int home() { return GetParam(); }
+  ApiServer& here() { return api(home()); }
+  void SetUp() override { make_fleet(20, std::vector<int>(home(), 20)); }
+
+  /// As KubeRay makes it, from the service as that is now.
+  api::ObjectKey raise_cluster(const api::ObjectKey& service_key, const std::string& name) {
+    const Json service = here().get(service_key);
+    Json cluster = queued(name, "{apiVersion: ray.io/v1, kind: RayCluster}");
+    cluster["spec"] = service["spec"]["rayClusterConfig"];
+    return key_of(create(owned_by(cluster, service), home()));
+  }
+};
+INSTANTIATE_TEST_SUITE_P(Kinds, Operators, testing::Values(0, 1));
+
+const std::string ray_service =
+    "{apiVersion: ray.io/v1, kind: RayService, spec: {rayClusterConfig: " + ray_cluster + "}}";
+const std::string job_set = R"({apiVersion: jobset.x-k8s.io/v1alpha2, kind: JobSet, spec: {replicatedJobs: [
+    {name: fetch, template: {spec: {template: {spec: {containers: [{resources: {requests: {cpu: 1}}}]}}}}},
+    {name: train, dependsOn: [{name: fetch, status: Complete}], template: {spec: {template: {spec: {}}}}}]}})";
+
+TEST_P(Operators, AnEvictedRayServiceHasAllItsClustersSuspended) {
+  const api::ObjectKey service = key_of(create(queued("serve", ray_service)));
+  const std::vector clusters = {raise_cluster(service, "active"), raise_cluster(service, "upgraded")};
+  here().patch(service, yaml("status: {conditions: [{type: Ready, status: 'True'}]}"));
+  run();
+  for (const api::ObjectKey& cluster : clusters) EXPECT_EQ(here().get(cluster)["spec"]["suspend"], false);
+  set_active(false);
+  for (const api::ObjectKey& cluster : clusters) EXPECT_EQ(here().get(cluster)["spec"]["suspend"], true);
+  EXPECT_EQ(reserving(manager), 1);
+  here().patch(service, yaml("status: {conditions: []}"));
+  run(10s);
+  EXPECT_EQ(reserving(manager), 0);
+  expect_rest();
+}
+
+TEST_F(Kinds, AStartedRayServiceGetsANewClusterForTheOneThatWasMadeSuspended) {
+  make_fleet(2, {});
+  submit({.name = "first"});
+  const Json service = create(queued("serve", ray_service));
+  Json cluster = queued("early", "{apiVersion: ray.io/v1, kind: RayCluster}");
+  cluster["spec"] = service["spec"]["rayClusterConfig"];
+  const api::ObjectKey key = key_of(create(owned_by(cluster, service)));
+  EXPECT_EQ(api(manager).get(key)["spec"]["suspend"], true);
+  finish("first");
+  EXPECT_EQ(api(manager).get(key_of(service))["spec"]["rayClusterConfig"]["suspend"], false);
+  EXPECT_TRUE(api(manager).get(key).is_null());
+}
+
+TEST_P(Operators, ARayJobThatWaitsForItsUserCanBeEvicted) {
+  const api::ObjectKey key =
+      key_of(create(queued("notebook",
+                           "{apiVersion: ray.io/v1, kind: RayJob, spec: {submissionMode: InteractiveMode, "
+                           "shutdownAfterJobFinishes: true, rayClusterSpec: " +
+                               ray_cluster + "}}")));
+  here().patch(key, yaml("status: {jobDeploymentStatus: Waiting}"));
+  run(15s);
+  EXPECT_TRUE(is(workloads().at(0), "PodsReady"));
+  EXPECT_EQ(refusal(key, yaml("spec: {jobId: mine}")), "no error");
+  api(manager).patch(key, yaml("spec: {jobId: mine}"));
+  run();
+  EXPECT_EQ(here().get(key)["spec"]["jobId"], "mine");
+  set_active(false);
+  EXPECT_EQ(here().get(key)["status"]["jobDeploymentStatus"], "Suspending");
+  here().patch(key, yaml("status: {jobDeploymentStatus: Suspended}"));
+  run(10s);
+  EXPECT_EQ(reserving(manager), 0);
+}
+
+TEST_F(Kinds, RedisIsCleanedUpForARayClusterThatIsDeletedWhileItWaits) {
+  make_fleet(0, {});
+  Json waiting = queued("ray", "{apiVersion: ray.io/v1, kind: RayCluster, spec: " + ray_cluster + "}");
+  waiting["metadata"]["finalizers"] = yaml("[ray.io/cleanup]");
+  const Json cluster = create(waiting);
+  Json cleanup = owned_by(job_manifest({.name = "ray-redis-cleanup"}), cluster);
+  cleanup["metadata"]["labels"] = yaml("ray.io/node-type: redis-cleanup");
+  for (const char* name : {"ray-redis-cleanup", "another"}) referee->submissions[name] = {.spec = {.name = name}};
+  create(cleanup);
+  EXPECT_EQ(starts("ray-redis-cleanup"), 0);
+  api(manager).remove(key_of(cluster));
+  run();
+  EXPECT_EQ(starts("ray-redis-cleanup"), 1);
+  cleanup["metadata"]["name"] = "another";
+  EXPECT_NE(create(cleanup)["spec"]["suspend"], true);
+}
+
+TEST_P(Operators, AJobSetInStagesIsNotEvictedForItsLaterStage) {
+  const api::ObjectKey key = key_of(create(queued("set", job_set)));
+  here().patch(key, yaml("status: {replicatedJobsStatus: [{name: fetch, active: 1, ready: 1}, {name: train}]}"));
+  run(1h);
+  EXPECT_TRUE(is(workloads().at(0), "PodsReady"));
+  EXPECT_THAT(events("Stopped"), IsEmpty());
+}
+
+TEST_P(Operators, AJobSetWithEmptyAndManyPartsIsStarted) {
+  Json set = queued("set", job_set);
+  Json part = set["spec"]["replicatedJobs"][0];
+  set["spec"]["replicatedJobs"].clear();
+  for (int i = 0; i < 14; ++i) {
+    part.update({{"name", fmt::format("part-{}", i)}, {"replicas", i % 3}});
+    set["spec"]["replicatedJobs"].push_back(part);
+  }
+  EXPECT_EQ(here().get(key_of(create(set)))["spec"]["suspend"], false);
+  EXPECT_EQ(here().get(queue_key())["status"]["flavorsUsage"][0]["resources"][0]["total"], "13");
+}
+
+TEST_P(Operators, AJobWaitsWithTheReasonUntilItsOperatorIsUpgraded) {
+  install("jobsets.jobset.x-k8s.io", "v1alpha2", "properties: {suspend: {}, managedBy: {}}", home());
+  const api::ObjectKey key = key_of(create(queued("set", job_set)));
+  run(10s);
+  EXPECT_THAT(dump(workloads().at(0)["status"]), HasSubstr("Berth needs JobSet 0.6 or later"));
+  EXPECT_EQ(reserving(home()), 0);
+  expect_rest();
+  install("jobsets.jobset.x-k8s.io", "v1alpha2", "properties: {suspend: {}, managedBy: {}, coordinator: {}}", home());
+  EXPECT_EQ(here().get(key)["spec"]["suspend"], false);
+}
+
+TEST_P(Operators, AJobThatItsOperatorWouldRunRegardlessIsRefused) {
+  install("rayservices.ray.io", "v1",
+          home() == manager ? "properties: {rayClusterConfig: {}}"
+                            : "properties: {rayClusterConfig: {properties: {suspend: {}}}}");
+  Json service = queued("serve", ray_service);
+  EXPECT_THAT(api::fixtures::error_of(api(manager).webhook(*key_of(service).kind, service, nullptr)),
+              HasSubstr(home() == manager ? "Berth needs KubeRay 1.1" : "a federated queue needs KubeRay 1.6"));
+}
+
+TEST_F(Kinds, ACopyOfAStatefulSetIsStoppedThoughItsPodsAreUnready) {
+  make_fleet(3, {3});
+  const api::ObjectKey key = key_of(create(server(api::kinds::stateful_set, 3)));
+  for (const char* name : {"web-0", "web-1", "web-2"}) create(pod_of(api(1).get(key), name), 1);
+  api(1).patch(pod_key("web-0"), yaml("status: {conditions: [{type: Ready, status: 'True'}]}"));
+  run();
+  EXPECT_THAT(running(1), SizeIs(3));
+  set_active(false);
+  EXPECT_THAT(running(1), ElementsAre("web-0"));  // Which its controller can now delete.
+}
+
+TEST_F(Kinds, AnEditOfAJobOnAWorkerReachesItOrIsRefused) {
+  make_fleet(4, {4});
+  submit({.name = "train", .pods = 2});
+  submit({.name = "waiting", .pods = 4});
+  run();
+  const api::ObjectKey key = job_key("train");
+  EXPECT_THAT(refusal(key, yaml("spec: {backoffLimit: 9}")),
+              HasSubstr("spec.backoffLimit: this edit would not reach the job's copy on worker worker1"));
+  EXPECT_EQ(refusal(job_key("waiting"), yaml("spec: {backoffLimit: 9}")), "no error");
+  // The first applies on the manager, and the second has the job queued again.
+  for (const char* edit : {"spec: {ttlSecondsAfterFinished: 9}", "spec: {parallelism: 1}"})
+    EXPECT_EQ(refusal(key, yaml(edit)), "no error") << edit;
+  for (const int seconds : {7200, 9000}) {
+    EXPECT_TRUE(api(manager).patch(key, {{"spec", {{"activeDeadlineSeconds", seconds}}}}).is_ok());
+    run();
+    EXPECT_EQ(job("train", 1)["spec"]["activeDeadlineSeconds"], seconds);
+  }
+  EXPECT_THAT(refusal(key, yaml("spec: {activeDeadlineSeconds: null}")), HasSubstr("spec.activeDeadlineSeconds"));
+  EXPECT_EQ(starts("train"), 1);
+}
+
+TEST_F(Kinds, ARaisedPriorityProtectsAJobThatRunsOnAWorker) {
+  make_fleet(8, {1}, Json::object(), preempt_lower);
+  submit({.name = "train", .priority = "low"});
+  run();
+  EXPECT_TRUE(
+      api(manager).patch(job_key("train"), yaml("metadata: {labels: {kueue.x-k8s.io/priority-class: high}}")).is_ok());
+  run();
+  submit({.name = "local", .priority = "high"}, 1, 10s);
+  EXPECT_EQ(where("train"), "worker1");
+  EXPECT_EQ(starts("local"), 0);
+}
+
+TEST_F(Kinds, ACheckThatRejectsAJobOnOneWorkerLeavesItTheOther) {
+  make_fleet(2);
+  create_check(api(1), "capacity");
+  create_queue(api(manager), {.quota = {{"a100", 8}}, .checks = {"federation"}});
+  create_queue(api(1), {.quota = {{"a100", 2}}, .checks = {"capacity"}});
+  create_queue(api(2), {.quota = {{"a100", 4}}});
+  run();
+  submit({.name = "local", .pods = 4}, 2);
+  submit({.name = "train"}, manager, 10s);
+  const Json asking = api(1).list(api::kinds::workload).at(0);
+  Json checks = asking["status"]["admissionChecks"];
+  checks.at(0)["state"] = "Rejected";
+  EXPECT_TRUE(api(1).patch(key_of(asking), {{"status", {{"admissionChecks", checks}}}}).is_ok());
+  run();
+  finish("local");
+  run(30s);
+  EXPECT_EQ(where("train"), "worker2");
+}
+
+TEST_F(Kinds, AWorkerWithoutAnAgentTakesNoEdit) {
+  make_fleet(4, {4});
+  fleet->set_hosted(1, true);
+  for (const int cluster : {1, manager}) restart(cluster);
+  submit({.name = "train"});
+  run(10s);
+  ASSERT_EQ(where("train"), "worker1");
+  EXPECT_THAT(refusal(job_key("train"), yaml("spec: {activeDeadlineSeconds: 60}")), HasSubstr("would not reach"));
+}
+
+TEST_F(Kinds, APodIsNotSentToAWorkerBeforeAnotherControllerHasLiftedItsGate) {
+  make_fleet(2, {2});
+  add_pod("one", 0, "spec: {schedulingGates: [{name: sign-off}]}");
+  EXPECT_THAT(workloads(), SizeIs(1));
+  EXPECT_EQ(reserving(manager), 0);
+  Json gates = pod("one")["spec"]["schedulingGates"];
+  gates.erase(0);
+  const Json lift = {{"spec", {{"schedulingGates", gates}, {"nodeSelector", {{"zone", "a"}}}}}};
+  EXPECT_EQ(refusal(pod_key("one"), lift), "no error");
+  api(manager).patch(pod_key("one"), lift);
+  run();
+  EXPECT_THAT(running(1), ElementsAre("one"));
+  EXPECT_EQ(pod("one", 1)["spec"]["nodeSelector"]["zone"], "a");
+  EXPECT_THAT(refusal(pod_key("one"), yaml("spec: {activeDeadlineSeconds: 5}")), HasSubstr("would not reach"));
+}
+
+TEST_F(Kinds, AReplacementInAGroupOnAWorkerWaitsForAnotherControllersGate) {
+  make_fleet(2, {2});
+  for (const char* name : {"a", "b"}) add_pod(name, 2);
+  end_pod("b", "Failed", 1);
+  add_pod("c", 2, "spec: {schedulingGates: [{name: sign-off}]}");
+  EXPECT_TRUE(pod("c", 1).is_null());
+  Json gates = pod("c")["spec"]["schedulingGates"];
+  gates.erase(0);
+  api(manager).patch(pod_key("c"), {{"spec", {{"schedulingGates", gates}}}});
+  run();
+  EXPECT_THAT(running(1), ElementsAre("a", "c"));
+}
+
+TEST_F(Kinds, AnEvictedPodOfAGroupMakesWayForItsNamesake) {
+  make_fleet(2, {});
+  Json unqueued = server(api::kinds::stateful_set, 1);
+  unqueued["metadata"].erase("labels");
+  const Json stateful = owned_by(pod_manifest("web-0", 2), create(unqueued));
+  create(stateful);
+  add_pod("front", 2);
+  set_active(false);
+  ASSERT_TRUE(pod("web-0").is_null());
+  set_active(true);
+  create(stateful);
+  add_pod("front-again", 2);
+  EXPECT_THAT(running(), ElementsAre("front-again", "web-0"));
+}
+
+TEST_P(Operators, AGroupThatDoesNotRetryHasFailedWhenAllItsPodsHave) {
+  for (const char* name : {"a", "b"})
+    add_pod(name, 2, "metadata: {annotations: {kueue.x-k8s.io/retriable-in-group: 'false'}}");
+  for (const char* name : {"a", "b"}) end_pod(name, "Failed", home());
+  run(10s);
+  EXPECT_EQ(pod_group()["status"]["reason"], "Failed");
+  EXPECT_EQ(reserving(manager), 0);
+}
+
+TEST_F(Kinds, ADeletedPodThatLingersGetsNoNewWorkloadAfterARestart) {
+  make_fleet(2, {});
+  add_pod("a", 1, "metadata: {finalizers: [example.com/linger]}");
+  api(manager).remove(pod_key("a"));
+  api(manager).remove(key_of(pod_group()));
+  run();
+  restart(manager);
+  EXPECT_THAT(workloads(), IsEmpty());
   EXPECT_EQ(reserving(manager), 0);
 }
 

@@ -305,6 +305,22 @@ TEST_P(Topology, ReplacementCanBeTurnedOffAltogether) {
   EXPECT_EQ(seats("a"), "a1:1 a2:1");
 }
 
+TEST_P(Topology, AFlavorThatIsMadeAgainRemembersWhatItsNodesHold) {
+  run_a_pair({});
+  const api::ObjectKey flavor{&api::kinds::resource_flavor, "", "a100"};
+  const Json spec = here().get(flavor)["spec"];
+  expect_ok(here().remove(flavor));
+  expect_ok(here().patch(flavor, R"({"metadata": {"finalizers": null}})"_json));
+  run();
+  expect_ok(here().create(manifest(api::kinds::resource_flavor, "a100", spec)));
+  submit({.name = "b"}, manager, 30s);
+  EXPECT_EQ(starts("b"), 0);
+  for (const char* pod : {"a-0", "a-1"}) set_phase(pod, "Succeeded");
+  finish("a");
+  run(30s);
+  EXPECT_EQ(starts("b"), 1);
+}
+
 TEST_P(Topology, ADeletedTopologyStaysWhileAFlavorNamesIt) {
   make_fleet(home());
   make_topology();
