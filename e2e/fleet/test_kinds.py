@@ -10,6 +10,7 @@ from fleet.spot_queues import SPOT, TOLERATION, await_free, make_queues, set_act
 from rig.cluster import Cluster
 from rig.fleet import manifest
 from rig.kinds import (
+    BY_NAME,
     JOB_SET,
     KINDS,
     QUEUE,
@@ -24,6 +25,7 @@ from rig.kinds import (
     set_status,
 )
 from rig.kube import KUEUE, Object, condition
+from rig.operators import JobSetOperator, Operator
 from rig.team import Team
 from rig.waiting import consistently, eventually, until
 
@@ -43,10 +45,29 @@ def is_started(team: Team, cluster: Cluster, kind: Kind) -> bool:
 def prepare(team: Team, cluster: Cluster, kinds: list[Kind]) -> None:
     for kind in kinds:
         install(cluster, kind.name, kind.api_version)
-        for needed in kind.needs:
-            install(cluster, needed["kind"], TRAINER, "Cluster")
-            install(cluster, "TrainingRuntime", TRAINER)
-            team.fleet.ensure(cluster, needed)
+        prepare_needs(team, cluster, kind)
+
+
+def prepare_needs(team: Team, cluster: Cluster, kind: Kind) -> None:
+    for needed in kind.needs:
+        install(cluster, needed["kind"], TRAINER, "Cluster")
+        install(cluster, "TrainingRuntime", TRAINER)
+        team.fleet.ensure(cluster, needed)
+
+
+def launch(team: Team, is_federated: bool, kinds: list[Kind], has_slow_pods: bool = False) -> list[Operator]:
+    """Gets one job of each kind running."""
+    manager, runner = team.fleet.manager, make_queues(team, is_federated)
+    for cluster in {manager, runner}:
+        prepare(team, cluster, kinds)
+    for kind in kinds:
+        team.fleet.ensure(manager, kind.manifest(team.name))
+    operators = [Operator(runner, kind, team.name, has_slow_pods) for kind in kinds]
+    for operator in operators:
+        until(f"{operator.kind.name} is started", lambda: is_started(team, runner, operator.kind), 45)
+        operator.start()
+    until("each holds quota", lambda: team.reserving(manager) == len(kinds))
+    return operators
 
 
 def writes_to_jobs(team: Team) -> int:
@@ -58,15 +79,15 @@ def writes_to_jobs(team: Team) -> int:
 def live_through(team: Team, is_federated: bool) -> None:
     """Takes one job of each kind, all at once, from its submission through an eviction to its end."""
     manager, runner = team.fleet.manager, make_queues(team, is_federated)
+    operators = {kind.name: Operator(runner, kind, team.name) for kind in KINDS}
 
     def each(what: str, probe: Callable[[Kind], object]) -> None:
         for kind in KINDS:
             until(f"{kind.name}: {what}", lambda: bool(probe(kind)), 45)
 
-    def report(status: Callable[[Kind], Object | None]) -> None:
-        for kind in KINDS:
-            if wanted := status(kind):
-                set_status(runner, kind.name, kind.job, team.name, wanted)
+    def spec_of(kind: Kind, job: Object) -> Object:
+        """A RayService gets a second field that suspends it, once Berth has read its CRD."""
+        return {key: value for key, value in job["spec"].items() if key != "suspend" or kind is not RAY_SERVICE}
 
     def await_started() -> None:
         each("it is started", lambda kind: is_started(team, runner, kind))
@@ -77,7 +98,7 @@ def live_through(team: Team, is_federated: bool) -> None:
             for _, place in kind.pod_sets.values():
                 assert dig(spec, place)["nodeSelector"].items() >= SPOT.items(), (kind.name, spec)
                 assert dig(spec, place)["tolerations"] == [TOLERATION], (kind.name, spec)
-        report(lambda kind: kind.running)
+            operators[kind.name].start()
         each("the manager shows it running", lambda kind: fetch(team, manager, kind).get("status") == kind.running)
         each("its pods are ready", lambda kind: condition(team.workload(kind.job), "PodsReady"))
 
@@ -86,7 +107,7 @@ def live_through(team: Team, is_federated: bool) -> None:
     submitted = {}
     for kind in KINDS:
         job = eventually(f"a {kind.name} is accepted", lambda: manager.api.create(kind.manifest(team.name)))
-        submitted[kind.name] = job["spec"]
+        submitted[kind.name] = spec_of(kind, job)
         assert dig(job["spec"], kind.suspend) is True, kind.name
         assert not kind.managed_by or dig(job["spec"], kind.managed_by) == (MULTIKUEUE if is_federated else None)
     await_started()
@@ -99,9 +120,10 @@ def live_through(team: Team, is_federated: bool) -> None:
         set_active(team, team.workload(kind.job), False)
     each("it is suspended", lambda kind: dig(fetch(team, runner, kind), f"spec.{kind.suspend}") is True)
     consistently("quota is held while pods run", lambda: team.reserving(manager) == len(KINDS), 4)
-    report(lambda kind: kind.stopped)
+    for operator in operators.values():
+        operator.stop()
     await_free(team)
-    each("it is as it was submitted", lambda kind: fetch(team, manager, kind)["spec"] == submitted[kind.name])
+    each("it is as it was submitted", lambda kind: spec_of(kind, fetch(team, manager, kind)) == submitted[kind.name])
     each("the manager shows it stopped", lambda kind: fetch(team, manager, kind).get("status") == kind.stopped)
     writes = writes_to_jobs(team)
     consistently("nothing is written to a job that waits", lambda: writes_to_jobs(team) == writes, 2)
@@ -109,13 +131,15 @@ def live_through(team: Team, is_federated: bool) -> None:
     for kind in KINDS:
         set_active(team, team.workload(kind.job), True)
     await_started()
-    report(lambda kind: kind.succeeded)
+    for kind in KINDS:
+        if kind.succeeded is not None:
+            operators[kind.name].succeed()
     for kind in KINDS:
         if kind.succeeded is None:
             manager.api.delete(kind.name, kind.job, team.name)
             if is_federated:
                 until(f"{kind.name} is suspended", lambda: not is_started(team, runner, kind))
-                set_status(runner, kind.name, kind.job, team.name, kind.stopped)
+                operators[kind.name].stop()
         else:
             until(f"{kind.name} has succeeded", lambda: dig(team.workload(kind.job), "status.reason") == "Succeeded")
             until(f"{kind.name} shows it", lambda: fetch(team, manager, kind).get("status") == kind.succeeded)
@@ -137,6 +161,18 @@ def test_a_late_crd_is_picked_up(team: Team) -> None:
     assert len(team.runs("plain")) == 1
 
 
+@pytest.mark.first
+def test_a_train_job_waits_for_a_trainer_that_keeps_its_patches(team: Team) -> None:
+    manager, kind = make_queues(team, is_federated=False), BY_NAME["TrainJob"]
+    install(manager, kind.name, TRAINER, only=("suspend", "managedBy", "runtimeRef", "trainer"))
+    prepare_needs(team, manager, kind)
+    team.fleet.ensure(manager, kind.manifest(team.name))
+    until("it says why it waits", lambda: "Trainer 2.2 or later" in str(team.workload(kind.job).get("status")), 45)
+    await_free(team)
+    install(manager, kind.name, TRAINER)
+    until("it starts after the upgrade", lambda: is_started(team, manager, kind), 60)
+
+
 @pytest.mark.side_by_side
 def test_every_kind_on_one_cluster(team: Team) -> None:
     live_through(team, is_federated=False)
@@ -145,6 +181,65 @@ def test_every_kind_on_one_cluster(team: Team) -> None:
 @pytest.mark.side_by_side
 def test_every_kind_on_a_worker(team: Team) -> None:
     live_through(team, is_federated=True)
+
+
+@pytest.mark.side_by_side
+@pytest.mark.parametrize("is_federated", [False, True])
+def test_pods_that_their_operator_no_longer_counts_keep_their_quota(team: Team, is_federated: bool) -> None:
+    kinds = [BY_NAME[name] for name in ("JobSet", "MPIJob", "RayJob", "TrainJob")]
+    operators = launch(team, is_federated, kinds, has_slow_pods=True)
+    for operator in operators:
+        set_active(team, team.workload(operator.kind.job), False)
+        until("it is suspended", lambda: dig(operator.job(), f"spec.{operator.kind.suspend}") is True)
+        operator.stop()
+    consistently("quota is held while pods terminate", lambda: team.reserving(team.fleet.manager) == len(kinds), 6)
+    for operator in operators:
+        operator.let_pods_exit()
+    await_free(team)
+
+
+@pytest.mark.side_by_side
+@pytest.mark.parametrize("is_federated", [False, True])
+def test_an_operators_own_retry_runs_on_the_same_quota(team: Team, is_federated: bool) -> None:
+    kinds = [BY_NAME[name] for name in ("JobSet", "PyTorchJob", "RayJob", "SparkApplication")]
+    operators = launch(team, is_federated, kinds)
+    for operator in operators:
+        operator.retry()
+    consistently("none has ended", lambda: team.reserving(team.fleet.manager) == len(kinds), 4)
+    for operator in operators:
+        assert is_started(team, operator.cluster, operator.kind), operator.kind.name
+        operator.start()
+        operator.succeed()
+        until("it has succeeded", lambda: dig(team.workload(operator.kind.job), "status.reason") == "Succeeded")
+    await_free(team)
+    until("no pod is left", lambda: not team.running())
+
+
+@pytest.mark.side_by_side
+def test_a_job_set_in_stages_is_ready_at_each_stage(team: Team) -> None:
+    worker = make_queues(team, is_federated=True)
+    for cluster in (team.fleet.manager, worker):
+        prepare(team, cluster, [JOB_SET])
+    fetching = {"name": "fetch", "replicas": 1, "template": {"spec": team.job("any")["spec"]}}
+    training = fetching | {"name": "train", "dependsOn": [{"name": "fetch", "status": "Complete"}]}
+    job_set = JOB_SET.manifest(team.name) | {"spec": {"replicatedJobs": [fetching, training]}}
+    team.fleet.ensure(team.fleet.manager, job_set)
+    until("it starts", lambda: is_started(team, worker, JOB_SET), 45)
+    operator = JobSetOperator(worker, JOB_SET, team.name)
+
+    def reconcile_until(what: str, probe: Callable[[], object]) -> None:
+        def is_so() -> bool:
+            operator.reconcile()
+            return bool(probe())
+
+        until(what, is_so, 45)
+
+    for stage in ("jobset-fetch-0", "jobset-train-0"):
+        reconcile_until(f"{stage} alone runs", lambda: [run.job for run in team.running()] == [stage])
+        reconcile_until("the JobSet is ready", lambda: condition(team.workload("jobset"), "PodsReady"))
+        team.end(stage)
+    reconcile_until("it has ended", lambda: condition(team.workload("jobset"), "Finished"))
+    await_free(team)
 
 
 @pytest.mark.side_by_side

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -46,6 +45,8 @@ class Kind:
     suspend: str = "suspend"
     managed_by: str | None = "managedBy"
     needs: list[Object] = field(default_factory=list)
+    # What it shows between a failure and the next try that its operator makes by itself.
+    retrying: list[Object] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         API_VERSION[self.name] = self.api_version
@@ -60,18 +61,24 @@ class Kind:
         return {"apiVersion": self.api_version, "kind": self.name, "metadata": metadata, "spec": spec}
 
 
-def install(cluster: Cluster, kind: str, api_version: str, scope: str = "Namespaced") -> None:
-    """A CRD that takes any fields."""
+def install(
+    cluster: Cluster, kind: str, api_version: str, scope: str = "Namespaced", only: tuple[str, ...] = ()
+) -> None:
+    """Makes a CRD that takes any fields, or replaces one with it. With `only`, the spec's other fields are pruned."""
     API_VERSION[kind] = api_version
     group, version = api_version.split("/")
     plural = path_of(kind).rpartition("/")[2]
-    schema = {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}}
+    anything = {"x-kubernetes-preserve-unknown-fields": True}
+    narrowed = {"properties": {"spec": {"type": "object", "properties": dict.fromkeys(only, anything)}}}
+    schema = {"openAPIV3Schema": {"type": "object"} | anything | (narrowed if only else {})}
     served = {"name": version, "served": True, "storage": True, "schema": schema, "subresources": {"status": {}}}
     spec = {"group": group, "scope": scope, "names": {"kind": kind, "plural": plural}, "versions": [served]}
     crd = {"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "spec": spec}
-    with contextlib.suppress(ApiError):  # an earlier test has installed it
+    try:
         notes = {"api-approved.kubernetes.io": "unapproved, for tests"}  # a group under k8s.io must have one
         cluster.api.create(crd | {"metadata": {"name": f"{plural}.{group}", "annotations": notes}})
+    except ApiError:  # it is installed already
+        cluster.api.patch("CustomResourceDefinition", f"{plural}.{group}", "", {"spec": {"versions": [served]}})
     eventually(f"{cluster.name} serves {plural}", lambda: bool(cluster.api.request("GET", path_of(kind))))
 
 
@@ -100,6 +107,7 @@ def kubeflow(name: str, specs: str, *roles: str, version: str = "v1", has_manage
         holds("Running") | {"replicaStatuses": {roles[-1]: {"active": 1}}},
         holds("Suspended") | {"replicaStatuses": {roles[-1]: {"active": 0}}},
         holds("Succeeded"),
+        retrying=[holds("Restarting") | {"replicaStatuses": {roles[-1]: {"failed": 1}}}],
         suspend="runPolicy.suspend",
         managed_by="runPolicy.managedBy" if has_managed_by else None,
     )
@@ -140,6 +148,7 @@ JOB_SET = Kind(
     {"replicatedJobsStatus": [{"name": "crew", "active": 2, "ready": 2}]},
     {"replicatedJobsStatus": [{"name": "crew", "active": 0, "ready": 0, "suspended": 2}]},
     holds("Completed"),
+    retrying=[{"restarts": 1, "replicatedJobsStatus": [{"name": "crew", "active": 0, "ready": 0}]}],
 )
 RAY_JOB = Kind(
     "RayJob",
@@ -149,6 +158,7 @@ RAY_JOB = Kind(
     {"jobDeploymentStatus": "Running", "rayClusterStatus": {"state": "ready"}},
     {"jobDeploymentStatus": "Suspended"},
     {"jobDeploymentStatus": "Complete", "jobStatus": "SUCCEEDED"},
+    retrying=[{"jobDeploymentStatus": "Retrying", "jobStatus": "FAILED"}, {"jobDeploymentStatus": "Initializing"}],
 )
 RAY_SERVICE = Kind(
     "RayService",
@@ -156,7 +166,7 @@ RAY_SERVICE = Kind(
     {"serveConfigV2": "first", "rayClusterConfig": RAY_CLUSTER},
     ray_pod_sets("rayClusterConfig."),
     holds("Ready"),
-    {"numServeEndpoints": 0},
+    holds("Suspended"),
     None,
     suspend="rayClusterConfig.suspend",
 )
@@ -205,6 +215,7 @@ KINDS = [
         {"applicationState": {"state": "SUSPENDED"}},
         {"applicationState": {"state": "COMPLETED"}},
         managed_by=None,
+        retrying=[{"applicationState": {"state": name}} for name in ("FAILING", "PENDING_RERUN", "SUBMISSION_FAILED")],
     ),
     Kind(
         "Simulation",
@@ -217,6 +228,7 @@ KINDS = [
         suspend="paused",
     ),
 ]
+BY_NAME = {kind.name: kind for kind in KINDS}
 
 # The worked example of docs/jobs.md.
 SIMULATION = {
