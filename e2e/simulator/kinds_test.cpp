@@ -561,6 +561,19 @@ TEST_F(Kinds, AnEditOfAJobOnAWorkerReachesItOrIsRefused) {
   EXPECT_EQ(starts("train"), 1);
 }
 
+TEST_F(Kinds, AJobOnAWorkerMayBeWrittenBackInAnotherSpelling) {
+  make_fleet(4, {4});
+  const api::ObjectKey key = key_of(create(queued("set", job_set)));
+  Json spec = api(manager).get(key)["spec"];
+  Json& pod_spec = spec["replicatedJobs"][0]["template"]["spec"]["template"]["spec"];
+  pod_spec["containers"][0]["resources"] = yaml("{requests: {cpu: 1000m}, limits: {}}");
+  pod_spec["volumes"] = Json::array();
+  EXPECT_EQ(refusal(key, {{"spec", spec}}), "no error");
+  pod_spec["containers"][0]["image"] = "next";
+  EXPECT_THAT(refusal(key, {{"spec", spec}}),
+              HasSubstr("spec.replicatedJobs[0].template.spec.template.spec.containers[0].image"));
+}
+
 TEST_F(Kinds, ARaisedPriorityProtectsAJobThatRunsOnAWorker) {
   make_fleet(8, {1}, Json::object(), preempt_lower);
   submit({.name = "train", .priority = "low"});

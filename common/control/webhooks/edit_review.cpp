@@ -28,9 +28,23 @@ bool has_agent(const ClusterModel& model, const ClusterName& worker) {
   return cluster != nullptr && !at(cluster->json(), {"spec", "clusterSource", "agent"}).is_null();
 }
 
+/// A client that reads an object into types of its own and writes it back respells amounts, and drops or adds what is
+/// empty.
+bool is_respelled(const Json& now, const Json& before, const Steps& place) {
+  if (now.empty() && before.empty()) return true;
+  const std::string& parent = place.size() > 1 ? place[place.size() - 2] : place.front();
+  if (parent != "requests" && parent != "limits") return false;
+  const auto amount = [](const Json& one) {
+    return api::Quantity::parse(one.is_string() ? string_at(one, {}) : dump(one));
+  };
+  const Result<api::Quantity> first = amount(now);
+  const Result<api::Quantity> second = amount(before);
+  return first && second && *first == *second;
+}
+
 /// Adds the narrowest places at which the two differ.
 void find_changes(const Json& now, const Json& before, const Steps& place, std::vector<Steps>& changes) {
-  if (now == before) return;
+  if (now == before || is_respelled(now, before, place)) return;
   if (now.is_array() && before.is_array() && now.size() == before.size()) {
     for (std::size_t i = 0; i < now.size(); ++i)
       find_changes(now[i], before[i], place + Steps{std::to_string(i)}, changes);
