@@ -54,6 +54,18 @@ TEST(Protocol, KeepsItsWireFormat) {
   expect_round_trips<ToHub>(to_hub);
 }
 
+TEST(Protocol, CarriesWhatIsKnownOfPods) {
+  expect_round_trips<ToAgent>(R"([{"type": "clearNode", "name": "n1"}])"_json);
+  expect_round_trips<ToHub>(R"([
+      {"type": "avoidedNodes", "nodes": [{"name": "n1", "until": "2030-01-01T00:00:00.000000Z", "why": "w"}]},
+      {"type": "report", "attempt": "2@e", "stage": "Started", "volumes": ["model"],
+       "job": {"apiVersion": "batch/v1", "kind": "Job", "namespace": "team", "name": "a", "uid": "u"},
+       "pods": {"allRun": true, "anyRuns": true, "scheduled": true, "worked": true, "live": true, "overdue": true,
+                "trouble": {"cause": "NodeFault", "reason": "NodeUnreachable", "message": "m", "node": "n1"},
+                "loads": [{"podSet": "main", "count": 2, "leaving": 1, "requests": {"cpu": "1500m"}}],
+                "failures": [{"node": "n1", "exitCode": 137}, {"nodesFault": true}]}}])"_json);
+}
+
 TEST(Conversation, DropsRepeatsAndRefusesGaps) {
   AgentConversation agent(start);
   HubConversation hub(start);

@@ -59,9 +59,6 @@ class PodReader {
   virtual void collect_evidence(const PodsOf& pods, bool has_succeeded, std::function<void(Json)> done) = 0;
 };
 
-/// The client must outlive the reader.
-[[nodiscard]] std::unique_ptr<PodReader> kube_pod_reader(kube::Client& client);
-
 /// The end of a log, within `kept_lines` and `kept_bytes`.
 [[nodiscard]] std::string kept_part_of(std::string_view log);
 

@@ -100,3 +100,25 @@ def test_a_bad_backup_changes_nothing(fleet):
     assert "cannot write" in fleet.refusal("backup", fleet.folder / "no" / "folder")
     assert "cannot read" in fleet.refusal("restore", fleet.folder / "missing", "--yes")
     fleet.get("job", "later")
+
+
+def test_jobs_that_may_have_run_since_the_backup_are_held(fleet):
+    backup, names = fleet.folder / "backup", ("first", "second", "third")
+    for name in names:
+        fleet.submit(name, UNTIL_GO)
+    fleet.berthctl("backup", backup)
+    fleet.restore(backup)
+    fleet.hub.stop(signal.SIGKILL)
+    fleet.hub.start()
+    fleet.worker("us-east")
+    fleet.submit("new")
+    assert fleet.result("new") == "Complete"
+    assert [fleet.starts(name) for name in names] == [[], [], []]
+    assert "may have run since the backup" in fleet.berthctl("why", "first", "-n", "research")
+
+    fleet.berthctl("resume", "second", "-n", "research")
+    [pid] = eventually("the one that was released starts", lambda: fleet.starts("second"))
+    fleet.assert_finishes_where_it_began("second", pid)
+    assert (fleet.starts("first"), fleet.starts("third")) == ([], [])
+    fleet.berthctl("resume", "--restored")
+    eventually("the others start", lambda: fleet.starts("first") and fleet.starts("third"))

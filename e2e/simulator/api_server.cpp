@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "common/api/names.h"
 #include "common/api/schema/codec.h"
 #include "common/api/selectors.h"
 #include "common/objects/next_write.h"
@@ -240,8 +241,10 @@ std::vector<Json> ApiServer::list(const api::Kind& kind) const {
 }
 
 bool ApiServer::is_watched(const api::Kind& kind) const {
-  return std::ranges::any_of(
-      watchers_, [&](const auto& watcher) { return watcher->watch.kind == &kind && !watcher->life.expired(); });
+  return std::ranges::any_of(watchers_, [&](const auto& watcher) {
+    return watcher->watch.kind == &kind && watcher->watch.label_selector != api::labels::job &&
+           !watcher->life.expired();
+  });
 }
 
 std::size_t ApiServer::count(const api::Kind& kind) const { return store_.count(kind); }

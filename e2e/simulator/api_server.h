@@ -42,6 +42,7 @@ class ApiServer {
   [[nodiscard]] Json get(const api::ObjectKey& key) const;
   [[nodiscard]] std::vector<Json> list(const api::Kind& kind) const;
   [[nodiscard]] std::size_t count(const api::Kind& kind) const;
+  /// Whether objects of that kind are watched that belong to no started job.
   [[nodiscard]] bool is_watched(const api::Kind& kind) const;
 
   /// Sees users' writes, but not to the status, as Berth's webhooks do.

@@ -31,6 +31,11 @@ class Elastic : public Story, public testing::WithParamInterface<int> {
       EXPECT_TRUE(home().create(pod).is_ok());
     }
     run();
+    for (const Json& pod : home().list(api::kinds::pod)) {
+      if (array_at(pod, {"spec", "schedulingGates"}).empty())
+        home().patch(key_of(pod), {{"status", {{"phase", "Running"}}}});
+    }
+    run();
   }
   void remove_newest_pods(int count) {
     for (; count > 0; --count) home().remove({&api::kinds::pod, "team", fmt::format("a-{}", pods_made_--)});
@@ -82,6 +87,7 @@ TEST_P(Elastic, GrowsAsFarAsItsQuotaAndLeavesTheRestGated) {
   run();
   EXPECT_THAT(slices(), ElementsAre("4 WorkloadSliceReplaced", "6 Admitted"));
   finish("a");
+  remove_newest_pods(8);
   EXPECT_EQ(starts("a"), 1);
   EXPECT_EQ(referee->unfinished_business(), "");
 }

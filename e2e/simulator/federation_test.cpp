@@ -128,18 +128,15 @@ TEST_F(Federation, AForeignNamesakeIsLeftAloneAndReported) {
   EXPECT_EQ(where("a"), "worker1");
 }
 
-TEST_F(Federation, ACopyThatAWebhookAltersIsTriedElsewhereWithAWarning) {
+TEST_F(Federation, ACopyToWhichItsWorkerAddsDefaultsRuns) {
   make_fleet(8, {4, 8});
   api(1).foreign_webhook = [](Json& copy) -> Result<> {
-    copy["spec"]["template"]["spec"]["containers"][0]["resources"]["requests"]["cpu"] = "2";
+    copy["spec"]["template"]["spec"]["containers"][0]["resources"]["requests"]["ephemeral-storage"] = "1Gi";
     return {};
   };
-  referee->submissions["a"] = {.spec = {.name = "a"}, .may_be_stopped = true};
-  api(manager).create(job_manifest({.name = "a"}));
-  run();
-  EXPECT_EQ(where("a"), "worker2");
-  EXPECT_THAT(events("OutOfSync"), ElementsAre(HasSubstr("worker1")));
-  EXPECT_FALSE(is(workload("a"), "Finished"));
+  submit({.name = "a"}, manager, 1min);
+  EXPECT_EQ(where("a"), "worker1");
+  EXPECT_EQ(starts("a"), 1);
 }
 
 TEST_F(Federation, AWorkerThatRefusesTheCopyGivesWay) {
@@ -375,7 +372,8 @@ TEST_F(Federation, TheStatusAddsUpOverAttempts) {
   EXPECT_EQ(phase("a"), "Inactive");
   EXPECT_TRUE(at(workload("a"), {"status", "reclaimablePods"}).is_null());
   edit_workload("a", {{"active", true}});
-  EXPECT_EQ(at(job("a"), {"status", "active"}), 3);
+  run();
+  EXPECT_EQ(at(job("a"), {"status", "active"}), 2);
   run(30s);
   EXPECT_TRUE(is(job("a"), "Complete"));
   EXPECT_EQ(at(job("a"), {"status", "failed"}), 2);

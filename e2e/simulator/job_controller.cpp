@@ -54,6 +54,9 @@ void JobController::sync(const std::string& uid) {
   Pods& pods = it->second;
   pods.is_due = false;
   const Json job = server_.get(pods.key);
+  // Like the real one, it goes on from what the status says.
+  pods.succeeded = std::max(pods.succeeded, static_cast<int>(int_at(job, {"status", "succeeded"}).value_or(0)));
+  pods.failed = std::max(pods.failed, static_cast<int>(int_at(job, {"status", "failed"}).value_or(0)));
   if (pods.run == nullptr && !pods.result && wants_pods(job)) start(uid, pods, job);
   if (pods.run != nullptr && !pods.run->told_to_stop && !wants_pods(job)) {
     pods.run->told_to_stop = world_.now();

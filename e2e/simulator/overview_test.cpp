@@ -182,7 +182,8 @@ TEST(Redaction, TakesOutOnlyTheJobsOfHiddenNamespaces) {
 TEST(UsageCsv, HasNoCellThatASpreadsheetWouldRun) {
   auto tally = overview::UsageTally::create("user", Time{}, Time(2h), std::nullopt).value();
   tally.add({.user = "=cmd|\"x\",y", .start = Time(1h), .end = Time(5h), .shares = R"([["f", "cpu", 2]])"});
-  EXPECT_EQ(tally.csv(), "user,resource,hours,lost_hours\r\n\"'=cmd|\"\"x\"\",y\",cpu,2.000000,0.000000\r\n");
+  EXPECT_EQ(tally.csv(),
+            "user,resource,hours,lost_hours,running_hours\r\n\"'=cmd|\"\"x\"\",y\",cpu,2.000000,0.000000,2.000000\r\n");
 }
 
 }  // namespace

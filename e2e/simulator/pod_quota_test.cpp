@@ -138,6 +138,7 @@ TEST_F(Orphans, AnAgentFindsThoseOfACopyThatWentWhileItWasAway) {
   make_fleet(2, {1});
   start({.name = "a", .stop_time = 20s});
   fleet->crash(1);
+  api(1).webhook = nullptr;
   api(1).patch(job_key("a"), R"({"metadata": {"finalizers": null}})"_json);
   api(1).remove(job_key("a"), "Orphan");
   ASSERT_TRUE(job("a", 1).is_null());

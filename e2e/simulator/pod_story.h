@@ -1,5 +1,7 @@
 #pragma once
 
+#include <stdexcept>
+
 #include "common/json/patch.h"
 #include "e2e/simulator/story.h"
 #include "hub/overview/doctor.h"
@@ -17,8 +19,9 @@ class PodStory : public Story {
   void start(JobSpec spec, const Json& annotations = Json::object(), Duration pause = 2s) {
     api::apply_merge_patch(make_at(spec.more, {"metadata", "annotations"}), annotations);
     make_at(spec.more, {"metadata", "annotations", script::has_pods}) = "true";
-    submit(spec, manager, pause);
+    submit(spec, manager, 0s);
     may_stop(spec.name);
+    run(pause);
   }
 
   /// The workers in their order are tried first.
@@ -30,7 +33,9 @@ class PodStory : public Story {
 
   control::ClusterModel& model() { return fleet->hub().model(); }
   const control::WorkloadEntry& entry(const std::string& name) {
-    return *overview::find_job(model(), "team", name, "").value();
+    const control::WorkloadEntry* found = overview::find_job(model(), "team", name, "").value();
+    if (found == nullptr) throw std::out_of_range("the hub does not list " + name);
+    return *found;
   }
   std::string shown(const std::string& name) { return string_at(overview::job_row(entry(name)), {"phase"}); }
   std::string why(const std::string& name) { return dump(overview::why(fleet->hub(), entry(name), {}, model().now)); }

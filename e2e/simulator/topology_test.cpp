@@ -34,6 +34,12 @@ class Topology : public NodeStory {
     ASSERT_EQ(seats("a"), "a1:1 a2:1");
   }
 
+  /// As the Job controller does when their Job is suspended.
+  void remove_pods() {
+    for (const Json& pod : here().list(api::kinds::pod)) expect_ok(here().remove(key_of(pod)));
+    run();
+  }
+
   std::string eviction() { return condition("a", "Evicted", "message"); }
 };
 
@@ -238,6 +244,7 @@ TEST_P(Topology, APodThatWaitsForATaintedNodeOnWhichAnotherRunsWaitsOnlyUntilThe
   EXPECT_EQ(seats("a"), "a1:2");
   may_stop("a");
   run(3min);
+  remove_pods();
   EXPECT_EQ(starts("a"), 2);
   EXPECT_EQ(seats("a"), "a2:2");
 }
@@ -247,6 +254,7 @@ TEST_P(Topology, WithoutAReplacementTheJobIsEvictedAndPlacedAfresh) {
   may_stop("a");
   remove_node("a1");
   run(20s);
+  remove_pods();
   EXPECT_THAT(eviction(), HasSubstr("Node a1 failed, and no suitable node has room"));
   EXPECT_EQ(starts("a"), 2);
   EXPECT_EQ(seats("a"), "b1:2");
@@ -260,6 +268,7 @@ TEST_P(Topology, TwoFailedNodesEvictTheJobAndItsTemplateIsPutBack) {
   run(300ms);
   remove_node("a2");
   run(10s);
+  remove_pods();
   EXPECT_THAT(eviction(), HasSubstr("Several of its nodes failed: a1, a2"));
   if (home() == manager) EXPECT_EQ(condition("a", "Evicted", "reason"), "NodeFailures");
   EXPECT_TRUE(at(workload("a"), {"status", "unhealthyNodes"}).is_null());

@@ -8,12 +8,12 @@ void World::run(Duration duration, const std::function<bool()>& is_done) {
   constexpr int most_actions_at_once = 100'000;
   const Time end = now_ + duration;
   Time next_look = now_;
-  for (int at_once = 0; violations_.empty() && !dirty_trees_.empty() && dirty_trees_.begin()->first <= end;) {
+  for (int at_once = 0; violations_.empty() && !actions_.empty() && actions_.begin()->first <= end;) {
     if (is_done && now_ >= next_look) {
       if (is_done()) return;
       next_look = now_ + 1s;
     }
-    const auto due = dirty_trees_.extract(dirty_trees_.begin());
+    const auto due = actions_.extract(actions_.begin());
     at_once = due.key() > now_ ? 0 : at_once + 1;
     if (at_once > most_actions_at_once) return violate("something is busy without letting time pass");
     now_ = std::max(now_, due.key());

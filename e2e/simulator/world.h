@@ -43,7 +43,7 @@ class World {
   explicit World(std::uint64_t seed) : random_(seed) {}
 
   [[nodiscard]] Time now() const { return now_; }
-  void after(Duration delay, std::function<void()> action) { dirty_trees_.emplace(now_ + delay, std::move(action)); }
+  void after(Duration delay, std::function<void()> action) { actions_.emplace(now_ + delay, std::move(action)); }
   /// Stops early at a violation, or when `is_done` holds, which is asked about once a second.
   void run(Duration duration, const std::function<bool()>& is_done = nullptr);
 
@@ -79,7 +79,7 @@ class World {
   std::mt19937_64 random_;
   Time now_ = beginning;
   /// Actions due at one time keep their order.
-  std::multimap<Time, std::function<void()>> dirty_trees_;
+  std::multimap<Time, std::function<void()>> actions_;
   std::vector<std::string> violations_;
   std::uint64_t fingerprint_ = 0;
 };

@@ -107,6 +107,8 @@ struct Dispatch {
   /// False only while it is certain that no Start has left for the current attempt.
   bool may_have_started = true;
   Negotiation negotiation;
+  /// The worker for whose room a failed start was given up. It is asked first, as its figures still count that offer.
+  Worker* refuge = nullptr;
   /// Flavors of the global queue on which no worker could run it, and until when it is kept off them.
   std::vector<std::string> futile_flavors;
   Time futile_until;

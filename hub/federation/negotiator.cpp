@@ -210,6 +210,10 @@ std::optional<Winner> Negotiator::negotiate(Dispatch& dispatch, control::Workloa
   if (round.reservation != nullptr) {
     negotiation.preempts_for = nullptr;
     if (std::optional<Winner> winner = find_winner(round)) return winner;
+    if (Worker* refuge = std::exchange(dispatch.refuge, nullptr); refuge != nullptr && negotiation.nominated.empty()) {
+      negotiation.nominated = {refuge};
+      negotiation.widened_at = model_.now;
+    }
   }
   if (is_asking) model_.work.wake(entry, model_.now + recheck_interval);
 
@@ -291,7 +295,10 @@ bool Negotiator::finds_room_elsewhere(Dispatch& dispatch, const control::Workloa
                     needs_of(model_, snapshot),
                     detour};
   set_terms(round);
-  if (find_winner(round)) return true;
+  if (const std::optional<Winner> winner = find_winner(round)) {
+    dispatch.refuge = winner->worker;
+    return true;
+  }
   const auto due = dispatcher_.nominate(negotiation, round.wish(), round.workers, {}, model_.now);
   model_.work.wake(entry, std::min(due.value_or(control::never), model_.now + probe_interval));
   offer_to(round, negotiation.nominated);

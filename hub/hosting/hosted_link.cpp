@@ -8,6 +8,7 @@
 #include "common/net/local_channel.h"
 #include "common/net/tls/crypto.h"
 #include "common/runtime/driver.h"
+#include "common/runtime/kube_pod_reader.h"
 #include "common/runtime/version.h"
 #include "common/system/log.h"
 #include "hub/hosted_agent/hosted_agent.h"

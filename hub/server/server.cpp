@@ -8,6 +8,7 @@
 #include "common/jobs/fields.h"
 #include "common/net/tls/crypto.h"
 #include "common/protocol/conversation.h"
+#include "common/runtime/kube_pod_reader.h"
 #include "common/system/files.h"
 #include "hub/dashboard/serving.h"
 #include "hub/federation/carried_objects.h"

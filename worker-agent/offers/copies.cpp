@@ -397,10 +397,7 @@ void Copies::remove_pods(HubJob& hub_job, const Document& object) {
   if (!copy.placement.stop || &hub_job.adapter->kind() == &api::kinds::job ||
       !hub_job.adapter->is_suspended(object.json()))
     return;
-  // A StatefulSet removes its pods one by one, and not at all while two of them are not ready.
-  control::remove_stragglers(
-      model_.census, model_.cache, hub_job.pods_id(),
-      hub_job.adapter->restraint() == jobs::Restraint::gates ? Duration{} : control::time_to_obey);
+  control::remove_stragglers(model_.census, model_.cache, hub_job.pods_id(), control::time_to_obey);
 }
 
 void Copies::note_obstacle(HubJob& hub_job) {

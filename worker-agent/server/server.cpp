@@ -8,6 +8,7 @@
 #include "common/jobs/registry.h"
 #include "common/kube/status.h"
 #include "common/net/tls/crypto.h"
+#include "common/runtime/kube_pod_reader.h"
 #include "common/runtime/version.h"
 #include "common/system/files.h"
 #include "worker-agent/link/identity.h"

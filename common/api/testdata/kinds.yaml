@@ -100,6 +100,7 @@ items:
     lastClusterName: east
     reason: Admitted
     attempt: e1-3
+    setbacks: [{cause: NodeFault, time: *t, attempt: e1-2, cluster: west, flavors: [spot], nodes: [n3], message: stuck}]
 - apiVersion: *v
   kind: ClusterQueue
   metadata: {name: shared}

@@ -55,6 +55,7 @@ TEST(Configuration, KeepsEverySetting) {
       timeout: 10s
       blockAdmission: true
       recoveryTimeout: 0s
+      unscheduledTimeout: 5s
       requeuingStrategy: {timestamp: Creation, backoffLimitCount: 0, backoffBaseSeconds: 1, backoffMaxSeconds: 2}
     clientConnection: {qps: 0.5, burst: 2}
     integrations: {frameworks: [pod], externalFrameworks: [Run.v1.a.io], labelKeysToCopy: [team]}

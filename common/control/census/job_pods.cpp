@@ -190,9 +190,12 @@ bool JobPods::is_vacant(bool is_claimed, Duration grace, const NodeRoster& nodes
     attempt_.doubted_since.reset();
     return !has_any;
   }
-  // Pods that were never seen may lack the label, as those do that Kueue has started.
-  const Time since = attempt_.doubted_since.emplace(attempt_.doubted_since.value_or(now));
-  return has_come(since + (attempt_.has_had_pods ? status_patience : grace + write_off), now, look_again);
+  // Pods that were written off account for the claim. Pods that were never seen may lack the label, as those do that
+  // Kueue has started.
+  const Duration patience = !open_.empty()          ? fault_patience
+                            : attempt_.has_had_pods ? status_patience
+                                                    : grace + write_off;
+  return has_come(attempt_.doubted_since.emplace(attempt_.doubted_since.value_or(now)) + patience, now, look_again);
 }
 
 std::vector<std::string> JobPods::stragglers(Duration patience, Time now, Time& look_again) {

@@ -115,10 +115,8 @@ void run_locally(ClusterModel& model, WorkloadSnapshot& snapshot) {
   const std::optional<PodsId> pods = follow_local_pods(model, snapshot);
   const bool has_live = pods && model.census.has_live(*pods);
   if (entry.adapter()->restraint() == jobs::Restraint::gates) {
-    run_pods(PodContext(model), snapshot);
-    if (has_live && entry.reservation() && !is_enabled(model.configuration, "FastQuotaReleaseInPodIntegration"))
-      model.ledger.set_occupying(entry, true);
-    return;
+    return run_pods(PodContext(model), snapshot,
+                    has_live && !is_enabled(model.configuration, "FastQuotaReleaseInPodIntegration"));
   }
   if (snapshot.job == nullptr) {
     model.ledger.note_readiness(entry, std::nullopt);

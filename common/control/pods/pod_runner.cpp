@@ -114,7 +114,7 @@ void remove_pods(const PodContext& context, const api::ObjectKey& view, const st
   }
 }
 
-void run_pods(const PodContext& context, WorkloadSnapshot& snapshot) {
+void run_pods(const PodContext& context, WorkloadSnapshot& snapshot, bool has_live) {
   WorkloadEntry& entry = snapshot.entry;
   std::vector<const Member*> members = context.pods.members(entry.job_key());
   // Those of a namesake are another entry's.
@@ -123,9 +123,10 @@ void run_pods(const PodContext& context, WorkloadSnapshot& snapshot) {
     return &entry.adapter()->kind() == &api::kinds::stateful_set && member->owner_uid != entry.job_uid();
   });
   const bool was_occupying = entry.is_occupying();
-  bool is_occupying = std::ranges::any_of(members, [&](const Member* member) {
-    return member->may_run(context.now) || (was_occupying && member->is_gated && context.cache.is_busy(member->key));
-  });
+  bool is_occupying = (has_live && entry.reservation()) || std::ranges::any_of(members, [&](const Member* member) {
+                        return member->may_run(context.now) ||
+                               (was_occupying && member->is_gated && context.cache.is_busy(member->key));
+                      });
   // Before the controller has made up its mind about a missing job, its quota must stay where it is.
   if (snapshot.job == nullptr) is_occupying = entry.reservation() && (is_occupying || !entry.ending());
   context.ledger.set_occupying(entry, is_occupying);

@@ -6,8 +6,8 @@
 namespace berth::control {
 
 /// `run_locally` for a job whose pods are gated: lets as many run as it has quota for, and deletes those that run
-/// when it has none.
-void run_pods(const PodContext& context, WorkloadSnapshot& snapshot);
+/// when it has none. `has_live` is the word of the census, which knows better how long a deleted pod may run.
+void run_pods(const PodContext& context, WorkloadSnapshot& snapshot, bool has_live);
 
 /// Makes the next write towards deleting a pod that may be running, with a condition that says why.
 void stop_pod(const PodContext& context, const Member& member, const Reason& why);

@@ -112,7 +112,9 @@ TEST_F(Review, WaitsForThePodsOnlyWhereOneIsTheOwner) {
   EXPECT_EQ(queue_for(kinds::pod, "local", {{"ownerReferences", Json::array({owner})}}),
             "Berth is still reading the cluster's pods; try again");
 
-  controller_.on(Listed{&kinds::pod});
+  for (const Watch& watch : model_.watches.all()) {
+    if (watch.kind == &kinds::pod) controller_.on(Listed{watch.kind});
+  }
   controller_.step(Time());
   EXPECT_TRUE(model_.startup.has_begun());
 }

@@ -678,6 +678,45 @@ spec:
                     - underlyingCause
                     x-kubernetes-list-type: map
                 type: object
+              setbacks:
+                description: The latest attempts that went wrong. The next goes elsewhere if it can.
+                items:
+                  properties:
+                    attempt:
+                      description: The attempt, if it was on a worker.
+                      type: string
+                    cause:
+                      description: Such as Unscheduled, PodsRefused, ContainerFault, NodeFault or Retry.
+                      type: string
+                    cluster:
+                      description: That worker.
+                      type: string
+                    flavors:
+                      description: The flavors that it had there.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    message:
+                      description: What happened.
+                      type: string
+                    nodes:
+                      description: The nodes that the fault was on.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    time:
+                      description: When the attempt was given up.
+                      format: date-time
+                      type: string
+                  required:
+                  - cause
+                  - time
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-type: atomic
               unhealthyNodes:
                 description: Assigned nodes that have failed and need replacing.
                 items:
@@ -1297,6 +1336,45 @@ spec:
                     - underlyingCause
                     x-kubernetes-list-type: map
                 type: object
+              setbacks:
+                description: The latest attempts that went wrong. The next goes elsewhere if it can.
+                items:
+                  properties:
+                    attempt:
+                      description: The attempt, if it was on a worker.
+                      type: string
+                    cause:
+                      description: Such as Unscheduled, PodsRefused, ContainerFault, NodeFault or Retry.
+                      type: string
+                    cluster:
+                      description: That worker.
+                      type: string
+                    flavors:
+                      description: The flavors that it had there.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    message:
+                      description: What happened.
+                      type: string
+                    nodes:
+                      description: The nodes that the fault was on.
+                      items:
+                        type: string
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    time:
+                      description: When the attempt was given up.
+                      format: date-time
+                      type: string
+                  required:
+                  - cause
+                  - time
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-type: atomic
               unhealthyNodes:
                 description: Assigned nodes that have failed and need replacing.
                 items:
