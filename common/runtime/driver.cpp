@@ -7,7 +7,8 @@ namespace {
 
 constexpr Duration leader_lease_check_interval = std::chrono::milliseconds(100);
 
-/// A timer does not see a step of the wall clock, which may have brought the time to wake nearer.
+/// A timer does not see a step of the wall clock, which may have brought the time to wake nearer. And the ages in
+/// metrics and findings go by the time of the last step.
 constexpr Duration longest_sleep = std::chrono::seconds(10);
 
 log::Level level_of(control::Severity severity) {
@@ -52,8 +53,8 @@ void Driver::step() {
       wake();
     }));
   }
-  if (!effects.wake_at) return alarm_.cancel();
-  alarm_.start(std::min(*effects.wake_at - logic_time(), longest_sleep), [this] { wake(); });
+  alarm_.start(effects.wake_at ? std::min(*effects.wake_at - logic_time(), longest_sleep) : longest_sleep,
+               [this] { wake(); });
 }
 
 }  // namespace berth::runtime

@@ -122,3 +122,4 @@ def test_jobs_that_may_have_run_since_the_backup_are_held(fleet):
     assert (fleet.starts("first"), fleet.starts("third")) == ([], [])
     fleet.berthctl("resume", "--restored")
     eventually("the others start", lambda: fleet.starts("first") and fleet.starts("third"))
+    assert "no job is held" in fleet.refusal("resume", "--restored")

@@ -45,8 +45,8 @@ def test_the_server_answers_every_operation_as_its_openapi_document_says(admin):
 
     failure = document["components"]["responses"]["Failure"]["content"]["application/json"]["schema"]
     for pattern, item in document["paths"].items():
-        if pattern.endswith("/restore"):
-            continue  # It would start the hub over. test_backups.py has it.
+        if pattern.startswith("/berth/v1/restore"):
+            continue  # A restore would start the hub over. test_backups.py has it, and the jobs that it holds.
         [method] = set(item) - {"parameters"}
         body = bodies.get(pattern.rsplit("/")[-1], {}) if method == "post" else None
         names = {"queues": ["research"], "clusters": ["us-east"]}.get(pattern.split("/")[3])
@@ -95,7 +95,8 @@ def test_metrics_pass_promtool_and_have_what_the_rules_and_the_grafana_dashboard
     used = re.findall(
         r"\b(?:multikueue|kueue|berth)_\w+", "".join(path.read_text() for path in MONITORING.iterdir())
     )
-    assert set(used) <= set(re.findall(r"^\w+", of_hub + of_agent, re.MULTILINE))
+    # This one takes two minutes to appear, so the simulator's story Starting.AJobThatHoldsIdleQuotaHasAMetric has it.
+    assert set(used) - set(re.findall(r"^\w+", of_hub + of_agent, re.MULTILINE)) == {"berth_idle_workload_resource"}
 
 
 def test_the_metrics_of_many_queues_come_whole(fleet, admin):
@@ -163,7 +164,7 @@ def test_kubectl_and_its_plugin_work_against_the_embedded_home(fleet, admin):
     eventually("it runs", lambda: re.search(r"by-kubectl +Running +0/1", kubectl("get", "jobs", "-l", "team")))
     assert re.search(r"(?s)team=vision.*Events:.*Started", kubectl("describe", "job", "by-kubectl"))
     assert re.search(r"Nominal Quota: +5", kubectl("describe", "cq", "research"))
-    assert re.search(r"^Running \d+s on us-east", kubectl("berth", "why", "by-kubectl"))
+    eventually("so does its pod", lambda: re.search(r"^Running \d+s on us-east", kubectl("berth", "why", "by-kubectl")))
     kubectl(
         "patch",
         "cq",

@@ -124,7 +124,7 @@ def test_jobs_are_listed_filtered_and_watched(fleet, admin):
     admin.await_phase("second", "Pending")
     _, reasons = admin.background(BIN / "berthctl", "why", "first", "-n", NAMESPACE, "--watch")
     assert re.search(r"^NAME +KIND +QUEUE +PHASE +CLUSTER.*\nfirst +Job +main +Running +us-east", admin.ctl("jobs"))
-    assert re.search(r"REASON\nsecond .* admin +1 +cpu=9", admin.ctl("jobs", "-o", "wide", "--phase=Pending"))
+    assert re.search(r"MESSAGE\nsecond .* admin +1 +cpu=9", admin.ctl("jobs", "-o", "wide", "--phase=Pending"))
     assert [one["name"] for one in admin.data("jobs", "--cluster=us-east")["items"]] == ["first"]
     assert admin.attempt("jobs", "--phase=Runing").returncode == 2
     eventually("why has begun", lambda: "Running" in reasons())

@@ -46,7 +46,7 @@ def test_usage_counts_what_preemption_has_cost_and_survives_a_restart(fleet, adm
     fleet.hub.start()
     [row] = csv.DictReader(io.StringIO(admin.ctl("usage", "--by=user", "-o", "csv")))
     assert round(float(row["hours"]) - before["hours"], 5) == 0
-    assert re.search(r"NAMESPACE +RESOURCE +HOURS +LOST TO PREEMPTION\nresearch +cpu", admin.ctl("usage"))
+    assert re.search(r"NAMESPACE +RESOURCE +HOURS +LOST TO PREEMPTION +RUNNING\nresearch +cpu", admin.ctl("usage"))
     assert 'did you mean "user"' in admin.attempt("usage", "--by=usr").stderr
 
 

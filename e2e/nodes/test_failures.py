@@ -117,7 +117,7 @@ def test_a_followed_log_goes_on_when_its_kubelet_is_back(fleet):
     with ThreadPoolExecutor() as pool:
         follower = pool.submit(fleet.type_in, fleet.manager, f"timeout 300 berthctl logs -f talker -n {TEAM} >{heard}")
         wait_for("its first lines", heard.read_text)
-        fleet.rig.call("in", fleet.worker.name, "busybox", "killall", "-KILL", "kubelet")
+        fleet.worker.rig.call("in", fleet.worker.name, "busybox", "killall", "-KILL", "kubelet")
         killed = time.time()
         wait_for("lines from after the restart", lambda: heard.stat().st_mtime > killed + 2)
         let_go(fleet, pod)

@@ -1,5 +1,6 @@
 // Pods that do not start or that fail: what users are told, and where the job goes next.
 
+#include "common/observe/queue_metrics.h"
 #include "e2e/simulator/pod_story.h"
 #include "hub/overview/history.h"
 
@@ -42,6 +43,32 @@ TEST_P(Starting, EachCauseIsShownWithinTenSeconds) {
     EXPECT_THAT(condition(c.job, "PodsInTrouble", "message"), HasSubstr(c.words));
   }
   EXPECT_THAT(doctor(), AllOf(HasSubstr("Job team/nodes"), HasSubstr("It holds 1 cpu without running")));
+}
+
+TEST_P(Starting, AJobThatHoldsIdleQuotaHasAMetric) {
+  make_queue(2);
+  start({.name = "busy"});
+  here().flavors_without_nodes = {"a100"};
+  start({.name = "idle"}, Json::object(), 3min);
+  start({.name = "waiting"});
+  observe::Meter meter;
+  observe::QueueMetrics(meter).measure(model(), "");
+  std::string text;
+  for (observe::Scrape scrape = meter.scrape(); !scrape.is_over();) text += scrape.take_piece();
+  EXPECT_THAT(
+      text, testing::ContainsRegex("berth_idle_workload_resource[^ ]*job_name=.idle[^ ]*Unschedulable[^ ]*cpu.} 1\n"));
+  EXPECT_THAT(text, Not(HasSubstr("busy")));
+}
+
+TEST_P(Starting, ARestartRemembersWhichJobsRunEvenIfReadinessIsNotShown) {
+  configuration.feature_gates["DisableWaitForPodsReady"] = true;
+  make_queue(2);
+  start({.name = "busy"});
+  here().flavors_without_nodes = {"a100"};
+  start({.name = "idle"}, Json::object(), 1min);
+  if (home() != manager) fleet->crash(home());
+  restart(manager);
+  EXPECT_EQ(shown("busy") + shown("idle"), "RunningStarting");
 }
 
 TEST_P(Starting, TimeHeldIsToldFromTimeRunning) {

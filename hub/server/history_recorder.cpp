@@ -104,10 +104,7 @@ void HistoryRecorder::measure(observe::Meter& meter) {
   const std::int64_t rows = committer_.rows_written();
   meter.count({"berth_database_rows_total", "Rows that were inserted, updated or deleted."}, {},
               static_cast<double>(rows - std::exchange(rows_counted_, rows)));
-  for (const auto& [cluster, jobs] : overview::stranded_jobs(hub_)) {
-    meter.set({"berth_cluster_stranded_workloads", "Jobs that wait for a worker which cannot be reached."},
-              {{"cluster", cluster}}, static_cast<double>(jobs.size()));
-  }
+  auto stranded = overview::stranded_jobs(hub_);
   const Json clusters = overview::clusters(hub_);
   for (const Json& cluster : array_at(clusters, {"items"})) {
     const std::string& name = string_at(cluster, {"name"});
@@ -115,6 +112,8 @@ void HistoryRecorder::measure(observe::Meter& meter) {
               cluster["isConnected"] == true ? 1 : 0);
     meter.set({"berth_cluster_placed_workloads", "The hub's jobs on the worker."}, {{"cluster", name}},
               cluster["placed"].get<double>());
+    meter.set({"berth_cluster_stranded_workloads", "Jobs that wait for a worker which cannot be reached."},
+              {{"cluster", name}}, static_cast<double>(stranded[ClusterName(name)].size()));
     meter.set({"berth_cluster_avoided_nodes", "The worker's nodes that get no jobs, as several have failed there."},
               {{"cluster", name}}, static_cast<double>(hub_.workers().at(ClusterName(name)).avoided_nodes.size()));
     meter.set({"berth_cluster_pending_workloads", "Workloads that wait in the worker's queues."}, {{"cluster", name}},

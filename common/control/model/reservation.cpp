@@ -13,6 +13,9 @@ constexpr std::string_view readiness_names[] = {"WaitForStart", "Started", "Wait
 void restore_readiness(Reservation& reservation, const api::WorkloadStatus& status) {
   reservation.readiness_since = reservation.admitted_at;
   const api::Condition* shown = find_condition(status.conditions, api::conditions::pods_ready);
+  // Where readiness is not shown, a job whose pods do not run has said so within seconds.
+  if (shown == nullptr && !is_true(status.conditions, api::conditions::pods_in_trouble))
+    reservation.running_since = reservation.admitted_at;
   if (shown == nullptr || !reservation.admitted_at) return;
   const auto named = static_cast<Readiness>(std::ranges::find(readiness_names, shown->reason) - readiness_names);
   if (shown->status == api::ConditionStatus::true_) {
