@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "common/admission/planner.h"
+
 namespace berth::admission {
 namespace {
 
@@ -16,7 +18,24 @@ void add_once(std::vector<Cell*>& cells, Cell* cell) {
   if (std::ranges::find(cells, cell) == cells.end()) cells.push_back(cell);
 }
 
-/// Says whether every unit that must be placed has a flavor to be placed by.
+/// Higher is better.
+int merit_of(const Assignment& assignment) {
+  if (assignment.outcome == Outcome::fits) return assignment.awaits_growth ? 2 : 3;
+  return assignment.victims.empty() ? 0 : 1;
+}
+
+/// Whether the workload's hold has seats for just these pods, and they have all come free.
+bool has_its_seats(const Attempt& attempt, const Assignment& assignment, Hosts& hosts) {
+  const Hold* hold = attempt.workload.hold.get();
+  if (hold == nullptr || hold->shape.get() != attempt.plan.shape || hold->revision != attempt.plan.revision ||
+      hold->flavors != assignment.flavors || hold->counts != assignment.counts || hold->seats.empty())
+    return false;
+  for (const Gang& gang : assignment.gangs) hosts.layout(*gang.flavor);
+  return are_free(hold->seats);
+}
+
+}  // namespace
+
 bool form_gangs(const Plan& plan, const Queue& queue, Assignment& result) {
   for (const Unit& unit : plan.units) {
     if (!unit.is_placed) continue;
@@ -44,13 +63,11 @@ bool form_gangs(const Plan& plan, const Queue& queue, Assignment& result) {
   return true;
 }
 
-}  // namespace
-
 Flavor* topology_flavor(const Plan& plan, const Unit& unit, std::span<const std::uint32_t> flavors) {
   Flavor* found = nullptr;
   for (std::size_t index = unit.first_search; index < unit.end_search; ++index) {
     Flavor* flavor = plan.searches[index].group->flavors[flavors[index]];
-    if (!flavor->has_topology()) continue;
+    if (!flavor->has_topology() && !plan.fits_nodes) continue;
     if (found != nullptr && found != flavor) return nullptr;
     found = flavor;
   }
@@ -90,6 +107,37 @@ void Assigner::shrink(const Attempt& attempt, Assignment& result) {
 }
 
 void Assigner::assign_counts(const Attempt& attempt, Assignment& result) {
+  crowded_.clear();
+  try_flavors(attempt, result);
+  const bool fits_nodes = attempt.plan.fits_nodes;
+  // Quota says nothing of nodes. So a flavor whose nodes will not do must not hide one whose nodes will. A Topology's
+  // flavor is passed over only if evictions could not help, as the queue's fungibility may prefer those.
+  const Assignment* last = &result;
+  while (mode == Mode::live && last->crowded != nullptr && (fits_nodes || last->outcome == Outcome::no_fit)) {
+    crowded_.emplace_back(last->unplaced, last->crowded);
+    try_flavors(attempt, other_);
+    last = &other_;
+    if (merit_of(other_) <= merit_of(result)) continue;
+    std::swap(result, other_);
+    last = &result;
+  }
+  if (fits_nodes) std::ranges::fill(result.resume_from, 0);
+}
+
+bool Assigner::is_passed_over(const Plan& plan, std::size_t index, const Flavor& flavor,
+                              const Assignment& result) const {
+  if (crowded_.empty() && plan.searches.size() == 1) return false;
+  const Unit& unit = *std::ranges::upper_bound(plan.units, index, {}, &Unit::end_search);
+  for (std::size_t earlier = unit.first_search; earlier < index; ++earlier) {
+    if (contradiction_between(flavor, *plan.searches[earlier].group->flavors[result.flavors[earlier]]) != nullptr)
+      return true;
+  }
+  return std::ranges::any_of(unit.pod_sets, [&](std::size_t pod_set) {
+    return std::ranges::count(crowded_, std::pair(&plan.shape->pod_sets[pod_set], &flavor)) > 0;
+  });
+}
+
+void Assigner::try_flavors(const Attempt& attempt, Assignment& result) {
   const Plan& plan = attempt.plan;
   result.outcome = Outcome::no_fit;
   result.height = 0;
@@ -100,6 +148,8 @@ void Assigner::assign_counts(const Attempt& attempt, Assignment& result) {
   result.gangs.clear();
   result.seats.clear();
   result.unplaced = nullptr;
+  result.crowded = nullptr;
+  result.awaits_growth = false;
   result.victims.clear();
   trial_ = {};
 
@@ -163,6 +213,7 @@ Assigner::Access Assigner::choose_flavor(const Attempt& attempt, std::size_t ind
   for (std::uint32_t flavor = first_flavor(attempt, index); flavor < end; ++flavor) {
     if (search.objections[flavor] != Objection::none) continue;
     if (!attempt.pinned.empty() && attempt.pinned[index] != flavor) continue;
+    if (is_passed_over(attempt.plan, index, *search.group->flavors[flavor], result)) continue;
     Rating worst{.access = Access::fit};
     int height = 0;
     lacking_.clear();
@@ -227,16 +278,28 @@ void Assigner::place(const Attempt& attempt, Assignment& result) {
     result.outcome = Outcome::no_fit;
     return;
   }
+  const auto blame = [&](const Gang& gang) {
+    result.unplaced = gang.workers;
+    result.crowded = gang.flavor;
+  };
   if (result.outcome == Outcome::fits) {
+    if (has_its_seats(attempt, result, placer_.hosts())) {
+      result.seats = attempt.workload.hold->seats;
+      return;
+    }
     const Gang* failed = placer_.place(result.gangs, Occupancy::as_it_is, result.seats);
     if (failed == nullptr) return;
-    result.unplaced = failed->workers;
+    blame(*failed);
+    result.awaits_growth = plan.fits_nodes && placer_.fits_if_grown(result.gangs, Occupancy::as_it_is);
+    if (result.awaits_growth) return;
   }
   if (const Gang* failed = placer_.place(result.gangs, Occupancy::empty, result.seats)) {
-    result.unplaced = failed->workers;
+    blame(*failed);
     result.outcome = Outcome::no_fit;
     return;
   }
+  // Whether a pool's nodes are kept for a workload that waits is for its hold to say.
+  if (plan.fits_nodes) result.seats.clear();
   // Anyone who uses the same flavors may be in the way on the nodes.
   result.outcome = Outcome::needs_victims;
   for (const Unit& unit : plan.units) {

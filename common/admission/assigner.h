@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "common/admission/model/kept_room.h"
 #include "common/admission/model/model.h"
 #include "common/admission/placement.h"
 #include "common/admission/preemption.h"
@@ -34,6 +35,10 @@ struct Assignment {
   Seats seats;
   /// The pod set for which no nodes are free, if quota is not what keeps it out.
   const PodSetShape* unplaced = nullptr;
+  /// The flavor whose nodes lack that room.
+  const Flavor* crowded = nullptr;
+  /// It fits only once nodes have been added, and so has no seats.
+  bool awaits_growth = false;
   /// May be empty though it needs victims.
   Targets victims;
 
@@ -53,10 +58,16 @@ struct Attempt {
 /// Works out a workload's flavors, pod counts, nodes and victims. Changes nothing.
 class Assigner {
  public:
-  Assigner(const api::Configuration& configuration, const Names& names, Hosts& hosts)
-      : names_(names), placer_(hosts), finder_(configuration, placer_) {}
+  Assigner(const api::Configuration& configuration, const Names& names, Hosts& hosts,
+           const std::vector<Workload*>& with_holds)
+      : names_(names), with_holds_(with_holds), placer_(hosts), finder_(configuration, placer_) {}
 
+  /// The caller has the workload's `kept_room` in place.
   void assign(const Attempt& attempt, Assignment& result);
+  [[nodiscard]] KeptRoom kept_room(const Workload& workload) const { return {with_holds_, workload}; }
+  [[nodiscard]] std::span<Workload* const> with_holds() const { return with_holds_; }
+  [[nodiscard]] Placer& placer() { return placer_; }
+  [[nodiscard]] VictimFinder& finder() { return finder_; }
   [[nodiscard]] bool shares_fairly() const { return finder_.shares_fairly(); }
 
   /// That of the latest cycle, so that questions are answered alike.
@@ -73,6 +84,10 @@ class Assigner {
 
   /// For `result.counts`.
   void assign_counts(const Attempt& attempt, Assignment& result);
+  /// The same, on the first flavors that suit by quota and are not passed over.
+  void try_flavors(const Attempt& attempt, Assignment& result);
+  [[nodiscard]] bool is_passed_over(const Plan& plan, std::size_t index, const Flavor& flavor,
+                                    const Assignment& result) const;
   [[nodiscard]] Access choose_flavor(const Attempt& attempt, std::size_t index, Assignment& result);
   [[nodiscard]] std::uint32_t first_flavor(const Attempt& attempt, std::size_t index) const;
   [[nodiscard]] Rating rate(const Attempt& attempt, Cell& cell, Amount amount);
@@ -82,6 +97,7 @@ class Assigner {
   [[nodiscard]] static bool is_better(Rating a, Rating b, const api::FlavorFungibility& fungibility);
 
   const Names& names_;
+  const std::vector<Workload*>& with_holds_;
   Placer placer_;
   VictimFinder finder_;
   /// The latest search for one resource's victims, and what it was for.
@@ -91,9 +107,16 @@ class Assigner {
   std::vector<Cell*> best_lacking_;
   Charges to_free_;
   Assignment smaller_;
+  Assignment other_;
+  /// Flavors whose nodes have no room for that pod set.
+  std::vector<std::pair<const PodSetShape*, const Flavor*>> crowded_;
 };
 
 /// The one flavor with a topology among those chosen for the unit, or null.
 [[nodiscard]] Flavor* topology_flavor(const Plan& plan, const Unit& unit, std::span<const std::uint32_t> flavors);
+
+/// Adds to `result.gangs` by its counts and flavors. Says whether every unit that must be placed has a flavor to be
+/// placed by.
+bool form_gangs(const Plan& plan, const Queue& queue, Assignment& result);
 
 }  // namespace berth::admission

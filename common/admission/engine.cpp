@@ -3,6 +3,9 @@
 #include <algorithm>
 
 #include "common/admission/explain.h"
+#include "common/admission/holds.h"
+#include "common/admission/node_report.h"
+#include "common/admission/prospects.h"
 #include "common/admission/reseating.h"
 #include "common/admission/scheduler.h"
 #include "common/admission/waiting.h"
@@ -20,6 +23,12 @@ std::vector<const Cell*> reported_cells(const Queue& queue) {
     }
   }
   return cells;
+}
+
+/// The one that it holds quota in or is bound for. Null unless that admits.
+Queue* open_queue_of(const Workload& workload) {
+  Queue* queue = workload.holding != nullptr ? workload.holding->queue : workload.local_queue->queue;
+  return queue != nullptr && queue->is_open() ? queue : nullptr;
 }
 
 template <class FlavorUsage>
@@ -40,12 +49,20 @@ struct Engine::Parts {
         quota_objects(configuration, names),
         history(configuration, quota_objects),
         workload_set(quota_objects, shapes, history),
-        assigner(configuration, names, quota_objects.hosts),
+        assigner(configuration, names, quota_objects.hosts, quota_objects.with_holds),
+        holds(quota_objects, workload_set, assigner),
         scheduler(configuration, quota_objects, workload_set, assigner) {}
 
   /// Whatever reads or changes usage needs the trees to be up to date.
   Workload& settled(WorkloadId id) {
     quota_objects.settle();
+    return workload_set.at(id);
+  }
+
+  /// Whatever tries a workload needs the holds to be up to date too.
+  Workload& planned(WorkloadId id) {
+    quota_objects.settle();
+    holds.refresh();
     return workload_set.at(id);
   }
 
@@ -56,6 +73,7 @@ struct Engine::Parts {
 
   bool run_cycle(Time now, Mode mode, std::vector<Decision>& decisions) {
     quota_objects.settle();
+    holds.refresh();
     history.advance(now);
     return scheduler.run_cycle(now, mode, decisions);
   }
@@ -71,6 +89,7 @@ struct Engine::Parts {
   History history;
   WorkloadSet workload_set;
   Assigner assigner;
+  Holds holds;
   Scheduler scheduler;
 };
 
@@ -113,24 +132,91 @@ void Engine::update(WorkloadId id, const api::Workload& workload) {
 void Engine::set_hints(WorkloadId id, const SchedulingHints& hints) {
   parts_->workload_set.set_hints(parts_->settled(id), hints);
 }
-void Engine::remove(WorkloadId id) { parts_->workload_set.remove(parts_->settled(id)); }
+void Engine::remove(WorkloadId id) {
+  set_hold(id, HoldKind::none, {});
+  parts_->workload_set.remove(parts_->settled(id));
+}
 
 void Engine::book(WorkloadId id, const api::Admission& admission, Time reserved_at) {
   parts_->workload_set.book(parts_->settled(id), admission, reserved_at);
 }
 
 bool Engine::has_room(WorkloadId id, const api::Admission& admission) const {
-  return parts_->workload_set.has_room(parts_->settled(id), admission);
+  return parts_->workload_set.has_room(parts_->planned(id), admission);
 }
 
 void Engine::mark_evicting(WorkloadId id) {
   Workload& workload = parts_->settled(id);
   if (workload.state != State::holding) return;
   workload.state = State::evicting;
+  parts_->quota_objects.dirty_trees.are_holds_stale = true;
   parts_->quota_objects.dirty_trees.wake(*workload.holding->queue);
 }
 
 void Engine::release(WorkloadId id) { parts_->workload_set.release(parts_->settled(id)); }
+
+void Engine::set_node_fit(NodeFit fit) { parts_->quota_objects.set_node_fit(std::move(fit)); }
+
+void Engine::mark_preempted(WorkloadId victim, WorkloadId preemptor) {
+  Workload& holder = parts_->settled(victim);
+  if (holder.holding == nullptr) return;
+  holder.holding->evicted_for = parts_->workload_set.at(preemptor).sequence;
+  if (holder.state != State::holding) return;
+  holder.evictions = recent_evictions(holder) + 1;
+  holder.eviction_era = holder.holding->queue->root->tree.era;
+  mark_evicting(victim);
+}
+
+void Engine::set_hold(WorkloadId id, HoldKind kind, const Prospects& prospects) {
+  parts_->holds.set(parts_->settled(id), kind, prospects);
+}
+
+bool Engine::set_credit(WorkloadId id, const std::string& place, const api::ResourceList& free_there) {
+  return parts_->workload_set.set_credit(parts_->settled(id), place, free_there);
+}
+
+bool Engine::is_within_nominal(WorkloadId id, const api::Admission& admission) const {
+  return parts_->workload_set.is_within_nominal(parts_->settled(id), admission);
+}
+
+Prospects Engine::prospects(WorkloadId id) const {
+  Workload& workload = parts_->settled(id);
+  Queue* queue = open_queue_of(workload);
+  return queue == nullptr ? Prospects{} : find_prospects(workload, *queue, parts_->assigner);
+}
+
+std::optional<Ruling> Engine::ruling(WorkloadId id, const api::Admission& taken,
+                                     std::span<const WorkloadId> required) const {
+  Workload& workload = parts_->settled(id);
+  Queue* queue = open_queue_of(workload);
+  std::vector<Workload*> victims;
+  for (const WorkloadId victim : required) victims.push_back(&parts_->workload_set.at(victim));
+  return queue == nullptr ? std::nullopt
+                          : find_ruling(workload, *queue, taken, victims, parts_->assigner, parts_->names);
+}
+
+std::optional<Clearing> Engine::survey(WorkloadId id, const Prospects& prospects) const {
+  return parts_->holds.survey(parts_->planned(id), prospects);
+}
+
+std::optional<Clearing> Engine::held_room(WorkloadId id) const {
+  const Workload& workload = parts_->planned(id);
+  return workload.hold ? parts_->holds.describe(workload, *workload.hold) : std::nullopt;
+}
+
+bool Engine::fits_nodes(WorkloadId id, const api::Admission& admission) const {
+  return admission::fits_nodes(parts_->quota_objects, *parts_->settled(id).shape, admission);
+}
+
+std::vector<NodeUse> Engine::nodes() const {
+  parts_->quota_objects.settle();
+  parts_->holds.refresh();
+  std::vector<const Workload*> holders;
+  for (const auto& [name, local_queue] : parts_->quota_objects.local_queues())
+    std::ranges::copy_if(local_queue->members, std::back_inserter(holders),
+                         [](const Workload* member) { return member->holding != nullptr; });
+  return node_uses(holders, parts_->assigner, parts_->names);
+}
 
 std::vector<Decision> Engine::schedule(Time now) {
   std::vector<Decision> decisions;
@@ -163,11 +249,11 @@ State Engine::state(WorkloadId id) const {
 }
 
 Explanation Engine::explain(WorkloadId id, Detail detail) const {
-  return explain_wait(parts_->settled(id), detail, parts_->names, parts_->assigner);
+  return explain_wait(parts_->planned(id), detail, parts_->names, parts_->assigner);
 }
 
 std::vector<Victim> Engine::victims(WorkloadId id, const std::string& preferred_place) const {
-  const Workload& workload = parts_->settled(id);
+  const Workload& workload = parts_->planned(id);
   Queue* queue = workload.local_queue->queue;
   if (workload.holding != nullptr || queue == nullptr || !queue->is_open()) return {};
   Plan plan;
@@ -190,6 +276,9 @@ std::vector<Room> Engine::room(const std::string& cluster_queue) const {
     for (const Cell* cell : group.cells) {
       rooms.push_back({parts_->names.flavors.name(cell->slot.flavor), parts_->names.resources.name(cell->slot.resource),
                        saturated(available(*cell)), saturated(cell->most)});
+      Flavor& flavor = parts_->quota_objects.flavor(rooms.back().flavor);
+      if (queue->fits_nodes)
+        rooms.back().on_nodes = node_room(flavor, cell->slot.resource, parts_->quota_objects.hosts);
     }
   }
   return rooms;
@@ -226,7 +315,9 @@ std::vector<WorkloadId> Engine::holders(const std::string& cluster_queue) const 
 
 void Engine::fill(const std::string& name, api::ClusterQueueStatus& status) const {
   const Queue* queue = parts_->settled_queue(name);
-  status = {.conditions = std::move(status.conditions), .fair_sharing = parts_->share_status(queue)};
+  status = {.conditions = std::move(status.conditions),
+            .fair_sharing = parts_->share_status(queue),
+            .effective_quotas = std::move(status.effective_quotas)};
   if (queue == nullptr) return;
   for (const LocalQueue* local_queue : queue->local_queues) {
     if (local_queue->feeds_queue()) status.pending_workloads += local_queue->pending;

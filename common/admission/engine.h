@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "common/admission/model/decisions.h"
+#include "common/admission/model/node_fit.h"
 #include "common/admission/model/reasons.h"
 #include "common/api/configuration.h"
 #include "common/api/flavors.h"
@@ -48,6 +49,9 @@ class Engine {
   /// The same for those of its flavors whose nodes are made only once quota is reserved. See `place_delayed`.
   void set_provisioned_flavors(const std::string& cluster_queue, const std::vector<std::string>& flavors);
 
+  /// Its flavor labels must be given before any node, and stay the same.
+  void set_node_fit(NodeFit fit);
+
   /// Reads the name, `creationTimestamp` (ties go to the one added first), the spec and `status.reclaimablePods`.
   /// One that is inactive, or whose queue is stopped, is not admitted; evicting it is the caller's business.
   [[nodiscard]] WorkloadId add(const api::Workload& workload, const SchedulingHints& hints = {});
@@ -66,6 +70,18 @@ class Engine {
   void mark_evicting(WorkloadId id);
   /// Frees its quota and puts it back in its queue.
   void release(WorkloadId id);
+  /// Marks the victim as evicting for that preemptor, which then has a claim as if `schedule` had decided it.
+  void mark_preempted(WorkloadId victim, WorkloadId preemptor);
+
+  /// Keeps room for a waiting workload as it comes free: the nodes or else the quota that it is nearest to having. A
+  /// hold `against_all` is on the room that the cheapest of the candidates would make, and stays there. Of other holds'
+  /// prospects only the closed flavors are read.
+  void set_hold(WorkloadId id, HoldKind kind, const Prospects& prospects);
+  /// For a workload that holds quota and waits for room at that place, where `free_there` is free. It cannot start
+  /// before holders there have gone, so it is not charged for what it lacks there, and takes their quota over as they
+  /// go. One workload can have credit on a place. An empty place ends the credit. Fails, and changes nothing, if the
+  /// credit is to end or move and there is no room for that.
+  [[nodiscard]] bool set_credit(WorkloadId id, const std::string& place, const api::ResourceList& free_there);
 
   /// Runs cycles until nothing more can be decided. While victims hold on to their quota, their preemptor keeps
   /// its claim and everything else goes on. Costs next to nothing if nothing has changed.
@@ -88,6 +104,23 @@ class Engine {
   /// or if nobody's going would do.
   [[nodiscard]] std::vector<Victim> victims(WorkloadId id, const std::string& preferred_place) const;
   [[nodiscard]] std::vector<Room> room(const std::string& cluster_queue) const;
+  /// Whether it would borrow nothing with that admission in place of what it holds.
+  [[nodiscard]] bool is_within_nominal(WorkloadId id, const api::Admission& admission) const;
+
+  /// Whom its queue's policies let it evict, if it lacked room on nodes that this engine cannot see. It may hold quota.
+  [[nodiscard]] Prospects prospects(WorkloadId id) const;
+  /// The evictions that give it quota on the flavors that another cluster has `taken`, and include all the `required`.
+  /// Absent if the policies do not allow that.
+  [[nodiscard]] std::optional<Ruling> ruling(WorkloadId id, const api::Admission& taken,
+                                             std::span<const WorkloadId> required) const;
+  /// The cheapest of another engine's candidates whose going makes room here, on nodes and in quota.
+  [[nodiscard]] std::optional<Clearing> survey(WorkloadId id, const Prospects& prospects) const;
+  /// Who is in the way of its hold. Absent if it has none, or if no room could be kept for it.
+  [[nodiscard]] std::optional<Clearing> held_room(WorkloadId id) const;
+  /// For an admission by quota alone: whether the nodes of its flavors have room for its pods now.
+  [[nodiscard]] bool fits_nodes(WorkloadId id, const api::Admission& admission) const;
+  [[nodiscard]] std::vector<NodeUse> nodes() const;
+
   /// The admission that it holds, with nodes for the pod sets whose `delayedTopologyRequest` is pending, or why there
   /// are none now. `updates` are those of its admission checks. Nobody is preempted, and nothing is taken until `book`.
   [[nodiscard]] Result<api::Admission> place_delayed(WorkloadId id, const api::Admission& admission,

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "common/admission/choices.h"
+#include "common/admission/node_report.h"
 #include "common/admission/planner.h"
 #include "common/admission/waiting.h"
 
@@ -122,12 +124,13 @@ class Explainer {
     Plan own_plan;
     Assignment assignment;
     const Plan& plan = try_aside(workload_, *queue_, *workload_.hints.preferred_place, assigner_, own_plan, assignment);
-    std::vector<std::int32_t> fewest;
-    fewest.reserve(plan.shape->pod_sets.size());
-    for (const PodSetShape& pod_set : plan.shape->pod_sets)
-      fewest.push_back(std::min(pod_set.count, pod_set.min_count));
+    const std::vector<std::int32_t> fewest = fewest_counts(*plan.shape);
+    const NodeLack lack =
+        plan.fits_nodes && !assignment.is_viable() ? node_lack(workload_, plan, assigner_, names_) : NodeLack{};
+    result_.is_hopeless = lack.is_for_good;
+    result_.needs_excluded_nodes = lack.needs_excluded;
+    if (lack.is_for_good) return set(Cause::no_placement, lack.text);
     if (!assignment.is_viable() && !queue_->is_in_cycle && explain_hopeless(plan, fewest)) return;
-
     if (local_queue_.is_stopped) return set(Cause::stopped, fmt::format("LocalQueue {} is stopped", local_queue_.name));
     if (queue_->spec.stop_policy != api::StopPolicy::none) {
       return set(Cause::stopped, fmt::format("ClusterQueue {} is stopped", queue_->name));
@@ -141,6 +144,8 @@ class Explainer {
       return set(Cause::not_its_turn, fmt::format("waiting for its turn in ClusterQueue {}", queue_->name));
     }
 
+    if (!lack.text.empty()) return set(Cause::no_quota, lack.text);
+    const KeptRoom kept = assigner_.kept_room(workload_);
     list_shortfalls(plan, assignment.is_viable() ? assignment.counts : fewest);
     for (const Target& victim : assignment.victims) result_.victims.push_back(full_name(*victim.workload));
     set(Cause::no_quota);
@@ -243,6 +248,18 @@ class Explainer {
     return possible;
   }
 
+  static std::string describe_contradiction(const Plan& plan, const Unit& unit, const Flavor& flavor) {
+    for (const Search& search :
+         std::span(plan.searches).subspan(unit.first_search, unit.end_search - unit.first_search)) {
+      if (std::ranges::count(search.group->flavors, &flavor) > 0) continue;
+      for (const Flavor* other : search.group->flavors) {
+        if (const std::string* label = contradiction_between(flavor, *other))
+          return fmt::format("contradicts flavor {} in the node label {}, so no node is of both", other->name, *label);
+      }
+    }
+    std::unreachable();
+  }
+
   static std::string describe(Objection objection, const Plan& plan, const Unit& unit, const Flavor& flavor) {
     switch (objection) {
       case Objection::excluded:
@@ -255,12 +272,14 @@ class Explainer {
         return "has no topology";
       case Objection::lacks_level:
         return "lacks the requested topology level";
+      case Objection::contradiction:
+        return describe_contradiction(plan, unit, flavor);
       default:
         break;
     }
     const api::Taint* taint = nullptr;
     for (const std::size_t index : unit.pod_sets) {
-      if (taint == nullptr) taint = untolerated_taint(plan.shape->pod_sets[index], flavor);
+      if (taint == nullptr) taint = untolerated_taint(plan.shape->pod_sets[index], flavor, plan.fits_nodes);
     }
     require(taint != nullptr, "an objection has no cause");
     return fmt::format("has the untolerated taint {}{}{}:{}", taint->key, taint->value.empty() ? "" : "=", taint->value,
@@ -327,6 +346,7 @@ const Plan& try_aside(const Workload& workload, Queue& queue, std::string_view p
   const bool has_plan = workload.lane != nullptr && workload.lane->plan.revision == queue.revision;
   if (!has_plan) plan = make_plan(*workload.shape, queue, workload.excluded);
   const Plan& used = has_plan ? workload.lane->plan : plan;
+  const KeptRoom kept = assigner.kept_room(workload);
   assigner.assign({workload, queue, used, preferred_place}, assignment);
   return used;
 }

@@ -5,9 +5,11 @@
 #include <algorithm>
 #include <numeric>
 #include <optional>
+#include <ranges>
 #include <tuple>
 
 #include "common/admission/model/topology_assignment.h"
+#include "common/admission/planner.h"
 
 namespace berth::admission {
 namespace {
@@ -22,24 +24,32 @@ std::size_t level_of(const Flavor& flavor, const std::string& label) {
   return static_cast<std::size_t>(std::ranges::find(flavor.levels, label) - flavor.levels.begin());
 }
 
-bool may_run_on(const Host& host, const PodSetShape& pod_set, const Flavor& flavor) {
-  const auto repels = [&](const api::Taint& taint) {
-    return api::blocks_scheduling(taint) && !api::tolerates(pod_set.tolerations, taint) &&
-           !api::tolerates(flavor.spec.tolerations, taint);
-  };
-  return std::ranges::none_of(host.taints, repels) && api::has_labels(host.labels, pod_set.node_selector) &&
-         (!pod_set.affinity || api::matches(*pod_set.affinity, host.labels, host.name));
+const std::vector<bool>& leaves_open_to(const PodSetShape& pod_set, const Flavor& flavor) {
+  if (pod_set.allowed.size() <= flavor.id) pod_set.allowed.resize(flavor.id + 1);
+  PodSetShape::AllowedLeaves& allowed = pod_set.allowed[flavor.id];
+  if (std::exchange(allowed.layout_version, flavor.layout.version) != flavor.layout.version) {
+    const bool is_judged = flavor.ends_at_hosts();
+    allowed.leaves.clear();
+    for (const Leaf* leaf : flavor.layout.leaves)
+      allowed.leaves.push_back(!is_judged || may_run_on(*leaf->hosts.front(), pod_set, flavor));
+  }
+  return allowed.leaves;
 }
 
-const std::vector<bool>& allowed_leaves(const PodSetShape& pod_set, const Flavor& flavor) {
-  if (std::exchange(pod_set.layout_version, flavor.layout.version) != flavor.layout.version) {
-    const bool is_judged = flavor.ends_at_hosts();
-    pod_set.allowed_leaves.clear();
-    for (const Leaf* leaf : flavor.layout.leaves) {
-      pod_set.allowed_leaves.push_back(!is_judged || may_run_on(*leaf->hosts.front(), pod_set, flavor));
-    }
+Amount left_on(const Leaf& leaf, ResourceId resource, Occupancy occupancy) {
+  if (occupancy == Occupancy::bare) return leaf.bare(resource);
+  return leaf.capacity(resource) - (occupancy == Occupancy::empty ? 0 : leaf.placed.of(resource));
+}
+
+/// How many such pods fit in what is `left` of each resource. A pod's slot comes first, and is seldom what lacks.
+std::int64_t pods_within(const PodSetShape& pod_set, const auto& left) {
+  std::int64_t pods = most_pods_per_leaf;
+  for (const auto& [resource, amount] : pod_set.on_node | std::views::reverse) {
+    const Amount has = left(resource);
+    if (has < amount) return 0;
+    if (has < Amount{amount} * pods) pods = saturated(has) / amount;
   }
-  return pod_set.allowed_leaves;
+  return pods;
 }
 
 /// What one domain is given.
@@ -115,7 +125,8 @@ class Descent {
       for (std::size_t level = from + 1; level <= to; ++level) unit_at_[level] = inner.size;
     }
     is_unconstrained_ = wish_.kind == Kind::none || wish_.kind == Kind::unconstrained;
-    packs_ = is_unconstrained_ && wish_.fills_gaps_first;
+    is_free_in_pool_ = flavor.is_pool && wish_.kind == Kind::none;
+    packs_ = is_free_in_pool_ || (is_unconstrained_ && wish_.fills_gaps_first);
     first_level_ = !is_unconstrained_ ? level_of(flavor, wish_.level) : wish_.slices.empty() ? last_ : 0;
     slices_ = gang_.count / slice_size_;
     remainder_ = gang_.count % slice_size_;
@@ -131,7 +142,7 @@ class Descent {
     Amounts leader;
     if (gang_.leader != nullptr) leader.add(gang_.leader->on_node, gang_.leader_count);
     // As in Kueue, the workers' selectors and tolerations stand for the leader's too.
-    const std::vector<bool>& allowed = allowed_leaves(*gang_.workers, *gang_.flavor);
+    const std::vector<bool>& allowed = leaves_open_to(*gang_.workers, *gang_.flavor);
 
     std::vector<Room>& rooms = rooms_[last_];
     rooms.assign(layout_.leaves.size(), {});
@@ -139,15 +150,12 @@ class Descent {
       const Leaf& leaf = *layout_.leaves[index];
       const auto taken = own.empty() ? own.end() : own.find(&leaf);
       const auto left = [&](ResourceId resource) {
-        return leaf.capacity(resource) - (occupancy == Occupancy::empty ? 0 : leaf.placed.of(resource)) -
-               (taken == own.end() ? 0 : taken->second.of(resource));
+        return left_on(leaf, resource, occupancy) - (taken == own.end() ? 0 : taken->second.of(resource));
       };
       const auto workers_beside = [&](const Amounts& other) {
-        std::int64_t pods = allowed[index] ? most_pods_per_leaf : 0;
-        for (const auto& [resource, amount] : gang_.workers->on_node) {
-          if (pods > 0) pods = std::min(pods, saturated(left(resource) - other.of(resource)) / amount);
-        }
-        return pods;
+        return allowed[index] ? pods_within(*gang_.workers,
+                                            [&](ResourceId resource) { return left(resource) - other.of(resource); })
+                              : 0;
       };
       Room& room = rooms[index];
       if (!gang_.shunned.empty() && leaf.values.back() == gang_.shunned) continue;
@@ -205,16 +213,21 @@ class Descent {
           tightest = &room;
         }
       }
-      if (tightest != nullptr) {
+      // Several pods go to the gaps between others, rather than begin a node that they would not fill.
+      const bool leaves_a_gap =
+          is_free_in_pool_ && level == last_ && slices_ > 1 && tightest != nullptr && tightest->slices > slices_;
+      if (tightest != nullptr && !leaves_a_gap) {
         return {{static_cast<std::uint32_t>(tightest - rooms.data()), slices_ * slice_size_, has_extra_}};
       }
       if (wish_.kind == Kind::required) return {};
-      if (is_unconstrained_ || level == 0) break;
+      if ((is_unconstrained_ && !is_free_in_pool_) || level == 0) break;
     }
 
     const std::vector<Room>& rooms = rooms_[level];
-    Domains all(rooms.size());
-    std::iota(all.begin(), all.end(), 0);  // NOLINT(modernize-use-ranges): libstdc++ 12 has no ranges::iota.
+    Domains all;
+    for (std::uint32_t domain = 0; domain < rooms.size(); ++domain) {
+      if (has_extra_ || !is_free_in_pool_ || rooms[domain].slices > 0) all.push_back(domain);
+    }
     sort(all, level);
     if (has_extra_) {
       // Here the extra's domain is chosen by the room that is left beside it.
@@ -343,6 +356,8 @@ class Descent {
   bool is_unconstrained_ = false;
   /// Small gaps are filled first, to keep the large ones.
   bool packs_ = false;
+  /// It asks for no topology, and is packed into the smallest domain of a pool that holds it.
+  bool is_free_in_pool_ = false;
 };
 
 }  // namespace
@@ -355,6 +370,42 @@ const Gang* Placer::place(std::span<const Gang> gangs, Occupancy occupancy, Seat
     return &gang;
   }
   return nullptr;
+}
+
+bool Placer::fits_if_grown(std::span<const Gang> gangs, Occupancy occupancy) {
+  std::map<const Spares*, std::int64_t> used;
+  std::vector<Gang> rest;
+  for (Gang gang : gangs) {
+    // Pods that wait for an autoscaler are not steered, which a topology would need.
+    for (const Spares& spares : gang.flavor->spares) {
+      if (gang.workers->topology.kind != Kind::none || !may_run_on(spares.shape, *gang.workers, *gang.flavor)) continue;
+      const std::int64_t each =
+          pods_within(*gang.workers, [&](ResourceId resource) { return spares.shape.bare.of(resource); });
+      const std::int64_t nodes = each == 0 ? 0 : std::min(spares.nodes - used[&spares], (gang.count + each - 1) / each);
+      used[&spares] += nodes;
+      gang.count -= static_cast<std::int32_t>(std::min<std::int64_t>(gang.count, nodes * each));
+    }
+    if (gang.count > 0) rest.push_back(gang);
+  }
+  Seats seats;
+  return std::ranges::any_of(used, [](const auto& pair) { return pair.second > 0; }) &&
+         place(rest, occupancy, seats) == nullptr;
+}
+
+const std::vector<bool>& Placer::allowed_leaves(const Gang& gang) {
+  hosts_.layout(*gang.flavor);
+  return leaves_open_to(*gang.workers, *gang.flavor);
+}
+
+std::int64_t room_on(const Leaf& leaf, const PodSetShape& pod_set, Occupancy occupancy) {
+  return pods_within(pod_set, [&](ResourceId resource) { return left_on(leaf, resource, occupancy); });
+}
+
+bool may_run_on(const Host& host, const PodSetShape& pod_set, const Flavor& flavor) {
+  return std::ranges::none_of(
+             host.taints, [&](const api::Taint& taint) { return repels(taint, pod_set, flavor, flavor.is_pool); }) &&
+         api::has_labels(host.labels, pod_set.node_selector) &&
+         (!pod_set.affinity || api::matches(*pod_set.affinity, host.labels, host.name));
 }
 
 api::TopologyAssignment describe_seats(const Seats& seats, const PodSetShape& pod_set, const Flavor& flavor) {

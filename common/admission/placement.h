@@ -26,6 +26,8 @@ enum class Occupancy : std::uint8_t {
   as_it_is,
   /// As if no workload were placed.
   empty,
+  /// As if the nodes also had no pods but those that belong to them.
+  bare,
 };
 
 /// Finds nodes for pods. Holds only scratch space.
@@ -36,6 +38,11 @@ class Placer {
   /// Places the gangs one after another, and occupies nothing. Returns the first that finds no room, and then leaves
   /// `seats` empty; or null.
   const Gang* place(std::span<const Gang> gangs, Occupancy occupancy, Seats& seats);
+  /// Whether they would all have room once their flavors' spare nodes were added.
+  [[nodiscard]] bool fits_if_grown(std::span<const Gang> gangs, Occupancy occupancy);
+  /// Whether each leaf of the gang's flavor may take its workers, room aside. Lasts until the gang is next placed.
+  [[nodiscard]] const std::vector<bool>& allowed_leaves(const Gang& gang);
+  [[nodiscard]] Hosts& hosts() { return hosts_; }
 
   /// How many workers a domain can take. "Beside" is beside the gang's extra: its leader, and at or above the slice
   /// level also the pods of a last, incomplete slice.
@@ -53,6 +60,10 @@ class Placer {
   /// By level and domain.
   std::vector<std::vector<Room>> rooms_;
 };
+
+/// How many more of the pod set's pods the leaf has room for.
+[[nodiscard]] std::int64_t room_on(const Leaf& leaf, const PodSetShape& pod_set, Occupancy occupancy);
+[[nodiscard]] bool may_run_on(const Host& host, const PodSetShape& pod_set, const Flavor& flavor);
 
 /// The pod set's seats, in their order, which is that of its pods' ranks.
 [[nodiscard]] api::TopologyAssignment describe_seats(const Seats& seats, const PodSetShape& pod_set,

@@ -28,7 +28,7 @@ Objection object_on_topology(const PodSetShape& pod_set, const Flavor& flavor, c
   if (pod_set.topology.kind == TopologyWish::Kind::none) {
     return flavor.has_topology() && !queue.has_only_topologies ? Objection::needs_topology : Objection::none;
   }
-  if (flavor.has_topology()) {
+  if (flavor.has_topology() || queue.fits_nodes) {
     const bool is_unknown = flavor.levels.empty();
     return is_unknown || has_levels(flavor, pod_set.topology) ? Objection::none : Objection::lacks_level;
   }
@@ -45,7 +45,7 @@ Objection object(const Shape& shape, const Unit& unit, const Flavor& flavor, con
     if (const Objection found = object_on_topology(pod_set, flavor, group, queue); found != Objection::none) {
       return found;
     }
-    if (untolerated_taint(pod_set, flavor) != nullptr) return Objection::taint;
+    if (untolerated_taint(pod_set, flavor, queue.fits_nodes) != nullptr) return Objection::taint;
     if (!matches_labels(pod_set, flavor.spec.node_labels)) return Objection::labels;
   }
   return Objection::none;
@@ -69,6 +69,28 @@ std::vector<Search::Need> needs_in(const Group& group, const Shape& shape, const
   return needs;
 }
 
+/// Objects to each flavor that goes with none of those that another of the unit's searches could choose.
+void rule_out_contradictions(std::span<Search> searches) {
+  const auto is_against = [](const Search& search, const Flavor& flavor) {
+    bool has_any = false;
+    for (std::size_t index = 0; index < search.objections.size(); ++index) {
+      if (search.objections[index] != Objection::none && search.objections[index] != Objection::excluded) continue;
+      if (contradiction_between(flavor, *search.group->flavors[index]) == nullptr) return false;
+      has_any = true;
+    }
+    return has_any;
+  };
+  for (Search& search : searches) {
+    for (std::size_t index = 0; index < search.objections.size() && searches.size() > 1; ++index) {
+      const auto contradicts = [&](const Search& other) {
+        return &other != &search && is_against(other, *search.group->flavors[index]);
+      };
+      if (search.objections[index] == Objection::none && std::ranges::any_of(searches, contradicts))
+        search.objections[index] = Objection::contradiction;
+    }
+  }
+}
+
 bool covers(const Queue& queue, ResourceId resource) {
   return std::ranges::any_of(queue.groups, [&](const Group& group) {
     return std::ranges::find(group.resources, resource) != group.resources.end();
@@ -77,16 +99,29 @@ bool covers(const Queue& queue, ResourceId resource) {
 
 }  // namespace
 
-const api::Taint* untolerated_taint(const PodSetShape& pod_set, const Flavor& flavor) {
-  const auto it = std::ranges::find_if(flavor.spec.node_taints, [&](const api::Taint& taint) {
-    return api::blocks_scheduling(taint) && !api::tolerates(pod_set.tolerations, taint) &&
-           !api::tolerates(flavor.spec.tolerations, taint);
-  });
+bool repels(const api::Taint& taint, const PodSetShape& pod_set, const Flavor& flavor, bool is_in_pool) {
+  return api::blocks_scheduling(taint) && !api::tolerates(pod_set.tolerations, taint) &&
+         !api::tolerates(flavor.spec.tolerations, taint) &&
+         !(is_in_pool && taint.effect != api::effects::no_execute &&
+           std::ranges::count(pod_set.devices, taint.key) > 0);
+}
+
+const api::Taint* untolerated_taint(const PodSetShape& pod_set, const Flavor& flavor, bool fits_nodes) {
+  const auto it = std::ranges::find_if(
+      flavor.spec.node_taints, [&](const api::Taint& taint) { return repels(taint, pod_set, flavor, fits_nodes); });
   return it == flavor.spec.node_taints.end() ? nullptr : &*it;
 }
 
+const std::string* contradiction_between(const Flavor& one, const Flavor& other) {
+  for (const auto& [key, value] : one.spec.node_labels) {
+    const auto theirs = other.spec.node_labels.find(key);
+    if (theirs != other.spec.node_labels.end() && theirs->second != value) return &key;
+  }
+  return nullptr;
+}
+
 Plan make_plan(const Shape& shape, const Queue& queue, std::span<const FlavorId> excluded) {
-  Plan plan{.shape = &shape, .revision = queue.revision};
+  Plan plan{.shape = &shape, .revision = queue.revision, .fits_nodes = queue.fits_nodes};
   for (std::size_t index = 0; index < shape.pod_sets.size(); ++index) {
     const PodSetShape& pod_set = shape.pod_sets[index];
     auto unit = std::ranges::find_if(plan.units, [&](const Unit& other) {
@@ -115,7 +150,9 @@ Plan make_plan(const Shape& shape, const Queue& queue, std::span<const FlavorId>
       plan.searches.push_back(std::move(search));
     }
     unit.end_search = plan.searches.size();
-    unit.is_placed |= queue.has_only_topologies && unit.end_search > unit.first_search;
+    rule_out_contradictions(std::span(plan.searches).subspan(unit.first_search));
+    const bool is_left_to_scheduler = queue.fits_nodes && shape.pod_sets[unit.pod_sets.front()].is_elastic;
+    unit.is_placed |= queue.has_only_topologies && unit.end_search > unit.first_search && !is_left_to_scheduler;
     plan.places_pods |= unit.is_placed;
   }
   return plan;

@@ -51,6 +51,27 @@ void VictimFinder::find(const Demand& demand, Targets& targets) {
   shares_fairly() ? find_fair() : find_classical();
 }
 
+void VictimFinder::find_with(const Demand& demand, std::span<Workload* const> required, Targets& targets) {
+  for (Workload* workload : required) missing_ += std::exchange(workload->is_required, true) ? 0 : 1;
+  find(demand, targets);
+  for (Workload* workload : required) workload->is_required = false;
+  missing_ = 0;
+}
+
+void VictimFinder::find_all(const Demand& demand, Targets& taken, std::vector<Workload*>& candidates) {
+  taken.clear();
+  all_taken_ = &taken;
+  all_candidates_.clear();
+  missing_ = 1;
+  Targets none;
+  find(demand, none);
+  missing_ = 0;
+  all_taken_ = nullptr;
+  std::ranges::sort(all_candidates_, std::less{});
+  candidates.clear();
+  for (const Candidate& candidate : all_candidates_) candidates.push_back(candidate.workload);
+}
+
 VictimFinder::Candidate::Rank VictimFinder::rank_of(const Workload& holder, Standing standing) const {
   // Scores compare only within one queue, so among others' candidates they would give no consistent order.
   const bool counts_usage = standing == Standing::own && demand_->queue.orders_by_usage;
@@ -59,6 +80,13 @@ VictimFinder::Candidate::Rank VictimFinder::rank_of(const Workload& holder, Stan
   const int urgency = holder.state != State::evicting                              ? 2
                       : holder.holding->evicted_for == demand_->preemptor.sequence ? 0
                                                                                    : 1;
+  if (holder.is_required) {
+    // The largest goes last, as a queue may be taken from for as long as it borrows anything.
+    const Cell* held = holder.holding->queue->find(demand_->lacking.front()->slot);
+    return {.tier = -1,
+            .worth = held == nullptr ? 0 : saturated(amount_in(holder.holding->charges, *held)),
+            .sequence = static_cast<std::int64_t>(holder.holding->sequence)};
+  }
   return {.tier = 8 * urgency + 2 * static_cast<int>(standing) +
                   (holder.hints.eviction_cost == EvictionCost::running ? 1 : 0),
           .thrift = counts_usage ? -holder.local_queue->score : 0,
@@ -76,6 +104,7 @@ void VictimFinder::gather(const Queue& queue, Standing standing, const Node* com
   const std::size_t first = candidates_.size();
   for (std::size_t index = queue.holders.size(); index-- > 0;) {
     Workload& holder = *queue.holders[index];
+    if (&holder == &preemptor) continue;
     if (policy != PreemptionPolicy::any && holder.priority >= preemptor.priority) {
       if (policy == PreemptionPolicy::lower_priority || holder.priority > preemptor.priority) break;
       if (holder.created <= preemptor.created) continue;
@@ -86,6 +115,8 @@ void VictimFinder::gather(const Queue& queue, Standing standing, const Node* com
     candidates_.push_back({rank_of(holder, standing), &holder, standing, common});
   }
   if (candidates_.size() == first) return;
+  if (all_taken_ != nullptr)
+    std::ranges::copy(std::span(candidates_).subspan(first), std::back_inserter(all_candidates_));
   runs_.push_back({first, candidates_.size()});
   // Holders are kept in victim order, so only stances and evictions under way call for sorting.
   const std::span<Candidate> run = std::span(candidates_).subspan(first);
@@ -100,6 +131,7 @@ bool VictimFinder::borrows(const Node& node) const {
 }
 
 bool VictimFinder::has_room(bool may_borrow) {
+  if (missing_ > 0) return false;
   for (const auto& [cell, amount] : demand_->charges) {
     if (amount > available(*cell) || (!may_borrow && cell->usage + amount > cell->subtree)) return false;
   }
@@ -109,12 +141,15 @@ bool VictimFinder::has_room(bool may_borrow) {
 bool VictimFinder::take(Workload& victim, std::string_view rule, bool may_borrow) {
   give_back(*victim.holding);
   targets_->push_back({&victim, rule});
+  if (all_taken_ != nullptr) all_taken_->push_back({&victim, rule});
+  if (victim.is_required) --missing_;
   return has_room(may_borrow);
 }
 
 void VictimFinder::spare_needless(bool may_borrow) {
   Targets& targets = *targets_;
   for (std::size_t index = targets.size() - 1; index-- > 0;) {
+    if (targets[index].workload->is_required) continue;
     const Holding& holding = *targets[index].workload->holding;
     take_up(holding);
     if (has_room(may_borrow)) {
@@ -127,7 +162,10 @@ void VictimFinder::spare_needless(bool may_borrow) {
 }
 
 void VictimFinder::put_back() {
-  for (const Target& target : *targets_) take_up(*target.workload->holding);
+  for (const Target& target : *targets_) {
+    take_up(*target.workload->holding);
+    if (target.workload->is_required) ++missing_;
+  }
 }
 
 // Without fair sharing.
@@ -167,7 +205,7 @@ void VictimFinder::find_classical() {
   const bool outranks_any = has_others && candidates_.back().standing == Standing::outranked;
   gather(queue, Standing::own, nullptr);
   if (candidates_.empty()) return;
-  const bool has_one_pass = !has_others || must_outrank;
+  const bool has_one_pass = !has_others || must_outrank || all_taken_ != nullptr;
   const bool borrows_first = has_one_pass || !only_reclaims || outranks_any;
   if (!run_pass(borrows_first) && !has_one_pass) run_pass(!borrows_first);
 }

@@ -44,6 +44,11 @@ class VictimFinder {
 
   /// Leaves `targets` empty if nobody's going would do.
   void find(const Demand& demand, Targets& targets);
+  /// The same, but the targets must include all that are `required`, whether or not their quota is needed.
+  void find_with(const Demand& demand, std::span<Workload* const> required, Targets& targets);
+  /// For a preemptor that no number of victims would satisfy: `taken` gets those that the policies would let it evict,
+  /// and `candidates` all that it could have chosen among, in their order.
+  void find_all(const Demand& demand, Targets& taken, std::vector<Workload*>& candidates);
   [[nodiscard]] bool shares_fairly() const { return !strategies_.empty(); }
 
  private:
@@ -53,7 +58,7 @@ class VictimFinder {
   struct Candidate {
     /// The lowest goes first.
     struct Rank {
-      /// Evicting before all others, then by standing, then idle before running.
+      /// Those that are required first, then the evicting, then by standing, then idle before running.
       int tier = 0;
       /// The negated score of its LocalQueue, where that counts.
       double thrift = 0;
@@ -109,6 +114,11 @@ class VictimFinder {
   std::vector<Run> runs_;
   /// A heap of the runs that a pass has not used up.
   std::vector<Run> open_runs_;
+  /// How many that are required have not been taken.
+  std::size_t missing_ = 0;
+  /// Set during `find_all`.
+  Targets* all_taken_ = nullptr;
+  std::vector<Candidate> all_candidates_;
   Charges remaining_;
   Seats seats_;
 };

@@ -87,9 +87,35 @@ void QuotaObjects::review_topology(const std::string& name) {
   }
 }
 
+void QuotaObjects::set_node_fit(NodeFit fit) {
+  if (!allows_topology_ || fit == fit_) return;
+  const std::string former = std::exchange(fit_, std::move(fit)).cluster_queue;
+  for (Flavor& flavor : flavors_) review(flavor);
+  for (Queue* queue : {find_queue(former), find_queue(fit_.cluster_queue)}) {
+    if (queue != nullptr) review(*queue);
+  }
+}
+
+void QuotaObjects::review_pools() {
+  const Queue* fitted = find_queue(fit_.cluster_queue);
+  for (Flavor& flavor : flavors_) {
+    if (flavor.is_pool != (!flavor.has_topology() && fitted != nullptr && uses(*fitted, flavor))) review(flavor);
+  }
+}
+
 void QuotaObjects::review(Flavor& flavor) {
   const auto topology = topologies_.find(flavor.spec.topology_name);
   flavor.levels = topology == topologies_.end() ? std::vector<std::string>{} : topology->second;
+  const Queue* fitted = find_queue(fit_.cluster_queue);
+  flavor.is_pool = !flavor.has_topology() && fitted != nullptr && uses(*fitted, flavor);
+  if (flavor.is_pool) flavor.levels = fit_.levels;
+  if (flavor.is_pool || (fit_.covers_all_flavors && !flavor.has_topology()))
+    flavor.levels.emplace_back(api::labels::hostname);
+  flavor.spares.clear();
+  for (const Growth& growth : fit_.growth) {
+    if (flavor.is_pool && flavor_of(growth.shape, fit_.flavor_labels) == flavor.name)
+      flavor.spares.push_back({hosts.imagine(growth.shape), growth.nodes});
+  }
   if (std::erase(placing_flavors_, &flavor) > 0) hosts.invalidate_layouts();
   if (!flavor.levels.empty()) {
     placing_flavors_.push_back(&flavor);
@@ -101,7 +127,7 @@ void QuotaObjects::review(Flavor& flavor) {
 }
 
 void QuotaObjects::apply(const api::Node& object) {
-  if (hosts.apply(object, placing_flavors_)) freed_ = Freed::nodes;
+  if (hosts.apply(object, flavor_of(object, fit_.flavor_labels), placing_flavors_)) freed_ = Freed::nodes;
 }
 
 void QuotaObjects::apply(const api::Pod& object) {
@@ -176,6 +202,7 @@ void QuotaObjects::set_spec(Queue& queue, const api::ClusterQueueSpec& spec) {
     review_welcome(*local_queue);
     if (has_new_order) refile_members(*local_queue);
   }
+  if (queue.name == fit_.cluster_queue) review_pools();
   review(queue);
 }
 
@@ -183,12 +210,13 @@ void QuotaObjects::review(Queue& queue) {
   queue.is_active = queue.exists && !queue.is_blocked && queue.spec.stop_policy == api::StopPolicy::none;
   if (std::exchange(queue.has_topologies, false)) std::erase(placing_queues_, &queue);
   queue.has_only_topologies = true;
+  queue.fits_nodes = queue.name == fit_.cluster_queue && !queue.is_placement_delayed;
   for (const Group& group : queue.groups) {
     for (const Flavor* flavor : group.flavors) {
       const bool lacks_topology = flavor->has_topology() && flavor->levels.empty() && !queue.is_placement_delayed;
       queue.is_active &= flavor->exists && !lacks_topology;
-      queue.has_topologies |= flavor->has_topology();
-      queue.has_only_topologies &= flavor->has_topology();
+      queue.has_topologies |= flavor->has_topology() || queue.fits_nodes;
+      queue.has_only_topologies &= flavor->has_topology() || queue.fits_nodes;
     }
   }
   if (queue.has_topologies) placing_queues_.push_back(&queue);
@@ -235,6 +263,7 @@ void QuotaObjects::tidy(Queue& queue) {
 }
 
 void QuotaObjects::catch_up() {
+  dirty_trees.are_holds_stale = true;
   const std::vector<Node*> stale = std::exchange(stale_, {});
   for (Node* node : stale) {
     if (node->is_stale) rebuild(*node);

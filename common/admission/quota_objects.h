@@ -30,6 +30,7 @@ class QuotaObjects {
   void apply(const api::Node& object);
   void apply(const api::Pod& object);
   void remove(const api::ObjectKey& key);
+  void set_node_fit(NodeFit fit);
   void set_flag(const std::string& cluster_queue, bool Queue::* flag, bool value);
   void set_provisioned_flavors(const std::string& cluster_queue, const std::vector<std::string>& flavors);
 
@@ -59,6 +60,8 @@ class QuotaObjects {
   Names& names;
   Hosts hosts{names};
   DirtyTrees dirty_trees;
+  /// The workloads that have a hold.
+  std::vector<Workload*> with_holds;
 
  private:
   enum class Freed : std::uint8_t { nothing, room_on_a_node, nodes };
@@ -73,6 +76,8 @@ class QuotaObjects {
   /// After anything that its activity or plans depend on has changed.
   void review(Queue& queue);
   void review(Flavor& flavor);
+  /// After the `NodeFit` or the flavors of its queue have changed.
+  void review_pools();
   void review_topology(const std::string& name);
   void set_target(LocalQueue& local_queue, Queue* queue, bool is_stopped);
   void review_welcome(LocalQueue& local_queue);
@@ -82,6 +87,7 @@ class QuotaObjects {
   bool allows_topology_;
   bool allows_usage_order_;
   bool ignores_uncovered_;
+  NodeFit fit_;
   /// By id.
   std::deque<Flavor> flavors_;
   std::vector<Flavor*> placing_flavors_;

@@ -37,14 +37,16 @@ std::vector<Part> parts_of(QuotaObjects& quota_objects, const Shape& shape, api:
     const auto pod_set = std::ranges::find(shape.pod_sets, given.name, &PodSetShape::name);
     if (pod_set == shape.pod_sets.end()) continue;
     Part& part = parts.emplace_back(&given, *pod_set);
-    part.shape.layout_version = 0;
+    part.shape.allowed.clear();
     for (const api::PodSetUpdate& update : updates) {
       if (update.name != given.name) continue;
       part.shape.node_selector.insert(update.node_selector.begin(), update.node_selector.end());
       std::ranges::copy(update.tolerations, std::back_inserter(part.shape.tolerations));
     }
     for (const auto& [resource, name] : given.flavors) {
-      if (Flavor& flavor = quota_objects.flavor(name); flavor.has_topology()) part.flavor = &flavor;
+      if (Flavor& flavor = quota_objects.flavor(name);
+          flavor.has_topology() || (flavor.is_pool && given.topology_assignment))
+        part.flavor = &flavor;
     }
   }
   return parts;
@@ -72,7 +74,7 @@ class Replacement {
     const api::StringMap required = wanted_.node_selector;
     for (std::size_t depth = wish.kind == Kind::preferred && fellow_ != nullptr ? depth_of(wish.level) : 0;; --depth) {
       wanted_.node_selector = required;
-      wanted_.layout_version = 0;
+      wanted_.allowed.clear();
       if (depth > 0) confine(wanted_, *fellow_, depth);
       const Gang gang{.flavor = &flavor_, .workers = &wanted_, .count = domains[lost].count, .shunned = hostname_};
       Seats seats;
@@ -204,6 +206,28 @@ Result<api::Admission> replace_host(QuotaObjects& quota_objects, const Shape& sh
   vacate(taken);
   if (unplaced == nullptr) return admission;
   return fail(fmt::format("no suitable node has room for the pods that {} had on {}", unplaced->shape.name, hostname));
+}
+
+bool fits_nodes(QuotaObjects& quota_objects, const Shape& shape, api::Admission admission) {
+  // A cluster without any node is not one that can be judged.
+  if (quota_objects.hosts.all().empty()) return true;
+  std::vector<Part> parts = parts_of(quota_objects, shape, admission, {});
+  std::vector<Gang> gangs;
+  for (Part& part : parts) {
+    if (part.given->topology_assignment || part.given->flavors.empty() || part.count() <= 0) continue;
+    for (const auto& [resource, name] : part.given->flavors) {
+      part.flavor = &quota_objects.flavor(name);
+      part.shape.node_selector.insert(part.flavor->spec.node_labels.begin(), part.flavor->spec.node_labels.end());
+      std::ranges::copy(part.flavor->spec.tolerations, std::back_inserter(part.shape.tolerations));
+    }
+    // The API server may add these.
+    for (const std::string& device : part.shape.devices)
+      part.shape.tolerations.push_back({.key = device, .operator_ = "Exists"});
+    part.shape.topology = {};
+    gangs.push_back({.flavor = part.flavor, .workers = &part.shape, .count = part.count()});
+  }
+  Seats seats;
+  return Placer(quota_objects.hosts).place(gangs, Occupancy::as_it_is, seats) == nullptr;
 }
 
 }  // namespace berth::admission

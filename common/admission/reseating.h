@@ -6,8 +6,8 @@
 #include "common/admission/quota_objects.h"
 #include "common/base/error.h"
 
-// Finding nodes for a workload that holds quota already. Both functions return the admission as it would then be, and
-// change nothing. `Engine` states the contracts.
+// Finding nodes for a workload that holds quota already. These functions return the admission as it would then be, or
+// whether there is one, and change nothing. `Engine` states the contracts.
 
 namespace berth::admission {
 
@@ -18,5 +18,7 @@ namespace berth::admission {
 [[nodiscard]] Result<api::Admission> replace_host(QuotaObjects& quota_objects, const Shape& shape,
                                                   api::Admission admission, std::span<const api::PodSetUpdate> updates,
                                                   const std::string& hostname);
+
+[[nodiscard]] bool fits_nodes(QuotaObjects& quota_objects, const Shape& shape, api::Admission admission);
 
 }  // namespace berth::admission

@@ -139,7 +139,10 @@ void Scheduler::nominate(Queue& queue) {
   entry.follows_skip = head->resumption && head->resumption->follows_skip;
   Attempt attempt{*head, queue, plan, *head->hints.preferred_place};
   if (head->resumption) attempt.resume_from = head->resumption->from;
-  assigner_.assign(attempt, entry.assignment);
+  {
+    const KeptRoom kept = assigner_.kept_room(*head);
+    assigner_.assign(attempt, entry.assignment);
+  }
   if (assigner_.shares_fairly()) entry.standing = standing_of(queue, entry);
 }
 
@@ -224,6 +227,7 @@ void Scheduler::judge(Entry& entry) {
     std::ranges::copy_if(given_seats_, std::back_inserter(unseen), is_foreign);
   }
   vacate(unseen);
+  const KeptRoom kept = assigner_.kept_room(*entry.workload);
   entry.verdict = verdict_on(entry);
   occupy(unseen);
 }
@@ -261,7 +265,12 @@ Scheduler::Verdict Scheduler::verdict_on(Entry& entry) {
     return Verdict::admitted;
   }
 
-  const Preempting preempting = workload.hints.preempting;
+  // Victims that were chosen for it outside the engine give it a claim like any others.
+  const auto is_its_own = [&](const Target& victim) {
+    return victim.workload->state == State::evicting && victim.workload->holding->evicted_for == workload.sequence;
+  };
+  const Preempting preempting =
+      std::ranges::all_of(assignment.victims, is_its_own) ? Preempting::freely : workload.hints.preempting;
   if (preempting == Preempting::asks_and_yields) return Verdict::asks;
   const auto is_taken = [](const Target& victim) { return victim.workload->is_spoken_for; };
   if (now == Outcome::no_fit || std::ranges::any_of(assignment.victims, is_taken)) {

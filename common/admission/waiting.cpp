@@ -17,7 +17,8 @@ void open(Queue& queue, Lane& lane) {
 
 Lane& join_lane(Queue& queue, Workload& workload) {
   const LocalQueue* own = queue.orders_by_usage ? workload.local_queue : nullptr;
-  const auto [it, is_new] = queue.lanes.try_emplace({workload.shape.get(), workload.priority, own, workload.excluded});
+  const auto [it, is_new] = queue.lanes.try_emplace(
+      {workload.shape.get(), workload.priority, own, workload.excluded, workload.hold ? workload.sequence : 0});
   Lane& lane = it->second;
   if (is_new) {
     lane.key = &it->first;

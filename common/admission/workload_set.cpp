@@ -29,6 +29,8 @@ void sum_charges(Holding& holding, const Shape& now) {
     }
     add_to(holding.charges, *item.cell, amount);
   }
+  for (const auto& [cell, amount] : holding.credit)
+    add_to(holding.charges, *cell, -std::min(amount, amount_in(holding.charges, *cell)));
 }
 
 std::vector<Workload*>::iterator place_among_holders(const Workload& workload) {
@@ -36,6 +38,18 @@ std::vector<Workload*>::iterator place_among_holders(const Workload& workload) {
     return std::tuple(-std::int64_t{holder->priority}, holder->holding->reserved_at, holder->holding->sequence);
   };
   return std::ranges::lower_bound(workload.holding->queue->holders, key(&workload), {}, key);
+}
+
+/// Whether quota that is freed in one cell can always be taken up in the other.
+bool is_interchangeable(const Cell& from, const Cell& to) {
+  const auto is_unlimited = [](const Cell* cell) {
+    for (; cell->parent != nullptr; cell = cell->parent) {
+      if (cell->kept > 0 || cell->borrowing_limit != unlimited) return false;
+    }
+    return true;
+  };
+  return &from == &to ||
+         (from.slot == to.slot && from.node->root == to.node->root && is_unlimited(&from) && is_unlimited(&to));
 }
 
 /// The ClusterQueue that it holds quota in or is bound for, or null.
@@ -169,8 +183,11 @@ void WorkloadSet::update(Workload& workload, const api::Workload& object) {
   workload.is_active = object.spec.active;
   workload.created = object.metadata.creation_timestamp;
   workload.resumption.reset();
+  const Charges before = workload.holding != nullptr ? workload.holding->charges : Charges{};
   if (workload.holding != nullptr) sum_charges(*workload.holding, *workload.shape);
   tally(workload, 1);
+  if (workload.holding != nullptr) pass_on(*workload.holding->place, before, workload.holding->charges);
+  quota_objects_.dirty_trees.are_holds_stale |= workload.hold != nullptr;
   refile(workload, Arrival::joins_lane, quota_objects_.dirty_trees);
   if (Queue* queue = home_of(workload)) {
     quota_objects_.dirty_trees.begin_era(*queue);
@@ -188,8 +205,10 @@ void WorkloadSet::set_hints(Workload& workload, const SchedulingHints& hints) {
   if ((workload.hints.eviction_cost == EvictionCost::unreachable) !=
       (hints.eviction_cost == EvictionCost::unreachable)) {
     quota_objects_.dirty_trees.retry(*workload.holding->queue);
+    quota_objects_.dirty_trees.are_holds_stale = true;
   }
   if (hints.is_admitted) workload.holding->is_penalty_refundable = false;
+  if (!(*hints.place).empty()) workload.holding->place = hints.place;
   tally(workload, -1);
   adopt(workload, hints);
   tally(workload, 1);
@@ -222,6 +241,9 @@ void WorkloadSet::hold(Workload& workload, std::unique_ptr<Holding> holding, Tim
   dequeue(workload);
   holding->reserved_at = reserved_at;
   if (holding->sequence == 0) holding->sequence = ++sequence_;
+  if (workload.holding != nullptr && !workload.holding->credit.empty())
+    std::erase_if(debtors_, [&](const auto& pair) { return pair.second == &workload; });
+  quota_objects_.dirty_trees.are_holds_stale |= workload.holding != nullptr || workload.hold != nullptr;
   sum_charges(*holding, *workload.shape);
   ++holding->queue->generation;
   workload.holding = std::move(holding);
@@ -232,7 +254,11 @@ void WorkloadSet::hold(Workload& workload, std::unique_ptr<Holding> holding, Tim
 void WorkloadSet::let_go(Workload& workload) {
   Queue& queue = *workload.holding->queue;
   quota_objects_.dirty_trees.are_nodes_freed |= !workload.holding->seats.empty();
+  quota_objects_.dirty_trees.are_holds_stale = true;
   tally(workload, -1);
+  if (!workload.holding->credit.empty())
+    std::erase_if(debtors_, [&](const auto& pair) { return pair.second == &workload; });
+  pass_on(*workload.holding->place, workload.holding->charges, {});
   workload.holding->shape.reset();
   spare_holdings_.push_back(std::move(workload.holding));
   workload.state = State::waiting;
@@ -259,7 +285,7 @@ api::Admission WorkloadSet::describe(const Workload& workload, const Assignment&
       api::PodSetAssignment& given = admission.pod_set_assignments[index];
       given.name = pod_sets[index].name;
       given.count = assignment.counts[index];
-      if (!unit.is_placed || given.count == 0) continue;
+      if (!unit.is_placed || given.count == 0 || assignment.awaits_growth) continue;
       const Flavor* flavor = topology_flavor(plan, unit, assignment.flavors);
       if (workload.queue->delays_placement(flavor)) {
         given.delayed_topology_request = api::DelayedTopologyRequestState::pending;
@@ -333,6 +359,7 @@ void WorkloadSet::book(Workload& workload, const api::Admission& admission, Time
   if (const Holding* former = workload.holding.get()) {
     holding->sequence = former->sequence;
     holding->evicted_for = former->evicted_for;
+    holding->place = former->place;
     holding->is_penalty_refundable = former->is_penalty_refundable;
     const auto shrinks = [&](const Charge& held) { return amount_in(holding->charges, *held.cell) < held.amount; };
     if (!former->seats.empty() || std::ranges::any_of(former->charges, shrinks))
@@ -358,12 +385,81 @@ bool WorkloadSet::has_room(Workload& workload, const api::Admission& admission) 
       return own.leaf == seat.leaf && own.pod_set->name == seat.pod_set->name && own.count >= seat.count;
     });
   });
+  const KeptRoom kept(workload.holding == nullptr ? quota_objects_.with_holds : std::span<Workload* const>(), workload);
   give_back(held);
   const bool has_room = are_free(wanted->seats) && std::ranges::all_of(wanted->charges, [&](const Charge& one) {
                           return one.amount <= std::max(amount_in(held.charges, *one.cell), available(*one.cell));
                         });
   take_up(held);
   return has_room;
+}
+
+bool WorkloadSet::is_within_nominal(Workload& workload, const api::Admission& admission) {
+  const std::unique_ptr<Holding> wanted = read(workload, admission);
+  return std::ranges::all_of(wanted->charges, [&](const Charge& one) {
+    const Amount held = workload.holding == nullptr ? 0 : amount_in(workload.holding->charges, *one.cell);
+    return one.amount == 0 || one.cell->usage - held + one.amount <= one.cell->subtree;
+  });
+}
+
+void WorkloadSet::recharge(Workload& holder, Charges credit) {
+  std::erase_if(credit, [](const Charge& one) { return one.amount <= 0; });
+  if (credit.empty()) std::erase_if(debtors_, [&](const auto& pair) { return pair.second == &holder; });
+  tally(holder, -1);
+  holder.holding->credit = std::move(credit);
+  sum_charges(*holder.holding, *holder.shape);
+  tally(holder, 1);
+}
+
+void WorkloadSet::pass_on(const std::string& place, const Charges& before, const Charges& after) {
+  const auto debtor = debtors_.find(place);
+  if (debtor == debtors_.end()) return;
+  Charges credit = debtor->second->holding->credit;
+  for (Charge& owed : credit) {
+    for (const auto& [cell, amount] : before) {
+      if (is_interchangeable(*cell, *owed.cell))
+        owed.amount -= std::clamp<Amount>(amount - amount_in(after, *cell), 0, available(*owed.cell));
+    }
+  }
+  recharge(*debtor->second, std::move(credit));
+}
+
+bool WorkloadSet::set_credit(Workload& holder, const std::string& place, const api::ResourceList& free_there) {
+  if (holder.holding == nullptr) return true;
+  const Holding& holding = *holder.holding;
+  const auto rival = debtors_.find(place);
+  const bool may_owe = !place.empty() && (rival == debtors_.end() || rival->second == &holder);
+  if (!may_owe && holding.credit.empty()) return true;
+  Charges credit;
+  for (const auto& [cell, charged] : may_owe ? holding.charges : Charges{}) {
+    const std::string& resource = quota_objects_.names.resources.name(cell->slot.resource);
+    const auto free = free_there.find(resource);
+    if (free == free_there.end()) continue;
+    Amount awaited = 0;
+    for (const Queue* queue : holding.queue->root->tree.queues) {
+      const Cell* theirs = queue->find(cell->slot);
+      if (theirs == nullptr || !is_interchangeable(*theirs, *cell)) continue;
+      for (const Workload* other : queue->holders)
+        awaited += *other->hints.place == place ? amount_in(other->holding->charges, *theirs) : 0;
+    }
+    const Amount whole = charged + amount_in(holding.credit, *cell);
+    if (const Amount lacking = std::min(whole - api::amount_of(resource, free->second), awaited); lacking > 0)
+      credit.push_back({cell, lacking});
+  }
+  const bool is_moved = !holding.credit.empty() && !(may_owe && rival != debtors_.end());
+  for (const auto& [cell, owed] : holding.credit) {
+    const Amount least = owed - available(*cell);
+    if (amount_in(credit, *cell) >= least) continue;
+    if (is_moved) return false;
+    add_to(credit, *cell, least - amount_in(credit, *cell));
+  }
+  const auto is_same = [](const Charge& a, const Charge& b) { return a.cell == b.cell && a.amount == b.amount; };
+  if (!is_moved && std::ranges::equal(credit, holding.credit, is_same)) return true;
+  recharge(holder, {});
+  if (!credit.empty()) debtors_[place] = &holder;
+  recharge(holder, std::move(credit));
+  quota_objects_.dirty_trees.retry(*holding.queue);
+  return true;
 }
 
 }  // namespace berth::admission

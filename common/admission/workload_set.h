@@ -2,6 +2,7 @@
 
 #include <array>
 #include <functional>
+#include <map>
 #include <memory>
 #include <queue>
 #include <vector>
@@ -29,6 +30,9 @@ class WorkloadSet {
   void book(Workload& workload, const api::Admission& admission, Time reserved_at);
   [[nodiscard]] bool has_room(Workload& workload, const api::Admission& admission);
   void release(Workload& workload);
+  /// Whether it would be within its queue's nominal quota with that admission in place of what it holds.
+  [[nodiscard]] bool is_within_nominal(Workload& workload, const api::Admission& admission);
+  [[nodiscard]] bool set_credit(Workload& holder, const std::string& place, const api::ResourceList& free_there);
 
  private:
   [[nodiscard]] std::unique_ptr<Holding> read(const Workload& workload, const api::Admission& admission);
@@ -43,6 +47,9 @@ class WorkloadSet {
   void hold(Workload& workload, std::unique_ptr<Holding> holding, Time reserved_at);
   void let_go(Workload& workload);
   void retry_after(const Workload& workload);
+  void recharge(Workload& holder, Charges credit);
+  /// Gives what a holder at that place has just freed to the workload that has credit on it.
+  void pass_on(const std::string& place, const Charges& before, const Charges& after);
 
   QuotaObjects& quota_objects_;
   Shapes& shapes_;
@@ -55,6 +62,8 @@ class WorkloadSet {
   /// Kept for their memory.
   std::vector<std::unique_ptr<Holding>> spare_holdings_;
   std::uint64_t sequence_ = 0;
+  /// By the place that they wait for.
+  std::map<std::string, Workload*> debtors_;
 };
 
 }  // namespace berth::admission

@@ -31,9 +31,16 @@ std::string guess_plural(std::string_view name) {
 }
 
 const Kind* find_fixed(std::string_view group, std::string_view name) {
-  static constexpr const Kind* more[] = {&kinds::deployment, &kinds::stateful_set,    &kinds::leader_worker_set,
-                                         &kinds::config_map, &kinds::service_account, &kinds::volume_claim,
-                                         &views::single_pod, &views::pod_group,       &views::leader_worker_group};
+  static constexpr const Kind* more[] = {&kinds::deployment,
+                                         &kinds::stateful_set,
+                                         &kinds::leader_worker_set,
+                                         &kinds::config_map,
+                                         &kinds::service_account,
+                                         &kinds::volume_claim,
+                                         &kinds::volume,
+                                         &views::single_pod,
+                                         &views::pod_group,
+                                         &views::leader_worker_group};
   for (const std::span<const Kind* const> some : {known_kinds(), std::span<const Kind* const>(more)}) {
     const auto it =
         std::ranges::find_if(some, [&](const Kind* kind) { return kind->name == name && kind->group == group; });

@@ -48,6 +48,7 @@ inline constexpr Kind pod_template{"", "v1", "PodTemplate", "podtemplates", true
 inline constexpr Kind secret{"", "v1", "Secret", "secrets", true};
 inline constexpr Kind service_account{"", "v1", "ServiceAccount", "serviceaccounts", true};
 inline constexpr Kind volume_claim{"", "v1", "PersistentVolumeClaim", "persistentvolumeclaims", true, true};
+inline constexpr Kind volume{"", "v1", "PersistentVolume", "persistentvolumes", false, true};
 inline constexpr Kind provisioning_request{"autoscaling.x-k8s.io", "v1", "ProvisioningRequest",
                                            "provisioningrequests", true, true};
 inline constexpr Kind job{"batch", "v1", "Job", "jobs", true, true};

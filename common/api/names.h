@@ -38,6 +38,7 @@ inline constexpr std::string_view app_name = "app.kubernetes.io/name";
 }  // namespace labels
 
 inline constexpr std::string_view made_by_agent = "berth-agent";
+inline constexpr std::string_view made_by_hub = "berth-hub";
 
 namespace annotations {
 inline constexpr std::string_view workload = "kueue.x-k8s.io/workload";

@@ -47,4 +47,10 @@ bool is_ready(const Node& node) {
   });
 }
 
+bool is_accelerator(std::string_view resource) {
+  constexpr std::string_view words[] = {"gpu", "tpu", "npu", "/mig-", "neuron", "gaudi", "Ascend"};
+  return is_device(resource) &&
+         std::ranges::any_of(words, [&](std::string_view word) { return resource.contains(word); });
+}
+
 }  // namespace berth::api

@@ -82,6 +82,11 @@ struct PodTemplate {
 /// pod's own request where that is more, plus the overhead. A limit stands in for a missing request.
 [[nodiscard]] ResourceList pod_requests(const PodSpec& spec);
 
+/// Whether the resource is one that a device plugin adds, which has a domain in its name.
+[[nodiscard]] inline bool is_device(std::string_view resource) { return resource.contains('/'); }
+/// Whether it is a GPU or the like, rather than a network interface or some other device.
+[[nodiscard]] bool is_accelerator(std::string_view resource);
+
 /// The condition of a Pod or Node, whose reason and time may be missing.
 struct CoreCondition {
   std::string type;

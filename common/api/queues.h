@@ -132,6 +132,19 @@ struct FairSharingStatus {
   bool operator==(const FairSharingStatus&) const = default;
 };
 
+struct OrchestratorRef {
+  std::string api_group;
+  std::string kind;
+  std::string name;
+  bool operator==(const OrchestratorRef&) const = default;
+};
+
+struct EffectiveQuotas {
+  OrchestratorRef orchestrator_ref;
+  std::vector<ResourceGroup> resource_groups;
+  bool operator==(const EffectiveQuotas&) const = default;
+};
+
 struct ClusterQueueStatus {
   Conditions conditions;
   std::vector<FlavorUsage> flavors_reservation;
@@ -140,6 +153,7 @@ struct ClusterQueueStatus {
   std::int32_t reserving_workloads = 0;
   std::int32_t admitted_workloads = 0;
   std::optional<FairSharingStatus> fair_sharing;
+  std::optional<EffectiveQuotas> effective_quotas;
   bool operator==(const ClusterQueueStatus&) const = default;
 };
 

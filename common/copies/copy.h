@@ -27,6 +27,8 @@ struct StandingOffer {
   bool has_its_needs = false;
   std::string lack;
   std::optional<protocol::Answer> answered;
+  /// What the engine was last told of these terms' hold.
+  std::optional<admission::HoldKind> told_hold;
 };
 
 /// All that the agent must know of a copy after a restart. It is written on the copy, by the call that creates it.

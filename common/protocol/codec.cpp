@@ -50,9 +50,16 @@ template <>
 constexpr std::string_view type_name<ClearNode> = "clearNode";
 template <>
 constexpr std::string_view type_name<AvoidedNodes> = "avoidedNodes";
+template <>
+constexpr std::string_view type_name<ListNodes> = "listNodes";
+template <>
+constexpr std::string_view type_name<NodeList> = "nodeList";
 
 constexpr auto names_of(Verdict) {
   return std::to_array<std::string_view>({"Waiting", "Admitted", "Reserved", "NeedsPreemption", "Never"});
+}
+constexpr auto names_of(admission::HoldKind) {
+  return std::to_array<std::string_view>({"None", "AgainstLower", "AgainstLater", "AgainstAll"});
 }
 constexpr auto names_of(Stage) {
   return std::to_array<std::string_view>({"Starting", "Started", "Stopping", "Stopped", "Finished", "Refused", "Gone"});
@@ -73,12 +80,13 @@ void fields(OneOf<Welcome> auto& m, auto& io) {
   io.need("heartbeatInterval", m.heartbeat_interval);
   io.need("silenceLimit", m.silence_limit);
 }
-void fields(OneOf<Heartbeat, HeartbeatAck> auto& m, auto& io) { io.need("number", m.number); }
+void fields(OneOf<Heartbeat, HeartbeatAck, ListNodes> auto& m, auto& io) { io.need("number", m.number); }
 void fields(OneOf<Need> auto& m, auto& io) {
   io.need("kind", m.kind);
   io.need("name", m.name);
   io.may("required", m.is_required);
   io.may("carried", m.is_carried);
+  io.may("podSets", m.pod_sets);
 }
 void fields(OneOf<Demand> auto& m, auto& io) {
   io.need("queue", m.queue);
@@ -89,12 +97,26 @@ void fields(OneOf<Demand> auto& m, auto& io) {
   io.may("needs", m.needs);
   io.may("avoidedNodes", m.avoided_nodes);
 }
+void fields(OneOf<Candidate> auto& m, auto& io) {
+  io.need("uid", m.uid);
+  io.may("group", m.group);
+  io.may("weight", m.weight);
+}
+
+void fields(OneOf<Survey> auto& m, auto& io) {
+  io.may("candidates", m.candidates);
+  io.may("allowances", m.allowances);
+  io.may("closedFlavors", m.closed_flavors);
+}
+
 void fields(OneOf<Offer> auto& m, auto& io) {
   io.need("job", m.job);
   io.need("revision", m.revision);
   io.need("demand", m.demand);
   io.may("excludedFlavors", m.excluded_flavors);
   io.may("grant", m.grant);
+  io.may("survey", m.survey);
+  io.may("hold", m.hold);
 }
 void fields(OneOf<Withdraw> auto& m, auto& io) { io.need("uid", m.uid); }
 void fields(OneOf<Start> auto& m, auto& io) {
@@ -127,6 +149,7 @@ void fields(OneOf<Hello> auto& m, auto& io) {
   io.may("home", m.cluster_uid);
   io.may("takesCargo", m.accepts_carried);
   io.may("resumes", m.resumes);
+  io.may("plans", m.plans);
 }
 void fields(OneOf<Synced> auto&, auto&) {}
 void fields(OneOf<Cost> auto& m, auto& io) {
@@ -134,6 +157,11 @@ void fields(OneOf<Cost> auto& m, auto& io) {
   io.need("workloads", m.workloads);
   io.need("pods", m.pods);
 }
+void fields(OneOf<Clearing> auto& m, auto& io) {
+  io.may("victims", m.victims);
+  io.need("admission", m.admission);
+}
+
 void fields(OneOf<Answer> auto& m, auto& io) {
   io.need("uid", m.uid);
   io.need("revision", m.revision);
@@ -144,6 +172,10 @@ void fields(OneOf<Answer> auto& m, auto& io) {
   io.may("holdsGrant", m.holds_grant);
   io.may("needsExcludedFlavor", m.needs_excluded_flavor);
   io.may("preparing", m.is_preparing);
+  io.may("mayHold", m.may_hold);
+  io.may("held", m.is_held);
+  io.may("clearing", m.clearing);
+  io.may("lacksNodes", m.lacks_nodes);
 }
 void fields(OneOf<Trouble> auto& m, auto& io) {
   io.need("cause", m.cause);
@@ -204,6 +236,42 @@ void fields(OneOf<Report> auto& m, auto& io) {
   io.may("evidence", m.evidence);
   io.may("revision", m.revision);
 }
+void fields(OneOf<admission::NodeRoom> auto& m, auto& io) {
+  io.may("nodes", m.nodes);
+  io.may("wholeNodes", m.whole_nodes);
+  io.may("free", m.free);
+  io.may("largestFree", m.largest_free);
+  io.may("largest", m.largest);
+}
+
+void fields(OneOf<NodeFlavor> auto& m, auto& io) {
+  io.need("name", m.name);
+  io.may("nodeLabels", m.node_labels);
+}
+
+void fields(OneOf<JobOnNode> auto& m, auto& io) {
+  io.need("namespace", m.namespace_);
+  io.need("name", m.name);
+  io.may("pods", m.pods);
+}
+
+void fields(OneOf<NodeRow> auto& m, auto& io) {
+  io.need("name", m.name);
+  io.may("flavor", m.flavor);
+  io.may("usable", m.is_usable);
+  io.may("allocatable", m.allocatable);
+  io.may("free", m.free);
+  io.may("jobs", m.jobs);
+  io.may("otherPods", m.other_pods);
+  io.may("heldFor", m.held_for);
+}
+
+void fields(OneOf<NodeList> auto& m, auto& io) {
+  io.need("number", m.number);
+  io.need("nodes", m.nodes);
+  io.may("more", m.has_more);
+}
+
 void fields(OneOf<FreeQuota> auto& m, auto& io) {
   io.need("flavor", m.flavor);
   io.need("resource", m.resource);
@@ -211,12 +279,15 @@ void fields(OneOf<FreeQuota> auto& m, auto& io) {
   io.need("most", m.most);
   io.may("nominal", m.nominal);
   io.may("used", m.used);
+  io.may("onNodes", m.on_nodes);
 }
 void fields(OneOf<Capacity> auto& m, auto& io) {
   io.need("clusterQueue", m.cluster_queue);
   io.need("quota", m.quota);
   io.may("pending", m.pending);
   io.may("admitted", m.admitted);
+  io.may("flavors", m.flavors);
+  io.may("omissions", m.omissions);
 }
 void fields(OneOf<Route> auto& m, auto& io) {
   io.need("namespace", m.namespace_);

@@ -9,6 +9,7 @@
 #include <variant>
 #include <vector>
 
+#include "common/admission/model/node_fit.h"
 #include "common/api/workload.h"
 #include "common/base/strong_name.h"
 #include "common/base/time.h"
@@ -67,6 +68,8 @@ struct Need {
   bool is_required = false;
   /// It comes with Start, if the manager has it and the agent takes such objects.
   bool is_carried = false;
+  /// For a PersistentVolumeClaim that only some pod sets mount.
+  std::vector<std::string> pod_sets;
 
   bool operator==(const Need&) const = default;
 };
@@ -86,6 +89,22 @@ struct Demand {
   bool operator==(const Demand&) const = default;
 };
 
+/// A job on that worker which the hub's queues would let the offered one evict. As `admission::Candidate`.
+struct Candidate {
+  JobUid uid;
+  std::uint32_t group = 0;
+  std::int64_t weight = 0;
+  bool operator==(const Candidate&) const = default;
+};
+
+/// Asks which of the candidates would have to go. As `admission::Prospects`.
+struct Survey {
+  std::vector<Candidate> candidates;
+  std::vector<std::int64_t> allowances;
+  std::vector<std::string> closed_flavors;
+  bool operator==(const Survey&) const = default;
+};
+
 /// Replaces any earlier offer of the job. Offers end with the link.
 struct Offer {
   JobRef job;
@@ -95,6 +114,8 @@ struct Offer {
   std::vector<std::string> excluded_flavors;
   /// For how long the offer may preempt; zero for not at all.
   Duration grant{};
+  std::optional<Survey> survey;
+  admission::HoldKind hold = admission::HoldKind::none;
 };
 
 struct Withdraw {
@@ -150,7 +171,12 @@ struct ClearNode {
   std::string name;
 };
 
-using ToAgent = std::variant<Welcome, HeartbeatAck, Offer, Withdraw, Start, Stop, Release, Tail, ClearNode>;
+/// Asks for a NodeList.
+struct ListNodes {
+  std::int64_t number = 0;
+};
+
+using ToAgent = std::variant<Welcome, HeartbeatAck, Offer, Withdraw, Start, Stop, Release, Tail, ClearNode, ListNodes>;
 
 // From agent to hub.
 
@@ -166,6 +192,8 @@ struct Hello {
   bool accepts_carried = false;
   /// It begins a copy with the `progress` of its Start.
   bool resumes = false;
+  /// It takes surveys and holds, and lists its nodes.
+  bool plans = false;
 };
 
 struct Synced {};
@@ -185,6 +213,13 @@ struct Cost {
   auto operator<=>(const Cost&) const = default;
 };
 
+/// The cheapest of a Survey's candidates whose going makes room, with the flavors and counts that the job would have.
+struct Clearing {
+  std::vector<JobUid> victims;
+  api::Admission admission;
+  bool operator==(const Clearing&) const = default;
+};
+
 struct Answer {
   JobUid uid;
   std::int64_t revision = 0;
@@ -200,6 +235,14 @@ struct Answer {
   bool needs_excluded_flavor = false;
   /// With `waiting`: the agent is making what the job lacks there, and will answer again.
   bool is_preparing = false;
+  /// With `waiting`: it lacks only room, and the agent takes a survey and a hold for it.
+  bool may_hold = false;
+  /// With `waiting`: room is being kept for it.
+  bool is_held = false;
+  /// With `waiting`, for a survey. With a hold against all, it is the room that is kept.
+  std::optional<Clearing> clearing;
+  /// With `admitted`: it has quota, but the nodes have no room for its pods now.
+  bool lacks_nodes = false;
 
   bool operator==(const Answer&) const = default;
 };
@@ -259,6 +302,15 @@ struct FreeQuota {
   /// The queue's own quota, and what its workloads hold.
   std::int64_t nominal = 0;
   std::int64_t used = 0;
+  /// For a queue that follows the nodes.
+  std::optional<admission::NodeRoom> on_nodes;
+  bool operator==(const FreeQuota&) const = default;
+};
+
+struct NodeFlavor {
+  std::string name;
+  api::StringMap node_labels;
+  bool operator==(const NodeFlavor&) const = default;
 };
 
 /// Sent for every ClusterQueue after Synced, and again when it changes. A removed queue has no quota.
@@ -268,6 +320,10 @@ struct Capacity {
   /// Counts of workloads.
   std::int32_t pending = 0;
   std::int32_t admitted = 0;
+  /// For a queue that follows the nodes: its flavors, and a sentence for each sort of node that it leaves out.
+  std::vector<NodeFlavor> flavors;
+  std::vector<std::string> omissions;
+  bool operator==(const Capacity&) const = default;
 };
 
 /// Which ClusterQueue a LocalQueue leads to; empty for a removed one. Without a LocalQueue it is for those that the
@@ -283,6 +339,32 @@ struct AvoidedNodes {
   std::vector<AvoidedNode> nodes;
 };
 
-using ToHub = std::variant<Hello, Synced, Heartbeat, Answer, Report, Capacity, Route, AvoidedNodes>;
+struct JobOnNode {
+  std::string namespace_;
+  std::string name;
+  std::int64_t pods = 0;
+  bool operator==(const JobOnNode&) const = default;
+};
+
+/// As `admission::NodeUse`.
+struct NodeRow {
+  std::string name;
+  std::string flavor;
+  bool is_usable = false;
+  api::ResourceList allocatable;
+  api::ResourceList free;
+  std::vector<JobOnNode> jobs;
+  std::int64_t other_pods = 0;
+  std::vector<JobOnNode> held_for;
+};
+
+/// Answers the ListNodes of that number, and all before it. A long list comes in several parts.
+struct NodeList {
+  std::int64_t number = 0;
+  std::vector<NodeRow> nodes;
+  bool has_more = false;
+};
+
+using ToHub = std::variant<Hello, Synced, Heartbeat, Answer, Report, Capacity, Route, AvoidedNodes, NodeList>;
 
 }  // namespace berth::protocol

@@ -17,8 +17,8 @@ namespace {
 using namespace std::chrono_literals;
 using control::WorkloadEntry;
 
-constexpr Duration capacity_interval = 100ms;
-constexpr std::size_t few_queues = 8;
+/// Nodes report their status all the time.
+constexpr Duration review_interval = 1s;
 
 control::Watch lease_watch(const Settings& settings) {
   return {.kind = &api::kinds::lease,
@@ -35,18 +35,25 @@ Agent::Agent(Settings settings)
       uplink_({.release = settings_.release,
                .instance = settings_.instance,
                .accepts_carried = settings_.accepts_carried,
-               .resumes = true}),
-      offers_(model_, uplink_, dependencies_, settings_),
+               .resumes = true,
+               .plans = true}),
+      offers_(model_, uplink_, dependencies_, volume_sites_, hub_jobs_, settings_),
       copies_(model_, uplink_, offers_, dependencies_, claims_, settings_.keeps_evidence) {
   const auto may_own_claims = [](const auto& adapter) {
     return &adapter->kind() != &api::kinds::job && !is_view(adapter->kind());
   };
-  if (settings_.serves_a_hub && std::ranges::any_of(model_.kinds.adapters(), may_own_claims))
+  if (settings_.follows_nodes ||
+      (settings_.serves_a_hub && std::ranges::any_of(model_.kinds.adapters(), may_own_claims)))
     model_.watches.add({.kind = &api::kinds::volume_claim, .is_optional = true});
+  if (settings_.follows_nodes) model_.watches.add({.kind = &api::kinds::volume, .is_optional = true});
 }
 
 void Agent::on(const control::Change& change) {
-  if (change.key.kind == &api::kinds::volume_claim) return claims_.on(change);
+  if (change.key.kind == &api::kinds::volume_claim) claims_.on(change);
+  if (change.key.kind == &api::kinds::volume_claim || change.key.kind == &api::kinds::volume) {
+    if (settings_.follows_nodes) volume_sites_.on(change);
+    return review_soon();
+  }
   if (settings_.serves_a_hub && !model_.startup.has_taken_charge()) takeover_.screen(change);
   controller_.on(change);
 }
@@ -63,14 +70,7 @@ void Agent::connected(Time now) {
   }
   uplink_.send(protocol::Synced{});
   if (const auto& nodes = model_.census.nodes().avoided(); !nodes.empty()) uplink_.send(protocol::AvoidedNodes{nodes});
-  if (!settings_.team_queue.empty()) {
-    for (const std::string& name :
-         settings_.allowed_namespaces.empty() ? std::vector<std::string>(1) : settings_.allowed_namespaces)
-      uplink_.send(protocol::Route{name, "", settings_.team_queue});
-  }
-  for (const auto& [name, queue] : model_.catalog.cluster_queues()) unreported_queues_.insert(name);
-  for (const auto& [name, queue] : model_.catalog.local_queues()) unreported_routes_.insert(name);
-  capacity_due_ = now;
+  room_reports_.begin(now);
 }
 
 void Agent::received(std::string_view frame, Time now) {
@@ -78,6 +78,18 @@ void Agent::received(std::string_view frame, Time now) {
 }
 
 void Agent::disconnected() { uplink_.close(std::nullopt); }
+
+void Agent::review_soon() {
+  if (settings_.follows_nodes && has_offers_ && !review_due_) review_due_ = model_.now + review_interval;
+}
+
+void Agent::review_offers() {
+  review_due_.reset();
+  // The others are looked at again by themselves.
+  for (auto& [uid, hub_job] : hub_jobs_) {
+    if (hub_job.offer && hub_job.offer->verdict) model_.work.mark(*hub_job.entry);
+  }
+}
 
 void Agent::drop_offers() {
   // What the hub asked on an earlier link, it will ask again if it still applies.
@@ -92,6 +104,7 @@ Effects Agent::step(Time now) {
   Effects effects;
   if (const auto due = uplink_.tick(now)) effects.wake_by(*due);
   if (!uplink_.is_open()) drop_offers();
+  if (review_due_ && now >= *review_due_) review_offers();
   // The hub's messages are judged by the cluster as it is now, so its news is taken in first.
   controller_.step(now);
   if (!inbox_.empty()) {
@@ -107,8 +120,9 @@ Effects Agent::step(Time now) {
     }
   }
   if (controller_.take_avoidance_changed()) uplink_.send(protocol::AvoidedNodes{model_.census.nodes().avoided()});
-  report_capacity(now);
-  if (uplink_.is_open() && !unreported_queues_.empty()) effects.wake_by(capacity_due_);
+  for (const std::string& name : controller_.take_changed_room()) room_reports_.note_queue(name);
+  if (const auto due = room_reports_.step(now)) effects.wake_by(*due);
+  if (review_due_) effects.wake_by(*review_due_);
   effects.frames = uplink_.take_frames();
   effects.closing = uplink_.take_closing();
   effects.evidence_requests = copies_.take_evidence_requests();
@@ -125,7 +139,7 @@ void Agent::handle(protocol::ToAgent message) {
     has_offers_ = true;
     // The hub has deducted the offer from this queue's room, which the next report puts right.
     if (const api::LocalQueue* queue = model_.catalog.local_queue({offer->job.namespace_, offer->demand.queue})) {
-      unreported_queues_.insert(queue->spec.cluster_queue);
+      room_reports_.note_queue(queue->spec.cluster_queue);
     }
     keep_some_node(offer->demand);
     HubJob& hub_job = hub_job_for(offer->job);
@@ -148,6 +162,8 @@ void Agent::handle(protocol::ToAgent message) {
     tails_.push_back(std::move(*tail));
   } else if (const auto* clear = std::get_if<protocol::ClearNode>(&message)) {
     model_.census.nodes().clear(clear->name);
+  } else if (const auto* list = std::get_if<protocol::ListNodes>(&message)) {
+    room_reports_.ask_for_nodes(list->number);
   }
 }
 
@@ -191,6 +207,9 @@ HubJob& Agent::hub_job_for(const protocol::JobRef& job) {
 
 void Agent::notice(const api::ObjectKey& key) {
   node_quota_.notice(key);
+  if (key.kind == &api::kinds::node || key.kind == &api::kinds::pod || key.kind == &api::kinds::resource_flavor)
+    room_reports_.note_nodes();
+  if (key.kind == &api::kinds::node) review_soon();
   dependencies_.notice(key);
   if (model_.kinds.adapter_for(key.kind) == nullptr) return;
   for (auto [it, end] = by_job_.equal_range(key); it != end; ++it) model_.work.mark(*it->second->entry);
@@ -219,7 +238,7 @@ void Agent::take_up_copy(const api::ObjectKey& key) {
 }
 
 void Agent::notice(const control::CatalogChanges& changes) {
-  unreported_routes_.insert(changes.local_queues.begin(), changes.local_queues.end());
+  room_reports_.note_routes(changes.local_queues);
   for (auto& [uid, hub_job] : hub_jobs_) {
     if (hub_job.offer) model_.work.mark(*hub_job.entry);
   }
@@ -283,53 +302,6 @@ void Agent::after_scheduling() {
   for (const JobUid& uid : std::exchange(unanswered_, {})) {
     if (const auto it = hub_jobs_.find(uid); it != hub_jobs_.end() && it->second.offer) offers_.answer(it->second);
   }
-}
-
-void Agent::report_capacity(Time now) {
-  unreported_queues_.merge(controller_.take_changed_room());
-  if (!uplink_.is_open()) return;
-  for (const control::LocalQueueName& name : std::exchange(unreported_routes_, {})) {
-    const api::LocalQueue* queue = model_.catalog.local_queue(name);
-    if (settings_.allows_namespace(name.first))
-      uplink_.send(protocol::Route{name.first, name.second, queue != nullptr ? queue->spec.cluster_queue : ""});
-  }
-  // Room goes along with the news that freed it, as the hub will at once look for a place for the next job.
-  const bool rides_along = uplink_.has_frames() && unreported_queues_.size() <= few_queues;
-  if (unreported_queues_.empty() || (now < capacity_due_ && !rides_along)) return;
-  capacity_due_ = now + capacity_interval;
-  for (const std::string& name : std::exchange(unreported_queues_, {})) uplink_.send(capacity_of(name));
-}
-
-protocol::Capacity Agent::capacity_of(const std::string& cluster_queue) {
-  protocol::Capacity capacity{.cluster_queue = cluster_queue};
-  const api::ClusterQueue* queue = model_.catalog.cluster_queue(cluster_queue);
-  if (queue == nullptr) return capacity;
-  const bool is_active = model_.catalog.activity(*queue).is_active;
-  api::ClusterQueueStatus status;
-  model_.ledger.engine().fill(cluster_queue, status);
-  capacity.pending = status.pending_workloads;
-  capacity.admitted = status.admitted_workloads;
-  std::map<std::pair<std::string_view, std::string_view>, std::pair<api::Quantity, api::Quantity>> nominal_and_used;
-  for (const api::ResourceGroup& group : queue->spec.resource_groups) {
-    for (const api::FlavorQuotas& flavor : group.flavors) {
-      for (const api::ResourceQuota& quota : flavor.resources)
-        nominal_and_used[{flavor.name, quota.name}].first = quota.nominal_quota;
-    }
-  }
-  for (const api::FlavorUsage& flavor : status.flavors_usage) {
-    for (const api::ResourceUsage& usage : flavor.resources)
-      nominal_and_used[{flavor.name, usage.name}].second = usage.total;
-  }
-  const std::vector<admission::Room> rooms = model_.ledger.engine().room(cluster_queue);
-  for (const admission::Room& room : rooms) {
-    const auto& [nominal, used] = nominal_and_used[{room.flavor, room.resource}];
-    const auto amount = [&](const api::Quantity& quantity) {
-      return room.resource == "cpu" ? quantity.milli() : quantity.whole();
-    };
-    capacity.quota.push_back(
-        {room.flavor, room.resource, is_active ? room.free : 0, room.most, amount(nominal), amount(used)});
-  }
-  return capacity;
 }
 
 api::ObjectKey Agent::lease_key() const {

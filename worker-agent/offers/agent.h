@@ -12,8 +12,10 @@
 #include "worker-agent/offers/copies.h"
 #include "worker-agent/offers/node_quota.h"
 #include "worker-agent/offers/offers.h"
+#include "worker-agent/offers/room_reports.h"
 #include "worker-agent/offers/settings.h"
 #include "worker-agent/offers/takeover.h"
+#include "worker-agent/offers/volume_sites.h"
 
 namespace berth::agent {
 
@@ -67,8 +69,9 @@ class Agent final : control::WorkloadRunner {
   void mark(const JobUid& uid) { model_.work.mark(*hub_jobs_.at(uid).entry); }
   void take_up_copy(const api::ObjectKey& key);
   void drop_offers();
-  [[nodiscard]] protocol::Capacity capacity_of(const std::string& cluster_queue);
-  void report_capacity(Time now);
+  /// Offers that no node could hold are judged again after nodes or volumes have changed.
+  void review_soon();
+  void review_offers();
   void renew_lease();
   void write_lease(JsonPath field, Time time);
   void adopt_strays();
@@ -81,12 +84,15 @@ class Agent final : control::WorkloadRunner {
   Uplink uplink_;
   Dependencies dependencies_{model_, settings_};
   Claims claims_;
+  VolumeSites volume_sites_;
+  /// By the UID of the job on the manager.
+  std::map<JobUid, HubJob> hub_jobs_;
   Offers offers_;
   Copies copies_;
   NodeQuota node_quota_{model_, settings_};
 
-  /// By the UID of the job on the manager.
-  std::map<JobUid, HubJob> hub_jobs_;
+  RoomReports room_reports_{model_, uplink_, node_quota_, settings_};
+
   std::map<const control::WorkloadEntry*, HubJob*> by_entry_;
   /// By the name that their copies have or would have.
   std::multimap<api::ObjectKey, HubJob*> by_job_;
@@ -99,9 +105,7 @@ class Agent final : control::WorkloadRunner {
   /// From the Lease, as an earlier run left it.
   Time lease_heard_at_;
 
-  std::set<std::string> unreported_queues_;
-  std::set<control::LocalQueueName> unreported_routes_;
-  Time capacity_due_;
+  std::optional<Time> review_due_;
 };
 
 }  // namespace berth::agent

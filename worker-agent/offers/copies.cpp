@@ -11,6 +11,7 @@
 #include "common/control/lifecycle/reclaim.h"
 #include "common/control/lifecycle/surplus.h"
 #include "common/control/pod_sets/pod_set_info.h"
+#include "common/control/pod_sets/steering.h"
 #include "common/control/pods/pod_views.h"
 #include "common/copies/copy_state.h"
 #include "common/copies/reports.h"
@@ -51,6 +52,7 @@ void charge(control::QuotaLedger& ledger, WorkloadEntry& entry, const Placement&
   ledger.admit(entry, placement.admitted_at);
   ledger.hold_back(entry, std::nullopt);
   ledger.edit_hints(entry) = {};
+  ledger.set_hold(entry, admission::HoldKind::none);
   ledger.set_occupying(entry, true);
 }
 
@@ -184,7 +186,10 @@ Result<Copy> Copies::prepare(HubJob& hub_job, protocol::Start& start) {
     }
   }
 
-  auto infos = control::pod_set_infos(model_.configuration, model_.catalog, workload, start.admission, hub_job.job.uid);
+  auto infos = control::pod_set_infos(
+      model_.configuration, model_.catalog, workload,
+      control::steered_part(model_.catalog, start.admission, *hub_job.adapter, job, control::Role::for_hub),
+      hub_job.job.uid);
   if (!infos) return std::unexpected(infos.error());
   if (control::is_elastic(start.demand.pod_sets)) control::mark_pods(entry, *infos);
   // Operators let nobody change the affinity of a job that exists.
@@ -273,8 +278,11 @@ void Copies::replan(HubJob& hub_job, const protocol::Start& start) {
   workload.metadata.name = hub_job.entry->key().name;
   if (const Document* shown = model_.cache.find(hub_job.entry->key()))
     workload.status = api::decode<api::WorkloadStatus>(at(shown->json(), {"status"})).value_or(api::WorkloadStatus{});
-  const auto infos = control::pod_set_infos(model_.configuration, model_.catalog, workload,
-                                            hub_job.copy->placement.admission, hub_job.job.uid);
+  const auto infos =
+      control::pod_set_infos(model_.configuration, model_.catalog, workload,
+                             control::steered_part(model_.catalog, hub_job.copy->placement.admission, *hub_job.adapter,
+                                                   start.object, control::Role::for_hub),
+                             hub_job.job.uid);
   Result<Json> pods = infos
                           ? pod_copies::plan(model_.configuration, hub_job, start.object, start.demand.pod_sets, *infos)
                           : std::unexpected(infos.error());
@@ -507,6 +515,7 @@ void Copies::watch_over(HubJob& hub_job, const control::WorkloadSnapshot& snapsh
   if (report.stage >= Stage::stopped) return;
   if (!stop && is_external(hub_job)) show_workload(model_, hub_job, job);
   control::reclaim(model_, entry, adapter, job, at(job, {"status"}));
+  control::release_loose_seats(model_.ledger, model_.catalog, entry, adapter, job);
   if (model_.hub_workloads.has_unstored_admission(entry)) {
     copy.placement.admission = entry.reservation()->admission;
     if (read_placement(job).value_or(Placement{}).admission == entry.reservation()->admission) {

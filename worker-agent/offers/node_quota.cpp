@@ -15,28 +15,34 @@ namespace berth::agent {
 namespace {
 
 namespace kinds = api::kinds;
+using admission::plain_flavor;
 
 constexpr Duration settling_time = std::chrono::seconds(1);
-constexpr std::string_view plain_flavor = "default";
 /// The API's limit for each.
 constexpr std::size_t most_flavors_or_resources = 64;
+constexpr std::size_t most_omissions = 16;
 
-/// `NVIDIA-A100_80GB` gives `nvidia-a100-80gb`.
-std::string flavor_name(const std::string& label_value) {
-  std::string name = label_value;
-  for (char& c : name)
-    c = std::isalnum(static_cast<unsigned char>(c)) != 0
-            ? static_cast<char>(std::tolower(static_cast<unsigned char>(c)))
-            : '-';
-  return name.empty() ? std::string(plain_flavor) : name;
-}
+/// By which clouds and vendors name a node's accelerator. The first that a node has counts.
+constexpr const char* usual_flavor_labels[] = {"nvidia.com/gpu.product",
+                                               "cloud.google.com/gke-accelerator",
+                                               "cloud.google.com/gke-tpu-accelerator",
+                                               "eks.amazonaws.com/instance-gpu-name",
+                                               "karpenter.k8s.aws/instance-gpu-name",
+                                               "k8s.amazonaws.com/accelerator",
+                                               "karpenter.azure.com/sku-gpu-name",
+                                               "amd.com/gpu.product-name",
+                                               "beta.amd.com/gpu.product-name",
+                                               "gpu.intel.com/product",
+                                               "habana.ai/product.name"};
 
 /// One that is not ready still counts, so that a reboot does not change the quota.
-bool takes_jobs(const api::Node& node) {
-  return !node.spec.unschedulable && !node.metadata.deletion_timestamp &&
-         std::ranges::none_of(node.spec.taints, [](const api::Taint& taint) {
-           return taint.key == "node-role.kubernetes.io/control-plane" && blocks_scheduling(taint);
-         });
+std::string obstacle_of(const api::Node& node) {
+  if (node.spec.unschedulable || node.metadata.deletion_timestamp) return "cordoned";
+  const auto is_control_plane = [](const api::Taint& taint) {
+    return taint.key == "node-role.kubernetes.io/control-plane" && blocks_scheduling(taint);
+  };
+  if (std::ranges::any_of(node.spec.taints, is_control_plane)) return "of the control plane";
+  return "";
 }
 
 /// Kubernetes and autoscalers also taint a node for as long as it is unwell, starting or leaving.
@@ -45,12 +51,42 @@ bool is_lasting(const api::Taint& taint) {
          !taint.key.starts_with("node.cloudprovider.kubernetes.io/") && taint.key != "ToBeDeletedByClusterAutoscaler";
 }
 
+bool has_accelerators(const api::ResourceList& resources) {
+  return std::ranges::any_of(resources, [](const auto& pair) { return api::is_accelerator(pair.first); });
+}
+
+bool is_agents(const api::ClusterQueue* queue) {
+  return queue == nullptr || api::value_of(queue->metadata.labels, api::labels::made_by) == api::made_by_agent;
+}
+
 }  // namespace
 
 NodeQuota::NodeQuota(control::ClusterModel& model, const Settings& settings) : model_(model), settings_(settings) {
+  if (!settings.flavor_label.empty()) flavor_labels_.push_back(settings.flavor_label);
+  std::ranges::copy(usual_flavor_labels, std::back_inserter(flavor_labels_));
+  if (!settings.has_nodes) return;
+  model.catalog.set_node_fit({.cluster_queue = settings.follows_nodes ? settings.team_queue : "",
+                              .levels = settings.node_levels,
+                              .flavor_labels = flavor_labels_});
   if (!settings.follows_nodes) return;
   model.watches.add({.kind = &kinds::node});
   due_ = Time{};
+}
+
+NodeQuota::Member NodeQuota::member_of(const api::Node& node) const {
+  Member member{.flavor = admission::flavor_of(node, flavor_labels_),
+                .allocatable = node.status.allocatable,
+                .obstacle = obstacle_of(node)};
+  if (const std::string label = admission::flavor_label_of(node, flavor_labels_); !label.empty())
+    member.flavor_label[label] = api::value_of(node.metadata.labels, label);
+  std::ranges::copy_if(node.spec.taints, std::back_inserter(member.taints), is_lasting);
+  // No job asks for these.
+  std::erase_if(member.allocatable, [](const auto& pair) {
+    return pair.second.is_zero() || pair.first == "pods" || pair.first.starts_with("attachable-volumes-");
+  });
+  for (const admission::Growth& pool : settings_.pools)
+    member.pools.push_back(api::has_labels(node.metadata.labels, pool.shape.metadata.labels));
+  return member;
 }
 
 void NodeQuota::notice(const api::ObjectKey& key) {
@@ -59,52 +95,95 @@ void NodeQuota::notice(const api::ObjectKey& key) {
     const control::Document* document = model_.cache.find(key);
     const api::Node node =
         document != nullptr ? api::decode<api::Node>(document->json()).value_or(api::Node{}) : api::Node{};
-    Contribution now{api::value_of(node.metadata.labels, settings_.flavor_label),
-                     takes_jobs(node) ? node.status.allocatable : api::ResourceList{}};
-    std::ranges::copy_if(node.spec.taints, std::back_inserter(now.taints), is_lasting);
-    // No job asks for these.
-    std::erase_if(now.allocatable, [](const auto& pair) {
-      return pair.second.is_zero() || pair.first == "pods" || pair.first.starts_with("attachable-volumes-");
-    });
+    Member now = member_of(node);
+    if (now.obstacle.empty() && api::value_of(node.metadata.labels, api::labels::hostname).empty())
+      now.obstacle = fmt::format("without the label {}, by which pods are sent to a node", api::labels::hostname);
     const auto before = nodes_.extract(key.name);
-    if (!now.allocatable.empty()) nodes_.emplace(key.name, now);
-    if (before ? before.mapped() == now : now.allocatable.empty()) return;
-  } else if (key.kind != &kinds::resource_flavor &&
-             (key.kind != &kinds::cluster_queue || key.name != settings_.team_queue)) {
+    if (document != nullptr) nodes_.emplace(key.name, now);
+    if (before ? before.mapped() == now : document == nullptr) return;
+  } else if (key.kind == &kinds::cluster_queue && key.name == settings_.team_queue) {
+    admission::NodeFit fit = model_.catalog.node_fit();
+    fit.cluster_queue = is_agents(model_.catalog.cluster_queue(key.name)) ? key.name : "";
+    model_.catalog.set_node_fit(std::move(fit));
+  } else if (key.kind != &kinds::resource_flavor) {
     return;
   }
   if (!due_) due_ = model_.now + settling_time;
 }
 
+std::vector<admission::Growth> NodeQuota::growth() const {
+  std::vector<admission::Growth> growth = settings_.pools;
+  for (const auto& [name, node] : nodes_) {
+    for (std::size_t index = 0; index < growth.size(); ++index)
+      growth[index].nodes -= node.pools[index] && growth[index].nodes > 0 ? 1 : 0;
+  }
+  return growth;
+}
+
+NodeQuota::Sums NodeQuota::sum_up(const std::vector<admission::Growth>& growth) {
+  Sums sums;
+  // By the reason: how many nodes, and the first.
+  std::map<std::string, std::pair<std::int64_t, std::string>> left_out;
+  const auto add = [&](const std::string& name, const Member& node, std::int64_t times) {
+    const api::ResourceFlavor* flavor = model_.catalog.flavor(node.flavor);
+    const auto known = sums.find(node.flavor);
+    const api::StringMap& labels = flavor != nullptr     ? flavor->spec.node_labels
+                                   : known != sums.end() ? known->second.spec.node_labels
+                                                         : node.flavor_label;
+    const auto is_denied = [&](const auto& label) {
+      return labels.contains(label.first) && labels.at(label.first) != label.second;
+    };
+    const bool is_misnamed =
+        std::ranges::any_of(node.flavor_label, is_denied) || std::ranges::any_of(labels, [&](const auto& label) {
+          return !node.flavor_label.contains(label.first) && std::ranges::count(flavor_labels_, label.first) > 0;
+        });
+    const std::string obstacle = is_misnamed && node.obstacle.empty()
+                                     ? fmt::format("that lack the node labels of their ResourceFlavor {}", node.flavor)
+                                     : node.obstacle;
+    const bool is_routine =
+        obstacle == node.obstacle && !obstacle.starts_with("without") && !has_accelerators(node.allocatable);
+    if (!obstacle.empty() && !is_routine) ++left_out.try_emplace(obstacle, 0, name).first->second.first;
+    if (!obstacle.empty() || node.allocatable.empty()) return;
+    Sum& sum = sums.try_emplace(node.flavor, Sum{{.node_labels = node.flavor_label, .node_taints = node.taints}})
+                   .first->second;
+    // The taints of single nodes are judged node by node.
+    std::erase_if(sum.spec.node_taints,
+                  [&](const api::Taint& taint) { return std::ranges::count(node.taints, taint) == 0; });
+    for (const auto& [resource, quantity] : node.allocatable) sum.allocatable[resource] += quantity * times;
+  };
+  for (const auto& [name, node] : nodes_) add(name, node, 1);
+  for (const admission::Growth& pool : growth) {
+    if (pool.nodes > 0) add("a declared pool", member_of(pool.shape), pool.nodes);
+  }
+  omissions_.clear();
+  for (const auto& [why, nodes] : left_out) {
+    if (omissions_.size() < most_omissions)
+      omissions_.push_back(fmt::format("Nodes {} are left out: {}, such as {}",
+                                       why == "cordoned" ? "that are cordoned" : why, nodes.first, nodes.second));
+  }
+  return sums;
+}
+
 void NodeQuota::step() {
   if (!due_ || model_.now < *due_) return;
   due_.reset();
-  std::map<std::string, Contribution> flavors;
-  for (const auto& [name, node] : nodes_) {
-    Contribution& sum =
-        flavors.try_emplace(flavor_name(node.label_value), Contribution{node.label_value, {}, node.taints})
-            .first->second;
-    if (sum.label_value == node.label_value && node.taints.size() < sum.taints.size()) sum.taints = node.taints;
-  }
-  // A flavor has the taints of its least tainted node. A job that tolerates those could not use a node with others,
-  // nor select one with another spelling of the label's value.
-  for (const auto& [name, node] : nodes_) {
-    Contribution& sum = flavors.at(flavor_name(node.label_value));
-    if (sum.label_value == node.label_value && std::ranges::is_permutation(sum.taints, node.taints))
-      api::add_to(sum.allocatable, node.allocatable);
-  }
-  const api::ClusterQueue* queue = model_.catalog.cluster_queue(settings_.team_queue);
-  if (queue != nullptr && api::value_of(queue->metadata.labels, api::labels::made_by) != api::made_by_agent) {
+  if (!is_agents(model_.catalog.cluster_queue(settings_.team_queue))) {
+    omissions_ = {
+        fmt::format("Its agent did not make ClusterQueue {}, so that does not follow the nodes", settings_.team_queue)};
     if (std::exchange(has_warned_, true)) return;
     return model_.reporter.log(
         {control::Severity::warning,
          "a ClusterQueue that the agent did not make is left as it is, and does not follow the nodes",
          {{"clusterQueue", settings_.team_queue}}});
   }
+  admission::NodeFit fit = model_.catalog.node_fit();
+  fit.growth = growth();
+  const Sums flavors = sum_up(fit.growth);
+  model_.catalog.set_node_fit(std::move(fit));
   if (make_flavors(flavors)) keep_queue(flavors);
 }
 
-bool NodeQuota::make_flavors(const std::map<std::string, Contribution>& flavors) {
+bool NodeQuota::make_flavors(const Sums& flavors) {
   bool are_all_there = true;
   for (const auto& [name, sum] : flavors) {
     const api::ObjectKey key{&kinds::resource_flavor, "", name};
@@ -113,7 +192,7 @@ bool NodeQuota::make_flavors(const std::map<std::string, Contribution>& flavors)
     if (model_.cache.is_busy(key)) continue;
     constexpr std::size_t most_taints = 8;  // The API's limit.
     api::ResourceFlavor wanted;
-    std::ranges::copy(std::span(sum.taints).first(std::min(sum.taints.size(), most_taints)),
+    std::ranges::copy(std::span(sum.spec.node_taints).first(std::min(sum.spec.node_taints.size(), most_taints)),
                       std::back_inserter(wanted.spec.node_taints));
     const Json taints = at(api::encode(wanted), {"spec", "nodeTaints"});
     if (present != nullptr) {
@@ -125,13 +204,13 @@ bool NodeQuota::make_flavors(const std::map<std::string, Contribution>& flavors)
     }
     Json flavor = marked_object(key);
     if (!taints.is_null()) flavor["spec"]["nodeTaints"] = taints;
-    if (!sum.label_value.empty()) flavor["spec"]["nodeLabels"][settings_.flavor_label] = sum.label_value;
+    if (!sum.spec.node_labels.empty()) flavor["spec"]["nodeLabels"] = sum.spec.node_labels;
     model_.cache.send(control::create_write(key, flavor));
   }
   return are_all_there;
 }
 
-void NodeQuota::keep_queue(const std::map<std::string, Contribution>& flavors) {
+void NodeQuota::keep_queue(const Sums& flavors) {
   const api::ObjectKey key{&kinds::cluster_queue, "", settings_.team_queue};
   const api::ClusterQueue* queue = model_.catalog.cluster_queue(key.name);
   if (model_.cache.is_busy(key)) return;
@@ -142,6 +221,9 @@ void NodeQuota::keep_queue(const std::map<std::string, Contribution>& flavors) {
     names.insert(name == plain_flavor ? names.begin() : names.end(), name);
     for (const auto& [resource, quantity] : sum.allocatable) resources.insert(resource);
   }
+  if (std::max(names.size(), resources.size()) > most_flavors_or_resources)
+    omissions_.push_back(fmt::format("Its nodes have {} flavors and {} resources, and a queue takes only {} of each",
+                                     names.size(), resources.size(), most_flavors_or_resources));
   api::ClusterQueue wanted = queue != nullptr ? *queue : api::ClusterQueue{};
   wanted.spec.resource_groups.clear();
   if (!names.empty()) {

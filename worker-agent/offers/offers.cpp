@@ -6,6 +6,7 @@
 
 #include "common/control/operators/releases.h"
 #include "common/jobs/lifecycle.h"
+#include "worker-agent/offers/room_reports.h"
 #include "worker-agent/offers/teams.h"
 
 namespace berth::agent {
@@ -20,6 +21,8 @@ constexpr Duration yield_time = 1s;
 /// The engine does not announce that a waiting offer's figures have changed.
 constexpr Duration refresh_interval = 2s;
 constexpr Duration probe_interval = 500ms;
+/// For what makes room on the nodes for good and is not announced, such as the removal of a DaemonSet.
+constexpr Duration hopeless_interval = 30s;
 
 /// Of an object that a home could have.
 api::ObjectKey stored_key(const HubJob& hub_job) {
@@ -45,7 +48,7 @@ void Offers::receive(HubJob& hub_job, protocol::Offer offer, Time now) {
     if (has_new_terms || holds_excluded) {
       model_.ledger.remove_hub_job(entry);
     } else if (hub_job.offer->terms.demand != offer.demand) {
-      model_.ledger.queue_hub_job(entry, workload_of(hub_job.job, offer.demand));
+      model_.ledger.queue_hub_job(entry, workload_for(hub_job.job, offer.demand));
     }
   }
   renew(hub_job.offer, std::move(offer), now);
@@ -113,8 +116,16 @@ void Offers::reconcile(HubJob& hub_job, control::WorkloadSnapshot& snapshot) {
   offer.verdict = verdict_from_outside(hub_job);
   if (hub_job.has_copy_in_way()) return;
   if (offer.verdict) return model_.ledger.remove_hub_job(entry);
-  if (!model_.hub_workloads.contains(entry))
-    model_.ledger.queue_hub_job(entry, workload_of(hub_job.job, offer.terms.demand));
+  if (settings_.follows_nodes && !offer.terms.demand.needs.empty() && !entry.reservation()) {
+    // Its volumes may have been bound since.
+    const auto queued = model_.hub_workloads.find(entry);
+    if (queued && queued->spec.pod_sets != workload_for(hub_job.job, offer.terms.demand).spec.pod_sets)
+      model_.ledger.remove_hub_job(entry);
+  }
+  if (!model_.hub_workloads.contains(entry)) {
+    model_.ledger.queue_hub_job(entry, workload_for(hub_job.job, offer.terms.demand));
+    offer.told_hold.reset();
+  }
 
   if (entry.is_evicting() && entry.reservation()->eviction->cause == admission::rules::provisional)
     offer.held_back_until = model_.now + yield_time;
@@ -130,6 +141,7 @@ void Offers::reconcile(HubJob& hub_job, control::WorkloadSnapshot& snapshot) {
       offer.verdict = {.verdict = Verdict::never, .reason = entry.why_invalid()->message};
     } else if (explanation.is_hopeless) {
       offer.verdict = {.verdict = Verdict::never, .reason = steady_text(explanation)};
+      if (explanation.cause == admission::Cause::no_placement) model_.work.wake(entry, model_.now + hopeless_interval);
     } else if (snapshot.workload && !snapshot.workload->spec.active) {
       offer.verdict = {.verdict = Verdict::never, .reason = "an admission check there rejected it"};
     } else if (offer.held_back_until > model_.now) {
@@ -137,8 +149,16 @@ void Offers::reconcile(HubJob& hub_job, control::WorkloadSnapshot& snapshot) {
     }
     if (offer.verdict) model_.ledger.hold_back(entry, Reason(ReasonCode::inadmissible, offer.verdict->reason));
   }
+  if (const admission::HoldKind hold = offer.verdict ? admission::HoldKind::none : offer.terms.hold;
+      std::exchange(offer.told_hold, hold) != hold)
+    model_.ledger.set_hold(entry, hold,
+                           hold == admission::HoldKind::against_all
+                               ? prospects_of(offer.terms)
+                               : admission::Prospects{.closed_flavors = offer.terms.excluded_flavors});
+
   // Quota that was won by preemption, or that admission checks are working on, is not given up lightly.
-  const bool is_invested = offer.terms.grant > 0s || snapshot.object != nullptr;
+  const bool is_invested =
+      offer.terms.grant > 0s || offer.terms.hold != admission::HoldKind::none || snapshot.object != nullptr;
   model_.ledger.edit_hints(entry) = {
       .preempting = offer.grant_until ? admission::Preempting::freely : admission::Preempting::asks_and_yields,
       .excluded_flavors = offer.terms.excluded_flavors,
@@ -147,11 +167,57 @@ void Offers::reconcile(HubJob& hub_job, control::WorkloadSnapshot& snapshot) {
   model_.ledger.set_occupying(entry, false);
 }
 
+api::Workload Offers::workload_for(const protocol::JobRef& job, protocol::Demand demand) const {
+  volume_sites_.confine(job.namespace_, demand);
+  return workload_of(job, demand);
+}
+
+admission::Prospects Offers::prospects_of(const protocol::Offer& terms) const {
+  if (!terms.survey) return {.closed_flavors = terms.excluded_flavors};
+  admission::Prospects prospects{.allowances = terms.survey->allowances,
+                                 .closed_flavors = terms.survey->closed_flavors};
+  for (const protocol::Candidate& candidate : terms.survey->candidates) {
+    const auto it = hub_jobs_.find(candidate.uid);
+    if (it != hub_jobs_.end() && it->second.entry->reservation() && it->second.copy)
+      prospects.candidates.push_back({*it->second.entry->id(), candidate.group, candidate.weight});
+  }
+  return prospects;
+}
+
+void Offers::add_room(const HubJob& hub_job, Answer& answer) const {
+  const protocol::Offer& terms = hub_job.offer->terms;
+  const admission::Engine& engine = model_.ledger.engine();
+  std::optional<admission::Clearing> clearing = engine.held_room(*hub_job.entry->id());
+  answer.is_held = clearing.has_value();
+  if (terms.hold != admission::HoldKind::against_all)
+    clearing = terms.survey ? engine.survey(*hub_job.entry->id(), prospects_of(terms)) : std::nullopt;
+  if (!clearing) return;
+  answer.clearing = {.admission = std::move(clearing->admission)};
+  for (const admission::WorkloadId victim : clearing->victims) {
+    const auto spec = model_.hub_workloads.find(model_.ledger.entry_of(victim));
+    if (spec) answer.clearing->victims.emplace_back(api::value_of(spec->metadata.labels, control::hub_job_label));
+  }
+}
+
+bool Offers::lacks_nodes(const control::WorkloadEntry& entry) {
+  const api::Admission& admission = entry.reservation()->admission;
+  const auto takes_devices = [](const api::PodSetAssignment& given) {
+    return std::ranges::any_of(given.resource_usage, [](const auto& pair) { return api::is_device(pair.first); });
+  };
+  // To know this, a cluster must watch all its pods, which is worth it only for devices.
+  const bool is_known = model_.catalog.fits_nodes(admission.cluster_queue) ||
+                        (settings_.has_nodes && std::ranges::any_of(admission.pod_set_assignments, takes_devices) &&
+                         watch_all_nodes(model_));
+  return is_known && !model_.ledger.engine().fits_nodes(*entry.id(), admission);
+}
+
 Answer Offers::answer_from_engine(HubJob& hub_job) {
   StandingOffer& offer = *hub_job.offer;
   control::WorkloadEntry& entry = *hub_job.entry;
   if (entry.keeps_quota()) {
-    if (offer.may_start) return {.verdict = Verdict::admitted, .admission = entry.reservation()->admission};
+    if (offer.may_start)
+      return {
+          .verdict = Verdict::admitted, .admission = entry.reservation()->admission, .lacks_nodes = lacks_nodes(entry)};
     return {.verdict = Verdict::reserved,
             .reason = "its own admission checks are pending",
             .admission = entry.reservation()->admission};
@@ -164,9 +230,16 @@ Answer Offers::answer_from_engine(HubJob& hub_job) {
   Answer answer{.reason = model_.ledger.awaits_pods() ? "admits nothing until other jobs' pods are ready"
                                                       : current_text(explanation)};
   answer.needs_excluded_flavor =
-      !offer.terms.excluded_flavors.empty() && !explanation.mismatches.empty() &&
-      std::ranges::all_of(explanation.shortfalls, [](const admission::Shortfall& s) { return s.needed > s.most; });
+      explanation.needs_excluded_nodes ||
+      (!offer.terms.excluded_flavors.empty() && !explanation.mismatches.empty() &&
+       std::ranges::all_of(explanation.shortfalls, [](const admission::Shortfall& s) { return s.needed > s.most; }));
   answer.holds_grant = offer.grant_until && state == admission::State::preempting;
+  const api::ClusterQueue* queue = model_.catalog.cluster_queue(explanation.cluster_queue);
+  // In a strict queue, the room might go to whatever waits ahead of it.
+  answer.may_hold =
+      (explanation.cause == admission::Cause::no_quota || explanation.cause == admission::Cause::no_placement) &&
+      queue != nullptr && queue->spec.queueing_strategy != api::QueueingStrategy::strict_fifo;
+  if (answer.may_hold) add_room(hub_job, answer);
   if (state != admission::State::asking) return answer;
   answer.verdict = Verdict::needs_preemption;
   api::StringMap freed;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 
@@ -9,14 +10,21 @@
 #include "worker-agent/offers/dependencies.h"
 #include "worker-agent/offers/hub_job.h"
 #include "worker-agent/offers/settings.h"
+#include "worker-agent/offers/volume_sites.h"
 
 namespace berth::agent {
 
 /// Queues the hub's offers among this cluster's own jobs, and tells the hub how each one fares.
 class Offers {
  public:
-  Offers(control::ClusterModel& model, Uplink& uplink, Dependencies& dependencies, const Settings& settings)
-      : model_(model), uplink_(uplink), dependencies_(dependencies), settings_(settings) {}
+  Offers(control::ClusterModel& model, Uplink& uplink, Dependencies& dependencies, const VolumeSites& volume_sites,
+         const std::map<JobUid, HubJob>& hub_jobs, const Settings& settings)
+      : model_(model),
+        uplink_(uplink),
+        dependencies_(dependencies),
+        volume_sites_(volume_sites),
+        hub_jobs_(hub_jobs),
+        settings_(settings) {}
 
   void receive(HubJob& hub_job, protocol::Offer offer, Time now);
   /// Puts the offer in its queue, or takes it out if it cannot run here as things stand.
@@ -36,10 +44,16 @@ class Offers {
  private:
   [[nodiscard]] std::optional<protocol::Answer> verdict_from_outside(HubJob& hub_job);
   [[nodiscard]] protocol::Answer answer_from_engine(HubJob& hub_job);
+  [[nodiscard]] api::Workload workload_for(const protocol::JobRef& job, protocol::Demand demand) const;
+  [[nodiscard]] admission::Prospects prospects_of(const protocol::Offer& terms) const;
+  void add_room(const HubJob& hub_job, protocol::Answer& answer) const;
+  [[nodiscard]] bool lacks_nodes(const control::WorkloadEntry& entry);
 
   control::ClusterModel& model_;
   Uplink& uplink_;
   Dependencies& dependencies_;
+  const VolumeSites& volume_sites_;
+  const std::map<JobUid, HubJob>& hub_jobs_;
   const Settings& settings_;
   RecentFailures failures_;
   bool needs_probe_ = false;

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "common/admission/model/node_fit.h"
 #include "common/api/configuration.h"
 
 namespace berth::agent {
@@ -30,6 +31,12 @@ struct Settings {
   /// Whether that ClusterQueue is to follow the Nodes, and the label whose values are its flavors.
   bool follows_nodes = false;
   std::string flavor_label;
+  /// The node labels of the levels above the hostname, the widest first.
+  std::vector<std::string> node_levels;
+  /// The pools that an autoscaler grows, each with the most nodes that it may have in all.
+  std::vector<admission::Growth> pools;
+  /// False where jobs run as local processes.
+  bool has_nodes = true;
 
   [[nodiscard]] bool allows_namespace(std::string_view name) const {
     return allowed_namespaces.empty() || std::ranges::count(allowed_namespaces, name) > 0;

@@ -12,6 +12,7 @@
 #include "common/runtime/version.h"
 #include "common/system/files.h"
 #include "worker-agent/link/identity.h"
+#include "worker-agent/offers/pools.h"
 #include "worker-agent/server/file_pod_reader.h"
 #include "worker-agent/server/machine.h"
 #include "worker-agent/server/process_backend.h"
@@ -21,6 +22,14 @@ namespace {
 
 /// Enough for the closing frame to leave.
 constexpr Duration link_grace = std::chrono::milliseconds(50);
+
+/// They have been checked.
+std::vector<admission::Growth> pools_of(const Options& options) {
+  std::vector<admission::Growth> pools;
+  pools.reserve(options.pools.size());
+  for (const std::string& pool : options.pools) pools.push_back(parse_pool(pool).value());
+  return pools;
+}
 
 Result<> check(const Options& options) {
   const bool runs_processes = options.backend == "process";
@@ -39,6 +48,18 @@ Result<> check(const Options& options) {
     return fail("--follow-nodes needs --team-queue and Kubernetes");
   if (options.allows_carry && runs_processes) return fail("--allow-carry needs Kubernetes");
   if (!options.flavor_label.empty() && !options.follows_nodes) return fail("--flavor-label is for --follow-nodes");
+  if ((!options.node_levels.empty() || !options.pools.empty()) && !options.follows_nodes)
+    return fail("--node-level and --pool are for --follow-nodes");
+  for (const std::string& level : options.node_levels) {
+    if (!api::is_qualified_name(level) || level == api::labels::hostname ||
+        std::ranges::count(options.node_levels, level) > 1)
+      return fail(fmt::format(
+          R"(--node-level: "{}" must be a label's key, other than the hostname's, and be given once)", level));
+  }
+  for (const std::string& pool : options.pools) {
+    if (const auto parsed = parse_pool(pool); !parsed)
+      return fail(fmt::format("--pool {}: {}", pool, parsed.error().message));
+  }
   for (const std::string& name : options.allowed_namespaces) {
     if (!api::is_dns_label(name)) return fail(fmt::format("--allow-namespace: \"{}\" is no namespace's name", name));
   }
@@ -96,7 +117,10 @@ Result<> run(const Options& options, runtime::Program& program, control::Home& h
                    .accepts_carried = options.allows_carry,
                    .team_queue = options.team_queue,
                    .follows_nodes = options.follows_nodes,
-                   .flavor_label = options.flavor_label},
+                   .flavor_label = options.flavor_label,
+                   .node_levels = options.node_levels,
+                   .pools = pools_of(options),
+                   .has_nodes = is_on_kubernetes},
                   options.hub.value_or(net::Address()), *proxy);
   if (is_on_kubernetes) {
     program.yield_to_kueue(machine.model(), [&] { machine.wake(); });
@@ -176,6 +200,10 @@ void Options::declare(runtime::Flags flags) {
   flags.add("--follow-nodes", follows_nodes,
             "Make that ClusterQueue too, and keep its quota at what the Nodes can allocate");
   flags.add("--flavor-label", "KEY", flavor_label, "With a flavor for each value of this label of the Nodes");
+  flags.add("--node-level", "KEY", node_levels,
+            "A label that groups the Nodes, such as by rack. Give the widest first");
+  flags.add("--pool", "JSON", pools,
+            "A pool that an autoscaler grows: its maxNodes, and one node's labels, taints and allocatable");
   flags.add_choice("--evidence", {"keep", "none"}, evidence,
                    "Whether the hub is sent how a job's pods ended, and their last lines");
   flags.add("--data-dir", "DIR", data_directory, "Process backend: the folder of the database, identity and job logs");

@@ -23,6 +23,8 @@ struct Options {
   std::string team_queue;
   bool follows_nodes = false;
   std::string flavor_label;
+  std::vector<std::string> node_levels;
+  std::vector<std::string> pools;
   std::string data_directory;
   std::vector<std::string> manifests;
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -49,6 +50,8 @@ struct SchedulingHints {
   EvictionCost eviction_cost = EvictionCost::running;
   /// Where it runs, such as a worker cluster's name.
   Rare<std::string> place;
+  /// The label `berth.dev/job-uid` of its pods, by which those are known that the engine did not place.
+  Rare<std::string> job;
   /// Whether its admission checks have passed. Only status figures and admission fair sharing tell the difference.
   bool is_admitted = true;
 
@@ -95,6 +98,18 @@ struct Victim {
   bool is_free = false;
 };
 
+/// One resource on the usable nodes of a flavor.
+struct NodeRoom {
+  /// How many nodes have it, and on how many of those all of it is free.
+  std::int64_t nodes = 0;
+  std::int64_t whole_nodes = 0;
+  std::int64_t free = 0;
+  /// The most on one node: now, and if it ran only its DaemonSets. The second counts nodes that could be added too.
+  std::int64_t largest_free = 0;
+  std::int64_t largest = 0;
+  bool operator==(const NodeRoom&) const = default;
+};
+
 /// How much of one flavor's resource a ClusterQueue could hand out. CPU is in millicores, all else in whole units.
 struct Room {
   std::string flavor;
@@ -103,6 +118,8 @@ struct Room {
   std::int64_t free = 0;
   /// If its whole cohort tree were idle.
   std::int64_t most = 0;
+  /// In the queue of the `NodeFit`.
+  std::optional<NodeRoom> on_nodes;
 };
 
 /// Queues whose status figures or room may have changed.

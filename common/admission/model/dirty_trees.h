@@ -45,6 +45,8 @@ class DirtyTrees {
   std::vector<Node*> dozing;
   /// A placed workload has left, so every tree that places pods is due a retry at rest.
   bool are_nodes_freed = false;
+  /// Room may have come free or been lost, so the holds are to be planned again.
+  bool are_holds_stale = false;
 
  private:
   static void enlist(std::vector<Node*>& list, Node& root, bool& is_listed) {

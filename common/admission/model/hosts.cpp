@@ -12,6 +12,17 @@ bool is_in_any(const Host& host, std::span<Flavor* const> flavors) {
   return std::ranges::any_of(flavors, [&](const Flavor* flavor) { return flavor->includes(host); });
 }
 
+void count(const Tenant& tenant, std::int64_t sign) {
+  Host& host = *tenant.host;
+  host.pods += sign;
+  host.free.add(tenant.requests, -sign);
+  if (tenant.belongs_to_node) {
+    host.bare.add(tenant.requests, -sign);
+  } else {
+    host.guests += sign;
+  }
+}
+
 /// Such a pod is already counted through its workload's seats.
 bool is_placed_by_engine(const api::Pod& pod) {
   namespace keys = api::annotations;
@@ -48,6 +59,10 @@ bool is_each_free(std::span<const Seat> seats) {
 bool Flavor::ends_at_hosts() const { return !levels.empty() && levels.back() == api::labels::hostname; }
 
 bool Flavor::includes(const Host& host) const {
+  if (is_pool) {
+    return host.is_usable && host.pool == name && api::has_labels(host.labels, spec.node_labels) &&
+           host.labels.contains(levels.back());
+  }
   return host.is_usable && !levels.empty() && api::has_labels(host.labels, spec.node_labels) &&
          std::ranges::all_of(levels, [&](const std::string& level) { return host.labels.contains(level); });
 }
@@ -65,23 +80,31 @@ void Hosts::set_allocatable(Host& host, const api::ResourceList& allocatable) {
       amounts.push_back({names_.resources.id(name), api::amount_of(name, quantity)});
     }
     host.free.add(amounts, times);
+    host.bare.add(amounts, times);
   };
   add(-1);
   host.allocatable = allocatable;
   add(1);
 }
 
-bool Hosts::apply(const api::Node& node, std::span<Flavor* const> flavors) {
+Host Hosts::imagine(const api::Node& node) {
+  Host host{.exists = true, .is_usable = true, .labels = node.metadata.labels, .taints = node.spec.taints};
+  set_allocatable(host, node.status.allocatable);
+  return host;
+}
+
+bool Hosts::apply(const api::Node& node, std::string pool, std::span<Flavor* const> flavors) {
   Host& host = this->host(node.metadata.name);
   const bool is_usable = api::is_ready(node) && !node.spec.unschedulable;
   const bool has_moved = !host.exists || host.is_usable != is_usable || host.labels != node.metadata.labels ||
-                         host.taints != node.spec.taints;
+                         host.taints != node.spec.taints || host.pool != pool;
   if (!has_moved && host.allocatable == node.status.allocatable) return false;
   const bool was_included = is_in_any(host, flavors);
   host.exists = true;
   host.is_usable = is_usable;
   host.labels = node.metadata.labels;
   host.taints = node.spec.taints;
+  host.pool = std::move(pool);
   set_allocatable(host, node.status.allocatable);
   const bool matters = was_included || is_in_any(host, flavors);
   if (has_moved && matters) invalidate_layouts();
@@ -117,9 +140,12 @@ bool Hosts::apply(const api::Pod& pod, std::span<Flavor* const> flavors) {
   }
   const bool has_freed = remove_pod(metadata.namespace_, metadata.name, flavors);
   Host& host = this->host(pod.spec.node_name);
-  host.free.add(requests, -1);
-  ++host.pods;
-  tenants_.emplace(std::move(key), Tenant{&host, std::move(requests)});
+  const api::OwnerReference* owner = api::controller_of(metadata);
+  const Tenant& tenant =
+      tenants_[std::move(key)] = {&host, std::move(requests), api::value_of(metadata.labels, api::labels::job),
+                                  owner != nullptr && (owner->kind == "DaemonSet" || owner->kind == "Node")};
+  if (!tenant.job.empty()) tenants_by_job_.emplace(tenant.job, &tenant);
+  count(tenant, 1);
   return has_freed;
 }
 
@@ -127,9 +153,13 @@ bool Hosts::remove_pod(const std::string& namespace_, const std::string& name, s
   const auto tenant = tenants_.extract(namespace_ + '/' + name);
   if (tenant.empty()) return false;
   Host& host = *tenant.mapped().host;
-  host.free.add(tenant.mapped().requests, 1);
+  count(tenant.mapped(), -1);
+  if (!tenant.mapped().job.empty()) {
+    const auto [first, last] = tenants_by_job_.equal_range(tenant.mapped().job);
+    tenants_by_job_.erase(std::find_if(first, last, [&](const auto& pair) { return pair.second == &tenant.mapped(); }));
+  }
   const bool has_freed = is_in_any(host, flavors);
-  if (--host.pods == 0 && !host.exists) hosts_.erase(hosts_.find(host.name));
+  if (host.pods == 0 && !host.exists) hosts_.erase(hosts_.find(host.name));
   return has_freed;
 }
 
@@ -142,9 +172,22 @@ const Host* Hosts::find_by_hostname(const std::string& hostname) const {
   return it == hosts_.end() ? nullptr : &it->second;
 }
 
+std::vector<const Tenant*> Hosts::tenants_of(const std::string& job) const {
+  std::vector<const Tenant*> tenants;
+  for (auto [it, end] = tenants_by_job_.equal_range(job); it != end; ++it) tenants.push_back(it->second);
+  std::ranges::sort(tenants, {}, [](const Tenant* tenant) -> const std::string& { return tenant->host->name; });
+  return tenants;
+}
+
+Leaf* Hosts::find_leaf(const Host& host) {
+  const auto it = leaves_.find('/' + api::value_of(host.labels, api::labels::hostname));
+  return it == leaves_.end() ? nullptr : &it->second;
+}
+
 void Hosts::invalidate_layouts() {
   if (std::exchange(stale_version_, versions_) == versions_) return;
-  std::erase_if(leaves_, [](const auto& entry) { return entry.second.placed.of(pods_resource) == 0; });
+  std::erase_if(leaves_,
+                [](const auto& entry) { return entry.second.placed.of(pods_resource) == 0 && entry.second.pins == 0; });
   for (auto& [key, leaf] : leaves_) leaf.hosts.clear();
 }
 
@@ -167,7 +210,11 @@ const Layout& Hosts::layout(Flavor& flavor) {
   for (const auto& [name, host] : hosts_) {
     if (!flavor.includes(host)) continue;
     Path& path = members.emplace_back(Path{}, &host).first;
-    for (const std::string& level : flavor.levels) path.emplace_back(host.labels.at(level));
+    // A pool's node that lacks a level's label is a domain of its own there.
+    for (const std::string& level : flavor.levels) {
+      const auto label = host.labels.find(level);
+      path.emplace_back(label != host.labels.end() ? label->second : name);
+    }
   }
   std::ranges::sort(members, [](const auto& a, const auto& b) {
     return std::tie(a.first, a.second->name) < std::tie(b.first, b.second->name);

@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "common/admission/model/node_fit.h"
 #include "common/admission/model/shape.h"
 #include "common/admission/model/units.h"
 #include "common/api/flavors.h"
@@ -42,6 +43,12 @@ struct Host {
   api::ResourceList allocatable;
   /// Allocatable, less the pods that the engine did not place.
   Amounts free;
+  /// Allocatable, less the pods that belong to the node: those of DaemonSets, and static ones.
+  Amounts bare;
+  /// Its flavor in the queue of the `NodeFit`.
+  std::string pool;
+  /// Of `pods`, those that do not belong to the node.
+  std::int64_t guests = 0;
   std::int64_t pods = 0;
 };
 
@@ -51,11 +58,18 @@ struct Leaf {
   std::vector<std::string> values;
   std::vector<const Host*> hosts;
   Amounts placed;
+  /// How many holds point to it.
+  std::int32_t pins = 0;
 
   /// What is left if no workload is placed.
   [[nodiscard]] Amount capacity(ResourceId resource) const {
     Amount sum = 0;
     for (const Host* host : hosts) sum += host->free.of(resource);
+    return sum;
+  }
+  [[nodiscard]] Amount bare(ResourceId resource) const {
+    Amount sum = 0;
+    for (const Host* host : hosts) sum += host->bare.of(resource);
     return sum;
   }
 };
@@ -93,20 +107,38 @@ struct Layout {
   std::uint64_t version = 0;
 };
 
+/// Nodes that may be added to a flavor.
+struct Spares {
+  Host shape;
+  std::int32_t nodes = 0;
+};
+
 /// A ResourceFlavor. It is remembered once anything has named it.
 struct Flavor {
   std::string name;
   FlavorId id = 0;
   bool exists = false;
   api::ResourceFlavorSpec spec;
-  /// Its Topology's. Empty if it has none or that is missing.
+  /// Its Topology's, or those of the `NodeFit`. Empty if it has neither, or its Topology is missing.
   std::vector<std::string> levels;
   Layout layout;
+  /// It is a flavor of the queue of the `NodeFit`, and has no Topology.
+  bool is_pool = false;
+  std::vector<Spares> spares;
 
   [[nodiscard]] bool has_topology() const { return !spec.topology_name.empty(); }
   [[nodiscard]] bool ends_at_hosts() const;
   /// Whether pods of this flavor can be placed on that host, room and taints aside.
   [[nodiscard]] bool includes(const Host& host) const;
+};
+
+/// A pod on a node that the engine did not place there.
+struct Tenant {
+  Host* host = nullptr;
+  Requests requests;
+  /// As `SchedulingHints::job`.
+  std::string job;
+  bool belongs_to_node = false;
 };
 
 /// The cluster's nodes and what is used of them, kept up by events.
@@ -115,7 +147,7 @@ class Hosts {
   explicit Hosts(Names& names) : names_(names) {}
 
   /// These say whether the event may have made room on the nodes of one of `flavors`.
-  bool apply(const api::Node& node, std::span<Flavor* const> flavors);
+  bool apply(const api::Node& node, std::string pool, std::span<Flavor* const> flavors);
   bool remove_node(const std::string& name, std::span<Flavor* const> flavors);
   bool apply(const api::Pod& pod, std::span<Flavor* const> flavors);
   bool remove_pod(const std::string& namespace_, const std::string& name, std::span<Flavor* const> flavors);
@@ -123,6 +155,12 @@ class Hosts {
   /// A node with that hostname label, usable or not, or null.
   [[nodiscard]] const Host* find_by_hostname(const std::string& hostname) const;
 
+  [[nodiscard]] const std::map<std::string, Host>& all() const { return hosts_; }
+  [[nodiscard]] std::vector<const Tenant*> tenants_of(const std::string& job) const;
+  /// Null unless a layout or a workload has it.
+  [[nodiscard]] Leaf* find_leaf(const Host& host);
+  /// A node that is no part of the cluster.
+  [[nodiscard]] Host imagine(const api::Node& node);
   /// After a flavor's labels or levels have changed.
   void invalidate_layouts();
   /// Built when first needed after a change.
@@ -131,17 +169,13 @@ class Hosts {
   Leaf& leaf(const Flavor& flavor, bool is_hostname, std::vector<std::string> values);
 
  private:
-  struct Tenant {
-    Host* host = nullptr;
-    Requests requests;
-  };
-
   Host& host(const std::string& name);
   void set_allocatable(Host& host, const api::ResourceList& allocatable);
 
   Names& names_;
   std::map<std::string, Host> hosts_;
   std::unordered_map<std::string, Tenant> tenants_;
+  std::unordered_multimap<std::string_view, const Tenant*> tenants_by_job_;
   std::unordered_map<std::string, Leaf> leaves_;
   std::uint64_t versions_ = 0;
   /// Layouts up to this version are out of date.

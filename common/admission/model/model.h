@@ -12,6 +12,7 @@
 
 #include "common/admission/model/decisions.h"
 #include "common/admission/model/heap.h"
+#include "common/admission/model/node_fit.h"
 #include "common/admission/model/plan.h"
 #include "common/admission/model/quota.h"
 #include "common/admission/model/reasons.h"
@@ -24,6 +25,7 @@ namespace berth::admission {
 
 struct Lane;
 struct LocalQueue;
+struct Workload;
 
 /// The quota and nodes that a workload holds.
 struct Holding {
@@ -51,6 +53,41 @@ struct Holding {
   std::uint64_t evicted_for = 0;
   /// It was charged to its LocalQueue's usage history on entry, and has not passed its checks since.
   bool is_penalty_refundable = false;
+  /// The last `SchedulingHints::place` that it has had.
+  Rare<std::string> place;
+  /// What is left out of `charges`, as workloads that it waits for still hold that. See `Engine::set_credit`.
+  Charges credit;
+};
+
+/// The room that is kept for a waiting workload.
+struct Hold {
+  /// A workload as it was when it held that reservation. Records are used again.
+  struct Ref {
+    Workload* workload = nullptr;
+    std::uint64_t holding = 0;
+  };
+  struct Candidate : Ref {
+    std::uint32_t group = 0;
+    std::int64_t weight = 0;
+  };
+
+  HoldKind kind = HoldKind::none;
+  /// For `against_all`: who may be evicted, as in `Prospects`.
+  std::vector<Candidate> candidates;
+  std::vector<std::int64_t> allowances;
+  std::vector<FlavorId> closed_flavors;
+
+  /// Null while there is no room that could be kept. The seats point into it.
+  std::shared_ptr<const Shape> shape;
+  /// Of its queue, when the flavors were chosen.
+  std::uint64_t revision = 0;
+  /// By search, and by pod set.
+  std::vector<std::uint32_t> flavors;
+  std::vector<std::int32_t> counts;
+  /// Nodes are kept where it is placed on nodes, and otherwise quota.
+  Seats seats;
+  Charges charges;
+  std::vector<Ref> victims;
 };
 
 /// Where a workload's flavor searches go on at its next try.
@@ -78,6 +115,8 @@ struct Workload {
   bool has_claim = false;
   /// Scratch space: an entry of the current cycle counts on its leaving.
   bool is_spoken_for = false;
+  /// Scratch space: the search for victims must take it.
+  bool is_required = false;
   /// It is parked alone, at `heap_index` in its queue's `release`.
   bool is_set_aside = false;
   std::uint32_t member_index = 0;
@@ -94,6 +133,7 @@ struct Workload {
   std::uint64_t lane_parkings = 0;
   std::unique_ptr<Holding> holding;
   std::unique_ptr<Resumption> resumption;
+  std::unique_ptr<Hold> hold;
   /// A fingerprint of the victims that it last asked for.
   std::uint64_t asked_cost = 0;
   std::vector<FlavorId> excluded;
@@ -121,6 +161,8 @@ struct LaneKey {
   /// Set only where LocalQueues take turns by their usage.
   const LocalQueue* local_queue = nullptr;
   std::vector<FlavorId> excluded;
+  /// The `sequence` of a workload with a hold, which is tried by itself.
+  std::uint64_t loner = 0;
   auto operator<=>(const LaneKey&) const = default;
 };
 
@@ -151,6 +193,8 @@ struct Queue : Node {
   std::vector<Group> groups;
   bool is_blocked = false;
   bool is_placement_delayed = false;
+  /// It is the queue of the `NodeFit`.
+  bool fits_nodes = false;
   /// Their nodes are made after quota is reserved, so pods are placed on them later.
   std::vector<const Flavor*> provisioned_flavors;
   bool has_topologies = false;

@@ -24,7 +24,16 @@ struct Group {
 };
 
 /// Why a pod set cannot use a flavor.
-enum class Objection : std::uint8_t { none, excluded, taint, labels, needs_topology, lacks_topology, lacks_level };
+enum class Objection : std::uint8_t {
+  none,
+  excluded,
+  taint,
+  labels,
+  needs_topology,
+  lacks_topology,
+  lacks_level,
+  contradiction
+};
 
 /// The search for one flavor: of one resource group, for one pod set or group of pod sets.
 struct Search {
@@ -70,6 +79,8 @@ struct Plan {
   std::vector<Unit> units;
   std::vector<Search> searches;
   bool places_pods = false;
+  /// Its queue is that of the `NodeFit`.
+  bool fits_nodes = false;
 };
 
 }  // namespace berth::admission

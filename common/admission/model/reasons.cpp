@@ -83,6 +83,7 @@ std::string current_text(const Explanation& explanation) {
   std::vector<std::string> clauses;
   if (!explanation.note.empty()) clauses.push_back(explanation.note);
   for (const Shortfall& shortfall : explanation.shortfalls) {
+    if (!matters(shortfall, std::span(explanation.shortfalls))) continue;
     clauses.push_back(fmt::format("needs {} {}; {} of {} {} free{}", amount_text(shortfall, shortfall.needed),
                                   shortfall.resource, amount_text(shortfall, shortfall.available),
                                   amount_text(shortfall, shortfall.most), shortfall.flavor, limit_text(shortfall)));

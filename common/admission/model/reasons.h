@@ -1,10 +1,14 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "common/api/pod.h"
 
 namespace berth::admission {
 
@@ -89,6 +93,8 @@ struct Explanation {
   /// no flavor matches, or it is more than the queue could ever hold. A stopped queue or an excluded flavor is no
   /// such cause.
   bool is_hopeless = false;
+  /// Only the nodes of an excluded flavor could ever hold it.
+  bool needs_excluded_nodes = false;
   /// Kueue's reason for the QuotaReserved condition.
   std::string_view reason;
 
@@ -112,6 +118,19 @@ struct Explanation {
 
   static constexpr std::size_t most_listed = 10;
 };
+
+/// Whether a reader would care for that one of a workload's shortfalls: not for a flavor that has none of what it
+/// needs, nor for CPUs where accelerators are lacking too.
+template <class Lack>
+[[nodiscard]] bool matters(const Lack& lack, std::span<const Lack> all) {
+  const auto is_barren = [&](const Lack& one) {
+    return std::ranges::any_of(all, [&](const Lack& other) { return other.flavor == one.flavor && other.most <= 0; });
+  };
+  if (is_barren(lack) && !std::ranges::all_of(all, is_barren)) return false;
+  return api::is_accelerator(lack.resource) || std::ranges::none_of(all, [&](const Lack& other) {
+           return other.flavor == lack.flavor && api::is_accelerator(other.resource);
+         });
+}
 
 /// One line without figures that move as other workloads come and go, so that a stored copy stays true.
 [[nodiscard]] std::string steady_text(const Explanation& explanation);

@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 
+#include "common/api/names.h"
 #include "common/api/quota_requests.h"
 
 namespace berth::admission {
@@ -63,6 +64,28 @@ class KeyWriter {
   std::string& key_;
 };
 
+bool is_elastic(const api::PodSpec& pod) {
+  return std::ranges::count(pod.scheduling_gates, api::scheduling_gates::elastic_job, &api::PodSchedulingGate::name) >
+         0;
+}
+
+ResourceId main_resource_of(const Shape& shape, const Names& names) {
+  ResourceId main = pods_resource;
+  int highest = 0;
+  for (const PodSetShape& pod_set : shape.pod_sets) {
+    for (const auto& [resource, amount] : pod_set.quota) {
+      const std::string& name = names.resources.name(resource);
+      const int rank = amount == 0 || pod_set.count == 0 ? 0
+                       : api::is_accelerator(name)       ? 4
+                       : api::is_device(name)            ? 3
+                       : name == "cpu"                   ? 2
+                                                         : 1;
+      if (rank > highest) std::tie(main, highest) = std::pair(resource, rank);
+    }
+  }
+  return main;
+}
+
 TopologyWish wish_of(const api::PodSetTopologyRequest& request) {
   TopologyWish wish{.slices = request.podset_slice_required_topology_constraints,
                     .group = request.pod_set_group_name.value_or("")};
@@ -101,7 +124,7 @@ std::shared_ptr<const Shape> Shapes::of(const api::Workload& workload) {
     KeyWriter(key_).all(pod_set.name, pod_set.count, pod_set.min_count, reclaimed(pod_set), pod_set.topology_request,
                         pod.containers, pod.init_containers, pod.overhead, pod.resources, pod.node_selector,
                         pod.affinity.node_affinity.required, pod.tolerations, pod_set.devices.charged,
-                        pod_set.devices.replaced);
+                        pod_set.devices.replaced, is_elastic(pod));
   }
   if (const auto it = known_.find(key_); it != known_.end()) return it->second.lock();
 
@@ -111,6 +134,7 @@ std::shared_ptr<const Shape> Shapes::of(const api::Workload& workload) {
     const PodSetShape& described = made->pod_sets.emplace_back(describe(pod_set, reclaimed(pod_set)));
     made->optional_pods += described.full_count - described.min_count;
   }
+  made->main_resource = main_resource_of(*made, names_);
   std::shared_ptr<const Shape> shape(made.release(), [this](const Shape* unused) {
     known_.erase(unused->key);
     delete unused;
@@ -136,6 +160,10 @@ PodSetShape Shapes::describe(const api::PodSet& pod_set, std::int32_t reclaimed)
       .affinity = pod.affinity.node_affinity.required,
       .tolerations = pod.tolerations};
   if (pod_set.topology_request && allows_topology_) shape.topology = wish_of(*pod_set.topology_request);
+  shape.is_elastic = is_elastic(pod);
+  for (const auto& [name, quantity] : requests) {
+    if (api::is_device(name) && !quantity.is_zero()) shape.devices.push_back(name);
+  }
   shape.topology.fills_gaps_first = fills_gaps_first_;
   for (const auto& [name, quantity] : api::quota_requests(rules_, pod_set)) {
     shape.quota.push_back({names_.resources.id(name), std::max<std::int64_t>(0, api::amount_of(name, quantity))});

@@ -46,11 +46,19 @@ struct PodSetShape {
   api::StringMap node_selector;
   std::optional<api::NodeSelector> affinity;
   std::vector<api::Toleration> tolerations;
+  /// The devices that it requests. In a pool, it tolerates the taints that are named after them.
+  std::vector<std::string> devices;
   TopologyWish topology;
 
-  /// Which leaves of one layout its pods may use: a cache that belongs to the placement.
-  mutable std::uint64_t layout_version = 0;
-  mutable std::vector<bool> allowed_leaves;
+  /// Its count may change while it runs, so only a Topology places it.
+  bool is_elastic = false;
+
+  /// Which leaves of a layout its pods may use, by flavor: a cache that belongs to the placement.
+  struct AllowedLeaves {
+    std::uint64_t layout_version = 0;
+    std::vector<bool> leaves;
+  };
+  mutable std::vector<AllowedLeaves> allowed;
 };
 
 /// All that admission reads of a workload's pod sets. Workloads that are alike in this share one.
@@ -58,6 +66,8 @@ struct Shape {
   std::vector<PodSetShape> pod_sets;
   /// The sum of `full_count - min_count`.
   std::int64_t optional_pods = 0;
+  /// What matters most to it: an accelerator, or else another device, or else CPU.
+  ResourceId main_resource = pods_resource;
   std::string key;
 };
 

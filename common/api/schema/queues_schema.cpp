@@ -286,6 +286,25 @@ Type define<FairSharingStatus>() {
 }
 
 template <>
+Type define<OrchestratorRef>() {
+  using T = OrchestratorRef;
+  return object({
+      field(&T::api_group, "apiGroup", "Its API group.").required(),
+      field(&T::kind, "kind", "Its kind.").required(),
+      field(&T::name, "name", "Its name.").required(),
+  });
+}
+
+template <>
+Type define<EffectiveQuotas>() {
+  using T = EffectiveQuotas;
+  return object({
+      field(&T::orchestrator_ref, "orchestratorRef", "The object on whose account they are computed.").required(),
+      field(&T::resource_groups, "resourceGroups", "As in the spec.").items(0, 16),
+  });
+}
+
+template <>
 Type define<ClusterQueueStatus>() {
   using T = ClusterQueueStatus;
   return object({
@@ -298,6 +317,7 @@ Type define<ClusterQueueStatus>() {
       field(&T::reserving_workloads, "reservingWorkloads", "How many hold quota."),
       field(&T::admitted_workloads, "admittedWorkloads", "How many are admitted and not finished."),
       field(&T::fair_sharing, "fairSharing", "Present when fair sharing is on."),
+      field(&T::effective_quotas, "effectiveQuotas", "Computed quota, which counts in place of spec.resourceGroups."),
   });
 }
 

@@ -129,6 +129,7 @@ items:
     reservingWorkloads: 2
     admittedWorkloads: 1
     fairSharing: {weightedShare: 250}
+    effectiveQuotas: {orchestratorRef: {apiGroup: kueue.x-k8s.io, kind: MultiKueueConfig, name: all}, resourceGroups: *groups}
 - apiVersion: *v
   kind: Cohort
   metadata: {name: lab}

@@ -59,6 +59,10 @@ bool keep(std::map<Key, T>& map, const Key& name, const api::ObjectKey& key, con
   if (object != nullptr) {
     auto decoded = api::decode<T>(*object);
     if (decoded) {
+      if constexpr (std::same_as<T, api::ClusterQueue>) {
+        if (decoded->status.effective_quotas)
+          decoded->spec.resource_groups = decoded->status.effective_quotas->resource_groups;
+      }
       const T* before = find_in(map, name);
       const bool is_new = before == nullptr || is_edited(*before, *decoded);
       if constexpr (is_for_engine) {
@@ -182,6 +186,11 @@ void Catalog::review_queue(const std::string& name, bool is_edited) {
   engine_.set_placement_delayed(name, federation_check(*queue) != nullptr);
   activities_[name] = std::move(now);
   changes_.cluster_queues.insert(name);
+}
+
+void Catalog::set_node_fit(admission::NodeFit fit) {
+  if (!api::is_enabled(configuration_, "TopologyAwareScheduling")) return;
+  engine_.set_node_fit(node_fit_ = std::move(fit));
 }
 
 CatalogChanges Catalog::take_changes() { return std::exchange(changes_, {}); }

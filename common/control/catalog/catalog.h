@@ -58,7 +58,7 @@ struct CatalogChanges {
 };
 
 /// The objects that an admin writes: queues, flavors, checks, priority classes and namespaces. It keeps the engine's
-/// copy of them up to date.
+/// copy of them up to date. A ClusterQueue that has effective quotas is kept with those as its spec's resource groups.
 class Catalog {
  public:
   /// Both must outlive the catalog.
@@ -73,6 +73,12 @@ class Catalog {
   void tell_engine(const api::Node& node) { engine_.apply(node); }
   void tell_engine(const api::Pod& pod) { engine_.apply(pod); }
   void forget_node_or_pod(const api::ObjectKey& key) { engine_.remove(key); }
+  void set_node_fit(admission::NodeFit fit);
+  [[nodiscard]] const admission::NodeFit& node_fit() const { return node_fit_; }
+  /// Whether the ClusterQueue admits a workload only if its pods have nodes, though its flavors have no Topology.
+  [[nodiscard]] bool fits_nodes(const std::string& cluster_queue) const {
+    return !cluster_queue.empty() && cluster_queue == node_fit_.cluster_queue;
+  }
   /// As `Engine::set_provisioned_flavors`.
   void set_provisioned_flavors(const std::string& cluster_queue, const std::vector<std::string>& flavors) {
     engine_.set_provisioned_flavors(cluster_queue, flavors);
@@ -138,6 +144,7 @@ class Catalog {
   std::map<std::string, api::PriorityClass> pod_classes_;
   std::map<std::string, Activity> activities_;
   PodDefaults pod_defaults_;
+  admission::NodeFit node_fit_;
   CatalogChanges changes_;
 };
 

@@ -57,9 +57,12 @@ std::optional<protocol::Trouble> trouble_of(const Json& pod) {
   for (const Json& condition : array_at(pod, {"status", "conditions"})) {
     if (string_at(condition, {"type"}) == "PodScheduled" && string_at(condition, {"reason"}) == "Unschedulable" &&
         string_at(pod, {"spec", "nodeName"}).empty()) {
-      return make_trouble(
-          ReasonCode::unscheduled, "Unschedulable",
-          fmt::format("Pod {} fits no node: {}", jobs::name_of(pod), string_at(condition, {"message"})));
+      return make_trouble(ReasonCode::unscheduled, "Unschedulable",
+                          fmt::format("Pod {} fits no node: {}", jobs::name_of(pod), string_at(condition, {"message"})),
+                          // The node that Berth has sent it to.
+                          jobs::annotation(pod, api::annotations::workload).empty()
+                              ? ""
+                              : string_at(pod, {"spec", "nodeSelector", api::labels::hostname}));
     }
   }
   for (const Json* status : container_statuses(pod)) {

@@ -11,6 +11,7 @@
 #include "common/control/lifecycle/setbacks.h"
 #include "common/control/model/cluster_model.h"
 #include "common/control/pod_sets/pod_set_info.h"
+#include "common/control/pod_sets/steering.h"
 #include "common/control/pods/pod_runner.h"
 #include "common/jobs/batch_job_status.h"
 #include "common/objects/next_write.h"
@@ -40,7 +41,9 @@ void change_job(ClusterModel& model, const WorkloadSnapshot& snapshot, const Jso
 void start(ClusterModel& model, const WorkloadSnapshot& snapshot) {
   WorkloadEntry& entry = snapshot.entry;
   const api::Admission& admission = entry.reservation()->admission;
-  auto infos = pod_set_infos(model.configuration, model.catalog, *snapshot.workload, admission, entry.job_uid());
+  auto infos = pod_set_infos(
+      model.configuration, model.catalog, *snapshot.workload,
+      steered_part(model.catalog, admission, *entry.adapter(), snapshot.job->json(), entry.role()), entry.job_uid());
   if (!infos) return model.ledger.evict(entry, {.why = {"FlavorNotFound", infos.error().message}});
   if (is_elastic(snapshot.workload->spec.pod_sets)) mark_pods(entry, *infos);
   const jobs::Adapter& adapter = *entry.adapter();
@@ -114,6 +117,8 @@ void run_locally(ClusterModel& model, WorkloadSnapshot& snapshot) {
   shun_failed_flavors(model, snapshot);
   const std::optional<PodsId> pods = follow_local_pods(model, snapshot);
   const bool has_live = pods && model.census.has_live(*pods);
+  if (snapshot.job != nullptr)
+    release_loose_seats(model.ledger, model.catalog, entry, *entry.adapter(), snapshot.job->json());
   if (entry.adapter()->restraint() == jobs::Restraint::gates) {
     return run_pods(PodContext(model), snapshot,
                     has_live && !is_enabled(model.configuration, "FastQuotaReleaseInPodIntegration"));

@@ -34,14 +34,17 @@ bool enforce_scheduling(ClusterModel& model, const WorkloadSnapshot& snapshot) {
   return true;
 }
 
-/// Waiting longer does not mend an image or a container's settings. Evicting a plain pod would delete it for good.
+/// Waiting longer does not mend an image or a container's settings, nor a choice of node that the scheduler rejects.
+/// Evicting a plain pod would delete it for good.
 bool enforce_containers(ClusterModel& model, const WorkloadSnapshot& snapshot) {
   WorkloadEntry& entry = snapshot.entry;
   if (entry.role() == Role::for_hub || entry.adapter() == nullptr ||
       (entry.role() == Role::local && entry.adapter()->restraint() == jobs::Restraint::gates))
     return false;
   const protocol::Trouble* trouble = find_failed_start(model, snapshot);
-  if (trouble == nullptr || trouble->code() != ReasonCode::container_fault) return false;
+  if (trouble == nullptr) return false;
+  const bool is_missteered = trouble->code() == ReasonCode::unscheduled && !trouble->node.empty();
+  if (trouble->code() != ReasonCode::container_fault && !is_missteered) return false;
   model.ledger.evict(entry, failed_start_eviction(model, snapshot));
   return true;
 }

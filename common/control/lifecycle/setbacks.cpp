@@ -66,7 +66,7 @@ std::vector<std::string> failed_nodes(std::span<const api::Setback> setbacks, st
   for (const api::Setback& setback : setbacks) {
     if (setback.cluster != cluster) continue;
     // Avoiding them may be what left it no node.
-    if (reason_code(setback.cause) == ReasonCode::unscheduled) nodes.clear();
+    if (reason_code(setback.cause) == ReasonCode::unscheduled && setback.nodes.empty()) nodes.clear();
     std::ranges::copy_if(setback.nodes, std::back_inserter(nodes),
                          [&](const std::string& node) { return std::ranges::count(nodes, node) == 0; });
   }

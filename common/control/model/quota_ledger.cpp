@@ -94,6 +94,10 @@ void QuotaLedger::tell_hints(const WorkloadSnapshot& snapshot, bool is_held_back
   if (entry.reservation_ && entry.reservation_->is_overdue) hints.eviction_cost = admission::EvictionCost::unreachable;
   if (entry.elastic())
     std::ranges::copy(entry.elastic()->unfit_flavors, std::back_inserter(hints.excluded_flavors.edit()));
+  if (entry.reservation_ && !context_.catalog.node_fit().flavor_labels.empty()) {
+    const std::shared_ptr<const api::Workload> hosted = context_.hub_workloads.find(entry);
+    hints.job = hosted ? api::value_of(hosted->metadata.labels, hub_job_label) : std::string(entry.job_uid());
+  }
   context_.engine.set_hints(*entry.id_, hints);
   const bool is_growing = entry.increment_ || (entry.elastic() && !entry.elastic()->successor.empty());
   if (blocks_admission_ && entry.keeps_quota() && !entry.reservation_->are_pods_ready() && !is_growing) {
@@ -164,6 +168,13 @@ void QuotaLedger::reserve(WorkloadEntry& entry, api::Admission admission) {
       std::make_unique<Reservation>(Reservation{.admission = std::move(admission), .reserved_at = context_.now});
   entry.waiting_since_ = context_.now;
   context_.throttle.cancel(entry);
+}
+
+void QuotaLedger::preempt(const admission::Ruling& ruling) {
+  for (const admission::Preempt& decision : ruling.evictions) {
+    context_.engine.mark_preempted(decision.victim, decision.preemptor);
+    preempt(decision);
+  }
 }
 
 void QuotaLedger::preempt(const admission::Preempt& decision) {

@@ -102,6 +102,18 @@ class QuotaLedger {
 
   /// Has the engine decide all that it can, and records its reservations and its preemptions.
   void schedule();
+  /// Carries out what `Engine::ruling` has just said.
+  void preempt(const admission::Ruling& ruling);
+  /// As `Engine::set_hold`, for an entry that is in the engine.
+  void set_hold(const WorkloadEntry& entry, admission::HoldKind kind, const admission::Prospects& prospects = {}) {
+    context_.engine.set_hold(*entry.id_, kind, prospects);
+  }
+  /// As `Engine::set_credit`. The entry must not be admitted before a credit has ended, which takes room like new
+  /// quota.
+  [[nodiscard]] bool set_credit(const WorkloadEntry& entry, const std::string& place,
+                                const api::ResourceList& free_there = {}) {
+    return !entry.id_ || context_.engine.set_credit(*entry.id_, place, free_there);
+  }
   /// While paused, `schedule` does nothing.
   void pause_admission(bool is_paused) { is_paused_ = is_paused; }
   [[nodiscard]] bool is_paused() const { return is_paused_; }

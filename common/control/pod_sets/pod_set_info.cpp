@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/admission/model/topology_assignment.h"
 #include "common/api/names.h"
 #include "common/control/model/elasticity.h"
 #include "common/control/model/hub_workloads.h"
@@ -13,9 +14,15 @@ namespace {
 
 /// Its pods wait at the gate until each is given its domain, and must be known by their Workload and pod set.
 void add_topology(jobs::PodSetInfo& info, api::PodSetUpdate& own, const api::Workload& workload,
-                  const api::PodSet& pod_set) {
+                  const api::PodSet& pod_set, const api::TopologyAssignment* pinned) {
   own.labels[std::string(api::labels::podset)] = pod_set.name;
-  info.gates.emplace_back(api::scheduling_gates::topology);
+  const std::vector<admission::DomainCount> domains =
+      pinned != nullptr ? admission::expand(*pinned) : std::vector<admission::DomainCount>{};
+  if (domains.empty() || domains.front().values.empty()) {
+    info.gates.emplace_back(api::scheduling_gates::topology);
+  } else {
+    own.node_selector[std::string(api::labels::hostname)] = domains.front().values.back();
+  }
   info.marks[std::string(api::annotations::workload)] = workload.metadata.name;
   // An annotation that asks for a topology is what tells the engine that it has counted the pod already.
   const api::PodSetTopologyRequest request = pod_set.topology_request.value_or(api::PodSetTopologyRequest{});
@@ -23,7 +30,23 @@ void add_topology(jobs::PodSetInfo& info, api::PodSetUpdate& own, const api::Wor
     info.marks[std::string(api::annotations::podset_unconstrained_topology)] = "true";
 }
 
+/// Clouds taint a node with the name of its device, and not every API server adds the toleration.
+void tolerate_devices(const api::PodSet& pod_set, std::vector<api::Toleration>& added) {
+  for (const auto& [resource, quantity] : api::pod_requests(pod_set.template_.spec)) {
+    const auto names_it = [&](const api::Toleration& one) { return one.key == resource && one.operator_ == "Exists"; };
+    if (api::is_device(resource) && !quantity.is_zero() &&
+        std::ranges::none_of(pod_set.template_.spec.tolerations, names_it))
+      added.push_back({.key = resource, .operator_ = "Exists", .effect = "NoSchedule"});
+  }
+}
+
 }  // namespace
+
+bool is_pinned(const Catalog& catalog, const api::Admission& admission) {
+  const std::vector<api::PodSetAssignment>& given = admission.pod_set_assignments;
+  return catalog.fits_nodes(admission.cluster_queue) && given.size() == 1 && given[0].count == 1 &&
+         given[0].topology_assignment && admission::names_hosts(*given[0].topology_assignment);
+}
 
 Result<std::vector<jobs::PodSetInfo>> pod_set_infos(const api::Configuration& configuration, const Catalog& catalog,
                                                     const api::Workload& workload, const api::Admission& admission,
@@ -49,7 +72,10 @@ Result<std::vector<jobs::PodSetInfo>> pod_set_infos(const api::Configuration& co
     std::erase_if(own.labels, [&](const auto& label) {
       return label.first != api::labels::job && pod_set.template_.metadata.labels.contains(label.first);
     });
-    if (assignment->topology_assignment) add_topology(info, own, workload, pod_set);
+    if (assignment->topology_assignment)
+      add_topology(info, own, workload, pod_set,
+                   is_pinned(catalog, admission) ? &*assignment->topology_assignment : nullptr);
+    if (catalog.fits_nodes(admission.cluster_queue)) tolerate_devices(pod_set, own.tolerations);
     for (const auto& [resource, name] : assignment->flavors) {
       const api::ResourceFlavor* flavor = catalog.flavor(name);
       if (flavor == nullptr) return fail(fmt::format("ResourceFlavor \"{}\" no longer exists", name));
@@ -69,16 +95,18 @@ Result<std::vector<jobs::PodSetInfo>> pod_set_infos(const api::Configuration& co
 
 void keep_off(const std::vector<std::string>& nodes, std::vector<jobs::PodSetInfo>& infos) {
   for (jobs::PodSetInfo& info : infos) {
-    if (std::ranges::count(info.gates, api::scheduling_gates::topology) == 0) info.avoided_nodes = nodes;
+    if (!info.marks.contains(std::string(api::annotations::workload))) info.avoided_nodes = nodes;
   }
 }
 
 std::vector<api::Toleration> tolerations_of(const Catalog& catalog, const api::Workload& workload,
-                                            const api::PodSetAssignment& assignment) {
+                                            const api::Admission& admission, const api::PodSetAssignment& assignment) {
   std::vector<api::Toleration> all;
   const auto add = [&](const std::vector<api::Toleration>& more) { all.insert(all.end(), more.begin(), more.end()); };
   for (const api::PodSet& pod_set : workload.spec.pod_sets) {
-    if (pod_set.name == assignment.name) add(pod_set.template_.spec.tolerations);
+    if (pod_set.name != assignment.name) continue;
+    add(pod_set.template_.spec.tolerations);
+    if (catalog.fits_nodes(admission.cluster_queue)) tolerate_devices(pod_set, all);
   }
   for (const auto& [resource, name] : assignment.flavors) {
     if (const api::ResourceFlavor* flavor = catalog.flavor(name)) add(flavor->spec.tolerations);

@@ -13,11 +13,15 @@ namespace berth::control {
                                                                   const api::Admission& admission,
                                                                   const std::string& job_uid);
 
+/// Whether the job's one pod has its node in its template, rather than being let through a gate to it.
+[[nodiscard]] bool is_pinned(const Catalog& catalog, const api::Admission& admission);
+
 /// Keeps the pods off those nodes, except where the engine has chosen their nodes.
 void keep_off(const std::vector<std::string>& nodes, std::vector<jobs::PodSetInfo>& infos);
 
 /// Those that the pod set's pods run with: their own, their flavors' and the admission checks'.
 [[nodiscard]] std::vector<api::Toleration> tolerations_of(const Catalog& catalog, const api::Workload& workload,
+                                                          const api::Admission& admission,
                                                           const api::PodSetAssignment& assignment);
 
 inline constexpr std::string_view consume_annotation = "autoscaling.x-k8s.io/consume-provisioning-request";

@@ -7,6 +7,7 @@
 
 #include "common/api/schema/codec.h"
 #include "common/control/pod_sets/pod_set_info.h"
+#include "common/control/pod_sets/steering.h"
 #include "common/jobs/pods.h"
 #include "common/objects/next_write.h"
 
@@ -41,7 +42,9 @@ void start(const PodContext& context, const WorkloadSnapshot& snapshot, const st
     return;
   const std::vector<api::PodSet>& pod_sets = snapshot.workload->spec.pod_sets;
   const auto infos = pod_set_infos(context.configuration, context.catalog, *snapshot.workload,
-                                   entry.reservation()->admission, entry.job_uid());
+                                   steered_part(context.catalog, entry.reservation()->admission, *entry.adapter(),
+                                                snapshot.job->json(), entry.role()),
+                                   entry.job_uid());
   if (!infos) return context.ledger.evict(entry, {.why = {"FlavorNotFound", infos.error().message}});
   const bool is_one_role = pod_sets.size() == 1 && &entry.adapter()->kind() != &api::views::pod_group;
   for (std::size_t i = 0; i < pod_sets.size(); ++i) {

@@ -25,6 +25,8 @@ constexpr Duration replacement_delay = 1s;
 /// How long a node may be not ready, where the gates make that count.
 constexpr Duration longest_absence = 30s;
 constexpr Duration slowest_retry = 30s;
+/// Pods tend to end together, and each change of an assignment costs a write.
+constexpr Duration time_to_give_back = 2s;
 constexpr std::string_view pod_group_annotation = "kueue.x-k8s.io/is-group-workload";
 
 struct Gates {
@@ -57,6 +59,8 @@ struct Seating {
   /// Since when it has needed nodes that it does not have.
   std::optional<Time> lacking_since;
   std::string complaint;
+  /// Since when it has had nodes that it no longer needs.
+  std::optional<Time> spare_since;
 };
 
 bool is_delayed(const api::PodSetAssignment& assignment) {
@@ -86,6 +90,7 @@ class PlacementCheck {
   void run() {
     if (std::ranges::any_of(admission().pod_set_assignments, is_delayed)) return place_delayed();
     if (!entry_.reservation()->admitted_at) return;
+    if (context_.catalog.fits_nodes(admission().cluster_queue) && !follow_need()) return;
     list_hosts();
     if (gates_.replaces && !is_single_pod()) examine_nodes();
     std::vector<api::UnhealthyNode> unhealthy;
@@ -143,6 +148,66 @@ class PlacementCheck {
     placed ? amend(std::move(*placed)) : try_again_later(placed.error().message);
   }
 
+  /// Gives back the places of pods that have finished for good. Says whether the assignment stays as it is.
+  bool follow_need() {
+    api::Admission trimmed = admission();
+    Shares spare = spare_places();
+    for (std::size_t index = 0; index < trimmed.pod_set_assignments.size(); ++index) {
+      api::PodSetAssignment& given = trimmed.pod_set_assignments[index];
+      if (!given.topology_assignment || !admission::names_hosts(*given.topology_assignment)) continue;
+      const std::int64_t needed = needed_places(given);
+      std::vector<admission::DomainCount> domains = admission::expand(*given.topology_assignment);
+      std::int64_t places = 0;
+      for (const admission::DomainCount& domain : domains) places += domain.count;
+      if (places < needed) {
+        context_.ledger.evict(entry_,
+                              {.why = {"QuotaNeededAgain", "It runs pods again whose nodes it has given back"}});
+        return false;
+      }
+      if (places > needed && spare[index] > 0 && drop_idle_places(domains, given.name, places - needed))
+        given.topology_assignment = admission::compact(given.topology_assignment->levels, domains);
+    }
+    if (trimmed == admission()) {
+      seating_.spare_since.reset();
+      return true;
+    }
+    const Time due = seating_.spare_since.emplace(seating_.spare_since.value_or(context_.now)) + time_to_give_back;
+    if (context_.now < due) {
+      context_.work.wake(entry_, due);
+      return true;
+    }
+    seating_.spare_since.reset();
+    amend(std::move(trimmed));
+    return false;
+  }
+
+  [[nodiscard]] std::int64_t needed_places(const api::PodSetAssignment& given) const {
+    const auto done = std::ranges::find(entry_.reclaimable(), given.name, &api::ReclaimablePod::name);
+    const auto pod_set = std::ranges::find(workload_.spec.pod_sets, given.name, &api::PodSet::name);
+    if (pod_set == workload_.spec.pod_sets.end()) return 0;
+    return std::min(given.count.value_or(pod_set->count),
+                    pod_set->count - (done == entry_.reclaimable().end() ? 0 : done->count));
+  }
+
+  /// Says whether it has dropped any.
+  bool drop_idle_places(std::vector<admission::DomainCount>& domains, const std::string& pod_set,
+                        std::int64_t most) const {
+    std::map<std::string_view, std::int32_t> busy;
+    for (const auto& [name, pod] : pods_) {
+      if (api::value_of(pod.labels, api::labels::podset) == pod_set)
+        ++busy[api::value_of(pod.node_selector, api::labels::hostname)];
+    }
+    std::int64_t left = most;
+    for (admission::DomainCount& domain : domains) {
+      const auto idle = static_cast<std::int32_t>(
+          domain.values.empty() ? 0 : std::clamp<std::int64_t>(domain.count - busy[domain.values.back()], 0, left));
+      domain.count -= idle;
+      left -= idle;
+    }
+    std::erase_if(domains, [](const admission::DomainCount& domain) { return domain.count == 0; });
+    return left < most;
+  }
+
   void list_hosts() {
     seating_.hosts.clear();
     for (std::size_t index = 0; index < admission().pod_set_assignments.size(); ++index) {
@@ -162,7 +227,7 @@ class PlacementCheck {
     Ailment worst = Ailment::none;
     if (!gates_.minds_taints || node->taints.empty()) return worst;
     for (const auto& [index, count] : shares) {
-      worst = std::max(worst, ailment_from(node->taints, tolerations_of(context_.catalog, workload_,
+      worst = std::max(worst, ailment_from(node->taints, tolerations_of(context_.catalog, workload_, admission(),
                                                                         admission().pod_set_assignments[index])));
     }
     return worst;
@@ -199,10 +264,11 @@ class PlacementCheck {
     if (std::ranges::any_of(pods_, [](const auto& pair) { return pair.second.is_gated; })) return spare;
     for (std::size_t index = 0; index < admission().pod_set_assignments.size(); ++index) {
       const api::PodSetAssignment& given = admission().pod_set_assignments[index];
-      const auto done = std::ranges::find(entry_.reclaimable(), given.name, &api::ReclaimablePod::name);
-      const auto pod_set = std::ranges::find(workload_.spec.pod_sets, given.name, &api::PodSet::name);
-      if (done == entry_.reclaimable().end() || pod_set == workload_.spec.pod_sets.end()) continue;
-      spare[index] = std::int64_t{given.count.value_or(pod_set->count)} - pod_set->count + done->count;
+      std::int64_t places = 0;
+      for (const admission::DomainCount& domain :
+           admission::expand(given.topology_assignment.value_or(api::TopologyAssignment{})))
+        places += domain.count;
+      spare[index] = places - needed_places(given);
     }
     return spare;
   }
@@ -242,6 +308,8 @@ class PlacementCheck {
       return false;
     }
     const std::string& host = *failed_.begin();
+    if (is_pinned(context_.catalog, admission()))
+      return evict(fmt::format("Its node {} can no longer take its pod", host));
     Result<api::Admission> mended = context_.ledger.engine().replace_host(*entry_.id(), admission(), updates(), host);
     if (mended) {
       context_.reporter.log(Severity::info, "replaced a failed node", entry_, {{"node", host}});
@@ -321,7 +389,7 @@ class Topology final : public FeatureController {
 
   void notice(const CatalogChanges& changes) override {
     for (const std::string& name : changes.cluster_queues) {
-      if (!is_on_ && places_pods(context_.catalog.cluster_queue(name))) turn_on();
+      if (places_pods(context_.catalog.cluster_queue(name))) turn_on();
     }
   }
 
@@ -345,6 +413,7 @@ class Topology final : public FeatureController {
   void step() override {
     // A workload's pods must be let go even if its queue has lost the topology since.
     if (!is_on_ && !seatings_.empty()) turn_on();
+    if (!is_on_ && context_.catalog.node_fit().covers_all_flavors) watch();
     if (!context_.watches.is_listed(kinds::node) || !context_.watches.is_listed(kinds::pod) || !is_on_) return;
     const bool is_first = !std::exchange(is_listed_, true);
     if (!std::exchange(has_node_news_, false) && !is_first) return;
@@ -359,20 +428,25 @@ class Topology final : public FeatureController {
   [[nodiscard]] bool places_pods(const api::ClusterQueue* queue) const {
     const Catalog& catalog = context_.catalog;
     if (queue == nullptr || catalog.lacks_a_check(*queue) || catalog.federation_check(*queue) != nullptr) return false;
-    return std::ranges::any_of(queue->spec.resource_groups, [&](const api::ResourceGroup& group) {
-      return std::ranges::any_of(group.flavors, [&](const api::FlavorQuotas& quotas) {
-        const api::ResourceFlavor* flavor = catalog.flavor(quotas.name);
-        return flavor != nullptr && !flavor->spec.topology_name.empty();
-      });
-    });
+    return catalog.fits_nodes(queue->metadata.name) ||
+           std::ranges::any_of(queue->spec.resource_groups, [&](const api::ResourceGroup& group) {
+             return std::ranges::any_of(group.flavors, [&](const api::FlavorQuotas& quotas) {
+               const api::ResourceFlavor* flavor = catalog.flavor(quotas.name);
+               return flavor != nullptr && !flavor->spec.topology_name.empty();
+             });
+           });
   }
 
   void turn_on() {
-    is_on_ = true;
+    watch();
     // Nodes without their pods would seem empty.
+    for (const api::Kind* kind : {&kinds::node, &kinds::pod}) context_.watches.hold_admission_until_listed(*kind);
+  }
+
+  void watch() {
+    if (std::exchange(is_on_, true)) return;
     context_.watches.add({.kind = &kinds::node});
     context_.watches.add_other_pods();
-    for (const api::Kind* kind : {&kinds::node, &kinds::pod}) context_.watches.hold_admission_until_listed(*kind);
     for (const ObjectKey& key : std::exchange(unread_, {})) {
       take_in(key);
       context_.cache.release(key);
