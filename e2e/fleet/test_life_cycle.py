@@ -105,6 +105,8 @@ def test_a_local_queue_drains_and_an_orphan_frees_its_quota(team: Team) -> None:
     team.manager.delete("ClusterQueue", team.name)
     consistently("a queue that is in use stays", lambda: team.manager.get("ClusterQueue", team.name), 1)
     team.manager.request("DELETE", path_of("Job", team.name, "a"), {"propagationPolicy": "Orphan"})
+    consistently("its pod keeps the quota", lambda: team.reserving(team.fleet.manager) == 1, 2)
+    team.end("a")
     eventually("it ends", lambda: reason(team.manager.get("Workload", first, team.name), "Finished") == "OwnerNotFound")
     eventually("the queue goes", lambda: team.manager.get("ClusterQueue", team.name) is None)
 
