@@ -89,6 +89,8 @@ struct Copy {
   bool may_exist = false;
   /// Of the object on this cluster, once seen.
   std::string uid;
+  /// This cluster's own Berth started it before there was an agent, so its pods have `uid` in their label.
+  bool has_own_label = false;
   /// For an elastic job: the hub's latest version of it, until the copy has that size, and what it has global quota
   /// for.
   Json resized;

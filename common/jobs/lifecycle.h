@@ -20,7 +20,9 @@ inline constexpr std::string_view attempt = "berth.dev/attempt";
 inline constexpr std::string_view placement = "berth.dev/placement";
 /// In place of those two, on a copy that is left to its cluster's own queues: a JSON object that holds both.
 inline constexpr std::string_view remote_job = "berth.dev/errand";
-inline constexpr std::string_view all[] = {undo, attempt, placement, remote_job};
+/// On a Job's copy on the manager: the status that it is given before it starts.
+inline constexpr std::string_view seed = "berth.dev/finished-work";
+inline constexpr std::string_view all[] = {undo, attempt, placement, remote_job, seed};
 }  // namespace marks
 
 /// Keeps a worker's copy, and so its result, until the hub has recorded it.

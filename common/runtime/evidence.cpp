@@ -38,8 +38,10 @@ Json summary_of(const Json& pod) {
   for (const Json* status : statuses_of(pod)) {
     const Json& ending = ending_of(*status);
     const Json& state = ending.is_null() ? at(*status, {"state", "waiting"}) : ending;
+    // The kubelet makes up 137 for a container that never ran.
+    const bool has_own_code = string_at(ending, {"reason"}) != "ContainerStatusUnknown";
     summary["containers"].push_back({{"name", string_at(*status, {"name"})},
-                                     {"exitCode", at(ending, {"exitCode"})},
+                                     {"exitCode", has_own_code ? at(ending, {"exitCode"}) : Json()},
                                      {"reason", string_at(state, {"reason"})},
                                      {"message", cut(string_at(state, {"message"}))},
                                      {"restarts", int_at(*status, {"restartCount"}).value_or(0)},

@@ -57,7 +57,8 @@ def test_a_preempted_sweep_keeps_its_finished_indexes(fleet):
                           '{"spec": {"preemption": {"withinClusterQueue": "LowerPriority"}}}')
     for cluster in fleet.manager, fleet.worker:
         cluster.kubectl("create", "priorityclass", "urgent", "--value=1000")
-    script = f'trap "echo checkpoint $JOB_COMPLETION_INDEX; exit 143" TERM; echo index $JOB_COMPLETION_INDEX; {UNTIL_GO}'
+    trap = 'trap "echo checkpoint $JOB_COMPLETION_INDEX; exit 143" TERM'
+    script = f"{trap}; echo index $JOB_COMPLETION_INDEX; {UNTIL_GO}"
     sweep = manifests.job("sweep", TEAM, script, pods=2)
     sweep["spec"] |= {"completionMode": "Indexed", "completions": 4}
     sweep["spec"]["template"]["spec"]["terminationGracePeriodSeconds"] = 20
@@ -93,6 +94,49 @@ def test_a_preempted_sweep_keeps_its_finished_indexes(fleet):
     status = fleet.manager.get("job/sweep", "-n", TEAM)["status"]
     assert (status["completedIndexes"], status["succeeded"], status.get("failed", 0)) == ("0-3", 4, 0)
     assert sorted(re.findall(r"index (\d)", told(fleet, "logs", "sweep"))) == ["2", "3"]
+
+
+def test_a_crashing_container_never_shows_as_running(fleet):
+    job = manifests.job("crash", TEAM, "exit 3")
+    job["spec"]["backoffLimit"] = 20
+    job["spec"]["template"]["spec"]["restartPolicy"] = "OnFailure"
+    fleet.manager.create(job)
+    wait_for("the crashes to be named", lambda: "after exit code 3" in told(fleet, "why", "crash"), 30)
+    assert "Starting" in told(fleet, "jobs")
+    fleet.manager.kubectl("delete", "job/crash", "-n", TEAM)
+
+
+def test_a_sweep_on_the_manager_as_a_worker_keeps_its_finished_indexes(fleet):
+    def kueue(kind, name, spec, **metadata):
+        fleet.manager.create({"apiVersion": "kueue.x-k8s.io/v1beta2", "kind": kind, "spec": spec,
+                              "metadata": {"name": name} | metadata})
+
+    groups = [{"coveredResources": ["cpu", "memory"], "flavors": [{"name": "default", "resources": [
+        {"name": "cpu", "nominalQuota": 1}, {"name": "memory", "nominalQuota": "1Gi"}]}]}]
+    parameters = {"apiGroup": "kueue.x-k8s.io", "kind": "MultiKueueConfig", "name": "home"}
+    kueue("MultiKueueCluster", "home", {"clusterSource": {"manager": {"localQueue": "here"}}})
+    kueue("MultiKueueConfig", "home", {"clusters": ["home"]})
+    kueue("AdmissionCheck", "home", {"controllerName": "kueue.x-k8s.io/multikueue", "parameters": parameters})
+    for name, more in ("here", {}), ("home", {"admissionChecksStrategy": {"admissionChecks": [{"name": "home"}]}}):
+        kueue("ClusterQueue", name, {"namespaceSelector": {}, "resourceGroups": groups} | more)
+        kueue("LocalQueue", name, {"clusterQueue": name}, namespace=TEAM)
+    sweep = manifests.job("half", TEAM, '[ "$JOB_COMPLETION_INDEX" = 0 ] || sleep 600')
+    sweep["metadata"]["labels"] = {"kueue.x-k8s.io/queue-name": "home"}
+    sweep["spec"] |= {"completionMode": "Indexed", "completions": 2}
+    sweep["spec"]["template"]["spec"]["terminationGracePeriodSeconds"] = 1
+    fleet.manager.create(sweep)
+
+    def indexes():
+        return sorted(pod["metadata"]["labels"]["batch.kubernetes.io/job-completion-index"]
+                      for pod in fleet.manager.get("pods", "-n", TEAM)["items"]
+                      if pod["metadata"]["name"].startswith("half-"))
+
+    wait_for("the second index", lambda: indexes() == ["0", "1"])
+    told(fleet, "stop", "half")
+    wait_for("the copy to be gone", lambda: not indexes())
+    told(fleet, "resume", "half")
+    assert wait_for("the next attempt's pod", indexes) == ["1"]
+    fleet.manager.kubectl("delete", "job/half", "-n", TEAM)
 
 
 def test_the_last_lines_outlast_pods_that_their_job_deletes(fleet):

@@ -100,6 +100,33 @@ TEST_P(Starting, AnImageThatCannotBePulledStopsTheJobAfterThreeTries) {
   EXPECT_EQ(shown("a"), "Running");
 }
 
+TEST_P(Starting, APolicysRefusalStopsTheJobWhereAFullResourceQuotaIsWaitedFor) {
+  make_queue(2);
+  here().refusal = "exceeded quota: gpus";
+  start({.name = "a"}, Json::object(), 10min);
+  EXPECT_EQ(shown("a"), "Starting");
+  here().refusal = "violates PodSecurity";
+  run(10min);
+  EXPECT_EQ(shown("a"), "Inactive");
+  EXPECT_THAT(why("a"), AllOf(HasSubstr("violates PodSecurity"), HasSubstr("submit it again")));
+}
+
+TEST_P(Starting, ANodeThatTheJobCannotDoWithoutIsNotAvoided) {
+  make_queue(1);
+  here().waiting_reason = "ImagePullBackOff";
+  JobSpec spec{.name = "a"};
+  make_at(spec.more, {"spec", "template", "spec", "affinity", "nodeAffinity"}) = R"({
+    "requiredDuringSchedulingIgnoredDuringExecution": {"nodeSelectorTerms": [
+      {"matchFields": [{"key": "metadata.name", "operator": "In", "values": ["n2"]}]}]}})"_json;
+  start(spec, Json::object(), 1min);
+  run(32s);
+  here().waiting_reason = "";
+  run(3min);
+  EXPECT_GE(starts("a"), 2);
+  EXPECT_EQ(shown("a"), "Running");
+  EXPECT_EQ(here().nodes_of("a"), "n2");
+}
+
 TEST_P(Starting, UnscheduledPodsWaitWhereThereIsNowhereElseToGo) {
   make_queue(1);
   here().flavors_without_nodes = {"a100"};
@@ -240,6 +267,16 @@ TEST_F(Retries, ANamedExitCodeIsRetriedAwayFromItsNode) {
   run(10s);
   EXPECT_TRUE(is(job("a"), "Failed"));
   EXPECT_EQ(int_at(job("a"), {"status", "failed"}), 3);
+}
+
+TEST_F(Retries, AnotherClusterWithRoomGoesFirst) {
+  make_fleet(1, {1, 1});
+  order_workers();
+  pods(1).faulty_nodes = {{"n0", 70}};
+  start({.name = "a", .more = fragile}, {{api::annotations::retries, "1"}, {api::annotations::retry_on, "70"}}, 0s);
+  referee->submissions.at("a").may_be_retried = true;
+  run(15s);
+  EXPECT_THAT(route("a"), testing::ElementsAre("worker1", "worker2"));
 }
 
 TEST_F(Retries, AQueueCanAskForThemWhenANodeFails) {

@@ -86,6 +86,18 @@ TEST_F(FinishedWork, AWorkerThatCannotResumeIsPassedOver) {
   EXPECT_EQ(where("sweep"), "worker3");
 }
 
+TEST_F(FinishedWork, ItIsDoneAgainRatherThanNever) {
+  make_fleet(2, {2, 2, 1});
+  fleet->set_hosted(2, true);
+  restart(2);
+  restart(manager);
+  order_workers();
+  start({.name = "sweep", .pods = 2, .more = R"({"spec": {"completions": 6, "completionMode": "Indexed"}})"_json});
+  end_wave(1);
+  drain(1);
+  EXPECT_EQ(where("sweep"), "worker2");
+}
+
 using LostWorker = PodStory;
 
 TEST_F(LostWorker, ItsJobsWaitByDefaultUntilItIsForgotten) {

@@ -138,8 +138,12 @@ void PodJobs::scale(const std::string& uid, const Json& job, const Json& status,
 }
 
 std::string PodJobs::choose_node(const Json& spec) {
-  for (int number = 0; !has_nodes_ && number < node_count; ++number)
-    server_.create(manifest(api::kinds::node, node_name(number)));
+  for (int number = 0; !has_nodes_ && number < node_count; ++number) {
+    Json node = manifest(api::kinds::node, node_name(number));
+    node["metadata"]["labels"] = {{"gpu", "a100"}};
+    node["status"]["allocatable"]["cpu"] = "100";
+    server_.create(node);
+  }
   has_nodes_ = true;
   const api::PodSpec typed = api::decode<api::PodTemplate>({{"spec", spec}}).value().spec;
   if (flavors_without_nodes.contains(api::value_of(typed.node_selector, "gpu"))) return "";

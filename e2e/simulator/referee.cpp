@@ -53,10 +53,11 @@ void Referee::check_start(const Run& run) {
     // Deleting a Job makes it fail, so a failure that is first seen after the deletion is not taken as its own.
     if ((submission.has_copy_deleted || submission.may_be_retried) && other.result == false && other.pods == 0)
       continue;
-    // A fence holds as long as the agent lives and reaches its API server. It cannot bring back an unreported result.
+    // A fence holds as long as the agent lives and reaches its API server, and pods end within their grace period.
+    // It cannot bring back an unreported result.
     const auto is_excused = [&](const Run& lost) {
-      const bool is_fence_sound =
-          submission.spec.on_worker_lost == "Fence" && fleet_.cluster(lost.cluster).helpless_at < lost.start;
+      const bool is_fence_sound = submission.spec.on_worker_lost == "Fence" && !submission.outlasts_grace &&
+                                  fleet_.cluster(lost.cluster).helpless_at < lost.start;
       return is_lost(lost) && (other.end || !is_fence_sound);
     };
     if (is_excused(other) || is_excused(run)) continue;

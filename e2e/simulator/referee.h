@@ -20,6 +20,8 @@ struct Submission {
   bool is_deleted = false;
   bool has_copy_deleted = false;
   bool may_be_retried = false;
+  /// Its pods run on long after their grace period.
+  bool outlasts_grace = false;
   /// What the manager has shown, which must never change.
   std::optional<bool> shown_result;
 };

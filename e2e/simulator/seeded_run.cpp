@@ -183,6 +183,7 @@ class SeededRun {
     if (world_.percent(30)) make_at(spec.more, {"metadata", "annotations", script::is_uneven}) = "true";
     if (world_.percent(20)) make_at(spec.more, {"spec", "ttlSecondsAfterFinished"}) = 0;
     if (has_pods_) give_pods(spec);
+    submission.outlasts_grace = !string_at(spec.more, {"metadata", "annotations", script::stop_time}).empty();
     submission.may_be_stopped = preempts_ && (spec.priority == "low" || teams_.size() > 1);
     later(world_.pick(0s, 10s), [this, submission] {
       (referee_.submissions[submission.spec.name] = submission).may_be_stopped |= has_drained_;

@@ -26,11 +26,13 @@ std::vector<std::string> replaceable_flavors(const Worker& worker, const control
 Detour find_detour(const Dispatch& dispatch, const control::WorkloadSnapshot& snapshot,
                    std::span<Worker* const> allowed, std::size_t forgiven) {
   Detour detour{.workers = {allowed.begin(), allowed.end()}};
-  if (has_finished_work(dispatch, snapshot)) {
+  if (!dispatch.negotiation.may_redo_work && has_finished_work(dispatch, snapshot)) {
     const auto would_redo = [](const Worker* worker) {
-      return !worker->spec.cluster_source.agent || (worker->is_connected() && !worker->resumes);
+      const auto& source = worker->spec.cluster_source;
+      return worker->is_connected() ? !worker->resumes : !source.agent && !source.manager;
     };
-    if (!std::ranges::all_of(detour.workers, would_redo)) std::erase_if(detour.workers, would_redo);
+    if (!std::ranges::all_of(detour.workers, would_redo))
+      detour.is_sparing_work = std::erase_if(detour.workers, would_redo) > 0;
   }
   std::map<std::string_view, std::vector<std::string>> failed_flavors;
   std::set<std::string_view> failed_anyway;

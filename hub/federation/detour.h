@@ -17,10 +17,12 @@ struct Detour {
   std::map<const Worker*, std::vector<std::string>> shunned_flavors;
   /// It is kept out of some place where it has failed.
   bool is_shunning = false;
+  /// It is kept off some worker that would do its finished work again.
+  bool is_sparing_work = false;
 };
 
-/// Leaves out the workers that would do the job's finished work again, unless all would, and the places where it has
-/// failed to start, but for the `forgiven` oldest.
+/// Leaves out the workers that would do the job's finished work again, unless no other can run it, and the places where
+/// it has failed to start, but for the `forgiven` oldest.
 [[nodiscard]] Detour find_detour(const Dispatch& dispatch, const control::WorkloadSnapshot& snapshot,
                                  std::span<Worker* const> allowed, std::size_t forgiven);
 

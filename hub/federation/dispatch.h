@@ -76,6 +76,8 @@ struct Negotiation {
   /// been kept out of the others.
   std::size_t forgiven = 0;
   std::optional<Time> shunning_since;
+  /// No worker that can resume it could ever run it.
+  bool may_redo_work = false;
 };
 
 /// A federated job that has, or is looking for, a worker.

@@ -279,8 +279,8 @@ void Hub::reconcile(control::WorkloadSnapshot& snapshot) {
   } else if (const protocol::Trouble* trouble =
                  is_recovering ? nullptr : control::find_failed_start(model_, snapshot)) {
     where.has_untried_clusters = negotiator_.has_untried_clusters(dispatch, snapshot);
-    // A container's fault ends the attempt whether or not there is room elsewhere.
-    if (trouble->code() != ReasonCode::container_fault && negotiator_.finds_room_elsewhere(dispatch, snapshot))
+    // A lasting fault ends the attempt whether or not there is room elsewhere.
+    if (!control::is_lasting(*trouble) && negotiator_.finds_room_elsewhere(dispatch, snapshot))
       model_.ledger.evict(entry, control::failed_start_eviction(model_, snapshot));
   } else {
     negotiator_.break_off(dispatch);

@@ -189,6 +189,10 @@ std::optional<Winner> Negotiator::negotiate(Dispatch& dispatch, control::Workloa
   std::optional<Preferences> own;
   for (const auto& [cluster, names] : dispatch.record.volumes)
     (own ? *own : own.emplace(choice.preferences)).add_home(cluster);
+  for (const api::Setback& setback : snapshot.workload->status.setbacks) {
+    if (!control::is_against_place(setback))
+      (own ? *own : own.emplace(choice.preferences)).add_failure(setback.cluster);
+  }
   const Preferences& preferences = own ? *own : choice.preferences;
   const Rank best_rank = has_past ? best_rank_among(allowed, preferences) : choice.best_rank;
   if (negotiation.preempts_for != nullptr && std::ranges::count(allowed, negotiation.preempts_for) == 0)
@@ -444,6 +448,10 @@ void Negotiator::judge_refusals(const Round& round) {
   const auto connected = static_cast<std::size_t>(std::ranges::count_if(round.workers, &Worker::is_connected));
   if ((connected == 0 && negotiation.exclusion.empty()) || negotiation.offers.size() != connected) return;
   if (std::ranges::all_of(negotiation.offers, says_never)) {
+    if (round.detour.is_sparing_work && connected == round.workers.size()) {
+      negotiation.may_redo_work = true;
+      return model_.work.mark(round.entry);
+    }
     negotiation.is_refused_by_all = true;
     negotiation.preempts_for = nullptr;
   } else if (round.reservation != nullptr) {

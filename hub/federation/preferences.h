@@ -31,15 +31,18 @@ class Preferences {
   [[nodiscard]] bool is_required(const Worker& worker) const { return matches(required_, worker.labels); }
   [[nodiscard]] Rank rank_of(const Worker& worker) const {
     if (std::ranges::count(homes_, worker.name) > 0) return {false, std::numeric_limits<std::int32_t>::min()};
-    return {!matches(preferred_, worker.labels), worker.spec.cost};
+    return {!matches(preferred_, worker.labels) || std::ranges::count(failures_, worker.name) > 0, worker.spec.cost};
   }
   /// A cluster that has the job's volumes goes before all others.
   void add_home(ClusterName cluster) { homes_.push_back(std::move(cluster)); }
+  /// A cluster whose failure is being retried is not preferred, as it may have no other node for the job.
+  void add_failure(std::string cluster) { failures_.push_back(std::move(cluster)); }
 
  private:
   api::LabelSelector required_;
   api::LabelSelector preferred_;
   std::vector<ClusterName> homes_;
+  std::vector<std::string> failures_;
 };
 
 }  // namespace berth::hub

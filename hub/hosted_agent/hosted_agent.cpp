@@ -29,7 +29,7 @@ bool is_queue(const api::ObjectKey& key) {
 HostedAgent::HostedAgent(const control::ClusterModel& manager, HostedAgentSettings settings)
     : manager_(manager),
       settings_(std::move(settings)),
-      uplink_({.release = settings_.release, .instance = settings_.instance}),
+      uplink_({.release = settings_.release, .instance = settings_.instance, .resumes = settings_.is_on_manager()}),
       lookups_({cache_, [this] { return now_; }, [this](const api::ObjectKey& asker) { mark(asker); },
                 [](const api::Kind&) { return false; }}) {
   const std::string ours =

@@ -72,7 +72,7 @@ bool is_result(const Reason& ending) {
 }  // namespace
 
 void HostedAgent::start(RemoteJob& remote_job, protocol::Start order) {
-  order.demand.avoided_nodes = census_.nodes().to_avoid(order.demand.avoided_nodes);
+  order.demand.avoided_nodes = census_.nodes().to_avoid(order.demand.avoided_nodes, order.demand.pod_sets);
   if (remote_job.copy && remote_job.copy->placement.attempt == order.attempt) {
     remote_job.copy->placement.priority = order.demand.priority;
     if (is_pods(remote_job)) remote_job.copy->object = job_copy(remote_job, order, settings_);

@@ -143,6 +143,7 @@ Json job_copy(const RemoteJob& remote_job, const protocol::Start& start, const H
   if (settings.is_on_manager()) {
     make_at(metadata, {"labels", api::labels::queue_name}) = settings.local_queue;
     make_at(metadata, {"labels", api::labels::copy_of}) = remote_job.job.uid;
+    if (!start.progress.is_null()) make_at(metadata, {"annotations", jobs::marks::seed}) = dump(start.progress);
   }
   return copy;
 }

@@ -112,6 +112,11 @@ class Explainer {
         return fmt::format("{} {} ago{}: {}", row_.phase == ShownPhase::failed ? "Failed" : "Succeeded",
                            age(row_.ended_at), place(), entry_.ending() ? entry_.ending()->message : "");
       case ShownPhase::inactive:
+        if (condition_message(api::conditions::evicted).contains("failed to start"))
+          return fmt::format(
+              "Stopped: {}. If the cluster was at fault, `berthctl resume` the job. If its own spec is, "
+              "delete it and submit it again",
+              condition_message(api::conditions::evicted));
         return fmt::format("Stopped: {}. `berthctl resume` puts it back in its queue",
                            is_true(workload_.status.conditions, api::conditions::evicted)
                                ? condition_message(api::conditions::evicted)
@@ -213,6 +218,8 @@ class Explainer {
 
   std::string explain_queue() {
     if (entry_.workload_uid().empty()) return entry_.warning() ? *entry_.warning() : "its Workload is being made";
+    if (!entry_.id() && entry_.adapter() != nullptr && &entry_.adapter()->kind() == &api::views::pod_group)
+      return "its group lacks pods, and waits for them or for the replacements of those that have failed";
     if (!entry_.id() || entry_.reservation()) return "it is about to be queued";
     const admission::Explanation explanation = model_.ledger.engine().explain(*entry_.id(), admission::Detail::cause);
     const api::ClusterQueue* queue = model_.catalog.cluster_queue(explanation.cluster_queue);

@@ -119,7 +119,8 @@ Effects Agent::step(Time now) {
 
 void Agent::handle(protocol::ToAgent message) {
   const auto keep_some_node = [&](protocol::Demand& demand) {
-    if (!demand.avoided_nodes.empty()) demand.avoided_nodes = model_.census.nodes().to_avoid(demand.avoided_nodes);
+    if (!demand.avoided_nodes.empty())
+      demand.avoided_nodes = model_.census.nodes().to_avoid(demand.avoided_nodes, demand.pod_sets);
   };
   if (auto* offer = std::get_if<protocol::Offer>(&message)) {
     has_offers_ = true;

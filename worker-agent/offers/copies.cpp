@@ -189,7 +189,9 @@ Result<Copy> Copies::prepare(HubJob& hub_job, protocol::Start& start) {
   if (control::is_elastic(start.demand.pod_sets)) control::mark_pods(entry, *infos);
   // Operators let nobody change the affinity of a job that exists.
   std::vector<std::string> avoided_nodes =
-      hub_job.copy ? hub_job.copy->placement.avoided_nodes : model_.census.nodes().to_avoid(start.demand.avoided_nodes);
+      hub_job.copy ? hub_job.copy->placement.avoided_nodes
+                   : model_.census.nodes().to_avoid(start.demand.avoided_nodes,
+                                                    control::as_started(start.demand.pod_sets, *infos));
   control::keep_off(avoided_nodes, *infos);
   // Plain pods have the copy's own annotations, and a change to a server's template would be a new version of it.
   for (jobs::PodSetInfo& info : *infos) {
@@ -335,6 +337,8 @@ void Copies::reconcile(HubJob& hub_job, control::WorkloadSnapshot& snapshot, Tim
     if (const auto kept = std::exchange(copy.kept, std::nullopt))
       uplink_.send(protocol::Report{.job = hub_job.job, .attempt = kept->attempt, .stage = Stage::gone});
   }
+  copy.has_own_label =
+      copy.has_own_label || (!copy.uid.empty() && model_.census.has_live({hub_job.job.namespace_, copy.uid}));
   model_.census.follow(hub_job.pods_id(), {entry.key(), hub_job.job_key(), copy.uid, placement.admitted_at});
   if (copy.uid.empty()) return create(hub_job);
   if (object == nullptr || object->uid() != copy.uid) {

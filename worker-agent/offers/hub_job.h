@@ -18,7 +18,9 @@ struct HubJob {
   std::optional<Copy> copy;
 
   [[nodiscard]] api::ObjectKey job_key() const { return {&adapter->kind(), job.namespace_, job.name}; }
-  [[nodiscard]] control::PodsId pods_id() const { return {job.namespace_, job.uid}; }
+  [[nodiscard]] control::PodsId pods_id() const {
+    return {job.namespace_, copy && copy->has_own_label ? copy->uid : std::string(job.uid)};
+  }
   /// The entry is the copy's, so an offer has to wait.
   [[nodiscard]] bool has_copy_in_way() const { return copy && !copy->is_dormant(); }
 };

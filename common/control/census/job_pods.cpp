@@ -14,6 +14,8 @@ constexpr Duration fault_patience = 2s;
 constexpr Duration delay_patience = 5s;
 /// How long a status is believed that claims pods, once all that were seen have gone.
 constexpr Duration status_patience = 30s;
+/// How far the watch of pods may be behind that of jobs.
+constexpr Duration watch_lag = 5s;
 constexpr std::size_t most_failures = 8;
 constexpr std::size_t most_loads = 64;
 
@@ -142,8 +144,11 @@ Trouble JobPods::describe_delay(std::int64_t present, std::int64_t expected) con
                         fmt::format("Pod {} pulls its images or runs its init containers on node {}", name, pod.node),
                         pod.node);
   }
+  const std::int64_t failed = std::ssize(ended_) - succeeded_;
   return make_trouble(ReasonCode::starting, "PodsMissing",
-                      fmt::format("{} of its {} pods have been made", present, expected));
+                      failed > 0
+                          ? fmt::format("{} of its pods have failed, and it waits for their replacements", failed)
+                          : fmt::format("{} of its {} pods have been made", present, expected));
 }
 
 protocol::PodState JobPods::state(const Expectation& expected, const NodeRoster& nodes, Time now, Time& look_again) {
@@ -186,6 +191,10 @@ protocol::PodState JobPods::state(const Expectation& expected, const NodeRoster&
 bool JobPods::is_vacant(bool is_claimed, Duration grace, const NodeRoster& nodes, Time now, Time& look_again) {
   const bool has_any =
       std::ranges::any_of(open_, [&](const auto& pair) { return is_live(pair.second, nodes, now, look_again); });
+  // The status has just claimed a pod that was never seen, and may merely have ceased to count it. Once a pod has been
+  // seen to be deleted, all that were made before are known.
+  if (!has_any && !is_claimed && attempt_.doubted_since && attempt_.has_had_pods && !attempt_.has_killed)
+    return has_come(*attempt_.doubted_since + watch_lag, now, look_again);
   if (has_any || !is_claimed) {
     attempt_.doubted_since.reset();
     return !has_any;

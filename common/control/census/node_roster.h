@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "common/api/workload.h"
 #include "common/json/json.h"
 #include "common/protocol/pod_state.h"
 
@@ -42,8 +43,9 @@ class NodeRoster {
 
   [[nodiscard]] const std::vector<protocol::AvoidedNode>& avoided() const { return avoided_; }
   [[nodiscard]] bool is_avoided(const std::string& node) const;
-  /// The nodes that are avoided, and as many of `more` as leave another node of their size.
-  [[nodiscard]] std::vector<std::string> to_avoid(std::span<const std::string> more) const;
+  /// As many of the nodes that are avoided, and of `more`, as the pod sets can do without. The last of `more` go first.
+  [[nodiscard]] std::vector<std::string> to_avoid(std::span<const std::string> more,
+                                                  std::span<const api::PodSet> pod_sets) const;
   /// The nodes that have begun or ceased to be avoided.
   [[nodiscard]] std::set<std::string> take_changed() { return std::exchange(changed_, {}); }
 
@@ -53,11 +55,9 @@ class NodeRoster {
     std::size_t size = 0;
     bool is_unreachable = false;
     std::string cleared;
+    /// Of a node that takes pods: its labels, taints and allocatable resources.
+    std::optional<api::Node> usable;
   };
-
-  /// How many nodes have the size of that one, and how many of those are among `names`.
-  [[nodiscard]] std::pair<std::size_t, std::size_t> count_alike(const Node& node,
-                                                                std::span<const std::string> names) const;
 
   std::map<std::string, Node> nodes_;
   bool is_listed_ = false;

@@ -46,10 +46,13 @@ std::optional<protocol::Trouble> container_trouble(const Json& pod, const Json& 
   if (std::ranges::count(container_faults, reason) > 0)
     return trouble(ReasonCode::container_fault, reason, "cannot start its container " + name);
   // How often a container may fail is for the job's own limits to say.
-  if (reason == "CrashLoopBackOff")
-    return trouble(ReasonCode::failed, reason,
-                   fmt::format("restarts its container {} after exit code {}", name,
-                               int_at(status, {"lastState", "terminated", "exitCode"}).value_or(0)));
+  const std::int64_t exit_code = int_at(status, {"state", "terminated", "exitCode"}).value_or(0);
+  const std::string& policy = string_at(pod, {"spec", "restartPolicy"});
+  if (reason == "CrashLoopBackOff" || (exit_code != 0 && (policy == "OnFailure" || policy == "Always")))
+    return trouble(
+        ReasonCode::failed, "CrashLoopBackOff",
+        fmt::format("restarts its container {} after exit code {}", name,
+                    exit_code != 0 ? exit_code : int_at(status, {"lastState", "terminated", "exitCode"}).value_or(0)));
   return std::nullopt;
 }
 

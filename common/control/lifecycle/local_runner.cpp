@@ -13,6 +13,8 @@
 #include "common/control/pod_sets/pod_set_info.h"
 #include "common/control/pods/pod_runner.h"
 #include "common/jobs/batch_job_status.h"
+#include "common/jobs/fields.h"
+#include "common/jobs/resumption.h"
 #include "common/objects/next_write.h"
 
 namespace berth::control {
@@ -45,9 +47,14 @@ void start(ClusterModel& model, const WorkloadSnapshot& snapshot) {
   if (is_elastic(snapshot.workload->spec.pod_sets)) mark_pods(entry, *infos);
   const jobs::Adapter& adapter = *entry.adapter();
   // Other operators let nobody change the affinity of a job that exists.
-  if (&adapter.kind() == &api::kinds::job)
-    keep_off(model.census.nodes().to_avoid(failed_nodes(snapshot.workload->status.setbacks, "")), *infos);
+  const std::vector<std::string> failed = failed_nodes(snapshot.workload->status.setbacks, "");
+  if (&adapter.kind() == &api::kinds::job && !(failed.empty() && model.census.nodes().avoided().empty()))
+    keep_off(model.census.nodes().to_avoid(failed, as_started(snapshot.workload->spec.pod_sets, *infos)), *infos);
   const Json& job = snapshot.job->json();
+  if (const std::string& seed = jobs::annotation(job, jobs::marks::seed); !seed.empty()) {
+    const Json status = jobs::with_seed(at(job, {"status"}), parse_json(seed).value_or(Json()));
+    if (const auto write = status_write(entry.job_key(), job, status)) return model.cache.send(*write);
+  }
   const Json submitted = jobs::as_submitted(job);
   // The job must not end for want of something that can come back, such as its runtime.
   if (const jobs::PodSetSources sources = adapter.pod_sets(submitted); !sources)

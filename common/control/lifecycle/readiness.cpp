@@ -34,14 +34,14 @@ bool enforce_scheduling(ClusterModel& model, const WorkloadSnapshot& snapshot) {
   return true;
 }
 
-/// Waiting longer does not mend an image or a container's settings. Evicting a plain pod would delete it for good.
-bool enforce_containers(ClusterModel& model, const WorkloadSnapshot& snapshot) {
+/// Evicting a plain pod would delete it for good.
+bool evict_for_lasting_fault(ClusterModel& model, const WorkloadSnapshot& snapshot) {
   WorkloadEntry& entry = snapshot.entry;
   if (entry.role() == Role::for_hub || entry.adapter() == nullptr ||
       (entry.role() == Role::local && entry.adapter()->restraint() == jobs::Restraint::gates))
     return false;
   const protocol::Trouble* trouble = find_failed_start(model, snapshot);
-  if (trouble == nullptr || trouble->code() != ReasonCode::container_fault) return false;
+  if (trouble == nullptr || !is_lasting(*trouble)) return false;
   model.ledger.evict(entry, failed_start_eviction(model, snapshot));
   return true;
 }
@@ -70,7 +70,7 @@ void enforce_readiness(ClusterModel& model, const WorkloadSnapshot& snapshot) {
       !snapshot.workload || !waits_for_pods(model.configuration)) {
     return;
   }
-  if (enforce_containers(model, snapshot) || enforce_scheduling(model, snapshot)) return;
+  if (evict_for_lasting_fault(model, snapshot) || enforce_scheduling(model, snapshot)) return;
   const api::WaitForPodsReady& options = model.configuration.wait_for_pods_ready;
   const bool is_starting = entry.reservation()->readiness == Readiness::starting;
   const Duration timeout = is_starting ? options.timeout : options.recovery_timeout.value_or(options.timeout);

@@ -90,6 +90,14 @@ const protocol::Trouble* find_failed_start(ClusterModel& model, const WorkloadSn
   return nullptr;
 }
 
+bool is_lasting(const protocol::Trouble& trouble) {
+  constexpr std::string_view verdicts[] = {"violates PodSecurity", "denied request", "denied the request",
+                                           " is invalid: "};
+  return trouble.code() == ReasonCode::container_fault ||
+         (trouble.code() == ReasonCode::pods_refused &&
+          std::ranges::any_of(verdicts, [&](std::string_view words) { return trouble.message.contains(words); }));
+}
+
 Duration backoff(const api::RequeuingStrategy& strategy, std::int64_t earlier_requeues) {
   const std::int64_t seconds = std::int64_t{strategy.backoff_base_seconds}
                                << std::clamp<std::int64_t>(earlier_requeues, 0, 31);

@@ -24,6 +24,8 @@ void add_setback(std::vector<api::Setback>& setbacks, api::Setback setback);
 
 /// The trouble that has made the start fail, or null. It has the entry woken when that may change.
 [[nodiscard]] const protocol::Trouble* find_failed_start(ClusterModel& model, const WorkloadSnapshot& snapshot);
+/// Whether waiting cannot mend it, as with a bad image or a policy's refusal, unlike a ResourceQuota that is full.
+[[nodiscard]] bool is_lasting(const protocol::Trouble& trouble);
 /// The workload keeps its place in its queue, and waits only if it has failed in the same place before.
 [[nodiscard]] Eviction failed_start_eviction(const ClusterModel& model, const WorkloadSnapshot& snapshot);
 [[nodiscard]] Eviction over_quota_eviction(const ClusterModel& model, const WorkloadSnapshot& snapshot,

@@ -67,6 +67,18 @@ Result<std::vector<jobs::PodSetInfo>> pod_set_infos(const api::Configuration& co
   return infos;
 }
 
+std::vector<api::PodSet> as_started(std::vector<api::PodSet> pod_sets, const std::vector<jobs::PodSetInfo>& infos) {
+  for (std::size_t i = 0; i < std::min(pod_sets.size(), infos.size()); ++i) {
+    pod_sets[i].count = infos[i].count;
+    api::PodSpec& spec = pod_sets[i].template_.spec;
+    for (const api::PodSetUpdate& update : infos[i].updates) {
+      spec.node_selector.insert(update.node_selector.begin(), update.node_selector.end());
+      std::ranges::copy(update.tolerations, std::back_inserter(spec.tolerations));
+    }
+  }
+  return pod_sets;
+}
+
 void keep_off(const std::vector<std::string>& nodes, std::vector<jobs::PodSetInfo>& infos) {
   for (jobs::PodSetInfo& info : infos) {
     if (std::ranges::count(info.gates, api::scheduling_gates::topology) == 0) info.avoided_nodes = nodes;

@@ -16,6 +16,10 @@ namespace berth::control {
 /// Keeps the pods off those nodes, except where the engine has chosen their nodes.
 void keep_off(const std::vector<std::string>& nodes, std::vector<jobs::PodSetInfo>& infos);
 
+/// The pod sets with the counts, node selectors and tolerations that they start with.
+[[nodiscard]] std::vector<api::PodSet> as_started(std::vector<api::PodSet> pod_sets,
+                                                  const std::vector<jobs::PodSetInfo>& infos);
+
 /// Those that the pod set's pods run with: their own, their flavors' and the admission checks'.
 [[nodiscard]] std::vector<api::Toleration> tolerations_of(const Catalog& catalog, const api::Workload& workload,
                                                           const api::PodSetAssignment& assignment);
