@@ -109,10 +109,15 @@ certManager:
 teams:
   # Lets the agent make the namespace and the LocalQueue that a hub's job lacks here, leading to this ClusterQueue.
   clusterQueue: ""
-  # It then makes that ClusterQueue too, and keeps its quota at what the Nodes can allocate,
+  # It then makes that ClusterQueue too, keeps its quota at what the Nodes can allocate, and admits a job there only if
+  # each of its pods has a node.
   followNodes: false
-  # with a flavor for each value of this label, and the flavor default for the nodes without it.
+  # Each value of this label becomes a flavor. For nodes without it, the usual labels of clouds and vendors are tried.
   flavorLabel: nvidia.com/gpu.product
+  # Node labels that group the nodes, the widest first, such as [example.com/block, example.com/rack].
+  nodeLevels: []
+  # Pools that an autoscaler grows, each with its maxNodes and with the labels, taints and allocatable of one node.
+  pools: []
 
 # Whether the hub is sent how each job's pods ended, with their last 200 lines. It stores those.
 keepEvidence: true

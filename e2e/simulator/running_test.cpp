@@ -28,7 +28,8 @@ class Running : public Story {
   std::string quota(int cluster = manager, const std::string& name = "team") {
     const Json queue = api(cluster).get({&api::kinds::cluster_queue, "", name});
     std::string text;
-    for (const Json& group : array_at(queue, {"spec", "resourceGroups"})) {
+    const Json& effective = at(queue, {"status", "effectiveQuotas"});
+    for (const Json& group : array_at(effective.is_null() ? at(queue, {"spec"}) : effective, {"resourceGroups"})) {
       for (const Json& flavor : group["flavors"])
         text += (text.empty() ? "" : " ") + string_at(flavor, {"name"}) + "=" +
                 string_at(flavor["resources"][0], {"nominalQuota"});
@@ -38,9 +39,13 @@ class Running : public Story {
 
   void add_node(int cluster, const std::string& name, const std::string& gpu, int cpus) {
     Json node = manifest(api::kinds::node, name);
+    node["metadata"]["labels"][api::labels::hostname] = name;
     if (!gpu.empty()) node["metadata"]["labels"]["gpu"] = gpu;
     EXPECT_TRUE(api(cluster).create(node).is_ok());
-    edit(api::kinds::node, name, {{"status", {{"allocatable", {{"cpu", std::to_string(cpus)}, {"pods", "110"}}}}}},
+    edit(api::kinds::node, name,
+         {{"status",
+           {{"allocatable", {{"cpu", std::to_string(cpus)}, {"pods", "110"}}},
+            {"conditions", R"([{"type": "Ready", "status": "True"}])"_json}}}},
          cluster);
   }
 };

@@ -8,6 +8,7 @@
 #include <map>
 
 #include "common/api/names.h"
+#include "common/api/pod.h"
 #include "hub/cli/display.h"
 #include "hub/cli/installation.h"
 
@@ -65,6 +66,43 @@ std::string status_of(const Json& cluster) {
          (maintenance.empty() ? "" : ',' + maintenance);
 }
 
+/// Empty if no cluster follows its nodes and has accelerators.
+std::string accelerators_of(const Json& answer) {
+  std::vector<Row> rows = {{"CLUSTER", "FLAVOR", "RESOURCE", "FREE", "WHOLE FREE NODES"}};
+  for (const Json& cluster : array_at(answer, {"items"})) {
+    for (const Json& room : array_at(cluster, {"accelerators"})) {
+      rows.push_back({string_at(cluster, {"name"}), string_at(room, {"flavor"}), string_at(room, {"resource"}),
+                      fmt::format("{} of {}", dump(at(room, {"free"})), dump(at(room, {"total"}))),
+                      fmt::format("{} of {}", dump(at(room, {"freeNodes"})), dump(at(room, {"nodes"})))});
+    }
+  }
+  return rows.size() == 1 ? "" : '\n' + aligned(rows);
+}
+
+Row row_of_node(const View& view, const Json& node) {
+  const Json& all = at(node, {"allocatable"});
+  const bool has_accelerators =
+      std::ranges::any_of(all.items(), [](const auto& item) { return api::is_accelerator(item.key()); });
+  std::vector<std::string> free;
+  for (const auto& item : all.items()) {
+    const std::string& resource = item.key();
+    if (view.is_wide() || (has_accelerators ? api::is_accelerator(resource) : resource == "cpu"))
+      free.push_back(fmt::format("{} {}/{}", resource, amount_of(resource, number_at(at(node, {"free"}), resource)),
+                                 amount_of(resource, number_at(all, resource))));
+  }
+  std::vector<std::string> jobs;
+  const auto name_of = [](const Json& job) { return string_at(job, {"namespace"}) + '/' + string_at(job, {"name"}); };
+  for (const Json& job : array_at(node, {"jobs"}))
+    jobs.push_back(name_of(job) +
+                   (int_at(job, {"pods"}) > 1 ? fmt::format(" ({} pods)", dump(at(job, {"pods"}))) : ""));
+  if (const std::int64_t others = int_at(node, {"otherPods"}).value_or(0); others > 0)
+    jobs.push_back(fmt::format("{} other pod{}", others, others > 1 ? "s" : ""));
+  for (const Json& job : array_at(node, {"heldFor"})) jobs.push_back("held for " + name_of(job));
+  return {string_at(node, {"name"}), bool_at(node, {"isUsable"}) == true ? "Usable" : "Unusable",
+          string_at(node, {"flavor"}), fmt::format("{}", fmt::join(free, ", ")),
+          fmt::format("{}", fmt::join(jobs, ", "))};
+}
+
 Outcome<> post_maintenance(HubClient& hub, const std::string& cluster, const Json& body) {
   if (!api::is_dns_subdomain(cluster))
     return fail_with(Exit::usage, "name a cluster, as `berthctl clusters` shows them");
@@ -98,7 +136,17 @@ Outcome<> show_clusters(HubClient& hub, const View& view) {
                {"used", "total"});
     }
     return rows.size() == 1 ? "No clusters yet; `berthctl join-token NAME` adds one.\n"
-                            : aligned(rows) + troubles_of(answer, "isConnected");
+                            : aligned(rows) + accelerators_of(answer) + troubles_of(answer, "isConnected");
+  });
+}
+
+Outcome<> show_nodes(HubClient& hub, const View& view, const std::string& cluster) {
+  if (!api::is_dns_subdomain(cluster))
+    return fail_with(Exit::usage, "name a cluster, as `berthctl clusters` shows them");
+  return show(hub, view, fmt::format("/berth/v1/clusters/{}/nodes", cluster), [&](const Json& answer) {
+    std::vector<Row> rows = {{"NAME", "STATUS", "FLAVOR", "FREE", "JOBS"}};
+    for (const Json& node : array_at(answer, {"items"})) rows.push_back(row_of_node(view, node));
+    return rows.size() == 1 ? fmt::format("Cluster {} has no nodes.\n", cluster) : aligned(rows);
   });
 }
 

@@ -15,6 +15,7 @@ struct UsageQuery {
 };
 
 [[nodiscard]] Outcome<> show_clusters(HubClient& hub, const View& view);
+[[nodiscard]] Outcome<> show_nodes(HubClient& hub, const View& view, const std::string& cluster);
 /// `action` is `cordon`, `uncordon` or `forget`.
 [[nodiscard]] Outcome<> maintain(HubClient& hub, const std::string& cluster, const std::string& action);
 [[nodiscard]] Outcome<> clear_node(HubClient& hub, const std::string& cluster, const std::string& node);

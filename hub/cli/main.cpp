@@ -213,6 +213,9 @@ class Commands {
     const std::string all_help = "The default, unless a namespace is given";
     watchable(add("clusters", "Show the workers' health, quota, use and backlog",
                   [&](HubClient& hub) { return show_clusters(hub, given.view); }));
+    watchable(add("nodes", "Show a worker's nodes, with what is free and who is where", [&](HubClient& hub) {
+      return show_nodes(hub, given.view, given.cluster);
+    })).add("cluster", "CLUSTER", given.cluster, "The name of its MultiKueueCluster");
     watchable(add("queues", "Show the cohort trees with their quota, use and backlog", [&](HubClient& hub) {
       return show_queues(hub, widest_view());
     })).add("-A,--all-namespaces", given.view.is_in_all_namespaces, all_help);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
 
 #include "common/api/names.h"
 
@@ -30,6 +31,26 @@ std::string flavor_in(const api::ResourceGroup& group, const api::PodSetAssignme
     }
   }
   return group.flavors.empty() ? "" : group.flavors.front().name;
+}
+
+/// Absent if nothing is reserved in that group.
+std::optional<api::Admission> moved_to(const std::string& flavor, const api::ResourceGroup& group,
+                                       api::Admission reservation) {
+  bool is_covered = false;
+  for (api::PodSetAssignment& assignment : reservation.pod_set_assignments) {
+    for (auto& [resource, name] : assignment.flavors) {
+      if (!covers(group, resource)) continue;
+      name = flavor;
+      is_covered = true;
+    }
+  }
+  return is_covered ? std::optional(std::move(reservation)) : std::nullopt;
+}
+
+bool is_reserved(const std::string& flavor, const api::Admission& reservation) {
+  return std::ranges::any_of(reservation.pod_set_assignments, [&](const api::PodSetAssignment& assignment) {
+    return std::ranges::count(assignment.flavors | std::views::values, flavor) > 0;
+  });
 }
 
 }  // namespace
@@ -105,17 +126,32 @@ std::vector<std::string> flavors_without_room(const admission::Engine& engine, a
   for (const api::ResourceGroup& group : queue.spec.resource_groups) {
     if (group.flavors.size() < 2) continue;
     for (const api::FlavorQuotas& flavor : group.flavors) {
-      api::Admission moved = reservation;
-      bool is_reserved = false;
-      for (api::PodSetAssignment& assignment : moved.pod_set_assignments) {
-        for (auto& [resource, name] : assignment.flavors) {
-          if (covers(group, resource)) is_reserved |= std::exchange(name, flavor.name) == flavor.name;
-        }
-      }
-      if (!is_reserved && moved != reservation && !engine.has_room(id, moved)) full.push_back(flavor.name);
+      if (is_reserved(flavor.name, reservation)) continue;
+      if (const auto moved = moved_to(flavor.name, group, reservation); moved && !engine.has_room(id, *moved))
+        full.push_back(flavor.name);
     }
   }
   return full;
+}
+
+std::vector<std::string> needlessly_borrowed_flavors(const admission::Engine& engine, admission::WorkloadId id,
+                                                     const api::ClusterQueue& queue,
+                                                     const api::Admission& reservation) {
+  std::vector<std::string> borrowed;
+  for (const api::ResourceGroup& group : queue.spec.resource_groups) {
+    if (group.flavors.size() < 2 || queue.spec.cohort_name.empty()) continue;
+    const std::size_t known = borrowed.size();
+    bool has_own = false;
+    for (const api::FlavorQuotas& flavor : group.flavors) {
+      const std::optional<api::Admission> moved = moved_to(flavor.name, group, reservation);
+      if (!moved || !engine.has_room(id, *moved)) continue;
+      const bool is_own = engine.is_within_nominal(id, *moved);
+      has_own |= is_own;
+      if (!is_own) borrowed.push_back(flavor.name);
+    }
+    if (!has_own) borrowed.resize(known);
+  }
+  return borrowed;
 }
 
 std::vector<std::string> reserved_alternatives_to(const std::vector<std::string>& flavors,

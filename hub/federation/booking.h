@@ -27,6 +27,12 @@ namespace berth::hub {
                                                             const api::ClusterQueue& queue,
                                                             const api::Admission& reservation);
 
+/// The flavors on which the workload would borrow, although it could be booked on another without.
+[[nodiscard]] std::vector<std::string> needlessly_borrowed_flavors(const admission::Engine& engine,
+                                                                   admission::WorkloadId id,
+                                                                   const api::ClusterQueue& queue,
+                                                                   const api::Admission& reservation);
+
 /// The reserved flavors that are in one resource group with any of `flavors`.
 [[nodiscard]] std::vector<std::string> reserved_alternatives_to(const std::vector<std::string>& flavors,
                                                                 const api::ClusterQueue& queue,

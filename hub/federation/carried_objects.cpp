@@ -26,6 +26,17 @@ Json portable(const api::ObjectKey& key, const Json& object) {
   return copy;
 }
 
+void name_mounters(const jobs::Adapter& adapter, const Json& job, std::vector<protocol::Need>& needs) {
+  for (const jobs::PodSetSource& source : adapter.pod_sets(job).value_or(std::vector<jobs::PodSetSource>{})) {
+    jobs::References own;
+    jobs::add_references(own, job, at(source.whole_template(job), {"spec"}));
+    for (protocol::Need& need : needs) {
+      if (need.kind == api::kinds::volume_claim.name && own.contains({&api::kinds::volume_claim, jobs::namespace_of(job), need.name}))
+        need.pod_sets.push_back(source.pod_set.name);
+    }
+  }
+}
+
 }  // namespace
 
 std::set<api::ObjectKey> carried_by(const Json& job) {
@@ -60,6 +71,10 @@ std::vector<protocol::Need> needs_of(const control::ClusterModel& model, const c
     if (is_required || carried.contains(key))
       needs.push_back({std::string(key.kind->name), key.name, is_required, carried.contains(key)});
   }
+  const auto is_claim = [](const protocol::Need& need) { return need.kind == api::kinds::volume_claim.name; };
+  if (snapshot.workload && snapshot.workload->spec.pod_sets.size() > 1 && !is_view(entry.adapter()->kind()) &&
+      std::ranges::any_of(needs, is_claim))
+    name_mounters(*entry.adapter(), job, needs);
   return needs;
 }
 

@@ -4,6 +4,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "common/control/model/workload_entry.h"
@@ -28,6 +29,13 @@ struct ReportedCopy {
   [[nodiscard]] bool is_live() const { return report.stage <= protocol::Stage::stopping; }
 };
 
+/// What an offer asks of a worker that has no room for the job now.
+struct RoomTerms {
+  std::optional<protocol::Survey> survey;
+  admission::HoldKind hold = admission::HoldKind::none;
+  bool operator==(const RoomTerms&) const = default;
+};
+
 /// An offer that a worker holds. Void once `link` is no longer that worker's.
 struct Offered {
   Worker* worker = nullptr;
@@ -41,12 +49,45 @@ struct Offered {
   std::optional<protocol::Answer> answer;
   /// Orders answers by their arrival.
   std::int64_t answer_number = 0;
+  /// As they were sent, and as they are to be.
+  RoomTerms sent_room;
+  RoomTerms room;
+  /// The answer to the revision before, if only the room terms have changed since. It is still shown.
+  std::optional<protocol::Answer> earlier_answer;
+
+  [[nodiscard]] const protocol::Answer* latest_answer() const {
+    return answer ? &*answer : earlier_answer ? &*earlier_answer : nullptr;
+  }
 
   [[nodiscard]] bool says(protocol::Verdict verdict) const { return answer && answer->verdict == verdict; }
   /// On these terms the worker will never admit it.
   [[nodiscard]] bool is_of_no_use() const {
     return says(protocol::Verdict::never) || (says(protocol::Verdict::waiting) && answer->needs_excluded_flavor);
   }
+};
+
+/// A preemption that the hub and one worker have agreed on.
+struct Clearance {
+  Worker* worker = nullptr;
+  Time until;
+  /// Victims have been told to go.
+  bool has_evicted = false;
+  /// The alternatives to the flavor on which they make room.
+  std::vector<std::string> other_flavors;
+  /// Since when the worker has had room while the job has had no global quota.
+  std::optional<Time> ready_since;
+};
+
+/// A job's place among those that wait for room on one worker. Lower goes first.
+using Turn = std::tuple<std::int64_t, Time, JobUid>;
+
+struct Hold {
+  Worker* worker = nullptr;
+  Turn turn;
+  /// As `Engine::set_credit` has it.
+  bool has_credit = false;
+  /// Since when it could have started but for the global quota that it had lent.
+  std::optional<Time> short_since;
 };
 
 /// The search for a worker, which starts afresh for each reservation.
@@ -76,6 +117,21 @@ struct Negotiation {
   /// been kept out of the others.
   std::size_t forgiven = 0;
   std::optional<Time> shunning_since;
+  /// No worker that can resume it could ever run it.
+  bool may_redo_work = false;
+  /// It is kept off flavors on which it would borrow, until no cluster that was asked has room on its own ones.
+  bool shuns_borrowing = false;
+  bool may_borrow = false;
+
+  Time next_survey;
+  /// Flavors on which it could not have global quota, whoever went.
+  std::vector<std::string> closed_flavors;
+  std::optional<Clearance> clearance;
+  /// It asks to preempt, and nobody's going would give it room on a cluster.
+  bool lacks_clearance = false;
+  std::optional<Hold> hold;
+  /// Clusters that could keep no room for it.
+  std::set<ClusterName> unheld;
 };
 
 /// A federated job that has, or is looking for, a worker.

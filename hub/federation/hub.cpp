@@ -32,7 +32,11 @@ Hub::Hub(api::Configuration configuration, std::string epoch)
                   {{.kind = &api::kinds::multi_kueue_cluster}, {.kind = &api::kinds::multi_kueue_config}}),
       workers_(model_.configuration.multi_kueue.time_to_loss(), *this),
       registry_(model_, workers_),
-      negotiator_(model_, workers_, registry_),
+      negotiator_(model_, workers_, registry_,
+                  [this](const JobUid& uid) -> const WorkloadEntry* {
+                    const Dispatch* found = dispatch(uid);
+                    return found != nullptr ? found->entry : nullptr;
+                  }),
       attempts_(model_, workers_, registry_, lookups_, std::move(epoch)) {}
 
 Result<> Hub::load(const storage::QueueRow& row) {
@@ -112,7 +116,7 @@ void Hub::notice(const api::ObjectKey& key) {
   if (has_changed) negotiator_.forget_choices();
   if (has_changed && key.kind == &api::kinds::multi_kueue_cluster) relinked_.emplace(key.name);
   if (has_changed || key.kind == &api::kinds::cluster_queue || key.kind == &api::kinds::local_queue ||
-      key.kind == &api::kinds::admission_check)
+      key.kind == &api::kinds::admission_check || key.kind == &api::kinds::resource_flavor)
     quota_follower_.notice();
 }
 
@@ -279,8 +283,8 @@ void Hub::reconcile(control::WorkloadSnapshot& snapshot) {
   } else if (const protocol::Trouble* trouble =
                  is_recovering ? nullptr : control::find_failed_start(model_, snapshot)) {
     where.has_untried_clusters = negotiator_.has_untried_clusters(dispatch, snapshot);
-    // A container's fault ends the attempt whether or not there is room elsewhere.
-    if (trouble->code() != ReasonCode::container_fault && negotiator_.finds_room_elsewhere(dispatch, snapshot))
+    // A lasting fault ends the attempt whether or not there is room elsewhere.
+    if (!control::is_lasting(*trouble) && negotiator_.finds_room_elsewhere(dispatch, snapshot))
       model_.ledger.evict(entry, control::failed_start_eviction(model_, snapshot));
   } else {
     negotiator_.break_off(dispatch);

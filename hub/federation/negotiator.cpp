@@ -17,10 +17,8 @@ using protocol::Verdict;
 
 /// How long a cluster has to preempt before another is tried.
 constexpr Duration grant_time = 5min;
-/// How long a decision to evict waits for a cluster that has not answered.
-constexpr Duration answer_time = 5s;
-/// For what the engine changes without a decision: room on other flavors, and who still asks to preempt.
-constexpr Duration recheck_interval = 1s;
+/// How long a worker that has quota but no nodes for the job waits for one that has both.
+constexpr Duration nodes_patience = 1s;
 constexpr Duration futility_time = 1min;
 /// How long a job waits for room elsewhere before it may go back to where it has failed.
 constexpr Duration shunning_time = 1min;
@@ -52,9 +50,10 @@ Rank best_rank_among(std::span<Worker* const> workers, const Preferences& prefer
 
 std::string answer_text(const Worker& worker, const Offered* offered) {
   if (!worker.is_connected()) return "not connected";
-  if (offered == nullptr || !offered->answer) return "has not answered yet";
-  const std::string& reason = offered->answer->reason;
-  switch (offered->answer->verdict) {
+  const protocol::Answer* answer = offered != nullptr ? offered->latest_answer() : nullptr;
+  if (answer == nullptr) return "has not answered yet";
+  const std::string& reason = answer->reason;
+  switch (answer->verdict) {
     case Verdict::admitted:
       return "has room";
     case Verdict::reserved:
@@ -66,7 +65,8 @@ std::string answer_text(const Worker& worker, const Offered* offered) {
     case Verdict::waiting:
       break;
   }
-  return offered->answer->holds_grant ? "is preempting to make room" : reason;
+  return answer->holds_grant || offered->room.hold == admission::HoldKind::against_all ? "is preempting to make room"
+                                                                                       : reason;
 }
 
 std::string answers_text(const Negotiation& negotiation) {
@@ -84,36 +84,14 @@ std::string answers_text(const Negotiation& negotiation) {
 
 }  // namespace
 
-/// One look at one job's search.
-struct Negotiator::Round {
-  Dispatch& dispatch;
-  Negotiation& negotiation;
-  control::WorkloadEntry& entry;
-  const api::Workload& workload;
-  const api::ClusterQueue& queue;
-  /// Those that it may go to.
-  std::span<Worker* const> workers;
-  /// Null if it holds no global quota.
-  const api::Admission* reservation;
-  const Preferences& preferences;
-  Rank best_rank;
-  std::vector<protocol::Need> needs;
-  const Detour& detour;
-
-  [[nodiscard]] WorkerRequest wish() const {
-    return {entry.key().namespace_, negotiation, preferences, reservation, best_rank};
-  }
-  [[nodiscard]] std::vector<std::string> shunned_flavors_of(const Worker& worker) const {
-    const auto it = detour.shunned_flavors.find(&worker);
-    return it != detour.shunned_flavors.end() ? it->second : std::vector<std::string>{};
-  }
-};
-
-Negotiator::Negotiator(control::ClusterModel& model, Workers& workers, const Registry& registry)
+Negotiator::Negotiator(control::ClusterModel& model, Workers& workers, const Registry& registry,
+                       Clearances::FindJob find_job)
     : model_(model),
       workers_(workers),
       registry_(registry),
       dispatcher_(model.configuration),
+      clearances_(model, std::move(find_job)),
+      hold_lines_(model),
       waits_for_admitted_(is_enabled(model.configuration, "MultiKueueWaitForWorkloadAdmitted")) {}
 
 void Negotiator::receive(Dispatch& dispatch, const Worker& worker, protocol::Answer answer) {
@@ -129,6 +107,7 @@ void Negotiator::receive(Dispatch& dispatch, const Worker& worker, protocol::Ans
 }
 
 void Negotiator::break_off(Dispatch& dispatch) {
+  hold_lines_.leave(dispatch);
   for (const auto& [name, offered] : dispatch.negotiation.offers) {
     if (offered.link == offered.worker->link)
       workers_.send(*offered.worker, protocol::Withdraw{dispatch.record.job.uid});
@@ -171,8 +150,9 @@ std::optional<Winner> Negotiator::negotiate(Dispatch& dispatch, control::Workloa
                           : model_.catalog.cluster_queue_behind({entry.key().namespace_, entry.queue_name()});
   const admission::State state = entry.id() ? model_.ledger.engine().state(*entry.id()) : admission::State::waiting;
   const bool is_asking = state == admission::State::asking || state == admission::State::preempting;
-  const bool is_wanted =
-      negotiation.is_refused_by_all || is_asking || (entry.keeps_quota() && snapshot.has_passed_checks(model_.catalog));
+  const bool is_wanted = negotiation.is_refused_by_all || is_asking ||
+                         (negotiation.clearance && negotiation.clearance->has_evicted) ||
+                         (entry.keeps_quota() && snapshot.has_passed_checks(model_.catalog));
   if (!is_wanted || queue == nullptr || !snapshot.workload || !snapshot.workload->spec.active ||
       entry.is_out_of_sync()) {
     break_off(dispatch);
@@ -189,6 +169,10 @@ std::optional<Winner> Negotiator::negotiate(Dispatch& dispatch, control::Workloa
   std::optional<Preferences> own;
   for (const auto& [cluster, names] : dispatch.record.volumes)
     (own ? *own : own.emplace(choice.preferences)).add_home(cluster);
+  for (const api::Setback& setback : snapshot.workload->status.setbacks) {
+    if (!control::is_against_place(setback))
+      (own ? *own : own.emplace(choice.preferences)).add_failure(setback.cluster);
+  }
   const Preferences& preferences = own ? *own : choice.preferences;
   const Rank best_rank = has_past ? best_rank_among(allowed, preferences) : choice.best_rank;
   if (negotiation.preempts_for != nullptr && std::ranges::count(allowed, negotiation.preempts_for) == 0)
@@ -206,8 +190,10 @@ std::optional<Winner> Negotiator::negotiate(Dispatch& dispatch, control::Workloa
                     needs_of(model_, snapshot),
                     detour};
   expire_grant(dispatch);
+  if (round.reservation == nullptr) hold_lines_.leave(dispatch);
+  const bool has_whole_quota = hold_lines_.has_whole_quota(round);
   set_terms(round);
-  if (round.reservation != nullptr) {
+  if (round.reservation != nullptr && has_whole_quota) {
     negotiation.preempts_for = nullptr;
     if (std::optional<Winner> winner = find_winner(round)) return winner;
     if (Worker* refuge = std::exchange(dispatch.refuge, nullptr); refuge != nullptr && negotiation.nominated.empty()) {
@@ -216,26 +202,65 @@ std::optional<Winner> Negotiator::negotiate(Dispatch& dispatch, control::Workloa
     }
   }
   if (is_asking) model_.work.wake(entry, model_.now + recheck_interval);
+  nominate(round, is_asking, has_whole_quota);
+  offer_to(round, negotiation.nominated);
 
-  // Nothing may be sent to a worker before the queue's other checks have passed, or an outside dispatcher has spoken.
-  const bool is_premature =
-      is_asking && (dispatcher_.is_external() || !model_.catalog.own_checks(*queue, nullptr).empty());
-  if (negotiation.preempts_for != nullptr) {
+  if (negotiation.shuns_borrowing) {
+    negotiation.may_borrow = round.has_all_answers(model_) && first_to_say(negotiation, {Verdict::admitted}) == nullptr;
+    if (negotiation.may_borrow) model_.work.mark(entry);
+    return std::nullopt;
+  }
+  if (!negotiation.clearance && has_whole_quota) detour.is_shunning ? reconsider_detour(round) : judge_refusals(round);
+  make_room(round, is_asking);
+  for (auto& [name, offered] : negotiation.offers) {
+    if (offered.room == offered.sent_room || offered.has_grant) continue;
+    std::optional<protocol::Answer> shown = offered.answer ? offered.answer : offered.earlier_answer;
+    send_offer(round, offered, false);
+    offered.earlier_answer = std::move(shown);
+  }
+  return std::nullopt;
+}
+
+void Negotiator::nominate(const Round& round, bool is_asking, bool has_whole_quota) {
+  Negotiation& negotiation = round.negotiation;
+  if (!has_whole_quota && std::ranges::count(round.workers, negotiation.hold->worker) > 0) {
+    negotiation.nominated = {negotiation.hold->worker};
+  } else if (negotiation.preempts_for != nullptr) {
     negotiation.nominated = {negotiation.preempts_for};
   } else if (const Offered* first = first_to_say(negotiation, {Verdict::reserved});
-             first != nullptr && !waits_for_admitted_ && preferences.allow(*first->worker)) {
+             first != nullptr && !waits_for_admitted_ && round.preferences.allow(*first->worker)) {
     negotiation.nominated = {first->worker};
   } else if (const auto due = dispatcher_.nominate(negotiation, round.wish(), round.workers,
                                                    round.workload.status.nominated_cluster_names, model_.now)) {
-    model_.work.wake(entry, *due);
+    model_.work.wake(round.entry, *due);
   }
-  if (is_premature) negotiation.nominated.clear();
-  offer_to(round, negotiation.nominated);
+  // Nothing may be sent to a worker before the queue's other checks have passed, or an outside dispatcher has spoken.
+  if (is_asking && (dispatcher_.is_external() || !model_.catalog.own_checks(round.queue, nullptr).empty()))
+    negotiation.nominated.clear();
+}
 
-  if (is_asking) decide_own_preemption(round);
-  detour.is_shunning ? reconsider_detour(round) : judge_refusals(round);
-  if (entry.keeps_quota() && round.reservation != nullptr) decide_grant(round);
-  return std::nullopt;
+void Negotiator::make_room(const Round& round, bool is_asking) {
+  Negotiation& negotiation = round.negotiation;
+  if (negotiation.clearance) return clearances_.follow(round);
+  if (is_asking) {
+    if (negotiation.preempts_for == nullptr && Clearances::decides_own_preemption(round)) {
+      clearances_.search(round);
+    } else {
+      negotiation.lacks_clearance = false;
+      decide_own_preemption(round);
+    }
+    return;
+  }
+  if (round.reservation == nullptr || !round.entry.keeps_quota()) return;
+  // A worker whose own policies let the job preempt goes first.
+  if (round.dispatch.record.grant || first_to_say(negotiation, {Verdict::needs_preemption}) != nullptr) {
+    hold_lines_.leave(round.dispatch);
+    if (round.entry.keeps_quota()) decide_grant(round);
+    return;
+  }
+  if (negotiation.hold || round.has_all_answers(model_)) hold_lines_.keep(round);
+  if (round.entry.keeps_quota()) clearances_.search(round);
+  if (negotiation.clearance) hold_lines_.leave(round.dispatch);
 }
 
 Detour Negotiator::choose_detour(Dispatch& dispatch, const control::WorkloadSnapshot& snapshot,
@@ -329,8 +354,19 @@ void Negotiator::set_terms(const Round& round) {
     excluded = flavors_without_room(model_.ledger.engine(), *round.entry.id(), round.queue, *round.reservation);
     std::ranges::copy_if(negotiation.unbookable_flavors, std::back_inserter(excluded),
                          [&](const std::string& flavor) { return std::ranges::count(excluded, flavor) == 0; });
+    const std::size_t known = excluded.size();
+    if (!negotiation.may_borrow && !negotiation.clearance)
+      std::ranges::move(
+          needlessly_borrowed_flavors(model_.ledger.engine(), *round.entry.id(), round.queue, *round.reservation),
+          std::back_inserter(excluded));
+    negotiation.shuns_borrowing = excluded.size() > known;
     if (!excluded.empty()) model_.work.wake(round.entry, model_.now + recheck_interval);
+  } else {
+    negotiation.shuns_borrowing = false;
+    excluded = negotiation.closed_flavors;
   }
+  // The room is made on one flavor, which has no global quota to spare until the victims are gone.
+  if (negotiation.clearance && negotiation.clearance->has_evicted) excluded = negotiation.clearance->other_flavors;
   if (demand == negotiation.demand && excluded == negotiation.excluded_flavors) return;
   negotiation.demand = std::move(demand);
   negotiation.excluded_flavors = std::move(excluded);
@@ -339,17 +375,28 @@ void Negotiator::set_terms(const Round& round) {
 
 const Offered* Negotiator::best_admitted(const Round& round) {
   const auto order_of = [&](const Offered& offered) {
-    return std::pair(round.preferences.rank_of(*offered.worker), offered.answer_number);
+    return std::tuple(offered.answer->lacks_nodes, round.preferences.rank_of(*offered.worker), offered.answer_number);
   };
   const Offered* best = nullptr;
   for (const auto& [name, offered] : round.negotiation.offers) {
     if (offered.says(Verdict::admitted) && (best == nullptr || order_of(offered) < order_of(*best))) best = &offered;
   }
   if (best == nullptr) return nullptr;
+  const auto has_answered = [&](const Worker* worker) {
+    const Offered* offered = round.offer_to(*worker);
+    return !worker->is_connected() || (offered != nullptr && offered->answer && !offered->answer->is_preparing);
+  };
+  if (best->answer->lacks_nodes && model_.now < best->sent_at + nodes_patience &&
+      !std::ranges::all_of(round.workers, has_answered)) {
+    model_.work.wake(round.entry, best->sent_at + nodes_patience);
+    return nullptr;
+  }
+  const Rank best_rank = round.preferences.rank_of(*best->worker);
   for (const auto& [name, offered] : round.negotiation.offers) {
     // One that is setting itself up for the job has not really answered.
     const bool is_open = !offered.answer || offered.answer->is_preparing;
-    if (!is_open || order_of(offered).first >= order_of(*best).first || model_.now >= offered.sent_at + answer_time)
+    if (!is_open || round.preferences.rank_of(*offered.worker) >= best_rank ||
+        model_.now >= offered.sent_at + answer_time)
       continue;
     model_.work.wake(round.entry, offered.sent_at + answer_time);
     return nullptr;
@@ -410,22 +457,19 @@ void Negotiator::send_offer(const Round& round, Offered& offered, bool has_grant
              .revision = ++last_revision_,
              .has_grant = has_grant,
              .shunned_flavors = round.shunned_flavors_of(*offered.worker),
-             .sent_at = model_.now};
-  protocol::Offer offer{round.dispatch.record.job, offered.revision, round.negotiation.demand,
-                        round.negotiation.excluded_flavors, has_grant ? grant_time : Duration{}};
+             .sent_at = model_.now,
+             .sent_room = offered.room,
+             .room = offered.room};
+  protocol::Offer offer{round.dispatch.record.job,
+                        offered.revision,
+                        round.negotiation.demand,
+                        round.negotiation.excluded_flavors,
+                        has_grant ? grant_time : Duration{},
+                        offered.room.survey,
+                        offered.room.hold};
   offer.demand.avoided_nodes = control::failed_nodes(round.workload.status.setbacks, offered.worker->name);
   std::ranges::copy(offered.shunned_flavors, std::back_inserter(offer.excluded_flavors));
   workers_.send(*offered.worker, std::move(offer));
-}
-
-bool Negotiator::has_all_answers(const Round& round) {
-  bool has_all = true;
-  for (const auto& [name, offered] : round.negotiation.offers) {
-    if ((offered.answer && !offered.answer->is_preparing) || model_.now >= offered.sent_at + answer_time) continue;
-    model_.work.wake(round.entry, offered.sent_at + answer_time);
-    has_all = false;
-  }
-  return has_all;
 }
 
 void Negotiator::judge_refusals(const Round& round) {
@@ -444,6 +488,10 @@ void Negotiator::judge_refusals(const Round& round) {
   const auto connected = static_cast<std::size_t>(std::ranges::count_if(round.workers, &Worker::is_connected));
   if ((connected == 0 && negotiation.exclusion.empty()) || negotiation.offers.size() != connected) return;
   if (std::ranges::all_of(negotiation.offers, says_never)) {
+    if (round.detour.is_sparing_work && connected == round.workers.size()) {
+      negotiation.may_redo_work = true;
+      return model_.work.mark(round.entry);
+    }
     negotiation.is_refused_by_all = true;
     negotiation.preempts_for = nullptr;
   } else if (round.reservation != nullptr) {
@@ -473,7 +521,7 @@ void Negotiator::decide_own_preemption(const Round& round) {
   }
   if (const Offered* with_room = first_to_say(negotiation, {Verdict::admitted, Verdict::reserved})) {
     negotiation.preempts_for = with_room->worker;
-  } else if (has_all_answers(round)) {
+  } else if (round.has_all_answers(model_)) {
     std::vector<Worker*> able;
     std::ranges::copy_if(round.workers, std::back_inserter(able), is_able);
     negotiation.preempts_for = cluster_to_make_room_on(round, able);
@@ -515,7 +563,7 @@ void Negotiator::expire_grant(Dispatch& dispatch) {
 void Negotiator::decide_grant(const Round& round) {
   Negotiation& negotiation = round.negotiation;
   if (round.dispatch.record.grant || first_to_say(negotiation, {Verdict::needs_preemption}) == nullptr ||
-      !has_all_answers(round))
+      !round.has_all_answers(model_))
     return;
   // A cluster that only waits for its own checks fits without evicting anyone, unless they take too long.
   if (const Offered* reserved = first_to_say(negotiation, {Verdict::reserved});
@@ -561,6 +609,8 @@ void Negotiator::publish(Dispatch& dispatch, control::PlacementStatus& placement
   hints.excluded_flavors = dispatch.futile_flavors;
 
   const Negotiation& negotiation = dispatch.negotiation;
+  if (negotiation.clearance && negotiation.clearance->has_evicted)
+    hints.excluded_flavors = negotiation.clearance->other_flavors;
 
   placement.message = entry.keeps_quota() || negotiation.is_refused_by_all ? answers_text(negotiation) : "";
   placement.nominated.reset();
@@ -579,8 +629,13 @@ void Negotiator::publish(Dispatch& dispatch, control::PlacementStatus& placement
   if (negotiation.is_refused_by_all) {
     model_.ledger.hold_back(entry, Reason(ReasonCode::inadmissible, "No worker can run it. " + placement.message));
   }
+  const api::ClusterQueue* queue =
+      negotiation.lacks_clearance ? model_.catalog.cluster_queue_behind({entry.key().namespace_, entry.queue_name()})
+                                  : nullptr;
+  const bool yields = negotiation.is_too_large ||
+                      (queue != nullptr && queue->spec.queueing_strategy != api::QueueingStrategy::strict_fifo);
   hints.preempting = negotiation.preempts_for != nullptr ? admission::Preempting::freely
-                     : negotiation.is_too_large          ? admission::Preempting::asks_and_yields
+                     : yields                            ? admission::Preempting::asks_and_yields
                                                          : admission::Preempting::asks_and_waits;
   hints.preferred_place = negotiation.preempts_for != nullptr ? negotiation.preempts_for->name : "";
 }

@@ -4,9 +4,11 @@
 #include <span>
 
 #include "common/control/model/cluster_model.h"
+#include "hub/federation/clearances.h"
 #include "hub/federation/detour.h"
 #include "hub/federation/dispatch.h"
 #include "hub/federation/dispatcher.h"
+#include "hub/federation/hold_lines.h"
 #include "hub/federation/registry.h"
 
 namespace berth::hub {
@@ -22,7 +24,7 @@ struct Winner {
 /// the hub itself preempt only for a job that some cluster could hold.
 class Negotiator {
  public:
-  Negotiator(control::ClusterModel& model, Workers& workers, const Registry& registry);
+  Negotiator(control::ClusterModel& model, Workers& workers, const Registry& registry, Clearances::FindJob find_job);
 
   /// For a job of which no copy may run. Offers stand while it holds global quota, asks to preempt for that quota,
   /// or is refused by every cluster.
@@ -41,7 +43,6 @@ class Negotiator {
   void publish(Dispatch& dispatch, control::PlacementStatus& placement);
 
  private:
-  struct Round;
   /// What follows from a queue's clusters and a job's annotations, and is the same for very many jobs.
   struct Choice {
     Preferences preferences;
@@ -70,12 +71,16 @@ class Negotiator {
   void decide_grant(const Round& round);
   void offer_to(const Round& round, std::span<Worker* const> workers);
   void send_offer(const Round& round, Offered& offered, bool has_grant);
-  [[nodiscard]] bool has_all_answers(const Round& round);
+  void nominate(const Round& round, bool is_asking, bool has_whole_quota);
+  /// For a job that no worker has room for, or that lacks global quota.
+  void make_room(const Round& round, bool is_asking);
 
   control::ClusterModel& model_;
   Workers& workers_;
   const Registry& registry_;
   Dispatcher dispatcher_;
+  Clearances clearances_;
+  HoldLines hold_lines_;
   std::map<std::tuple<const std::vector<Worker*>*, std::string, std::string>, Choice> choices_;
   /// Off, the first cluster to reserve quota wins, even while its own admission checks are pending.
   bool waits_for_admitted_;

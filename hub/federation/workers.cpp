@@ -154,6 +154,12 @@ Result<> Workers::receive(LinkId id, Link& link, protocol::ToHub message) {
     listener_.load_changed(worker);
   } else if (auto* avoided = std::get_if<protocol::AvoidedNodes>(&message)) {
     worker.avoided_nodes = std::move(avoided->nodes);
+  } else if (auto* part = std::get_if<protocol::NodeList>(&message)) {
+    protocol::NodeList& list = worker.node_list;
+    if (list.number != part->number) list = {.number = part->number};
+    if (list.nodes.size() >= most_items) return too_many("nodes");
+    std::ranges::move(part->nodes, std::back_inserter(list.nodes));
+    list.has_more = part->has_more;
   } else if (auto* route = std::get_if<protocol::Route>(&message)) {
     if (worker.routes.size() >= most_items) return too_many("queues");
     worker.routes[{route->namespace_, route->local_queue}] = std::move(route->cluster_queue);
@@ -183,6 +189,7 @@ Result<> Workers::greet(LinkId id, Link& link, protocol::Hello hello) {
   link.release = std::move(hello.release);
   link.accepts_carried = hello.accepts_carried;
   link.resumes = hello.resumes;
+  link.plans = hello.plans;
   Worker& worker = at(link.identity.cluster);
   if (std::exchange(worker.cluster_uid, hello.cluster_uid) != hello.cluster_uid)
     worker.predecessor_heard_at = worker.heard_at;
@@ -197,6 +204,8 @@ Result<> Workers::admit(LinkId id, Link& link) {
   worker.release = link.release;
   worker.accepts_carried = link.accepts_carried;
   worker.resumes = link.resumes;
+  worker.plans = link.plans;
+  worker.node_list = {};
   worker.trouble.clear();
   worker.strangers.clear();
   ++worker.connections;

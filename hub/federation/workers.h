@@ -49,6 +49,10 @@ struct Worker {
   bool accepts_carried = false;
   /// Its agent begins a copy with the work that earlier attempts have finished.
   bool resumes = false;
+  /// Its agent takes surveys and holds, and lists its nodes.
+  bool plans = false;
+  /// The answer to the latest ListNodes, until it has been shown.
+  protocol::NodeList node_list;
   std::vector<protocol::AvoidedNode> avoided_nodes;
   /// Why its latest link ended or was refused.
   std::string trouble;
@@ -76,6 +80,11 @@ struct Worker {
   [[nodiscard]] protocol::Capacity* capacity_behind(const control::LocalQueueName& queue) {
     const protocol::Capacity* found = std::as_const(*this).capacity_behind(queue);
     return found != nullptr ? &capacity.at(found->cluster_queue) : nullptr;
+  }
+  /// Whether that ClusterQueue admits a job only if each pod has a node.
+  [[nodiscard]] bool fits_nodes(const control::LocalQueueName& queue) const {
+    const protocol::Capacity* found = capacity_behind(queue);
+    return found != nullptr && !found->flavors.empty();
   }
   /// Another cluster has joined under this name since `earlier_cluster_uid` had it.
   [[nodiscard]] bool has_replaced(const std::string& earlier_cluster_uid) const {
@@ -142,6 +151,7 @@ class Workers {
     std::string release;
     bool accepts_carried = false;
     bool resumes = false;
+    bool plans = false;
     std::vector<protocol::Report> held_copies;
   };
   struct Held {

@@ -8,6 +8,7 @@
 #include "common/api/names.h"
 #include "common/api/validation/idle_settings.h"
 #include "hub/overview/job_findings.h"
+#include "hub/overview/nodes.h"
 
 namespace berth::overview {
 namespace {
@@ -22,6 +23,7 @@ class Examination {
   Json run() && {
     part("clusters", hub_.registry().clusters().size(), &Examination::examine_clusters, "All are connected");
     examine_nodes();
+    examine_capacity(hub_, findings_);
     part("admission checks", catalog_.checks().size(), &Examination::examine_checks, "All are active");
     part("ClusterQueues", catalog_.cluster_queues().size(), &Examination::examine_cluster_queues,
          "All admit workloads");
@@ -160,7 +162,9 @@ class Examination {
         add("warning", subject, fmt::format("Cluster {} cannot run its jobs", worker->name),
             fmt::format(
                 R"(On {}, create the namespace "{}" and in it a LocalQueue "{}" that leads to a ClusterQueue with quota)",
-                worker->name, name.first, name.second));
+                worker->name, name.first,
+                worker->spec.cluster_source.manager ? worker->spec.cluster_source.manager->local_queue
+                                                    : std::string(name.second)));
       }
     }
   }

@@ -6,6 +6,7 @@
 #include "common/api/schema/codec.h"
 #include "common/observe/queue_metrics.h"
 #include "common/observe/quota_tree.h"
+#include "hub/overview/nodes.h"
 
 namespace berth::overview {
 namespace {
@@ -58,6 +59,8 @@ Json manifest_of(const Json& object) {
     if (const Json& value = at(object, {"metadata", kept}); !value.is_null()) metadata[kept] = value;
   }
   manifest["metadata"] = std::move(metadata);
+  if (const Json& groups = at(object, {"status", "effectiveQuotas", "resourceGroups"}); !groups.is_null())
+    manifest["spec"]["resourceGroups"] = groups;
   manifest.erase("status");
   return manifest;
 }
@@ -110,6 +113,7 @@ Json clusters(hub::Hub& hub) {
                  {"placed", placed[name]},
                  {"admitted", load.admitted_workloads},
                  {"pending", load.pending_workloads},
+                 {"accelerators", accelerators_of(worker)},
                  {"quota", Json::array()}};
     const api::MultiKueueClusterSpec& spec = cluster.spec;
     item.update({{"labels", cluster.metadata.labels},

@@ -10,6 +10,7 @@
 #include "common/jobs/fields.h"
 #include "common/jobs/lifecycle.h"
 #include "hub/federation/retries.h"
+#include "hub/federation/shares.h"
 
 namespace berth::overview {
 namespace {
@@ -19,6 +20,8 @@ struct Excess {
   std::string resource;
   std::int64_t needed = 0;
   std::int64_t most = 0;
+  /// The figures are those of one pod and one node.
+  bool is_per_node = false;
 
   [[nodiscard]] std::string need() const {
     return fmt::format("{} {}", api::quantity_of(resource, needed).str(), resource);
@@ -42,6 +45,21 @@ std::optional<Excess> excess_over(const auto& quotas, const api::Configuration& 
   return std::nullopt;
 }
 
+/// For a worker that follows its nodes: a resource of which one pod needs more than any node has.
+std::optional<Excess> excess_over_nodes(const protocol::Capacity& capacity, const std::vector<api::PodSet>& pod_sets) {
+  for (const api::PodSet& pod_set : pod_sets) {
+    for (const auto& [resource, quantity] : api::pod_requests(pod_set.template_.spec)) {
+      std::optional<std::int64_t> most;
+      for (const protocol::FreeQuota& quota : capacity.quota) {
+        if (quota.resource == resource && quota.on_nodes) most = std::max(most.value_or(0), quota.on_nodes->largest);
+      }
+      const std::int64_t needed = api::amount_of(resource, quantity);
+      if (pod_set.count > 0 && most && needed > *most) return Excess{resource, needed, *most, true};
+    }
+  }
+  return std::nullopt;
+}
+
 /// Empty if some cluster could hold it, or might once it is connected.
 std::string why_no_cluster(hub::Hub& hub, const api::ClusterQueue& queue, const control::LocalQueueName& server,
                            const hub::Preferences& preferences, const std::vector<api::PodSet>& pod_sets) {
@@ -55,9 +73,17 @@ std::string why_no_cluster(hub::Hub& hub, const api::ClusterQueue& queue, const 
     const protocol::Capacity* capacity = worker->capacity_behind(server);
     if (capacity == nullptr) continue;
     std::optional<Excess> excess = excess_over(capacity->quota, hub.model().configuration, pod_sets);
+    if (!excess) excess = excess_over_nodes(*capacity, pod_sets);
     if (!excess) return "";
-    if (!nearest || (excess->resource == nearest->first.resource && excess->most > nearest->first.most))
+    if (!nearest ||
+        (excess->resource == nearest->first.resource &&
+         std::pair(excess->is_per_node, excess->most) > std::pair(nearest->first.is_per_node, nearest->first.most)))
       nearest = {std::move(*excess), worker->name};
+  }
+  if (nearest && nearest->first.is_per_node) {
+    return fmt::format(
+        "no node can hold it: a pod needs {}, and the largest node of {} has {}; ask for more pods with less each",
+        nearest->first.need(), nearest->second, nearest->first.limit());
   }
   if (nearest) {
     return fmt::format(
@@ -87,6 +113,10 @@ void review_for_fleet(hub::Hub& hub, const api::Kind& kind, const Json& job, con
   };
   if (has_new(api::annotations::retries) || has_new(api::annotations::retry_on))
     std::ranges::move(hub::validate_retries(job), std::back_inserter(findings.errors));
+  if (&kind == &api::kinds::cluster_queue && has_new(hub::share_annotation)) {
+    if (const auto shares = hub::Shares::parse(jobs::annotation(job, hub::share_annotation)); !shares)
+      findings.errors.push_back({jobs::annotation_path(hub::share_annotation), shares.error().message});
+  }
   if (adapter == nullptr && &kind != &api::kinds::pod) return;
   for (const std::string_view name : {hub::required_clusters_annotation, hub::preferred_clusters_annotation}) {
     const std::string& text = jobs::annotation(job, name);

@@ -112,6 +112,11 @@ class Explainer {
         return fmt::format("{} {} ago{}: {}", row_.phase == ShownPhase::failed ? "Failed" : "Succeeded",
                            age(row_.ended_at), place(), entry_.ending() ? entry_.ending()->message : "");
       case ShownPhase::inactive:
+        if (condition_message(api::conditions::evicted).contains("failed to start"))
+          return fmt::format(
+              "Stopped: {}. If the cluster was at fault, `berthctl resume` the job. If its own spec is, "
+              "delete it and submit it again",
+              condition_message(api::conditions::evicted));
         return fmt::format("Stopped: {}. `berthctl resume` puts it back in its queue",
                            is_true(workload_.status.conditions, api::conditions::evicted)
                                ? condition_message(api::conditions::evicted)
@@ -213,6 +218,8 @@ class Explainer {
 
   std::string explain_queue() {
     if (entry_.workload_uid().empty()) return entry_.warning() ? *entry_.warning() : "its Workload is being made";
+    if (!entry_.id() && entry_.adapter() != nullptr && &entry_.adapter()->kind() == &api::views::pod_group)
+      return "its group lacks pods, and waits for them or for the replacements of those that have failed";
     if (!entry_.id() || entry_.reservation()) return "it is about to be queued";
     const admission::Explanation explanation = model_.ledger.engine().explain(*entry_.id(), admission::Detail::cause);
     const api::ClusterQueue* queue = model_.catalog.cluster_queue(explanation.cluster_queue);
@@ -294,6 +301,7 @@ class Explainer {
   }
 
   std::vector<std::string> clauses_of(std::vector<Lack>& lacks) {
+    std::erase_if(lacks, [all = lacks](const Lack& lack) { return !admission::matters(lack, std::span(all)); });
     const bool has_several =
         std::ranges::any_of(lacks, [&](const Lack& lack) { return lack.resource != lacks.front().resource; });
     std::vector<std::string> clauses;
@@ -362,11 +370,33 @@ class Explainer {
     return shortest;
   }
 
-  const protocol::Answer* answer_of(const hub::Worker& worker) const {
+  const hub::Offered* offer_to(const hub::Worker& worker) const {
     const hub::Dispatch* dispatch = hub_.dispatch(entry_.job_uid());
     if (dispatch == nullptr) return nullptr;
     const auto it = dispatch->negotiation.offers.find(worker.name);
-    return it != dispatch->negotiation.offers.end() && it->second.answer ? &*it->second.answer : nullptr;
+    return it != dispatch->negotiation.offers.end() ? &it->second : nullptr;
+  }
+
+  /// The worker's quota without the flavors that the job's node selector rules out.
+  std::vector<protocol::FreeQuota> usable_quota(const protocol::Capacity& capacity) const {
+    std::vector<protocol::FreeQuota> quota = capacity.quota;
+    for (const protocol::NodeFlavor& flavor : capacity.flavors) {
+      const auto rules_out = [&](const api::PodSet& pod_set) {
+        return std::ranges::any_of(pod_set.template_.spec.node_selector, [&](const auto& label) {
+          return flavor.node_labels.contains(label.first) && flavor.node_labels.at(label.first) != label.second;
+        });
+      };
+      if (std::ranges::all_of(workload_.spec.pod_sets, rules_out))
+        std::erase_if(quota, [&](const protocol::FreeQuota& one) { return one.flavor == flavor.name; });
+    }
+    return quota;
+  }
+
+  static std::string hold_text(const hub::Offered* offered) {
+    if (offered == nullptr || offered->latest_answer() == nullptr || !offered->latest_answer()->is_held) return "";
+    return offered->room.hold == admission::HoldKind::against_all
+               ? "; it has preempted others there, and their room is held for it"
+               : "; room is held for it there as it comes free";
   }
 
   /// By the quota that the worker last reported. A resource is lacking if no flavor there has enough free.
@@ -425,9 +455,10 @@ class Explainer {
     if (worker.is_cordoned()) return say("away", worker.spec.forgotten ? "has been given up" : "is cordoned");
     if (!worker.is_connected())
       return say("away", worker.trouble.empty() ? "not connected" : "not connected: " + worker.trouble);
-    const protocol::Answer* answer = answer_of(worker);
+    const hub::Offered* offered = offer_to(worker);
+    const protocol::Answer* answer = offered != nullptr ? offered->latest_answer() : nullptr;
     const protocol::Capacity* capacity = worker.capacity_behind({entry_.key().namespace_, row_.queue.str()});
-    std::vector<Lack> lacks = capacity != nullptr ? lacks_on(capacity->quota, placed) : std::vector<Lack>{};
+    std::vector<Lack> lacks = capacity != nullptr ? lacks_on(usable_quota(*capacity), placed) : std::vector<Lack>{};
     if (answer != nullptr && answer->verdict == Verdict::admitted) return say("room", "has room");
     if (answer != nullptr && answer->verdict == Verdict::reserved)
       return say("waiting", "has reserved quota, and " + answer->reason);
@@ -436,7 +467,8 @@ class Explainer {
     if (capacity == nullptr)
       return say("never", fmt::format(R"(has no usable LocalQueue "{}" in namespace "{}")", row_.queue.str(),
                                       entry_.key().namespace_));
-    if (lacks.empty()) return answer != nullptr ? say("waiting", answer->reason) : say("room", "has room");
+    if (lacks.empty())
+      return answer != nullptr ? say("waiting", answer->reason + hold_text(offered)) : say("room", "has room");
 
     std::erase_if(lacks, [](const Lack& lack) { return lack.most <= 0; });
     const std::set<std::string> short_here = short_of_;
@@ -444,7 +476,7 @@ class Explainer {
     if (row_.phase == ShownPhase::pending) short_of_ = short_here;
     if (answer != nullptr && answer->holds_grant) clauses.emplace_back("it is preempting to make room");
     if (answer != nullptr && answer->verdict == Verdict::needs_preemption) clauses.emplace_back("it could preempt");
-    add_line("cluster", worker.name, "waiting", fmt::format("{}", fmt::join(clauses, "; ")));
+    add_line("cluster", worker.name, "waiting", fmt::format("{}{}", fmt::join(clauses, "; "), hold_text(offered)));
     return wait_for_all(lacks, {});
   }
 

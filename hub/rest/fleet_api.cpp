@@ -130,6 +130,7 @@ std::span<const FleetApi::Operation> FleetApi::operations() {
       {"POST", "/berth/v1/namespaces/{namespace}/jobs/{name}/resume", &FleetApi::resume},
       {"POST", "/berth/v1/namespaces/{namespace}/jobs/{name}/priority", &FleetApi::set_priority},
       {"GET", "/berth/v1/clusters", &FleetApi::clusters},
+      {"GET", "/berth/v1/clusters/{name}/nodes", &FleetApi::nodes},
       {"POST", "/berth/v1/clusters/{name}/maintenance", &FleetApi::set_maintenance},
       {"GET", "/berth/v1/queues", &FleetApi::queues},
       {"POST", "/berth/v1/queues/{name}/stop-policy", &FleetApi::set_stop_policy},
@@ -277,6 +278,18 @@ void FleetApi::changes(const Asked& asked) {
 void FleetApi::clusters(const Asked& asked) {
   require(asked, access_to("list", kinds::multi_kueue_cluster),
           [this, asked] { respond_redacted(asked, overview::clusters(fleet_.hub)); });
+}
+
+void FleetApi::nodes(const Asked& asked) {
+  // The list names every team's jobs.
+  require(asked, access_to("list", kinds::workload), [this, asked] {
+    require(asked, access_to("list", kinds::multi_kueue_cluster), [this, asked] {
+      const ClusterName cluster(asked->name);
+      if (!fleet_.hub.registry().contains(cluster))
+        return asked->call->respond(failure(404, fmt::format(R"(there is no cluster "{:.253}")", cluster)));
+      node_lists_.ask(asked->call, fleet_.hub.workers().at(cluster));
+    });
+  });
 }
 
 void FleetApi::queues(const Asked& asked) {

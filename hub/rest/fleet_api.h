@@ -12,6 +12,7 @@
 #include "hub/overview/forecast.h"
 #include "hub/rest/backend.h"
 #include "hub/rest/log_relay.h"
+#include "hub/rest/node_lists.h"
 #include "storage/queue_store.h"
 
 namespace berth::rest {
@@ -66,7 +67,8 @@ class FleetApi {
         home_(home),
         backend_(backend),
         settings_(std::move(settings)),
-        logs_(loop) {}
+        logs_(loop),
+        node_lists_(loop, fleet_.hub.workers(), fleet_.wake) {}
 
   /// False if nothing is served at that path.
   bool serve(const Call& call, const std::string& path, const kube::User& user);
@@ -90,6 +92,7 @@ class FleetApi {
   void jobs(const Asked& asked);
   void changes(const Asked& asked);
   void clusters(const Asked& asked);
+  void nodes(const Asked& asked);
   void queues(const Asked& asked);
   void set_stop_policy(const Asked& asked);
   void set_maintenance(const Asked& asked);
@@ -130,6 +133,7 @@ class FleetApi {
   Backend& backend_;
   FleetApiSettings settings_;
   LogRelay logs_;
+  NodeLists node_lists_;
   system::Lifetime lifetime_;
 };
 

@@ -92,6 +92,11 @@ paths:
     get:
       summary: The workers. Takes the right to list multikueueclusters.
       responses: {"200": {description: The workers., content: {application/json: {schema: {$ref: "#/components/schemas/Clusters"}}}}, default: *failure}
+  /berth/v1/clusters/{name}/nodes:
+    parameters: [{name: name, in: path, required: true, schema: *text}]
+    get:
+      summary: A worker's nodes and who is on them, as its agent tells them now. Takes the right to list multikueueclusters and all workloads.
+      responses: {"200": {description: The nodes., content: {application/json: {schema: {$ref: "#/components/schemas/Nodes"}}}}, default: *failure}
   /berth/v1/clusters/{name}/maintenance:
     parameters: [{name: name, in: path, required: true, schema: *text}]
     post:
@@ -292,7 +297,7 @@ components:
           type: array
           items:
             type: object
-            required: [name, isConnected, reason, message, version, placed, admitted, pending, quota, labels, cost, maintenance, drainDeadline]
+            required: [name, isConnected, reason, message, version, placed, admitted, pending, quota, accelerators, labels, cost, maintenance, drainDeadline]
             properties:
               name: *text
               isConnected: *flag
@@ -307,6 +312,38 @@ components:
               admitted: {type: integer, description: "All that it has admitted, its own jobs too."}
               pending: {type: integer, description: Its own jobs and the hub's offers that wait there.}
               quota: {type: array, items: {type: object, required: [flavor, resource, total, used], properties: {flavor: *text, resource: *text, total: &amount {type: number}, used: *amount}}}
+              accelerators:
+                type: array
+                description: By flavor, for a worker that follows its nodes.
+                items:
+                  type: object
+                  required: [flavor, resource, total, free, nodes, freeNodes, mostOnOneNode]
+                  properties:
+                    flavor: *text
+                    resource: *text
+                    total: *whole
+                    free: *whole
+                    nodes: *whole
+                    freeNodes: {type: integer, description: Those on which all of it is free.}
+                    mostOnOneNode: {type: integer, description: The most that is free on one.}
+    Nodes:
+      type: object
+      required: [items]
+      properties:
+        items:
+          type: array
+          items:
+            type: object
+            required: [name, flavor, isUsable, allocatable, free, jobs, otherPods, heldFor]
+            properties:
+              name: *text
+              flavor: *text
+              isUsable: {type: boolean, description: "It is ready, and neither cordoned nor avoided."}
+              allocatable: &figures {type: object, additionalProperties: *amount}
+              free: *figures
+              jobs: &tenants {type: array, items: {type: object, required: [namespace, name, pods], properties: {namespace: *text, name: *text, pods: *whole}}}
+              otherPods: {type: integer, description: "Those of no queued job, apart from DaemonSets'."}
+              heldFor: *tenants
     Queues:
       type: object
       required: [items]

@@ -5,6 +5,7 @@
 #include "common/runtime/driver.h"
 #include "hub/overview/history.h"
 #include "hub/overview/job_findings.h"
+#include "hub/overview/nodes.h"
 
 namespace berth::hub {
 namespace {
@@ -104,6 +105,11 @@ void HistoryRecorder::measure(observe::Meter& meter) {
   const std::int64_t rows = committer_.rows_written();
   meter.count({"berth_database_rows_total", "Rows that were inserted, updated or deleted."}, {},
               static_cast<double>(rows - std::exchange(rows_counted_, rows)));
+  for (const auto& [resource, idle] : overview::idle_accelerators(hub_)) {
+    meter.set(
+        {"berth_idle_accelerators", "Those that are free on the nodes while a job has waited two minutes for such."},
+        {{"resource", resource}}, idle.waiting != nullptr ? static_cast<double>(idle.free) : 0);
+  }
   auto stranded = overview::stranded_jobs(hub_);
   const Json clusters = overview::clusters(hub_);
   for (const Json& cluster : array_at(clusters, {"items"})) {
@@ -118,6 +124,14 @@ void HistoryRecorder::measure(observe::Meter& meter) {
               {{"cluster", name}}, static_cast<double>(hub_.workers().at(ClusterName(name)).avoided_nodes.size()));
     meter.set({"berth_cluster_pending_workloads", "Workloads that wait in the worker's queues."}, {{"cluster", name}},
               cluster["pending"].get<double>());
+    for (const Json& room : cluster["accelerators"]) {
+      const observe::Labels labels = {
+          {"cluster", name}, {"flavor", string_at(room, {"flavor"})}, {"resource", string_at(room, {"resource"})}};
+      meter.set({"berth_cluster_free_accelerators", "Those that no pod has on the worker's usable nodes."}, labels,
+                room["free"].get<double>());
+      meter.set({"berth_cluster_free_nodes", "The worker's nodes on which all accelerators are free."}, labels,
+                room["freeNodes"].get<double>());
+    }
     for (const Json& quota : cluster["quota"]) {
       const observe::Labels labels = {
           {"cluster", name}, {"flavor", string_at(quota, {"flavor"})}, {"resource", string_at(quota, {"resource"})}};

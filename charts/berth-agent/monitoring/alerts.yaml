@@ -44,6 +44,13 @@ groups:
         annotations:
           summary: "{{ $labels.job_namespace }}/{{ $labels.job_name }} holds {{ $value }} {{ $labels.resource }} without running: {{ $labels.reason }}"
           description: berthctl why says what its pods lack.
+      - alert: BerthAcceleratorsIdleWhileJobsWait
+        expr: berth_idle_accelerators > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} {{ $labels.resource }} are free while jobs wait for them"
+          description: berthctl doctor names one of those jobs, and berthctl why says what keeps it.
       - alert: BerthClusterFlapping
         expr: increase(berth_links_opened_total[15m]) > 5
         labels: {severity: warning}

@@ -38,6 +38,12 @@ spec:
             - --team-queue={{ . }}
             {{- if $.Values.teams.followNodes }}
             - --follow-nodes
+            {{- range $.Values.teams.nodeLevels }}
+            - --node-level={{ . }}
+            {{- end }}
+            {{- range $.Values.teams.pools }}
+            - {{ printf "--pool=%s" (toJson .) | toJson }}
+            {{- end }}
             {{- with $.Values.teams.flavorLabel }}
             - --flavor-label={{ . }}
             {{- end }}

@@ -12,6 +12,12 @@ rules:
     resources: [configmaps, persistentvolumeclaims, secrets, serviceaccounts]
     verbs: [get]
   {{- end }}
+  {{- if .Values.teams.followNodes }}
+  # To see which nodes can reach a job's volumes.
+  - apiGroups: [""]
+    resources: [persistentvolumes]
+    verbs: [list, watch]
+  {{- end }}
   {{- if .Values.allowCarry }}
   - apiGroups: [""]
     resources: [configmaps, secrets]

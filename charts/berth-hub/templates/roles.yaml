@@ -18,6 +18,10 @@ rules:
   - apiGroups: [kueue.x-k8s.io]
     resources: [multikueueclusters]
     verbs: [create, patch]
+  # For the flavors that it learns from its workers.
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [resourceflavors]
+    verbs: [create]
   {{- if .Values.allowCarry }}
   - apiGroups: [""]
     resources: [configmaps, secrets]

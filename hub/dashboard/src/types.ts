@@ -104,6 +104,7 @@ export interface Cluster {
   admitted: number;
   pending: number;
   quota: { flavor: string; resource: string; total: number; used: number }[];
+  accelerators: { flavor: string; resource: string; total: number; free: number; nodes: number; freeNodes: number }[];
 }
 
 export interface Quota {

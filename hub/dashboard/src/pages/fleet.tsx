@@ -52,6 +52,12 @@ function ClusterCard({ cluster, mayMaintain }: { cluster: Cluster; mayMaintain: 
             `${count(cluster.pending)} waiting`
           : cluster.message || cluster.reason}
       </p>
+      {cluster.accelerators.map(({ flavor, resource, free, nodes, freeNodes }) => (
+        <p class="fine" key={`${flavor} ${resource}`}>
+          <span class="tag">{flavor}</span>{" "}
+          {`${count(free)} ${resource} free · ${count(freeNodes)} of ${count(nodes)} nodes wholly free`}
+        </p>
+      ))}
       {quota.map(({ flavor, resource, used, total }) => {
         const figures = `${amount(resource, used)} of ${amount(resource, total)}`;
         return (
