@@ -186,5 +186,5 @@ need_fleet_tools() {
   need_pytest
   need_packages openssl
   need_postgresql
-  need_kube_programs etcd kube-apiserver kube-controller-manager kubectl helm
+  need_kube_programs etcd kube-apiserver kube-controller-manager kube-scheduler kubectl helm
 }

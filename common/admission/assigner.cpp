@@ -115,6 +115,7 @@ void Assigner::assign_counts(const Attempt& attempt, Assignment& result) {
   const Assignment* last = &result;
   while (mode == Mode::live && last->crowded != nullptr && (fits_nodes || last->outcome == Outcome::no_fit)) {
     crowded_.emplace_back(last->unplaced, last->crowded);
+    other_.counts = result.counts;
     try_flavors(attempt, other_);
     last = &other_;
     if (merit_of(other_) <= merit_of(result)) continue;

@@ -10,6 +10,7 @@ import pytest
 
 from rig.commands import run
 from rig.kube import Object
+from rig.lab import add_node
 from rig.paths import BERTHCTL, EXAMPLES, ROOT
 from rig.team import Team
 from rig.waiting import consistently, eventually
@@ -102,17 +103,19 @@ def test_three_teams_run_by_the_manuals_one_manifest(team: Team) -> None:
                 worker.api.delete("Node", other["metadata"]["name"])
             gpus = {"nvidia.com/gpu": "8"} if number else {}
             labels = {"nvidia.com/gpu.product": "NVIDIA-H100"} if number else {}
-            node = {"metadata": {"name": "big", "labels": labels}, "status": {"allocatable": {"cpu": "2", **gpus}}}
             taints = [{"key": "nvidia.com/gpu", "effect": "NoSchedule"}] if number else []
-            worker.api.create({"apiVersion": "v1", "kind": "Node", "spec": {"taints": taints}} | node)
+            add_node(worker, "big", labels, {"cpu": "2", "pods": "110", **gpus}, taints)
             fleet.reinstall(worker, *values)
         run(fleet.manager, "kubectl", "apply", "-f", EXAMPLES / "first-fleet.yaml")
 
-        def quota() -> list[str]:
-            [flavor] = (team.manager.get("ClusterQueue", "everyone") or {})["spec"]["resourceGroups"][0]["flavors"]
-            return [str(one["nominalQuota"]) for one in flavor["resources"]]
+        def quota() -> dict[str, list[str]]:
+            status = (team.manager.get("ClusterQueue", "everyone") or {}).get("status", {})
+            return {flavor["name"]: [str(one["nominalQuota"]) for one in flavor["resources"]]
+                    for group in status.get("effectiveQuotas", {}).get("resourceGroups", [])
+                    for flavor in group["flavors"]}
 
-        eventually("the quota is the sum of the nodes", lambda: quota() == ["4", "0", "0", "8"], 60)
+        whole = {"default": ["2", "0", "0", "0"], "nvidia-h100": ["2", "0", "0", "8"]}
+        eventually("the quota is the sum of the nodes", lambda: quota() == whole, 60)
         for name in ("vision", "speech", "robotics"):
             tenant = Team(fleet, name)
             job = tenant.job("tune")
@@ -125,7 +128,7 @@ def test_three_teams_run_by_the_manuals_one_manifest(team: Team) -> None:
             made = place.api.get("Namespace", name) or {}
             assert made["metadata"]["labels"]["app.kubernetes.io/managed-by"] == "berth-agent"
         [pod] = fleet.workers[1].api.items("Pod", "vision")
-        assert pod["spec"]["nodeSelector"] == {"nvidia.com/gpu.product": "NVIDIA-H100"}
+        assert pod["spec"]["nodeSelector"]["nvidia.com/gpu.product"] == "NVIDIA-H100"
         job["metadata"]["name"] = "third"
         team.manager.create(job)
         consistently("a job that does not tolerate the GPU nodes waits", lambda: not tenant.running("third"), 2)
@@ -133,7 +136,7 @@ def test_three_teams_run_by_the_manuals_one_manifest(team: Team) -> None:
 
         fleet.cut(fleet.workers[1])
         eventually("worker2 is away", lambda: not fleet.is_active(fleet.workers[1]))
-        consistently("a short outage does not shrink the quota", lambda: quota() == ["4", "0", "0", "8"], 3)
+        consistently("a short outage does not shrink the quota", lambda: quota() == whole, 3)
     finally:
         for worker in fleet.workers:
             worker.api.delete("Node", "big")

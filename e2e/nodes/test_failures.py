@@ -1,6 +1,7 @@
 """Jobs that do not start, that fail or that are preempted, with a real kubelet and Job controller."""
 
 import json
+import json
 import re
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -75,10 +76,9 @@ def test_a_preempted_sweep_keeps_its_finished_indexes(fleet):
     for pod in pods_of_indexes(0, 1):
         let_go(fleet, pod)
     pods_of_indexes(2, 3)
-    (queue,) = fleet.worker.items("clusterqueues")
-    (quota,) = [resource["nominalQuota"] for group in queue["spec"]["resourceGroups"] for flavor in group["flavors"]
-                for resource in flavor["resources"] if resource["name"] == "cpu"]
-    fleet.manager.create(manifests.job("urgent", TEAM, cpu=str(quota), priority_class="urgent"))
+    (node,) = json.loads(fleet.berthctl("nodes", "us-east", "-o", "json").output())["items"]
+    cpu = f"{round(node['free']['cpu'] * 1000) + 10}m"
+    fleet.manager.create(manifests.job("urgent", TEAM, cpu=cpu, priority_class="urgent"))
     wait_for("the urgent job's pod", lambda: fleet.worker.pods_of_job("urgent", TEAM))
     assert running_pods(fleet, "sweep") == []
     fleet.manager.kubectl("delete", "job/urgent", "-n", TEAM)

@@ -116,18 +116,17 @@ def test_the_requests_cover_the_memory_that_is_used(fleet):
 
 @pytest.fixture
 def full_worker(fleet):
-    """A Job of the highest priority that users can define holds all the worker's quota, and has the pods that fit."""
+    """An unqueued Job of the highest priority that users can define asks for all CPUs, and has the pods that fit."""
     before = fleet.worker.pods_of("berth-agent")
-    for cluster in fleet.manager, fleet.worker:
-        cluster.kubectl("create", "priorityclass", "urgent", "--value=1000000000")
+    fleet.worker.kubectl("create", "priorityclass", "urgent", "--value=1000000000")
     (queue,) = fleet.worker.items("clusterqueues")
     (quota,) = [amount(resource["nominalQuota"]) for group in queue["spec"]["resourceGroups"]
                 for flavor in group["flavors"] for resource in flavor["resources"] if resource["name"] == "cpu"]
-    fleet.manager.create(manifests.job("full", TEAM, manifests.FOREVER, pods=2, cpu=f"{round(quota * 1000) // 2}m",
-                                       priority_class="urgent"))
+    fleet.worker.create(manifests.job("full", "default", manifests.FOREVER, pods=2, cpu=f"{round(quota * 1000) // 2}m",
+                                      priority_class="urgent"))
 
     def is_settled():
-        pods = fleet.worker.pods_of_job("full", TEAM)
+        pods = fleet.worker.pods_of_job("full", "default")
         running = [pod for pod in pods if holds(pod, "Ready")]
         # A pod for which the scheduler preempts others is nominated for their node.
         stuck = [pod for pod in pods if condition(pod, "PodScheduled").get("reason") == "Unschedulable"
@@ -136,10 +135,9 @@ def full_worker(fleet):
 
     wait_for("the scheduler to place what it can", is_settled)
     yield before
-    fleet.manager.kubectl("delete", "job/full", "-n", TEAM)
-    wait_for("the Job's pods to go", lambda: not fleet.worker.pods_of_job("full", TEAM))
-    for cluster in fleet.manager, fleet.worker:
-        cluster.kubectl("delete", "priorityclass", "urgent")
+    fleet.worker.kubectl("delete", "job/full", "-n", "default")
+    wait_for("the Job's pods to go", lambda: not fleet.worker.pods_of_job("full", "default"))
+    fleet.worker.kubectl("delete", "priorityclass", "urgent")
 
 
 def test_an_urgent_job_that_fills_the_worker_does_not_displace_the_agent(fleet, full_worker):

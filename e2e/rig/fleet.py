@@ -34,13 +34,16 @@ def manifest(kind: str, name: str, spec: Object, namespace: str = "") -> Object:
 
 
 class Fleet:
+    worker_type = Cluster
+
     def __init__(self, launcher: str, folder: Path, workers: int, configuration: Object,
                  is_durable: bool = True) -> None:
         self._more_configuration, self._is_durable = configuration, is_durable
         self.launcher, self.folder, self._hub_port = launcher, folder, free_port()
         self._launchers: dict[str, str] = {}
         self.manager = Cluster("manager", folder / "manager", is_durable)
-        self.workers = [Cluster(f"worker{n + 1}", folder / f"worker{n + 1}", is_durable) for n in range(workers)]
+        self.workers = [self.worker_type(f"worker{n}", folder / f"worker{n}", is_durable)
+                        for n in range(1, workers + 1)]
         self.clusters = [self.manager, *self.workers]
         self.processes: dict[str, subprocess.Popen[bytes]] = {}
         self._ports = {c.name: " ".join(str(free_port()) for _ in range(6)) for c in self.clusters}

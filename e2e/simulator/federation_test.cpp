@@ -257,7 +257,7 @@ TEST_F(Federation, BestFitAsksFewClustersOfAFullFleetAndFindsRoomWhereverItAppea
   EXPECT_EQ(offers(), 24);
   submit({.name = "a"});
   run();
-  EXPECT_EQ(offers(), 24 + 16);
+  EXPECT_EQ(offers(), 24 + 16 + 1) << "one of the 16 is also asked to hold room";
   for (int n = 0; n < 24; ++n) {
     if (const std::string name = "j" + std::to_string(n); where(name) == "worker24") finish(name);
   }

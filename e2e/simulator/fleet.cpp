@@ -52,7 +52,8 @@ Fleet::Fleet(World& world, int workers, api::Configuration configuration)
     Cluster& added = clusters_.emplace_back(
         world, number == 0 ? "manager" : fmt::format("worker{}", number), runs_,
         PodJobs::Callbacks{[this](const Run& run) { on_start(run); }, [this](const Run& run) { on_growth(run); },
-                           [this](const Run& run) { on_stop(run); }});
+                           [this](const Run& run) { on_stop(run); },
+                           [this](const Run& run) { on_unschedulable(run); }});
     added.heard_at = added.answered_at = world.now();
     added.api.webhook = [this, number](const api::Kind& kind, Json& object, const Json* old) -> Result<> {
       if (!is_up(number) || !processes_[number]->model().startup.has_begun())

@@ -110,6 +110,7 @@ class Fleet {
   bool keeps_frames = false;
   std::function<void(const Run&)> on_start = [](const Run&) {};
   std::function<void(const Run&)> on_growth = [](const Run&) {};
+  std::function<void(const Run&)> on_unschedulable = [](const Run&) {};
   std::function<void(const Run&)> on_stop = [](const Run&) {};
   /// Sees each frame as it leaves the hub.
   std::function<void(const Cluster& to, const std::string& frame)> on_hub_frame;

@@ -56,6 +56,7 @@ Json job_manifest(const JobSpec& spec) {
   const auto set = [&](JsonPath path, const std::string& value) {
     if (!value.empty()) make_at(job, path) = value;
   };
+  job["spec"]["template"]["spec"]["containers"][0]["resources"]["requests"]["cpu"] = std::to_string(spec.cpus);
   set({"metadata", "labels", api::labels::queue_name}, "queue");
   set({"metadata", "labels", api::labels::priority_class}, spec.priority);
   set({"metadata", "annotations", script::run_time}, spec.run_time ? format_duration(*spec.run_time) : "");

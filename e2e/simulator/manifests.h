@@ -34,10 +34,11 @@ void create_federation(ApiServer& manager, const std::vector<std::string>& clust
 /// A check that is active, and that nobody answers unless a test does.
 void create_check(ApiServer& server, const std::string& name);
 
-/// Each pod asks for one CPU.
 struct JobSpec {
   std::string name;
   int pods = 1;
+  /// Of each pod.
+  int cpus = 1;
   std::string priority;
   std::string team = "team";
   std::string flavor;

@@ -54,7 +54,8 @@ TEST_F(Overview, WhyHasALineForEachCluster) {
   run(12min);
   const Json answer = why("train");
   EXPECT_EQ(answer["summary"], "Waiting 12m: needs 8 cpu; holds quota in team, and waits for a cluster");
-  EXPECT_THAT(lines_of(answer), ElementsAre("worker1: 2 of 16 a100 free; held by team/v3 (8) and team/eval (6)",
+  EXPECT_THAT(lines_of(answer), ElementsAre("worker1: 2 of 16 a100 free; held by team/v3 (8) and team/eval (6); room "
+                                            "is held for it there as it comes free",
                                             "worker2: can never fit: at most 4 a100", HasSubstr("worker3: "),
                                             StartsWith("worker4: not connected")));
   EXPECT_THAT(lines_of(answer)[2], HasSubstr("namespace \"team\""));

@@ -33,7 +33,7 @@ Json finalizers(Json list) { return {{"metadata", {{"finalizers", std::move(list
 }  // namespace
 
 PodJobs::PodJobs(World& world, ApiServer& server, std::list<Run>& runs, Callbacks callbacks)
-    : world_(world), server_(server), runs_(runs), callbacks_(std::move(callbacks)) {
+    : scheduler(server), world_(world), server_(server), runs_(runs), callbacks_(std::move(callbacks)) {
   server_.on_change = [this](const control::Change& change) { notice(change); };
 }
 
@@ -53,6 +53,8 @@ void PodJobs::notice(const control::Change& change) {
       !std::exchange(pod.is_deleting, true))
     notice_deletion(change.key, pod);
   schedule(pod.job_uid);
+  if (scheduler.has_nodes() && pod.node.empty() && pod.is_alive)
+    world_.after(world_.pick(1ms, 20ms), [this] { bind_pods(); });
 }
 
 void PodJobs::notice_deletion(const api::ObjectKey& key, Pod& pod) {
@@ -175,7 +177,7 @@ bool PodJobs::make_pod(const std::string& uid, const Json& job, std::int64_t ind
   Json& cpu = object["spec"]["containers"][0]["resources"]["requests"]["cpu"];
   const std::int64_t millicores = api::Quantity::parse(string_at(cpu, {})).value().milli();
   if (!forced_cpu.empty()) cpu = forced_cpu;
-  const std::string node = choose_node(object["spec"]);
+  const std::string node = scheduler.has_nodes() ? "" : choose_node(object["spec"]);
   if (!node.empty()) object["spec"]["nodeName"] = node;
   if (const control::WriteResult made = server_.create(object); !made.is_ok()) world_.violate(made.message);
 
@@ -192,8 +194,27 @@ bool PodJobs::make_pod(const std::string& uid, const Json& job, std::int64_t ind
                 .stop_time = parse_duration(jobs::annotation(job, script::stop_time)).value_or(10ms)};
   world_.trace(server_.name(), "running " + key.name);
   (is_first ? callbacks_.on_start : callbacks_.on_growth)(*known.run);
-  world_.after(world_.pick(20ms, 400ms), [this, key, job] { start_pod(key, job); });
+  world_.after(world_.pick(20ms, 400ms),
+               [this, key, job] { scheduler.has_nodes() ? bind_pods() : start_pod(key, job); });
   return true;
+}
+
+void PodJobs::bind_pods() {
+  for (auto& [key, pod] : pods_) {
+    if (!pod.node.empty() || !pod.is_alive || pod.is_deleting) continue;
+    const api::PodSpec spec = api::decode<api::PodTemplate>(server_.get(key)).value().spec;
+    if (!spec.scheduling_gates.empty()) continue;
+    pod.node = scheduler.take(spec, pod.run->millicores_per_pod);
+    const Json job = server_.get(jobs_.at(pod.job_uid).key);
+    if (!pod.node.empty()) {
+      world_.trace(server_.name(), fmt::format("{} is bound to {}", key.name, pod.node));
+      server_.patch(key, {{"spec", {{"nodeName", pod.node}}}});
+      world_.after(world_.pick(20ms, 400ms), [this, key = key, job] { start_pod(key, job); });
+    } else if (!std::exchange(pod.is_unschedulable, true)) {
+      callbacks_.on_unschedulable(*pod.run);
+      start_pod(key, job);
+    }
+  }
 }
 
 void PodJobs::start_pod(const api::ObjectKey& key, const Json& job) {
@@ -227,6 +248,8 @@ void PodJobs::end_pod(const api::ObjectKey& key, int exit_code) {
   if (!std::exchange(pod.is_alive, false)) return;
   --pod.run->pods;
   pod.exit_code = exit_code;
+  scheduler.give_back(pod.node, pod.run->millicores_per_pod);
+  if (scheduler.has_nodes()) world_.after(1ms, [this] { bind_pods(); });
   if (pod.run->pods == 0 && pod.run->told_to_stop) pod.run->end = world_.now();
   world_.trace(server_.name(), fmt::format("{} has ended with {}", key.name, exit_code));
   server_.patch(key, status_with({{"terminated", {{"exitCode", exit_code}}}}, exit_code == 0 ? "Succeeded" : "Failed"));

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "e2e/simulator/job_controller.h"
+#include "e2e/simulator/node_scheduler.h"
 
 namespace berth::simulator {
 
@@ -20,6 +21,8 @@ class PodJobs {
     /// A run that has started has a further pod.
     std::function<void(const Run&)> on_growth;
     std::function<void(const Run&)> on_stop;
+    /// The scheduler has found no node for one of its pods.
+    std::function<void(const Run&)> on_unschedulable;
   };
 
   static constexpr int node_count = 4;
@@ -35,6 +38,9 @@ class PodJobs {
   void finish(const std::string& job, int exit_code);
   /// The nodes of its pods that have not ended, with commas between.
   [[nodiscard]] std::string nodes_of(const std::string& job) const;
+
+  /// Once it has nodes, pods are scheduled on those, and not at once on the first of the `node_count` endless ones.
+  NodeScheduler scheduler;
 
   // What is wrong with this cluster.
   /// Why no container starts, such as ImagePullBackOff.
@@ -58,6 +64,7 @@ class PodJobs {
     /// Its processes exist, or are about to.
     bool is_alive = true;
     bool is_ready = false;
+    bool is_unschedulable = false;
     bool is_deleting = false;
     bool is_orphan = false;
     /// Its end has yet to be counted.
@@ -79,6 +86,7 @@ class PodJobs {
   void scale(const std::string& uid, const Json& job, const Json& status, bool wants_pods);
   [[nodiscard]] bool make_pod(const std::string& uid, const Json& job, std::int64_t index);
   [[nodiscard]] std::string choose_node(const Json& spec);
+  void bind_pods();
   void start_pod(const api::ObjectKey& key, const Json& job);
   void end_pod(const api::ObjectKey& key, int exit_code);
   void show(const std::string& uid, const Json& job, Json status, std::optional<bool> result);

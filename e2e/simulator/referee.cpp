@@ -25,6 +25,9 @@ Referee::Referee(World& world, Fleet& fleet) : world_(world), fleet_(fleet) {
     check_indexes(run);
   };
   fleet.on_stop = [this](const Run& run) { check_stop(run); };
+  fleet.on_unschedulable = [this](const Run& run) {
+    world_.violate(fmt::format("{} is admitted on {} although a pod of it has no node", run.job, run.cluster));
+  };
   fleet.on_hub_frame = [this](const Cluster& worker, const std::string& frame) { check_frame(worker, frame); };
   ApiServer& manager = fleet.manager().api;
   manager.on_job_change = [this, controller = manager.on_job_change](const control::Change& change) {
@@ -68,6 +71,18 @@ void Referee::check_start(const Run& run) {
     world_.violate(run.job + " starts although the manager shows its result");
   check_limits(run);
   check_indexes(run);
+  if (is_calm) check_eviction_was_needed(run);
+}
+
+void Referee::check_eviction_was_needed(const Run& run) {
+  for (const Run& earlier : fleet_.runs()) {
+    if (earlier.job != run.job || !earlier.told_to_stop) continue;
+    const auto has_gained = [&](const Run& other) {
+      return other.job != run.job && other.start >= *earlier.told_to_stop;
+    };
+    if (earlier.cluster == run.cluster && std::ranges::none_of(fleet_.runs(), has_gained))
+      world_.violate(fmt::format("{} was evicted from {} for a job that did not start", run.job, earlier.cluster));
+  }
 }
 
 void Referee::check_indexes(const Run& run) {

@@ -47,6 +47,8 @@ class Referee {
   std::map<std::string, Submission> submissions;
   /// Rows were lost, so the hub may not know every copy.
   bool has_lost_rows = false;
+  /// Nothing disturbs the fleet and nobody meddles, so that every eviction is a preemption that must bear fruit.
+  bool is_calm = false;
 
   /// Why not all work has finished and been cleared away; empty if it has.
   [[nodiscard]] std::string unfinished_business();
@@ -54,6 +56,7 @@ class Referee {
  private:
   void check_start(const Run& run);
   void check_limits(const Run& run);
+  void check_eviction_was_needed(const Run& run);
   void check_indexes(const Run& run);
   void check_stop(const Run& run);
   void check_frame(const Cluster& worker, const std::string& frame);

@@ -28,15 +28,17 @@ api::Configuration configuration_for(World& world) {
 
 class SeededRun {
  public:
-  SeededRun(World& world, bool is_hosted, bool is_embedded)
+  SeededRun(World& world, bool is_hosted, bool is_embedded, bool has_nodes)
       : world_(world),
         is_hosted_(is_hosted),
+        has_nodes_(has_nodes),
         fleet_(world, world.pick(1, 3), configuration_for(world)),
         referee_(world, fleet_) {
     fleet_.manager().api.is_embedded = is_embedded;
   }
 
   Verdict run() {
+    const bool is_calm = referee_.is_calm = has_nodes_ && world_.percent(40);
     build_queues();
     for (int number = 1; is_hosted_ && number <= fleet_.workers(); ++number) {
       fleet_.set_hosted(number, true);
@@ -44,18 +46,19 @@ class SeededRun {
     }
     fleet_.start_all();
     world_.run(3s);
-    loses_a_worker_ = fleet_.workers() > 1 && world_.percent(15);
-    has_pods_ = world_.percent(60);
-    if (has_pods_ && world_.percent(25)) sometime([this] { kill_a_node(); });
-    const int jobs = world_.pick(1, 4);
-    const int faults = world_.pick(0, 4);
+
+    loses_a_worker_ = !is_calm && fleet_.workers() > 1 && world_.percent(15);
+    has_pods_ = has_nodes_ || world_.percent(60);
+    if (has_pods_ && !has_nodes_ && world_.percent(25)) sometime([this] { kill_a_node(); });
+    const int jobs = has_nodes_ ? world_.pick(3, 7) : world_.pick(1, 4);
+    const int faults = is_calm ? 0 : world_.pick(0, 4);
     for (int n = 0; n < jobs; ++n) plan_job(fmt::format("j{}", n));
     for (int n = 0; n < faults; ++n) sometime([this] { inject_fault(); });
     if (loses_a_worker_) {
       later(world_.pick(8s, 15s), [this] { partition(busy_worker(), world_.pick(25s, 90s)); });
     }
-    if (world_.percent(40)) sometime([this] { meddle(); });
-    world_.has_faults = world_.percent(85);
+    if (!is_calm && world_.percent(40)) sometime([this] { meddle(); });
+    world_.has_faults = !is_calm && world_.percent(85);
     if (world_.percent(20)) {
       world_.slow_percent *= 3;
       world_.api_fault_percent *= 4;
@@ -129,6 +132,27 @@ class SeededRun {
     world_.after(world_.pick(500ms, 4s), [this, &server] { pass_checks(server); });
   }
 
+  // The first worker can hold any job.
+  void add_queues(Cluster& worker, const std::string& flavor, const Json& policy) {
+    const int cpus = world_.pick(&worker == &fleet_.cluster(1) ? 2 : 1, 3);
+    const std::vector<std::string> checks = maybe_add_check(worker.api);
+    for (const std::string& team : teams_) create_queue(worker.api, {team, {{flavor, cpus}}, checks, policy});
+    referee_.limits.push_back({worker.api.name(),
+                               {worker.api.name()},
+                               {teams_.begin(), teams_.end()},
+                               false,
+                               cpus * static_cast<int>(teams_.size())});
+  }
+
+  void add_nodes(Cluster& worker, const std::string& flavor, bool has_one_flavor) {
+    worker.team_queue = "fleet";
+    const int nodes = world_.pick(&worker == &fleet_.cluster(1) ? 2 : 1, 3);
+    for (int number = 0; number < nodes; ++number)
+      worker.pods.scheduler.add_node(PodJobs::node_name(number), flavor, world_.pick(2, 3));
+    // The global queue may know no such flavor, and then charges the one that it has reserved.
+    if (has_one_flavor && world_.percent(30)) worker.pods.scheduler.add_node("odd", "t4", world_.pick(2, 4));
+  }
+
   void build_queues() {
     teams_ = world_.percent(30) ? std::vector<std::string>{"red", "blue"} : std::vector<std::string>{"red"};
     preempts_ = world_.percent(50);
@@ -144,19 +168,17 @@ class SeededRun {
     for (int number = 1; number <= fleet_.workers(); ++number) {
       Cluster& worker = fleet_.cluster(number);
       const std::string flavor = has_two_flavors && number % 2 == 0 ? "h100" : "a100";
-      // The first can hold any job.
-      const int cpus = world_.pick(number == 1 ? 2 : 1, 3);
-      const std::vector<std::string> checks = maybe_add_check(worker.api);
-      for (const std::string& team : teams_) create_queue(worker.api, {team, {{flavor, cpus}}, checks, policy});
-      referee_.limits.push_back({worker.api.name(), {worker.api.name()}, teams, false, cpus * team_count});
+      has_nodes_ ? add_nodes(worker, flavor, !has_two_flavors) : add_queues(worker, flavor, policy);
       names.push_back(worker.api.name());
       clusters_by_flavor[flavor].insert(worker.api.name());
-      worker.skew = world_.percent(50) ? world_.pick(0s, 10min) - 5min : 0s;
+      // A preemptor gives up on a victim whose pods seem to be overdue.
+      worker.skew = !referee_.is_calm && world_.percent(50) ? world_.pick(0s, 10min) - 5min : 0s;
     }
-    QueueSpec global{.checks = maybe_add_check(fleet_.manager().api), .more = policy};
+    QueueSpec global{.checks = has_nodes_ ? std::vector<std::string>{} : maybe_add_check(fleet_.manager().api),
+                     .more = policy};
     global.checks.emplace_back(federation_check);
     for (const auto& [flavor, clusters] : clusters_by_flavor) {
-      global.quota.emplace_back(flavor, world_.pick(2, 4));
+      global.quota.emplace_back(flavor, has_nodes_ ? world_.pick(4, 8) : world_.pick(2, 4));
       referee_.limits.push_back(
           {"the global " + flavor, clusters, teams, true, global.quota.back().second * team_count});
     }
@@ -169,7 +191,7 @@ class SeededRun {
   }
 
   void plan_job(const std::string& name) {
-    Submission submission{.cluster = world_.percent(20) ? 1 : 0};
+    Submission submission{.cluster = !has_nodes_ && world_.percent(20) ? 1 : 0};
     JobSpec& spec = submission.spec;
     spec = {.name = name,
             .pods = world_.pick(1, 2),
@@ -182,6 +204,7 @@ class SeededRun {
     if (world_.percent(15)) make_at(spec.more, {"metadata", "annotations", script::fails}) = "true";
     if (world_.percent(30)) make_at(spec.more, {"metadata", "annotations", script::is_uneven}) = "true";
     if (world_.percent(20)) make_at(spec.more, {"spec", "ttlSecondsAfterFinished"}) = 0;
+    if (has_nodes_) spec.cpus = world_.pick(1, 2);
     if (has_pods_) give_pods(spec);
     submission.outlasts_grace = !string_at(spec.more, {"metadata", "annotations", script::stop_time}).empty();
     submission.may_be_stopped = preempts_ && (spec.priority == "low" || teams_.size() > 1);
@@ -198,7 +221,7 @@ class SeededRun {
     if (world_.percent(40)) annotations[script::hides_terminating] = "true";
     if (annotations.contains(script::fails)) make_at(spec.more, {"spec", "backoffLimit"}) = world_.pick(0, 1);
     // Some pods outlast their grace period by far.
-    if (world_.percent(10)) annotations[script::stop_time] = "25s";
+    if (!referee_.is_calm && world_.percent(10)) annotations[script::stop_time] = "25s";
     if (*spec.run_time > 20s || world_.percent(50)) return;
     spec.run_time = *spec.run_time / 3;
     make_at(spec.more, {"spec", "completions"}) = spec.pods + world_.pick(1, 4);
@@ -299,6 +322,8 @@ class SeededRun {
 
   World& world_;
   bool is_hosted_;
+  /// The workers follow their nodes, and have a scheduler.
+  bool has_nodes_;
   Fleet fleet_;
   Referee referee_;
   std::vector<std::string> teams_;
@@ -315,7 +340,7 @@ Verdict run_seed(std::uint64_t seed, Bug bug, bool is_verbose, bool is_hosted) {
   World world(seed);
   world.bug = bug;
   world.is_verbose = is_verbose;
-  return SeededRun(world, is_hosted, seed % 3 == 0).run();
+  return SeededRun(world, is_hosted, seed % 3 == 0, !is_hosted && seed % 5 == 4).run();
 }
 
 }  // namespace berth::simulator

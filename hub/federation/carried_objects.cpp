@@ -31,7 +31,8 @@ void name_mounters(const jobs::Adapter& adapter, const Json& job, std::vector<pr
     jobs::References own;
     jobs::add_references(own, job, at(source.whole_template(job), {"spec"}));
     for (protocol::Need& need : needs) {
-      if (need.kind == api::kinds::volume_claim.name && own.contains({&api::kinds::volume_claim, jobs::namespace_of(job), need.name}))
+      if (need.kind == api::kinds::volume_claim.name &&
+          own.contains({&api::kinds::volume_claim, jobs::namespace_of(job), need.name}))
         need.pod_sets.push_back(source.pod_set.name);
     }
   }

@@ -98,6 +98,46 @@ void time_placement(int nodes, int pods) {
   time_rounds(engine, job, 200);
 }
 
+/// A worker that follows its nodes of 8 CPUs, with a running job of that size on each of the first `taken`.
+std::vector<admission::WorkloadId> fill_worker(admission::Engine& engine, int nodes, int taken) {
+  engine.set_node_fit({.cluster_queue = "measured", .flavor_labels = {"model"}});
+  engine.apply(api::ResourceFlavor{.metadata = {.name = "default"}});
+  add_queue(engine, "measured", std::int64_t{8} * nodes);
+  for (int index = 0; index < nodes; ++index) {
+    const std::string name = fmt::format("node-{}", index);
+    engine.apply(api::Node{.metadata = {.name = name, .labels = {{"kubernetes.io/hostname", name}}},
+                           .status = {.allocatable = {{"cpu", whole(8)}, {"pods", whole(110)}},
+                                      .conditions = {{.type = "Ready", .status = "True"}}}});
+  }
+  std::vector<admission::WorkloadId> running;
+  running.reserve(static_cast<std::size_t>(taken));
+  for (int index = 0; index < taken; ++index) running.push_back(engine.add(workload("measured", 5 + index % 4)));
+  require(std::ssize(engine.schedule({})) == taken, "the worker was not filled");
+  return running;
+}
+
+void time_fit(int nodes, int pods) {
+  admission::Engine engine({});
+  std::ignore = fill_worker(engine, nodes, nodes / 2);
+  time_rounds(engine, workload("measured", pods > 1 ? 8 : 1, pods), 200);
+}
+
+/// Every node is taken, and each pod needs one to itself.
+void time_survey(int nodes, int victims) {
+  admission::Engine engine({});
+  admission::Prospects prospects{.allowances = {std::int64_t{8} * nodes}};
+  for (const admission::WorkloadId id : fill_worker(engine, nodes, nodes))
+    prospects.candidates.push_back({id, 0, 5 + std::ssize(prospects.candidates) % 4});
+  const admission::WorkloadId gang = engine.add(workload("measured", 8, victims));
+  constexpr int rounds = 10;
+  const double start = cpu_seconds();
+  for (int done = 0; done < rounds; ++done) {
+    const std::optional<admission::Clearing> clearing = engine.survey(gang, prospects);
+    require(clearing && std::ssize(clearing->victims) == victims, "the survey chose other victims than are needed");
+  }
+  fmt::print("{{\"seconds\":{}}}\n", (cpu_seconds() - start) / rounds);
+}
+
 int run_mode(const std::vector<std::string>& arguments) {
   const auto is = [&](std::string_view mode, std::size_t size) {
     return arguments.size() == size && arguments[0] == mode;
@@ -117,10 +157,14 @@ int run_mode(const std::vector<std::string>& arguments) {
     time_cycles(number(1), number(2));
   } else if (is("placement", 3)) {
     time_placement(number(1), number(2));
+  } else if (is("fit", 3)) {
+    time_fit(number(1), number(2));
+  } else if (is("survey", 3)) {
+    time_survey(number(1), number(2));
   } else {
     result = fail(
-        "usage: berth-bench-engine scenario FILE | cycles PARKED QUEUES | placement NODES PODS | simulate FORMAT "
-        "FILE...");
+        "usage: berth-bench-engine scenario FILE | cycles PARKED QUEUES | placement NODES PODS | fit NODES PODS | "
+        "survey NODES VICTIMS | simulate FORMAT FILE...");
   }
   if (!result) fmt::print(stderr, "{}\n", result.error().message);
   return result ? 0 : 1;

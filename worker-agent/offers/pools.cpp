@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/api/names.h"
 #include "common/api/schema/codec.h"
 
 namespace berth::agent {

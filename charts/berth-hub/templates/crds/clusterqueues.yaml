@@ -403,6 +403,108 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              effectiveQuotas:
+                description: Computed quota, which counts in place of spec.resourceGroups.
+                properties:
+                  orchestratorRef:
+                    description: The object on whose account they are computed.
+                    properties:
+                      apiGroup:
+                        description: Its API group.
+                        type: string
+                      kind:
+                        description: Its kind.
+                        type: string
+                      name:
+                        description: Its name.
+                        type: string
+                    required:
+                    - apiGroup
+                    - kind
+                    - name
+                    type: object
+                  resourceGroups:
+                    description: As in the spec.
+                    items:
+                      properties:
+                        coveredResources:
+                          description: Resources that a pod set takes from one and the same flavor.
+                          items:
+                            type: string
+                          maxItems: 64
+                          minItems: 1
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        flavors:
+                          description: The flavors that offer them, in the order they are tried.
+                          items:
+                            properties:
+                              name:
+                                description: The ResourceFlavor.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                              resources:
+                                description: One quota for each covered resource, in the same order.
+                                items:
+                                  properties:
+                                    borrowingLimit:
+                                      anyOf:
+                                      - type: integer
+                                      - type: string
+                                      description: The most that may be borrowed on top of that. No limit if left out. Needs a cohort.
+                                      pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                                      x-kubernetes-int-or-string: true
+                                    lendingLimit:
+                                      anyOf:
+                                      - type: integer
+                                      - type: string
+                                      description: The most that others may borrow from here. No limit if left out. Needs a cohort.
+                                      pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                                      x-kubernetes-int-or-string: true
+                                    name:
+                                      description: The resource, such as cpu or nvidia.com/gpu.
+                                      type: string
+                                    nominalQuota:
+                                      anyOf:
+                                      - type: integer
+                                      - type: string
+                                      description: The amount owned here.
+                                      pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                                      x-kubernetes-int-or-string: true
+                                  required:
+                                  - name
+                                  - nominalQuota
+                                  type: object
+                                maxItems: 64
+                                minItems: 1
+                                type: array
+                                x-kubernetes-list-map-keys:
+                                - name
+                                x-kubernetes-list-type: map
+                            required:
+                            - name
+                            - resources
+                            type: object
+                          maxItems: 64
+                          minItems: 1
+                          type: array
+                          x-kubernetes-list-map-keys:
+                          - name
+                          x-kubernetes-list-type: map
+                      required:
+                      - coveredResources
+                      - flavors
+                      type: object
+                      x-kubernetes-validations:
+                      - message: every flavor must list as many resources as coveredResources has
+                        rule: self.flavors.all(f, size(f.resources) == size(self.coveredResources))
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: atomic
+                required:
+                - orchestratorRef
+                type: object
               fairSharing:
                 description: Present when fair sharing is on.
                 properties:
@@ -912,6 +1014,108 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              effectiveQuotas:
+                description: Computed quota, which counts in place of spec.resourceGroups.
+                properties:
+                  orchestratorRef:
+                    description: The object on whose account they are computed.
+                    properties:
+                      apiGroup:
+                        description: Its API group.
+                        type: string
+                      kind:
+                        description: Its kind.
+                        type: string
+                      name:
+                        description: Its name.
+                        type: string
+                    required:
+                    - apiGroup
+                    - kind
+                    - name
+                    type: object
+                  resourceGroups:
+                    description: As in the spec.
+                    items:
+                      properties:
+                        coveredResources:
+                          description: Resources that a pod set takes from one and the same flavor.
+                          items:
+                            type: string
+                          maxItems: 64
+                          minItems: 1
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        flavors:
+                          description: The flavors that offer them, in the order they are tried.
+                          items:
+                            properties:
+                              name:
+                                description: The ResourceFlavor.
+                                maxLength: 253
+                                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                type: string
+                              resources:
+                                description: One quota for each covered resource, in the same order.
+                                items:
+                                  properties:
+                                    borrowingLimit:
+                                      anyOf:
+                                      - type: integer
+                                      - type: string
+                                      description: The most that may be borrowed on top of that. No limit if left out. Needs a cohort.
+                                      pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                                      x-kubernetes-int-or-string: true
+                                    lendingLimit:
+                                      anyOf:
+                                      - type: integer
+                                      - type: string
+                                      description: The most that others may borrow from here. No limit if left out. Needs a cohort.
+                                      pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                                      x-kubernetes-int-or-string: true
+                                    name:
+                                      description: The resource, such as cpu or nvidia.com/gpu.
+                                      type: string
+                                    nominalQuota:
+                                      anyOf:
+                                      - type: integer
+                                      - type: string
+                                      description: The amount owned here.
+                                      pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                                      x-kubernetes-int-or-string: true
+                                  required:
+                                  - name
+                                  - nominalQuota
+                                  type: object
+                                maxItems: 64
+                                minItems: 1
+                                type: array
+                                x-kubernetes-list-map-keys:
+                                - name
+                                x-kubernetes-list-type: map
+                            required:
+                            - name
+                            - resources
+                            type: object
+                          maxItems: 64
+                          minItems: 1
+                          type: array
+                          x-kubernetes-list-map-keys:
+                          - name
+                          x-kubernetes-list-type: map
+                      required:
+                      - coveredResources
+                      - flavors
+                      type: object
+                      x-kubernetes-validations:
+                      - message: every flavor must list as many resources as coveredResources has
+                        rule: self.flavors.all(f, size(f.resources) == size(self.coveredResources))
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: atomic
+                required:
+                - orchestratorRef
+                type: object
               fairSharing:
                 description: Present when fair sharing is on.
                 properties:
