@@ -141,8 +141,8 @@ std::string PodJobs::choose_node(const Json& spec) {
   for (int number = 0; !has_nodes_ && number < node_count; ++number) {
     Json node = manifest(api::kinds::node, node_name(number));
     node["metadata"]["labels"] = {{"gpu", "a100"}};
-    node["status"]["allocatable"]["cpu"] = "100";
     server_.create(node);
+    server_.patch(key_of(node), R"({"status": {"allocatable": {"cpu": "100"}}})"_json);
   }
   has_nodes_ = true;
   const api::PodSpec typed = api::decode<api::PodTemplate>({{"spec", spec}}).value().spec;

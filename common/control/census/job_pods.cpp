@@ -193,7 +193,8 @@ bool JobPods::is_vacant(bool is_claimed, Duration grace, const NodeRoster& nodes
       std::ranges::any_of(open_, [&](const auto& pair) { return is_live(pair.second, nodes, now, look_again); });
   // The status has just claimed a pod that was never seen, and may merely have ceased to count it. Once a pod has been
   // seen to be deleted, all that were made before are known.
-  if (!has_any && !is_claimed && attempt_.doubted_since && attempt_.has_had_pods && !attempt_.has_killed)
+  if (!has_any && !is_claimed && attempt_.doubted_since && !attempt_.has_killed &&
+      (attempt_.has_had_pods || (nodes.has_any() && *attempt_.doubted_since < attempt_.since + watch_lag)))
     return has_come(*attempt_.doubted_since + watch_lag, now, look_again);
   if (has_any || !is_claimed) {
     attempt_.doubted_since.reset();

@@ -29,6 +29,7 @@ class NodeRoster {
   bool apply(const std::string& name, const Json* node);
   void note_listed() { is_listed_ = true; }
 
+  [[nodiscard]] bool has_any() const { return !nodes_.empty(); }
   /// The cluster has lost touch with it.
   [[nodiscard]] bool is_unreachable(const std::string& name) const;
   /// It is unreachable, or no longer exists.
