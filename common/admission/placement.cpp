@@ -9,7 +9,6 @@
 #include <tuple>
 
 #include "common/admission/model/topology_assignment.h"
-#include "common/admission/planner.h"
 
 namespace berth::admission {
 namespace {
@@ -399,6 +398,13 @@ const std::vector<bool>& Placer::allowed_leaves(const Gang& gang) {
 
 std::int64_t room_on(const Leaf& leaf, const PodSetShape& pod_set, Occupancy occupancy) {
   return pods_within(pod_set, [&](ResourceId resource) { return left_on(leaf, resource, occupancy); });
+}
+
+bool repels(const api::Taint& taint, const PodSetShape& pod_set, const Flavor& flavor, bool is_in_pool) {
+  return api::blocks_scheduling(taint) && !api::tolerates(pod_set.tolerations, taint) &&
+         !api::tolerates(flavor.spec.tolerations, taint) &&
+         !(is_in_pool && taint.effect != api::effects::no_execute &&
+           std::ranges::count(pod_set.devices, taint.key) > 0);
 }
 
 bool may_run_on(const Host& host, const PodSetShape& pod_set, const Flavor& flavor) {

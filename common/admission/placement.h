@@ -64,6 +64,8 @@ class Placer {
 /// How many more of the pod set's pods the leaf has room for.
 [[nodiscard]] std::int64_t room_on(const Leaf& leaf, const PodSetShape& pod_set, Occupancy occupancy);
 [[nodiscard]] bool may_run_on(const Host& host, const PodSetShape& pod_set, const Flavor& flavor);
+/// Whether the taint keeps the pod set's pods off a node. In a pool, those that are named after its devices do not.
+[[nodiscard]] bool repels(const api::Taint& taint, const PodSetShape& pod_set, const Flavor& flavor, bool is_in_pool);
 
 /// The pod set's seats, in their order, which is that of its pods' ranks.
 [[nodiscard]] api::TopologyAssignment describe_seats(const Seats& seats, const PodSetShape& pod_set,

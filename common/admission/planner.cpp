@@ -99,13 +99,6 @@ bool covers(const Queue& queue, ResourceId resource) {
 
 }  // namespace
 
-bool repels(const api::Taint& taint, const PodSetShape& pod_set, const Flavor& flavor, bool is_in_pool) {
-  return api::blocks_scheduling(taint) && !api::tolerates(pod_set.tolerations, taint) &&
-         !api::tolerates(flavor.spec.tolerations, taint) &&
-         !(is_in_pool && taint.effect != api::effects::no_execute &&
-           std::ranges::count(pod_set.devices, taint.key) > 0);
-}
-
 const api::Taint* untolerated_taint(const PodSetShape& pod_set, const Flavor& flavor, bool fits_nodes) {
   const auto it = std::ranges::find_if(
       flavor.spec.node_taints, [&](const api::Taint& taint) { return repels(taint, pod_set, flavor, fits_nodes); });

@@ -10,8 +10,6 @@ namespace berth::admission {
 
 /// The first of the flavor's taints that keeps the pod set away, or null.
 [[nodiscard]] const api::Taint* untolerated_taint(const PodSetShape& pod_set, const Flavor& flavor, bool fits_nodes);
-/// Whether the taint keeps the pod set's pods off a node. In a pool, those that are named after its devices do not.
-[[nodiscard]] bool repels(const api::Taint& taint, const PodSetShape& pod_set, const Flavor& flavor, bool is_in_pool);
 
 /// A node label to which the two give different values, so that no node is of both; or null.
 [[nodiscard]] const std::string* contradiction_between(const Flavor& one, const Flavor& other);

@@ -1,7 +1,6 @@
 """Jobs that do not start, that fail or that are preempted, with a real kubelet and Job controller."""
 
 import json
-import json
 import re
 import time
 from concurrent.futures import ThreadPoolExecutor

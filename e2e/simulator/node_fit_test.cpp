@@ -3,8 +3,8 @@
 #include <gmock/gmock.h>
 
 #include "e2e/simulator/pod_story.h"
-#include "hub/federation/shares.h"
 #include "hub/overview/fleet.h"
+#include "hub/shares/shares.h"
 
 namespace berth::simulator {
 namespace {

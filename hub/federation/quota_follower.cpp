@@ -8,7 +8,7 @@
 #include "common/api/names.h"
 #include "common/api/schema/codec.h"
 #include "common/objects/next_write.h"
-#include "hub/federation/shares.h"
+#include "hub/shares/shares.h"
 
 namespace berth::hub {
 namespace {

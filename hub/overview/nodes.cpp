@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "hub/federation/shares.h"
 #include "hub/overview/listing.h"
 #include "hub/overview/troubles.h"
+#include "hub/shares/shares.h"
 
 namespace berth::overview {
 namespace {

@@ -10,7 +10,7 @@
 #include "common/jobs/fields.h"
 #include "common/jobs/lifecycle.h"
 #include "hub/federation/retries.h"
-#include "hub/federation/shares.h"
+#include "hub/shares/shares.h"
 
 namespace berth::overview {
 namespace {

@@ -1,4 +1,4 @@
-#include "hub/federation/shares.h"
+#include "hub/shares/shares.h"
 
 #include <gmock/gmock.h>
 

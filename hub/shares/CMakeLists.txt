@@ -1,0 +1,1 @@
+berth_library(shares USES berth_admission)
