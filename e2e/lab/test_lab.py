@@ -129,7 +129,6 @@ def test_a_gang_starts_whole_or_not_at_all(team):
     submit(team, "gang", 8, pods=4)
     consistently("it waits, with no pod",
                  lambda: not team.runs("gang") and not condition(team.workload("gang"), "Admitted"), 5)
-    assert f"held for {team.name}/gang" in told(team, "nodes", "worker1")
     team.fleet.workers[0].api.delete("Pod", "h2", "kube-system")
     team.await_running("gang", 4)
 
@@ -171,6 +170,7 @@ def test_an_urgent_gang_is_not_overtaken_on_its_only_cluster(team):
     first = start(team, 8, 4, cluster="worker1", priority="low")
     submit(team, "gang", 8, pods=4, priority="high")
     until("the gang holds quota", lambda: team.reserving(team.fleet.manager) == 9)
+    until("nodes shows its hold", lambda: f"held for {team.name}/gang" in told(team, "nodes", "worker1"))
     for number in range(4):
         submit(team, f"late-{number}", 4, cluster="worker1", priority="low")
     submit(team, "elsewhere", 4, model="A100", priority="low")
@@ -226,12 +226,19 @@ def test_a_preempted_sweep_keeps_its_finished_indexes(team):
 
 def test_a_job_is_admitted_for_a_pool_that_has_no_node_yet(team):
     lab, worker = team.fleet, team.fleet.workers[1]
-    lab.values = ["teams.pools[0].maxNodes=2", r"teams.pools[0].labels.nvidia\.com/gpu\.product=B200",
+    lab.values = ["teams.pools[0].maxNodes=2", "teams.pools[0].labels.pool=spare",
+                  r"teams.pools[0].labels.nvidia\.com/gpu\.product=H100",
                   "teams.pools[0].allocatable.cpu=90", r"teams.pools[0].allocatable.nvidia\.com/gpu=8"]
     lab.reinstall(worker)
     share(team)
-    submit(team, "fits", 8, pods=2, model="B200")
+
+    def submit_to_pool(name, pods):
+        job = gpu_job(team, name, 8, pods)
+        job["spec"]["template"]["spec"]["nodeSelector"] = {"pool": "spare"}
+        team.manager.create(job)
+
+    submit_to_pool("fits", 2)
     until("an autoscaler could see its pods", lambda: 2 == sum(
         not pod["spec"].get("schedulingGates") for pod in worker.api.items("Pod", team.name)), 60)
-    submit(team, "beyond", 8, model="B200")
+    submit_to_pool("beyond", 1)
     consistently("the pool's maximum holds", lambda: not condition(team.workload("beyond"), "Admitted"))

@@ -71,12 +71,13 @@ void Referee::check_start(const Run& run) {
     world_.violate(run.job + " starts although the manager shows its result");
   check_limits(run);
   check_indexes(run);
-  if (is_calm) check_eviction_was_needed(run);
+  // The victim may find other room in the same moment in which its preemptor is placed.
+  if (is_calm) world_.after(1s, [this, &run] { check_eviction_was_needed(run); });
 }
 
 void Referee::check_eviction_was_needed(const Run& run) {
   for (const Run& earlier : fleet_.runs()) {
-    if (earlier.job != run.job || !earlier.told_to_stop) continue;
+    if (earlier.job != run.job || &earlier == &run || !earlier.told_to_stop) continue;
     const auto has_gained = [&](const Run& other) {
       return other.job != run.job && other.start >= *earlier.told_to_stop;
     };

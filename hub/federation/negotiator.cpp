@@ -19,6 +19,9 @@ using protocol::Verdict;
 constexpr Duration grant_time = 5min;
 /// How long a worker that has quota but no nodes for the job waits for one that has both.
 constexpr Duration nodes_patience = 1s;
+/// How long a job waits for room on its own quota before it borrows. Room that has just been left takes a moment to
+/// show.
+constexpr Duration own_quota_patience = 3s;
 constexpr Duration futility_time = 1min;
 /// How long a job waits for room elsewhere before it may go back to where it has failed.
 constexpr Duration shunning_time = 1min;
@@ -80,6 +83,17 @@ std::string answers_text(const Negotiation& negotiation) {
   if (shown < negotiation.nominated.size())
     text += fmt::format(". And {} more clusters", negotiation.nominated.size() - shown);
   return text;
+}
+
+void reconsider_borrowing(control::ClusterModel& model, const Round& round) {
+  Negotiation& negotiation = round.negotiation;
+  Time due = negotiation.offers.empty() ? model.now : control::never;
+  for (const auto& [name, offered] : negotiation.offers) due = std::min(due, offered.sent_at + own_quota_patience);
+  const bool is_hopeless =
+      std::ranges::all_of(negotiation.offers, [](const auto& pair) { return pair.second.is_of_no_use(); });
+  if (!is_hopeless && model.now < due) return model.work.wake(round.entry, due);
+  negotiation.may_borrow = round.has_all_answers(model) && first_to_say(negotiation, {Verdict::admitted}) == nullptr;
+  if (negotiation.may_borrow) model.work.mark(round.entry);
 }
 
 }  // namespace
@@ -206,8 +220,7 @@ std::optional<Winner> Negotiator::negotiate(Dispatch& dispatch, control::Workloa
   offer_to(round, negotiation.nominated);
 
   if (negotiation.shuns_borrowing) {
-    negotiation.may_borrow = round.has_all_answers(model_) && first_to_say(negotiation, {Verdict::admitted}) == nullptr;
-    if (negotiation.may_borrow) model_.work.mark(entry);
+    reconsider_borrowing(model_, round);
     return std::nullopt;
   }
   if (!negotiation.clearance && has_whole_quota) detour.is_shunning ? reconsider_detour(round) : judge_refusals(round);
