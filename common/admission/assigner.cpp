@@ -1,6 +1,7 @@
 #include "common/admission/assigner.h"
 
 #include <algorithm>
+#include <map>
 #include <tuple>
 
 #include "common/admission/planner.h"
@@ -22,6 +23,46 @@ void add_once(std::vector<Cell*>& cells, Cell* cell) {
 int merit_of(const Assignment& assignment) {
   if (assignment.outcome == Outcome::fits) return assignment.awaits_growth ? 2 : 3;
   return assignment.victims.empty() ? 0 : 1;
+}
+
+/// The pods on that flavor that were admitted for nodes yet to be made, and that still have none.
+void add_awaiting(const Queue& queue, Flavor& flavor, Hosts& hosts, std::vector<Gang>& gangs) {
+  for (const Workload* holder : queue.holders) {
+    if (!holder->holding->seats.empty()) continue;
+    std::map<std::size_t, std::int64_t> counts;
+    for (const Holding::Item& item : holder->holding->items) {
+      if (item.cell != nullptr && item.cell->slot.flavor == flavor.id && item.pod_set < holder->shape->pod_sets.size())
+        counts[item.pod_set] = item.count;
+    }
+    std::int64_t bound = (*holder->hints.job).empty() ? 0 : std::ssize(hosts.tenants_of(*holder->hints.job));
+    for (const auto& [index, count] : counts) {
+      const std::int64_t unbound = count - std::min(count, bound);
+      bound -= count - unbound;
+      if (unbound == 0) continue;
+      const PodSetShape* pod_set = &holder->shape->pod_sets[index];
+      auto like = std::ranges::find(gangs, pod_set, &Gang::workers);
+      if (like == gangs.end()) like = gangs.insert(like, {.flavor = &flavor, .workers = pod_set});
+      like->count += static_cast<std::int32_t>(unbound);
+    }
+  }
+}
+
+bool fits_if_grown(const Queue& queue, std::span<const Gang> own, Placer& placer) {
+  if (!placer.fits_if_grown(own, Occupancy::as_it_is)) return false;
+  std::vector<Gang> gangs;
+  for (auto gang = own.begin(); gang != own.end(); ++gang) {
+    if (!gang->flavor->spares.empty() && std::ranges::find(own, gang->flavor, &Gang::flavor) == gang)
+      add_awaiting(queue, *gang->flavor, placer.hosts(), gangs);
+  }
+  for (const Gang& gang : own) {
+    const auto like = std::ranges::find(gangs, gang.workers, &Gang::workers);
+    if (like != gangs.end()) {
+      like->count += gang.count;
+    } else {
+      gangs.push_back(gang);
+    }
+  }
+  return placer.fits_if_grown(gangs, Occupancy::as_it_is);
 }
 
 /// Whether the workload's hold has seats for just these pods, and they have all come free.
@@ -291,7 +332,7 @@ void Assigner::place(const Attempt& attempt, Assignment& result) {
     const Gang* failed = placer_.place(result.gangs, Occupancy::as_it_is, result.seats);
     if (failed == nullptr) return;
     blame(*failed);
-    result.awaits_growth = plan.fits_nodes && placer_.fits_if_grown(result.gangs, Occupancy::as_it_is);
+    result.awaits_growth = plan.fits_nodes && fits_if_grown(attempt.queue, result.gangs, placer_);
     if (result.awaits_growth) return;
   }
   if (const Gang* failed = placer_.place(result.gangs, Occupancy::empty, result.seats)) {
