@@ -26,7 +26,7 @@ class Inquiry {
   /// What it would want with that choice, until the next call. Absent if it could not have the quota, whoever went.
   std::optional<Demand> demand_for(const Choice& choice) {
     assigner_.assign({workload_, queue_, plan_, "", {}, choice.flavors}, assignment_);
-    if (!assignment_.is_viable()) return std::nullopt;
+    if (!assignment_.is_viable() || leans_on_credit(*choice.main)) return std::nullopt;
     // Whoever has the main resource may be in the way on the nodes, although there is quota.
     std::erase(assignment_.lacking, choice.main);
     assignment_.lacking.insert(assignment_.lacking.begin(), choice.main);
@@ -47,6 +47,16 @@ class Inquiry {
   }
 
  private:
+  /// Whether it is within its queue's own quota only until a holder there takes back what that has lent.
+  [[nodiscard]] bool leans_on_credit(const Cell& cell) const {
+    if (workload_.holding != nullptr) return false;
+    Amount lent = 0;
+    for (const Workload* holder : queue_.holders)
+      lent += holder->priority >= workload_.priority ? amount_in(holder->holding->credit, cell) : 0;
+    const Amount usage = cell.usage + amount_in(assignment_.charges, cell);
+    return usage <= cell.subtree && usage + lent > cell.subtree;
+  }
+
   Workload& workload_;
   Queue& queue_;
   Assigner& assigner_;

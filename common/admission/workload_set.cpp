@@ -186,7 +186,8 @@ void WorkloadSet::update(Workload& workload, const api::Workload& object) {
   const Charges before = workload.holding != nullptr ? workload.holding->charges : Charges{};
   if (workload.holding != nullptr) sum_charges(*workload.holding, *workload.shape);
   tally(workload, 1);
-  if (workload.holding != nullptr) pass_on(*workload.holding->place, before, workload.holding->charges);
+  if (workload.holding != nullptr && workload.holding->evicted_for == 0)
+    pass_on(*workload.holding->place, before, workload.holding->charges);
   quota_objects_.dirty_trees.are_holds_stale |= workload.hold != nullptr;
   refile(workload, Arrival::joins_lane, quota_objects_.dirty_trees);
   if (Queue* queue = home_of(workload)) {
@@ -258,7 +259,8 @@ void WorkloadSet::let_go(Workload& workload) {
   tally(workload, -1);
   if (!workload.holding->credit.empty())
     std::erase_if(debtors_, [&](const auto& pair) { return pair.second == &workload; });
-  pass_on(*workload.holding->place, workload.holding->charges, {});
+  // A victim's quota is its preemptor's.
+  if (workload.holding->evicted_for == 0) pass_on(*workload.holding->place, workload.holding->charges, {});
   workload.holding->shape.reset();
   spare_holdings_.push_back(std::move(workload.holding));
   workload.state = State::waiting;

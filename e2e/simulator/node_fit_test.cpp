@@ -160,6 +160,39 @@ TEST_F(NodesDecide, AnUrgentGangIsNotOvertakenAndKeepsNobodyOffOtherClusters) {
   EXPECT_EQ(shown("gang"), "Running");
 }
 
+TEST_F(NodesDecide, WhatAHoldHasGatheredOutlastsARestartOfEitherSide) {
+  make_lab({"aa"});
+  add_team({.quota = {{"a100", 64}}});
+  start_many("small", 2, {.cpus = 5, .priority = "low"});
+  start({.name = "gang", .pods = 2, .cpus = 8, .priority = "high"});
+  end(1, "small0");
+  start({.name = "late", .cpus = 4, .priority = "low"});
+  for (const int cluster : {1, manager}) {
+    restart(cluster);
+    run(20s);
+    EXPECT_EQ(starts("late"), 0) << cluster;
+  }
+  end(1, "small1");
+  EXPECT_EQ(shown("gang"), "Running");
+}
+
+TEST_F(NodesDecide, QuotaThatWasLentIsNotUsedTwiceAfterARestart) {
+  make_lab({"aa", "aa"});
+  add_team({.quota = {{"a100", 32}}});
+  start_many("small", 4, {.cpus = 4}, on(1));
+  api(2).patch({&api::kinds::node, "", "a2"}, {{"spec", {{"unschedulable", true}}}});
+  run();
+  start({.name = "gang", .pods = 2, .cpus = 8});
+  start({.name = "elsewhere", .cpus = 8}, Json::object(), 10s);
+  ASSERT_EQ(where("elsewhere"), "worker2");
+  fleet->crash(manager);
+  for (const char* node : {"a3", "a4"}) add_node(2, node);
+  run();
+  fleet->start(manager);
+  run(1min);
+  EXPECT_EQ(starts("gang"), 0);
+}
+
 TEST_F(NodesDecide, AHeldJobLendsTheQuotaThatItCannotUseYet) {
   make_lab({"aa", "a"});
   add_team({.quota = {{"a100", 32}}});
@@ -216,6 +249,9 @@ TEST_F(NodesDecide, TheManagerLearnsFlavorsAndDividesThemByShares) {
   run();
   EXPECT_EQ(gpus("team"), "default=0 a100=4 h100=16 ");
   EXPECT_THAT(doctor(), HasSubstr("cordoned are left out: 1, such as h1"));
+  api(manager).patch(queue_key(), {{"metadata", {{"annotations", {{hub::share_annotation, "b200=25%"}}}}}});
+  run();
+  EXPECT_THAT(doctor(), HasSubstr("share of flavor b200, but no such flavor"));
 }
 
 }  // namespace

@@ -147,7 +147,10 @@ void Clearances::follow(const Round& round) {
     return victim != nullptr && victim->keeps_quota() && *victim->hints().place == clearance.worker->name;
   };
   const std::optional<protocol::Clearing>& clearing = offered->answer->clearing;
-  if (!clearance.has_evicted || (clearing && std::ranges::any_of(clearing->victims, is_staying))) {
+  // Others may have taken quota that was free when the victims were chosen.
+  const bool lacks_quota =
+      clearance.ready_since && model_.now >= *clearance.ready_since + recheck_interval && round.reservation == nullptr;
+  if (!clearance.has_evicted || lacks_quota || (clearing && std::ranges::any_of(clearing->victims, is_staying))) {
     const std::optional<admission::Ruling> ruling = ruling_for(round, *offered);
     if (!ruling) return give_up(round);
     model_.reporter.log(control::Severity::info, "making room", round.entry,

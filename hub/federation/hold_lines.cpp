@@ -85,10 +85,12 @@ void HoldLines::keep(const Round& round) {
   Negotiation& negotiation = round.negotiation;
   const Turn turn{-std::int64_t{negotiation.demand.priority}, negotiation.demand.queued_at,
                   round.dispatch.record.job.uid};
-  const auto is_open = [](const Offered* offered) {
-    const protocol::Answer* answer = offered != nullptr ? offered->latest_answer() : nullptr;
-    return answer != nullptr && offered->worker->plans && !offered->is_of_no_use() &&
-           (answer->may_hold || answer->verdict == protocol::Verdict::admitted);
+  const auto is_open = [&](const Offered* offered) {
+    if (offered == nullptr || !offered->worker->plans || offered->is_of_no_use()) return false;
+    const protocol::Answer* answer = offered->latest_answer();
+    if (answer != nullptr) return answer->may_hold || answer->verdict == protocol::Verdict::admitted;
+    return offered->worker->fits_nodes(round.local_queue()) &&
+           fit_of(*offered->worker, round.wish()).grade != Fit::Grade::unknown;
   };
   if (const std::optional<Hold>& hold = negotiation.hold) {
     const Offered* offered = round.offer_to(*hold->worker);

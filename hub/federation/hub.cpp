@@ -24,6 +24,18 @@ constexpr Duration review_spacing = 500us;
 constexpr Duration longest_review_pause = 2s;
 constexpr std::int64_t most_reviewed_freely = 100;
 
+/// A Workload's status shows the whole reservation, of which a job with a hold may have lent a part to others.
+void requeue_if_overbooked(control::QuotaLedger& ledger, WorkloadEntry& entry) {
+  if (!entry.keeps_quota() || entry.reservation()->admitted_at || entry.is_occupying()) return;
+  const api::Admission admission = entry.reservation()->admission;
+  const Time reserved_at = entry.reservation()->reserved_at;
+  // The engine always finds room for what a workload is charged already, so the charge is lifted for the question.
+  ledger.book(entry, {.cluster_queue = admission.cluster_queue}, reserved_at, control::Grounds::already_given);
+  const bool fits = ledger.engine().has_room(*entry.id(), admission);
+  ledger.book(entry, admission, reserved_at, control::Grounds::already_given);
+  if (!fits) ledger.evict(entry, {.is_quiet = true});
+}
+
 }  // namespace
 
 Hub::Hub(api::Configuration configuration, std::string epoch)
@@ -232,6 +244,7 @@ void Hub::finish_recovery() {
   recovery_deadline_.reset();
   for (const ClusterName& name : std::exchange(awaited_, {})) registry_.notice(workers_.at(name));
   for (auto& [uid, dispatch] : dispatches_) {
+    if (!dispatch.record.is_under_way()) requeue_if_overbooked(model_.ledger, *dispatch.entry);
     const bool is_plainly_running = dispatch.record.phase == AttemptPhase::started &&
                                     dispatch.reported_copies.size() == 1 && dispatch.record.leftovers.empty();
     if (!is_plainly_running || dispatch.reported_copies.front().is_unrecorded) model_.work.mark(*dispatch.entry);

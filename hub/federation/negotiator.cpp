@@ -271,7 +271,9 @@ void Negotiator::make_room(const Round& round, bool is_asking) {
     if (round.entry.keeps_quota()) decide_grant(round);
     return;
   }
-  if (negotiation.hold || round.has_all_answers(model_)) hold_lines_.keep(round);
+  // One that has waited before a restart must have its hold back before any other job is answered.
+  const bool has_waited = model_.now >= round.entry.reservation()->reserved_at + recheck_interval;
+  if (negotiation.hold || has_waited || round.has_all_answers(model_)) hold_lines_.keep(round);
   if (round.entry.keeps_quota()) clearances_.search(round);
   if (negotiation.clearance) hold_lines_.leave(round.dispatch);
 }

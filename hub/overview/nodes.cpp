@@ -51,6 +51,15 @@ void examine_shares(hub::Hub& hub, Json& findings) {
                   own ? "Set quotaManagement to Automated in the MultiKueueConfig of its check" : "Correct it"));
     }
     if (!is_automated) continue;
+    for (const std::string& flavor : own.value_or(hub::Shares()).flavors()) {
+      const auto lists = [&](const api::ResourceGroup& group) {
+        return std::ranges::count(group.flavors, flavor, &api::FlavorQuotas::name) > 0;
+      };
+      if (std::ranges::any_of(queue.spec.resource_groups, lists)) continue;
+      findings.push_back(finding(
+          "warning", "ClusterQueue " + name, fmt::format("It has a share of flavor {}, but no such flavor", flavor),
+          fmt::format("Correct its annotation {}. `berthctl clusters` shows the flavors", hub::share_annotation)));
+    }
     for (const api::ResourceGroup& group : queue.spec.resource_groups) {
       for (const api::FlavorQuotas& flavor : group.flavors) {
         if (own) shares[&hub.registry().workers_of(queue)][flavor.name] += own->of(flavor.name).value_or(0);

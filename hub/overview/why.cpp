@@ -462,6 +462,8 @@ class Explainer {
     if (answer != nullptr && answer->verdict == Verdict::admitted) return say("room", "has room");
     if (answer != nullptr && answer->verdict == Verdict::reserved)
       return say("waiting", "has reserved quota, and " + answer->reason);
+    const bool knows_nodes = capacity != nullptr && !capacity->flavors.empty();
+    if (knows_nodes && answer != nullptr && answer->verdict == Verdict::never) return say("never", answer->reason);
     if (const std::string ceiling = ceiling_in(lacks); !ceiling.empty()) return say("never", ceiling);
     if (answer != nullptr && answer->verdict == Verdict::never) return say("never", answer->reason);
     if (capacity == nullptr)

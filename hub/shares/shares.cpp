@@ -38,6 +38,14 @@ Share Shares::of(const std::string& flavor) const {
   return it != by_flavor_.end() ? Share(it->second) : std::nullopt;
 }
 
+std::vector<std::string> Shares::flavors() const {
+  std::vector<std::string> names;
+  for (const auto& [name, share] : by_flavor_) {
+    if (!name.empty()) names.push_back(name);
+  }
+  return names;
+}
+
 std::vector<std::int64_t> divide(std::int64_t total, std::span<const Share> shares) {
   using admission::Amount;
   std::int64_t named = 0;

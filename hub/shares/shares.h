@@ -26,6 +26,8 @@ class Shares {
 
   [[nodiscard]] bool is_empty() const { return by_flavor_.empty(); }
   [[nodiscard]] Share of(const std::string& flavor) const;
+  /// Those that it names.
+  [[nodiscard]] std::vector<std::string> flavors() const;
 
  private:
   /// The empty name stands for all others.

@@ -41,8 +41,8 @@ bool is_covered(const api::Admission& wanted, std::initializer_list<const api::A
   return std::ranges::all_of(left, [](const auto& pair) { return pair.second >= 0; });
 }
 
-api::Admission with_surplus(api::Admission admission, const std::vector<api::PodSetAssignment>& surplus) {
-  std::ranges::copy(surplus, std::back_inserter(admission.pod_set_assignments));
+api::Admission with_surplus(api::Admission admission, std::vector<api::PodSetAssignment> surplus) {
+  std::ranges::move(surplus, std::back_inserter(admission.pod_set_assignments));
   return admission;
 }
 
@@ -259,7 +259,7 @@ void QuotaLedger::set_surplus(WorkloadEntry& entry, std::vector<api::PodSetAssig
   if (!staying.empty()) {
     // The engine always finds room for what a workload is charged already, so the surplus is lifted for the question.
     context_.engine.book(*entry.id_, reservation.admission, reservation.reserved_at);
-    has_room = context_.engine.has_room(*entry.id_, with_surplus(reservation.admission, staying));
+    has_room = context_.engine.has_room(*entry.id_, with_surplus(reservation.admission, std::move(staying)));
   }
   reservation.crowded_since = has_room ? std::nullopt : std::optional(reservation.crowded_since.value_or(context_.now));
   reservation.surplus = std::move(all);
