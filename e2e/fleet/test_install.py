@@ -139,7 +139,7 @@ def test_an_upgrade_of_the_charts_restarts_no_job(team: Team) -> None:
 @pytest.mark.side_by_side
 def test_the_manuals_manifests_are_accepted(team: Team) -> None:
     manager = team.fleet.manager
-    for name in ("research", "vision"):
+    for name in ("research", "vision", "language", "imaging", "audio", "agents"):
         team.fleet.ensure(manager, {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})
     # Another test applies first-fleet.yaml in earnest.
     for example in sorted(set(EXAMPLES.glob("*.yaml")) - {EXAMPLES / "first-fleet.yaml"}):

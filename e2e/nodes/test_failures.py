@@ -105,6 +105,38 @@ def test_a_crashing_container_never_shows_as_running(fleet):
     fleet.manager.kubectl("delete", "job/crash", "-n", TEAM)
 
 
+def test_the_last_lines_outlast_pods_that_their_job_deletes(fleet):
+    restarted = manifests.job("restarted", TEAM, "echo out of luck; exit 3")
+    restarted["spec"]["backoffLimit"] = 1
+    restarted["spec"]["template"]["spec"]["restartPolicy"] = "OnFailure"
+    late = manifests.job("late", TEAM, "echo still at it; " + manifests.FOREVER)
+    late["spec"]["activeDeadlineSeconds"] = 20
+    fleet.manager.create(restarted, late)
+    for name, line, code in ("restarted", "out of luck", 3), ("late", "still at it", 137):
+        assert fleet.berthctl("wait", name, "--timeout", "200s", "-n", TEAM).code == 6
+        assert line in told(fleet, "logs", name)
+        assert re.search(rf"{name}-\w+ +main +{fleet.worker.name} +{code} ", told(fleet, "describe", name))
+
+
+def test_a_followed_log_goes_on_when_its_kubelet_is_back(fleet):
+    script = "n=0; until [ -e /go ]; do echo $((n += 1)); sleep 0.1; done; echo end"
+    fleet.manager.create(manifests.job("talker", TEAM, script))
+    (pod,) = wait_for("its pod", lambda: running_pods(fleet, "talker"))
+    heard = fleet.manager.disk(fleet.manager.name) / "heard"
+    heard.touch()
+    with ThreadPoolExecutor() as pool:
+        follower = pool.submit(fleet.type_in, fleet.manager, f"timeout 300 berthctl logs -f talker -n {TEAM} >{heard}")
+        wait_for("its first lines", heard.read_text)
+        fleet.worker.rig.call("in", fleet.worker.name, "busybox", "killall", "-KILL", "kubelet")
+        killed = time.time()
+        wait_for("lines from after the restart", lambda: heard.stat().st_mtime > killed + 2)
+        let_go(fleet, pod)
+        follower.result()
+    *numbers, last = heard.read_text().splitlines()
+    assert (numbers, last) == ([str(n + 1) for n in range(len(numbers))], "end")
+
+
+# Last, as the manager then takes the other tests' jobs too.
 def test_a_sweep_on_the_manager_as_a_worker_keeps_its_finished_indexes(fleet):
     def kueue(kind, name, spec, **metadata):
         fleet.manager.create({"apiVersion": "kueue.x-k8s.io/v1beta2", "kind": kind, "spec": spec,
@@ -136,34 +168,3 @@ def test_a_sweep_on_the_manager_as_a_worker_keeps_its_finished_indexes(fleet):
     told(fleet, "resume", "half")
     assert wait_for("the next attempt's pod", indexes) == ["1"]
     fleet.manager.kubectl("delete", "job/half", "-n", TEAM)
-
-
-def test_the_last_lines_outlast_pods_that_their_job_deletes(fleet):
-    restarted = manifests.job("restarted", TEAM, "echo out of luck; exit 3")
-    restarted["spec"]["backoffLimit"] = 1
-    restarted["spec"]["template"]["spec"]["restartPolicy"] = "OnFailure"
-    late = manifests.job("late", TEAM, "echo still at it; " + manifests.FOREVER)
-    late["spec"]["activeDeadlineSeconds"] = 20
-    fleet.manager.create(restarted, late)
-    for name, line, code in ("restarted", "out of luck", 3), ("late", "still at it", 137):
-        assert fleet.berthctl("wait", name, "--timeout", "200s", "-n", TEAM).code == 6
-        assert line in told(fleet, "logs", name)
-        assert re.search(rf"{name}-\w+ +main +{fleet.worker.name} +{code} ", told(fleet, "describe", name))
-
-
-def test_a_followed_log_goes_on_when_its_kubelet_is_back(fleet):
-    script = "n=0; until [ -e /go ]; do echo $((n += 1)); sleep 0.1; done; echo end"
-    fleet.manager.create(manifests.job("talker", TEAM, script))
-    (pod,) = wait_for("its pod", lambda: running_pods(fleet, "talker"))
-    heard = fleet.manager.disk(fleet.manager.name) / "heard"
-    heard.touch()
-    with ThreadPoolExecutor() as pool:
-        follower = pool.submit(fleet.type_in, fleet.manager, f"timeout 300 berthctl logs -f talker -n {TEAM} >{heard}")
-        wait_for("its first lines", heard.read_text)
-        fleet.worker.rig.call("in", fleet.worker.name, "busybox", "killall", "-KILL", "kubelet")
-        killed = time.time()
-        wait_for("lines from after the restart", lambda: heard.stat().st_mtime > killed + 2)
-        let_go(fleet, pod)
-        follower.result()
-    *numbers, last = heard.read_text().splitlines()
-    assert (numbers, last) == ([str(n + 1) for n in range(len(numbers))], "end")
