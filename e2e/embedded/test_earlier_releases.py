@@ -29,8 +29,7 @@ def assert_is_whole(fleet):
             for one in json.loads(fleet.berthctl("jobs", "-A", "-o", "json"))["items"]
         }
 
-    # The second was stored before its pods were ready.
-    assert phases() == {"done": ("Succeeded", "us-east"), "runs": ("Starting", "us-east"), "waits": ("Pending", "")}
+    assert phases() == {"done": ("Succeeded", "us-east"), "runs": ("Running", "us-east"), "waits": ("Pending", "")}
     assert condition(fleet.get("job", "done"), "Complete")["status"] == "True"
     assert fleet.placements("done") == ["us-east"]
     assert fleet.get("mkc", "us-east")["status"]["agent"]["keyFingerprint"]

@@ -95,8 +95,10 @@ def test_metrics_pass_promtool_and_have_what_the_rules_and_the_grafana_dashboard
     used = re.findall(
         r"\b(?:multikueue|kueue|berth)_\w+", "".join(path.read_text() for path in MONITORING.iterdir())
     )
-    # This one takes two minutes to appear, so the simulator's story Starting.AJobThatHoldsIdleQuotaHasAMetric has it.
-    assert set(used) - set(re.findall(r"^\w+", of_hub + of_agent, re.MULTILINE)) == {"berth_idle_workload_resource"}
+    # These take minutes and nodes, so the stories Starting.AJobThatHoldsIdleQuotaHasAMetric and
+    # NodesDecide.GpusThatIdleWhileAJobWaitsAreReported have them.
+    later = {"berth_idle_workload_resource", "berth_idle_accelerators"}
+    assert set(used) - set(re.findall(r"^\w+", of_hub + of_agent, re.MULTILINE)) == later
 
 
 def test_the_metrics_of_many_queues_come_whole(fleet, admin):

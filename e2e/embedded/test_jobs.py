@@ -17,10 +17,10 @@ def test_why_names_the_holders_and_each_cluster_and_estimates_the_start(admin):
     admin.start("holder", 2, max_exec_time_seconds="3600")
     admin.submit("next", 2)
     admin.await_phase("next", "Reserved")
-    eventually("the worker has answered", lambda: "held by" in admin.ctl("why", "next"))
+    eventually("the worker has answered", lambda: "room is held" in admin.ctl("why", "next"))
     text = admin.ctl("why", "job/next")
     assert re.search(r"^Waiting \d+s: needs 2 cpu; holds quota in research, and waits for a cluster\n", text)
-    assert re.search(r"\n  us-east +0 of 2 default free; held by research/holder \(2\)\n", text)
+    assert re.search(r"\n  us-east +0 of 2 default free; held by research/holder \(2\); room is held for it.*\n", text)
     assert re.search(r"\n  eu-west +not connected", text)
     assert re.search(r"\nEstimate: may start in about (59|60)m, by the run limits", text)
 

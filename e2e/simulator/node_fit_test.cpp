@@ -4,6 +4,7 @@
 
 #include "e2e/simulator/pod_story.h"
 #include "hub/overview/fleet.h"
+#include "hub/overview/nodes.h"
 #include "hub/shares/shares.h"
 
 namespace berth::simulator {
@@ -202,6 +203,22 @@ TEST_F(NodesDecide, AHeldJobLendsTheQuotaThatItCannotUseYet) {
   EXPECT_EQ(where("elsewhere"), "worker2");
   for (const char* name : {"small0", "small1", "small2", "small3"}) end(1, name);
   EXPECT_EQ(shown("gang"), "Running");
+}
+
+TEST_F(NodesDecide, GpusThatIdleWhileAJobWaitsAreReported) {
+  make_lab({"aa"});
+  add_team({.quota = {{"a100", 0}},
+            .more = R"({"resourceGroups": [{"coveredResources": ["cpu", "nvidia.com/gpu"], "flavors": [
+      {"name": "a100", "resources": [{"name": "cpu", "nominalQuota": 16}, {"name": "nvidia.com/gpu", "nominalQuota": 4}]}]}]})"_json});
+  JobSpec spec;
+  Json& containers = make_at(spec.more, {"spec", "template", "spec", "containers"}) =
+      at(job_manifest({}), {"spec", "template", "spec", "containers"});
+  containers[0]["resources"]["limits"]["nvidia.com/gpu"] = "4";
+  start_many("job", 2, spec);
+  EXPECT_EQ(overview::idle_accelerators(fleet->hub()).at("nvidia.com/gpu").waiting, nullptr);
+  run(3min);
+  EXPECT_EQ(overview::idle_accelerators(fleet->hub()).at("nvidia.com/gpu").waiting, &entry("job1"));
+  EXPECT_THAT(doctor(), AllOf(HasSubstr("12 are free while jobs wait"), HasSubstr("berthctl why job1")));
 }
 
 TEST_F(NodesDecide, WhatTheHubHearsOfAJobDoesNotGrowWithTheNodes) {
