@@ -146,7 +146,8 @@ void PodCensus::note_change(const PodsId& id) {
 
 std::set<api::ObjectKey> PodCensus::take_changed(Time now) {
   now_ = now;
-  if (has_bound_pods_ && !std::exchange(watches_nodes_, true)) watch_({.kind = &api::kinds::node, .is_optional = true});
+  if ((has_bound_pods_ || !followed_.empty()) && !std::exchange(watches_nodes_, true))
+    watch_({.kind = &api::kinds::node, .is_optional = true});
   for (NodeNews& news : std::exchange(node_news_, {}))
     news.witness.empty() ? nodes_.note_success(news.node)
                          : nodes_.note_failure(news.node, news.witness, std::move(news.what), now);
