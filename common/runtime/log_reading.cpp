@@ -88,6 +88,7 @@ class Reading : public std::enable_shared_from_this<Reading> {
     Source& source = it->second;
     if (!is_new && source.state != State::ended) return source;
     const bool is_out_of_time = source.failing_since && system::uptime() - *source.failing_since > longest_outage;
+    if (is_out_of_time && source.failure.empty()) source.failure = "its node does not know the pod";
     // Without the lines' times, it could not tell what is new.
     if (is_out_of_time || (source.has_lines && !source.last_time)) {
       close(source);
@@ -148,7 +149,9 @@ class Reading : public std::enable_shared_from_this<Reading> {
       const bool is_gone = response && response->status == 404 && source.has_lines && source.failure.empty();
       source.failure = is_ok || is_gone ? "" : kube::failure_message(response);
       source.failing_since = is_ok ? std::nullopt : std::optional(source.failing_since.value_or(system::uptime()));
-      if (!query_.follows || (is_ok ? source.is_final : response && response->status < 500)) close(source);
+      // A kubelet that has just started knows no pod yet. The next listing tells whether this one has gone.
+      const bool may_pass = !response || response->status >= 500 || (response->status == 404 && !source.is_final);
+      if (!query_.follows || (is_ok ? source.is_final : !may_pass)) close(source);
       go_on();
     };
     source.state = State::open;

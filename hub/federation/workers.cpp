@@ -181,8 +181,11 @@ Result<> Workers::greet(LinkId id, Link& link, protocol::Hello hello) {
     const std::string& instance = links_.at(other).instance;
     if (instance.empty()) continue;
     // The same process dials again when it has given up on a link that still looks open from here.
-    if (instance != hello.instance)
+    if (instance != hello.instance) {
+      // It may be the successor of one whose end has not been noticed, so its cluster is not silent.
+      if (Worker& known = at(identity.cluster); known.cluster_uid == hello.cluster_uid) known.heard_at = loss_clock_;
       return fail(fmt::format("another agent is connected as cluster \"{}\"", identity.cluster));
+    }
     close(other, "the agent has connected again");
   }
   link.instance = std::move(hello.instance);
