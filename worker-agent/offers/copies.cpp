@@ -517,8 +517,11 @@ void Copies::watch_over(HubJob& hub_job, const control::WorkloadSnapshot& snapsh
   if (!copy.seed.is_null() && !adapter.is_suspended(job)) copy.seed = nullptr;
   const Json& status = fuller ? *fuller : at(job, {"status"});
   if (report.stage == Stage::started && adapter.progress(status).outcome == jobs::Outcome::failed &&
-      awaits_failed_pod(model_, hub_job))
+      awaits_failed_pod(model_, hub_job)) {
+    // A copy that was found at the agent's start has not been looked at yet.
+    if (!report.pods) follow_pods(hub_job, snapshot, false);
     return;
+  }
   observe(copy, {.adapter = adapter,
                  .job = job,
                  .status = status,
