@@ -139,14 +139,18 @@ void PodJobs::scale(const std::string& uid, const Json& job, const Json& status,
     taken.insert(taken.first_missing(0));
 }
 
-std::string PodJobs::choose_node(const Json& spec) {
-  for (int number = 0; !has_nodes_ && number < node_count; ++number) {
+void PodJobs::add_endless_nodes() {
+for (int number = 0; !has_nodes_ && number < node_count; ++number) {
     Json node = manifest(api::kinds::node, node_name(number));
     node["metadata"]["labels"] = {{"gpu", "a100"}};
     server_.create(node);
     server_.patch(key_of(node), R"({"status": {"allocatable": {"cpu": "100"}}})"_json);
   }
   has_nodes_ = true;
+}
+
+std::string PodJobs::choose_node(const Json& spec) {
+  add_endless_nodes();
   const api::PodSpec typed = api::decode<api::PodTemplate>({{"spec", spec}}).value().spec;
   if (flavors_without_nodes.contains(api::value_of(typed.node_selector, "gpu"))) return "";
   for (int number = 0; number < node_count; ++number) {

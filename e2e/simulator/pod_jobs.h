@@ -31,6 +31,8 @@ class PodJobs {
 
   /// The nodes are called n0, n1 and so on.
   [[nodiscard]] static std::string node_name(int number) { return fmt::format("n{}", number); }
+  /// Happens by itself with the first pod, unless the `scheduler` has nodes.
+  void add_endless_nodes();
   /// Its pods end without a word, and are deleted a little later. Their objects stay until `remove_node`.
   void kill_node(const std::string& node);
   void remove_node(const std::string& node);

@@ -49,6 +49,9 @@ class SeededRun {
 
     loses_a_worker_ = !is_calm && fleet_.workers() > 1 && world_.percent(15);
     has_pods_ = has_nodes_ || world_.percent(60);
+    // A node is there well before a pod can run on it.
+    for (int number = 1; has_pods_ && !has_nodes_ && number <= fleet_.workers(); ++number)
+      fleet_.cluster(number).pods.add_endless_nodes();
     if (has_pods_ && !has_nodes_ && world_.percent(25)) sometime([this] { kill_a_node(); });
     const int jobs = has_nodes_ ? world_.pick(3, 7) : world_.pick(1, 4);
     const int faults = is_calm ? 0 : world_.pick(0, 4);

@@ -194,7 +194,7 @@ bool JobPods::is_vacant(bool is_claimed, Duration grace, const NodeRoster& nodes
   // The status has just claimed a pod that was never seen, and may merely have ceased to count it. Once a pod has been
   // seen to be deleted, all that were made before are known.
   if (!has_any && !is_claimed && attempt_.doubted_since && !attempt_.has_killed &&
-      (attempt_.has_had_pods || (nodes.has_any() && *attempt_.doubted_since < attempt_.since + watch_lag)))
+      (attempt_.has_had_pods || (nodes.may_run_pods() && *attempt_.doubted_since < attempt_.since + watch_lag)))
     return has_come(*attempt_.doubted_since + watch_lag, now, look_again);
   if (has_any || !is_claimed) {
     attempt_.doubted_since.reset();

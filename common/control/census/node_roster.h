@@ -29,7 +29,8 @@ class NodeRoster {
   bool apply(const std::string& name, const Json* node);
   void note_listed() { is_listed_ = true; }
 
-  [[nodiscard]] bool has_any() const { return !nodes_.empty(); }
+  /// False only for a home that is known to have no nodes, such as that of an agent which runs processes.
+  [[nodiscard]] bool may_run_pods() const { return !is_listed_ || !nodes_.empty(); }
   /// The cluster has lost touch with it.
   [[nodiscard]] bool is_unreachable(const std::string& name) const;
   /// It is unreachable, or no longer exists.
