@@ -19,6 +19,8 @@ from pathlib import Path, PurePosixPath
 
 MOST_FILES = 40
 PROGRAMS = {"hub", "worker-agent"}
+# It runs the hub and its agents in one process.
+MAY_INCLUDE_BOTH = "hub/simulate"
 # A broken invariant is printed on the spot, as the program then aborts.
 MAY_PRINT = "common/base/error.cpp"
 ROW = re.compile(r"^\| `([\w/-]+)/` \|.*\| (none|yes) \|$", re.MULTILINE)
@@ -60,7 +62,7 @@ def faults_of_file(name: str, text: str, layers: dict[str, Layer]) -> Iterator[s
         other = layers.get(folder_of(included))
         if other is None or other.rank > own.rank:
             yield f"{name}: includes {included}, whose folder is not above its own in the table"
-        elif {name.split("/")[0], included.split("/")[0]} == PROGRAMS:
+        elif {name.split("/")[0], included.split("/")[0]} == PROGRAMS and folder_of(name) != MAY_INCLUDE_BOTH:
             yield f"{name}: includes {included}, which belongs to the other program"
         elif other.does_io and not own.does_io:
             yield f"{name}: includes {included}, whose folder does I/O"

@@ -23,5 +23,5 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION admin)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # libpq is loaded at run time, so it is not found by looking at the programs.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "ca-certificates, libpq5 (>= 14)")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "ca-certificates, libpq5 (>= 14), tzdata")
 include(CPack)

@@ -119,17 +119,4 @@ void QueueStore::read_usage_after(Cursor cursor, Time until, std::function<void(
   }));
 }
 
-void QueueStore::read_latest_usage(std::int64_t count, Time since, Time until,
-                                   std::function<void(const UsageRow&)> on_row) {
-  const auto start = std::make_shared<Time>(since);
-  committer_.read(
-      [start, count](Database& database) {
-        return database.run("SELECT ended FROM usage ORDER BY ended DESC LIMIT 1 OFFSET ?1", {count - 1},
-                            [&](const Row& row) { *start = std::max(*start, time_in(row, 0) - Duration(1)); });
-      },
-      lifetime_.guard([this, start, until, on_row = std::move(on_row)](const Result<>&) {
-        read_usage(*start, until, on_row, [](const Result<>&) {});
-      }));
-}
-
 }  // namespace berth::storage

@@ -40,8 +40,6 @@ class QueueStore {
     read_usage_after({since.time_since_epoch().count(), std::numeric_limits<std::int64_t>::max()}, until,
                      std::move(on_row), std::move(done));
   }
-  /// The same for the latest `count` rows, or a few more.
-  void read_latest_usage(std::int64_t count, Time since, Time until, std::function<void(const UsageRow&)> on_row);
 
  private:
   /// A usage row's end and rowid.

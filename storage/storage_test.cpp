@@ -143,10 +143,6 @@ TEST_P(Storage, ReadsUsageInStepsAndCountsNoStretchTwice) {
   EXPECT_EQ(count(0s, 10s), 4500);
   EXPECT_EQ(count(10s, 30s), 500);
 
-  std::vector<Time> ends;
-  queue_->read_latest_usage(400, Time(0s), Time(30s), [&](const UsageRow& row) { ends.push_back(row.end); });
-  await([&] { return !ends.empty(); });
-  EXPECT_EQ(ends, std::vector(500, Time(20s)));
   prune(Time(15s), INT64_MAX);
   EXPECT_EQ(count(0s, 30s), 500);
 }

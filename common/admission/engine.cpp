@@ -3,12 +3,15 @@
 #include <algorithm>
 
 #include "common/admission/explain.h"
+#include "common/admission/fit/prospects.h"
 #include "common/admission/holds.h"
 #include "common/admission/node_report.h"
-#include "common/admission/prospects.h"
+#include "common/admission/outlook.h"
+#include "common/admission/plans.h"
 #include "common/admission/reseating.h"
 #include "common/admission/scheduler.h"
 #include "common/admission/waiting.h"
+#include "common/admission/windows.h"
 
 namespace berth::admission {
 namespace {
@@ -49,8 +52,10 @@ struct Engine::Parts {
         quota_objects(configuration, names),
         history(configuration, quota_objects),
         workload_set(quota_objects, shapes, history),
-        assigner(configuration, names, quota_objects.hosts, quota_objects.with_holds),
+        assigner(configuration, names, quota_objects.hosts, quota_objects.calendar, quota_objects.places),
         holds(quota_objects, workload_set, assigner),
+        plans(quota_objects, assigner, holds),
+        windows(quota_objects, assigner.placer()),
         scheduler(configuration, quota_objects, workload_set, assigner) {}
 
   /// Whatever reads or changes usage needs the trees to be up to date.
@@ -59,11 +64,27 @@ struct Engine::Parts {
     return workload_set.at(id);
   }
 
-  /// Whatever tries a workload needs the holds to be up to date too.
-  Workload& planned(WorkloadId id) {
+  /// Whatever tries a workload needs the room that is kept to be up to date too.
+  void refresh() {
     quota_objects.settle();
+    DirtyTrees& dirty_trees = quota_objects.dirty_trees;
+    const bool is_stale =
+        std::exchange(dirty_trees.is_calendar_stale, false) || quota_objects.calendar.now >= windows.next_change();
+    if (is_stale) windows.refresh();
+    const bool are_holds_stale = dirty_trees.are_holds_stale;
     holds.refresh();
+    if ((is_stale || are_holds_stale) && !quota_objects.calendar.with_holds.empty()) plans.refresh();
+  }
+
+  Workload& planned(WorkloadId id) {
+    refresh();
     return workload_set.at(id);
+  }
+
+  void retry_restricted_queues() {
+    for (auto& [name, queue] : quota_objects.queues()) {
+      if (quota_objects.places.restricts(queue)) quota_objects.dirty_trees.retry(queue);
+    }
   }
 
   Queue* settled_queue(const std::string& name) {
@@ -72,8 +93,19 @@ struct Engine::Parts {
   }
 
   bool run_cycle(Time now, Mode mode, std::vector<Decision>& decisions) {
+    Calendar& calendar = quota_objects.calendar;
+    calendar.now = now;
     quota_objects.settle();
-    holds.refresh();
+    if (now >= calendar.next_lapse) {
+      calendar.next_lapse = never;
+      quota_objects.places.forget_refusals();
+      quota_objects.retry_all();
+    }
+    if (quota_objects.places.settle()) retry_restricted_queues();
+    plans.choose();
+    refresh();
+    plans.announce(decisions);
+    windows.announce(decisions);
     history.advance(now);
     return scheduler.run_cycle(now, mode, decisions);
   }
@@ -90,6 +122,8 @@ struct Engine::Parts {
   WorkloadSet workload_set;
   Assigner assigner;
   Holds holds;
+  Plans plans;
+  Windows windows;
   Scheduler scheduler;
 };
 
@@ -133,8 +167,10 @@ void Engine::set_hints(WorkloadId id, const SchedulingHints& hints) {
   parts_->workload_set.set_hints(parts_->settled(id), hints);
 }
 void Engine::remove(WorkloadId id) {
-  set_hold(id, HoldKind::none, {});
-  parts_->workload_set.remove(parts_->settled(id));
+  Workload& workload = parts_->settled(id);
+  parts_->plans.forget(workload);
+  parts_->holds.set(workload, HoldKind::none, {});
+  parts_->workload_set.remove(workload);
 }
 
 void Engine::book(WorkloadId id, const api::Admission& admission, Time reserved_at) {
@@ -150,6 +186,7 @@ void Engine::mark_evicting(WorkloadId id) {
   if (workload.state != State::holding) return;
   workload.state = State::evicting;
   parts_->quota_objects.dirty_trees.are_holds_stale = true;
+
   parts_->quota_objects.dirty_trees.wake(*workload.holding->queue);
 }
 
@@ -167,8 +204,99 @@ void Engine::mark_preempted(WorkloadId victim, WorkloadId preemptor) {
   mark_evicting(victim);
 }
 
-void Engine::set_hold(WorkloadId id, HoldKind kind, const Prospects& prospects) {
-  parts_->holds.set(parts_->settled(id), kind, prospects);
+void Engine::set_hold(WorkloadId id, HoldKind kind, const Prospects& prospects, const PlanTerms& terms) {
+  Workload& workload = parts_->settled(id);
+  if (kind != HoldKind::none || !workload.hold || !workload.hold->is_own)
+    parts_->holds.set(workload, kind, prospects, terms);
+}
+
+void Engine::advance(Time now) { parts_->quota_objects.calendar.now = now; }
+
+void Engine::set_windows(std::vector<Window> windows) {
+  parts_->quota_objects.settle();
+  parts_->windows.set(std::move(windows));
+}
+
+void Engine::set_places(const std::string& cluster_queue, std::vector<std::string> places) {
+  Queue* queue = parts_->settled_queue(cluster_queue);
+  if (queue == nullptr || queue->places == places) return;
+  queue->places = std::move(places);
+  parts_->quota_objects.dirty_trees.retry(*queue);
+}
+
+void Engine::set_openings(const std::string& place, std::vector<Openings> openings) {
+  parts_->quota_objects.settle();
+  if (parts_->quota_objects.places.set(place, std::move(openings))) parts_->retry_restricted_queues();
+}
+
+void Engine::refuse(WorkloadId id, std::span<const std::string> places) {
+  parts_->quota_objects.places.refuse(parts_->settled(id), places);
+}
+
+void Engine::settle_plan(WorkloadId id, std::optional<Settlement> settlement) {
+  parts_->plans.settle(parts_->settled(id), std::move(settlement));
+}
+
+std::optional<PlannedHold> Engine::plan_of(WorkloadId id) const {
+  if (const Workload& workload = parts_->workload_set.at(id); !workload.is_planned() || !workload.hold->is_own)
+    return std::nullopt;
+  return parts_->plans.describe(parts_->settled(id));
+}
+
+std::vector<WorkloadId> Engine::planned() const {
+  std::vector<WorkloadId> ids;
+  for (const Workload* workload : parts_->quota_objects.calendar.with_holds) {
+    if (workload->is_planned() && workload->hold->is_own) ids.push_back(workload->id);
+  }
+  return ids;
+}
+
+std::optional<Foresight> Engine::foresee(WorkloadId id) const {
+  return admission::foresee(parts_->planned(id), parts_->assigner);
+}
+
+Outlook Engine::outlook(WorkloadId id) const { return outlook_of(parts_->planned(id), parts_->assigner); }
+
+std::pair<Explanation, Outlook> Engine::try_out(const api::Workload& object, const SchedulingHints& hints,
+                                                const std::string& cluster_queue) const {
+  parts_->refresh();
+  QuotaObjects& quota_objects = parts_->quota_objects;
+  LocalQueue stand_in{.namespace_ = object.metadata.namespace_, .name = object.spec.queue_name, .is_welcome = true};
+  stand_in.queue = quota_objects.find_queue(cluster_queue);
+  LocalQueue* known = quota_objects.find_local_queue(stand_in.namespace_, stand_in.name);
+  Workload workload{.priority = object.spec.priority.value_or(0),
+                    .created = object.metadata.creation_timestamp,
+                    .turn = object.metadata.creation_timestamp,
+                    .sequence = std::numeric_limits<std::uint64_t>::max(),
+                    .shape = parts_->shapes.of(object),
+                    .local_queue = known != nullptr && known->exists ? known : &stand_in,
+                    .hints = hints};
+  for (const std::string& name : *hints.excluded_flavors) workload.excluded.push_back(quota_objects.flavor(name).id);
+  return {explain_wait(workload, Detail::cause, parts_->names, parts_->assigner),
+          outlook_of(workload, parts_->assigner)};
+}
+
+std::vector<WindowState> Engine::windows() const {
+  parts_->refresh();
+  std::vector<WindowState> states;
+  for (const WindowRoom& room : parts_->quota_objects.calendar.windows)
+    states.push_back({room.window.name, room.obstacle});
+  return states;
+}
+
+std::vector<Openings> Engine::openings(const std::string& cluster_queue) const {
+  parts_->refresh();
+  const Queue* queue = parts_->quota_objects.find_queue(cluster_queue);
+  return queue == nullptr ? std::vector<Openings>{} : openings_of(*queue, parts_->assigner, parts_->names);
+}
+
+std::string Engine::opening_of(WorkloadId id) const {
+  return parts_->quota_objects.places.place_of(parts_->workload_set.at(id));
+}
+
+std::uint64_t Engine::version() const {
+  parts_->quota_objects.settle();
+  return parts_->quota_objects.dirty_trees.version;
 }
 
 bool Engine::set_credit(WorkloadId id, const std::string& place, const api::ResourceList& free_there) {
@@ -209,8 +337,7 @@ bool Engine::fits_nodes(WorkloadId id, const api::Admission& admission) const {
 }
 
 std::vector<NodeUse> Engine::nodes() const {
-  parts_->quota_objects.settle();
-  parts_->holds.refresh();
+  parts_->refresh();
   std::vector<const Workload*> holders;
   for (const auto& [name, local_queue] : parts_->quota_objects.local_queues())
     std::ranges::copy_if(local_queue->members, std::back_inserter(holders),
@@ -238,7 +365,11 @@ bool Engine::run_cycle(Time now, std::vector<Decision>& decisions) {
   return parts_->run_cycle(now, Mode::as_kueue, decisions);
 }
 
-std::optional<Time> Engine::next_wake() const { return parts_->history.next_sample(); }
+std::optional<Time> Engine::next_wake() const {
+  const Time next = std::min({parts_->history.next_sample().value_or(never), parts_->quota_objects.calendar.next_lapse,
+                              parts_->plans.next_due(), parts_->windows.next_change()});
+  return next == never ? std::nullopt : std::optional(next);
+}
 
 State Engine::state(WorkloadId id) const {
   const Workload& workload = parts_->workload_set.at(id);

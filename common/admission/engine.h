@@ -75,13 +75,28 @@ class Engine {
 
   /// Keeps room for a waiting workload as it comes free: the nodes or else the quota that it is nearest to having. A
   /// hold `against_all` is on the room that the cheapest of the candidates would make, and stays there. Of other holds'
-  /// prospects only the closed flavors are read.
-  void set_hold(WorkloadId id, HoldKind kind, const Prospects& prospects);
+  /// prospects only the closed flavors are read. A `planned` one is on the room that will be free first, by the run
+  /// limits. `none` does not end a plan that the engine has made itself.
+  void set_hold(WorkloadId id, HoldKind kind, const Prospects& prospects, const PlanTerms& terms = {});
   /// For a workload that holds quota and waits for room at that place, where `free_there` is free. It cannot start
   /// before holders there have gone, so it is not charged for what it lacks there, and takes their quota over as they
   /// go. One workload can have credit on a place. An empty place ends the credit. Fails, and changes nothing, if the
   /// credit is to end or move and there is no room for that.
   [[nodiscard]] bool set_credit(WorkloadId id, const std::string& place, const api::ResourceList& free_there);
+
+  /// The present, for the questions. `schedule` sets it too. It must not go backwards.
+  void advance(Time now);
+  /// Replaces all. Of two that want the same room, the earlier in the list has it.
+  void set_windows(std::vector<Window> windows);
+
+  // For ClusterQueues whose placement is delayed. See `Places`.
+  void set_places(const std::string& cluster_queue, std::vector<std::string> places);
+  /// Empty for a cluster that takes no jobs now.
+  void set_openings(const std::string& place, std::vector<Openings> openings);
+  /// The workload gives up the opening that it took, as these clusters have no room for it.
+  void refuse(WorkloadId id, std::span<const std::string> places);
+  /// For a workload with a plan of this engine's. While it has no settlement, none that it binds finds an opening.
+  void settle_plan(WorkloadId id, std::optional<Settlement> settlement);
 
   /// Runs cycles until nothing more can be decided. While victims hold on to their quota, their preemptor keeps
   /// its claim and everything else goes on. Costs next to nothing if nothing has changed.
@@ -117,6 +132,22 @@ class Engine {
   [[nodiscard]] std::optional<Clearing> survey(WorkloadId id, const Prospects& prospects) const;
   /// Who is in the way of its hold. Absent if it has none, or if no room could be kept for it.
   [[nodiscard]] std::optional<Clearing> held_room(WorkloadId id) const;
+  /// Absent unless the engine's own backfill has given it one. As of the latest `schedule`.
+  [[nodiscard]] std::optional<PlannedHold> plan_of(WorkloadId id) const;
+  [[nodiscard]] std::vector<WorkloadId> planned() const;
+  /// The start that it has planned, or that a plan would give it. Absent if it would have no room whoever ended.
+  [[nodiscard]] std::optional<Foresight> foresee(WorkloadId id) const;
+  /// Costs a search for each workload that goes first.
+  [[nodiscard]] Outlook outlook(WorkloadId id) const;
+  /// The same and `explain`, for a workload that is not added, if it were in that ClusterQueue.
+  [[nodiscard]] std::pair<Explanation, Outlook> try_out(const api::Workload& workload, const SchedulingHints& hints,
+                                                        const std::string& cluster_queue) const;
+  [[nodiscard]] std::vector<WindowState> windows() const;
+  [[nodiscard]] std::vector<Openings> openings(const std::string& cluster_queue) const;
+  /// The cluster whose opening it has taken; else empty.
+  [[nodiscard]] std::string opening_of(WorkloadId id) const;
+  /// Changes with anything that the answer to a question about a waiting workload depends on.
+  [[nodiscard]] std::uint64_t version() const;
   /// For an admission by quota alone: whether the nodes of its flavors have room for its pods now.
   [[nodiscard]] bool fits_nodes(WorkloadId id, const api::Admission& admission) const;
   [[nodiscard]] std::vector<NodeUse> nodes() const;

@@ -210,7 +210,7 @@ TEST(Flavors, OneLostWithinACycleIsTriedAgainAtRest) {
 
 TEST(Flavors, AnExcludedOneIsNoCauseForDespair) {
   World world({queue("a").cpu("2")});
-  EXPECT_EQ(world.submit(workload("w", "a").cpu("1"), {.excluded_flavors = {"default"}}), "");
+  EXPECT_EQ(world.submit(workload("w", "a").cpu("1"), {.excluded_flavors = std::vector<std::string>{"default"}}), "");
   EXPECT_FALSE(world.explain("w").is_hopeless);
   EXPECT_EQ(world.submit(workload("twin", "a").cpu("1")), "admit twin");
   EXPECT_EQ(world.set_hints("w", {}), "admit w");

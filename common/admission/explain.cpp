@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "common/admission/choices.h"
+#include "common/admission/fit/choices.h"
+#include "common/admission/fit/planner.h"
 #include "common/admission/node_report.h"
-#include "common/admission/planner.h"
 #include "common/admission/waiting.h"
 
 namespace berth::admission {
@@ -144,11 +144,17 @@ class Explainer {
       return set(Cause::not_its_turn, fmt::format("waiting for its turn in ClusterQueue {}", queue_->name));
     }
 
+    if (assignment.closure != nullptr)
+      return set(Cause::no_quota, fmt::format("it would not end before the maintenance {}", assignment.closure->name));
+    if (assignment.lacks_opening) return set(Cause::no_opening, "there is quota, but no cluster has room for it now");
     if (!lack.text.empty()) return set(Cause::no_quota, lack.text);
+    const bool has_free_quota = std::ranges::any_of(
+        choices_of(plan, fewest), [&](const Choice& choice) { return fits(charges_of(plan, choice.flavors, fewest)); });
     const KeptRoom kept = assigner_.kept_room(workload_);
     list_shortfalls(plan, assignment.is_viable() ? assignment.counts : fewest);
     for (const Target& victim : assignment.victims) result_.victims.push_back(full_name(*victim.workload));
-    set(Cause::no_quota);
+    const bool is_kept = has_free_quota && !result_.shortfalls.empty() && kept.has_quota();
+    set(Cause::no_quota, is_kept ? "the free quota is held for " + kept.keeper() : "");
     if (result_.shortfalls.empty() && assignment.unplaced != nullptr) {
       set(Cause::no_placement, why_unplaced(*assignment.unplaced, assignment));
       lacking_ = assignment.lacking;

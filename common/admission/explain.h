@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/admission/assigner.h"
+#include "common/admission/fit/assigner.h"
 #include "common/admission/model/model.h"
 #include "common/admission/model/reasons.h"
 

@@ -2,35 +2,12 @@
 
 #include <algorithm>
 
-#include "common/admission/choices.h"
-#include "common/admission/clearing.h"
-#include "common/admission/planner.h"
+#include "common/admission/fit/choices.h"
+#include "common/admission/fit/clearing.h"
+#include "common/admission/fit/planner.h"
 #include "common/admission/waiting.h"
 
 namespace berth::admission {
-namespace {
-
-/// Null unless it waits in a queue that admits.
-const Queue* open_queue_of(const Workload& workload) {
-  const Queue* queue = workload.local_queue->queue;
-  return workload.is_pending() && workload.local_queue->feeds_queue() && queue->is_open() ? queue : nullptr;
-}
-
-void pin(const Seats& seats, int times) {
-  for (const Seat& seat : seats) seat.leaf->pins += times;
-}
-
-/// A hold that evicts nobody waits for whoever is in the way.
-std::vector<Hold::Candidate> all_holders(const Queue& queue, ResourceId main) {
-  std::vector<Hold::Candidate> candidates;
-  for (const Queue* other : queue.root->tree.queues) {
-    for (Workload* holder : other->holders)
-      candidates.push_back({{holder, holder->holding->sequence}, 0, weight_of(*holder->holding, main)});
-  }
-  return candidates;
-}
-
-}  // namespace
 
 void Holds::take_terms(Hold& hold, const Prospects& prospects) {
   hold.allowances = prospects.allowances;
@@ -38,49 +15,58 @@ void Holds::take_terms(Hold& hold, const Prospects& prospects) {
   for (const Candidate& candidate : prospects.candidates) {
     Workload& holder = workload_set_.at(candidate.workload);
     if (holder.holding != nullptr)
-      hold.candidates.push_back({{&holder, holder.holding->sequence}, candidate.group, candidate.weight});
+      hold.candidates.push_back(
+          {{&holder, holder.holding->sequence}, candidate.group, candidate.weight, candidate.loss});
   }
   hold.closed_flavors.clear();
   for (const std::string& name : prospects.closed_flavors)
     hold.closed_flavors.push_back(quota_objects_.flavor(name).id);
 }
 
-void Holds::set(Workload& workload, HoldKind kind, const Prospects& prospects) {
+void Holds::set(Workload& workload, HoldKind kind, const Prospects& prospects, const PlanTerms& terms) {
   DirtyTrees& dirty_trees = quota_objects_.dirty_trees;
   if (!workload.hold && kind == HoldKind::none) return;
+  lift(workload);
   if (workload.hold && workload.hold->kind != kind) {
     pin(workload.hold->seats, -1);
     workload.hold = nullptr;
-    std::erase(quota_objects_.with_holds, &workload);
-    if (Queue* queue = workload.local_queue->queue) dirty_trees.retry(*queue);
+    std::erase(quota_objects_.calendar.with_holds, &workload);
+    quota_objects_.retry_all();
     dirty_trees.are_nodes_freed = true;
   }
   if (!workload.hold && kind != HoldKind::none) {
     workload.hold = std::make_unique<Hold>(Hold{.kind = kind});
-    quota_objects_.with_holds.push_back(&workload);
+    quota_objects_.calendar.with_holds.push_back(&workload);
   }
-  if (workload.hold) take_terms(*workload.hold, prospects);
-  dirty_trees.are_holds_stale = true;
+  if (workload.hold) {
+    take_terms(*workload.hold, prospects);
+    workload.hold->terms = terms;
+    workload.hold->is_own = false;
+  }
+  dirty_trees.are_holds_stale = dirty_trees.is_calendar_stale = dirty_trees.are_waiters_new = true;
   refile(workload, Arrival::opens_lane, dirty_trees);
 }
 
 void Holds::plan_all() {
   // Each is planned around those that bind it.
-  std::ranges::sort(quota_objects_.with_holds, [](const Workload* a, const Workload* b) {
+  std::ranges::sort(quota_objects_.calendar.with_holds, [](const Workload* a, const Workload* b) {
     const auto evicts = [](const Workload* workload) { return workload->hold->kind == HoldKind::against_all; };
     return evicts(a) != evicts(b) ? evicts(a) : goes_before(*a, *b);
   });
   // Their cells may have gone with their queues.
-  for (Workload* workload : quota_objects_.with_holds) {
-    const Queue* queue = open_queue_of(*workload);
-    if (queue == nullptr || queue->revision != workload->hold->revision) workload->hold->charges.clear();
+  for (Workload* workload : quota_objects_.calendar.with_holds) {
+    const Queue* queue = queue_awaited_by(*workload);
+    if (queue == nullptr || queue->revision != workload->hold->revision)
+      workload->hold->charges = workload->hold->wanted = {};
   }
-  for (Workload* workload : quota_objects_.with_holds) plan(*workload);
+  for (Workload* workload : quota_objects_.calendar.with_holds) {
+    if (!workload->is_planned()) plan(*workload);
+  }
 }
 
 void Holds::plan(Workload& workload) {
   Hold& hold = *workload.hold;
-  const Queue* queue = open_queue_of(workload);
+  const Queue* queue = queue_awaited_by(workload);
   const KeptRoom kept = assigner_.kept_room(workload);
   const bool evicts = hold.kind == HoldKind::against_all;
   // Its victims may have been told to go, so it stays where it is for as long as that will do.
@@ -90,9 +76,7 @@ void Holds::plan(Workload& workload) {
     hold.shape = nullptr;
     hold.seats.clear();
   } else {
-    if (!evicts) hold.candidates = all_holders(*queue, workload.shape->main_resource);
-    find_clearing(workload, *queue, assigner_.placer(), hold);
-    if (!evicts) hold.candidates = {};
+    (evicts ? find_clearing : find_wait)(workload, *queue, assigner_.placer(), hold);
   }
   pin(hold.seats, 1);
   pin(before.seats, -1);
@@ -104,7 +88,7 @@ void Holds::plan(Workload& workload) {
 }
 
 std::optional<Clearing> Holds::survey(const Workload& workload, const Prospects& prospects) {
-  const Queue* queue = open_queue_of(workload);
+  const Queue* queue = queue_awaited_by(workload);
   if (queue == nullptr) return std::nullopt;
   Hold hold{.kind = HoldKind::against_all};
   take_terms(hold, prospects);
@@ -114,7 +98,7 @@ std::optional<Clearing> Holds::survey(const Workload& workload, const Prospects&
 }
 
 std::optional<Clearing> Holds::describe(const Workload& workload, const Hold& hold) const {
-  const Queue* queue = open_queue_of(workload);
+  const Queue* queue = queue_awaited_by(workload);
   if (!hold.shape || queue == nullptr) return std::nullopt;
   Clearing clearing{.admission = {.cluster_queue = queue->name}};
   for (const Hold::Ref& victim : hold.victims) {

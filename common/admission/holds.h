@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "common/admission/assigner.h"
+#include "common/admission/fit/assigner.h"
 #include "common/admission/quota_objects.h"
 #include "common/admission/workload_set.h"
 
@@ -14,8 +14,8 @@ class Holds {
   Holds(QuotaObjects& quota_objects, WorkloadSet& workload_set, Assigner& assigner)
       : quota_objects_(quota_objects), workload_set_(workload_set), assigner_(assigner) {}
 
-  void set(Workload& workload, HoldKind kind, const Prospects& prospects);
-  /// Plans them again if anything has changed that they depend on.
+  void set(Workload& workload, HoldKind kind, const Prospects& prospects, const PlanTerms& terms = {});
+  /// Finds room again for those without a planned start, if anything has changed that they depend on.
   void refresh() {
     if (std::exchange(quota_objects_.dirty_trees.are_holds_stale, false)) plan_all();
   }

@@ -6,8 +6,8 @@
 #include <map>
 #include <ranges>
 
-#include "common/admission/choices.h"
-#include "common/admission/planner.h"
+#include "common/admission/fit/choices.h"
+#include "common/admission/fit/planner.h"
 
 namespace berth::admission {
 namespace {
@@ -136,7 +136,7 @@ NodeLack lack_of(const Workload& workload, const Search& search, Gang gang, Assi
     } else if (!pool.fits(Occupancy::as_it_is)) {
       not_now.push_back(pool.why_not_now());
     } else if (const KeptRoom kept = assigner.kept_room(workload); !pool.fits(Occupancy::as_it_is)) {
-      not_now.push_back(fmt::format("the free {} nodes are held for a job that goes first", gang.flavor->name));
+      not_now.push_back(fmt::format("the free {} nodes are held for {}", gang.flavor->name, kept.keeper()));
     } else {
       return {};
     }
@@ -198,7 +198,7 @@ std::vector<NodeUse> node_uses(std::span<const Workload* const> holders, Assigne
       if (by_host.contains(tenant->host)) --uses[by_host.at(tenant->host)].other_pods;
     }
   }
-  for (const Workload* waiting : assigner.with_holds()) {
+  for (const Workload* waiting : assigner.calendar().with_holds) {
     for (const Seat& seat : waiting->hold->seats) {
       if (waiting->holding != nullptr || !by_leaf.contains(seat.leaf)) continue;
       std::vector<WorkloadId>& held_for = uses[by_leaf.at(seat.leaf)].held_for;

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "common/admission/assigner.h"
+#include "common/admission/fit/assigner.h"
 
 /// What the engine can tell people of its nodes. Nothing here changes a decision.
 namespace berth::admission {

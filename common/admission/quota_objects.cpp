@@ -12,6 +12,10 @@ double weight_of(const api::FairSharing& sharing) {
   return sharing.weight ? std::max(0.0, sharing.weight->to_double()) : 1;
 }
 
+bool owns_a_window(const LocalQueue& local_queue, const Calendar& calendar) {
+  return std::ranges::any_of(calendar.windows, [&](const WindowRoom& room) { return room.is_owned_by(local_queue); });
+}
+
 bool uses(const Queue& queue, const Flavor& flavor) {
   return std::ranges::any_of(queue.groups, [&](const Group& group) {
     return std::ranges::find(group.flavors, &flavor) != group.flavors.end();
@@ -43,6 +47,7 @@ LocalQueue& QuotaObjects::local_queue(std::string_view namespace_, std::string_v
   if (LocalQueue* found = find_local_queue(namespace_, name)) return *found;
   auto made =
       std::make_unique<LocalQueue>(LocalQueue{.namespace_ = std::string(namespace_), .name = std::string(name)});
+  made->owns_a_window = owns_a_window(*made, calendar);
   const LocalQueues::key_type key(made->namespace_, made->name);
   return *local_queues_.emplace(key, std::move(made)).first->second;
 }
@@ -134,6 +139,17 @@ void QuotaObjects::apply(const api::Pod& object) {
   if (hosts.apply(object, placing_flavors_)) freed_ = std::max(freed_, Freed::room_on_a_node);
 }
 
+void QuotaObjects::retry_all() {
+  for (auto& [name, queue] : queues_) dirty_trees.retry(queue);
+}
+
+void QuotaObjects::review_owners() {
+  for (const auto& [key, local_queue] : local_queues_) {
+    const bool owns = owns_a_window(*local_queue, calendar);
+    if (std::exchange(local_queue->owns_a_window, owns) != owns) refile_members(*local_queue);
+  }
+}
+
 void QuotaObjects::retry_placing_trees() {
   for (Queue* queue : placing_queues_) dirty_trees.retry(*queue);
 }
@@ -163,7 +179,10 @@ void QuotaObjects::apply(const api::Cohort& object) {
   std::vector<Quota> quotas = quotas_of(object.spec.resource_groups);
   const double weight = weight_of(object.spec.fair_sharing);
   const std::string parent = cohort.declared_parent == nullptr ? "" : cohort.declared_parent->name;
-  if (cohort.exists && cohort.quotas == quotas && cohort.weight == weight && parent == object.spec.parent_name) return;
+  if (cohort.exists && cohort.quotas == quotas && cohort.weight == weight && parent == object.spec.parent_name &&
+      cohort.minimum_run_time == object.spec.minimum_run_time)
+    return;
+  cohort.minimum_run_time = object.spec.minimum_run_time;
   cohort.exists = true;
   cohort.quotas = std::move(quotas);
   cohort.weight = weight;
@@ -180,7 +199,9 @@ void QuotaObjects::apply(const api::ClusterQueue& object) {
 }
 
 void QuotaObjects::set_spec(Queue& queue, const api::ClusterQueueSpec& spec) {
+  const bool has_new_policy = queue.spec.backfill != spec.backfill;
   queue.spec = spec;
+  queue.minimum_run_time = spec.minimum_run_time;
   queue.quotas = quotas_of(spec.resource_groups);
   queue.weight = weight_of(spec.fair_sharing);
   queue.ignores_uncovered = ignores_uncovered_;
@@ -200,7 +221,7 @@ void QuotaObjects::set_spec(Queue& queue, const api::ClusterQueueSpec& spec) {
   for (LocalQueue* local_queue : queue.local_queues) {
     note_change(*local_queue);
     review_welcome(*local_queue);
-    if (has_new_order) refile_members(*local_queue);
+    if (has_new_order || has_new_policy) refile_members(*local_queue);
   }
   if (queue.name == fit_.cluster_queue) review_pools();
   review(queue);
@@ -221,6 +242,7 @@ void QuotaObjects::review(Queue& queue) {
   }
   if (queue.has_topologies) placing_queues_.push_back(&queue);
   queue.revision = ++revisions_;
+  queue.has_new_waiters = dirty_trees.are_waiters_new = true;
   queue.tree.is_retry_due |= queue.exists;
   mark_stale(queue);
 }
@@ -263,7 +285,8 @@ void QuotaObjects::tidy(Queue& queue) {
 }
 
 void QuotaObjects::catch_up() {
-  dirty_trees.are_holds_stale = true;
+  dirty_trees.are_holds_stale = dirty_trees.is_calendar_stale = true;
+  ++dirty_trees.version;
   const std::vector<Node*> stale = std::exchange(stale_, {});
   for (Node* node : stale) {
     if (node->is_stale) rebuild(*node);
@@ -340,6 +363,7 @@ void QuotaObjects::set_target(LocalQueue& local_queue, Queue* queue, bool is_sto
     if (!former->exists) mark_stale(*former);
   }
   if (queue != nullptr) queue->local_queues.push_back(&local_queue);
+  dirty_trees.is_calendar_stale = true;
   refile_members(local_queue);
   review_welcome(local_queue);
   note_change(local_queue);
@@ -411,12 +435,14 @@ void QuotaObjects::remove(const api::ObjectKey& key) {
     // It stays in its cohort, without quota, for as long as its workloads use some.
     queue->exists = queue->is_blocked = queue->is_placement_delayed = false;
     queue->provisioned_flavors.clear();
+    queue->places.clear();
     set_spec(*queue, {});
     tidy(*queue);
   } else if (const auto it = cohorts_.find(key.name); key.kind == &kinds::cohort && it != cohorts_.end()) {
     it->second.exists = false;
     it->second.quotas.clear();
     it->second.weight = 1;
+    it->second.minimum_run_time = {};
     set_parent(it->second, "");
   }
 }

@@ -10,6 +10,7 @@
 #include "common/admission/model/dirty_trees.h"
 #include "common/admission/model/hosts.h"
 #include "common/admission/model/model.h"
+#include "common/admission/model/places.h"
 
 namespace berth::admission {
 
@@ -51,6 +52,12 @@ class QuotaObjects {
   [[nodiscard]] const Node* find_cohort(const std::string& name) const;
   [[nodiscard]] LocalQueue* find_local_queue(std::string_view namespace_, std::string_view name) const;
   [[nodiscard]] const LocalQueues& local_queues() const { return local_queues_; }
+  [[nodiscard]] std::map<std::string, Queue>& queues() { return queues_; }
+  /// Null if there is none.
+  [[nodiscard]] Queue* node_fit_queue() { return find_queue(fit_.cluster_queue); }
+  /// After the calendar's windows have changed.
+  void review_owners();
+  void retry_all();
   void retry_placing_trees();
 
   /// Its figures, or its ClusterQueue's count of pending workloads, may have changed.
@@ -60,8 +67,8 @@ class QuotaObjects {
   Names& names;
   Hosts hosts{names};
   DirtyTrees dirty_trees;
-  /// The workloads that have a hold.
-  std::vector<Workload*> with_holds;
+  Calendar calendar;
+  Places places{calendar, names};
 
  private:
   enum class Freed : std::uint8_t { nothing, room_on_a_node, nodes };

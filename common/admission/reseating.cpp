@@ -6,8 +6,8 @@
 #include <deque>
 #include <numeric>
 
+#include "common/admission/fit/placement.h"
 #include "common/admission/model/topology_assignment.h"
-#include "common/admission/placement.h"
 
 namespace berth::admission {
 namespace {

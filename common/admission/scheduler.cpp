@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "common/admission/planner.h"
+#include "common/admission/fit/planner.h"
 #include "common/admission/waiting.h"
 
 namespace berth::admission {
@@ -258,6 +258,7 @@ Scheduler::Verdict Scheduler::verdict_on(Entry& entry) {
     if (now == Outcome::needs_victims && is_live() && !fits_today(assignment)) {
       return Verdict::skipped;
     }
+    if (!assigner_.take_opening(workload, assignment)) return Verdict::skipped;
     charge(assignment.charges);
     occupy(assignment.seats);
     given_seats_.insert(given_seats_.end(), assignment.seats.begin(), assignment.seats.end());
@@ -343,6 +344,11 @@ bool Scheduler::conclude_failure(Entry& entry) {
   Queue& queue = *workload.queue;
   workload.state = State::waiting;
   workload.has_claim &= entry.verdict == Verdict::skipped;
+  if (entry.assignment.has_met_protection && !entry.assignment.is_viable() &&
+      !std::exchange(workload.is_put_off, true)) {
+    refile(workload, Arrival::opens_lane, quota_objects_.dirty_trees);
+    return true;
+  }
   const std::vector<std::uint32_t>& from = entry.assignment.resume_from;
   if (std::ranges::any_of(from, [](std::uint32_t flavor) { return flavor != 0; })) {
     workload.resumption = std::make_unique<Resumption>(Resumption{

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "common/admission/assigner.h"
+#include "common/admission/fit/assigner.h"
 #include "common/admission/quota_objects.h"
 #include "common/admission/workload_set.h"
 

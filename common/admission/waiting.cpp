@@ -1,6 +1,9 @@
 #include "common/admission/waiting.h"
 
+#include <cmath>
 #include <utility>
+
+#include "common/admission/model/backfill.h"
 
 namespace berth::admission {
 namespace {
@@ -11,14 +14,18 @@ void drop_if_unused(Queue& queue, const Lane& lane) {
 
 void open(Queue& queue, Lane& lane) {
   if (!std::exchange(lane.is_parked, false) || lane.waiting.empty()) return;
-  if (lane.key->local_queue != nullptr) lane.score = lane.key->local_queue->score;
+  if (queue.orders_by_usage && lane.key->local_queue != nullptr) lane.score = lane.key->local_queue->score;
   queue.ready.push(lane);
 }
 
 Lane& join_lane(Queue& queue, Workload& workload) {
-  const LocalQueue* own = queue.orders_by_usage ? workload.local_queue : nullptr;
-  const auto [it, is_new] = queue.lanes.try_emplace(
-      {workload.shape.get(), workload.priority, own, workload.excluded, workload.hold ? workload.sequence : 0});
+  const LocalQueue* own = queue.orders_by_usage || workload.local_queue->owns_a_window ? workload.local_queue : nullptr;
+  const Timing& timing = *workload.hints.timing;
+  const bool is_loner = workload.hold || workload.is_put_off || timing.promised != Time{};
+  const auto limit_class = static_cast<std::int32_t>(4 * std::log2(static_cast<double>(timing.limit.count() + 1)));
+  const auto [it, is_new] = queue.lanes.try_emplace({workload.shape.get(), workload.priority, own, workload.excluded,
+                                                     is_loner ? workload.sequence : 0, limit_class, timing.yields,
+                                                     timing.is_entitled, *workload.hints.shunned_places});
   Lane& lane = it->second;
   if (is_new) {
     lane.key = &it->first;
@@ -30,7 +37,7 @@ Lane& join_lane(Queue& queue, Workload& workload) {
   workload.lane_parkings = lane.parkings - (lane.is_parked ? 1 : 0);
   if (lane.is_parked) return lane;
   if (was_empty) {
-    lane.score = own == nullptr ? 0 : own->score;
+    lane.score = queue.orders_by_usage ? own->score : 0;
     queue.ready.push(lane);
   } else if (&lane.waiting.top() == &workload) {
     queue.ready.update(lane);
@@ -72,6 +79,7 @@ void dequeue(Workload& workload) {
   lift(workload);
   Queue* queue = std::exchange(workload.queue, nullptr);
   if (queue == nullptr) return;
+  queue->has_new_waiters = true;
   if (queue->favourite == &workload) queue->favourite = nullptr;
   if (queue->last_head == &workload) queue->last_head = nullptr;
   workload.has_claim = false;
@@ -85,8 +93,14 @@ void refile(Workload& workload, Arrival arrival, DirtyTrees& dirty_trees) {
   Queue* queue = waits ? local_queue.queue : nullptr;
   if (workload.queue != nullptr) dirty_trees.wake(*workload.queue);
   queue == workload.queue ? lift(workload) : dequeue(workload);
+  dirty_trees.are_waiters_new |= workload.is_planned();
   if (queue == nullptr) return;
   workload.queue = queue;
+  const bool is_planned_here = workload.is_planned() && workload.hold->is_own && workload.hold->terms.binds_equals;
+  workload.turn = is_planned_here ? Time{} + Duration(workload.hold->terms.number)
+                                  : workload.created + (queue->spec.backfill ? handicap_of(workload) : Duration{});
+  if (queue->spec.backfill || workload.is_put_off)
+    queue->has_new_waiters = queue->may_plan = dirty_trees.are_waiters_new = dirty_trees.may_plan = true;
   Lane& lane = join_lane(*queue, workload);
   if (arrival == Arrival::opens_lane) open(*queue, lane);
   if (!lane.is_parked) return dirty_trees.wake(*queue);

@@ -59,6 +59,17 @@ Queue* home_of(const Workload& workload) {
 
 }  // namespace
 
+Amount held_at(const std::string& place, const Cell& cell) {
+  Amount held = 0;
+  for (const Queue* queue : cell.node->root->tree.queues) {
+    const Cell* theirs = queue->find(cell.slot);
+    if (theirs == nullptr || !is_interchangeable(*theirs, cell)) continue;
+    for (const Workload* other : queue->holders)
+      held += *other->hints.place == place ? amount_in(other->holding->charges, *theirs) : 0;
+  }
+  return held;
+}
+
 Workload& WorkloadSet::slot(WorkloadId id) {
   const std::size_t index = std::to_underlying(id);
   return (*pages_[index / page_size])[index % page_size];
@@ -89,8 +100,18 @@ void WorkloadSet::tally(Workload& workload, int sign) {
     if (workload.is_active) local_queue.pending += sign;
     return;
   }
-  const Holding& holding = *workload.holding;
+  Holding& holding = *workload.holding;
   Queue& queue = *holding.queue;
+  DirtyTrees& dirty_trees = quota_objects_.dirty_trees;
+  dirty_trees.is_calendar_stale = dirty_trees.are_waiters_new = true;
+
+  if (const Duration limit = workload.hints.timing->limit; sign > 0)
+    holding.ends_by = limit == Duration{} ? never : start_of(workload) + limit;
+  for (const Seat& seat : holding.seats) {
+    std::vector<Time>& ends = seat.leaf->ends;
+    const auto place = std::ranges::lower_bound(ends, holding.ends_by);
+    sign > 0 ? ends.insert(place, holding.ends_by) : ends.erase(place);
+  }
   if (sign > 0) {
     take_up(holding);
     queue.holders.insert(place_among_holders(workload), &workload);
@@ -110,8 +131,8 @@ void WorkloadSet::tally(Workload& workload, int sign) {
     usage->admitted += amount * admitted;
     cell->admitted += amount * admitted;
   }
-  quota_objects_.dirty_trees.wake(queue);
-  quota_objects_.dirty_trees.note_change(queue);
+  dirty_trees.wake(queue);
+  dirty_trees.note_change(queue);
 }
 
 void WorkloadSet::join(Workload& workload, const api::Workload& object) {
@@ -147,7 +168,7 @@ Workload& WorkloadSet::add(const api::Workload& object, const SchedulingHints& h
   free_ids_.pop();
   workload.name = object.metadata.name;
   workload.sequence = ++sequence_;
-  workload.created = object.metadata.creation_timestamp;
+  workload.turn = workload.created = object.metadata.creation_timestamp;
   workload.priority = object.spec.priority.value_or(0);
   workload.is_active = object.spec.active;
   workload.shape = shapes_.of(object);
@@ -181,7 +202,7 @@ void WorkloadSet::update(Workload& workload, const api::Workload& object) {
   workload.shape = std::move(shape);
   workload.priority = priority;
   workload.is_active = object.spec.active;
-  workload.created = object.metadata.creation_timestamp;
+  workload.turn = workload.created = object.metadata.creation_timestamp;
   workload.resumption.reset();
   const Charges before = workload.holding != nullptr ? workload.holding->charges : Charges{};
   if (workload.holding != nullptr) sum_charges(*workload.holding, *workload.shape);
@@ -189,6 +210,7 @@ void WorkloadSet::update(Workload& workload, const api::Workload& object) {
   if (workload.holding != nullptr && workload.holding->evicted_for == 0)
     pass_on(*workload.holding->place, before, workload.holding->charges);
   quota_objects_.dirty_trees.are_holds_stale |= workload.hold != nullptr;
+  quota_objects_.dirty_trees.is_calendar_stale |= workload.is_planned();
   refile(workload, Arrival::joins_lane, quota_objects_.dirty_trees);
   if (Queue* queue = home_of(workload)) {
     quota_objects_.dirty_trees.begin_era(*queue);
@@ -199,6 +221,8 @@ void WorkloadSet::update(Workload& workload, const api::Workload& object) {
 void WorkloadSet::set_hints(Workload& workload, const SchedulingHints& hints) {
   if (workload.hints == hints) return;
   if (workload.holding == nullptr) {
+    quota_objects_.dirty_trees.is_calendar_stale |= workload.is_planned();
+    lift(workload);
     adopt(workload, hints);
     workload.resumption.reset();
     return refile(workload, Arrival::opens_lane, quota_objects_.dirty_trees);
@@ -209,6 +233,7 @@ void WorkloadSet::set_hints(Workload& workload, const SchedulingHints& hints) {
     quota_objects_.dirty_trees.are_holds_stale = true;
   }
   if (hints.is_admitted) workload.holding->is_penalty_refundable = false;
+  if (hints.is_admitted) workload.is_put_off = false;
   if (!(*hints.place).empty()) workload.holding->place = hints.place;
   tally(workload, -1);
   adopt(workload, hints);
@@ -231,6 +256,7 @@ void WorkloadSet::remove(Workload& workload) {
   }
   tally(workload, -1);
   dequeue(workload);
+  quota_objects_.dirty_trees.are_waiters_new = true;
   leave(workload);
   free_ids_.push(workload.id);
   workload = {};
@@ -362,6 +388,7 @@ void WorkloadSet::book(Workload& workload, const api::Admission& admission, Time
     holding->sequence = former->sequence;
     holding->evicted_for = former->evicted_for;
     holding->place = former->place;
+    holding->is_displaced = former->is_displaced;
     holding->is_penalty_refundable = former->is_penalty_refundable;
     const auto shrinks = [&](const Charge& held) { return amount_in(holding->charges, *held.cell) < held.amount; };
     if (!former->seats.empty() || std::ranges::any_of(former->charges, shrinks))
@@ -387,7 +414,8 @@ bool WorkloadSet::has_room(Workload& workload, const api::Admission& admission) 
       return own.leaf == seat.leaf && own.pod_set->name == seat.pod_set->name && own.count >= seat.count;
     });
   });
-  const KeptRoom kept(workload.holding == nullptr ? quota_objects_.with_holds : std::span<Workload* const>(), workload);
+  static const Calendar empty;
+  const KeptRoom kept(workload.holding == nullptr ? quota_objects_.calendar : empty, workload);
   give_back(held);
   const bool has_room = are_free(wanted->seats) && std::ranges::all_of(wanted->charges, [&](const Charge& one) {
                           return one.amount <= std::max(amount_in(held.charges, *one.cell), available(*one.cell));
@@ -437,13 +465,7 @@ bool WorkloadSet::set_credit(Workload& holder, const std::string& place, const a
     const std::string& resource = quota_objects_.names.resources.name(cell->slot.resource);
     const auto free = free_there.find(resource);
     if (free == free_there.end()) continue;
-    Amount awaited = 0;
-    for (const Queue* queue : holding.queue->root->tree.queues) {
-      const Cell* theirs = queue->find(cell->slot);
-      if (theirs == nullptr || !is_interchangeable(*theirs, *cell)) continue;
-      for (const Workload* other : queue->holders)
-        awaited += *other->hints.place == place ? amount_in(other->holding->charges, *theirs) : 0;
-    }
+    const Amount awaited = held_at(place, *cell);
     const Amount whole = charged + amount_in(holding.credit, *cell);
     if (const Amount lacking = std::min(whole - api::amount_of(resource, free->second), awaited); lacking > 0)
       credit.push_back({cell, lacking});

@@ -7,11 +7,14 @@
 #include <queue>
 #include <vector>
 
-#include "common/admission/assigner.h"
+#include "common/admission/fit/assigner.h"
 #include "common/admission/history.h"
 #include "common/admission/quota_objects.h"
 
 namespace berth::admission {
+
+/// What the workloads that run at that place will free for the cell's queue as they end.
+[[nodiscard]] Amount held_at(const std::string& place, const Cell& cell);
 
 /// The workloads, and every change to what they hold. `Engine` states the contracts.
 class WorkloadSet {

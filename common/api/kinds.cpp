@@ -68,6 +68,7 @@ std::span<const Kind* const> known_kinds() {
                                         &topology,
                                         &workload,
                                         &workload_priority_class,
+                                        &capacity_reservation,
                                         &event,
                                         &namespace_,
                                         &node,

@@ -38,6 +38,9 @@ inline constexpr Kind workload{kueue_group, "v1beta2", "Workload", "workloads", 
 inline constexpr Kind workload_priority_class{kueue_group, "v1beta2", "WorkloadPriorityClass",
                                               "workloadpriorityclasses"};
 
+inline constexpr Kind capacity_reservation{berth_group, "v1", "CapacityReservation", "capacityreservations",
+                                           false,       true};
+
 inline constexpr Kind config_map{"", "v1", "ConfigMap", "configmaps", true};
 inline constexpr Kind event{"", "v1", "Event", "events", true};
 inline constexpr Kind limit_range{"", "v1", "LimitRange", "limitranges", true};
@@ -73,7 +76,11 @@ inline constexpr Kind pod_group{berth_group, "v1", "PodGroup", "", true};
 inline constexpr Kind leader_worker_group{berth_group, "v1", "LeaderWorkerGroup", "", true};
 }  // namespace views
 
-[[nodiscard]] inline bool is_view(const Kind& kind) { return kind.group == berth_group; }
+[[nodiscard]] inline bool is_view(const Kind& kind) { return kind.group == berth_group && kind.plural.empty(); }
+/// Whether its CRD comes with Berth.
+[[nodiscard]] inline bool is_custom(const Kind& kind) {
+  return kind.group == kueue_group || &kind == &kinds::capacity_reservation;
+}
 
 /// Makes a kind known for the rest of the process, under one address however often it is declared. Its texts are
 /// copied. Without a plural it gets the one that Kubernetes would guess. Thread-safe.

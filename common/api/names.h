@@ -73,6 +73,10 @@ inline constexpr std::string_view carried = "berth.dev/carried";
 inline constexpr std::string_view on_worker_lost = "berth.dev/on-worker-lost";
 inline constexpr std::string_view retries = "berth.dev/retries";
 inline constexpr std::string_view retry_on = "berth.dev/retry-on";
+/// On a job: when it last saved its work.
+inline constexpr std::string_view checkpointed_at = "berth.dev/checkpointed-at";
+/// On a job: with "true", it may use reserved room until the reservation begins, and is then evicted.
+inline constexpr std::string_view yields = "berth.dev/yields-to-reservations";
 /// On a Workload: the time of the restore after which it may run again.
 inline constexpr std::string_view released = "berth.dev/released-after-restore";
 /// On a Node: each new value ends its being avoided.
@@ -99,9 +103,15 @@ inline constexpr std::string_view provisioning_request = "kueue.x-k8s.io/provisi
 }  // namespace controllers
 
 namespace dispatchers {
+inline constexpr std::string_view best_fit = "berth.dev/best-fit";
 inline constexpr std::string_view all_at_once = "kueue.x-k8s.io/multikueue-dispatcher-all-at-once";
 inline constexpr std::string_view incremental = "kueue.x-k8s.io/multikueue-dispatcher-incremental";
 }  // namespace dispatchers
+
+[[nodiscard]] inline bool is_outside_dispatcher(std::string_view name) {
+  return !name.empty() && name != dispatchers::best_fit && name != dispatchers::all_at_once &&
+         name != dispatchers::incremental;
+}
 
 namespace conditions {
 inline constexpr std::string_view active = "Active";

@@ -99,6 +99,24 @@ struct ConcurrentAdmissionPolicy {
   bool operator==(const ConcurrentAdmissionPolicy&) const = default;
 };
 
+struct Backfill {
+  std::optional<Duration> plan_after;
+
+  bool operator==(const Backfill&) const = default;
+};
+
+struct RunLimit {
+  std::optional<Duration> default_;
+  std::optional<Duration> max;
+  bool operator==(const RunLimit&) const = default;
+};
+
+struct MinimumRunTime {
+  std::optional<Duration> against_priority;
+  std::optional<Duration> against_reclaim;
+  bool operator==(const MinimumRunTime&) const = default;
+};
+
 struct ClusterQueueSpec {
   std::vector<ResourceGroup> resource_groups;
   std::string cohort_name;
@@ -111,6 +129,11 @@ struct ClusterQueueSpec {
   FairSharing fair_sharing;
   std::optional<AdmissionScope> admission_scope;
   std::optional<ConcurrentAdmissionPolicy> concurrent_admission_policy;
+
+  // Berth's additions.
+  std::optional<Backfill> backfill;
+  RunLimit run_limit;
+  MinimumRunTime minimum_run_time;
   bool operator==(const ClusterQueueSpec&) const = default;
 };
 
@@ -168,6 +191,7 @@ struct CohortSpec {
   std::string parent_name;
   std::vector<ResourceGroup> resource_groups;
   FairSharing fair_sharing;
+  MinimumRunTime minimum_run_time;  ///< Berth's addition.
   bool operator==(const CohortSpec&) const = default;
 };
 

@@ -210,6 +210,12 @@ struct Setback {
 
 inline constexpr std::size_t most_setbacks = 32;
 
+struct PlannedStart {
+  Time time;
+  std::string cluster_name;
+  bool operator==(const PlannedStart&) const = default;
+};
+
 struct WorkloadStatus {
   Conditions conditions;
   std::optional<Admission> admission;
@@ -231,6 +237,7 @@ struct WorkloadStatus {
   std::string reason;
   std::string attempt;
   std::vector<Setback> setbacks;
+  std::optional<PlannedStart> planned_start;
   bool operator==(const WorkloadStatus&) const = default;
 };
 

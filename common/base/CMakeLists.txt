@@ -1,1 +1,2 @@
-berth_library(base)
+find_library(CCTZ_LIBRARY cctz REQUIRED)
+berth_library(base USES ${CCTZ_LIBRARY})

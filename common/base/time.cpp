@@ -98,9 +98,10 @@ std::string format_duration(Duration duration) {
 }
 
 Result<Duration> parse_duration(std::string_view text) {
-  const auto refuse = [&] { return fail(fmt::format("\"{}\" is not a duration such as 90s or 1h30m", text)); };
-  constexpr std::pair<std::string_view, double> micros_per_unit[] = {
-      {"ns", 1e-3}, {"us", 1}, {"µs", 1}, {"ms", 1e3}, {"s", 1e6}, {"m", 60e6}, {"h", 3600e6}};
+  const auto refuse = [&] { return fail(fmt::format("\"{}\" is not a duration such as 90s, 1h30m or 4d", text)); };
+  constexpr std::pair<std::string_view, double> micros_per_unit[] = {{"ns", 1e-3},  {"us", 1},       {"µs", 1},
+                                                                     {"ms", 1e3},   {"s", 1e6},      {"m", 60e6},
+                                                                     {"h", 3600e6}, {"d", 86'400e6}, {"w", 604'800e6}};
   std::string_view rest = text;
   const bool is_negative = rest.starts_with('-');
   if (is_negative || rest.starts_with('+')) rest.remove_prefix(1);

@@ -11,6 +11,7 @@ namespace berth {
 using Duration = std::chrono::microseconds;
 /// Wall-clock time. Logic is told the time; only the edges read a clock.
 using Time = std::chrono::sys_time<Duration>;
+inline constexpr Time never = Time::max();
 
 /// RFC 3339 in UTC, cut to whole seconds as Kubernetes stores it.
 [[nodiscard]] std::string format_time(Time time);
@@ -20,6 +21,7 @@ using Time = std::chrono::sys_time<Duration>;
 
 /// Go's notation, such as "1h30m" or "250ms".
 [[nodiscard]] std::string format_duration(Duration duration);
+/// Also takes days and weeks, of 24 and 168 hours: "4d12h".
 [[nodiscard]] Result<Duration> parse_duration(std::string_view text);
 
 }  // namespace berth

@@ -21,12 +21,13 @@ TEST(Time, RefusesWhatIsNoTime) {
 
 TEST(Duration, UsesGoNotation) {
   EXPECT_EQ(parse_duration("1h30m").value(), 90min);
+  EXPECT_EQ(parse_duration("1w4d12h").value(), 276h);
   EXPECT_EQ(parse_duration("1.5s").value(), 1500ms);
   EXPECT_EQ(format_duration(3723s + 500ms), "1h2m3.5s");
   EXPECT_EQ(format_duration(250ms), "250ms");
   EXPECT_EQ(format_duration(60s + 50us), "1m0.00005s");
   EXPECT_EQ(format_duration(70s), "1m10s");
-  for (const char* text : {"", "5", "5 m", "1d", "-", "99999999999h"}) EXPECT_FALSE(parse_duration(text)) << text;
+  for (const char* text : {"", "5", "5 m", "1y", "-", "99999999999h"}) EXPECT_FALSE(parse_duration(text)) << text;
 }
 
 }  // namespace

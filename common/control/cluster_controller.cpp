@@ -77,6 +77,7 @@ void ClusterController::on(const Listed& listed) {
 
 void ClusterController::step(Time now) {
   model_.now = now;
+  model_.ledger.advance();
   const Startup& startup = model_.startup;
   if (!startup.has_taken_charge() && (startup.awaits_clearance() || !model_.watches.are_queues_listed())) return;
   std::vector<api::ObjectKey> changed = model_.cache.take_changed(now);
@@ -89,6 +90,8 @@ void ClusterController::step(Time now) {
   mark_due();
   work_off();
   for (WorkloadEntry* entry : model_.work.take_touched()) conclude(*entry);
+  if (const std::uint64_t version = model_.ledger.engine().version(); std::exchange(seen_version_, version) != version)
+    model_.work.note_change();
   if (!startup.has_begun()) return;
   queue_status_.step(now);
   if (std::exchange(is_dump_due_, false)) dump_queues(model_);
@@ -248,6 +251,7 @@ void ClusterController::work_off() {
       if (unreconciled_ > 0) return;
       model_.startup.advance_to(StartStage::running);
     }
+    runner_.before_scheduling();
     if (!model_.watches.holds_admission()) model_.ledger.schedule();
     for (const auto& feature : features_) {
       if (is_done()) feature->step();

@@ -42,6 +42,7 @@ class ClusterController {
   /// Moves what is to be done into `effects`.
   void drain(ControllerEffects& effects);
 
+  [[nodiscard]] WorkloadSnapshot snapshot_of(WorkloadEntry& entry) { return linker_.snapshot_of(entry); }
   /// Has the next step log every queue with its usage and its workloads.
   void request_dump() { is_dump_due_ = true; }
   /// The ClusterQueues whose room may have changed since the last call.
@@ -84,6 +85,8 @@ class ClusterController {
   /// While it catches up: how many of the entries that it found at its start have yet to be reconciled.
   std::size_t unreconciled_ = 0;
   std::uint64_t work_done_ = 0;
+  /// Of the engine.
+  std::uint64_t seen_version_ = 0;
   /// An earlier step has taken in jobs or Workloads, so there may be entries that went by an earlier catalog.
   bool has_read_any_ = false;
   bool is_dump_due_ = false;

@@ -20,6 +20,8 @@ class WorkloadRunner {
   virtual void begin() {}
   /// Brings the workload's pods in line with its quota, and tells the ledger whether any may exist.
   virtual void reconcile(WorkloadSnapshot& /*snapshot*/) {}
+  /// The engine is about to decide.
+  virtual void before_scheduling() {}
   /// The engine has decided all it can for now. May mark entries for another round.
   virtual void after_scheduling() {}
 };

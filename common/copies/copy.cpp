@@ -25,11 +25,13 @@ void write_placement(const Placement& placement, Json& copy) {
 
     if (is_fenced) out.name("fence").string(format_duration(placement.fence));
     if (is_fenced) out.name("heardAt").string(format_micro_time(placement.heard_at));
+    if (placement.limit != Duration{}) out.name("limit").string(format_duration(placement.limit));
     out.name("priority").number(placement.priority);
     out.name("queuedAt").string(format_micro_time(placement.queued_at));
     if (const auto& stop = placement.stop)
       out.name("stop").tree({{"message", stop->message}, {"reason", stop->reason}});
     out.name("uid").string(placement.uid);
+    if (placement.yields) out.name("yields").boolean(true);
   });
   make_at(copy, {"metadata", "annotations", jobs::marks::attempt}) = placement.attempt.text();
   make_at(copy, {"metadata", "annotations", jobs::marks::placement}) = std::move(out).take();
@@ -52,6 +54,9 @@ Result<Placement> read_placement(const Json& copy) {
                       .heard_at = time_at("heardAt"),
                       .carried = jobs::parse_carried(string_at(*json, {"carried"}), jobs::namespace_of(copy))
                                      .value_or(std::set<api::ObjectKey>{})};
+  if (const std::string& limit = string_at(*json, {"limit"}); !limit.empty())
+    placement.limit = parse_duration(limit).value_or(Duration{});
+  placement.yields = bool_at(*json, {"yields"}).value_or(false);
   for (const Json& node : array_at(*json, {"avoidedNodes"})) placement.avoided_nodes.push_back(string_at(node, {}));
   if (at(*json, {"stop"}).is_object())
     placement.stop = {string_at(*json, {"stop", "reason"}), string_at(*json, {"stop", "message"})};

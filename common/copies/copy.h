@@ -52,6 +52,9 @@ struct Placement {
   /// The nodes that its pods are kept off.
   std::vector<std::string> avoided_nodes;
 
+  /// As in `admission::Timing`.
+  Duration limit{};
+  bool yields = false;
   bool operator==(const Placement&) const = default;
 };
 

@@ -10,6 +10,7 @@ using namespace std::chrono_literals;
 
 void Uplink::open(std::string cluster_uid, Time now) {
   hello_.cluster_uid = std::move(cluster_uid);
+  if (hello_.time) hello_.time = now;
   conversation_.emplace(now);
   send(hello_);
   // At once, so that it is acknowledged before any job is started on this link.

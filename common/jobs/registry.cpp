@@ -6,12 +6,14 @@
 #include "common/jobs/built_in.h"
 #include "common/jobs/external.h"
 #include "common/jobs/pods.h"
+#include "common/jobs/stand_in.h"
 
 namespace berth::jobs {
 namespace {
 
 std::unique_ptr<const Adapter> make_adapter(const std::string& framework, const Context& context) {
   if (framework == "batch/job") return make_batch_job();
+  if (framework == stand_in::framework) return stand_in::make_adapter();
   if (framework == "deployment") return make_deployment();
   if (framework == "statefulset") return make_stateful_set();
   if (framework == "leaderworkerset.x-k8s.io/leaderworkerset") return make_leader_worker_set(context);

@@ -55,20 +55,23 @@ QuotaNode read_cohort(const control::ClusterModel& model, const std::string& nam
   return node;
 }
 
-double idle_of(const QuotaFigures& figures) {
-  const double idle = std::max(0.0, figures.nominal - figures.used);
-  return std::min(idle, figures.lending_limit.value_or(idle));
-}
+/// What a node and those below it have to spare, and what is taken of that.
+struct Pool {
+  double idle = 0;
+  double taken = 0;
+
+  /// What it can lend to its siblings.
+  [[nodiscard]] double spare(const QuotaFigures& figures) const {
+    const double left = std::max(0.0, idle - taken);
+    return std::min(left, figures.lending_limit.value_or(left));
+  }
+};
 
 /// `parents` has each node's parent, which comes before it, or the node itself for a root.
 void sum_and_spread(std::vector<QuotaNode>& nodes, const std::vector<std::size_t>& parents) {
-  struct Pool {
-    double idle = 0;
-    double borrowed = 0;
-  };
   std::vector<std::map<std::pair<std::string, std::string>, Pool>> pools(nodes.size());
   for (std::size_t i = 0; i < nodes.size(); ++i) {
-    for (const auto& [slot, figures] : nodes[i].quota) pools[i][slot].idle = figures.nominal;
+    for (const auto& [slot, figures] : nodes[i].quota) pools[i][slot] = {figures.nominal, figures.used};
   }
   for (std::size_t i = nodes.size(); i-- > 0;) {
     if (parents[i] == i) continue;
@@ -77,21 +80,22 @@ void sum_and_spread(std::vector<QuotaNode>& nodes, const std::vector<std::size_t
     parent.reserving += nodes[i].reserving;
     parent.admitted += nodes[i].admitted;
     for (auto& [slot, figures] : nodes[i].quota) {
-      figures.borrowed = std::max(0.0, figures.used - figures.nominal);
+      const Pool& own = pools[i][slot];
+      figures.borrowed = std::max(0.0, own.taken - own.idle);
       QuotaFigures& sum = parent.quota[slot];
       sum.nominal += figures.nominal;
       sum.used += figures.used;
       sum.admitted += figures.admitted;
-      pools[parents[i]][slot].idle += idle_of(figures);
-      pools[parents[i]][slot].borrowed += figures.borrowed;
+      pools[parents[i]][slot].idle += own.spare(figures);
+      pools[parents[i]][slot].taken += figures.borrowed;
     }
   }
   for (std::size_t i = 0; i < nodes.size(); ++i) {
     if (parents[i] == i) continue;
     for (auto& [slot, figures] : nodes[i].quota) {
       const Pool& pool = pools[parents[i]][slot];
-      const double taken = pool.borrowed + nodes[parents[i]].quota[slot].lent;
-      if (pool.idle > 0) figures.lent = idle_of(figures) * std::min(1.0, taken / pool.idle);
+      const double taken = pool.taken + nodes[parents[i]].quota[slot].lent;
+      if (pool.idle > 0) figures.lent = pools[i][slot].spare(figures) * std::min(1.0, taken / pool.idle);
     }
   }
 }

@@ -54,12 +54,20 @@ template <>
 constexpr std::string_view type_name<ListNodes> = "listNodes";
 template <>
 constexpr std::string_view type_name<NodeList> = "nodeList";
+template <>
+constexpr std::string_view type_name<Calendar> = "calendar";
+template <>
+constexpr std::string_view type_name<Inquiry> = "inquiry";
+template <>
+constexpr std::string_view type_name<WindowStates> = "windowStates";
+template <>
+constexpr std::string_view type_name<Prognosis> = "prognosis";
 
 constexpr auto names_of(Verdict) {
   return std::to_array<std::string_view>({"Waiting", "Admitted", "Reserved", "NeedsPreemption", "Never"});
 }
 constexpr auto names_of(admission::HoldKind) {
-  return std::to_array<std::string_view>({"None", "AgainstLower", "AgainstLater", "AgainstAll"});
+  return std::to_array<std::string_view>({"None", "AgainstLower", "AgainstLater", "AgainstAll", "Planned"});
 }
 constexpr auto names_of(Stage) {
   return std::to_array<std::string_view>({"Starting", "Started", "Stopping", "Stopped", "Finished", "Refused", "Gone"});
@@ -88,6 +96,70 @@ void fields(OneOf<Need> auto& m, auto& io) {
   io.may("carried", m.is_carried);
   io.may("podSets", m.pod_sets);
 }
+void fields(OneOf<admission::Timing> auto& m, auto& io) {
+  io.may("limit", m.limit);
+  io.may("yields", m.yields);
+  io.may("team", m.team);
+  io.may("entitled", m.is_entitled);
+}
+
+void fields(OneOf<admission::PlanTerms> auto& m, auto& io) {
+  io.may("number", m.number);
+  io.may("notBefore", m.not_before);
+  io.may("bindsEquals", m.binds_equals);
+  io.may("borrows", m.borrows);
+}
+
+void fields(OneOf<admission::Foresight> auto& m, auto& io) {
+  io.need("start", m.start);
+  io.may("flavor", m.flavor);
+  io.may("awaited", m.awaited);
+}
+
+void fields(OneOf<admission::WindowOwner> auto& m, auto& io) {
+  io.need("namespace", m.namespace_);
+  io.may("localQueue", m.local_queue);
+}
+
+void fields(OneOf<admission::Window> auto& m, auto& io) {
+  io.need("name", m.name);
+  io.need("from", m.from);
+  io.need("until", m.until);
+  io.may("nextFrom", m.next_from);
+  io.may("owners", m.owners);
+  io.may("flavor", m.flavor);
+  io.may("resource", m.resource);
+  io.may("amount", m.amount);
+  io.may("maintenance", m.is_maintenance);
+  io.may("nodeLabels", m.node_labels);
+  io.may("nodes", m.nodes);
+}
+
+void fields(OneOf<admission::WindowState> auto& m, auto& io) {
+  io.need("name", m.name);
+  io.may("obstacle", m.obstacle);
+}
+
+void fields(OneOf<admission::Keep> auto& m, auto& io) {
+  io.may("plan", m.plan);
+  io.may("window", m.window);
+  io.need("amount", m.amount);
+}
+
+void fields(OneOf<admission::Opening> auto& m, auto& io) {
+  io.need("free", m.free);
+  io.may("keeps", m.keeps);
+  io.need("nodes", m.nodes);
+}
+
+void fields(OneOf<admission::Openings> auto& m, auto& io) {
+  io.need("flavor", m.flavor);
+  io.need("resource", m.resource);
+  io.may("most", m.most);
+  io.may("largest", m.largest);
+  io.may("open", m.open);
+}
+
 void fields(OneOf<Demand> auto& m, auto& io) {
   io.need("queue", m.queue);
   io.need("priority", m.priority);
@@ -96,11 +168,13 @@ void fields(OneOf<Demand> auto& m, auto& io) {
   io.may("annotations", m.annotations);
   io.may("needs", m.needs);
   io.may("avoidedNodes", m.avoided_nodes);
+  io.may("timing", m.timing);
 }
 void fields(OneOf<Candidate> auto& m, auto& io) {
   io.need("uid", m.uid);
   io.may("group", m.group);
   io.may("weight", m.weight);
+  io.may("loss", m.loss);
 }
 
 void fields(OneOf<Survey> auto& m, auto& io) {
@@ -117,6 +191,8 @@ void fields(OneOf<Offer> auto& m, auto& io) {
   io.may("grant", m.grant);
   io.may("survey", m.survey);
   io.may("hold", m.hold);
+  io.may("plan", m.plan);
+  io.may("asksStart", m.asks_start);
 }
 void fields(OneOf<Withdraw> auto& m, auto& io) { io.need("uid", m.uid); }
 void fields(OneOf<Start> auto& m, auto& io) {
@@ -150,6 +226,7 @@ void fields(OneOf<Hello> auto& m, auto& io) {
   io.may("takesCargo", m.accepts_carried);
   io.may("resumes", m.resumes);
   io.may("plans", m.plans);
+  io.may("time", m.time);
 }
 void fields(OneOf<Synced> auto&, auto&) {}
 void fields(OneOf<Cost> auto& m, auto& io) {
@@ -176,6 +253,7 @@ void fields(OneOf<Answer> auto& m, auto& io) {
   io.may("held", m.is_held);
   io.may("clearing", m.clearing);
   io.may("lacksNodes", m.lacks_nodes);
+  io.may("foresight", m.foresight);
 }
 void fields(OneOf<Trouble> auto& m, auto& io) {
   io.need("cause", m.cause);
@@ -207,6 +285,7 @@ void fields(OneOf<PodState> auto& m, auto& io) {
   io.may("trouble", m.trouble);
   io.may("loads", m.loads);
   io.may("failures", m.failures);
+  io.may("savedAt", m.saved_at);
 }
 
 void fields(OneOf<AvoidedNode> auto& m, auto& io) {
@@ -288,7 +367,30 @@ void fields(OneOf<Capacity> auto& m, auto& io) {
   io.may("admitted", m.admitted);
   io.may("flavors", m.flavors);
   io.may("omissions", m.omissions);
+  io.may("openings", m.openings);
 }
+void fields(OneOf<Calendar> auto& m, auto& io) {
+  io.may("windows", m.windows);
+  io.may("asksOpenings", m.asks_openings);
+}
+
+void fields(OneOf<Inquiry> auto& m, auto& io) {
+  io.need("number", m.number);
+  io.need("job", m.job);
+  io.need("demand", m.demand);
+}
+
+void fields(OneOf<WindowStates> auto& m, auto& io) { io.may("windows", m.windows); }
+
+void fields(OneOf<Prognosis> auto& m, auto& io) {
+  io.need("number", m.number);
+  io.need("verdict", m.verdict);
+  io.may("reason", m.reason);
+  io.may("foresight", m.foresight);
+  io.may("blockers", m.blockers);
+  io.may("before", m.before);
+}
+
 void fields(OneOf<Route> auto& m, auto& io) {
   io.need("namespace", m.namespace_);
   io.need("localQueue", m.local_queue);
@@ -321,7 +423,7 @@ class Writer {
     } else if constexpr (OneOf<T, Duration>) {
       out_.string(format_duration(value));
     } else if constexpr (OneOf<T, Time>) {
-      out_.string(format_micro_time(value));
+      out_.string(value == never ? "never" : format_micro_time(value));
     } else if constexpr (OneOf<T, api::ResourceList>) {
       api::StringMap texts;
       for (const auto& [name, quantity] : value) texts[name] = quantity.str();
@@ -424,7 +526,7 @@ class Reader {
     if constexpr (OneOf<T, Duration>) {
       return take(parse_duration(text), value);
     } else if constexpr (OneOf<T, Time>) {
-      return take(parse_time(text), value);
+      return take(text == "never" ? never : parse_time(text), value);
     } else if constexpr (OneOf<T, api::Quantity>) {
       return take(api::Quantity::parse(text), value);
     } else if constexpr (OneOf<T, Attempt>) {

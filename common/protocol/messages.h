@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "common/admission/model/node_fit.h"
+#include "common/admission/model/timing.h"
 #include "common/api/workload.h"
 #include "common/base/strong_name.h"
 #include "common/base/time.h"
@@ -86,6 +87,8 @@ struct Demand {
   /// Nodes of that worker on which earlier attempts failed.
   std::vector<std::string> avoided_nodes;
 
+  /// Only its limit, its team, and whether it yields and is entitled.
+  admission::Timing timing;
   bool operator==(const Demand&) const = default;
 };
 
@@ -94,6 +97,7 @@ struct Candidate {
   JobUid uid;
   std::uint32_t group = 0;
   std::int64_t weight = 0;
+  std::int64_t loss = 0;
   bool operator==(const Candidate&) const = default;
 };
 
@@ -116,6 +120,10 @@ struct Offer {
   Duration grant{};
   std::optional<Survey> survey;
   admission::HoldKind hold = admission::HoldKind::none;
+  /// For a hold that is `planned`. Times in messages are by the agent's clock.
+  admission::PlanTerms plan;
+  /// The answer is to say when it could start.
+  bool asks_start = false;
 };
 
 struct Withdraw {
@@ -176,7 +184,23 @@ struct ListNodes {
   std::int64_t number = 0;
 };
 
-using ToAgent = std::variant<Welcome, HeartbeatAck, Offer, Withdraw, Start, Stop, Release, Tail, ClearNode, ListNodes>;
+/// All the windows on that cluster. They outlast the link.
+struct Calendar {
+  std::vector<admission::Window> windows;
+  /// Each Capacity is to have its openings.
+  bool asks_openings = false;
+  bool operator==(const Calendar&) const = default;
+};
+
+/// Asks for a Prognosis: what would come of an offer. It takes no room, and makes nothing.
+struct Inquiry {
+  std::int64_t number = 0;
+  JobRef job;
+  Demand demand;
+};
+
+using ToAgent = std::variant<Welcome, HeartbeatAck, Offer, Withdraw, Start, Stop, Release, Tail, ClearNode, ListNodes,
+                             Calendar, Inquiry>;
 
 // From agent to hub.
 
@@ -194,6 +218,8 @@ struct Hello {
   bool resumes = false;
   /// It takes surveys and holds, and lists its nodes.
   bool plans = false;
+  /// By its clock. An agent that gives it takes planned holds, a Calendar and Inquiries.
+  std::optional<Time> time;
 };
 
 struct Synced {};
@@ -244,6 +270,8 @@ struct Answer {
   /// With `admitted`: it has quota, but the nodes have no room for its pods now.
   bool lacks_nodes = false;
 
+  /// With `waiting`, for an offer that asks for it. Absent if it would have no room whoever ended.
+  std::optional<admission::Foresight> foresight;
   bool operator==(const Answer&) const = default;
 };
 
@@ -323,6 +351,8 @@ struct Capacity {
   /// For a queue that follows the nodes: its flavors, and a sentence for each sort of node that it leaves out.
   std::vector<NodeFlavor> flavors;
   std::vector<std::string> omissions;
+  /// If the hub has asked for them.
+  std::vector<admission::Openings> openings;
   bool operator==(const Capacity&) const = default;
 };
 
@@ -365,6 +395,23 @@ struct NodeList {
   bool has_more = false;
 };
 
-using ToHub = std::variant<Hello, Synced, Heartbeat, Answer, Report, Capacity, Route, AvoidedNodes, NodeList>;
+/// One for each window of the latest Calendar. Sent when they change.
+struct WindowStates {
+  std::vector<admission::WindowState> windows;
+};
+
+/// Answers the Inquiry of that number. As `admission::Outlook`.
+struct Prognosis {
+  std::int64_t number = 0;
+  /// `admitted`, `waiting` or `never`.
+  Verdict verdict = Verdict::waiting;
+  std::string reason;
+  std::optional<admission::Foresight> foresight;
+  std::vector<JobOnNode> blockers;
+  std::vector<JobOnNode> before;
+};
+
+using ToHub = std::variant<Hello, Synced, Heartbeat, Answer, Report, Capacity, Route, AvoidedNodes, NodeList,
+                           WindowStates, Prognosis>;
 
 }  // namespace berth::protocol

@@ -61,6 +61,8 @@ struct PodState {
   std::vector<PodLoad> loads;
   /// The first few of this attempt that differ, the earliest first.
   std::vector<PodFailure> failures;
+  /// The latest checkpoint that a pod has reported, by its cluster's clock; else the epoch.
+  Time saved_at;
   bool operator==(const PodState&) const = default;
 };
 

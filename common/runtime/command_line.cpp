@@ -9,7 +9,9 @@
 #include <set>
 #include <span>
 
+#include "common/base/zone.h"
 #include "common/runtime/version.h"
+#include "common/system/event_loop.h"
 
 namespace berth::runtime {
 namespace {
@@ -73,6 +75,20 @@ void Flags::add(const std::string& names, std::optional<net::Address>& target, c
     return {};
   };
   add_checked(*app_, names, help, take)->type_name("HOST:PORT");
+}
+
+void Flags::add_deadline(const std::string& names, Duration& target, const std::string& help) {
+  const auto take = [&target](const std::string& value) -> Result<> {
+    const Time now = system::now();
+    const Result<Time> end = parse_moment(value, Tense::future, Zone::local(), now);
+    if (!end) return std::unexpected(end.error());
+    if (*end <= now) return fail("must be above zero, or in the future");
+    target = *end - now;
+    return {};
+  };
+  add_checked(*app_, names, help, take)
+      ->type_name("WHEN")
+      ->default_str(target == Duration{} ? "" : format_duration(target));
 }
 
 void Flags::add_choice(const std::string& names, const std::vector<std::string>& choices, std::string& target,

@@ -28,6 +28,8 @@ class Flags {
            const std::string& help);
   /// Takes Go's notation, and only a duration above zero.
   void add(const std::string& names, Duration& target, const std::string& help);
+  /// Also takes a date, and gives the time until then.
+  void add_deadline(const std::string& names, Duration& target, const std::string& help);
   void add(const std::string& names, std::optional<net::Address>& target, const std::string& help);
   void add_choice(const std::string& names, const std::vector<std::string>& choices, std::string& target,
                   const std::string& help);

@@ -33,6 +33,7 @@ constexpr const api::Kind* creation_order[] = {&kinds::namespace_,
                                                &kinds::cohort,
                                                &kinds::cluster_queue,
                                                &kinds::local_queue,
+                                               &kinds::capacity_reservation,
                                                &kinds::workload,
                                                &kinds::job};
 

@@ -1,6 +1,7 @@
 # For the manager: four teams share the GPUs of workers that joined with --follow-nodes. See docs/nodes.md.
 # Each kind of GPU, such as H100 and A100, becomes a flavor by itself. Each team is guaranteed a share of each kind,
-# borrows what others leave idle, and takes its own back when it needs it.
+# borrows what others leave idle, and takes its own back when it needs it. Large jobs get a planned start, and
+# jobs with a run limit fill the gaps: see docs/backfill.md.
 apiVersion: v1
 kind: List
 items:
@@ -25,6 +26,7 @@ items:
       admissionChecksStrategy: {admissionChecks: [{name: lab}]}
       preemption: {reclaimWithinCohort: Any, withinClusterQueue: LowerPriority}
       fairSharing: {weight: 1}
+      backfill: {}
       resourceGroups:
         - coveredResources: [cpu, memory, ephemeral-storage, nvidia.com/gpu]
           flavors:

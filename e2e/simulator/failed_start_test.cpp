@@ -82,7 +82,7 @@ TEST_P(Starting, TimeHeldIsToldFromTimeRunning) {
   here().finish("a", 0);
   run();
   auto tally = overview::UsageTally::create("queue", Time{}, model().now, std::nullopt).value();
-  for (const storage::UsageRow& row : overview::records_of(fleet->milestones).usage) tally.add(row);
+  for (const storage::UsageRow& row : overview::records_of(fleet->milestones, model()).usage) tally.add(row);
   const Json item = tally.report()["items"][0];
   EXPECT_NEAR(item["hours"].get<double>(), 0.3, 0.01);
   EXPECT_NEAR(item["runningHours"].get<double>(), 0.2, 0.01);

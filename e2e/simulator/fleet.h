@@ -86,6 +86,8 @@ class Fleet {
   /// It must be up.
   [[nodiscard]] hub::Hub& hub();
 
+  /// After something was asked of it.
+  void wake_hub() { wake(0); }
   /// Changes its MultiKueueCluster. Its agent follows at its next start.
   void set_hosted(int number, bool is_hosted);
 

@@ -71,6 +71,14 @@ Json job_manifest(const JobSpec& spec) {
   return job;
 }
 
+Json reservation_manifest(const std::string& name, Time start, Duration length, const Json& more) {
+  std::string reading = format_time(std::chrono::floor<std::chrono::seconds>(start));
+  reading.pop_back();
+  Json spec = {{"start", reading}, {"duration", format_duration(length)}};
+  api::apply_merge_patch(spec, more);
+  return manifest(api::kinds::capacity_reservation, name, std::move(spec));
+}
+
 Json workload_of(const ApiServer& server, const std::string& job) {
   for (Json& workload : server.list(api::kinds::workload)) {
     if (string_at(workload, {"metadata", "name"}).starts_with("job-" + job + "-")) return std::move(workload);

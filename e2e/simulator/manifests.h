@@ -51,6 +51,9 @@ struct JobSpec {
 
 [[nodiscard]] Json job_manifest(const JobSpec& spec);
 
+/// `more` is merged into its spec.
+[[nodiscard]] Json reservation_manifest(const std::string& name, Time start, Duration length, const Json& more);
+
 /// Null if the job has none.
 [[nodiscard]] Json workload_of(const ApiServer& server, const std::string& job);
 [[nodiscard]] api::ObjectKey key_of(const Json& object);

@@ -1,8 +1,8 @@
-// Workers that follow their nodes, with a scheduler that spreads. A CPU stands for a GPU.
+// Admission by the room on the nodes.
 
 #include <gmock/gmock.h>
 
-#include "e2e/simulator/pod_story.h"
+#include "e2e/simulator/lab_story.h"
 #include "hub/overview/fleet.h"
 #include "hub/overview/nodes.h"
 #include "hub/shares/shares.h"
@@ -13,46 +13,7 @@ namespace {
 using testing::AllOf;
 using testing::HasSubstr;
 
-const Json preempts_lower = R"({"preemption": {"withinClusterQueue": "LowerPriority"}})"_json;
-const Json reclaims = R"({"cohortName": "lab", "preemption": {"reclaimWithinCohort": "Any"}})"_json;
-
-class NodesDecide : public PodStory {
- protected:
-  /// For each worker its nodes of 8 CPUs, as letters: `a` for the flavor a100, and `h` for h100.
-  void make_lab(const std::vector<std::string>& workers) {
-    make_fleet(static_cast<int>(workers.size()));
-    for (int number = 1; const std::string& letters : workers) {
-      fleet->cluster(number).team_queue = "fleet";
-      for (int index = 0; const char letter : letters) add_node(number, fmt::format("{}{}", letter, ++index));
-      restart(number++);
-    }
-    run();
-  }
-  void add_node(int worker, const std::string& name, int cpus = 8) {
-    pods(worker).scheduler.add_node(name, name.substr(0, 1) + "100", cpus);
-  }
-  void add_team(QueueSpec spec) {
-    spec.checks = {std::string(federation_check)};
-    create_queue(api(manager), spec);
-    run();
-  }
-  static Json on(int worker) {
-    return {{hub::required_clusters_annotation, fmt::format("berth.dev/cluster=worker{}", worker)}};
-  }
-  void start_many(const std::string& prefix, int count, JobSpec spec, const Json& annotations = Json::object()) {
-    for (int index = 0; index < count; ++index) {
-      spec.name = fmt::format("{}{}", prefix, index);
-      start(spec, annotations);
-    }
-  }
-  void end(int worker, const std::string& name) {
-    pods(worker).finish(name, 0);
-    run();
-  }
-  [[nodiscard]] auto evictions() const {
-    return std::ranges::count_if(fleet->runs(), [](const simulator::Run& one) { return one.told_to_stop.has_value(); });
-  }
-};
+class NodesDecide : public LabStory {};
 
 TEST_F(NodesDecide, SmallJobsArePackedSoThatWholeNodesStayFree) {
   make_lab({"aaaa"});
@@ -111,7 +72,7 @@ TEST_F(NodesDecide, AGuaranteeIsReclaimedWhenTheFreeQuotaIsScattered) {
 
 TEST_F(NodesDecide, NobodyIsEvictedForAJobThatWouldStillHaveNoNode) {
   make_lab({"aa"});
-  add_team({.quota = {{"a100", 16}}, .more = preempts_lower});
+  add_team({.quota = {{"a100", 16}}, .more = preempt_lower});
   start_many("firm", 2, {.cpus = 5, .priority = "high"});
   start_many("weak", 2, {.cpus = 3, .priority = "low"});
   start({.name = "wide", .cpus = 6, .priority = "high"}, Json::object(), 1min);
@@ -124,7 +85,7 @@ TEST_F(NodesDecide, NobodyIsEvictedForAJobThatWouldStillHaveNoNode) {
 
 TEST_F(NodesDecide, AFlavorWithQuotaButNoNodesHidesNoPreemption) {
   make_lab({"h"});
-  add_team({.quota = {{"a100", 8}, {"h100", 8}}, .more = preempts_lower});
+  add_team({.quota = {{"a100", 8}, {"h100", 8}}, .more = preempt_lower});
   start({.name = "weak", .cpus = 8, .priority = "low"}, Json::object(), 5s);
   start({.name = "urgent", .cpus = 8, .priority = "high"}, Json::object(), 20s);
   EXPECT_EQ(shown("urgent"), "Running");

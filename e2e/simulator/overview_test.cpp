@@ -21,9 +21,6 @@ Json limit_of(int seconds) {
 class Overview : public Story {
  protected:
   control::ClusterModel& model() { return fleet->hub().model(); }
-  Json why(const std::string& job) {
-    return overview::why(fleet->hub(), *overview::find_job(model(), "team", job, "").value(), run_times, model().now);
-  }
   static std::vector<std::string> lines_of(const Json& answer) {
     std::vector<std::string> lines;
     for (const Json& line : answer["lines"])
@@ -32,12 +29,10 @@ class Overview : public Story {
   }
   Json usage(std::string_view by) {
     auto tally = overview::UsageTally::create(by, Time{}, model().now, std::nullopt).value();
-    for (const storage::UsageRow& row : overview::records_of(fleet->milestones).usage) tally.add(row);
+    for (const storage::UsageRow& row : overview::records_of(fleet->milestones, model()).usage) tally.add(row);
     tally.add_running(model(), model().now);
     return tally.report()["items"];
   }
-
-  overview::RunTimes run_times;
 };
 
 TEST_F(Overview, WhyHasALineForEachCluster) {
@@ -52,15 +47,15 @@ TEST_F(Overview, WhyHasALineForEachCluster) {
   submit({.name = "eval", .pods = 6});
   submit({.name = "train", .pods = 8});
   run(12min);
-  const Json answer = why("train");
+  const Json answer = ask_why("train");
   EXPECT_EQ(answer["summary"], "Waiting 12m: needs 8 cpu; holds quota in team, and waits for a cluster");
-  EXPECT_THAT(lines_of(answer), ElementsAre("worker1: 2 of 16 a100 free; held by team/v3 (8) and team/eval (6); room "
+  EXPECT_THAT(lines_of(answer), ElementsAre("worker1: 2 of 16 a100 free; held by team/v3 (8); room "
                                             "is held for it there as it comes free",
                                             "worker2: can never fit: at most 4 a100", HasSubstr("worker3: "),
                                             StartsWith("worker4: not connected")));
   EXPECT_THAT(lines_of(answer)[2], HasSubstr("namespace \"team\""));
   EXPECT_FALSE(answer.contains("estimate")) << "nobody can tell when those end";
-  EXPECT_EQ(why("v3")["summary"], "Running 12m on worker1");
+  EXPECT_EQ(ask_why("v3")["summary"], "Running 12m on worker1");
 }
 
 TEST_F(Overview, AnEstimateGoesByRunLimitsAndByTheJobsAhead) {
@@ -69,14 +64,10 @@ TEST_F(Overview, AnEstimateGoesByRunLimitsAndByTheJobsAhead) {
   submit({.name = "first", .pods = 2, .more = limit_of(600)});
   submit({.name = "second", .pods = 2});
   submit({.name = "third", .pods = 2});
-  EXPECT_THAT(string_at(why("second"), {"summary"}), HasSubstr("needs 2 cpu; position 2 of 3 in team"));
-  EXPECT_NEAR(why("first")["estimate"]["inSeconds"].get<double>(), 3600, 10);
-  EXPECT_NEAR(why("second")["estimate"]["inSeconds"].get<double>(), 4200, 10);
-  EXPECT_FALSE(why("third").contains("estimate"));
-
-  for (int i = 0; i < 5; ++i) run_times.note({"team", string_at(why("third"), {"job", "queue"})}, 5min);
-  EXPECT_NEAR(why("third")["estimate"]["inSeconds"].get<double>(), 900, 10);
-  EXPECT_THAT(string_at(why("third"), {"estimate", "basis"}), HasSubstr("earlier jobs"));
+  EXPECT_THAT(string_at(ask_why("second"), {"summary"}), HasSubstr("needs 2 cpu; position 2 of 3 in team"));
+  EXPECT_NEAR(ask_why("first")["estimate"]["inSeconds"].get<double>(), 3630, 10) << "with the grace period";
+  EXPECT_NEAR(ask_why("second")["estimate"]["inSeconds"].get<double>(), 4265, 10);
+  EXPECT_FALSE(ask_why("third").contains("estimate"));
 }
 
 TEST_F(Overview, UsageCountsEachAttemptAndWhatPreemptionCost) {
@@ -167,8 +158,8 @@ TEST_F(Overview, RowsKeepTheirTextsWhenThoseOfDeletedJobsAreSwept) {
     api(manager).remove(job_key("brief"));
     run(200ms);
   }
-  EXPECT_EQ(why("stays")["job"]["user"], "first");
-  EXPECT_EQ(why("stays")["job"]["requests"]["cpu"], "1");
+  EXPECT_EQ(ask_why("stays")["job"]["user"], "first");
+  EXPECT_EQ(ask_why("stays")["job"]["requests"]["cpu"], "1");
 }
 
 TEST(Redaction, TakesOutOnlyTheJobsOfHiddenNamespaces) {

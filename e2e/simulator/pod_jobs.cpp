@@ -140,7 +140,7 @@ void PodJobs::scale(const std::string& uid, const Json& job, const Json& status,
 }
 
 void PodJobs::add_endless_nodes() {
-for (int number = 0; !has_nodes_ && number < node_count; ++number) {
+  for (int number = 0; !has_nodes_ && number < node_count; ++number) {
     Json node = manifest(api::kinds::node, node_name(number));
     node["metadata"]["labels"] = {{"gpu", "a100"}};
     server_.create(node);

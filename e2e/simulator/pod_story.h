@@ -6,7 +6,6 @@
 #include "e2e/simulator/story.h"
 #include "hub/overview/doctor.h"
 #include "hub/overview/listing.h"
-#include "hub/overview/why.h"
 
 namespace berth::simulator {
 
@@ -38,7 +37,7 @@ class PodStory : public Story {
     return *found;
   }
   std::string shown(const std::string& name) { return string_at(overview::job_row(entry(name)), {"phase"}); }
-  std::string why(const std::string& name) { return dump(overview::why(fleet->hub(), entry(name), {}, model().now)); }
+  std::string why(const std::string& name) { return dump(ask_why(name)); }
   std::string doctor() { return dump(overview::examine(fleet->hub(), "")); }
 
   /// The clusters on which it has had pods, in order.

@@ -67,6 +67,8 @@ void Referee::check_start(const Run& run) {
     world_.violate(fmt::format("{} starts on {} although it {} on {}", run.job, run.cluster,
                                other.end ? "has finished" : "runs", other.cluster));
   }
+  if (run.is_copy && world_.now() < closed_until[run.cluster])
+    world_.violate(fmt::format("{} starts on {} although it cannot end before the maintenance", run.job, run.cluster));
   if (submission.shown_result && !is_lost(run))
     world_.violate(run.job + " starts although the manager shows its result");
   check_limits(run);

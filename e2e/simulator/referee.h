@@ -45,6 +45,8 @@ class Referee {
   std::vector<Limit> limits;
   /// By name.
   std::map<std::string, Submission> submissions;
+  /// By cluster: none of the hub's jobs may start there before the end of its maintenance.
+  std::map<std::string, Time> closed_until;
   /// Rows were lost, so the hub may not know every copy.
   bool has_lost_rows = false;
   /// Nothing disturbs the fleet and nobody meddles, so that every eviction is a preemption that must bear fruit.

@@ -20,7 +20,7 @@ constexpr const char* folder = "e2e/simulator/testdata";
 /// Words for people, and what depends on the exact moment.
 bool may_differ(std::string_view field) {
   for (const std::string_view name : {"reason", "message", "release", "instance", "home", "number", "queuedAt", "grant",
-                                      "startTime", "completionTime", "lastProbeTime", "lastTransitionTime"}) {
+                                      "time", "startTime", "completionTime", "lastProbeTime", "lastTransitionTime"}) {
     if (field == name) return true;
   }
   return false;

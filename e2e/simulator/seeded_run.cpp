@@ -28,10 +28,11 @@ api::Configuration configuration_for(World& world) {
 
 class SeededRun {
  public:
-  SeededRun(World& world, bool is_hosted, bool is_embedded, bool has_nodes)
+  SeededRun(World& world, bool is_hosted, bool is_embedded, bool has_nodes, bool plans)
       : world_(world),
         is_hosted_(is_hosted),
         has_nodes_(has_nodes),
+        plans_(plans),
         fleet_(world, world.pick(1, 3), configuration_for(world)),
         referee_(world, fleet_) {
     fleet_.manager().api.is_embedded = is_embedded;
@@ -44,6 +45,7 @@ class SeededRun {
       fleet_.set_hosted(number, true);
       if (world_.percent(20)) later(world_.pick(3s, 30s), [this, number] { give_an_agent(number); });
     }
+    if (plans_ && world_.percent(60)) reserve();
     fleet_.start_all();
     world_.run(3s);
 
@@ -180,6 +182,7 @@ class SeededRun {
     QueueSpec global{.checks = has_nodes_ ? std::vector<std::string>{} : maybe_add_check(fleet_.manager().api),
                      .more = policy};
     global.checks.emplace_back(federation_check);
+    if (plans_) global.more.update(R"({"queueingStrategy": "BestEffortFIFO", "backfill": {"planAfter": "1s"}})"_json);
     for (const auto& [flavor, clusters] : clusters_by_flavor) {
       global.quota.emplace_back(flavor, has_nodes_ ? world_.pick(4, 8) : world_.pick(2, 4));
       referee_.limits.push_back(
@@ -191,6 +194,22 @@ class SeededRun {
     }
     create_federation(fleet_.manager().api, names);
     fleet_.manager().skew = world_.percent(50) ? world_.pick(0s, 10min) - 5min : 0s;
+  }
+
+  /// It begins before any job's limit would end, so only its owner's jobs may have its room until it is over.
+  void reserve() {
+    const Time now = std::chrono::floor<std::chrono::seconds>(world_.now() + fleet_.manager().skew);
+    const Time from = now + world_.pick(10, 40) * 1s;
+    const Duration length = world_.pick(10, 60) * 1s;
+    Json spec = {{"clusterQueue", teams_.back()}, {"resource", "cpu"}, {"amount", std::to_string(world_.pick(1, 2))}};
+    if (world_.percent(50)) {
+      const std::string& cluster = fleet_.cluster(world_.pick(1, fleet_.workers())).api.name();
+      spec = {{"clusterName", cluster}, {"maintenance", Json::object()}};
+      referee_.closed_until[cluster] = from + length - fleet_.manager().skew;
+    }
+    fleet_.manager().api.create(reservation_manifest("window", from, length, spec));
+    later(from + length - now, [] {});
+    has_reservation_ = true;
   }
 
   void plan_job(const std::string& name) {
@@ -209,8 +228,13 @@ class SeededRun {
     if (world_.percent(20)) make_at(spec.more, {"spec", "ttlSecondsAfterFinished"}) = 0;
     if (has_nodes_) spec.cpus = world_.pick(1, 2);
     if (has_pods_) give_pods(spec);
+    if (plans_ && world_.percent(80))
+      make_at(spec.more, {"metadata", "labels", api::labels::max_exec_time_seconds}) =
+          std::to_string(world_.pick(1, 4) * 3600);
     submission.outlasts_grace = !string_at(spec.more, {"metadata", "annotations", script::stop_time}).empty();
     submission.may_be_stopped = preempts_ && (spec.priority == "low" || teams_.size() > 1);
+    // A worker's own job may start before its agent has heard of the maintenance.
+    submission.may_be_stopped |= has_reservation_ && submission.cluster != 0;
     later(world_.pick(0s, 10s), [this, submission] {
       (referee_.submissions[submission.spec.name] = submission).may_be_stopped |= has_drained_;
       insist(
@@ -327,11 +351,14 @@ class SeededRun {
   bool is_hosted_;
   /// The workers follow their nodes, and have a scheduler.
   bool has_nodes_;
+  /// The global queues backfill, and there may be a reservation.
+  bool plans_;
   Fleet fleet_;
   Referee referee_;
   std::vector<std::string> teams_;
   bool preempts_ = false;
   bool has_drained_ = false;
+  bool has_reservation_ = false;
   bool loses_a_worker_ = false;
   bool has_pods_ = false;
   int pending_ = 0;
@@ -343,7 +370,7 @@ Verdict run_seed(std::uint64_t seed, Bug bug, bool is_verbose, bool is_hosted) {
   World world(seed);
   world.bug = bug;
   world.is_verbose = is_verbose;
-  return SeededRun(world, is_hosted, seed % 3 == 0, !is_hosted && seed % 5 == 4).run();
+  return SeededRun(world, is_hosted, seed % 3 == 0, !is_hosted && seed % 5 == 4, seed % 7 < 2).run();
 }
 
 }  // namespace berth::simulator

@@ -7,6 +7,8 @@
 
 #include "common/api/names.h"
 #include "e2e/simulator/referee.h"
+#include "hub/overview/listing.h"
+#include "hub/overview/why.h"
 
 namespace berth::simulator {
 
@@ -137,6 +139,20 @@ class Story : public testing::Test {
                            [&](const Json& message) { return string_at(message, {"type"}) == type; });
     }
     return messages;
+  }
+
+  /// As the REST API answers it.
+  Json ask_why(const std::string& job, const std::string& team = "team") {
+    hub::Hub& hub = fleet->hub();
+    const auto entry = [&]() -> const auto& { return *overview::find_job(hub.model(), team, job, "").value(); };
+    const std::vector<hub::Worker*> asked = hub.inquire(entry(), 1);
+    fleet->wake_hub();
+    run(100ms);
+    overview::Prognoses prognoses;
+    for (hub::Worker* worker : asked) {
+      if (auto answer = worker->prognoses.extract(1)) prognoses[worker->name] = std::move(answer.mapped());
+    }
+    return overview::why(hub, entry(), prognoses, world.now());
   }
 
   void restart(int number) {

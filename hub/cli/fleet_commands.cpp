@@ -9,6 +9,7 @@
 
 #include "common/api/names.h"
 #include "common/api/pod.h"
+#include "hub/cli/calendar_commands.h"
 #include "hub/cli/display.h"
 #include "hub/cli/installation.h"
 
@@ -160,8 +161,10 @@ Outcome<> clear_node(HubClient& hub, const std::string& cluster, const std::stri
 }
 
 Outcome<> drain(HubClient& hub, const std::string& cluster, const std::string& deadline) {
+  const Outcome<std::string> end = moment_for_hub("--deadline", deadline);
+  if (!end) return without_value(end);
   if (Outcome<> begun =
-          post_maintenance(hub, cluster, {{"action", deadline.empty() ? "cordon" : "drain"}, {"deadline", deadline}});
+          post_maintenance(hub, cluster, {{"action", deadline.empty() ? "cordon" : "drain"}, {"deadline", *end}});
       !begun)
     return begun;
   for (std::string shown;; hub.pause(std::chrono::milliseconds(500))) {
@@ -211,9 +214,16 @@ Outcome<> show_queues(HubClient& hub, const View& view) {
 
 Outcome<> show_usage(HubClient& hub, const View& view, const UsageQuery& query) {
   const bool is_csv = view.output == "csv";
+  // Usage is billed by days of UTC, which is how the hub reads a date alone.
+  const auto bound = [](std::string_view flag, const std::string& text) {
+    return text.contains(':') ? moment_for_hub(flag, text) : text;
+  };
+  const Outcome<std::string> since = bound("--since", query.since);
+  const Outcome<std::string> until = since ? bound("--until", query.until) : since;
+  if (!until) return without_value(until);
   const std::string target = net::with_query("/berth/v1/usage", {{"namespace", view.scope()},
-                                                                 {"since", query.since},
-                                                                 {"until", query.until},
+                                                                 {"since", *since},
+                                                                 {"until", *until},
                                                                  {"by", query.by},
                                                                  {"format", is_csv ? "csv" : ""}});
   if (is_csv)
@@ -237,7 +247,17 @@ Outcome<> show_usage(HubClient& hub, const View& view, const UsageQuery& query) 
   });
 }
 
-Outcome<> snapshot(HubClient& hub, const View& view) { return show(hub, view, "/berth/v1/snapshot", nullptr); }
+Outcome<> snapshot(HubClient& hub, const View& view, const std::string& since) {
+  const Outcome<std::string> start = moment_for_hub("--since", since);
+  if (!start) return without_value(start);
+  Outcome<Json> list = hub.ask({.target = net::with_query("/berth/v1/snapshot", {{"since", *start}})});
+  if (!list) return without_value(list);
+  for (const Json& warning : array_at(*list, {"warnings"}))
+    fmt::print(stderr, "warning: {}\n", printable(string_at(warning, {})));
+  list->erase("warnings");
+  emit(as_data(view, *list));
+  return {};
+}
 
 Outcome<> doctor(system::EventLoop& loop, const Connection& connection, const View& view) {
   auto [items, is_down, is_worker] = examine_installation(loop, connection);

@@ -25,7 +25,8 @@ struct UsageQuery {
 [[nodiscard]] Outcome<> show_queues(HubClient& hub, const View& view);
 /// The view's output may be `csv` too.
 [[nodiscard]] Outcome<> show_usage(HubClient& hub, const View& view, const UsageQuery& query);
-[[nodiscard]] Outcome<> snapshot(HubClient& hub, const View& view);
+/// Of the present alone if `since` is empty.
+[[nodiscard]] Outcome<> snapshot(HubClient& hub, const View& view, const std::string& since);
 /// Looks at the manager's API server too, if the kubeconfig reaches one, which it can do without a hub. Fails if
 /// anything found is an error.
 [[nodiscard]] Outcome<> doctor(system::EventLoop& loop, const Connection& connection, const View& view);

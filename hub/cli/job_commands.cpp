@@ -127,9 +127,11 @@ std::string reasons_of(const Json& why) {
     rows.push_back({"  " + string_at(line, {"subject"}), string_at(line, {"text"})});
   std::string text = printable(string_at(why, {"summary"})) + '\n' + aligned(rows);
   if (const Json& estimate = at(why, {"estimate"}); !estimate.is_null()) {
-    text += fmt::format("Estimate: may start in about {}, by {}\n",
-                        api::rounded(std::chrono::seconds(int_at(estimate, {"inSeconds"}).value_or(0))),
-                        printable(string_at(estimate, {"basis"})));
+    text += fmt::format(
+        "{} {}, by {}\n",
+        bool_at(estimate, {"isPlanned"}) == true ? "Planned: starts within" : "Estimate: may start in about",
+        api::rounded(std::chrono::seconds(int_at(estimate, {"inSeconds"}).value_or(0))),
+        printable(string_at(estimate, {"basis"})));
   }
   return text;
 }

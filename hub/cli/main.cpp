@@ -4,6 +4,7 @@
 #include <span>
 
 #include "common/api/names.h"
+#include "hub/cli/calendar_commands.h"
 #include "hub/cli/commands.h"
 #include "hub/cli/completion.h"
 #include "hub/cli/demo.h"
@@ -36,6 +37,8 @@ struct Arguments {
   std::string snapshot_output = "yaml";
   std::string cluster;
   std::string deadline;
+  MaintenanceWindow window;
+  std::string snapshot_since;
   std::string node;
   bool is_for_restored = false;
   Duration ttl = std::chrono::hours(1);
@@ -205,7 +208,7 @@ class Commands {
     }));
     flags.add("jobs", "JOB", given.jobs, job_help);
     flags.add_choice("--for", {"finished", "started"}, given.goal, "What to wait for");
-    flags.add("--timeout", given.timeout, "When to give up; else never");
+    flags.add_deadline("--timeout", given.timeout, "When to give up; else never");
   }
 
   void declare_fleet_commands() {
@@ -216,6 +219,9 @@ class Commands {
     watchable(add("nodes", "Show a worker's nodes, with what is free and who is where", [&](HubClient& hub) {
       return show_nodes(hub, given.view, given.cluster);
     })).add("cluster", "CLUSTER", given.cluster, "The name of its MultiKueueCluster");
+    watchable(add("calendar", "Show what runs, is planned and is reserved on each cluster", [&](HubClient& hub) {
+      return show_calendar(hub, given.view, given.cluster);
+    })).add("cluster", "CLUSTER", given.cluster, "Only this one");
     watchable(add("queues", "Show the cohort trees with their quota, use and backlog", [&](HubClient& hub) {
       return show_queues(hub, widest_view());
     })).add("-A,--all-namespaces", given.view.is_in_all_namespaces, all_help);
@@ -228,9 +234,11 @@ class Commands {
     flags.add("--until", "WHEN", given.usage.until, "Likewise; else now");
     flags.add("--by", "NAME[,NAME]", given.usage.by, "Some of queue, namespace, user, cluster and flavor");
 
-    add("snapshot", "Write the live state as input for simulate", [&](HubClient& hub) {
-      return snapshot(hub, {.output = given.snapshot_output});
-    }).add_choice("-o,--output", {"yaml", "json"}, given.snapshot_output, "The form of the output");
+    flags = add("snapshot", "Write the live state as input for simulate",
+                [&](HubClient& hub) { return snapshot(hub, {.output = given.snapshot_output}, given.snapshot_since); });
+    flags.add("--since", "WHEN", given.snapshot_since,
+              "With the workers, and the jobs since then, such as 7d or a date");
+    flags.add_choice("-o,--output", {"yaml", "json"}, given.snapshot_output, "The form of the output");
     with_output(add_local("doctor", "Check an installation, and name each fix", [&] {
       system::EventLoop loop;
       return exit_code(doctor(loop, given.connection, given.view));
@@ -248,10 +256,19 @@ class Commands {
                 [&](HubClient& hub) { return clear_node(hub, given.cluster, given.node); });
     flags.add("cluster", "CLUSTER", given.cluster, cluster_help);
     flags.add("node", "NODE", given.node, "As doctor names it");
-    flags = add("drain", "Cordon a cluster, and wait until it has none of the hub's jobs",
-                [&](HubClient& hub) { return drain(hub, given.cluster, given.deadline); });
+    flags = add("drain", "Empty a cluster of the hub's jobs, now or for a maintenance window",
+                [&](HubClient& hub) -> Outcome<> {
+                  if (!given.window.is_given()) return drain(hub, given.cluster, given.deadline);
+                  if (!given.deadline.empty())
+                    return fail_with(Exit::usage, "--deadline cannot go with --at, --for or --node");
+                  return plan_maintenance(hub, given.cluster, given.window);
+                });
+    flags.add("--at", "WHEN", given.window.start,
+              "When the window begins, such as \"2027-03-02 08:00\" or 4d; else now");
+    flags.add("--for", "WHEN", given.window.length, "How long it lasts, such as 4h, or when it ends");
+    flags.add("--node", "NAME", given.window.nodes, "Only this node (repeatable)");
     flags.add("cluster", "CLUSTER", given.cluster, cluster_help);
-    flags.add("--deadline", "DURATION", given.deadline,
+    flags.add("--deadline", "WHEN", given.deadline,
               "Move the jobs that are left after this time, such as 2h or 0s; else none");
 
     flags = add_plain("join-token", "Print the helm command that makes a cluster a worker", [&](HubClient& hub) {
@@ -260,7 +277,7 @@ class Commands {
     flags.add("cluster", "CLUSTER", given.cluster, "The name of its MultiKueueCluster, which is created if need be");
     flags.add("--follow-nodes", given.follows_nodes,
               "Have the agent make the worker's queues, with its nodes as their quota");
-    flags.add("--ttl", given.ttl, "How long the token may be used, once");
+    flags.add_deadline("--ttl", given.ttl, "How long the token may be used, once");
     flags.add_choice("-o,--output", {"command", "token", "json"}, given.token_output, "What to print");
 
     add_plain("rotate-ca", "Replace the hub's certificate authority without downtime", [&](HubClient& hub) {
@@ -336,11 +353,15 @@ class Commands {
 
   void declare_local_commands() {
     Arguments& given = given_;
-    runtime::Flags flags = add_local("simulate", "Show what the admission engine decides, without a hub",
+    runtime::Flags flags = add_local("simulate", "Play manifests through a hub and its workers on a virtual clock",
                                      [&] { return simulate::run(given.simulation); });
     flags.add("files", "FILE", given.simulation.files, "A scenario, or files of manifests; - is standard input");
     flags.add_choice("-o,--output", {"table", "json"}, given.simulation.output, "The form of the output");
     flags.add("--config", "FILE", given.simulation.config_file, "A Configuration, in place of one in the files");
+    flags.add("--attempts", given.simulation.shows_attempts, "List when and on which nodes each job ran");
+    flags.add("--compare", "FILE", given.simulation.changes,
+              "Play them again with these manifests, and show both results");
+    flags.add("--plot", given.simulation.shows_plot, "Draw the figures");
 
     flags = add_local("inspect", "Show what manifests will be charged, or why they are refused, without a hub", [&] {
       return run_inspect(given.inspection, given.view.namespace_.empty() ? "default" : given.view.namespace_);

@@ -1,1 +1,1 @@
-berth_library(federation USES berth_control berth_protocol berth_shares)
+berth_library(federation USES berth_workers)

@@ -360,6 +360,14 @@ void Attempts::steer(Dispatch& dispatch, const WorkloadSnapshot& snapshot, const
 }
 
 void Attempts::follow_drain(WorkloadEntry& entry, const Worker& worker) {
+  if (const std::optional<admission::Window>& closure = worker.closure; closure && model_.now < closure->until) {
+    if (model_.now < closure->from) {
+      model_.work.wake(entry, closure->from);
+    } else {
+      model_.ledger.evict(entry, {.why = {"MaintenanceBegan", fmt::format("The maintenance {} of worker {} has begun",
+                                                                          closure->name, worker.name)}});
+    }
+  }
   const std::optional<Time> deadline = worker.spec.forgotten ? Time{} : worker.spec.drain_deadline;
   if (!deadline) return;
   if (model_.now < *deadline) return model_.work.wake(entry, *deadline);
@@ -445,6 +453,7 @@ void Attempts::send_start(Dispatch& dispatch, const WorkloadSnapshot& snapshot) 
       .fence = record.fence_wait > 0s ? std::min(options.time_to_loss(), record.fence_wait - fence_margin) : 0s};
   const Worker& worker = workers_.at(record.cluster);
   message.demand.needs = needs_of(model_, snapshot);
+  message.demand.timing = offered_timing(model_, snapshot);
   message.demand.avoided_nodes = control::failed_nodes(snapshot.workload->status.setbacks, record.cluster);
   if (&snapshot.entry.adapter()->kind() == &api::kinds::job && record.phase == AttemptPhase::placed)
     message.progress = jobs::seed_of(snapshot.job->json(), record.carried);

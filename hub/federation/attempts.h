@@ -7,7 +7,7 @@
 #include "common/objects/lookups.h"
 #include "hub/federation/dispatch.h"
 #include "hub/federation/negotiator.h"
-#include "hub/federation/registry.h"
+#include "hub/workers/registry.h"
 #include "storage/model/queue_rows.h"
 
 namespace berth::hub {

@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "common/api/names.h"
+#include "common/control/model/run_times.h"
 
 namespace berth::hub {
 namespace {
@@ -84,6 +85,15 @@ protocol::Demand demand_of(const api::Workload& workload, const api::Admission* 
     }
   }
   return demand;
+}
+
+admission::Timing offered_timing(const control::ClusterModel& model, const control::WorkloadSnapshot& snapshot) {
+  const admission::Timing whole = control::timing_of(snapshot, model.now);
+  const api::ClusterQueue* queue =
+      model.catalog.cluster_queue_behind({snapshot.entry.key().namespace_, snapshot.entry.queue_name()});
+  return {.limit = whole.limit,
+          .yields = whole.yields,
+          .team = queue != nullptr && queue->spec.backfill ? queue->metadata.name : ""};
 }
 
 Result<api::Admission> booking_for(const api::ClusterQueue& queue, const api::Workload& workload,

@@ -5,6 +5,7 @@
 
 #include "common/admission/engine.h"
 #include "common/base/error.h"
+#include "common/control/model/cluster_model.h"
 #include "common/protocol/messages.h"
 
 /// Translating between the global queue's quota and a worker's.
@@ -37,5 +38,9 @@ namespace berth::hub {
 [[nodiscard]] std::vector<std::string> reserved_alternatives_to(const std::vector<std::string>& flavors,
                                                                 const api::ClusterQueue& queue,
                                                                 const api::Admission& reservation);
+
+/// What a worker is told of the job's time. The snapshot must have a Workload.
+[[nodiscard]] admission::Timing offered_timing(const control::ClusterModel& model,
+                                               const control::WorkloadSnapshot& snapshot);
 
 }  // namespace berth::hub

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "common/api/names.h"
-#include "common/control/model/job_kinds.h"
+#include "common/control/catalog/job_kinds.h"
 #include "common/jobs/fields.h"
 #include "common/jobs/references.h"
 

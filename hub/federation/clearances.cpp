@@ -54,12 +54,14 @@ bool Clearances::decides_own_preemption(const Round& round) {
 void Clearances::survey(const Round& round) {
   Negotiation& negotiation = round.negotiation;
   negotiation.next_survey = model_.now + survey_interval;
+  negotiation.surveyed_version = model_.ledger.engine().version();
   const admission::Prospects prospects = model_.ledger.engine().prospects(*round.entry.id());
   std::map<std::string_view, std::vector<protocol::Candidate>> by_cluster;
   for (const admission::Candidate& candidate : prospects.candidates) {
     const control::WorkloadEntry& holder = model_.ledger.entry_of(candidate.workload);
     std::vector<protocol::Candidate>& there = by_cluster[*holder.hints().place];
-    if (there.size() < most_candidates) there.push_back({holder.job_uid(), candidate.group, candidate.weight});
+    if (there.size() < most_candidates)
+      there.push_back({holder.job_uid(), candidate.group, candidate.weight, candidate.loss});
   }
   for (auto& [name, offered] : negotiation.offers) {
     if (!takes_survey(offered)) continue;
@@ -98,24 +100,28 @@ void Clearances::search(const Round& round) {
     return;
   if (round.reservation != nullptr && std::ranges::none_of(offers, takes_survey)) return;
   if (model_.now >= negotiation.next_survey) survey(round);
-  model_.work.wake(round.entry, negotiation.next_survey);
+  // What has happened since the latest survey calls for another.
+  if (negotiation.surveyed_version != model_.ledger.engine().version())
+    model_.work.wake(round.entry, negotiation.next_survey);
+  model_.work.recheck(round.entry, negotiation.next_survey);
   if (std::ranges::any_of(offers,
                           [](const Offered& offered) { return offered.room.survey != offered.sent_room.survey; }))
     return;
 
-  // What runs is worth the highest priority among it, then its size, and then its number.
-  using Price = std::tuple<std::int64_t, std::int64_t, std::size_t, Rank>;
+  // What runs is worth the highest priority among it, then the work that it would lose, its size, and its number.
+  using Price = std::tuple<std::int64_t, std::int64_t, std::int64_t, std::size_t, Rank>;
   std::optional<Price> least;
   Offered* cheapest = nullptr;
   for (Offered& offered : offers) {
     const std::optional<admission::Ruling> ruling = ruling_for(round, offered);
     if (!ruling) continue;
-    Price price{std::numeric_limits<std::int64_t>::min(), ruling->loss, 0, round.preferences.rank_of(*offered.worker)};
+    Price price{std::numeric_limits<std::int64_t>::min(), ruling->loss, ruling->weight, 0,
+                round.preferences.rank_of(*offered.worker)};
     for (const admission::Preempt& eviction : ruling->evictions) {
       const control::WorkloadEntry& victim = model_.ledger.entry_of(eviction.victim);
       if (!victim.keeps_quota()) continue;
       std::get<0>(price) = std::max<std::int64_t>(std::get<0>(price), victim.told_priority());
-      ++std::get<2>(price);
+      ++std::get<3>(price);
     }
     if (least && price >= *least) continue;
     least = price;
@@ -129,6 +135,7 @@ void Clearances::search(const Round& round) {
     offered.room =
         &offered == cheapest ? RoomTerms{offered.room.survey, admission::HoldKind::against_all} : RoomTerms{};
   }
+  if (round.plan) model_.work.mark(round.entry);
 }
 
 void Clearances::follow(const Round& round) {

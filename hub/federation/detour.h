@@ -6,7 +6,7 @@
 
 #include "common/control/model/workload_snapshot.h"
 #include "hub/federation/dispatch.h"
-#include "hub/federation/preferences.h"
+#include "hub/workers/preferences.h"
 
 namespace berth::hub {
 

@@ -9,7 +9,7 @@
 
 #include "common/control/model/workload_entry.h"
 #include "hub/federation/record.h"
-#include "hub/federation/workers.h"
+#include "hub/workers/workers.h"
 
 namespace berth::hub {
 
@@ -33,6 +33,8 @@ struct ReportedCopy {
 struct RoomTerms {
   std::optional<protocol::Survey> survey;
   admission::HoldKind hold = admission::HoldKind::none;
+  admission::PlanTerms plan;
+  bool asks_start = false;
   bool operator==(const RoomTerms&) const = default;
 };
 
@@ -90,6 +92,22 @@ struct Hold {
   std::optional<Time> short_since;
 };
 
+/// The search for the worker that holds room for a job with a plan.
+struct PlanSearch {
+  /// Null while there is none.
+  Worker* worker = nullptr;
+  /// Other workers are being asked when it could start there.
+  bool is_comparing = true;
+  Time next_comparison;
+  /// The best that another worker had to offer.
+  Time runner_up = never;
+  /// When the global quota will be there, if that is later than the worker's room.
+  Time not_before;
+  /// Jobs without a limit have the global quota, so no nodes are held until they have given it back.
+  bool awaits_quota = false;
+  std::optional<Time> away_since;
+};
+
 /// The search for a worker, which starts afresh for each reservation.
 struct Negotiation {
   /// By cluster.
@@ -124,6 +142,8 @@ struct Negotiation {
   bool may_borrow = false;
 
   Time next_survey;
+  /// Of the engine.
+  std::uint64_t surveyed_version = 0;
   /// Flavors on which it could not have global quota, whoever went.
   std::vector<std::string> closed_flavors;
   std::optional<Clearance> clearance;
@@ -132,6 +152,7 @@ struct Negotiation {
   std::optional<Hold> hold;
   /// Clusters that could keep no room for it.
   std::set<ClusterName> unheld;
+  std::optional<PlanSearch> plan;
 };
 
 /// A federated job that has, or is looking for, a worker.
@@ -168,6 +189,10 @@ struct Dispatch {
   /// Flavors of the global queue on which no worker could run it, and until when it is kept off them.
   std::vector<std::string> futile_flavors;
   Time futile_until;
+  /// Under backfill, the workers whose openings are of no use to it: until then too, and for as long as it may not go
+  /// there.
+  std::vector<std::string> futile_places;
+  std::vector<std::string> barred_places;
 };
 
 }  // namespace berth::hub

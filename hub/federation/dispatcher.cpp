@@ -92,10 +92,10 @@ Dispatcher::Dispatcher(const api::Configuration& configuration)
                  .step_size))),
       keeps_config_order_(is_enabled(configuration, "MultiKueueIncrementalDispatcherRespectConfigOrder")) {
   const std::string& name = configuration.multi_kueue.dispatcher_name;
-  strategy_ = name.empty() || name == best_fit_dispatcher ? Strategy::best_fit
-              : name == api::dispatchers::all_at_once     ? Strategy::all_at_once
-              : name == api::dispatchers::incremental     ? Strategy::incremental
-                                                          : Strategy::external;
+  strategy_ = api::is_outside_dispatcher(name)        ? Strategy::external
+              : name == api::dispatchers::all_at_once ? Strategy::all_at_once
+              : name == api::dispatchers::incremental ? Strategy::incremental
+                                                      : Strategy::best_fit;
 }
 
 std::optional<Time> Dispatcher::nominate(Negotiation& negotiation, const WorkerRequest& wish,

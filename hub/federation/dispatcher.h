@@ -7,11 +7,9 @@
 
 #include "common/api/configuration.h"
 #include "hub/federation/dispatch.h"
-#include "hub/federation/preferences.h"
+#include "hub/workers/preferences.h"
 
 namespace berth::hub {
-
-inline constexpr std::string_view best_fit_dispatcher = "berth.dev/best-fit";
 
 /// How well a worker's last reported quota suits a demand. Lower is better.
 struct Fit {

@@ -126,7 +126,7 @@ void HoldLines::keep(const Round& round) {
   round.offer_to(*best)->room.hold = ahead >= most_holds ? HoldKind::none
                                      : is_strict         ? HoldKind::against_later
                                                          : HoldKind::against_lower;
-  if (ahead < most_holds) model_.work.wake(round.entry, model_.now + review_interval);
+  if (ahead < most_holds) model_.work.recheck(round.entry, model_.now + review_interval);
   lend(round, ahead == 0 && best->fits_nodes(round.local_queue()) && !negotiation.unheld.contains(best->name));
 }
 

@@ -6,6 +6,8 @@
 
 #include "common/control/lifecycle/setbacks.h"
 #include "common/jobs/lifecycle.h"
+#include "hub/federation/booking.h"
+#include "hub/federation/carried_objects.h"
 #include "hub/federation/projection.h"
 
 namespace berth::hub {
@@ -38,11 +40,15 @@ void requeue_if_overbooked(control::QuotaLedger& ledger, WorkloadEntry& entry) {
 
 }  // namespace
 
-Hub::Hub(api::Configuration configuration, std::string epoch)
+Hub::Hub(api::Configuration configuration, std::string epoch, std::optional<Duration> heartbeat_interval)
     : model_(std::move(configuration), "berth-hub", control::Role::on_worker),
       controller_(model_, this,
-                  {{.kind = &api::kinds::multi_kueue_cluster}, {.kind = &api::kinds::multi_kueue_config}}),
-      workers_(model_.configuration.multi_kueue.time_to_loss(), *this),
+                  {{.kind = &api::kinds::multi_kueue_cluster},
+                   {.kind = &api::kinds::multi_kueue_config},
+                   {.kind = &api::kinds::capacity_reservation, .is_optional = true}}),
+      workers_(heartbeat_interval.value_or(
+                   std::clamp<Duration>(model_.configuration.multi_kueue.time_to_loss() / 6, 100ms, 5s)),
+               *this),
       registry_(model_, workers_),
       negotiator_(model_, workers_, registry_,
                   [this](const JobUid& uid) -> const WorkloadEntry* {
@@ -89,6 +95,7 @@ Result<> Hub::receive_ping(const Identity& identity, Time now) {
 
 Effects Hub::step(Time now) {
   workers_.tick(now);
+  follow_calendar(now);
   mark_affected(now);
   controller_.step(now);
   if (model_.startup.has_begun()) {
@@ -96,7 +103,7 @@ Effects Hub::step(Time now) {
     quota_follower_.step();
     lookups_.sweep();
   }
-  std::ignore = controller_.take_changed_room();
+  if (!controller_.take_changed_room().empty()) reservations_.notice_room();
 
   Effects effects;
   storage::QueueChanges changes{.history = attempts_.take_history(), .values = restore_watch_.take_unsaved()};
@@ -114,8 +121,9 @@ Effects Hub::step(Time now) {
   controller_.drain(effects);
   if (has_fleet_changed_) effects.wake_by(std::max(now, next_review_));
   if (recovery_deadline_) effects.wake_by(*recovery_deadline_);
-  for (const auto& due : {registry_.next_wake(), quota_follower_.next_wake(), lookups_.next_wake()}) {
-    if (due && model_.startup.has_begun()) effects.wake_by(*due);
+  for (const auto& due :
+       {registry_.next_wake(), quota_follower_.next_wake(), reservations_.next_wake(), lookups_.next_wake()}) {
+    if (due && model_.startup.has_begun()) effects.wake_by(std::max(now, *due));
   }
   return effects;
 }
@@ -123,9 +131,11 @@ Effects Hub::step(Time now) {
 void Hub::notice(const api::ObjectKey& key) {
   lookups_.notice(key);
   restore_watch_.notice(key);
+  reservations_.notice(key);
   const bool has_changed = registry_.notice(key);
   has_fleet_changed_ |= has_changed;
   if (has_changed) negotiator_.forget_choices();
+  if (has_changed) opening_feed_.notice();
   if (has_changed && key.kind == &api::kinds::multi_kueue_cluster) relinked_.emplace(key.name);
   if (has_changed || key.kind == &api::kinds::cluster_queue || key.kind == &api::kinds::local_queue ||
       key.kind == &api::kinds::admission_check || key.kind == &api::kinds::resource_flavor)
@@ -134,16 +144,34 @@ void Hub::notice(const api::ObjectKey& key) {
 
 void Hub::load_changed(Worker& worker) {
   registry_.notice_load(worker);
+  opening_feed_.notice(worker);
+  reservations_.notice_room();
+  model_.work.note_change();
   quota_follower_.notice();
 }
 
-void Hub::notice(const control::CatalogChanges& changes) { has_fleet_changed_ |= !changes.cluster_queues.empty(); }
+void Hub::notice(const control::CatalogChanges& changes) {
+  if (changes.cluster_queues.empty()) return;
+  has_fleet_changed_ = true;
+  opening_feed_.notice();
+}
+
+void Hub::follow_calendar(Time now) {
+  if (!model_.startup.is_restored()) return;
+  reservations_.step(now, model_.startup.has_begun() && !recovery_deadline_);
+  opening_feed_.step(reservations_.has_windows());
+  reservations_.send_calendars(opening_feed_.is_in_use());
+}
 
 void Hub::link_changed(Worker& worker) {
   relinked_.insert(worker.name);
   quota_follower_.notice();
   registry_.notice(worker);
   if (worker.is_connected()) awaited_.erase(worker.name);
+  opening_feed_.notice(worker);
+  reservations_.notice_link();
+  // Their holds have gone with the earlier link, and nothing must be given the room meanwhile.
+  for (const admission::WorkloadId id : model_.ledger.engine().planned()) model_.work.mark(model_.ledger.entry_of(id));
 }
 
 void Hub::mark_affected(Time now) {
@@ -187,6 +215,32 @@ bool Hub::waits_for_lost_worker(const WorkloadEntry& entry) {
   return policy == "Wait" || (policy == "Fence" && record.fence_wait == 0s);
 }
 
+std::vector<Worker*> Hub::inquire(const WorkloadEntry& entry, std::int64_t number) {
+  constexpr std::size_t most_asked = 100;
+  const api::ClusterQueue* queue = model_.catalog.cluster_queue_behind({entry.key().namespace_, entry.queue_name()});
+  if (queue == nullptr || entry.role() != control::Role::on_worker || entry.adapter() == nullptr ||
+      (entry.phase() != control::Phase::waiting && entry.phase() != control::Phase::reserved))
+    return {};
+  const control::WorkloadSnapshot snapshot = controller_.snapshot_of(*model_.workloads.find(entry.key()));
+  std::vector<Worker*> asked;
+  if (snapshot.workload) {
+    protocol::Inquiry inquiry{number,
+                              {entry.adapter()->kind().api_version(), std::string(entry.adapter()->kind().name),
+                               entry.key().namespace_, entry.job_name(), entry.job_uid()},
+                              demand_of(*snapshot.workload, nullptr)};
+    inquiry.demand.needs = needs_of(model_, snapshot);
+    inquiry.demand.timing = offered_timing(model_, snapshot);
+    for (Worker* worker : registry_.workers_of(*queue)) {
+      if (!worker->is_connected() || !worker->skew || worker->is_cordoned() || asked.size() == most_asked) continue;
+      inquiry.demand.avoided_nodes = control::failed_nodes(snapshot.workload->status.setbacks, worker->name);
+      workers_.send(*asked.emplace_back(worker), inquiry);
+    }
+  }
+  model_.cache.release(entry.key());
+  model_.cache.release(entry.job_key());
+  return asked;
+}
+
 void Hub::begin() {
   for (Record& record : std::exchange(loaded_, {})) {
     const protocol::JobRef& job = record.job;
@@ -212,12 +266,12 @@ void Hub::begin() {
     model_.ledger.set_occupying(*dispatch.entry, dispatch.record.may_have_pods());
   }
   awaited_ = registry_.shown_active();
-  recovery_deadline_ = control::never;
+  recovery_deadline_ = never;
   model_.ledger.pause_admission(true);
 }
 
 void Hub::after_scheduling() {
-  if (recovery_deadline_ == control::never)
+  if (recovery_deadline_ == never)
     recovery_deadline_ = model_.now + std::min(recovery_time, model_.configuration.multi_kueue.time_to_loss());
   mark_affected(model_.now);
   if (attempts_.take_found_unrecorded()) {
@@ -301,6 +355,8 @@ void Hub::reconcile(control::WorkloadSnapshot& snapshot) {
       model_.ledger.evict(entry, control::failed_start_eviction(model_, snapshot));
   } else {
     negotiator_.break_off(dispatch);
+    // It cannot ask any worker now, and the jobs that its plan binds must not wait for that.
+    if (entry.id()) model_.ledger.settle_plan(entry, admission::Settlement{.is_stranded = true});
   }
   negotiator_.publish(dispatch, where);
   attempts_.publish(dispatch, where);
@@ -328,8 +384,8 @@ void Hub::save(Dispatch& dispatch, bool is_job_up_to_date) {
   if (is_needed) return;
   if (std::exchange(dispatch.stored, std::nullopt)) unsaved_[record.job.uid].reset();
   const Negotiation& negotiation = dispatch.negotiation;
-  const bool is_searching =
-      entry.keeps_quota() || !negotiation.demand.pod_sets.empty() || !dispatch.futile_flavors.empty();
+  const bool is_searching = entry.keeps_quota() || !negotiation.demand.pod_sets.empty() ||
+                            !dispatch.futile_flavors.empty() || !(*entry.hints().shunned_places).empty();
   if (is_searching || !dispatch.reported_copies.empty()) return;
   model_.workloads.set_pinned(entry, false);
   dispatches_.erase(entry.job_uid());

@@ -13,10 +13,12 @@
 #include "common/objects/lookups.h"
 #include "hub/federation/attempts.h"
 #include "hub/federation/negotiator.h"
-#include "hub/federation/quota_follower.h"
-#include "hub/federation/registry.h"
 #include "hub/federation/restore_watch.h"
-#include "hub/federation/workers.h"
+#include "hub/workers/opening_feed.h"
+#include "hub/workers/quota_follower.h"
+#include "hub/workers/registry.h"
+#include "hub/workers/reservations.h"
+#include "hub/workers/workers.h"
 #include "storage/model/queue_rows.h"
 
 namespace berth::hub {
@@ -41,7 +43,8 @@ struct Effects : control::ControllerEffects {
 class Hub final : control::WorkloadRunner, Workers::Listener {
  public:
   /// `epoch` must differ from that of every earlier start, and be a few letters and digits.
-  Hub(api::Configuration configuration, std::string epoch);
+  /// A `heartbeat_interval` takes the place of that which follows from the configuration.
+  Hub(api::Configuration configuration, std::string epoch, std::optional<Duration> heartbeat_interval = std::nullopt);
 
   /// Takes a stored row. All must be given before the controller begins.
   [[nodiscard]] Result<> load(const storage::QueueRow& row);
@@ -71,6 +74,10 @@ class Hub final : control::WorkloadRunner, Workers::Listener {
   [[nodiscard]] Workers& workers() { return workers_; }
   [[nodiscard]] const Registry& registry() const { return registry_; }
   [[nodiscard]] Registry& registry() { return registry_; }
+  [[nodiscard]] const Reservations& reservations() const { return reservations_; }
+  /// Asks the workers of a waiting job's queue what an offer would come to. Gives those that will answer, with a
+  /// Prognosis of that number.
+  [[nodiscard]] std::vector<Worker*> inquire(const control::WorkloadEntry& entry, std::int64_t number);
   /// Lets every job run that is held since a restore.
   void release_restored() { restore_watch_.release_all(); }
   /// Whether the job is on a worker that cannot be reached, and will wait for that worker however long it takes.
@@ -87,6 +94,7 @@ class Hub final : control::WorkloadRunner, Workers::Listener {
   void begin() override;
   bool may_begin() override;
   void reconcile(control::WorkloadSnapshot& snapshot) override;
+  void before_scheduling() override { follow_calendar(model_.now); }
   void after_scheduling() override;
 
   void link_changed(Worker& worker) override;
@@ -97,6 +105,7 @@ class Hub final : control::WorkloadRunner, Workers::Listener {
   Dispatch& dispatch_of(control::WorkloadEntry& entry);
   void save(Dispatch& dispatch, bool is_job_up_to_date);
   void mark_affected(Time now);
+  void follow_calendar(Time now);
   [[nodiscard]] bool has_unread_reports() const;
   void finish_recovery();
 
@@ -109,6 +118,8 @@ class Hub final : control::WorkloadRunner, Workers::Listener {
   Attempts attempts_;
   RestoreWatch restore_watch_{model_};
   QuotaFollower quota_follower_{model_, workers_, registry_};
+  OpeningFeed opening_feed_{model_, workers_, registry_};
+  Reservations reservations_{model_, workers_, registry_, [this](const Worker& one) { relinked_.insert(one.name); }};
 
   /// By the job's UID.
   std::unordered_map<JobUid, Dispatch> dispatches_;

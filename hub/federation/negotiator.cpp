@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "common/admission/model/calendar.h"
 #include "common/control/lifecycle/setbacks.h"
+#include "common/control/model/run_times.h"
 #include "common/jobs/fields.h"
 #include "hub/federation/booking.h"
 #include "hub/federation/carried_objects.h"
@@ -85,9 +87,16 @@ std::string answers_text(const Negotiation& negotiation) {
   return text;
 }
 
+bool is_closed_to(const Worker& worker, const admission::Timing& timing, Time now) {
+  if (!worker.closure) return false;
+  const Time soon = now + admission::start_lag;
+  return timing.yields ? soon >= worker.closure->from
+                       : timing.limit == Duration{} || soon + timing.limit > worker.closure->from;
+}
+
 void reconsider_borrowing(control::ClusterModel& model, const Round& round) {
   Negotiation& negotiation = round.negotiation;
-  Time due = negotiation.offers.empty() ? model.now : control::never;
+  Time due = negotiation.offers.empty() ? model.now : never;
   for (const auto& [name, offered] : negotiation.offers) due = std::min(due, offered.sent_at + own_quota_patience);
   const bool is_hopeless =
       std::ranges::all_of(negotiation.offers, [](const auto& pair) { return pair.second.is_of_no_use(); });
@@ -106,6 +115,7 @@ Negotiator::Negotiator(control::ClusterModel& model, Workers& workers, const Reg
       dispatcher_(model.configuration),
       clearances_(model, std::move(find_job)),
       hold_lines_(model),
+      plan_searches_(model),
       waits_for_admitted_(is_enabled(model.configuration, "MultiKueueWaitForWorkloadAdmitted")) {}
 
 void Negotiator::receive(Dispatch& dispatch, const Worker& worker, protocol::Answer answer) {
@@ -164,7 +174,16 @@ std::optional<Winner> Negotiator::negotiate(Dispatch& dispatch, control::Workloa
                           : model_.catalog.cluster_queue_behind({entry.key().namespace_, entry.queue_name()});
   const admission::State state = entry.id() ? model_.ledger.engine().state(*entry.id()) : admission::State::waiting;
   const bool is_asking = state == admission::State::asking || state == admission::State::preempting;
-  const bool is_wanted = negotiation.is_refused_by_all || is_asking ||
+  std::optional<admission::PlannedHold> plan = entry.id() ? model_.ledger.engine().plan_of(*entry.id()) : std::nullopt;
+  if (plan && (queue == nullptr || dispatcher_.is_external() || !model_.catalog.own_checks(*queue, nullptr).empty())) {
+    // No worker may be asked yet, so only its quota is planned.
+    model_.ledger.settle_plan(entry, admission::Settlement{.is_clear = true});
+    plan.reset();
+  }
+  static const Json no_job;
+  const Json& job = snapshot.job != nullptr ? snapshot.job->json() : no_job;
+  if (queue != nullptr && queue->spec.backfill) bar_places(dispatch, *queue, job);
+  const bool is_wanted = negotiation.is_refused_by_all || is_asking || plan ||
                          (negotiation.clearance && negotiation.clearance->has_evicted) ||
                          (entry.keeps_quota() && snapshot.has_passed_checks(model_.catalog));
   if (!is_wanted || queue == nullptr || !snapshot.workload || !snapshot.workload->spec.active ||
@@ -173,13 +192,20 @@ std::optional<Winner> Negotiator::negotiate(Dispatch& dispatch, control::Workloa
     return std::nullopt;
   }
 
-  static const Json no_job;
-  const Choice& choice = choice_for(*queue, snapshot.job != nullptr ? snapshot.job->json() : no_job);
+  const Choice& choice = choice_for(*queue, job);
   negotiation.exclusion = choice.exclusion;
   // Most jobs are in their first attempt, and share the choice as it is.
   const bool has_past = dispatch.record.attempt.number > 0;
   const Detour detour = has_past ? choose_detour(dispatch, snapshot, choice.allowed) : Detour{};
-  const std::span<Worker* const> allowed = has_past ? detour.workers : choice.allowed;
+  std::span<Worker* const> allowed = has_past ? detour.workers : choice.allowed;
+  const admission::Timing timing = offered_timing(model_, snapshot);
+  std::vector<Worker*> open;
+  // An agent that has no calendar would take the job.
+  if (const auto is_shut = [&](const Worker* one) { return !one->skew && is_closed_to(*one, timing, model_.now); };
+      std::ranges::any_of(allowed, is_shut)) {
+    std::ranges::remove_copy_if(allowed, std::back_inserter(open), is_shut);
+    allowed = open;
+  }
   std::optional<Preferences> own;
   for (const auto& [cluster, names] : dispatch.record.volumes)
     (own ? *own : own.emplace(choice.preferences)).add_home(cluster);
@@ -202,7 +228,9 @@ std::optional<Winner> Negotiator::negotiate(Dispatch& dispatch, control::Workloa
                     preferences,
                     best_rank,
                     needs_of(model_, snapshot),
-                    detour};
+                    detour,
+                    timing,
+                    std::move(plan)};
   expire_grant(dispatch);
   if (round.reservation == nullptr) hold_lines_.leave(dispatch);
   const bool has_whole_quota = hold_lines_.has_whole_quota(round);
@@ -214,10 +242,27 @@ std::optional<Winner> Negotiator::negotiate(Dispatch& dispatch, control::Workloa
       negotiation.nominated = {refuge};
       negotiation.widened_at = model_.now;
     }
+    if (const std::string place = model_.ledger.engine().opening_of(*entry.id()); !place.empty()) {
+      Worker* there = &workers_.at(ClusterName(place));
+      if (preferences.rank_of(*there) == best_rank && std::ranges::count(negotiation.nominated, there) == 0) {
+        negotiation.nominated.push_back(there);
+        negotiation.widened_at = model_.now;
+      }
+    }
   }
-  if (is_asking) model_.work.wake(entry, model_.now + recheck_interval);
-  nominate(round, is_asking, has_whole_quota);
+  if (is_asking) model_.work.recheck(entry, model_.now + recheck_interval);
+  const std::vector<Worker*> for_plan = plan_searches_.nominate(round);
+  if (round.plan && round.reservation == nullptr && !is_asking && !negotiation.clearance &&
+      !negotiation.is_refused_by_all) {
+    negotiation.nominated.clear();
+  } else {
+    nominate(round, is_asking, has_whole_quota);
+  }
+  for (Worker* worker : for_plan) {
+    if (std::ranges::count(negotiation.nominated, worker) == 0) negotiation.nominated.push_back(worker);
+  }
   offer_to(round, negotiation.nominated);
+  plan_searches_.follow(round);
 
   if (negotiation.shuns_borrowing) {
     reconsider_borrowing(model_, round);
@@ -271,11 +316,52 @@ void Negotiator::make_room(const Round& round, bool is_asking) {
     if (round.entry.keeps_quota()) decide_grant(round);
     return;
   }
+  if (round.queue.spec.backfill && give_way(round)) return;
   // One that has waited before a restart must have its hold back before any other job is answered.
   const bool has_waited = model_.now >= round.entry.reservation()->reserved_at + recheck_interval;
   if (negotiation.hold || has_waited || round.has_all_answers(model_)) hold_lines_.keep(round);
   if (round.entry.keeps_quota()) clearances_.search(round);
   if (negotiation.clearance) hold_lines_.leave(round.dispatch);
+}
+
+bool Negotiator::give_way(const Round& round) {
+  Negotiation& negotiation = round.negotiation;
+  if (!round.has_all_answers(model_)) return true;
+  std::vector<std::string> full;
+  std::vector<std::string> futile;
+  for (const auto& [name, offered] : negotiation.offers) {
+    const bool lacks_room = offered.says(Verdict::waiting) && offered.answer->may_hold && offered.worker->skew;
+    if (lacks_room || offered.is_of_no_use()) (offered.says(Verdict::never) ? futile : full).push_back(name);
+  }
+  // A worker that cannot say when it has room must keep the offer.
+  if (full.empty() || full.size() + futile.size() < negotiation.offers.size() ||
+      (round.plan && round.plan->place.empty() && negotiation.plan && !negotiation.plan->is_comparing)) {
+    model_.ledger.refuse(round.entry, {});
+    return negotiation.plan && negotiation.plan->worker != nullptr;
+  }
+  hold_lines_.leave(round.dispatch);
+  if (!round.entry.keeps_quota()) return true;
+  clearances_.search(round);
+  const auto is_unsent = [](const auto& pair) { return pair.second.room.survey != pair.second.sent_room.survey; };
+  if (negotiation.clearance || std::ranges::any_of(negotiation.offers, is_unsent)) return true;
+  // The way round an earlier failure leaves out workers too.
+  if (const std::string taken = model_.ledger.engine().opening_of(*round.entry.id());
+      !taken.empty() && !negotiation.offers.contains(ClusterName(taken)))
+    futile.push_back(taken);
+  if (!futile.empty()) round.dispatch.futile_until = model_.now + futility_time;
+  std::ranges::move(futile, std::back_inserter(round.dispatch.futile_places));
+  model_.ledger.refuse(round.entry, full);
+  model_.ledger.evict(round.entry, {.is_quiet = true});
+  return true;
+}
+
+void Negotiator::bar_places(Dispatch& dispatch, const api::ClusterQueue& queue, const Json& job) {
+  dispatch.barred_places.clear();
+  if (jobs::annotation(job, required_clusters_annotation).empty()) return;
+  const std::vector<Worker*>& allowed = choice_for(queue, job).allowed;
+  for (const Worker* worker : registry_.workers_of(queue)) {
+    if (std::ranges::count(allowed, worker) == 0) dispatch.barred_places.push_back(worker->name);
+  }
 }
 
 Detour Negotiator::choose_detour(Dispatch& dispatch, const control::WorkloadSnapshot& snapshot,
@@ -333,14 +419,15 @@ bool Negotiator::finds_room_elsewhere(Dispatch& dispatch, const control::Workloa
                     any,
                     best_rank_among(detour.workers, any),
                     needs_of(model_, snapshot),
-                    detour};
+                    detour,
+                    offered_timing(model_, snapshot)};
   set_terms(round);
   if (const std::optional<Winner> winner = find_winner(round)) {
     dispatch.refuge = winner->worker;
     return true;
   }
   const auto due = dispatcher_.nominate(negotiation, round.wish(), round.workers, {}, model_.now);
-  model_.work.wake(entry, std::min(due.value_or(control::never), model_.now + probe_interval));
+  model_.work.wake(entry, std::min(due.value_or(never), model_.now + probe_interval));
   offer_to(round, negotiation.nominated);
 
   // Its own worker cannot be asked while it has the copy, so that worker's figures must do. They say nothing of
@@ -364,6 +451,10 @@ void Negotiator::set_terms(const Round& round) {
   Negotiation& negotiation = round.negotiation;
   protocol::Demand demand = demand_of(round.workload, round.reservation);
   demand.needs = round.needs;
+  demand.timing = round.timing;
+  demand.timing.is_entitled = !round.timing.team.empty() && !round.queue.spec.cohort_name.empty() &&
+                              round.reservation != nullptr &&
+                              model_.ledger.engine().is_within_nominal(*round.entry.id(), *round.reservation);
   std::vector<std::string> excluded;
   if (round.reservation != nullptr) {
     excluded = flavors_without_room(model_.ledger.engine(), *round.entry.id(), round.queue, *round.reservation);
@@ -375,10 +466,11 @@ void Negotiator::set_terms(const Round& round) {
           needlessly_borrowed_flavors(model_.ledger.engine(), *round.entry.id(), round.queue, *round.reservation),
           std::back_inserter(excluded));
     negotiation.shuns_borrowing = excluded.size() > known;
-    if (!excluded.empty()) model_.work.wake(round.entry, model_.now + recheck_interval);
+    if (!excluded.empty()) model_.work.recheck(round.entry, model_.now + recheck_interval);
   } else {
     negotiation.shuns_borrowing = false;
-    excluded = negotiation.closed_flavors;
+    excluded =
+        round.plan && negotiation.closed_flavors.empty() ? round.plan->closed_flavors : negotiation.closed_flavors;
   }
   // The room is made on one flavor, which has no global quota to spare until the victims are gone.
   if (negotiation.clearance && negotiation.clearance->has_evicted) excluded = negotiation.clearance->other_flavors;
@@ -462,7 +554,9 @@ void Negotiator::offer_to(const Round& round, std::span<Worker* const> workers) 
     const auto known = offers.find(worker->name);
     const bool is_current = known != offers.end() && known->second.shunned_flavors == round.shunned_flavors_of(*worker);
     if (!worker->is_connected() || is_current) continue;
-    send_offer(round, offers[worker->name] = {.worker = worker, .link = worker->link}, false);
+    Offered& offered = offers[worker->name] = {.worker = worker, .link = worker->link};
+    PlanSearches::set_terms(round, *worker, offered.room);
+    send_offer(round, offered, false);
   }
 }
 
@@ -481,7 +575,9 @@ void Negotiator::send_offer(const Round& round, Offered& offered, bool has_grant
                         round.negotiation.excluded_flavors,
                         has_grant ? grant_time : Duration{},
                         offered.room.survey,
-                        offered.room.hold};
+                        offered.room.hold,
+                        offered.room.plan,
+                        offered.room.asks_start};
   offer.demand.avoided_nodes = control::failed_nodes(round.workload.status.setbacks, offered.worker->name);
   std::ranges::copy(offered.shunned_flavors, std::back_inserter(offer.excluded_flavors));
   workers_.send(*offered.worker, std::move(offer));
@@ -619,8 +715,12 @@ void Negotiator::decide_grant(const Round& round) {
 void Negotiator::publish(Dispatch& dispatch, control::PlacementStatus& placement) {
   control::WorkloadEntry& entry = *dispatch.entry;
   admission::SchedulingHints& hints = model_.ledger.edit_hints(entry);
-  if (model_.now >= dispatch.futile_until) dispatch.futile_flavors.clear();
-  if (!dispatch.futile_flavors.empty()) model_.work.wake(entry, dispatch.futile_until);
+  if (model_.now >= dispatch.futile_until) dispatch.futile_flavors = dispatch.futile_places = {};
+  if (!dispatch.futile_flavors.empty() || !dispatch.futile_places.empty())
+    model_.work.wake(entry, dispatch.futile_until);
+  hints.shunned_places = dispatch.barred_places;
+  if (!dispatch.futile_places.empty())
+    std::ranges::copy(dispatch.futile_places, std::back_inserter(hints.shunned_places.edit()));
   hints.excluded_flavors = dispatch.futile_flavors;
 
   const Negotiation& negotiation = dispatch.negotiation;

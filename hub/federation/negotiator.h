@@ -9,7 +9,8 @@
 #include "hub/federation/dispatch.h"
 #include "hub/federation/dispatcher.h"
 #include "hub/federation/hold_lines.h"
-#include "hub/federation/registry.h"
+#include "hub/federation/plan_searches.h"
+#include "hub/workers/registry.h"
 
 namespace berth::hub {
 
@@ -75,12 +76,17 @@ class Negotiator {
   /// For a job that no worker has room for, or that lacks global quota.
   void make_room(const Round& round, bool is_asking);
 
+  /// Under backfill a job does not wait for a worker with global quota in hand. Says whether that rule has applied.
+  bool give_way(const Round& round);
+  void bar_places(Dispatch& dispatch, const api::ClusterQueue& queue, const Json& job);
+
   control::ClusterModel& model_;
   Workers& workers_;
   const Registry& registry_;
   Dispatcher dispatcher_;
   Clearances clearances_;
   HoldLines hold_lines_;
+  PlanSearches plan_searches_;
   std::map<std::tuple<const std::vector<Worker*>*, std::string, std::string>, Choice> choices_;
   /// Off, the first cluster to reserve quota wins, even while its own admission checks are pending.
   bool waits_for_admitted_;

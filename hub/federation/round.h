@@ -30,6 +30,9 @@ struct Round {
   Rank best_rank;
   std::vector<protocol::Need> needs;
   const Detour& detour;
+  admission::Timing timing;
+  /// Absent unless its queue's backfill has given it one.
+  std::optional<admission::PlannedHold> plan;
 
   [[nodiscard]] WorkerRequest wish() const {
     return {entry.key().namespace_, negotiation, preferences, reservation, best_rank};

@@ -206,6 +206,7 @@ bool HostedAgent::are_pods_gone(RemoteJob& remote_job, const Json& job, const Js
     copy.settled_at.reset();
     return false;
   }
+  census_.note_stop(remote_job.pods_id);
   const Time settled_at = copy.settled_at.emplace(copy.settled_at.value_or(now_ + time_to_settle));
   if (now_ < settled_at) wake(remote_job, settled_at);
   return census_.is_vacant(remote_job.pods_id, is_claimed, grace_period_of(adapter, job)) && now_ >= settled_at;

@@ -1,1 +1,1 @@
-berth_library(overview USES berth_federation berth_observe)
+berth_library(overview USES berth_federation berth_inspect berth_observe)

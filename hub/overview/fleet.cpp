@@ -51,47 +51,6 @@ Json node_of(const control::Catalog& catalog, const observe::QuotaNode& node) {
   return item;
 }
 
-/// Without what the API server adds, and without anything that may be secret.
-Json manifest_of(const Json& object) {
-  Json manifest = object;
-  Json metadata = Json::object();
-  for (const char* kept : {"name", "namespace", "labels", "creationTimestamp"}) {
-    if (const Json& value = at(object, {"metadata", kept}); !value.is_null()) metadata[kept] = value;
-  }
-  manifest["metadata"] = std::move(metadata);
-  if (const Json& groups = at(object, {"status", "effectiveQuotas", "resourceGroups"}); !groups.is_null())
-    manifest["spec"]["resourceGroups"] = groups;
-  manifest.erase("status");
-  return manifest;
-}
-
-Json workload_manifest(const control::ClusterModel& model, const control::WorkloadEntry& entry, const Json& object) {
-  api::Workload workload = api::decode<api::Workload>(object).value_or(api::Workload{});
-  std::ignore = model.catalog.pod_defaults().adjust(entry.key().namespace_, workload.spec.pod_sets);
-  for (api::PodSet& pod_set : workload.spec.pod_sets) {
-    pod_set.template_.metadata = {};
-    // Simulation knows no DeviceClasses, so the devices are asked for outright.
-    if (pod_set.devices.charged.empty()) continue;
-    for (std::vector<api::Container>* containers :
-         {&pod_set.template_.spec.containers, &pod_set.template_.spec.init_containers}) {
-      for (api::Container& container : *containers) {
-        for (const auto& [name, count] : pod_set.devices.replaced) {
-          container.resources.requests.erase(name);
-          container.resources.limits.erase(name);
-        }
-      }
-    }
-    pod_set.template_.spec.containers.push_back(
-        {.name = "devices", .resources = {.requests = pod_set.devices.charged}});
-  }
-  workload.spec.priority = entry.told_priority();
-  Json manifest = manifest_of(api::encode(workload));
-  if (entry.reservation())
-    make_at(manifest, {"metadata", "annotations", "berth.dev/simulate-admission"}) =
-        dump(api::encode(entry.reservation()->admission));
-  return manifest;
-}
-
 }  // namespace
 
 Json clusters(hub::Hub& hub) {
@@ -154,39 +113,6 @@ Json queues(const control::ClusterModel& model, const Scope& namespaces) {
     items.push_back(std::move(item));
   }
   return {{"items", std::move(items)}};
-}
-
-Json snapshot(const control::ClusterModel& model) {
-  namespace kinds = api::kinds;
-  const api::Configuration& own = model.configuration;
-  Json items = Json::array({api::encode(api::Configuration{.fair_sharing = own.fair_sharing,
-                                                           .admission_fair_sharing = own.admission_fair_sharing,
-                                                           .resources = own.resources,
-                                                           .feature_gates = own.feature_gates})});
-  const auto add = [&](const api::ObjectKey& key, const auto& make) {
-    if (const control::Document* document = model.cache.find(key)) items.push_back(make(document->json()));
-    model.cache.release(key);
-  };
-  for (const api::Kind* kind : {&kinds::resource_flavor, &kinds::topology, &kinds::cohort, &kinds::cluster_queue,
-                                &kinds::workload_priority_class, &kinds::priority_class}) {
-    for (const api::ObjectKey& key : model.cache.keys(*kind, "")) add(key, manifest_of);
-  }
-  for (const api::ObjectKey& key : model.cache.keys(kinds::node, "")) {
-    add(key, [](const Json& node) { return api::encode(api::decode<api::Node>(node).value_or(api::Node{})); });
-  }
-  for (const std::string& name : busy_namespaces(model)) {
-    add({&kinds::namespace_, "", name}, manifest_of);
-    for (const api::ObjectKey& key : model.cache.keys(kinds::local_queue, name)) add(key, manifest_of);
-  }
-  // Those that hold quota go in the order in which they got it, by which victims are chosen.
-  std::multimap<Time, const control::WorkloadEntry*> in_order;
-  for (const auto& [key, entry] : model.workloads.entries()) {
-    if (entry.id() && entry.summary().is_listed && !entry.ending())
-      in_order.emplace(entry.reservation() ? entry.reservation()->reserved_at : Time::max(), &entry);
-  }
-  for (const auto& [time, entry] : in_order)
-    add(entry->key(), [&](const Json& object) { return workload_manifest(model, *entry, object); });
-  return {{"apiVersion", "v1"}, {"kind", "List"}, {"items", std::move(items)}};
 }
 
 void Trends::sample(const control::ClusterModel& model, Time now) {

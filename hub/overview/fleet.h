@@ -11,9 +11,6 @@ namespace berth::overview {
 [[nodiscard]] Json clusters(hub::Hub& hub);
 /// With a scope: only the ClusterQueues that its LocalQueues lead to, and the cohorts above them.
 [[nodiscard]] Json queues(const control::ClusterModel& model, const Scope& namespaces);
-/// A List of the manifests that make `berthctl simulate` start from the present state.
-[[nodiscard]] Json snapshot(const control::ClusterModel& model);
-
 /// The fleet's backlog, use and waiting time over the last day. It is kept in memory, so it begins with the process.
 class Trends {
  public:

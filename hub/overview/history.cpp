@@ -9,6 +9,7 @@
 #include "common/api/names.h"
 #include "common/jobs/fields.h"
 #include "common/protocol/messages.h"
+#include "hub/overview/snapshot.h"
 
 namespace berth::overview {
 namespace {
@@ -19,13 +20,14 @@ using storage::UsageRow;
 
 constexpr std::string_view dimensions[] = {"queue", "namespace", "user", "cluster", "flavor"};
 
-std::string encode(const control::UsageInterval& interval, Time end) {
+std::string encode(const control::UsageInterval& interval, Time end, Json shape = nullptr) {
   const auto idle = std::chrono::ceil<std::chrono::seconds>(interval.running_since.value_or(end) - interval.start);
   Json list = Json::array();
   for (const control::Share& share : interval.shares) {
     list.push_back(Json::array({share.flavor, share.resource, share.amount}));
     if (idle.count() > 0) list.back().push_back(idle.count());
   }
+  if (!shape.is_null()) list.push_back(std::move(shape));
   return dump(list);
 }
 
@@ -43,7 +45,7 @@ std::string csv_cell(const std::string& text) {
 
 }  // namespace
 
-storage::QueueChanges records_of(std::span<const Milestone> milestones) {
+storage::QueueChanges records_of(std::span<const Milestone> milestones, const control::ClusterModel& model) {
   storage::QueueChanges changes;
   for (const Milestone& milestone : milestones) {
     if (milestone.is_copy) continue;
@@ -68,7 +70,7 @@ storage::QueueChanges records_of(std::span<const Milestone> milestones) {
                                .start = interval.start,
                                .end = interval.end,
                                .outcome = milestone.reason,
-                               .shares = encode(interval, interval.end)});
+                               .shares = encode(interval, interval.end, shape_of(model, milestone))});
     }
   }
   return changes;

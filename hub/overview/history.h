@@ -12,7 +12,8 @@
 namespace berth::overview {
 
 /// What is stored of these milestones: usage, and the history that the federation does not write itself.
-[[nodiscard]] storage::QueueChanges records_of(std::span<const control::Milestone> milestones);
+[[nodiscard]] storage::QueueChanges records_of(std::span<const control::Milestone> milestones,
+                                               const control::ClusterModel& model);
 
 /// Something that a user did through the hub. `uid` is empty unless it was done to a job.
 [[nodiscard]] storage::HistoryRow action_row(const std::string& user, const std::string& action,

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "hub/federation/hub.h"
-#include "hub/overview/forecast.h"
+#include "common/json/json.h"
+#include "hub/overview/obstacles.h"
 
 namespace berth::overview {
 
-/// Why the job is where it is: one sentence, a line for each queue, check and cluster that has a say, and perhaps an
-/// estimate of its start.
-[[nodiscard]] Json why(hub::Hub& hub, const control::WorkloadEntry& entry, const RunTimes& run_times, Time now);
+/// Why the job is where it is: one sentence, a line for each queue, check and cluster that has a say, and perhaps its
+/// planned or estimated start.
+[[nodiscard]] Json why(hub::Hub& hub, const control::WorkloadEntry& entry, const Prognoses& prognoses, Time now);
 
 }  // namespace berth::overview

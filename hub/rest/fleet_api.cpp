@@ -6,11 +6,15 @@
 #include <charconv>
 
 #include "common/api/names.h"
+#include "common/base/zone.h"
 #include "common/runtime/version.h"
 #include "common/system/log.h"
+#include "hub/overview/calendar.h"
 #include "hub/overview/doctor.h"
 #include "hub/overview/history.h"
+#include "hub/overview/nodes.h"
 #include "hub/overview/redaction.h"
+#include "hub/overview/snapshot.h"
 #include "hub/rest/openapi.h"
 
 namespace berth::rest {
@@ -47,13 +51,8 @@ void respond(const Call& call, const Json& answer) { call->respond(net::json_res
 Result<Time> time_parameter(const Call& call, std::string_view name, Time now, Duration fallback) {
   const std::string text = call->parameter(name);
   if (text.empty()) return now - fallback;
-  if (const Result<Time> time = parse_time(text.size() == 10 ? text + "T00:00:00Z" : text)) return time;
-  const bool is_in_days = text.ends_with('d');
-  const Result<Duration> ago = parse_duration(is_in_days ? text.substr(0, text.size() - 1) + 'h' : text);
-  if (ago && *ago >= 0s && *ago < 24h * 365 * 100) return now - *ago * (is_in_days ? 24 : 1);
-  return fail(fmt::format(
-      "{}: \"{:.40}\" is neither a time such as 2030-01-31T08:00:00Z, a date, nor a duration such as 90m or 7d", name,
-      text));
+  const Result<Time> time = parse_moment(text, Tense::past, Zone::named("").value(), now);
+  return time ? time : fail(fmt::format("{}: {}", name, time.error().message));
 }
 
 /// Tells one caller of changes, a few times a second at most, and not while the caller is behind.
@@ -132,6 +131,7 @@ std::span<const FleetApi::Operation> FleetApi::operations() {
       {"GET", "/berth/v1/clusters", &FleetApi::clusters},
       {"GET", "/berth/v1/clusters/{name}/nodes", &FleetApi::nodes},
       {"POST", "/berth/v1/clusters/{name}/maintenance", &FleetApi::set_maintenance},
+      {"GET", "/berth/v1/calendar", &FleetApi::calendar},
       {"GET", "/berth/v1/queues", &FleetApi::queues},
       {"POST", "/berth/v1/queues/{name}/stop-policy", &FleetApi::set_stop_policy},
       {"GET", "/berth/v1/usage", &FleetApi::usage},
@@ -287,9 +287,25 @@ void FleetApi::nodes(const Asked& asked) {
       const ClusterName cluster(asked->name);
       if (!fleet_.hub.registry().contains(cluster))
         return asked->call->respond(failure(404, fmt::format(R"(there is no cluster "{:.253}")", cluster)));
-      node_lists_.ask(asked->call, fleet_.hub.workers().at(cluster));
+      hub::Worker& worker = fleet_.hub.workers().at(cluster);
+      if (!worker.is_connected())
+        return asked->call->respond(failure(503, fmt::format("cluster {} is not connected", cluster)));
+      if (!worker.plans)
+        return asked->call->respond(failure(
+            409,
+            fmt::format("cluster {} cannot list its nodes, which takes an agent of 0.2.0 or later there", cluster)));
+      questions_.ask_for_nodes({&worker}, [call = asked->call, cluster](const WorkerQuestions::NodeLists& lists) {
+        if (lists.empty())
+          return call->respond(failure(504, fmt::format("cluster {} has not listed its nodes in time", cluster)));
+        respond(call, overview::node_rows(lists.at(cluster)));
+      });
     });
   });
+}
+
+void FleetApi::calendar(const Asked& asked) {
+  require(asked, access_to("list", kinds::multi_kueue_cluster),
+          [this, asked] { respond_redacted(asked, overview::calendar(fleet_.hub, system::now())); });
 }
 
 void FleetApi::queues(const Asked& asked) {
@@ -333,10 +349,12 @@ void FleetApi::set_maintenance(const Asked& asked) {
     if (action != "drain")
       return asked->call->respond(failure(
           400, "action: must be cordon, uncordon, drain, forget or clear-node" + api::did_you_mean(action, actions)));
-    const Result<Duration> patience = parse_duration(string_at(body, {"deadline"}));
-    if (!patience || *patience < 0s || *patience > 24h * 365)
-      return asked->call->respond(failure(400, "deadline: must be a duration such as 0s or 2h, of at most a year"));
-    const std::string deadline = format_time(std::chrono::ceil<std::chrono::seconds>(system::now() + *patience));
+    const Time now = system::now();
+    const Result<Time> end = parse_moment(string_at(body, {"deadline"}), Tense::future, Zone::named("").value(), now);
+    if (!end || *end < now || *end > now + 24h * 365)
+      return asked->call->respond(
+          failure(400, "deadline: must be a duration such as 0s or 2h, or a time, within the next year"));
+    const std::string deadline = format_time(std::chrono::ceil<std::chrono::seconds>(*end));
     amend(asked, kind, {{"cordoned", true}, {"drainDeadline", deadline}}, "Began to drain by " + deadline);
   });
 }
@@ -429,9 +447,33 @@ void FleetApi::actions(const Asked& asked) {
 
 void FleetApi::snapshot(const Asked& asked) {
   require(asked, access_to("list", kinds::workload), [this, asked] {
-    require(asked, access_to("list", kinds::cluster_queue),
-            [this, asked] { respond(asked->call, overview::snapshot(model())); });
+    require(asked, access_to("list", kinds::cluster_queue), [this, asked] {
+      if (asked->call->parameter("since").empty()) return respond(asked->call, overview::snapshot(model()));
+      const Result<Time> since = time_parameter(asked->call, "since", system::now(), 0s);
+      if (!since || *since > system::now())
+        return asked->call->respond(failure(400, since ? "since: must not be in the future" : since.error().message));
+      require(asked, access_to("list", kinds::multi_kueue_cluster),
+              [this, asked, since] { snapshot_since(asked, *since); });
+    });
   });
+}
+
+void FleetApi::snapshot_since(const Asked& asked, Time since) {
+  const auto past = std::make_shared<overview::PastJobs>(std::chrono::floor<std::chrono::seconds>(since));
+  auto on_read = [this, call = asked->call, past](const Result<>& read) {
+    if (!read) return call->respond(failure(503, read.error().message));
+    std::vector<hub::Worker*> workers;
+    for (const auto& [name, cluster] : fleet_.hub.registry().clusters()) {
+      hub::Worker& worker = fleet_.hub.workers().at(name);
+      if (worker.is_connected() && worker.plans && overview::follows_nodes(worker)) workers.push_back(&worker);
+    }
+    questions_.ask_for_nodes(std::move(workers), [this, call, past](const WorkerQuestions::NodeLists& lists) {
+      respond(call, overview::snapshot(fleet_.hub, *past, lists));
+    });
+  };
+  fleet_.store.read_usage(
+      since, model().now, [past](const storage::UsageRow& row) { past->add(row); },
+      lifetime_.guard(std::move(on_read)));
 }
 
 void FleetApi::doctor(const Asked& asked) {

@@ -9,10 +9,9 @@
 
 #include "common/runtime/views.h"
 #include "hub/overview/fleet.h"
-#include "hub/overview/forecast.h"
 #include "hub/rest/backend.h"
 #include "hub/rest/log_relay.h"
-#include "hub/rest/node_lists.h"
+#include "hub/rest/worker_questions.h"
 #include "storage/queue_store.h"
 
 namespace berth::rest {
@@ -21,7 +20,7 @@ namespace berth::rest {
 struct Fleet {
   hub::Hub& hub;
   storage::QueueStore& store;
-  const overview::RunTimes& run_times;
+
   const overview::Trends& trends;
   runtime::Views& views;
   /// Has the hub stepped, after something was asked of it.
@@ -68,7 +67,7 @@ class FleetApi {
         backend_(backend),
         settings_(std::move(settings)),
         logs_(loop),
-        node_lists_(loop, fleet_.hub.workers(), fleet_.wake) {}
+        questions_(loop, fleet_.hub, fleet_.wake) {}
 
   /// False if nothing is served at that path.
   bool serve(const Call& call, const std::string& path, const kube::User& user);
@@ -93,6 +92,7 @@ class FleetApi {
   void changes(const Asked& asked);
   void clusters(const Asked& asked);
   void nodes(const Asked& asked);
+  void calendar(const Asked& asked);
   void queues(const Asked& asked);
   void set_stop_policy(const Asked& asked);
   void set_maintenance(const Asked& asked);
@@ -104,12 +104,15 @@ class FleetApi {
   void trends(const Asked& asked);
   void actions(const Asked& asked);
   void snapshot(const Asked& asked);
+  void snapshot_since(const Asked& asked, Time since);
   void doctor(const Asked& asked);
 
   // job_api.cpp: one job.
   /// Null if there is none, or if the call has been answered. Lasts until the hub's next step.
   [[nodiscard]] const control::WorkloadEntry* find_job(const Asked& asked, bool may_be_gone = false);
   void with_job(const Asked& asked, OnJob found);
+  /// Once the workers have said what they make of it. The job is null if it has gone meanwhile.
+  void with_why(const control::WorkloadEntry& job, std::function<void(const control::WorkloadEntry*, Json)> told);
   /// Also of a job that is gone, for as long as the history has it.
   void with_story(const Asked& asked, OnStory told);
   void act(const Asked& asked, const control::WorkloadEntry& job, const api::ObjectKey& key, const Json& patch,
@@ -133,7 +136,7 @@ class FleetApi {
   Backend& backend_;
   FleetApiSettings settings_;
   LogRelay logs_;
-  NodeLists node_lists_;
+  WorkerQuestions questions_;
   system::Lifetime lifetime_;
 };
 

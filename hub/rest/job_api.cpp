@@ -33,6 +33,8 @@ net::Response no_such_job(const FleetApi::Request& request, const control::Clust
 
 std::string target_of(const WorkloadEntry& job) { return fmt::format("{}/{}", job.key().namespace_, public_name(job)); }
 
+Json why_gone() { return {{"job", nullptr}, {"summary", "The job has been deleted"}, {"lines", Json::array()}}; }
+
 bool has_pods(const WorkloadEntry& job) {
   return job.summary().phase >= ShownPhase::starting && job.summary().phase <= ShownPhase::stopping;
 }
@@ -57,25 +59,31 @@ void FleetApi::with_story(const Asked& asked, OnStory told) {
   const Result<const WorkloadEntry*> found =
       overview::find_job(model(), asked->namespace_, asked->name, asked->call->parameter("kind"));
   if (!found) return asked->call->respond(failure(409, found.error().message));
-  const WorkloadEntry* job = *found;
-  Json answer = job != nullptr
-                    ? overview::why(fleet_.hub, *job, fleet_.run_times, system::now())
-                    : Json{{"job", nullptr}, {"summary", "The job has been deleted"}, {"lines", Json::array()}};
-  const Time submitted = job != nullptr ? job->summary().created_at : Time{};
-  auto on_rows = [this, asked, submitted, answer = std::move(answer),
-                  told = std::move(told)](const Result<std::vector<storage::HistoryRow>>& rows) mutable {
-    if (!rows) return asked->call->respond(failure(503, rows.error().message));
-    if (rows->empty() && submitted == Time{}) return asked->call->respond(no_such_job(*asked, model()));
-    answer.update(overview::story_of(*rows, submitted, string_at(answer, {"job", "user"})));
-    told(std::move(answer));
+  auto with_history = [this, asked, told = std::move(told)](const WorkloadEntry* job, Json answer) {
+    const Time submitted = job != nullptr ? job->summary().created_at : Time{};
+    auto on_rows = [this, asked, submitted, answer = std::move(answer),
+                    told](const Result<std::vector<storage::HistoryRow>>& rows) mutable {
+      if (!rows) return asked->call->respond(failure(503, rows.error().message));
+      if (rows->empty() && submitted == Time{}) return asked->call->respond(no_such_job(*asked, model()));
+      answer.update(overview::story_of(*rows, submitted, string_at(answer, {"job", "user"})));
+      told(std::move(answer));
+    };
+    if (job != nullptr) return fleet_.store.read_history(public_uid(*job), lifetime_.guard(std::move(on_rows)));
+    fleet_.store.read_history_of_last(asked->namespace_, asked->name, lifetime_.guard(std::move(on_rows)));
   };
-  if (job != nullptr) return fleet_.store.read_history(public_uid(*job), lifetime_.guard(std::move(on_rows)));
-  fleet_.store.read_history_of_last(asked->namespace_, asked->name, lifetime_.guard(std::move(on_rows)));
+  *found != nullptr ? with_why(**found, std::move(with_history)) : with_history(nullptr, why_gone());
+}
+
+void FleetApi::with_why(const WorkloadEntry& job, std::function<void(const WorkloadEntry*, Json)> told) {
+  questions_.ask_about(job, [this, key = job.key(), told = std::move(told)](const overview::Prognoses& prognoses) {
+    const WorkloadEntry* still = model().workloads.find(key);
+    told(still, still != nullptr ? overview::why(fleet_.hub, *still, prognoses, system::now()) : why_gone());
+  });
 }
 
 void FleetApi::why(const Asked& asked) {
   with_job(asked, [this, asked](const WorkloadEntry& job) {
-    respond_redacted(asked, overview::why(fleet_.hub, job, fleet_.run_times, system::now()));
+    with_why(job, [this, asked](const WorkloadEntry*, Json answer) { respond_redacted(asked, std::move(answer)); });
   });
 }
 

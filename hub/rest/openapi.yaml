@@ -101,8 +101,12 @@ paths:
     parameters: [{name: name, in: path, required: true, schema: *text}]
     post:
       summary: Cordons, drains, forgets or uncordons a worker; the last undoes the others. Or has it use an avoided node again. Takes the right to patch it.
-      requestBody: {required: true, content: {application/json: {schema: {type: object, required: [action], properties: {action: {type: string, enum: [cordon, uncordon, drain, forget, clear-node]}, node: {type: string, description: For clear-node.}, deadline: {type: string, description: "For drain: how long from now, such as 2h."}}}}}}
+      requestBody: {required: true, content: {application/json: {schema: {type: object, required: [action], properties: {action: {type: string, enum: [cordon, uncordon, drain, forget, clear-node]}, node: {type: string, description: For clear-node.}, deadline: {type: string, description: "For drain: a time, or how long from now, such as 2h."}}}}}}
       responses: *acted
+  /berth/v1/calendar:
+    get:
+      summary: What runs, is planned and is reserved on each cluster. Takes the right to list multikueueclusters.
+      responses: {"200": {description: The calendars., content: {application/json: {schema: {$ref: "#/components/schemas/Calendar"}}}}, default: *failure}
   /berth/v1/queues:
     get:
       summary: The cohort trees, parents first. A caller who may not list clusterqueues gets those that serve its namespaces.
@@ -137,7 +141,8 @@ paths:
   /berth/v1/snapshot:
     get:
       summary: The live state as input for berthctl simulate. Takes the right to list all workloads and clusterqueues.
-      responses: {"200": {description: A List of manifests., content: {application/json: {schema: {type: object, required: [apiVersion, kind, items], properties: {apiVersion: *text, kind: *text, items: {type: array, items: {type: object}}}}}}}, default: *failure}
+      parameters: [{name: since, in: query, description: "A time, or how long ago. Adds the jobs since then, and the workers, which takes the right to list multikueueclusters.", schema: *text}]
+      responses: {"200": {description: A List of manifests., content: {application/json: {schema: {type: object, required: [apiVersion, kind, items], properties: {apiVersion: *text, kind: *text, warnings: {type: array, items: *text}, items: {type: array, items: {type: object}}}}}}}, default: *failure}
   /berth/v1/doctor:
     get:
       summary: What is wrong with the installation, and each fix. Takes the right to list multikueueclusters.
@@ -238,12 +243,31 @@ components:
           items:
             type: object
             required: [kind, subject, state, text]
-            properties: {kind: {type: string, enum: [queue, check, cluster, setback, volumes]}, subject: *text, state: {type: string, enum: [room, waiting, never, away, failed, kept]}, text: *text}
+            properties: {kind: {type: string, enum: [queue, check, cluster, setback, volumes]}, subject: *text, state: {type: string, enum: [room, waiting, never, away, failed, kept]}, text: *text, jobs: {type: array, description: The jobs whose going would let it past., items: {type: object, required: [subject], properties: {subject: *text}}}}
         estimate:
           type: object
-          description: An estimate and no promise. It knows nothing of jobs that are yet to come.
+          description: The start if every job runs to its limit. Unless it is planned, jobs that are yet to come may delay it.
           required: [startsAt, inSeconds, basis]
-          properties: {startsAt: &time {type: string, format: date-time}, inSeconds: *whole, basis: *text}
+          properties: {startsAt: &time {type: string, format: date-time}, inSeconds: *whole, isPlanned: {type: boolean}, basis: *text}
+    Calendar:
+      type: object
+      required: [now, items]
+      properties:
+        now: *time
+        items:
+          type: array
+          items:
+            type: object
+            required: [cluster, entries, leftOut]
+            properties:
+              cluster: {type: string, description: Empty for the manager.}
+              leftOut: {type: integer, description: The running jobs beyond the 200 largest.}
+              entries:
+                type: array
+                items:
+                  type: object
+                  required: [kind, subject, start, end, text]
+                  properties: {kind: {type: string, enum: [Running, Planned, Reservation, Maintenance]}, subject: *text, start: *time, end: {type: string, format: date-time, nullable: true, description: Null for a job without a limit.}, text: *text}
     Story:
       type: object
       required: [job, summary, lines, timeline, evidence]

@@ -16,9 +16,6 @@ using control::Milestone;
 constexpr Duration longest_prune_interval = 1h;
 /// The history is pruned whenever it has grown by this part of its limit.
 constexpr std::int64_t prunings_per_limit = 32;
-/// How far back a starting hub looks for the run times that its estimates go by.
-constexpr Duration run_time_memory = 24h * 7;
-constexpr std::int64_t most_runs_recalled = 100'000;
 constexpr double latency_bounds[] = {0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10};
 
 }  // namespace
@@ -32,16 +29,8 @@ HistoryRecorder::HistoryRecorder(system::EventLoop& loop, Hub& hub, storage::Com
       prune_timer_(loop) {}
 
 void HistoryRecorder::start() {
-  // Without these there are only fewer estimates.
-  store_.read_latest_usage(most_runs_recalled, system::now() - run_time_memory, system::now(),
-                           [this](const storage::UsageRow& row) { note_run(row); });
   sample();
   prune();
-}
-
-void HistoryRecorder::note_run(const storage::UsageRow& row) {
-  if (row.outcome == "Succeeded" || row.outcome == "Failed")
-    run_times_.note({row.namespace_, row.queue}, row.end - row.attempt_start);
 }
 
 void HistoryRecorder::keep_evidence(const Effects& effects) {
@@ -73,10 +62,7 @@ void HistoryRecorder::note_step(Effects& effects, Duration began) {
                        static_cast<double>(effects.frames.size()));
 
   if (pods_ != nullptr) keep_evidence(effects);
-  storage::QueueChanges records = overview::records_of(effects.milestones);
-  for (std::size_t i = 0; i < records.usage.size(); ++i) {
-    if (i + 1 == records.usage.size() || records.usage[i + 1].uid != records.usage[i].uid) note_run(records.usage[i]);
-  }
+  storage::QueueChanges records = overview::records_of(effects.milestones, hub_.model());
   bytes_added_ += storage::HistoryPruner::bytes_of(records);
   if (effects.commit) {
     bytes_added_ += storage::HistoryPruner::bytes_of(effects.commit->changes);

@@ -5,7 +5,6 @@
 #include "common/runtime/pod_reader.h"
 #include "common/runtime/views.h"
 #include "hub/overview/fleet.h"
-#include "hub/overview/forecast.h"
 #include "hub/server/history_limits.h"
 #include "storage/history_pruner.h"
 #include "storage/queue_store.h"
@@ -27,12 +26,10 @@ class HistoryRecorder {
   void note_commit(Duration began);
   void note_link(const std::string& cluster);
 
-  [[nodiscard]] const overview::RunTimes& run_times() const { return run_times_; }
   [[nodiscard]] const overview::Trends& trends() const { return trends_; }
   [[nodiscard]] runtime::Views& views() { return views_; }
 
  private:
-  void note_run(const storage::UsageRow& row);
   void keep_evidence(const Effects& effects);
   void measure(observe::Meter& meter);
   void sample();
@@ -47,7 +44,7 @@ class HistoryRecorder {
   /// Since the latest pruning began.
   std::int64_t bytes_added_ = 0;
   std::int64_t rows_counted_ = 0;
-  overview::RunTimes run_times_;
+
   overview::Trends trends_;
   runtime::Views views_;
   system::Timer sample_timer_;

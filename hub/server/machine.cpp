@@ -94,9 +94,7 @@ class Machine::State {
 
   [[nodiscard]] const control::ClusterModel& model() const { return hub_.model(); }
   [[nodiscard]] rest::Fleet fleet() {
-    return {hub_, store_, history_recorder_.run_times(), history_recorder_.trends(), history_recorder_.views(), [this] {
-              driver_->wake();
-            }};
+    return {hub_, store_, history_recorder_.trends(), history_recorder_.views(), [this] { driver_->wake(); }};
   }
 
  private:

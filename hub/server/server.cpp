@@ -162,7 +162,7 @@ class Server {
   }
 
   void review_further(const api::Kind& kind, const Json& object, const Json* old, control::Findings& findings) {
-    if (kind.group != api::kueue_group) review_carry(object, old, !is_embedded_, findings);
+    if (!api::is_custom(kind)) review_carry(object, old, !is_embedded_, findings);
     overview::review_for_fleet(machine_.fleet().hub, kind, object, old, findings);
   }
 

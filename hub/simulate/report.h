@@ -3,7 +3,6 @@
 #include <string>
 
 #include "hub/simulate/simulation.h"
-#include "hub/simulate/timeline.h"
 
 namespace berth::simulate {
 
@@ -13,8 +12,5 @@ namespace berth::simulate {
 [[nodiscard]] std::string state_json(const Simulation& simulation);
 /// The same with reasons, and each ClusterQueue's usage.
 [[nodiscard]] std::string state_tables(Simulation& simulation);
-
-[[nodiscard]] std::string timeline_json(const Timeline& timeline, Simulation& simulation);
-[[nodiscard]] std::string timeline_tables(const Timeline& timeline, Simulation& simulation);
 
 }  // namespace berth::simulate

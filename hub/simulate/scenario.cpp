@@ -5,16 +5,20 @@
 #include <algorithm>
 #include <array>
 #include <set>
+#include <unordered_map>
 
 #include "common/api/names.h"
 #include "common/api/schema/codec.h"
 #include "common/api/schema/conversion.h"
 #include "common/api/validation/configuration_rules.h"
 #include "common/api/validation/validation.h"
+#include "common/base/text.h"
 #include "common/jobs/adapter.h"
 #include "common/jobs/batch_job.h"
+#include "common/jobs/fields.h"
 #include "common/jobs/spelling.h"
 #include "common/manifest/yaml.h"
+#include "hub/inspect/inspector.h"
 #include "hub/simulate/outline.h"
 
 namespace berth::simulate {
@@ -32,6 +36,40 @@ bool is_scenario(const Json& document) {
 }
 
 bool is_configuration(const Json& document) { return string_at(document, {"kind"}) == "Configuration"; }
+
+/// What a cluster has in a simulation, besides its jobs.
+constexpr std::array played_kinds = {&kinds::resource_flavor,
+                                     &kinds::cohort,
+                                     &kinds::cluster_queue,
+                                     &kinds::local_queue,
+                                     &kinds::topology,
+                                     &kinds::namespace_,
+                                     &kinds::node,
+                                     &kinds::pod,
+                                     &kinds::admission_check,
+                                     &kinds::multi_kueue_config,
+                                     &kinds::multi_kueue_cluster,
+                                     &kinds::capacity_reservation};
+
+/// Of two manifests of one object, the later takes the earlier's place.
+void keep_the_later(std::vector<api::Document>& documents) {
+  std::vector<api::Document> kept;
+  std::unordered_map<std::string, std::size_t> places;
+  for (api::Document& document : documents) {
+    const Json& value = document.value;
+    const std::string& namespace_ = jobs::namespace_of(value);
+    const auto [it, is_new] = places.try_emplace(
+        fmt::format("{} {} {} {}", string_at(value, {"kind"}), jobs::label(value, marks::cluster_label),
+                    namespace_ == "default" ? "" : namespace_, jobs::name_of(value)),
+        kept.size());
+    if (is_new || jobs::name_of(value).empty()) {
+      kept.push_back(std::move(document));
+    } else {
+      kept[it->second] = std::move(document);
+    }
+  }
+  documents = std::move(kept);
+}
 
 /// Turns documents into steps, and collects every fault with its place.
 class Reader {
@@ -66,9 +104,11 @@ class Reader {
     return document_->describe({{path, message}});
   }
 
-  void refuse(const FieldPath& where, const std::string& message) {
-    if (++fault_count_ <= most_faults) faults_ += (faults_.empty() ? "" : "\n") + describe_at(where, message);
+  void note_fault(const std::string& line) {
+    if (++fault_count_ <= most_faults) faults_ += (faults_.empty() ? "" : "\n") + line;
   }
+
+  void refuse(const FieldPath& where, const std::string& message) { note_fault(describe_at(where, message)); }
 
   bool accept(const FieldErrors& errors) {
     for (const api::FieldError& error : errors) refuse(error.path, error.message);
@@ -83,23 +123,106 @@ class Reader {
   }
 
   void read_manifests(std::vector<api::Document>& documents) {
+    keep_the_later(documents);
     for (const api::Document& document : documents) {
       document_ = &document;
       if (is_configuration(document.value)) configure(document.value);
       note_priority_class(document.value);
       const std::string& uid = string_at(document.value, {"metadata", "uid"});
-      if (string_at(document.value, {"kind"}) == kinds::job.name && !uid.empty()) job_uids_.insert(uid);
+      if (string_at(document.value, {"kind"}) != kinds::workload.name && !uid.empty()) job_uids_.insert(uid);
     }
     Apply apply;
+    // The jobs, and all that their Workloads may depend on. Each has the place that its Workloads take in `apply`.
+    std::vector<api::Document> inspected;
+    std::vector<std::size_t> places;
     for (api::Document& document : documents) {
       document_ = &document;
-      if (!is_configuration(document.value)) read_object(document.value, apply);
+      if (is_configuration(document.value) || !read_manifest(document.value, apply)) continue;
+      inspected.push_back(std::move(document));
+      places.push_back(apply.objects.size());
     }
-    scenario_.is_timed = std::ranges::any_of(apply.objects, [](const Object& object) {
+    if (faults_.empty()) add_jobs(inspected, places, apply);
+    scenario_.is_timed |= std::ranges::any_of(apply.objects, [](const Object& object) {
       const auto* submission = std::get_if<Submission>(&object);
       return submission != nullptr && (submission->arrival || submission->run_time);
     });
     scenario_.steps.emplace_back(std::move(apply));
+  }
+
+  /// Says whether the inspector is to see it.
+  bool read_manifest(Json& json, Apply& apply) {
+    const api::Kind* kind = api::find_kind(string_at(json, {"apiVersion"}), string_at(json, {"kind"}));
+    const bool is_queued_pod = kind == &kinds::pod && !jobs::label(json, api::labels::queue_name).empty() &&
+                               string_at(json, {"spec", "nodeName"}).empty();
+    if (kind == &kinds::job && jobs::check_spelling(json).mistakes.empty()) std::ignore = read_job(json);
+    if (json.is_object() && (is_queued_pod || std::ranges::count(played_kinds, kind) == 0) && kind != &kinds::workload)
+      return true;
+    const int faults_before = fault_count_;
+    const std::string cluster = kind != &kinds::workload ? jobs::label(json, marks::cluster_label) : "";
+    Apply elsewhere;
+    read_object(json, cluster.empty() ? apply : elsewhere);
+    if (fault_count_ > faults_before || kind == &kinds::workload) return false;
+    if (!cluster.empty() && !api::is_dns_label(cluster))
+      refuse(FieldPath("metadata.labels").key(marks::cluster_label), "is no cluster's name");
+    scenario_.is_timed |= !cluster.empty() || kind == &kinds::capacity_reservation;
+    scenario_.manifests[cluster].push_back(json);
+    return cluster.empty() && kind != &kinds::node && kind != &kinds::pod && kind != &kinds::capacity_reservation;
+  }
+
+  void add_jobs(const std::vector<api::Document>& documents, const std::vector<std::size_t>& places, Apply& apply) {
+    std::vector<api::Workload*> given;
+    for (Object& object : apply.objects) {
+      auto* submission = std::get_if<Submission>(&object);
+      if (submission == nullptr) continue;
+      given.push_back(&submission->workload);
+      names_.emplace(submission->workload.metadata.namespace_, submission->workload.metadata.name);
+    }
+    std::vector<std::vector<api::Workload>> made(documents.size());
+    inspection::Inspection found = inspection::make_workloads(
+        documents, scenario_.configuration, given, [&](const api::Document& job, api::Workload workload) {
+          made[static_cast<std::size_t>(&job - documents.data())].push_back(std::move(workload));
+        });
+    for (const Json& error : found.errors) {
+      const std::string& field = string_at(error, {"field"});
+      note_fault(fmt::format("{}: {}{}{}", string_at(error, {"place"}), field, field.empty() ? "" : ": ",
+                             string_at(error, {"message"})));
+    }
+    for (std::string& warning : found.warnings) warn(std::move(warning));
+    Apply all;
+    auto rest = std::make_move_iterator(apply.objects.begin());
+    for (std::size_t index = 0; index < documents.size(); ++index) {
+      document_ = &documents[index];
+      const auto place = std::make_move_iterator(apply.objects.begin()) + static_cast<std::ptrdiff_t>(places[index]);
+      all.objects.insert(all.objects.end(), std::exchange(rest, place), place);
+      submit_for_job(document_->value, made[index], all);
+    }
+    all.objects.insert(all.objects.end(), rest, std::make_move_iterator(apply.objects.end()));
+    apply = std::move(all);
+  }
+
+  /// They get the job's name and annotations.
+  void submit_for_job(const Json& job, std::vector<api::Workload>& workloads, Apply& apply) {
+    const api::Kind* kind = api::find_kind(string_at(job, {"apiVersion"}), string_at(job, {"kind"}));
+    if (workloads.empty() && kind == nullptr) {
+      pass_over(job, "Berth does not simulate this kind");
+    } else if (workloads.empty() && kind->is_namespaced && kind != &kinds::local_queue && kind != &kinds::limit_range &&
+               jobs::label(job, api::labels::queue_name).empty()) {
+      pass_over(job, fmt::format("it has no label {}", api::labels::queue_name));
+    }
+    if (workloads.empty()) return;
+    const api::ObjectMeta metadata = api::decode<api::ObjectMeta>(at(job, {"metadata"})).value_or(api::ObjectMeta{});
+    std::string name = api::value_of(metadata.labels, api::labels::pod_group_name);
+    if (name.empty()) name = metadata.name;
+    if (name.empty()) name = string_at(job, {"metadata", "generateName"}) + std::to_string(++generated_names_);
+    for (std::size_t index = 0; api::Workload & workload : workloads) {
+      api::ObjectMeta own{.name = workloads.size() > 1 ? fmt::format("{}-{}", name, index++) : name,
+                          .namespace_ = workload.metadata.namespace_};
+      while (!names_.emplace(own.namespace_, own.name).second) own.name += '-' + lower_case(string_at(job, {"kind"}));
+      own.annotations = metadata.annotations;
+      own.creation_timestamp = metadata.creation_timestamp;
+      workload.metadata = std::move(own);
+      submit(std::move(workload), apply);
+    }
   }
 
   void read_steps(api::Document& document) {
@@ -211,9 +334,13 @@ class Reader {
     return 0;
   }
 
+  void warn(std::string line) {
+    if (std::ssize(scenario_.warnings) < most_faults) scenario_.warnings.push_back(std::move(line));
+  }
+
   void pass_over(const Json& json, std::string_view why) {
-    scenario_.warnings.push_back(fmt::format("{}:{}: ignoring {} {}: {}", document_->file, document_->line,
-                                             string_at(json, {"kind"}), string_at(json, {"metadata", "name"}), why));
+    warn(fmt::format("{}:{}: ignoring {} {}: {}", document_->file, document_->line, string_at(json, {"kind"}),
+                     string_at(json, {"metadata", "name"}), why));
   }
 
   /// As in the output of `kubectl get jobs,workloads`, where each job would count twice.
@@ -234,10 +361,7 @@ class Reader {
       return pass_over(json, "Berth does not simulate this kind");
     }
     const jobs::Spelling spelling = jobs::check_spelling(json);
-    for (const api::FieldError& stranger : spelling.strangers) {
-      if (std::ssize(scenario_.warnings) < most_faults)
-        scenario_.warnings.push_back(describe_at(stranger.path, stranger.message));
-    }
+    for (const api::FieldError& stranger : spelling.strangers) warn(describe_at(stranger.path, stranger.message));
     if (!accept(spelling.mistakes)) return;
     if (kind == &kinds::workload && is_of_a_job(json)) return pass_over(json, "its Job is among the manifests");
     if (kind->is_namespaced && string_at(json, {"metadata", "namespace"}).empty()) {
@@ -248,10 +372,14 @@ class Reader {
       if (prefix.empty()) return refuse(FieldPath("metadata.name"), "is required");
       make_at(json, {"metadata", "name"}) = prefix + std::to_string(++generated_names_);
     }
-    if (kind->group == api::kueue_group && !check(*kind, json)) return;
+    if (api::is_custom(*kind) && !check(*kind, json)) return;
 
     if (kind == &kinds::workload) return read_workload(json, apply);
-    if (kind == &kinds::job) return read_job(jobs::batch_job(), json, apply);
+    if (kind == &kinds::job) {
+      if (jobs::label(json, api::labels::queue_name).empty())
+        pass_over(json, fmt::format("it has no label {}", api::labels::queue_name));
+      if (std::optional<api::Workload> workload = read_job(json)) submit(std::move(*workload), apply);
+    }
     if (kind == &kinds::resource_flavor) return add<api::ResourceFlavor>(json, apply);
     if (kind == &kinds::cohort) return add<api::Cohort>(json, apply);
     if (kind == &kinds::cluster_queue) return add<api::ClusterQueue>(json, apply);
@@ -263,8 +391,8 @@ class Reader {
   }
 
   bool check(const api::Kind& kind, Json& json) {
-    if (string_at(json, {"apiVersion"}) != api::v1beta2) {
-      Result<Json> converted = api::convert(json, api::v1beta2);
+    if (string_at(json, {"apiVersion"}) != kind.api_version()) {
+      Result<Json> converted = api::convert(json, kind.api_version());
       if (!converted) return accept({{FieldPath("apiVersion"), converted.error().message}});
       json = std::move(*converted);
     }
@@ -291,22 +419,22 @@ class Reader {
     if (std::optional<api::Workload> workload = decode<api::Workload>(json)) submit(std::move(*workload), apply);
   }
 
-  void read_job(const jobs::Adapter& adapter, const Json& json, Apply& apply) {
+  /// Absent if it is refused, or names no queue.
+  std::optional<api::Workload> read_job(const Json& json) {
+    const jobs::Adapter& adapter = jobs::batch_job();
     auto metadata = api::decode<api::ObjectMeta>(at(json, {"metadata"}));
     if (!metadata) {
       for (const api::FieldError& error : metadata.error())
         refuse(FieldPath("metadata") / error.path.str(), error.message);
     }
-    if (!has_sound_counts(json)) return;
+    if (!has_sound_counts(json)) return std::nullopt;
     jobs::PodSetSources sources = adapter.pod_sets(json);
     if (!sources) accept(sources.error());
-    if (!metadata || !sources) return;
+    if (!metadata || !sources) return std::nullopt;
     api::Workload workload{.metadata = std::move(*metadata)};
     const api::StringMap& labels = workload.metadata.labels;
     workload.spec.queue_name = api::value_of(labels, api::labels::queue_name);
-    if (workload.spec.queue_name.empty())
-      return pass_over(json, fmt::format("it has no label {}", api::labels::queue_name));
-    if (!accept(adapter.validate(json, nullptr))) return;
+    if (workload.spec.queue_name.empty() || !accept(adapter.validate(json, nullptr))) return std::nullopt;
     std::string pod_class;
     for (jobs::PodSetSource& source : *sources) {
       check_pod_set(source);
@@ -319,7 +447,7 @@ class Reader {
       workload.spec.priority =
           pod_class.empty() ? default_priority_ : priority_of(kinds::priority_class, pod_class, FieldPath("spec"));
     }
-    submit(std::move(workload), apply);
+    return workload;
   }
 
   bool has_sound_counts(const Json& job) {
@@ -355,7 +483,7 @@ class Reader {
 
   void submit(api::Workload workload, Apply& apply) {
     for (const auto& [key, value] : workload.metadata.annotations) {
-      constexpr std::array known = {admission_annotation, arrival_annotation, run_time_annotation};
+      constexpr std::array known = {marks::admission, marks::arrival, marks::cluster, marks::run_time};
       if (!key.starts_with("berth.dev/simulate") || std::ranges::find(known, key) != known.end()) continue;
       refuse(FieldPath("metadata.annotations").key(key), "unknown annotation" + api::did_you_mean(key, known));
     }
@@ -368,21 +496,21 @@ class Reader {
              parsed ? "must be from 0s to 100 years" : parsed.error().message);
       return std::nullopt;
     };
-    const std::optional<Duration> arrival = time(arrival_annotation);
-    const std::optional<Duration> run_time = time(run_time_annotation);
+    const std::optional<Duration> arrival = time(marks::arrival);
+    const std::optional<Duration> run_time = time(marks::run_time);
     auto admission = given_admission(workload);
     apply.objects.emplace_back(Submission{std::move(workload), arrival, run_time, std::move(admission)});
   }
 
   std::shared_ptr<const api::Admission> given_admission(const api::Workload& workload) {
-    const std::string& text = api::value_of(workload.metadata.annotations, admission_annotation);
+    const std::string& text = api::value_of(workload.metadata.annotations, marks::admission);
     if (text.empty()) return nullptr;
     const Result<Json> json = parse_json(text);
     auto admission = api::decode<api::Admission>(json.value_or(Json::object()));
     const bool fits = admission && std::ranges::equal(admission->pod_set_assignments, workload.spec.pod_sets, {},
                                                       &api::PodSetAssignment::name, &api::PodSet::name);
     if (json && fits) return std::make_shared<api::Admission>(std::move(*admission));
-    refuse(FieldPath("metadata.annotations").key(admission_annotation),
+    refuse(FieldPath("metadata.annotations").key(marks::admission),
            !json        ? json.error().message
            : !admission ? describe(admission.error())
                         : "must have an assignment for each pod set, in their order");
@@ -395,6 +523,8 @@ class Reader {
   std::int32_t default_priority_ = 0;
   int generated_names_ = 0;
   std::set<std::string> job_uids_;
+  /// The workloads' namespaces and names.
+  std::set<std::pair<std::string, std::string>> names_;
 
   const Outline* outline_ = nullptr;
   const api::Document* document_ = nullptr;

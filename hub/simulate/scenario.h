@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <variant>
@@ -13,15 +14,11 @@
 #include "common/api/workload.h"
 #include "common/base/error.h"
 #include "common/system/inputs.h"
+#include "hub/inspect/simulation_marks.h"
 
 namespace berth::simulate {
 
-/// Annotations on a Workload or Job, with durations such as `90s` as values.
-inline constexpr std::string_view arrival_annotation = "berth.dev/simulate-arrival";
-inline constexpr std::string_view run_time_annotation = "berth.dev/simulate-run-time";
-
-/// Its value is the JSON of a Workload's `status.admission`, with which it starts whether or not there is room.
-inline constexpr std::string_view admission_annotation = "berth.dev/simulate-admission";
+namespace marks = inspection::marks;
 
 struct Submission {
   api::Workload workload;
@@ -59,8 +56,10 @@ struct Scenario {
   std::vector<Step> steps;
   /// It was given as steps, not as plain manifests.
   bool is_scripted = false;
-  /// It is one `Apply` of plain manifests, some of which give times.
+  /// It is one `Apply` of plain manifests, and some give times, clusters or reservations.
   bool is_timed = false;
+  /// The plain manifests that are no workloads, by the cluster that has them. The manager's name is empty.
+  std::map<std::string, std::vector<Json>> manifests;
   /// About manifests that were passed over.
   std::vector<std::string> warnings;
 };

@@ -12,6 +12,10 @@ struct Options {
   std::string output = "table";
   /// A Configuration, used in place of one in the files.
   std::string config_file;
+  /// Files whose manifests replace or join the others in a second run.
+  std::vector<std::string> changes;
+  bool shows_attempts = false;
+  bool shows_plot = false;
 };
 
 /// Runs `berthctl simulate`: results go to standard output and faults to standard error. Returns the exit status.

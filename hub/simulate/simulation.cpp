@@ -82,7 +82,7 @@ void Simulation::submit(const Submission& submission) {
     engine_.book(*record.id, *submission.admission, now);
     record.admission = *submission.admission;
     admitted_.push_back(*record.id);
-    if (after_admission) after_admission(record);
+
   } else if (record.id) {
     tell_engine(record);
     if (record.admission && !submission.workload.spec.active) evict(record);
@@ -206,13 +206,13 @@ void Simulation::run_to_rest() {
         record.admission = std::move(reserve->admission);
         admitted_.push_back(reserve->workload);
         ++totals_.admissions;
-        if (after_admission) after_admission(record);
+
       } else if (const auto* preempt = std::get_if<admission::Preempt>(&decision)) {
         Record& victim = *by_id_[std::to_underlying(preempt->victim)];
         const Record& preemptor = *by_id_[std::to_underlying(preempt->preemptor)];
         preemptions_.push_back({&victim, &preemptor, preempt->rule});
         ++totals_.preemptions;
-        if (before_preemption) before_preemption(victim);
+
         evict(victim);
       }
     }

@@ -63,12 +63,6 @@ class Simulation {
   };
   [[nodiscard]] const Totals& totals() const { return totals_; }
 
-  /// Stands still unless the caller moves it. Admissions at one instant count in their order.
-  Time now = Time(std::chrono::days(1));
-  std::function<void(Record&)> after_admission;
-  /// Called while the victim still has its admission.
-  std::function<void(Record&)> before_preemption;
-
  private:
   /// Hashes and compares records by name, so that their index holds only pointers and more of it stays in the cache.
   struct ByName {
@@ -93,6 +87,9 @@ class Simulation {
   void drain();
   /// Says whether there may be more to decide.
   bool decide();
+
+  /// Admissions at one instant count in their order.
+  static constexpr Time now = Time(std::chrono::days(1));
 
   admission::Engine engine_;
   bool is_scripted_;

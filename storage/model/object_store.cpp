@@ -237,7 +237,7 @@ class ObjectStore::Transaction {
     const ObjectKey& key = write.key;
     const Json& metadata = at(body, {"metadata"});
     if (const auto why = failed_precondition(write.verb, metadata, old)) return conflict(key, *why);
-    const bool is_custom = key.kind->group == api::kueue_group;
+    const bool is_custom = api::is_custom(*key.kind);
     if (differs("uid", metadata, old) && !(is_custom && write.is_status)) {
       return invalid(
           key, fmt::format("metadata.uid: Invalid value: {:.300}: field is immutable", dump(at(metadata, {"uid"}))));

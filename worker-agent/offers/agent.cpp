@@ -10,6 +10,7 @@
 #include "common/jobs/fields.h"
 #include "common/jobs/lifecycle.h"
 #include "common/objects/next_write.h"
+#include "worker-agent/offers/inquiries.h"
 
 namespace berth::agent {
 namespace {
@@ -36,7 +37,8 @@ Agent::Agent(Settings settings)
                .instance = settings_.instance,
                .accepts_carried = settings_.accepts_carried,
                .resumes = true,
-               .plans = true}),
+               .plans = true,
+               .time = Time{}}),
       offers_(model_, uplink_, dependencies_, volume_sites_, hub_jobs_, settings_),
       copies_(model_, uplink_, offers_, dependencies_, claims_, settings_.keeps_evidence) {
   const auto may_own_claims = [](const auto& adapter) {
@@ -165,6 +167,11 @@ void Agent::handle(protocol::ToAgent message) {
     model_.census.nodes().clear(clear->name);
   } else if (const auto* list = std::get_if<protocol::ListNodes>(&message)) {
     room_reports_.ask_for_nodes(list->number);
+  } else if (auto* calendar = std::get_if<protocol::Calendar>(&message)) {
+    room_reports_.take(std::move(*calendar));
+  } else if (auto* inquiry = std::get_if<protocol::Inquiry>(&message)) {
+    keep_some_node(inquiry->demand);
+    uplink_.send(answer_inquiry(*inquiry, model_, offers_, hub_jobs_, settings_));
   }
 }
 

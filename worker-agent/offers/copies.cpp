@@ -51,7 +51,7 @@ void charge(control::QuotaLedger& ledger, WorkloadEntry& entry, const Placement&
   if (!entry.reservation()) ledger.book(entry, placement.admission, placement.admitted_at, grounds);
   ledger.admit(entry, placement.admitted_at);
   ledger.hold_back(entry, std::nullopt);
-  ledger.edit_hints(entry) = {};
+  ledger.edit_hints(entry) = {.timing = admission::Timing{.limit = placement.limit, .yields = placement.yields}};
   ledger.set_hold(entry, admission::HoldKind::none);
   ledger.set_occupying(entry, true);
 }
@@ -185,6 +185,7 @@ Result<Copy> Copies::prepare(HubJob& hub_job, protocol::Start& start) {
     // The offer went with an earlier link, or has lost its quota since.
     model_.ledger.remove_hub_job(entry);
     model_.ledger.queue_hub_job(entry, workload);
+    model_.ledger.tell_timing(entry, start.demand.timing);
     const api::ClusterQueue* queue = model_.catalog.cluster_queue_behind({hub_job.job.namespace_, start.demand.queue});
     // Nodes whose pods are not listed yet would seem to have room.
     const bool is_blind =
@@ -240,7 +241,9 @@ Result<Copy> Copies::prepare(HubJob& hub_job, protocol::Start& start) {
 
                       .fence = start.fence,
                       .heard_at = start.fence > 0s ? uplink_.heard_at() : Time{},
-                      .avoided_nodes = std::move(avoided_nodes)};
+                      .avoided_nodes = std::move(avoided_nodes),
+                      .limit = start.demand.timing.limit,
+                      .yields = start.demand.timing.yields};
   Copy copy = ordered_copy(hub_job.job, std::move(placement), std::move(*object));
   copy.needs = std::move(start.demand.needs);
   copy.carried_objects = std::move(start.carried_objects);
@@ -482,6 +485,7 @@ bool Copies::are_pods_gone(HubJob& hub_job, const Document& object, const jobs::
            is_vacant(control::has_finalizer(job, foreground_finalizer) || (is_batch_job && progress.is_active));
   }
   if (!hub_job.adapter->is_suspended(job)) return false;
+  model_.census.note_stop(hub_job.pods_id());
   if (progress.is_halted || is_batch_job) return is_vacant(!progress.is_halted || progress.is_active);
   // Nothing says that its controller has seen the suspension, so it is given some time.
   const Time settled_at = copy.settled_at.value_or(model_.now + time_to_settle);

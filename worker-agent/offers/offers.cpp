@@ -45,7 +45,9 @@ void Offers::receive(HubJob& hub_job, protocol::Offer offer, Time now) {
             return std::ranges::count(offer.excluded_flavors, pair.second) > 0;
           });
         });
-    if (has_new_terms || holds_excluded) {
+    // Its room would stand idle until the global quota has come.
+    const bool is_early = entry.reservation() && offer.plan.not_before != Time{};
+    if (has_new_terms || holds_excluded || is_early) {
       model_.ledger.remove_hub_job(entry);
     } else if (hub_job.offer->terms.demand != offer.demand) {
       model_.ledger.queue_hub_job(entry, workload_for(hub_job.job, offer.demand));
@@ -74,8 +76,11 @@ std::optional<std::string> Offers::objection(const HubJob& hub_job) {
   if (!settings_.allows_namespace(job.namespace_))
     return fmt::format("its agent does not allow namespace \"{}\"", job.namespace_);
   const api::Namespace* namespace_ = model_.catalog.namespace_(job.namespace_);
-  if (namespace_ == nullptr) return fmt::format("namespace \"{}\" does not exist", job.namespace_);
-  if (namespace_->metadata.deletion_timestamp) return fmt::format("namespace \"{}\" is being deleted", job.namespace_);
+  // An offer has had its namespace made by now, and an inquiry would.
+  const bool would_make_it = hub_job.entry == nullptr && makes_team_queue(settings_, job.namespace_);
+  if (namespace_ == nullptr && !would_make_it) return fmt::format("namespace \"{}\" does not exist", job.namespace_);
+  if (namespace_ != nullptr && namespace_->metadata.deletion_timestamp)
+    return fmt::format("namespace \"{}\" is being deleted", job.namespace_);
   if (!model_.catalog.manages(job.namespace_))
     return fmt::format("jobs in namespace \"{}\" are not queued there", job.namespace_);
   const control::Document* namesake =
@@ -84,7 +89,7 @@ std::optional<std::string> Offers::objection(const HubJob& hub_job) {
     return fmt::format("it has an unrelated {} called {}/{}", job.kind, job.namespace_, job.name);
   }
   if (const RecentFailures::Failure* failure = failures_.find(job, model_.now)) {
-    model_.work.wake(*hub_job.entry, failure->until);
+    if (hub_job.entry != nullptr) model_.work.wake(*hub_job.entry, failure->until);
     return failure->reason;
   }
   return std::nullopt;
@@ -124,6 +129,7 @@ void Offers::reconcile(HubJob& hub_job, control::WorkloadSnapshot& snapshot) {
   }
   if (!model_.hub_workloads.contains(entry)) {
     model_.ledger.queue_hub_job(entry, workload_for(hub_job.job, offer.terms.demand));
+    model_.ledger.tell_timing(entry, offer.terms.demand.timing);
     offer.told_hold.reset();
   }
 
@@ -141,20 +147,25 @@ void Offers::reconcile(HubJob& hub_job, control::WorkloadSnapshot& snapshot) {
       offer.verdict = {.verdict = Verdict::never, .reason = entry.why_invalid()->message};
     } else if (explanation.is_hopeless) {
       offer.verdict = {.verdict = Verdict::never, .reason = steady_text(explanation)};
-      if (explanation.cause == admission::Cause::no_placement) model_.work.wake(entry, model_.now + hopeless_interval);
+      if (explanation.cause == admission::Cause::no_placement)
+        model_.work.recheck(entry, model_.now + hopeless_interval);
     } else if (snapshot.workload && !snapshot.workload->spec.active) {
       offer.verdict = {.verdict = Verdict::never, .reason = "an admission check there rejected it"};
     } else if (offer.held_back_until > model_.now) {
       offer.verdict = {.reason = "has just given way to another job"};
     }
     if (offer.verdict) model_.ledger.hold_back(entry, Reason(ReasonCode::inadmissible, offer.verdict->reason));
+    // The hub says so when the quota has come.
+    if (!offer.verdict && offer.terms.plan.not_before != Time{})
+      model_.ledger.hold_back(entry, Reason(ReasonCode::pending, "It waits for global quota"));
   }
   if (const admission::HoldKind hold = offer.verdict ? admission::HoldKind::none : offer.terms.hold;
       std::exchange(offer.told_hold, hold) != hold)
     model_.ledger.set_hold(entry, hold,
                            hold == admission::HoldKind::against_all
                                ? prospects_of(offer.terms)
-                               : admission::Prospects{.closed_flavors = offer.terms.excluded_flavors});
+                               : admission::Prospects{.closed_flavors = offer.terms.excluded_flavors},
+                           offer.terms.plan);
 
   // Quota that was won by preemption, or that admission checks are working on, is not given up lightly.
   const bool is_invested =
@@ -162,6 +173,7 @@ void Offers::reconcile(HubJob& hub_job, control::WorkloadSnapshot& snapshot) {
   model_.ledger.edit_hints(entry) = {
       .preempting = offer.grant_until ? admission::Preempting::freely : admission::Preempting::asks_and_yields,
       .excluded_flavors = offer.terms.excluded_flavors,
+      .timing = offer.terms.demand.timing,
       .eviction_cost = is_invested ? admission::EvictionCost::idle : admission::EvictionCost::provisional};
   offer.may_start = snapshot.may_start();
   model_.ledger.set_occupying(entry, false);
@@ -179,7 +191,7 @@ admission::Prospects Offers::prospects_of(const protocol::Offer& terms) const {
   for (const protocol::Candidate& candidate : terms.survey->candidates) {
     const auto it = hub_jobs_.find(candidate.uid);
     if (it != hub_jobs_.end() && it->second.entry->reservation() && it->second.copy)
-      prospects.candidates.push_back({*it->second.entry->id(), candidate.group, candidate.weight});
+      prospects.candidates.push_back({*it->second.entry->id(), candidate.group, candidate.weight, candidate.loss});
   }
   return prospects;
 }
@@ -189,8 +201,11 @@ void Offers::add_room(const HubJob& hub_job, Answer& answer) const {
   const admission::Engine& engine = model_.ledger.engine();
   std::optional<admission::Clearing> clearing = engine.held_room(*hub_job.entry->id());
   answer.is_held = clearing.has_value();
+  if (terms.asks_start) answer.foresight = engine.foresee(*hub_job.entry->id());
   if (terms.hold != admission::HoldKind::against_all)
-    clearing = terms.survey ? engine.survey(*hub_job.entry->id(), prospects_of(terms)) : std::nullopt;
+    clearing = terms.survey || terms.plan.not_before != Time{}
+                   ? engine.survey(*hub_job.entry->id(), prospects_of(terms))
+                   : std::nullopt;
   if (!clearing) return;
   answer.clearing = {.admission = std::move(clearing->admission)};
   for (const admission::WorkloadId victim : clearing->victims) {
@@ -222,7 +237,7 @@ Answer Offers::answer_from_engine(HubJob& hub_job) {
             .reason = "its own admission checks are pending",
             .admission = entry.reservation()->admission};
   }
-  model_.work.wake(entry, model_.now + refresh_interval);
+  model_.work.recheck(entry, model_.now + refresh_interval);
   if (entry.reservation()) return {.reason = "has just lost its quota there"};
   const admission::Engine& engine = model_.ledger.engine();
   const admission::State state = engine.state(*entry.id());
@@ -237,8 +252,11 @@ Answer Offers::answer_from_engine(HubJob& hub_job) {
   const api::ClusterQueue* queue = model_.catalog.cluster_queue(explanation.cluster_queue);
   // In a strict queue, the room might go to whatever waits ahead of it.
   answer.may_hold =
-      (explanation.cause == admission::Cause::no_quota || explanation.cause == admission::Cause::no_placement) &&
+      (explanation.cause == admission::Cause::no_quota || explanation.cause == admission::Cause::no_placement ||
+       explanation.cause == admission::Cause::held_back) &&
       queue != nullptr && queue->spec.queueing_strategy != api::QueueingStrategy::strict_fifo;
+  if (explanation.cause == admission::Cause::held_back)
+    answer.reason = "has room, and holds it until there is global quota";
   if (answer.may_hold) add_room(hub_job, answer);
   if (state != admission::State::asking) return answer;
   answer.verdict = Verdict::needs_preemption;

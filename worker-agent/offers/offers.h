@@ -32,8 +32,9 @@ class Offers {
   /// Once the engine is at rest. Sends nothing if the answer is the same as the last.
   void answer(HubJob& hub_job);
 
-  /// Why the job cannot run here, whatever the quota.
+  /// Why the job cannot run here, whatever the quota. One that is only asked about has no entry.
   [[nodiscard]] std::optional<std::string> objection(const HubJob& hub_job);
+  [[nodiscard]] api::Workload workload_for(const protocol::JobRef& job, protocol::Demand demand) const;
   /// Whether an offer has waited, since the last call, for some write to show that the cluster takes writes again.
   [[nodiscard]] bool take_needs_probe() { return std::exchange(needs_probe_, false); }
   [[nodiscard]] RecentFailures& failures() { return failures_; }
@@ -44,7 +45,6 @@ class Offers {
  private:
   [[nodiscard]] std::optional<protocol::Answer> verdict_from_outside(HubJob& hub_job);
   [[nodiscard]] protocol::Answer answer_from_engine(HubJob& hub_job);
-  [[nodiscard]] api::Workload workload_for(const protocol::JobRef& job, protocol::Demand demand) const;
   [[nodiscard]] admission::Prospects prospects_of(const protocol::Offer& terms) const;
   void add_room(const HubJob& hub_job, protocol::Answer& answer) const;
   [[nodiscard]] bool lacks_nodes(const control::WorkloadEntry& entry);

@@ -15,12 +15,12 @@ constexpr Duration nodes_interval = 2s;
 constexpr std::size_t few_queues = 8;
 constexpr std::size_t nodes_in_a_part = 200;
 
+}  // namespace
+
 protocol::JobOnNode job_of(const control::ClusterModel& model, admission::WorkloadId id, std::int64_t pods) {
   const control::WorkloadEntry& entry = model.ledger.entry_of(id);
   return {entry.key().namespace_, model.hub_workloads.name_of(entry), pods};
 }
-
-}  // namespace
 
 bool watch_all_nodes(control::ClusterModel& model) {
   if (!model.catalog.node_fit().covers_all_flavors) {
@@ -41,6 +41,14 @@ void RoomReports::begin(Time now) {
   for (const auto& [name, queue] : model_.catalog.local_queues()) unreported_routes_.insert(name);
   queues_due_ = now;
   asked_ = 0;
+  sent_windows_.reset();
+}
+
+void RoomReports::take(protocol::Calendar calendar) {
+  model_.catalog.set_windows(std::move(calendar.windows));
+  tells_openings_ = calendar.asks_openings;
+  sent_windows_.emplace();
+  for (const auto& [name, queue] : model_.catalog.cluster_queues()) unreported_queues_.insert(name);
 }
 
 void RoomReports::note_nodes() {
@@ -54,6 +62,10 @@ std::optional<Time> RoomReports::step(Time now) {
   if (nodes_due_ && now >= *nodes_due_) {
     nodes_due_.reset();
     if (capacity_of(settings_.team_queue) != sent_) note_queue(settings_.team_queue);
+  }
+  if (sent_windows_) {
+    if (auto windows = model_.ledger.engine().windows(); std::exchange(*sent_windows_, windows) != windows)
+      uplink_.send(protocol::WindowStates{std::move(windows)});
   }
   send_queues(now);
   if (asked_ != 0 && (model_.catalog.node_fit().flavor_labels.empty() || watch_all_nodes(model_))) send_nodes();
@@ -99,6 +111,7 @@ protocol::Capacity RoomReports::capacity_of(const std::string& cluster_queue) co
     for (const api::ResourceUsage& usage : flavor.resources)
       nominal_and_used[{flavor.name, usage.name}].second = usage.total;
   }
+  if (tells_openings_) capacity.openings = model_.ledger.engine().openings(cluster_queue);
   const std::vector<admission::Room> rooms = model_.ledger.engine().room(cluster_queue);
   for (const admission::Room& room : rooms) {
     const auto& [nominal, used] = nominal_and_used[{room.flavor, room.resource}];

@@ -25,6 +25,7 @@ class RoomReports {
   /// A node, or what runs on one, may have changed.
   void note_nodes();
   void ask_for_nodes(std::int64_t number);
+  void take(protocol::Calendar calendar);
 
   /// Sends what is due, and gives the time of the next step.
   [[nodiscard]] std::optional<Time> step(Time now);
@@ -46,9 +47,15 @@ class RoomReports {
   protocol::Capacity sent_;
   /// Of the latest request for the nodes; zero if it has been answered.
   std::int64_t asked_ = 0;
+  bool tells_openings_ = false;
+  /// Absent until this link has brought a Calendar.
+  std::optional<std::vector<admission::WindowState>> sent_windows_;
 };
 
 /// From now on the engine knows all nodes and their pods, whatever its queues. Says whether it has them yet.
 bool watch_all_nodes(control::ClusterModel& model);
+
+[[nodiscard]] protocol::JobOnNode job_of(const control::ClusterModel& model, admission::WorkloadId id,
+                                         std::int64_t pods);
 
 }  // namespace berth::agent

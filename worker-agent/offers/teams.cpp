@@ -22,15 +22,18 @@ Json marked_object(const api::ObjectKey& key) {
   return object;
 }
 
+bool makes_team_queue(const Settings& settings, const std::string& namespace_) {
+  // The cluster's own namespaces are no team's.
+  return !settings.team_queue.empty() && !namespace_.starts_with("kube-") && namespace_ != settings.own_namespace &&
+         api::is_dns_label(namespace_) && settings.allows_namespace(namespace_);
+}
+
 std::optional<protocol::Answer> ensure_team_queue(control::ClusterModel& model, const Settings& settings,
                                                   const HubJob& hub_job) {
   const std::string& name = hub_job.job.namespace_;
   const std::string& queue = hub_job.offer->terms.demand.queue;
-  // The cluster's own namespaces are no team's.
-  if (settings.team_queue.empty() || hub_job.adapter == nullptr || name.starts_with("kube-") ||
-      name == settings.own_namespace || !api::is_dns_label(name) || !api::is_dns_subdomain(queue) ||
-      !settings.allows_namespace(name) || !settings.allows_kind(hub_job.adapter->framework()) ||
-      model.catalog.local_queue({name, queue}) != nullptr) {
+  if (!makes_team_queue(settings, name) || hub_job.adapter == nullptr || !api::is_dns_subdomain(queue) ||
+      !settings.allows_kind(hub_job.adapter->framework()) || model.catalog.local_queue({name, queue}) != nullptr) {
     return std::nullopt;
   }
   const api::Namespace* namespace_ = model.catalog.namespace_(name);

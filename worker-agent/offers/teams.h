@@ -16,4 +16,6 @@ namespace berth::agent {
 [[nodiscard]] std::optional<protocol::Answer> ensure_team_queue(control::ClusterModel& model, const Settings& settings,
                                                                 const HubJob& hub_job);
 
+[[nodiscard]] bool makes_team_queue(const Settings& settings, const std::string& namespace_);
+
 }  // namespace berth::agent

@@ -15,6 +15,9 @@ rules:
   - apiGroups: [kueue.x-k8s.io]
     resources: {{ toJson $kinds }}
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+  - apiGroups: [berth.dev]
+    resources: [capacityreservations]
+    verbs: [get, list, watch, create, update, patch, delete, deletecollection]
   # Whoever may write a cluster's status may issue join tokens for it.
   - apiGroups: [kueue.x-k8s.io]
     resources: [multikueueclusters/status]

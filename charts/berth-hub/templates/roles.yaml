@@ -18,6 +18,12 @@ rules:
   - apiGroups: [kueue.x-k8s.io]
     resources: [multikueueclusters]
     verbs: [create, patch]
+  - apiGroups: [berth.dev]
+    resources: [capacityreservations]
+    verbs: [get, list, watch]
+  - apiGroups: [berth.dev]
+    resources: [capacityreservations/status]
+    verbs: [patch]
   # For the flavors that it learns from its workers.
   - apiGroups: [kueue.x-k8s.io]
     resources: [resourceflavors]

@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "common/admission/model/timing.h"
 #include "common/api/workload.h"
 #include "common/base/rare.h"
 
@@ -47,6 +48,9 @@ struct SchedulingHints {
   /// Flavors that it may not be given.
   Rare<std::vector<std::string>> excluded_flavors;
 
+  /// Other clusters whose openings are of no use to it.
+  Rare<std::vector<std::string>> shunned_places;
+  Rare<Timing> timing;
   EvictionCost eviction_cost = EvictionCost::running;
   /// Where it runs, such as a worker cluster's name.
   Rare<std::string> place;
@@ -88,7 +92,31 @@ struct NeedsPreemption {
   WorkloadId workload{};
 };
 
-using Decision = std::variant<Reserve, Preempt, NeedsPreemption>;
+/// The workload has been given a plan, or has lost it, or its planned start has moved.
+struct Replan {
+  WorkloadId workload{};
+};
+
+/// The holder is in the way of a window that has begun. It is for the caller to evict it.
+struct Displace {
+  WorkloadId victim{};
+  std::string window;
+  bool is_for_maintenance = false;
+};
+
+using Decision = std::variant<Reserve, Preempt, NeedsPreemption, Replan, Displace>;
+
+/// What a waiting workload waits for.
+struct Outlook {
+  /// Absent if it would have no room whoever ended, or if too many go first to tell.
+  std::optional<Foresight> foresight;
+  /// With these gone, and those `before` it, it would have room. None of them can be spared.
+  std::vector<WorkloadId> blockers;
+  /// The waiting workloads that go first, or that have a hold against it.
+  std::vector<WorkloadId> before;
+  /// The windows that keep it from starting now.
+  std::vector<std::string> windows;
+};
 
 struct Victim {
   WorkloadId workload{};

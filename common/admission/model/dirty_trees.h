@@ -14,6 +14,7 @@ class DirtyTrees {
  public:
   /// Its heads are to be tried.
   void wake(Node& node) {
+    ++version;
     node.root->tree.idle_cycles.clear();
     keep_awake(*node.root);
   }
@@ -47,6 +48,14 @@ class DirtyTrees {
   bool are_nodes_freed = false;
   /// Room may have come free or been lost, so the holds are to be planned again.
   bool are_holds_stale = false;
+  /// The same for plans and windows, which also depend on what is admitted and on when it ends.
+  bool is_calendar_stale = false;
+  /// Some queue `has_new_waiters`, or some plan may have served its purpose.
+  bool are_waiters_new = false;
+  /// Some queue `may_plan`.
+  bool may_plan = false;
+  /// Changes with anything that a waiting workload's prospects depend on.
+  std::uint64_t version = 0;
 
  private:
   static void enlist(std::vector<Node*>& list, Node& root, bool& is_listed) {

@@ -60,6 +60,8 @@ struct Leaf {
   Amounts placed;
   /// How many holds point to it.
   std::int32_t pins = 0;
+  /// For each seat here, its holder's `ends_by`. In order.
+  std::vector<Time> ends;
 
   /// What is left if no workload is placed.
   [[nodiscard]] Amount capacity(ResourceId resource) const {
@@ -90,6 +92,11 @@ inline void occupy(std::span<const Seat> seats) {
 
 inline void vacate(std::span<const Seat> seats) {
   for (const Seat& seat : seats) seat.leaf->placed.add(seat.pod_set->on_node, -seat.count);
+}
+
+/// Keeps their leaves from being forgotten, or with -1 lets them be.
+inline void pin(std::span<const Seat> seats, int times) {
+  for (const Seat& seat : seats) seat.leaf->pins += times;
 }
 
 /// Whether all could be occupied at once.

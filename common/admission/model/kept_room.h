@@ -1,39 +1,42 @@
 #pragma once
 
-#include <span>
+#include <string>
 #include <vector>
 
-#include "common/admission/model/model.h"
+#include "common/admission/model/calendar.h"
 
 namespace berth::admission {
 
-/// While it lasts, the room of the holds that bind the workload counts as taken.
+/// Whether the hold of `waiting` would bind `other` if that never ended.
+[[nodiscard]] bool goes_over(const Workload& waiting, const Workload& other);
+/// Whether it binds `other` if that starts now.
+[[nodiscard]] bool binds(const Workload& waiting, const Workload& other, Time now);
+[[nodiscard]] bool binds(const WindowRoom& room, const Workload& other, Time now);
+/// Whether it would be within its queue's nominal quota of its main resource, on some flavor.
+[[nodiscard]] bool is_within_own_quota(const Workload& workload);
+
+/// While it lasts, the room of the holds and windows that bind the workload counts as taken.
 class KeptRoom {
  public:
-  KeptRoom(std::span<Workload* const> with_holds, const Workload& workload) {
-    for (const Workload* other : with_holds) {
-      if (other == &workload || other->holding != nullptr || !binds(*other, workload)) continue;
-      holds_.push_back(other->hold.get());
-      charge(other->hold->charges);
-      occupy(other->hold->seats);
-    }
+  KeptRoom(const Calendar& calendar, const Workload& workload) {
+    if (!calendar.with_holds.empty() || !calendar.windows.empty()) keep(calendar, workload);
   }
   KeptRoom(const KeptRoom&) = delete;
   ~KeptRoom() {
-    for (const Hold* hold : holds_) {
-      refund(hold->charges);
-      vacate(hold->seats);
-    }
+    refund(charges_);
+    for (const Seats* seats : seats_) vacate(*seats);
   }
 
-  [[nodiscard]] static bool binds(const Workload& waiting, const Workload& other) {
-    const HoldKind kind = waiting.hold->kind;
-    return kind == HoldKind::against_all || waiting.priority > other.priority ||
-           (kind == HoldKind::against_later && goes_before(waiting, other));
-  }
+  [[nodiscard]] bool has_quota() const { return !charges_.empty(); }
+  /// Completes "is held for". It names no job, as anybody may read it.
+  [[nodiscard]] std::string keeper() const;
 
  private:
-  std::vector<const Hold*> holds_;
+  void keep(const Calendar& calendar, const Workload& workload);
+
+  Charges charges_;
+  std::vector<const Seats*> seats_;
+  const Window* window_ = nullptr;
 };
 
 }  // namespace berth::admission

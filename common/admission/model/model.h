@@ -57,6 +57,12 @@ struct Holding {
   Rare<std::string> place;
   /// What is left out of `charges`, as workloads that it waits for still hold that. See `Engine::set_credit`.
   Charges credit;
+  /// When its pods will be gone at the latest.
+  Time ends_by = never;
+  /// It runs in a window of its own, so other queues do not preempt it.
+  bool is_sheltered = false;
+  /// It has been named in a `Displace`.
+  bool is_displaced = false;
 };
 
 /// The room that is kept for a waiting workload.
@@ -69,6 +75,7 @@ struct Hold {
   struct Candidate : Ref {
     std::uint32_t group = 0;
     std::int64_t weight = 0;
+    std::int64_t loss = 0;
   };
 
   HoldKind kind = HoldKind::none;
@@ -88,6 +95,17 @@ struct Hold {
   Seats seats;
   Charges charges;
   std::vector<Ref> victims;
+
+  // For a planned hold. Its `charges` are what must stay free now, for `wanted` to be free at the start.
+  PlanTerms terms;
+  /// This engine's backfill has made it, and ends it.
+  bool is_own = false;
+  Charges wanted;
+  Time own_start = never;
+  Time start = never;
+  std::int64_t awaited = 0;
+  /// Absent while the clusters that could run it have yet to answer.
+  std::optional<Settlement> settlement;
 };
 
 /// Where a workload's flavor searches go on at its next try.
@@ -106,7 +124,9 @@ struct Workload {
   std::int32_t priority = 0;
   std::uint32_t heap_index = 0;
   Time created{};
-  /// Breaks ties of `created`.
+  /// Its place in the order of its queue: `created`, or under backfill a time that follows from that.
+  Time turn{};
+  /// Breaks ties of both.
   std::uint64_t sequence = 0;
   WorkloadId id{};
   State state = State::waiting;
@@ -119,6 +139,8 @@ struct Workload {
   bool is_required = false;
   /// It is parked alone, at `heap_index` in its queue's `release`.
   bool is_set_aside = false;
+  /// Only a minimum run time has kept it from preempting, which earns it a plan.
+  bool is_put_off = false;
   std::uint32_t member_index = 0;
   /// How often it has been preempted in that era of its tree.
   std::uint32_t evictions = 0;
@@ -141,6 +163,7 @@ struct Workload {
   std::string name;
 
   [[nodiscard]] bool is_pending() const { return is_active && holding == nullptr; }
+  [[nodiscard]] bool is_planned() const { return hold != nullptr && hold->kind == HoldKind::planned; }
   /// Evicting it would lose no work.
   [[nodiscard]] bool is_free_to_evict() const {
     return state == State::evicting || hints.eviction_cost != EvictionCost::running;
@@ -148,7 +171,7 @@ struct Workload {
 };
 
 [[nodiscard]] inline bool is_older(const Workload& a, const Workload& b) {
-  return std::tie(a.created, a.sequence) < std::tie(b.created, b.sequence);
+  return std::tie(a.turn, a.sequence) < std::tie(b.turn, b.sequence);
 }
 
 [[nodiscard]] inline bool goes_before(const Workload& a, const Workload& b) {
@@ -158,11 +181,16 @@ struct Workload {
 struct LaneKey {
   const Shape* shape = nullptr;
   std::int32_t priority = 0;
-  /// Set only where LocalQueues take turns by their usage.
+  /// Set only where LocalQueues take turns by their usage, or own a window.
   const LocalQueue* local_queue = nullptr;
   std::vector<FlavorId> excluded;
   /// The `sequence` of a workload with a hold, which is tried by itself.
   std::uint64_t loner = 0;
+  /// Run limits that are within a fifth of each other count as alike, which bounds the number of lanes.
+  std::int32_t limit_class = 0;
+  bool yields = false;
+  bool is_entitled = false;
+  std::vector<std::string> shunned_places;
   auto operator<=>(const LaneKey&) const = default;
 };
 
@@ -227,6 +255,13 @@ struct Queue : Node {
   std::int32_t provisional = 0;
   bool is_changed = false;
 
+  /// Its waiting workloads have changed since `Plans` looked at them.
+  bool has_new_waiters = false;
+  /// It has had backfill, or a workload that `is_put_off`.
+  bool may_plan = false;
+  /// The clusters that its jobs run on, if its placement is delayed.
+  std::vector<std::string> places;
+
   // Scratch space of a cycle.
   std::size_t entry = 0;
   std::size_t next_candidate = 0;
@@ -253,6 +288,7 @@ struct LocalQueue {
   bool is_stopped = false;
   /// Its ClusterQueue accepts its namespace.
   bool is_welcome = false;
+  bool owns_a_window = false;
   bool is_changed = false;
   /// Null unless it exists.
   Queue* queue = nullptr;
@@ -275,6 +311,20 @@ struct LocalQueue {
 
 [[nodiscard]] inline std::string full_name(const Workload& workload) {
   return workload.local_queue->namespace_ + '/' + workload.name;
+}
+
+/// Null unless it waits in a queue that admits.
+[[nodiscard]] inline Queue* queue_awaited_by(const Workload& workload) {
+  Queue* queue = workload.local_queue->queue;
+  return workload.is_pending() && workload.local_queue->feeds_queue() && queue->is_open() ? queue : nullptr;
+}
+
+[[nodiscard]] inline bool is_current(const Hold::Ref& ref) {
+  return ref.workload->holding != nullptr && ref.workload->holding->sequence == ref.holding;
+}
+
+[[nodiscard]] inline Time start_of(const Workload& holder) {
+  return holder.hints.timing->started_at != Time{} ? holder.hints.timing->started_at : holder.holding->reserved_at;
 }
 
 inline void take_up(const Holding& holding) {

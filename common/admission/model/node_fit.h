@@ -46,6 +46,8 @@ struct Candidate {
   std::uint32_t group = 0;
   /// What it holds of the resource that matters most to the preemptor.
   std::int64_t weight = 0;
+  /// Under backfill: that weight times the seconds of work that it would lose.
+  std::int64_t loss = 0;
   bool operator==(const Candidate&) const = default;
 };
 
@@ -68,6 +70,8 @@ enum class HoldKind : std::uint8_t {
   against_later,
   /// All, since others are evicted to make that room.
   against_all,
+  /// As its `PlanTerms` say.
+  planned,
 };
 
 /// The workloads that must go for another to be admitted.
@@ -81,7 +85,8 @@ struct Clearing {
 /// The same as a queue's policies have it.
 struct Ruling {
   std::vector<Preempt> evictions;
-  /// Their weights, without those that are evicting already.
+  /// Their weights, without those that are evicting already, and their losses as a `Candidate` has them.
+  std::int64_t weight = 0;
   std::int64_t loss = 0;
   /// The alternatives to the flavor on which they make room.
   std::vector<std::string> other_flavors;

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "common/admission/model/units.h"
+#include "common/api/queues.h"
 
 namespace berth::admission {
 
@@ -92,6 +93,7 @@ struct Node {
   bool is_active = false;
   std::vector<Quota> quotas;
   double weight = 1;
+  api::MinimumRunTime minimum_run_time;
   Node* declared_parent = nullptr;
   std::vector<Node*> children;
   bool is_stale = false;

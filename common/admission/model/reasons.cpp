@@ -56,6 +56,8 @@ std::string steady_text(const Explanation& explanation) {
       return fmt::format("holds quota in ClusterQueue {}", explanation.cluster_queue);
     case Cause::awaiting_victims:
       return "waiting for preempted workloads to stop";
+    case Cause::no_opening:
+      return "waiting for room on a cluster";
     case Cause::no_quota:
     case Cause::needs_preemption:
     case Cause::not_its_turn:
@@ -103,9 +105,10 @@ std::string current_text(const Explanation& explanation) {
 
 std::string_view name_of(Cause cause) {
   constexpr std::array names = {
-      "None",        "Inactive",        "NoLocalQueue",    "NoClusterQueue", "NamespaceNotAccepted",
-      "Stopped",     "QueueInactive",   "NoFlavor",        "TooLarge",       "NoQuota",
-      "NoPlacement", "NeedsPreemption", "AwaitingVictims", "HeldBack",       "NotItsTurn"};
+      "None",        "Inactive",      "NoLocalQueue",    "NoClusterQueue",  "NamespaceNotAccepted",
+      "Stopped",     "QueueInactive", "NoFlavor",        "TooLarge",        "NoQuota",
+      "NoPlacement", "NoOpening",     "NeedsPreemption", "AwaitingVictims", "HeldBack",
+      "NotItsTurn"};
   static_assert(names.size() == std::to_underlying(Cause::not_its_turn) + 1);
   return names[std::to_underlying(cause)];
 }

@@ -35,6 +35,8 @@ enum class Cause : std::uint8_t {
   too_large,
   no_quota,
   no_placement,
+  /// There is quota, but none of the clusters that its queue runs jobs on has an opening for it.
+  no_opening,
   /// It could get in by evicting others, and has not done so.
   needs_preemption,
   awaiting_victims,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -70,6 +71,12 @@ struct Shape {
   ResourceId main_resource = pods_resource;
   std::string key;
 };
+
+/// What one pod is charged of the shape's main resource.
+[[nodiscard]] inline std::int64_t main_amount_of(const PodSetShape& pod_set, const Shape& shape) {
+  const auto it = std::ranges::find(pod_set.quota, shape.main_resource, &Request::resource);
+  return it == pod_set.quota.end() ? 0 : it->amount;
+}
 
 /// Must outlive the shapes that it hands out.
 class Shapes {

@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <ranges>
 
+#include "common/api/capacity_reservation.h"
 #include "common/api/schema/conversion.h"
 #include "common/api/schema/crd.h"
 #include "common/api/schema/schema.h"
@@ -57,8 +58,9 @@ TEST(Codec, AnEmptyStringDoesNotComeBackAsItsDefault) {
 }
 
 TEST(Codec, EveryFieldOfEveryKindSurvivesARoundTrip) {
-  expect_round_trips<AdmissionCheck, ClusterQueue, Cohort, LocalQueue, MultiKueueCluster, MultiKueueConfig,
-                     ProvisioningRequestConfig, ResourceFlavor, Topology, Workload, WorkloadPriorityClass>();
+  expect_round_trips<AdmissionCheck, CapacityReservation, ClusterQueue, Cohort, LocalQueue, MultiKueueCluster,
+                     MultiKueueConfig, ProvisioningRequestConfig, ResourceFlavor, Topology, Workload,
+                     WorkloadPriorityClass>();
   std::map<const schema::Field*, bool> used;
   for (const Kind* kind : custom_kinds()) {
     for (const Document& document : full_objects()) {
@@ -142,6 +144,7 @@ TEST(Codec, NamesEveryFaultWithItsPath) {
 TEST(Conversion, AStoredObjectSurvivesAnOldClient) {
   for (const Document& document : full_objects()) {
     Json object = document.value;
+    if (string_at(object, {"apiVersion"}) != v1beta2) continue;
     object["spec"]["fromTheFuture"] = 1;
     const Json old = convert(object, v1beta1).value();
     const Json back = convert(old, v1beta2).value();

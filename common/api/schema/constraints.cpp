@@ -109,6 +109,7 @@ class Checker {
 const Type* type_of_kind(const Kind& kind) {
   if (&kind == &kinds::workload) return &type_of<Workload>();
   if (&kind == &kinds::admission_check) return &type_of<AdmissionCheck>();
+  if (&kind == &kinds::capacity_reservation) return &type_of<CapacityReservation>();
   if (&kind == &kinds::cluster_queue) return &type_of<ClusterQueue>();
   if (&kind == &kinds::cohort) return &type_of<Cohort>();
   if (&kind == &kinds::local_queue) return &type_of<LocalQueue>();

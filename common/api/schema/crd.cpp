@@ -26,6 +26,15 @@ constexpr PrinterColumn active_reason{"Reason", "string", ".status.conditions[?(
 const std::vector<Listing>& listings() {
   static const std::vector<Listing> all = {
       {&kinds::admission_check, {"ac"}, {{"Controller", "string", ".spec.controllerName"}, active, age, active_reason}},
+      {&kinds::capacity_reservation,
+       {"reservation", "reservations"},
+       {{"Phase", "string", ".status.phase"},
+        {"Start", "string", ".status.start"},
+        {"End", "string", ".status.end"},
+        {"Amount", "string", ".spec.amount"},
+        {"Met", "string", ".status.conditions[?(@.type=='Met')].status"},
+        age,
+        {"Message", "string", ".status.conditions[?(@.type=='Met')].message", true}}},
       {&kinds::cluster_queue,
        {"cq"},
        {{"Cohort", "string", ".spec.cohortName"},
@@ -262,7 +271,8 @@ Json make_crd(const Kind& kind) {
   names["singular"] = singular;
   names["shortNames"] = listing_of(kind).short_names;
   spec["versions"].push_back(make_version(kind, kind.version, schema));
-  spec["versions"].push_back(make_version(kind, "v1beta1", schema_for_v1beta1(kind, schema)));
+  if (kind.group == kueue_group)
+    spec["versions"].push_back(make_version(kind, "v1beta1", schema_for_v1beta1(kind, schema)));
   return crd;
 }
 

@@ -232,6 +232,33 @@ Type define<ConcurrentAdmissionPolicy>() {
 }
 
 template <>
+Type define<Backfill>() {
+  using T = Backfill;
+  return object({
+      field(&T::plan_after, "planAfter",
+            "A job of one pod gets a plan once it has waited for this, 12h if left out, and for its run limit."),
+  });
+}
+
+template <>
+Type define<RunLimit>() {
+  using T = RunLimit;
+  return object({
+      field(&T::default_, "default", "The run limit of a job that gives none. Left out, it is max."),
+      field(&T::max, "max", "A job with a longer limit is refused."),
+  });
+}
+
+template <>
+Type define<MinimumRunTime>() {
+  using T = MinimumRunTime;
+  return object({
+      field(&T::against_priority, "againstPriority", "Before a job of the same ClusterQueue may preempt it."),
+      field(&T::against_reclaim, "againstReclaim", "Before a job of another ClusterQueue may."),
+  });
+}
+
+template <>
 Type define<ClusterQueueSpec>() {
   using T = ClusterQueueSpec;
   return object({
@@ -253,6 +280,10 @@ Type define<ClusterQueueSpec>() {
       field(&T::admission_scope, "admissionScope", "Fairness between this queue's LocalQueues."),
       field(&T::concurrent_admission_policy, "concurrentAdmissionPolicy",
             "Tries a workload on several flavors at once. Cannot be changed."),
+      field(&T::backfill, "backfill",
+            "Lets short jobs go first, and holds room from a planned time for those that have waited long."),
+      field(&T::run_limit, "runLimit", "How long its jobs may run."),
+      field(&T::minimum_run_time, "minimumRunTime", "How long its jobs run before they may be preempted."),
   });
 }
 
@@ -341,6 +372,7 @@ Type define<CohortSpec>() {
             "Quota shared by everything below, and limits on what the subtree lends and borrows.")
           .items(0, 16),
       field(&T::fair_sharing, "fairSharing", "Used when fair sharing is on in the configuration."),
+      field(&T::minimum_run_time, "minimumRunTime", "For the queues below that give none of their own."),
   });
 }
 

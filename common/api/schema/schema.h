@@ -16,6 +16,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "common/api/capacity_reservation.h"
 #include "common/api/checks.h"
 #include "common/api/configuration.h"
 #include "common/api/flavors.h"
@@ -234,6 +235,7 @@ template <> Type define<Taint>();
 template <> Type define<Toleration>();
 template <> Type define<PodTemplate>();
 template <> Type define<AdmissionCheck>();
+template <> Type define<CapacityReservation>();
 template <> Type define<ClusterQueue>();
 template <> Type define<Cohort>();
 template <> Type define<LocalQueue>();
@@ -282,7 +284,7 @@ void print_value(const Type& type, const void* value, JsonWriter& out);
 /// With a null `value` it only checks.
 [[nodiscard]] FieldErrors decode_value(const Type& type, const Json& json, void* value, Strictness strictness);
 
-/// Null unless `kind` is one of the eleven.
+/// Null unless `kind` is one of `custom_kinds`.
 [[nodiscard]] const Type* type_of_kind(const Kind& kind);
 /// What the schema gives an absent field that `has_default`.
 [[nodiscard]] Json default_of(const Field& field);

@@ -382,6 +382,15 @@ Type define<Setback>() {
 }
 
 template <>
+Type define<PlannedStart>() {
+  using T = PlannedStart;
+  return object({
+      field(&T::time, "time", "It starts by then, unless something of a higher priority comes or the fleet shrinks."),
+      field(&T::cluster_name, "clusterName", "The worker cluster that holds room for it."),
+  });
+}
+
+template <>
 Type define<WorkloadStatus>() {
   using T = WorkloadStatus;
   return object({
@@ -417,6 +426,7 @@ Type define<WorkloadStatus>() {
       field(&T::attempt, "attempt", "Tells this try at running the workload from earlier ones."),
       field(&T::setbacks, "setbacks", "The latest attempts that went wrong. The next goes elsewhere if it can.")
           .items(0, most_setbacks),
+      field(&T::planned_start, "plannedStart", "While it waits with a plan of its queue's backfill."),
   });
 }
 

@@ -62,6 +62,7 @@ items:
           terminationGracePeriodSeconds: 5
           resourceClaims: [{name: a, resourceClaimName: b}, {name: c, resourceClaimTemplateName: d}]
   status:
+    plannedStart: {time: "2025-03-01T10:00:00Z", clusterName: east}
     conditions: [{type: QuotaReserved, status: "True", reason: QuotaReserved, message: "", lastTransitionTime: *t}]
     admission:
       clusterQueue: shared
@@ -105,6 +106,8 @@ items:
   kind: ClusterQueue
   metadata: {name: shared}
   spec:
+    runLimit: {default: 4h, max: 72h}
+    minimumRunTime: {againstPriority: 10m, againstReclaim: 1h}
     cohortName: lab
     queueingStrategy: StrictFIFO
     stopPolicy: Hold
@@ -133,7 +136,7 @@ items:
 - apiVersion: *v
   kind: Cohort
   metadata: {name: lab}
-  spec: {parentName: company, resourceGroups: *groups, fairSharing: {weight: "0"}}
+  spec: {parentName: company, minimumRunTime: {againstReclaim: 1h}, resourceGroups: *groups, fairSharing: {weight: "0"}}
   status:
     fairSharing: {weightedShare: 9223372036854775807}
     flavorsReservation: *usage
@@ -210,3 +213,49 @@ metadata: {name: home}
 spec:
   clusterSource:
     manager: {localQueue: here}
+---
+apiVersion: berth.dev/v1
+kind: CapacityReservation
+metadata: {name: deadline}
+spec:
+  start: 2027-03-01 08:00
+  end: 2027-03-01 20:00
+  timeZone: Europe/Berlin
+  repeat: {every: Week, days: [Monday, Friday], until: "2027-06-30"}
+  clusterQueue: shared
+  amount: "16"
+  resource: nvidia.com/gpu
+  flavor: a100
+status:
+  conditions: [{type: Met, status: "True", reason: Met, message: ok, lastTransitionTime: "2027-02-01T00:00:00Z"}]
+  phase: Upcoming
+  start: "2027-03-01T07:00:00Z"
+  end: "2027-03-01T19:00:00Z"
+  flavor: a100
+  parts: [{clusterName: east, amount: "16"}]
+---
+apiVersion: berth.dev/v1
+kind: CapacityReservation
+metadata: {name: course}
+spec: {start: "2027-03-01", duration: 8h, namespace: class, amount: "4", resource: nvidia.com/gpu}
+---
+apiVersion: berth.dev/v1
+kind: CapacityReservation
+metadata: {name: firmware}
+spec:
+  start: "2027-03-01"
+  duration: 4h
+  clusterName: east
+  resource: nvidia.com/gpu
+  maintenance: {nodeLabels: {rack: a}, nodes: [a1]}
+---
+apiVersion: kueue.x-k8s.io/v1beta2
+kind: ClusterQueue
+metadata: {name: planned}
+spec:
+  backfill: {planAfter: 6h}
+  queueingStrategy: BestEffortFIFO
+  stopPolicy: None
+  flavorFungibility: {whenCanBorrow: MayStopSearch, whenCanPreempt: TryNextFlavor}
+  preemption: {borrowWithinCohort: {policy: Never}, reclaimWithinCohort: Never, withinClusterQueue: Never}
+status: {admittedWorkloads: 0, pendingWorkloads: 0, reservingWorkloads: 0}

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "common/api/capacity_reservation.h"
 #include "common/api/configuration.h"
 #include "common/api/flavors.h"
 #include "common/api/queues.h"
@@ -38,6 +39,7 @@ class Findings {
 // The rules that a schema cannot express. `old` is null on a create.
 void check_cluster_queue(const ClusterQueue& queue, const ClusterQueue* old, const Configuration& configuration,
                          Findings& findings);
+void check_reservation(const CapacityReservation& reservation, Findings& findings);
 void check_cohort(const Cohort& cohort, Findings& findings);
 void check_resource_flavor(const ResourceFlavor& flavor, Findings& findings);
 void check_workload(const Workload& workload, const Workload* old, const Configuration& configuration,

@@ -116,6 +116,32 @@ void check_on_flavors(const ClusterQueueSpec& spec, const ClusterQueueSpec* tole
   }
 }
 
+void check_duration(const std::optional<Duration>& duration, Duration least, std::string_view field,
+                    Findings& findings) {
+  constexpr Duration most = std::chrono::days(3650);
+  if (duration && (*duration < least || *duration > most))
+    findings.add(spec_path(field), fmt::format("must be from {} to 3650d", format_duration(least)));
+}
+
+void check_minimum_run_time(const MinimumRunTime& minimum, Findings& findings) {
+  check_duration(minimum.against_priority, {}, "minimumRunTime.againstPriority", findings);
+  check_duration(minimum.against_reclaim, {}, "minimumRunTime.againstReclaim", findings);
+}
+
+void check_times(const ClusterQueueSpec& spec, Findings& findings) {
+  const RunLimit& limit = spec.run_limit;
+  check_duration(limit.default_, std::chrono::seconds(1), "runLimit.default", findings);
+  check_duration(limit.max, std::chrono::seconds(1), "runLimit.max", findings);
+  if (limit.max && limit.default_ > limit.max)
+    findings.add(spec_path("runLimit.default"), fmt::format("must not exceed max ({})", format_duration(*limit.max)));
+  check_minimum_run_time(spec.minimum_run_time, findings);
+  if (!spec.backfill) return;
+  check_duration(spec.backfill->plan_after, {}, "backfill.planAfter", findings);
+
+  if (spec.queueing_strategy == QueueingStrategy::strict_fifo)
+    findings.add(spec_path("queueingStrategy"), "must be BestEffortFIFO with backfill, which lets jobs pass others");
+}
+
 void check_concurrent_admission(const ClusterQueueSpec& spec, Findings& findings) {
   if (spec.queueing_strategy == QueueingStrategy::strict_fifo) {
     findings.add(spec_path("queueingStrategy"), "must be BestEffortFIFO with a concurrentAdmissionPolicy");
@@ -143,6 +169,7 @@ void check_cluster_queue(const ClusterQueue& queue, const ClusterQueue* old, con
   check_resource_groups(spec.resource_groups, {"cohortName", !spec.cohort_name.empty(), true}, findings);
   check_sizes(spec.resource_groups, findings);
   check_weight(spec.fair_sharing, findings);
+  check_times(spec, findings);
   if (spec.namespace_selector) findings.check_selector(*spec.namespace_selector, spec_path("namespaceSelector"));
 
   // A queue stored before onFlavors was checked can still be edited, as long as the edit leaves its flavors alone.
@@ -160,6 +187,7 @@ void check_cluster_queue(const ClusterQueue& queue, const ClusterQueue* old, con
 void check_cohort(const Cohort& cohort, Findings& findings) {
   check_resource_groups(cohort.spec.resource_groups, {"parentName", !cohort.spec.parent_name.empty(), false}, findings);
   check_weight(cohort.spec.fair_sharing, findings);
+  check_minimum_run_time(cohort.spec.minimum_run_time, findings);
 }
 
 void check_resource_flavor(const ResourceFlavor& flavor, Findings& findings) {

@@ -120,6 +120,10 @@ FieldErrors validate_object(const Kind& kind, const Json& object, const Json* ol
     return validate_as<Cohort>(kind, object, old,
                                [](const auto& now, const auto*, Findings& findings) { check_cohort(now, findings); });
   }
+  if (&kind == &kinds::capacity_reservation) {
+    return validate_as<CapacityReservation>(
+        kind, object, old, [](const auto& now, const auto*, Findings& findings) { check_reservation(now, findings); });
+  }
   if (&kind == &kinds::resource_flavor) {
     return validate_as<ResourceFlavor>(kind, object, old, [](const auto& now, const auto*, Findings& findings) {
       check_resource_flavor(now, findings);

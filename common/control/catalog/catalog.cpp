@@ -229,6 +229,12 @@ Activity Catalog::activity(const api::ClusterQueue& queue) const {
       }
     }
   }
+  const std::set<std::string> above = cohorts_above(queue);
+  const auto has_parent = [&](const std::string& name) {
+    return cohort(name) != nullptr && !cohort(name)->spec.parent_name.empty();
+  };
+  if (!above.empty() && std::ranges::all_of(above, has_parent))
+    return inactive("CohortCycle", fmt::format("the parents of the cohorts {} form a cycle", fmt::join(above, ", ")));
   return check_activity(queue);
 }
 

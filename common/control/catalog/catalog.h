@@ -84,6 +84,15 @@ class Catalog {
     engine_.set_provisioned_flavors(cluster_queue, flavors);
   }
 
+  // As the engine's.
+  void set_windows(std::vector<admission::Window> windows) { engine_.set_windows(std::move(windows)); }
+  void set_places(const std::string& cluster_queue, std::vector<std::string> places) {
+    engine_.set_places(cluster_queue, std::move(places));
+  }
+  void set_openings(const std::string& place, std::vector<admission::Openings> openings) {
+    engine_.set_openings(place, std::move(openings));
+  }
+
   // Each pointer is null if there is no such object, and lasts until the next `apply`.
   [[nodiscard]] const api::Namespace* namespace_(const std::string& name) const;
   [[nodiscard]] const api::LocalQueue* local_queue(const LocalQueueName& name) const;

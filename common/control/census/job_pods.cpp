@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "common/api/names.h"
+#include "common/jobs/fields.h"
+
 namespace berth::control {
 namespace {
 
@@ -57,6 +60,8 @@ JobPods::News JobPods::put(const std::string& name, const Json& pod) {
       attempt_.failures.push_back(std::move(*failure));
   }
   attempt_.has_had_pods = true;
+  if (const std::string& saved = jobs::annotation(pod, api::annotations::checkpointed_at); !saved.empty())
+    attempt_.saved_at = std::max(attempt_.saved_at, parse_time(saved).value_or(Time{}));
   attempt_.has_killed |= record.due_at && !had_ended && record.stage != Stage::succeeded;
   if (record.has_ended()) {
     erase(name);
@@ -152,7 +157,7 @@ Trouble JobPods::describe_delay(std::int64_t present, std::int64_t expected) con
 }
 
 protocol::PodState JobPods::state(const Expectation& expected, const NodeRoster& nodes, Time now, Time& look_again) {
-  protocol::PodState state{.has_worked = succeeded_ > 0, .failures = attempt_.failures};
+  protocol::PodState state{.has_worked = succeeded_ > 0, .failures = attempt_.failures, .saved_at = attempt_.saved_at};
   std::int64_t staying = 0;
   std::int64_t scheduled = 0;
   std::int64_t running = 0;
@@ -191,11 +196,12 @@ protocol::PodState JobPods::state(const Expectation& expected, const NodeRoster&
 bool JobPods::is_vacant(bool is_claimed, Duration grace, const NodeRoster& nodes, Time now, Time& look_again) {
   const bool has_any =
       std::ranges::any_of(open_, [&](const auto& pair) { return is_live(pair.second, nodes, now, look_again); });
-  // The status has just claimed a pod that was never seen, and may merely have ceased to count it. Once a pod has been
-  // seen to be deleted, all that were made before are known.
-  if (!has_any && !is_claimed && attempt_.doubted_since && !attempt_.has_killed &&
-      (attempt_.has_had_pods || (nodes.may_run_pods() && *attempt_.doubted_since < attempt_.since + watch_lag)))
-    return has_come(*attempt_.doubted_since + watch_lag, now, look_again);
+  // A pod may never have been seen, and the status may merely have ceased to count it. Once a pod has been seen to be
+  // deleted, all that were made before are known.
+  if (const std::optional<Time> doubted = std::max(attempt_.doubted_since, attempt_.stopped_at);
+      !has_any && !is_claimed && doubted && !attempt_.has_killed &&
+      (attempt_.has_had_pods || (nodes.may_run_pods() && *doubted < attempt_.since + watch_lag)))
+    return has_come(*doubted + watch_lag, now, look_again);
   if (has_any || !is_claimed) {
     attempt_.doubted_since.reset();
     return !has_any;

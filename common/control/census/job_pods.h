@@ -51,6 +51,8 @@ class JobPods {
   // These set `look_again` to the time at which their answer may change by itself, if that is earlier.
   [[nodiscard]] protocol::PodState state(const Expectation& expected, const NodeRoster& nodes, Time now,
                                          Time& look_again);
+  /// The job is being stopped, so its operator may have made pods until a moment ago.
+  void note_stop(Time now) { attempt_.stopped_at = attempt_.stopped_at.value_or(now); }
   /// For a job that is to have no pods. `is_claimed` if its status says that it has some, which is believed for a time.
   [[nodiscard]] bool is_vacant(bool is_claimed, Duration grace, const NodeRoster& nodes, Time now, Time& look_again);
   /// For a job that is to have no pods: those that nobody has deleted within `patience`, or that have no owner to.
@@ -67,6 +69,8 @@ class JobPods {
     std::optional<Time> troubled_since;
     std::optional<Time> doubted_since;
     std::optional<Time> unwanted_since;
+    std::optional<Time> stopped_at;
+    Time saved_at;
   };
 
   [[nodiscard]] std::optional<protocol::Trouble> find_fault(bool lacks_pods, const NodeRoster& nodes) const;

@@ -60,6 +60,7 @@ class PodCensus {
   [[nodiscard]] bool has_failed_unaided(const PodsId& id) const;
   // As in `JobPods`.
   [[nodiscard]] protocol::PodState state(const PodsId& id, const Expectation& expected);
+  void note_stop(const PodsId& id) { jobs_.at(id).pods.note_stop(now_); }
   [[nodiscard]] bool is_vacant(const PodsId& id, bool is_claimed, Duration grace = {});
   [[nodiscard]] std::vector<std::string> stragglers(const PodsId& id, Duration patience);
   /// The live pods of workers' copies that nobody follows.

@@ -12,6 +12,7 @@
 #include "common/control/lifecycle/prebuilt.h"
 #include "common/control/lifecycle/workload_owners.h"
 #include "common/control/model/cluster_model.h"
+#include "common/control/model/run_times.h"
 #include "common/control/pods/pod_runner.h"
 #include "common/jobs/fields.h"
 #include "common/jobs/lifecycle.h"
@@ -96,6 +97,10 @@ void create_workload(ClusterModel& model, const WorkloadSnapshot& snapshot, cons
   const WorkloadEntry& entry = snapshot.entry;
   api::Workload workload{.metadata = {.name = entry.key().name, .namespace_ = entry.key().namespace_},
                          .spec = wanted.spec};
+  if (!workload.spec.maximum_execution_time_seconds && !entry.elastic()) {
+    workload.spec.maximum_execution_time_seconds =
+        default_limit_in(model.catalog.cluster_queue_behind({entry.key().namespace_, wanted.spec.queue_name}));
+  }
   api::ObjectMeta& metadata = workload.metadata;
   for (const std::string& key : model.configuration.integrations.label_keys_to_copy) {
     if (at(*wanted.job, {"metadata", "labels", key}).is_string()) metadata.labels[key] = jobs::label(*wanted.job, key);

@@ -165,6 +165,7 @@ void run_locally(ClusterModel& model, WorkloadSnapshot& snapshot) {
   const bool is_settling = is_suspended && run.settled_at > model.now;
   if (is_settling) model.work.wake(entry, run.settled_at);
   const bool is_busy = model.cache.is_busy(entry.job_key());
+  if (pods && is_suspended && entry.is_evicting() && entry.is_occupying()) model.census.note_stop(*pods);
   const bool has_pods = !is_suspended || (pods && !is_vacant(model, snapshot, *pods, progress.is_active));
   model.ledger.set_occupying(entry, has_pods || is_settling || (is_busy && entry.is_occupying()));
   // The Job controller would take a pod that Berth deletes for a failure, and always stops its own.

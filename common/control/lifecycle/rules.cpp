@@ -8,6 +8,7 @@
 #include "common/api/names.h"
 #include "common/control/lifecycle/restore_hold.h"
 #include "common/control/model/cluster_model.h"
+#include "common/control/model/run_times.h"
 #include "common/objects/next_write.h"
 
 namespace berth::control {
@@ -70,6 +71,18 @@ const api::Condition* deactivation_target(const WorkloadSnapshot& snapshot) {
   return is_true(conditions, api::conditions::deactivation_target)
              ? find_condition(conditions, api::conditions::deactivation_target)
              : nullptr;
+}
+
+const api::ClusterQueue* queue_with_limits(const ClusterModel& model, const WorkloadEntry& entry) {
+  // The manager's queue has set the limit of a hub's job, and a slice has that of its job.
+  if (entry.role() == Role::for_hub || entry.increment()) return nullptr;
+  return model.catalog.cluster_queue_behind({entry.key().namespace_, entry.queue_name()});
+}
+
+/// The limit that a waiting workload is yet to be given, as its queue has got a default since it was made.
+std::optional<std::int32_t> missing_limit(const ClusterModel& model, const WorkloadSnapshot& snapshot) {
+  if (snapshot.workload->spec.maximum_execution_time_seconds || snapshot.entry.reservation()) return std::nullopt;
+  return default_limit_in(queue_with_limits(model, snapshot.entry));
 }
 
 std::optional<Eviction> due_eviction(ClusterModel& model, const WorkloadSnapshot& snapshot) {
@@ -156,12 +169,16 @@ std::optional<Reason> obstacle(ClusterModel& model, const WorkloadSnapshot& snap
       !gates.empty() && is_enabled(model.configuration, "AdmissionGatedBy")) {
     return Reason{ReasonCode::admission_gated, "It is held back by " + gates};
   }
+  if (const std::optional<std::int32_t>& limit = snapshot.workload->spec.maximum_execution_time_seconds) {
+    if (const std::string fault = limit_fault(queue_with_limits(model, entry), *limit); !fault.empty())
+      return Reason{ReasonCode::inadmissible, "It cannot start, as " + fault};
+  }
   if (status.requeue_state && status.requeue_state->requeue_at > model.now) {
     model.work.wake(entry, *status.requeue_state->requeue_at);
     return Reason{ReasonCode::pending, "It is held back until " + format_time(*status.requeue_state->requeue_at)};
   }
   const bool is_unsettled = entry.is_out_of_sync() || deactivation_target(snapshot) != nullptr ||
-                            entry.is_occupying() || status.admission ||
+                            entry.is_occupying() || status.admission || missing_limit(model, snapshot) ||
                             (entry.adapter() != nullptr && snapshot.job == nullptr) ||
                             (snapshot.object != nullptr && snapshot.object->is_deleting());
   if (is_unsettled) return Reason{ReasonCode::pending, "It is about to be queued"};
@@ -185,6 +202,11 @@ void enforce_rules(ClusterModel& model, WorkloadSnapshot& snapshot) {
   }
   // The spec is written before the status, so that the workload is never back in its queue while still active.
   if (snapshot.object == nullptr || entry.ending()) return;
+  if (const std::optional<std::int32_t> limit = snapshot.workload ? missing_limit(model, snapshot) : std::nullopt;
+      limit && !snapshot.workload->status.admission && !model.cache.is_busy(entry.key())) {
+    return model.cache.send(
+        patch_write(entry.key(), snapshot.object->json(), {{"spec", {{"maximumExecutionTimeSeconds", *limit}}}}));
+  }
   if ((entry.is_evicting() && entry.reservation()->eviction->deactivates) || deactivation_target(snapshot) != nullptr) {
     if (!snapshot.workload->spec.active) {
       model.ledger.note_deactivated(entry);

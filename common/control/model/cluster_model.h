@@ -3,9 +3,9 @@
 #include <string>
 #include <utility>
 
+#include "common/control/catalog/job_kinds.h"
 #include "common/control/census/pod_census.h"
 #include "common/control/model/arrivals.h"
-#include "common/control/model/job_kinds.h"
 #include "common/control/model/pod_index.h"
 #include "common/control/model/quota_ledger.h"
 #include "common/control/model/startup.h"
@@ -60,8 +60,8 @@ class ClusterModel {
 
   Reporter reporter{cache};
   Summaries summaries{{now, configuration, startup, catalog, workloads, hub_workloads}};
-  QuotaLedger ledger{
-      {now, configuration, engine_, catalog, cache, workloads, hub_workloads, work, throttle, summaries, reporter}};
+  QuotaLedger ledger{{now, configuration, engine_, catalog, cache, workloads, hub_workloads, work, throttle, summaries,
+                      reporter, runner_role}};
 };
 
 }  // namespace berth::control

@@ -7,6 +7,7 @@
 
 #include "common/api/quota_requests.h"
 #include "common/control/model/queueing.h"
+#include "common/control/model/run_times.h"
 
 namespace berth::control {
 namespace {
@@ -98,6 +99,12 @@ void QuotaLedger::tell_hints(const WorkloadSnapshot& snapshot, bool is_held_back
     const std::shared_ptr<const api::Workload> hosted = context_.hub_workloads.find(entry);
     hints.job = hosted ? api::value_of(hosted->metadata.labels, hub_job_label) : std::string(entry.job_uid());
   }
+  admission::Timing timing =
+      entry.role() != Role::for_hub && snapshot.workload ? timing_of(snapshot, context_.now) : *hints.timing;
+  if (hints.is_admitted) timing.started_at = *entry.reservation_->admitted_at;
+  // The promise only gets it a plan again.
+  if (timing.promised != Time{} && context_.engine.plan_of(*entry.id_)) timing.promised = {};
+  hints.timing = std::move(timing);
   context_.engine.set_hints(*entry.id_, hints);
   const bool is_growing = entry.increment_ || (entry.elastic() && !entry.elastic()->successor.empty());
   if (blocks_admission_ && entry.keeps_quota() && !entry.reservation_->are_pods_ready() && !is_growing) {
@@ -151,6 +158,10 @@ void QuotaLedger::schedule() {
       reserve(entry_of(reserved->workload), std::move(reserved->admission));
     } else if (const auto* preempted = std::get_if<admission::Preempt>(&decision)) {
       preempt(*preempted);
+    } else if (const auto* displaced = std::get_if<admission::Displace>(&decision)) {
+      displace(*displaced);
+    } else if (const auto* replanned = std::get_if<admission::Replan>(&decision)) {
+      context_.work.mark(entry_of(replanned->workload));
     } else {
       context_.work.mark(entry_of(std::get<admission::NeedsPreemption>(decision).workload));
     }
@@ -186,6 +197,15 @@ void QuotaLedger::preempt(const admission::Preempt& decision) {
         {.why = {ReasonCode::preempted, preemption_message(context_.hub_workloads, victim, preemptor, decision.rule)},
          .cause = std::string(decision.rule),
          .preempting_queue = queue != nullptr ? queue->metadata.name : ""});
+}
+
+void QuotaLedger::displace(const admission::Displace& decision) {
+  WorkloadEntry& victim = entry_of(decision.victim);
+  // A worker's windows are the hub's, which has no say over the worker's own jobs.
+  if (victim.role() == Role::local && context_.runner_role == Role::for_hub) return;
+  evict(victim, {.why = {decision.is_for_maintenance ? "MaintenanceBegan" : "ReservationBegan",
+                         fmt::format("The {} {} has begun", decision.is_for_maintenance ? "maintenance" : "reservation",
+                                     decision.window)}});
 }
 
 void QuotaLedger::book(WorkloadEntry& entry, api::Admission admission, Time reserved_at, Grounds grounds) {

@@ -66,6 +66,7 @@ class QuotaLedger {
     StatusThrottle& throttle;
     Summaries& summaries;
     Reporter& reporter;
+    Role runner_role = Role::on_worker;
   };
 
   explicit QuotaLedger(const Context& context);
@@ -91,6 +92,10 @@ class QuotaLedger {
   void note_repriced(WorkloadEntry& entry);
   /// Queues a hub's job on a worker, or changes its spec.
   void queue_hub_job(WorkloadEntry& entry, api::Workload workload);
+  /// For such a job that has only just been queued, and is asked about before it is reconciled.
+  void tell_timing(WorkloadEntry& entry, const admission::Timing& timing) {
+    context_.engine.set_hints(*entry.id_, {.is_held_back = true, .timing = timing});
+  }
   /// Takes such a job out of its queue, and frees its quota at once. The caller vouches that no pod of it is left.
   void remove_hub_job(WorkloadEntry& entry);
 
@@ -105,8 +110,17 @@ class QuotaLedger {
   /// Carries out what `Engine::ruling` has just said.
   void preempt(const admission::Ruling& ruling);
   /// As `Engine::set_hold`, for an entry that is in the engine.
-  void set_hold(const WorkloadEntry& entry, admission::HoldKind kind, const admission::Prospects& prospects = {}) {
-    context_.engine.set_hold(*entry.id_, kind, prospects);
+  void set_hold(const WorkloadEntry& entry, admission::HoldKind kind, const admission::Prospects& prospects = {},
+                const admission::PlanTerms& terms = {}) {
+    context_.engine.set_hold(*entry.id_, kind, prospects, terms);
+  }
+  // As the engine's.
+  void advance() { context_.engine.advance(context_.now); }
+  void settle_plan(const WorkloadEntry& entry, std::optional<admission::Settlement> settlement) {
+    context_.engine.settle_plan(*entry.id_, std::move(settlement));
+  }
+  void refuse(const WorkloadEntry& entry, std::span<const std::string> places) {
+    context_.engine.refuse(*entry.id_, places);
   }
   /// As `Engine::set_credit`. The entry must not be admitted before a credit has ended, which takes room like new
   /// quota.
@@ -177,6 +191,7 @@ class QuotaLedger {
  private:
   void reserve(WorkloadEntry& entry, api::Admission admission);
   void preempt(const admission::Preempt& decision);
+  void displace(const admission::Displace& decision);
   void replace_admission(WorkloadEntry& entry, api::Admission admission);
   /// Tells the engine of the reservation as it now stands.
   void charge(const WorkloadEntry& entry);

@@ -26,7 +26,17 @@ void WorkQueue::mark_soon(WorkloadEntry& entry) {
 void WorkQueue::forget(WorkloadEntry& entry) {
   require(!entry.is_dirty_, "an entry that is to be reconciled is kept");
   alarms_.cancel(entry);
+  rechecks_.erase(&entry);
   if (std::exchange(entry.is_stale_, false)) --stale_count_;
+}
+
+void WorkQueue::recheck(WorkloadEntry& entry, Time earliest) {
+  Time& time = rechecks_.try_emplace(&entry, earliest).first->second;
+  time = std::min(time, earliest);
+}
+
+void WorkQueue::note_change() {
+  for (const auto& [entry, earliest] : std::exchange(rechecks_, {})) alarms_.set(*entry, earliest);
 }
 
 void WorkQueue::mark_due(Time now) {
@@ -55,6 +65,7 @@ WorkloadEntry& WorkQueue::take_next() {
 
 void WorkQueue::begin_work(WorkloadEntry& entry) {
   entry.is_dirty_ = false;
+  if (!rechecks_.empty()) rechecks_.erase(&entry);
   if (!std::exchange(entry.is_touched_, true)) touched_.push_back(&entry);
 }
 

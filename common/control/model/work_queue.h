@@ -3,6 +3,7 @@
 #include <deque>
 #include <optional>
 #include <span>
+#include <unordered_map>
 #include <vector>
 
 #include "common/control/model/timetable.h"
@@ -25,6 +26,10 @@ class WorkQueue {
   void mark_soon(WorkloadEntry& entry);
   /// Has the entry reconciled at that time, or at an earlier time that it has already.
   void wake(WorkloadEntry& entry, Time time) { alarms_.set(entry, time); }
+  /// The same, but only once `note_change` has been called. So an entry that waits costs nothing while nothing happens.
+  void recheck(WorkloadEntry& entry, Time earliest);
+  /// Something has happened that the prospects of waiting workloads depend on.
+  void note_change();
   void cancel_alarm(WorkloadEntry& entry) { alarms_.cancel(entry); }
   /// The entry is about to be erased. It must not be dirty.
   void forget(WorkloadEntry& entry);
@@ -53,6 +58,7 @@ class WorkQueue {
   std::deque<WorkloadEntry*> dirty_;
   std::vector<WorkloadEntry*> touched_;
   Timetable alarms_{&WorkState::alarm_};
+  std::unordered_map<WorkloadEntry*, Time> rechecks_;
   std::size_t stale_count_ = 0;
   /// The index that the sweep has come to, and when it goes on.
   std::size_t swept_ = 0;

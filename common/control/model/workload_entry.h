@@ -17,8 +17,6 @@
 
 namespace berth::control {
 
-inline constexpr Time never = Time::max();
-
 /// Owns a `T` that may be absent, and is read-only wherever its owner is.
 template <class T>
 using Box = std::experimental::propagate_const<std::unique_ptr<T>>;

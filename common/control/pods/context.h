@@ -1,7 +1,7 @@
 #pragma once
 
 #include "common/control/catalog/catalog.h"
-#include "common/control/model/job_kinds.h"
+#include "common/control/catalog/job_kinds.h"
 #include "common/control/model/pod_index.h"
 #include "common/control/model/quota_ledger.h"
 #include "common/control/model/watches.h"

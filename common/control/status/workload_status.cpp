@@ -42,6 +42,7 @@ std::string_view finer_reason(admission::Cause cause) {
     case too_large:
       return "ExceedsMaxQuota";
     case no_quota:
+    case no_opening:
     case needs_preemption:
     case not_its_turn:
       return "WaitingForQuota";
@@ -100,6 +101,7 @@ class Composer {
       show_trouble();
       show_preemption_gates();
       show_fleet();
+      show_plan();
       show_checks();
     }
     if (status_ == before_) return {};
@@ -128,6 +130,7 @@ class Composer {
     if (!was(type::finished)) set(type::finished, true, *entry_.ending());
     status_.phase = api::phases::finished;
     status_.reason = find_condition(status_.conditions, type::finished)->reason;
+    status_.planned_start.reset();
     status_.nominated_cluster_names.clear();
     if (placement_ != nullptr && !placement_->cluster.empty()) status_.last_cluster_name = placement_->cluster;
     remove_condition(status_.conditions, type::pods_in_trouble);
@@ -412,6 +415,17 @@ class Composer {
     }
   }
 
+  void show_plan() {
+    const std::optional<admission::PlannedHold> plan =
+        entry_.id() ? model_.ledger.engine().plan_of(*entry_.id()) : std::nullopt;
+    // After a start, the earlier plan stands until the new one is made.
+    const bool is_undecided = plan ? !plan->is_settled : model_.ledger.is_paused();
+    if (is_undecided && !is(type::admitted)) return;
+    status_.planned_start.reset();
+    if (plan && plan->terms.binds_equals && plan->start != never && !is(type::admitted))
+      status_.planned_start = {std::chrono::ceil<std::chrono::seconds>(plan->start), plan->place};
+  }
+
   void set_check(api::AdmissionCheckState& check, api::CheckState state, std::string message) const {
     if (check.state != state || check.last_transition_time == Time{}) {
       check.last_transition_time = std::chrono::floor<std::chrono::seconds>(model_.now);
@@ -478,7 +492,9 @@ class Composer {
         status_.reason != before_.reason || status_.reclaimable_pods != before_.reclaimable_pods ||
         status_.unhealthy_nodes != before_.unhealthy_nodes)
       return 1s;
-    if (is(type::pods_in_trouble) || was(type::pods_scheduled) != is(type::pods_scheduled)) return 2s;
+    if (is(type::pods_in_trouble) || was(type::pods_scheduled) != is(type::pods_scheduled) ||
+        status_.planned_start != before_.planned_start)
+      return 2s;
     // Only words have changed. The longer a workload has waited, the less often they are rewritten.
     return std::clamp<Duration>((model_.now - entry_.waiting_since()) / 4, 2s, 2min);
   }

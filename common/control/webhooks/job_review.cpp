@@ -7,8 +7,9 @@
 
 #include "common/api/names.h"
 #include "common/control/catalog/default_queue.h"
+#include "common/control/catalog/job_kinds.h"
 #include "common/control/model/cluster_model.h"
-#include "common/control/model/job_kinds.h"
+#include "common/control/model/run_times.h"
 #include "common/control/operators/ray_stops.h"
 #include "common/control/operators/releases.h"
 #include "common/control/webhooks/edit_review.h"
@@ -139,6 +140,27 @@ void validate_admission_gates(const Json& job, const Json* old, api::FieldErrors
 }
 
 /// What jobs and pods have in common.
+void validate_times(const ClusterModel& model, const Json& job, const Json* old, api::FieldErrors& errors) {
+  const auto is_new = [&](std::string_view name) {
+    return old == nullptr || jobs::label(job, name) != jobs::label(*old, name);
+  };
+  const auto limit = jobs::parse_int32(jobs::label(job, api::labels::max_exec_time_seconds));
+  // The manager's queue has judged a copy.
+  if (limit && !jobs::is_copy(job) && (is_new(api::labels::max_exec_time_seconds) || is_new(queue_name))) {
+    const api::ClusterQueue* queue =
+        model.catalog.cluster_queue_behind({namespace_of(job), jobs::label(job, queue_name)});
+    if (std::string fault = limit_fault(queue, *limit); !fault.empty())
+      errors.push_back({jobs::label_path(api::labels::max_exec_time_seconds), std::move(fault)});
+  }
+  if (const std::string& yields = jobs::annotation(job, notes::yields);
+      !yields.empty() && yields != "true" && yields != "false")
+    errors.push_back({jobs::annotation_path(notes::yields), R"(must be "true" or "false")"});
+  if (const std::string& saved = jobs::annotation(job, notes::checkpointed_at); !saved.empty()) {
+    if (const Result<Time> time = parse_time(saved); !time)
+      errors.push_back({jobs::annotation_path(notes::checkpointed_at), time.error().message});
+  }
+}
+
 void validate_metadata(const ClusterModel& model, const Json& job, const Json* old, api::FieldErrors& errors) {
   const Json& labels = at(job, {"metadata", "labels"});
   validate_name(at(labels, {queue_name}), jobs::label_path(queue_name), "LocalQueue", errors);
@@ -151,6 +173,7 @@ void validate_metadata(const ClusterModel& model, const Json& job, const Json* o
     errors.push_back({jobs::label_path(api::labels::max_exec_time_seconds),
                       fmt::format("{} is not a whole number of seconds above 0", dump(limit))});
   }
+  validate_times(model, job, old, errors);
   validate_lost_policy(job, errors);
   if (is_enabled(model.configuration, "AdmissionGatedBy")) validate_admission_gates(job, old, errors);
 }

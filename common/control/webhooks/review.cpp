@@ -5,8 +5,8 @@
 
 #include "common/api/names.h"
 #include "common/api/validation/validation.h"
+#include "common/control/catalog/job_kinds.h"
 #include "common/control/model/cluster_model.h"
-#include "common/control/model/job_kinds.h"
 #include "common/control/webhooks/job_review.h"
 #include "common/jobs/fields.h"
 #include "common/json/patch.h"

@@ -3,6 +3,7 @@ import { token, url } from "./api";
 import { useCell } from "./cell";
 import { connection, refresh, useChangeStream, useResource } from "./live";
 import { ActivityPage } from "./pages/activity";
+import { CalendarPage } from "./pages/calendar";
 import { FleetPage } from "./pages/fleet";
 import { JobPage } from "./pages/job";
 import { QueuesPage } from "./pages/queues";
@@ -20,11 +21,13 @@ const sections = [
   { path: "", title: "Fleet", key: "f", icon: "fleet" },
   { path: "queues", title: "Queues", key: "q", icon: "queues" },
   { path: "workloads", title: "Workloads", key: "w", icon: "workloads" },
+  { path: "calendar", title: "Calendar", key: "c", icon: "calendar" },
   { path: "usage", title: "Usage", key: "u", icon: "usage" },
   { path: "activity", title: "Activity", key: "a", icon: "activity" },
 ] as const;
 
-const sectionsOf = (caller: Caller) => sections.filter((one) => one.path !== "activity" || caller.seesAllNamespaces);
+const sectionsOf = (caller: Caller) => sections.filter(({ path }) =>
+  (path !== "activity" || caller.seesAllNamespaces) && (path !== "calendar" || caller.seesClusters));
 
 function Content({ caller, path, query }: Route & { caller: Caller }) {
   const [error] = useErrorBoundary() as [unknown, unknown];
@@ -41,6 +44,7 @@ function Content({ caller, path, query }: Route & { caller: Caller }) {
     case "": return <FleetPage caller={caller} query={query} />;
     case "queues": return <QueuesPage caller={caller} query={query} />;
     case "workloads": return <WorkloadsPage caller={caller} query={query} />;
+    case "calendar": return <CalendarPage query={query} />;
     case "usage": return <UsagePage query={query} />;
     case "activity": return <ActivityPage />;
   }

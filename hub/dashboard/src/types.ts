@@ -81,7 +81,7 @@ export interface Story {
   position?: number;
   pending?: number;
   lines: { kind: string; subject: string; state: LineState; text: string }[];
-  estimate?: { startsAt: string; inSeconds: number; basis: string };
+  estimate?: { startsAt: string; inSeconds: number; isPlanned: boolean; basis: string };
   timeline: { time: string; event: string; attempt: number; cluster: string; message: string }[];
   evidence: Evidence[];
 }
@@ -181,4 +181,23 @@ export interface Invitation {
   cluster: string;
   expiresAt: string;
   command: string;
+}
+
+export interface CalendarEntry {
+  kind: "Running" | "Planned" | "Reservation" | "Maintenance";
+  subject: string;
+  start: string;
+  end: string | null;
+  text: string;
+}
+
+export interface ClusterCalendar {
+  cluster: string;
+  entries: CalendarEntry[];
+  leftOut: number;
+}
+
+export interface Calendar {
+  now: string;
+  items: ClusterCalendar[];
 }

@@ -103,6 +103,13 @@ spec:
                 required:
                 - admissionMode
                 type: object
+              backfill:
+                description: Lets short jobs go first, and holds room from a planned time for those that have waited long.
+                properties:
+                  planAfter:
+                    description: A job of one pod gets a plan once it has waited for this, 12h if left out, and for its run limit.
+                    type: string
+                type: object
               cohortName:
                 description: The cohort in which it lends and borrows unused quota.
                 maxLength: 253
@@ -176,6 +183,16 @@ spec:
                 - fieldPath: .preference
                   message: needs both whenCanBorrow and whenCanPreempt to be TryNextFlavor
                   rule: '!has(self.preference) || (self.whenCanBorrow == ''TryNextFlavor'' && self.whenCanPreempt == ''TryNextFlavor'')'
+              minimumRunTime:
+                description: How long its jobs run before they may be preempted.
+                properties:
+                  againstPriority:
+                    description: Before a job of the same ClusterQueue may preempt it.
+                    type: string
+                  againstReclaim:
+                    description: Before a job of another ClusterQueue may.
+                    type: string
+                type: object
               namespaceSelector:
                 description: 'The namespaces that may use this queue: all with {}, and none if left out.'
                 properties:
@@ -340,6 +357,16 @@ spec:
                 maxItems: 16
                 type: array
                 x-kubernetes-list-type: atomic
+              runLimit:
+                description: How long its jobs may run.
+                properties:
+                  default:
+                    description: The run limit of a job that gives none. Left out, it is max.
+                    type: string
+                  max:
+                    description: A job with a longer limit is refused.
+                    type: string
+                type: object
               stopPolicy:
                 default: None
                 description: Hold admits nothing new. HoldAndDrain also evicts what is running.
@@ -712,6 +739,13 @@ spec:
                 required:
                 - admissionMode
                 type: object
+              backfill:
+                description: Lets short jobs go first, and holds room from a planned time for those that have waited long.
+                properties:
+                  planAfter:
+                    description: A job of one pod gets a plan once it has waited for this, 12h if left out, and for its run limit.
+                    type: string
+                type: object
               cohort:
                 description: The cohort in which it lends and borrows unused quota.
                 maxLength: 253
@@ -787,6 +821,16 @@ spec:
                 - fieldPath: .preference
                   message: needs both whenCanBorrow and whenCanPreempt to be TryNextFlavor
                   rule: '!has(self.preference) || (self.whenCanBorrow == ''TryNextFlavor'' && self.whenCanPreempt == ''TryNextFlavor'')'
+              minimumRunTime:
+                description: How long its jobs run before they may be preempted.
+                properties:
+                  againstPriority:
+                    description: Before a job of the same ClusterQueue may preempt it.
+                    type: string
+                  againstReclaim:
+                    description: Before a job of another ClusterQueue may.
+                    type: string
+                type: object
               namespaceSelector:
                 description: 'The namespaces that may use this queue: all with {}, and none if left out.'
                 properties:
@@ -951,6 +995,16 @@ spec:
                 maxItems: 16
                 type: array
                 x-kubernetes-list-type: atomic
+              runLimit:
+                description: How long its jobs may run.
+                properties:
+                  default:
+                    description: The run limit of a job that gives none. Left out, it is max.
+                    type: string
+                  max:
+                    description: A job with a longer limit is refused.
+                    type: string
+                type: object
               stopPolicy:
                 default: None
                 description: Hold admits nothing new. HoldAndDrain also evicts what is running.

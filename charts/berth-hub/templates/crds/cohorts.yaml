@@ -59,6 +59,16 @@ spec:
                     pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
                     x-kubernetes-int-or-string: true
                 type: object
+              minimumRunTime:
+                description: For the queues below that give none of their own.
+                properties:
+                  againstPriority:
+                    description: Before a job of the same ClusterQueue may preempt it.
+                    type: string
+                  againstReclaim:
+                    description: Before a job of another ClusterQueue may.
+                    type: string
+                type: object
               parentName:
                 description: The cohort above this one. A root has none.
                 maxLength: 253
@@ -307,6 +317,16 @@ spec:
                     description: The size of its fair share relative to its siblings; 1 if left out. With 0 it always comes last.
                     pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
                     x-kubernetes-int-or-string: true
+                type: object
+              minimumRunTime:
+                description: For the queues below that give none of their own.
+                properties:
+                  againstPriority:
+                    description: Before a job of the same ClusterQueue may preempt it.
+                    type: string
+                  againstReclaim:
+                    description: Before a job of another ClusterQueue may.
+                    type: string
                 type: object
               parentName:
                 description: The cohort above this one. A root has none.

@@ -552,6 +552,17 @@ spec:
               phase:
                 description: 'A summary of the conditions: Pending, QuotaReserved, Admitted, Inactive or Finished.'
                 type: string
+              plannedStart:
+                description: While it waits with a plan of its queue's backfill.
+                properties:
+                  clusterName:
+                    description: The worker cluster that holds room for it.
+                    type: string
+                  time:
+                    description: It starts by then, unless something of a higher priority comes or the fleet shrinks.
+                    format: date-time
+                    type: string
+                type: object
               preemptionGates:
                 description: The position of each preemption gate.
                 items:
@@ -1210,6 +1221,17 @@ spec:
               phase:
                 description: 'A summary of the conditions: Pending, QuotaReserved, Admitted, Inactive or Finished.'
                 type: string
+              plannedStart:
+                description: While it waits with a plan of its queue's backfill.
+                properties:
+                  clusterName:
+                    description: The worker cluster that holds room for it.
+                    type: string
+                  time:
+                    description: It starts by then, unless something of a higher priority comes or the fleet shrinks.
+                    format: date-time
+                    type: string
+                type: object
               preemptionGates:
                 description: The position of each preemption gate.
                 items:

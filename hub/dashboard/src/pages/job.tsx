@@ -24,8 +24,8 @@ function Why({ story: { job, summary, estimate, lines } }: { story: Story }) {
       <h2>{summary}</h2>
       {estimate && (
         <p class="quiet">
-          <b>Estimate:</b> it may start in {duration(estimate.inSeconds)}, at {moment(estimate.startsAt)}, going
-          by {estimate.basis}.
+          <b>{estimate.isPlanned ? "Planned:" : "Estimate:"}</b> it {estimate.isPlanned ? "starts within" : "may start in"}{" "}
+          {duration(estimate.inSeconds)}, at {moment(estimate.startsAt)}, going by {estimate.basis}.
         </p>
       )}
       {lines.length > 0 && (

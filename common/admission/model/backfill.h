@@ -1,0 +1,39 @@
+#pragma once
+
+// The policy of a ClusterQueue with `backfill`. docs/backfill.md gives its reasons.
+
+#include <algorithm>
+
+#include "common/admission/model/model.h"
+
+namespace berth::admission {
+
+[[nodiscard]] inline bool has_several_pods(const Workload& workload) {
+  std::int64_t pods = 0;
+  for (const PodSetShape& pod_set : workload.shape->pod_sets) pods += pod_set.count;
+  return pods > 1;
+}
+
+/// How much later than it came a workload takes its turn. So short jobs go first, yet none is passed for longer.
+[[nodiscard]] inline Duration handicap_of(const Workload& workload) {
+  constexpr Duration most = std::chrono::days(4);
+  const Duration limit = workload.hints.timing->limit;
+  return has_several_pods(workload) ? Duration{} : limit == Duration{} ? most : std::min(2 * limit, most);
+}
+
+/// From when it may have a plan that binds its equals.
+[[nodiscard]] inline Time due_time_of(const Workload& workload, const api::Backfill& backfill) {
+  if (has_several_pods(workload)) return workload.created;
+  return workload.created + backfill.plan_after.value_or(std::chrono::hours(12)) + handicap_of(workload) / 2;
+}
+
+/// Each plan keeps nodes idle, so a queue has only this many at a time.
+[[nodiscard]] inline std::size_t most_plans_of(const Queue& queue) { return 2 + queue.places.size() / 8; }
+
+/// A job that is preempted again and again is left alone for twice as long each time, up to about an hour.
+[[nodiscard]] inline Duration respite_after(std::int32_t preemptions) {
+  constexpr std::int32_t most_doublings = 6;
+  return preemptions < 2 ? Duration{} : std::chrono::minutes(1 << std::min(preemptions - 2, most_doublings));
+}
+
+}  // namespace berth::admission

@@ -1,0 +1,94 @@
+#include "common/admission/model/kept_room.h"
+
+#include <algorithm>
+
+namespace berth::admission {
+namespace {
+
+/// A guarantee goes before a plan that counts on borrowing.
+bool is_entitled_before(const Workload& workload, const Workload& borrower) {
+  const Timing& timing = *workload.hints.timing;
+  if (!timing.team.empty()) return timing.is_entitled && timing.team != borrower.hints.timing->team;
+  return workload.local_queue->queue != borrower.local_queue->queue && is_within_own_quota(workload);
+}
+
+/// What is kept for a plan or a window allows for all that come before it, so only the most of these counts.
+void raise_to(Charges& kept, const Charges& more) {
+  for (const Charge& one : more) {
+    Amount already = 0;
+    for (const auto& [cell, amount] : kept)
+      already += cell->slot == one.cell->slot && cell->node->root == one.cell->node->root ? amount : 0;
+    if (one.amount > already) add_to(kept, *one.cell, one.amount - already);
+  }
+}
+
+}  // namespace
+
+bool is_within_own_quota(const Workload& workload) {
+  const Queue* queue = workload.local_queue->queue;
+  const Shape& shape = *workload.shape;
+  Amount needed = 0;
+  for (const PodSetShape& pod_set : shape.pod_sets) needed += Amount{main_amount_of(pod_set, shape)} * pod_set.count;
+  return queue != nullptr && std::ranges::any_of(queue->cells, [&](const std::unique_ptr<Cell>& cell) {
+           return cell->slot.resource == shape.main_resource && cell->usage + needed <= cell->subtree;
+         });
+}
+
+bool goes_over(const Workload& waiting, const Workload& other) {
+  if (&waiting == &other || waiting.holding != nullptr) return false;
+  const Hold& hold = *waiting.hold;
+  if (hold.kind == HoldKind::planned) {
+    return waiting.priority + std::int64_t{hold.terms.binds_equals ? 1 : 0} > other.priority &&
+           !(hold.terms.borrows && is_entitled_before(other, waiting));
+  }
+  return hold.kind == HoldKind::against_all || waiting.priority > other.priority ||
+         (hold.kind == HoldKind::against_later && goes_before(waiting, other));
+}
+
+bool binds(const Workload& waiting, const Workload& other, Time now) {
+  if (!goes_over(waiting, other)) return false;
+  if (!waiting.is_planned()) return true;
+  const Hold& hold = *waiting.hold;
+  // A later plan may begin where an earlier one ends, and must not keep that from starting a moment late.
+  if (other.is_planned() && other.hold->start <= now && other.priority == waiting.priority &&
+      other.hold->terms.binds_equals && other.hold->terms.number < hold.terms.number)
+    return false;
+  return end_from(other, now) > (hold.start == never ? now + blind_backfill : hold.start);
+}
+
+bool binds(const WindowRoom& room, const Workload& other, Time now) {
+  const Window& window = room.window;
+  if (now >= window.until || room.is_owned_by(*other.local_queue)) return false;
+  return other.hints.timing->yields ? now + start_lag >= window.from : end_from(other, now) > window.from;
+}
+
+void KeptRoom::keep(const Calendar& calendar, const Workload& workload) {
+  Charges outright;
+  // Its quota has been found beside that of the other plans, and what is kept for them allows for it already.
+  const bool is_due = workload.is_planned() && workload.hold->shape && workload.hold->own_start <= calendar.now;
+  for (const Workload* other : calendar.with_holds) {
+    if (!binds(*other, workload, calendar.now)) continue;
+    seats_.push_back(&other->hold->seats);
+    if (other->is_planned() && other->hold->start != never) {
+      if (!is_due) raise_to(charges_, other->hold->charges);
+    } else {
+      for (const auto& [cell, amount] : other->hold->charges) add_to(outright, *cell, amount);
+    }
+  }
+  for (const WindowRoom& room : calendar.windows) {
+    if (!binds(room, workload, calendar.now) || (room.seats.empty() && room.charges.empty())) continue;
+    seats_.push_back(&room.seats);
+    raise_to(charges_, room.charges);
+    if (window_ == nullptr) window_ = &room.window;
+  }
+  for (const auto& [cell, amount] : outright) add_to(charges_, *cell, amount);
+  charge(charges_);
+  for (const Seats* seats : seats_) occupy(*seats);
+}
+
+std::string KeptRoom::keeper() const {
+  if (window_ == nullptr) return "a job that goes first";
+  return (window_->is_maintenance ? "the maintenance " : "the reservation ") + window_->name;
+}
+
+}  // namespace berth::admission

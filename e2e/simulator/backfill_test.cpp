@@ -1,0 +1,170 @@
+// Planned starts, run limits and protected run time.
+
+#include <gmock/gmock.h>
+
+#include "e2e/simulator/lab_story.h"
+#include "hub/overview/calendar.h"
+
+namespace berth::simulator {
+namespace {
+
+using testing::HasSubstr;
+
+const Json backfills = R"({"backfill": {}})"_json;
+
+Json merged(Json spec, const Json& more) {
+  api::apply_merge_patch(spec, more);
+  return spec;
+}
+
+class Backfill : public LabStory {
+ protected:
+  /// One of two nodes is taken for up to an hour, and a gang waits for both.
+  void plan_a_gang(const Json& policy = backfills) {
+    make_lab({"aa"});
+    add_team({.quota = {{"a100", 16}}, .more = policy});
+    start({.name = "holder", .cpus = 8, .more = limited_to(1h)});
+    start({.name = "gang", .pods = 2, .cpus = 8, .more = limited_to(1h)});
+    run();
+  }
+};
+
+TEST_F(Backfill, OnlyAJobThatEndsInTimeFillsInAndTheGangStartsAsPlanned) {
+  plan_a_gang();
+  const Time planned = planned_start("gang").value();
+  EXPECT_NEAR((planned - start_of("holder")) / 1s, 3600, 45);
+  start({.name = "long", .cpus = 4, .more = limited_to(2h)});
+  start({.name = "endless", .cpus = 4});
+  start({.name = "short", .cpus = 4, .more = limited_to(30min)});
+  EXPECT_EQ(starts("short"), 1);
+  EXPECT_THAT(why("long"), HasSubstr("team/gang"));
+  EXPECT_EQ(ask_why("gang")["estimate"]["isPlanned"], true);
+  EXPECT_THAT(dump(overview::calendar(fleet->hub(), world.now())), HasSubstr(R"("kind":"Planned")"));
+  run(61min);
+  EXPECT_LE(start_of("gang"), planned);
+  EXPECT_EQ(starts("long") + starts("endless"), 0);
+  EXPECT_FALSE(planned_start("gang"));
+}
+
+TEST_F(Backfill, APlanMovesUpWhenJobsEndEarly) {
+  plan_a_gang();
+  end(1, "holder");
+  EXPECT_EQ(shown("gang"), "Running");
+}
+
+TEST_F(Backfill, AHigherPriorityStillComesFirst) {
+  plan_a_gang();
+  const Time planned = planned_start("gang").value();
+  start({.name = "urgent", .cpus = 8, .priority = "high", .more = limited_to(3h)}, Json::object(), 10s);
+  EXPECT_EQ(shown("urgent"), "Running");
+  EXPECT_GT(planned_start("gang").value(), planned + 1h);
+}
+
+TEST_F(Backfill, APlanOutlastsARestartOfEitherSide) {
+  plan_a_gang();
+  const Time planned = planned_start("gang").value();
+  start({.name = "long", .cpus = 4, .more = limited_to(2h)});
+  for (const int cluster : {1, manager, 1}) {
+    restart(cluster);
+    run(1min);
+    EXPECT_EQ(starts("long"), 0) << cluster;
+    EXPECT_NEAR((planned_start("gang").value() - planned) / 1s, 0, 5) << cluster;
+  }
+}
+
+TEST_F(Backfill, APlanKeepsNobodyOffOtherClusters) {
+  make_lab({"aa", "a"});
+  add_team({.quota = {{"a100", 24}}, .more = backfills});
+  start({.name = "holder", .cpus = 8, .more = limited_to(1h)}, on(1));
+  start({.name = "gang", .pods = 2, .cpus = 8, .more = limited_to(1h)});
+  start({.name = "long", .cpus = 8, .more = limited_to(9h)}, Json::object(), 10s);
+  EXPECT_EQ(where("long"), "worker2");
+  EXPECT_EQ(string_at(workload("gang"), {"status", "plannedStart", "clusterName"}), "worker1");
+}
+
+TEST_F(Backfill, AJobOfOnePodIsNotPassedForEver) {
+  make_lab({"a"});
+  add_team({.quota = {{"a100", 8}}, .more = R"({"backfill": {"planAfter": "10m"}})"_json});
+  start({.name = "small0", .cpus = 4, .run_time = 4min, .more = limited_to(5min)}, Json::object(), 2min);
+  start({.name = "wide", .cpus = 8, .run_time = 1min, .more = limited_to(10min)});
+  for (int n = 1; n < 15; ++n)
+    start({.name = fmt::format("small{}", n), .cpus = 4, .run_time = 4min, .more = limited_to(5min)}, Json::object(),
+          2min);
+  EXPECT_GT(start_of("wide"), start_of("small5"));
+  EXPECT_LT(start_of("wide"), start_of("small12"));
+}
+
+TEST_F(Backfill, ItWorksOnQuotaAloneToo) {
+  make_fleet(4, {}, backfills);
+  start({.name = "holder", .cpus = 2, .more = limited_to(1h)});
+  start({.name = "gang", .pods = 4, .more = limited_to(1h)});
+  start({.name = "long", .more = limited_to(2h)});
+  start({.name = "short", .more = limited_to(30min)});
+  EXPECT_EQ(starts("long"), 0);
+  EXPECT_EQ(starts("short"), 1);
+}
+
+class RunLimit : public LabStory {};
+
+TEST_F(RunLimit, AQueueGivesADefaultAndRefusesWhatIsOverItsCeiling) {
+  make_fleet(4, {4}, R"({"runLimit": {"default": "10m", "max": "2h"}})"_json);
+  EXPECT_THAT(api(manager).create(job_manifest({.name = "over", .more = limited_to(3h)})).message,
+              HasSubstr("a run limit of 3h is above the 2h (7200 seconds) that ClusterQueue team allows"));
+  start({.name = "plain"});
+  start({.name = "asks", .more = limited_to(2h)}, Json::object(), 11min);
+  EXPECT_EQ(shown("plain"), "Inactive");
+  EXPECT_EQ(shown("asks"), "Running");
+}
+
+class Protection : public LabStory {};
+
+TEST_F(Protection, AMinimumRunTimeHoldsOffAHigherPriority) {
+  make_lab({"a"});
+  add_team({.quota = {{"a100", 8}},
+            .more = merged(preempt_lower, R"({"minimumRunTime": {"againstPriority": "10m"}})"_json)});
+  start({.name = "weak", .cpus = 8, .priority = "low"});
+  start({.name = "urgent", .cpus = 8, .priority = "high"}, Json::object(), 9min);
+  EXPECT_EQ(evictions(), 0);
+  run(2min);
+  EXPECT_EQ(shown("urgent"), "Running");
+}
+
+TEST_F(Protection, ACohortsMinimumHoldsOffReclaimButNotPriority) {
+  make_lab({"aa"});
+  api(manager).create(manifest(api::kinds::cohort, "lab", R"({"minimumRunTime": {"againstReclaim": "10m"}})"_json));
+  for (const char* team : {"team", "other"})
+    add_team({.team = team, .quota = {{"a100", 8}}, .more = merged(reclaims, preempt_lower)});
+  start_many("weak", 2, {.cpus = 8, .priority = "low", .team = "other"});
+  start({.name = "mine", .cpus = 8}, Json::object(), 9min);
+  EXPECT_EQ(evictions(), 0);
+  run(2min);
+  EXPECT_EQ(shown("mine"), "Running");
+}
+
+TEST_F(Protection, TheVictimIsWhoeverLosesLeastSinceItsCheckpoint) {
+  make_lab({"aa"});
+  add_team({.quota = {{"a100", 16}}, .more = merged(preempt_lower, backfills)});
+  start({.name = "old", .cpus = 8, .priority = "low"}, Json::object(), 30min);
+  start({.name = "young", .cpus = 8, .priority = "low"}, Json::object(), 10min);
+  api(manager).patch(
+      job_key("old"),
+      {{"metadata", {{"annotations", {{api::annotations::checkpointed_at, format_time(world.now())}}}}}});
+  run(1min);
+  start({.name = "urgent", .cpus = 8, .priority = "high"}, Json::object(), 20s);
+  EXPECT_EQ(shown("urgent"), "Running");
+  EXPECT_EQ(shown("young"), "Running");
+}
+
+TEST_F(Protection, OneJobIsNotEvictedAgainAndAgain) {
+  make_lab({"a"});
+  add_team({.quota = {{"a100", 8}}, .more = merged(preempt_lower, backfills)});
+  start({.name = "weak", .cpus = 8, .priority = "low"});
+  for (int n = 0; n < 20; ++n)
+    start({.name = fmt::format("urgent{}", n), .cpus = 8, .priority = "high", .run_time = 1s}, Json::object(), 15s);
+  EXPECT_LE(evictions(), 4);
+  run(20min);
+  EXPECT_EQ(shown("urgent19"), "Succeeded");
+}
+
+}  // namespace
+}  // namespace berth::simulator

@@ -1,0 +1,1 @@
+berth_library(inspect USES berth_control berth_storage)

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "hub/federation/hub.h"
+#include "storage/model/queue_rows.h"
+
+/// Lists of manifests for `berthctl simulate`.
+namespace berth::overview {
+
+/// The present state of the global queue.
+[[nodiscard]] Json snapshot(const control::ClusterModel& model);
+
+/// What a job asked for, as it is kept with its usage so that it can be played again. Null if it has no Workload.
+[[nodiscard]] Json shape_of(const control::ClusterModel& model, const control::Milestone& milestone);
+
+/// The last attempt of each job that has ended one since then.
+struct PastJobs {
+  explicit PastJobs(Time start) : since(start) {}
+
+  void add(const storage::UsageRow& row);
+
+  Time since;
+  /// By UID.
+  std::map<std::string, storage::UsageRow> last_rows;
+};
+
+[[nodiscard]] bool follows_nodes(const hub::Worker& worker);
+
+/// Today's queues, workers and nodes, with the jobs since then. `warnings` says what has been left out.
+[[nodiscard]] Json snapshot(hub::Hub& hub, const PastJobs& past,
+                            const std::map<ClusterName, protocol::NodeList>& nodes);
+
+}  // namespace berth::overview

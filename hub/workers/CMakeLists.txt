@@ -1,0 +1,1 @@
+berth_library(workers USES berth_control berth_protocol berth_shares)

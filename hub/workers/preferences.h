@@ -1,0 +1,48 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "common/api/selectors.h"
+#include "hub/workers/workers.h"
+
+namespace berth::hub {
+
+/// On a job, as label selectors: the clusters that it may run on, and those that are tried first.
+inline constexpr std::string_view required_clusters_annotation = "berth.dev/clusters";
+inline constexpr std::string_view preferred_clusters_annotation = "berth.dev/preferred-clusters";
+/// Selectors see every cluster as having this label, with its name.
+inline constexpr std::string_view cluster_name_label = "berth.dev/cluster";
+
+/// A cluster gets a job only if none of a lower rank has room. A rank is whether the job does not prefer the cluster,
+/// and then the cluster's cost.
+using Rank = std::pair<bool, std::int32_t>;
+
+/// Where a job may go, and where it would rather go.
+class Preferences {
+ public:
+  Preferences() = default;
+  /// Fails for a selector that cannot be read, naming the annotation.
+  [[nodiscard]] static Result<Preferences> of(const Json& job);
+
+  /// Whether new work may be sent there.
+  [[nodiscard]] bool allow(const Worker& worker) const { return !worker.is_cordoned() && is_required(worker); }
+  [[nodiscard]] bool is_required(const Worker& worker) const { return matches(required_, worker.labels); }
+  [[nodiscard]] Rank rank_of(const Worker& worker) const {
+    if (std::ranges::count(homes_, worker.name) > 0) return {false, std::numeric_limits<std::int32_t>::min()};
+    return {!matches(preferred_, worker.labels) || std::ranges::count(failures_, worker.name) > 0, worker.spec.cost};
+  }
+  /// A cluster that has the job's volumes goes before all others.
+  void add_home(ClusterName cluster) { homes_.push_back(std::move(cluster)); }
+  /// A cluster whose failure is being retried is not preferred, as it may have no other node for the job.
+  void add_failure(std::string cluster) { failures_.push_back(std::move(cluster)); }
+
+ private:
+  api::LabelSelector required_;
+  api::LabelSelector preferred_;
+  std::vector<ClusterName> homes_;
+  std::vector<std::string> failures_;
+};
+
+}  // namespace berth::hub
