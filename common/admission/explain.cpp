@@ -146,7 +146,7 @@ class Explainer {
 
     if (assignment.closure != nullptr)
       return set(Cause::no_quota, fmt::format("it would not end before the maintenance {}", assignment.closure->name));
-    if (assignment.lacks_opening) return set(Cause::no_opening, "there is quota, but no cluster has room for it now");
+    if (assignment.lacks_opening) return set(Cause::no_opening, why_no_opening());
     if (!lack.text.empty()) return set(Cause::no_quota, lack.text);
     const bool has_free_quota = std::ranges::any_of(
         choices_of(plan, fewest), [&](const Choice& choice) { return fits(charges_of(plan, choice.flavors, fewest)); });
@@ -162,6 +162,16 @@ class Explainer {
     if (!assignment.victims.empty()) {
       result_.cause = workload_.state == State::preempting ? Cause::awaiting_victims : Cause::needs_preemption;
     }
+  }
+
+  [[nodiscard]] std::string why_no_opening() const {
+    std::string text = "there is quota, but no cluster has room for it now";
+    const Calendar& calendar = assigner_.calendar();
+    const auto window = std::ranges::find_if(
+        calendar.windows, [&](const WindowRoom& room) { return binds(room, workload_, calendar.now); });
+    if (window == calendar.windows.end()) return text;
+    return fmt::format("{}; it would not end before the {} {}", text,
+                       window->window.is_maintenance ? "maintenance" : "reservation", window->window.name);
   }
 
   static std::string why_unplaced(const PodSetShape& pod_set, const Assignment& assignment) {

@@ -25,10 +25,7 @@ Seat part_of(Leaf& leaf, ResourceId resource, Amount amount, WindowRoom& room, N
   return {&shape, &leaf, 1};
 }
 
-bool overlap(const Window& a, const Window& b) {
-  const auto end = [](const Window& window) { return window.next_from != Time{} ? never : window.until; };
-  return a.from < end(b) && b.from < end(a);
-}
+bool overlap(const Window& a, const Window& b) { return a.from < b.until && b.from < a.until; }
 
 }  // namespace
 

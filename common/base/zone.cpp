@@ -56,7 +56,7 @@ Result<Time> parse_moment(std::string_view text, Tense tense, const Zone& zone, 
     return tense == Tense::past ? now - *span : now + *span;
   if (const Result<Zone::Reading> reading = Zone::parse(text)) return zone.time_of(*reading);
   if (Result<Time> time = parse_time(text)) return time;
-  return fail(fmt::format("\"{}\" is not a time such as 4d, 90m, 2027-03-02 or \"2027-03-02 08:00\"", text));
+  return fail(fmt::format(R"("{:.40}" is not a time such as 4d, 90m, 2027-03-02 or "2027-03-02 08:00")", text));
 }
 
 }  // namespace berth

@@ -247,6 +247,23 @@ describe("the dashboard", () => {
     await isInPhase(page, "Running");
   }));
 
+  it("draws each cluster's jobs and reservations in a calendar", () => visit("calendar?span=4d", async (page) => {
+    const start = new Date(Date.now() + 48 * 3_600_000).toISOString().slice(0, 16);
+    const reservations = "/apis/berth.dev/v1/capacityreservations";
+    await fleet.call("POST", reservations, {
+      apiVersion: "berth.dev/v1",
+      kind: "CapacityReservation",
+      metadata: { name: "firmware" },
+      spec: { start, duration: "24h", clusterName: "lab", maintenance: {} },
+    });
+    await page.getByRole("region", { name: "us-east" }).getByRole("link", { name: "vision/detector" }).waitFor();
+    const row = page.getByRole("region", { name: "lab", exact: true }).getByRole("row", { name: /firmware/ });
+    await sees(row, /Maintenance.*all nodes/s);
+    const [lane, bar] = [await row.getByRole("img").boundingBox(), await row.locator(".lane span").boundingBox()];
+    assert.ok(Math.abs((bar.x - lane.x) / lane.width - 0.5) < 0.02 && Math.abs(bar.width / lane.width - 0.25) < 0.02);
+    await fleet.call("DELETE", `${reservations}/firmware`);
+  }));
+
   it("cordons, drains and uncordons a cluster", () => visit("", async (page) => {
     const spec = async () => (await fleet.call("GET", `${kueue}/multikueueclusters/lab`)).spec;
     await press(page, "Cordon lab");

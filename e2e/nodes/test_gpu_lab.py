@@ -39,8 +39,15 @@ def guarantees(fleet, team):
             for resource in flavor["resources"] if resource["name"] == GPU}
 
 
-def submit(fleet, team, name, gpus, pods=1):
-    job = manifests.job(name, team, manifests.FOREVER, pods=pods)
+def status_of(fleet, job):
+    return next((workload.get("status", {}) for workload in fleet.manager.items("workloads", "-n", "imaging")
+                 if workload["metadata"]["name"].startswith(f"job-{job}-")), {})
+
+
+def submit(fleet, team, name, gpus, pods=1, limit=None, script=manifests.FOREVER):
+    job = manifests.job(name, team, script, pods=pods)
+    if limit:
+        job["metadata"]["labels"]["kueue.x-k8s.io/max-exec-time-seconds"] = str(limit)
     spec = job["spec"]["template"]["spec"]
     spec["containers"][0]["resources"]["limits"] = {GPU: gpus}
     spec["nodeSelector"] = {f"{GPU}.product": "NVIDIA-H100"}
@@ -71,3 +78,22 @@ def test_a_gang_starts_whole_after_a_reclaim(fleet):
     left = {pod["metadata"]["uid"] for pod in running(fleet, "audio")}
     assert len(left) == 4 and left < {pod["metadata"]["uid"] for pod in before}
     assert "FailedScheduling" not in [event["reason"] for event in fleet.worker.items("events", "-n", "language")]
+
+
+def test_a_short_job_fills_in_before_a_planned_gang_which_starts_on_time(fleet):
+    for team in "audio", "language":
+        fleet.manager.kubectl("delete", "jobs", "--all", "-n", team)
+    wait_for("the H100s to be free", lambda: not running(fleet, "audio") + running(fleet, "language"))
+    submit(fleet, "imaging", "holder", 8, limit=45)
+    wait_for("the holder to run", lambda: running(fleet, "imaging"))
+    submit(fleet, "imaging", "gang", 8, pods=2, limit=600)
+    planned = wait_for("the gang's plan", lambda: status_of(fleet, "gang").get("plannedStart"))["time"]
+    submit(fleet, "imaging", "long", 4, limit=600)
+    submit(fleet, "imaging", "short", 4, limit=15, script="true")
+    wait_for("the short job to finish", lambda: holds(fleet.manager.get("job/short", "-n", "imaging"), "Complete"))
+    assert status_of(fleet, "gang")["plannedStart"]["time"] <= planned
+
+    gang = wait_for("the gang to run", lambda: len(pods := [
+        pod for pod in running(fleet, "imaging") if pod["metadata"]["name"].startswith("gang-")]) == 2 and pods)
+    assert max(pod["metadata"]["creationTimestamp"] for pod in gang) <= planned
+    assert not holds({"status": status_of(fleet, "long")}, "Admitted")

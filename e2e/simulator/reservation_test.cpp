@@ -69,7 +69,8 @@ TEST_F(Reservation, OthersKeepTheRoomBesideIt) {
 TEST_F(Reservation, OneThatCannotBeMetSaysSo) {
   make_teams({"aa"}, 64);
   reserve(for_hero(24), "vast");
-  EXPECT_THAT(verdict("vast"), HasSubstr("False: Beside other reservations, its clusters have only 16 of the 24 cpu"));
+  EXPECT_THAT(verdict("vast"),
+              HasSubstr("False: Beside other reservations and maintenance, its clusters have only 16 of the 24 cpu"));
   api(manager).remove({&api::kinds::capacity_reservation, "", "vast"});
   start({.name = "endless", .cpus = 8});
   reserve(for_hero(16));
@@ -77,6 +78,26 @@ TEST_F(Reservation, OneThatCannotBeMetSaysSo) {
   end(1, "endless");
   run(1min);
   EXPECT_THAT(verdict(), testing::StartsWith("True"));
+}
+
+TEST_F(Reservation, WhatItsOwnerCouldNeverUseIsLeftToOthers) {
+  make_teams({"aa"}, 8);
+  reserve(for_hero(16));
+  EXPECT_THAT(verdict(), HasSubstr("False: ClusterQueue hero can have at most 8 cpu"));
+  start({.name = "long", .cpus = 8});
+  EXPECT_EQ(starts("long"), 1);
+}
+
+TEST_F(Reservation, OnesThatRecurAtDifferentHoursShareTheirRoom) {
+  make_teams({"a"}, 8);
+  Json spec = for_hero(8);
+  spec["repeat"] = {{"every", "Day"}};
+  reserve(spec);
+  api(manager).create(reservation_manifest("later", from + 1h, 10min, spec));
+  api(manager).create(reservation_manifest("clash", from + 48h + 5min, 10min, for_hero(8)));
+  run(10s);
+  EXPECT_THAT(verdict("later"), testing::StartsWith("True"));
+  EXPECT_THAT(verdict("clash"), testing::StartsWith("False"));
 }
 
 TEST_F(Reservation, ItOutlastsARestartOfEitherSide) {

@@ -50,6 +50,14 @@ TEST_F(Why, CanNeverRunComesFirstAlsoBehindOthers) {
   EXPECT_FALSE(ask_why("vast").contains("estimate"));
 }
 
+TEST_F(Why, AJobThatCanNeverRunIsNotWaitedFor) {
+  make_fleet(4, {2, 2});
+  start_many("holder", 2, {.cpus = 2, .more = limited_to(1h)});
+  start({.name = "vast", .cpus = 3, .more = limited_to(9h)});
+  start({.name = "next", .cpus = 2});
+  EXPECT_THAT(why("next"), AllOf(Not(HasSubstr("vast")), Not(HasSubstr("estimate"))));
+}
+
 TEST_F(Why, TheSecondForTheSameRoomStartsAfterTheFirst) {
   make_lab({"a"});
   add_team({.quota = {{"a100", 100}}});

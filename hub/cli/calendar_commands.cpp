@@ -26,10 +26,21 @@ std::string reading_of(Time time) {
   return text;
 }
 
+Outcome<> require_cluster(HubClient& hub, const std::string& cluster) {
+  const Outcome<Json> clusters = hub.ask({.target = "/berth/v1/clusters"});
+  if (!clusters) return without_value(clusters);
+  if (std::ranges::count(array_at(*clusters, {"items"}), cluster,
+                         [](const Json& one) { return string_at(one, {"name"}); }) == 0)
+    return fail_with(Exit::not_found,
+                     fmt::format(R"(there is no cluster "{:.253}"; `berthctl clusters` lists them)", cluster));
+  return {};
+}
+
 /// The message of its condition Met. Empty if the hub has not judged it within a few seconds.
 std::string verdict_on(HubClient& hub, const std::string& name) {
+  const std::string target = fmt::format("{}/{}", reservations, name);
   for (int look = 0; look < 25; ++look, hub.pause(200ms)) {
-    const Json object = hub.ask({.target = reservations + '/' + name}).value_or(Json());
+    const Json object = hub.ask({.target = target}).value_or(Json());
     for (const Json& met : array_at(object, {"status", "conditions"})) {
       if (string_at(met, {"reason"}) != "Pending") return string_at(met, {"message"}) + ".\n";
     }
@@ -53,13 +64,14 @@ Outcome<std::string> moment_for_hub(std::string_view flag, const std::string& te
 }
 
 Outcome<> show_calendar(HubClient& hub, const View& view, const std::string& cluster) {
+  if (Outcome<> known = cluster.empty() ? Outcome<>() : require_cluster(hub, cluster); !known) return known;
   return show(hub, view, "/berth/v1/calendar", [&](const Json& answer) -> std::string {
     std::vector<std::vector<std::string>> rows = {{"CLUSTER", "KIND", "NAME", "FROM", "UNTIL", "WHAT"}};
-    bool is_known = cluster.empty();
+
     for (const Json& item : array_at(answer, {"items"})) {
       const std::string& name = string_at(item, {"cluster"});
       if (!cluster.empty() && name != cluster) continue;
-      is_known = true;
+
       std::multimap<std::string, const Json*> by_start;
       for (const Json& entry : array_at(item, {"entries"})) by_start.emplace(string_at(entry, {"start"}), &entry);
       for (const auto& [start, entry] : by_start) {
@@ -69,7 +81,6 @@ Outcome<> show_calendar(HubClient& hub, const View& view, const std::string& clu
       if (const std::int64_t more = int_at(item, {"leftOut"}).value_or(0); more > 0)
         rows.push_back({name, "Running", fmt::format("{} smaller jobs", more)});
     }
-    if (!is_known) return printable(fmt::format("There is no cluster {}.", cluster)) + '\n';
     return rows.size() == 1 ? "Nothing runs, is planned or is reserved.\n" : aligned(rows);
   });
 }
@@ -83,12 +94,7 @@ Outcome<> plan_maintenance(HubClient& hub, const std::string& cluster, const Mai
   if (*start < now - 1min)
     return fail_with(Exit::usage, fmt::format("--at: {} has passed", Zone::local().format(*start)));
   if (*end <= *start) return fail_with(Exit::usage, "--for: the maintenance must end after it begins");
-  const Outcome<Json> clusters = hub.ask({.target = "/berth/v1/clusters"});
-  if (!clusters) return without_value(clusters);
-  if (std::ranges::count(array_at(*clusters, {"items"}), cluster,
-                         [](const Json& one) { return string_at(one, {"name"}); }) == 0)
-    return fail_with(Exit::not_found,
-                     fmt::format(R"(there is no cluster "{:.253}"; `berthctl clusters` lists them)", cluster));
+  if (Outcome<> known = require_cluster(hub, cluster); !known) return known;
 
   Json object = {{"apiVersion", "berth.dev/v1"},
                  {"kind", "CapacityReservation"},
@@ -103,7 +109,7 @@ Outcome<> plan_maintenance(HubClient& hub, const std::string& cluster, const Mai
   if (!created) return without_value(created);
   const std::string& name = jobs::name_of(*created);
   emit(printable(
-      fmt::format("{}: Maintenance from {} to {}. Until then it takes jobs that end in time.\n{}"
+      fmt::format("{}: Maintenance from {} to {}. Until then it takes only jobs whose run limit ends in time.\n{}"
                   "`berthctl delete reservation {}` calls it off.\n",
                   cluster, Zone::local().format(*start), Zone::local().format(*end), verdict_on(hub, name), name),
       "\n"));

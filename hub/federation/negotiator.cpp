@@ -25,6 +25,8 @@ constexpr Duration nodes_patience = 1s;
 /// show.
 constexpr Duration own_quota_patience = 3s;
 constexpr Duration futility_time = 1min;
+/// Offers change a worker's openings, which may call the job back at once. So it gives way only this often.
+constexpr Duration giving_way_interval = 1s;
 /// How long a job waits for room elsewhere before it may go back to where it has failed.
 constexpr Duration shunning_time = 1min;
 constexpr Duration probe_interval = 5s;
@@ -344,11 +346,17 @@ bool Negotiator::give_way(const Round& round) {
   clearances_.search(round);
   const auto is_unsent = [](const auto& pair) { return pair.second.room.survey != pair.second.sent_room.survey; };
   if (negotiation.clearance || std::ranges::any_of(negotiation.offers, is_unsent)) return true;
+  Dispatch& dispatch = round.dispatch;
+  if (dispatch.futile_flavors.empty() && dispatch.futile_places.empty() && model_.now < dispatch.futile_until) {
+    model_.work.wake(round.entry, dispatch.futile_until);
+    return true;
+  }
   // The way round an earlier failure leaves out workers too.
   if (const std::string taken = model_.ledger.engine().opening_of(*round.entry.id());
       !taken.empty() && !negotiation.offers.contains(ClusterName(taken)))
     futile.push_back(taken);
-  if (!futile.empty()) round.dispatch.futile_until = model_.now + futility_time;
+  dispatch.futile_until =
+      std::max(dispatch.futile_until, model_.now + (futile.empty() ? giving_way_interval : futility_time));
   std::ranges::move(futile, std::back_inserter(round.dispatch.futile_places));
   model_.ledger.refuse(round.entry, full);
   model_.ledger.evict(round.entry, {.is_quiet = true});
@@ -716,8 +724,7 @@ void Negotiator::publish(Dispatch& dispatch, control::PlacementStatus& placement
   control::WorkloadEntry& entry = *dispatch.entry;
   admission::SchedulingHints& hints = model_.ledger.edit_hints(entry);
   if (model_.now >= dispatch.futile_until) dispatch.futile_flavors = dispatch.futile_places = {};
-  if (!dispatch.futile_flavors.empty() || !dispatch.futile_places.empty())
-    model_.work.wake(entry, dispatch.futile_until);
+  if (model_.now < dispatch.futile_until) model_.work.wake(entry, dispatch.futile_until);
   hints.shunned_places = dispatch.barred_places;
   if (!dispatch.futile_places.empty())
     std::ranges::copy(dispatch.futile_places, std::back_inserter(hints.shunned_places.edit()));

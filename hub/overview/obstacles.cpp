@@ -195,6 +195,23 @@ std::vector<std::string> with_unoffered(const hub::Hub& hub, const WorkloadEntry
   return names;
 }
 
+/// By the quota that they have reported, which is all that is known until the job gets its turn to be offered.
+bool is_beyond_every_worker(const hub::Hub& hub, const WorkloadEntry& entry) {
+  const control::WorkloadSummary& row = entry.summary();
+  const api::ClusterQueue* queue = hub.model().catalog.cluster_queue(row.cluster_queue.str());
+  if (queue == nullptr || row.requests == nullptr || entry.role() != control::Role::on_worker) return false;
+  return std::ranges::all_of(hub.registry().workers_of(*queue), [&](const hub::Worker* worker) {
+    const protocol::Capacity* capacity = worker->capacity_behind({entry.key().namespace_, row.queue.str()});
+    return capacity == nullptr || std::ranges::any_of(*row.requests, [&](const auto& request) {
+             std::optional<std::int64_t> most;
+             for (const protocol::FreeQuota& one : capacity->quota) {
+               if (one.resource == request.first) most = most.value_or(0) + one.most;
+             }
+             return most && *most < api::amount_of(request.first, request.second);
+           });
+  });
+}
+
 void add_efforts(const hub::Offered* offered, Writer& writer) {
   const protocol::Answer* answer = offered != nullptr ? offered->latest_answer() : nullptr;
   if (answer == nullptr) return;
@@ -213,12 +230,13 @@ std::string listed(const std::vector<std::string>& parts) {
   return fmt::format("{} and {}", fmt::join(std::span(parts).first(parts.size() - 1), ", "), parts.back());
 }
 
-Obstacle obstacle_in_queue(const control::ClusterModel& model, const WorkloadEntry& entry,
-                           const admission::Explanation& explanation) {
+Obstacle obstacle_in_queue(const hub::Hub& hub, const WorkloadEntry& entry, const admission::Explanation& explanation) {
+  const control::ClusterModel& model = hub.model();
   using admission::Cause;
   const admission::Outlook outlook = model.ledger.engine().outlook(*entry.id());
   Writer writer("waiting");
   std::vector<Lack> lacks;
+  lacks.reserve(explanation.shortfalls.size());
   for (const admission::Shortfall& one : explanation.shortfalls)
     lacks.push_back({one.flavor, one.resource, one.needed, one.available, one.most});
   writer.add_lacks(std::move(lacks));
@@ -240,10 +258,14 @@ Obstacle obstacle_in_queue(const control::ClusterModel& model, const WorkloadEnt
   if (explanation.cause == Cause::awaiting_victims)
     writer.add("it has preempted others, and waits for their pods to stop");
   if (explanation.cause == Cause::needs_preemption) writer.add("it could preempt, once a cluster is known to hold it");
-  for (const admission::WorkloadId id : outlook.before) names.push_back(name_of(model.ledger.entry_of(id)));
+  for (const admission::WorkloadId id : outlook.before) {
+    const WorkloadEntry& other = model.ledger.entry_of(id);
+    if (!is_beyond_every_worker(hub, other)) names.push_back(name_of(other));
+  }
   writer.add_earlier(names);
-  // No worker has heard of those that go first, so none can reckon with them.
-  const bool is_unknown = explanation.cause == Cause::no_opening && !names.empty();
+  // No worker has heard of those that go first, and the engine has counted on even those that will never run.
+  const bool is_unknown =
+      (explanation.cause == Cause::no_opening && !names.empty()) || names.size() < outlook.before.size();
   return std::move(writer).finish(is_unknown ? std::nullopt : outlook.foresight);
 }
 

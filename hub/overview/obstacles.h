@@ -28,7 +28,7 @@ struct Obstacle {
 [[nodiscard]] std::string listed(const std::vector<std::string>& parts);
 
 /// For a job that waits for quota. The text is empty if there is nothing to say.
-[[nodiscard]] Obstacle obstacle_in_queue(const control::ClusterModel& model, const control::WorkloadEntry& entry,
+[[nodiscard]] Obstacle obstacle_in_queue(const hub::Hub& hub, const control::WorkloadEntry& entry,
                                          const admission::Explanation& explanation);
 
 struct Seeker {

@@ -122,6 +122,7 @@ class Snapshot {
       for (auto& [flavor, quota] : quotas) {
         if (flavors.insert(flavor).second) items_.push_back(manifest(kinds::resource_flavor, flavor, worker.name));
         std::vector<std::string> covered;
+        covered.reserve(quota.resources.size());
         for (const api::ResourceQuota& one : quota.resources) covered.push_back(one.name);
         quota.name = flavor;
         groups.try_emplace(covered, api::ResourceGroup{covered}).first->second.flavors.push_back(std::move(quota));

@@ -198,7 +198,7 @@ class Explainer {
       return obstacle;
     }
 
-    const Obstacle in_queue = obstacle_in_queue(model_, entry_, explanation);
+    const Obstacle in_queue = obstacle_in_queue(hub_, entry_, explanation);
     if (!in_queue.text.empty()) add_obstacle("queue", queue->metadata.name, in_queue);
     short_of_ = in_queue.short_resources;
     start_ = in_queue.until;

@@ -73,8 +73,10 @@ Figures figures_of(const Playback& playback, const Jobs& jobs) {
 }  // namespace
 
 Duration busy_length(const Playback& playback) {
-  return playback.jobs.empty() || playback.jobs.back().arrival == Duration{} ? playback.length
-                                                                             : playback.jobs.back().arrival;
+  Duration last{};
+  for (const PlayedJob& job : playback.jobs)
+    last = std::max(last, job.attempts.empty() ? job.arrival : job.attempts.back().start);
+  return last == Duration{} ? playback.length : last;
 }
 
 Figures in_all(const Playback& playback) {

@@ -47,7 +47,7 @@ struct Figures {
 /// In the order in which they are shown.
 using Groups = std::vector<std::pair<std::string, Figures>>;
 
-/// Up to the last arrival, as a fleet only drains after that. If all arrive together, the whole length.
+/// Up to the last start, as a fleet only drains after that. If all start at once, the whole length.
 [[nodiscard]] Duration busy_length(const Playback& playback);
 
 [[nodiscard]] Figures in_all(const Playback& playback);

@@ -25,7 +25,7 @@ constexpr Duration lead_time = 5min;
 /// With nothing left to arrive or end, a job may still be waiting for a reservation or a protection to run out.
 constexpr Duration patience = std::chrono::days(35);
 
-constexpr std::int64_t most_steps_at_once = 1'000'000;
+constexpr std::int64_t most_steps_at_once = 100'000;
 
 class Player {
  public:
@@ -54,13 +54,14 @@ class Player {
       const Time next = std::min(arrivals_.empty() ? never : std::get<0>(arrivals_.begin()->first),
                                  endings_.empty() ? never : endings_.begin()->first);
       const Time now = std::max(fleet_.now(), std::min(next, fleet_.next_wake()));
-      if (next == never && (runs_.empty() || now > latest_ + patience)) break;
+      if (next == never && (runs_.empty() || now > std::max(latest_, last_window_end_) + patience)) break;
       fleet_.advance(now);
       if (now >= start_) fleet_.skip_displays();
       while (!endings_.empty() && endings_.begin()->first <= now) finish(*endings_.begin()->second);
       while (!arrivals_.empty() && std::get<0>(arrivals_.begin()->first) <= now)
         submit(*arrivals_.extract(arrivals_.begin()).mapped());
       settle();
+      if (now >= start_) follow_reservations();
     }
     sum_up();
     return std::move(result_);
@@ -103,6 +104,18 @@ class Player {
     for (std::int64_t steps = 0; fleet_.step(); ++steps) {
       require(steps < most_steps_at_once, "the simulated fleet is busy without letting time pass");
       for (const auto& [site, change] : std::exchange(changes_, {})) operate(*site, change);
+    }
+  }
+
+  void follow_reservations() {
+    for (const auto& [name, one] : fleet_.hub().reservations().all()) {
+      const api::Condition* met = find_condition(one.status.conditions, "Met");
+      if (met == nullptr || !one.status.end || judged_.contains(name)) continue;
+      if (!one.object.spec.repeat) last_window_end_ = std::max(last_window_end_, *one.status.end);
+      result_.unmet_reservations.erase(name);
+      if (is_true(one.status.conditions, "Met")) continue;
+      result_.unmet_reservations[name] = met->message;
+      if (*one.status.start <= fleet_.now()) judged_.insert(name);
     }
   }
 
@@ -239,6 +252,9 @@ class Player {
   Time start_;
   /// The last arrival, start or end.
   Time latest_;
+  Time last_window_end_;
+  /// The reservations that have begun without being met.
+  std::set<std::string> judged_;
   VirtualFleet fleet_;
   /// By cluster and hostname.
   std::map<std::pair<std::string, std::string>, std::string> node_names_;

@@ -48,6 +48,8 @@ struct Playback {
   std::map<std::string, api::ResourceList> nominal;
   /// Of the workers' nodes, or without those of the manager's quota.
   double gpus = 0;
+  /// By name: why a reservation was not met when it began, or at the end if it had not begun.
+  std::map<std::string, std::string> unmet_reservations;
 };
 
 [[nodiscard]] double gpus_in(const api::ResourceList& resources);

@@ -52,6 +52,7 @@ Table attempt_table(const Playback& playback) {
   for (const PlayedJob& job : playback.jobs) {
     for (const Attempt& attempt : job.attempts) {
       std::vector<std::string> nodes;
+      nodes.reserve(attempt.nodes.size());
       for (const auto& [node, pods] : attempt.nodes) nodes.push_back(fmt::format("{}: {}", node, pods));
       table.push_back({job.name, attempt.cluster, rounded(attempt.start),
                        attempt.ending == Attempt::Ending::none ? "" : rounded(attempt.end),
@@ -64,6 +65,13 @@ Table attempt_table(const Playback& playback) {
 /// Empty where no job has started.
 std::string wait_text(const Figures& figures, Duration Waits::* which) {
   return figures.started > 0 ? rounded(figures.waits.*which) : "";
+}
+
+std::string unmet_lines(const Playback& playback) {
+  std::string text;
+  for (const auto& [name, why] : playback.unmet_reservations)
+    text += fmt::format("Reservation {} is not met: {}.\n", name, why);
+  return text;
 }
 
 std::vector<std::string> cells_of(const Figures& figures) {
@@ -94,11 +102,9 @@ Table compared(const std::string& heading, const Groups& before, const Groups& a
 }  // namespace
 
 Json playback_json(const Playback& playback, bool has_attempts) {
-  Json result = {{"seconds", seconds(playback.length)},
-                 {"all", json_of(in_all(playback))},
-                 {"clusterQueues", Json::object()},
-                 {"sizes", Json::object()},
-                 {"pending", Json::object()}};
+  Json result = {{"seconds", seconds(playback.length)}, {"all", json_of(in_all(playback))},
+                 {"clusterQueues", Json::object()},     {"sizes", Json::object()},
+                 {"pending", Json::object()},           {"unmetReservations", playback.unmet_reservations}};
   for (const auto& [name, figures] : by_queue(playback)) {
     if (!name.empty()) result["clusterQueues"][name] = json_of(figures);
   }
@@ -148,6 +154,7 @@ std::string playback_tables(const Playback& playback, bool has_attempts) {
   std::sort(pending.begin() + 1, pending.end());
   std::string text = fmt::format("Simulated {}.\n", rounded(playback.length));
   if (stopped > 0) text += fmt::format("Stopped at their run limits, and counted as finished: {}.\n", stopped);
+  text += unmet_lines(playback);
   append(text, queues);
   append(text, resources);
   if (has_attempts) append(text, attempt_table(playback));
@@ -158,6 +165,7 @@ std::string playback_tables(const Playback& playback, bool has_attempts) {
 std::string comparison_tables(const Playback& before, const Playback& after) {
   std::string text =
       fmt::format("Simulated {} before the change, and {} after it.\n", rounded(before.length), rounded(after.length));
+  text += "GPU use counts up to the last start of a job.\n" + unmet_lines(after);
   append(text, compared("FLEET", {{"all", in_all(before)}}, {{"all", in_all(after)}}));
   append(text, compared("CLUSTERQUEUE", by_queue(before), by_queue(after)));
   append(text, compared("GPUS PER JOB", by_size(before), by_size(after)));

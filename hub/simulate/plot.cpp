@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <functional>
 
 #include "hub/simulate/figures.h"
 #include "hub/simulate/table.h"
@@ -54,7 +55,7 @@ std::string side_name(std::size_t side, std::size_t sides) {
 }
 
 void add_lines(std::string& text, std::span<const Playback> playbacks) {
-  const Duration length = busy_length(playbacks.front());
+  const Duration length = std::max(busy_length(playbacks.front()), busy_length(playbacks.back()));
   if (length == Duration{}) return;
   std::vector<std::array<Series, 2>> all;
   std::array<double, 2> most{};
@@ -81,7 +82,9 @@ void add_bars(std::string& text, const Measure& measure, const Groups& before, c
               std::string_view unit) {
   const auto rows = side_by_side(before, after);
   double most = 0;
-  for (const auto& [name, pair] : rows) most = std::max({most, measure.of(pair[0]), measure.of(pair[1])});
+  for (const auto& [name, pair] : rows) {
+    for (const Figures& figures : pair) most = std::max(most, std::invoke(measure.of, figures));
+  }
   if (most == 0) return;
   Table table = {{measure.title, unit.empty() ? "by queue" : "by size"}};
   for (const auto& [name, pair] : rows) {

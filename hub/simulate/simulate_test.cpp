@@ -8,12 +8,12 @@ namespace {
 
 using testing::HasSubstr;
 
-std::string simulate(const std::vector<Source>& sources, Format format = Format::table) {
+std::string simulate(const std::vector<Source>& sources, Format format = Format::table, const Extras& extras = {}) {
   Result<Scenario> scenario = read_scenario(sources, std::nullopt);
   if (!scenario) return scenario.error().message;
   std::string output;
   for (const std::string& warning : scenario->warnings) output += warning + '\n';
-  const Result<> result = run_scenario(*scenario, format, [&](const std::string& text) { output += text; });
+  const Result<> result = run_scenario(*scenario, format, [&](const std::string& text) { output += text; }, extras);
   return result ? output : result.error().message;
 }
 
@@ -69,6 +69,66 @@ TEST(Manifests, WhatNeverEndsOrNeverStartsIsReported) {
   EXPECT_EQ(result["clusterQueues"]["research"]["running"], 1);
   EXPECT_EQ(result["clusterQueues"]["research"]["resources"]["cpu"]["mean"], 16);
   EXPECT_EQ(result["pending"]["default/late"], "needs 1 cpu; 0 of 16 default free in cohort lab");
+}
+
+std::string timed(const std::string& arrival, const std::string& run_time) {
+  return fmt::format("annotations: {{berth.dev/simulate-arrival: {}, berth.dev/simulate-run-time: {}}}", arrival,
+                     run_time);
+}
+
+std::string node(const std::string& name, const std::string& cluster) {
+  return fmt::format(
+      "{{apiVersion: v1, kind: Node, metadata: {{name: {}, labels: {{berth.dev/cluster: {}}}}}, "
+      "status: {{allocatable: {{cpu: 4}}}}}}",
+      name, cluster);
+}
+
+TEST(Manifests, NodesOfClustersDecideWhereAndWhenJobsRun) {
+  const std::string fleet =
+      documents({node("a1", "a"), node("b1", "b"), workload("one", "research", 3, timed("0s", "1h")),
+                 workload("two", "research", 3, timed("1m", "2h")),
+                 workload("three", "research", 2, timed("2m", "10m")), workload("vast", "research", 5)});
+  const Json result =
+      parse_json(simulate({example("queues.yaml"), {"f.yaml", fleet}}, Format::json, {.has_attempts = true})).value();
+  EXPECT_EQ(result["attempts"][2], R"({"workload": "default/three", "cluster": "a", "start": 3600.0, "end": 4200.0,
+                                       "state": "Finished", "nodes": {"a1": 1}})"_json);
+  EXPECT_THAT(string_at(result, {"pending", "default/vast"}), HasSubstr("No worker can run it"));
+}
+
+TEST(Manifests, AChangeIsSetBesideThem) {
+  const std::string fleet = documents({node("a1", "a"), workload("one", "research", 3, timed("0s", "1h")),
+                                       workload("two", "research", 3, timed("0s", "1h"))});
+  const Scenario changed =
+      read_scenario({example("queues.yaml"), {"f.yaml", fleet}, {"c.yaml", node("a2", "a")}}, std::nullopt).value();
+  const std::string text =
+      simulate({example("queues.yaml"), {"f.yaml", fleet}}, Format::table, {.has_plot = true, .changed = &changed});
+  EXPECT_THAT(text, testing::ContainsRegex("research +2 +0 +30m -> 0s +1h -> 0s +1h -> 0s"));
+  EXPECT_THAT(text, testing::ContainsRegex("research, before +(░)+ 30m"));
+}
+
+TEST(Manifests, EveryKindOfJobIsPlayedWithItsLimitRange) {
+  const std::string objects = documents(
+      {"{apiVersion: v1, kind: LimitRange, metadata: {name: l}, spec: {limits: [{type: Container, defaultRequest: "
+       "{cpu: 3}}]}}",
+       "{apiVersion: jobset.x-k8s.io/v1alpha2, kind: JobSet, metadata: {name: set, labels: {kueue.x-k8s.io/queue-name: "
+       "research}, " +
+           timed("0s", "1h") +
+           "}, spec: {replicatedJobs: [{name: crew, replicas: 2, template: {spec: {template: {spec: "
+           "{containers: [{name: c}]}}}}}]}}"});
+  const Json result = parse_json(simulate({example("queues.yaml"), {"j.yaml", objects}}, Format::json)).value();
+  EXPECT_EQ(result["clusterQueues"]["research"]["finished"], 1);
+  EXPECT_EQ(result["clusterQueues"]["research"]["resources"]["cpu"]["peak"], 6);
+}
+
+TEST(Manifests, WhatRunsAlreadyKeepsItsQuotaOnAClock) {
+  const std::string running =
+      R"(annotations: {berth.dev/simulate-run-time: 1h, berth.dev/simulate-admission: '{"clusterQueue": "research",
+      "podSetAssignments": [{"name": "main", "count": 1, "flavors": {"cpu": "default"}, "resourceUsage": {"cpu": "20"}}]}'})";
+  const std::string workloads =
+      documents({workload("next", "research", 1, timed("0s", "1h")), workload("over", "research", 20, running)});
+  const Json result = parse_json(simulate({example("queues.yaml"), {"w.yaml", workloads}}, Format::json)).value();
+  EXPECT_EQ(result["seconds"], 7200);
+  EXPECT_EQ(result["clusterQueues"]["research"]["finished"], 2);
 }
 
 TEST(Scenarios, PrintALinePerStep) {

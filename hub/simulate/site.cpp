@@ -14,11 +14,13 @@ Site::Site(std::string name, const Time& now)
 
 void Site::follow(const std::vector<control::Watch>& all) {
   while (watches_.size() < all.size()) {
-    const control::Watch watch = all[watches_.size()];
-    watches_.emplace_back(watch.kind, control::ObjectFilter::parse(watch).value());
-    const control::ListPage page = store_.list({watch}).value();
-    for (const control::Document& item : page.items) listener.on_change({item.key(*watch.kind), item.tree()});
-    listener.on_listed({watch.kind});
+    // The listener may add to `all`.
+    const control::ListRequest request{all[watches_.size()]};
+    const api::Kind* kind = request.selection.kind;
+    watches_.emplace_back(kind, control::ObjectFilter::parse(request.selection).value());
+    const control::ListPage page = store_.list(request).value();
+    for (const control::Document& item : page.items) listener.on_change({item.key(*kind), item.tree()});
+    listener.on_listed({kind});
   }
 }
 

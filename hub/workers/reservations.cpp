@@ -31,10 +31,30 @@ std::string own_flavor(const api::ClusterQueue& queue, const std::string& resour
   return "";
 }
 
+/// Within about two years, for those that recur.
 bool overlap(const Reservations::Standing& a, const Reservations::Standing& b) {
+  constexpr int most_steps = 1500;
   if (!a.status.start || !b.status.start) return false;
-  const auto end = [](const Reservations::Standing& one) { return one.object.spec.repeat ? never : *one.status.end; };
-  return *a.status.start < end(b) && *b.status.start < end(a);
+  std::optional<api::Occurrence> one = {{*a.status.start, *a.status.end}};
+  std::optional<api::Occurrence> other = {{*b.status.start, *b.status.end}};
+  for (int step = 0; one && other && step < most_steps; ++step) {
+    if (one->end <= other->start) {
+      one = occurrence_after(a.object.spec, other->start);
+    } else if (other->end <= one->start) {
+      other = occurrence_after(b.object.spec, one->start);
+    } else {
+      return true;
+    }
+  }
+  return false;
+}
+
+/// The most that the queue could ever have of one flavor.
+std::int64_t reach_of(const control::ClusterModel& model, const api::ClusterQueue& queue, const std::string& resource) {
+  std::int64_t most = 0;
+  for (const admission::Room& room : model.ledger.engine().room(queue.metadata.name))
+    most = std::max(most, room.resource == resource ? room.most : 0);
+  return most;
 }
 
 bool is_older(const Reservations::Standing* a, const Reservations::Standing* b) {
@@ -145,7 +165,12 @@ std::vector<Reservations::Supply> Reservations::supplies(const Standing& one, co
 
 void Reservations::choose_parts(Standing& one, const api::ClusterQueue& queue) {
   const api::CapacityReservationSpec& spec = one.object.spec;
-  const std::int64_t amount = api::amount_of(spec.resource, *spec.amount);
+  // What its owner could never use is not kept from others.
+  const std::int64_t amount =
+      std::min(api::amount_of(spec.resource, *spec.amount), reach_of(model_, queue, spec.resource));
+  std::int64_t held = 0;
+  for (const api::ReservedPart& part : one.status.parts) held += api::amount_of(spec.resource, part.amount);
+  if (held > amount) one.status.parts.clear();
   std::set<std::string> flavors;
   for (const Worker* worker : registry_.workers_of(queue)) {
     for (const auto& [name, capacity] : worker->capacity) {
@@ -212,8 +237,9 @@ void Reservations::add_windows(const Standing& one, std::vector<admission::Windo
     total += window.amount = api::amount_of(spec.resource, part.amount);
     windows_[ClusterName(part.cluster_name)].push_back(window);
   }
-  window.amount =
-      model_.catalog.federation_check(*queue) != nullptr ? total : api::amount_of(spec.resource, *spec.amount);
+  window.amount = model_.catalog.federation_check(*queue) != nullptr
+                      ? total
+                      : std::min(api::amount_of(spec.resource, *spec.amount), reach_of(model_, *queue, spec.resource));
   window.flavor = own_flavor(*queue, spec.resource, one.status.flavor);
   own.push_back(std::move(window));
 }
@@ -248,11 +274,16 @@ Reason Reservations::obstacle_of(const Standing& one) {
         !why.reason.empty() && why.reason != "Pending" && one.status.parts.empty())
       return why;
   }
+  if (const std::int64_t reach = reach_of(model_, *queue, spec.resource);
+      reach < api::amount_of(spec.resource, *spec.amount)) {
+    return {"NoQuota", fmt::format("ClusterQueue {} can have at most {} {} of one flavor, with all that it may borrow",
+                                   queue->metadata.name, api::quantity_of(spec.resource, reach).str(), spec.resource)};
+  }
   api::Quantity total;
   for (const api::ReservedPart& part : one.status.parts) total += part.amount;
   if (model_.catalog.federation_check(*queue) != nullptr && total < *spec.amount) {
     return {"TooLarge",
-            fmt::format("Beside other reservations, {} only {} of the {} {}{}",
+            fmt::format("Beside other reservations and maintenance, {} only {} of the {} {}{}",
                         spec.cluster_name.empty() ? "its clusters have" : "cluster " + spec.cluster_name + " has",
                         total.str(), spec.amount->str(), spec.resource,
                         spec.flavor.empty() ? " in one flavor" : " of flavor " + spec.flavor)};
@@ -287,6 +318,7 @@ void Reservations::step(Time now, bool may_judge) {
   if (now < due_) return;
   due_ = may_judge || all_.empty() ? never : now + review_interval;
   std::vector<Standing*> order;
+  order.reserve(all_.size());
   for (auto& [name, one] : all_) order.push_back(&one);
   std::ranges::sort(order, is_older);
   windows_.clear();

@@ -540,6 +540,7 @@ void Copies::watch_over(HubJob& hub_job, const control::WorkloadSnapshot& snapsh
   const bool are_ready = report.stage == Stage::started && adapter.are_pods_ready(job);
   // The pods of an external kind have no label to be known by.
   follow_pods(hub_job, snapshot, are_ready || (report.stage == Stage::started && is_external(hub_job)));
+  if (report.stage == Stage::stopped) report.are_pods_ready = false;
   if (report.stage >= Stage::stopped) return;
   if (!stop && is_external(hub_job)) show_workload(model_, hub_job, job);
   control::reclaim(model_, entry, adapter, job, at(job, {"status"}));

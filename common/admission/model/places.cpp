@@ -25,6 +25,25 @@ Amount total_of(const Visit& visit) {
   return total;
 }
 
+/// The same is free, and more plans or windows keep some of it.
+bool only_keeps_more(const std::vector<Openings>& now, const std::vector<Openings>& before) {
+  const auto summary_of = [](const std::vector<Openings>& all) {
+    std::map<std::tuple<std::string, std::string, std::int64_t>, std::int64_t> nodes;
+    std::set<std::pair<std::int64_t, std::string>> keepers;
+    for (const Openings& openings : all) {
+      for (const Opening& opening : openings.open) {
+        nodes[{openings.flavor, openings.resource, opening.free}] += opening.nodes;
+        for (const Keep& keep : opening.keeps) keepers.emplace(keep.plan, keep.window);
+      }
+    }
+    return std::pair(nodes, keepers);
+  };
+  const auto [nodes, keepers] = summary_of(now);
+  const auto [former_nodes, former_keepers] = summary_of(before);
+  return nodes == former_nodes && keepers.size() > former_keepers.size() &&
+         std::ranges::includes(keepers, former_keepers);
+}
+
 }  // namespace
 
 Places::Likeness Places::likeness_of(const Workload& workload) {
@@ -35,8 +54,8 @@ bool Places::set(const std::string& name, std::vector<Openings> openings) {
   if (openings.empty()) return places_.erase(name) > 0;
   Place& place = places_[name];
   if (place.reported == openings) return false;
+  if (!place.refused.empty() && !only_keeps_more(openings, place.reported)) place.refused.clear();
   place.reported = std::move(openings);
-  place.refused.clear();
   recount(name);
   return true;
 }
@@ -159,6 +178,8 @@ bool Places::lets_in(const Visit& visit) const {
   if (workload.is_planned() && workload.hold->settlement && workload.hold->settlement->is_clear &&
       stands_for(workload.hold->settlement->there.flavor, visit))
     return true;
+  // The room that its victims leave is held for it, and so is no opening.
+  if (workload.state == State::preempting) return true;
   if (visit.queue.spec.backfill && awaits_a_plan(workload)) return false;
   if (best_place(visit, Regard::all) != nullptr) return true;
   // One that seems to fit nowhere must be offered, so that the clusters can say so.

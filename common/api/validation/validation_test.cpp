@@ -13,7 +13,9 @@ namespace {
 using namespace fixtures;
 using testing::HasSubstr;
 
-const Kind& kind_of(const Json& object) { return *find_kind(v1beta2, string_at(object, {"kind"})); }
+const Kind& kind_of(const Json& object) {
+  return *find_kind(string_at(object, {"apiVersion"}), string_at(object, {"kind"}));
+}
 
 /// Sets the field at a JSON pointer of the full object of a kind; `null` removes it.
 struct Edit {
