@@ -1,6 +1,7 @@
 """docs/examples/gpu-lab.yaml on real nodes, whose GPUs are figures in their status."""
 
 import json
+from datetime import datetime, timedelta
 
 import pytest
 
@@ -95,5 +96,7 @@ def test_a_short_job_fills_in_before_a_planned_gang_which_starts_on_time(fleet):
 
     gang = wait_for("the gang to run", lambda: len(pods := [
         pod for pod in running(fleet, "imaging") if pod["metadata"]["name"].startswith("gang-")]) == 2 and pods)
-    assert max(pod["metadata"]["creationTimestamp"] for pod in gang) <= planned
+    # The holder runs to its limit, and its pod takes a moment to go.
+    made = datetime.fromisoformat(max(pod["metadata"]["creationTimestamp"] for pod in gang))
+    assert abs(made - datetime.fromisoformat(planned)) < timedelta(seconds=20)
     assert not holds({"status": status_of(fleet, "long")}, "Admitted")

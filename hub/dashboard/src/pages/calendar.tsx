@@ -11,7 +11,9 @@ const spans = { "6h": 6 * hour, "1d": 24 * hour, "4d": 96 * hour, "14d": 336 * h
 const tones: Record<CalendarEntry["kind"], Tone> = {
   Running: "good", Planned: "busy", Reservation: "held", Maintenance: "warn",
 };
-const tick = new Intl.DateTimeFormat(undefined, { weekday: "short", day: "numeric", hour: "numeric", minute: "2-digit" });
+const tick = new Intl.DateTimeFormat(undefined, {
+  weekday: "short", day: "numeric", hour: "numeric", minute: "2-digit",
+});
 
 /** The stretch of time that is drawn, in milliseconds. It begins now. */
 interface Scale {
@@ -67,7 +69,8 @@ function Cluster({ calendar: { cluster, entries, leftOut }, scale }: { calendar:
               <th>What</th>
               <th>
                 <div class="ticks">
-                  {[0, 1, 2, 3].map((part) => <span>{part ? tick.format(scale.now + part * scale.span / 4) : "Now"}</span>)}
+                  <span>Now</span>
+                  {[1, 2, 3].map((part) => <span>{tick.format(scale.now + part * scale.span / 4)}</span>)}
                 </div>
               </th>
             </tr>

@@ -24,7 +24,8 @@ function Why({ story: { job, summary, estimate, lines } }: { story: Story }) {
       <h2>{summary}</h2>
       {estimate && (
         <p class="quiet">
-          <b>{estimate.isPlanned ? "Planned:" : "Estimate:"}</b> it {estimate.isPlanned ? "starts within" : "may start in"}{" "}
+          <b>{estimate.isPlanned ? "Planned:" : "Estimate:"}</b> it{" "}
+          {estimate.isPlanned ? "starts within" : "may start in"}{" "}
           {duration(estimate.inSeconds)}, at {moment(estimate.startsAt)}, going by {estimate.basis}.
         </p>
       )}
