@@ -193,6 +193,8 @@ struct Dispatch {
   /// there.
   std::vector<std::string> futile_places;
   std::vector<std::string> barred_places;
+  /// From when it may next give its quota back for lack of room.
+  Time gives_way_from;
 };
 
 }  // namespace berth::hub

@@ -385,7 +385,8 @@ void Hub::save(Dispatch& dispatch, bool is_job_up_to_date) {
   if (std::exchange(dispatch.stored, std::nullopt)) unsaved_[record.job.uid].reset();
   const Negotiation& negotiation = dispatch.negotiation;
   const bool is_searching = entry.keeps_quota() || !negotiation.demand.pod_sets.empty() ||
-                            model_.now < dispatch.futile_until || !(*entry.hints().shunned_places).empty();
+                            !dispatch.futile_flavors.empty() || model_.now < dispatch.gives_way_from ||
+                            !(*entry.hints().shunned_places).empty();
   if (is_searching || !dispatch.reported_copies.empty()) return;
   model_.workloads.set_pinned(entry, false);
   dispatches_.erase(entry.job_uid());

@@ -347,16 +347,16 @@ bool Negotiator::give_way(const Round& round) {
   const auto is_unsent = [](const auto& pair) { return pair.second.room.survey != pair.second.sent_room.survey; };
   if (negotiation.clearance || std::ranges::any_of(negotiation.offers, is_unsent)) return true;
   Dispatch& dispatch = round.dispatch;
-  if (dispatch.futile_flavors.empty() && dispatch.futile_places.empty() && model_.now < dispatch.futile_until) {
-    model_.work.wake(round.entry, dispatch.futile_until);
+  if (model_.now < dispatch.gives_way_from) {
+    model_.work.wake(round.entry, dispatch.gives_way_from);
     return true;
   }
+  dispatch.gives_way_from = model_.now + giving_way_interval;
   // The way round an earlier failure leaves out workers too.
   if (const std::string taken = model_.ledger.engine().opening_of(*round.entry.id());
       !taken.empty() && !negotiation.offers.contains(ClusterName(taken)))
     futile.push_back(taken);
-  dispatch.futile_until =
-      std::max(dispatch.futile_until, model_.now + (futile.empty() ? giving_way_interval : futility_time));
+  if (!futile.empty()) dispatch.futile_until = model_.now + futility_time;
   std::ranges::move(futile, std::back_inserter(round.dispatch.futile_places));
   model_.ledger.refuse(round.entry, full);
   model_.ledger.evict(round.entry, {.is_quiet = true});
@@ -724,7 +724,9 @@ void Negotiator::publish(Dispatch& dispatch, control::PlacementStatus& placement
   control::WorkloadEntry& entry = *dispatch.entry;
   admission::SchedulingHints& hints = model_.ledger.edit_hints(entry);
   if (model_.now >= dispatch.futile_until) dispatch.futile_flavors = dispatch.futile_places = {};
-  if (model_.now < dispatch.futile_until) model_.work.wake(entry, dispatch.futile_until);
+  if (!dispatch.futile_flavors.empty() || !dispatch.futile_places.empty())
+    model_.work.wake(entry, dispatch.futile_until);
+  if (model_.now < dispatch.gives_way_from) model_.work.wake(entry, dispatch.gives_way_from);
   hints.shunned_places = dispatch.barred_places;
   if (!dispatch.futile_places.empty())
     std::ranges::copy(dispatch.futile_places, std::back_inserter(hints.shunned_places.edit()));

@@ -258,9 +258,12 @@ Obstacle obstacle_in_queue(const hub::Hub& hub, const WorkloadEntry& entry, cons
   if (explanation.cause == Cause::awaiting_victims)
     writer.add("it has preempted others, and waits for their pods to stop");
   if (explanation.cause == Cause::needs_preemption) writer.add("it could preempt, once a cluster is known to hold it");
+  // Then even a job that can never run holds up those behind it.
+  const bool is_strict = model.catalog.cluster_queue(explanation.cluster_queue)->spec.queueing_strategy ==
+                         api::QueueingStrategy::strict_fifo;
   for (const admission::WorkloadId id : outlook.before) {
     const WorkloadEntry& other = model.ledger.entry_of(id);
-    if (!is_beyond_every_worker(hub, other)) names.push_back(name_of(other));
+    if (is_strict || !is_beyond_every_worker(hub, other)) names.push_back(name_of(other));
   }
   writer.add_earlier(names);
   // No worker has heard of those that go first, and the engine has counted on even those that will never run.
