@@ -5,6 +5,7 @@
 #include "common/admission/explain.h"
 #include "common/admission/fit/prospects.h"
 #include "common/admission/holds.h"
+#include "common/admission/model/kept_room.h"
 #include "common/admission/node_report.h"
 #include "common/admission/outlook.h"
 #include "common/admission/plans.h"
@@ -324,6 +325,12 @@ std::optional<Ruling> Engine::ruling(WorkloadId id, const api::Admission& taken,
 }
 
 std::optional<Clearing> Engine::survey(WorkloadId id, const Prospects& prospects) const {
+  const Calendar& calendar = parts_->quota_objects.calendar;
+  const auto shuts_out = [&](const WindowRoom& room) {
+    return room.window.is_total() && room.window.place.empty() &&
+           binds(room, parts_->workload_set.at(id), calendar.now);
+  };
+  if (std::ranges::any_of(calendar.windows, shuts_out)) return std::nullopt;
   return parts_->holds.survey(parts_->planned(id), prospects);
 }
 

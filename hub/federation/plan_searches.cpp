@@ -169,7 +169,7 @@ void PlanSearches::follow_hold(const Round& round) {
   // The engine has yet to plan with the worker's flavor.
   if (plan.place != search.worker->name || round.reservation != nullptr)
     return model_.work.recheck(round.entry, model_.now);
-  search.awaits_quota = plan.own_start == never && plan.lacking > there->awaited;
+  search.awaits_quota = plan.own_start == never && (plan.lacking > there->awaited || is_clear(*answer));
   const Time not_before = plan.own_start != never && plan.own_start > model_.now ? plan.own_start : Time{};
   if (const Time due = offered->sent_at + putting_off_interval; not_before > search.not_before && model_.now < due) {
     model_.work.wake(round.entry, due);
