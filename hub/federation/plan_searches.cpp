@@ -90,6 +90,8 @@ std::vector<Worker*> PlanSearches::nominate(const Round& round) {
   search->is_comparing |= model_.now >= search->next_comparison;
   if (search->is_comparing) return candidates(round);
   model_.work.recheck(round.entry, search->next_comparison);
+  // It sits on its quota until it has a worker, which may be all that keeps anything else from changing.
+  if (search->worker == nullptr && round.reservation != nullptr) model_.work.wake(round.entry, search->next_comparison);
   return search->worker != nullptr ? std::vector{search->worker} : std::vector<Worker*>{};
 }
 
