@@ -239,15 +239,14 @@ void Engine::settle_plan(WorkloadId id, std::optional<Settlement> settlement) {
 }
 
 std::optional<PlannedHold> Engine::plan_of(WorkloadId id) const {
-  if (const Workload& workload = parts_->workload_set.at(id); !workload.is_planned() || !workload.hold->is_own)
-    return std::nullopt;
+  if (!parts_->workload_set.at(id).has_own_plan()) return std::nullopt;
   return parts_->plans.describe(parts_->settled(id));
 }
 
 std::vector<WorkloadId> Engine::planned() const {
   std::vector<WorkloadId> ids;
   for (const Workload* workload : parts_->quota_objects.calendar.with_holds) {
-    if (workload->is_planned() && workload->hold->is_own) ids.push_back(workload->id);
+    if (workload->has_own_plan()) ids.push_back(workload->id);
   }
   return ids;
 }
@@ -325,12 +324,7 @@ std::optional<Ruling> Engine::ruling(WorkloadId id, const api::Admission& taken,
 }
 
 std::optional<Clearing> Engine::survey(WorkloadId id, const Prospects& prospects) const {
-  const Calendar& calendar = parts_->quota_objects.calendar;
-  const auto shuts_out = [&](const WindowRoom& room) {
-    return room.window.is_total() && room.window.place.empty() &&
-           binds(room, parts_->workload_set.at(id), calendar.now);
-  };
-  if (std::ranges::any_of(calendar.windows, shuts_out)) return std::nullopt;
+  if (closure_against(parts_->workload_set.at(id), parts_->quota_objects.calendar) != nullptr) return std::nullopt;
   return parts_->holds.survey(parts_->planned(id), prospects);
 }
 

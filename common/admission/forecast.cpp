@@ -67,15 +67,14 @@ Forecast::Forecast(const Node& root, Placer& placer, Time now) : placer_(placer)
   });
 }
 
+void Forecast::set_gone(const Workload& holder, bool is_gone) {
+  is_gone ? refund(holder.holding->charges) : charge(holder.holding->charges);
+  count_pods(holder, placer_.hosts(), is_gone ? -1 : 1);
+}
+
 void Forecast::seek(std::size_t count) {
-  for (; gone_ < count; ++gone_) {
-    refund(leavers_[gone_].workload->holding->charges);
-    count_pods(*leavers_[gone_].workload, placer_.hosts(), -1);
-  }
-  for (; gone_ > count; --gone_) {
-    charge(leavers_[gone_ - 1].workload->holding->charges);
-    count_pods(*leavers_[gone_ - 1].workload, placer_.hosts(), 1);
-  }
+  for (; gone_ < count; ++gone_) set_gone(*leavers_[gone_].workload, true);
+  for (; gone_ > count; --gone_) set_gone(*leavers_[gone_ - 1].workload, false);
 }
 
 std::size_t Forecast::count_until(Time time) const {
@@ -173,10 +172,6 @@ std::optional<Start> Forecast::earliest(const Quest& quest) {
 }
 
 std::vector<Workload*> Forecast::blockers(const Start& start) {
-  const auto set_gone = [&](const Workload& holder, bool is_gone) {
-    is_gone ? refund(holder.holding->charges) : charge(holder.holding->charges);
-    count_pods(holder, placer_.hosts(), is_gone ? -1 : 1);
-  };
   const auto has_room = [&] { return fits(start.charges) && are_free(start.seats); };
   seek(count_until(start.time));
   // Room that a stay only passes on is in the way of nobody else.

@@ -57,6 +57,7 @@ class Forecast {
     Workload* workload = nullptr;
   };
 
+  void set_gone(const Workload& holder, bool is_gone);
   /// Has just the first `count` leavers gone.
   void seek(std::size_t count);
   [[nodiscard]] std::size_t count_until(Time time) const;

@@ -19,8 +19,6 @@ constexpr std::size_t most_plans_in_all = 16;
 /// A plan that is due waits for pods to stop and for messages, and so moves those after it by a little.
 constexpr Duration tolerated_slip = std::chrono::seconds(45);
 
-bool has_own_plan(const Workload* workload) { return workload->is_planned() && workload->hold->is_own; }
-
 /// A queue's lanes hold like workloads in the order of their turns, so only the first of each can be the next.
 std::vector<Workload*> front_of(const Queue& queue) {
   std::vector<Workload*> front = queue.release;
@@ -97,7 +95,7 @@ bool Plans::makes_way_for(const Workload& workload) {
     return std::tuple(one->priority, one->hold->terms.binds_equals, -one->hold->terms.number);
   };
   std::vector<Workload*> rivals;
-  std::ranges::copy_if(calendar_.with_holds, std::back_inserter(rivals), has_own_plan);
+  std::ranges::copy_if(calendar_.with_holds, std::back_inserter(rivals), &Workload::has_own_plan);
   const auto is_neighbour = [&](const Workload* other) { return other->local_queue->queue == workload.queue; };
   if (static_cast<std::size_t>(std::ranges::count_if(rivals, is_neighbour)) >= most_plans_of(*workload.queue)) {
     std::erase_if(rivals, std::not_fn(is_neighbour));
@@ -150,7 +148,7 @@ void Plans::choose() {
   if (!dirty_trees.are_waiters_new && !is_any_due) return;
   bool has_freed = false;
   for (Workload* workload : std::vector(calendar_.with_holds)) {
-    if (!has_own_plan(workload)) continue;
+    if (!workload->has_own_plan()) continue;
     if (!may_keep_plan(*workload)) {
       end(*workload);
       has_freed = true;
@@ -197,7 +195,7 @@ void Plans::announce(std::vector<Decision>& decisions) {
 }
 
 void Plans::settle(Workload& workload, std::optional<Settlement> settlement) {
-  if (!has_own_plan(&workload) || workload.hold->settlement == settlement) return;
+  if (!workload.has_own_plan() || workload.hold->settlement == settlement) return;
   workload.hold->settlement = std::move(settlement);
   quota_objects_.dirty_trees.is_calendar_stale = true;
   quota_objects_.retry_all();

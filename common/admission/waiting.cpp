@@ -96,7 +96,7 @@ void refile(Workload& workload, Arrival arrival, DirtyTrees& dirty_trees) {
   dirty_trees.are_waiters_new |= workload.is_planned();
   if (queue == nullptr) return;
   workload.queue = queue;
-  const bool is_planned_here = workload.is_planned() && workload.hold->is_own && workload.hold->terms.binds_equals;
+  const bool is_planned_here = workload.has_own_plan() && workload.hold->terms.binds_equals;
   workload.turn = is_planned_here ? Time{} + Duration(workload.hold->terms.number)
                                   : workload.created + (queue->spec.backfill ? handicap_of(workload) : Duration{});
   if (queue->spec.backfill || workload.is_put_off)

@@ -41,6 +41,10 @@ void Windows::set(std::vector<Window> windows) {
   for (const WindowRoom& room : former) pin(room.seats, -1);
   quota_objects_.review_owners();
   quota_objects_.dirty_trees.is_calendar_stale = quota_objects_.dirty_trees.are_holds_stale = true;
+  note_move();
+}
+
+void Windows::note_move() {
   quota_objects_.places.forget_refusals();
   quota_objects_.retry_all();
   for (auto& [name, queue] : quota_objects_.queues()) quota_objects_.dirty_trees.note_change(queue);
@@ -274,10 +278,7 @@ void Windows::refresh() {
       if (time > calendar_.now) next_change_ = std::min(next_change_, time);
     }
   }
-  if (!has_moved) return;
-  quota_objects_.places.forget_refusals();
-  quota_objects_.retry_all();
-  for (auto& [name, queue] : quota_objects_.queues()) quota_objects_.dirty_trees.note_change(queue);
+  if (has_moved) note_move();
 }
 
 void Windows::announce(std::vector<Decision>& decisions) {

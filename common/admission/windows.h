@@ -21,6 +21,8 @@ class Windows {
   [[nodiscard]] Time next_change() const { return next_change_; }
 
  private:
+  /// The room that is kept has changed, so all that waits is tried again.
+  void note_move();
   [[nodiscard]] Queue* queue_of(const WindowRoom& room);
   [[nodiscard]] bool is_gone_by_start(const WindowRoom& room, const Workload& holder) const;
   void take_whole_nodes(WindowRoom& room);

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "common/api/meta.h"
@@ -32,6 +34,14 @@ struct ResourceGroup {
   std::vector<FlavorQuotas> flavors;
   bool operator==(const ResourceGroup&) const = default;
 };
+
+[[nodiscard]] inline bool covers(const ResourceGroup& group, std::string_view resource) {
+  return std::ranges::count(group.covered_resources, resource) > 0;
+}
+
+[[nodiscard]] inline bool lists(const ResourceGroup& group, std::string_view flavor) {
+  return std::ranges::count(group.flavors, flavor, &FlavorQuotas::name) > 0;
+}
 
 enum class QueueingStrategy { strict_fifo, best_effort_fifo };
 enum class StopPolicy { none, hold, hold_and_drain };

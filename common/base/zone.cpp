@@ -45,10 +45,6 @@ Time Zone::time_of(Reading reading) const {
   return cctz::convert(cctz::civil_second(1970) + reading.time_since_epoch().count(), load(name_));
 }
 
-Zone::Reading Zone::reading_at(Time time) const {
-  return Reading(seconds(cctz::convert(time, load(name_)) - cctz::civil_second(1970)));
-}
-
 std::string Zone::format(Time time) const { return cctz::format("%Y-%m-%d %H:%M %Z", time, load(name_)); }
 
 Result<Time> parse_moment(std::string_view text, Tense tense, const Zone& zone, Time now) {

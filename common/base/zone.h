@@ -23,7 +23,6 @@ class Zone {
 
   /// A reading that a change of the clocks skips is the moment of that change, and one that comes twice is the first.
   [[nodiscard]] Time time_of(Reading reading) const;
-  [[nodiscard]] Reading reading_at(Time time) const;
   /// Such as "2027-03-02 08:00 CET".
   [[nodiscard]] std::string format(Time time) const;
 

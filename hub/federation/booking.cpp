@@ -17,18 +17,13 @@ const api::PodSetAssignment* find_assignment(const api::Admission* admission, co
   return it == admission->pod_set_assignments.end() ? nullptr : &*it;
 }
 
-bool covers(const api::ResourceGroup& group, const std::string& resource) {
-  return std::ranges::count(group.covered_resources, resource) > 0;
-}
-
 /// One flavor serves all of a group's resources. A worker may group them otherwise; its first match counts.
 std::string flavor_in(const api::ResourceGroup& group, const api::PodSetAssignment& taken,
                       const api::PodSetAssignment* reserved) {
   for (const api::PodSetAssignment* assignment : {&taken, reserved}) {
     if (assignment == nullptr) continue;
     for (const auto& [resource, flavor] : assignment->flavors) {
-      if (covers(group, resource) && std::ranges::count(group.flavors, flavor, &api::FlavorQuotas::name) > 0)
-        return flavor;
+      if (covers(group, resource) && lists(group, flavor)) return flavor;
     }
   }
   return group.flavors.empty() ? "" : group.flavors.front().name;

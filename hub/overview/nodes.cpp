@@ -52,10 +52,8 @@ void examine_shares(hub::Hub& hub, Json& findings) {
     }
     if (!is_automated) continue;
     for (const std::string& flavor : own.value_or(hub::Shares()).flavors()) {
-      const auto lists = [&](const api::ResourceGroup& group) {
-        return std::ranges::count(group.flavors, flavor, &api::FlavorQuotas::name) > 0;
-      };
-      if (std::ranges::any_of(queue.spec.resource_groups, lists)) continue;
+      const auto has_it = [&](const api::ResourceGroup& group) { return lists(group, flavor); };
+      if (std::ranges::any_of(queue.spec.resource_groups, has_it)) continue;
       findings.push_back(finding(
           "warning", "ClusterQueue " + name, fmt::format("It has a share of flavor {}, but no such flavor", flavor),
           fmt::format("Correct its annotation {}. `berthctl clusters` shows the flavors", hub::share_annotation)));

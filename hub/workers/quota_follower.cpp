@@ -38,14 +38,6 @@ auto* quota_in(auto& groups, std::string_view flavor, std::string_view resource)
   return found;
 }
 
-bool lists(const api::ResourceGroup& group, std::string_view flavor) {
-  return std::ranges::count(group.flavors, flavor, &api::FlavorQuotas::name) > 0;
-}
-
-bool covers(const api::ResourceGroup& group, std::string_view resource) {
-  return std::ranges::count(group.covered_resources, resource) > 0;
-}
-
 bool learns(const api::ResourceGroup& group) {
   return lists(group, plain_flavor) && std::ranges::any_of(group.covered_resources, api::is_accelerator);
 }

@@ -17,16 +17,11 @@ constexpr std::string_view met = "Met";
 /// Room changes with every job, and a review looks at all that run.
 constexpr Duration review_interval = 2s;
 
-bool covers(const api::ResourceGroup& group, const std::string& resource) {
-  return std::ranges::count(group.covered_resources, resource) > 0;
-}
-
 /// The queue's flavor to which a worker's is charged. Empty if the queue does not cover the resource.
 std::string own_flavor(const api::ClusterQueue& queue, const std::string& resource, const std::string& theirs) {
   for (const api::ResourceGroup& group : queue.spec.resource_groups) {
     if (covers(group, resource) && !group.flavors.empty())
-      return std::ranges::count(group.flavors, theirs, &api::FlavorQuotas::name) > 0 ? theirs
-                                                                                     : group.flavors.front().name;
+      return lists(group, theirs) ? theirs : group.flavors.front().name;
   }
   return "";
 }

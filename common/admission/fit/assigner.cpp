@@ -196,16 +196,11 @@ void Assigner::try_flavors(const Attempt& attempt, Assignment& result) {
   result.unplaced = nullptr;
   result.crowded = nullptr;
   result.awaits_growth = result.lacks_opening = result.seeks_room = false;
-  result.closure = nullptr;
   result.victims.clear();
   trial_ = {};
 
-  for (const WindowRoom& room : calendar_.windows) {
-    if (!room.window.is_total() || !room.window.place.empty() || !binds(room, attempt.workload, calendar_.now))
-      continue;
-    result.closure = &room.window;
-    return;
-  }
+  result.closure = closure_against(attempt.workload, calendar_);
+  if (result.closure != nullptr) return;
   bool is_fit = true;
   for (const Unit& unit : plan.units) {
     if (std::ranges::any_of(unit.uncovered, [&](const auto& request) { return result.counts[request.first] > 0; })) {

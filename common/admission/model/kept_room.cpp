@@ -62,6 +62,14 @@ bool binds(const WindowRoom& room, const Workload& other, Time now) {
   return other.hints.timing->yields ? now + start_lag >= window.from : end_from(other, now) > window.from;
 }
 
+const Window* closure_against(const Workload& workload, const Calendar& calendar, std::string_view place) {
+  for (const WindowRoom& room : calendar.windows) {
+    if (room.window.is_total() && room.window.place == place && binds(room, workload, calendar.now))
+      return &room.window;
+  }
+  return nullptr;
+}
+
 void KeptRoom::keep(const Calendar& calendar, const Workload& workload) {
   Charges outright;
   // Its quota has been found beside that of the other plans, and what is kept for them allows for it already.

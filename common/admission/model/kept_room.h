@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "common/admission/model/calendar.h"
@@ -12,6 +13,9 @@ namespace berth::admission {
 /// Whether it binds `other` if that starts now.
 [[nodiscard]] bool binds(const Workload& waiting, const Workload& other, Time now);
 [[nodiscard]] bool binds(const WindowRoom& room, const Workload& other, Time now);
+/// Maintenance of that whole cluster, or with an empty name of this one, that it would not end before. Else null.
+[[nodiscard]] const Window* closure_against(const Workload& workload, const Calendar& calendar,
+                                            std::string_view place = "");
 /// Whether it would be within its queue's nominal quota of its main resource, on some flavor.
 [[nodiscard]] bool is_within_own_quota(const Workload& workload);
 

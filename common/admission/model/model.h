@@ -164,6 +164,7 @@ struct Workload {
 
   [[nodiscard]] bool is_pending() const { return is_active && holding == nullptr; }
   [[nodiscard]] bool is_planned() const { return hold != nullptr && hold->kind == HoldKind::planned; }
+  [[nodiscard]] bool has_own_plan() const { return is_planned() && hold->is_own; }
   /// Evicting it would lose no work.
   [[nodiscard]] bool is_free_to_evict() const {
     return state == State::evicting || hints.eviction_cost != EvictionCost::running;

@@ -135,10 +135,9 @@ const std::string* Places::best_place(const Visit& visit, Regard regard) const {
   std::pair<bool, Amount> least;
   for (const std::string& name : visit.queue.places) {
     const auto place = places_.find(name);
-    const auto closes = [&](const WindowRoom& room) {
-      return room.window.place == name && room.window.is_total() && binds(room, visit.workload, calendar_.now);
-    };
-    if (place == places_.end() || (regard == Regard::all && std::ranges::any_of(calendar_.windows, closes))) continue;
+    if (place == places_.end() ||
+        (regard == Regard::all && closure_against(visit.workload, calendar_, name) != nullptr))
+      continue;
     for (const Openings& openings : place->second.left) {
       if (!suits(openings, visit) || !has_room(openings, visit, regard) ||
           !may_ask(visit.workload, name, place->second))

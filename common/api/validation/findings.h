@@ -36,6 +36,8 @@ class Findings {
   FieldErrors errors_;
 };
 
+[[nodiscard]] inline FieldPath spec_path(std::string_view field) { return FieldPath("spec") / field; }
+
 // The rules that a schema cannot express. `old` is null on a create.
 void check_cluster_queue(const ClusterQueue& queue, const ClusterQueue* old, const Configuration& configuration,
                          Findings& findings);

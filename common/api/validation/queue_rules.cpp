@@ -18,8 +18,6 @@ struct QuotaOwner {
   bool lends_only_its_own = false;  ///< A cohort may also lend what its children own.
 };
 
-FieldPath spec_path(std::string_view field) { return FieldPath("spec") / field; }
-
 void check_quota(const ResourceQuota& quota, const QuotaOwner& owner, const FieldPath& path, Findings& findings) {
   const auto check_limit = [&](const std::optional<Quantity>& limit, std::string_view name) {
     if (!limit) return;

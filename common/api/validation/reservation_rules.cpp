@@ -8,8 +8,6 @@
 namespace berth::api {
 namespace {
 
-FieldPath spec_path(std::string_view field) { return FieldPath("spec") / field; }
-
 void check_times(const CapacityReservationSpec& spec, Findings& findings) {
   using std::chrono::days;
   if (const Result<Zone> zone = Zone::named(spec.time_zone); !zone)

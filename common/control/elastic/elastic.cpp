@@ -294,9 +294,8 @@ class SliceController final : public FeatureController {
     admission::SchedulingHints& hints = context_.ledger.edit_hints(entry);
     hints.excluded_flavors = {};
     for (const api::ResourceGroup& group : queue->spec.resource_groups) {
-      const auto used = std::ranges::find_if(growing->flavors, [&](const auto& pair) {
-        return std::ranges::count(group.covered_resources, pair.first) > 0;
-      });
+      const auto used =
+          std::ranges::find_if(growing->flavors, [&](const auto& pair) { return covers(group, pair.first); });
       for (const api::FlavorQuotas& flavor : group.flavors) {
         if (used != growing->flavors.end() && flavor.name != used->second)
           hints.excluded_flavors.edit().push_back(flavor.name);

@@ -49,11 +49,11 @@ Amounts amounts_held(const WorkloadSnapshot& snapshot) {
 std::string flavor_for(const api::ClusterQueue& queue, const api::Admission& admission, const std::string& pod_set,
                        const std::string& resource) {
   for (const api::ResourceGroup& group : queue.spec.resource_groups) {
-    if (std::ranges::count(group.covered_resources, resource) == 0 || group.flavors.empty()) continue;
+    if (!covers(group, resource) || group.flavors.empty()) continue;
     const std::string* found = &group.flavors.front().name;
     for (const api::PodSetAssignment& assignment : admission.pod_set_assignments) {
       for (const auto& [assigned, flavor] : assignment.flavors) {
-        if (std::ranges::count(group.covered_resources, assigned) == 0) continue;
+        if (!covers(group, assigned)) continue;
         if (assignment.name == pod_set) return flavor;
         found = &flavor;
       }

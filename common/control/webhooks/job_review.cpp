@@ -139,7 +139,6 @@ void validate_admission_gates(const Json& job, const Json* old, api::FieldErrors
   }
 }
 
-/// What jobs and pods have in common.
 void validate_times(const ClusterModel& model, const Json& job, const Json* old, api::FieldErrors& errors) {
   const auto is_new = [&](std::string_view name) {
     return old == nullptr || jobs::label(job, name) != jobs::label(*old, name);
@@ -161,6 +160,7 @@ void validate_times(const ClusterModel& model, const Json& job, const Json* old,
   }
 }
 
+/// What jobs and pods have in common.
 void validate_metadata(const ClusterModel& model, const Json& job, const Json* old, api::FieldErrors& errors) {
   const Json& labels = at(job, {"metadata", "labels"});
   validate_name(at(labels, {queue_name}), jobs::label_path(queue_name), "LocalQueue", errors);
