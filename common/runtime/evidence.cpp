@@ -92,14 +92,14 @@ void EvidenceKeeper::note_ending(const Json& pod) {
   for (const Json* status : statuses_of(pod)) {
     if (!is_deleted && has_failed(*status)) {
       kept.has_own_failure = true;
-      read_log(attempt, kept, pod, *status, false);
+      keep_log(attempt, kept, pod, *status, false);
     } else if (is_deleted && !at(*status, {"state", "running"}).is_null()) {
-      read_log(attempt, kept, pod, *status, true);
+      keep_log(attempt, kept, pod, *status, true);
     }
   }
 }
 
-void EvidenceKeeper::read_log(Attempt& attempt, KeptPod& kept, const Json& pod, const Json& status, bool follows) {
+void EvidenceKeeper::keep_log(Attempt& attempt, KeptPod& kept, const Json& pod, const Json& status, bool follows) {
   const std::string& container = string_at(status, {"name"});
   if (!kept.logs.contains(container) && attempt.logs++ >= most_kept_logs) return;
   Log& log = kept.logs[container];
@@ -111,10 +111,11 @@ void EvidenceKeeper::read_log(Attempt& attempt, KeptPod& kept, const Json& pod, 
                             {"follow", follows ? "true" : ""},
                             {"previous", is_earlier_run ? "true" : ""}};
   // An earlier run's lines stay until this run has given some.
-  auto on_line = [text = log.text, is_first = true](std::string_view line) mutable {
-    if (is_first && is_kubelets_excuse(line)) return;
+  auto on_line = [text = log.text, is_first = true](std::string_view stamped) mutable {
+    const LogLine line = read_log_line(stamped);
+    if (line.is_excuse) return;
     if (std::exchange(is_first, false)) text->clear();
-    text->append(line).push_back('\n');
+    text->append(line.text).push_back('\n');
     if (text->size() > 2 * kept_bytes) text->erase(0, text->size() - kept_bytes);
   };
   log.stream = client_.stream(
@@ -181,8 +182,9 @@ void EvidenceKeeper::add_pod(const std::shared_ptr<Collection>& collection, cons
                               {"limitBytes", std::to_string(kept_bytes * 128)}};
     client_.send(log_request(namespace_, string_at(kept.pod, {"metadata", "name"}), query),
                  [collection, index, part](const Result<net::Response>& response) {
-                   if (response && response->is_ok() && !is_kubelets_excuse(response->body))
-                     collection->evidence["pods"][index]["containers"][part]["log"] = kept_part_of(response->body);
+                   const auto text = response && response->is_ok() ? read_log(response->body) : std::nullopt;
+                   if (text && !text->empty())
+                     collection->evidence["pods"][index]["containers"][part]["log"] = kept_part_of(*text);
                    collection->settle();
                  });
   }

@@ -44,7 +44,7 @@ class EvidenceKeeper {
   };
   struct Collection;
 
-  void read_log(Attempt& attempt, KeptPod& kept, const Json& pod, const Json& status, bool follows);
+  void keep_log(Attempt& attempt, KeptPod& kept, const Json& pod, const Json& status, bool follows);
   void gather(const std::shared_ptr<Collection>& collection, const PodsOf& pods, const Json& list, bool has_succeeded);
   void add_pod(const std::shared_ptr<Collection>& collection, const std::string& namespace_, const KeptPod& kept,
                bool is_there);

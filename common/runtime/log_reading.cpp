@@ -124,22 +124,20 @@ class Reading : public std::enable_shared_from_this<Reading> {
     const net::Query query = {
         {"container", source.container},
         {"follow", query_.follows ? "true" : ""},
-        {"timestamps", query_.follows ? "true" : ""},
         {"sinceTime", is_resumed ? format_time(*source.last_time) : ""},
         {"tailLines", query_.last_lines < 0 || is_resumed ? "" : std::to_string(query_.last_lines)}};
-    auto on_line = [this, &source, is_first = true,
-                    repeats = source.lines_at_last_time](std::string_view line) mutable {
-      const std::string prefix = fmt::format("[{}/{}] ", source.pod, source.container);
-      if (std::exchange(is_first, false) && is_kubelets_excuse(line)) {
-        source.is_final = true;
-        if (!source.has_lines)
-          sink_.write(prefix + "berth: this log cannot be read: its node has removed the container\n");
-      } else if (!query_.follows || is_new_line(source, line, repeats)) {
+    const auto excuse = std::make_shared<std::string>();
+    auto on_line = [this, &source, excuse, repeats = source.lines_at_last_time](std::string_view stamped) mutable {
+      const LogLine line = read_log_line(stamped);
+      if (line.is_excuse) {
+        *excuse = line.text;
+      } else if (is_new_line(source, line.time, repeats)) {
         source.has_lines = true;
-        sink_.write(fmt::format("{}{}\n", has_prefixes_ ? prefix : "", line));
+        sink_.write(has_prefixes_ ? fmt::format("[{}/{}] {}\n", source.pod, source.container, line.text)
+                                  : fmt::format("{}\n", line.text));
       }
     };
-    auto on_end = [this, &source](const Result<net::Response>& response) {
+    auto on_end = [this, &source, excuse](const Result<net::Response>& response) {
       const auto self = shared_from_this();
       const system::Subscription ended = std::move(source.stream);
       --open_count_;
@@ -148,6 +146,12 @@ class Reading : public std::enable_shared_from_this<Reading> {
       // A pod that has gone since its log ended well has no more to say.
       const bool is_gone = response && response->status == 404 && source.has_lines && source.failure.empty();
       source.failure = is_ok || is_gone ? "" : kube::failure_message(response);
+      // A container that is removed after its log was followed to the end has lost nothing.
+      if (!excuse->empty() && !(query_.follows && source.has_lines)) {
+        source.is_final = true;
+        sink_.write(fmt::format("[{}/{}] berth: this log cannot be read, as its node says: {}\n", source.pod,
+                                source.container, *excuse));
+      }
       source.failing_since = is_ok ? std::nullopt : std::optional(source.failing_since.value_or(system::uptime()));
       // A kubelet that has just started knows no pod yet. The next listing tells whether this one has gone.
       const bool may_pass = !response || response->status >= 500 || (response->status == 404 && !source.is_final);
@@ -161,13 +165,9 @@ class Reading : public std::enable_shared_from_this<Reading> {
                                    nullptr, sink_.valve);
   }
 
-  /// Takes the time off the line. A log is opened again at a whole second, so the lines that `repeats` counts, and all
-  /// earlier ones, come twice.
-  static bool is_new_line(Source& source, std::string_view& line, std::size_t& repeats) {
-    const std::size_t space = line.find(' ');
-    const Result<Time> time = parse_time(line.substr(0, space));
+  /// A log is opened again at a whole second, so the lines that `repeats` counts, and all earlier ones, come twice.
+  static bool is_new_line(Source& source, std::optional<Time> time, std::size_t& repeats) {
     if (!time) return true;
-    line.remove_prefix(space == std::string_view::npos ? line.size() : space + 1);
     if (repeats > 0 && *time <= source.last_time) {
       repeats -= *time == source.last_time ? 1 : 0;
       return false;

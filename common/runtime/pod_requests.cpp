@@ -11,7 +11,8 @@ net::Request pods_request(const PodsOf& pods, bool may_be_cached) {
                                      {"resourceVersion", may_be_cached ? "0" : ""}})};
 }
 
-net::Request log_request(const std::string& namespace_, const std::string& pod, const net::Query& query) {
+net::Request log_request(const std::string& namespace_, const std::string& pod, net::Query query) {
+  query.emplace("timestamps", "true");
   return {.target = net::with_query(
               api::path_of({&api::kinds::pod, net::escape(namespace_), net::escape(pod)}) + "/log", query),
           .headers = {{"Accept", "*/*"}}};
@@ -34,10 +35,25 @@ bool has_started(const Json& status) {
   return !at(status, {"state", "running"}).is_null() || !ending_of(status).is_null();
 }
 
-bool is_kubelets_excuse(std::string_view log) {
-  constexpr std::string_view opening = "unable to retrieve container logs for ";
-  return log.starts_with(opening) && log.contains("://") &&
-         log.find_first_of(" \n", opening.size()) == std::string_view::npos;
+LogLine read_log_line(std::string_view line) {
+  const std::size_t space = line.find(' ');
+  if (const Result<Time> time = parse_time(line.substr(0, space)))
+    return {.text = space == std::string_view::npos ? "" : line.substr(space + 1), .time = *time};
+  return {.text = line,
+          .is_excuse = line.starts_with("failed to ") || line.starts_with("rpc error: ") ||
+                       line.starts_with("unable to retrieve container logs")};
+}
+
+std::optional<std::string> read_log(std::string_view body) {
+  std::string log;
+  while (!body.empty()) {
+    const std::size_t end = std::min(body.find('\n'), body.size() - 1) + 1;
+    const LogLine line = read_log_line(body.substr(0, end));
+    if (line.is_excuse) return std::nullopt;
+    log.append(line.text);
+    body.remove_prefix(end);
+  }
+  return log;
 }
 
 }  // namespace berth::runtime

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,14 +12,25 @@ namespace berth::runtime {
 
 /// The API server's cache may be a moment behind, and spares etcd a reading of all the namespace's pods.
 [[nodiscard]] net::Request pods_request(const PodsOf& pods, bool may_be_cached = false);
-[[nodiscard]] net::Request log_request(const std::string& namespace_, const std::string& pod, const net::Query& query);
+/// Each line of the answer is for `read_log_line`.
+[[nodiscard]] net::Request log_request(const std::string& namespace_, const std::string& pod, net::Query query);
 
 /// Of its containers, the init containers first.
 [[nodiscard]] std::vector<const Json*> statuses_of(const Json& pod);
 /// The latest time that the container ended; null if it never has.
 [[nodiscard]] const Json& ending_of(const Json& status);
 [[nodiscard]] bool has_started(const Json& status);
-/// The kubelet answers so, with status 200, for a container that has been removed, as that of an evicted pod is.
-[[nodiscard]] bool is_kubelets_excuse(std::string_view log);
+
+struct LogLine {
+  std::string_view text;
+  /// Absent if the node gave none, as a virtual kubelet may not.
+  std::optional<Time> time;
+  /// These are not the container's words. A kubelet sends status 200 before it opens a log, and so puts any failure
+  /// into the body, above all that the container has just been removed.
+  bool is_excuse = false;
+};
+[[nodiscard]] LogLine read_log_line(std::string_view line);
+/// What the container said in a whole answer. Absent if the kubelet could not read it to its end.
+[[nodiscard]] std::optional<std::string> read_log(std::string_view body);
 
 }  // namespace berth::runtime
