@@ -163,7 +163,8 @@ std::optional<control::Change> ApiServer::select(Watcher& watcher, control::Chan
 }
 
 void ApiServer::deliver(const std::shared_ptr<Watcher>& watcher, std::function<void()> action) {
-  watcher->busy_until = std::max(watcher->busy_until, world_.now() + world_.latency());
+  watcher->busy_until =
+      std::max(watcher->busy_until, world_.now() + world_.latency() + watch_lags[watcher->watch.kind]);
   world_.after(watcher->busy_until - world_.now(), [life = watcher->life, action = std::move(action)] {
     if (!life.expired()) action();
   });

@@ -58,6 +58,8 @@ class ApiServer {
   std::set<const api::Kind*> failing_kinds;
   /// How much longer the first list of a kind takes.
   std::map<const api::Kind*, Duration> list_delays;
+  /// How much later the watches of a kind tell of each change.
+  std::map<const api::Kind*, Duration> watch_lags;
   /// As with the embedded home, first lists come without trees where the watcher allows, and a status takes a spent
   /// finalizer with it.
   bool is_embedded = false;

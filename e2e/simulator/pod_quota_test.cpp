@@ -25,6 +25,19 @@ TEST_P(PodQuota, APreemptorWaitsForPodsThatTheStatusLeavesOut) {
   EXPECT_EQ(shown("urgent"), "Running");
 }
 
+TEST_P(PodQuota, AJobThatFailsBeforeItsPodsAreSeenKeepsItsQuotaUntilTheyGo) {
+  make_queue(2);
+  for (const char* node : {"n0", "n1"}) here().scheduler.add_node(node, "a100", 1);
+  api(home()).watch_lags[&api::kinds::pod] = 4s;
+  here().faulty_nodes["n0"] = 1;
+  start({.name = "a", .pods = 2, .stop_time = 60s, .more = R"({"spec": {"backoffLimit": 0}})"_json}, hiding, 100ms);
+  start({.name = "b", .pods = 2}, Json::object(), 30s);
+  EXPECT_TRUE(is(job("a"), "Failed"));
+  EXPECT_EQ(starts("b"), 0);
+  run(50s);
+  EXPECT_EQ(starts("b"), 1);
+}
+
 TEST_P(PodQuota, ADeletedJobKeepsItsQuotaWhileItsPodsTerminate) {
   make_queue(1);
   start({.name = "a", .stop_time = 60s});

@@ -520,8 +520,9 @@ void Copies::watch_over(HubJob& hub_job, const control::WorkloadSnapshot& snapsh
   if (!fuller) fuller = overdue_result(adapter, job, model_.census, hub_job.pods_id());
   if (!copy.seed.is_null() && !adapter.is_suspended(job)) copy.seed = nullptr;
   const Json& status = fuller ? *fuller : at(job, {"status"});
-  if (report.stage == Stage::started && adapter.progress(status).outcome == jobs::Outcome::failed &&
-      awaits_failed_pod(model_, hub_job)) {
+  const jobs::Outcome outcome = adapter.progress(status).outcome;
+  if ((report.stage <= Stage::stopping && model_.census.may_have_unseen(hub_job.pods_id(), adapter, outcome)) ||
+      (report.stage == Stage::started && outcome == jobs::Outcome::failed && awaits_failed_pod(model_, hub_job))) {
     // A copy that was found at the agent's start has not been looked at yet.
     if (!report.pods) follow_pods(hub_job, snapshot, false);
     return;

@@ -214,6 +214,10 @@ bool JobPods::is_vacant(bool is_claimed, Duration grace, const NodeRoster& nodes
   return has_come(attempt_.doubted_since.emplace(attempt_.doubted_since.value_or(now)) + patience, now, look_again);
 }
 
+bool JobPods::may_have_unseen(const NodeRoster& nodes, Time now, Time& look_again) const {
+  return !attempt_.has_had_pods && nodes.may_run_pods() && !has_come(attempt_.since + watch_lag, now, look_again);
+}
+
 std::vector<std::string> JobPods::stragglers(Duration patience, Time now, Time& look_again) {
   const Time due = attempt_.unwanted_since.emplace(attempt_.unwanted_since.value_or(now)) + patience;
   std::vector<std::string> names;

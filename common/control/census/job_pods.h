@@ -55,6 +55,8 @@ class JobPods {
   void note_stop(Time now) { attempt_.stopped_at = attempt_.stopped_at.value_or(now); }
   /// For a job that is to have no pods. `is_claimed` if its status says that it has some, which is believed for a time.
   [[nodiscard]] bool is_vacant(bool is_claimed, Duration grace, const NodeRoster& nodes, Time now, Time& look_again);
+  /// For a job that has a result: it began a moment ago, and the watch of pods has yet to bring any.
+  [[nodiscard]] bool may_have_unseen(const NodeRoster& nodes, Time now, Time& look_again) const;
   /// For a job that is to have no pods: those that nobody has deleted within `patience`, or that have no owner to.
   [[nodiscard]] std::vector<std::string> stragglers(Duration patience, Time now, Time& look_again);
 

@@ -219,6 +219,14 @@ bool PodCensus::is_vacant(const PodsId& id, bool is_claimed, Duration grace) {
       id, [&](JobPods& pods, Time& look_again) { return pods.is_vacant(is_claimed, grace, nodes_, now_, look_again); });
 }
 
+bool PodCensus::may_have_unseen(const PodsId& id, const jobs::Adapter& adapter, jobs::Outcome outcome) {
+  // A batch Job succeeds only when all its pods have.
+  if (outcome == jobs::Outcome::none || adapter.restraint() != jobs::Restraint::suspension ||
+      (outcome == jobs::Outcome::succeeded && &adapter.kind() == &api::kinds::job))
+    return false;
+  return ask(id, [&](JobPods& pods, Time& look_again) { return pods.may_have_unseen(nodes_, now_, look_again); });
+}
+
 std::vector<std::string> PodCensus::stragglers(const PodsId& id, Duration patience) {
   return ask(id, [&](JobPods& pods, Time& look_again) { return pods.stragglers(patience, now_, look_again); });
 }

@@ -12,6 +12,7 @@
 #include "common/api/workload.h"
 #include "common/base/alarms.h"
 #include "common/control/census/job_pods.h"
+#include "common/jobs/adapter.h"
 #include "common/objects/home.h"
 
 namespace berth::control {
@@ -63,6 +64,8 @@ class PodCensus {
   void note_stop(const PodsId& id) { jobs_.at(id).pods.note_stop(now_); }
   [[nodiscard]] bool is_vacant(const PodsId& id, bool is_claimed, Duration grace = {});
   [[nodiscard]] std::vector<std::string> stragglers(const PodsId& id, Duration patience);
+  /// Whether the job has a result that may have left pods running, of which the watch has yet to tell.
+  [[nodiscard]] bool may_have_unseen(const PodsId& id, const jobs::Adapter& adapter, jobs::Outcome outcome);
   /// The live pods of workers' copies that nobody follows.
   [[nodiscard]] std::vector<StrayPods> strays() const;
 

@@ -141,7 +141,8 @@ void run_locally(ClusterModel& model, WorkloadSnapshot& snapshot) {
   const bool is_ours = entry.reservation() || model.kinds.is_queued(adapter, job);
   if (progress.outcome != jobs::Outcome::none || !is_ours ||
       (snapshot.job->is_deleting() && !progress.is_active && !adapter.cleans_up(job))) {
-    model.ledger.set_occupying(entry, entry.reservation() && has_live);
+    const bool may_have_pods = has_live || (pods && model.census.may_have_unseen(*pods, adapter, progress.outcome));
+    model.ledger.set_occupying(entry, entry.reservation() && may_have_pods);
     return;
   }
   // The Job controller shows no result for as long as a pod on a lost node terminates.
