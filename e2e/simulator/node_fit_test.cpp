@@ -70,6 +70,19 @@ TEST_F(NodesDecide, AGuaranteeIsReclaimedWhenTheFreeQuotaIsScattered) {
   EXPECT_EQ(evictions(), 1);
 }
 
+TEST_F(NodesDecide, AHoldThatOnlyWaitsDoesNotTakeTheRoomThatWasMade) {
+  make_lab({""});
+  for (const char* node : {"a1", "a2"}) add_node(1, node, 3);
+  add_team({.team = "other", .quota = {{"a100", 3}}, .more = reclaims});
+  add_team({.quota = {{"a100", 9}}, .more = reclaims});
+  start({.name = "wide", .pods = 2, .cpus = 2, .priority = "high", .team = "other", .stop_time = 6s});
+  start({.name = "narrow", .pods = 2, .cpus = 1, .priority = "high", .team = "other", .stop_time = 3s});
+  start({.name = "next", .pods = 2, .cpus = 2, .priority = "high", .team = "other"});
+  start({.name = "mine", .pods = 2, .cpus = 1, .priority = "low"}, Json::object(), 12s);
+  EXPECT_EQ(shown("mine"), "Running");
+  EXPECT_EQ(starts("narrow") + starts("wide"), 3);
+}
+
 TEST_F(NodesDecide, NobodyIsEvictedForAJobThatWouldStillHaveNoNode) {
   make_lab({"aa"});
   add_team({.quota = {{"a100", 16}}, .more = preempt_lower});

@@ -22,6 +22,14 @@ void raise_to(Charges& kept, const Charges& more) {
   }
 }
 
+/// Its victims are going, or have gone.
+bool has_made_room(const Workload& workload) {
+  return workload.hold && workload.hold->kind == HoldKind::against_all &&
+         std::ranges::any_of(workload.hold->victims, [](const Hold::Ref& victim) {
+           return !is_current(victim) || victim.workload->state == State::evicting;
+         });
+}
+
 }  // namespace
 
 bool is_within_own_quota(const Workload& workload) {
@@ -74,8 +82,10 @@ void KeptRoom::keep(const Calendar& calendar, const Workload& workload) {
   Charges outright;
   // Its quota has been found beside that of the other plans, and what is kept for them allows for it already.
   const bool is_due = workload.is_planned() && workload.hold->shape && workload.hold->own_start <= calendar.now;
+  // A hold that only waits counts on the going of jobs that run, so it may come to lie over the room that was made.
+  const bool is_owed = has_made_room(workload);
   for (const Workload* other : calendar.with_holds) {
-    if (!binds(*other, workload, calendar.now)) continue;
+    if (!binds(*other, workload, calendar.now) || (is_owed && other->hold->kind != HoldKind::against_all)) continue;
     seats_.push_back(&other->hold->seats);
     if (other->is_planned() && other->hold->start != never) {
       if (!is_due) raise_to(charges_, other->hold->charges);
