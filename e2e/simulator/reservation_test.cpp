@@ -57,6 +57,7 @@ TEST_F(Reservation, ItsRoomIsUsedUntilItBeginsThenKeptAndThenGivenBack) {
   run_until(from + 11min);
   EXPECT_EQ(where("long"), "worker1");
   EXPECT_EQ(status()["phase"], "Ended");
+  EXPECT_EQ(status()["start"], format_time(from));
 }
 
 TEST_F(Reservation, OthersKeepTheRoomBesideIt) {
@@ -66,11 +67,17 @@ TEST_F(Reservation, OthersKeepTheRoomBesideIt) {
   EXPECT_EQ(starts("long0") + starts("long1"), 1);
 }
 
+TEST_F(Reservation, OneThatCannotBeMetNamesTheOneInItsWay) {
+  make_teams({"aa"}, 64);
+  reserve(for_hero(16), "first");
+  reserve(for_hero(8), "second");
+  EXPECT_THAT(verdict("second"), HasSubstr("only 0 of the 8 cpu in one flavor, beside what is reserved then by first"));
+}
+
 TEST_F(Reservation, OneThatCannotBeMetSaysSo) {
   make_teams({"aa"}, 64);
   reserve(for_hero(24), "vast");
-  EXPECT_THAT(verdict("vast"),
-              HasSubstr("False: Beside other reservations and maintenance, its clusters have only 16 of the 24 cpu"));
+  EXPECT_THAT(verdict("vast"), HasSubstr("False: Its clusters have only 16 of the 24 cpu"));
   api(manager).remove({&api::kinds::capacity_reservation, "", "vast"});
   start({.name = "endless", .cpus = 8});
   reserve(for_hero(16));

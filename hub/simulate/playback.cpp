@@ -110,7 +110,7 @@ class Player {
   void follow_reservations() {
     for (const auto& [name, one] : fleet_.hub().reservations().all()) {
       const api::Condition* met = find_condition(one.status.conditions, "Met");
-      if (met == nullptr || !one.status.end || judged_.contains(name)) continue;
+      if (met == nullptr || !one.status.end || one.status.phase == "Ended" || judged_.contains(name)) continue;
       if (!one.object.spec.repeat) last_window_end_ = std::max(last_window_end_, *one.status.end);
       result_.unmet_reservations.erase(name);
       if (is_true(one.status.conditions, "Met")) continue;

@@ -26,10 +26,12 @@ std::string own_flavor(const api::ClusterQueue& queue, const std::string& resour
   return "";
 }
 
+bool has_window(const Reservations::Standing& one) { return one.status.start && one.status.phase != "Ended"; }
+
 /// Within about two years, for those that recur.
 bool overlap(const Reservations::Standing& a, const Reservations::Standing& b) {
   constexpr int most_steps = 1500;
-  if (!a.status.start || !b.status.start) return false;
+  if (!has_window(a) || !has_window(b)) return false;
   std::optional<api::Occurrence> one = {{*a.status.start, *a.status.end}};
   std::optional<api::Occurrence> other = {{*b.status.start, *b.status.end}};
   for (int step = 0; one && other && step < most_steps; ++step) {
@@ -256,7 +258,7 @@ Reason Reservations::obstacle_on(const ClusterName& cluster, const Standing& one
 Reason Reservations::obstacle_of(const Standing& one) {
   const api::CapacityReservationSpec& spec = one.object.spec;
   if (!one.fault.empty()) return {"Invalid", one.fault};
-  if (!one.status.start) return {"Ended", "It has ended"};
+  if (!has_window(one)) return {"Ended", "It has ended"};
   if (spec.maintenance) return obstacle_on(ClusterName(spec.cluster_name), one);
   const api::ClusterQueue* queue = queue_of(spec);
   if (queue == nullptr || owners_of(spec).empty()) {
@@ -277,11 +279,16 @@ Reason Reservations::obstacle_of(const Standing& one) {
   api::Quantity total;
   for (const api::ReservedPart& part : one.status.parts) total += part.amount;
   if (model_.catalog.federation_check(*queue) != nullptr && total < *spec.amount) {
+    std::vector<std::string> earlier;
+    for (const auto& [name, other] : all_) {
+      if (is_older(&other, &one) && overlap(one, other)) earlier.push_back(name);
+    }
     return {"TooLarge",
-            fmt::format("Beside other reservations and maintenance, {} only {} of the {} {}{}",
-                        spec.cluster_name.empty() ? "its clusters have" : "cluster " + spec.cluster_name + " has",
+            fmt::format("{} only {} of the {} {}{}{}{}",
+                        spec.cluster_name.empty() ? "Its clusters have" : "Cluster " + spec.cluster_name + " has",
                         total.str(), spec.amount->str(), spec.resource,
-                        spec.flavor.empty() ? " in one flavor" : " of flavor " + spec.flavor)};
+                        spec.flavor.empty() ? " in one flavor" : " of flavor " + spec.flavor,
+                        earlier.empty() ? "" : ", beside what is reserved then by ", fmt::join(earlier, ", "))};
   }
   for (const api::ReservedPart& part : one.status.parts) {
     if (Reason why = obstacle_on(ClusterName(part.cluster_name), one); !why.reason.empty()) return why;
@@ -323,7 +330,10 @@ void Reservations::step(Time now, bool may_judge) {
     api::CapacityReservationStatus& status = one->status;
     const std::optional<api::Occurrence> occurrence = one->fault.empty() ? occurrence_after(spec, now) : std::nullopt;
     if (!occurrence) {
+      const std::optional<Time> start = status.start;
+      const std::optional<Time> end = status.end;
       status = {.conditions = std::move(status.conditions), .phase = one->fault.empty() ? "Ended" : ""};
+      if (one->fault.empty() && end <= now) std::tie(status.start, status.end) = std::pair(start, end);
       continue;
     }
     const bool has_begun = occurrence->start <= now;
@@ -344,7 +354,7 @@ void Reservations::step(Time now, bool may_judge) {
     }
     add_windows(*one, own);
   }
-  has_windows_ = std::ranges::any_of(order, [](const Standing* one) { return one->status.start.has_value(); });
+  has_windows_ = std::ranges::any_of(order, [](const Standing* one) { return has_window(*one); });
   model_.catalog.set_windows(std::move(own));
   are_calendars_stale_ = true;
 
