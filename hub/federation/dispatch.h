@@ -105,6 +105,8 @@ struct PlanSearch {
   Time not_before;
   /// Jobs without a limit have the global quota, so no nodes are held until they have given it back.
   bool awaits_quota = false;
+  /// Its worker can only take it or leave it, and would keep the room from a job that has global quota.
+  bool is_unheld = false;
   std::optional<Time> away_since;
 };
 

@@ -75,7 +75,9 @@ std::vector<Worker*> PlanSearches::nominate(const Round& round) {
         search = {.worker = *it, .is_comparing = false, .next_comparison = model_.now + comparison_interval};
     }
   }
-  if (search->awaits_quota && round.plan->own_start == never) return {};
+  if (search->awaits_quota && (round.plan->own_start == never || (search->is_unheld && round.reservation == nullptr &&
+                                                                  round.plan->own_start > model_.now)))
+    return {};
   if (std::exchange(search->awaits_quota, false)) *search = {};
 
   if (search->worker != nullptr && !search->worker->is_connected()) {
@@ -159,6 +161,10 @@ void PlanSearches::follow_hold(const Round& round) {
     return model_.ledger.settle_plan(
         round.entry, is_late ? std::optional(admission::Settlement{search.worker->name}) : std::nullopt);
   }
+  if (offered->sent_room.plan.not_before != Time{} && offered->says(Verdict::waiting) && !answer->may_hold) {
+    search.is_unheld = true;
+    return await_quota(round);
+  }
   const std::optional<admission::Foresight> there = foresight_of(offered, model_.now);
   if (!there || (!search.is_comparing && search.runner_up != never && search.not_before < there->start &&
                  there->start - least_gain > std::max(search.runner_up, model_.now))) {
@@ -171,14 +177,17 @@ void PlanSearches::follow_hold(const Round& round) {
   // The engine has yet to plan with the worker's flavor.
   if (plan.place != search.worker->name || round.reservation != nullptr)
     return model_.work.recheck(round.entry, model_.now);
-  search.awaits_quota = plan.own_start == never && (plan.lacking > there->awaited || is_clear(*answer));
   const Time not_before = plan.own_start != never && plan.own_start > model_.now ? plan.own_start : Time{};
   if (const Time due = offered->sent_at + putting_off_interval; not_before > search.not_before && model_.now < due) {
     model_.work.wake(round.entry, due);
   } else {
     search.not_before = not_before;
   }
-  if (!search.awaits_quota) return;
+  if (plan.own_start == never && (plan.lacking > there->awaited || is_clear(*answer))) await_quota(round);
+}
+
+void PlanSearches::await_quota(const Round& round) {
+  round.negotiation.plan->awaits_quota = true;
   model_.ledger.settle_plan(round.entry, admission::Settlement{});
   model_.work.mark(round.entry);
 }

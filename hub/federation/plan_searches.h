@@ -23,6 +23,7 @@ class PlanSearches {
   [[nodiscard]] static std::vector<Worker*> candidates(const Round& round);
   void compare(const Round& round);
   void follow_hold(const Round& round);
+  void await_quota(const Round& round);
 
   control::ClusterModel& model_;
 };
