@@ -96,7 +96,9 @@ bool Plans::makes_way_for(const Workload& workload) {
   };
   std::vector<Workload*> rivals;
   std::ranges::copy_if(calendar_.with_holds, std::back_inserter(rivals), &Workload::has_own_plan);
-  const auto is_neighbour = [&](const Workload* other) { return other->local_queue->queue == workload.queue; };
+  const auto is_neighbour = [&](const Workload* other) {
+    return other->local_queue->queue == workload.queue && has_several_pods(*other) == has_several_pods(workload);
+  };
   if (static_cast<std::size_t>(std::ranges::count_if(rivals, is_neighbour)) >= most_plans_of(*workload.queue)) {
     std::erase_if(rivals, std::not_fn(is_neighbour));
   } else if (rivals.size() < most_plans_in_all + quota_objects_.places.size()) {
