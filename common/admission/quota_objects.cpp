@@ -180,9 +180,10 @@ void QuotaObjects::apply(const api::Cohort& object) {
   const double weight = weight_of(object.spec.fair_sharing);
   const std::string parent = cohort.declared_parent == nullptr ? "" : cohort.declared_parent->name;
   if (cohort.exists && cohort.quotas == quotas && cohort.weight == weight && parent == object.spec.parent_name &&
-      cohort.minimum_run_time == object.spec.minimum_run_time)
+      cohort.minimum_run_time == object.spec.minimum_run_time && cohort.reclaim_delay == object.spec.reclaim_delay)
     return;
   cohort.minimum_run_time = object.spec.minimum_run_time;
+  cohort.reclaim_delay = object.spec.reclaim_delay;
   cohort.exists = true;
   cohort.quotas = std::move(quotas);
   cohort.weight = weight;
@@ -202,6 +203,7 @@ void QuotaObjects::set_spec(Queue& queue, const api::ClusterQueueSpec& spec) {
   const bool has_new_policy = queue.spec.backfill != spec.backfill;
   queue.spec = spec;
   queue.minimum_run_time = spec.minimum_run_time;
+  queue.reclaim_delay = spec.reclaim_delay;
   queue.quotas = quotas_of(spec.resource_groups);
   queue.weight = weight_of(spec.fair_sharing);
   queue.ignores_uncovered = ignores_uncovered_;
@@ -443,6 +445,7 @@ void QuotaObjects::remove(const api::ObjectKey& key) {
     it->second.quotas.clear();
     it->second.weight = 1;
     it->second.minimum_run_time = {};
+    it->second.reclaim_delay.reset();
     set_parent(it->second, "");
   }
 }

@@ -127,6 +127,12 @@ struct MinimumRunTime {
   bool operator==(const MinimumRunTime&) const = default;
 };
 
+struct ReclaimDelay {
+  std::int32_t percent = 0;
+  std::optional<Duration> max;
+  bool operator==(const ReclaimDelay&) const = default;
+};
+
 struct ClusterQueueSpec {
   std::vector<ResourceGroup> resource_groups;
   std::string cohort_name;
@@ -144,6 +150,7 @@ struct ClusterQueueSpec {
   std::optional<Backfill> backfill;
   RunLimit run_limit;
   MinimumRunTime minimum_run_time;
+  std::optional<ReclaimDelay> reclaim_delay;
   bool operator==(const ClusterQueueSpec&) const = default;
 };
 
@@ -201,7 +208,8 @@ struct CohortSpec {
   std::string parent_name;
   std::vector<ResourceGroup> resource_groups;
   FairSharing fair_sharing;
-  MinimumRunTime minimum_run_time;  ///< Berth's addition.
+  MinimumRunTime minimum_run_time;            ///< Berth's addition.
+  std::optional<ReclaimDelay> reclaim_delay;  ///< Berth's addition.
   bool operator==(const CohortSpec&) const = default;
 };
 

@@ -46,6 +46,30 @@ TEST_F(Backfill, OnlyAJobThatEndsInTimeFillsInAndTheGangStartsAsPlanned) {
   EXPECT_FALSE(planned_start("gang"));
 }
 
+TEST_F(Backfill, AWorkerThatCannotHoldRoomIsLeftAloneUntilTheGlobalQuotaIsThere) {
+  make_fleet(2, {2, 2}, backfills, R"({"queueingStrategy": "StrictFIFO"})"_json);
+  start({.name = "holder", .pods = 2, .more = limited_to(1h)});
+  start({.name = "gang", .pods = 2, .more = limited_to(1h)}, Json::object(), 10s);
+  const auto offers = [&] { return told(1, "offer").size() + told(2, "offer").size(); };
+  const std::size_t before = offers();
+  run(50s);
+  EXPECT_EQ(offers(), before);
+  end(number_of(where("holder")), "holder");
+  EXPECT_EQ(shown("gang"), "Running");
+}
+
+TEST_F(Backfill, ABacklogOfSinglePodsLeavesAGangItsPlan) {
+  make_lab({"aa"});
+  add_team({.quota = {{"a100", 16}}, .more = R"({"backfill": {"planAfter": "1s"}})"_json});
+  start_many("holder", 2, {.cpus = 8, .more = limited_to(1h)});
+  start_many("single", 3, {.cpus = 8, .more = limited_to(1min)});
+  run(2min);
+  start({.name = "gang", .pods = 2, .cpus = 8, .more = limited_to(1h)}, Json::object(), 10s);
+  EXPECT_TRUE(planned_start("single1"));
+  EXPECT_FALSE(planned_start("single2"));
+  EXPECT_TRUE(planned_start("gang"));
+}
+
 TEST_F(Backfill, APlanMovesUpWhenJobsEndEarly) {
   plan_a_gang();
   end(1, "holder");
@@ -139,6 +163,23 @@ TEST_F(Protection, ACohortsMinimumHoldsOffReclaimButNotPriority) {
   EXPECT_EQ(evictions(), 0);
   run(2min);
   EXPECT_EQ(shown("mine"), "Running");
+}
+
+TEST_F(Protection, AReclaimWaitsInProportionToTheWorkThatWouldBeLost) {
+  make_lab({"aaa"});
+  api(manager).create(manifest(api::kinds::cohort, "lab", R"({"reclaimDelay": {"percent": 50, "max": "15m"}})"_json));
+  add_team({.team = "other", .quota = {{"a100", 0}}, .more = reclaims});
+  add_team({.quota = {{"a100", 24}}, .more = reclaims});
+  start({.name = "old", .cpus = 8, .team = "other"}, Json::object(), 30min);
+  start({.name = "middling", .cpus = 8, .team = "other"}, Json::object(), 10min);
+  start({.name = "young", .cpus = 8, .team = "other"}, Json::object(), 10min);
+  start_many("mine", 3, {.cpus = 8});
+  for (int evicted = 0; evicted < 3; ++evicted) {
+    run(evicted == 0 ? 4min : 3min);
+    EXPECT_EQ(evictions(), evicted);
+    run(2min);
+    EXPECT_EQ(starts("mine0") + starts("mine1") + starts("mine2"), evicted + 1);
+  }
 }
 
 TEST_F(Protection, TheVictimIsWhoeverLosesLeastSinceItsCheckpoint) {

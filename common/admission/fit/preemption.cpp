@@ -4,7 +4,7 @@
 #include <tuple>
 
 #include "common/admission/fit/choices.h"
-#include "common/admission/model/backfill.h"
+#include "common/admission/fit/protection.h"
 #include "common/admission/model/kept_room.h"
 
 namespace berth::admission {
@@ -24,18 +24,6 @@ std::pair<const Node*, const Node*> branches(const Node* a, const Node* b) {
   return {a, b};
 }
 
-/// That of the queue, or else of the nearest cohort above it that has one. Absent where its jobs have no protection at
-/// all, not even against being preempted again and again.
-std::optional<Duration> minimum_run_time_in(const Queue& queue, bool is_against_own) {
-  bool has_any = queue.spec.backfill.has_value();
-  for (const Node* node = &queue; node != nullptr; node = node->parent) {
-    const auto& [against_priority, against_reclaim] = node->minimum_run_time;
-    if (const std::optional<Duration>& minimum = is_against_own ? against_priority : against_reclaim) return minimum;
-    has_any |= against_priority || against_reclaim;
-  }
-  return has_any ? std::optional(Duration{}) : std::nullopt;
-}
-
 bool contains(const Node& ancestor, const Node* node) {
   while (node != nullptr && node != &ancestor) node = node->parent;
   return node != nullptr;
@@ -51,7 +39,7 @@ bool uses_any(const Holding& holding, std::span<Cell* const> cells) {
 
 std::int64_t loss_of(const Workload& holder, ResourceId resource, Time now) {
   if (holder.is_free_to_evict()) return 0;
-  const Time since = std::max(start_of(holder), holder.hints.timing->saved_at);
+  const Time since = unsaved_since(holder);
   return saturated(Amount{weight_of(*holder.holding, resource)} * ((now - since) / std::chrono::seconds(1)));
 }
 
@@ -142,7 +130,7 @@ void VictimFinder::gather(const Queue& queue, Standing standing, const Node* com
   if (policy == PreemptionPolicy::never || (standing != Standing::own && !queue.is_active)) return;
   const Workload& preemptor = demand_->preemptor;
   const std::size_t first = candidates_.size();
-  const std::optional<Duration> minimum = minimum_run_time_in(queue, standing == Standing::own);
+  const Protection protection(queue, preemptor, standing == Standing::own);
   for (std::size_t index = queue.holders.size(); index-- > 0;) {
     Workload& holder = *queue.holders[index];
     if (&holder == &preemptor) continue;
@@ -159,9 +147,7 @@ void VictimFinder::gather(const Queue& queue, Standing standing, const Node* com
         return room.is_owned_by(*holder.local_queue) && binds(room, preemptor, calendar_.now);
       };
       if (holder.holding->is_sheltered && std::ranges::any_of(calendar_.windows, shelters)) continue;
-      const Time lapse =
-          minimum ? start_of(holder) + std::max(*minimum, respite_after(holder.hints.timing->preemptions)) : Time{};
-      if (lapse > calendar_.now) {
+      if (const Time lapse = protection.lapse_of(holder); lapse > calendar_.now) {
         calendar_.next_lapse = std::min(calendar_.next_lapse, lapse);
         has_met_protection_ = true;
         continue;

@@ -27,13 +27,8 @@ namespace berth::admission {
   return workload.created + backfill.plan_after.value_or(std::chrono::hours(12)) + handicap_of(workload) / 2;
 }
 
-/// Each plan keeps nodes idle, so a queue has only this many at a time.
+/// Each plan keeps nodes idle, so a queue has only this many at a time for gangs, and as many for jobs of one pod. Were
+/// they counted together, a backlog of the latter would leave the gangs without any.
 [[nodiscard]] inline std::size_t most_plans_of(const Queue& queue) { return 2 + queue.places.size() / 8; }
-
-/// A job that is preempted again and again is left alone for twice as long each time, up to about an hour.
-[[nodiscard]] inline Duration respite_after(std::int32_t preemptions) {
-  constexpr std::int32_t most_doublings = 6;
-  return preemptions < 2 ? Duration{} : std::chrono::minutes(1 << std::min(preemptions - 2, most_doublings));
-}
 
 }  // namespace berth::admission

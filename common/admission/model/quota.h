@@ -94,6 +94,7 @@ struct Node {
   std::vector<Quota> quotas;
   double weight = 1;
   api::MinimumRunTime minimum_run_time;
+  std::optional<api::ReclaimDelay> reclaim_delay;
   Node* declared_parent = nullptr;
   std::vector<Node*> children;
   bool is_stale = false;

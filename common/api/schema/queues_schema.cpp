@@ -259,6 +259,17 @@ Type define<MinimumRunTime>() {
 }
 
 template <>
+Type define<ReclaimDelay>() {
+  using T = ReclaimDelay;
+  return object({
+      field(&T::percent, "percent", "Of the time for which the job had run, or run since its checkpoint.")
+          .required()
+          .at_least(0),
+      field(&T::max, "max", "The longest that a job of another ClusterQueue waits for this.").required(),
+  });
+}
+
+template <>
 Type define<ClusterQueueSpec>() {
   using T = ClusterQueueSpec;
   return object({
@@ -284,6 +295,8 @@ Type define<ClusterQueueSpec>() {
             "Lets short jobs go first, and holds room from a planned time for those that have waited long."),
       field(&T::run_limit, "runLimit", "How long its jobs may run."),
       field(&T::minimum_run_time, "minimumRunTime", "How long its jobs run before they may be preempted."),
+      field(&T::reclaim_delay, "reclaimDelay",
+            "Spares its jobs from other queues for longer, the more they would lose."),
   });
 }
 
@@ -373,6 +386,7 @@ Type define<CohortSpec>() {
           .items(0, 16),
       field(&T::fair_sharing, "fairSharing", "Used when fair sharing is on in the configuration."),
       field(&T::minimum_run_time, "minimumRunTime", "For the queues below that give none of their own."),
+      field(&T::reclaim_delay, "reclaimDelay", "For the queues below that give none of their own."),
   });
 }
 

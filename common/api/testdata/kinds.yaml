@@ -108,6 +108,7 @@ items:
   spec:
     runLimit: {default: 4h, max: 72h}
     minimumRunTime: {againstPriority: 10m, againstReclaim: 1h}
+    reclaimDelay: {percent: 25, max: 24h}
     cohortName: lab
     queueingStrategy: StrictFIFO
     stopPolicy: Hold
@@ -136,7 +137,8 @@ items:
 - apiVersion: *v
   kind: Cohort
   metadata: {name: lab}
-  spec: {parentName: company, minimumRunTime: {againstReclaim: 1h}, resourceGroups: *groups, fairSharing: {weight: "0"}}
+  spec: {parentName: company, minimumRunTime: {againstReclaim: 1h}, reclaimDelay: {percent: 10, max: 2h},
+         resourceGroups: *groups, fairSharing: {weight: "0"}}
   status:
     fairSharing: {weightedShare: 9223372036854775807}
     flavorsReservation: *usage

@@ -121,9 +121,13 @@ void check_duration(const std::optional<Duration>& duration, Duration least, std
     findings.add(spec_path(field), fmt::format("must be from {} to 3650d", format_duration(least)));
 }
 
-void check_minimum_run_time(const MinimumRunTime& minimum, Findings& findings) {
+void check_protection(const auto& spec, Findings& findings) {
+  const MinimumRunTime& minimum = spec.minimum_run_time;
   check_duration(minimum.against_priority, {}, "minimumRunTime.againstPriority", findings);
   check_duration(minimum.against_reclaim, {}, "minimumRunTime.againstReclaim", findings);
+  if (!spec.reclaim_delay) return;
+  check_duration(spec.reclaim_delay->max, {}, "reclaimDelay.max", findings);
+  if (spec.reclaim_delay->percent > 100) findings.add(spec_path("reclaimDelay.percent"), "must not exceed 100");
 }
 
 void check_times(const ClusterQueueSpec& spec, Findings& findings) {
@@ -132,7 +136,7 @@ void check_times(const ClusterQueueSpec& spec, Findings& findings) {
   check_duration(limit.max, std::chrono::seconds(1), "runLimit.max", findings);
   if (limit.max && limit.default_ > limit.max)
     findings.add(spec_path("runLimit.default"), fmt::format("must not exceed max ({})", format_duration(*limit.max)));
-  check_minimum_run_time(spec.minimum_run_time, findings);
+  check_protection(spec, findings);
   if (!spec.backfill) return;
   check_duration(spec.backfill->plan_after, {}, "backfill.planAfter", findings);
 
@@ -185,7 +189,7 @@ void check_cluster_queue(const ClusterQueue& queue, const ClusterQueue* old, con
 void check_cohort(const Cohort& cohort, Findings& findings) {
   check_resource_groups(cohort.spec.resource_groups, {"parentName", !cohort.spec.parent_name.empty(), false}, findings);
   check_weight(cohort.spec.fair_sharing, findings);
-  check_minimum_run_time(cohort.spec.minimum_run_time, findings);
+  check_protection(cohort.spec, findings);
 }
 
 void check_resource_flavor(const ResourceFlavor& flavor, Findings& findings) {

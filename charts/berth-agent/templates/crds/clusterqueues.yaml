@@ -278,6 +278,21 @@ spec:
                 - StrictFIFO
                 - BestEffortFIFO
                 type: string
+              reclaimDelay:
+                description: Spares its jobs from other queues for longer, the more they would lose.
+                properties:
+                  max:
+                    description: The longest that a job of another ClusterQueue waits for this.
+                    type: string
+                  percent:
+                    description: Of the time for which the job had run, or run since its checkpoint.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                required:
+                - percent
+                - max
+                type: object
               resourceGroups:
                 description: The quota. A resource or flavor may appear in one group only.
                 items:
@@ -916,6 +931,21 @@ spec:
                 - StrictFIFO
                 - BestEffortFIFO
                 type: string
+              reclaimDelay:
+                description: Spares its jobs from other queues for longer, the more they would lose.
+                properties:
+                  max:
+                    description: The longest that a job of another ClusterQueue waits for this.
+                    type: string
+                  percent:
+                    description: Of the time for which the job had run, or run since its checkpoint.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                required:
+                - percent
+                - max
+                type: object
               resourceGroups:
                 description: The quota. A resource or flavor may appear in one group only.
                 items:

@@ -74,6 +74,21 @@ spec:
                 maxLength: 253
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                 type: string
+              reclaimDelay:
+                description: For the queues below that give none of their own.
+                properties:
+                  max:
+                    description: The longest that a job of another ClusterQueue waits for this.
+                    type: string
+                  percent:
+                    description: Of the time for which the job had run, or run since its checkpoint.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                required:
+                - percent
+                - max
+                type: object
               resourceGroups:
                 description: Quota shared by everything below, and limits on what the subtree lends and borrows.
                 items:
@@ -333,6 +348,21 @@ spec:
                 maxLength: 253
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                 type: string
+              reclaimDelay:
+                description: For the queues below that give none of their own.
+                properties:
+                  max:
+                    description: The longest that a job of another ClusterQueue waits for this.
+                    type: string
+                  percent:
+                    description: Of the time for which the job had run, or run since its checkpoint.
+                    format: int32
+                    minimum: 0
+                    type: integer
+                required:
+                - percent
+                - max
+                type: object
               resourceGroups:
                 description: Quota shared by everything below, and limits on what the subtree lends and borrows.
                 items:
