@@ -79,6 +79,8 @@ class Layout:
     connections: int = 256
     ttl: int | None = None
     hub_flags: tuple[str, ...] = ()
+    # Of each worker, which then follows them. With none, its queue is written by hand.
+    nodes: int = 0
 
     def doors(self) -> list[tuple[str, str]]:
         return [(f"team-{index // 10}", f"queue-{index}") for index in range(self.queues)]
@@ -104,6 +106,13 @@ class Layout:
 
     def worker_objects(self) -> list[Json]:
         room = -(-2 * self.quota() * self.queues // self.agents)
+        if self.nodes:
+            each = -(-room // self.nodes)
+            status = {"allocatable": {"cpu": str(each), "memory": f"{each}Gi", "pods": str(each)},
+                      "conditions": [{"type": "Ready", "status": "True"}]}
+            return [{"apiVersion": "v1", "kind": "Node", "status": status,
+                     "metadata": {"name": f"n{index}", "labels": {"kubernetes.io/hostname": f"n{index}"}}}
+                    for index in range(self.nodes)]
         return self._shared() + [cluster_queue("pool", room)] + [
             manifest("LocalQueue", name, {"clusterQueue": "pool"}, namespace) for namespace, name in self.doors()]
 
@@ -149,6 +158,7 @@ class Rig:
             "hub": f"127.0.0.1:{self._port}", "listen": f"127.0.0.1:{self._load_port}", "token": self.token,
             "authorities": (self._data / "ca.crt").read_text(), "connections": self.layout.connections,
             "ttl": self.layout.ttl, "workerObjects": self.layout.worker_objects(),
+            "followNodes": self.layout.nodes > 0,
             "queues": [{"namespace": namespace, "name": name} for namespace, name in self.layout.doors()],
             "joinTokens": [self.call("POST", "/berth/v1/join-tokens", {"cluster": f"worker-{index}"})["token"]
                            for index in range(self.layout.agents)]}))

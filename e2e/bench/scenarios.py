@@ -32,7 +32,8 @@ from plot import Chart, svg_of
 from tables import rounded
 
 ROOT = Path(__file__).resolve().parents[2]
-SCENARIOS = ("rate", "wide", "backlog", "steady", "overload")
+SCENARIOS = ("rate", "wide", "nodes", "backlog", "steady", "overload")
+FEW_NODES = 10
 # What the dashboard asks for, all at once, to draw its first page and its list of workloads.
 FIRST_PAGE = ("whoami", "jobs?limit=0", "clusters", "doctor", "trends?since=1h")
 WORKLOADS_PAGE = ("jobs?sort=created&order=desc&limit=100", "queues", "clusters")
@@ -126,6 +127,20 @@ class Bench:
         self.show("the disk's own limit: rows of 1 KiB, 500 a commit", limit, "rows/s")
         self.show("the hub's share of that limit", 100 * rate.rows_per_second / limit, "%")
         self.show("the database, for each finished job with its history", disk_per_job, "KiB")
+
+    def run_nodes(self) -> None:
+        """At one pace, as a busier hub shares each commit among more jobs. The sizes take turns."""
+        options = self.options
+        costs: dict[int, list[float]] = {FEW_NODES: [], options.many_nodes: []}
+        for nodes in list(costs) * options.runs:
+            with Rig(options.programs, options.folder, Layout(2, options.queues, options.slots, nodes=nodes)) as rig:
+                rig.pace(options.slots, rate=50)
+                costs[nodes].append(self.measure(rig, options.seconds).hub_ms_per_job)
+                rig.verify()
+        for nodes, runs in costs.items():
+            self.show(f"2 workers of {nodes:,} nodes: the hub's CPU per job", statistics.median(runs), "ms")
+        few, many = (statistics.median(costs[nodes]) for nodes in (FEW_NODES, options.many_nodes))
+        self.show("with many nodes, of that with few", 100 * many / few, "%", most=133)
 
     def run_wide(self) -> None:
         options = self.options
@@ -329,10 +344,11 @@ def main() -> int:
     parser.add_argument("scenarios", nargs="*", metavar="SCENARIO", help=f"some of {', '.join(SCENARIOS)}; else all")
     flags: tuple[tuple[str, Any, object, str], ...] = (
         ("--kueue-rate", float, None, "Kueue's jobs a second with two workers, if they are known"),
-        ("--runs", positive, 3, "of rate, whose median counts"),
+        ("--runs", positive, 3, "of rate and nodes, whose median counts"),
         ("--seconds", positive, 60, "for how long a rate is measured"),
         ("--warm-up", float, 3, "seconds before that"),
-        ("--agents", positive, 100, "in every scenario but wide"),
+        ("--agents", positive, 100, "in every scenario but wide and nodes"),
+        ("--many-nodes", positive, 5000, "of each worker in nodes"),
         ("--many-agents", positive, 1000, "in wide"),
         ("--queues", positive, 10, "in every scenario but backlog"),
         ("--many-queues", positive, 1000, "in backlog"),

@@ -21,6 +21,11 @@ def test_every_job_runs_once_and_is_stored_through_overload_and_a_crash():
     assert figures["overload with --max-jobs=100: jobs accepted"] == 100
 
 
+def test_jobs_run_on_workers_that_follow_their_nodes():
+    figures = figures_of("nodes", "--many-nodes=30", "--runs=1", "--seconds=2")
+    assert "2 workers of 30 nodes: the hub's CPU per job" in figures
+
+
 def test_a_backlog_answers_questions_and_moves_on_after_a_crash():
     figures = figures_of("rate", "backlog", "steady", "--backlog=3000", "--many-queues=20", "--seconds=12",
                          "--steady-seconds=4", "--steady-rate=50")

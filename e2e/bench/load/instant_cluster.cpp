@@ -15,7 +15,12 @@ Result<> InstantCluster::create(const Json& object) {
   const api::ObjectKey key{api::find_kind(string_at(object, {"apiVersion"}), string_at(object, {"kind"})),
                            string_at(object, {"metadata", "namespace"}), string_at(object, {"metadata", "name"})};
   if (key.kind == nullptr) return fail(fmt::format("{} is of an unknown kind", key.name));
-  const control::WriteResult result = store_.apply({.key = key, .body = dump(object)}, system::now()).result;
+  control::WriteResult result = store_.apply({.key = key, .body = dump(object)}, system::now()).result;
+  if (result.is_ok() && object.contains("status")) {
+    const control::Write status{
+        .verb = control::Verb::merge_patch, .key = key, .is_status = true, .body = dump(object)};
+    result = store_.apply(status, system::now()).result;
+  }
   return result.is_ok() ? Result<>() : fail(result.message);
 }
 

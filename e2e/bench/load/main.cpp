@@ -35,11 +35,14 @@ Result<> start(Worker& worker, system::EventLoop& loop, const Json& plan, const 
   for (const Json& object : array_at(plan, {"workerObjects"})) {
     if (Result<> created = worker.cluster.create(object); !created) return created;
   }
+  const bool follows_nodes = bool_at(plan, {"followNodes"}) == true;
   agent::Machine& machine = worker.machine.emplace(loop, worker.cluster, worker.leader_lease, worker.cluster,
                                                    agent::Settings{.own_namespace = "default",
                                                                    .release = runtime::version(),
                                                                    .instance = net::to_hex(net::random_bytes(8)),
-                                                                   .keeps_evidence = true},
+                                                                   .keeps_evidence = true,
+                                                                   .team_queue = follows_nodes ? "pool" : "",
+                                                                   .follows_nodes = follows_nodes},
                                                    hub);
   worker.identity = agent::joined_identity(loop, worker.cluster, runtime::file_vault(loop, identity_file),
                                            {.hub = hub, .token = token, .landmark_namespace = "default"},
