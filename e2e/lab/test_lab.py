@@ -136,6 +136,10 @@ def test_a_gang_starts_whole_or_not_at_all(team):
 def test_a_pod_larger_than_any_node_is_warned_of_and_holds_no_quota(team):
     vast = gpu_job(share(team, h100=16, a100=0), "vast", 16)
     assert "no node can hold it" in run(team.fleet.manager, "kubectl", "create", "-f", "-", given=json.dumps(vast))
+    for name, model in ("typo", "H1OO"), ("sound", "H100"):
+        said = run(team.fleet.manager, "kubectl", "create", "--dry-run=server", "-f", "-",
+                   given=json.dumps(gpu_job(team, name, 8, model=model)))
+        assert (f"has the label {PRODUCT}={model}" in said) == (name == "typo"), said
     submit(team, "next", 8)
     team.await_running("next")
     assert not condition(team.workload("vast"), "QuotaReserved")
