@@ -137,6 +137,14 @@ void observe(Copy& copy, const CopyObservation& seen) {
   report.message = stop && !has_result ? stop->message : "";
 }
 
+bool awaits_pods(const Copy& copy, const jobs::Adapter& adapter, const Json& status, control::PodCensus& census,
+                 const control::PodsId& pods) {
+  if (copy.report.stage > Stage::stopping) return false;
+  const Outcome outcome = adapter.progress(status).outcome;
+  return census.may_have_unseen(pods, adapter, outcome) ||
+         (copy.report.stage == Stage::started && outcome == Outcome::failed && census.awaits_failure(pods));
+}
+
 bool observe_absence(Copy& copy, bool has_live_pods) {
   stop_copy(copy, deletion());
   protocol::Report& report = copy.report;

@@ -69,6 +69,11 @@ struct CopyObservation {
 ///     starting, started -> stopping -> stopped, finished
 void observe(Copy& copy, const CopyObservation& seen);
 
+/// Whether the copy's result is not to be observed yet. The watch of pods may be behind that of jobs, and by the first
+/// word of a result the hub frees the quota and decides on a retry.
+[[nodiscard]] bool awaits_pods(const Copy& copy, const jobs::Adapter& adapter, const Json& status,
+                               control::PodCensus& census, const control::PodsId& pods);
+
 /// The copy's object has gone. Says whether the copy is now over: its pods outlive it, and so does a result that the
 /// hub has yet to take.
 [[nodiscard]] bool observe_absence(Copy& copy, bool has_live_pods);

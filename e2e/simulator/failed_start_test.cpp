@@ -279,6 +279,19 @@ TEST_F(Retries, AnotherClusterWithRoomGoesFirst) {
   EXPECT_THAT(route("a"), testing::ElementsAre("worker1", "worker2"));
 }
 
+TEST_F(Retries, AWorkerWithoutAnAgentWaitsForWordOfTheFailedPod) {
+  make_fleet(1, {1});
+  fleet->set_hosted(1, true);
+  restart(1);
+  restart(manager);
+  start({.name = "a", .more = fragile}, {{api::annotations::retries, "1"}, {api::annotations::retry_on, "70"}}, 10s);
+  referee->submissions.at("a").may_be_retried = true;
+  api(1).watch_lags[&api::kinds::pod] = 2s;
+  pods(1).finish("a", 70);
+  run(30s);
+  EXPECT_EQ(starts("a"), 2);
+}
+
 TEST_F(Retries, AQueueCanAskForThemWhenANodeFails) {
   make_fleet(2, {2});
   api(manager).patch(queue_key(), {{"metadata", {{"annotations", {{api::annotations::retries, "1"}}}}}});

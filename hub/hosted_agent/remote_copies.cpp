@@ -224,9 +224,7 @@ void HostedAgent::watch_over(RemoteJob& remote_job, const Json& job, const Json&
   if (const Reason ending = why_of(condition_of(workload, conditions::finished));
       is_external(remote_job) && is_result(ending))
     status = jobs::with_result(std::move(status), {.reason = ending.reason, .message = ending.message});
-  if (report.stage <= Stage::stopping && can_list(api::kinds::pod) &&
-      census_.may_have_unseen(remote_job.pods_id, adapter, adapter.progress(status).outcome))
-    return;
+  if (can_list(api::kinds::pod) && awaits_pods(copy, adapter, status, census_, remote_job.pods_id)) return;
   observe(copy, {.adapter = adapter,
                  .job = job,
                  .status = status,

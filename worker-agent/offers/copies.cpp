@@ -137,19 +137,6 @@ std::optional<Json> fuller_status(const control::ClusterModel& model, HubJob& hu
   return status;
 }
 
-/// The watch of pods may be behind that of jobs, and the hub decides on a retry by the first word of a failure.
-bool awaits_failed_pod(control::ClusterModel& model, HubJob& hub_job) {
-  constexpr Duration patience = 3s;
-  const protocol::PodState pods = model.census.state(hub_job.pods_id(), {});
-  if (!pods.failures.empty() ||
-      std::ranges::none_of(pods.loads, [](const protocol::PodLoad& load) { return load.leaving < load.count; }))
-    return false;
-  std::optional<Time>& until = hub_job.copy->settled_at;
-  until = until.value_or(model.now + patience);
-  if (model.now < *until) model.work.wake(*hub_job.entry, *until);
-  return model.now < *until;
-}
-
 }  // namespace
 
 Result<Copy> Copies::prepare(HubJob& hub_job, protocol::Start& start) {
@@ -520,9 +507,7 @@ void Copies::watch_over(HubJob& hub_job, const control::WorkloadSnapshot& snapsh
   if (!fuller) fuller = overdue_result(adapter, job, model_.census, hub_job.pods_id());
   if (!copy.seed.is_null() && !adapter.is_suspended(job)) copy.seed = nullptr;
   const Json& status = fuller ? *fuller : at(job, {"status"});
-  const jobs::Outcome outcome = adapter.progress(status).outcome;
-  if ((report.stage <= Stage::stopping && model_.census.may_have_unseen(hub_job.pods_id(), adapter, outcome)) ||
-      (report.stage == Stage::started && outcome == jobs::Outcome::failed && awaits_failed_pod(model_, hub_job))) {
+  if (awaits_pods(copy, adapter, status, model_.census, hub_job.pods_id())) {
     // A copy that was found at the agent's start has not been looked at yet.
     if (!report.pods) follow_pods(hub_job, snapshot, false);
     return;

@@ -19,6 +19,8 @@ constexpr Duration delay_patience = 5s;
 constexpr Duration status_patience = 30s;
 /// How far the watch of pods may be behind that of jobs.
 constexpr Duration watch_lag = 5s;
+/// How long the result of a failed job waits for word of the pod that failed.
+constexpr Duration failure_patience = 3s;
 constexpr std::size_t most_failures = 8;
 constexpr std::size_t most_loads = 64;
 
@@ -216,6 +218,12 @@ bool JobPods::is_vacant(bool is_claimed, Duration grace, const NodeRoster& nodes
 
 bool JobPods::may_have_unseen(const NodeRoster& nodes, Time now, Time& look_again) const {
   return !attempt_.has_had_pods && nodes.may_run_pods() && !has_come(attempt_.since + watch_lag, now, look_again);
+}
+
+bool JobPods::awaits_failure(Time now, Time& look_again) {
+  const auto stays = [&](const auto& pair) { return !pair.second.due_at && pair.second.stage != Stage::gated; };
+  return attempt_.failures.empty() && std::ranges::any_of(open_, stays) &&
+         !has_come(attempt_.failed_at.emplace(attempt_.failed_at.value_or(now)) + failure_patience, now, look_again);
 }
 
 std::vector<std::string> JobPods::stragglers(Duration patience, Time now, Time& look_again) {

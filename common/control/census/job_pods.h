@@ -57,6 +57,8 @@ class JobPods {
   [[nodiscard]] bool is_vacant(bool is_claimed, Duration grace, const NodeRoster& nodes, Time now, Time& look_again);
   /// For a job that has a result: it began a moment ago, and the watch of pods has yet to bring any.
   [[nodiscard]] bool may_have_unseen(const NodeRoster& nodes, Time now, Time& look_again) const;
+  /// For a job that has just failed: its pods seem to run on, and none is known to have failed.
+  [[nodiscard]] bool awaits_failure(Time now, Time& look_again);
   /// For a job that is to have no pods: those that nobody has deleted within `patience`, or that have no owner to.
   [[nodiscard]] std::vector<std::string> stragglers(Duration patience, Time now, Time& look_again);
 
@@ -72,6 +74,7 @@ class JobPods {
     std::optional<Time> doubted_since;
     std::optional<Time> unwanted_since;
     std::optional<Time> stopped_at;
+    std::optional<Time> failed_at;
     Time saved_at;
   };
 

@@ -227,6 +227,10 @@ bool PodCensus::may_have_unseen(const PodsId& id, const jobs::Adapter& adapter, 
   return ask(id, [&](JobPods& pods, Time& look_again) { return pods.may_have_unseen(nodes_, now_, look_again); });
 }
 
+bool PodCensus::awaits_failure(const PodsId& id) {
+  return ask(id, [&](JobPods& pods, Time& look_again) { return pods.awaits_failure(now_, look_again); });
+}
+
 std::vector<std::string> PodCensus::stragglers(const PodsId& id, Duration patience) {
   return ask(id, [&](JobPods& pods, Time& look_again) { return pods.stragglers(patience, now_, look_again); });
 }

@@ -64,6 +64,7 @@ class PodCensus {
   void note_stop(const PodsId& id) { jobs_.at(id).pods.note_stop(now_); }
   [[nodiscard]] bool is_vacant(const PodsId& id, bool is_claimed, Duration grace = {});
   [[nodiscard]] std::vector<std::string> stragglers(const PodsId& id, Duration patience);
+  [[nodiscard]] bool awaits_failure(const PodsId& id);
   /// Whether the job has a result that may have left pods running, of which the watch has yet to tell.
   [[nodiscard]] bool may_have_unseen(const PodsId& id, const jobs::Adapter& adapter, jobs::Outcome outcome);
   /// The live pods of workers' copies that nobody follows.
