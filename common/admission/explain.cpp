@@ -87,6 +87,10 @@ class Explainer {
       result_.cluster_queue = workload_.holding->queue->name;
     } else {
       if (!explain_missing()) explain_queued();
+      if (meets_protection_) {
+        result_.note += result_.note.empty() ? "" : "; ";
+        result_.note += "jobs that it could preempt are protected for a time";
+      }
       if (!workload_.is_active) set(Cause::inactive, "the workload is deactivated");
       if (detail == Detail::full && queue_ != nullptr) {
         list_ahead();
@@ -146,6 +150,7 @@ class Explainer {
 
     if (assignment.closure != nullptr)
       return set(Cause::no_quota, fmt::format("it would not end before the maintenance {}", assignment.closure->name));
+    meets_protection_ = assignment.has_met_protection && !assignment.is_viable();
     if (assignment.lacks_opening) return set(Cause::no_opening, why_no_opening());
     if (!lack.text.empty()) return set(Cause::no_quota, lack.text);
     const bool has_free_quota = std::ranges::any_of(
@@ -352,6 +357,7 @@ class Explainer {
   Assigner& assigner_;
   Queue* queue_ = nullptr;
   std::vector<Cell*> lacking_;
+  bool meets_protection_ = false;
   Explanation result_;
 };
 

@@ -161,6 +161,7 @@ TEST_F(Protection, ACohortsMinimumHoldsOffReclaimButNotPriority) {
   start_many("weak", 2, {.cpus = 8, .priority = "low", .team = "other"});
   start({.name = "mine", .cpus = 8}, Json::object(), 9min);
   EXPECT_EQ(evictions(), 0);
+  EXPECT_THAT(why("mine"), HasSubstr("jobs that it could preempt are protected for a time"));
   run(2min);
   EXPECT_EQ(shown("mine"), "Running");
 }
