@@ -131,6 +131,7 @@ void Clearances::search(const Round& round) {
   negotiation.lacks_clearance = !least;
   if (cheapest == nullptr) return;
   negotiation.clearance = {.worker = cheapest->worker, .until = model_.now + clearance_time};
+  if (round.reservation != nullptr) quota_in_doubt_until_ = model_.now + recheck_interval;
   for (Offered& offered : offers) {
     offered.room =
         &offered == cheapest ? RoomTerms{offered.room.survey, admission::HoldKind::against_all} : RoomTerms{};
@@ -154,6 +155,11 @@ void Clearances::follow(const Round& round) {
     return victim != nullptr && victim->keeps_quota() && *victim->hints().place == clearance.worker->name;
   };
   const std::optional<protocol::Clearing>& clearing = offered->answer->clearing;
+  if (!clearance.has_evicted && !clearing && round.reservation == nullptr) {
+    // Only once, so that a stream of other clearances cannot put it off for ever.
+    const Time due = std::min(quota_in_doubt_until_, offered->sent_at + recheck_interval);
+    if (model_.now < due) return model_.work.wake(round.entry, due);
+  }
   // Others may have taken quota that was free when the victims were chosen.
   const bool lacks_quota =
       clearance.ready_since && model_.now >= *clearance.ready_since + recheck_interval && round.reservation == nullptr;

@@ -33,6 +33,9 @@ class Clearances {
 
   control::ClusterModel& model_;
   FindJob find_job_;
+  /// A job that begins a clearance takes back the quota that it had lent, and lends it again if nothing comes of that.
+  /// Until then, nobody is evicted for global quota alone.
+  Time quota_in_doubt_until_;
 };
 
 }  // namespace berth::hub
