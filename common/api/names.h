@@ -73,6 +73,11 @@ inline constexpr std::string_view carried = "berth.dev/carried";
 inline constexpr std::string_view on_worker_lost = "berth.dev/on-worker-lost";
 inline constexpr std::string_view retries = "berth.dev/retries";
 inline constexpr std::string_view retry_on = "berth.dev/retry-on";
+/// On a job: the jobs that it waits for, and the job on whose cluster it runs.
+inline constexpr std::string_view after = "berth.dev/after";
+inline constexpr std::string_view same_cluster_as = "berth.dev/same-cluster-as";
+/// On a Workload: how much of those two has come about.
+inline constexpr std::string_view dependencies_met = "berth.dev/dependencies-met";
 /// On a job: when it last saved its work.
 inline constexpr std::string_view checkpointed_at = "berth.dev/checkpointed-at";
 /// On a job: with "true", it may use reserved room until the reservation begins, and is then evicted.

@@ -12,6 +12,9 @@ using enum ReasonCode;
 constexpr std::pair<ReasonCode, std::string_view> words[] = {
     {succeeded, "Succeeded"},
     {failed, "Failed"},
+    {owner_not_found, "OwnerNotFound"},
+    {dependency_never_satisfied, "DependencyNeverSatisfied"},
+    {dependency, "Dependency"},
     {pending, "Pending"},
     {waiting, "Waiting"},
     {inadmissible, "Inadmissible"},

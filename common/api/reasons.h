@@ -15,6 +15,8 @@ enum class ReasonCode : std::uint8_t {
   // Why a workload has finished.
   succeeded,
   failed,
+  owner_not_found,
+  dependency_never_satisfied,
 
   // Why it waits.
   pending,
@@ -23,6 +25,7 @@ enum class ReasonCode : std::uint8_t {
   misconfigured,
   admission_gated,
   restored,
+  dependency,
 
   // Why it is evicted.
   preempted,

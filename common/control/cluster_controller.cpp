@@ -6,8 +6,10 @@
 
 #include "common/control/elastic/elastic.h"
 #include "common/control/lifecycle/catalog_changes.h"
+#include "common/control/lifecycle/chain_keeper.h"
 #include "common/control/lifecycle/job_sync.h"
 #include "common/control/lifecycle/local_runner.h"
+#include "common/control/lifecycle/parent_watch.h"
 #include "common/control/lifecycle/readiness.h"
 #include "common/control/lifecycle/restore_hold.h"
 #include "common/control/lifecycle/rules.h"
@@ -43,6 +45,7 @@ std::vector<api::ObjectKey> with_workloads_first(std::vector<api::ObjectKey> key
 
 std::vector<std::unique_ptr<FeatureController>> make_features(ClusterModel& model) {
   std::vector<std::unique_ptr<FeatureController>> features;
+  features.push_back(make_chain_keeper(model));
   features.push_back(make_slice_controller(ElasticContext(model)));
   features.push_back(make_provisioning_controller(ProvisioningContext(model)));
   for (const auto make : {make_release_checker, make_ray_stops, make_stateful_set_stops})
@@ -67,6 +70,7 @@ ClusterController::ClusterController(ClusterModel& model, WorkloadRunner* runner
 
 void ClusterController::on(const Change& change) {
   model_.census.on(change);
+  if (change.is_removal) note_last_state(model_, change);
   if (change.key.kind != &api::kinds::event) model_.cache.on(change);
 }
 
@@ -287,8 +291,9 @@ void ClusterController::reconcile(WorkloadEntry& entry) {
   release_if_running(model_, snapshot);
   // The summary must see an eviction or an ending while the quota is still there.
   if (entry.reservation() && !entry.keeps_quota()) model_.summaries.update(snapshot);
-  if (model_.ledger.release_if_vacated(snapshot) && snapshot.object == nullptr && !entry.workload_uid().empty())
-    linker_.forget_workload(entry);
+  const bool is_vacated = model_.ledger.release_if_vacated(snapshot);
+  for (const auto& feature : features_) feature->conclude(snapshot);
+  if (is_vacated && snapshot.object == nullptr && !entry.workload_uid().empty()) linker_.forget_workload(entry);
   tell_engine(model_, snapshot);  // The runner may have changed its hints, and it may have lost its quota.
   model_.cache.release(entry.key());
   if (entry.adapter() != nullptr) model_.cache.release(entry.job_key());
@@ -317,6 +322,7 @@ void ClusterController::conclude(WorkloadEntry& entry) {
 }
 
 void ClusterController::erase(WorkloadEntry& entry) {
+  for (const auto& feature : features_) feature->forget(entry);
   model_.summaries.forget(entry);
   linker_.end_arrival(entry);
   model_.throttle.cancel(entry);

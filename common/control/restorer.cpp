@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/api/names.h"
+#include "common/control/chains/dependency.h"
 #include "common/control/elastic/elastic.h"
 #include "common/control/lifecycle/job_sync.h"
 #include "common/control/lifecycle/rules.h"
@@ -13,7 +14,8 @@ namespace {
 /// Passing over an entry that has been loaded costs about this much less than restoring one.
 constexpr std::size_t passes_per_restore = 256;
 
-/// Whether it is a plain Job for the fleet that has never had a worker, or that has left nothing behind.
+/// Whether it is a plain Job for the fleet that has never had a worker and waits for no job, or that has left nothing
+/// behind.
 bool is_at_rest(const WorkloadSnapshot& snapshot) {
   const WorkloadEntry& entry = snapshot.entry;
   if (snapshot.job == nullptr || snapshot.object == nullptr || entry.role() != Role::on_worker ||
@@ -23,7 +25,8 @@ bool is_at_rest(const WorkloadSnapshot& snapshot) {
   const api::WorkloadStatus& status = snapshot.workload->status;
   return is_true(status.conditions, api::conditions::finished)
              ? snapshot.workload->metadata.finalizers.empty()
-             : !status.admission && status.attempt.empty() && status.cluster_name.empty();
+             : !status.admission && status.attempt.empty() && status.cluster_name.empty() &&
+                   !has_dependencies(snapshot.job->json());
 }
 
 void release_objects(const ObjectCache& cache, const WorkloadEntry& entry) {

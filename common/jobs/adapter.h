@@ -12,6 +12,7 @@
 
 #include "common/api/configuration.h"
 #include "common/api/kinds.h"
+#include "common/api/reasons.h"
 #include "common/api/workload.h"
 #include "common/json/field_error.h"
 #include "common/json/json.h"
@@ -141,6 +142,11 @@ class Adapter {
   [[nodiscard]] virtual bool starts_in_two_steps() const { return false; }
   /// The status that a stopped job needs before its pod templates may be changed, if it does not have it.
   [[nodiscard]] virtual std::optional<Json> unlocked_status(const Json& /*job*/) const { return std::nullopt; }
+  /// The status of a stopped job that has failed without running. Absent if the kind has no way to say so.
+  [[nodiscard]] virtual std::optional<Json> failed_status(const Json& /*job*/, const Reason& /*why*/,
+                                                          Time /*now*/) const {
+    return std::nullopt;
+  }
 
   /// Drops the parts of the spec that belong to the job's own cluster.
   virtual void make_portable(Json& job) const = 0;

@@ -133,6 +133,10 @@ class BatchJob final : public Adapter {
     return status;
   }
 
+  std::optional<Json> failed_status(const Json& job, const Reason& why, Time now) const override {
+    return batch_status::failed(at(job, {"status"}), why, now);
+  }
+
   void make_portable(Json& job) const override {
     erase_at(job, {"spec", "managedBy"});
     erase_at(job, {"spec", "ttlSecondsAfterFinished"});

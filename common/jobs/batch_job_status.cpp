@@ -106,6 +106,15 @@ std::optional<Json> concluded(const Json& status) {
   return ended;
 }
 
+Json failed(const Json& status, const Reason& why, Time now) {
+  Json ended = status.is_object() ? status : Json::object();
+  ended["conditions"] = array_at(status, {"conditions"});
+  Json result;
+  result["conditions"].push_back(condition("Failed", "True", why.reason, why.message, now));
+  add_result(ended, result, Outcome::failed, now);
+  return ended;
+}
+
 Json project(const Json& job, const Projection& projection) {
   const Json& before = at(job, {"status"});
   const Json& current = projection.current;

@@ -15,6 +15,9 @@ namespace berth::jobs::batch_status {
 /// Absent if there is no such result.
 [[nodiscard]] std::optional<Json> concluded(const Json& status);
 
+/// The status of a suspended Job that is given up.
+[[nodiscard]] Json failed(const Json& status, const Reason& why, Time now);
+
 /// In what `carry` gives: how many of its failures the next attempt's copy begins with.
 inline constexpr std::string_view seeded_failures = "seeded";
 /// In an attempt's last status: its failed indexes get another try.

@@ -64,6 +64,26 @@ void refute(const api::StatusTest& test, Json& status) {
   }
 }
 
+/// Changes the status so that the test holds, as far as that can be done without making counts up.
+void bring_about(const api::StatusTest& test, const Reason& why, Time now, Json& status) {
+  if (!test.condition.empty()) {
+    Json conditions = array_at(status, {"conditions"});
+    std::erase_if(conditions.get_ref<Json::array_t&>(),
+                  [&](const Json& condition) { return string_at(condition, {"type"}) == test.condition; });
+    conditions.push_back({{"type", test.condition},
+                          {"status", "True"},
+                          {"reason", why.reason},
+                          {"message", why.message},
+                          {"lastTransitionTime", format_time(now)}});
+    make_at(status, {"conditions"}) = std::move(conditions);
+  }
+  for (const auto& [path, values] : test.fields) {
+    if (path.contains('*') || values.empty()) continue;
+    // A RayJob that has failed may also say Complete.
+    api::reach(status, steps_of(path)) = std::ranges::count(values, "Failed") > 0 ? "Failed" : values.front();
+  }
+}
+
 void read_pod_set(const api::PodSetDescription& description, const Json& job, const Steps& base, std::string name,
                   PodSetReader& reader) {
   Steps place = base + steps_of(description.template_);
@@ -150,6 +170,17 @@ std::string Described::managed_by(const Json& job) const {
 
 void Described::set_managed_by(Json& job, std::string_view controller) const {
   if (!managed_by_.empty()) api::reach(job, managed_by_) = controller;
+}
+
+std::optional<Json> Described::failed_status(const Json& job, const Reason& why, Time now) const {
+  const api::StatusDescription& tests = description_.status;
+  for (const api::StatusTest& test : tests.failed) {
+    Json status = at(job, {"status"});
+    bring_about(test, why, now, status);
+    if (!tests.message.empty()) api::reach(status, steps_of(tests.message)) = why.message;
+    if (progress(status).outcome == Outcome::failed) return status;
+  }
+  return std::nullopt;
 }
 
 void Described::make_portable(Json& job) const {

@@ -28,6 +28,7 @@ class Described : public Adapter {
   [[nodiscard]] bool has_managed_by() const override { return !managed_by_.empty(); }
   [[nodiscard]] std::string managed_by(const Json& job) const override;
   void set_managed_by(Json& job, std::string_view controller) const override;
+  [[nodiscard]] std::optional<Json> failed_status(const Json& job, const Reason& why, Time now) const override;
 
   void make_portable(Json& job) const override;
   [[nodiscard]] std::span<const api::Steps> live_fields() const override { return live_fields_; }

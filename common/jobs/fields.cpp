@@ -50,6 +50,11 @@ const Json& true_condition(const Json& status, std::string_view type) {
   });
 }
 
+void drop_dependencies(Json& object) {
+  for (const std::string_view name : {api::annotations::after, api::annotations::same_cluster_as})
+    erase_at(object, {"metadata", "annotations", name});
+}
+
 bool has_gate(const Json& pod_spec, std::string_view gate) {
   return std::ranges::any_of(array_at(pod_spec, {"schedulingGates"}),
                              [&](const Json& item) { return string_at(item, {"name"}) == gate; });

@@ -24,6 +24,9 @@ namespace berth::jobs {
 /// The condition of that type in a status, or null unless it is true.
 [[nodiscard]] const Json& true_condition(const Json& status, std::string_view type);
 
+/// For a copy, which must not wait again for jobs that its cluster has never seen.
+void drop_dependencies(Json& object);
+
 [[nodiscard]] bool has_gate(const Json& pod_spec, std::string_view gate);
 /// Both do nothing if there is nothing to do.
 void add_gate(Json& pod_spec, std::string_view gate);

@@ -166,6 +166,7 @@ Json portable_copy(const Adapter& adapter, Json job) {
   }
   erase_at(metadata, {"annotations", "kubectl.kubernetes.io/last-applied-configuration"});
   job["metadata"] = std::move(metadata);
+  drop_dependencies(job);
   adapter.make_portable(job);
   return job;
 }

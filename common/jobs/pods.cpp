@@ -256,6 +256,7 @@ Json portable_pod(const Json& pod) {
     if (const Json& value = at(pod, {"metadata", kept}); !value.is_null()) make_at(copy, {"metadata", kept}) = value;
   }
   erase_at(copy, {"metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration"});
+  drop_dependencies(copy);
   make_at(copy, {"metadata", "annotations", api::annotations::multikueue_origin_uid}) = at(pod, {"metadata", "uid"});
   // The other cluster's API server works these out for itself, and refuses other values.
   for (const char* field : {"priority", "preemptionPolicy", "overhead", "ephemeralContainers"})

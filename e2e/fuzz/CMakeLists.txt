@@ -2,9 +2,9 @@
 # namesakes in the libraries, which supply the rest.
 set(fuzzed
     base/text base/time json/json json/json_path json/json_writer json/patch manifest/json_documents manifest/lines
-    manifest/yaml api/quantity api/selectors api/schema/schema_decode api/schema/conversion control/webhooks/job_review
-    control/webhooks/review jobs/batch_job jobs/described jobs/fields jobs/spelling jobs/topology net/http_parser
-    net/address/url protocol/codec protocol/conversation)
+    manifest/yaml api/quantity api/selectors api/schema/schema_decode api/schema/conversion control/chains/dependency
+    control/webhooks/job_review control/webhooks/review jobs/batch_job jobs/described jobs/fields jobs/spelling
+    jobs/topology net/http_parser net/address/url protocol/codec protocol/conversation)
 list(TRANSFORM fuzzed REPLACE ".+" "${PROJECT_SOURCE_DIR}/common/\\0.cpp")
 
 add_executable(berth-fuzz EXCLUDE_FROM_ALL main.cpp targets.cpp ${fuzzed})

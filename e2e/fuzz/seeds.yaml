@@ -4,6 +4,7 @@ quantities: ["1 500m", "1.1Gi 8G", "-0.5 1e-9", "9223372036854775807 8Ei", "12E 
 
 selectors:
 - team=vision,tier notin (test,dev),!draining
+- "prepare, RayJob/tune; failed: train\nended: 20 of sweep in (a,b)"
 - size>4, size<16, example.com/a in (), b != c
 - metadata.name=a,status.phase!=Finished,x==a\,b
 - spec.groups[0].labels[example.com/key]

@@ -4,10 +4,12 @@
 
 #include <algorithm>
 
+#include "common/api/names.h"
 #include "common/api/quantity.h"
 #include "common/api/schema/conversion.h"
 #include "common/api/selectors.h"
 #include "common/api/validation/configuration_rules.h"
+#include "common/control/chains/dependency.h"
 #include "common/control/cluster_controller.h"
 #include "common/control/webhooks/review.h"
 #include "common/jobs/spelling.h"
@@ -39,7 +41,18 @@ void check_quantities(std::string_view input) {
   if (std::abs(a->to_double()) + std::abs(b.to_double()) < 1e28) require(*a + b - b == *a, "a sum is exact");
 }
 
+/// Empty if it is refused.
+std::string plain_dependencies(std::string_view text) {
+  Json job;
+  make_at(job, {"metadata", "annotations", api::annotations::after}) = text;
+  api::StringMap annotations;
+  control::write_dependencies(control::read_dependencies(job).value_or(control::Dependencies{}), annotations);
+  return api::value_of(annotations, api::annotations::after);
+}
+
 void check_selectors(std::string_view input) {
+  if (const std::string plain = plain_dependencies(input); plain.size() <= control::longest_dependency_text)
+    require(plain_dependencies(plain) == plain, "printed dependencies read back equal");
   const api::StringMap labels = {{"team", "vision"}, {"size", "8"}};
   if (const Result<api::LabelSelector> selector = api::parse_label_selector(input)) {
     require(api::parse_label_selector(api::format_label_selector(*selector)) == *selector,

@@ -1,5 +1,6 @@
 #include "hub/federation/projection.h"
 
+#include "common/control/lifecycle/chain_standing.h"
 #include "common/jobs/resumption.h"
 #include "common/objects/next_write.h"
 #include "hub/federation/pod_status.h"
@@ -54,7 +55,8 @@ bool project(control::ClusterModel& model, Dispatch& dispatch, const WorkloadSna
   if (!awaits_result(snapshot, record)) return true;
   const api::ObjectKey key = entry.job_key();
   model.reporter.report_refusal(entry);
-  if (model.cache.is_busy(key)) return false;
+  // Once it shows its result, its time to live may remove it.
+  if (model.cache.is_busy(key) || control::has_unsaved_result(model, entry)) return false;
   // A worker may yet refuse the job, which then need never have shown as running.
   if (record.phase == AttemptPhase::placed) return true;
 

@@ -8,6 +8,7 @@
 #include "common/api/names.h"
 #include "common/api/schema/codec.h"
 #include "common/control/elastic/elastic.h"
+#include "common/control/lifecycle/chain_standing.h"
 #include "common/control/lifecycle/inheritance.h"
 #include "common/control/lifecycle/prebuilt.h"
 #include "common/control/lifecycle/workload_owners.h"
@@ -240,13 +241,16 @@ void sync_hub_job(ClusterModel& model, WorkloadSnapshot& snapshot) {
 void notice_end(ClusterModel& model, WorkloadSnapshot& snapshot) {
   WorkloadEntry& entry = snapshot.entry;
   if (entry.ending() || entry.role() == Role::for_hub) return;
-  if (snapshot.job != nullptr) {
+  // A job that has been given up for its dependencies shows only that it has failed, and its Workload says why.
+  const bool was_given_up =
+      snapshot.workload && reason_code(snapshot.workload->status.reason) == ReasonCode::dependency_never_satisfied;
+  if (snapshot.job != nullptr && !was_given_up) {
     const jobs::Progress progress = entry.adapter()->progress(at(snapshot.job->json(), {"status"}));
     if (progress.outcome != jobs::Outcome::none) return model.ledger.finish(entry, ending_of(progress));
     // Pods of a local job go on until the job is really gone. A worker must be told before then.
     if (snapshot.job->is_deleting() && (entry.role() == Role::on_worker ||
                                         (!progress.is_active && !entry.adapter()->cleans_up(snapshot.job->json())))) {
-      return model.ledger.finish(entry, {"OwnerNotFound", "The job was deleted"});
+      return model.ledger.finish(entry, {ReasonCode::owner_not_found, "The job was deleted"});
     }
   }
   if (snapshot.workload) {
@@ -257,14 +261,14 @@ void notice_end(ClusterModel& model, WorkloadSnapshot& snapshot) {
     }
     const bool is_orphaned = entry.adapter() == nullptr && workload.metadata.owner_references.empty() &&
                              workload.metadata.labels.contains(std::string(api::labels::job_uid));
-    if (is_orphaned) return model.ledger.finish(entry, {"OwnerNotFound", "The job was deleted"});
+    if (is_orphaned) return model.ledger.finish(entry, {ReasonCode::owner_not_found, "The job was deleted"});
   }
   if (snapshot.job != nullptr || entry.adapter() == nullptr || model.cache.is_busy(entry.job_key())) return;
   // The watch of jobs may lag behind that of Workloads, so the home itself is asked before giving the job up.
   const bool was_known = entry.is_job_known();
   model.workloads.note_job_known(entry);
   if (!was_known && !is_view(entry.adapter()->kind())) return model.cache.read(entry.job_key());
-  model.ledger.finish(entry, {"OwnerNotFound", "The job was deleted"});
+  model.ledger.finish(entry, {ReasonCode::owner_not_found, "The job was deleted"});
 }
 
 void sync_workload(ClusterModel& model, WorkloadSnapshot& snapshot) {
@@ -325,10 +329,11 @@ void sync_workload(ClusterModel& model, WorkloadSnapshot& snapshot) {
 
 void forget_match(WorkloadEntry& entry) { sync_of(entry).matched = 0; }
 
-bool has_spent_finalizer(const WorkloadSnapshot& snapshot) {
+bool has_spent_finalizer(const ClusterModel& model, const WorkloadSnapshot& snapshot) {
   const WorkloadEntry& entry = snapshot.entry;
   if (entry.reservation() || entry.is_occupying() || (!entry.ending() && !snapshot.object->is_deleting())) return false;
   if (!has_finalizer(snapshot.object->json(), api::finalizers::resource_in_use)) return false;
+  if (has_unsaved_result(model, entry)) return false;
   // Until a worker's result shows on the job, a new Workload would run the job again.
   return !entry.ending() || !entry.is_pinned() || snapshot.job == nullptr || snapshot.job->is_deleting() ||
          entry.adapter()->progress(at(snapshot.job->json(), {"status"})).outcome != jobs::Outcome::none;

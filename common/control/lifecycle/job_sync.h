@@ -18,6 +18,6 @@ void forget_match(WorkloadEntry& entry);
 
 /// Whether the Workload still has its finalizer, though no pod depends on its quota. It goes once the status is
 /// written.
-[[nodiscard]] bool has_spent_finalizer(const WorkloadSnapshot& snapshot);
+[[nodiscard]] bool has_spent_finalizer(const ClusterModel& model, const WorkloadSnapshot& snapshot);
 
 }  // namespace berth::control

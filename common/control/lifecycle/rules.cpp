@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "common/api/names.h"
+#include "common/control/lifecycle/chain_standing.h"
 #include "common/control/lifecycle/restore_hold.h"
 #include "common/control/model/cluster_model.h"
 #include "common/control/model/run_times.h"
@@ -162,6 +163,7 @@ std::optional<Reason> obstacle(ClusterModel& model, const WorkloadSnapshot& snap
   const api::WorkloadStatus& status = snapshot.workload->status;
   if (std::optional<Reason> wrong = misrouting(model, snapshot)) return wrong;
   if (is_held_by_restore(model, snapshot)) return restore_reason(model);
+  if (std::optional<Reason> unmet = unmet_dependency(model, entry)) return unmet;
   if (entry.held_back()) return *entry.held_back();
   if (entry.why_invalid()) return *entry.why_invalid();
   if (const std::string& gates =

@@ -14,13 +14,15 @@
 
 namespace berth::control {
 
+class Chains;
+
 /// All that a controller knows of its cluster. Each part has one job, and depends only on the parts before it. Code
 /// that only reads, such as the webhooks and the REST API, takes the model as const.
 class ClusterModel {
  public:
   /// `component` names the process in Events.
-  ClusterModel(api::Configuration settings, std::string component, Role role_of_runner)
-      : configuration(std::move(settings)), runner_role(role_of_runner), cache(std::move(component)) {}
+  ClusterModel(api::Configuration settings, std::string component, Role role_of_runner);
+  ~ClusterModel();
   ClusterModel(const ClusterModel&) = delete;
   ClusterModel& operator=(const ClusterModel&) = delete;
 
@@ -57,6 +59,8 @@ class ClusterModel {
   WorkloadTable workloads{work};
   Placements placements;
   HubWorkloads hub_workloads;
+  /// Never null. Few files need its header.
+  Box<Chains> chains;
 
   Reporter reporter{cache};
   Summaries summaries{{now, configuration, startup, catalog, workloads, hub_workloads}};

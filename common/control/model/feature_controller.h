@@ -19,6 +19,10 @@ class FeatureController {
   /// Part of every reconciling of an entry: after the rules of admission and eviction, before its pods are started or
   /// stopped.
   virtual void reconcile(WorkloadSnapshot& /*snapshot*/) {}
+  /// The end of every reconciling of an entry, when its runner has had its turn.
+  virtual void conclude(const WorkloadSnapshot& /*snapshot*/) {}
+  /// The entry is about to be erased.
+  virtual void forget(const WorkloadEntry& /*entry*/) {}
   /// The engine has decided all it can for now. May mark entries for another round.
   virtual void step() {}
   /// When `step` has work that only time brings about.

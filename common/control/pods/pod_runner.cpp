@@ -8,6 +8,7 @@
 #include "common/api/schema/codec.h"
 #include "common/control/pod_sets/pod_set_info.h"
 #include "common/control/pod_sets/steering.h"
+#include "common/jobs/fields.h"
 #include "common/jobs/pods.h"
 #include "common/objects/next_write.h"
 
@@ -106,6 +107,19 @@ void follow_deleted_workload(const PodContext& context, const WorkloadSnapshot& 
     }
     context.cache.send(remove_write(member->key, context.cache.find(member->key)->json()),
                        {{member->key, member->uid, "Stopped", "Its Workload was deleted"}});
+  }
+}
+
+void fail_gated_pods(const PodContext& context, const WorkloadEntry& entry, const Reason& why) {
+  for (const Member* member : context.pods.members(entry.job_key())) {
+    if (!member->is_gated || !member->is_alive() || !member->is_counted || context.cache.is_busy(member->key)) continue;
+    const Json& pod = context.cache.find(member->key)->json();
+    if (!jobs::annotation(pod, jobs::pod_notes::parent).empty()) continue;
+    Json status = at(pod, {"status"});
+    make_at(status, {"phase"}) = "Failed";
+    status["reason"] = why.reason;
+    status["message"] = why.message;
+    if (auto write = status_write(member->key, pod, status)) context.cache.send(std::move(*write));
   }
 }
 

@@ -13,6 +13,9 @@ void run_pods(const PodContext& context, WorkloadSnapshot& snapshot, bool has_li
 void stop_pod(const PodContext& context, const Member& member, const Reason& why);
 /// Pods that have no controller cannot outlive their Workload: nothing else would ever let them run.
 void follow_deleted_workload(const PodContext& context, const WorkloadSnapshot& snapshot);
+/// Shows on the pods of a view that they will never run. A server's pods stay as they are, or others would take their
+/// places without end.
+void fail_gated_pods(const PodContext& context, const WorkloadEntry& entry, const Reason& why);
 /// What deleting a job means for a view.
 void remove_pods(const PodContext& context, const api::ObjectKey& view, const std::string& message);
 

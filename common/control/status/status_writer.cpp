@@ -36,14 +36,14 @@ void write_workload(ClusterModel& model, const WorkloadSnapshot& snapshot) {
   if (change.delay > Duration{}) return model.throttle.put_off(entry, model.now + change.delay);
   model.throttle.cancel(entry);
   if (change.write) {
-    if (entry.ending() && has_spent_finalizer(snapshot))
+    if (entry.ending() && has_spent_finalizer(model, snapshot))
       change.write->spent_finalizer = api::finalizers::resource_in_use;
     return model.cache.send(std::move(*change.write), std::move(change.events));
   }
   // An alarm that is left from its search for a worker would only have its objects parsed again.
   if (entry.role() == Role::on_worker && entry.ending() && !entry.is_pinned() && !entry.elastic())
     model.work.cancel_alarm(entry);
-  if (has_spent_finalizer(snapshot))
+  if (has_spent_finalizer(model, snapshot))
     model.cache.send(unfinalize_write(entry.key(), snapshot.object->json(), api::finalizers::resource_in_use));
   enforce_retention(model, snapshot);
 }

@@ -8,10 +8,12 @@
 #include "common/api/names.h"
 #include "common/control/catalog/default_queue.h"
 #include "common/control/catalog/job_kinds.h"
+#include "common/control/chains/dependency.h"
 #include "common/control/model/cluster_model.h"
 #include "common/control/model/run_times.h"
 #include "common/control/operators/ray_stops.h"
 #include "common/control/operators/releases.h"
+#include "common/control/webhooks/chain_review.h"
 #include "common/control/webhooks/edit_review.h"
 #include "common/jobs/fields.h"
 #include "common/jobs/kinds/train_job.h"
@@ -364,6 +366,8 @@ Findings validate_job(const ClusterModel& model, const jobs::Adapter& adapter, c
     errors.push_back({jobs::label_path(queue_name), "must name a LocalQueue, or be left out"});
   const bool is_managed =
       catalog.manages_job(job, namespace_of(job)) || (old != nullptr && catalog.manages_job(*old, namespace_of(job)));
+  if (!is_managed && old == nullptr && has_dependencies(job))
+    findings.warnings.emplace_back("the job is in no queue, so it will not wait for other jobs");
   if (!is_managed || is_deleting(job)) return findings;
 
   const bool is_gated = adapter.restraint() == jobs::Restraint::gates;
@@ -377,9 +381,10 @@ Findings validate_job(const ClusterModel& model, const jobs::Adapter& adapter, c
   if (is_elastic(model, job) && (has_new_spec || !adapter.is_elastic(job)))
     validate_elastic(model, adapter, job, errors);
   std::ranges::move(adapter.validate(job, old), std::back_inserter(errors));
+  const bool is_running = old != nullptr && (is_gated ? int_at(*old, {"status", "readyReplicas"}) > 0
+                                                      : !adapter.is_suspended(job) || !adapter.is_suspended(*old));
+  review_dependencies(model, adapter.kind(), job, old, is_running, findings);
   if (old != nullptr) {
-    const bool is_running = is_gated ? int_at(*old, {"status", "readyReplicas"}) > 0
-                                     : !adapter.is_suspended(job) || !adapter.is_suspended(*old);
     validate_changes(model, adapter.kind(), job, *old, is_running, errors);
     if (is_gated && !is_running) keep_queue_of_gated(job, *old, errors);
     if (errors.empty()) validate_edit(model, adapter, job, *old, errors);
@@ -418,10 +423,13 @@ Findings validate_pod(const ClusterModel& model, const Json& pod, const Json* ol
   validate_metadata(model, pod, old, errors);
   if (is_elastic(model, pod)) errors.push_back({jobs::annotation_path(notes::elastic_job), "a Pod cannot be elastic"});
   std::ranges::move(jobs::validate_pod(pod, old, model.configuration), std::back_inserter(errors));
+  const auto is_gated = [](const Json& one) {
+    return jobs::has_gate(at(one, {"spec"}), api::scheduling_gates::admission);
+  };
+  const bool is_single = jobs::group_of(pod, model.configuration).empty();
+  review_dependencies(model, is_single ? api::views::single_pod : api::views::pod_group, pod, old,
+                      old != nullptr && !is_gated(*old), findings);
   if (old != nullptr) {
-    const auto is_gated = [](const Json& one) {
-      return jobs::has_gate(at(one, {"spec"}), api::scheduling_gates::admission);
-    };
     validate_changes(model, api::kinds::pod, pod, *old, !is_gated(*old), errors);
     if (is_gated(*old)) keep_queue_of_gated(pod, *old, errors);
     validate_pod_edit(model, pod, *old, errors);

@@ -134,6 +134,10 @@ class Deployment final : public Server {
     Server::apply_defaults(job);
     pass_on_labels(job, api::reach(job, plain_template));
     make_at(job, {"spec", "template", "metadata", "labels", api::labels::managed}) = "true";
+    for (const std::string_view name : {api::annotations::after, api::annotations::same_cluster_as}) {
+      if (const std::string value = annotation(job, name); !value.empty())
+        make_at(job, {"spec", "template", "metadata", "annotations", name}) = value;
+    }
   }
 
   api::FieldErrors validate(const Json& /*job*/, const Json* /*old*/) const override { return {}; }
