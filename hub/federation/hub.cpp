@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/control/chains/chains.h"
 #include "common/control/lifecycle/setbacks.h"
 #include "common/jobs/lifecycle.h"
 #include "hub/federation/booking.h"
@@ -55,7 +56,14 @@ Hub::Hub(api::Configuration configuration, std::string epoch, std::optional<Dura
                     const Dispatch* found = dispatch(uid);
                     return found != nullptr ? found->entry : nullptr;
                   }),
-      attempts_(model_, workers_, registry_, lookups_, std::move(epoch)) {}
+      attempts_(model_, workers_, registry_, lookups_, std::move(epoch)) {
+  model_.chains->results.store_in_database();
+}
+
+void Hub::load(const RestoreWatch::Values& values) {
+  restore_watch_.load(values);
+  model_.chains->results.load(values);
+}
 
 Result<> Hub::load(const storage::QueueRow& row) {
   Result<Record> record = decode_record(row.state);
@@ -97,6 +105,8 @@ Effects Hub::step(Time now) {
   workers_.tick(now);
   follow_calendar(now);
   mark_affected(now);
+  control::ResultBook& results = model_.chains->results;
+  for (const api::ObjectKey& job : results.note_committed(committed_)) model_.workloads.mark_job(job);
   controller_.step(now);
   if (model_.startup.has_begun()) {
     registry_.write_statuses(awaited_);
@@ -107,6 +117,7 @@ Effects Hub::step(Time now) {
 
   Effects effects;
   storage::QueueChanges changes{.history = attempts_.take_history(), .values = restore_watch_.take_unsaved()};
+  changes.values.merge(results.take_unsaved(last_commit_ + 1));
   for (auto& [uid, row] : std::exchange(unsaved_, {})) {
     if (row) {
       changes.puts.push_back(std::move(*row));

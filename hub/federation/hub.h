@@ -48,7 +48,7 @@ class Hub final : control::WorkloadRunner, Workers::Listener {
 
   /// Takes a stored row. All must be given before the controller begins.
   [[nodiscard]] Result<> load(const storage::QueueRow& row);
-  void load(const RestoreWatch::Values& values) { restore_watch_.load(values); }
+  void load(const RestoreWatch::Values& values);
 
   [[nodiscard]] const std::vector<control::Watch>& watches() const { return model_.watches.all(); }
   void request_dump() { controller_.request_dump(); }

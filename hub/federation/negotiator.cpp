@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/admission/model/calendar.h"
+#include "common/control/lifecycle/chain_standing.h"
 #include "common/control/lifecycle/setbacks.h"
 #include "common/control/model/run_times.h"
 #include "common/jobs/fields.h"
@@ -144,15 +145,18 @@ void Negotiator::break_off(Dispatch& dispatch) {
   expire_grant(dispatch);
 }
 
-const Negotiator::Choice& Negotiator::choice_for(const api::ClusterQueue& queue, const Json& job) {
+const Negotiator::Choice& Negotiator::choice_for(const api::ClusterQueue& queue, const Dispatch& dispatch,
+                                                 const Json& job) {
   if (choices_.size() >= most_choices_kept) forget_choices();
   const std::vector<Worker*>& members = registry_.workers_of(queue);
+  const std::string only = control::required_cluster(model_, *dispatch.entry);
   const auto [it, is_new] = choices_.try_emplace({&members, jobs::annotation(job, required_clusters_annotation),
-                                                  jobs::annotation(job, preferred_clusters_annotation)});
+                                                  jobs::annotation(job, preferred_clusters_annotation), only});
   Choice& choice = it->second;
   if (!is_new || members.empty()) return choice;
-  const Result<Preferences> given = Preferences::of(job);
+  Result<Preferences> given = Preferences::of(job);
   if (!given) return choice = {.exclusion = given.error().message};
+  given->keep_to(only);
   choice.preferences = *given;
   for (Worker* worker : members) {
     if (!given->allow(*worker)) continue;
@@ -163,6 +167,8 @@ const Negotiator::Choice& Negotiator::choice_for(const api::ClusterQueue& queue,
   if (!choice.allowed.empty()) return choice;
   choice.exclusion = std::ranges::any_of(members, [&](const Worker* one) { return given->is_required(*one); })
                          ? "Every cluster that it may use is cordoned"
+                     : !only.empty()
+                         ? fmt::format("It must run on {}, which its queue or its annotations rule out", only)
                          : fmt::format("No cluster matches its annotation {}", required_clusters_annotation);
   return choice;
 }
@@ -194,7 +200,7 @@ std::optional<Winner> Negotiator::negotiate(Dispatch& dispatch, control::Workloa
     return std::nullopt;
   }
 
-  const Choice& choice = choice_for(*queue, job);
+  const Choice& choice = choice_for(*queue, dispatch, job);
   negotiation.exclusion = choice.exclusion;
   // Most jobs are in their first attempt, and share the choice as it is.
   const bool has_past = dispatch.record.attempt.number > 0;
@@ -365,8 +371,10 @@ bool Negotiator::give_way(const Round& round) {
 
 void Negotiator::bar_places(Dispatch& dispatch, const api::ClusterQueue& queue, const Json& job) {
   dispatch.barred_places.clear();
-  if (jobs::annotation(job, required_clusters_annotation).empty()) return;
-  const std::vector<Worker*>& allowed = choice_for(queue, job).allowed;
+  if (jobs::annotation(job, required_clusters_annotation).empty() &&
+      control::required_cluster(model_, *dispatch.entry).empty())
+    return;
+  const std::vector<Worker*>& allowed = choice_for(queue, dispatch, job).allowed;
   for (const Worker* worker : registry_.workers_of(queue)) {
     if (std::ranges::count(allowed, worker) == 0) dispatch.barred_places.push_back(worker->name);
   }
@@ -395,7 +403,7 @@ void Negotiator::reconsider_detour(const Round& round) {
 std::vector<Worker*> Negotiator::untried_workers(const Dispatch& dispatch, const control::WorkloadSnapshot& snapshot) {
   const api::ClusterQueue* queue = model_.catalog.cluster_queue(snapshot.entry.reservation()->admission.cluster_queue);
   if (queue == nullptr || snapshot.job == nullptr || !snapshot.workload) return {};
-  const Detour detour = find_detour(dispatch, snapshot, choice_for(*queue, snapshot.job->json()).allowed, 0);
+  const Detour detour = find_detour(dispatch, snapshot, choice_for(*queue, dispatch, snapshot.job->json()).allowed, 0);
   std::vector<Worker*> untried;
   std::ranges::copy_if(detour.workers, std::back_inserter(untried), [&](const Worker* worker) {
     return worker->is_connected() && worker->name != dispatch.record.cluster &&

@@ -53,7 +53,7 @@ class Negotiator {
     std::string exclusion;
   };
 
-  [[nodiscard]] const Choice& choice_for(const api::ClusterQueue& queue, const Json& job);
+  [[nodiscard]] const Choice& choice_for(const api::ClusterQueue& queue, const Dispatch& dispatch, const Json& job);
 
   void set_terms(const Round& round);
   [[nodiscard]] Detour choose_detour(Dispatch& dispatch, const control::WorkloadSnapshot& snapshot,
@@ -87,7 +87,7 @@ class Negotiator {
   Clearances clearances_;
   HoldLines hold_lines_;
   PlanSearches plan_searches_;
-  std::map<std::tuple<const std::vector<Worker*>*, std::string, std::string>, Choice> choices_;
+  std::map<std::tuple<const std::vector<Worker*>*, std::string, std::string, std::string>, Choice> choices_;
   /// Off, the first cluster to reserve quota wins, even while its own admission checks are pending.
   bool waits_for_admitted_;
   std::int64_t last_revision_ = 0;

@@ -28,11 +28,16 @@ class Preferences {
 
   /// Whether new work may be sent there.
   [[nodiscard]] bool allow(const Worker& worker) const { return !worker.is_cordoned() && is_required(worker); }
-  [[nodiscard]] bool is_required(const Worker& worker) const { return matches(required_, worker.labels); }
+  [[nodiscard]] bool is_required(const Worker& worker) const {
+    return (only_.empty() || worker.name == only_) && matches(required_, worker.labels);
+  }
   [[nodiscard]] Rank rank_of(const Worker& worker) const {
     if (std::ranges::count(homes_, worker.name) > 0) return {false, std::numeric_limits<std::int32_t>::min()};
     return {!matches(preferred_, worker.labels) || std::ranges::count(failures_, worker.name) > 0, worker.spec.cost};
   }
+  /// The job must run where another does. Empty for any cluster.
+  void keep_to(std::string cluster) { only_ = std::move(cluster); }
+  [[nodiscard]] const std::string& only_cluster() const { return only_; }
   /// A cluster that has the job's volumes goes before all others.
   void add_home(ClusterName cluster) { homes_.push_back(std::move(cluster)); }
   /// A cluster whose failure is being retried is not preferred, as it may have no other node for the job.
@@ -41,6 +46,7 @@ class Preferences {
  private:
   api::LabelSelector required_;
   api::LabelSelector preferred_;
+  std::string only_;
   std::vector<ClusterName> homes_;
   std::vector<std::string> failures_;
 };
