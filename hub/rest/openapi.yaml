@@ -243,7 +243,24 @@ components:
           items:
             type: object
             required: [kind, subject, state, text]
-            properties: {kind: {type: string, enum: [queue, check, cluster, setback, volumes]}, subject: *text, state: {type: string, enum: [room, waiting, never, away, failed, kept]}, text: *text, jobs: {type: array, description: The jobs whose going would let it past., items: {type: object, required: [subject], properties: {subject: *text}}}}
+            properties: {kind: {type: string, enum: [queue, check, cluster, setback, volumes, dependency]}, subject: *text, state: {type: string, enum: [room, waiting, never, away, failed, kept, met]}, text: *text, jobs: {type: array, description: The jobs whose going would let it past., items: {type: object, required: [subject], properties: {subject: *text}}}}
+        chain:
+          type: object
+          description: The jobs near this one in its chain. The first box is its own, and a link has the indexes of two boxes.
+          required: [boxes, links]
+          properties:
+            boxes:
+              type: array
+              items:
+                type: object
+                required: [name, kind, state, detail, exists, column, moreParents, moreChildren]
+                properties: {name: *text, kind: {type: string, description: "Empty for a selector, and for a name that no job has."}, state: {type: string, description: "A phase, Deleted or Absent."}, detail: *text, exists: {type: boolean}, column: *whole, moreParents: *whole, moreChildren: *whole}
+            links:
+              type: array
+              items:
+                type: object
+                required: [from, to, need]
+                properties: {from: *whole, to: *whole, need: {type: string, enum: [succeeded, failed, ended, started]}}
         estimate:
           type: object
           description: The start if every job runs to its limit. Unless it is planned, jobs that are yet to come may delay it.
