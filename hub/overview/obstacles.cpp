@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/api/names.h"
 #include "common/api/quota_requests.h"
 
 namespace berth::overview {
@@ -276,6 +277,9 @@ Obstacle obstacle_on(const hub::Hub& hub, const Seeker& seeker, const hub::Worke
                      const protocol::Prognosis* prognosis) {
   const WorkloadEntry& entry = seeker.entry;
   if (!seeker.preferences) return {"never", seeker.preferences.error().message};
+  if (const std::string& only = seeker.preferences->only_cluster(); !only.empty() && worker.name != only)
+    return {"never", fmt::format("is ruled out by the job's annotation {}, which keeps it on {}",
+                                 api::annotations::same_cluster_as, only)};
   if (!seeker.preferences->is_required(worker))
     return {"never", fmt::format("does not match the job's annotation {}", hub::required_clusters_annotation)};
   if (worker.is_cordoned()) return {"away", worker.spec.forgotten ? "has been given up" : "is cordoned"};

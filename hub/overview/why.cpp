@@ -7,7 +7,10 @@
 #include "common/api/names.h"
 #include "common/api/schema/codec.h"
 #include "common/api/schema/table.h"
+#include "common/base/text.h"
+#include "common/control/lifecycle/chain_standing.h"
 #include "common/control/lifecycle/restore_hold.h"
+#include "hub/overview/chain.h"
 #include "hub/overview/listing.h"
 
 namespace berth::overview {
@@ -26,6 +29,7 @@ class Explainer {
     }
     if (const control::Document* job = entry.adapter() != nullptr ? model_.cache.find(entry.job_key()) : nullptr) {
       preferences_ = hub::Preferences::of(job->json());
+      if (preferences_) preferences_->keep_to(control::required_cluster(model_, entry));
       model_.cache.release(entry.job_key());
     }
   }
@@ -34,6 +38,7 @@ class Explainer {
     answer_["summary"] = summary();
     explain_past();
     answer_["job"] = job_row(entry_);
+    if (Json chain = chain_around(model_, entry_); !chain.is_null()) answer_["chain"] = std::move(chain);
     add_start();
     return std::move(answer_);
   }
@@ -170,6 +175,11 @@ class Explainer {
 
   std::string explain_queue() {
     if (entry_.workload_uid().empty()) return entry_.warning() ? *entry_.warning() : "its Workload is being made";
+    if (const std::optional<Reason> unmet = control::unmet_dependency(model_, entry_)) {
+      answer_["cause"] = unmet->reason;
+      answer_["lines"] = dependency_lines(model_, entry_, now_);
+      return lower_case(unmet->message.substr(0, 1)) + unmet->message.substr(1);
+    }
     if (!entry_.id() && entry_.adapter() != nullptr && &entry_.adapter()->kind() == &api::views::pod_group)
       return "its group lacks pods, and waits for them or for the replacements of those that have failed";
     if (!entry_.id() || entry_.reservation()) return "it is about to be queued";

@@ -72,7 +72,27 @@ export interface Evidence {
   events: { object: string; reason: string; message: string; count?: number }[];
 }
 
-export type LineState = "room" | "waiting" | "never" | "away" | "failed" | "kept";
+export type LineState = "room" | "waiting" | "never" | "away" | "failed" | "kept" | "met";
+
+export type Need = "succeeded" | "failed" | "ended" | "started";
+
+export interface ChainBox {
+  name: string;
+  /** Empty for a selector, and for a name that no job has. */
+  kind: string;
+  state: Phase | "Deleted" | "Absent";
+  detail: string;
+  exists: boolean;
+  column: number;
+  moreParents: number;
+  moreChildren: number;
+}
+
+export interface Chain {
+  /** The job's own is the first. */
+  boxes: ChainBox[];
+  links: { from: number; to: number; need: Need }[];
+}
 
 export interface Story {
   /** Null once the job has been deleted. */
@@ -81,6 +101,7 @@ export interface Story {
   position?: number;
   pending?: number;
   lines: { kind: string; subject: string; state: LineState; text: string }[];
+  chain?: Chain;
   estimate?: { startsAt: string; inSeconds: number; isPlanned: boolean; basis: string };
   timeline: { time: string; event: string; attempt: number; cluster: string; message: string }[];
   evidence: Evidence[];

@@ -3,6 +3,7 @@ import { type JobName, jobUrl } from "../api";
 import { count, duration, moment, plural, printable, requests } from "../format";
 import { useResource } from "../live";
 import { JobActions } from "../parts/actions";
+import { ChainCard } from "../parts/chain";
 import { Logs } from "../parts/logs";
 import { Loaded, Notice, Page } from "../parts/states";
 import { Age, Badge, CopyButton, phaseTones, type Tone } from "../parts/widgets";
@@ -16,6 +17,7 @@ const states = {
   away: ["idle", "away"],
   failed: ["bad", "failed"],
   kept: ["good", "kept"],
+  met: ["good", "met"],
 } as const;
 
 function Why({ story: { job, summary, estimate, lines } }: { story: Story }) {
@@ -151,6 +153,7 @@ function Overview({ name, story }: { name: JobName; story: Story }) {
   return (
     <>
       <Why story={story} />
+      {story.chain && <ChainCard chain={story.chain} namespace={name.namespace} />}
       <div class="columns">
         <div>
           <Timeline story={story} />
