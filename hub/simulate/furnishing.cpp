@@ -154,6 +154,11 @@ Json stand_in_for(const api::Workload& workload) {
   Json job = manifest(jobs::stand_in::kind(), workload.metadata.name, {{"suspend", true}});
   Json& metadata = job["metadata"];
   metadata["namespace"] = workload.metadata.namespace_;
+  // For the selectors of chains. Kueue's labels have been worked in.
+  for (const auto& [key, value] : workload.metadata.labels) {
+    const bool is_users = !key.starts_with(api::kueue_group) && !key.starts_with(api::berth_group);
+    if (is_users && api::is_qualified_name(key) && api::is_label_value(value)) metadata["labels"][key] = value;
+  }
   metadata["labels"][api::labels::queue_name] = workload.spec.queue_name;
   metadata["labels"][api::labels::priority_class] = class_of(workload);
   if (const auto limit = workload.spec.maximum_execution_time_seconds)

@@ -8,6 +8,7 @@
 #include "common/admission/model/topology_assignment.h"
 #include "common/api/names.h"
 #include "common/api/schema/codec.h"
+#include "common/control/lifecycle/chain_standing.h"
 #include "common/jobs/fields.h"
 #include "common/jobs/lifecycle.h"
 #include "common/jobs/stand_in.h"
@@ -216,7 +217,9 @@ class Player {
 
   [[nodiscard]] std::string why_pending(const Run& run) {
     const control::WorkloadEntry* entry = entry_of(run);
+    if (entry != nullptr && entry->ending()) return "it will never run. " + entry->ending()->message;
     if (entry == nullptr || !entry->id()) return "it is inactive";
+    if (const std::optional<Reason> unmet = control::unmet_dependency(model(), *entry)) return unmet->message;
     if (entry->held_back()) return entry->held_back()->message;
     if (entry->why_invalid()) return entry->why_invalid()->message;
     const control::PlacementStatus* where = model().placements.find(*entry);

@@ -19,6 +19,7 @@
 #include "common/jobs/spelling.h"
 #include "common/manifest/yaml.h"
 #include "hub/inspect/inspector.h"
+#include "hub/simulate/chain_names.h"
 #include "hub/simulate/outline.h"
 
 namespace berth::simulate {
@@ -142,6 +143,12 @@ class Reader {
       places.push_back(apply.objects.size());
     }
     if (faults_.empty()) add_jobs(inspected, places, apply);
+    for (Object& object : apply.objects) {
+      auto* submission = std::get_if<Submission>(&object);
+      if (submission == nullptr || !has_dependencies(submission->workload.metadata)) continue;
+      chain_names_.translate(submission->workload.metadata);
+      scenario_.is_timed = true;
+    }
     scenario_.is_timed |= std::ranges::any_of(apply.objects, [](const Object& object) {
       const auto* submission = std::get_if<Submission>(&object);
       return submission != nullptr && (submission->arrival || submission->run_time);
@@ -218,6 +225,13 @@ class Reader {
       api::ObjectMeta own{.name = workloads.size() > 1 ? fmt::format("{}-{}", name, index++) : name,
                           .namespace_ = workload.metadata.namespace_};
       while (!names_.emplace(own.namespace_, own.name).second) own.name += '-' + lower_case(string_at(job, {"kind"}));
+      const bool is_group = metadata.labels.contains(std::string(api::labels::pod_group_name));
+      chain_names_.note({is_group          ? &api::views::pod_group
+                         : kind != nullptr ? kind
+                                           : &kinds::job,
+                         own.namespace_, name},
+                        own.name);
+      own.labels = metadata.labels;
       own.annotations = metadata.annotations;
       own.creation_timestamp = metadata.creation_timestamp;
       workload.metadata = std::move(own);
@@ -487,6 +501,11 @@ class Reader {
       if (!key.starts_with("berth.dev/simulate") || std::ranges::find(known, key) != known.end()) continue;
       refuse(FieldPath("metadata.annotations").key(key), "unknown annotation" + api::did_you_mean(key, known));
     }
+    if (has_dependencies(workload.metadata)) {
+      if (const auto read = dependencies_of(workload.metadata); !read) accept({read.error()});
+      if (scenario_.is_scripted)
+        refuse(FieldPath("metadata.annotations"), "chains are for plain manifests, not for steps");
+    }
     const auto time = [&](std::string_view key) -> std::optional<Duration> {
       const std::string& text = api::value_of(workload.metadata.annotations, key);
       if (text.empty()) return std::nullopt;
@@ -525,6 +544,7 @@ class Reader {
   std::set<std::string> job_uids_;
   /// The workloads' namespaces and names.
   std::set<std::pair<std::string, std::string>> names_;
+  ChainNames chain_names_;
 
   const Outline* outline_ = nullptr;
   const api::Document* document_ = nullptr;
