@@ -49,10 +49,11 @@ bool Referee::is_lost(const Run& run) {
 
 void Referee::check_start(const Run& run) {
   const Submission& submission = submissions.at(run.job);
-  if (run.is_copy != (submission.cluster == 0) && fleet_.workers() > 0)
+  if (run.is_copy != (submission.cluster == 0 && !submission.stays_on_manager) && fleet_.workers() > 0)
     world_.violate(fmt::format("{} runs on {}", run.job, run.cluster));
   for (const Run& other : fleet_.runs()) {
     if (&other == &run || other.job != run.job || (other.end && !other.result)) continue;
+    if (other.end && *other.end < submission.submitted_at) continue;
     // Deleting a Job makes it fail, so a failure that is first seen after the deletion is not taken as its own.
     if ((submission.has_copy_deleted || submission.may_be_retried) && other.result == false && other.pods == 0)
       continue;
@@ -145,6 +146,9 @@ void Referee::check_shown(const Json& job) {
   const std::optional<bool> result = result_of(job);
   if (it == submissions.end() || !result) return;
   it->second.shown_result = result;
+  if (it->second.may_be_given_up && result == false &&
+      string_at(*true_condition(job, "Failed"), {"reason"}) == "DependencyNeverSatisfied")
+    return;
   if (std::ranges::none_of(fleet_.runs(),
                            [&](const Run& run) { return run.job == it->first && run.result == result; })) {
     world_.violate("the manager shows a result that no run had for " + it->first);

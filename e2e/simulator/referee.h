@@ -20,6 +20,12 @@ struct Submission {
   bool is_deleted = false;
   bool has_copy_deleted = false;
   bool may_be_retried = false;
+  /// It may fail without a run, as its dependencies can never be met.
+  bool may_be_given_up = false;
+  /// It is in a queue of the manager's that is not federated, in a fleet that has workers.
+  bool stays_on_manager = false;
+  /// Runs that ended before this were a namesake's.
+  Time submitted_at;
   /// Its pods run on long after their grace period.
   bool outlasts_grace = false;
   /// What the manager has shown, which must never change.
