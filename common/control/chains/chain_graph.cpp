@@ -27,8 +27,10 @@ auto outline_of(const ParentSet& set) {
 }
 
 void count_link(ParentSet& from, ParentSet& to, std::int64_t sign) {
-  if ((from.up[&to] += sign) == 0) from.up.erase(&to);
-  if ((to.down[&from] += sign) == 0) to.down.erase(&from);
+  const std::int64_t count = to.down[&from] = from.up[&to] += sign;
+  if (count > 0) return;
+  from.up.erase(&to);
+  to.down.erase(&from);
 }
 
 }  // namespace
