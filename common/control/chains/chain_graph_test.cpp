@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 
-#include <numeric>
 #include <random>
 
 #include "common/api/names.h"
@@ -127,7 +126,7 @@ double work_per_job(int jobs, const std::function<std::string(int)>& after,
                     const std::function<api::StringMap(int)>& labels) {
   Submitter team;
   std::vector<int> order(jobs);
-  std::iota(order.begin(), order.end(), 0);
+  for (int i = 0; i < jobs; ++i) order[i] = i;
   std::ranges::shuffle(order, std::mt19937(1));
   for (const int i : order) EXPECT_EQ(team.submit(fmt::format("j{}", i), after(i), labels(i)), "");
   for (int i = 0; i < jobs; ++i) team.end(fmt::format("j{}", i));
