@@ -38,6 +38,14 @@ struct Client::Call {
   system::Subscription stream;
 };
 
+struct Client::Dialling {
+  net::Request request;
+  net::ChannelLimits limits;
+  std::function<void(net::Dialled)> done;
+  bool is_second_try = false;
+  system::Subscription attempt;
+};
+
 Result<std::unique_ptr<Client>> Client::create(system::EventLoop& loop, Config config, ClientOptions options) {
   Result<net::Tls> own = tls_for(config, config.tls.identity);
   if (!own) return std::unexpected(own.error());
@@ -53,7 +61,8 @@ Client::Client(system::EventLoop& loop, Config config, ClientOptions options, ne
       config_(std::move(config)),
       options_(std::move(options)),
       credentials_(loop, config_),
-      own_(loop, config_.server.address, std::move(own), options_.limits, config_.proxy),
+      own_tls_(std::move(own)),
+      own_(loop, config_.server.address, own_tls_, options_.limits, config_.proxy),
       anonymous_(loop, config_.server.address, std::move(anonymous), options_.limits, config_.proxy),
       allowance_(options_.burst),
       allowance_at_(system::uptime()),
@@ -118,11 +127,43 @@ void Client::transmit(const std::shared_ptr<Call>& call, const std::string& toke
                              call->on_open, call->valve);
 }
 
+system::Subscription Client::dial(net::Request request, net::ChannelLimits limits,
+                                  std::function<void(net::Dialled)> done) {
+  auto dialling = std::make_shared<Dialling>(Dialling{std::move(request), limits, std::move(done)});
+  dial(dialling);
+  return dialling;
+}
+
+void Client::dial(const std::shared_ptr<Dialling>& dialling) {
+  credentials_.get([this, weak = std::weak_ptr(dialling)](const Result<Credential>& credential) {
+    const Result<> ready = credential ? use_identity(credential->identity) : std::unexpected(credential.error());
+    const std::shared_ptr<Dialling> wanted = weak.lock();
+    if (!wanted || !ready) {
+      return loop_.post(lifetime_.guard([weak, ready] {
+        if (const auto still = weak.lock()) still->done(std::unexpected(net::DialError{0, ready.error().message}));
+      }));
+    }
+    auto on_dialled = [this, weak, token = credential->token](net::Dialled dialled) {
+      const std::shared_ptr<Dialling> still = weak.lock();
+      if (dialled || dialled.error().status == 0) return still->done(std::move(dialled));
+      net::DialError& error = dialled.error();
+      if (error.status == 401 && !std::exchange(still->is_second_try, true) && credentials_.reject(token))
+        return dial(still);
+      error.message = failure_message(net::Response{error.status, {}, error.body});
+      still->done(std::move(dialled));
+    };
+    net::Request request = dress(wanted->request, credential->token);
+    wanted->attempt = net::dial_channel(loop_, {config_.server.is_secure, config_.server.address, request.target},
+                                        own_tls_, std::move(request.headers), wanted->limits,
+                                        lifetime_.guard(std::move(on_dialled)), config_.proxy);
+  });
+}
+
 Result<> Client::use_identity(const net::Identity& identity) {
   if (identity == config_.tls.identity) return {};
   Result<net::Tls> tls = tls_for(config_, identity);
   if (!tls) return std::unexpected(tls.error());
-  own_.set_tls(std::move(*tls));
+  own_.set_tls(own_tls_ = std::move(*tls));
   config_.tls.identity = identity;
   return {};
 }

@@ -7,6 +7,7 @@
 #include "common/json/json.h"
 #include "common/kube/credentials.h"
 #include "common/net/http_client.h"
+#include "common/net/websocket.h"
 #include "common/system/leader_lease.h"
 
 namespace berth::kube {
@@ -39,6 +40,10 @@ class Client {
   [[nodiscard]] system::Subscription stream(net::Request request, Duration silence_limit, OnLine on_line, Done done,
                                             OnOpen on_open = nullptr, std::shared_ptr<net::Valve> valve = nullptr);
 
+  /// Opens a websocket, over a connection of its own. A refusal's message is the server's.
+  [[nodiscard]] system::Subscription dial(net::Request request, net::ChannelLimits limits,
+                                          std::function<void(net::Dialled)> done);
+
   /// With a caller's bearer token, over connections that carry no credential of ours.
   void send_as(const std::string& token, net::Request request, Done done);
   [[nodiscard]] system::Subscription stream_as(const std::string& token, net::Request request, Duration silence_limit,
@@ -50,11 +55,13 @@ class Client {
 
  private:
   struct Call;
+  struct Dialling;
 
   Client(system::EventLoop& loop, Config config, ClientOptions options, net::Tls own, net::Tls anonymous);
   void release_throttled();
   void authenticate(const std::shared_ptr<Call>& call);
   void transmit(const std::shared_ptr<Call>& call, const std::string& token);
+  void dial(const std::shared_ptr<Dialling>& dialling);
   [[nodiscard]] Result<> use_identity(const net::Identity& identity);
   [[nodiscard]] net::Request dress(net::Request request, const std::string& token) const;
 
@@ -62,6 +69,7 @@ class Client {
   Config config_;
   ClientOptions options_;
   Credentials credentials_;
+  net::Tls own_tls_;
   net::HttpClient own_;
   net::HttpClient anonymous_;
 

@@ -376,6 +376,11 @@ void Stream::shut_down_output() {
   std::ignore = state_->socket.shutdown(Socket::shutdown_send, ignored);
 }
 
+void Stream::end_with_reset() {
+  error_code ignored;
+  std::ignore = state_->socket.set_option(asio::socket_base::linger(true, 0), ignored);
+}
+
 struct Listener::State : std::enable_shared_from_this<State> {
   explicit State(system::EventLoop& loop) : loop(loop), acceptor(loop.context().get_executor()), retry(loop) {}
 

@@ -56,6 +56,8 @@ class Stream {
   void set_stall_limit(Duration limit);
   /// Tells the peer that no more is coming. Call it when nothing is unsent.
   void shut_down_output();
+  /// Has the peer see a reset when the stream is destroyed, so that it does not take what it got for the whole.
+  void end_with_reset();
 
  private:
   friend class Listener;

@@ -123,6 +123,8 @@ class BeastChannel final : public Channel, public std::enable_shared_from_this<B
       : loop_(loop), limits_(limits), peer_(stream->peer()), socket_(loop, std::move(stream)), timer_(loop) {
     socket_.auto_fragment(false);
     socket_.read_message_max(0);  // Beast would close without giving a reason.
+    socket_.binary(limits.is_binary);
+    if (limits.stall_limit > Duration::zero()) transport().stream->set_stall_limit(limits.stall_limit);
   }
 
   void accept(const Request& request) {
@@ -211,7 +213,8 @@ class BeastChannel final : public Channel, public std::enable_shared_from_this<B
           if (!self || !on_dialled_) return;
           if (error == websocket::error::upgrade_declined) {
             const auto status = static_cast<int>(response->result_int());
-            return fail_dial(status, fmt::format("refused with HTTP {}: {:.1000}", status, response->body()));
+            return fail_dial(status, fmt::format("refused with HTTP {}: {:.1000}", status, response->body()),
+                             response->body());
           }
           if (error) return fail_dial(0, explain(error));
           timer_.cancel();
@@ -219,8 +222,8 @@ class BeastChannel final : public Channel, public std::enable_shared_from_this<B
         });
   }
 
-  void fail_dial(int status, std::string_view why) {
-    DialError error{status, fmt::format("cannot connect to {}: {}", route_, why)};
+  void fail_dial(int status, std::string_view why, std::string body = "") {
+    DialError error{status, fmt::format("cannot connect to {}: {}", route_, why), std::move(body)};
     timer_.cancel();
     transport().stream.reset();
     std::exchange(on_dialled_, nullptr)(std::unexpected(std::move(error)));
@@ -244,7 +247,8 @@ class BeastChannel final : public Channel, public std::enable_shared_from_this<B
     if (closure_) return;
     if (error == websocket::error::closed) return shut({socket_.reason().reason.c_str(), true});
     if (error) return shut({explain(error)});
-    if (socket_.got_binary()) return close_with(websocket::close_code::unknown_data, "only text messages are accepted");
+    if (socket_.got_binary() && !limits_.is_binary)
+      return close_with(websocket::close_code::unknown_data, "only text messages are accepted");
     if (message_.size() > limits_.max_message_bytes) {
       return close_with(websocket::close_code::too_big,
                         fmt::format("a message is over the limit of {} bytes", limits_.max_message_bytes));

@@ -18,6 +18,10 @@ struct ChannelLimits {
   /// A peer that sends nothing for this long is closed; zero for never. The protocol above sends the heartbeats.
   Duration silence_limit = std::chrono::seconds(60);
   Duration connect_timeout = std::chrono::seconds(10);
+  /// A peer that reads nothing for this long is cut off. If zero, the connection keeps the limit that it has.
+  Duration stall_limit{};
+  /// Messages are any bytes, rather than text.
+  bool is_binary = false;
 };
 
 struct Closure {
@@ -26,7 +30,7 @@ struct Closure {
   bool is_from_peer = false;
 };
 
-/// One end of a websocket that carries text messages, which must be UTF-8.
+/// One end of a websocket that carries text messages, which must be UTF-8, unless its limits say binary.
 ///
 /// Callbacks never run inside a call to the channel, and may drop it. Dropping an open channel cuts the connection
 /// and ends its callbacks; after `close` it lives on by itself until the reason is delivered.
@@ -56,6 +60,8 @@ struct DialError {
   int status = 0;
   /// For a refusal, includes the response's body.
   std::string message;
+  /// A refusal's body alone.
+  std::string body;
 };
 using Dialled = std::expected<std::shared_ptr<Channel>, DialError>;
 
