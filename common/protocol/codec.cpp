@@ -33,6 +33,8 @@ constexpr std::string_view type_name<Release> = "release";
 template <>
 constexpr std::string_view type_name<Tail> = "tail";
 template <>
+constexpr std::string_view type_name<Reach> = "reach";
+template <>
 constexpr std::string_view type_name<Hello> = "hello";
 template <>
 constexpr std::string_view type_name<Synced> = "synced";
@@ -218,6 +220,17 @@ void fields(OneOf<Tail> auto& m, auto& io) {
   io.need("lastLines", m.last_lines);
   io.may("follow", m.follows);
 }
+void fields(OneOf<Reach> auto& m, auto& io) {
+  io.need("stream", m.stream);
+  io.need("uid", m.uid);
+  io.may("pod", m.pod);
+  io.may("container", m.container);
+  io.may("command", m.command);
+  io.may("stdin", m.has_input);
+  io.may("tty", m.has_terminal);
+  io.may("bare", m.is_bare);
+  io.may("port", m.port);
+}
 void fields(OneOf<Hello> auto& m, auto& io) {
   io.need("version", m.version);
   io.may("release", m.release);
@@ -226,6 +239,7 @@ void fields(OneOf<Hello> auto& m, auto& io) {
   io.may("takesCargo", m.accepts_carried);
   io.may("resumes", m.resumes);
   io.may("plans", m.plans);
+  io.may("allowsExec", m.allows_exec);
   io.may("time", m.time);
 }
 void fields(OneOf<Synced> auto&, auto&) {}

@@ -15,6 +15,8 @@ namespace berth::protocol {
 inline constexpr std::string_view agent_path = "/berth/v1/agent";
 /// Where an agent brings the logs that a Tail has asked for, and its reason for closing when it has brought all.
 inline constexpr std::string_view logs_path = "/berth/v1/agent/logs";
+/// Where an agent brings the stream that a Reach has asked for.
+inline constexpr std::string_view streams_path = "/berth/v1/agent/streams";
 /// Where an agent that may hold no link says that it lives.
 inline constexpr std::string_view ping_path = "/berth/v1/agent/pulse";
 inline constexpr std::string_view end_of_logs = "end of logs";

@@ -174,6 +174,23 @@ struct Tail {
   bool follows = false;
 };
 
+/// Bring a stream into one of the job's pods to `streams_path`, over a connection of its own. It leads to a command or
+/// to a port. With neither, it only says which pod it would lead to.
+struct Reach {
+  /// Names the request there.
+  std::string stream;
+  JobUid uid;
+  /// Empty for the first that runs.
+  std::string pod;
+  std::string container;
+  std::vector<std::string> command;
+  bool has_input = false;
+  bool has_terminal = false;
+  /// The command is not started by the container's `sh`, and so cannot be sent signals.
+  bool is_bare = false;
+  std::int64_t port = 0;
+};
+
 /// The node is no longer to be avoided.
 struct ClearNode {
   std::string name;
@@ -200,7 +217,7 @@ struct Inquiry {
 };
 
 using ToAgent = std::variant<Welcome, HeartbeatAck, Offer, Withdraw, Start, Stop, Release, Tail, ClearNode, ListNodes,
-                             Calendar, Inquiry>;
+                             Calendar, Inquiry, Reach>;
 
 // From agent to hub.
 
@@ -218,6 +235,8 @@ struct Hello {
   bool resumes = false;
   /// It takes surveys and holds, and lists its nodes.
   bool plans = false;
+  /// It takes a Reach, as its cluster's admin allows that.
+  bool allows_exec = false;
   /// By its clock. An agent that gives it takes planned holds, a Calendar and Inquiries.
   std::optional<Time> time;
 };
