@@ -18,6 +18,7 @@ struct Effects : control::ControllerEffects {
   /// The UIDs of copies whose pods are ending. Each is to be answered with `take_evidence`.
   std::vector<JobUid> evidence_requests;
   std::vector<protocol::Tail> tails;
+  std::vector<protocol::Reach> reaches;
 };
 
 }  // namespace berth::agent

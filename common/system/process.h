@@ -23,6 +23,8 @@ struct Command {
   bool is_in_foreground = false;
   /// It reads this process's standard input.
   bool shares_input = false;
+  /// It reads this descriptor instead, unless that is negative.
+  int input = -1;
 };
 
 /// A child with none of this process's other descriptors and, unless its command says otherwise, with empty input and

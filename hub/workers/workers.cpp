@@ -208,6 +208,7 @@ Result<> Workers::greet(LinkId id, Link& link, protocol::Hello hello) {
   link.accepts_carried = hello.accepts_carried;
   link.resumes = hello.resumes;
   link.plans = hello.plans;
+  link.allows_exec = hello.allows_exec;
   if (hello.time && *hello.time != never) {
     const Duration skew = *hello.time - ticked_at_.value_or(*hello.time);
     link.skew = std::chrono::abs(skew) < least_skew ? Duration{} : skew;
@@ -227,6 +228,7 @@ Result<> Workers::admit(LinkId id, Link& link) {
   worker.accepts_carried = link.accepts_carried;
   worker.resumes = link.resumes;
   worker.plans = link.plans;
+  worker.allows_exec = link.allows_exec;
   worker.skew = link.skew;
   worker.windows.clear();
   worker.node_list = {};

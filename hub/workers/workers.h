@@ -51,6 +51,8 @@ struct Worker {
   bool resumes = false;
   /// Its agent takes surveys and holds, and lists its nodes.
   bool plans = false;
+  /// Its agent takes a Reach.
+  bool allows_exec = false;
   /// Present if its agent takes planned holds, a Calendar and Inquiries: how far its clock is ahead of the hub's.
   std::optional<Duration> skew;
   std::vector<admission::WindowState> windows;
@@ -167,6 +169,7 @@ class Workers {
     bool resumes = false;
     bool plans = false;
     std::optional<Duration> skew;
+    bool allows_exec = false;
     std::vector<protocol::Report> held_copies;
   };
   struct Held {

@@ -38,6 +38,7 @@ Agent::Agent(Settings settings)
                .accepts_carried = settings_.accepts_carried,
                .resumes = true,
                .plans = true,
+               .allows_exec = settings_.allows_exec,
                .time = Time{}}),
       offers_(model_, uplink_, dependencies_, volume_sites_, hub_jobs_, settings_),
       copies_(model_, uplink_, offers_, dependencies_, claims_, settings_.keeps_evidence) {
@@ -129,6 +130,7 @@ Effects Agent::step(Time now) {
   effects.closing = uplink_.take_closing();
   effects.evidence_requests = copies_.take_evidence_requests();
   effects.tails = std::exchange(tails_, {});
+  effects.reaches = std::exchange(reaches_, {});
   controller_.drain(effects);
   return effects;
 }
@@ -163,6 +165,8 @@ void Agent::handle(protocol::ToAgent message) {
     if (agent::handle(*release, copy_of(release->uid), uplink_)) mark(release->uid);
   } else if (auto* tail = std::get_if<protocol::Tail>(&message)) {
     tails_.push_back(std::move(*tail));
+  } else if (auto* reach = std::get_if<protocol::Reach>(&message)) {
+    if (settings_.allows_exec) reaches_.push_back(std::move(*reach));
   } else if (const auto* clear = std::get_if<protocol::ClearNode>(&message)) {
     model_.census.nodes().clear(clear->name);
   } else if (const auto* list = std::get_if<protocol::ListNodes>(&message)) {

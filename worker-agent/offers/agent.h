@@ -98,6 +98,7 @@ class Agent final : control::WorkloadRunner {
   std::multimap<api::ObjectKey, HubJob*> by_job_;
   std::vector<protocol::ToAgent> inbox_;
   std::vector<protocol::Tail> tails_;
+  std::vector<protocol::Reach> reaches_;
   std::vector<api::ObjectKey> jobs_found_at_start_;
   std::set<JobUid> unanswered_;
   std::set<JobUid> fenced_;

@@ -26,6 +26,8 @@ struct Settings {
   /// Whether a job is refused while an object that its pods use is missing, and whether it may bring such objects.
   bool checks_needs = false;
   bool accepts_carried = false;
+  /// Whether the hub may run commands in its jobs' pods, and connect to their ports.
+  bool allows_exec = false;
   /// The ClusterQueue of the LocalQueues that the agent makes for the hub's jobs. Empty if it is to make none.
   std::string team_queue;
   /// Whether that ClusterQueue is to follow the Nodes, and the label whose values are its flavors.
