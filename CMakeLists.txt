@@ -9,7 +9,7 @@ include(common/targets.cmake)
 
 foreach(folder common/base common/json common/manifest common/api common/admission common/jobs common/objects
                common/control common/observe common/protocol common/copies common/system common/net common/kube storage
-               common/runtime worker-agent hub e2e)
+               common/runtime common/streams worker-agent hub e2e)
   add_subdirectory(${folder})
 endforeach()
 

@@ -18,6 +18,9 @@ allowedKinds: []
 
 # Whether a hub's job may bring ConfigMaps and Secrets (berth.dev/carry). The agent then makes and removes those.
 allowCarry: false
+# Whether the manager's users may use berthctl exec, port-forward and cp on the hub's jobs here. Only then has the agent
+# the rights to pods/exec and pods/portforward.
+allowExec: false
 # Whether a hub's job is refused while a ConfigMap, Secret, ServiceAccount or volume claim that it uses is missing here.
 checkReferences: true
 

@@ -42,6 +42,9 @@ tlsSecret: ""
 
 # Whether the hub may read the ConfigMaps and Secrets that jobs ask to take along (berth.dev/carry).
 allowCarry: true
+# Whether berthctl exec, port-forward and cp reach jobs on the manager itself and on workers without an agent. Only then
+# has the hub the rights to pods/exec and pods/portforward here. An agent's chart has a value of its own.
+allowExec: false
 
 # For workers without an agent.
 kubeconfigs:

@@ -54,6 +54,10 @@ def test_the_server_answers_every_operation_as_its_openapi_document_says(admin):
         for name in names + (["waiter"] if pattern.endswith("/why") else []):
             path = pattern.format(namespace=NAMESPACE, name=name)
             with admin.open(path, body) as response:
+                if "101" in item[method]["responses"]:
+                    assert response.status == 426  # e2e/nodes has the websockets.
+                    hold(failure, response.read())
+                    continue
                 assert response.status == 200
                 media = response.headers.get_content_type()
                 schema = item[method]["responses"]["200"]["content"][media]["schema"]

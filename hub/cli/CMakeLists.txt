@@ -1,4 +1,4 @@
-berth_library(cli USES berth_inspect berth_runtime berth_storage)
+berth_library(cli USES berth_inspect berth_runtime berth_storage berth_streams)
 berth_program(berthctl main.cpp berth_cli berth_simulate)
 
 # The names under which kubectl finds a plugin and its completion.

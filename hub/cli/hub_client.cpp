@@ -8,6 +8,7 @@
 #include "common/net/tls/crypto.h"
 #include "common/runtime/joining.h"
 #include "common/runtime/version.h"
+#include "common/streams/job_stream.h"
 #include "common/system/files.h"
 
 namespace berth::cli {
@@ -108,13 +109,7 @@ Result<std::string> read_trimmed(const std::string& path) {
 
 Outcome<net::Response> judged(Result<net::Response> response) {
   if (response && response->is_ok()) return std::move(*response);
-  const int status = response ? response->status : 503;
-  const Exit code = status == 400                    ? Exit::usage
-                    : status == 404                  ? Exit::not_found
-                    : status == 401 || status == 403 ? Exit::forbidden
-                    : status >= 502 || status == 429 ? Exit::unreachable
-                                                     : Exit::failed;
-  return fail_with(code, kube::failure_message(response));
+  return fail_with(exit_for_status(response ? response->status : 503), kube::failure_message(response));
 }
 
 bool may_retry(const net::Request& request, const Result<net::Response>& response) {
@@ -136,6 +131,13 @@ void Connection::declare(runtime::Flags flags) {
 }
 
 bool Connection::names_a_hub() const { return !hub.empty() || !system::environment("BERTH_HUB").empty(); }
+
+Exit exit_for_status(int http_status) {
+  if (http_status == 400) return Exit::usage;
+  if (http_status == 404) return Exit::not_found;
+  if (http_status == 401 || http_status == 403) return Exit::forbidden;
+  return http_status >= 502 || http_status == 429 ? Exit::unreachable : Exit::failed;
+}
 
 std::string url_of(const api::ObjectKey& key) {
   return api::path_of({key.kind, net::escape(key.namespace_), net::escape(key.name)});
@@ -269,6 +271,18 @@ system::Subscription HubClient::open_stream(net::Request request, kube::Client::
   return client_->stream(
       routed(std::move(request)), 24h * 365, std::move(on_line),
       [done = std::move(done)](Result<net::Response> response) { done(judged(std::move(response))); });
+}
+
+system::Subscription HubClient::dial(const std::string& target,
+                                     std::function<void(Outcome<std::shared_ptr<net::Channel>>)> done) {
+  return client_->dial(routed({.target = target}), streams::channel_limits,
+                       [done = std::move(done)](net::Dialled dialled) {
+                         if (dialled) return done(std::move(*dialled));
+                         const net::DialError& error = dialled.error();
+                         if (error.message.starts_with("the hub serves nothing at"))
+                           return done(fail_with(Exit::failed, "this takes a hub of 0.2.0 or later"));
+                         done(fail_with(exit_for_status(error.status == 0 ? 503 : error.status), error.message));
+                       });
 }
 
 Outcome<net::Response> HubClient::stream(net::Request request, kube::Client::OnLine on_line) {

@@ -50,6 +50,9 @@ class HubClient {
   /// Returns at once. Lines come while the client waits for anything else.
   [[nodiscard]] system::Subscription open_stream(net::Request request, kube::Client::OnLine on_line,
                                                  std::function<void(Outcome<net::Response>)> done);
+  /// Opens a stream into a job's pod, and returns at once.
+  [[nodiscard]] system::Subscription dial(const std::string& target,
+                                          std::function<void(Outcome<std::shared_ptr<net::Channel>>)> done);
   void pause(Duration duration);
   /// Every page of a collection.
   [[nodiscard]] Result<std::vector<Json>> list(const api::ObjectKey& collection, const std::string& selector = "",
@@ -71,6 +74,7 @@ class HubClient {
   std::string usual_namespace_ = "default";
 };
 
+[[nodiscard]] Exit exit_for_status(int http_status);
 /// The escaped URL path of an object or collection.
 [[nodiscard]] std::string url_of(const api::ObjectKey& key);
 

@@ -19,18 +19,6 @@ using Row = std::vector<std::string>;
 constexpr Duration look_interval = 500ms;
 constexpr std::size_t page_size = 1000;
 
-Outcome<std::string> target_of(const View& view, const std::string& job, std::string_view route = "",
-                               net::Query query = {}) {
-  const std::size_t slash = job.find('/');
-  const std::string name = job.substr(slash == std::string::npos ? 0 : slash + 1);
-  if (name.empty() || name.contains('/') || name == "." || name == "..")
-    return fail_with(Exit::usage, "name a job, as NAME or KIND/NAME");
-  // As kubectl prints it, a kind has its group.
-  if (slash != std::string::npos) query["kind"] = job.substr(0, std::min(slash, job.find('.')));
-  return net::with_query(
-      fmt::format("/berth/v1/namespaces/{}/jobs/{}{}", net::escape(view.namespace_), net::escape(name), route), query);
-}
-
 std::string requests_of(const Json& job) {
   std::vector<std::string> parts;
   for (const auto& [resource, quantity] : at(job, {"requests"}).items())
@@ -225,6 +213,17 @@ Outcome<std::string> phase_of(HubClient& hub, const View& view, const std::strin
 bool has_started(const std::string& phase) { return phase == "Running" || phase == "Succeeded" || phase == "Failed"; }
 
 }  // namespace
+
+Outcome<std::string> target_of(const View& view, const std::string& job, std::string_view route, net::Query query) {
+  const std::size_t slash = job.find('/');
+  const std::string name = job.substr(slash == std::string::npos ? 0 : slash + 1);
+  if (name.empty() || name.contains('/') || name == "." || name == "..")
+    return fail_with(Exit::usage, "name a job, as NAME or KIND/NAME");
+  // As kubectl prints it, a kind has its group.
+  if (slash != std::string::npos) query["kind"] = job.substr(0, std::min(slash, job.find('.')));
+  return net::with_query(
+      fmt::format("/berth/v1/namespaces/{}/jobs/{}{}", net::escape(view.namespace_), net::escape(name), route), query);
+}
 
 Outcome<> list_jobs(HubClient& hub, const View& view, const JobFilter& filter) {
   if (view.is_watching) return watch_jobs(hub, view, filter);

@@ -28,6 +28,10 @@ struct LogOptions {
   std::string attempt;
 };
 
+/// The path and query of one of that job's routes.
+[[nodiscard]] Outcome<std::string> target_of(const View& view, const std::string& job, std::string_view route = "",
+                                             net::Query query = {});
+
 [[nodiscard]] Outcome<> list_jobs(HubClient& hub, const View& view, const JobFilter& filter);
 [[nodiscard]] Outcome<> why(HubClient& hub, const View& view, const std::string& job);
 [[nodiscard]] Outcome<> describe_job(HubClient& hub, const View& view, const std::string& job);

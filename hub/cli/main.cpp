@@ -12,6 +12,7 @@
 #include "hub/cli/fleet_commands.h"
 #include "hub/cli/inspect.h"
 #include "hub/cli/job_commands.h"
+#include "hub/cli/pod_commands.h"
 #include "hub/cli/store_commands.h"
 #include "hub/cli/uninstall.h"
 #include "hub/cli/watchdog.h"
@@ -30,6 +31,10 @@ struct Arguments {
   std::vector<std::string> jobs;
   JobFilter filter;
   LogOptions log;
+  PodOptions pod;
+  /// What follows `--`.
+  std::vector<std::string> command;
+  std::vector<std::string> ports;
   UsageQuery usage;
   std::string priority;
   std::string goal = "finished";
@@ -58,8 +63,20 @@ struct Arguments {
 
 int exit_code(const Outcome<>& outcome) {
   if (outcome) return 0;
-  fmt::print(stderr, "berthctl: {}\n", printable(outcome.error().message, "\n"));
+  if (!outcome.error().message.empty()) fmt::print(stderr, "berthctl: {}\n", printable(outcome.error().message, "\n"));
   return std::to_underlying(outcome.error().code);
+}
+
+/// Where the `--` is after which a command for a pod follows, or else `count`. The parser must not see that command,
+/// as it would take a word such as `[a,b]` for a list.
+int end_of_own_words(int count, char** words) {
+  int at = 1;
+  // Each flag that may come before the subcommand has a value.
+  for (std::string_view word; at < count && (word = words[at]).starts_with('-');)
+    at += word.size() == 2 || (word.starts_with("--") && !word.contains('=')) ? 2 : 1;
+  const std::string_view subcommand = at < count ? words[at] : "";
+  if (subcommand != "exec") return count;
+  return static_cast<int>(std::find(words + at, words + count, std::string_view("--")) - words);
 }
 
 class Commands {
@@ -69,6 +86,7 @@ class Commands {
     root_.add("-n,--namespace", "NAMESPACE", given_.view.namespace_,
               "Else that of the kubeconfig by which the hub was found, else default");
     declare_job_commands();
+    declare_pod_commands();
     declare_fleet_commands();
     declare_cluster_commands();
     declare_object_commands();
@@ -77,7 +95,9 @@ class Commands {
   }
 
   int run(int count, char** words) {
-    if (const std::optional<int> code = command_line_.parse(count, words)) return *code;
+    const int own = end_of_own_words(count, words);
+    if (own < count) given_.command.assign(words + own + 1, words + count);
+    if (const std::optional<int> code = command_line_.parse(own, words)) return *code;
     for (const Command& command : commands_) {
       if (command.flags.is_chosen()) return command.run();
     }
@@ -209,6 +229,36 @@ class Commands {
     flags.add("jobs", "JOB", given.jobs, job_help);
     flags.add_choice("--for", {"finished", "started"}, given.goal, "What to wait for");
     flags.add_deadline("--timeout", given.timeout, "When to give up; else never");
+  }
+
+  void declare_pod_commands() {
+    Arguments& given = given_;
+    const std::string job_help = "A job's name, KIND/NAME, or a Workload's name";
+    const std::string pod_help = "Else the first that runs";
+    const std::string container_help = "Else the pod's default, or its first";
+    runtime::Flags flags = add("exec", "Run a command in a job's pod: exec [-it] JOB -- COMMAND", [&](HubClient& hub) {
+      return exec(hub, given.view, given.job, given.command, given.pod);
+    });
+    flags.add("job", "JOB", given.job, job_help);
+    flags.add("-i,--stdin", given.pod.has_input, "Pass standard input on");
+    flags.add("-t,--tty", given.pod.has_terminal, "Give the command this terminal");
+    flags.add("--pod", "NAME", given.pod.pod, pod_help);
+    flags.add("-c,--container", "NAME", given.pod.container, container_help);
+    flags.add("--no-shell", given.pod.lacks_shell, "For an image without sh; signals then do not reach the command");
+
+    flags = add("port-forward", "Lead local ports to those of a job's pod",
+                [&](HubClient& hub) { return forward_ports(hub, given.view, given.job, given.ports, given.pod); });
+    flags.add("job", "JOB", given.job, job_help);
+    flags.add("ports", "[LOCAL:]PORT", given.ports, "With :PORT, the local one is any that is free");
+    flags.add("--pod", "NAME", given.pod.pod, pod_help);
+    flags.add("--address", "HOST", given.pod.address, "Where to listen");
+
+    flags = add("cp", "Copy a file or folder to or from a job's pod",
+                [&](HubClient& hub) { return copy(hub, given.view, given.from, given.to, given.pod); });
+    flags.add("from", "[JOB:]PATH", given.from, "The file or folder");
+    flags.add("to", "[JOB:]PATH", given.to, "Its new name, or a folder to put it in");
+    flags.add("--pod", "NAME", given.pod.pod, pod_help);
+    flags.add("-c,--container", "NAME", given.pod.container, container_help);
   }
 
   void declare_fleet_commands() {

@@ -1,1 +1,1 @@
-berth_library(hosting USES berth_federation berth_hosted_agent berth_runtime)
+berth_library(hosting USES berth_federation berth_hosted_agent berth_runtime berth_streams)

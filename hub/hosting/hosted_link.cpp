@@ -10,6 +10,7 @@
 #include "common/runtime/driver.h"
 #include "common/runtime/kube_pod_reader.h"
 #include "common/runtime/version.h"
+#include "common/streams/pod_streams.h"
 #include "common/system/log.h"
 #include "hub/hosted_agent/hosted_agent.h"
 
@@ -35,6 +36,7 @@ class HostedLink::Connection {
         home_(*client_, {.watch = {.is_forbidden_missing = true,
                                    .on_restore = [this] { fail_with("its etcd has been restored from a backup"); }}}),
         pods_(runtime::kube_pod_reader(*client_)),
+        streams_(*client_),
         agent_(host_.hub.model(),
                {owner.cluster_, runtime::version(), net::to_hex(net::random_bytes(8)), owner.local_queue_}),
         probe_timer_(host_.loop) {
@@ -65,6 +67,13 @@ class HostedLink::Connection {
     std::erase_if(readings_, [](const std::weak_ptr<Reading>& weak) { return weak.expired(); });
     readings_.push_back(reading);
     return reading;
+  }
+
+  void serve_stream(std::shared_ptr<net::Channel> caller, protocol::Reach reach, system::Subscription token) {
+    const agent::RemoteJob* remote_job = agent_.job_with_copy(reach.uid);
+    Result<runtime::PodsOf> pods = fail("the job is not there at the moment");
+    if (remote_job != nullptr) pods = pods_of(*remote_job);
+    streams_.serve(std::move(caller), pods, std::move(reach), std::move(token));
   }
 
  private:
@@ -140,6 +149,7 @@ class HostedLink::Connection {
   std::unique_ptr<kube::Client> client_;
   kube::KubeHome home_;
   std::unique_ptr<runtime::PodReader> pods_;
+  streams::PodStreams streams_;
   agent::HostedAgent agent_;
   std::optional<runtime::Driver> driver_;
   std::shared_ptr<net::Channel> link_;
@@ -178,6 +188,12 @@ void HostedLink::give_up(const std::string& why) {
   log::warning("a worker cannot be served", {{"cluster", cluster_}, {"reason", why}});
   host_.hub.registry().note_fault(cluster_, Reason{"ClientConnectionFailed", "It cannot be served: " + why});
   host_.wake();
+}
+
+void HostedLink::serve_stream(const std::shared_ptr<net::Channel>& caller, protocol::Reach reach,
+                              system::Subscription token) {
+  if (!connection_) return caller->close("the cluster cannot be reached");
+  connection_->serve_stream(caller, std::move(reach), std::move(token));
 }
 
 system::Subscription HostedLink::read_logs(runtime::LogQuery query, runtime::LogSink sink) {

@@ -35,6 +35,8 @@ class HostedLink {
 
   /// As `PodReader::read_logs`, for the job with the query's UID. The logs break off with the link.
   [[nodiscard]] system::Subscription read_logs(runtime::LogQuery query, runtime::LogSink sink);
+  /// As `PodStreams::serve`, for the job with that UID. The stream breaks off with the link.
+  void serve_stream(const std::shared_ptr<net::Channel>& caller, protocol::Reach reach, system::Subscription token);
 
  private:
   class Connection;

@@ -11,6 +11,8 @@
 #include "hub/overview/fleet.h"
 #include "hub/rest/backend.h"
 #include "hub/rest/log_relay.h"
+#include "hub/rest/stream_relay.h"
+#include "hub/rest/stream_requests.h"
 #include "hub/rest/worker_questions.h"
 #include "storage/queue_store.h"
 
@@ -36,6 +38,11 @@ struct FleetApiSettings {
   std::function<std::vector<std::pair<std::string, std::string>>()> troubles;
   /// Reads logs through the agent that the hub hosts for a cluster. Gives null if there is none.
   std::function<system::Subscription(const std::string& cluster, runtime::LogQuery, runtime::LogSink)> hosted_logs;
+  /// As `PodStreams::serve`, on a cluster whose agent the hub hosts, or with an empty name on the manager. Null unless
+  /// the hub may do that.
+  std::function<void(const std::string& cluster, std::shared_ptr<net::Channel>, const runtime::PodsOf&, protocol::Reach,
+                     system::Subscription)>
+      pod_streams;
 };
 
 /// Berth's own routes for watching and steering the fleet, as openapi.yaml describes them. Every answer follows the
@@ -67,11 +74,13 @@ class FleetApi {
         backend_(backend),
         settings_(std::move(settings)),
         logs_(loop),
+        streams_(loop),
         questions_(loop, fleet_.hub, fleet_.wake) {}
 
   /// False if nothing is served at that path.
   bool serve(const Call& call, const std::string& path, const kube::User& user);
   void accept_logs(const Call& arrival) { logs_.accept(arrival); }
+  void accept_stream(const Call& arrival) { streams_.accept(arrival); }
   /// Keeps a record of who did what. `done` runs once that is stored.
   void record(const kube::User& user, const std::string& action, const std::string& target, system::Task done,
               const control::WorkloadEntry* job = nullptr);
@@ -128,6 +137,16 @@ class FleetApi {
   void resume(const Asked& asked) { set_active(asked, true); }
   void set_priority(const Asked& asked);
 
+  // stream_api.cpp: into a job's pods.
+  void exec(const Asked& asked);
+  void forward_port(const Asked& asked);
+  void copy(const Asked& asked);
+  void open_stream(const Asked& asked, const Result<StreamRequest>& wanted);
+  /// Null if the call has been answered with why it is not.
+  [[nodiscard]] const control::WorkloadEntry* reachable_job(const Asked& asked);
+  void lead_stream(const Asked& asked, protocol::Reach reach, const std::string& cluster,
+                   const system::Subscription& counted);
+
   [[nodiscard]] const control::ClusterModel& model() const { return fleet_.hub.model(); }
 
   system::EventLoop& loop_;
@@ -136,6 +155,9 @@ class FleetApi {
   Backend& backend_;
   FleetApiSettings settings_;
   LogRelay logs_;
+  StreamRelay streams_;
+  /// When a user's connection to a job's port was last recorded, by `uptime`.
+  std::map<std::string, Duration> recorded_ports_;
   WorkerQuestions questions_;
   system::Lifetime lifetime_;
 };

@@ -72,6 +72,37 @@ paths:
         - {name: container, in: query, schema: *text}
         - {name: attempt, in: query, schema: {type: integer, minimum: 1}, description: The kept lines of that attempt.}
       responses: {"200": {description: The lines., content: {text/plain: {schema: *text}}}, default: *failure}
+  /berth/v1/namespaces/{namespace}/jobs/{name}/exec:
+    parameters: *job
+    get:
+      summary: A websocket to a command in one of the job's pods. Takes the right to create pods/exec.
+      parameters:
+        - {name: command, in: query, required: true, schema: *text, description: A JSON list of the program and its arguments.}
+        - &pod {name: pod, in: query, schema: *text, description: Else the first that runs.}
+        - &container {name: container, in: query, schema: *text}
+        - {name: stdin, in: query, schema: {type: boolean}}
+        - {name: tty, in: query, schema: {type: boolean}}
+        - {name: shell, in: query, schema: {type: boolean, default: true}, description: Whether the container's sh starts the command.}
+      responses: &stream {"101": {description: "A stream into the pod, as docs/protocol.md describes it."}, default: *failure}
+  /berth/v1/namespaces/{namespace}/jobs/{name}/portforward:
+    parameters: *job
+    get:
+      summary: A websocket for one connection to a port of one of the job's pods. Takes the right to create pods/portforward.
+      parameters:
+        - {name: port, in: query, schema: {type: integer, minimum: 1, maximum: 65535}, description: Without it the stream only names the pod.}
+        - *pod
+      responses: *stream
+  /berth/v1/namespaces/{namespace}/jobs/{name}/copy:
+    parameters: *job
+    get:
+      summary: A websocket that carries a tar archive from or to one of the job's pods. Takes the right to create pods/exec.
+      parameters:
+        - {name: from, in: query, schema: *text, description: The path whose archive is the stream's output.}
+        - {name: to, in: query, schema: *text, description: The path at which the stream's input is unpacked.}
+        - {name: entry, in: query, schema: *text, description: "With `to`, the name of the archive's one top entry."}
+        - *pod
+        - *container
+      responses: *stream
   /berth/v1/namespaces/{namespace}/jobs/{name}/stop:
     parameters: *job
     post:

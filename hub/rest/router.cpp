@@ -97,6 +97,7 @@ void serve_aggregated_while_starting(const Call& call, const kube::User& user, B
 
 void Router::serve(const Call& call) {
   if (fleet_ != nullptr && call->path == protocol::logs_path) return fleet_->accept_logs(call);
+  if (fleet_ != nullptr && call->path == protocol::streams_path) return fleet_->accept_stream(call);
   const std::string_view token = is_for_agents(call->path) ? "" : net::bearer_token(call->request.headers);
   if (const auto refusal = token.empty() ? address_rate_.refusal(call->peer.address.host, system::uptime())
                                          : token_rate_.refusal(token, system::uptime())) {

@@ -9,6 +9,7 @@
 #include "common/net/tls/crypto.h"
 #include "common/protocol/conversation.h"
 #include "common/runtime/kube_pod_reader.h"
+#include "common/streams/pod_streams.h"
 #include "common/system/files.h"
 #include "hub/dashboard/serving.h"
 #include "hub/federation/carried_objects.h"
@@ -18,6 +19,7 @@
 #include "hub/rest/embedded_backend.h"
 #include "hub/rest/kube_backend.h"
 #include "hub/rest/router.h"
+#include "hub/server/job_hints.h"
 #include "hub/server/machine.h"
 #include "hub/server/store.h"
 #include "storage/location.h"
@@ -130,9 +132,10 @@ class Server {
       const auto values = machine_.fleet().store.load_values();
       if (!values) return std::unexpected(values.error());
       Result<> begun = machine_.lead(rows, *values);
-      fleet_api_.emplace(program_.loop(), machine_.fleet(), *home_, *backend_,
-                         rest::FleetApiSettings{options_.home, pods_.get(), [this] { return program_.troubles(); },
-                                                std::bind_front(&Server::read_hosted_logs, this)});
+      rest::FleetApiSettings settings{options_.home, pods_.get(), [this] { return program_.troubles(); },
+                                      std::bind_front(&Server::read_hosted_logs, this)};
+      if (options_.allows_exec) settings.pod_streams = std::bind_front(&Server::serve_stream, this);
+      fleet_api_.emplace(program_.loop(), machine_.fleet(), *home_, *backend_, std::move(settings));
       if (begun) begun = open_authority();
       begun ? host_agents() : program_.give_up(begun.error());
       return {};
@@ -142,6 +145,7 @@ class Server {
   Result<> open_kube_home() {
     home_ = &program_.kube_home();
     pods_ = runtime::kube_pod_reader(program_.client());
+    streams_.emplace(program_.client());
     machine_.watch(*home_, pods_.get());
     program_.yield_to_kueue(machine_.fleet().hub.model(), machine_.fleet().wake);
     backend_ = std::make_unique<rest::KubeBackend>(program_.client());
@@ -151,7 +155,7 @@ class Server {
               : rest::serve_aggregated_while_starting(call, user, *backend_, program_.troubles());
     };
     if (Result<> opened = program_.open_aggregated_api(serve_aggregated); !opened) return opened;
-    const control::FurtherReview further{std::bind_front(note_carried, std::cref(machine_.model())),
+    const control::FurtherReview further{std::bind_front(&Server::mutate_further, this),
                                          std::bind_front(&Server::review_further, this)};
     return program_.serve_webhooks(machine_.model(),
                                    {.review =
@@ -159,6 +163,11 @@ class Server {
                                           return control::answer_review(machine_.model(), path, request, further);
                                         },
                                     .rights = rights_to_carry});
+  }
+
+  void mutate_further(const api::Kind& kind, Json& object) const {
+    note_carried(machine_.model(), kind, object);
+    note_commands(machine_.model(), kind, object);
   }
 
   void review_further(const api::Kind& kind, const Json& object, const Json* old, control::Findings& findings) {
@@ -178,6 +187,14 @@ class Server {
   system::Subscription read_hosted_logs(const std::string& cluster, runtime::LogQuery query, runtime::LogSink sink) {
     HostedLink* agent = hosted_->find(ClusterName(cluster));
     return agent != nullptr ? agent->read_logs(std::move(query), std::move(sink)) : nullptr;
+  }
+
+  void serve_stream(const std::string& cluster, const std::shared_ptr<net::Channel>& caller,
+                    const runtime::PodsOf& pods, protocol::Reach reach, system::Subscription token) {
+    if (cluster.empty()) return streams_->serve(caller, pods, std::move(reach), std::move(token));
+    HostedLink* agent = hosted_->find(ClusterName(cluster));
+    if (agent == nullptr) return caller->close("the cluster cannot be reached");
+    agent->serve_stream(caller, std::move(reach), std::move(token));
   }
 
   Result<> open_embedded_home() {
@@ -277,6 +294,7 @@ class Server {
   control::Home* home_ = nullptr;
   Machine machine_;
   std::unique_ptr<runtime::PodReader> pods_;
+  std::optional<streams::PodStreams> streams_;
   std::optional<HostedLinks> hosted_;
   std::optional<rest::FleetApi> fleet_api_;
   std::unique_ptr<Authority> authority_;
@@ -307,6 +325,8 @@ void Options::declare(runtime::Flags flags) {
   flags.add("--tls-dir", "DIR", tls_directory, "Serve with tls.crt and tls.key from here, issued by its ca.crt");
   flags.add("--kubeconfig-namespace", "NAMESPACE", credentials_namespace,
             "Where workers' kubeconfig Secrets and ClusterProfiles are; else the hub's own");
+  flags.add("--allow-exec", allows_exec,
+            "Serve exec, port-forward and cp on the manager and on workers without an agent");
   flags.add("--agent-certificate-lifetime", agent_certificate_lifetime, "Agents renew after two thirds of this");
   flags.add("--history-retention", history_retention, "For how long timelines, last lines, usage and actions are kept");
   flags.add("--history-size", "SIZE", history_size,

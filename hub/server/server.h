@@ -21,6 +21,7 @@ struct Options {
   std::string outside_authorities_file;
   std::string tls_directory;
   std::string credentials_namespace;
+  bool allows_exec = false;
   Duration agent_certificate_lifetime = std::chrono::hours(24);
 
   Duration history_retention = std::chrono::days(30);

@@ -1,1 +1,1 @@
-berth_library(link USES berth_protocol berth_runtime)
+berth_library(link USES berth_protocol berth_runtime berth_streams)

@@ -4,6 +4,7 @@
 #include "worker-agent/link/dialler.h"
 #include "worker-agent/link/liveness_ping.h"
 #include "worker-agent/link/log_uplinks.h"
+#include "worker-agent/link/stream_uplinks.h"
 #include "worker-agent/offers/agent.h"
 
 namespace berth::agent {
@@ -21,7 +22,7 @@ runtime::PodsOf pods_of(const HubJob& hub_job) {
 
 struct Machine::State {
   State(system::EventLoop& loop, control::Home& home, const system::LeaderLease& leader_lease, runtime::PodReader& pods,
-        Settings settings, const net::Address& hub, const std::optional<net::Proxy>& proxy)
+        kube::Client* exec_client, Settings settings, const net::Address& hub, const std::optional<net::Proxy>& proxy)
       : leader_lease(leader_lease),
         pods(pods),
         agent(std::move(settings)),
@@ -33,7 +34,9 @@ struct Machine::State {
         driver(loop, home, leader_lease, agent, [this](Time now) { return step(now); }),
         dialler(loop, {true, hub, std::string(protocol::agent_path)}, proxy, link_limits, link_events()),
         log_uplinks(loop, hub, proxy, pods),
-        ping(loop, hub, proxy) {}
+        ping(loop, hub, proxy) {
+    if (exec_client != nullptr) stream_uplinks.emplace(*exec_client, hub, proxy);
+  }
 
   Dialler::Events link_events() {
     return {.connected =
@@ -66,6 +69,7 @@ struct Machine::State {
     }
     for (const JobUid& uid : effects.evidence_requests) collect_evidence(uid);
     for (const protocol::Tail& tail : effects.tails) send_logs(tail);
+    for (protocol::Reach& reach : effects.reaches) bring_stream(std::move(reach));
     views.note_step(effects, began);
     return std::move(static_cast<control::Effects&>(effects));
   }
@@ -100,6 +104,12 @@ struct Machine::State {
                      std::move(is_over));
   }
 
+  void bring_stream(protocol::Reach reach) {
+    Result<runtime::PodsOf> its_pods = fail("the job is not there at the moment");
+    if (const HubJob* hub_job = agent.job_with_copy(reach.uid)) its_pods = pods_of(*hub_job);
+    stream_uplinks->bring(std::move(reach), std::move(its_pods));
+  }
+
   const system::LeaderLease& leader_lease;
   runtime::PodReader& pods;
   Agent agent;
@@ -107,19 +117,21 @@ struct Machine::State {
   runtime::Driver driver;
   Dialler dialler;
   LogUplinks log_uplinks;
+  std::optional<StreamUplinks> stream_uplinks;
   LivenessPing ping;
   system::Lifetime lifetime;
 };
 
 Machine::Machine(system::EventLoop& loop, control::Home& home, const system::LeaderLease& leader_lease,
-                 runtime::PodReader& pods, Settings settings, const net::Address& hub,
+                 runtime::PodReader& pods, kube::Client* exec_client, Settings settings, const net::Address& hub,
                  const std::optional<net::Proxy>& proxy)
-    : state_(std::make_unique<State>(loop, home, leader_lease, pods, std::move(settings), hub, proxy)) {}
+    : state_(std::make_unique<State>(loop, home, leader_lease, pods, exec_client, std::move(settings), hub, proxy)) {}
 
 Machine::~Machine() = default;
 
 void Machine::set_tls(net::Tls tls) {
   state_->log_uplinks.set_tls(tls);
+  if (state_->stream_uplinks) state_->stream_uplinks->set_tls(tls);
   state_->ping.set_tls(tls);
   state_->dialler.set_tls(std::move(tls));
 }

@@ -17,9 +17,10 @@ namespace berth::agent {
 /// The agent's state machine at work: fed by the home, the clock and the link to the hub.
 class Machine {
  public:
-  /// The home, the leader lease and the reader must outlive the machine.
+  /// The home, the leader lease and the reader must outlive the machine. So must the client by which the hub is
+  /// let into its jobs' pods, which is null unless the settings allow that.
   Machine(system::EventLoop& loop, control::Home& home, const system::LeaderLease& leader_lease,
-          runtime::PodReader& pods, Settings settings, const net::Address& hub,
+          runtime::PodReader& pods, kube::Client* exec_client, Settings settings, const net::Address& hub,
           const std::optional<net::Proxy>& proxy = {});
   ~Machine();
 

@@ -47,6 +47,7 @@ Result<> check(const Options& options) {
   if (options.follows_nodes && (options.team_queue.empty() || runs_processes))
     return fail("--follow-nodes needs --team-queue and Kubernetes");
   if (options.allows_carry && runs_processes) return fail("--allow-carry needs Kubernetes");
+  if (options.allows_exec && runs_processes) return fail("--allow-exec needs Kubernetes");
   if (!options.flavor_label.empty() && !options.follows_nodes) return fail("--flavor-label is for --follow-nodes");
   if ((!options.node_levels.empty() || !options.pools.empty()) && !options.follows_nodes)
     return fail("--node-level and --pool are for --follow-nodes");
@@ -102,6 +103,7 @@ Result<> run(const Options& options, runtime::Program& program, control::Home& h
   if (!proxy) return std::unexpected(proxy.error());
   runtime::Replica& replica = program.replica();
   Machine machine(program.loop(), home, replica.leader_lease(), *pods,
+                  options.allows_exec ? &program.client() : nullptr,
                   {.configuration = program.configuration(),
                    .own_namespace = program.configuration().namespace_,
                    .serves_a_hub = options.hub.has_value(),
@@ -115,6 +117,7 @@ Result<> run(const Options& options, runtime::Program& program, control::Home& h
                    .keeps_evidence = options.evidence == "keep",
                    .checks_needs = is_on_kubernetes && options.references == "check",
                    .accepts_carried = options.allows_carry,
+                   .allows_exec = options.allows_exec,
                    .team_queue = options.team_queue,
                    .follows_nodes = options.follows_nodes,
                    .flavor_label = options.flavor_label,
@@ -193,6 +196,7 @@ void Options::declare(runtime::Flags flags) {
             "Where the hub may run jobs (repeatable); else anywhere");
   flags.add("--allow-kind", "KIND", allowed_kinds, "What the hub may run, such as batch/job (repeatable); else all");
   flags.add("--allow-carry", allows_carry, "Make the ConfigMaps and Secrets that a hub's job brings with it");
+  flags.add("--allow-exec", allows_exec, "Let the hub's users run commands in its jobs' pods, and reach their ports");
   flags.add_choice("--references", {"check", "trust"}, references,
                    "Whether a hub's job is refused while an object that its pods use is missing");
   flags.add("--team-queue", "NAME", team_queue,

@@ -20,6 +20,7 @@ struct Options {
   std::string evidence = "keep";
   std::string references = "check";
   bool allows_carry = false;
+  bool allows_exec = false;
   std::string team_queue;
   bool follows_nodes = false;
   std::string flavor_label;

@@ -107,6 +107,13 @@ admissionchecks clusterqueues cohorts localqueues multikueueclusters multikueuec
   verbs: [get, list, watch, patch]
 {{- end }}
 
+{{/* For berthctl exec, port-forward and cp. A websocket takes `get`, and from Kubernetes 1.35 `create` too. */}}
+{{- define "berth.execRules" -}}
+- apiGroups: [""]
+  resources: [pods/exec, pods/portforward]
+  verbs: [get, create]
+{{- end }}
+
 {{/* For the election. */}}
 {{- define "berth.leaseRules" -}}
 - apiGroups: [coordination.k8s.io]

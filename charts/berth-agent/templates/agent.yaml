@@ -34,6 +34,9 @@ spec:
             {{- if .Values.allowCarry }}
             - --allow-carry
             {{- end }}
+            {{- if .Values.allowExec }}
+            - --allow-exec
+            {{- end }}
             {{- with .Values.teams.clusterQueue }}
             - --team-queue={{ . }}
             {{- if $.Values.teams.followNodes }}

@@ -23,6 +23,9 @@ rules:
     resources: [configmaps, secrets]
     verbs: [get, list, watch, create, patch, delete]
   {{- end }}
+  {{- if .Values.allowExec }}
+  {{- include "berth.execRules" . | nindent 2 }}
+  {{- end }}
   {{- if .Values.teams.clusterQueue }}
   - apiGroups: [""]
     resources: [namespaces]

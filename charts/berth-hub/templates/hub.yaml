@@ -43,6 +43,9 @@ spec:
             {{- with .Values.image.tag }}
             - --agent-image-tag={{ . }}
             {{- end }}
+            {{- if .Values.allowExec }}
+            - --allow-exec
+            {{- end }}
             {{- with .Values.kubeconfigs.namespace }}
             - --kubeconfig-namespace={{ . }}
             {{- end }}

@@ -33,6 +33,19 @@ rules:
     resources: [configmaps, secrets]
     verbs: [get]
   {{- end }}
+  {{- if .Values.allowExec }}
+  {{- include "berth.execRules" . | nindent 2 }}
+  {{- end }}
+---
+# Bind this one beside berth-batch-user, for those who may use berthctl exec, port-forward and cp.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: berth-exec-user
+  labels:
+    {{- include "berth.labels" . | nindent 4 }}
+rules:
+  {{- include "berth.execRules" . | nindent 2 }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

@@ -1,0 +1,1 @@
+berth_library(streams USES berth_protocol berth_runtime)
