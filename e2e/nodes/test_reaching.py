@@ -1,4 +1,4 @@
-"""exec, port-forward and cp, from berthctl through the hub and the agent to a real container runtime."""
+"""exec, port-forward, cp and run, from berthctl through the hub and the agent to a real container runtime."""
 
 import hashlib
 import json
@@ -13,9 +13,11 @@ from . import cloud, manifests, manual
 from .cluster import NAMESPACE
 from .fleet import TEAM, running_fleet
 from .reaching import add_user, allow_exec, running_pods, start_job, typed
+from .service_names import service_names
 from .waiting import wait_for
 
 SERVER = "mkdir /www; echo hello from $(hostname) >/www/index.html; exec httpd -f -p 8080 -h /www"
+SMALL = "--image=busybox", "--cpus=10m"
 
 
 @pytest.fixture(scope="module")
@@ -206,6 +208,39 @@ def test_a_pod_and_a_job_on_the_manager_name_the_commands_that_reach_them(fleet)
     assert shell(fleet, "hostname", "notebook").output() == "notebook\n"
 
 
+def test_two_ranks_reach_each_other(fleet):
+    script = """mkdir /www; echo "rank $PET_NODE_RANK of $PET_NNODES" >/www/index.html; httpd -p $PET_MASTER_PORT -h /www
+        if [ $NODE_RANK = 0 ]; then other=${NODE_ADDRS#*,}; else other=$PET_MASTER_ADDR; fi
+        until wget -q -O /tmp/heard http://$other:$MASTER_PORT 2>/dev/null; do sleep 0.2; done
+        echo "$NODE_RANK heard $(cat /tmp/heard)"; exec sleep inf"""
+    with service_names(fleet.worker):
+        berthctl(fleet, "run", "pair", "--nodes=2", *SMALL, "--time=1h", "--", "sh", "-c", script).output()
+        for line in "0 heard rank 1 of 2", "1 heard rank 0 of 2":
+            wait_for(line, lambda: line in berthctl(fleet, "logs", "pair").output())
+    assert fleet.worker.run("kubectl", "auth", "can-i", "create", "services", "-n", TEAM,
+                            f"--as=system:serviceaccount:{NAMESPACE}:berth-agent").stdout == "no\n"
+
+
+def test_an_interactive_job_lasts_as_long_as_its_shell(fleet):
+    with typed(fleet, "run", "desk", "-it", *SMALL, size=(24, 80)) as user:
+        user.expect("/ # ")
+        user.type("echo $(hostname) is rank $NODE_RANK; exit 3\n")
+        user.expect("desk-0 is rank 0")
+        user.expect("job.batch/desk deleted")
+        assert user.exit_code() == 3
+    wait_for("its pod to go", lambda: not fleet.worker.pods_of_job("desk", TEAM))
+
+
+def test_run_takes_the_rights_to_submit_and_to_attach(fleet):
+    outsider = add_user(fleet.manager, "outsider", "default", "berth-batch-user", "berth-exec-user")
+    for flags in [], ["--gpus=1", "--gpu-model=h100"]:
+        refused = berthctl(fleet, "--token", outsider, "run", "theirs", *SMALL, *flags)
+        assert refused.code == 4 and TEAM in refused.stderr, refused
+    novice = add_user(fleet.manager, "novice", TEAM, "berth-batch-user")
+    refused = berthctl(fleet, "--token", novice, "run", "theirs", "-i", "--image=busybox", "--cpus=1000")
+    assert refused.code == 4 and "pods/exec" in refused.stderr and "theirs deleted" in refused.stderr, refused
+
+
 def test_a_stream_whose_kubelet_dies_ends_with_an_error(fleet):
     """Here the API server tells a client whose input can be closed that its command has succeeded."""
     with ExitStack() as stack:
@@ -236,6 +271,14 @@ def test_a_reader_and_a_command_may_pause_for_longer_than_any_timeout(fleet):
     reading = f"berthctl exec box -n {TEAM} -- head -c {count} /dev/zero | (sleep 75; wc -c)"
     writing = f"head -c {count} /dev/zero | berthctl exec -i box -n {TEAM} -- sh -c 'sleep 75; wc -c'"
     assert fleet.type_in(fleet.manager, f"{reading} & {writing}; wait $!").split() == [str(count)] * 2
+
+
+@pytest.mark.long
+def test_an_interactive_job_ends_when_berthctl_is_killed(fleet):
+    with typed(fleet, "run", "left", "-it", "--nodes=2", *SMALL, size=(24, 80)) as user:
+        user.expect("/ # ")
+    assert berthctl(fleet, "wait", "left", "--timeout=240s").code == 6
+    assert "berthctl run has gone without ending this job" in berthctl(fleet, "logs", "left").output()
 
 
 @pytest.mark.long

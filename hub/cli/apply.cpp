@@ -88,15 +88,6 @@ Result<> rehearse(HubClient& hub, const std::vector<Manifest>& manifests, const 
   return fail(fmt::format("{}\nNothing was applied.", fmt::join(faults, "\n")));
 }
 
-void print_warnings(const Manifest& manifest, const net::Response& response) {
-  for (const auto& [name, value] : response.headers) {
-    const std::size_t quote = value.find('"');
-    if (!net::equal_ignoring_case(name, "Warning") || quote == std::string::npos) continue;
-    const Json text = parse_json(value.substr(quote)).value_or(Json(value));
-    fmt::print(stderr, "Warning: {}: {}\n", manifest.place(), string_at(text, {}));
-  }
-}
-
 /// Its status and resourceVersion may have moved on by themselves in the meantime.
 bool is_unchanged(const Json& before, const Json& after) {
   const auto is_same = [&](JsonPath path) { return at(before, path) == at(after, path); };
@@ -104,6 +95,15 @@ bool is_unchanged(const Json& before, const Json& after) {
 }
 
 }  // namespace
+
+void print_warnings(const std::string& place, const net::Response& response) {
+  for (const auto& [name, value] : response.headers) {
+    const std::size_t quote = value.find('"');
+    if (!net::equal_ignoring_case(name, "Warning") || quote == std::string::npos) continue;
+    const Json text = parse_json(value.substr(quote)).value_or(Json(value));
+    fmt::print(stderr, "Warning: {}: {}\n", place, printable(string_at(text, {})));
+  }
+}
 
 Result<> apply(HubClient& hub, const std::vector<Manifest>& manifests,
                const std::function<void(const std::string&)>& report) {
@@ -116,7 +116,7 @@ Result<> apply(HubClient& hub, const std::vector<Manifest>& manifests,
     const Result<net::Response> response = hub.call(request_for(manifest, before, false));
     const Result<Json> after = kube::json_of(response);
     if (!after) return fail(describe_refusal(manifest, response));
-    print_warnings(manifest, *response);
+    print_warnings(manifest.place(), *response);
     const std::string_view outcome = before.is_null()               ? "created"
                                      : is_unchanged(before, *after) ? "unchanged"
                                                                     : "configured";

@@ -15,4 +15,7 @@ namespace berth::cli {
 [[nodiscard]] Result<> apply(HubClient& hub, const std::vector<runtime::Manifest>& manifests,
                              const std::function<void(const std::string&)>& report);
 
+/// Those of a write's `Warning` headers, to standard error.
+void print_warnings(const std::string& place, const net::Response& response);
+
 }  // namespace berth::cli

@@ -139,6 +139,12 @@ Exit exit_for_status(int http_status) {
   return http_status >= 502 || http_status == 429 ? Exit::unreachable : Exit::failed;
 }
 
+net::Request deletion_of(std::string path, const std::string& uid) {
+  Json options = {{"propagationPolicy", "Background"}};
+  make_at(options, {"preconditions", "uid"}) = uid;
+  return {"DELETE", std::move(path), {}, dump(options)};
+}
+
 std::string url_of(const api::ObjectKey& key) {
   return api::path_of({key.kind, net::escape(key.namespace_), net::escape(key.name)});
 }

@@ -75,6 +75,8 @@ class HubClient {
 };
 
 [[nodiscard]] Exit exit_for_status(int http_status);
+/// With what it owns, and only if it is still the object with that UID.
+[[nodiscard]] net::Request deletion_of(std::string path, const std::string& uid);
 /// The escaped URL path of an object or collection.
 [[nodiscard]] std::string url_of(const api::ObjectKey& key);
 

@@ -109,21 +109,6 @@ Outcome<> watch_jobs(HubClient& hub, const View& view, const JobFilter& filter) 
   }
 }
 
-std::string reasons_of(const Json& why) {
-  std::vector<Row> rows;
-  for (const Json& line : array_at(why, {"lines"}))
-    rows.push_back({"  " + string_at(line, {"subject"}), string_at(line, {"text"})});
-  std::string text = printable(string_at(why, {"summary"})) + '\n' + aligned(rows);
-  if (const Json& estimate = at(why, {"estimate"}); !estimate.is_null()) {
-    text += fmt::format(
-        "{} {}, by {}\n",
-        bool_at(estimate, {"isPlanned"}) == true ? "Planned: starts within" : "Estimate: may start in about",
-        api::rounded(std::chrono::seconds(int_at(estimate, {"inSeconds"}).value_or(0))),
-        printable(string_at(estimate, {"basis"})));
-  }
-  return text;
-}
-
 std::string evidence_of(const Json& attempt) {
   std::vector<Row> rows = {{"  POD", "CONTAINER", "NODE", "EXIT CODE", "REASON", "MESSAGE"}};
   for (const Json& pod : array_at(attempt, {"pods"})) {
@@ -223,6 +208,21 @@ Outcome<std::string> target_of(const View& view, const std::string& job, std::st
   if (slash != std::string::npos) query["kind"] = job.substr(0, std::min(slash, job.find('.')));
   return net::with_query(
       fmt::format("/berth/v1/namespaces/{}/jobs/{}{}", net::escape(view.namespace_), net::escape(name), route), query);
+}
+
+std::string reasons_of(const Json& why) {
+  std::vector<Row> rows;
+  for (const Json& line : array_at(why, {"lines"}))
+    rows.push_back({"  " + string_at(line, {"subject"}), string_at(line, {"text"})});
+  std::string text = printable(string_at(why, {"summary"})) + '\n' + aligned(rows);
+  if (const Json& estimate = at(why, {"estimate"}); !estimate.is_null()) {
+    text += fmt::format(
+        "{} {}, by {}\n",
+        bool_at(estimate, {"isPlanned"}) == true ? "Planned: starts within" : "Estimate: may start in about",
+        api::rounded(std::chrono::seconds(int_at(estimate, {"inSeconds"}).value_or(0))),
+        printable(string_at(estimate, {"basis"})));
+  }
+  return text;
 }
 
 Outcome<> list_jobs(HubClient& hub, const View& view, const JobFilter& filter) {

@@ -31,6 +31,8 @@ struct LogOptions {
 /// The path and query of one of that job's routes.
 [[nodiscard]] Outcome<std::string> target_of(const View& view, const std::string& job, std::string_view route = "",
                                              net::Query query = {});
+/// The hub's answer to `why`, as lines.
+[[nodiscard]] std::string reasons_of(const Json& why);
 
 [[nodiscard]] Outcome<> list_jobs(HubClient& hub, const View& view, const JobFilter& filter);
 [[nodiscard]] Outcome<> why(HubClient& hub, const View& view, const std::string& job);

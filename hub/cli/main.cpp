@@ -13,6 +13,7 @@
 #include "hub/cli/inspect.h"
 #include "hub/cli/job_commands.h"
 #include "hub/cli/pod_commands.h"
+#include "hub/cli/run.h"
 #include "hub/cli/store_commands.h"
 #include "hub/cli/uninstall.h"
 #include "hub/cli/watchdog.h"
@@ -35,6 +36,8 @@ struct Arguments {
   /// What follows `--`.
   std::vector<std::string> command;
   std::vector<std::string> ports;
+  Recipe recipe;
+  bool is_dry_run = false;
   UsageQuery usage;
   std::string priority;
   std::string goal = "finished";
@@ -75,7 +78,7 @@ int end_of_own_words(int count, char** words) {
   for (std::string_view word; at < count && (word = words[at]).starts_with('-');)
     at += word.size() == 2 || (word.starts_with("--") && !word.contains('=')) ? 2 : 1;
   const std::string_view subcommand = at < count ? words[at] : "";
-  if (subcommand != "exec") return count;
+  if (subcommand != "exec" && subcommand != "run") return count;
   return static_cast<int>(std::find(words + at, words + count, std::string_view("--")) - words);
 }
 
@@ -85,6 +88,7 @@ class Commands {
     given_.connection.declare(root_);
     root_.add("-n,--namespace", "NAMESPACE", given_.view.namespace_,
               "Else that of the kubeconfig by which the hub was found, else default");
+    declare_run();
     declare_job_commands();
     declare_pod_commands();
     declare_fleet_commands();
@@ -229,6 +233,39 @@ class Commands {
     flags.add("jobs", "JOB", given.jobs, job_help);
     flags.add_choice("--for", {"finished", "started"}, given.goal, "What to wait for");
     flags.add_deadline("--timeout", given.timeout, "When to give up; else never");
+  }
+
+  Outcome<> run_recipe() {
+    Recipe& recipe = given_.recipe;
+    recipe.command = given_.command;
+    recipe.is_interactive = given_.pod.has_input || given_.pod.has_terminal;
+    if (given_.is_dry_run && recipe.gpu_model.empty()) return print_job(nullptr, given_.view, recipe);
+    return with_hub([&](HubClient& hub) {
+      return given_.is_dry_run ? print_job(&hub, given_.view, recipe) : run_job(hub, given_.view, recipe, given_.pod);
+    });
+  }
+
+  void declare_run() {
+    Recipe& recipe = given_.recipe;
+    runtime::Flags flags = add_local("run", "Submit a job without YAML: run NAME --image IMAGE -- COMMAND",
+                                     [this] { return exit_code(run_recipe()); });
+    flags.add("name", "NAME", recipe.name, "The Job's name");
+    flags.add("--image", "IMAGE", recipe.image, "Required");
+    flags.add("--nodes", "COUNT", recipe.nodes, "How many pods run the command together");
+    flags.add("--gpus", "COUNT", recipe.gpus, "For each pod");
+    flags.add("--gpu-model", "MODEL", recipe.gpu_model, "Such as h100; else any");
+    flags.add("--gpu-resource", "NAME", recipe.gpu_resource, "What the nodes call a GPU");
+    flags.add("--cpus", "AMOUNT", recipe.cpus, "For each pod");
+    flags.add("--memory", "AMOUNT", recipe.memory, "For each pod, such as 64Gi");
+    flags.add_deadline("--time", recipe.time, "The run limit, such as 12h; else the queue's");
+    flags.add("--queue", "NAME", recipe.queue, "The LocalQueue");
+    flags.add("--priority", "CLASS", recipe.priority_class, "A WorkloadPriorityClass");
+    flags.add("-e,--env", "KEY=VALUE", recipe.variables, "A variable (repeatable)");
+    flags.add("-l,--label", "KEY=VALUE", recipe.labels, "A label of the Job (repeatable)");
+    flags.add("-i,--stdin", given_.pod.has_input, "Wait, attach to the command, and delete the job when it ends");
+    flags.add("-t,--tty", given_.pod.has_terminal, "Likewise, with this terminal");
+    flags.add("--dry-run", given_.is_dry_run, "Only print the Job");
+    flags.add_choice("-o,--output", {"table", "json", "yaml"}, given_.view.output, "The form of the output");
   }
 
   void declare_pod_commands() {

@@ -15,6 +15,7 @@
 #include "hub/overview/nodes.h"
 #include "hub/overview/redaction.h"
 #include "hub/overview/snapshot.h"
+#include "hub/rest/gpu_models.h"
 #include "hub/rest/openapi.h"
 
 namespace berth::rest {
@@ -131,6 +132,7 @@ std::span<const FleetApi::Operation> FleetApi::operations() {
       {"POST", "/berth/v1/namespaces/{namespace}/jobs/{name}/stop", &FleetApi::stop},
       {"POST", "/berth/v1/namespaces/{namespace}/jobs/{name}/resume", &FleetApi::resume},
       {"POST", "/berth/v1/namespaces/{namespace}/jobs/{name}/priority", &FleetApi::set_priority},
+      {"GET", "/berth/v1/namespaces/{namespace}/gpu-models", &FleetApi::list_gpu_models},
       {"GET", "/berth/v1/clusters", &FleetApi::clusters},
       {"GET", "/berth/v1/clusters/{name}/nodes", &FleetApi::nodes},
       {"POST", "/berth/v1/clusters/{name}/maintenance", &FleetApi::set_maintenance},
@@ -320,6 +322,17 @@ void FleetApi::queues(const Asked& asked) {
                        may.front() && asked->call->parameter("namespace").empty() ? answer(std::nullopt)
                                                                                   : with_scope(asked, answer);
                      }));
+}
+
+void FleetApi::list_gpu_models(const Asked& asked) {
+  require(asked, access_to("list", kinds::workload, asked->namespace_), [this, asked] {
+    const auto given = [&](const char* name, std::string_view fallback) {
+      const std::string text = asked->call->parameter(name);
+      return text.empty() ? std::string(fallback) : text;
+    };
+    const control::LocalQueueName queue{asked->namespace_, given("queue", api::default_local_queue_name)};
+    respond(asked->call, {{"items", gpu_models(fleet_.hub, queue, given("resource", "nvidia.com/gpu"))}});
+  });
 }
 
 void FleetApi::set_stop_policy(const Asked& asked) {

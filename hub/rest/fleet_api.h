@@ -103,6 +103,7 @@ class FleetApi {
   void nodes(const Asked& asked);
   void calendar(const Asked& asked);
   void queues(const Asked& asked);
+  void list_gpu_models(const Asked& asked);
   void set_stop_policy(const Asked& asked);
   void set_maintenance(const Asked& asked);
   void clear_node(const Asked& asked, const std::string& node);

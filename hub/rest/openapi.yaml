@@ -119,6 +119,25 @@ paths:
       summary: Gives a job a WorkloadPriorityClass, or a number, which takes the right to patch workloads.
       requestBody: {required: true, content: {application/json: {schema: {type: object, properties: {priorityClass: *text, value: &whole {type: integer}}}}}}
       responses: *acted
+  /berth/v1/namespaces/{namespace}/gpu-models:
+    parameters:
+      - {name: namespace, in: path, required: true, schema: *text}
+    get:
+      summary: The flavors with node labels in which a job of a LocalQueue could get GPUs. Takes the right to list workloads.
+      parameters:
+        - {name: queue, in: query, schema: {type: string, default: default}}
+        - {name: resource, in: query, schema: {type: string, default: nvidia.com/gpu}}
+      responses:
+        "200":
+          description: The flavors of the manager and of the workers.
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [items]
+                properties:
+                  items: {type: array, items: {type: object, required: [name, nodeLabels], properties: {name: *text, nodeLabels: {type: object, additionalProperties: *text}}}}
+        default: *failure
   /berth/v1/clusters:
     get:
       summary: The workers. Takes the right to list multikueueclusters.

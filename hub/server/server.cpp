@@ -9,6 +9,7 @@
 #include "common/net/tls/crypto.h"
 #include "common/protocol/conversation.h"
 #include "common/runtime/kube_pod_reader.h"
+#include "common/runtime/rank_service.h"
 #include "common/streams/pod_streams.h"
 #include "common/system/files.h"
 #include "hub/dashboard/serving.h"
@@ -123,6 +124,7 @@ class Server {
 
   void lead() {
     listener_->divert([](const std::unique_ptr<net::Stream>&) {});
+    if (!is_embedded_) ranks_.emplace(program_.client());
     store_.open([this]() -> Result<> {
       std::vector<storage::QueueRow> rows;
       Result<> loaded =
@@ -295,6 +297,7 @@ class Server {
   Machine machine_;
   std::unique_ptr<runtime::PodReader> pods_;
   std::optional<streams::PodStreams> streams_;
+  std::optional<runtime::RankService> ranks_;
   std::optional<HostedLinks> hosted_;
   std::optional<rest::FleetApi> fleet_api_;
   std::unique_ptr<Authority> authority_;

@@ -9,6 +9,7 @@
 #include "common/kube/status.h"
 #include "common/net/tls/crypto.h"
 #include "common/runtime/kube_pod_reader.h"
+#include "common/runtime/rank_service.h"
 #include "common/runtime/version.h"
 #include "common/system/files.h"
 #include "worker-agent/link/identity.h"
@@ -145,7 +146,9 @@ Result<> run(const Options& options, runtime::Program& program, control::Home& h
   }
   // Only the leader joins, since a token works once.
   std::unique_ptr<Identity> identity;
+  std::optional<runtime::RankService> ranks;
   const auto lead = [&] {
+    if (is_on_kubernetes) ranks.emplace(program.client());
     identity = identity_for(options, program, home, *proxy, [&](net::Tls tls) { machine.set_tls(std::move(tls)); });
     machine.model().startup.set_leading(true);
     machine.wake();

@@ -53,6 +53,11 @@ admissionchecks clusterqueues cohorts localqueues multikueueclusters multikueuec
 - apiGroups: [""]
   resources: [pods/status]
   verbs: [patch]
+# To give the pods of `berthctl run` their addresses.
+- apiGroups: [""]
+  resources: [services]
+  resourceNames: [berth-ranks]
+  verbs: [create, patch]
 # To ask the autoscaler for nodes.
 - apiGroups: [""]
   resources: [podtemplates]

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "hub/federation/hub.h"
+
+namespace berth::rest {
+
+/// The flavors, each with its `name` and `nodeLabels`, in which a job of that LocalQueue could get that resource: those
+/// of its ClusterQueue, and those that its workers have made from their nodes. One without labels is left out.
+[[nodiscard]] Json gpu_models(hub::Hub& hub, const control::LocalQueueName& queue, const std::string& resource);
+
+}  // namespace berth::rest
