@@ -199,8 +199,8 @@ Result<Json> list_jobs(const control::ClusterModel& model, const JobQuery& query
     place.entry = &entry;
     top.add(place);
   };
-  const bool is_filtered =
-      query.namespaces || !words.empty() || !(query.queue + query.cluster_queue + query.cluster + query.user).empty();
+  const bool is_filtered = query.namespaces || query.further || !words.empty() ||
+                           !(query.queue + query.cluster_queue + query.cluster + query.user).empty();
   const bool is_newest_first = query.sort == "created" && query.is_descending;
   if (!is_filtered && (is_newest_first || query.limit == 0)) {
     std::uint32_t earliest = 0;
@@ -215,7 +215,8 @@ Result<Json> list_jobs(const control::ClusterModel& model, const JobQuery& query
       const bool has_place = row.phase != control::ShownPhase::pending && row.phase != control::ShownPhase::reserved;
       if (row.is_listed && is(query.queue, row.queue) && is(query.cluster_queue, row.cluster_queue) &&
           is(query.user, row.user) && is(query.cluster, has_place ? row.cluster : control::Label()) &&
-          std::ranges::all_of(words, [&](std::string_view word) { return has_word(entry, word); }) && count(row.phase))
+          std::ranges::all_of(words, [&](std::string_view word) { return has_word(entry, word); }) &&
+          (!query.further || query.further(entry)) && count(row.phase))
         rank(entry);
     });
   }

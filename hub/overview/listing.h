@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <set>
 #include <string>
@@ -25,6 +26,8 @@ struct JobQuery {
   std::string phases;
   /// Words that must each be part of the name, namespace, queue, cluster or user, in any case.
   std::string search;
+  /// Asked last, of the jobs that pass the rest. May be null.
+  std::function<bool(const control::WorkloadEntry&)> further;
   std::string sort = "created";
   bool is_descending = true;
   std::size_t offset = 0;
