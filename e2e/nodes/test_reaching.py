@@ -241,6 +241,24 @@ def test_run_takes_the_rights_to_submit_and_to_attach(fleet):
     assert refused.code == 4 and "pods/exec" in refused.stderr and "theirs deleted" in refused.stderr, refused
 
 
+def test_many_jobs_of_any_kind_are_chosen_within_the_users_rights(fleet):
+    pod = manifests.pod("lot-pod", TEAM)
+    pod["metadata"]["labels"] = {manifests.QUEUE_LABEL: "default", "lot": "1"}
+    fleet.manager.create(pod)
+    berthctl(fleet, "run", "lot-job", "-l", "lot=1", *SMALL, "--", "true").output()
+    wait_for("both to be listed", lambda: berthctl(fleet, "jobs", "-l", "lot=1").output().count("lot-") == 2)
+    intruder = add_user(fleet.manager, "intruder", "default", "berth-batch-user", "berth-pod-editor")
+    for words in ["jobs"], ["stop"], ["resume"], ["priority", "high"], ["wait"], ["delete"]:
+        refused = berthctl(fleet, "--token", intruder, *words, "-l", "lot=1")
+        assert refused.code != 0 and f'may not list workloads in namespace "{TEAM}"' in refused.stderr, refused
+    tidier = add_user(fleet.manager, "tidier", TEAM, "berth-batch-user")
+    partial = berthctl(fleet, "--token", tidier, "delete", "-l", "lot=1")
+    assert (partial.code, partial.stdout) == (1, f"{TEAM}/lot-job: Deleted\n"), partial
+    assert 'cannot delete resource "pods"' in partial.stderr
+    assert f"{TEAM}/lot-pod: Deleted" in berthctl(fleet, "delete", "-l", "lot=1").output()
+    wait_for("both to go", lambda: not fleet.manager.items("jobs,pods", "-n", TEAM, "-l", "lot=1"))
+
+
 def test_a_stream_whose_kubelet_dies_ends_with_an_error(fleet):
     """Here the API server tells a client whose input can be closed that its command has succeeded."""
     with ExitStack() as stack:
@@ -304,7 +322,7 @@ def test_the_hub_itself_reaches_the_managers_jobs_once_its_admin_allows_it(fleet
     for name, more in ("here", {}), ("home", {"admissionChecksStrategy": {"admissionChecks": [{"name": "home"}]}}):
         kueue(fleet, "ClusterQueue", name, {"namespaceSelector": {}, "resourceGroups": groups} | more)
         kueue(fleet, "LocalQueue", name, {"clusterQueue": name}, namespace=TEAM)
-    fleet.wait_for_queues()
+    fleet.manager.kubectl("wait", "--for=condition=Active", "localqueues", "--all", "-n", TEAM, "--timeout=240s")
     jobs = {"local": "here", "hosted": "home"}
     for name, queue in jobs.items():
         fleet.manager.create(manifests.job(name, TEAM, SERVER, queue=queue))

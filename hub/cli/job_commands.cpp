@@ -51,23 +51,6 @@ Row row_of(const View& view, const Json& job) {
   return row;
 }
 
-Outcome<Json> all_jobs(HubClient& hub, const View& view, const JobFilter& filter) {
-  net::Query query = {
-      {"namespace", view.scope()},         {"queue", filter.queue}, {"clusterQueue", filter.cluster_queue},
-      {"cluster", filter.cluster},         {"user", filter.user},   {"phase", filter.phases},
-      {"search", filter.search},           {"sort", filter.sort},   {"order", "asc"},
-      {"limit", std::to_string(page_size)}};
-  Json items = Json::array();
-  for (bool has_more = true; has_more;) {
-    query["offset"] = std::to_string(items.size());
-    const Outcome<Json> page = hub.ask({.target = net::with_query("/berth/v1/jobs", query)});
-    if (!page) return page;
-    has_more = array_at(*page, {"items"}).size() == page_size;
-    for (const Json& job : array_at(*page, {"items"})) items.push_back(job);
-  }
-  return items;
-}
-
 /// Prints each job again when it has changed. The stream says when to look, and the listing applies the filter.
 Outcome<> watch_jobs(HubClient& hub, const View& view, const JobFilter& filter) {
   std::map<std::string, Json> shown;
@@ -167,32 +150,9 @@ std::string story_of(const Json& story) {
   return text;
 }
 
-Outcome<> print_action(const View& view, const Outcome<Json>& answer) {
-  if (!answer) return std::unexpected(answer.error());
-  emit(view.is_data()
-           ? as_data(view, *answer)
-           : printable(fmt::format("{}: {}", string_at(*answer, {"target"}), string_at(*answer, {"action"}))) + '\n');
-  return {};
-}
-
 Outcome<> post(HubClient& hub, const View& view, const std::string& job, const std::string& route, const Json& body) {
   return print_action(view, then(target_of(view, job, '/' + route),
                                  [&](const std::string& target) { return hub.ask({"POST", target, {}, dump(body)}); }));
-}
-
-/// Its phase. One that was deleted when it had ended, as by its time to live, has the phase that it ended with.
-Outcome<std::string> phase_of(HubClient& hub, const View& view, const std::string& job) {
-  const auto ask = [&](std::string_view route) {
-    return then(target_of(view, job, route), [&](const std::string& target) { return hub.ask({.target = target}); });
-  };
-  const Outcome<Json> why = ask("/why");
-  if (why) return string_at(*why, {"job", "phase"});
-  const Json story = why.error().code == Exit::not_found ? ask("").value_or(Json()) : Json();
-  for (const Json& moment : array_at(story, {"timeline"})) {
-    if (const std::string& event = string_at(moment, {"event"}); event == "Succeeded" || event == "Failed")
-      return event;
-  }
-  return std::unexpected(why.error());
 }
 
 bool has_started(const std::string& phase) { return phase == "Running" || phase == "Succeeded" || phase == "Failed"; }
@@ -223,6 +183,57 @@ std::string reasons_of(const Json& why) {
         printable(string_at(estimate, {"basis"})));
   }
   return text;
+}
+
+Outcome<Json> all_jobs(HubClient& hub, const View& view, const JobFilter& filter) {
+  net::Query query = {{"namespace", view.scope()},
+                      {"queue", filter.queue},
+                      {"clusterQueue", filter.cluster_queue},
+                      {"cluster", filter.cluster},
+                      {"user", filter.user},
+                      {"phase", filter.phases},
+                      {"search", filter.search},
+                      {"sort", filter.sort},
+                      {"order", "asc"},
+                      {"limit", std::to_string(page_size)},
+                      {"labelSelector", filter.selector},
+                      {"objects", filter.asks_objects ? "true" : ""}};
+  Json items = Json::array();
+  for (bool has_more = true; has_more;) {
+    query["offset"] = std::to_string(items.size());
+    const Outcome<Json> page = hub.ask({.target = net::with_query("/berth/v1/jobs", query)});
+    if (!page) return page;
+    const bool lacks_objects =
+        filter.asks_objects &&
+        std::ranges::any_of(array_at(*page, {"items"}), [](const Json& job) { return !job.contains("objects"); });
+    if (lacks_objects || string_at(*page, {"labelSelector"}) != filter.selector)
+      return fail_with(Exit::failed, "this takes a hub of 0.2.0 or later");
+    has_more = array_at(*page, {"items"}).size() == page_size;
+    for (const Json& job : array_at(*page, {"items"})) items.push_back(job);
+  }
+  return items;
+}
+
+Outcome<> print_action(const View& view, const Outcome<Json>& answer) {
+  if (!answer) return std::unexpected(answer.error());
+  emit(view.is_data()
+           ? as_data(view, *answer)
+           : printable(fmt::format("{}: {}", string_at(*answer, {"target"}), string_at(*answer, {"action"}))) + '\n');
+  return {};
+}
+
+Outcome<std::string> phase_of(HubClient& hub, const View& view, const std::string& job) {
+  const auto ask = [&](std::string_view route) {
+    return then(target_of(view, job, route), [&](const std::string& target) { return hub.ask({.target = target}); });
+  };
+  const Outcome<Json> why = ask("/why");
+  if (why) return string_at(*why, {"job", "phase"});
+  const Json story = why.error().code == Exit::not_found ? ask("").value_or(Json()) : Json();
+  for (const Json& moment : array_at(story, {"timeline"})) {
+    if (const std::string& event = string_at(moment, {"event"}); event == "Succeeded" || event == "Failed")
+      return event;
+  }
+  return std::unexpected(why.error());
 }
 
 Outcome<> list_jobs(HubClient& hub, const View& view, const JobFilter& filter) {
@@ -296,12 +307,16 @@ Outcome<> resume_restored(HubClient& hub, const View& view, const std::vector<st
   return print_action(view, hub.ask({"POST", "/berth/v1/restored-jobs/resume", {}, "{}"}));
 }
 
-Outcome<> set_priority(HubClient& hub, const View& view, const std::string& job, const std::string& priority) {
-  if (priority.empty()) return fail_with(Exit::usage, "give the job and then a WorkloadPriorityClass or a number");
+Json priority_request(const std::string& priority) {
   std::int64_t number = 0;
   const auto [end, error] = std::from_chars(priority.data(), priority.data() + priority.size(), number);
   const bool is_number = error == std::errc() && end == priority.data() + priority.size();
-  return post(hub, view, job, "priority", is_number ? Json{{"value", number}} : Json{{"priorityClass", priority}});
+  return is_number ? Json{{"value", number}} : Json{{"priorityClass", priority}};
+}
+
+Outcome<> set_priority(HubClient& hub, const View& view, const std::string& job, const std::string& priority) {
+  if (priority.empty()) return fail_with(Exit::usage, "give the job and then a WorkloadPriorityClass or a number");
+  return post(hub, view, job, "priority", priority_request(priority));
 }
 
 Outcome<> wait_for_jobs(HubClient& hub, const View& view, const std::vector<std::string>& jobs, const std::string& goal,

@@ -17,6 +17,12 @@ struct JobFilter {
   std::string phases;
   std::string search;
   std::string sort = "created";
+  std::string selector;
+  /// Each job is to come with the objects that it consists of.
+  bool asks_objects = false;
+
+  /// Whether an action is to be on the jobs that it chooses, rather than on named ones.
+  [[nodiscard]] bool is_given() const { return !(selector + user + queue).empty(); }
 };
 
 struct LogOptions {
@@ -33,6 +39,13 @@ struct LogOptions {
                                              net::Query query = {});
 /// The hub's answer to `why`, as lines.
 [[nodiscard]] std::string reasons_of(const Json& why);
+/// Every page of the listing.
+[[nodiscard]] Outcome<Json> all_jobs(HubClient& hub, const View& view, const JobFilter& filter);
+/// A job that was deleted when it had ended, as by its time to live, has the phase that it ended with.
+[[nodiscard]] Outcome<std::string> phase_of(HubClient& hub, const View& view, const std::string& job);
+/// Prints the hub's answer to an action, or passes its failure on.
+[[nodiscard]] Outcome<> print_action(const View& view, const Outcome<Json>& answer);
+[[nodiscard]] Json priority_request(const std::string& priority);
 
 [[nodiscard]] Outcome<> list_jobs(HubClient& hub, const View& view, const JobFilter& filter);
 [[nodiscard]] Outcome<> why(HubClient& hub, const View& view, const std::string& job);

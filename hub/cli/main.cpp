@@ -12,6 +12,7 @@
 #include "hub/cli/fleet_commands.h"
 #include "hub/cli/inspect.h"
 #include "hub/cli/job_commands.h"
+#include "hub/cli/many_jobs.h"
 #include "hub/cli/pod_commands.h"
 #include "hub/cli/run.h"
 #include "hub/cli/store_commands.h"
@@ -171,6 +172,31 @@ class Commands {
     return with_output(flags);
   }
 
+  runtime::Flags with_filter(runtime::Flags flags) {
+    flags.add("-l,--selector", "SELECTOR", given_.filter.selector, "The jobs with these labels, as for kubectl");
+    flags.add("--user", "NAME", given_.filter.user, "The jobs of this submitter");
+    flags.add("--queue", "NAME", given_.filter.queue, "The jobs of this LocalQueue");
+    return flags;
+  }
+
+  static Outcome<> chosen_twice() {
+    return fail_with(Exit::usage, "choose the jobs either by name or by -l, --user and --queue");
+  }
+
+  Outcome<> act(HubClient& hub, const std::string& action) const {
+    if (!given_.filter.is_given()) return act_on(hub, given_.view, given_.jobs, action);
+    return given_.jobs.empty() ? act_on_many(hub, given_.view, given_.filter, action) : chosen_twice();
+  }
+
+  Result<> delete_chosen(HubClient& hub) const {
+    const std::vector<std::string>& words = given_.selection.words;
+    const bool is_of_batch_jobs = words.size() == 1 && kind_named(words.front()) == &api::kinds::job;
+    if (!given_.selection.files.empty() || (!words.empty() && !is_of_batch_jobs))
+      return fail("-l, --user and --queue choose jobs, so give no name or file, and no kind but `jobs`");
+    const Outcome<> deleted = delete_many(hub, given_.view, given_.filter, is_of_batch_jobs ? "Job" : "");
+    return deleted ? Result<>() : fail(deleted.error().message);
+  }
+
   /// For what is shown for the whole fleet unless a namespace is given.
   const View& widest_view() {
     given_.view.is_in_all_namespaces |= !has_own_namespace_;
@@ -184,10 +210,9 @@ class Commands {
     runtime::Flags flags = watchable(add("jobs", "List jobs of every kind, wherever they run",
                                          [&](HubClient& hub) { return list_jobs(hub, view, given.filter); }));
     flags.add("-A,--all-namespaces", given.view.is_in_all_namespaces, "Every namespace that you may see");
-    flags.add("--queue", "NAME", given.filter.queue, "Only those of this LocalQueue");
+    with_filter(flags);
     flags.add("--cluster-queue", "NAME", given.filter.cluster_queue, "Only those of this ClusterQueue");
     flags.add("--cluster", "NAME", given.filter.cluster, "Only those that run or ran there");
-    flags.add("--user", "NAME", given.filter.user, "Only those of this submitter");
     flags.add("--phase", "PHASE[,PHASE]", given.filter.phases,
               "Pending, Reserved, Starting, Running, Stopping, Inactive, Succeeded or Failed");
     flags.add("--search", "WORDS", given.filter.search, "Only those with these in a name");
@@ -213,24 +238,30 @@ class Commands {
     flags.add("--attempt", "NUMBER", given.log.attempt, "The lines kept of that attempt");
     flags.add("--raw", given.log.is_raw, "Pass control characters on, such as those of colours");
 
-    with_output(add("stop", "Stop jobs and keep them out of their queue", [&](HubClient& hub) {
-      return act_on(hub, view, given.jobs, "stop");
-    })).add("jobs", "JOB", given.jobs, job_help);
-    flags = with_output(add("resume", "Put stopped jobs back in their queue", [&](HubClient& hub) {
-      return given.is_for_restored ? resume_restored(hub, view, given.jobs) : act_on(hub, view, given.jobs, "resume");
-    }));
-    flags.add("jobs", "JOB", given.jobs, job_help);
+    flags = add("stop", "Stop jobs and keep them out of their queue", [&](HubClient& hub) { return act(hub, "stop"); });
+    with_filter(with_output(flags)).add("jobs", "JOB", given.jobs, job_help);
+    flags = add("resume", "Put stopped jobs back in their queue", [&](HubClient& hub) -> Outcome<> {
+      if (!given.is_for_restored) return act(hub, "resume");
+      if (given.filter.is_given())
+        return fail_with(Exit::usage, "--restored means all that are held, and takes no filter");
+      return resume_restored(hub, view, given.jobs);
+    });
+    with_filter(with_output(flags)).add("jobs", "JOB", given.jobs, job_help);
     flags.add("--restored", given.is_for_restored, "All jobs that are held since a restore, in every namespace");
 
-    flags = with_output(add("priority", "Change a job's priority",
-                            [&](HubClient& hub) { return set_priority(hub, view, given.job, given.priority); }));
-    flags.add("job", "JOB", given.job, job_help);
+    flags = add("priority", "Change the priority of a job, or of many", [&](HubClient& hub) {
+      if (!given.filter.is_given()) return set_priority(hub, view, given.job, given.priority);
+      // Without a job, the first word is the priority.
+      return given.priority.empty() ? set_priority_of_many(hub, view, given.filter, given.job) : chosen_twice();
+    });
+    with_filter(with_output(flags)).add("job", "JOB", given.job, job_help);
     flags.add("priority", "CLASS|NUMBER", given.priority, "A WorkloadPriorityClass, or for an admin any number");
 
-    flags = with_output(add("wait", "Wait for jobs to finish or start", [&](HubClient& hub) {
-      return wait_for_jobs(hub, view, given.jobs, given.goal, given.timeout);
-    }));
-    flags.add("jobs", "JOB", given.jobs, job_help);
+    flags = add("wait", "Wait for jobs to finish or start", [&](HubClient& hub) {
+      if (!given.filter.is_given()) return wait_for_jobs(hub, view, given.jobs, given.goal, given.timeout);
+      return given.jobs.empty() ? wait_for_many(hub, view, given.filter, given.goal, given.timeout) : chosen_twice();
+    });
+    with_filter(with_output(flags)).add("jobs", "JOB", given.jobs, job_help);
     flags.add_choice("--for", {"finished", "started"}, given.goal, "What to wait for");
     flags.add_deadline("--timeout", given.timeout, "When to give up; else never");
   }
@@ -415,7 +446,9 @@ class Commands {
     flags.add("-w,--watch", view.is_watching, "Go on, and print each object again when it changes");
     flags.add_choice("-o,--output", {"table", "wide", "name", "json", "yaml"}, view.output, "The form of the output");
 
-    flags = add_plain("delete", "Delete objects", [&](HubClient& hub) { return remove(hub, selection); });
+    flags = with_filter(add_plain("delete", "Delete objects, or many jobs", [&](HubClient& hub) {
+      return given_.filter.is_given() ? delete_chosen(hub) : remove(hub, selection);
+    }));
     flags.add("objects", "KIND NAME", selection.words, "A kind and names, or KIND/NAME");
     flags.add("-f,--filename", "PATH", selection.files, files_help);
   }

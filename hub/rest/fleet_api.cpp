@@ -29,6 +29,8 @@ constexpr Duration change_interval = 250ms;
 constexpr Duration ping_interval = 5s;
 /// A stream's caller is checked only at its start, so it must not outlast the caller's rights for long.
 constexpr Duration longest_stream = 5min;
+constexpr std::size_t most_label_filters = 8;
+constexpr Duration label_filter_life = 1min;
 
 /// Fills in the request from a path that fits the pattern.
 bool fits(std::string_view pattern, std::string_view path, FleetApi::Request& request) {
@@ -266,9 +268,46 @@ void FleetApi::jobs(const Asked& asked) {
   if (std::string sort = call->parameter("sort"); !sort.empty()) query.sort = std::move(sort);
   with_scope(asked, [this, call, query = std::move(query)](overview::Scope namespaces) mutable {
     query.namespaces = std::move(namespaces);
-    const Result<Json> page = overview::list_jobs(model(), query);
-    page ? respond(call, *page) : call->respond(failure(400, page.error().message));
+    const std::string selector = call->parameter("labelSelector");
+    const std::shared_ptr<LabelFilter> labels = selector.empty() ? nullptr : label_filter(call, selector);
+    if (selector.empty() || labels) list_jobs(call, std::move(query), labels);
   });
+}
+
+std::shared_ptr<LabelFilter> FleetApi::label_filter(const Call& call, const std::string& selector) {
+  label_filter_timer_.start(label_filter_life, [this] { label_filters_.clear(); });
+  for (const auto& [text, filter] : label_filters_) {
+    if (text == selector) return filter;
+  }
+  const Result<api::LabelSelector> parsed = api::parse_label_selector(selector);
+  if (!parsed || *parsed == api::LabelSelector{}) {
+    call->respond(failure(400, "labelSelector: " + (parsed ? "names no label" : parsed.error().message)));
+    return nullptr;
+  }
+  if (label_filters_.size() == most_label_filters) label_filters_.pop_front();
+  return label_filters_.emplace_back(selector, std::make_shared<LabelFilter>(*parsed)).second;
+}
+
+void FleetApi::list_jobs(const Call& call, overview::JobQuery query, const std::shared_ptr<LabelFilter>& labels) {
+  if (labels) {
+    labels->begin_round();
+    query.further = [this, labels](const control::WorkloadEntry& job) { return labels->matches(model(), job); };
+  }
+  Result<Json> page = overview::list_jobs(model(), query);
+  if (!page) return call->respond(failure(400, page.error().message));
+  if (labels && !labels->is_complete())
+    return loop_.defer(lifetime_.guard([=, this, query = std::move(query)] { list_jobs(call, query, labels); }));
+  // By this a client knows that no older hub has ignored its selector.
+  if (labels) (*page)["labelSelector"] = call->parameter("labelSelector");
+  if (call->parameter("objects") != "true") return respond(call, *page);
+  for (Json& row : (*page)["items"]) {
+    const control::WorkloadEntry* job =
+        overview::find_job(model(), string_at(row, {"namespace"}), string_at(row, {"name"}), string_at(row, {"kind"}))
+            .value_or(nullptr);
+    const bool is_same = job != nullptr && public_uid(*job) == string_at(row, {"uid"});
+    row["objects"] = is_same ? objects_of(model(), *job) : Json::array();
+  }
+  respond(call, *page);
 }
 
 void FleetApi::changes(const Asked& asked) {

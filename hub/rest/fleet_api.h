@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <memory>
 #include <span>
@@ -10,6 +11,7 @@
 #include "common/runtime/views.h"
 #include "hub/overview/fleet.h"
 #include "hub/rest/backend.h"
+#include "hub/rest/job_selection.h"
 #include "hub/rest/log_relay.h"
 #include "hub/rest/stream_relay.h"
 #include "hub/rest/stream_requests.h"
@@ -98,6 +100,10 @@ class FleetApi {
   void whoami(const Asked& asked);
   void openapi(const Asked& asked);
   void jobs(const Asked& asked);
+  /// Null if the call has been answered.
+  [[nodiscard]] std::shared_ptr<LabelFilter> label_filter(const Call& call, const std::string& selector);
+  /// `labels` may be null.
+  void list_jobs(const Call& call, overview::JobQuery query, const std::shared_ptr<LabelFilter>& labels);
   void changes(const Asked& asked);
   void clusters(const Asked& asked);
   void nodes(const Asked& asked);
@@ -159,6 +165,10 @@ class FleetApi {
   StreamRelay streams_;
   /// When a user's connection to a job's port was last recorded, by `uptime`.
   std::map<std::string, Duration> recorded_ports_;
+  /// The latest few, by their selectors, for the next page or the next look. They go when none has been used for a
+  /// while.
+  std::deque<std::pair<std::string, std::shared_ptr<LabelFilter>>> label_filters_;
+  system::Timer label_filter_timer_{loop_};
   WorkerQuestions questions_;
   system::Lifetime lifetime_;
 };

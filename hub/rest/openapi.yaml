@@ -27,6 +27,8 @@ paths:
         - {name: user, in: query, schema: *text, description: The submitter.}
         - {name: phase, in: query, schema: *text, description: "Phases, with commas between."}
         - {name: search, in: query, schema: *text, description: "Words that must each be in the name, namespace, queue, cluster or user."}
+        - {name: labelSelector, in: query, schema: *text, description: "As in Kubernetes, for the job's own labels."}
+        - {name: objects, in: query, schema: {type: boolean}, description: Gives each job its `objects`.}
         - {name: sort, in: query, schema: {type: string, default: created, enum: [created, started, priority, pods, phase, name, namespace, queue, clusterQueue, cluster, user]}}
         - {name: order, in: query, schema: {type: string, default: desc, enum: [asc, desc]}}
         - {name: limit, in: query, schema: {type: integer, default: 100, minimum: 0, maximum: 1000}}
@@ -261,12 +263,14 @@ components:
         createdAt: &moment {type: string, format: date-time, nullable: true}
         startedAt: *moment
         endedAt: *moment
+        objects: {type: array, items: {type: object, properties: {path: *text, uid: *text}}, description: What is to be deleted for the job to go.}
     JobPage:
       type: object
       required: [items, total, offset, phases, version]
       properties:
         items: &jobs {type: array, items: {$ref: "#/components/schemas/Job"}}
         total: {type: integer, description: How many match.}
+        labelSelector: {type: string, description: The one that was applied. A hub before 0.2.0 ignores it.}
         offset: *whole
         phases: {type: object, additionalProperties: *whole, description: How many in each phase match the other filters.}
         version: *whole
