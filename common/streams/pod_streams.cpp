@@ -153,15 +153,21 @@ class PodStreams::Stream {
       pod_ ? resize() : dial_if_due();
     } else if (!is_ready_) {
       caller_.close("the caller did not wait until the stream was ready");
-    } else if (tag == Tag::input && !has_all_input_) {
-      pod_->send(std::string(1, is_command() ? exec_channel::input : port_channel::data).append(bytes));
+    } else if (tag == Tag::input) {
+      if (!has_all_input_)
+        pod_->send(std::string(1, is_command() ? exec_channel::input : port_channel::data).append(bytes));
       confirm_input();
-    } else if (tag == Tag::end_of_input && !std::exchange(has_all_input_, true)) {
-      if (closes_input()) pod_->send(std::string{exec_channel::close, exec_channel::input});
-      confirm_input();
+    } else if (tag == Tag::end_of_input) {
+      end_input();
     } else if (tag == Tag::signal) {
       signal(bytes);
     }
+  }
+
+  void end_input() {
+    if (std::exchange(has_all_input_, true)) return;
+    if (closes_input()) pod_->send(std::string{exec_channel::close, exec_channel::input});
+    confirm_input();
   }
 
   void confirm_input() {
@@ -189,6 +195,7 @@ class PodStreams::Stream {
       if (!output) return end(failure(409, output.error().message));
       if (!is_ready_ && supervision_->has_begun()) announce();
       pass_on(Tag::output, *output);
+      if (closes_input() && !supervision_->lacks_last_word()) end_input();
     } else {
       pass_on(channel == exec_channel::errors ? Tag::errors : Tag::output, message);
     }

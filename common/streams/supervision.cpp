@@ -21,9 +21,9 @@ std::vector<std::string> Supervision::wrap(const std::vector<std::string>& comma
   std::string script = R"(echo $$; exec "$@")";
   if (!last_word_.empty()) {
     // The shell outlasts the signals, and its own remarks on them stay out of the command's standard error.
-    script =
-        fmt::format(R"(trap : {}; exec 3>&2 2>&-; echo $$; (exec "$@" 2>&3 3>&-); c=$?; printf '\001%s' {}; exit $c)",
-                    fmt::join(signal_names, " "), last_word_.substr(1));
+    script = fmt::format(R"(trap : {}; exec 3>&2 2>&-; echo $$; (exec "$@" 2>&3 3>&-); c=$?; printf '\001%s' {}; )"
+                         R"(cat >/dev/null; exit $c)",
+                         fmt::join(signal_names, " "), last_word_.substr(1));
   }
   if (terminal) script.insert(0, fmt::format("stty cols {} rows {} 2>&-; ", terminal->columns, terminal->rows));
   std::vector<std::string> wrapped = {"sh", "-c", std::move(script), "sh"};

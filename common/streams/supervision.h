@@ -18,6 +18,7 @@ struct TerminalSize {
 /// Has a container's `sh` start a command, to make up for two things that Kubernetes' exec lacks. It cannot signal a
 /// command, so the shell first prints its process ID. And where the input can be closed, the API server reports
 /// success if it loses the kubelet, so the shell then prints a last word. Both are taken out of the output again.
+/// After its last word the shell reads the input to its end, as containerd never reports an exit while input is stuck.
 class Supervision {
  public:
   /// `last_word` may be empty. Otherwise the command must not be able to guess it.

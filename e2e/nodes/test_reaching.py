@@ -70,6 +70,8 @@ def test_a_command_gets_its_words_and_gives_its_output_and_exit_code(fleet):
         ended = berthctl(fleet, "exec", *flags, "box", "--", "sh", "-c", "hostname; echo oh >&2; exit 42")
         assert (ended.code, ended.stdout, ended.stderr) == (42, "box-0\n", "oh\n")
     assert berthctl(fleet, "exec", "box", "--", "no-such-program").code == 127
+    direct = ["--hub", f"{cloud.HUB_HOST}:8443", "--token", add_user(fleet.manager, "direct", TEAM, "berth-exec-user")]
+    assert berthctl(fleet, *direct, "exec", "box", "--", "hostname").output() == "box-0\n"
     missing = berthctl(fleet, "exec", "--no-shell", "box", "--", "no-such-program")
     assert missing.code == 1 and "not found" in missing.stderr, missing
 
@@ -91,6 +93,11 @@ def test_bytes_are_exact_both_ways(fleet):
     (fleet.manager.rig.desk / "sent").write_bytes(data)
     fleet.type_in(fleet.manager, f"berthctl exec -i box -n {TEAM} -- cat <sent >returned")
     assert (fleet.manager.rig.desk / "returned").read_bytes() == data
+
+
+def test_a_command_may_leave_an_endless_input_unread(fleet):
+    line = f"berthctl exec -i box -n {TEAM} -- sh -c 'head -c 3 | wc -c; sleep 1; exit 9' </dev/zero || echo $?"
+    assert fleet.type_in(fleet.manager, line).split() == ["3", "9"]
 
 
 def test_a_shell_has_the_terminal_with_its_size_and_keys(fleet):
@@ -187,7 +194,7 @@ def test_each_takes_its_right_in_the_jobs_namespace_and_is_recorded(fleet):
         fleet.manager.run("curl", "--silent", "--fail", web, web, web).output()
     actions = json.loads(fleet.manager.kubectl("get", "--raw", "/apis/api.berth.dev/v1/hubs/berth/proxy/berth/v1/actions"))
     by_accounts = [(each["user"].split(":")[-1], each["action"], each["target"]) for each in actions["items"]
-                   if each["user"].startswith("system:serviceaccount:")]
+                   if each["user"].endswith((":member", ":submitter", ":stranger"))]
     first = running_pods(fleet.worker, "box", 2)[0]
     assert sorted(by_accounts) == [("member", action, f"{TEAM}/box") for action in
                                    (f"Connected to port 8080, in pod {first}", "Copied from /www/index.html", 'Ran ["id"]')]
@@ -297,6 +304,16 @@ def test_an_interactive_job_ends_when_berthctl_is_killed(fleet):
         user.expect("/ # ")
     assert berthctl(fleet, "wait", "left", "--timeout=240s").code == 6
     assert "berthctl run has gone without ending this job" in berthctl(fleet, "logs", "left").output()
+
+
+@pytest.mark.long
+def test_a_stream_with_stuck_input_ends_with_its_job(fleet):
+    start_job(fleet, "doomed")
+    with typed(fleet, "exec", "-i", "doomed", "--", "sh", "-c", "echo ready; exec sleep 600") as user:
+        user.expect("ready")
+        user.type("x" * (4 << 20))
+        berthctl(fleet, "delete", "job", "doomed").output()
+        assert user.exit_code() != 0
 
 
 @pytest.mark.long

@@ -46,8 +46,8 @@ Outcome<> perform(HubClient& hub, const View& view, JobFilter filter, const Acti
     if (action.concerns(job)) jobs.push_back(&job);
   }
   if (action.frees_room)
-    std::ranges::partition(
-        jobs, [](const Json* job) { return phase_in(*job) == "Pending" || phase_in(*job) == "Reserved"; });
+    std::ranges::partition(jobs,
+                           [](const Json* job) { return phase_in(*job) == "Pending" || phase_in(*job) == "Reserved"; });
   fmt::print(stderr, "{} {} in namespace {}{}.\n", action.doing, counted(jobs.size()), view.namespace_,
              jobs.size() == listed->size() ? "" : fmt::format(", of {} that match", listed->size()));
 
