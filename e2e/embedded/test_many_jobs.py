@@ -9,7 +9,7 @@ from rig.local_fleet import LocalFleet, eventually
 from rig.paths import BERTHCTL
 
 
-def submit(admin: Admin, fleet: LocalFleet, names: list[str], cpus: int, script: str = "sleep 600", **labels: str) -> None:
+def submit(admin: Admin, fleet: LocalFleet, names: list[str], cpus: int, script: str = "true", **labels: str) -> None:
     jobs = [job(name, cpus, script) for name in names]
     for each in jobs:
         each["metadata"]["labels"] |= labels

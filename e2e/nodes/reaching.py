@@ -22,7 +22,8 @@ from .waiting import PATIENCE, wait_for
 def allow_exec(fleet: Fleet, program: str) -> None:
     cluster = fleet.manager if program == "berth-hub" else fleet.worker
     (old,) = cluster.pods_of(program)
-    fleet.type_in(cluster, f"helm upgrade {program} charts/{program} -n {NAMESPACE} --reuse-values --set allowExec=true")
+    upgrade = f"helm upgrade {program} charts/{program} -n {NAMESPACE} --reset-then-reuse-values"
+    fleet.type_in(cluster, f"{upgrade} --set allowExec=true")
     wait_for("the old pod to be gone",
              lambda: all(pod["metadata"]["uid"] != old["metadata"]["uid"] for pod in cluster.pods_of(program)))
     fleet.wait_for_hub()

@@ -9,7 +9,7 @@ from .waiting import CommandFailed
 
 
 def records(cluster: Cluster) -> str:
-    """As Kubernetes' DNS specification has it, each ready endpoint with a hostname is HOSTNAME.SERVICE.NAMESPACE.svc."""
+    """As in Kubernetes, each ready endpoint with a hostname is HOSTNAME.SERVICE.NAMESPACE.svc."""
     lines = []
     for each in cluster.items("endpointslices", "--all-namespaces", "--selector=service.kubernetes.io/headless"):
         domain = f"{each['metadata']['labels']['kubernetes.io/service-name']}.{each['metadata']['namespace']}"

@@ -171,7 +171,8 @@ def test_files_and_folders_are_copied_both_ways(fleet):
     assert (desk / "back/renamed/run").stat().st_mode & 0o4100 == 0o100
 
     shell(fleet, "mkdir /tmp/odd; mkfifo /tmp/odd/pipe").output()
-    for words, cause in [(["box:/tmp/absent", "back"], "No such file"), (["box:/tmp/odd", "back"], "odd/pipe is no file"),
+    for words, cause in [(["box:/tmp/absent", "back"], "No such file"),
+                         (["box:/tmp/odd", "back"], "odd/pipe is no file"),
                          (["absent", "box:/tmp"], "absent: No such file"), (["tree", "box:/no/such"], "/no")]:
         failed = berthctl(fleet, "cp", *words)
         assert failed.code == 1 and cause in failed.stderr, failed
@@ -186,18 +187,20 @@ def test_each_takes_its_right_in_the_jobs_namespace_and_is_recorded(fleet):
     for token in submitter, stranger:
         for right, words in [*commands.items(), ("exec", ["cp", "box:/www", "stolen"])]:
             refused = berthctl(fleet, "--token", token, *words)
-            assert refused.code == 4 and f'may not create pods/{right} in namespace "{TEAM}"' in refused.stderr, refused
+            assert refused.code == 4, refused
+            assert f'may not create pods/{right} in namespace "{TEAM}"' in refused.stderr
     berthctl(fleet, "--token", member, *commands["exec"]).output()
     berthctl(fleet, "--token", member, "cp", "box:/www/index.html", "page").output()
     with typed(fleet, "--token", member, *commands["portforward"]) as user:
         web = user.expect(r"from (\S+) to")[1]
         fleet.manager.run("curl", "--silent", "--fail", web, web, web).output()
-    actions = json.loads(fleet.manager.kubectl("get", "--raw", "/apis/api.berth.dev/v1/hubs/berth/proxy/berth/v1/actions"))
+    route = "/apis/api.berth.dev/v1/hubs/berth/proxy/berth/v1/actions"
+    actions = json.loads(fleet.manager.kubectl("get", "--raw", route))
     by_accounts = [(each["user"].split(":")[-1], each["action"], each["target"]) for each in actions["items"]
                    if each["user"].endswith((":member", ":submitter", ":stranger"))]
     first = running_pods(fleet.worker, "box", 2)[0]
-    assert sorted(by_accounts) == [("member", action, f"{TEAM}/box") for action in
-                                   (f"Connected to port 8080, in pod {first}", "Copied from /www/index.html", 'Ran ["id"]')]
+    done = f"Connected to port 8080, in pod {first}", "Copied from /www/index.html", 'Ran ["id"]'
+    assert sorted(by_accounts) == [("member", action, f"{TEAM}/box") for action in done]
 
 
 def test_a_pod_and_a_job_on_the_manager_name_the_commands_that_reach_them(fleet):
@@ -216,7 +219,8 @@ def test_a_pod_and_a_job_on_the_manager_name_the_commands_that_reach_them(fleet)
 
 
 def test_two_ranks_reach_each_other(fleet):
-    script = """mkdir /www; echo "rank $PET_NODE_RANK of $PET_NNODES" >/www/index.html; httpd -p $PET_MASTER_PORT -h /www
+    script = """mkdir /www; echo "rank $PET_NODE_RANK of $PET_NNODES" >/www/index.html
+        httpd -p $PET_MASTER_PORT -h /www
         if [ $NODE_RANK = 0 ]; then other=${NODE_ADDRS#*,}; else other=$PET_MASTER_ADDR; fi
         until wget -q -O /tmp/heard http://$other:$MASTER_PORT 2>/dev/null; do sleep 0.2; done
         echo "$NODE_RANK heard $(cat /tmp/heard)"; exec sleep inf"""
@@ -356,4 +360,5 @@ def test_the_hub_itself_reaches_the_managers_jobs_once_its_admin_allows_it(fleet
     for name in jobs:
         assert wait_for(f"a command in {name}", lambda: shell(fleet, "hostname", name).output()).startswith(name)
         with typed(fleet, "port-forward", name, ":8080") as user:
-            assert f"hello from {name}" in fleet.manager.run("curl", "--silent", user.expect(r"from (\S+) to")[1]).output()
+            web = user.expect(r"from (\S+) to")[1]
+            assert f"hello from {name}" in fleet.manager.run("curl", "--silent", web).output()

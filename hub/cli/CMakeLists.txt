@@ -1,5 +1,5 @@
 berth_library(cli USES berth_inspect berth_runtime berth_storage berth_streams)
-berth_program(berthctl main.cpp berth_cli berth_simulate)
+berth_program(berthctl program/main.cpp berth_cli berth_simulate)
 
 # The names under which kubectl finds a plugin and its completion.
 foreach(name kubectl-berth kubectl_complete-berth)

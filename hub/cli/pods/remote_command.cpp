@@ -1,11 +1,11 @@
-#include "hub/cli/remote_command.h"
+#include "hub/cli/pods/remote_command.h"
 
 #include <csignal>
 #include <cstring>
 
 #include "common/runtime/joining.h"
 #include "common/streams/job_stream.h"
-#include "hub/cli/pumps.h"
+#include "hub/cli/pods/pumps.h"
 
 namespace berth::cli {
 namespace {

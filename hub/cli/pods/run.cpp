@@ -1,11 +1,11 @@
-#include "hub/cli/run.h"
+#include "hub/cli/pods/run.h"
 
 #include <cctype>
 
 #include "hub/cli/apply.h"
 #include "hub/cli/display.h"
 #include "hub/cli/job_commands.h"
-#include "hub/cli/remote_command.h"
+#include "hub/cli/pods/remote_command.h"
 
 namespace berth::cli {
 namespace {

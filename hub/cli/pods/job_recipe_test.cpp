@@ -1,4 +1,4 @@
-#include "hub/cli/job_recipe.h"
+#include "hub/cli/pods/job_recipe.h"
 
 #include <gmock/gmock.h>
 

@@ -1,4 +1,4 @@
-#include "hub/cli/terminal.h"
+#include "hub/cli/pods/terminal.h"
 
 #include <sys/ioctl.h>
 #include <unistd.h>

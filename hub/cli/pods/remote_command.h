@@ -5,7 +5,7 @@
 #include <string>
 
 #include "hub/cli/hub_client.h"
-#include "hub/cli/terminal.h"
+#include "hub/cli/pods/terminal.h"
 
 namespace berth::cli {
 

@@ -1,4 +1,4 @@
-#include "hub/cli/pumps.h"
+#include "hub/cli/pods/pumps.h"
 
 #include <poll.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 #include "common/base/text.h"
 #include "hub/cli/job_commands.h"
-#include "hub/cli/pod_commands.h"
-#include "hub/cli/remote_command.h"
+#include "hub/cli/pods/pod_commands.h"
+#include "hub/cli/pods/remote_command.h"
 
 namespace berth::cli {
 

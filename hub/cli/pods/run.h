@@ -1,7 +1,7 @@
 #pragma once
 
-#include "hub/cli/job_recipe.h"
-#include "hub/cli/pod_commands.h"
+#include "hub/cli/pods/job_recipe.h"
+#include "hub/cli/pods/pod_commands.h"
 
 namespace berth::cli {
 

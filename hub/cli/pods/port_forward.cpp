@@ -5,8 +5,8 @@
 #include "common/streams/job_stream.h"
 #include "hub/cli/display.h"
 #include "hub/cli/job_commands.h"
-#include "hub/cli/pod_commands.h"
-#include "hub/cli/remote_command.h"
+#include "hub/cli/pods/pod_commands.h"
+#include "hub/cli/pods/remote_command.h"
 
 namespace berth::cli {
 namespace {

@@ -7,8 +7,8 @@
 #include "common/system/descriptor.h"
 #include "common/system/process.h"
 #include "hub/cli/job_commands.h"
-#include "hub/cli/pod_commands.h"
-#include "hub/cli/remote_command.h"
+#include "hub/cli/pods/pod_commands.h"
+#include "hub/cli/pods/remote_command.h"
 
 namespace berth::cli {
 namespace {
