@@ -36,7 +36,7 @@ Result<> start(Worker& worker, system::EventLoop& loop, const Json& plan, const 
     if (Result<> created = worker.cluster.create(object); !created) return created;
   }
   const bool follows_nodes = bool_at(plan, {"followNodes"}) == true;
-  agent::Machine& machine = worker.machine.emplace(loop, worker.cluster, worker.leader_lease, worker.cluster,
+  agent::Machine& machine = worker.machine.emplace(loop, worker.cluster, worker.leader_lease, worker.cluster, nullptr,
                                                    agent::Settings{.own_namespace = "default",
                                                                    .release = runtime::version(),
                                                                    .instance = net::to_hex(net::random_bytes(8)),
