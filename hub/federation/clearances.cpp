@@ -91,6 +91,8 @@ std::optional<admission::Ruling> Clearances::ruling_for(const Round& round, cons
 
 void Clearances::search(const Round& round) {
   Negotiation& negotiation = round.negotiation;
+  if (round.reservation != nullptr && !(negotiation.hold && negotiation.hold->has_credit))
+    quota_in_doubt_until_ = model_.now + recheck_interval;
   if (!has_policy(round.queue)) return;
   const auto offers = std::views::values(negotiation.offers);
   if (!round.has_all_answers(model_)) return;
@@ -131,7 +133,6 @@ void Clearances::search(const Round& round) {
   negotiation.lacks_clearance = !least;
   if (cheapest == nullptr) return;
   negotiation.clearance = {.worker = cheapest->worker, .until = model_.now + clearance_time};
-  if (round.reservation != nullptr) quota_in_doubt_until_ = model_.now + recheck_interval;
   for (Offered& offered : offers) {
     offered.room =
         &offered == cheapest ? RoomTerms{offered.room.survey, admission::HoldKind::against_all} : RoomTerms{};
@@ -156,7 +157,7 @@ void Clearances::follow(const Round& round) {
   };
   const std::optional<protocol::Clearing>& clearing = offered->answer->clearing;
   if (!clearance.has_evicted && !clearing && round.reservation == nullptr) {
-    // Only once, so that a stream of other clearances cannot put it off for ever.
+    // Only once, so that a stream of other jobs cannot put it off for ever.
     const Time due = std::min(quota_in_doubt_until_, offered->sent_at + recheck_interval);
     if (model_.now < due) return model_.work.wake(round.entry, due);
   }

@@ -33,7 +33,7 @@ class Clearances {
 
   control::ClusterModel& model_;
   FindJob find_job_;
-  /// A job that begins a clearance takes back the quota that it had lent, and lends it again if nothing comes of that.
+  /// A job that waits for room with all its global quota may lend that in a moment, once a worker holds room for it.
   /// Until then, nobody is evicted for global quota alone.
   Time quota_in_doubt_until_;
 };
