@@ -257,9 +257,8 @@ Json portable_pod(const Json& pod) {
   }
   erase_at(copy, {"metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration"});
   drop_dependencies(copy);
-  // The hub puts a hint for the manager's users there. No container's name has a space.
-  if (constexpr std::string_view key = "kubectl.kubernetes.io/default-container"; annotation(pod, key).contains(' '))
-    erase_at(copy, {"metadata", "annotations", key});
+  if (annotation(pod, default_container).starts_with(no_container))
+    erase_at(copy, {"metadata", "annotations", default_container});
   make_at(copy, {"metadata", "annotations", api::annotations::multikueue_origin_uid}) = at(pod, {"metadata", "uid"});
   // The other cluster's API server works these out for itself, and refuses other values.
   for (const char* field : {"priority", "preemptionPolicy", "overhead", "ephemeralContainers"})

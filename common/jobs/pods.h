@@ -24,6 +24,10 @@
 ///     status           outcome, message, active, ready, absent, and succeeded, by role
 namespace berth::jobs {
 
+inline constexpr std::string_view default_container = "kubectl.kubernetes.io/default-container";
+/// Begins a default container that is really a hint for the manager's users, and is left off a worker's copy.
+inline constexpr std::string_view no_container = "none here: use ";
+
 namespace pod_notes {
 inline constexpr std::string_view parent = "kueue.x-k8s.io/pod-suspending-parent";
 inline constexpr std::string_view role = "kueue.x-k8s.io/role-hash";

@@ -2,6 +2,7 @@
 
 #include <charconv>
 
+#include "common/jobs/pods.h"
 #include "common/runtime/pod_requests.h"
 
 namespace berth::streams {
@@ -30,7 +31,7 @@ Result<std::string> choose_container(const Json& pod, std::string name) {
   names.reserve(statuses.size());
   for (const Json* status : statuses) names.push_back(string_at(*status, {"name"}));
   if (name.empty()) {
-    name = string_at(pod, {"metadata", "annotations", "kubectl.kubernetes.io/default-container"});
+    name = string_at(pod, {"metadata", "annotations", jobs::default_container});
     const Json& containers = array_at(pod, {"spec", "containers"});
     if (std::ranges::count(names, name) == 0 && !containers.empty()) name = string_at(containers.front(), {"name"});
   }

@@ -3,12 +3,12 @@
 #include "common/api/names.h"
 #include "common/control/catalog/default_queue.h"
 #include "common/jobs/fields.h"
+#include "common/jobs/pods.h"
 
 namespace berth::hub {
 namespace {
 
 constexpr std::string_view hint_annotation = "berth.dev/use";
-constexpr std::string_view default_container = "kubectl.kubernetes.io/default-container";
 
 }  // namespace
 
@@ -24,8 +24,8 @@ void note_commands(const control::ClusterModel& model, const api::Kind& kind, Js
   const std::string hint = fmt::format("berthctl logs|exec|port-forward {} -n {}", job, namespace_);
   make_at(object, {"metadata", "annotations", hint_annotation}) = hint;
   // `kubectl logs` gets an empty success for a pod without a node, but it does print a container that it cannot find.
-  if (is_pod && jobs::annotation(object, default_container).empty())
-    make_at(object, {"metadata", "annotations", default_container}) = "none here: use " + hint;
+  if (is_pod && jobs::annotation(object, jobs::default_container).empty())
+    make_at(object, {"metadata", "annotations", jobs::default_container}) = std::string(jobs::no_container) + hint;
 }
 
 }  // namespace berth::hub
