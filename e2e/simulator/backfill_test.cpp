@@ -12,11 +12,6 @@ using testing::HasSubstr;
 
 const Json backfills = R"({"backfill": {}})"_json;
 
-Json merged(Json spec, const Json& more) {
-  api::apply_merge_patch(spec, more);
-  return spec;
-}
-
 class Backfill : public LabStory {
  protected:
   /// One of two nodes is taken for up to an hour, and a gang waits for both.
@@ -181,6 +176,42 @@ TEST_F(Protection, AReclaimWaitsInProportionToTheWorkThatWouldBeLost) {
     run(2min);
     EXPECT_EQ(starts("mine0") + starts("mine1") + starts("mine2"), evicted + 1);
   }
+}
+
+TEST_F(Protection, AReclaimDelayBeginsWhenThePreemptorComesBackToItsQueue) {
+  make_lab({"aa"});
+  api(manager).create(manifest(api::kinds::cohort, "lab", R"({"reclaimDelay": {"percent": 50, "max": "15m"}})"_json));
+  add_team({.team = "other", .quota = {{"a100", 0}}, .more = reclaims});
+  add_team({.quota = {{"a100", 16}}, .more = reclaims});
+  start({.name = "parent", .cpus = 1, .run_time = 20min});
+  start({.name = "child", .pods = 2, .cpus = 8}, {{api::annotations::after, "parent"}});
+  start({.name = "borrower", .cpus = 8, .team = "other"}, Json::object(), 29min);
+  EXPECT_EQ(starts("child"), 0);
+  run(2min);
+  EXPECT_EQ(starts("child"), 1);
+
+  may_stop("child");
+  edit_workload("child", {{"active", false}});
+  run(10min);
+  edit_workload("child", {{"active", true}});
+  run(4min);
+  EXPECT_EQ(starts("child"), 1);
+  run(2min);
+  EXPECT_EQ(starts("child"), 2);
+}
+
+TEST_F(Protection, AJobThatWasPreemptedWaitsForTheReclaimDelayToo) {
+  make_lab({"aa"});
+  api(manager).create(manifest(api::kinds::cohort, "lab", R"({"reclaimDelay": {"percent": 50, "max": "1h"}})"_json));
+  add_team({.team = "other", .quota = {{"a100", 0}}, .more = reclaims});
+  add_team({.quota = {{"a100", 16}}, .more = merged(reclaims, preempt_lower)});
+  start({.name = "early", .cpus = 8, .priority = "low"});
+  start({.name = "borrower", .cpus = 8, .team = "other"}, Json::object(), 20min);
+  start({.name = "urgent", .cpus = 8, .priority = "high"}, Json::object(), 9min);
+  EXPECT_EQ(evictions(), 1);
+  EXPECT_EQ(starts("early"), 1);
+  run(2min);
+  EXPECT_EQ(starts("early"), 2);
 }
 
 TEST_F(Protection, TheVictimIsWhoeverLosesLeastSinceItsCheckpoint) {

@@ -6,6 +6,11 @@ namespace berth::simulator {
 
 inline const Json reclaims = R"({"cohortName": "lab", "preemption": {"reclaimWithinCohort": "Any"}})"_json;
 
+inline Json merged(Json spec, const Json& more) {
+  api::apply_merge_patch(spec, more);
+  return spec;
+}
+
 /// Workers that follow their nodes, with a scheduler that spreads. A CPU stands for a GPU.
 class LabStory : public PodStory {
  protected:

@@ -14,7 +14,8 @@ Duration respite_after(std::int32_t preemptions) {
 }  // namespace
 
 Protection::Protection(const Queue& queue, const Workload& preemptor, bool is_against_own)
-    : has_any_(queue.spec.backfill.has_value()), asked_at_(preemptor.created) {
+    : has_any_(queue.spec.backfill.has_value()),
+      asked_at_(std::max(preemptor.created, preemptor.hints.timing->requeued_at)) {
   for (const Node* node = &queue; node != nullptr; node = node->parent) {
     const auto& [against_priority, against_reclaim] = node->minimum_run_time;
     if (!minimum_) minimum_ = is_against_own ? against_priority : against_reclaim;
@@ -28,7 +29,7 @@ Time Protection::lapse_of(const Workload& holder) const {
   const Time lapse =
       start_of(holder) + std::max(minimum_.value_or(Duration{}), respite_after(holder.hints.timing->preemptions));
   if (!delay_) return lapse;
-  // It goes by the work at the preemptor's arrival, so that the end of the wait does not recede.
+  // It goes by the work when the preemptor joined its queue, so that the end of the wait does not recede.
   const Duration wait = (asked_at_ - unsaved_since(holder)) / 100 * delay_->percent;
   return wait > Duration{} ? std::max(lapse, asked_at_ + std::min(wait, delay_->max.value_or(wait))) : lapse;
 }

@@ -18,6 +18,8 @@ struct Timing {
   /// Of a holder: when it was admitted, and when it last saved its work.
   Time started_at;
   Time saved_at;
+  /// When it last came back to its queue, after an eviction or after being held back.
+  Time requeued_at;
   /// The start that an earlier run of the process had planned for it.
   Time promised;
   /// How often it has been preempted.

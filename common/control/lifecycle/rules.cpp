@@ -188,8 +188,11 @@ std::optional<Reason> obstacle(ClusterModel& model, const WorkloadSnapshot& snap
 }
 
 void tell_engine(ClusterModel& model, const WorkloadSnapshot& snapshot) {
-  if (model.ledger.follow_spec(snapshot))
-    model.ledger.tell_hints(snapshot, !snapshot.entry.reservation() && obstacle(model, snapshot).has_value());
+  if (!model.ledger.follow_spec(snapshot)) return;
+  const std::optional<Reason> why = snapshot.entry.reservation() ? std::nullopt : obstacle(model, snapshot);
+  if ((why && why->code() != ReasonCode::pending) || (snapshot.workload && !snapshot.workload->spec.active))
+    QuotaLedger::note_kept_out(snapshot.entry);
+  model.ledger.tell_hints(snapshot, why.has_value());
 }
 
 void enforce_rules(ClusterModel& model, WorkloadSnapshot& snapshot) {

@@ -102,6 +102,10 @@ void QuotaLedger::tell_hints(const WorkloadSnapshot& snapshot, bool is_held_back
   admission::Timing timing =
       entry.role() != Role::for_hub && snapshot.workload ? timing_of(snapshot, context_.now) : *hints.timing;
   if (hints.is_admitted) timing.started_at = *entry.reservation_->admitted_at;
+  if (!is_held_back && entry.role() != Role::for_hub && snapshot.workload && snapshot.workload->spec.active) {
+    if (entry.held_back_until_ == never) entry.held_back_until_ = context_.now;
+    timing.requeued_at = std::max(timing.requeued_at, entry.held_back_until_);
+  }
   // The promise only gets it a plan again.
   if (timing.promised != Time{} && context_.engine.plan_of(*entry.id_)) timing.promised = {};
   hints.timing = std::move(timing);

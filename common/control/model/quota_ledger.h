@@ -88,6 +88,8 @@ class QuotaLedger {
   /// quota. Says whether the workload is in the engine, in which case `tell_hints` is to follow.
   [[nodiscard]] bool follow_spec(const WorkloadSnapshot& snapshot);
   void tell_hints(const WorkloadSnapshot& snapshot, bool is_held_back);
+  /// It is held back for more than a moment, so its wait in the queue begins only afterwards.
+  static void note_kept_out(WorkloadEntry& entry) { entry.held_back_until_ = never; }
   /// What the workload's pods request may have changed. Until `follow_spec` it gets no quota and evicts nobody.
   void note_repriced(WorkloadEntry& entry);
   /// Queues a hub's job on a worker, or changes its spec.

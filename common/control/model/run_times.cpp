@@ -40,6 +40,12 @@ admission::Timing timing_of(const WorkloadSnapshot& snapshot, Time now) {
   }
   for (const auto& evictions : workload.status.scheduling_stats.evictions)
     timing.preemptions += reason_code(evictions.reason) == ReasonCode::preempted ? evictions.count : 0;
+  // The summary knows of this run of the process, and the condition of earlier ones.
+  if (const Time back = snapshot.entry.summary().queued_at; back > workload.metadata.creation_timestamp) {
+    timing.requeued_at = back;
+  } else if (is_true(workload.status.conditions, api::conditions::evicted)) {
+    timing.requeued_at = find_condition(workload.status.conditions, api::conditions::evicted)->last_transition_time;
+  }
   if (const Reservation* reservation = snapshot.entry.reservation().get()) {
     const std::string& saved = annotation(api::annotations::checkpointed_at);
     for (const Time time : {saved.empty() ? Time{} : parse_time(saved).value_or(Time{}),

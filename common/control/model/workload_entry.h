@@ -152,6 +152,8 @@ class QuotaState {
   std::optional<admission::WorkloadId> id_;
   std::int32_t told_priority_ = 0;
   bool told_held_back_ = true;
+  /// `never` while it is kept out of its queue, and the epoch if it has not been.
+  Time held_back_until_;
   bool is_occupying_ = false;
   bool is_superseded_ = false;
   /// Pods that were reclaimable no longer are, and the engine has yet to be told.
