@@ -37,6 +37,7 @@ void Windows::set(std::vector<Window> windows) {
     const auto known = std::ranges::find(former, window.name, [](const WindowRoom& room) { return room.window.name; });
     known == former.end() ? static_cast<void>(rooms.emplace_back()) : rooms.splice(rooms.end(), former, known);
     rooms.back().window = std::move(window);
+    rooms.back().allowances.clear();
   }
   for (const WindowRoom& room : former) pin(room.seats, -1);
   quota_objects_.review_owners();
@@ -97,8 +98,13 @@ void Windows::choose_nodes(WindowRoom& room, Flavor& flavor, ResourceId resource
   });
   std::map<const Leaf*, Amount> taken;
   std::set<const Leaf*> planned;
+  std::map<const Leaf*, const Window*> closed;
   for (const WindowRoom& other : calendar_.windows) {
     for (const Seat& seat : overlap(other.window, window) ? std::span(other.seats) : std::span<const Seat>()) {
+      if (other.window.is_maintenance) {
+        closed.emplace(seat.leaf, &other.window);
+        continue;
+      }
       for (const Request& request : seat.pod_set->on_node)
         taken[seat.leaf] += request.resource == resource ? request.amount : 0;
     }
@@ -140,15 +146,23 @@ void Windows::choose_nodes(WindowRoom& room, Flavor& flavor, ResourceId resource
     left -= part;
   };
   for (Option& one : options) {
-    if (one.free >= std::min(one.whole, left)) take(one);
+    if (one.free >= std::min(one.whole, left) && !closed.contains(one.leaf)) take(one);
   }
   const Amount late = left;
   std::ranges::sort(options, {}, [](const Option& one) { return std::tie(one.busy_until, one.leaf->values); });
+  for (Option& one : options) {
+    if (!closed.contains(one.leaf)) take(one);
+  }
+  // It has these before and after their maintenance.
+  const Amount interrupted = left;
   std::ranges::for_each(options, take);
   const auto text_of = [&](Amount amount) { return api::quantity_of(window.resource, saturated(amount)).str(); };
   if (left > 0) {
     room.obstacle = fmt::format("the {} nodes have only {} of the {} to give then", flavor.name,
                                 text_of(window.amount - left), text_of(window.amount));
+  } else if (interrupted > 0) {
+    room.obstacle = fmt::format("the maintenance {} takes {} of the {} for a time",
+                                closed.at(room.seats.back().leaf)->name, text_of(interrupted), text_of(window.amount));
   } else if (late > 0) {
     room.obstacle = fmt::format("jobs that need not have ended by its start are in the way of {} of the {}",
                                 text_of(late), text_of(window.amount));
@@ -179,14 +193,28 @@ void Windows::keep_quota(WindowRoom& room, Cell& cell) {
   if (wanted <= 0) return;
   room.wanted = {{&cell, wanted}};
 
-  std::vector<const Charges*> others;
+  const Amount free_now = headroom(cell);
+  for (const Workload* holder : gone) refund(holder->holding->charges);
+  // An earlier window that begins later gets some of its quota from those that will have gone by then.
+  std::set<const Workload*> counted(gone.begin(), gone.end());
+  Amount relief = 0;
   for (const WindowRoom& other : calendar_.windows) {
     if (&other == &room) break;
-    if (overlap(other.window, window)) others.push_back(&other.wanted);
+    if (!overlap(other.window, window)) continue;
+    const Amount before = headroom(cell);
+    charge(other.wanted);
+    Amount& allowance = room.allowances.emplace_back(&other, before - headroom(cell)).second;
+    for (const Workload* holder : holders_) {
+      const bool leaves = other.is_owned_by(*holder->local_queue) ? end_of(*holder, calendar_.now) <= other.window.from
+                                                                  : is_gone_by_start(other, *holder);
+      if (allowance == 0 || !leaves || room.is_owned_by(*holder->local_queue) || !counted.insert(holder).second)
+        continue;
+      const Amount freed = std::min<Amount>(allowance, held_by(*holder));
+      allowance -= freed;
+      relief += freed;
+    }
   }
-  const Amount free_now = headroom(cell);
-  for (const Charges* other : others) charge(*other);
-  for (const Workload* holder : gone) refund(holder->holding->charges);
+  wanted -= relief;
   const Amount spare = headroom(cell) - wanted;
   // The latest of those that yield go, as far as the quota is needed.
   for (Workload*& holder : gone) {
@@ -201,9 +229,10 @@ void Windows::keep_quota(WindowRoom& room, Cell& cell) {
   for (const Workload* holder : gone) {
     if (holder != nullptr) charge(holder->holding->charges);
   }
-  for (const Charges* other : others) refund(*other);
+  for (const auto& [other, amount] : room.allowances) refund(other->wanted);
 
   if (free_now > spare) room.charges = {{&cell, free_now - spare}};
+  room.lack = std::max<Amount>(0, -spare);
   const auto text_of = [&](Amount amount) { return api::quantity_of(window.resource, saturated(amount)).str(); };
   if (window.amount > cell.most) {
     room.obstacle = fmt::format("ClusterQueue {} can have at most {} {} of flavor {}, with all that it may borrow",
@@ -250,6 +279,7 @@ void Windows::refresh() {
     const Seats before = room.seats;
     const Amount kept_before = room.charges.empty() ? 0 : room.charges.front().amount;
     room.wanted = room.charges = {};
+    room.allowances.clear();
     room.obstacle.clear();
     const bool is_here = calendar_.now < window.until && window.place.empty() && !window.is_total();
     Queue* queue = is_here && !window.is_maintenance ? queue_of(room) : nullptr;

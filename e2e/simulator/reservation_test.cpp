@@ -71,7 +71,10 @@ TEST_F(Reservation, OneThatCannotBeMetNamesTheOneInItsWay) {
   make_teams({"aa"}, 64);
   reserve(for_hero(16), "first");
   reserve(for_hero(8), "second");
-  EXPECT_THAT(verdict("second"), HasSubstr("only 0 of the 8 cpu in one flavor, beside what is reserved then by first"));
+  EXPECT_THAT(verdict("second"), HasSubstr("only 0 of the 8 cpu, beside what is reserved then by first"));
+  api(manager).create(reservation_manifest("within", from - 5s, 1min, for_hero(8)));
+  run(10s);
+  EXPECT_THAT(verdict("within"), HasSubstr("only 0 of the 8 cpu in one flavor, beside what is reserved then by first"));
 }
 
 TEST_F(Reservation, OneThatCannotBeMetSaysSo) {
@@ -105,6 +108,94 @@ TEST_F(Reservation, OnesThatRecurAtDifferentHoursShareTheirRoom) {
   run(10s);
   EXPECT_THAT(verdict("later"), testing::StartsWith("True"));
   EXPECT_THAT(verdict("clash"), testing::StartsWith("False"));
+}
+
+TEST_F(Reservation, OneThatIsInterruptedKeepsItsRoomBeforeAndAfter) {
+  make_teams({"aa"}, 16);
+  add_team({.team = "week", .quota = {{"a100", 16}}});
+  reserve(for_hero(16), "brief");
+  api(manager).create(reservation_manifest("long", from - 20min, 1h, merged(for_hero(16), {{"clusterQueue", "week"}})));
+  run_until(from - 19min);
+  EXPECT_THAT(verdict("long"), HasSubstr("False: From " + format_time(from)));
+  EXPECT_THAT(verdict("long"), HasSubstr("only 0 of the 16 cpu, beside what is reserved then by brief"));
+  start({.name = "stranger", .run_time = 1min, .more = limited_to(2min)});
+  start({.name = "before", .pods = 2, .cpus = 8, .team = "week", .run_time = 1min, .more = limited_to(5min)});
+  run_until(from + 1min);
+  start({.name = "overlong", .cpus = 8, .team = "hero", .run_time = 1min, .more = limited_to(20min)});
+  start({.name = "during", .pods = 2, .cpus = 8, .team = "hero", .run_time = 1min, .more = limited_to(5min)});
+  start({.name = "after", .pods = 2, .cpus = 8, .team = "week", .run_time = 1min, .more = limited_to(5min)});
+  run_until(from + 39min);
+  EXPECT_LT(start_of("before"), from - 18min);
+  EXPECT_LT(start_of("during"), from + 2min);
+  EXPECT_THAT(start_of("after"), testing::AllOf(testing::Ge(from + 10min), testing::Lt(from + 11min)));
+  EXPECT_EQ(starts("stranger") + starts("overlong"), 0);
+  EXPECT_THAT(verdict("long"), testing::StartsWith("True"));
+  run_until(from + 42min);
+  EXPECT_EQ(starts("stranger") + starts("overlong"), 2);
+}
+
+TEST_F(Reservation, MaintenanceTakesItsRoomOnlyForItsOwnTime) {
+  make_teams({"aa"}, 16);
+  for (const Json& maintenance : {Json::object(), Json{{"nodes", {"a1"}}}}) {
+    const std::string name = maintenance.empty() ? "all" : "one";
+    SCOPED_TRACE(name);
+    reserve({{"clusterName", "worker1"}, {"maintenance", maintenance}}, name);
+    api(manager).create(reservation_manifest("around-" + name, from - 20min, 1h, for_hero(16)));
+    run_until(from - 19min);
+    EXPECT_THAT(verdict("around-" + name), testing::AllOf(testing::StartsWith("False"), HasSubstr(' ' + name)));
+    start({.name = "stranger-" + name, .run_time = 1min, .more = limited_to(2min)});
+    run_until(from + 39min);
+    EXPECT_EQ(starts("stranger-" + name), 0);
+    run_until(from + 42min);
+    EXPECT_EQ(starts("stranger-" + name), 1);
+  }
+}
+
+TEST_F(Reservation, AClashInOneOccurrenceLeavesTheOthersWhole) {
+  make_teams({"a"}, 8);
+  from = std::chrono::floor<std::chrono::seconds>(world.now() + 30min);
+  api(manager).create(reservation_manifest("clash", from + 48h, 10min, for_hero(8)));
+  reserve(merged(for_hero(8), {{"repeat", {{"every", "Day"}}}}), "daily");
+  EXPECT_THAT(verdict("daily"), HasSubstr("False: From " + format_time(from + 48h)));
+  start({.name = "long", .more = limited_to(2h)});
+  EXPECT_EQ(starts("long"), 0);
+}
+
+class ReservationOfQuota : public Reservation {
+ protected:
+  /// A cohort of 16 on the manager alone. The team `week` has an hour, and within that `hero` has 8 for ten minutes.
+  void reserve_both(int for_week) {
+    make_fleet(0);
+    for (const auto& [team, quota] : {std::pair("hero", 8), {"week", 8}, {"team", 0}})
+      create_queue(api(manager), {.team = team, .quota = {{"a100", quota}}, .more = {{"cohortName", "lab"}}});
+    run();
+    reserve(for_hero(8), "brief");
+    api(manager).create(
+        reservation_manifest("long", from - 20min, 1h, merged(for_hero(for_week), {{"clusterQueue", "week"}})));
+    run_until(from - 19min);
+  }
+  bool is_let_in(const std::string& name, const std::string& team, Duration limit) {
+    start({.name = name, .cpus = 8, .team = team, .run_time = 10s, .more = limited_to(limit)}, Json::object(), 30s);
+    return starts(name) == 1;
+  }
+};
+
+TEST_F(ReservationOfQuota, EachKeepsOnlyItsOwnRoomInItsOwnTime) {
+  reserve_both(8);
+  start({.name = "stranger", .cpus = 8, .run_time = 4min, .more = limited_to(5min)}, Json::object(), 30s);
+  EXPECT_EQ(starts("stranger"), 1);
+  EXPECT_THAT(verdict("long"), testing::StartsWith("True"));
+  run_until(from + 1min);
+  EXPECT_FALSE(is_let_in("late", "team", 5min));
+  EXPECT_TRUE(is_let_in("owner", "hero", 1h));
+}
+
+TEST_F(ReservationOfQuota, TheEarlierOneHasItsRoomForAsLongAsItLasts) {
+  reserve_both(16);
+  EXPECT_FALSE(is_let_in("stranger", "team", 5min));
+  run_until(from + 1min);
+  EXPECT_TRUE(is_let_in("within", "hero", 5min));
+  EXPECT_FALSE(is_let_in("beyond", "hero", 20min));
 }
 
 TEST_F(Reservation, ItOutlastsARestartOfEitherSide) {

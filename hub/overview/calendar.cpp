@@ -39,7 +39,7 @@ Json entry_of(std::string_view kind, const WorkloadEntry& job, Time start, Time 
   return entry_of(kind, job.key().namespace_ + '/' + public_name(job), start, end, quantity.str() + ' ' + resource);
 }
 
-void add_reservation(const std::string& name, const hub::Reservations::Standing& one, Time now,
+void add_reservation(const std::string& name, const hub::Standing& one, Time now,
                      std::map<std::string, Json>& entries) {
   const api::CapacityReservationSpec& spec = one.object.spec;
   const api::Condition* met = find_condition(one.status.conditions, "Met");

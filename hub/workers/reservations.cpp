@@ -3,10 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
+#include <set>
 
 #include "common/api/schema/codec.h"
 #include "common/api/validation/validation.h"
 #include "common/objects/next_write.h"
+#include "hub/workers/reserved_parts.h"
 
 namespace berth::hub {
 namespace {
@@ -16,46 +19,21 @@ using namespace std::chrono_literals;
 constexpr std::string_view met = "Met";
 /// Room changes with every job, and a review looks at all that run.
 constexpr Duration review_interval = 2s;
+/// Of one occurrence of a reservation that is interrupted again and again. The later ones follow as these pass.
+constexpr std::size_t most_windows_each = 8;
 
-/// The queue's flavor to which a worker's is charged. Empty if the queue does not cover the resource.
-std::string own_flavor(const api::ClusterQueue& queue, const std::string& resource, const std::string& theirs) {
-  for (const api::ResourceGroup& group : queue.spec.resource_groups) {
-    if (covers(group, resource) && !group.flavors.empty())
-      return lists(group, theirs) ? theirs : group.flavors.front().name;
+std::int64_t sum_of(const std::vector<std::int64_t>& amounts) { return std::reduce(amounts.begin(), amounts.end()); }
+
+std::set<std::string_view> names_of_rivals(std::span<const Stretch> stretches) {
+  std::set<std::string_view> names;
+  for (const Stretch& stretch : stretches) {
+    for (const Standing* rival : stretch.rivals) names.insert(rival->object.metadata.name);
   }
-  return "";
+  return names;
 }
 
-bool has_window(const Reservations::Standing& one) { return one.status.start && one.status.phase != "Ended"; }
-
-/// Within about two years, for those that recur.
-bool overlap(const Reservations::Standing& a, const Reservations::Standing& b) {
-  constexpr int most_steps = 1500;
-  if (!has_window(a) || !has_window(b)) return false;
-  std::optional<api::Occurrence> one = {{*a.status.start, *a.status.end}};
-  std::optional<api::Occurrence> other = {{*b.status.start, *b.status.end}};
-  for (int step = 0; one && other && step < most_steps; ++step) {
-    if (one->end <= other->start) {
-      one = occurrence_after(a.object.spec, other->start);
-    } else if (other->end <= one->start) {
-      other = occurrence_after(b.object.spec, one->start);
-    } else {
-      return true;
-    }
-  }
-  return false;
-}
-
-/// The most that the queue could ever have of one flavor.
-std::int64_t reach_of(const control::ClusterModel& model, const api::ClusterQueue& queue, const std::string& resource) {
-  std::int64_t most = 0;
-  for (const admission::Room& room : model.ledger.engine().room(queue.metadata.name))
-    most = std::max(most, room.resource == resource ? room.most : 0);
-  return most;
-}
-
-bool is_older(const Reservations::Standing* a, const Reservations::Standing* b) {
-  const auto order = [](const Reservations::Standing* one) {
+bool is_older(const Standing* a, const Standing* b) {
+  const auto order = [](const Standing* one) {
     return std::tuple(!one->object.spec.maintenance, one->object.metadata.creation_timestamp,
                       std::string_view(one->object.metadata.name));
   };
@@ -76,11 +54,14 @@ void Reservations::notice(const api::ObjectKey& key) {
   auto object = document != nullptr
                     ? api::decode<api::CapacityReservation>(document->json()).value_or(api::CapacityReservation{})
                     : api::CapacityReservation{};
-  if (object.metadata.name.empty() || object.metadata.deletion_timestamp)
-    return static_cast<void>(all_.erase(key.name));
+  if (object.metadata.name.empty() || object.metadata.deletion_timestamp) {
+    are_stretches_stale_ |= all_.erase(key.name) > 0;
+    return;
+  }
   Standing& one = all_[key.name];
   if (one.object.metadata.uid != object.metadata.uid || one.object.spec != object.spec) {
     const api::Condition* shown = find_condition(object.status.conditions, met);
+    are_stretches_stale_ = true;
     one.status = object.status;
     if (shown == nullptr || shown->observed_generation != object.metadata.generation) one.status.parts.clear();
     const api::FieldErrors errors = api::validate_object(*key.kind, document->json(), nullptr, model_.configuration);
@@ -113,102 +94,46 @@ const api::ClusterQueue* Reservations::queue_of(const api::CapacityReservationSp
   return nullptr;
 }
 
-std::vector<Reservations::Supply> Reservations::supplies(const Standing& one, const api::ClusterQueue& queue,
-                                                         const std::string& flavor) const {
-  const api::CapacityReservationSpec& spec = one.object.spec;
-  std::map<std::string, std::int64_t> staying;
-  const std::string charged = own_flavor(queue, spec.resource, flavor);
-  for (const control::WorkloadEntry* holder : model_.summaries.holders()) {
-    const control::WorkloadSummary& row = holder->summary();
-    const bool is_owners = holder->key().namespace_ == spec.namespace_ || row.cluster_queue.str() == spec.cluster_queue;
-    if (is_owners || !holder->reservation() ||
-        (row.seconds_left > 0 && row.started_at + std::chrono::seconds(row.seconds_left) <= *one.status.start))
-      continue;
-    for (const api::PodSetAssignment& given : holder->reservation()->admission.pod_set_assignments) {
-      const auto usage = given.resource_usage.find(spec.resource);
-      if (usage != given.resource_usage.end() && api::value_of(given.flavors, spec.resource) == charged)
-        staying[*holder->hints().place] += api::amount_of(spec.resource, usage->second);
-    }
-  }
-  std::vector<Supply> all;
-  for (const Worker* worker : registry_.workers_of(queue)) {
-    if (!worker->is_connected() || !worker->skew || worker->is_cordoned() ||
-        (!spec.cluster_name.empty() && spec.cluster_name != worker->name))
-      continue;
-    Supply supply{worker};
-    for (const auto& [name, capacity] : worker->capacity) {
-      for (const protocol::FreeQuota& quota : capacity.quota) {
-        if (quota.flavor == flavor && quota.resource == spec.resource) supply.most = std::max(supply.most, quota.most);
-      }
-    }
-    for (const auto& [name, other] : all_) {
-      const api::CapacityReservationSpec& theirs = other.object.spec;
-      if (!is_older(&other, &one) || !overlap(one, other)) continue;
-      if (theirs.maintenance == api::Maintenance{} && !theirs.repeat && theirs.cluster_name == worker->name)
-        supply.most = 0;
-      for (const api::ReservedPart& part : other.status.parts) {
-        if (part.cluster_name == worker->name && other.status.flavor == flavor && theirs.resource == spec.resource)
-          supply.most -= std::min(supply.most, api::amount_of(spec.resource, part.amount));
-      }
-    }
-    supply.free = std::max<std::int64_t>(0, supply.most - staying[worker->name]);
-    if (supply.most > 0) all.push_back(supply);
-  }
-  std::ranges::sort(all, {}, [](const Supply& supply) {
-    return std::tuple(-supply.free, -supply.most, std::string_view(supply.worker->name));
-  });
-  return all;
+std::vector<std::int64_t> Reservations::amounts_in(const Stretch& stretch, const Standing& one) const {
+  std::vector<std::int64_t> amounts;
+  amounts.reserve(one.status.parts.size());
+  for (const api::ReservedPart& part : one.status.parts)
+    amounts.push_back(left_of(part, one, workers_.at(ClusterName(part.cluster_name)), stretch));
+  return amounts;
 }
 
-void Reservations::choose_parts(Standing& one, const api::ClusterQueue& queue) {
-  const api::CapacityReservationSpec& spec = one.object.spec;
-  // What its owner could never use is not kept from others.
-  const std::int64_t amount =
-      std::min(api::amount_of(spec.resource, *spec.amount), reach_of(model_, queue, spec.resource));
-  std::int64_t held = 0;
-  for (const api::ReservedPart& part : one.status.parts) held += api::amount_of(spec.resource, part.amount);
-  if (held > amount) one.status.parts.clear();
-  std::set<std::string> flavors;
-  for (const Worker* worker : registry_.workers_of(queue)) {
-    for (const auto& [name, capacity] : worker->capacity) {
-      for (const protocol::FreeQuota& quota : capacity.quota) {
-        if (quota.resource == spec.resource && (spec.flavor.empty() || spec.flavor == quota.flavor))
-          flavors.insert(quota.flavor);
-      }
-    }
-  }
-  // The least that is missing, for good and at the start; then the fewest clusters, as a job runs on one.
-  using Merit = std::tuple<std::int64_t, std::int64_t, std::size_t>;
-  const auto merit_of = [&](const std::vector<api::ReservedPart>& parts, const std::vector<Supply>& all) {
-    Merit merit{amount, amount, parts.size()};
-    for (const api::ReservedPart& part : parts) {
-      const auto it = std::ranges::find(all, part.cluster_name,
-                                        [](const Supply& supply) -> const std::string& { return supply.worker->name; });
-      if (it == all.end()) continue;
-      std::get<0>(merit) -= std::min(it->most, api::amount_of(spec.resource, part.amount));
-      std::get<1>(merit) -= std::min(it->free, api::amount_of(spec.resource, part.amount));
-    }
-    return merit;
+void Reservations::add_stretches(const Standing& one, admission::Window window, const std::string& flavor_here,
+                                 std::vector<admission::Window>& own) {
+  struct Span {
+    Time from;
+    Time until;
+    std::vector<std::int64_t> amounts;
   };
-  Merit best = merit_of(one.status.parts, supplies(one, queue, one.status.flavor));
-  // One that can be met stays where it is.
-  if (std::get<1>(best) == 0) return;
-  for (const std::string& flavor : flavors) {
-    const std::vector<Supply> all = supplies(one, queue, flavor);
-    for (const auto measure : {&Supply::free, &Supply::most}) {
-      std::vector<api::ReservedPart> parts;
-      std::int64_t left = amount;
-      for (const Supply& supply : all) {
-        const std::int64_t part = std::min(left, supply.*measure);
-        if (part > 0) parts.push_back({supply.worker->name, api::quantity_of(spec.resource, part)});
-        left -= part;
-      }
-      if (const Merit merit = merit_of(parts, all); merit < best) {
-        best = merit;
-        one.status.parts = std::move(parts);
-        one.status.flavor = flavor;
-      }
+  std::vector<Span> spans;
+  for (const Stretch& stretch : one.stretches) {
+    if (stretch.from >= window.until) break;
+    std::vector<std::int64_t> amounts = amounts_in(stretch, one);
+    if (spans.empty() || spans.back().amounts != amounts) spans.push_back({stretch.from, {}, std::move(amounts)});
+    spans.back().until = stretch.until;
+  }
+  std::erase_if(spans, [&](const Span& span) { return span.until <= model_.now || sum_of(span.amounts) == 0; });
+  const Time next_from = spans.size() > most_windows_each ? spans[most_windows_each].from : window.next_from;
+  spans.resize(std::min(spans.size(), most_windows_each));
+  for (const Span& span : spans) {
+    // Engines tell windows apart by their names.
+    if (&span != &spans.front())
+      window.name = fmt::format("{} (from {})", one.object.metadata.name, format_time(span.from));
+    window.from = span.from;
+    window.until = span.until;
+    window.next_from = &span == &spans.back() ? next_from : Time{};
+    window.flavor = one.status.flavor;
+    for (std::size_t index = 0; index < span.amounts.size(); ++index) {
+      window.amount = span.amounts[index];
+      if (window.amount > 0) windows_[ClusterName(one.status.parts[index].cluster_name)].push_back(window);
     }
+    window.amount = sum_of(span.amounts);
+    window.flavor = flavor_here;
+    own.push_back(window);
   }
 }
 
@@ -228,16 +153,9 @@ void Reservations::add_windows(const Standing& one, std::vector<admission::Windo
   if (queue == nullptr) return;
   window.owners = owners_of(spec);
   window.resource = spec.resource;
-  window.flavor = one.status.flavor;
-  std::int64_t total = 0;
-  for (const api::ReservedPart& part : one.status.parts) {
-    total += window.amount = api::amount_of(spec.resource, part.amount);
-    windows_[ClusterName(part.cluster_name)].push_back(window);
-  }
-  window.amount = model_.catalog.federation_check(*queue) != nullptr
-                      ? total
-                      : std::min(api::amount_of(spec.resource, *spec.amount), reach_of(model_, *queue, spec.resource));
   window.flavor = own_flavor(*queue, spec.resource, one.status.flavor);
+  if (model_.catalog.federation_check(*queue) != nullptr) return add_stretches(one, window, window.flavor, own);
+  window.amount = std::min(api::amount_of(spec.resource, *spec.amount), reach_of(model_, *queue, spec.resource));
   own.push_back(std::move(window));
 }
 
@@ -255,10 +173,26 @@ Reason Reservations::obstacle_on(const ClusterName& cluster, const Standing& one
                                  : Reason{"NoRoom", fmt::format("On cluster {}, {}", cluster, state->obstacle)};
 }
 
+Reason Reservations::clash_of(const Standing& one) const {
+  const api::CapacityReservationSpec& spec = one.object.spec;
+  const std::int64_t whole = sum_of(amounts_in({}, one));
+  for (const Stretch& stretch : one.stretches) {
+    const std::int64_t left = sum_of(amounts_in(stretch, one));
+    if (left == whole) continue;
+    return {
+        "Interrupted",
+        fmt::format("From {} to {} it has only {} of the {} {}, beside what is reserved then by {}. It keeps its "
+                    "room at other times",
+                    format_time(stretch.from), format_time(stretch.until), api::quantity_of(spec.resource, left).str(),
+                    spec.amount->str(), spec.resource, fmt::join(names_of_rivals({&stretch, 1}), ", "))};
+  }
+  return {};
+}
+
 Reason Reservations::obstacle_of(const Standing& one) {
   const api::CapacityReservationSpec& spec = one.object.spec;
   if (!one.fault.empty()) return {"Invalid", one.fault};
-  if (!has_window(one)) return {"Ended", "It has ended"};
+  if (!one.has_window()) return {"Ended", "It has ended"};
   if (spec.maintenance) return obstacle_on(ClusterName(spec.cluster_name), one);
   const api::ClusterQueue* queue = queue_of(spec);
   if (queue == nullptr || owners_of(spec).empty()) {
@@ -279,10 +213,7 @@ Reason Reservations::obstacle_of(const Standing& one) {
   api::Quantity total;
   for (const api::ReservedPart& part : one.status.parts) total += part.amount;
   if (model_.catalog.federation_check(*queue) != nullptr && total < *spec.amount) {
-    std::vector<std::string> earlier;
-    for (const auto& [name, other] : all_) {
-      if (is_older(&other, &one) && overlap(one, other)) earlier.push_back(name);
-    }
+    const std::set<std::string_view> earlier = names_of_rivals(one.stretches);
     return {"TooLarge",
             fmt::format("{} only {} of the {} {}{}{}{}",
                         spec.cluster_name.empty() ? "Its clusters have" : "Cluster " + spec.cluster_name + " has",
@@ -290,6 +221,7 @@ Reason Reservations::obstacle_of(const Standing& one) {
                         spec.flavor.empty() ? " in one flavor" : " of flavor " + spec.flavor,
                         earlier.empty() ? "" : ", beside what is reserved then by ", fmt::join(earlier, ", "))};
   }
+  if (Reason why = clash_of(one); !why.reason.empty()) return why;
   for (const api::ReservedPart& part : one.status.parts) {
     if (Reason why = obstacle_on(ClusterName(part.cluster_name), one); !why.reason.empty()) return why;
   }
@@ -325,6 +257,7 @@ void Reservations::step(Time now, bool may_judge) {
   std::ranges::sort(order, is_older);
   windows_.clear();
   std::vector<admission::Window> own;
+  std::vector<const Standing*> earlier;
   for (Standing* one : order) {
     const api::CapacityReservationSpec& spec = one->object.spec;
     api::CapacityReservationStatus& status = one->status;
@@ -332,16 +265,21 @@ void Reservations::step(Time now, bool may_judge) {
     if (!occurrence) {
       const std::optional<Time> start = status.start;
       const std::optional<Time> end = status.end;
+      one->stretches.clear();
       status = {.conditions = std::move(status.conditions), .phase = one->fault.empty() ? "Ended" : ""};
       if (one->fault.empty() && end <= now) std::tie(status.start, status.end) = std::pair(start, end);
       continue;
     }
     const bool has_begun = occurrence->start <= now;
     status.phase = has_begun ? "Active" : "Upcoming";
-    status.start = occurrence->start;
+    const bool has_moved_on = std::exchange(status.start, occurrence->start) != occurrence->start;
     status.end = std::chrono::floor<std::chrono::seconds>(occurrence->end);
     if (*status.end <= now) status.end = *status.end + 1s;
     due_ = std::min(due_, has_begun ? *status.end : *status.start);
+    if (!spec.maintenance && (are_stretches_stale_ || has_moved_on)) one->stretches = stretches_of(*one, earlier);
+    earlier.push_back(one);
+    // A clash that is over is not held against it.
+    std::erase_if(one->stretches, [&](const Stretch& stretch) { return stretch.until <= now; });
     const api::ClusterQueue* queue = spec.maintenance ? nullptr : queue_of(spec);
     const auto is_away = [&](const api::ReservedPart& part) {
       const ClusterName name(part.cluster_name);
@@ -350,11 +288,12 @@ void Reservations::step(Time now, bool may_judge) {
     if (queue != nullptr && model_.catalog.federation_check(*queue) == nullptr) {
       status.flavor = spec.flavor.empty() ? own_flavor(*queue, spec.resource, "") : spec.flavor;
     } else if (queue != nullptr && std::ranges::none_of(status.parts, is_away) && (may_judge || status.parts.empty())) {
-      choose_parts(*one, *queue);
+      choose_parts(*one, *queue, model_, registry_);
     }
     add_windows(*one, own);
   }
-  has_windows_ = std::ranges::any_of(order, [](const Standing* one) { return has_window(*one); });
+  are_stretches_stale_ = false;
+  has_windows_ = std::ranges::any_of(order, [](const Standing* one) { return one->has_window(); });
   model_.catalog.set_windows(std::move(own));
   are_calendars_stale_ = true;
 

@@ -5,8 +5,8 @@
 #include <optional>
 #include <string>
 
-#include "common/api/capacity_reservation.h"
 #include "hub/workers/registry.h"
+#include "hub/workers/standing.h"
 
 namespace berth::hub {
 
@@ -14,14 +14,6 @@ namespace berth::hub {
 /// window, and keeps its status. The status has the choice, so a restart makes the same one.
 class Reservations {
  public:
-  struct Standing {
-    api::CapacityReservation object;
-    /// As it is to be.
-    api::CapacityReservationStatus status;
-    /// Why it is not valid, if it is not.
-    std::string fault;
-  };
-
   /// `on_closure` is called for a worker whose `closure` has changed.
   Reservations(control::ClusterModel& model, Workers& workers, const Registry& registry,
                std::function<void(const Worker&)> on_closure)
@@ -43,22 +35,17 @@ class Reservations {
   [[nodiscard]] const std::map<std::string, Standing>& all() const { return all_; }
 
  private:
-  /// What one worker's flavor has to give at a reservation's start.
-  struct Supply {
-    const Worker* worker = nullptr;
-    /// Beside other reservations, and beside the jobs that may still run then too.
-    std::int64_t most = 0;
-    std::int64_t free = 0;
-  };
-
   [[nodiscard]] std::vector<admission::WindowOwner> owners_of(const api::CapacityReservationSpec& spec) const;
   [[nodiscard]] const api::ClusterQueue* queue_of(const api::CapacityReservationSpec& spec) const;
-  [[nodiscard]] std::vector<Supply> supplies(const Standing& one, const api::ClusterQueue& queue,
-                                             const std::string& flavor) const;
-  void choose_parts(Standing& one, const api::ClusterQueue& queue);
+  /// By part.
+  [[nodiscard]] std::vector<std::int64_t> amounts_in(const Stretch& stretch, const Standing& one) const;
+  /// One for each time in which it has the same room.
+  void add_stretches(const Standing& one, admission::Window window, const std::string& flavor_here,
+                     std::vector<admission::Window>& own);
   void add_windows(const Standing& one, std::vector<admission::Window>& own);
   /// Empty if it can be met.
   [[nodiscard]] Reason obstacle_of(const Standing& one);
+  [[nodiscard]] Reason clash_of(const Standing& one) const;
   [[nodiscard]] Reason obstacle_on(const ClusterName& cluster, const Standing& one);
   void write_status(Standing& one, Time now);
 
@@ -72,6 +59,7 @@ class Reservations {
   std::map<ClusterName, std::pair<LinkId, protocol::Calendar>> sent_;
   Time due_;
   bool has_windows_ = false;
+  bool are_stretches_stale_ = false;
   bool are_calendars_stale_ = false;
   bool asks_openings_ = false;
 };

@@ -18,6 +18,10 @@ struct WindowRoom {
   /// The quota that must be free at its start, and what must stay free now for that.
   Charges wanted;
   Charges charges;
+  /// The charges allow for these earlier windows, with so much each.
+  std::vector<std::pair<const WindowRoom*, Amount>> allowances;
+  /// How much of the quota that it wants will not be there.
+  Amount lack = 0;
   std::string obstacle;
 
   [[nodiscard]] bool is_owned_by(const LocalQueue& local_queue) const {

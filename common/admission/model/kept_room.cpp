@@ -22,6 +22,24 @@ void raise_to(Charges& kept, const Charges& more) {
   }
 }
 
+/// The quota that a window which binds the workload keeps from it. The earlier windows count only if they bind it too,
+/// and the owner of one keeps its turn for as long as that lasts.
+Charges kept_from(const Workload& workload, const WindowRoom& room, Time now) {
+  Charges kept = room.charges;
+  if (kept.empty()) return kept;
+  bool goes_first = false;
+  for (const auto& [earlier, amount] : room.allowances) {
+    if (binds(*earlier, workload, now)) continue;
+    kept.front().amount -= amount;
+    const Window& theirs = earlier->window;
+    goes_first |= amount > 0 && earlier->is_owned_by(*workload.local_queue) &&
+                  std::max(now, room.window.from) >= theirs.from &&
+                  std::min(end_from(workload, now), room.window.until) <= theirs.until;
+  }
+  if (goes_first) kept.front().amount -= room.lack;
+  return kept;
+}
+
 /// Its victims are going, or have gone.
 bool has_made_room(const Workload& workload) {
   return workload.hold && workload.hold->kind == HoldKind::against_all &&
@@ -96,7 +114,7 @@ void KeptRoom::keep(const Calendar& calendar, const Workload& workload) {
   for (const WindowRoom& room : calendar.windows) {
     if (!binds(room, workload, calendar.now) || (room.seats.empty() && room.charges.empty())) continue;
     seats_.push_back(&room.seats);
-    raise_to(charges_, room.charges);
+    raise_to(charges_, kept_from(workload, room, calendar.now));
     if (window_ == nullptr) window_ = &room.window;
   }
   for (const auto& [cell, amount] : outright) add_to(charges_, *cell, amount);
