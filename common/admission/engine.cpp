@@ -346,6 +346,12 @@ std::vector<NodeUse> Engine::nodes() const {
   return node_uses(holders, parts_->assigner, parts_->names);
 }
 
+const api::StringMap* Engine::labels_of_node(const std::string& name) const {
+  const std::map<std::string, Host>& hosts = parts_->quota_objects.hosts.all();
+  const auto it = hosts.find(name);
+  return it != hosts.end() && it->second.exists ? &it->second.labels : nullptr;
+}
+
 std::vector<Decision> Engine::schedule(Time now) {
   std::vector<Decision> decisions;
   while (parts_->run_cycle(now, Mode::live, decisions)) {

@@ -151,6 +151,8 @@ class Engine {
   /// For an admission by quota alone: whether the nodes of its flavors have room for its pods now.
   [[nodiscard]] bool fits_nodes(WorkloadId id, const api::Admission& admission) const;
   [[nodiscard]] std::vector<NodeUse> nodes() const;
+  /// Null if there is no such node.
+  [[nodiscard]] const api::StringMap* labels_of_node(const std::string& name) const;
 
   /// The admission that it holds, with nodes for the pod sets whose `delayedTopologyRequest` is pending, or why there
   /// are none now. `updates` are those of its admission checks. Nobody is preempted, and nothing is taken until `book`.

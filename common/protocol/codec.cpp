@@ -64,6 +64,8 @@ template <>
 constexpr std::string_view type_name<WindowStates> = "windowStates";
 template <>
 constexpr std::string_view type_name<Prognosis> = "prognosis";
+template <>
+constexpr std::string_view type_name<NodeSorts> = "nodeSorts";
 
 constexpr auto names_of(Verdict) {
   return std::to_array<std::string_view>({"Waiting", "Admitted", "Reserved", "NeedsPreemption", "Never"});
@@ -340,6 +342,28 @@ void fields(OneOf<admission::NodeRoom> auto& m, auto& io) {
 void fields(OneOf<NodeFlavor> auto& m, auto& io) {
   io.need("name", m.name);
   io.may("nodeLabels", m.node_labels);
+}
+
+void fields(OneOf<api::Taint> auto& m, auto& io) {
+  io.need("key", m.key);
+  io.may("value", m.value);
+  io.need("effect", m.effect);
+}
+void fields(OneOf<LabelValues> auto& m, auto& io) {
+  io.need("key", m.key);
+  io.may("values", m.values);
+  io.may("partial", m.is_partial);
+}
+void fields(OneOf<NodeSort> auto& m, auto& io) {
+  io.need("flavor", m.flavor);
+  io.need("nodes", m.nodes);
+  io.may("allocatable", m.allocatable);
+  io.may("taints", m.taints);
+  io.may("labels", m.labels);
+}
+void fields(OneOf<NodeSorts> auto& m, auto& io) {
+  io.need("clusterQueue", m.cluster_queue);
+  io.may("sorts", m.sorts);
 }
 
 void fields(OneOf<JobOnNode> auto& m, auto& io) {

@@ -388,6 +388,35 @@ struct AvoidedNodes {
   std::vector<AvoidedNode> nodes;
 };
 
+/// One label of the nodes of a sort.
+struct LabelValues {
+  std::string key;
+  /// Empty if they are too many to list.
+  std::vector<std::string> values;
+  /// Some of the nodes lack it.
+  bool is_partial = false;
+  bool operator==(const LabelValues&) const = default;
+};
+
+/// The nodes that have the same flavor, devices and lasting taints.
+struct NodeSort {
+  std::string flavor;
+  std::int64_t nodes = 0;
+  /// The most that one of them has.
+  api::ResourceList allocatable;
+  std::vector<api::Taint> taints;
+  std::vector<LabelValues> labels;
+  bool operator==(const NodeSort&) const = default;
+};
+
+/// All the nodes of the queue that follows them, for warning of jobs that none could hold. Sent after Synced, and again
+/// when they change. There are no sorts if they are too many.
+struct NodeSorts {
+  std::string cluster_queue;
+  std::vector<NodeSort> sorts;
+  bool operator==(const NodeSorts&) const = default;
+};
+
 struct JobOnNode {
   std::string namespace_;
   std::string name;
@@ -431,6 +460,6 @@ struct Prognosis {
 };
 
 using ToHub = std::variant<Hello, Synced, Heartbeat, Answer, Report, Capacity, Route, AvoidedNodes, NodeList,
-                           WindowStates, Prognosis>;
+                           WindowStates, Prognosis, NodeSorts>;
 
 }  // namespace berth::protocol

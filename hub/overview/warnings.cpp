@@ -4,13 +4,13 @@
 
 #include <algorithm>
 #include <limits>
-#include <ranges>
 
 #include "common/api/names.h"
 #include "common/api/quota_requests.h"
 #include "common/jobs/fields.h"
 #include "common/jobs/lifecycle.h"
 #include "hub/federation/retries.h"
+#include "hub/overview/node_match.h"
 #include "hub/shares/shares.h"
 
 namespace berth::overview {
@@ -61,29 +61,13 @@ std::optional<Excess> excess_over_nodes(const protocol::Capacity& capacity, cons
   return std::nullopt;
 }
 
-/// For a worker that follows its nodes: a label, with its value, that a pod set selects and that each flavor with its
-/// accelerators contradicts. The hub knows no other labels of the nodes. Empty if there is none.
-std::string label_beyond(const protocol::Capacity& capacity, const std::vector<api::PodSet>& pod_sets) {
+std::optional<NodeMismatch> mismatch_on(const hub::Worker& worker, const protocol::Capacity& capacity,
+                                        const std::vector<api::PodSet>& pod_sets) {
+  if (worker.node_sorts.cluster_queue != capacity.cluster_queue) return std::nullopt;
   for (const api::PodSet& pod_set : pod_sets) {
-    const api::ResourceList requests = api::pod_requests(pod_set.template_.spec);
-    const auto has_its_accelerator = [&](const protocol::NodeFlavor& flavor) {
-      return std::ranges::any_of(capacity.quota, [&](const protocol::FreeQuota& quota) {
-        const auto wanted = requests.find(quota.resource);
-        return quota.flavor == flavor.name && quota.most > 0 && api::is_accelerator(quota.resource) &&
-               wanted != requests.end() && !wanted->second.is_zero();
-      });
-    };
-    auto flavors = capacity.flavors | std::views::filter(has_its_accelerator);
-    for (const auto& [key, value] : pod_set.template_.spec.node_selector) {
-      const auto contradicts = [&](const protocol::NodeFlavor& flavor) {
-        const auto own = flavor.node_labels.find(key);
-        return own != flavor.node_labels.end() && own->second != value;
-      };
-      if (pod_set.count > 0 && !flavors.empty() && std::ranges::all_of(flavors, contradicts))
-        return fmt::format("{}={}", key, value);
-    }
+    if (std::optional<NodeMismatch> mismatch = mismatch_with(worker.node_sorts.sorts, pod_set)) return mismatch;
   }
-  return "";
+  return std::nullopt;
 }
 
 /// Empty if some cluster could hold it, or might once it is connected.
@@ -91,7 +75,7 @@ std::string why_no_cluster(hub::Hub& hub, const api::ClusterQueue& queue, const 
                            const hub::Preferences& preferences, const std::vector<api::PodSet>& pod_sets) {
   const std::vector<hub::Worker*>& members = hub.registry().workers_of(queue);
   std::optional<std::pair<Excess, std::string>> nearest;
-  std::string missing_label;
+  std::optional<std::pair<NodeMismatch, std::string>> nearest_nodes;
   bool is_any_required = false;
   for (const hub::Worker* worker : members) {
     if (!preferences.is_required(*worker)) continue;
@@ -99,17 +83,23 @@ std::string why_no_cluster(hub::Hub& hub, const api::ClusterQueue& queue, const 
     if (!worker->is_connected() && hub.registry().has_joined(*worker)) return "";
     const protocol::Capacity* capacity = worker->capacity_behind(server);
     if (capacity == nullptr) continue;
-    if (std::string label = label_beyond(*capacity, pod_sets); !label.empty()) {
-      missing_label = std::move(label);
-      continue;
-    }
     std::optional<Excess> excess = excess_over(capacity->quota, hub.model().configuration, pod_sets);
     if (!excess) excess = excess_over_nodes(*capacity, pod_sets);
-    if (!excess) return "";
+    if (!excess) {
+      std::optional<NodeMismatch> mismatch = mismatch_on(*worker, *capacity, pod_sets);
+      if (!mismatch) return "";
+      if (!nearest_nodes || mismatch->passed > nearest_nodes->first.passed)
+        nearest_nodes = {std::move(*mismatch), worker->name};
+      continue;
+    }
     if (!nearest ||
         (excess->resource == nearest->first.resource &&
          std::pair(excess->is_per_node, excess->most) > std::pair(nearest->first.is_per_node, nearest->first.most)))
       nearest = {std::move(*excess), worker->name};
+  }
+  if (nearest_nodes) {
+    return fmt::format("no node can hold it: of the nodes of {}, {}; `berthctl nodes {}` lists them",
+                       nearest_nodes->second, nearest_nodes->first.why, nearest_nodes->second);
   }
   if (nearest && nearest->first.is_per_node) {
     return fmt::format(
@@ -120,11 +110,6 @@ std::string why_no_cluster(hub::Hub& hub, const api::ClusterQueue& queue, const 
     return fmt::format(
         "no cluster can hold it: it needs {}, and {} has the most, {}; ask for less, or raise a worker's quota",
         nearest->first.need(), nearest->second, nearest->first.limit());
-  }
-  if (!missing_label.empty()) {
-    return fmt::format(
-        "no node can hold it: none with its accelerators has the label {}; `berthctl clusters` shows the flavors",
-        missing_label);
   }
   if (!is_any_required && !members.empty()) {
     return fmt::format(

@@ -158,6 +158,8 @@ Result<> Workers::receive(LinkId id, Link& link, protocol::ToHub message) {
     listener_.load_changed(worker);
   } else if (auto* avoided = std::get_if<protocol::AvoidedNodes>(&message)) {
     worker.avoided_nodes = std::move(avoided->nodes);
+  } else if (auto* sorts = std::get_if<protocol::NodeSorts>(&message)) {
+    worker.node_sorts = std::move(*sorts);
   } else if (auto* part = std::get_if<protocol::NodeList>(&message)) {
     protocol::NodeList& list = worker.node_list;
     if (list.number != part->number) list = {.number = part->number};
@@ -232,6 +234,7 @@ Result<> Workers::admit(LinkId id, Link& link) {
   worker.skew = link.skew;
   worker.windows.clear();
   worker.node_list = {};
+  worker.node_sorts = {};
   worker.trouble.clear();
   worker.strangers.clear();
   ++worker.connections;

@@ -63,6 +63,7 @@ struct Worker {
   /// The answer to the latest ListNodes, until it has been shown.
   protocol::NodeList node_list;
   std::vector<protocol::AvoidedNode> avoided_nodes;
+  protocol::NodeSorts node_sorts;
   /// Why its latest link ended or was refused.
   std::string trouble;
   /// When it was last heard, on the loss clock, which runs only while some worker is connected.

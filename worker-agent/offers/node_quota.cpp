@@ -1,5 +1,6 @@
 #include "worker-agent/offers/node_quota.h"
 
+#include <boost/container_hash/hash.hpp>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -9,6 +10,7 @@
 #include "common/api/schema/codec.h"
 #include "common/jobs/fields.h"
 #include "common/objects/next_write.h"
+#include "worker-agent/offers/node_sorter.h"
 #include "worker-agent/offers/teams.h"
 
 namespace berth::agent {
@@ -75,6 +77,7 @@ NodeQuota::NodeQuota(control::ClusterModel& model, const Settings& settings) : m
 
 NodeQuota::Member NodeQuota::member_of(const api::Node& node) const {
   Member member{.flavor = admission::flavor_of(node, flavor_labels_),
+                .labels_hash = boost::hash_range(node.metadata.labels.begin(), node.metadata.labels.end()),
                 .allocatable = node.status.allocatable,
                 .obstacle = obstacle_of(node)};
   if (const std::string label = admission::flavor_label_of(node, flavor_labels_); !label.empty())
@@ -164,12 +167,27 @@ NodeQuota::Sums NodeQuota::sum_up(const std::vector<admission::Growth>& growth) 
   return sums;
 }
 
+std::vector<protocol::NodeSort> NodeQuota::sort_nodes(const std::vector<admission::Growth>& growth) const {
+  NodeSorter sorter;
+  const auto add = [&](const Member& node, const api::StringMap* labels, std::int64_t times) {
+    if (!node.obstacle.empty() || labels == nullptr || times == 0) return;
+    std::vector<api::Taint> taints = node.taints;
+    if (const api::ResourceFlavor* flavor = model_.catalog.flavor(node.flavor))
+      std::erase_if(taints, [&](const api::Taint& taint) { return api::tolerates(flavor->spec.tolerations, taint); });
+    sorter.add(node.flavor, node.allocatable, taints, *labels, times);
+  };
+  for (const auto& [name, node] : nodes_) add(node, model_.ledger.engine().labels_of_node(name), 1);
+  for (const admission::Growth& pool : growth) add(member_of(pool.shape), &pool.shape.metadata.labels, pool.nodes);
+  return sorter.sorts();
+}
+
 void NodeQuota::step() {
   if (!due_ || model_.now < *due_) return;
   due_.reset();
   if (!is_agents(model_.catalog.cluster_queue(settings_.team_queue))) {
     omissions_ = {
         fmt::format("Its agent did not make ClusterQueue {}, so that does not follow the nodes", settings_.team_queue)};
+    sorts_ = {};
     if (std::exchange(has_warned_, true)) return;
     return model_.reporter.log(
         {control::Severity::warning,
@@ -179,6 +197,7 @@ void NodeQuota::step() {
   admission::NodeFit fit = model_.catalog.node_fit();
   fit.growth = growth();
   const Sums flavors = sum_up(fit.growth);
+  sorts_ = {settings_.team_queue, sort_nodes(fit.growth)};
   model_.catalog.set_node_fit(std::move(fit));
   if (make_flavors(flavors)) keep_queue(flavors);
 }

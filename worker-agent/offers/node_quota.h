@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "common/control/model/cluster_model.h"
+#include "common/protocol/messages.h"
 #include "worker-agent/offers/settings.h"
 
 namespace berth::agent {
@@ -22,6 +23,7 @@ class NodeQuota {
   [[nodiscard]] std::optional<Time> next_wake() const { return due_; }
   /// A sentence for each sort of node or resource that jobs cannot have.
   [[nodiscard]] const std::vector<std::string>& omissions() const { return omissions_; }
+  [[nodiscard]] const protocol::NodeSorts& sorts() const { return sorts_; }
 
  private:
   /// What matters of a Node.
@@ -29,6 +31,8 @@ class NodeQuota {
     std::string flavor;
     /// The label that names its flavor, if it has one.
     api::StringMap flavor_label;
+    /// Only to notice a change. The engine has the labels.
+    std::size_t labels_hash = 0;
     api::ResourceList allocatable;
     /// Those that keep pods off for good.
     std::vector<api::Taint> taints;
@@ -47,6 +51,7 @@ class NodeQuota {
   [[nodiscard]] Member member_of(const api::Node& node) const;
   [[nodiscard]] std::vector<admission::Growth> growth() const;
   [[nodiscard]] Sums sum_up(const std::vector<admission::Growth>& growth);
+  [[nodiscard]] std::vector<protocol::NodeSort> sort_nodes(const std::vector<admission::Growth>& growth) const;
   /// Says whether they all exist.
   bool make_flavors(const Sums& flavors);
   void keep_queue(const Sums& flavors);
@@ -56,6 +61,7 @@ class NodeQuota {
   std::vector<std::string> flavor_labels_;
   std::map<std::string, Member> nodes_;
   std::vector<std::string> omissions_;
+  protocol::NodeSorts sorts_;
   std::optional<Time> due_;
   bool has_warned_ = false;
 };

@@ -42,6 +42,8 @@ void RoomReports::begin(Time now) {
   queues_due_ = now;
   asked_ = 0;
   sent_windows_.reset();
+  sent_sorts_ = {};
+  nodes_due_ = settings_.follows_nodes ? std::optional(now) : std::nullopt;
 }
 
 void RoomReports::take(protocol::Calendar calendar) {
@@ -62,6 +64,8 @@ std::optional<Time> RoomReports::step(Time now) {
   if (nodes_due_ && now >= *nodes_due_) {
     nodes_due_.reset();
     if (capacity_of(settings_.team_queue) != sent_) note_queue(settings_.team_queue);
+    if (node_quota_.sorts() != sent_sorts_) uplink_.send(sent_sorts_ = node_quota_.sorts());
+    if (node_quota_.next_wake()) note_nodes();
   }
   if (sent_windows_) {
     if (auto windows = model_.ledger.engine().windows(); std::exchange(*sent_windows_, windows) != windows)

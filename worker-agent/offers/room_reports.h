@@ -45,6 +45,7 @@ class RoomReports {
   std::optional<Time> nodes_due_;
   /// Of the queue that follows the nodes, as it was last sent.
   protocol::Capacity sent_;
+  protocol::NodeSorts sent_sorts_;
   /// Of the latest request for the nodes; zero if it has been answered.
   std::int64_t asked_ = 0;
   bool tells_openings_ = false;
