@@ -8,6 +8,7 @@ namespace berth::inspection::marks {
 // Annotations on a Workload or a job.
 inline constexpr std::string_view arrival = "berth.dev/simulate-arrival";
 inline constexpr std::string_view run_time = "berth.dev/simulate-run-time";
+inline constexpr std::string_view checkpoints = "berth.dev/simulate-checkpoint-every";
 inline constexpr std::string_view admission = "berth.dev/simulate-admission";
 inline constexpr std::string_view cluster = "berth.dev/simulate-cluster";
 

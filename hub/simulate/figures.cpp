@@ -60,8 +60,9 @@ Figures figures_of(const Playback& playback, const Jobs& jobs) {
       figures.gpu_use += gpus * hours(std::min(attempt.end, busy) - std::min(attempt.start, busy));
       if (attempt.ending != Attempt::Ending::evicted) continue;
       ++figures.preemptions;
-      figures.lost += attempt.end - attempt.start;
-      figures.lost_gpu_hours += gpus * hours(attempt.end - attempt.start);
+      const Duration lost = attempt.end - attempt.start - attempt.saved;
+      figures.lost += lost;
+      figures.lost_gpu_hours += gpus * hours(lost);
     }
   }
   if (figures.gpu_use > 0) figures.gpu_use /= playback.gpus * hours(busy);

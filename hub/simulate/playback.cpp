@@ -54,11 +54,13 @@ class Player {
     for (latest_ = start_;;) {
       const Time next = std::min(arrivals_.empty() ? never : std::get<0>(arrivals_.begin()->first),
                                  endings_.empty() ? never : endings_.begin()->first);
-      const Time now = std::max(fleet_.now(), std::min(next, fleet_.next_wake()));
+      const Time checkpoint = checkpoints_.empty() ? never : checkpoints_.begin()->first;
+      const Time now = std::max(fleet_.now(), std::min({next, checkpoint, fleet_.next_wake()}));
       if (next == never && (runs_.empty() || now > std::max(latest_, last_window_end_) + patience)) break;
       fleet_.advance(now);
       if (now >= start_) fleet_.skip_displays();
       while (!endings_.empty() && endings_.begin()->first <= now) finish(*endings_.begin()->second);
+      while (!checkpoints_.empty() && checkpoints_.begin()->first <= now) save(*checkpoints_.begin()->second);
       while (!arrivals_.empty() && std::get<0>(arrivals_.begin()->first) <= now)
         submit(*arrivals_.extract(arrivals_.begin()).mapped());
       settle();
@@ -70,7 +72,7 @@ class Player {
 
  private:
   struct Run;
-  using Endings = std::multimap<Time, Run*>;
+  using Timetable = std::multimap<Time, Run*>;
   /// Those that run already come first.
   using Turn = std::tuple<Time, bool, Time>;
 
@@ -82,7 +84,10 @@ class Player {
     JobUid uid;
     /// Null unless it runs.
     Site* site = nullptr;
-    std::optional<Endings::iterator> ending;
+    std::optional<Timetable::iterator> ending;
+    std::optional<Timetable::iterator> checkpoint;
+    /// The run time that its checkpoints have saved.
+    Duration done{};
   };
 
   [[nodiscard]] Turn turn_of(const Submission& submission) const {
@@ -185,7 +190,10 @@ class Player {
   void start(Run& run, Site& site, const Json& job) {
     latest_ = fleet_.now();
     run.site = &site;
-    if (const auto& run_time = run.submission->run_time) run.ending = endings_.emplace(latest_ + *run_time, &run);
+    if (const auto& run_time = run.submission->run_time)
+      run.ending = endings_.emplace(latest_ + *run_time - run.done, &run);
+    if (const auto& interval = run.submission->checkpoint_interval)
+      run.checkpoint = checkpoints_.emplace(latest_ + *interval, &run);
     Attempt& attempt = run.job->attempts.emplace_back(Attempt{.cluster = site.name(), .start = latest_ - start_});
     const control::Reservation* global = entry_of(run)->reservation().get();
     const api::Admission admission = global != nullptr ? global->admission : api::Admission{};
@@ -201,10 +209,22 @@ class Player {
     }
   }
 
+  void save(Run& run) {
+    const Duration interval = *run.submission->checkpoint_interval;
+    const Time time = (*run.checkpoint)->first;
+    checkpoints_.erase(*run.checkpoint);
+    run.checkpoint = checkpoints_.emplace(time + interval, &run);
+    run.done += interval;
+    run.job->attempts.back().saved += interval;
+    fleet_.manager().patch(run.key,
+                           {{"metadata", {{"annotations", {{api::annotations::checkpointed_at, format_time(time)}}}}}});
+  }
+
   void stop(Run& run, Attempt::Ending ending) {
     latest_ = fleet_.now();
     run.site = nullptr;
     if (run.ending) endings_.erase(*std::exchange(run.ending, std::nullopt));
+    if (run.checkpoint) checkpoints_.erase(*std::exchange(run.checkpoint, std::nullopt));
     run.job->attempts.back().end = latest_ - start_;
     run.job->attempts.back().ending = ending;
   }
@@ -262,7 +282,8 @@ class Player {
   /// By cluster and hostname.
   std::map<std::pair<std::string, std::string>, std::string> node_names_;
   std::multimap<Turn, const Submission*> arrivals_;
-  Endings endings_;
+  Timetable endings_;
+  Timetable checkpoints_;
   std::map<api::ObjectKey, Run> runs_;
   std::vector<std::pair<Site*, control::Change>> changes_;
   Playback result_;

@@ -20,6 +20,8 @@ struct Attempt {
   Duration start{};
   /// The end of the simulation, for one that still runs.
   Duration end{};
+  /// How much of it lies before its last checkpoint.
+  Duration saved{};
   Ending ending = Ending::none;
   /// The pods on each, where nodes were chosen.
   std::map<std::string, std::int32_t> nodes;
@@ -55,8 +57,8 @@ struct Playback {
 [[nodiscard]] double gpus_in(const api::ResourceList& resources);
 
 /// Plays plain manifests through a `VirtualFleet` until nothing more arrives, starts or ends. A job without an arrival
-/// is there from the start, one without a run time never ends, and one that is evicted starts from the beginning.
-/// The calendar begins at the latest creation of a workload, or if none has one, at `usual_start`.
+/// is there from the start, one without a run time never ends, and one that is evicted goes on from its last
+/// checkpoint. The calendar begins at the latest creation of a workload, or if none has one, at `usual_start`.
 [[nodiscard]] Playback play(const Scenario& scenario, Time usual_start);
 
 }  // namespace berth::simulate

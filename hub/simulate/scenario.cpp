@@ -151,7 +151,7 @@ class Reader {
     }
     scenario_.is_timed |= std::ranges::any_of(apply.objects, [](const Object& object) {
       const auto* submission = std::get_if<Submission>(&object);
-      return submission != nullptr && (submission->arrival || submission->run_time);
+      return submission != nullptr && (submission->arrival || submission->run_time || submission->checkpoint_interval);
     });
     scenario_.steps.emplace_back(std::move(apply));
   }
@@ -497,7 +497,8 @@ class Reader {
 
   void submit(api::Workload workload, Apply& apply) {
     for (const auto& [key, value] : workload.metadata.annotations) {
-      constexpr std::array known = {marks::admission, marks::arrival, marks::cluster, marks::run_time};
+      constexpr std::array known = {marks::admission, marks::arrival, marks::checkpoints, marks::cluster,
+                                    marks::run_time};
       if (!key.starts_with("berth.dev/simulate") || std::ranges::find(known, key) != known.end()) continue;
       refuse(FieldPath("metadata.annotations").key(key), "unknown annotation" + api::did_you_mean(key, known));
     }
@@ -517,8 +518,11 @@ class Reader {
     };
     const std::optional<Duration> arrival = time(marks::arrival);
     const std::optional<Duration> run_time = time(marks::run_time);
+    const std::optional<Duration> interval = time(marks::checkpoints);
+    if (interval && *interval < std::chrono::minutes(1))
+      refuse(FieldPath("metadata.annotations").key(marks::checkpoints), "must be at least 1m");
     auto admission = given_admission(workload);
-    apply.objects.emplace_back(Submission{std::move(workload), arrival, run_time, std::move(admission)});
+    apply.objects.emplace_back(Submission{std::move(workload), arrival, run_time, std::move(admission), interval});
   }
 
   std::shared_ptr<const api::Admission> given_admission(const api::Workload& workload) {

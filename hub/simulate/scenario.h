@@ -27,6 +27,8 @@ struct Submission {
   std::optional<Duration> run_time;
   /// Null unless it runs already.
   std::shared_ptr<const api::Admission> admission;
+  /// How long it runs from one checkpoint to the next.
+  std::optional<Duration> checkpoint_interval;
 };
 
 using Object = std::variant<Submission, api::ResourceFlavor, api::Cohort, api::ClusterQueue, api::LocalQueue,

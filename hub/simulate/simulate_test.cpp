@@ -60,6 +60,17 @@ research      cpu       8        9.33      117%        12
 )");
 }
 
+TEST(Manifests, APreemptedJobGoesOnFromItsLastCheckpoint) {
+  const auto saving_every = [](const std::string& interval) {
+    Source jobs = example("jobs.yaml");
+    jobs.text.insert(jobs.text.find("berth.dev/"), "berth.dev/simulate-checkpoint-every: " + interval + "\n    ");
+    return simulate({example("queues.yaml"), jobs});
+  };
+  // Of its first 10 minutes, 8 are saved.
+  EXPECT_THAT(saving_every("4m"), testing::AllOf(HasSubstr("Simulated 1h22m."), HasSubstr("1            2m    20m")));
+  EXPECT_THAT(saving_every("5s"), HasSubstr("simulate-checkpoint-every]: must be at least 1m"));
+}
+
 TEST(Manifests, WhatNeverEndsOrNeverStartsIsReported) {
   const std::string workloads =
       documents({workload("forever", "research", 16),
