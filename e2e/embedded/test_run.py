@@ -82,3 +82,20 @@ def test_an_interactive_job_says_why_it_waits_and_goes_with_its_user(admin: Admi
     assert process.wait(60) == 143
     assert output().endswith("job.batch/shell deleted\n")
     eventually("the job is gone", lambda: "shell" not in admin.ctl("jobs"))
+
+
+def test_a_chain_needs_no_yaml(admin: Admin) -> None:
+    small = [*MAIN, "--cpus=100m"]
+    admin.ctl("run", "second", *small, "--after", "failed: first", "--same-cluster-as", "first", "--", "true")
+    assert "first" in admin.ctl("why", "second")
+    admin.ctl("run", "first", *small, "--", "false")
+    assert admin.ctl("wait", "second", "--timeout=60s") == "research/second: Succeeded\n"
+    refused = admin.attempt("run", "third", *small, "--after", "finished: first")
+    assert refused.returncode != 0 and "berth.dev/after" in refused.stderr
+
+
+def test_waiting_ends_with_a_job_that_reaches_its_run_limit(admin: Admin) -> None:
+    admin.ctl("run", "slow", *MAIN, "--time=1s", "-l", "lot=slow", "--", "sleep", "600")
+    for choice in ["slow"], ["-l", "lot=slow"]:
+        waited = admin.attempt("wait", *choice, "--timeout=60s")
+        assert (waited.returncode, waited.stdout) == (6, "research/slow: Inactive\n"), waited.stderr

@@ -7,6 +7,7 @@
 #include <charconv>
 #include <map>
 
+#include "common/api/halt.h"
 #include "common/api/names.h"
 #include "hub/cli/display.h"
 
@@ -222,16 +223,21 @@ Outcome<> print_action(const View& view, const Outcome<Json>& answer) {
   return {};
 }
 
-Outcome<std::string> phase_of(HubClient& hub, const View& view, const std::string& job) {
+JobState state_in(const Json& job) {
+  const std::string& phase = string_at(job, {"phase"});
+  return {phase, phase == "Inactive" && is_halt(string_at(job, {"reason"}))};
+}
+
+Outcome<JobState> state_of(HubClient& hub, const View& view, const std::string& job) {
   const auto ask = [&](std::string_view route) {
     return then(target_of(view, job, route), [&](const std::string& target) { return hub.ask({.target = target}); });
   };
   const Outcome<Json> why = ask("/why");
-  if (why) return string_at(*why, {"job", "phase"});
+  if (why) return state_in(at(*why, {"job"}));
   const Json story = why.error().code == Exit::not_found ? ask("").value_or(Json()) : Json();
   for (const Json& moment : array_at(story, {"timeline"})) {
     if (const std::string& event = string_at(moment, {"event"}); event == "Succeeded" || event == "Failed")
-      return event;
+      return JobState{event};
   }
   return std::unexpected(why.error());
 }
@@ -268,8 +274,8 @@ Outcome<> logs(HubClient& hub, const View& view, const std::string& job, const L
                                                  {"attempt", options.attempt}});
   if (!target) return std::unexpected(target.error());
   for (bool has_told = false; options.follows && options.attempt.empty(); hub.pause(look_interval)) {
-    const Outcome<std::string> phase = phase_of(hub, view, job);
-    if (!phase || (*phase != "Pending" && *phase != "Reserved" && *phase != "Starting")) break;
+    const std::string phase = state_of(hub, view, job).value_or(JobState{}).phase;
+    if (phase != "Pending" && phase != "Reserved" && phase != "Starting") break;
     if (!std::exchange(has_told, true)) fmt::print(stderr, "Waiting for the job to start.\n");
   }
   // Once a stream has begun, the hub can report a fault only as its last line.
@@ -323,28 +329,29 @@ Outcome<> wait_for_jobs(HubClient& hub, const View& view, const std::vector<std:
                         Duration timeout) {
   if (jobs.empty()) return fail_with(Exit::usage, "name the jobs to wait for");
   const Duration began = system::uptime();
-  // A job that has only just been submitted may not have reached the hub.
+  // That a job has only just been submitted or resumed may not have reached the hub.
   constexpr Duration patience_for_news = 2s;
   std::vector<std::string> failed;
   bool has_heard = false;
   for (const std::string& job : jobs) {
     for (;; hub.pause(look_interval)) {
-      const Outcome<std::string> phase = phase_of(hub, view, job);
+      const Outcome<JobState> state = state_of(hub, view, job);
       const Duration waited = system::uptime() - began;
-      const bool may_pass = !phase && (phase.error().code == Exit::unreachable
+      const bool may_pass = !state && (state.error().code == Exit::unreachable
                                            ? has_heard
-                                           : phase.error().code == Exit::not_found && waited < patience_for_news);
-      if (!phase && !may_pass) return std::unexpected(phase.error());
-      has_heard |= phase.has_value();
-      if (phase && has_started(*phase) && (goal == "started" || *phase != "Running")) {
-        emit(view.is_data() ? as_data(view, {{"name", job}, {"phase", *phase}})
-                            : printable(fmt::format("{}/{}: {}", view.namespace_, job, *phase)) + '\n');
-        if (*phase == "Failed") failed.push_back(job);
+                                           : state.error().code == Exit::not_found && waited < patience_for_news);
+      if (!state && !may_pass) return std::unexpected(state.error());
+      has_heard |= state.has_value();
+      if (state && (state->is_halted ? waited >= patience_for_news
+                                     : has_started(state->phase) && (goal == "started" || state->phase != "Running"))) {
+        emit(view.is_data() ? as_data(view, {{"name", job}, {"phase", state->phase}})
+                            : printable(fmt::format("{}/{}: {}", view.namespace_, job, state->phase)) + '\n');
+        if (state->has_failed()) failed.push_back(job);
         break;
       }
       if (timeout > 0s && waited >= timeout) {
         return fail_with(Exit::timeout, fmt::format("{} has not {} after {}: {}", job, goal, format_duration(timeout),
-                                                    phase ? "it is " + *phase : phase.error().message));
+                                                    state ? "it is " + state->phase : state.error().message));
       }
     }
   }

@@ -34,6 +34,17 @@ struct LogOptions {
   std::string attempt;
 };
 
+/// How far a job has come, for those who wait for it.
+struct JobState {
+  std::string phase;
+  /// Berth has deactivated it, so it gets no further until somebody resumes it.
+  bool is_halted = false;
+
+  [[nodiscard]] bool has_failed() const { return phase == "Failed" || is_halted; }
+};
+
+/// Of a job as the hub lists it.
+[[nodiscard]] JobState state_in(const Json& job);
 /// The path and query of one of that job's routes.
 [[nodiscard]] Outcome<std::string> target_of(const View& view, const std::string& job, std::string_view route = "",
                                              net::Query query = {});
@@ -42,7 +53,7 @@ struct LogOptions {
 /// Every page of the listing.
 [[nodiscard]] Outcome<Json> all_jobs(HubClient& hub, const View& view, const JobFilter& filter);
 /// A job that was deleted when it had ended, as by its time to live, has the phase that it ended with.
-[[nodiscard]] Outcome<std::string> phase_of(HubClient& hub, const View& view, const std::string& job);
+[[nodiscard]] Outcome<JobState> state_of(HubClient& hub, const View& view, const std::string& job);
 /// Prints the hub's answer to an action, or passes its failure on.
 [[nodiscard]] Outcome<> print_action(const View& view, const Outcome<Json>& answer);
 [[nodiscard]] Json priority_request(const std::string& priority);

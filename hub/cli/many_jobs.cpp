@@ -12,7 +12,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration look_interval = 500ms;
-/// A job that has only just been submitted may not have reached the hub.
+/// That a job has only just been submitted or resumed may not have reached the hub.
 constexpr Duration patience_for_news = 2s;
 constexpr std::size_t calls_per_batch = 256;
 constexpr std::size_t most_named = 10;
@@ -89,19 +89,21 @@ class Progress {
  public:
   Progress(HubClient& hub, const View& view, std::string goal) : hub_(hub), view_(view), goal_(std::move(goal)) {}
 
-  Outcome<> look(const JobFilter& filter) {
+  Outcome<> look(const JobFilter& filter, bool believes_halts) {
     const Outcome<Json> listed = all_jobs(hub_, view_, filter);
     if (!listed) return without_value(listed);
     std::set<std::string> present;
     for (const Json& job : *listed) {
       const std::string& uid = *present.insert(string_at(job, {"uid"})).first;
-      note(jobs_.try_emplace(uid, full_name(job)).first->second, phase_in(job));
+      JobState state = state_in(job);
+      state.is_halted &= believes_halts;
+      note(jobs_.try_emplace(uid, full_name(job)).first->second, state);
     }
     for (auto& [uid, job] : jobs_) {
       if (job.is_settled || present.contains(uid)) continue;
-      const Outcome<std::string> phase = phase_of(hub_, view_, job.name);
-      if (!phase && phase.error().code != Exit::not_found) return without_value(phase);
-      note(job, phase.value_or("Deleted"));
+      const Outcome<JobState> state = state_of(hub_, view_, job.name);
+      if (!state && state.error().code != Exit::not_found) return without_value(state);
+      note(job, state.value_or(JobState{"Deleted"}));
     }
     return {};
   }
@@ -125,7 +127,7 @@ class Progress {
          {std::tuple("Failed", Exit::job_failed, "failed"), {"Deleted", Exit::not_found, "went without a result"}}) {
       std::vector<std::string> names;
       for (const auto& [uid, job] : jobs_) {
-        if (job.phase == phase) names.push_back(job.name);
+        if ((job.has_failed ? "Failed" : job.phase) == phase) names.push_back(job.name);
       }
       if (names.empty()) continue;
       std::ranges::sort(names);
@@ -142,12 +144,15 @@ class Progress {
     std::string name;
     std::string phase;
     bool is_settled = false;
+    bool has_failed = false;
   };
 
-  void note(Awaited& job, const std::string& phase) {
+  void note(Awaited& job, const JobState& state) {
     if (job.is_settled) return;
-    job.phase = phase;
-    job.is_settled = has_ended(phase) || phase == "Deleted" || (goal_ == "started" && phase == "Running");
+    const std::string& phase = job.phase = state.phase;
+    job.has_failed = state.has_failed();
+    job.is_settled =
+        has_ended(phase) || state.is_halted || phase == "Deleted" || (goal_ == "started" && phase == "Running");
     if (!job.is_settled) return;
     ++settled_;
     const std::string name = job.name.substr(job.name.find('/') + 1);
@@ -203,7 +208,7 @@ Outcome<> wait_for_many(HubClient& hub, const View& view, const JobFilter& filte
   Progress progress(hub, view, goal);
   for (std::string shown;;) {
     const Duration asked = system::uptime();
-    const Outcome<> looked = progress.look(filter);
+    const Outcome<> looked = progress.look(filter, asked - began >= patience_for_news);
     if (!looked && (looked.error().code != Exit::unreachable || progress.is_empty())) return looked;
     const Duration now = system::uptime();
     if (progress.is_empty() && now - began >= patience_for_news)

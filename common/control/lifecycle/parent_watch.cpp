@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/api/halt.h"
 #include "common/jobs/fields.h"
 #include "common/jobs/lifecycle.h"
 
@@ -30,8 +31,7 @@ bool is_halted(const ClusterModel& model, const WorkloadEntry& entry) {
   const std::shared_ptr<const Json> workload = document->tree();
   const std::string& reason =
       string_at(jobs::true_condition(at(*workload, {"status"}), api::conditions::evicted), {"reason"});
-  return bool_at(*workload, {"spec", "active"}) == false && reason_code(reason) == ReasonCode::deactivated &&
-         reason != word_for(ReasonCode::deactivated);
+  return bool_at(*workload, {"spec", "active"}) == false && is_halt(reason);
 }
 
 /// Where the kinds of job have it.

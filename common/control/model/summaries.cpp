@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/api/halt.h"
 #include "common/api/names.h"
 #include "common/api/quota_requests.h"
 #include "common/jobs/fields.h"
@@ -171,7 +172,12 @@ void Summaries::describe(const WorkloadSnapshot& snapshot) {
                              : queue != nullptr  ? queue->spec.cluster_queue
                                                  : std::string_view());
   const protocol::Trouble* trouble = entry.keeps_quota() ? entry.reservation()->trouble() : nullptr;
-  if (!entry.ending()) set(summary.reason, trouble != nullptr ? trouble->reason : status.reason);
+  const api::Condition* evicted =
+      workload.spec.active ? nullptr : find_condition(status.conditions, api::conditions::evicted);
+  const bool was_halted =
+      evicted != nullptr && evicted->status == api::ConditionStatus::true_ && is_halt(evicted->reason);
+  if (!entry.ending())
+    set(summary.reason, trouble != nullptr ? trouble->reason : was_halted ? evicted->reason : status.reason);
   summary.seconds_left = std::max(0, workload.spec.maximum_execution_time_seconds.value_or(0) -
                                          status.accumulated_past_execution_time_seconds.value_or(0));
   if (summary.started_at == Time{} && is_true(status.conditions, api::conditions::admitted)) {

@@ -176,6 +176,12 @@ Result<Json> job_of(const Recipe& recipe) {
   }
   Json job = {{"apiVersion", "batch/v1"}, {"kind", "Job"}};
   job["metadata"] = {{"name", recipe.name}, {"labels", *labels}};
+  for (const auto& [flag, key, text] :
+       {std::tuple("--after", api::annotations::after, recipe.after),
+        {"--same-cluster-as", api::annotations::same_cluster_as, recipe.same_cluster_as}}) {
+    if (!is_valid_utf8(text)) return fail(fmt::format("{}: is not UTF-8", flag));
+    if (!text.empty()) make_at(job, {"metadata", "annotations", key}) = text;
+  }
   // Ranks cannot go on without one of them.
   job["spec"] = {{"completionMode", "Indexed"},
                  {"completions", *nodes},

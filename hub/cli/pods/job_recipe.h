@@ -23,6 +23,9 @@ struct Recipe {
   Duration time{};
   std::string queue = "default";
   std::string priority_class;
+  /// As the annotations of a chain have them.
+  std::string after;
+  std::string same_cluster_as;
   /// Each is KEY=VALUE.
   std::vector<std::string> variables;
   std::vector<std::string> labels;

@@ -291,6 +291,8 @@ class Commands {
     flags.add_deadline("--time", recipe.time, "The run limit, such as 12h; else the queue's");
     flags.add("--queue", "NAME", recipe.queue, "The LocalQueue");
     flags.add("--priority", "CLASS", recipe.priority_class, "A WorkloadPriorityClass");
+    flags.add("--after", "JOBS", recipe.after, R"(Wait for them to succeed, or as in "ended: sweep=lr")");
+    flags.add("--same-cluster-as", "JOB", recipe.same_cluster_as, "Run where that job has run");
     flags.add("-e,--env", "KEY=VALUE", recipe.variables, "A variable (repeatable)");
     flags.add("-l,--label", "KEY=VALUE", recipe.labels, "A label of the Job (repeatable)");
     flags.add("-i,--stdin", given_.pod.has_input, "Wait, attach to the command, and delete the job when it ends");
