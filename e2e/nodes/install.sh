@@ -5,7 +5,7 @@
 # Without root the rig cannot run, so nothing is installed, and the tests say why they are skipped.
 need_node_tools() {
   ((EUID == 0)) || return 0
-  need_packages mmdebstrap iproute2 procps python3-pytest dpkg-dev file
+  need_packages mmdebstrap iproute2 procps python3-pytest python3-kubernetes dpkg-dev file
   need_kube_programs etcd kube-apiserver kube-controller-manager kube-scheduler kube-proxy kubelet kubeadm kubectl helm
   "$(dirname "${BASH_SOURCE[0]}")/trees" >/dev/null
 }

@@ -58,7 +58,8 @@ def add_user(cluster: Cluster, name: str, namespace: str, *roles: str) -> str:
 class Typed:
     """A berthctl that goes on while the test talks to it, through a terminal or through pipes."""
 
-    def __init__(self, fleet: Fleet, arguments: tuple[str, ...], size: tuple[int, int] | None) -> None:
+    def __init__(self, fleet: Fleet, arguments: tuple[str, ...], size: tuple[int, int] | None,
+                 kubeconfig: Path | None) -> None:
         self.rig = fleet.manager.rig
         self.heard = ""
         if size:
@@ -71,8 +72,9 @@ class Typed:
         command: list[str | Path] = [HERE / "rig", "run", "setsid", "--wait", *(["--ctty"] if size else []), "sh", "-c",
                                      'echo "process $$;"; exec env --default-signal berthctl "$@"', "sh"]
         self.process = subprocess.Popen(
-            [*command, "-n", TEAM, *arguments], stdin=ends[0], stdout=ends[1], stderr=ends[1], cwd=self.rig.desk,
-            env=self.rig.environment | {"KUBECONFIG": str(fleet.manager.kubeconfig)})
+            [*command, *([] if kubeconfig else ["-n", TEAM]), *arguments], stdin=ends[0], stdout=ends[1],
+            stderr=ends[1], cwd=self.rig.desk,
+            env=self.rig.environment | {"KUBECONFIG": str(kubeconfig or fleet.manager.kubeconfig)})
         for end in ends:
             os.close(end)
         self.pid = self.expect(r"process (\d+);")[1]
@@ -105,9 +107,10 @@ class Typed:
 
 
 @contextmanager
-def typed(fleet: Fleet, *arguments: str, size: tuple[int, int] | None = None) -> Iterator[Typed]:
-    """With a size, in rows and columns, berthctl has a terminal."""
-    started = Typed(fleet, arguments, size)
+def typed(fleet: Fleet, *arguments: str, size: tuple[int, int] | None = None,
+          kubeconfig: Path | None = None) -> Iterator[Typed]:
+    """With a size, in rows and columns, berthctl has a terminal. Without a kubeconfig, the admin runs it."""
+    started = Typed(fleet, arguments, size, kubeconfig)
     try:
         yield started
     finally:

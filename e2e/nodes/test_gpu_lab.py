@@ -1,35 +1,20 @@
-"""docs/examples/gpu-lab.yaml on real nodes, whose GPUs are figures in their status."""
+"""Shares, reclaim and backfill in the GPU lab."""
 
-import json
 from datetime import datetime, timedelta
 
 import pytest
 
-from . import cloud, manifests, manual
+from . import manifests
 from .cluster import holds
-from .fleet import running_fleet
+from .gpu_lab import GPU, running_lab
 from .waiting import wait_for
 
-GPU = "nvidia.com/gpu"
 LAB = "docs/examples/gpu-lab.yaml"
 
 
 @pytest.fixture(scope="module")
 def fleet(rig):
-    with running_fleet(rig) as started:
-        cloud.add_provisioner(started.manager)
-        steps = manual.install_steps()
-        started.follow(steps[:next(i for i, step in enumerate(steps) if "first-fleet.yaml" in step.text)])
-        worker = started.worker
-        for node, model in (worker.name, "A100"), (worker.add_node(), "H100"), (worker.add_node(), "H100"):
-            worker.kubectl("label", "node", node, f"{GPU}.product=NVIDIA-{model}")
-            gpus = {"capacity": {GPU: "8"}, "allocatable": {GPU: "8"}}
-            worker.kubectl("patch", "node", node, "--subresource=status", "-p", json.dumps({"status": gpus}))
-            if model == "H100":
-                worker.kubectl("taint", "node", node, f"{GPU}=present:NoSchedule")
-        for command in manual.commands_on("docs/nodes.md")[:2]:
-            started.follow([command])
-        started.wait_for_agent()
+    with running_lab(rig) as started:
         yield started
 
 
