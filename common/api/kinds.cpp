@@ -55,37 +55,6 @@ std::string Kind::api_version() const {
   return group.empty() ? std::string(version) : std::string(group).append("/").append(version);
 }
 
-std::span<const Kind* const> known_kinds() {
-  using namespace kinds;
-  static constexpr const Kind* all[] = {&admission_check,
-                                        &cluster_queue,
-                                        &cohort,
-                                        &local_queue,
-                                        &multi_kueue_cluster,
-                                        &multi_kueue_config,
-                                        &provisioning_request_config,
-                                        &resource_flavor,
-                                        &topology,
-                                        &workload,
-                                        &workload_priority_class,
-                                        &capacity_reservation,
-                                        &event,
-                                        &namespace_,
-                                        &node,
-                                        &pod,
-                                        &secret,
-                                        &job,
-                                        &lease,
-                                        &priority_class,
-                                        &limit_range,
-                                        &pod_template,
-                                        &provisioning_request,
-                                        &runtime_class,
-                                        &device_class,
-                                        &resource_claim_template};
-  return all;
-}
-
 const Kind* find_kind(std::string_view api_version, std::string_view name) {
   const std::size_t slash = api_version.find('/');
   const std::string_view group = slash == std::string_view::npos ? "" : api_version.substr(0, slash);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/api/names.h"
+#include "common/api/notifications.h"
 #include "common/api/schema/conversion.h"
 #include "common/api/validation/validation.h"
 #include "common/jobs/batch_job.h"
@@ -34,6 +35,8 @@ constexpr const api::Kind* creation_order[] = {&kinds::namespace_,
                                                &kinds::cluster_queue,
                                                &kinds::local_queue,
                                                &kinds::capacity_reservation,
+                                               &kinds::notification_destination,
+                                               &kinds::notification_rule,
                                                &kinds::workload,
                                                &kinds::job};
 

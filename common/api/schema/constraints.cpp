@@ -115,6 +115,8 @@ const Type* type_of_kind(const Kind& kind) {
   if (&kind == &kinds::local_queue) return &type_of<LocalQueue>();
   if (&kind == &kinds::multi_kueue_cluster) return &type_of<MultiKueueCluster>();
   if (&kind == &kinds::multi_kueue_config) return &type_of<MultiKueueConfig>();
+  if (&kind == &kinds::notification_destination) return &type_of<NotificationDestination>();
+  if (&kind == &kinds::notification_rule) return &type_of<NotificationRule>();
   if (&kind == &kinds::provisioning_request_config) return &type_of<ProvisioningRequestConfig>();
   if (&kind == &kinds::resource_flavor) return &type_of<ResourceFlavor>();
   if (&kind == &kinds::topology) return &type_of<Topology>();

@@ -22,6 +22,7 @@ constexpr PrinterColumn active{"Active", "string", ".status.conditions[?(@.type=
 constexpr PrinterColumn pending{"Pending Workloads", "integer", ".status.pendingWorkloads"};
 constexpr PrinterColumn admitted{"Admitted Workloads", "integer", ".status.admittedWorkloads"};
 constexpr PrinterColumn active_reason{"Reason", "string", ".status.conditions[?(@.type=='Active')].reason", true};
+constexpr PrinterColumn active_message{"Message", "string", ".status.conditions[?(@.type=='Active')].message", true};
 
 const std::vector<Listing>& listings() {
   static const std::vector<Listing> all = {
@@ -59,6 +60,21 @@ const std::vector<Listing>& listings() {
         {"Version", "string", ".status.agent.version", true},
         active_reason}},
       {&kinds::multi_kueue_config, {"mkconf"}, {{"Clusters", "string", ".spec.clusters"}, age}},
+      {&kinds::notification_destination,
+       {"destination", "destinations"},
+       {{"Format", "string", ".spec.format"},
+        active,
+        {"Waiting", "integer", ".status.waitingEvents"},
+        {"Dropped", "integer", ".status.droppedEvents"},
+        age,
+        active_message}},
+      {&kinds::notification_rule,
+       {"notification", "notifications"},
+       {{"Destination", "string", ".spec.destination"},
+        {"Events", "string", ".spec.events"},
+        active,
+        age,
+        active_message}},
       {&kinds::provisioning_request_config, {"prc"}, {{"Class", "string", ".spec.provisioningClassName"}, age}},
       {&kinds::resource_flavor,
        {"flavor", "flavors", "rf"},

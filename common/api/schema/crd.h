@@ -18,7 +18,7 @@ struct PrinterColumn {
   bool is_wide = false;  ///< Shown only with `-o wide`.
 };
 
-/// The eleven kueue.x-k8s.io kinds, and CapacityReservation.
+/// The eleven kueue.x-k8s.io kinds, and those of berth.dev.
 [[nodiscard]] std::span<const Kind* const> custom_kinds();
 /// For v1beta2. Both are empty for any other kind.
 [[nodiscard]] std::span<const PrinterColumn> printer_columns(const Kind& kind);

@@ -22,6 +22,7 @@
 #include "common/api/flavors.h"
 #include "common/api/kinds.h"
 #include "common/api/multikueue.h"
+#include "common/api/notifications.h"
 #include "common/api/pod.h"
 #include "common/api/queues.h"
 #include "common/api/schema/codec.h"
@@ -241,6 +242,8 @@ template <> Type define<Cohort>();
 template <> Type define<LocalQueue>();
 template <> Type define<MultiKueueCluster>();
 template <> Type define<MultiKueueConfig>();
+template <> Type define<NotificationDestination>();
+template <> Type define<NotificationRule>();
 template <> Type define<ProvisioningRequestConfig>();
 template <> Type define<ResourceFlavor>();
 template <> Type define<Topology>();

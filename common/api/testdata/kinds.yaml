@@ -217,6 +217,31 @@ spec:
     manager: {localQueue: here}
 ---
 apiVersion: berth.dev/v1
+kind: NotificationDestination
+metadata: {name: pipeline}
+spec:
+  format: JSON
+  url: https://hooks.example.com/berth
+  secretName: pipeline
+  certificateAuthorities: PEM
+  namespaces: [vision]
+  namespaceSelector: {matchLabels: {kind: lab}}
+  mergeFor: 30s
+status:
+  conditions: [{type: Active, status: "True", reason: Ready, message: ok, lastTransitionTime: "2027-02-01T00:00:00Z"}]
+  waitingEvents: 2
+  droppedEvents: 1
+  lastDeliveryTime: "2027-03-01T07:00:00Z"
+  lastDropTime: "2027-03-01T06:00:00Z"
+---
+apiVersion: berth.dev/v1
+kind: NotificationRule
+metadata: {name: trouble, namespace: vision}
+spec: {destination: pipeline, events: [Failed, NearRunLimit], stuckAfter: 30s, beforeRunLimit: 45s}
+status:
+  conditions: [{type: Active, status: "True", reason: Ready, message: ok, lastTransitionTime: "2027-02-01T00:00:00Z"}]
+---
+apiVersion: berth.dev/v1
 kind: CapacityReservation
 metadata: {name: deadline}
 spec:

@@ -7,6 +7,7 @@
 #include "common/api/capacity_reservation.h"
 #include "common/api/configuration.h"
 #include "common/api/flavors.h"
+#include "common/api/notifications.h"
 #include "common/api/queues.h"
 #include "common/api/workload.h"
 #include "common/json/field_error.h"
@@ -42,6 +43,8 @@ class Findings {
 void check_cluster_queue(const ClusterQueue& queue, const ClusterQueue* old, const Configuration& configuration,
                          Findings& findings);
 void check_reservation(const CapacityReservation& reservation, Findings& findings);
+void check_notification_destination(const NotificationDestination& destination, Findings& findings);
+void check_notification_rule(const NotificationRule& rule, Findings& findings);
 void check_cohort(const Cohort& cohort, Findings& findings);
 void check_resource_flavor(const ResourceFlavor& flavor, Findings& findings);
 void check_workload(const Workload& workload, const Workload* old, const Configuration& configuration,

@@ -124,6 +124,16 @@ FieldErrors validate_object(const Kind& kind, const Json& object, const Json* ol
     return validate_as<CapacityReservation>(
         kind, object, old, [](const auto& now, const auto*, Findings& findings) { check_reservation(now, findings); });
   }
+  if (&kind == &kinds::notification_destination) {
+    return validate_as<NotificationDestination>(
+        kind, object, old,
+        [](const auto& now, const auto*, Findings& findings) { check_notification_destination(now, findings); });
+  }
+  if (&kind == &kinds::notification_rule) {
+    return validate_as<NotificationRule>(kind, object, old, [](const auto& now, const auto*, Findings& findings) {
+      check_notification_rule(now, findings);
+    });
+  }
   if (&kind == &kinds::resource_flavor) {
     return validate_as<ResourceFlavor>(kind, object, old, [](const auto& now, const auto*, Findings& findings) {
       check_resource_flavor(now, findings);
