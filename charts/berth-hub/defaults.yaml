@@ -1,5 +1,7 @@
 # HOST:PORT at which workers reach the Service below. It goes into the hub's certificate and into join commands.
 advertise: ""
+# Where users' browsers reach the dashboard, such as https://berth.example.com.
+externalURL: ""
 
 # Where jobs and queues are kept: kubernetes, or embedded for backlogs that etcd cannot hold. An embedded hub has them
 # in its database and serves them itself, so it gets no CRDs, webhooks or roles. Nothing is carried from one to the other.
@@ -7,6 +9,8 @@ home: kubernetes
 # An embedded hub turns further Jobs away with 429 while it holds this many, finished ones too. Each takes about 2 KiB
 # of memory, which the pod's request follows, and 9 KiB of the volume, so raise persistence.size along with it.
 maxJobs: 250000
+# The Secrets that an embedded hub's NotificationDestinations name. They are mounted, as it has no right to read any.
+notificationSecrets: []
 
 # For agents and the REST API. A proxy in front of it must pass TLS through, as agents present certificates.
 service:

@@ -9,6 +9,8 @@ home: kubernetes
 # An embedded hub turns further Jobs away with 429 while it holds this many, finished ones too. Each takes about 2 KiB
 # of memory, which the pod's request follows, and 9 KiB of the volume, so raise persistence.size along with it.
 maxJobs: 250000
+# The Secrets that an embedded hub's NotificationDestinations name. They are mounted, as it has no right to read any.
+notificationSecrets: []
 
 # For agents and the REST API. A proxy in front of it must pass TLS through, as agents present certificates.
 service:

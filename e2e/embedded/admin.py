@@ -71,15 +71,16 @@ class Admin:
     def await_phase(self, name: str, phase: str) -> None:
         eventually(f"{name} is {phase}", lambda: f'"phase": "{phase}"' in self.attempt("why", name, "-ojson").stdout)
 
-    def open(self, path: str, body: object = None, token: str = "") -> Any:
+    def open(self, path: str, body: object = None, token: str = "", method: str | None = None) -> Any:
         """The hub's answer, whatever its status."""
         settings = self._fleet.variables
         https = urllib.request.HTTPSHandler(context=ssl.create_default_context(cafile=settings["BERTH_CA_FILE"]))
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}), https)
         headers = {"Authorization": "Bearer " + (token or settings["BERTH_TOKEN"])}
         data = None if body is None else json.dumps(body).encode()
+        request = urllib.request.Request(settings["BERTH_HUB"] + path, data, headers, method=method)
         try:
-            return opener.open(urllib.request.Request(settings["BERTH_HUB"] + path, data, headers), None, 60)
+            return opener.open(request, None, 60)
         except urllib.error.HTTPError as error:
             return error
 

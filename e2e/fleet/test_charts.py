@@ -22,7 +22,7 @@ EVERYTHING = (
 OPTIONS = {
     "berth-hub": [
         "",
-        "home=embedded",
+        "home=embedded,notificationSecrets={slack,pipeline}",
         f"{EVERYTHING},postgres.secret=db,postgres.tlsSecret=db-tls,advertise=10.0.0.1:8443",
     ],
     "berth-agent": ["", f"{EVERYTHING},hub.address=hub:8443,certManager.clusterName=east"],

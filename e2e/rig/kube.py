@@ -23,7 +23,7 @@ API_VERSION = {  # any other kind is Kueue's
     **dict.fromkeys(["ConfigMap", "PersistentVolumeClaim", "Secret", "ServiceAccount"], "v1"),
     **dict.fromkeys(["Deployment", "StatefulSet"], "apps/v1"),
     **dict.fromkeys(["DeviceClass", "ResourceClaimTemplate"], "resource.k8s.io/v1"),
-    "CapacityReservation": "berth.dev/v1",
+    **dict.fromkeys(["CapacityReservation", "NotificationDestination", "NotificationRule"], "berth.dev/v1"),
     "ClusterProfile": "multicluster.x-k8s.io/v1alpha1",
     "CustomResourceDefinition": "apiextensions.k8s.io/v1",
     "Job": "batch/v1",

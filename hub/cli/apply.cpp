@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/api/notifications.h"
 #include "hub/cli/display.h"
 
 namespace berth::cli {
@@ -56,6 +57,19 @@ Result<std::vector<Json>> read_current(HubClient& hub, const std::vector<Manifes
   return objects;
 }
 
+/// Whether it is a NotificationRule that was refused only for its destination, while other manifests may change that.
+bool may_become_allowed(const Manifest& rule, const net::Response& refusal, const std::vector<Manifest>& manifests) {
+  if (rule.key.kind != &api::kinds::notification_rule) return false;
+  const Json status = parse_json(refusal.body).value_or(Json());
+  const Json& causes = array_at(status, {"details", "causes"});
+  if (causes.size() != 1 || string_at(causes.front(), {"field"}) != "spec.destination") return false;
+  const api::ObjectKey destination{&api::kinds::notification_destination, "",
+                                   string_at(rule.document.value, {"spec", "destination"})};
+  const api::ObjectKey namespace_{&api::kinds::namespace_, "", rule.key.namespace_};
+  return std::ranges::any_of(
+      manifests, [&](const Manifest& other) { return other.key == destination || other.key == namespace_; });
+}
+
 Result<> rehearse(HubClient& hub, const std::vector<Manifest>& manifests, const std::vector<Json>& current) {
   std::set<std::string> new_namespaces;
   std::vector<net::Request> requests;
@@ -80,7 +94,7 @@ Result<> rehearse(HubClient& hub, const std::vector<Manifest>& manifests, const 
         new_namespaces.contains(manifests[i].key.namespace_) && (response->status == 403 || response->status == 409);
     if (const api::FieldErrors mistakes = manifests[i].mistakes(); !mistakes.empty()) {
       faults.push_back(manifests[i].document.describe(mistakes));
-    } else if (!response->is_ok() && !is_due_to_move) {
+    } else if (!response->is_ok() && !is_due_to_move && !may_become_allowed(manifests[i], *response, manifests)) {
       faults.push_back(describe_refusal(manifests[i], response));
     }
   }

@@ -9,6 +9,7 @@
 #include "common/api/validation/idle_settings.h"
 #include "hub/overview/job_findings.h"
 #include "hub/overview/nodes.h"
+#include "hub/overview/notification_findings.h"
 
 namespace berth::overview {
 namespace {
@@ -31,6 +32,7 @@ class Examination {
          "All lead to a ClusterQueue, here and on each of their clusters that is connected");
     part("Jobs", std::nullopt, &Examination::examine_jobs,
          "No queued job waits for something that will not come by itself, and no started one is late with its pods");
+    examine_notifications(hub_.model(), findings_);
     part("Configuration", std::nullopt, &Examination::examine_configuration, "Every setting has its effect");
     return std::move(findings_);
   }

@@ -1,1 +1,1 @@
-berth_library(hub_server USES berth_dashboard berth_federation berth_hosting berth_rest)
+berth_library(hub_server USES berth_dashboard berth_delivery berth_federation berth_hosting berth_rest)

@@ -86,6 +86,7 @@ void HistoryRecorder::note_link(const std::string& cluster) {
 }
 
 void HistoryRecorder::measure(observe::Meter& meter) {
+  if (measure_more_) measure_more_();
   meter.set({"berth_commit_backlog", "Writes that wait for the disk."}, {}, static_cast<double>(committer_.backlog()));
   meter.set({"berth_commits_failing", "1 while the hub cannot write to its disk."}, {}, committer_.fault() ? 1 : 0);
   const std::int64_t rows = committer_.rows_written();

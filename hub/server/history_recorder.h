@@ -21,6 +21,8 @@ class HistoryRecorder {
   void start();
   /// For the jobs that run on the manager itself. May be null.
   void keep_evidence_with(runtime::PodReader* pods) { pods_ = pods; }
+  /// It sets further gauges before each scrape.
+  void also_measure(std::function<void()> measure) { measure_more_ = std::move(measure); }
   /// Times are uptimes. Adds to the step's commit, if it has one.
   void note_step(Effects& effects, Duration began);
   void note_commit(Duration began);
@@ -50,6 +52,7 @@ class HistoryRecorder {
   system::Timer sample_timer_;
   system::Timer prune_timer_;
   runtime::PodReader* pods_ = nullptr;
+  std::function<void()> measure_more_;
   system::Lifetime lifetime_;
 };
 

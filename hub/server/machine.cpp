@@ -4,8 +4,10 @@
 
 #include "common/net/tls/crypto.h"
 #include "common/runtime/driver.h"
+#include "hub/delivery/courier.h"
 #include "hub/federation/hub.h"
 #include "hub/joining/authority.h"
+#include "hub/notifications/notifier.h"
 #include "hub/server/history_recorder.h"
 
 namespace berth::hub {
@@ -24,13 +26,29 @@ class Machine::State {
         leader_lease_(leader_lease),
         store_(committer),
         hub_(configuration, net::to_hex(net::random_bytes(5))),
-        history_recorder_(loop, hub_, committer, history_limits) {
+        history_recorder_(loop, hub_, committer, history_limits),
+        notifier_(hub_.model(), history_recorder_.views().meter(), net::to_hex(net::random_bytes(8))) {
     hub_.model().startup.set_leading(false);
+    history_recorder_.also_measure([this] { notifier_.measure(); });
   }
 
   void watch(control::Home& home, runtime::PodReader* pods) {
     history_recorder_.keep_evidence_with(pods);
-    driver_.emplace(loop_, home, leader_lease_, hub_, [this](Time now) { return step(now); });
+    driver_.emplace(loop_, home, leader_lease_, *this, [this](Time now) { return step(now); });
+  }
+
+  // For the driver.
+  [[nodiscard]] const std::vector<control::Watch>& watches() const { return hub_.watches(); }
+  void request_dump() { hub_.request_dump(); }
+  void on(const control::Listed& listed) { hub_.on(listed); }
+  void on(const control::WriteResult& result, Time now) { hub_.on(result, now); }
+  void on(const control::Change& change) {
+    hub_.on(change);
+    notifier_.notice(change.key);
+  }
+
+  void notify_with(notifications::SecretReader read_secret, std::string dashboard_url) {
+    courier_.emplace(loop_, leader_lease_, std::move(read_secret), std::move(dashboard_url));
   }
 
   Result<> lead(const std::vector<storage::QueueRow>& rows, const RestoreWatch::Values& values) {
@@ -38,6 +56,7 @@ class Machine::State {
     for (const storage::QueueRow& row : rows) {
       if (Result<> loaded = hub_.load(row); !loaded) return loaded;
     }
+    notifier_.load(values);
     hub_.model().startup.set_leading(true);
     history_recorder_.start();
     driver_->wake();
@@ -105,16 +124,35 @@ class Machine::State {
     return hub_.model().startup.has_begun() ? "" : "the hub is starting";
   }
 
+  /// Adds what the notifier stores to the step's commit, and gives its own number for that, or zero.
+  std::uint64_t notify(Effects& effects) {
+    notifications::Effects wanted = notifier_.step(effects);
+    for (notifications::Errand& errand : wanted.errands) {
+      auto done = [this, destination = errand.destination](const notifications::Outcome& outcome) {
+        notifier_.on(destination, outcome, runtime::logic_time());
+        driver_->wake();
+      };
+      courier_->run(std::move(errand), std::move(done));
+    }
+    if (wanted.values.empty()) return 0;
+    if (!effects.commit) effects.commit = Commit{};
+    effects.commit->changes.values.merge(wanted.values);
+    return wanted.commit;
+  }
+
   control::Effects step(Time now) {
     const Duration began = system::uptime();
     Effects effects = hub_.step(now);
+    const std::uint64_t notified = notify(effects);
     history_recorder_.note_step(effects, began);
     if (effects.commit) {
-      store_.commit(std::move(effects.commit->changes), lifetime_.guard([this, began, number = effects.commit->number] {
-        history_recorder_.note_commit(began);
-        hub_.committed(number);
-        driver_->wake();
-      }));
+      store_.commit(std::move(effects.commit->changes),
+                    lifetime_.guard([this, began, notified, number = effects.commit->number] {
+                      history_recorder_.note_commit(began);
+                      hub_.committed(number);
+                      notifier_.committed(notified);
+                      driver_->wake();
+                    }));
     }
     if (leader_lease_.has_lapsed()) drop_links();
     for (const Frame& frame : effects.frames) {
@@ -131,6 +169,8 @@ class Machine::State {
   storage::QueueStore store_;
   Hub hub_;
   HistoryRecorder history_recorder_;
+  notifications::Notifier notifier_;
+  std::optional<notifications::Courier> courier_;
   std::optional<runtime::Driver> driver_;
   std::unordered_map<LinkId, std::shared_ptr<net::Channel>> links_;
   LinkId last_link_ = 0;
@@ -146,6 +186,10 @@ Machine::Machine(system::EventLoop& loop, const api::Configuration& configuratio
 Machine::~Machine() = default;
 
 void Machine::watch(control::Home& home, runtime::PodReader* pods) { state_->watch(home, pods); }
+
+void Machine::notify_with(notifications::SecretReader read_secret, std::string dashboard_url) {
+  state_->notify_with(std::move(read_secret), std::move(dashboard_url));
+}
 
 Result<> Machine::lead(const std::vector<storage::QueueRow>& rows, const RestoreWatch::Values& values) {
   return state_->lead(rows, values);

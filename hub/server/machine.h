@@ -7,6 +7,7 @@
 #include "common/control/webhooks/review.h"
 #include "common/net/http_server.h"
 #include "common/objects/home.h"
+#include "hub/delivery/secrets.h"
 #include "hub/rest/fleet_api.h"
 #include "hub/server/history_limits.h"
 #include "storage/queue_store.h"
@@ -23,6 +24,8 @@ class Machine {
   /// Follows the home, for the sake of admission reviews. It must outlive the machine, and so must `pods`, which is
   /// null for a home without any.
   void watch(control::Home& home, runtime::PodReader* pods);
+  /// Must come before `lead`. `dashboard_url` is for the links in notifications, and may be empty.
+  void notify_with(notifications::SecretReader read_secret, std::string dashboard_url);
   /// Begins to decide, with the stored queue. The committer must have its database by now.
   [[nodiscard]] Result<> lead(const std::vector<storage::QueueRow>& rows,
                               const std::map<std::string, std::string>& values);

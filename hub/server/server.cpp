@@ -15,6 +15,7 @@
 #include "hub/dashboard/serving.h"
 #include "hub/federation/carried_objects.h"
 #include "hub/hosting/hosted_links.h"
+#include "hub/notifications/routes.h"
 #include "hub/overview/warnings.h"
 #include "hub/rest/backups.h"
 #include "hub/rest/embedded_backend.h"
@@ -109,6 +110,13 @@ class Server {
     return fmt::format("{}.{}.svc", program_.name(), program_.configuration().namespace_);
   }
 
+  /// For notifications. Empty if no address is known that a browser could reach.
+  [[nodiscard]] std::string dashboard_link() const {
+    const bool is_advertised = options_.advertise && options_.advertise->host != service_name();
+    return options_.external_url.empty() && is_advertised ? "https://" + options_.advertise->str()
+                                                          : options_.external_url;
+  }
+
   /// Until there is a certificate, connections are passed on to the leader, or else closed.
   Result<> listen() {
     auto listener = net::HttpServer::listen(program_.loop(), listen_, nullptr, [this](const rest::Call& call) {
@@ -149,6 +157,7 @@ class Server {
     pods_ = runtime::kube_pod_reader(program_.client());
     streams_.emplace(program_.client());
     machine_.watch(*home_, pods_.get());
+    machine_.notify_with(notifications::secrets_in_home(*home_, program_.configuration().namespace_), dashboard_link());
     program_.yield_to_kueue(machine_.fleet().hub.model(), machine_.fleet().wake);
     backend_ = std::make_unique<rest::KubeBackend>(program_.client());
 
@@ -175,6 +184,7 @@ class Server {
   void review_further(const api::Kind& kind, const Json& object, const Json* old, control::Findings& findings) {
     if (!api::is_custom(kind)) review_carry(object, old, !is_embedded_, findings);
     overview::review_for_fleet(machine_.fleet().hub, kind, object, old, findings);
+    notifications::review_rule(machine_.model(), kind, object, old, findings);
   }
 
   void host_agents() {
@@ -219,6 +229,7 @@ class Server {
     home_ = &(*backend)->home();
     backend_ = std::move(*backend);
     machine_.watch(*home_, nullptr);
+    machine_.notify_with(notifications::secrets_in_folder(file("secrets")), dashboard_link());
     return {};
   }
 

@@ -16,7 +16,7 @@ rules:
     resources: {{ toJson $kinds }}
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
   - apiGroups: [berth.dev]
-    resources: [capacityreservations]
+    resources: [capacityreservations, notificationdestinations, notificationrules]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
   # Whoever may write a cluster's status may issue join tokens for it.
   - apiGroups: [kueue.x-k8s.io]
@@ -51,6 +51,9 @@ rules:
   - apiGroups: [kueue.x-k8s.io]
     resources: [localqueues, workloads]
     verbs: [get, list, watch]
+  - apiGroups: [berth.dev]
+    resources: [notificationrules]
+    verbs: [get, list, watch, create, update, patch, delete, deletecollection]
   - apiGroups: [""]
     resources: [events]
     verbs: [get, list, watch]

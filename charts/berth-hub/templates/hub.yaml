@@ -84,6 +84,9 @@ spec:
             {{- if $tlsSecret }}
             - {name: tls, mountPath: /etc/berth/tls, readOnly: true}
             {{- end }}
+            {{- range $i, $secret := .Values.notificationSecrets }}
+            - {name: notification-{{ $i }}, mountPath: /var/lib/berth/secrets/{{ $secret }}, readOnly: true}
+            {{- end }}
             {{- with .Values.kubeconfigs.volumeMounts }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
@@ -105,6 +108,9 @@ spec:
         {{- with .Values.postgres.tlsSecret }}
         # libpq refuses a key that everyone can read.
         - {name: postgres-tls, secret: {secretName: {{ . }}, defaultMode: 0640}}
+        {{- end }}
+        {{- range $i, $secret := .Values.notificationSecrets }}
+        - {name: notification-{{ $i }}, secret: {secretName: {{ quote $secret }}, optional: true}}
         {{- end }}
         {{- with $tlsSecret }}
         - name: tls

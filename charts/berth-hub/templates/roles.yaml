@@ -19,10 +19,10 @@ rules:
     resources: [multikueueclusters]
     verbs: [create, patch]
   - apiGroups: [berth.dev]
-    resources: [capacityreservations]
+    resources: [capacityreservations, notificationdestinations, notificationrules]
     verbs: [get, list, watch]
   - apiGroups: [berth.dev]
-    resources: [capacityreservations/status]
+    resources: [capacityreservations/status, notificationdestinations/status, notificationrules/status]
     verbs: [patch]
   # For the flavors that it learns from its workers.
   - apiGroups: [kueue.x-k8s.io]
@@ -53,5 +53,9 @@ metadata:
   {{- include "berth.metadata" (dict "root" . "name" $name) | nindent 2 }}
 rules:
   {{- include "berth.secretRules" (list (printf "%s-webhook" $name) (printf "%s-ca" $name)) | nindent 2 }}
+  # Those that NotificationDestinations name.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get]
   {{- include "berth.leaseRules" . | nindent 2 }}
 {{- end }}

@@ -1,0 +1,1 @@
+berth_library(delivery USES berth_net berth_notifications)

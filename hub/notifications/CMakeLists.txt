@@ -1,0 +1,1 @@
+berth_library(notifications USES berth_control berth_observe)
