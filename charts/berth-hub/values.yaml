@@ -1,5 +1,7 @@
 # HOST:PORT at which workers reach the Service below. It goes into the hub's certificate and into join commands.
 advertise: ""
+# Where users' browsers reach the dashboard, such as https://berth.example.com.
+externalURL: ""
 
 # Where jobs and queues are kept: kubernetes, or embedded for backlogs that etcd cannot hold. An embedded hub has them
 # in its database and serves them itself, so it gets no CRDs, webhooks or roles. Nothing is carried from one to the other.

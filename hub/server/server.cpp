@@ -320,6 +320,7 @@ void Options::declare(runtime::Flags flags) {
             "Keep the database in PostgreSQL; else BERTH_DATABASE_URL, else SQLite in --data-dir");
   flags.add("--listen", listen, "The TLS port for agents and REST; else :8443, or 127.0.0.1:8443 if embedded");
   flags.add("--advertise", advertise, "The address that agents dial");
+  flags.add("--external-url", "URL", external_url, "Where users' browsers reach the dashboard");
   flags.add("--agent-chart", "REF", agent_chart, "The chart in the line that berthctl join-token prints");
   flags.add("--agent-image", "REPOSITORY", agent_image, "The image in that line");
   flags.add("--agent-image-tag", "TAG", agent_image_tag, "Its tag; else the line leaves that to the chart");

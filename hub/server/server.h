@@ -15,6 +15,7 @@ struct Options {
   std::string database_url;
   std::optional<net::Address> listen;
   std::optional<net::Address> advertise;
+  std::string external_url;
   std::string agent_chart = "charts/berth-agent";
   std::string agent_image;
   std::string agent_image_tag;

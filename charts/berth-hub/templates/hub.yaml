@@ -31,6 +31,9 @@ spec:
             - --data-dir=/var/lib/berth
             - --listen=:8443
             - --advertise={{ .Values.advertise | default (printf "%s.%s.svc:%v" $name .Release.Namespace .Values.service.port) }}
+            {{- with .Values.externalURL }}
+            - --external-url={{ . }}
+            {{- end }}
             - --history-retention={{ .Values.historyRetention }}
             {{- if .Values.historySize }}
             - --history-size={{ .Values.historySize }}
