@@ -43,22 +43,22 @@ class ServerConnection : public std::enable_shared_from_this<ServerConnection> {
     });
   }
 
-  void respond(const Response& response) {
+  void respond(const Response& response, bool is_private = false) {
     if (!stream_) return;
     const bool has_body = response.status != 204 && response.status != 304;
-    write_head(response.status, response.headers,
+    write_head(response.status, response.headers, is_private,
                has_body ? fmt::format("Content-Length: {}\r\n", response.body.size()) : "");
     if (has_body && !is_head_) stream_->write(response.body);
     finish_response();
   }
 
-  void begin_stream(int status, const Headers& headers, system::Task on_gone) {
+  void begin_stream(int status, const Headers& headers, bool is_private, system::Task on_gone) {
     on_gone_ = std::move(on_gone);
     if (!stream_) return;
     phase_ = Phase::streaming;
     // Without chunks, only closing can tell where the body ends.
     keeps_alive_ = keeps_alive_ && knows_chunks_;
-    write_head(status, headers, knows_chunks_ ? "Transfer-Encoding: chunked\r\n" : "");
+    write_head(status, headers, is_private, knows_chunks_ ? "Transfer-Encoding: chunked\r\n" : "");
     if (is_stopping_ || is_head_) return timer_.start({}, [this] { abandon_stream(); });
     discard_input();
   }
@@ -204,9 +204,10 @@ class ServerConnection : public std::enable_shared_from_this<ServerConnection> {
     respond(response);
   }
 
-  void write_head(int status, const Headers& headers, std::string_view framing) {
-    stream_->write(fmt::format("HTTP/1.1 {} {}\r\n{}{}Connection: {}\r\n\r\n", status, reason_phrase(status),
-                               format_headers(headers), framing,
+  void write_head(int status, const Headers& headers, bool is_private, std::string_view framing) {
+    const bool adds_no_store = is_private && header(headers, "Cache-Control").empty();
+    stream_->write(fmt::format("HTTP/1.1 {} {}\r\n{}{}{}Connection: {}\r\n\r\n", status, reason_phrase(status),
+                               format_headers(headers), adds_no_store ? "Cache-Control: no-store\r\n" : "", framing,
                                keeps_alive_ && !is_stopping_ ? "keep-alive" : "close"));
   }
 
@@ -280,12 +281,13 @@ std::string Exchange::parameter(std::string_view name) const {
 
 void Exchange::respond(const Response& response) {
   require(!is_streaming_, "a request gets one answer");
-  if (const auto connection = std::exchange(connection_, {}).lock()) connection->respond(response);
+  if (const auto connection = std::exchange(connection_, {}).lock()) connection->respond(response, is_private_);
 }
 
 void Exchange::begin_stream(int status, const Headers& headers, system::Task on_gone) {
   require(!std::exchange(is_streaming_, true), "a request gets one answer");
-  if (const auto connection = connection_.lock()) connection->begin_stream(status, headers, std::move(on_gone));
+  if (const auto connection = connection_.lock())
+    connection->begin_stream(status, headers, is_private_, std::move(on_gone));
 }
 
 bool Exchange::write(std::string_view bytes) {
@@ -308,7 +310,14 @@ std::shared_ptr<Channel> Exchange::upgrade(ChannelLimits limits) {
     return nullptr;
   }
   const auto connection = std::exchange(connection_, {}).lock();
-  return connection ? connection->upgrade(request, limits) : nullptr;
+  std::shared_ptr<Channel> channel = connection ? connection->upgrade(request, limits) : nullptr;
+  if (channel && observer_) observer_(channel);
+  return channel;
+}
+
+void Exchange::cut_stream() {
+  if (!is_streaming_) return;
+  if (const auto connection = std::exchange(connection_, {}).lock()) connection->drop();
 }
 
 HttpServer::HttpServer(system::EventLoop& loop, Tls tls, Handler handler, ServerLimits limits)

@@ -49,6 +49,9 @@ class Exchange {
   /// False once the client has gone or the answer is complete.
   [[nodiscard]] bool is_open() const { return !connection_.expired(); }
 
+  /// The answer will say so, unless it has a `Cache-Control` of its own.
+  void forbid_caching() { is_private_ = true; }
+
   void respond(const Response& response);
 
   /// Begins a response of unknown length. `on_gone` is called if the client leaves, falls too far behind or the server
@@ -62,11 +65,18 @@ class Exchange {
 
   /// Null if the client has gone, or if this is no websocket request, which is then answered with 426.
   [[nodiscard]] std::shared_ptr<Channel> upgrade(ChannelLimits limits = {});
+  /// `observer` is shown the channel if `upgrade` makes one.
+  void on_upgrade(std::function<void(const std::shared_ptr<Channel>&)> observer) { observer_ = std::move(observer); }
+
+  /// Breaks a stream off, as if its client had gone. Does nothing unless one has begun.
+  void cut_stream();
 
  private:
   /// Empty once the answer is complete, since the connection goes on to other requests.
   std::weak_ptr<ServerConnection> connection_;
   bool is_streaming_ = false;
+  bool is_private_ = false;
+  std::function<void(const std::shared_ptr<Channel>&)> observer_;
 };
 
 /// An HTTP/1.1 server. Destroying it cuts its connections, except those that became channels.
