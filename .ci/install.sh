@@ -39,6 +39,7 @@ need_build_packages() {
   need_packages clang-19 cmake ninja-build ccache mold python3 libssl-dev libsqlite3-dev libyaml-dev libfmt-dev \
     libcli11-dev nlohmann-json3-dev libgtest-dev libgmock-dev librapidcheck-dev prometheus-cpp-dev libprotozero-dev \
     libsimdjson-dev liblz4-dev libmimalloc-dev libpq-dev zlib1g-dev rapidjson-dev libutfcpp-dev libcctz-dev tzdata
+  need_packages libcjose-dev
   # Node.js often comes from elsewhere, with npm inside and in conflict with Debian's.
   [[ -z $(missing_programs node npm) ]] || need_packages nodejs npm
   # Debian 12's default Boost is too old, and later releases have a newer one by default.
@@ -72,6 +73,13 @@ exec_pytest() { PYTHONDONTWRITEBYTECODE=1 exec "$python" -m pytest "$@"; }
 need_dashboard_tools() {
   [[ hub/dashboard/node_modules/.package-lock.json -nt hub/dashboard/package-lock.json ]] ||
     (cd hub/dashboard && npm ci --include=dev --loglevel=error)
+}
+
+# The OpenID Connect provider with which the tests sign in.
+need_provider() {
+  need_packages openssl
+  [[ e2e/provider/node_modules/.package-lock.json -nt e2e/provider/package-lock.json ]] ||
+    (cd e2e/provider && npm ci --loglevel=error)
 }
 
 need_browser() {
@@ -177,6 +185,7 @@ need_real_nodes() {
 need_embedded_tools() {
   need_pytest
   need_packages openssl
+  need_provider
   need_postgresql
   need_promtool
   need_kube_programs kubectl helm
@@ -185,6 +194,8 @@ need_embedded_tools() {
 need_fleet_tools() {
   need_pytest
   need_packages openssl
+  need_provider
+  need_provider
   need_postgresql
   need_kube_programs etcd kube-apiserver kube-controller-manager kube-scheduler kubectl helm
 }

@@ -1,4 +1,5 @@
-foreach(folder shares workers federation inspect joining hosted_agent hosting overview simulate rest dashboard server cli)
+foreach(folder shares workers federation inspect joining hosted_agent hosting overview simulate access sign_in rest
+               dashboard server cli)
   add_subdirectory(${folder})
 endforeach()
 berth_program(berth-hub main.cpp berth_hub_server)

@@ -18,6 +18,37 @@ service:
   nodePort: 0
   annotations: {}
 
+# Signing in with the company's account; docs/sign-in.md has the steps. It needs externalURL.
+oidc:
+  # Such as https://login.example.com. Empty for tokens only.
+  issuer: ""
+  clientID: ""
+  # A Secret with the client's secret under the key `secret`. Without one, the hub is a public client.
+  clientSecret: ""
+  # A ConfigMap with `ca.crt`, if the provider's certificate is not from a public CA.
+  caConfigMap: ""
+  # Beside openid. Empty for those of email, profile, groups and offline_access that the provider has.
+  scopes: []
+  usernameClaim: email
+  groupsClaim: groups
+  # These go before the provider's names. "-" for none.
+  usernamePrefix: "oidc:"
+  groupsPrefix: "oidc:"
+  # Lets signed-in users submit, get and delete objects through a hub on Kubernetes. The hub then has the right to
+  # impersonate, which RBAC cannot narrow to a prefix, so its account is worth as much as a cluster admin's.
+  impersonate: false
+  sessionLifetime: 12h
+  terminalSessionLifetime: 168h
+
+# An Ingress for browsers and berthctl, at the host of externalURL. Agents go on using the Service above.
+ingress:
+  enabled: false
+  className: ""
+  # The certificate for that host. Empty for the controller's own.
+  tlsSecret: ""
+  # They go over the chart's own, which tell ingress-nginx to speak TLS to the hub and to pass streams on.
+  annotations: {}
+
 # One leads, and all serve the webhooks. More than one need PostgreSQL.
 replicas: 1
 

@@ -27,11 +27,11 @@ export class Fleet {
   #connections;
 
   /** The first start takes a free port, and later ones the same. */
-  async startHub() {
+  async startHub(...flags) {
     const file = (name) => join(this.folder, "hub", name);
     rmSync(file("url"), { force: true });
     const address = this.url ? new URL(this.url).host : "127.0.0.1:0";
-    this.#start("hub", "berth-hub", ["--home=embedded", `--listen=${address}`]);
+    this.#start("hub", "berth-hub", ["--home=embedded", `--listen=${address}`, ...flags]);
     await eventually("the hub listens", () => existsSync(file("url")));
     this.url = readFileSync(file("url"), "utf8").trim();
     this.token = readFileSync(file("admin.token"), "utf8").trim();

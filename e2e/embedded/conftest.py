@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from embedded.admin import Admin
+from embedded.company import Company
 from rig.local_fleet import LocalFleet
 from rig.paths import EXAMPLES
 from rig.postgres import Postgres
@@ -51,3 +52,8 @@ def fleet(start_fleet: Callable[..., LocalFleet]) -> LocalFleet:
 @pytest.fixture
 def admin(fleet: LocalFleet, cleanup: ExitStack) -> Admin:
     return Admin(fleet, cleanup)
+
+
+@pytest.fixture
+def company(cleanup: ExitStack) -> Company:
+    return Company(cleanup)

@@ -48,6 +48,8 @@ def test_the_server_answers_every_operation_as_its_openapi_document_says(admin):
         if pattern.startswith("/berth/v1/restore"):
             continue  # A restore would start the hub over. test_backups.py has it, and the jobs that it holds.
         [method] = set(item) - {"parameters"}
+        if "access" in item[method].get("tags", []):
+            continue  # These need a provider. rig/routes.py has them.
         body = bodies.get(pattern.rsplit("/")[-1], {}) if method == "post" else None
         names = {"queues": ["research"], "clusters": ["us-east"]}.get(pattern.split("/")[3])
         names = names or (["waiter"] if body is not None else ["failed", "holder"])

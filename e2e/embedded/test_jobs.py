@@ -150,7 +150,7 @@ def test_the_shell_completes_commands_flags_and_job_names(fleet, admin):
             check=True,
         ).stdout.split()
 
-    assert completed("w") == ["why", "wait", "watchdog"]
+    assert completed("w") == ["why", "wait", "watchdog", "whoami"]
     assert completed("logs", "--fo") == ["--follow"]
     assert completed("wait", "--for", "") == ["finished", "started"]
     assert completed("-n", NAMESPACE, "why", "tr") == ["train-7b"]

@@ -27,6 +27,21 @@ def pod_of(objects, name):
     return objects["Deployment", name]["spec"]["template"]["spec"]
 
 
+def test_sign_in_and_the_ingress():
+    values = "--set=oidc.issuer=https://login.example.com,oidc.clientID=berth,oidc.clientSecret=s,oidc.caConfigMap=c"
+    for flag, why in ((values, "needs externalURL"), ("--set=ingress.enabled=true", "needs an externalURL")):
+        assert why in helm_template("berth-hub", WITH_IMAGE, flag).stderr
+    objects = render("berth-hub", values, "--set=externalURL=https://berth.example.com:444/,ingress.enabled=true")
+    [hub] = pod_of(objects, "berth-hub")["containers"]
+    flags = dict(flag.partition("=")[::2] for flag in hub["args"])
+    assert flags["--oidc-groups-prefix"] == "oidc:" and "--oidc-impersonate" not in flags
+    folders = {mount["mountPath"] for mount in hub["volumeMounts"]}
+    assert {flags[f"--oidc-{name}-file"].rpartition("/")[0] for name in ("ca", "client-secret")} <= folders
+    [rule] = objects["Ingress", "berth-hub"]["spec"]["rules"]
+    service = objects["Service", rule["http"]["paths"][0]["backend"]["service"]["name"]]
+    assert (rule["host"], service["spec"]["ports"][0]["targetPort"]) == ("berth.example.com", "agents")
+
+
 @each_chart
 def test_there_is_no_install_without_an_image(chart):
     done = helm_template(chart)

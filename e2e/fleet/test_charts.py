@@ -24,6 +24,8 @@ OPTIONS = {
         "",
         "home=embedded",
         f"{EVERYTHING},postgres.secret=db,postgres.tlsSecret=db-tls,advertise=10.0.0.1:8443",
+        "externalURL=https://berth.example.com,ingress.enabled=true,ingress.tlsSecret=web,oidc.clientID=berth,"
+        "oidc.issuer=https://login.example.com,oidc.clientSecret=client,oidc.caConfigMap=ca,oidc.impersonate=true",
     ],
     "berth-agent": ["", f"{EVERYTHING},hub.address=hub:8443,certManager.clusterName=east"],
 }
@@ -31,6 +33,7 @@ OPTIONS = {
 LATER_VALUES = (
     "home maxJobs replicas postgres allowCarry kubeconfigs visibility monitoring podDisruptionBudget "
     "networkPolicy certManager historyRetention checkReferences teams keepEvidence proxy historySize podSecurityContext"
+    " oidc ingress"
 ).split()
 
 

@@ -59,7 +59,8 @@ def assert_works(folder: Path, prefix: Path) -> None:
 
 def test_the_deb(folder, made):
     deb = package(made, f"berth_{VERSION}_*.deb")
-    for library in ("libssl", "libsqlite3", "libmimalloc", "libsimdjson", "liblz4", "libpq5", "ca-certificates"):
+    for library in ("libssl", "libsqlite3", "libmimalloc", "libsimdjson", "liblz4", "libpq5", "ca-certificates",
+                    "libcjose"):
         assert library in output("dpkg-deb", "--field", deb, "Depends")
     output("dpkg-deb", "--extract", deb, folder)
     assert_works(folder, folder / "usr")
@@ -68,7 +69,8 @@ def test_the_deb(folder, made):
 def test_the_tarball(folder, made):
     output("tar", "-xf", package(made, f"berth-{VERSION}-linux-*.tar.gz"), folder=folder)
     (prefix,) = folder.iterdir()
-    assert re.search(r"libsimdjson\S+ => .*/lib/berth/", output("ldd", prefix / "bin/berth-hub"))
+    for library in ("libsimdjson", "libcjose", "libjansson"):
+        assert re.search(rf"{library}\S+ => .*/lib/berth/", output("ldd", prefix / "bin/berth-hub"))
     assert_works(folder, prefix)
 
 

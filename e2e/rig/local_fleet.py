@@ -116,10 +116,10 @@ class Member:
 class LocalFleet:
     """A hub, and agents with the queues of docs/examples/worker.yaml."""
 
-    def __init__(self, *hub_flags: str) -> None:
+    def __init__(self, *hub_flags: str, address: str = "") -> None:
         self._folder = tempfile.TemporaryDirectory(prefix="berth-")
         self.folder = Path(self._folder.name)
-        self.address = free_address()
+        self.address = address or free_address()
         self.hub = Member("berth-hub", self.folder / "hub", "--home=embedded", f"--listen={self.address}", *hub_flags)
         self.members = [self.hub]
         self.variables = {

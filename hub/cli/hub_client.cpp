@@ -74,7 +74,8 @@ Result<> borrow_from_cluster(system::EventLoop& loop, const Connection& connecti
   const bool needs_token = config.token.empty();
   const bool needs_authorities = config.tls.authorities.empty();
   if (!needs_token && !needs_authorities) return {};
-  constexpr const char* no_token = "no token: give --token, --token-file or --kubeconfig, or set BERTH_TOKEN";
+  constexpr const char* no_token =
+      "no token: give --token, --token-file or --kubeconfig, set BERTH_TOKEN, or run `berthctl login`";
   // A cluster's token goes only to a hub that this cluster vouches for, unless the user names the kubeconfig.
   if (connection.kubeconfig.empty() && !needs_authorities) return fail(no_token);
   const Result<kube::Config> cluster = users_cluster(connection);
@@ -107,6 +108,16 @@ Result<std::string> read_trimmed(const std::string& path) {
   return content;
 }
 
+/// A login's token goes only to the hub that has issued it, and whatever else the user has named comes first.
+Result<std::optional<Login>> login_for(const Connection& connection) {
+  const bool names_a_cluster = !connection.kubeconfig.empty() || !connection.context.empty() ||
+                               (connection.hub.empty() && !system::environment("KUBECONFIG").empty());
+  if (names_a_cluster || !connection.token.empty() || !connection.token_file.empty()) return std::nullopt;
+  Result<std::optional<Login>> login = load_login();
+  if (login && *login && !connection.hub.empty() && !is_same_hub(connection.hub, (*login)->hub)) return std::nullopt;
+  return login;
+}
+
 Outcome<net::Response> judged(Result<net::Response> response) {
   if (response && response->is_ok()) return std::move(*response);
   return fail_with(exit_for_status(response ? response->status : 503), kube::failure_message(response));
@@ -130,7 +141,17 @@ void Connection::declare(runtime::Flags flags) {
   flags.add("--hub-namespace", "NAMESPACE", hub_namespace, "Where the Secret berth-hub-ca is");
 }
 
-bool Connection::names_a_hub() const { return !hub.empty() || !system::environment("BERTH_HUB").empty(); }
+bool Connection::names_a_hub() const {
+  Connection whole = *this;
+  fill_from_environment(whole);
+  return !whole.hub.empty() || login_for(whole).value_or(std::nullopt).has_value();
+}
+
+bool is_same_hub(const std::string& one, const std::string& other) {
+  const Result<net::Url> first = url_of_hub(one);
+  const Result<net::Url> second = url_of_hub(other);
+  return first && second && first->address.str() == second->address.str() && first->target == second->target;
+}
 
 Exit exit_for_status(int http_status) {
   if (http_status == 400) return Exit::usage;
@@ -169,16 +190,31 @@ Outcome<HubClient> HubClient::connect(system::EventLoop& loop, Connection connec
     if (!token) return fail_with(Exit::usage, token.error().message);
     connection.token = std::move(*token);
   }
-  if (connection.hub.empty()) return discover(loop, connection);
+  Result<std::optional<Login>> login = login_for(connection);
+  if (!login) return fail_with(Exit::usage, login.error().message);
+  if (connection.hub.empty() && !*login) return discover(loop, connection);
+  Result<std::string> authorities = connection.ca_file.empty() ? "" : read_trimmed(connection.ca_file);
+  if (!authorities) return fail_with(Exit::usage, authorities.error().message);
+  if (*login) {
+    if (!authorities->empty()) (*login)->authorities = std::move(*authorities);
+    return connect_as(loop, **login);
+  }
   Result<net::Url> url = url_of_hub(connection.hub);
   if (!url) return fail_with(Exit::usage, url.error().message);
   kube::Config config{.server = std::move(*url), .token = connection.token};
-  Result<std::string> authorities = connection.ca_file.empty() ? "" : read_trimmed(connection.ca_file);
-  if (!authorities) return fail_with(Exit::usage, authorities.error().message);
   config.tls.authorities = std::move(*authorities);
   if (const Result<> done = borrow_from_cluster(loop, connection, config); !done)
     return fail_with(Exit::usage, done.error().message);
   return create_for_hub(loop, std::move(config));
+}
+
+Outcome<HubClient> HubClient::connect_as(system::EventLoop& loop, const Login& login) {
+  Result<net::Url> url = url_of_hub(login.hub);
+  if (!url) return fail_with(Exit::usage, url.error().message);
+  Outcome<HubClient> hub = create_for_hub(
+      loop, {.server = std::move(*url), .tls = {.authorities = login.authorities}, .token = login.token});
+  if (hub && !login.namespace_.empty()) hub->usual_namespace_ = login.namespace_;
+  return hub;
 }
 
 Outcome<HubClient> HubClient::connect_to_cluster(system::EventLoop& loop, const Connection& connection) {

@@ -7,11 +7,13 @@
 #include "common/api/kinds.h"
 #include "common/kube/client.h"
 #include "common/runtime/command_line.h"
+#include "hub/cli/login/saved_login.h"
 #include "hub/cli/outcome.h"
 
 namespace berth::cli {
 
-/// How to reach the hub. What is left empty comes from the environment, and then from a kubeconfig.
+/// How to reach the hub. What is left empty comes from the environment, then from `berthctl login`, and then from a
+/// kubeconfig.
 struct Connection {
   std::string hub;
   std::string token;
@@ -33,6 +35,8 @@ class HubClient {
   [[nodiscard]] static Outcome<HubClient> connect(system::EventLoop& loop, Connection connection);
   /// To the kubeconfig's API server itself.
   [[nodiscard]] static Outcome<HubClient> connect_to_cluster(system::EventLoop& loop, const Connection& connection);
+  /// To the hub of a login, with its token if it has one.
+  [[nodiscard]] static Outcome<HubClient> connect_as(system::EventLoop& loop, const Login& login);
 
   [[nodiscard]] kube::Client& client() { return *client_; }
   [[nodiscard]] const std::string& usual_namespace() const { return usual_namespace_; }
@@ -74,6 +78,8 @@ class HubClient {
   std::string usual_namespace_ = "default";
 };
 
+/// Whether two values of `--hub` name the same one.
+[[nodiscard]] bool is_same_hub(const std::string& one, const std::string& other);
 [[nodiscard]] Exit exit_for_status(int http_status);
 /// With what it owns, and only if it is still the object with that UID.
 [[nodiscard]] net::Request deletion_of(std::string path, const std::string& uid);

@@ -1,4 +1,4 @@
-berth_library(rest USES berth_joining berth_overview berth_storage berth_streams)
+berth_library(rest USES berth_joining berth_overview berth_sign_in berth_storage berth_streams)
 
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS openapi.yaml)
 file(READ openapi.yaml openapi)

@@ -209,6 +209,7 @@ void Backups::restore(const Call& call, const kube::User& user) {
   if (!replaces_authority) kept = {&api::kinds::multi_kueue_cluster, &api::kinds::multi_kueue_config};
   const auto record = overview::action_row(user.name, "Restored", target, system::now(), nullptr);
   storage::QueueChanges after{.history = {record}};
+  after.values = settings_.lasting_values();
   // On Kubernetes the Workloads still know what has run since the backup.
   if (settings_.home == "embedded") after.values[std::string(storage::values::restored)] = format_time(system::now());
   auto replace = [upload = upload_, kept, after](storage::Database& database) {

@@ -21,6 +21,8 @@ struct BackupSettings {
   api::ObjectKey authority_secret;
   /// Called when the database has been replaced.
   std::function<void()> start_over;
+  /// The named values that are laid over a backup's.
+  std::function<std::map<std::string, std::string>()> lasting_values;
 };
 
 /// The routes that back a running hub up and restore it, one at a time. All that it is given must outlive it.

@@ -9,6 +9,7 @@
 #include "common/api/schema/conversion.h"
 #include "common/json/patch.h"
 #include "common/net/tls/crypto.h"
+#include "hub/access/roles.h"
 #include "hub/rest/discovery.h"
 #include "hub/rest/job_rules.h"
 #include "hub/rest/protobuf.h"
@@ -83,6 +84,24 @@ std::optional<Verb> verb_of(std::string_view method, const Route& route) {
   return std::nullopt;
 }
 
+/// As RBAC calls it.
+const char* name_of(Verb verb) {
+  return verb == Verb::get           ? "get"
+         : verb == Verb::create      ? "create"
+         : verb == Verb::merge_patch ? "patch"
+         : verb == Verb::remove      ? "delete"
+                                     : "update";
+}
+
+kube::Access right_for(std::string verb, const Route& route) {
+  return {.verb = std::move(verb),
+          .group = std::string(route.key.kind->group),
+          .resource = std::string(route.key.kind->plural),
+          .subresource = route.is_status ? "status" : "",
+          .namespace_ = route.key.namespace_,
+          .name = route.key.name};
+}
+
 net::Response response_of(const Call& call, const Route& route, const control::WriteResult& result,
                           const control::Findings& findings) {
   net::Response response;
@@ -124,20 +143,21 @@ Result<> EmbeddedBackend::admit(const control::ReviewRequest& request, Json& obj
   const api::Kind& kind = *request.key.kind;
   findings_ = {};
   if (&kind == &api::kinds::job) findings_.errors = check_job_spec(object, request.old);
-  if (findings_.errors.empty()) findings_ = settings_.review(kind, object, request.old);
+  if (findings_.errors.empty()) findings_ = settings_.review(kind, object, request.old, request.options.user);
   if (findings_.errors.empty()) return {};
   return fail(describe(findings_.errors));
 }
 
-bool EmbeddedBackend::has_token(const Call& call) const {
-  if (net::equal_in_constant_time(net::bearer_token(call->request.headers), settings_.admin_token)) return true;
+Known EmbeddedBackend::caller_of(const Call& call, const Known& known) const {
+  if (known) return known;
+  if (net::equal_in_constant_time(net::bearer_token(call->request.headers), settings_.admin_token))
+    return access::hub_admin();
   call->respond(
       failure(401, "the hub does not accept this bearer token; its own is in admin.token in its data folder"));
-  return false;
+  return std::nullopt;
 }
 
-bool EmbeddedBackend::lets_in(const Call& call) const {
-  if (!has_token(call)) return false;
+bool EmbeddedBackend::is_able(const Call& call) const {
   const bool is_write = call->request.method != "GET";
   if (const std::optional<Error> fault = committer_.fault()) {
     call->respond(failure(503, "the hub cannot write to its disk: " + fault->message));
@@ -151,34 +171,46 @@ bool EmbeddedBackend::lets_in(const Call& call) const {
   return false;
 }
 
-void EmbeddedBackend::identify(const Call& call, std::function<void(const kube::User&)> known) {
+void EmbeddedBackend::identify(const Call& call, const Known& known, std::function<void(const kube::User&)> done) {
+  const Known user = caller_of(call, known);
   // Whoever only looks must be let in while the disk is failing too, to find that out.
-  if (call->request.method == "GET" ? has_token(call) : lets_in(call)) known({.name = admin_user});
+  if (user && (call->request.method == "GET" || is_able(call))) done(*user);
 }
 
-void EmbeddedBackend::authorize(const Call& /*call*/, const kube::User& /*user*/,
-                                const std::vector<kube::Access>& rights,
+void EmbeddedBackend::authorize(const Call& /*call*/, const kube::User& user, const std::vector<kube::Access>& rights,
                                 std::function<void(const std::vector<bool>&)> done) {
-  done(std::vector<bool>(rights.size(), true));
+  std::vector<bool> answers;
+  answers.reserve(rights.size());
+  for (const kube::Access& right : rights) answers.push_back(settings_.allows(user, right));
+  done(answers);
 }
 
-bool EmbeddedBackend::serve_other(const Call& call) {
+bool EmbeddedBackend::serve_other(const Call& call, const Known& known) {
   const Json document = discovery_at(call->path);
-  if (!document.is_null() && has_token(call)) call->respond(net::json_response(200, dump(document)));
+  if (!document.is_null() && caller_of(call, known)) call->respond(net::json_response(200, dump(document)));
   return !document.is_null();
 }
 
-void EmbeddedBackend::create(const Call& /*call*/, const kube::User& /*user*/, const api::ObjectKey& key,
-                             std::string body, std::function<void(control::WriteResult)> done) {
-  home_->write({.key = key, .body = std::move(body)}, {.user = admin_user}, std::move(done));
+void EmbeddedBackend::create(const Call& call, const kube::User& user, const api::ObjectKey& key, std::string body,
+                             std::function<void(control::WriteResult)> done) {
+  require(call, user, right_for("create", {{key.kind, key.namespace_}}),
+          [this, key, name = user.name, body = std::move(body), done = std::move(done)] {
+            home_->write({.key = key, .body = body}, {.user = name}, done);
+          });
 }
 
-void EmbeddedBackend::serve(const Call& call, const Route& route) {
-  if (!lets_in(call)) return;
+void EmbeddedBackend::serve(const Call& call, const Route& route, const Known& known) {
+  const Known user = caller_of(call, known);
+  if (!user || !is_able(call)) return;
   const std::string& method = call->request.method;
-  if (method == "GET" && route.key.name.empty()) return is_watch(*call) ? watch(call, route) : list(call, route);
-  if (const std::optional<Verb> verb = verb_of(method, route)) return write(call, route, *verb);
-  call->respond(failure(405, fmt::format("{:.20} is not supported at {}", method, route.path())));
+  const bool is_listing = method == "GET" && route.key.name.empty();
+  const std::optional<Verb> verb = verb_of(method, route);
+  if (!is_listing && !verb)
+    return call->respond(failure(405, fmt::format("{:.20} is not supported at {}", method, route.path())));
+  const kube::Access right = right_for(verb ? name_of(*verb) : is_watch(*call) ? "watch" : "list", route);
+  if (!settings_.allows(*user, right)) return call->respond(failure(403, kube::refusal_of(*user, right)));
+  if (verb) return write(call, route, *verb, user->name);
+  is_watch(*call) ? watch(call, route) : list(call, route);
 }
 
 void EmbeddedBackend::list(const Call& call, const Route& route) {
@@ -266,7 +298,7 @@ Result<std::string> EmbeddedBackend::merge_patch_of(const Call& call, const Rout
   return dump(api::make_merge_patch(original, *patched));
 }
 
-void EmbeddedBackend::write(const Call& call, const Route& route, Verb verb) {
+void EmbeddedBackend::write(const Call& call, const Route& route, Verb verb, const std::string& user) {
   const std::string_view type = net::header(call->request.headers, "Content-Type");
   if (verb == Verb::merge_patch && !type.starts_with(merge_patch_type) && !type.starts_with(json_patch_type) &&
       !type.starts_with(strategic_patch_type)) {
@@ -304,7 +336,7 @@ void EmbeddedBackend::write(const Call& call, const Route& route, Verb verb) {
   findings_ = {};
   const auto findings = std::make_shared<control::Findings>();
   home_->write({.verb = verb, .key = route.key, .is_status = route.is_status, .body = std::move(*body)},
-               {.is_dry_run = !dry_run.empty(), .user = admin_user},
+               {.is_dry_run = !dry_run.empty(), .user = user},
                [call, route, findings](const control::WriteResult& result) {
                  call->respond(response_of(call, route, result, *findings));
                });

@@ -10,20 +10,19 @@
 
 namespace berth::rest {
 
-/// Whose the one token is.
-inline constexpr const char* admin_user = "admin";
-
 struct EmbeddedSettings {
-  /// The one token that is accepted. It may do everything.
+  /// It may do everything.
   std::string admin_token;
   /// Does what the webhooks do: changes the object, and says what is wrong with it. `old` is null on a create.
-  std::function<control::Findings(const api::Kind&, Json& object, const Json* old)> review;
+  std::function<control::Findings(const api::Kind&, Json& object, const Json* old, const std::string& user)> review;
   /// Whether `review` may be called yet.
   std::function<bool()> is_ready;
   /// With this many writes waiting for the disk, further ones are turned away.
   std::size_t most_backlog = 20'000;
   /// Likewise with this many Jobs stored, or Workloads, which bounds the hub's memory.
   std::size_t most_jobs = 2'000'000;
+  /// What a user may do, by their roles.
+  std::function<bool(const kube::User&, const kube::Access&)> allows;
 };
 
 /// The embedded home, served as an API server would serve it. Writes that come by REST are reviewed; those made
@@ -36,9 +35,9 @@ class EmbeddedBackend final : public Backend {
 
   [[nodiscard]] control::Home& home() { return *home_; }
 
-  void serve(const Call& call, const Route& route) override;
-  bool serve_other(const Call& call) override;
-  void identify(const Call& call, std::function<void(const kube::User&)> known) override;
+  void serve(const Call& call, const Route& route, const Known& known) override;
+  bool serve_other(const Call& call, const Known& known) override;
+  void identify(const Call& call, const Known& known, std::function<void(const kube::User&)> done) override;
   void authorize(const Call& call, const kube::User& user, const std::vector<kube::Access>& rights,
                  std::function<void(const std::vector<bool>&)> done) override;
   void create(const Call& call, const kube::User& user, const api::ObjectKey& key, std::string body,
@@ -49,12 +48,12 @@ class EmbeddedBackend final : public Backend {
       : loop_(loop), committer_(committer), settings_(std::move(settings)) {}
 
   /// Both answer the call if it cannot be served.
-  [[nodiscard]] bool has_token(const Call& call) const;
-  [[nodiscard]] bool lets_in(const Call& call) const;
+  [[nodiscard]] Known caller_of(const Call& call, const Known& known) const;
+  [[nodiscard]] bool is_able(const Call& call) const;
   [[nodiscard]] Result<> admit(const control::ReviewRequest& request, Json& object);
   void list(const Call& call, const Route& route);
   void watch(const Call& call, const Route& route);
-  void write(const Call& call, const Route& route, control::Verb verb);
+  void write(const Call& call, const Route& route, control::Verb verb, const std::string& user);
   /// A patch of any type as a merge patch, in the route's version.
   [[nodiscard]] Result<std::string> merge_patch_of(const Call& call, const Route& route) const;
   /// The body in the stored version.

@@ -230,6 +230,7 @@ void FleetApi::whoami(const Asked& asked) {
                                             access_to("patch", kinds::multi_kueue_cluster)};
   with_scope(asked, [this, asked, rights](const overview::Scope& namespaces) {
     Json answer = {{"user", asked->user.name},
+                   {"groups", asked->user.groups},
                    {"home", settings_.home},
                    {"version", runtime::version()},
                    {"seesAllNamespaces", !namespaces},

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include "hub/access/records.h"
+
 namespace berth::rest {
 namespace {
 
@@ -54,34 +56,53 @@ void ask_next(kube::AccessReviews& reviews, const std::shared_ptr<Poll>& poll) {
 
 }  // namespace
 
-void KubeBackend::identify(const Call& call, std::function<void(const kube::User&)> known) {
-  auto on_answer = [call, known = std::move(known)](const Result<std::optional<kube::User>>& user) {
+Result<> KubeBackend::allow_impersonation() {
+  auto client = kube::Client::create(client_.loop(), client_.config(), {.user_agent = client_.user_agent(), .qps = 0});
+  if (!client) return std::unexpected(client.error());
+  impersonator_ = std::move(*client);
+  return {};
+}
+
+void KubeBackend::identify(const Call& call, const Known& known, std::function<void(const kube::User&)> done) {
+  if (known) return done(*known);
+  auto on_answer = [call, done = std::move(done)](const Result<std::optional<kube::User>>& user) {
     if (!user) return call->respond(unreachable(user.error()));
     if (!*user) return call->respond(failure(401, "the cluster does not accept this bearer token"));
-    known(**user);
+    done(**user);
   };
   reviews_.authenticate(token_of(call), std::move(on_answer));
 }
 
-void KubeBackend::serve(const Call& call, const Route& route) {
+void KubeBackend::serve(const Call& call, const Route& route, const Known& known) {
+  if (known && !impersonator_) {
+    return call->respond(failure(403,
+                                 "this hub does not read or write objects for signed-in users, which takes its chart "
+                                 "value oidc.impersonate; use a kubeconfig for that"));
+  }
   // Only these headers go on: others could ask for impersonation, or for a format that is not made of lines.
   net::Request request{call->request.method, net::with_query(route.path(), call->query), {}, call->request.body};
   const std::string_view type = net::header(call->request.headers, "Content-Type");
   if (!type.empty()) request.headers.emplace_back("Content-Type", type);
   const std::string_view accepted = net::header(call->request.headers, "Accept");
   if (accepted.starts_with("application/json")) request.headers.emplace_back("Accept", accepted);
+  if (known) {
+    request.headers.emplace_back("Impersonate-User", known->name);
+    for (const std::string& group : known->groups) request.headers.emplace_back("Impersonate-Group", group);
+  }
 
-  if (is_watch(*call) && route.key.name.empty()) return relay_watch(call, std::move(request));
+  if (is_watch(*call) && route.key.name.empty()) return relay_watch(call, std::move(request), known.has_value());
   if (forwarded_ >= most_forwarded_)
     return call->respond(failure(429, fmt::format("{} requests are waiting for the API server", forwarded_)));
   ++forwarded_;
-  client_.send_as(token_of(call), std::move(request), lifetime_.guard([this, call](Result<net::Response> response) {
+  auto on_answer = lifetime_.guard([this, call](Result<net::Response> response) {
     --forwarded_;
     call->respond(relayed(std::move(response)));
-  }));
+  });
+  if (known) return impersonator_->send(std::move(request), std::move(on_answer));
+  client_.send_as(token_of(call), std::move(request), std::move(on_answer));
 }
 
-void KubeBackend::relay_watch(const Call& call, net::Request request) {
+void KubeBackend::relay_watch(const Call& call, net::Request request, bool is_impersonated) {
   // The relay and its upstream hold each other until either end finishes.
   struct Relay {
     Call call;
@@ -99,8 +120,10 @@ void KubeBackend::relay_watch(const Call& call, net::Request request) {
     relay->is_open = true;
     relay->call->begin_stream(200, {{"Content-Type", "application/json"}}, [relay] { relay->upstream.reset(); });
   };
-  relay->upstream = client_.stream_as(token_of(call), std::move(request), watch_silence_limit, std::move(on_line),
-                                      std::move(on_end), std::move(on_open));
+  relay->upstream =
+      is_impersonated
+          ? impersonator_->stream(std::move(request), watch_silence_limit, on_line, on_end, on_open)
+          : client_.stream_as(token_of(call), std::move(request), watch_silence_limit, on_line, on_end, on_open);
 }
 
 void KubeBackend::authorize(const Call& call, const kube::User& user, const std::vector<kube::Access>& rights,
@@ -117,8 +140,9 @@ void KubeBackend::create(const Call& call, const kube::User& user, const api::Ob
     const bool is_ok = response && response->is_ok();
     done({.status = response ? response->status : 0, .message = is_ok ? "" : kube::failure_message(response)});
   };
-  if (!token_of(call).empty()) return client_.send_as(token_of(call), std::move(request), std::move(on_answer));
-  // The API server has passed the call on, and kept the caller's credentials.
+  if (const std::string token = token_of(call); !token.empty() && !token.starts_with(access::secret_prefix))
+    return client_.send_as(token, std::move(request), std::move(on_answer));
+  // The caller has signed in, or the API server has passed the call on and kept the caller's credentials.
   const kube::Access access{.verb = "create",
                             .group = std::string(key.kind->group),
                             .resource = std::string(key.kind->plural),

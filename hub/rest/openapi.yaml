@@ -4,9 +4,10 @@ info:
   version: v1
   description: >-
     The hub's own routes. It also serves Kubernetes objects and Kueue's visibility API at their usual paths, and
-    Prometheus metrics at /metrics. Every answer follows the caller's RBAC rights on the manager cluster. Amounts
+    Prometheus metrics at /metrics. Every answer follows the caller's RBAC rights on the manager cluster, or its roles
+    on an embedded hub. Amounts
     that are numbers are in whole units: cores, bytes and devices. Fields may be added in later releases.
-security: [{bearer: []}]
+security: [{bearer: []}, {session: []}]
 paths:
   /berth/v1/whoami:
     get:
@@ -218,8 +219,84 @@ paths:
       summary: Makes a single-use token with which an agent joins. Takes the right to update multikueueclusters/status.
       requestBody: {required: true, content: {application/json: {schema: {type: object, required: [cluster], properties: {cluster: *text, ttl: {type: string, default: 1h}}}}}}
       responses: {"200": {description: The token., content: {application/json: {schema: {$ref: "#/components/schemas/Invitation"}}}}, default: *failure}
+  /berth/v1/sign-in:
+    get:
+      tags: [access]
+      security: []
+      summary: Where a browser begins to sign in, and whether the caller has a session.
+      responses: {"200": {description: The address is empty if the hub has no provider., content: {application/json: {schema: {type: object, required: [url, isSignedIn], properties: {url: *text, isSignedIn: {type: boolean}}}}}}, default: *failure}
+  /berth/v1/sign-in/start:
+    get:
+      tags: [access]
+      security: []
+      summary: Sends a browser to the provider.
+      responses: {"303": {description: To the provider.}, default: &page {description: "Why not, for a person to read.", content: {text/plain: {schema: *text}}}}
+  /berth/v1/sign-in/callback:
+    get:
+      tags: [access]
+      security: []
+      summary: Where the provider sends the browser back. It sets the session's cookie.
+      parameters: [{name: code, in: query, schema: *text}, {name: state, in: query, schema: *text}, {name: iss, in: query, schema: *text}]
+      responses: {"303": {description: To the dashboard.}, default: *page}
+  /berth/v1/sign-in/device:
+    post:
+      tags: [access]
+      security: []
+      summary: Begins the device flow. The user opens the address, and confirms the user code there.
+      responses: {"200": {description: The codes., content: {application/json: {schema: {type: object, required: [deviceCode, userCode, url, expiresInSeconds, intervalSeconds], properties: {deviceCode: *text, userCode: *text, url: *text, expiresInSeconds: {type: integer}, intervalSeconds: {type: integer}}}}}}, default: *failure}
+  /berth/v1/sign-in/device/token:
+    post:
+      tags: [access]
+      security: []
+      summary: Asks whether the user has confirmed. After SlowDown, wait five seconds longer each time.
+      requestBody: {required: true, content: {application/json: {schema: {type: object, required: [deviceCode], properties: {deviceCode: *text}}}}}
+      responses: {"200": {description: "The state, and once signed in the bearer token.", content: {application/json: {schema: {type: object, required: [state], properties: {state: {type: string, enum: [Pending, SlowDown, SignedIn]}, token: *text, user: *text, expiresAt: *text}}}}}, default: *failure}
+  /berth/v1/sign-out:
+    post:
+      tags: [access]
+      security: [{}, {bearer: []}, {session: []}]
+      summary: Ends the caller's session and its open streams. A token is no session.
+      responses: {"200": {description: Whether there was one., content: {application/json: {schema: {type: object, required: [wasSignedIn], properties: {wasSignedIn: {type: boolean}}}}}}, default: *failure}
+  /berth/v1/sessions/revoke:
+    post:
+      tags: [access]
+      summary: Ends every session of a user. Takes the right to delete sessions.api.berth.dev.
+      requestBody: {required: true, content: {application/json: {schema: {type: object, required: [user], properties: {user: *text}}}}}
+      responses: {"200": {description: How many have ended., content: {application/json: {schema: {type: object, required: [user, sessions], properties: {user: *text, sessions: {type: integer}}}}}}, default: *failure}
+  /berth/v1/roles:
+    get:
+      tags: [access, embedded]
+      summary: The caller's roles, and all those of the namespaces whose admin it is.
+      responses: {"200": {description: The roles., content: {application/json: {schema: {type: object, required: [items], properties: {items: {type: array, items: {$ref: "#/components/schemas/Binding"}}}}}}}, default: *failure}
+  /berth/v1/roles/grant:
+    post: &binding
+      tags: [access, embedded]
+      summary: Gives a role, or takes it away. Takes the role admin in that namespace.
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Binding"}}}}
+      responses: {"200": {description: The role., content: {application/json: {schema: {$ref: "#/components/schemas/Binding"}}}}, default: *failure}
+  /berth/v1/roles/revoke:
+    post: *binding
+  /berth/v1/tokens:
+    get:
+      tags: [access, embedded]
+      summary: The tokens of the namespaces whose admin the caller is.
+      responses: {"200": {description: The tokens., content: {application/json: {schema: {type: object, required: [items], properties: {items: {type: array, items: {$ref: "#/components/schemas/Token"}}}}}}}, default: *failure}
+  /berth/v1/tokens/create:
+    post:
+      tags: [access, embedded]
+      summary: Makes a token for automation. Takes the role admin in that namespace, and not by such a token.
+      requestBody: {required: true, content: {application/json: {schema: {type: object, required: [name, namespace, role], properties: {name: *text, namespace: &reach {type: string, description: Empty for all.}, role: &role {type: string, enum: [admin, user, viewer]}, ttl: {type: string, default: 90d}}}}}}
+      responses: {"200": {description: The only answer that has the token itself., content: {application/json: {schema: {$ref: "#/components/schemas/Token"}}}}, default: *failure}
+  /berth/v1/tokens/revoke:
+    post:
+      tags: [access, embedded]
+      summary: Ends a token and its open streams. Takes the role admin in its namespace.
+      requestBody: {required: true, content: {application/json: {schema: {type: object, required: [name], properties: {name: *text, namespace: *reach}}}}}
+      responses: {"200": {description: The token., content: {application/json: {schema: {$ref: "#/components/schemas/Token"}}}}, default: *failure}
 components:
-  securitySchemes: {bearer: {type: http, scheme: bearer}}
+  securitySchemes:
+    bearer: {type: http, scheme: bearer}
+    session: {type: apiKey, in: cookie, name: __Host-berth-session, description: "The dashboard's. It needs the header Berth-Request too, with any value."}
   responses:
     Failure: {description: A Kubernetes Status., content: {application/json: {schema: {$ref: "#/components/schemas/Status"}}}}
   schemas:
@@ -227,11 +304,21 @@ components:
       type: object
       required: [kind, code, reason, message]
       properties: {apiVersion: *text, kind: *text, metadata: {type: object}, status: *text, code: *whole, reason: *text, message: *text}
+    Binding:
+      type: object
+      description: It has either a user or a group.
+      required: [role, namespace]
+      properties: {role: *role, namespace: *reach, user: *text, group: *text}
+    Token:
+      type: object
+      required: [name, namespace, role, user, createdBy, createdAt, expiresAt]
+      properties: {name: *text, namespace: *reach, role: *role, user: *text, createdBy: *text, createdAt: *text, expiresAt: *text, token: *text}
     Caller:
       type: object
       required: [user, home, version, namespaces, seesAllNamespaces, seesClusters, mayHoldQueues, mayAddClusters, mayMaintainClusters]
       properties:
         user: *text
+        groups: {type: array, items: *text}
         home: {type: string, enum: [kubernetes, embedded]}
         version: *text
         namespaces: {type: array, items: *text, description: Those with a queue or a job that the caller may see.}

@@ -118,11 +118,16 @@ class Rest : public testing::Test {
 class EmbeddedRest : public Rest {
  protected:
   EmbeddedRest() {
-    auto review = [this](const api::Kind&, Json& object, const Json*) {
+    auto review = [this](const api::Kind&, Json& object, const Json*, const std::string&) {
       make_at(object, {"metadata", "annotations", "reviewed"}) = "yes";
       return findings_;
     };
-    backend_ = EmbeddedBackend::open(loop_, *committer_, {"secret", review, [this] { return is_ready_; }, 3}).value();
+    const EmbeddedSettings settings{.admin_token = "secret",
+                                    .review = review,
+                                    .is_ready = [this] { return is_ready_; },
+                                    .most_backlog = 3,
+                                    .allows = [](const kube::User&, const kube::Access&) { return true; }};
+    backend_ = EmbeddedBackend::open(loop_, *committer_, settings).value();
     serve(*backend_, backend_->home());
   }
 

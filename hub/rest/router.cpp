@@ -9,34 +9,18 @@
 #include "common/protocol/conversation.h"
 #include "hub/rest/backups.h"
 #include "hub/rest/fleet_api.h"
+#include "hub/sign_in/gate.h"
 
 namespace berth::rest {
 namespace {
 
 constexpr std::string_view admin_paths[] = {runtime::join_tokens_path, runtime::rotate_path,
                                             runtime::finish_rotation_path};
-/// Some of these are parsed before anybody has been identified.
-constexpr std::size_t largest_own_request = std::size_t{64} << 10;
 constexpr Duration longest_token_life = std::chrono::days(365);
 
 bool is_for_agents(std::string_view path) { return path == runtime::join_path || path == runtime::renew_path; }
 
 net::Response refused(const hub::Refusal& refusal) { return failure(refusal.status, refusal.message); }
-
-/// Answers the call if it is no fit one.
-std::optional<Json> posted(const Call& call, const std::string& path) {
-  const std::string& body = call->request.body;
-  if (call->request.method != "POST") {
-    call->respond(failure(405, path + " takes only POST"));
-  } else if (body.size() > largest_own_request) {
-    call->respond(failure(413, "the request is too large"));
-  } else if (Result<Json> request = body.empty() ? Json::object() : parse_json(body); !request) {
-    call->respond(failure(400, request.error().message));
-  } else {
-    return std::move(*request);
-  }
-  return std::nullopt;
-}
 
 /// Null for any other path than that of the aggregated API itself.
 Json aggregated_discovery(const std::string& path) {
@@ -98,19 +82,31 @@ void serve_aggregated_while_starting(const Call& call, const kube::User& user, B
 void Router::serve(const Call& call) {
   if (fleet_ != nullptr && call->path == protocol::logs_path) return fleet_->accept_logs(call);
   if (fleet_ != nullptr && call->path == protocol::streams_path) return fleet_->accept_stream(call);
-  const std::string_view token = is_for_agents(call->path) ? "" : net::bearer_token(call->request.headers);
+  // Unlike a bearer token, a cookie does not keep a cache on the way from giving one user's answer to another.
+  call->forbid_caching();
+  const bool is_entrance = gate_ != nullptr && sign_in::Gate::is_entrance(call->path);
+  const std::string own = gate_ != nullptr ? sign_in::Gate::credential_of(*call) : "";
+  const std::string_view token = is_for_agents(call->path) || is_entrance ? std::string_view()
+                                 : own.empty()                            ? net::bearer_token(call->request.headers)
+                                                                          : std::string_view(own);
   if (const auto refusal = token.empty() ? address_rate_.refusal(call->peer.address.host, system::uptime())
                                          : token_rate_.refusal(token, system::uptime())) {
     return call->respond(*refusal);
   }
   if (is_for_agents(call->path)) {
-    if (const std::optional<Json> request = posted(call, call->path)) enrol(call, *request);
+    if (const std::optional<Json> request = access::body_of(call, "POST")) enrol(call, *request);
     return;
   }
+  if (is_entrance) return gate_->serve_entrance(call);
   if (token.empty()) return call->respond(failure(401, "a bearer token is required"));
-  if (const std::optional<Route> route = parse_route(call->path)) return backend_.serve(call, *route);
-  if (backend_.serve_other(call)) return;
-  backend_.identify(call, [this, call](const kube::User& user) { serve_as(call, call->path, user); });
+  if (own.empty()) return dispatch(call, std::nullopt);
+  gate_->identify(call, [this, call](const kube::User& user) { dispatch(call, user); });
+}
+
+void Router::dispatch(const Call& call, const Known& known) {
+  if (const std::optional<Route> route = parse_route(call->path)) return backend_.serve(call, *route, known);
+  if (backend_.serve_other(call, known)) return;
+  backend_.identify(call, known, [this, call](const kube::User& user) { serve_as(call, call->path, user); });
 }
 
 void Router::serve_aggregated(const Call& call, const kube::User& user) {
@@ -126,11 +122,19 @@ void Router::serve_as(const Call& call, const std::string& path, const kube::Use
   if (std::ranges::count(admin_paths, path) > 0) return serve_admin(call, path, user);
   if (fleet_ != nullptr && fleet_->serve(call, path, user)) return;
   if (backups_ != nullptr && backups_->serve(call, path, user)) return;
+  if (gate_ != nullptr && serve_access(call, path, user)) return;
   call->respond(failure(404, fmt::format("the hub serves nothing at {:.300}", call->path)));
 }
 
+bool Router::serve_access(const Call& call, const std::string& path, const kube::User& user) {
+  auto require = [this, call, user](const kube::Access& access, system::Task allowed) {
+    backend_.require(call, user, access, std::move(allowed));
+  };
+  return gate_->serve({call, user, require, std::bind_front(&Router::respond_on_record, this, call, user)}, path);
+}
+
 void Router::serve_admin(const Call& call, const std::string& path, const kube::User& user) {
-  const std::optional<Json> request = posted(call, path);
+  const std::optional<Json> request = access::body_of(call, "POST");
   if (!request) return;
   const bool is_invitation = path == runtime::join_tokens_path;
   // The right to say which agent is a cluster's.

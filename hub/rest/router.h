@@ -7,6 +7,10 @@
 #include "hub/overview/troubles.h"
 #include "hub/rest/backend.h"
 
+namespace berth::sign_in {
+class Gate;
+}
+
 namespace berth::rest {
 
 class Backups;
@@ -44,12 +48,15 @@ class Router {
   /// These add routes. Each must outlive the router.
   void add(FleetApi& fleet) { fleet_ = &fleet; }
   void add(Backups& backups) { backups_ = &backups; }
+  void add(sign_in::Gate& gate) { gate_ = &gate; }
 
   void serve(const Call& call);
   /// A call at the aggregated API's port, whose caller is known.
   void serve_aggregated(const Call& call, const kube::User& user);
 
  private:
+  void dispatch(const Call& call, const Known& known);
+  bool serve_access(const Call& call, const std::string& path, const kube::User& user);
   void serve_as(const Call& call, const std::string& path, const kube::User& user);
   void serve_admin(const Call& call, const std::string& path, const kube::User& user);
   void enrol(const Call& call, const Json& request);
@@ -66,6 +73,7 @@ class Router {
   kube::RateLimit address_rate_;
   FleetApi* fleet_ = nullptr;
   Backups* backups_ = nullptr;
+  sign_in::Gate* gate_ = nullptr;
 };
 
 /// For the aggregated API's port before there is a router. It answers discovery, so that the API server goes on passing

@@ -23,6 +23,8 @@
 #include "hub/server/job_hints.h"
 #include "hub/server/machine.h"
 #include "hub/server/store.h"
+#include "hub/server/submitter.h"
+#include "hub/sign_in/gate.h"
 #include "storage/location.h"
 
 namespace berth::hub {
@@ -75,6 +77,7 @@ class Server {
                  {options.history_retention, history_bytes}) {}
 
   Result<> start() {
+    if (Result<> opened = open_gate(); !opened) return opened;
     if (Result<> listening = listen(); !listening) return listening;
     if (Result<> opened = is_embedded_ ? Result<>() : open_kube_home(); !opened) return opened;
     runtime::Replica& replica = program_.replica();
@@ -109,6 +112,16 @@ class Server {
     return fmt::format("{}.{}.svc", program_.name(), program_.configuration().namespace_);
   }
 
+  Result<> open_gate() {
+    auto save = [this](access::Values values, system::Task done) {
+      machine_.fleet().store.commit({.values = std::move(values)}, std::move(done));
+    };
+    auto gate = sign_in::Gate::create(program_.loop(), {options_.sign_in, options_.external_url, is_embedded_, save});
+    if (!gate) return std::unexpected(gate.error());
+    gate_ = std::move(*gate);
+    return {};
+  }
+
   /// Until there is a certificate, connections are passed on to the leader, or else closed.
   Result<> listen() {
     auto listener = net::HttpServer::listen(program_.loop(), listen_, nullptr, [this](const rest::Call& call) {
@@ -133,6 +146,7 @@ class Server {
       if (!loaded) return loaded;
       const auto values = machine_.fleet().store.load_values();
       if (!values) return std::unexpected(values.error());
+      gate_->load(*values);
       Result<> begun = machine_.lead(rows, *values);
       rest::FleetApiSettings settings{options_.home, pods_.get(), [this] { return program_.troubles(); },
                                       std::bind_front(&Server::read_hosted_logs, this)};
@@ -150,7 +164,10 @@ class Server {
     streams_.emplace(program_.client());
     machine_.watch(*home_, pods_.get());
     program_.yield_to_kueue(machine_.fleet().hub.model(), machine_.fleet().wake);
-    backend_ = std::make_unique<rest::KubeBackend>(program_.client());
+    auto backend = std::make_unique<rest::KubeBackend>(program_.client());
+    if (Result<> allowed = options_.sign_in.impersonates ? backend->allow_impersonation() : Result<>(); !allowed)
+      return allowed;
+    backend_ = std::move(backend);
 
     auto serve_aggregated = [this](const rest::Call& call, const kube::User& user) {
       router_ ? router_->serve_aggregated(call, user)
@@ -202,10 +219,10 @@ class Server {
   Result<> open_embedded_home() {
     Result<std::string> token = load_admin_token(file("admin.token"));
     if (!token) return std::unexpected(token.error());
-    auto review = [this](const api::Kind& kind, Json& object, const Json* old) {
+    auto review = [this](const api::Kind& kind, Json& object, const Json* old, const std::string& user) {
       control::mutate(machine_.model(), kind, object, old);
-      if (old == nullptr) control::note_submitter(machine_.model(), kind, object, rest::admin_user);
       control::Findings findings = control::validate(machine_.model(), kind, object, old);
+      keep_submitter(machine_.model(), kind, object, old, user);
       review_further(kind, object, old, findings);
       return findings;
     };
@@ -214,11 +231,16 @@ class Server {
         {.admin_token = std::move(*token),
          .review = review,
          .is_ready = [this] { return machine_.has_begun(); },
-         .most_jobs = static_cast<std::size_t>(jobs::parse_int32(options_.max_jobs).value_or(0))});
+         .most_jobs = static_cast<std::size_t>(jobs::parse_int32(options_.max_jobs).value_or(0)),
+         .allows = std::bind_front(&sign_in::Gate::allows, gate_.get())});
     if (!backend) return std::unexpected(backend.error());
     home_ = &(*backend)->home();
     backend_ = std::move(*backend);
     machine_.watch(*home_, nullptr);
+    auto on_namespace = [this](const control::Change& change) {
+      if (change.is_removal) gate_->note_deleted(change.key.name);
+    };
+    home_->watch({&api::kinds::namespace_}, on_namespace, [](const control::Listed&) {});
     return {};
   }
 
@@ -251,15 +273,17 @@ class Server {
     if (net::is_every_interface(reachable.host)) reachable.host = is_embedded_ ? "127.0.0.1" : service_name();
     const std::string& advertised = advertised_ = options_.advertise.value_or(reachable).str();
     publish_address_map();
-    backups_.emplace(program_.loop(), store_.committer(), *backend_, *authority_, *fleet_api_,
-                     rest::BackupSettings{options_.home, options_.data_directory, authority_secret(),
-                                          [this] { program_.start_over(); }});
+    backups_.emplace(
+        program_.loop(), store_.committer(), *backend_, *authority_, *fleet_api_,
+        rest::BackupSettings{options_.home, options_.data_directory, authority_secret(),
+                             [this] { program_.start_over(); }, [this] { return gate_->values_over_backup(); }});
     router_.emplace(
         *backend_, *authority_, *enrolment_,
         rest::Invitation{advertised, options_.agent_chart, options_.agent_image, options_.agent_image_tag},
         rest::RequestRates{static_cast<std::size_t>(jobs::parse_int32(options_.max_request_rate).value_or(0))});
     router_->add(*fleet_api_);
     router_->add(*backups_);
+    router_->add(*gate_);
     listener_->divert(nullptr);
     log::info("listening",
               {{"address", net::Address{listen_.host, listener_->port()}.str()}, {"advertised", advertised}});
@@ -303,6 +327,7 @@ class Server {
   std::unique_ptr<Authority> authority_;
   std::optional<Enrolment> enrolment_;
   std::optional<rest::Backups> backups_;
+  std::unique_ptr<sign_in::Gate> gate_;
   std::optional<rest::Router> router_;
   std::unique_ptr<net::HttpServer> listener_;
   std::string advertised_;
@@ -340,6 +365,7 @@ void Options::declare(runtime::Flags flags) {
   flags.add("--max-jobs", "COUNT", max_jobs, "An embedded hub answers a new Job with 429 while it holds this many");
   flags.add("--max-request-rate", "COUNT", max_request_rate,
             "Requests a second for one token, past which comes 429; else 1000, or 20000 if embedded");
+  sign_in.declare(flags);
   program.declare(flags);
 }
 
@@ -354,7 +380,7 @@ Result<> serve(Options options) {
   if (options.history_retention < 1s) return fail("--history-retention must be at least 1s");
   if (jobs::parse_int32(options.max_jobs).value_or(0) < 1)
     return fail("--max-jobs must be a whole number from 1 to 2147483647");
-  // All users of an embedded hub share one token.
+  // One token may feed an embedded hub its whole backlog.
   if (options.max_request_rate.empty())
     options.max_request_rate = std::to_string(kube::usual_request_rate * (options.home == "embedded" ? 20 : 1));
   if (jobs::parse_int32(options.max_request_rate).value_or(0) < 1)

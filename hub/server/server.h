@@ -4,6 +4,7 @@
 #include <string>
 
 #include "common/runtime/program.h"
+#include "hub/sign_in/options.h"
 
 namespace berth::hub {
 
@@ -23,6 +24,7 @@ struct Options {
   std::string tls_directory;
   std::string credentials_namespace;
   bool allows_exec = false;
+  sign_in::Options sign_in;
   Duration agent_certificate_lifetime = std::chrono::hours(24);
 
   Duration history_retention = std::chrono::days(30);

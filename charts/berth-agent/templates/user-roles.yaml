@@ -25,6 +25,10 @@ rules:
   - apiGroups: [visibility.kueue.x-k8s.io]
     resources: [clusterqueues/pendingworkloads, localqueues/pendingworkloads]
     verbs: [get]
+  # To sign a user out everywhere.
+  - apiGroups: [api.berth.dev]
+    resources: [sessions]
+    verbs: [delete]
   # The logs of jobs, on whichever cluster they run.
   - apiGroups: [""]
     resources: [pods/log]
@@ -47,6 +51,32 @@ rules:
   - apiGroups: [{{ .group }}]
     resources: [{{ .plural }}]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
+  {{- end }}
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [localqueues, workloads]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [get, list, watch]
+  - apiGroups: [visibility.kueue.x-k8s.io]
+    resources: [localqueues/pendingworkloads]
+    verbs: [get]
+  - apiGroups: [""]
+    resources: [pods/log]
+    verbs: [get]
+---
+# Likewise, for those who only look.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: berth-batch-viewer
+  labels:
+    {{- include "berth.labels" . | nindent 4 }}
+rules:
+  {{- range $batch }}
+  - apiGroups: [{{ .group }}]
+    resources: [{{ .plural }}]
+    verbs: [get, list, watch]
   {{- end }}
   - apiGroups: [kueue.x-k8s.io]
     resources: [localqueues, workloads]

@@ -52,6 +52,9 @@ spec:
             {{- with .Values.kubeconfigs.namespace }}
             - --kubeconfig-namespace={{ . }}
             {{- end }}
+            {{- with include "berth.signInArgs" . }}
+            {{- . | trim | nindent 12 }}
+            {{- end }}
             {{- if $tlsSecret }}
             - --tls-dir=/etc/berth/tls
             - --trust-agent-ca=/etc/berth/tls/ca.crt
@@ -84,6 +87,12 @@ spec:
             {{- if $tlsSecret }}
             - {name: tls, mountPath: /etc/berth/tls, readOnly: true}
             {{- end }}
+            {{- if .Values.oidc.clientSecret }}
+            - {name: oidc-client, mountPath: /etc/berth/oidc-client, readOnly: true}
+            {{- end }}
+            {{- if .Values.oidc.caConfigMap }}
+            - {name: oidc-ca, mountPath: /etc/berth/oidc-ca, readOnly: true}
+            {{- end }}
             {{- with .Values.kubeconfigs.volumeMounts }}
             {{- toYaml . | nindent 12 }}
             {{- end }}
@@ -102,6 +111,12 @@ spec:
           emptyDir: {}
           {{- end }}
         {{- include "berth.webhookVolume" . | nindent 8 }}
+        {{- with .Values.oidc.clientSecret }}
+        - {name: oidc-client, secret: {secretName: {{ quote . }}}}
+        {{- end }}
+        {{- with .Values.oidc.caConfigMap }}
+        - {name: oidc-ca, configMap: {name: {{ quote . }}}}
+        {{- end }}
         {{- with .Values.postgres.tlsSecret }}
         # libpq refuses a key that everyone can read.
         - {name: postgres-tls, secret: {secretName: {{ . }}, defaultMode: 0640}}

@@ -33,6 +33,11 @@ rules:
     resources: [configmaps, secrets]
     verbs: [get]
   {{- end }}
+  {{- if and .Values.oidc.issuer .Values.oidc.impersonate }}
+  - apiGroups: [""]
+    resources: [users, groups]
+    verbs: [impersonate]
+  {{- end }}
   {{- if .Values.allowExec }}
   {{- include "berth.execRules" . | nindent 2 }}
   {{- end }}

@@ -4,6 +4,8 @@
 #include <span>
 
 #include "common/api/names.h"
+#include "hub/cli/access/access_commands.h"
+#include "hub/cli/access/login_commands.h"
 #include "hub/cli/calendar_commands.h"
 #include "hub/cli/commands.h"
 #include "hub/cli/completion.h"
@@ -61,6 +63,7 @@ struct Arguments {
   InspectOptions inspection;
   DemoOptions demo;
   RestoreOptions backup;
+  AccessOptions access;
   std::string from;
   std::string to;
 };
@@ -88,7 +91,7 @@ class Commands {
   Commands() {
     given_.connection.declare(root_);
     root_.add("-n,--namespace", "NAMESPACE", given_.view.namespace_,
-              "Else that of the kubeconfig by which the hub was found, else default");
+              "Else that of the login or the kubeconfig by which the hub was found, else default");
     declare_run();
     declare_job_commands();
     declare_pod_commands();
@@ -96,6 +99,9 @@ class Commands {
     declare_cluster_commands();
     declare_object_commands();
     declare_store_commands();
+    declare_login_commands();
+    declare_role_commands();
+    declare_token_commands();
     declare_local_commands();
   }
 
@@ -469,6 +475,54 @@ class Commands {
                       [&] { return exit_code(move_store(given.from, given.to)); });
     flags.add("--from", "DIR|URL", given.from, "A hub's data folder, or a postgresql:// URL");
     flags.add("--to", "DIR|URL", given.to, "Likewise; it must be empty");
+  }
+
+  void declare_login_commands() {
+    Arguments& given = given_;
+    add_local("login", "Sign in to a hub with your company's account",
+              [&] { return exit_code(log_in(given.connection, given.view.namespace_)); });
+    add_local("logout", "End this terminal's session", [&] {
+      if (given.access.user.empty()) return exit_code(log_out(given.connection));
+      return exit_code(with_hub([&](HubClient& hub) { return sign_user_out(hub, given.access.user); }));
+    }).add("--user", "NAME", given.access.user, "For an admin: end every session of this user instead");
+    with_output(
+        add("whoami", "Show whom the hub takes you for", [&](HubClient& hub) { return whoami(hub, given.view); }));
+  }
+
+  /// One of a group of commands about roles or tokens. It gets only a namespace that has been named.
+  runtime::Flags add_access(runtime::Flags group, const std::string& name, const std::string& help,
+                            Outcome<> (*action)(HubClient&, const View&, const AccessOptions&)) {
+    auto run = [this, action, view = &given_.view] {
+      return exit_code(with_hub([&, given = *view](HubClient& hub) { return action(hub, given, given_.access); }));
+    };
+    runtime::Flags flags = commands_.emplace_back(group.subcommand(name, help), run).flags;
+    flags.add("-A,--all-namespaces", given_.view.is_in_all_namespaces, "In every namespace, and the fleet as a whole");
+    return with_output(flags);
+  }
+
+  void declare_role_commands() {
+    AccessOptions& access = given_.access;
+    const runtime::Flags group = root_.subcommand("role", "Manage who may do what on an embedded hub");
+    add_access(group, "list", "Show your roles, and those that you manage", list_roles);
+    for (runtime::Flags flags : {add_access(group, "grant", "Give a role to a user or a group", grant_role),
+                                 add_access(group, "revoke", "Take a role away", revoke_role)}) {
+      flags.add("role", "ROLE", access.role, "admin, user or viewer");
+      flags.add("--user", "NAME", access.user, "As whoami shows it, with its prefix");
+      flags.add("--group", "NAME", access.group, "Likewise");
+    }
+  }
+
+  void declare_token_commands() {
+    AccessOptions& access = given_.access;
+    const runtime::Flags group = root_.subcommand("token", "Manage an embedded hub's tokens for automation");
+    add_access(group, "list", "Show the tokens that you manage", list_tokens);
+    runtime::Flags flags =
+        add_access(group, "create", "Print a new token, which is shown only this once", create_token);
+    flags.add("name", "NAME", access.name, "Unique in its namespace");
+    flags.add("--role", "ROLE", access.role, "admin, user or viewer");
+    flags.add_deadline("--ttl", access.ttl, "How long it lasts, up to a year");
+    add_access(group, "revoke", "End a token, and its open streams", revoke_token)
+        .add("name", "NAME", access.name, "As list shows it");
   }
 
   void declare_local_commands() {

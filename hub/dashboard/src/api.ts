@@ -2,6 +2,8 @@ import { Cell, storedCell } from "./cell";
 
 /** Lasts as long as the tab. */
 export const token = storedCell("sessionStorage", "berth.token");
+/** Whether the browser has a session, whose cookie no script can read. A token comes before it. */
+export const hasSession = new Cell(false);
 /** Why the user was signed out, if not by choice. */
 export const rejection = new Cell("");
 
@@ -48,12 +50,16 @@ export function jobUrl({ namespace, name, kind }: JobName, part = "", parameters
   return url(part ? `${route}/${part}` : route, { kind, ...parameters });
 }
 
-/** Gives only successful answers. A token that the hub refuses is forgotten. */
+/** Gives only successful answers. A token or a session that the hub refuses is forgotten. */
 export async function send(address: string, signal?: AbortSignal, body?: object): Promise<Response> {
   const used = token.get();
   const response = await fetch(address, {
     method: body ? "POST" : "GET",
-    headers: { Authorization: `Bearer ${used}`, ...(body && { "Content-Type": "application/json" }) },
+    headers: {
+      // The hub takes the cookie only with a header that no other site can send.
+      ...(used ? { Authorization: `Bearer ${used}` } : { "Berth-Request": "dashboard" }),
+      ...(body && { "Content-Type": "application/json" }),
+    },
     body: body && JSON.stringify(body),
     cache: "no-store",
     signal,
@@ -63,6 +69,9 @@ export async function send(address: string, signal?: AbortSignal, body?: object)
   if (response.status === 401 && used && used === token.get()) {
     rejection.set("The hub did not accept the token. It may have expired.");
     token.set("");
+  } else if (response.status === 401 && !used && hasSession.get()) {
+    rejection.set("Your session has ended.");
+    hasSession.set(false);
   }
   throw new Failure(response.status, status?.message ?? `The hub answered with status ${response.status}.`);
 }

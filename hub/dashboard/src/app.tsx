@@ -1,5 +1,5 @@
 import { useEffect, useErrorBoundary, useRef, useState } from "preact/hooks";
-import { token, url } from "./api";
+import { hasSession, token, url } from "./api";
 import { useCell } from "./cell";
 import { connection, refresh, useChangeStream, useResource } from "./live";
 import { ActivityPage } from "./pages/activity";
@@ -14,6 +14,7 @@ import { Dialog, Toast } from "./parts/dialog";
 import { Icon, Logo } from "./parts/icons";
 import { Loaded, Notice, Page } from "./parts/states";
 import { go, link, type Route, route } from "./route";
+import { providerUrl, signOut } from "./session";
 import { theme, toggleTheme } from "./theme";
 import type { Caller } from "./types";
 
@@ -132,7 +133,7 @@ function Shell({ caller }: { caller: Caller }) {
         <div class="tools">
           <button aria-label={themeAction} title={themeAction} onClick={toggleTheme}><Icon name="theme" /></button>
           <Shortcuts caller={caller} />
-          <button aria-label="Sign out" title="Sign out" onClick={() => token.set("")}><Icon name="leave" /></button>
+          <button aria-label="Sign out" title="Sign out" onClick={signOut}><Icon name="leave" /></button>
         </div>
       </header>
       <main ref={main} tabIndex={-1}>
@@ -155,12 +156,16 @@ function Session() {
   return (
     <main class="entrance">
       <Loaded resource={caller}>{() => null}</Loaded>
-      {caller.failure && <button onClick={() => token.set("")}>Sign out</button>}
+      {caller.failure && <button onClick={signOut}>Sign out</button>}
+      <Toast />
     </main>
   );
 }
 
 export function App() {
   const current = useCell(token);
-  return current ? <Session key={current} /> : <SignInPage />;
+  const isSignedIn = useCell(hasSession);
+  const provider = useCell(providerUrl);
+  if (current || isSignedIn) return <Session key={current} />;
+  return provider === undefined ? null : <SignInPage provider={provider} />;
 }

@@ -1,0 +1,1 @@
+berth_library(access USES berth_kube)
