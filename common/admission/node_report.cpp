@@ -105,7 +105,8 @@ class PoolView {
           return fmt::format("it does not tolerate the taint {} of the {} nodes", taint.key, flavor.name);
       }
     }
-    return fmt::format("no {} node matches its selector, affinity and volumes", flavor.name);
+    return fmt::format(
+        "no {} node matches its selector, affinity and volumes without a taint that it does not tolerate", flavor.name);
   }
 
   const Gang& gang_;

@@ -21,20 +21,23 @@ constexpr Duration clock_tolerance = 5s;
 
 bool has_failed(const Json& status) { return int_at(ending_of(status), {"exitCode"}).value_or(0) != 0; }
 
+std::string cut(const std::string& message) { return valid_utf8(message.substr(0, longest_message)); }
+
 Json slim(const Json& pod) {
   Json kept = {{"status", at(pod, {"status"})}};
   for (const char* field : {"name", "creationTimestamp"}) kept["metadata"][field] = at(pod, {"metadata", field});
-  kept["spec"]["nodeName"] = at(pod, {"spec", "nodeName"});
+  for (const char* field : {"nodeName", "hostname"}) kept["spec"][field] = at(pod, {"spec", field});
+  make_at(kept, {"metadata", "annotations", rank_annotation}) = cut(PodNames::of_pod(pod).rank);
   return kept;
 }
-
-std::string cut(const std::string& message) { return valid_utf8(message.substr(0, longest_message)); }
 
 Json summary_of(const Json& pod) {
   Json summary = {
       {"name", string_at(pod, {"metadata", "name"})},          {"node", string_at(pod, {"spec", "nodeName"})},
       {"phase", string_at(pod, {"status", "phase"})},          {"reason", string_at(pod, {"status", "reason"})},
       {"message", cut(string_at(pod, {"status", "message"}))}, {"containers", Json::array()}};
+  const PodNames names = PodNames::of_pod(pod);
+  summary.update({{"rank", names.rank}, {"hostname", names.hostname}});
   for (const Json* status : statuses_of(pod)) {
     const Json& ending = ending_of(*status);
     const Json& state = ending.is_null() ? at(*status, {"state", "waiting"}) : ending;

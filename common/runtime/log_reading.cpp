@@ -56,9 +56,10 @@ class Reading : public std::enable_shared_from_this<Reading> {
     is_over_ = is_over;
     std::set<const Source*> present;
     std::size_t containers = 0;
+    std::vector<PodNames> pods;
     for (const Json& pod : array_at(*list, {"items"})) {
       const std::string& name = string_at(pod, {"metadata", "name"});
-      if (!query_.pod.empty() && name != query_.pod) continue;
+      if (!pods.emplace_back(PodNames::of_pod(pod)).answers_to(query_.pod)) continue;
       containers += query_.container.empty() ? array_at(pod, {"spec", "containers"}).size() +
                                                    array_at(pod, {"spec", "initContainers"}).size()
                                              : 1;
@@ -72,9 +73,9 @@ class Reading : public std::enable_shared_from_this<Reading> {
     }
     has_prefixes_ |= containers > 1;
     if (is_over_ && sources_.empty()) {
-      return sink_.done(fail(query_.pod.empty() && query_.container.empty()
+      return sink_.done(fail((query_.pod.empty() && query_.container.empty()) || pods.empty()
                                  ? "none of its containers has started"
-                                 : "no container of that name and pod has started"));
+                                 : "no container of that name and pod has started; the pods are " + listing_of(pods)));
     }
     if (query_.follows) timer_.start(look_interval, [this] { look(); });
     go_on();

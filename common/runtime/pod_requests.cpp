@@ -18,6 +18,24 @@ net::Request log_request(const std::string& namespace_, const std::string& pod, 
           .headers = {{"Accept", "*/*"}}};
 }
 
+PodNames PodNames::of_pod(const Json& pod) {
+  return {string_at(pod, {"metadata", "name"}), string_at(pod, {"metadata", "annotations", rank_annotation}),
+          string_at(pod, {"spec", "hostname"})};
+}
+
+PodNames PodNames::of_kept(const Json& pod) {
+  return {string_at(pod, {"name"}), string_at(pod, {"rank"}), string_at(pod, {"hostname"})};
+}
+
+std::string listing_of(std::span<const PodNames> pods) {
+  constexpr std::size_t most_listed = 8;
+  std::vector<std::string> parts;
+  for (const PodNames& pod : pods.first(std::min(pods.size(), most_listed)))
+    parts.push_back(pod.rank.empty() ? pod.name : fmt::format("{} (rank {:.10})", pod.name, pod.rank));
+  if (pods.size() > most_listed) parts.push_back(fmt::format("and {} more", pods.size() - most_listed));
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
 std::vector<const Json*> statuses_of(const Json& pod) {
   std::vector<const Json*> statuses;
   for (const char* list : {"initContainerStatuses", "containerStatuses"}) {

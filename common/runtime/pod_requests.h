@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -14,6 +15,28 @@ namespace berth::runtime {
 [[nodiscard]] net::Request pods_request(const PodsOf& pods, bool may_be_cached = false);
 /// Each line of the answer is for `read_log_line`.
 [[nodiscard]] net::Request log_request(const std::string& namespace_, const std::string& pod, net::Query query);
+
+inline constexpr std::string_view rank_annotation = "batch.kubernetes.io/job-completion-index";
+
+/// What a user may call one of a job's pods. The rank and the hostname may be empty.
+struct PodNames {
+  std::string name;
+  /// Its completion index.
+  std::string rank;
+  std::string hostname;
+
+  [[nodiscard]] static PodNames of_pod(const Json& pod);
+  /// Of one of the `pods` of an attempt's evidence.
+  [[nodiscard]] static PodNames of_kept(const Json& pod);
+
+  /// An empty word stands for any pod.
+  [[nodiscard]] bool answers_to(const std::string& word) const {
+    return word.empty() || word == name || word == rank || word == hostname;
+  }
+};
+
+/// For a message: the first few, as in `train-0-csw2g (rank 0), train-1-hhrhz (rank 1)`.
+[[nodiscard]] std::string listing_of(std::span<const PodNames> pods);
 
 /// Of its containers, the init containers first.
 [[nodiscard]] std::vector<const Json*> statuses_of(const Json& pod);

@@ -19,7 +19,7 @@ bool is_running(const Json& pod) {
 }
 
 auto rank_of(const Json* pod) {
-  const std::string& text = string_at(*pod, {"metadata", "annotations", "batch.kubernetes.io/job-completion-index"});
+  const std::string text = runtime::PodNames::of_pod(*pod).rank;
   int index = 0;
   std::from_chars(text.data(), text.data() + text.size(), index);
   return std::tuple(!at(*pod, {"metadata", "deletionTimestamp"}).is_null(), index, name_of(*pod));
@@ -50,13 +50,20 @@ Result<std::string> choose_container(const Json& pod, std::string name) {
 Result<Place> choose_place(const Json& pods, const Place& wanted, bool needs_container) {
   std::vector<const Json*> running;
   for (const Json& pod : array_at(pods, {"items"})) {
-    if (is_running(pod) && (wanted.pod.empty() || name_of(pod) == wanted.pod)) running.push_back(&pod);
+    if (is_running(pod)) running.push_back(&pod);
   }
   if (running.empty()) {
     return fail(wanted.pod.empty() ? "none of the job's pods is running; `berthctl why` says why"
                                    : fmt::format(R"(the job has no running pod "{:.253}")", wanted.pod));
   }
-  const Json& pod = **std::ranges::min_element(running, {}, rank_of);
+  std::ranges::sort(running, {}, rank_of);
+  std::vector<runtime::PodNames> names;
+  names.reserve(running.size());
+  for (const Json* one : running) names.push_back(runtime::PodNames::of_pod(*one));
+  const auto found = std::ranges::find_if(names, [&](const auto& one) { return one.answers_to(wanted.pod); });
+  if (found == names.end())
+    return fail(fmt::format(R"(the job has no running pod "{:.253}", but {})", wanted.pod, runtime::listing_of(names)));
+  const Json& pod = *running[static_cast<std::size_t>(found - names.begin())];
   if (!needs_container) return Place{name_of(pod)};
   Result<std::string> container = choose_container(pod, wanted.container);
   if (!container) return std::unexpected(container.error());

@@ -79,11 +79,18 @@ class PodStreams::Stream {
   void begin(const Result<runtime::PodsOf>& pods) {
     if (!pods) return end(failure(409, pods.error().message));
     namespace_ = pods->namespace_;
-    net::Request request = runtime::pods_request(*pods);
-    if (!reach_.pod.empty()) request.target += "&fieldSelector=" + net::escape("metadata.name=" + reach_.pod);
-    client_.send(std::move(request), lifetime_.guard([this](const Result<net::Response>& response) {
+    find_pod(*pods, !reach_.pod.empty());
+  }
+
+ private:
+  /// A forwarded port names its pod for each connection, and should not list all of a large job's each time.
+  void find_pod(const runtime::PodsOf& pods, bool is_by_name) {
+    net::Request request = runtime::pods_request(pods);
+    if (is_by_name) request.target += "&fieldSelector=" + net::escape("metadata.name=" + reach_.pod);
+    client_.send(std::move(request), lifetime_.guard([this, pods, is_by_name](const Result<net::Response>& response) {
       const Result<Json> list = kube::json_of(response);
       if (!list) return end(failure(503, "the job's pods cannot be listed: " + list.error().message));
+      if (is_by_name && array_at(*list, {"items"}).empty()) return find_pod(pods, false);
       Result<Place> place = choose_place(*list, {reach_.pod, reach_.container}, is_command());
       if (!place) return end(failure(409, place.error().message));
       place_ = std::move(*place);
@@ -91,7 +98,6 @@ class PodStreams::Stream {
     }));
   }
 
- private:
   [[nodiscard]] bool is_command() const { return !reach_.command.empty(); }
   [[nodiscard]] bool closes_input() const { return reach_.has_input && !reach_.has_terminal; }
 

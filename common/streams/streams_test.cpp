@@ -76,6 +76,15 @@ TEST(PodChoice, TakesTheLowestIndexThatRunsAndKubectlsContainer) {
   EXPECT_EQ(chosen({}), "a-10/main");
 }
 
+TEST(PodChoice, TakesARankOrAHostnameAndListsThePodsThatThereAre) {
+  Json pods = {{"items", {pod("a-1-hhrhz", "1"), pod("a-0-csw2g", "0"), pod("a-2-zzzzz", "2", "terminated")}}};
+  pods["items"][0]["spec"]["hostname"] = "a-1";
+  for (const char* word : {"1", "a-1", "a-1-hhrhz"})
+    EXPECT_EQ(choose_place(pods, {word}, false).value().pod, "a-1-hhrhz") << word;
+  EXPECT_EQ(choose_place(pods, {"2"}, false).error().message,
+            R"(the job has no running pod "2", but a-0-csw2g (rank 0), a-1-hhrhz (rank 1))");
+}
+
 class JobStreams : public testing::Test {
  protected:
   JobStream::Events events() {

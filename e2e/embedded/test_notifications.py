@@ -142,6 +142,18 @@ def test_preemption_a_stuck_job_and_the_run_limit(fleet, admin, receiver):
     assert len(receiver.events()) == 5
 
 
+def test_a_job_that_no_cluster_could_hold_is_stuck_while_others_have_the_quota(fleet, admin, receiver):
+    receiver.open()
+    subscribe(fleet, receiver, ["Stuck"], stuckAfter="1s")
+    admin.start("holder", 2)
+    admin.submit("next", 2)
+    admin.await_phase("next", "Reserved")
+    admin.submit("patient", 2)
+    admin.submit("big", 4)
+    assert "no cluster can hold it" in receiver.await_event("job.stuck", "big")["message"]
+    assert receiver.events() == [("job.stuck", "big")]
+
+
 def test_kill_9_loses_nothing_and_repeats_nothing_but_under_its_id(fleet, admin, receiver):
     receiver.answer = lambda post: (500, {})
     receiver.open()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import signal
+from typing import Any
 
 from embedded.admin import Admin
 from rig.local_fleet import NAMESPACE, LocalFleet, eventually, run
@@ -38,9 +39,23 @@ def test_bad_flags_are_named() -> None:
         (["a", "--image=a", "-e", "DEBUG"], '--env: "DEBUG" is not KEY=VALUE'),
         (["a", "--image=a", "-l", "a=b c"], '--label: "a=b c"'),
         (["a", "--image=a", "--time=soon"], "--time"),
+        (["a", "--image=a", "--time=12:00"], "such as 12:00:00"),
+        (["a", "--image=a", "--time=0:00:00"], "--time: must be above zero"),
+        (["a", "--image=a", "--time=1--2"], "--time"),
+        (["a", "--image=a", "--after", ""], "--after: is empty"),
+        (["a", "--image=a", "python", "train.py"], "after `--`"),
     ]:
         outcome = run("berthctl", "run", "--dry-run", *words)
         assert (outcome.returncode, cause in outcome.stderr) == (2, True), (words, outcome.stderr)
+
+
+def test_slurms_times_and_several_parents_are_taken() -> None:
+    def metadata(*flags: str) -> Any:
+        return json.loads(run("berthctl", "run", "a", "--image=a", "--dry-run", "-ojson", *flags).stdout)["metadata"]
+
+    for text, seconds in {"12:00:30": 43230, "1-00:00:00": 86400, "1-2": 93600, "0-0:5": 300, "90m": 5400}.items():
+        assert metadata("--time", text)["labels"]["kueue.x-k8s.io/max-exec-time-seconds"] == str(seconds)
+    assert metadata("--after", "b", "--after", "ended: x=y")["annotations"] == {"berth.dev/after": "b; ended: x=y"}
 
 
 def test_each_rank_gets_its_variables_and_the_words_as_they_were_typed(admin: Admin, fleet: LocalFleet) -> None:
@@ -72,6 +87,9 @@ def test_a_model_is_looked_up_in_the_queues_flavors(admin: Admin, fleet: LocalFl
     eventually("the hub knows the flavor", lambda: admin.attempt(*words, "h100").returncode == 0)
     assert admin.data(*words, "h100")["spec"]["template"]["spec"]["nodeSelector"] == labels
     assert 'the queue has no "a100", but fast' in admin.attempt(*words, "a100").stderr
+    assert admin.data("queues")["accelerators"] == [
+        {"cluster": "", "flavor": "fast", "resource": "nvidia.com/gpu", "free": 8, "total": 8, "queues": ["gpus"]}]
+    assert json.loads(fleet.berthctl("queues", "-n", "default", "-ojson"))["accelerators"] == []
 
 
 def test_an_interactive_job_says_why_it_waits_and_goes_with_its_user(admin: Admin) -> None:
@@ -92,6 +110,7 @@ def test_a_chain_needs_no_yaml(admin: Admin) -> None:
     assert admin.ctl("wait", "second", "--timeout=60s") == "research/second: Succeeded\n"
     refused = admin.attempt("run", "third", *small, "--after", "finished: first")
     assert refused.returncode != 0 and "berth.dev/after" in refused.stderr
+    assert 'no job with "sweeep=lr" yet' in admin.attempt("run", "report", *small, "--after", "sweeep=lr").stderr
 
 
 def test_waiting_ends_with_a_job_that_reaches_its_run_limit(admin: Admin) -> None:
@@ -99,3 +118,4 @@ def test_waiting_ends_with_a_job_that_reaches_its_run_limit(admin: Admin) -> Non
     for choice in ["slow"], ["-l", "lot=slow"]:
         waited = admin.attempt("wait", *choice, "--timeout=60s")
         assert (waited.returncode, waited.stdout) == (6, "research/slow: Inactive\n"), waited.stderr
+    assert "slow" in admin.ctl("jobs", "--phase=Succeeded,Failed,Inactive")

@@ -147,7 +147,7 @@ def test_a_web_server_is_behind_a_forwarded_port(fleet):
         pages = fleet.manager.run("curl", "--silent", "--parallel", "--parallel-immediate", *[web] * 8).output()
         assert pages == "hello from box-0\n" * 8
         assert checksum in fleet.type_in(fleet.manager, f"curl --silent --fail {web}/big | sha256sum")
-    assert berthctl(fleet, "describe", "box").output().count("Connected to port 9") == 1
+    assert berthctl(fleet, "describe", "box").output().count("Asked to connect to port 9") == 1
 
 
 def test_files_and_folders_are_copied_both_ways(fleet):
@@ -199,7 +199,8 @@ def test_each_takes_its_right_in_the_jobs_namespace_and_is_recorded(fleet):
     by_accounts = [(each["user"].split(":")[-1], each["action"], each["target"]) for each in actions["items"]
                    if each["user"].endswith((":member", ":submitter", ":stranger"))]
     first = running_pods(fleet.worker, "box", 2)[0]
-    done = f"Connected to port 8080, in pod {first}", "Copied from /www/index.html", 'Ran ["id"]'
+    done = (f"Asked to connect to port 8080, in pod {first}", "Asked to copy from /www/index.html",
+            'Asked to run ["id"]')
     assert sorted(by_accounts) == [("member", action, f"{TEAM}/box") for action in done]
 
 
@@ -249,7 +250,7 @@ def test_run_takes_the_rights_to_submit_and_to_attach(fleet):
         assert refused.code == 4 and TEAM in refused.stderr, refused
     novice = add_user(fleet.manager, "novice", TEAM, "berth-batch-user")
     refused = berthctl(fleet, "--token", novice, "run", "theirs", "-i", "--image=busybox", "--cpus=1000")
-    assert refused.code == 4 and "pods/exec" in refused.stderr and "theirs deleted" in refused.stderr, refused
+    assert refused.code == 4 and "pods/exec" in refused.stderr and "created" not in refused.stderr, refused
 
 
 def test_many_jobs_of_any_kind_are_chosen_within_the_users_rights(fleet):

@@ -16,6 +16,8 @@ from .waiting import CommandFailed, wait_for
 TEAM = "language"
 # These change nothing, so they are repeated until the hub has caught up.
 QUESTIONS = "berthctl jobs", "berthctl why ", "berthctl logs "
+READ_ONLY = "jobs", "why", "wait", "logs", "describe", "usage", "queues", "clusters", "calendar", "nodes"
+PAGE = ROOT / "docs/researchers.md"
 
 
 @pytest.fixture(scope="module")
@@ -76,6 +78,39 @@ def test_every_command_gives_the_output_that_is_shown(fleet, kubeconfig):
             wait_for(f"`{command.text}` to say what is shown", lambda: check(command))
         else:
             check(command)
+
+
+def test_the_slurm_table_names_only_questions_that_a_team_may_ask(fleet, kubeconfig):
+    def berthctl(*words):
+        return fleet.manager.rig.run("berthctl", *words, kubeconfig=kubeconfig).output()
+
+    berthctl("run", "probe", "--image=busybox", "--time=0:10:00", "--", "echo", "probed")
+    berthctl("wait", "probe")
+    wait_for("its lines to be kept", lambda: berthctl("logs", "probe", "--pod=0") == "probed\n")
+    assert "probe" in berthctl("jobs", "--user=me")
+    fillings = {"NAME": "probe", "USER": "me", "DATE": "1d"}
+    commands = [text.split() for text in re.findall(r"`berthctl ([^`]+)`", PAGE.read_text().split("## From Slurm")[1])]
+    questions = [words for words in commands if words[0] in READ_ONLY]
+    assert len(questions) > 8
+    for words in questions:
+        assert berthctl(*(fillings.get(word, word) for word in words)), words
+
+
+def test_a_team_sees_the_free_gpus_and_that_its_job_waits(fleet, kubeconfig):
+    def output_of(*words):
+        return fleet.manager.rig.run(*words, kubeconfig=kubeconfig).output()
+
+    output_of("kubectl", "delete", "jobs", "--all")
+    for name in "holder", "waiter":
+        output_of("berthctl", "run", name, "--nodes=2", "--gpus=8", "--gpu-model=h100", "--time=1h", "--image=busybox",
+                  "--", "sleep", "3600")
+    shown = re.search(r"```text\n(MODEL.*?)```", PAGE.read_text(), re.DOTALL)[1]
+    wait_for("the table that is shown", lambda: gist(output_of("berthctl", "queues").split("\n\n")[1]) == gist(shown))
+    wait_for("kubectl to show it", lambda: "Suspended" in output_of("kubectl", "get", "job", "waiter"))
+    output_of("berthctl", "delete", "job", "holder")
+    output_of("berthctl", "wait", "waiter", "--for=started", "--timeout=2m")
+    assert "Running" in output_of("kubectl", "get", "job", "waiter")
+    output_of("berthctl", "delete", "job", "waiter")
 
 
 def test_the_job_of_the_argo_workflow_meets_its_condition(fleet, kubeconfig):

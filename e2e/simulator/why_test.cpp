@@ -4,6 +4,7 @@
 
 #include "e2e/simulator/lab_story.h"
 #include "hub/overview/fleet.h"
+#include "hub/overview/warnings.h"
 
 namespace berth::simulator {
 namespace {
@@ -56,6 +57,56 @@ TEST_F(Why, AJobThatCanNeverRunIsNotWaitedFor) {
   start({.name = "vast", .cpus = 3, .more = limited_to(9h)});
   start({.name = "next", .cpus = 2});
   EXPECT_THAT(why("next"), AllOf(Not(HasSubstr("vast")), Not(HasSubstr("estimate"))));
+}
+
+TEST_F(Why, AJobThatNoNodeCouldHoldIsKnownAsSuchWhileItWaitsForQuota) {
+  make_lab({"aa"});
+  add_team({.quota = {{"a100", 16}}});
+  start({.name = "holder", .pods = 2, .cpus = 8});
+  start({.name = "vast", .cpus = 16});
+  start({.name = "next", .pods = 2, .cpus = 8});
+  EXPECT_THAT(why("vast"), HasSubstr("Can never run"));
+  EXPECT_THAT(overview::why_no_cluster_holds(fleet->hub(), entry("vast")), HasSubstr("a pod needs 16 cpu"));
+  EXPECT_EQ(overview::why_no_cluster_holds(fleet->hub(), entry("next")), "");
+}
+
+TEST_F(Why, JobsThatWaitForOthersHaveNoPlaceInTheLine) {
+  make_fleet(2, {2});
+  start({.name = "holder", .cpus = 2});
+  start_many("later", 4, {}, {{api::annotations::after, "holder"}});
+  start_many("next", 2, {.cpus = 2});
+  EXPECT_THAT(why("next0"), AllOf(HasSubstr("position 1 of 2"), Not(HasSubstr("later"))));
+  EXPECT_THAT(why("next1"), HasSubstr("position 2 of 2"));
+}
+
+TEST_F(Why, TheTaintOfTheChosenNodeIsNamed) {
+  make_lab({"aa"});
+  api(1).patch({&api::kinds::node, "", "a2"},
+               R"({"spec": {"taints": [{"key": "owner", "effect": "NoSchedule"}]}})"_json);
+  add_team({.quota = {{"a100", 16}}});
+  Json chosen;
+  make_at(chosen, {"spec", "template", "spec", "nodeSelector", api::labels::hostname}) = "a2";
+  start({.name = "job", .more = chosen});
+  EXPECT_THAT(why("job"), HasSubstr("does not tolerate the taint owner"));
+}
+
+TEST_F(Why, AJobThatWaitsLongShowsAsSuspendedUnlessTheLineIsLong) {
+  make_fleet(1, {1});
+  start({.name = "holder"});
+  start({.name = "next"}, Json::object(), 2s);
+  EXPECT_FALSE(is(job("next"), "Suspended"));
+  run(10s);
+  EXPECT_TRUE(is(job("next"), "Suspended"));
+  EXPECT_TRUE(at(job("holder"), {"status", "conditions"}).is_null());
+  api(manager).remove(job_key("holder"));
+  run(20s);
+  EXPECT_EQ(starts("next"), 1);
+  EXPECT_FALSE(is(job("next"), "Suspended"));
+
+  for (int index = 0; index < 101; ++index)
+    ASSERT_TRUE(api(manager).create(job_manifest({.name = fmt::format("many{}", index)})).is_ok());
+  run(30s);
+  EXPECT_FALSE(is(job("many0"), "Suspended"));
 }
 
 TEST_F(Why, TheSecondForTheSameRoomStartsAfterTheFirst) {

@@ -89,7 +89,14 @@ void print_groups(const std::vector<Group>& groups, const Selection& selection, 
 }
 
 Result<Keys> keys_to_remove(const Selection& selection) {
-  if (selection.files.empty()) return keys_of(selection);
+  if (selection.files.empty()) {
+    Result<Keys> named = keys_of(selection);
+    const std::vector<std::string>& words = selection.words;
+    if (named || words.empty() || words.front().find_first_of("/,") != std::string::npos || kind_named(words.front()))
+      return named;
+    return fail(fmt::format("{}\nIf that is a job's name, write `berthctl delete job {}`", named.error().message,
+                            fmt::join(words, " ")));
+  }
   if (!selection.words.empty()) return fail("give either names or --filename, not both");
   const auto manifests = runtime::load_manifests(selection.files, selection.namespace_);
   if (!manifests) return std::unexpected(manifests.error());

@@ -80,6 +80,21 @@ std::string accelerators_of(const Json& answer) {
   return rows.size() == 1 ? "" : '\n' + aligned(rows);
 }
 
+/// Empty if the queues lead to no accelerators.
+std::string models_of(const Json& answer) {
+  std::vector<Row> rows = {{"MODEL", "RESOURCE", "CLUSTER", "FREE", "WHOLE FREE NODES", "QUEUES"}};
+  for (const Json& room : array_at(answer, {"accelerators"})) {
+    const auto part = [&](std::string_view some, std::string_view all) {
+      return at(room, {all}).is_null() ? "" : fmt::format("{} of {}", dump(at(room, {some})), dump(at(room, {all})));
+    };
+    std::vector<std::string> queues;
+    for (const Json& queue : array_at(room, {"queues"})) queues.push_back(string_at(queue, {}));
+    rows.push_back({string_at(room, {"flavor"}), string_at(room, {"resource"}), string_at(room, {"cluster"}),
+                    part("free", "total"), part("freeNodes", "nodes"), fmt::format("{}", fmt::join(queues, ","))});
+  }
+  return rows.size() == 1 ? "" : '\n' + aligned(rows);
+}
+
 Row row_of_node(const View& view, const Json& node) {
   const Json& all = at(node, {"allocatable"});
   const bool has_accelerators =
@@ -191,7 +206,8 @@ Outcome<> drain(HubClient& hub, const std::string& cluster, const std::string& d
 }
 
 Outcome<> show_queues(HubClient& hub, const View& view) {
-  return show(hub, view, net::with_query("/berth/v1/queues", {{"namespace", view.scope()}}), [&](const Json& answer) {
+  const net::Query query = {{"namespace", view.scope()}, {"accelerators", "true"}};
+  return show(hub, view, net::with_query("/berth/v1/queues", query), [&](const Json& answer) {
     std::vector<Row> rows = {heading_of(view, {"NAME", "KIND", "STATUS", "PENDING", "ADMITTED"},
                                         {"FLAVOR", "RESOURCE", "USED", "NOMINAL", "BORROWED", "LENT"})};
     std::map<std::string, std::string> indents;
@@ -208,7 +224,8 @@ Outcome<> show_queues(HubClient& hub, const View& view) {
                 dump(at(item, {"pending"})), dump(at(item, {"admitted"}))},
                {"used", "nominal", "borrowed", "lent"});
     }
-    return rows.size() == 1 ? "No queues found.\n" : aligned(rows) + troubles_of(answer, "isActive");
+    return rows.size() == 1 ? "No queues found.\n"
+                            : aligned(rows) + models_of(answer) + troubles_of(answer, "isActive");
   });
 }
 

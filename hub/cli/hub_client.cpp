@@ -5,6 +5,7 @@
 
 #include <numeric>
 
+#include "common/kube/status.h"
 #include "common/net/tls/crypto.h"
 #include "common/runtime/joining.h"
 #include "common/runtime/version.h"
@@ -121,6 +122,27 @@ Result<std::optional<Login>> login_for(const Connection& connection) {
 Outcome<net::Response> judged(Result<net::Response> response) {
   if (response && response->is_ok()) return std::move(*response);
   return fail_with(exit_for_status(response ? response->status : 503), kube::failure_message(response));
+}
+
+bool is_own_route(const std::string& target) { return target.starts_with("/berth/"); }
+
+/// While the hub restarts, the API server or an Ingress may answer for its routes as for a path that does not exist.
+/// The hub's own 404 is a Status that says what is missing.
+bool is_anothers_404(int status, const std::string& body) {
+  if (status != 404) return false;
+  const Json answer = parse_json(body).value_or(Json());
+  return string_at(answer, {"kind"}) != "Status" ||
+         string_at(answer, {"message"}).starts_with("the server could not find the requested resource");
+}
+
+std::string away_message(const std::string& answer) {
+  return "the hub does not answer at this address, as while it restarts: " + answer;
+}
+
+/// For an answer to one of Berth's own routes.
+Result<net::Response> with_hub_away_as_503(Result<net::Response> response) {
+  if (!response || !is_anothers_404(response->status, response->body)) return response;
+  return kube::failure(503, away_message(kube::failure_message(response)));
 }
 
 bool may_retry(const net::Request& request, const Result<net::Response>& response) {
@@ -290,7 +312,7 @@ Outcome<HubClient> HubClient::discover(system::EventLoop& loop, const Connection
 }
 
 net::Request HubClient::routed(net::Request request) const {
-  if (request.target.starts_with("/berth/")) request.target.insert(0, prefix_);
+  if (is_own_route(request.target)) request.target.insert(0, prefix_);
   return request;
 }
 
@@ -309,10 +331,12 @@ Outcome<Json> HubClient::ask(net::Request request) {
 system::Subscription HubClient::open_stream(net::Request request, kube::Client::OnLine on_line,
                                             std::function<void(Outcome<net::Response>)> done) {
   request.headers.emplace_back("Accept", "application/json, */*");
+  const bool is_own = is_own_route(request.target);
   // A job may be silent for days.
-  return client_->stream(
-      routed(std::move(request)), 24h * 365, std::move(on_line),
-      [done = std::move(done)](Result<net::Response> response) { done(judged(std::move(response))); });
+  return client_->stream(routed(std::move(request)), 24h * 365, std::move(on_line),
+                         [is_own, done = std::move(done)](Result<net::Response> response) {
+                           done(judged(is_own ? with_hub_away_as_503(std::move(response)) : std::move(response)));
+                         });
 }
 
 system::Subscription HubClient::dial(const std::string& target,
@@ -321,6 +345,8 @@ system::Subscription HubClient::dial(const std::string& target,
                        [done = std::move(done)](net::Dialled dialled) {
                          if (dialled) return done(std::move(*dialled));
                          const net::DialError& error = dialled.error();
+                         if (is_anothers_404(error.status, error.body))
+                           return done(fail_with(Exit::unreachable, away_message(error.message)));
                          if (error.message.starts_with("the hub serves nothing at"))
                            return done(fail_with(Exit::failed, "this takes a hub of 0.2.0 or later"));
                          done(fail_with(exit_for_status(error.status == 0 ? 503 : error.status), error.message));
@@ -347,7 +373,8 @@ std::vector<Result<net::Response>> HubClient::call_all(const std::vector<net::Re
     std::size_t awaited = open.size();
     for (const std::size_t i : open) {
       client_->send(routed(requests[i]), [&, i](Result<net::Response> response) {
-        responses[i] = std::move(response);
+        responses[i] =
+            is_own_route(requests[i].target) ? with_hub_away_as_503(std::move(response)) : std::move(response);
         --awaited;
       });
     }

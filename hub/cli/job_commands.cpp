@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <charconv>
 #include <map>
+#include <sstream>
 
 #include "common/api/halt.h"
 #include "common/api/names.h"
@@ -19,6 +20,8 @@ using Row = std::vector<std::string>;
 
 constexpr Duration look_interval = 500ms;
 constexpr std::size_t page_size = 1000;
+constexpr std::size_t most_users_named = 10;
+constexpr int lines_described = 10;
 
 std::string requests_of(const Json& job) {
   std::vector<std::string> parts;
@@ -151,6 +154,28 @@ std::string story_of(const Json& story) {
   return text;
 }
 
+/// Empty unless a container of the latest attempt has failed. Logs take a right of their own, so the story has none.
+std::string last_lines_of(HubClient& hub, const View& view, const std::string& job, const Json& story) {
+  const Json& attempts = array_at(story, {"evidence"});
+  if (attempts.empty()) return "";
+  const auto has_failed = [](const Json& pod) {
+    return std::ranges::any_of(array_at(pod, {"containers"}),
+                               [](const Json& container) { return int_at(container, {"exitCode"}).value_or(0) != 0; });
+  };
+  if (!state_in(at(story, {"job"})).has_failed() &&
+      std::ranges::none_of(array_at(attempts.back(), {"pods"}), has_failed))
+    return "";
+  const std::string attempt = dump(at(attempts.back(), {"attempt"}));
+  const Result<net::Response> logs =
+      hub.call({.target = *target_of(view, job, "/logs",
+                                     {{"attempt", attempt}, {"tailLines", std::to_string(lines_described)}})});
+  if (!logs || !logs->is_ok() || logs->body.empty()) return "";
+  std::string text = fmt::format("\nThe last lines of attempt {}:\n", attempt);
+  std::istringstream lines(logs->body);
+  for (std::string line; std::getline(lines, line);) text += fmt::format("  {}\n", printable(line, "\t"));
+  return text;
+}
+
 Outcome<> post(HubClient& hub, const View& view, const std::string& job, const std::string& route, const Json& body) {
   return print_action(view, then(target_of(view, job, '/' + route),
                                  [&](const std::string& target) { return hub.ask({"POST", target, {}, dump(body)}); }));
@@ -215,6 +240,28 @@ Outcome<Json> all_jobs(HubClient& hub, const View& view, const JobFilter& filter
   return items;
 }
 
+std::string other_users(HubClient& hub, const View& view, const JobFilter& filter) {
+  if (filter.user.empty() || filter.user == "me") return "";
+  std::vector<std::string> users;
+  bool has_more = false;
+  // Those that have the given word in their name come first, and are found even beyond the first page.
+  for (const std::string& search : {filter.user, std::string()}) {
+    const net::Query query = {{"namespace", view.scope()}, {"search", search}, {"limit", std::to_string(page_size)}};
+    const Json page = hub.ask({.target = net::with_query("/berth/v1/jobs", query)}).value_or(Json());
+    has_more = array_at(page, {"items"}).size() == page_size;
+    for (const Json& job : array_at(page, {"items"})) {
+      const std::string& user = string_at(job, {"user"});
+      if (user == filter.user) return "";
+      if (!user.empty() && std::ranges::count(users, user) == 0) users.push_back(user);
+    }
+  }
+  if (users.empty()) return "";
+  has_more |= users.size() > most_users_named;
+  users.resize(std::min(users.size(), most_users_named));
+  return printable(fmt::format("--user takes `me` or a whole name, and the jobs there are those of {}{}",
+                               fmt::join(users, ", "), has_more ? " and perhaps others" : ""));
+}
+
 Outcome<> print_action(const View& view, const Outcome<Json>& answer) {
   if (!answer) return std::unexpected(answer.error());
   emit(view.is_data()
@@ -234,8 +281,11 @@ Outcome<JobState> state_of(HubClient& hub, const View& view, const std::string& 
   };
   const Outcome<Json> why = ask("/why");
   if (why) return state_in(at(*why, {"job"}));
-  const Json story = why.error().code == Exit::not_found ? ask("").value_or(Json()) : Json();
-  for (const Json& moment : array_at(story, {"timeline"})) {
+  if (why.error().code != Exit::not_found) return std::unexpected(why.error());
+  const Outcome<Json> story = ask("");
+  if (!story) return std::unexpected(story.error());
+  if (!at(*story, {"job"}).is_null()) return state_in(at(*story, {"job"}));  // It has come meanwhile.
+  for (const Json& moment : array_at(*story, {"timeline"})) {
     if (const std::string& event = string_at(moment, {"event"}); event == "Succeeded" || event == "Failed")
       return JobState{event};
   }
@@ -252,6 +302,7 @@ Outcome<> list_jobs(HubClient& hub, const View& view, const JobFilter& filter) {
     emit(view.is_data() ? as_data(view, {{"items", *jobs}}) : aligned(rows));
   } else {
     fmt::print(stderr, "No jobs found{}.\n", view.scope().empty() ? "" : " in namespace " + view.scope());
+    if (const std::string hint = other_users(hub, view, filter); !hint.empty()) fmt::print(stderr, "{}.\n", hint);
   }
   return {};
 }
@@ -262,7 +313,10 @@ Outcome<> why(HubClient& hub, const View& view, const std::string& job) {
 }
 
 Outcome<> describe_job(HubClient& hub, const View& view, const std::string& job) {
-  return then(target_of(view, job), [&](const std::string& target) { return show(hub, view, target, story_of); });
+  return then(target_of(view, job), [&](const std::string& target) {
+    return show(hub, view, target,
+                [&](const Json& story) { return story_of(story) + last_lines_of(hub, view, job, story); });
+  });
 }
 
 Outcome<> logs(HubClient& hub, const View& view, const std::string& job, const LogOptions& options) {
@@ -274,7 +328,9 @@ Outcome<> logs(HubClient& hub, const View& view, const std::string& job, const L
                                                  {"attempt", options.attempt}});
   if (!target) return std::unexpected(target.error());
   for (bool has_told = false; options.follows && options.attempt.empty(); hub.pause(look_interval)) {
-    const std::string phase = state_of(hub, view, job).value_or(JobState{}).phase;
+    const Outcome<JobState> state = state_of(hub, view, job);
+    if (!state && has_told && state.error().code == Exit::unreachable) continue;
+    const std::string phase = state.value_or(JobState{}).phase;
     if (phase != "Pending" && phase != "Reserved" && phase != "Starting") break;
     if (!std::exchange(has_told, true)) fmt::print(stderr, "Waiting for the job to start.\n");
   }
@@ -329,12 +385,10 @@ Outcome<> wait_for_jobs(HubClient& hub, const View& view, const std::vector<std:
                         Duration timeout) {
   if (jobs.empty()) return fail_with(Exit::usage, "name the jobs to wait for");
   const Duration began = system::uptime();
-  // That a job has only just been submitted or resumed may not have reached the hub.
-  constexpr Duration patience_for_news = 2s;
   std::vector<std::string> failed;
   bool has_heard = false;
   for (const std::string& job : jobs) {
-    for (;; hub.pause(look_interval)) {
+    for (bool has_told = false;; hub.pause(look_interval)) {
       const Outcome<JobState> state = state_of(hub, view, job);
       const Duration waited = system::uptime() - began;
       const bool may_pass = !state && (state.error().code == Exit::unreachable
@@ -342,6 +396,8 @@ Outcome<> wait_for_jobs(HubClient& hub, const View& view, const std::vector<std:
                                            : state.error().code == Exit::not_found && waited < patience_for_news);
       if (!state && !may_pass) return std::unexpected(state.error());
       has_heard |= state.has_value();
+      if (state && state->is_stopped() && waited >= patience_for_news && !std::exchange(has_told, true))
+        fmt::print(stderr, "{0} is stopped, and gets no further until `berthctl resume {0}`.\n", printable(job));
       if (state && (state->is_halted ? waited >= patience_for_news
                                      : has_started(state->phase) && (goal == "started" || state->phase != "Running"))) {
         emit(view.is_data() ? as_data(view, {{"name", job}, {"phase", state->phase}})

@@ -41,7 +41,12 @@ struct JobState {
   bool is_halted = false;
 
   [[nodiscard]] bool has_failed() const { return phase == "Failed" || is_halted; }
+  /// By a user, who may yet resume it.
+  [[nodiscard]] bool is_stopped() const { return phase == "Inactive" && !is_halted; }
 };
+
+/// That a job has only just been submitted or resumed may not have reached the hub.
+inline constexpr Duration patience_for_news = std::chrono::seconds(2);
 
 /// Of a job as the hub lists it.
 [[nodiscard]] JobState state_in(const Json& job);
@@ -52,6 +57,8 @@ struct JobState {
 [[nodiscard]] std::string reasons_of(const Json& why);
 /// Every page of the listing.
 [[nodiscard]] Outcome<Json> all_jobs(HubClient& hub, const View& view, const JobFilter& filter);
+/// For a filter that has matched nothing: a sentence that names the submitters there are, if its user is none of them.
+[[nodiscard]] std::string other_users(HubClient& hub, const View& view, const JobFilter& filter);
 /// A job that was deleted when it had ended, as by its time to live, has the phase that it ended with.
 [[nodiscard]] Outcome<JobState> state_of(HubClient& hub, const View& view, const std::string& job);
 /// Prints the hub's answer to an action, or passes its failure on.

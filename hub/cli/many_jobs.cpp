@@ -12,8 +12,6 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration look_interval = 500ms;
-/// That a job has only just been submitted or resumed may not have reached the hub.
-constexpr Duration patience_for_news = 2s;
 constexpr std::size_t calls_per_batch = 256;
 constexpr std::size_t most_named = 10;
 
@@ -23,6 +21,12 @@ std::string counted(std::size_t jobs) { return fmt::format("{} job{}", jobs, job
 
 std::string full_name(const Json& job) {
   return fmt::format("{}/{}", string_at(job, {"kind"}), string_at(job, {"name"}));
+}
+
+Outcome<> no_match(HubClient& hub, const View& view, const JobFilter& filter) {
+  const std::string hint = other_users(hub, view, filter);
+  return fail_with(Exit::not_found,
+                   fmt::format("no job in namespace {} matches{}{}", view.namespace_, hint.empty() ? "" : ". ", hint));
 }
 
 struct Action {
@@ -39,8 +43,7 @@ Outcome<> perform(HubClient& hub, const View& view, JobFilter filter, const Acti
   filter.asks_objects = action.deletes;
   const Outcome<Json> listed = all_jobs(hub, view, filter);
   if (!listed) return without_value(listed);
-  if (listed->empty())
-    return fail_with(Exit::not_found, fmt::format("no job in namespace {} matches", view.namespace_));
+  if (listed->empty()) return no_match(hub, view, filter);
   std::vector<const Json*> jobs;
   for (const Json& job : *listed) {
     if (action.concerns(job)) jobs.push_back(&job);
@@ -211,8 +214,7 @@ Outcome<> wait_for_many(HubClient& hub, const View& view, const JobFilter& filte
     const Outcome<> looked = progress.look(filter, asked - began >= patience_for_news);
     if (!looked && (looked.error().code != Exit::unreachable || progress.is_empty())) return looked;
     const Duration now = system::uptime();
-    if (progress.is_empty() && now - began >= patience_for_news)
-      return fail_with(Exit::not_found, fmt::format("no job in namespace {} matches", view.namespace_));
+    if (progress.is_empty() && now - began >= patience_for_news) return no_match(hub, view, filter);
     if (const std::string summary = progress.summary();
         !progress.is_empty() && std::exchange(shown, summary) != summary)
       fmt::print(stderr, "{}\n", summary);

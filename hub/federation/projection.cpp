@@ -1,5 +1,6 @@
 #include "hub/federation/projection.h"
 
+#include "common/api/names.h"
 #include "common/control/lifecycle/chain_standing.h"
 #include "common/jobs/resumption.h"
 #include "common/objects/next_write.h"
@@ -10,6 +11,10 @@ namespace {
 
 using control::WorkloadEntry;
 using control::WorkloadSnapshot;
+
+constexpr Duration suspension_delay = std::chrono::seconds(10);
+constexpr std::size_t most_jobs_for_suspension = 10'000;
+constexpr std::int32_t longest_line_for_suspension = 100;
 
 bool shows_result(const WorkloadSnapshot& snapshot, const Record& record) {
   const jobs::Adapter& adapter = *snapshot.entry.adapter();
@@ -27,6 +32,25 @@ bool is_batch_job(const WorkloadSnapshot& snapshot) {
 
 Json carried_so_far(const Record& record, const WorkloadSnapshot& snapshot) {
   return snapshot.entry.adapter()->carry(snapshot.job->json(), record.carried, *record.last_status);
+}
+
+/// kubectl takes a Job without conditions to be running. Saying that it is suspended costs a write, which neither a job
+/// that starts soon nor a large backlog is worth.
+bool is_due_to_show_suspension(control::ClusterModel& model, const WorkloadSnapshot& snapshot) {
+  WorkloadEntry& entry = snapshot.entry;
+  if (model.workloads.entries().size() > most_jobs_for_suspension || !is_batch_job(snapshot) || entry.ending() ||
+      entry.summary().created_at == Time{})
+    return false;
+  const Json& job = snapshot.job->json();
+  if (entry.adapter()->managed_by(job) != api::controllers::multikueue || !at(job, {"status", "conditions"}).is_null())
+    return false;
+  if (const Time due = entry.summary().created_at + suspension_delay; model.now < due) {
+    model.work.wake(entry, due);
+    return false;
+  }
+  api::LocalQueueStatus line;
+  model.ledger.engine().fill(entry.key().namespace_, entry.summary().queue.str(), line);
+  return line.pending_workloads <= longest_line_for_suspension;
 }
 
 }  // namespace
@@ -82,8 +106,9 @@ bool project(control::ClusterModel& model, Dispatch& dispatch, const WorkloadSna
     events.push_back({key, entry.job_uid(), is_held ? "Stopped" : "Started",
                       is_held ? why_stopped : "Started on worker " + record.cluster});
   } else if (is_idle) {
-    const Json carried =
-        record.last_status.is_null() && record.carried.is_null() ? Json() : carried_so_far(record, snapshot);
+    Json carried = record.last_status.is_null() && record.carried.is_null() ? Json() : carried_so_far(record, snapshot);
+    // It then shows as a job does between two attempts.
+    if (carried.is_null() && is_due_to_show_suspension(model, snapshot)) carried = Json::object();
     write = control::status_write(key, job, adapter.project(job, {Json(), carried, model.now}));
   } else if (record.phase == AttemptPhase::started && model.now < dispatch.progress_due) {
     model.work.wake(entry, dispatch.progress_due);

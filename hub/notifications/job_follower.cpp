@@ -7,7 +7,6 @@
 
 #include "common/api/schema/table.h"
 #include "common/base/text.h"
-#include "hub/notifications/hindrance.h"
 
 namespace berth::notifications {
 namespace {
@@ -22,6 +21,7 @@ constexpr std::string_view value_prefix = "notifications/job/";
 constexpr std::size_t longest_message = 500;
 constexpr std::size_t longest_word = 253;
 constexpr std::size_t entries_per_sweep_step = 256;
+constexpr std::size_t fleet_checks_per_sweep_step = 32;
 constexpr Duration sweep_step_pause = 50ms;
 constexpr Duration sweep_pause = 30s;
 
@@ -185,11 +185,12 @@ void JobFollower::sweep() {
       std::exchange(sweep_position_, std::nullopt).value_or(api::ObjectKey{&api::kinds::workload});
   const control::Entries& entries = model_.workloads.entries();
   std::size_t spent = 0;
+  fleet_checks_ = 0;
   for (auto wishes = routes_.wishes().lower_bound(from.namespace_); wishes != routes_.wishes().end(); ++wishes) {
     const std::string& namespace_ = wishes->first;
     auto it = namespace_ == from.namespace_ ? entries.lower_bound(from) : model_.workloads.first_in(namespace_);
     for (; it != entries.end() && it->second.key().namespace_ == namespace_; ++it) {
-      if (spent++ == entries_per_sweep_step) {
+      if (spent++ == entries_per_sweep_step || fleet_checks_ == fleet_checks_per_sweep_step) {
         sweep_position_ = it->second.key();
         next_sweep_ = model_.now + sweep_step_pause;
         return;
@@ -283,7 +284,10 @@ Time JobFollower::review_hindrance(const WorkloadEntry& entry, const Wishes& wis
   const auto is_untold = [&](const Wishes::value_type& wish) {
     return wish.second.events.contains(JobEvent::stuck) && !track.told.contains({wish.first, JobEvent::stuck});
   };
-  if (std::ranges::none_of(wishes, is_untold) || !is_hindered(model_, entry)) {
+  const bool is_wanted = std::ranges::any_of(wishes, is_untold);
+  const bool is_hindered_here = is_wanted && is_hindered(model_, entry);
+  const std::optional<Reason> beyond = is_wanted && !is_hindered_here ? beyond_fleet(entry) : std::nullopt;
+  if (!is_hindered_here && !beyond) {
     track.hindered_since.reset();
     return never;
   }
@@ -298,9 +302,18 @@ Time JobFollower::review_hindrance(const WorkloadEntry& entry, const Wishes& wis
     }
     track.told.emplace(wish.first, JobEvent::stuck);
     tell(wish, entry.key().namespace_, JobEvent::stuck,
-         note_of(entry, now, *track.hindered_since, hindrance_of(model_, entry)));
+         note_of(entry, now, *track.hindered_since, beyond ? *beyond : hindrance_of(model_, entry)));
   }
   return due;
+}
+
+std::optional<Reason> JobFollower::beyond_fleet(const WorkloadEntry& entry) {
+  if (!fleet_check_ || entry.role() != control::Role::on_worker || entry.summary().phase != ShownPhase::pending)
+    return std::nullopt;
+  ++fleet_checks_;
+  const std::string why = fleet_check_(entry);
+  if (why.empty()) return std::nullopt;
+  return Reason(ReasonCode::inadmissible, "It cannot run as things are, as " + why);
 }
 
 void JobFollower::tell(const Wishes::value_type& wish, const std::string& namespace_, JobEvent event, JobNote job) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "common/base/alarms.h"
+#include "hub/notifications/hindrance.h"
 #include "hub/notifications/message.h"
 #include "hub/notifications/routes.h"
 
@@ -20,8 +21,9 @@ namespace berth::notifications {
 /// what has been told of that is stored, so that a restart neither repeats nor misses it.
 class JobFollower {
  public:
-  /// Both must outlive this.
-  JobFollower(const control::ClusterModel& model, const Routes& routes) : model_(model), routes_(routes) {}
+  /// `model` and `routes` must outlive this. `fleet_check` may be null.
+  JobFollower(const control::ClusterModel& model, const Routes& routes, FleetCheck fleet_check)
+      : model_(model), routes_(routes), fleet_check_(std::move(fleet_check)) {}
 
   void load(const Values& values);
   /// The namespace's wishes have changed.
@@ -60,6 +62,8 @@ class JobFollower {
   /// Each gives the time at which the job is to be looked at again.
   Time review_run(const control::WorkloadEntry& entry, const Wishes& wishes, Track& track);
   Time review_hindrance(const control::WorkloadEntry& entry, const Wishes& wishes, Track& track);
+  /// Absent unless it waits for global quota that would be of no use to it.
+  [[nodiscard]] std::optional<Reason> beyond_fleet(const control::WorkloadEntry& entry);
   void follow_amendments();
   void sweep();
   /// Does nothing unless the wish has that event.
@@ -67,6 +71,9 @@ class JobFollower {
 
   const control::ClusterModel& model_;
   const Routes& routes_;
+  FleetCheck fleet_check_;
+  /// Since the latest step of a sweep began.
+  std::size_t fleet_checks_ = 0;
   std::map<JobKey, Track> tracks_;
   control::Alarms<JobKey> alarms_;
   std::uint64_t seen_version_ = 0;

@@ -30,8 +30,8 @@ bool write_status(control::ObjectCache& cache, const api::ObjectKey& key, const 
 
 }  // namespace
 
-Notifier::Notifier(control::ClusterModel& model, observe::Meter& meter, std::string epoch)
-    : model_(model), meter_(meter), epoch_(std::move(epoch)) {
+Notifier::Notifier(control::ClusterModel& model, observe::Meter& meter, std::string epoch, FleetCheck fleet_check)
+    : model_(model), meter_(meter), epoch_(std::move(epoch)), jobs_(model, routes_, std::move(fleet_check)) {
   for (const api::Kind* kind : {&api::kinds::notification_destination, &api::kinds::notification_rule})
     model_.watches.add({.kind = kind, .is_optional = true});
 }

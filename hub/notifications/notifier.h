@@ -27,7 +27,7 @@ class Notifier {
   static constexpr Duration longest_hold = std::chrono::seconds(1);
 
   /// Adds its watches to the model's. Both must outlive it. `epoch` must differ from that of every earlier start.
-  Notifier(control::ClusterModel& model, observe::Meter& meter, std::string epoch);
+  Notifier(control::ClusterModel& model, observe::Meter& meter, std::string epoch, FleetCheck fleet_check = nullptr);
 
   /// All must be given before the first step.
   void load(const Values& values);
@@ -62,7 +62,7 @@ class Notifier {
   observe::Meter& meter_;
   std::string epoch_;
   Routes routes_{model_};
-  JobFollower jobs_{model_, routes_};
+  JobFollower jobs_;
   /// By destination.
   std::map<std::string, Sender> senders_;
   std::uint64_t senders_made_ = 0;

@@ -6,6 +6,7 @@
 
 #include "common/api/names.h"
 #include "common/api/quota_requests.h"
+#include "hub/overview/held_back.h"
 
 namespace berth::overview {
 namespace {
@@ -188,7 +189,7 @@ std::vector<std::string> with_unoffered(const hub::Hub& hub, const WorkloadEntry
     const control::QuotaLedger& ledger = hub.model().ledger;
     for (const admission::WorkloadId id : ledger.engine().queue_order(reservation->admission.cluster_queue)) {
       if (more.size() >= most_earlier || turn_of(ledger.entry_of(id)) > turn_of(entry)) break;
-      if (!ledger.entry_of(id).held_back()) more.insert(name_of(ledger.entry_of(id)));
+      if (!is_held_back(hub.model(), ledger.entry_of(id))) more.insert(name_of(ledger.entry_of(id)));
     }
   }
   for (const std::string& name : names) more.erase(name);

@@ -98,8 +98,8 @@ std::string why_no_cluster(hub::Hub& hub, const api::ClusterQueue& queue, const 
       nearest = {std::move(*excess), worker->name};
   }
   if (nearest_nodes) {
-    return fmt::format("no node can hold it: of the nodes of {}, {}; `berthctl nodes {}` lists them",
-                       nearest_nodes->second, nearest_nodes->first.why, nearest_nodes->second);
+    return fmt::format("no node can hold it: of the nodes of {}, {}; `berthctl queues` shows the models of GPU",
+                       nearest_nodes->second, nearest_nodes->first.why);
   }
   if (nearest && nearest->first.is_per_node) {
     return fmt::format(
@@ -113,8 +113,7 @@ std::string why_no_cluster(hub::Hub& hub, const api::ClusterQueue& queue, const 
   }
   if (!is_any_required && !members.empty()) {
     return fmt::format(
-        "none of its queue's clusters matches its annotation {}; `kubectl get multikueueclusters --show-labels` shows "
-        "theirs",
+        "none of its queue's clusters matches its annotation {}; correct that, or ask an admin for their labels",
         hub::required_clusters_annotation);
   }
   if (std::ranges::none_of(members, &hub::Worker::is_connected)) return "";
@@ -123,7 +122,28 @@ std::string why_no_cluster(hub::Hub& hub, const api::ClusterQueue& queue, const 
       server.second, server.first);
 }
 
+/// Absent if the namespace's defaults cannot be applied.
+std::optional<std::vector<api::PodSet>> charged_pod_sets(const control::ClusterModel& model,
+                                                         const jobs::Adapter& adapter, const Json& job) {
+  std::vector<api::PodSet> pod_sets =
+      jobs::pod_sets_of(adapter.pod_sets(job).value_or(std::vector<jobs::PodSetSource>{}));
+  if (!model.catalog.pod_defaults().adjust(jobs::namespace_of(job), pod_sets)) return std::nullopt;
+  return pod_sets;
+}
+
 }  // namespace
+
+std::string why_no_cluster_holds(hub::Hub& hub, const control::WorkloadEntry& entry) {
+  const control::ClusterModel& model = hub.model();
+  const control::LocalQueueName server(entry.key().namespace_, entry.summary().queue.str());
+  const api::ClusterQueue* queue = model.catalog.cluster_queue_behind(server);
+  const control::Document* document = entry.adapter() != nullptr ? model.cache.find(entry.job_key()) : nullptr;
+  if (document == nullptr || queue == nullptr || model.catalog.federation_check(*queue) == nullptr) return "";
+  const std::shared_ptr<const Json> job = document->tree();
+  const std::optional<std::vector<api::PodSet>> pod_sets = charged_pod_sets(model, *entry.adapter(), *job);
+  if (!pod_sets) return "";
+  return why_no_cluster(hub, *queue, server, hub::Preferences::of(*job).value_or(hub::Preferences()), *pod_sets);
+}
 
 void review_for_fleet(hub::Hub& hub, const api::Kind& kind, const Json& job, const Json* old,
                       control::Findings& findings) {
@@ -158,14 +178,13 @@ void review_for_fleet(hub::Hub& hub, const api::Kind& kind, const Json& job, con
         "{} has no effect: only a job that is suspended to wait, in a queue that sends its jobs to workers, is retried",
         api::annotations::retries));
   }
-  std::vector<api::PodSet> pod_sets =
-      jobs::pod_sets_of(adapter->pod_sets(job).value_or(std::vector<jobs::PodSetSource>{}));
-  if (!model.catalog.pod_defaults().adjust(server.first, pod_sets)) return;
+  const std::optional<std::vector<api::PodSet>> pod_sets = charged_pod_sets(model, *adapter, job);
+  if (!pod_sets) return;
 
   std::string why;
   if (model.catalog.federation_check(*queue) != nullptr) {
     if (!model.startup.has_begun()) return;  // Only the leader knows the workers.
-    why = why_no_cluster(hub, *queue, server, hub::Preferences::of(job).value_or(hub::Preferences()), pod_sets);
+    why = why_no_cluster(hub, *queue, server, hub::Preferences::of(job).value_or(hub::Preferences()), *pod_sets);
   }
   if (why.empty() && model.catalog.activity(*queue).is_active) {
     std::vector<admission::Room> rooms = model.ledger.engine().room(queue->metadata.name);
@@ -173,7 +192,7 @@ void review_for_fleet(hub::Hub& hub, const api::Kind& kind, const Json& job, con
     if (hub.registry().is_automated(*queue)) {
       for (admission::Room& room : rooms) room.most = std::numeric_limits<std::int64_t>::max();
     }
-    if (const std::optional<Excess> excess = excess_over(rooms, model.configuration, pod_sets)) {
+    if (const std::optional<Excess> excess = excess_over(rooms, model.configuration, *pod_sets)) {
       why = fmt::format("it needs {}, and ClusterQueue {} can give at most {}; ask for less, or raise the quota",
                         excess->need(), queue->metadata.name, excess->limit());
     }

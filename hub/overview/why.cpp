@@ -11,6 +11,7 @@
 #include "common/control/lifecycle/chain_standing.h"
 #include "common/control/lifecycle/restore_hold.h"
 #include "hub/overview/chain.h"
+#include "hub/overview/held_back.h"
 #include "hub/overview/listing.h"
 
 namespace berth::overview {
@@ -213,7 +214,10 @@ class Explainer {
     short_of_ = in_queue.short_resources;
     start_ = in_queue.until;
     if (is_federated && !explain_clusters(*queue)) return hopeless("no cluster can run it");
-    const std::vector<admission::WorkloadId> order = model_.ledger.engine().queue_order(explanation.cluster_queue);
+    std::vector<admission::WorkloadId> order = model_.ledger.engine().queue_order(explanation.cluster_queue);
+    std::erase_if(order, [&](admission::WorkloadId id) {
+      return id != *entry_.id() && is_held_back(model_, model_.ledger.entry_of(id));
+    });
     const auto position = std::ranges::find(order, *entry_.id()) - order.begin() + 1;
     answer_["position"] = position;
     answer_["pending"] = order.size();

@@ -266,6 +266,7 @@ void FleetApi::jobs(const Asked& asked) {
                            .is_descending = order != "asc",
                            .offset = static_cast<std::size_t>(*offset),
                            .limit = static_cast<std::size_t>(*limit)};
+  if (query.user == "me") query.user = asked->user.name;
   if (std::string sort = call->parameter("sort"); !sort.empty()) query.sort = std::move(sort);
   with_scope(asked, [this, call, query = std::move(query)](overview::Scope namespaces) mutable {
     query.namespaces = std::move(namespaces);
@@ -355,7 +356,12 @@ void FleetApi::calendar(const Asked& asked) {
 
 void FleetApi::queues(const Asked& asked) {
   const auto answer = [this, asked](const overview::Scope& namespaces) {
-    respond(asked->call, overview::queues(model(), namespaces));
+    Json trees = overview::queues(model(), namespaces);
+    if (asked->call->parameter("accelerators") == "true") {
+      Json free = free_accelerators(fleet_.hub, trees["items"]);
+      trees["accelerators"] = std::move(free);
+    }
+    respond(asked->call, trees);
   };
   backend_.authorize(asked->call, asked->user, {access_to("list", kinds::cluster_queue)},
                      lifetime_.guard([this, asked, answer](const std::vector<bool>& may) {

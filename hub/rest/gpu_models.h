@@ -10,4 +10,8 @@ namespace berth::rest {
 /// of its ClusterQueue, and those that its workers have made from their nodes. One without labels is left out.
 [[nodiscard]] Json gpu_models(hub::Hub& hub, const control::LocalQueueName& queue, const std::string& resource);
 
+/// What is free of each accelerator on each cluster that takes jobs from those ClusterQueues, which are `items` of
+/// `overview::queues`. It goes by the LocalQueues that they name, and tells of no job.
+[[nodiscard]] Json free_accelerators(hub::Hub& hub, const Json& queues);
+
 }  // namespace berth::rest

@@ -8,6 +8,7 @@
 #include "common/jobs/fields.h"
 #include "common/json/patch.h"
 #include "common/manifest/yaml.h"
+#include "common/runtime/pod_requests.h"
 #include "hub/overview/history.h"
 #include "hub/overview/why.h"
 #include "hub/rest/fleet_api.h"
@@ -37,6 +38,22 @@ Json why_gone() { return {{"job", nullptr}, {"summary", "The job has been delete
 
 bool has_pods(const WorkloadEntry& job) {
   return job.summary().phase >= ShownPhase::starting && job.summary().phase <= ShownPhase::stopping;
+}
+
+/// The evidence with only the pods that answer to `pod` and have that container. Either may be empty for any.
+Result<Json> narrowed(const Json& evidence, const std::string& pod, const std::string& container) {
+  if (pod.empty() && container.empty()) return evidence;
+  const auto is_asked = [&](const Json& one) { return container.empty() || string_at(one, {"name"}) == container; };
+  Json chosen;
+  std::vector<runtime::PodNames> all;
+  for (const Json& one : array_at(evidence, {"pods"})) {
+    if (all.emplace_back(runtime::PodNames::of_kept(one)).answers_to(pod) &&
+        std::ranges::any_of(array_at(one, {"containers"}), is_asked))
+      chosen["pods"].push_back(one);
+  }
+  if (!chosen.is_null()) return chosen;
+  return fail("nothing was kept of a container of that name and pod" +
+              (all.empty() ? "" : "; the pods are " + runtime::listing_of(all)));
 }
 
 }  // namespace
@@ -150,20 +167,10 @@ void FleetApi::logs(const Asked& asked) {
                                               ? "the job has not started yet"
                                               : "the job is not running, and none of its output was kept"));
       }
-      const auto is_asked = [&](const char* parameter, const Json& item) {
-        return call->parameter(parameter).empty() || call->parameter(parameter) == string_at(item, {"name"});
-      };
-      const bool is_narrowed = !call->parameter("pod").empty() || !call->parameter("container").empty();
-      if (is_narrowed && std::ranges::none_of(array_at(*kept, {"pods"}), [&](const Json& pod) {
-            return is_asked("pod", pod) && std::ranges::any_of(array_at(pod, {"containers"}), [&](const Json& one) {
-                     return is_asked("container", one);
-                   });
-          })) {
-        return call->respond(
-            failure(409, "nothing was kept of a container of that name and pod; `berthctl describe` lists them"));
-      }
-      const std::string text = overview::kept_lines(*kept, call->parameter("pod"), call->parameter("container"),
-                                                    static_cast<std::size_t>(last_lines));
+      const Result<Json> chosen = narrowed(*kept, call->parameter("pod"), call->parameter("container"));
+      if (!chosen) return call->respond(failure(409, chosen.error().message));
+      const std::string text =
+          overview::kept_lines(*chosen, "", call->parameter("container"), static_cast<std::size_t>(last_lines));
       call->respond({200,
                      {{"Content-Type", "text/plain; charset=utf-8"},
                       {"X-Content-Type-Options", "nosniff"},
@@ -275,6 +282,12 @@ void FleetApi::set_priority(const Asked& asked) {
     // It may have been given a number since, which an unchanged label would not undo.
     if (jobs::label(document->json(), api::labels::priority_class) == name) {
       return act(asked, job, job.key(), {{"spec", {{"priority", known->value}}}}, "Set the priority class to " + name);
+    }
+    if (has_pods(job) && jobs::label(document->json(), api::labels::priority_class).empty()) {
+      return asked->call->respond(
+          failure(422,
+                  "a job that has no priority class cannot be given one while it runs. `berthctl stop` it first, "
+                  "which ends its pods, or ask an admin to give it a number"));
     }
     // The hub's own writes do not pass through its webhooks.
     const Json patch = {{"metadata", {{"labels", {{api::labels::priority_class, name}}}}}};

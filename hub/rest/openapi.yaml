@@ -25,7 +25,7 @@ paths:
         - {name: queue, in: query, schema: *text, description: A LocalQueue's name.}
         - {name: clusterQueue, in: query, schema: *text}
         - {name: cluster, in: query, schema: *text}
-        - {name: user, in: query, schema: *text, description: The submitter.}
+        - {name: user, in: query, schema: *text, description: "The submitter, or `me` for the caller."}
         - {name: phase, in: query, schema: *text, description: "Phases, with commas between."}
         - {name: search, in: query, schema: *text, description: "Words that must each be in the name, namespace, queue, cluster or user."}
         - {name: labelSelector, in: query, schema: *text, description: "As in Kubernetes, for the job's own labels."}
@@ -71,7 +71,7 @@ paths:
       parameters:
         - {name: follow, in: query, schema: {type: boolean}, description: Go on until the attempt ends.}
         - {name: tailLines, in: query, schema: {type: integer, minimum: -1}, description: Only the last lines of each container.}
-        - {name: pod, in: query, schema: *text}
+        - {name: pod, in: query, schema: *text, description: "Its name, rank or hostname."}
         - {name: container, in: query, schema: *text}
         - {name: attempt, in: query, schema: {type: integer, minimum: 1}, description: The kept lines of that attempt.}
       responses: {"200": {description: The lines., content: {text/plain: {schema: *text}}}, default: *failure}
@@ -81,7 +81,7 @@ paths:
       summary: A websocket to a command in one of the job's pods. Takes the right to create pods/exec.
       parameters:
         - {name: command, in: query, required: true, schema: *text, description: A JSON list of the program and its arguments.}
-        - &pod {name: pod, in: query, schema: *text, description: Else the first that runs.}
+        - &pod {name: pod, in: query, schema: *text, description: "Its name, rank or hostname; else the first that runs."}
         - &container {name: container, in: query, schema: *text}
         - {name: stdin, in: query, schema: {type: boolean}}
         - {name: tty, in: query, schema: {type: boolean}}
@@ -163,7 +163,7 @@ paths:
   /berth/v1/queues:
     get:
       summary: The cohort trees, parents first. A caller who may not list clusterqueues gets those that serve its namespaces.
-      parameters: [*scope]
+      parameters: [*scope, {name: accelerators, in: query, schema: {type: boolean}, description: Adds what is free of those.}]
       responses: {"200": {description: The cohorts and ClusterQueues., content: {application/json: {schema: {$ref: "#/components/schemas/Queues"}}}}, default: *failure}
   /berth/v1/queues/{name}/stop-policy:
     parameters: [{name: name, in: path, required: true, schema: *text}]
@@ -453,6 +453,8 @@ components:
             type: object
             required: [name, phase, containers]
             properties:
+              rank: {type: string, description: Its completion index; empty if it has none.}
+              hostname: *text
               name: *text
               node: *text
               phase: *text
@@ -530,6 +532,21 @@ components:
       type: object
       required: [items]
       properties:
+        accelerators:
+          type: array
+          description: If asked for. By flavor, on each cluster that takes jobs from these queues now.
+          items:
+            type: object
+            required: [cluster, flavor, resource, total, free, queues]
+            properties:
+              cluster: {type: string, description: Empty for the manager.}
+              flavor: *text
+              resource: *text
+              total: *whole
+              free: *whole
+              nodes: {type: integer, description: For a cluster that follows its nodes.}
+              freeNodes: {type: integer, description: Those on which all of it is free.}
+              queues: {type: array, items: *text, description: The ClusterQueues that lead there.}
         items:
           type: array
           items:

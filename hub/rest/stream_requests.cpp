@@ -28,12 +28,13 @@ mv "$work/$2" "./${to##*/}")sh";
 Result<protocol::Reach> place_in(const net::Exchange& call) {
   protocol::Reach reach{.pod = call.parameter("pod"), .container = call.parameter("container")};
   if (!reach.pod.empty() && !api::is_dns_subdomain(reach.pod))
-    return fail(fmt::format(R"(pod: "{:.253}" is no pod's name)", reach.pod));
+    return fail(fmt::format(R"(pod: "{:.253}" is no pod's name, rank or hostname)", reach.pod));
   if (!reach.container.empty() && !api::is_dns_label(reach.container))
     return fail(fmt::format(R"(container: "{:.63}" is no container's name)", reach.container));
   return reach;
 }
 
+/// It is recorded before the stream begins, which the worker may yet refuse.
 std::string action_in(const protocol::Reach& reach, std::string_view action) {
   return valid_utf8(fmt::format("{:.1000}{}{}", action, reach.pod.empty() ? "" : ", in pod " + reach.pod,
                                 reach.container.empty() ? "" : ", in container " + reach.container));
@@ -57,7 +58,7 @@ Result<StreamRequest> exec_request(const net::Exchange& call) {
   reach->has_terminal = call.parameter("tty") == "true";
   reach->has_input = reach->has_terminal || call.parameter("stdin") == "true";
   reach->is_bare = call.parameter("shell") == "false";
-  return StreamRequest{*reach, "exec", action_in(*reach, "Ran " + dump(words))};
+  return StreamRequest{*reach, "exec", action_in(*reach, "Asked to run " + dump(words))};
 }
 
 Result<StreamRequest> port_request(const net::Exchange& call) {
@@ -68,7 +69,8 @@ Result<StreamRequest> port_request(const net::Exchange& call) {
   const char* end = std::from_chars(text.data(), text.data() + text.size(), reach->port).ptr;
   if (end != text.data() + text.size() || reach->port < 1 || reach->port > 65535)
     return fail(fmt::format(R"(port: "{:.40}" is not a whole number from 1 to 65535)", text));
-  return StreamRequest{*reach, "portforward", action_in(*reach, fmt::format("Connected to port {}", reach->port))};
+  return StreamRequest{*reach, "portforward",
+                       action_in(*reach, fmt::format("Asked to connect to port {}", reach->port))};
 }
 
 Result<StreamRequest> copy_request(const net::Exchange& call) {
@@ -90,14 +92,14 @@ Result<StreamRequest> copy_request(const net::Exchange& call) {
     if (name.empty() || name == "." || name == "..")
       return fail(fmt::format(R"(from: "{}" must end in the name of a file or folder)", from));
     reach->command = {"tar", "-cf", "-", "-C", whole.parent_path(), "./" + name};
-    return StreamRequest{*reach, "exec", action_in(*reach, "Copied from " + from)};
+    return StreamRequest{*reach, "exec", action_in(*reach, "Asked to copy from " + from)};
   }
   const std::string name = call.parameter("entry");
   if (name.empty() || name == "." || name == ".." || name.contains('/') || name.size() > 255 || !is_text(name))
     return fail("entry: must be the name of the file or folder in the archive, in UTF-8");
   reach->command = {"sh", "-c", unpacking, "sh", path, name};
   reach->has_input = true;
-  return StreamRequest{*reach, "exec", action_in(*reach, fmt::format("Copied {} to {}", name, to))};
+  return StreamRequest{*reach, "exec", action_in(*reach, fmt::format("Asked to copy {} to {}", name, to))};
 }
 
 }  // namespace berth::rest

@@ -8,6 +8,7 @@
 #include "hub/federation/hub.h"
 #include "hub/joining/authority.h"
 #include "hub/notifications/notifier.h"
+#include "hub/overview/warnings.h"
 #include "hub/server/history_recorder.h"
 
 namespace berth::hub {
@@ -27,7 +28,8 @@ class Machine::State {
         store_(committer),
         hub_(configuration, net::to_hex(net::random_bytes(5))),
         history_recorder_(loop, hub_, committer, history_limits),
-        notifier_(hub_.model(), history_recorder_.views().meter(), net::to_hex(net::random_bytes(8))) {
+        notifier_(hub_.model(), history_recorder_.views().meter(), net::to_hex(net::random_bytes(8)),
+                  std::bind_front(overview::why_no_cluster_holds, std::ref(hub_))) {
     hub_.model().startup.set_leading(false);
     history_recorder_.also_measure([this] { notifier_.measure(); });
   }

@@ -88,6 +88,15 @@ std::vector<ChainNode*> ChainGraph::nodes_matching(const Dependency& dependency)
   return found;
 }
 
+bool ChainGraph::has_match(const Dependency& dependency, const api::ObjectKey& job) const {
+  return std::ranges::any_of(anchors_for(dependency), [&](const std::string& anchor) {
+    const auto it = marked_.find(anchor);
+    return it != marked_.end() && std::ranges::any_of(it->second.nodes, [&](const ChainNode* node) {
+             return node->facts.key != job && dependency.matches(node->facts.key, node->facts.labels);
+           });
+  });
+}
+
 std::vector<ParentSet*> ChainGraph::sets_matching(const api::ObjectKey& job, const api::StringMap& labels) const {
   std::vector<ParentSet*> found;
   for (const std::string& mark : marks_of(job, labels)) {

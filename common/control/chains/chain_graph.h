@@ -82,6 +82,8 @@ class ChainGraph {
   /// Null if there is none. The pointer lasts until the graph is next changed.
   [[nodiscard]] const ChainNode* find(const api::ObjectKey& job) const;
   [[nodiscard]] bool is_empty() const { return nodes_.empty(); }
+  /// Whether that job, were it to come now, would find another that the dependency matches.
+  [[nodiscard]] bool has_match(const Dependency& dependency, const api::ObjectKey& job) const;
 
   /// Adds or changes a job, which takes the place of a namesake. One that is fading stays only while it is awaited.
   void put(JobFacts facts);

@@ -17,6 +17,14 @@ namespace {
 
 /// Each is parsed, and in a long chain each new job has that many ancestors.
 constexpr std::size_t most_jobs_walked = 16;
+/// For a selector in a namespace that has no graph yet. Each is parsed too.
+constexpr std::size_t most_jobs_searched = 1000;
+
+api::StringMap labels_of(const Json& job) {
+  api::StringMap labels;
+  for (const auto& label : at(job, {"metadata", "labels"}).items()) labels[label.key()] = string_at(label.value(), {});
+  return labels;
+}
 
 std::vector<api::ObjectKey> jobs_named_by(const ClusterModel& model, const std::string& namespace_,
                                           const Dependency& dependency) {
@@ -77,8 +85,7 @@ Dependencies find_short_cycle(const ClusterModel& model, const api::ObjectKey& j
 }
 
 void check_cycle(const ClusterModel& model, const api::ObjectKey& key, const Json& job, Findings& findings) {
-  api::StringMap labels;
-  for (const auto& label : at(job, {"metadata", "labels"}).items()) labels[label.key()] = string_at(label.value(), {});
+  const api::StringMap labels = labels_of(job);
   const Dependencies awaited = unmet_of(model, key, job);
   const ChainedNamespace* chained = model.chains->find(key.namespace_);
   Dependencies cycle = chained != nullptr ? chained->graph.find_cycle(key, labels, awaited) : Dependencies{};
@@ -107,18 +114,41 @@ bool is_remembered(const ClusterModel& model, const std::string& namespace_, con
   });
 }
 
-/// A misspelt name would else show only a day later.
-void warn_of_absent(const ClusterModel& model, const std::string& namespace_, const Dependencies& dependencies,
+/// Whether another job than that one matches the selector, or there are too many to tell.
+bool may_match_any(const ClusterModel& model, const api::ObjectKey& job, const Dependency& selector) {
+  const ChainedNamespace* chained = model.chains->find(job.namespace_);
+  if (chained != nullptr && chained->graph.is_read()) return chained->graph.has_match(selector, job);
+  std::size_t searched = 0;
+  for (auto it = model.workloads.first_in(job.namespace_);
+       it != model.workloads.entries().end() && it->second.key().namespace_ == job.namespace_; ++it) {
+    if (++searched > most_jobs_searched) return true;
+    const WorkloadEntry& entry = it->second;
+    const Document* other = entry.adapter() != nullptr ? model.cache.find(entry.job_key()) : nullptr;
+    if (other != nullptr && entry.job_key() != job && selector.matches(entry.job_key(), labels_of(*other->tree())))
+      return true;
+  }
+  std::string cursor;
+  while (const std::optional<JobFacts> result = model.chains->results.next_in(job.namespace_, cursor)) {
+    if (++searched > most_jobs_searched) return true;
+    if (!result->is_fading() && selector.matches(result->key, result->labels)) return true;
+  }
+  return false;
+}
+
+/// A misspelt name or label would else show only a day later.
+void warn_of_absent(const ClusterModel& model, const api::ObjectKey& job, const Dependencies& dependencies,
                     Findings& findings) {
   if (!model.startup.has_begun()) return;  // Only the leader knows the results.
   const auto absent = std::ranges::find_if(dependencies, [&](const Dependency& dependency) {
-    return dependency.is_named() && jobs_named_by(model, namespace_, dependency).empty() &&
-           !is_remembered(model, namespace_, dependency);
+    if (!dependency.is_named()) return !may_match_any(model, job, dependency);
+    return jobs_named_by(model, job.namespace_, dependency).empty() &&
+           !is_remembered(model, job.namespace_, dependency);
   });
   if (absent == dependencies.end()) return;
   findings.warnings.push_back(
-      fmt::format("namespace {} has no job \"{}\" yet; the job will wait up to {} hours for one", namespace_,
-                  absent->name, longest_absence.count()));
+      fmt::format("namespace {} has no job {}\"{}\" yet; the job will wait up to {} hours for one", job.namespace_,
+                  absent->is_named() ? "" : "with ", absent->is_named() ? absent->name : absent->selector_text(),
+                  longest_absence.count()));
 }
 
 }  // namespace
@@ -143,7 +173,7 @@ void review_dependencies(const ClusterModel& model, const api::Kind& kind, const
     }
     check_kinds(model, *dependencies, findings);
     if (findings.errors.size() == known_errors) check_cycle(model, key, job, findings);
-    if (findings.errors.size() == known_errors) warn_of_absent(model, key.namespace_, *dependencies, findings);
+    if (findings.errors.size() == known_errors) warn_of_absent(model, key, *dependencies, findings);
   } else if (!is_running) {
     check_cycle(model, key, job, findings);
   }

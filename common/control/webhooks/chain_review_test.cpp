@@ -81,6 +81,23 @@ TEST_P(ChainReview, WarnsOfAParentThatIsNotThereAndOfAJobThatIsInNoQueue) {
   EXPECT_THAT(review(lost).warnings, ElementsAre(HasSubstr("will not wait for other jobs")));
 }
 
+TEST_P(ChainReview, WarnsOfASelectorThatMatchesNoJob) {
+  const auto warnings = [&](const std::string& after) { return review(*job("report", after).object).warnings; };
+  Json member = R"({"spec": {"suspend": true, "template": {"spec": {"containers": [{"name": "main"}]}}}})"_json;
+  member["metadata"]["labels"] = {{api::labels::queue_name, "queue"}, {"sweep", "lr"}};
+  store(fixtures::created(api::kinds::job, "lr-1", member));
+  // The namespace gets a graph with its first dependency.
+  for (const char* when : {"without a graph", "with one"}) {
+    SCOPED_TRACE(when);
+    EXPECT_THAT(warnings("ended: 3 of sweep=lr"), IsEmpty());
+    EXPECT_EQ(std::ranges::count(
+                  warnings("sweeep=lr"),
+                  R"(namespace team has no job with "sweeep=lr" yet; the job will wait up to 24 hours for one)"),
+              GetParam() ? 1 : 0);
+    store(job("other", "lr-1"));
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(LeaderAndStandby, ChainReview, testing::Bool());
 
 }  // namespace

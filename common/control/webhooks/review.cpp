@@ -38,6 +38,33 @@ std::string_view what_is_unread(const ClusterModel& model, const Json& object) {
   return lacks_owner ? lineage.owner.kind->plural : "";
 }
 
+/// An operator may copy a job's annotations to its children again and again. A user who names a job as an owner is told
+/// from an operator by the account, which for an operator is a ServiceAccount of another namespace.
+bool is_handed_down(const ClusterModel& model, const Json& child, std::string_view user) {
+  constexpr std::string_view accounts = "system:serviceaccount:";
+  if (!user.starts_with(accounts) || user.substr(accounts.size()).starts_with(jobs::namespace_of(child) + ':'))
+    return false;
+  const Json& owner = jobs::controller_of(child);
+  const api::Kind* kind = api::find_kind(string_at(owner, {"apiVersion"}), string_at(owner, {"kind"}));
+  const Document* parent =
+      kind != nullptr ? model.cache.find({kind, jobs::namespace_of(child), string_at(owner, {"name"})}) : nullptr;
+  return parent != nullptr && parent->uid() == string_at(owner, {"uid"}) &&
+         jobs::annotation(*parent->tree(), api::annotations::submitter) ==
+             jobs::annotation(child, api::annotations::submitter);
+}
+
+/// As `validate`, for a write by that user.
+Findings validate_for(const ClusterModel& model, const api::Kind& kind, const Json& object, const Json* old,
+                      std::string_view user) {
+  const std::string& submitter = jobs::annotation(object, api::annotations::submitter);
+  if (old == nullptr || submitter == jobs::annotation(*old, api::annotations::submitter) ||
+      !is_handed_down(model, object, user))
+    return validate(model, kind, object, old);
+  Json before = *old;
+  make_at(before, {"metadata", "annotations", api::annotations::submitter}) = submitter;
+  return validate(model, kind, object, &before);
+}
+
 Json refusal(const api::Kind& kind, const Json& object, const api::FieldErrors& errors) {
   Json causes = Json::array();
   for (const api::FieldError& error : errors) {
@@ -63,8 +90,8 @@ void mutate(const ClusterModel& model, const api::Kind& kind, Json& object, cons
 }
 
 void note_submitter(const ClusterModel& model, const api::Kind& kind, Json& object, const std::string& user) {
-  if (user.empty() || !is_job(model, kind) || model.kinds.has_queueable_owner(object)) return;
-  // One that is not queued yet may be later, and must not bring another's name along.
+  if (user.empty() || !is_job(model, kind)) return;
+  // One that is not queued yet may be later, as when it loses its owner, and must not bring another's name along.
   if (!model.catalog.manages_job(object, jobs::namespace_of(object)) &&
       jobs::annotation(object, api::annotations::submitter).empty())
     return;
@@ -75,7 +102,7 @@ Findings validate(const ClusterModel& model, const api::Kind& kind, const Json& 
   // It may be dropped, as replacing a job with its manifest does, but nobody else can be named.
   if (const std::string& user = jobs::annotation(object, api::annotations::submitter);
       old != nullptr && is_job(model, kind) && !user.empty() &&
-      user != jobs::annotation(*old, api::annotations::submitter) && !model.kinds.has_queueable_owner(object)) {
+      user != jobs::annotation(*old, api::annotations::submitter)) {
     return {.errors = {{jobs::annotation_path(api::annotations::submitter),
                         "is set when the job is submitted, and cannot be changed"}}};
   }
@@ -93,6 +120,7 @@ Json answer_review(const ClusterModel& model, std::string_view path, const Json&
   const Json& given = at(request, {"object"});
   const api::Kind* kind = api::find_kind(string_at(given, {"apiVersion"}), string_at(given, {"kind"}));
   const Json* old = at(request, {"oldObject"}).is_object() ? &at(request, {"oldObject"}) : nullptr;
+  const std::string& user = string_at(request, {"userInfo", "username"});
   if (const std::string_view unread = what_is_unread(model, given); !unread.empty()) {
     response["allowed"] = false;
     response["status"] = {{"code", 503},
@@ -101,13 +129,13 @@ Json answer_review(const ClusterModel& model, std::string_view path, const Json&
   } else if (kind != nullptr && path == mutate_path) {
     Json object = given;
     mutate(model, *kind, object, old);
-    if (old == nullptr) note_submitter(model, *kind, object, string_at(request, {"userInfo", "username"}));
+    if (old == nullptr) note_submitter(model, *kind, object, user);
     if (old == nullptr && further.mutate) further.mutate(*kind, object);
     response["patch"] = api::make_json_patch(given, object);
   } else if (kind != nullptr) {
     // What another queueing controller does to its own jobs is not Berth's to judge.
     const bool is_standing_by = !model.startup.standby_reason().empty();
-    Findings findings = is_standing_by && old != nullptr ? Findings() : validate(model, *kind, given, old);
+    Findings findings = is_standing_by && old != nullptr ? Findings() : validate_for(model, *kind, given, old, user);
     if (further.validate) further.validate(*kind, given, old, findings);
     if (is_standing_by && old == nullptr && is_job(model, *kind))
       findings.warnings.push_back("Berth admits nothing, as " + model.startup.standby_reason());

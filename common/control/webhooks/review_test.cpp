@@ -96,6 +96,37 @@ TEST_F(Review, ADefaultQueueTakesNothingBySurprise) {
   EXPECT_EQ(queue_for(kinds::job, "queueless"), "");
 }
 
+TEST_F(Review, AnOwnerLetsNoUserNameAnotherSubmitter) {
+  list_all_but(nullptr);
+  const auto named = [](Json job, const std::string& user) {
+    make_at(job, {"metadata", "annotations", api::annotations::submitter}) = user;
+    return job;
+  };
+  const Json parent = named(R"({"apiVersion": "batch/v1", "kind": "Job",
+      "metadata": {"name": "parent", "namespace": "local", "uid": "p", "resourceVersion": "1"},
+      "spec": {"suspend": true, "template": {"spec": {"containers": [{"name": "main"}]}}}})"_json,
+                            "bob");
+  controller_.on(Change{{&kinds::job, "local", "parent"}, std::make_shared<const Json>(parent)});
+  Json child = parent;
+  child["metadata"].update(R"({"name": "child", "uid": "c", "ownerReferences": [
+      {"apiVersion": "batch/v1", "kind": "Job", "name": "parent", "uid": "p", "controller": true}]})"_json);
+  const Json mutated = answer_review(model_, mutate_path, {{"object", child}, {"userInfo", {{"username", "ann"}}}});
+  child = api::apply_json_patch(child, mutated["patch"]).value();
+  EXPECT_EQ(jobs::annotation(child, api::annotations::submitter), "ann");
+
+  const auto may_write = [&](const std::string& user, const Json& object) {
+    const Json request = {{"object", object}, {"oldObject", child}, {"userInfo", {{"username", user}}}};
+    return bool_at(answer_review(model_, validate_path, request), {"allowed"}) == true;
+  };
+  EXPECT_FALSE(may_write("ann", named(child, "bob")));
+  EXPECT_FALSE(may_write("system:serviceaccount:local:ann", named(child, "bob")));
+  EXPECT_TRUE(may_write("system:serviceaccount:operators:ray", named(child, "bob")));
+  EXPECT_FALSE(may_write("system:serviceaccount:operators:ray", named(child, "eve")));
+  Json orphan = child;
+  orphan["metadata"].erase("ownerReferences");
+  EXPECT_TRUE(may_write("system:serviceaccount:kube-system:generic-garbage-collector", orphan));
+}
+
 TEST_F(Review, WaitsForTheQueues) {
   list_all_but(&kinds::local_queue);
   EXPECT_FALSE(model_.startup.knows_queues());

@@ -1,12 +1,15 @@
 #include "hub/cli/pods/job_recipe.h"
 
 #include <cctype>
+#include <ranges>
 
 #include "common/api/names.h"
 #include "common/api/quantity.h"
 #include "common/base/text.h"
+#include "common/base/zone.h"
 #include "common/jobs/fields.h"
 #include "common/runtime/rank_service.h"
+#include "common/system/event_loop.h"
 
 namespace berth::cli {
 namespace {
@@ -108,6 +111,41 @@ Result<Json> variables_of(const Recipe& recipe, std::int32_t nodes, std::int32_t
   return variables;
 }
 
+/// `HOURS:MINUTES:SECONDS` or `DAYS-HOURS[:MINUTES[:SECONDS]]`. Slurm's `12:00` is twelve minutes, which few who write
+/// it mean, so that is left out.
+std::optional<std::chrono::seconds> slurm_time(std::string_view text) {
+  using namespace std::chrono_literals;
+  const std::size_t dash = text.find('-');
+  const bool has_days = dash != std::string_view::npos;
+  std::vector<std::string_view> parts = {has_days ? text.substr(0, dash) : "0"};
+  for (const auto part : std::views::split(text.substr(has_days ? dash + 1 : 0), ':'))
+    parts.emplace_back(part.begin(), part.end());
+  constexpr std::array<std::chrono::seconds, 4> units = {24h, 1h, 1min, 1s};
+  if (parts.size() > units.size() || parts.size() < (has_days ? 2 : units.size())) return std::nullopt;
+  std::chrono::seconds sum{};
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    const std::optional<std::int32_t> count = jobs::parse_int32(parts[i]);
+    if (!count || parts[i].find_first_not_of("0123456789") != std::string_view::npos) return std::nullopt;
+    sum += *count * units.at(i);
+  }
+  return sum;
+}
+
+/// Zero if none is given.
+Result<std::int64_t> run_limit_of(const std::string& text) {
+  if (text.empty()) return 0;
+  std::optional<std::chrono::seconds> limit = slurm_time(text);
+  if (!limit) {
+    const Time now = system::now();
+    const Result<Time> end = parse_moment(text, Tense::future, Zone::local(), now);
+    if (!end) return fail(fmt::format("--time: {}, nor one such as 12:00:00 or 1-00:00:00", end.error().message));
+    limit = std::chrono::ceil<std::chrono::seconds>(*end - now);
+  }
+  if (limit->count() <= 0) return fail("--time: must be above zero, or in the future");
+  if (!std::in_range<std::int32_t>(limit->count())) return fail("--time: is over 68 years");
+  return limit->count();
+}
+
 Result<Json> labels_of(const Recipe& recipe) {
   Json labels;
   for (const std::string& text : recipe.labels) {
@@ -123,9 +161,9 @@ Result<Json> labels_of(const Recipe& recipe) {
     if (!api::is_label_value(name)) return fail(fmt::format(R"({}: "{}" is not a valid name)", flag, name));
     if (!name.empty()) make_at(labels, {key}) = name;
   }
-  const std::int64_t seconds = std::chrono::ceil<std::chrono::seconds>(recipe.time).count();
-  if (!std::in_range<std::int32_t>(seconds)) return fail("--time: is over 68 years");
-  if (seconds > 0) make_at(labels, {api::labels::max_exec_time_seconds}) = std::to_string(seconds);
+  const Result<std::int64_t> seconds = run_limit_of(recipe.time);
+  if (!seconds) return std::unexpected(seconds.error());
+  if (*seconds > 0) make_at(labels, {api::labels::max_exec_time_seconds}) = std::to_string(*seconds);
   return labels;
 }
 
@@ -153,6 +191,8 @@ Result<Json> job_of(const Recipe& recipe) {
                             recipe.name, 63 - last.size()));
   }
   if (recipe.image.empty()) return fail("--image is required");
+  // A variable that was not filled in would else let the job run at once.
+  if (std::ranges::count(recipe.after, "") > 0) return fail("--after: is empty");
   if (!std::ranges::all_of(recipe.command, is_valid_utf8)) return fail("the command is not UTF-8");
   const Result<Json> parts[] = {resources_of(recipe, *gpus), variables_of(recipe, *nodes, *gpus), labels_of(recipe)};
   for (const Result<Json>& part : parts) {
@@ -177,7 +217,7 @@ Result<Json> job_of(const Recipe& recipe) {
   Json job = {{"apiVersion", "batch/v1"}, {"kind", "Job"}};
   job["metadata"] = {{"name", recipe.name}, {"labels", *labels}};
   for (const auto& [flag, key, text] :
-       {std::tuple("--after", api::annotations::after, recipe.after),
+       {std::tuple("--after", api::annotations::after, fmt::format("{}", fmt::join(recipe.after, "; "))),
         {"--same-cluster-as", api::annotations::same_cluster_as, recipe.same_cluster_as}}) {
     if (!is_valid_utf8(text)) return fail(fmt::format("{}: is not UTF-8", flag));
     if (!text.empty()) make_at(job, {"metadata", "annotations", key}) = text;

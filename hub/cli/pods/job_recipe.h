@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "common/base/time.h"
+#include "common/base/error.h"
 #include "common/json/json.h"
 
 namespace berth::cli {
@@ -19,12 +19,12 @@ struct Recipe {
   std::string gpu_resource = "nvidia.com/gpu";
   std::string cpus = "1";
   std::string memory;
-  /// Zero for the queue's.
-  Duration time{};
+  /// Empty for the queue's.
+  std::string time;
   std::string queue = "default";
   std::string priority_class;
   /// As the annotations of a chain have them.
-  std::string after;
+  std::vector<std::string> after;
   std::string same_cluster_as;
   /// Each is KEY=VALUE.
   std::vector<std::string> variables;

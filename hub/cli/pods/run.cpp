@@ -14,7 +14,7 @@ using namespace std::chrono_literals;
 
 constexpr Duration look_interval = 500ms;
 /// A job that has only just been submitted may not have reached the hub.
-constexpr Duration patience_for_news = 30s;
+constexpr Duration patience_for_arrival = 30s;
 
 Outcome<Json> whole_job(HubClient* hub, const View& view, const Recipe& recipe) {
   Result<Json> job = job_of(recipe);
@@ -36,7 +36,7 @@ Outcome<> await_start(HubClient& hub, const View& view, const std::string& job, 
     const Outcome<Json> why = hub.ask({.target = *target_of(view, job, "/why")});
     const bool may_pass =
         !why && (why.error().code == Exit::unreachable ||
-                 (why.error().code == Exit::not_found && system::uptime() < began + patience_for_news));
+                 (why.error().code == Exit::not_found && system::uptime() < began + patience_for_arrival));
     if (!why && !may_pass) return without_value(why);
     const std::string phase = why ? string_at(*why, {"job", "phase"}) : "";
     const std::string text = why ? reasons_of(*why) : printable(why.error().message) + '\n';
@@ -53,12 +53,16 @@ Outcome<> await_start(HubClient& hub, const View& view, const std::string& job, 
   }
 }
 
+/// So that a user who lacks the right learns that now, and not after hours in the queue. The hub checks rights before
+/// it looks for the job, and no job can have this name.
+Outcome<> check_right_to_attach(HubClient& hub, const View& view, Signals& signals) {
+  const Outcome<> tried = run_remotely(hub, *target_of(view, "job/-", "/exec", {{"command", R"(["true"])"}}),
+                                       {.keeps_errors = true}, signals);
+  return tried || tried.error().code == Exit::forbidden || tried.error().message.empty() ? tried : Outcome<>();
+}
+
 Outcome<> attach(HubClient& hub, const View& view, const Recipe& recipe, const PodOptions& options, Signals& signals) {
   const std::string job = "job/" + recipe.name;
-  // Rights are checked first, so a user who lacks them learns that now, and not after hours in the queue.
-  const Outcome<> tried =
-      run_remotely(hub, *target_of(view, job, "/exec", {{"command", R"(["true"])"}}), {.keeps_errors = true}, signals);
-  if (!tried && (tried.error().code == Exit::forbidden || tried.error().message.empty())) return tried;
   if (Outcome<> started = await_start(hub, view, job, signals); !started) return started;
   return exec(hub, view, job, attached_command(recipe), options);
 }
@@ -78,7 +82,8 @@ Outcome<> run_job(HubClient& hub, const View& view, const Recipe& recipe, const 
   if (recipe.is_interactive) {
     if (view.is_data()) return fail_with(Exit::usage, "--output cannot go with -i or -t, but for a --dry-run");
     if (Outcome<> checked = check_exec(attached_command(recipe), options); !checked) return checked;
-    signals.emplace(hub.client().loop());
+    if (Outcome<> allowed = check_right_to_attach(hub, view, signals.emplace(hub.client().loop())); !allowed)
+      return allowed;
   }
   const Result<net::Response> response =
       hub.call({"POST", url_of({&api::kinds::job, view.namespace_}) + "?fieldManager=berthctl", {}, dump(*job)});

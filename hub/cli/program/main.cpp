@@ -74,15 +74,15 @@ int exit_code(const Outcome<>& outcome) {
   return std::to_underlying(outcome.error().code);
 }
 
-/// Where the `--` is after which a command for a pod follows, or else `count`. The parser must not see that command,
-/// as it would take a word such as `[a,b]` for a list.
-int end_of_own_words(int count, char** words) {
+/// Where the `--` is after which a command for a pod follows, or else `count`. Absent for a subcommand that takes none.
+/// The parser must not see that command, as it would take a word such as `[a,b]` for a list.
+std::optional<int> end_of_own_words(int count, char** words) {
   int at = 1;
   // Each flag that may come before the subcommand has a value.
   for (std::string_view word; at < count && (word = words[at]).starts_with('-');)
     at += word.size() == 2 || (word.starts_with("--") && !word.contains('=')) ? 2 : 1;
   const std::string_view subcommand = at < count ? words[at] : "";
-  if (subcommand != "exec" && subcommand != "run") return count;
+  if (subcommand != "exec" && subcommand != "run") return std::nullopt;
   return static_cast<int>(std::find(words + at, words + count, std::string_view("--")) - words);
 }
 
@@ -106,9 +106,13 @@ class Commands {
   }
 
   int run(int count, char** words) {
-    const int own = end_of_own_words(count, words);
+    const std::optional<int> end = end_of_own_words(count, words);
+    const int own = end.value_or(count);
     if (own < count) given_.command.assign(words + own + 1, words + count);
-    if (const std::optional<int> code = command_line_.parse(own, words)) return *code;
+    if (const std::optional<int> code = command_line_.parse(own, words)) {
+      if (*code != 0 && end == count) fmt::print(stderr, "A command for the pod goes last, after `--`.\n");
+      return *code;
+    }
     for (const Command& command : commands_) {
       if (command.flags.is_chosen()) return command.run();
     }
@@ -180,7 +184,7 @@ class Commands {
 
   runtime::Flags with_filter(runtime::Flags flags) {
     flags.add("-l,--selector", "SELECTOR", given_.filter.selector, "The jobs with these labels, as for kubectl");
-    flags.add("--user", "NAME", given_.filter.user, "The jobs of this submitter");
+    flags.add("--user", "NAME", given_.filter.user, "The jobs of this submitter; `me` is you");
     flags.add("--queue", "NAME", given_.filter.queue, "The jobs of this LocalQueue");
     return flags;
   }
@@ -239,7 +243,7 @@ class Commands {
     flags.add("job", "JOB", given.job, job_help);
     flags.add("-f,--follow", given.log.follows, "Go on until the attempt ends");
     flags.add("--tail", "LINES", given.log.last_lines, "Only the last lines of each container");
-    flags.add("--pod", "NAME", given.log.pod, "Only this pod");
+    flags.add("--pod", "NAME", given.log.pod, "Only this pod, by its name, rank or hostname");
     flags.add("-c,--container", "NAME", given.log.container, "Only this container");
     flags.add("--attempt", "NUMBER", given.log.attempt, "The lines kept of that attempt");
     flags.add("--raw", given.log.is_raw, "Pass control characters on, such as those of colours");
@@ -294,10 +298,10 @@ class Commands {
     flags.add("--gpu-resource", "NAME", recipe.gpu_resource, "What the nodes call a GPU");
     flags.add("--cpus", "AMOUNT", recipe.cpus, "For each pod");
     flags.add("--memory", "AMOUNT", recipe.memory, "For each pod, such as 64Gi");
-    flags.add_deadline("--time", recipe.time, "The run limit, such as 12h; else the queue's");
+    flags.add("--time", "WHEN", recipe.time, "The run limit, such as 12h or 12:00:00; else the queue's");
     flags.add("--queue", "NAME", recipe.queue, "The LocalQueue");
     flags.add("--priority", "CLASS", recipe.priority_class, "A WorkloadPriorityClass");
-    flags.add("--after", "JOBS", recipe.after, R"(Wait for them to succeed, or as in "ended: sweep=lr")");
+    flags.add("--after", "JOBS", recipe.after, R"(Wait for them to succeed, or as in "ended: sweep=lr"; repeatable)");
     flags.add("--same-cluster-as", "JOB", recipe.same_cluster_as, "Run where that job has run");
     flags.add("-e,--env", "KEY=VALUE", recipe.variables, "A variable (repeatable)");
     flags.add("-l,--label", "KEY=VALUE", recipe.labels, "A label of the Job (repeatable)");
@@ -310,7 +314,7 @@ class Commands {
   void declare_pod_commands() {
     Arguments& given = given_;
     const std::string job_help = "A job's name, KIND/NAME, or a Workload's name";
-    const std::string pod_help = "Else the first that runs";
+    const std::string pod_help = "Its name, rank or hostname; else the first that runs";
     const std::string container_help = "Else the pod's default, or its first";
     runtime::Flags flags = add("exec", "Run a command in a job's pod: exec [-it] JOB -- COMMAND", [&](HubClient& hub) {
       return exec(hub, given.view, given.job, given.command, given.pod);
