@@ -33,19 +33,25 @@ def job(name: str, cpus: int = 1, script: str = UNTIL_GO, **labels: str) -> dict
     }
 
 
+def in_namespace(words: tuple[str | Path, ...]) -> tuple[str | Path, ...]:
+    """What follows `--` is the pod's command, so the flag goes before that."""
+    end = words.index("--") if "--" in words else len(words)
+    return *words[:end], "-n", NAMESPACE, *words[end:]
+
+
 class Admin:
     def __init__(self, fleet: LocalFleet, cleanup: contextlib.ExitStack) -> None:
         self._fleet, self._cleanup = fleet, cleanup
         self.worker = fleet.worker("us-east")
 
     def ctl(self, *words: str | Path) -> str:
-        return self._fleet.berthctl(*words, "-n", NAMESPACE)
+        return self._fleet.berthctl(*in_namespace(words))
 
     def data(self, *words: str) -> Any:
         return json.loads(self.ctl(*words, "-o", "json"))
 
     def attempt(self, *words: str) -> subprocess.CompletedProcess[str]:
-        return run("berthctl", *words, "-n", NAMESPACE, variables=self._fleet.variables)
+        return run("berthctl", *in_namespace(words), variables=self._fleet.variables)
 
     def background(
         self, *command: str | Path, variables: dict[str, str] | None = None
