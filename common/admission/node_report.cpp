@@ -83,6 +83,22 @@ class PoolView {
     return fmt::format("the {} nodes have room for {} of its {} pods", flavor, pods, gang_.count);
   }
 
+  /// Empty unless a taint keeps it off a node that it selects.
+  [[nodiscard]] std::string why_repelled() const {
+    const Flavor& flavor = *gang_.flavor;
+    for (const Leaf* leaf : flavor.layout.leaves) {
+      const Host& host = *leaf->hosts.front();
+      if (!api::has_labels(host.labels, pod_set_.node_selector) ||
+          (pod_set_.affinity && !api::matches(*pod_set_.affinity, host.labels, host.name)))
+        continue;
+      for (const api::Taint& taint : host.taints) {
+        if (repels(taint, pod_set_, flavor, true))
+          return fmt::format("it does not tolerate the taint {} of the {} nodes", taint.key, flavor.name);
+      }
+    }
+    return "";
+  }
+
  private:
   [[nodiscard]] std::string text_of(ResourceId resource, Amount amount) const {
     return api::quantity_of(names_.resources.name(resource), saturated(amount)).str();
@@ -98,15 +114,8 @@ class PoolView {
     const Flavor& flavor = *gang_.flavor;
     if (flavor.layout.leaves.empty())
       return fmt::format("no {} node is ready, and none that could be added would do", flavor.name);
-    for (const Leaf* leaf : flavor.layout.leaves) {
-      for (const api::Taint& taint : leaf->hosts.front()->taints) {
-        if (repels(taint, pod_set_, flavor, true) &&
-            api::has_labels(leaf->hosts.front()->labels, pod_set_.node_selector))
-          return fmt::format("it does not tolerate the taint {} of the {} nodes", taint.key, flavor.name);
-      }
-    }
-    return fmt::format(
-        "no {} node matches its selector, affinity and volumes without a taint that it does not tolerate", flavor.name);
+    if (std::string taint = why_repelled(); !taint.empty()) return taint;
+    return fmt::format("no {} node matches its selector, affinity and volumes", flavor.name);
   }
 
   const Gang& gang_;
@@ -145,6 +154,14 @@ NodeLack lack_of(const Workload& workload, const Search& search, Gang gang, Assi
   if (!not_now.empty()) return {.text = joined(not_now)};
   if (has_excluded)
     return {.text = "only the nodes of a flavor that is ruled out for now could hold it", .needs_excluded = true};
+  // A flavor whose nodes all have a taint was passed over above, and may have the very node that the job asks for.
+  for (std::size_t index = 0; !never.empty() && index < search.objections.size(); ++index) {
+    if (search.objections[index] != Objection::taint) continue;
+    gang.flavor = search.group->flavors[index];
+    const PoolView pool(gang, assigner.placer(), names);
+    if (std::string taint = pool.why_repelled(); !taint.empty() && pool.offers(workload.shape->main_resource))
+      never.insert(never.begin(), std::move(taint));
+  }
   return {.text = joined(never), .is_for_good = !never.empty()};
 }
 

@@ -79,15 +79,17 @@ TEST_F(Why, JobsThatWaitForOthersHaveNoPlaceInTheLine) {
   EXPECT_THAT(why("next1"), HasSubstr("position 2 of 2"));
 }
 
-TEST_F(Why, TheTaintOfTheChosenNodeIsNamed) {
-  make_lab({"aa"});
-  api(1).patch({&api::kinds::node, "", "a2"},
-               R"({"spec": {"taints": [{"key": "owner", "effect": "NoSchedule"}]}})"_json);
-  add_team({.quota = {{"a100", 16}}});
-  Json chosen;
-  make_at(chosen, {"spec", "template", "spec", "nodeSelector", api::labels::hostname}) = "a2";
-  start({.name = "job", .more = chosen});
-  EXPECT_THAT(why("job"), HasSubstr("does not tolerate the taint owner"));
+TEST_F(Why, TheTaintOfTheChosenNodeIsNamedAlsoIfItsWholeFlavorHasIt) {
+  make_lab({"aah"});
+  const Json tainted = R"({"spec": {"taints": [{"key": "owner", "effect": "NoSchedule"}]}})"_json;
+  for (const char* node : {"a2", "h3"}) api(1).patch({&api::kinds::node, "", node}, tainted);
+  add_team({.quota = {{"a100", 16}, {"h100", 8}}});
+  for (const std::string node : {"a2", "h3"}) {
+    Json chosen;
+    make_at(chosen, {"spec", "template", "spec", "nodeSelector", api::labels::hostname}) = node;
+    start({.name = node, .more = chosen});
+    EXPECT_THAT(why(node), HasSubstr("does not tolerate the taint owner"));
+  }
 }
 
 TEST_F(Why, AJobThatWaitsLongShowsAsSuspendedUnlessTheLineIsLong) {
