@@ -221,7 +221,7 @@ class SeededRun {
             .team = teams_.at(world_.pick(0, static_cast<int>(teams_.size()) - 1)),
             .run_time = world_.percent(loses_a_worker_ ? 60 : 10) ? world_.pick(40s, 90s) : world_.pick(0s, 20s),
             .stop_time = world_.pick(0s, 6s),
-            .on_worker_lost = std::array{"", "", "Wait", "Fence"}.at(world_.pick(0, 3))};
+            .on_worker_lost = std::array{"", loses_a_worker_ ? "Fence" : "", "Wait", "Fence"}.at(world_.pick(0, 3))};
     if (is_hosted_ && spec.on_worker_lost == "Fence") spec.on_worker_lost = "Wait";
     if (world_.percent(15)) make_at(spec.more, {"metadata", "annotations", script::fails}) = "true";
     if (world_.percent(30)) make_at(spec.more, {"metadata", "annotations", script::is_uneven}) = "true";
