@@ -2,17 +2,32 @@ import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
 import { delimiter, join } from "node:path";
+import { eventually } from "./fleet.mjs";
 
-const { chromium } = createRequire(new URL("../../hub/dashboard/package.json", import.meta.url))("playwright-core");
+export const requireTool = createRequire(new URL("../../hub/dashboard/package.json", import.meta.url));
+const playwright = requireTool("playwright-core");
+
+function pathOf(variable, ...names) {
+  const candidates = names.flatMap((name) => process.env.PATH.split(delimiter).map((folder) => join(folder, name)));
+  const path = process.env[variable] ?? candidates.find(existsSync);
+  assert.ok(path, `${names[0]} is not on PATH; install it, or set ${variable} to the browser's path`);
+  return path;
+}
+
+/** An ordinary Firefox, which Playwright drives by WebDriver BiDi. It looks up no names, and so stays on loopback. */
+export function launchFirefox() {
+  return playwright._bidiFirefox.launch({
+    channel: "moz-firefox",
+    executablePath: pathOf("FIREFOX", "firefox-esr", "firefox"),
+    firefoxUserPrefs: { "network.dns.disabled": true, "network.proxy.type": 0 },
+  });
+}
 
 export function launch() {
-  const onPath = process.env.PATH.split(delimiter).map((folder) => join(folder, "chromium")).find(existsSync);
-  const executablePath = process.env.CHROMIUM ?? onPath;
-  assert.ok(executablePath, "chromium is not on PATH; install it, or set CHROMIUM to the browser's path");
   // The browser itself must not look for anything beyond this machine either.
   const args = ["--disable-gpu", "--disable-quic", "--no-proxy-server", "--disable-background-networking",
     "--disable-component-update", "--disable-sync", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"];
-  return chromium.launch({ executablePath, args });
+  return playwright.chromium.launch({ executablePath: pathOf("CHROMIUM", "chromium"), args });
 }
 
 /**
@@ -46,3 +61,35 @@ export async function withPage(browser, origin, use, options = {}) {
 export const sees = (locator, text) => locator.filter({ hasText: text }).first().waitFor();
 export const gone = (locator) => locator.waitFor({ state: "detached" });
 export const press = (within, name) => within.getByRole("button", { name, exact: true }).click();
+
+/** As `withPage`, signed in with the token and at that place. */
+export function withDashboard(browser, { url, token }, place, use, options) {
+  return withPage(browser, url, async (page, faults) => {
+    await page.goto(`/#/${place}${place.includes("?") ? "&" : "?"}token=${token}`);
+    await sees(page.getByRole("status"), "Live");
+    await use(page, faults);
+  }, options);
+}
+
+export const main = (page) => page.getByRole("main");
+export const card = (page, name) => page.getByRole("article", { name, exact: true });
+export const region = (page, name) => page.getByRole("region", { name, exact: true });
+export const rows = (page) => page.getByRole("rowgroup").getByRole("row");
+export const dialog = (page) => page.getByRole("dialog");
+export const isInPhase = (page, phase) => sees(page.locator(".heading .badge"), phase);
+export const announces = (page, text) => sees(page.locator(".toast"), text);
+export const shows = (page, ...names) => eventually(`the list is ${names}`, async () =>
+  (await rows(page).getByRole("link").allInnerTexts()).join() === names.join());
+
+export async function confirm(page, label) {
+  await press(dialog(page), label);
+  await gone(dialog(page));
+}
+
+export async function tabTo(page, locator) {
+  await locator.waitFor();
+  for (let tabs = 0; !(await locator.evaluate((element) => element === document.activeElement)); ++tabs) {
+    assert.ok(tabs < 40, `Tab does not reach ${locator}`);
+    await page.keyboard.press("Tab");
+  }
+}

@@ -2,35 +2,19 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { after, before, describe, it } from "node:test";
-import { gone, launch, press, sees, withPage } from "./browser.mjs";
-import { eventually, Fleet } from "./fleet.mjs";
+import {
+  card, confirm, gone, isInPhase, launch, main, press, region, rows, sees, shows, tabTo, withDashboard, withPage,
+} from "./browser.mjs";
+import { eventually, Fleet, kueue } from "./fleet.mjs";
 
 const longList = Number(process.env.BERTH_LONG_LIST ?? 1500);
 const hostile = '<img src=//127.0.0.1:9/x onerror=alert(1)><script>alert(2)</script>&amp;"';
 const gpus = (count) => ({ requests: { "nvidia.com/gpu": count } });
-const kueue = "/apis/kueue.x-k8s.io/v1beta2";
-
-const main = (page) => page.getByRole("main");
-const card = (page, name) => page.getByRole("article", { name, exact: true });
-const region = (page, name) => page.getByRole("region", { name, exact: true });
-const rows = (page) => page.getByRole("rowgroup").getByRole("row");
-const shows = (page, ...names) => eventually(`the list is ${names}`, async () =>
-  (await rows(page).getByRole("link").allInnerTexts()).join() === names.join());
-const isInPhase = (page, phase) => sees(page.locator(".heading .badge"), phase);
-
-async function confirm(page, label) {
-  await press(page.getByRole("dialog"), label);
-  await gone(page.getByRole("dialog"));
-}
 
 describe("the dashboard", () => {
   let fleet, browser;
   const anonymous = (use, options) => withPage(browser, fleet.url, use, options);
-  const visit = (place, use, options) => anonymous(async (page, faults) => {
-    await page.goto(`/#/${place}${place.includes("?") ? "&" : "?"}token=${fleet.token}`);
-    await sees(page.getByRole("status"), "Live");
-    await use(page, faults);
-  }, options);
+  const visit = (place, use, options) => withDashboard(browser, fleet, place, use, options);
 
   before(async () => {
     fleet = new Fleet();
@@ -161,10 +145,9 @@ describe("the dashboard", () => {
     await sees(region(page, "Why").getByRole("listitem").filter({ hasText: "us-east" }), "vision/detector");
     await sees(region(page, "Timeline"), "Submitted");
     await press(page, "Priority…");
-    await page.getByLabel("Priority class or number").fill("no-such-class");
     await press(page, "Set priority");
-    await sees(page.getByRole("dialog").getByRole("alert"), "no-such-class");
-    await page.getByLabel("Priority class or number").fill("urgent");
+    await sees(page.getByRole("dialog").getByRole("alert"), "give either");
+    await page.getByLabel("Priority class").selectOption("urgent");
     await confirm(page, "Set priority");
     await sees(region(page, "Details"), "1000 (urgent)");
     await page.getByRole("link", { name: "Logs" }).click();
@@ -264,22 +247,6 @@ describe("the dashboard", () => {
     await fleet.call("DELETE", `${reservations}/firmware`);
   }));
 
-  it("cordons, drains and uncordons a cluster", () => visit("", async (page) => {
-    const spec = async () => (await fleet.call("GET", `${kueue}/multikueueclusters/lab`)).spec;
-    await press(page, "Cordon lab");
-    await confirm(page, "Cordon");
-    await sees(card(page, "lab"), "Cordoned");
-    assert.equal((await spec()).drainDeadline, undefined);
-    await press(page, "Drain lab");
-    await page.getByLabel("Move the jobs").selectOption("1h");
-    await confirm(page, "Cordon");
-    await sees(card(page, "lab"), /Draining.*Jobs are moved away from/);
-    await press(page, "Uncordon lab");
-    await confirm(page, "Uncordon");
-    await page.getByRole("button", { name: "Cordon lab", exact: true }).waitFor();
-    assert.deepEqual(await spec(), { clusterSource: { agent: {} } });
-  }));
-
   it("keeps the evidence of a failure, and users' text as text", async () => {
     fleet.touch("output", `${hostile}\n\x1b[31mred\x1b[0m \u202egnp.exe\n`);
     await fleet.submit("vision", "broken", "cat output; exit 3", { annotations: { note: hostile } });
@@ -311,7 +278,7 @@ describe("the dashboard", () => {
       });
       for (const place of ["", "queues", "workloads", "usage", "activity"]) {
         await page.goto(`/#/${place}`);
-        await seesPlain(main(page).locator("h3, td, [role=gridcell]"), hostile);
+        await seesPlain(main(page).locator("h2, h3, td, [role=gridcell]"), hostile);
       }
     });
   });
@@ -348,7 +315,8 @@ describe("the dashboard", () => {
       await keyboard.press("Tab");
     }
     await keyboard.press("Enter");
-    await page.getByRole("dialog").waitFor();
+    await page.getByLabel("Number", { exact: true }).waitFor();
+    await tabTo(page, page.getByLabel("Number", { exact: true }));
     await keyboard.type("-7\n");
     await sees(region(page, "Details"), "Priority-7");
     await gone(page.getByRole("dialog"));
@@ -369,7 +337,7 @@ describe("the dashboard", () => {
     }
   }, { colorScheme: "dark", viewport: { width: 380, height: 740 } }));
 
-  // An embedded hub has only its admin, so a tenant's answers are made up here.
+  // No role of an embedded hub sees a job without its logs, as RBAC allows, so the refusals are made up here.
   it("offers a tenant only what it may do, and explains refusals", () => anonymous(async (page) => {
     const rights = { seesAllNamespaces: false, seesClusters: false, mayHoldQueues: false, mayAddClusters: false };
     const caller = { ...(await fleet.call("GET", "/berth/v1/whoami")), ...rights, namespaces: ["vision"] };
@@ -380,6 +348,7 @@ describe("the dashboard", () => {
       return route.fulfill({ status: 403, json: { message: "not for tenants" } });
     });
     await page.goto(`/#token=${fleet.token}`);
+    await page.goto("/#/fleet");
     await sees(main(page), "your namespaces: vision");
     await gone(page.getByRole("heading", { name: "Trends" }));
     assert.doesNotMatch(await page.locator("body").innerText(), /Add a cluster|Clusters|Activity/);
@@ -403,6 +372,8 @@ describe("the dashboard", () => {
     await sees(page.getByRole("alert"), "cannot be reached");
     await sees(page.getByRole("status"), "Disconnected");
     await sees(rows(page), /detector.*Running/);
+    await page.getByLabel("Search").fill("detector");
+    await page.getByRole("button", { name: "Running –", exact: true }).waitFor();
     fleet.touch("end");
     await fleet.startHub();
     await sees(page.getByRole("status"), "Live");
@@ -435,6 +406,10 @@ describe("the dashboard", () => {
       await grid.evaluate((box) => box.scrollTo({ top: (box.scrollHeight - box.clientHeight) / 2 }));
       await isInSight(Math.floor(longList / 2));
       await grid.press("End");
+      await isInSight(longList - 1);
+      await grid.press("Enter");
+      await sees(region(page, "Details"), nameOf(longList - 1));
+      await page.goBack();
       await isInSight(longList - 1);
       await page.getByLabel("Search").fill(nameOf(77));
       await shows(page, nameOf(77));

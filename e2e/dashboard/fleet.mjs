@@ -1,6 +1,6 @@
 // An embedded hub and process agents, on loopback and in a temporary folder.
 import assert from "node:assert/strict";
-import { execFileSync, spawn } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdtempSync, openSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import https from "node:https";
@@ -10,6 +10,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 
 const root = fileURLToPath(new URL("../..", import.meta.url));
+export const kueue = "/apis/kueue.x-k8s.io/v1beta2";
 export const examples = join(root, "docs/examples");
 export const program = (name) => join(process.env.BERTH_BIN ?? join(root, "build/bin"), name);
 
@@ -39,12 +40,12 @@ export class Fleet {
     await eventually("the hub is ready", async () => (await this.request("GET", "/berth/v1/whoami")).status === 200);
   }
 
-  /** With the quota that the examples give `like`. */
-  async startWorker(name, joinToken, like = name) {
+  /** With the quota that the examples give `like`. `member` names its process and its folder. */
+  async startWorker(name, joinToken, like = name, member = name) {
     joinToken ??= (await this.call("POST", "/berth/v1/join-tokens", { cluster: name })).token;
     const files = ["worker.yaml", "teams/workers.yaml", `teams/${like}.yaml`];
     const flags = files.map((file) => `--manifests=${join(examples, file)}`);
-    this.#start(name, "berth-agent", ["--backend=process", `--hub=${new URL(this.url).host}`, ...flags],
+    this.#start(member, "berth-agent", ["--backend=process", `--hub=${new URL(this.url).host}`, ...flags],
       { BERTH_JOIN_TOKEN: joinToken });
     await eventually(`${name} has joined`, async () =>
       (await this.call("GET", "/berth/v1/clusters")).items.some((one) => one.name === name && one.isConnected));
@@ -55,6 +56,17 @@ export class Fleet {
     const common = [`--data-dir=${join(this.folder, name)}`, "--health-address=127.0.0.1:0"];
     this.#members.set(name, spawn(program(which), [...common, ...flags],
       { stdio: ["ignore", log, log], env: { PATH: process.env.PATH, ...variables } }));
+  }
+
+  /** With the examples' teams, and those of their workers. */
+  async startTeams(...workers) {
+    await this.startHub();
+    for (const file of ["manager.yaml", "teams/manager.yaml"]) this.apply(file);
+    await Promise.all(workers.map((name) => this.startWorker(name)));
+  }
+
+  signal(name, signal) {
+    this.#members.get(name).kill(signal);
   }
 
   async stop(name, signal = "SIGTERM") {
@@ -80,19 +92,39 @@ export class Fleet {
     });
   }
 
-  async call(method, path, body) {
-    const { status, text } = await this.request(method, path, body);
+  async call(method, path, body, token = this.token) {
+    const { status, text } = await this.request(method, path, body, { Authorization: `Bearer ${token}` });
     assert.ok(status < 300, `${method} ${path}: ${text}`);
     return JSON.parse(text);
   }
 
-  apply(file) {
+  berthctl(...words) {
     const env = { BERTH_HUB: this.url, BERTH_TOKEN: this.token, BERTH_CA_FILE: join(this.folder, "hub/ca.crt") };
-    execFileSync(program("berthctl"), ["apply", "-f", join(examples, file)], { env, stdio: "pipe" });
+    return spawnSync(program("berthctl"), words, { env, encoding: "utf8" });
+  }
+
+  apply(file) {
+    const { status, stderr } = this.berthctl("apply", "-f", join(examples, file));
+    assert.equal(status, 0, stderr);
+  }
+
+  /** One of Kueue's kinds. */
+  create(kind, name, spec, namespace) {
+    return this.call("POST", `${kueue}/${namespace ? `namespaces/${namespace}/` : ""}${kind.toLowerCase()}s`,
+      { apiVersion: "kueue.x-k8s.io/v1beta2", kind, metadata: { name }, spec });
+  }
+
+  async cluster(name) {
+    return (await this.call("GET", "/berth/v1/clusters")).items.find((one) => one.name === name);
+  }
+
+  /** The token of a user of that namespace. */
+  async tenant(namespace) {
+    return (await this.call("POST", "/berth/v1/tokens/create", { name: "tenant", namespace, role: "user" })).token;
   }
 
   /** The script runs in the fleet's folder, where `await_file NAME` waits for `touch(NAME)`. */
-  submit(namespace, name, script, { requests = { cpu: 1 }, annotations = {} } = {}) {
+  submit(namespace, name, script, { requests = { cpu: 1 }, annotations = {}, spec = {}, token } = {}) {
     const command = ["sh", "-c", `await_file() { until [ -e "$1" ]; do sleep 0.2; done; }; ${script}`];
     const resources = { requests, limits: requests };
     const container = { name: "main", image: "busybox", workingDir: this.folder, command, resources };
@@ -100,12 +132,16 @@ export class Fleet {
       apiVersion: "batch/v1",
       kind: "Job",
       metadata: { name, annotations, labels: { "kueue.x-k8s.io/queue-name": "main" } },
-      spec: { backoffLimit: 0, template: { spec: { restartPolicy: "Never", containers: [container] } } },
-    });
+      spec: { backoffLimit: 0, template: { spec: { restartPolicy: "Never", containers: [container] } }, ...spec },
+    }, token);
   }
 
   remove(namespace, name) {
     return this.call("DELETE", `/apis/batch/v1/namespaces/${namespace}/jobs/${name}?propagationPolicy=Background`);
+  }
+
+  has(name) {
+    return existsSync(join(this.folder, name));
   }
 
   touch(name, text = "") {

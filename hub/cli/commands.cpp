@@ -206,6 +206,8 @@ Result<> join_token(HubClient& hub, const std::string& cluster, Duration ttl, co
                     bool follows_nodes) {
   Result<Json> answer = request_join_token(hub, cluster, ttl);
   if (!answer) return std::unexpected(answer.error());
+  if (const std::string& warning = string_at(*answer, {"warning"}); !warning.empty())
+    fmt::print(stderr, "warning: {}\n", printable(warning));
   if (follows_nodes)
     (*answer)["command"] =
         string_at(*answer, {"command"}) + " --set teams.clusterQueue=fleet --set teams.followNodes=true";

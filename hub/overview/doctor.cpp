@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <ranges>
+#include <span>
 
 #include "common/api/names.h"
 #include "common/api/validation/idle_settings.h"
@@ -15,6 +16,12 @@ namespace berth::overview {
 namespace {
 
 using Members = std::vector<hub::Worker*>;
+
+std::string some_of(std::span<const std::string_view> names) {
+  constexpr std::size_t most_named = 10;
+  const std::string first = fmt::format("{}", fmt::join(names.first(std::min(names.size(), most_named)), ", "));
+  return names.size() > most_named ? fmt::format("{} and {} more", first, names.size() - most_named) : first;
+}
 
 class Examination {
  public:
@@ -47,17 +54,32 @@ class Examination {
     const std::string_view noun = std::string_view(subject).substr(0, subject.size() - (count == 1 ? 1 : 0));
     findings_.push_back(finding("ok", count ? fmt::format("{} {}", *count, noun) : subject, well));
   }
-  void add(std::string_view severity, const std::string& subject, const std::string& text, const std::string& fix) {
+  void add(std::string_view severity, const std::string& subject, const std::string& text, const std::string& fix,
+           std::string_view cause = "") {
     findings_.push_back(finding(severity, subject, text, fix));
+    if (!cause.empty()) findings_.back()["cause"] = cause;
+  }
+
+  void examine_cordons(const Members& members, const std::vector<std::string_view>& queues) {
+    const auto takes_jobs = [](const hub::Worker* worker) { return worker->is_connected() && !worker->is_cordoned(); };
+    if (std::ranges::any_of(members, takes_jobs) || std::ranges::none_of(members, &hub::Worker::is_cordoned)) return;
+    add("warning", (queues.size() == 1 ? "ClusterQueue " : "ClusterQueues ") + some_of(queues),
+        "No job can start, as every cluster is cordoned or not connected", "Uncordon a cluster");
   }
 
   void examine_clusters() {
     std::set<std::string> used;
-    std::set<const Members*> seen;
+    std::map<const Members*, std::size_t> seen;
+    std::vector<std::pair<const Members*, std::vector<std::string_view>>> groups;
     for (const auto& [name, queue] : catalog_.cluster_queues()) {
       const Members& members = hub_.registry().workers_of(queue);
-      if (!seen.insert(&members).second) continue;
-      for (const hub::Worker* worker : members) used.insert(worker->name);
+      const auto [group, is_new] = seen.try_emplace(&members, groups.size());
+      if (is_new) groups.emplace_back().first = &members;
+      groups[group->second].second.emplace_back(name);
+    }
+    for (const auto& [members, queues] : groups) {
+      for (const hub::Worker* worker : *members) used.insert(worker->name);
+      examine_cordons(*members, queues);
     }
     if (hub_.registry().clusters().empty())
       add("warning", "Clusters", "No worker has joined",
@@ -65,7 +87,8 @@ class Examination {
     for (const std::string& name : used) {
       if (!hub_.registry().contains(ClusterName(name)))
         add("error", "Cluster " + name, "A MultiKueueConfig names it, but it has no MultiKueueCluster",
-            fmt::format("Run `berthctl join-token {}`, or take it out of the MultiKueueConfig", name));
+            fmt::format("Run `berthctl join-token {}`, or take it out of the MultiKueueConfig", name),
+            "No MultiKueueCluster");
     }
     for (const auto& [name, cluster] : hub_.registry().clusters()) {
       const std::string subject = "Cluster " + name;
@@ -77,7 +100,9 @@ class Examination {
                 ? "Check the credentials that its clusterSource names, and that the hub can reach its API server"
             : activity.code() == ReasonCode::disconnected
                 ? "Read the agent's log on that cluster, and check that it can reach the hub's advertised address"
-                : fmt::format("Run `berthctl join-token {}`, and the helm command that it prints", name));
+                : fmt::format("Run `berthctl join-token {}`, and the helm command that it prints", name),
+            cluster.spec.cluster_source.agent && activity.code() != ReasonCode::disconnected ? "No agent has joined"
+                                                                                             : "Not connected");
         continue;
       }
       if (!used.contains(name))
@@ -85,9 +110,10 @@ class Examination {
             "Add it to spec.clusters of the MultiKueueConfig that your queues' check names");
       if (worker.release != release_)
         add("warning", subject, fmt::format("Its agent is {}, and the hub {}", worker.release, release_),
-            "Upgrade the agent's chart");
+            "Upgrade the agent's chart", "The agent's version is not the hub's");
       if (!worker.strangers.empty())
-        add("warning", subject, activity.message, "Delete those jobs on the worker if nobody wants them");
+        add("warning", subject, activity.message, "Delete those jobs on the worker if nobody wants them",
+            "Jobs that the hub does not know");
     }
   }
 
@@ -160,13 +186,18 @@ class Examination {
       if (!catalog_.manages(name.first))
         add("error", subject, "Jobs in its namespace are not queued",
             "Widen managedJobsNamespaceSelector in the Configuration");
+      // By the name that the LocalQueue must have there.
+      std::map<std::string, std::vector<std::string_view>> lacking;
       for (const hub::Worker* worker : unfit[&name]) {
-        add("warning", subject, fmt::format("Cluster {} cannot run its jobs", worker->name),
+        const auto& manager = worker->spec.cluster_source.manager;
+        lacking[manager ? manager->local_queue : name.second].emplace_back(worker->name);
+      }
+      for (const auto& [wanted, clusters] : lacking) {
+        const bool is_one = clusters.size() == 1;
+        add("warning", subject, fmt::format("Cluster{} {} cannot run its jobs", is_one ? "" : "s", some_of(clusters)),
             fmt::format(
                 R"(On {}, create the namespace "{}" and in it a LocalQueue "{}" that leads to a ClusterQueue with quota)",
-                worker->name, name.first,
-                worker->spec.cluster_source.manager ? worker->spec.cluster_source.manager->local_queue
-                                                    : std::string(name.second)));
+                is_one ? clusters.front() : "each", name.first, wanted));
       }
     }
   }

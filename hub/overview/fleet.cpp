@@ -1,21 +1,14 @@
 #include "hub/overview/fleet.h"
 
-#include <algorithm>
+#include <map>
 
 #include "common/api/names.h"
 #include "common/api/schema/codec.h"
-#include "common/observe/queue_metrics.h"
 #include "common/observe/quota_tree.h"
 #include "hub/overview/nodes.h"
 
 namespace berth::overview {
 namespace {
-
-using namespace std::chrono_literals;
-
-constexpr Duration recent_span = 15min;
-constexpr Duration earlier_interval = 1min;
-constexpr Duration longest_span = 24h;
 
 Json node_of(const control::Catalog& catalog, const observe::QuotaNode& node) {
   // Member by member: there may be thousands, and an initialiser list makes an array of each pair first.
@@ -51,46 +44,84 @@ Json node_of(const control::Catalog& catalog, const observe::QuotaNode& node) {
   return item;
 }
 
+/// The hub's jobs on one worker.
+struct Placed {
+  std::int64_t all = 0;
+  std::int64_t starting = 0;
+  std::int64_t running = 0;
+  std::int64_t stranded = 0;
+};
+
+std::map<std::string_view, Placed> placed_jobs(hub::Hub& hub) {
+  using enum control::ShownPhase;
+  std::map<std::string_view, Placed> by_cluster;
+  for (const control::WorkloadEntry* holder : hub.model().summaries.holders()) {
+    const control::WorkloadSummary& job = holder->summary();
+    if (holder->role() != control::Role::on_worker || !job.span->admitted_at) continue;
+    Placed& placed = by_cluster[job.cluster.str()];
+    ++placed.all;
+    placed.starting += job.is_listed && job.phase == starting ? 1 : 0;
+    placed.running += job.is_listed && (job.phase == running || job.phase == stopping) ? 1 : 0;
+    placed.stranded += hub.waits_for_lost_worker(*holder) ? 1 : 0;
+  }
+  return by_cluster;
+}
+
+Json row_of(hub::Hub& hub, const api::MultiKueueCluster& cluster, const Placed& placed) {
+  const hub::Worker& worker = hub.workers().at(ClusterName(cluster.metadata.name));
+  const control::Activity activity = hub.registry().activity(cluster);
+  const api::ClusterLoad load = load_of(worker);
+  const api::Condition* active = find_condition(cluster.status.conditions, api::conditions::active);
+  const bool has_joined =
+      worker.connections > 0 || !cluster.status.agent.key_fingerprint.empty() || !cluster.status.agent.version.empty();
+  const bool is_lost = !activity.is_active && has_joined && active != nullptr &&
+                       !is_true(cluster.status.conditions, api::conditions::active);
+  Json item = {{"name", cluster.metadata.name},
+               {"isConnected", activity.is_active},
+               {"hasJoined", has_joined},
+               {"lostSince", is_lost ? Json(format_time(active->last_transition_time)) : Json()},
+               {"reason", activity.reason},
+               {"message", activity.message},
+               {"version", worker.is_connected() ? worker.release : cluster.status.agent.version},
+               {"placed", placed.all},
+               {"starting", placed.starting},
+               {"running", placed.running},
+               {"stranded", placed.stranded},
+               {"admitted", load.admitted_workloads},
+               {"pending", load.pending_workloads},
+               {"accelerators", accelerators_of(worker)},
+               {"quota", Json::array()}};
+  const api::MultiKueueClusterSpec& spec = cluster.spec;
+  const char* drain = placed.all > 0 ? "Draining" : "Drained";
+  item.update({{"labels", cluster.metadata.labels},
+               {"cost", spec.cost},
+               {"drainDeadline", spec.drain_deadline ? Json(format_time(*spec.drain_deadline)) : Json()},
+               {"maintenance", spec.forgotten        ? "Forgotten"
+                               : spec.drain_deadline ? drain
+                               : spec.cordoned       ? "Cordoned"
+                                                     : ""}});
+  for (const api::ClusterQuota& quota : load.quota) {
+    item["quota"].push_back({{"flavor", quota.flavor},
+                             {"resource", quota.resource},
+                             {"total", quota.total.to_double()},
+                             {"used", quota.used.to_double()}});
+  }
+  return item;
+}
+
 }  // namespace
 
 Json clusters(hub::Hub& hub) {
-  std::map<std::string_view, std::int64_t> placed;
-  for (const control::WorkloadEntry* holder : hub.model().summaries.holders()) {
-    if (holder->role() == control::Role::on_worker && holder->summary().span->admitted_at)
-      ++placed[holder->summary().cluster.str()];
-  }
+  auto placed = placed_jobs(hub);
   Json items = Json::array();
-  for (const auto& [name, cluster] : hub.registry().clusters()) {
-    const hub::Worker& worker = hub.workers().at(name);
-    const control::Activity activity = hub.registry().activity(cluster);
-    const api::ClusterLoad load = load_of(worker);
-    Json item = {{"name", name},
-                 {"isConnected", activity.is_active},
-                 {"reason", activity.reason},
-                 {"message", activity.message},
-                 {"version", worker.is_connected() ? worker.release : cluster.status.agent.version},
-                 {"placed", placed[name]},
-                 {"admitted", load.admitted_workloads},
-                 {"pending", load.pending_workloads},
-                 {"accelerators", accelerators_of(worker)},
-                 {"quota", Json::array()}};
-    const api::MultiKueueClusterSpec& spec = cluster.spec;
-    item.update({{"labels", cluster.metadata.labels},
-                 {"cost", spec.cost},
-                 {"drainDeadline", spec.drain_deadline ? Json(format_time(*spec.drain_deadline)) : Json()},
-                 {"maintenance", spec.forgotten        ? "Forgotten"
-                                 : spec.drain_deadline ? "Draining"
-                                 : spec.cordoned       ? "Cordoned"
-                                                       : ""}});
-    for (const api::ClusterQuota& quota : load.quota) {
-      item["quota"].push_back({{"flavor", quota.flavor},
-                               {"resource", quota.resource},
-                               {"total", quota.total.to_double()},
-                               {"used", quota.used.to_double()}});
-    }
-    items.push_back(std::move(item));
-  }
+  for (const auto& [name, cluster] : hub.registry().clusters())
+    items.push_back(row_of(hub, cluster, placed[cluster.metadata.name]));
   return {{"items", std::move(items)}};
+}
+
+Json cluster_row(hub::Hub& hub, const std::string& name) {
+  const auto found = hub.registry().clusters().find(ClusterName(name));
+  return found == hub.registry().clusters().end() ? Json() : row_of(hub, found->second, placed_jobs(hub)[name]);
 }
 
 Json queues(const control::ClusterModel& model, const Scope& namespaces) {
@@ -111,51 +142,6 @@ Json queues(const control::ClusterModel& model, const Scope& namespaces) {
       item["localQueues"].push_back({{"namespace", it->second->first}, {"name", it->second->second}});
     }
     items.push_back(std::move(item));
-  }
-  return {{"items", std::move(items)}};
-}
-
-void Trends::sample(const control::ClusterModel& model, Time now) {
-  Sample& sample = recent_.emplace_back(Sample{.at = now, .starts = waits_.size()});
-  for (const Duration wait : std::exchange(waits_, {}))
-    sample.wait += observe::seconds_of(wait) / static_cast<double>(sample.starts);
-  std::map<std::string, double> nominal;
-  for (const observe::QuotaNode& node : observe::quota_trees(model)) {
-    if (!node.parent.empty()) continue;
-    // One that holds quota and has not started waits too, as far as its user is concerned.
-    sample.pending += node.pending + node.reserving - node.admitted;
-    sample.running += node.admitted;
-    for (const auto& [slot, figures] : node.quota) {
-      if (figures.nominal <= 0) continue;
-      nominal[slot.second] += figures.nominal;
-      sample.use[slot.second] += figures.admitted;
-    }
-  }
-  for (auto& [resource, used] : sample.use) used /= nominal[resource];
-
-  for (; recent_.front().at < now - recent_span; recent_.pop_front()) {
-    Sample& old = recent_.front();
-    if (earlier_.empty() || old.at >= earlier_.back().at + earlier_interval) {
-      earlier_.push_back(std::move(old));
-    } else if (Sample& kept = earlier_.back(); old.starts > 0) {
-      kept.starts += old.starts;
-      kept.wait += (old.wait - kept.wait) * static_cast<double>(old.starts) / static_cast<double>(kept.starts);
-    }
-  }
-  while (!earlier_.empty() && earlier_.front().at < now - longest_span) earlier_.pop_front();
-}
-
-Json Trends::since(Time start) const {
-  Json items = Json::array();
-  for (const std::deque<Sample>* samples : {&earlier_, &recent_}) {
-    for (const Sample& sample : *samples) {
-      if (sample.at < start) continue;
-      items.push_back({{"time", format_time(sample.at)},
-                       {"pending", sample.pending},
-                       {"running", sample.running},
-                       {"waitSeconds", sample.starts > 0 ? Json(sample.wait) : Json()},
-                       {"use", sample.use}});
-    }
   }
   return {{"items", std::move(items)}};
 }

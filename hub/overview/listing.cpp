@@ -37,10 +37,19 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
 
 bool has_word(const WorkloadEntry& entry, std::string_view word) {
   const control::WorkloadSummary& row = entry.summary();
-  return std::ranges::any_of(
-      std::array{&public_name(entry), &entry.key().namespace_, &row.queue.str(), &row.cluster_queue.str(),
-                 &row.cluster.str(), &row.user.str()},
-      [&](const std::string* text) { return !std::ranges::search(*text, word, is_same_letter).empty(); });
+  const auto has = [](std::string_view text, std::string_view part) {
+    return part.empty() || !std::ranges::search(text, part, is_same_letter).empty();
+  };
+  if (const std::size_t slash = word.find('/'); slash != std::string_view::npos) {
+    const std::string_view name = word.substr(slash + 1);
+    if (std::ranges::equal(entry.key().namespace_, word.substr(0, slash), is_same_letter))
+      return has(public_name(entry), name) || has(entry.key().name, name);
+  }
+  // Only whole, since many a short word would be found in its kind or its hash.
+  if (std::ranges::equal(entry.key().name, word, is_same_letter)) return true;
+  return std::ranges::any_of(std::array{&public_name(entry), &entry.key().namespace_, &row.queue.str(),
+                                        &row.cluster_queue.str(), &row.cluster.str(), &row.user.str()},
+                             [&](const std::string* text) { return has(*text, word); });
 }
 
 /// A row's place in one order. Sorting these spares following a pointer for each comparison.

@@ -24,7 +24,8 @@ struct JobQuery {
   std::string user;
   /// Phases, with commas between.
   std::string phases;
-  /// Words that must each be part of the name, namespace, queue, cluster or user, in any case.
+  /// Words that must each be part of the name, namespace, queue, cluster or user, in any case. A word
+  /// may also be `namespace/name`, or the name of the Workload.
   std::string search;
   /// Asked last, of the jobs that pass the rest. May be null.
   std::function<bool(const control::WorkloadEntry&)> further;

@@ -233,6 +233,7 @@ void FleetApi::whoami(const Asked& asked) {
                    {"groups", asked->user.groups},
                    {"home", settings_.home},
                    {"version", runtime::version()},
+                   {"time", format_time(system::now())},
                    {"seesAllNamespaces", !namespaces},
                    {"namespaces", namespaces ? *namespaces : overview::busy_namespaces(model())}};
     backend_.authorize(asked->call, asked->user, rights,
@@ -375,85 +376,13 @@ void FleetApi::list_gpu_models(const Asked& asked) {
   });
 }
 
-void FleetApi::set_stop_policy(const Asked& asked) {
-  require(asked, access_to("patch", kinds::cluster_queue, "", asked->name), [this, asked] {
-    constexpr std::string_view policies[] = {"None", "Hold", "HoldAndDrain"};
-    const std::string policy = string_at(parse_json(asked->call->request.body).value_or(Json()), {"stopPolicy"});
-    if (std::ranges::count(policies, policy) == 0) {
-      return asked->call->respond(
-          failure(400, "stopPolicy: must be None, Hold or HoldAndDrain" + api::did_you_mean(policy, policies)));
-    }
-    amend(asked, kinds::cluster_queue, {{"stopPolicy", policy}},
-          policy == "None"   ? "Released"
-          : policy == "Hold" ? "Held"
-                             : "Held and drained");
-  });
-}
-
-void FleetApi::set_maintenance(const Asked& asked) {
-  require(asked, access_to("patch", kinds::multi_kueue_cluster, "", asked->name), [this, asked] {
-    constexpr std::string_view actions[] = {"cordon", "uncordon", "drain", "forget", "clear-node"};
-    const Json body = parse_json(asked->call->request.body).value_or(Json());
-    const std::string& action = string_at(body, {"action"});
-    const api::Kind& kind = kinds::multi_kueue_cluster;
-    if (action == "clear-node") return clear_node(asked, string_at(body, {"node"}));
-    if (action == "cordon") return amend(asked, kind, {{"cordoned", true}}, "Cordoned");
-    if (action == "forget") return amend(asked, kind, {{"forgotten", true}}, "Forgot");
-    if (action == "uncordon")
-      return amend(asked, kind, {{"cordoned", nullptr}, {"drainDeadline", nullptr}, {"forgotten", nullptr}},
-                   "Uncordoned");
-    if (action != "drain")
-      return asked->call->respond(failure(
-          400, "action: must be cordon, uncordon, drain, forget or clear-node" + api::did_you_mean(action, actions)));
-    const Time now = system::now();
-    const Result<Time> end = parse_moment(string_at(body, {"deadline"}), Tense::future, Zone::named("").value(), now);
-    if (!end || *end < now || *end > now + 24h * 365)
-      return asked->call->respond(
-          failure(400, "deadline: must be a duration such as 0s or 2h, or a time, within the next year"));
-    const std::string deadline = format_time(std::chrono::ceil<std::chrono::seconds>(*end));
-    amend(asked, kind, {{"cordoned", true}, {"drainDeadline", deadline}}, "Began to drain by " + deadline);
-  });
-}
-
-void FleetApi::clear_node(const Asked& asked, const std::string& node) {
-  const ClusterName cluster(asked->name);
-  if (!fleet_.hub.registry().contains(cluster))
-    return asked->call->respond(failure(404, fmt::format(R"(there is no cluster "{:.253}")", cluster)));
-  const hub::Worker& worker = fleet_.hub.workers().at(cluster);
-  if (!worker.is_connected())
-    return asked->call->respond(failure(503, fmt::format("cluster {} is not connected", cluster)));
-  if (std::ranges::count(worker.avoided_nodes, node, &protocol::AvoidedNode::name) == 0) {
-    return asked->call->respond(
-        failure(404, fmt::format(R"(node: cluster {} avoids no node "{:.253}"; `berthctl doctor` lists those that are)",
-                                 cluster, node)));
-  }
-  fleet_.hub.workers().send(worker, protocol::ClearNode{node});
-  fleet_.wake();
-  const Json answer = {{"action", "Cleared node " + node}, {"target", "MultiKueueCluster " + cluster}};
-  record(asked->user, string_at(answer, {"action"}), string_at(answer, {"target"}),
-         [asked, answer] { respond(asked->call, answer); });
-}
-
 void FleetApi::release_restored(const Asked& asked) {
   require(asked, access_to("patch", kinds::workload), [this, asked] {
     if (!model().restored_at) return asked->call->respond(failure(409, "no job is held since a restore"));
     fleet_.hub.release_restored();
     fleet_.wake();
-    const Json answer = {{"action", "Resumed"}, {"target", "The jobs that were held since the restore"}};
-    record(asked->user, string_at(answer, {"action"}), string_at(answer, {"target"}),
-           [asked, answer] { respond(asked->call, answer); });
+    respond_done(asked, {"Resumed", "The jobs that were held since the restore"});
   });
-}
-
-void FleetApi::amend(const Asked& asked, const api::Kind& kind, const Json& spec, const std::string& action) {
-  auto on_result = [this, asked, action,
-                    target = fmt::format("{} {}", kind.name, asked->name)](const control::WriteResult& result) {
-    if (!result.is_ok()) return asked->call->respond(failure(result.status == 0 ? 503 : result.status, result.message));
-    record(asked->user, action, target,
-           [asked, action, target] { respond(asked->call, {{"action", action}, {"target", target}}); });
-  };
-  home_.write({.verb = control::Verb::merge_patch, .key = {&kind, "", asked->name}, .body = dump({{"spec", spec}})},
-              lifetime_.guard(std::move(on_result)));
 }
 
 void FleetApi::usage(const Asked& asked) {

@@ -10,6 +10,7 @@
 
 #include "common/runtime/views.h"
 #include "hub/overview/fleet.h"
+#include "hub/overview/trends.h"
 #include "hub/rest/backend.h"
 #include "hub/rest/job_selection.h"
 #include "hub/rest/log_relay.h"
@@ -86,8 +87,19 @@ class FleetApi {
   /// Keeps a record of who did what. `done` runs once that is stored.
   void record(const kube::User& user, const std::string& action, const std::string& target, system::Task done,
               const control::WorkloadEntry* job = nullptr);
+  /// What whoever makes a join token for that cluster must know. Empty unless the name is in use.
+  [[nodiscard]] std::string takeover_warning(const std::string& name);
 
  private:
+  /// An action, in the words of its answer and its record.
+  struct Deed {
+    std::string action;
+    std::string target;
+    /// Why it would change nothing.
+    std::string needless;
+    /// The Workload, if the target is a job.
+    std::optional<api::ObjectKey> job;
+  };
   using OnJob = std::function<void(const control::WorkloadEntry&)>;
   using OnStory = std::function<void(Json)>;
 
@@ -110,18 +122,26 @@ class FleetApi {
   void calendar(const Asked& asked);
   void queues(const Asked& asked);
   void list_gpu_models(const Asked& asked);
-  void set_stop_policy(const Asked& asked);
-  void set_maintenance(const Asked& asked);
-  void clear_node(const Asked& asked, const std::string& node);
   void release_restored(const Asked& asked);
-  /// Changes the spec of the object that the path names, and records that.
-  void amend(const Asked& asked, const api::Kind& kind, const Json& spec, const std::string& action);
   void usage(const Asked& asked);
   void trends(const Asked& asked);
   void actions(const Asked& asked);
   void snapshot(const Asked& asked);
   void snapshot_since(const Asked& asked, Time since);
   void doctor(const Asked& asked);
+
+  // steering_api.cpp: actions.
+  /// Answers once the deed is on record.
+  void respond_done(const Asked& asked, const Deed& deed);
+  /// Unless the caller has gone, or its time limit has passed.
+  void carry_out(const Asked& asked, control::Write write, const Deed& deed);
+  /// Carries a merge patch out, or says that it would change nothing.
+  void change(const Asked& asked, const api::ObjectKey& key, const Json& patch, const Deed& deed);
+  void set_stop_policy(const Asked& asked);
+  void set_maintenance(const Asked& asked);
+  /// `cluster` is its row, or null.
+  void remove_cluster(const Asked& asked, const Json& cluster);
+  void clear_node(const Asked& asked, const std::string& node);
 
   // job_api.cpp: one job.
   /// Null if there is none, or if the call has been answered. Lasts until the hub's next step.
@@ -132,7 +152,7 @@ class FleetApi {
   /// Also of a job that is gone, for as long as the history has it.
   void with_story(const Asked& asked, OnStory told);
   void act(const Asked& asked, const control::WorkloadEntry& job, const api::ObjectKey& key, const Json& patch,
-           const std::string& action);
+           const std::string& action, const std::string& needless = "it is so already");
   void with_own_job(const Asked& asked, OnJob allowed);
   void set_active(const Asked& asked, bool is_active);
   void describe(const Asked& asked);
@@ -176,6 +196,10 @@ class FleetApi {
 /// The right to do that with a kind of object.
 [[nodiscard]] kube::Access access_to(std::string verb, const api::Kind& kind, std::string namespace_ = "",
                                      std::string name = "");
+/// Answers the call if the time in its parameter `notAfter` has passed.
+[[nodiscard]] bool is_in_time(const Call& call);
+/// Answers the call if a field of its body's `expect` is not as in `current`.
+[[nodiscard]] bool is_as_expected(const Call& call, const Json& current);
 /// `fallback` if the query has no such parameter. Answers the call if it is not a whole number in the range.
 [[nodiscard]] std::optional<std::int64_t> number_parameter(const Call& call, std::string_view name,
                                                            std::int64_t fallback, std::int64_t least,

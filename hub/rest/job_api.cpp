@@ -93,6 +93,8 @@ void FleetApi::describe(const Asked& asked) {
       // Logs take a right of their own.
       for (Json& attempt : story["evidence"]) {
         for (Json& pod : attempt["pods"]) {
+          // It was last seen before the end of its attempt stopped it.
+          if (string_at(pod, {"phase"}) == "Running") pod["phase"] = "Stopped";
           if (!at(pod, {"containers"}).is_array()) continue;
           for (Json& container : pod["containers"]) erase_at(container, {"log"});
         }
@@ -218,6 +220,7 @@ void FleetApi::with_own_job(const Asked& asked, OnJob allowed) {
             return asked->call->respond(failure(403, kube::refusal_of(asked->user, rights.back())));
           const WorkloadEntry* job = find_job(asked);
           if (job == nullptr) return;
+          if (!is_as_expected(asked->call, overview::job_row(*job))) return;
           if (public_uid(*job) != uid || job->ending())
             return asked->call->respond(failure(409, "the job has finished"));
           allowed(*job);
@@ -226,28 +229,18 @@ void FleetApi::with_own_job(const Asked& asked, OnJob allowed) {
 }
 
 void FleetApi::act(const Asked& asked, const WorkloadEntry& job, const api::ObjectKey& key, const Json& patch,
-                   const std::string& action) {
+                   const std::string& action, const std::string& needless) {
   if (model().cache.find(key) == nullptr)
     return asked->call->respond(failure(409, "the job has no Workload yet; `berthctl why` says what it lacks"));
-  auto on_result = [this, asked, action, target = target_of(job),
-                    entry_key = job.key()](const control::WriteResult& result) {
-    if (!result.is_ok()) return asked->call->respond(failure(result.status == 0 ? 503 : result.status, result.message));
-    record(
-        asked->user, action, target,
-        [asked, answer = Json{{"action", action}, {"target", target}}] {
-          asked->call->respond(net::json_response(200, dump(answer)));
-        },
-        model().workloads.find(entry_key));
-  };
-  home_.write({.verb = control::Verb::merge_patch, .key = key, .body = dump(patch)},
-              lifetime_.guard(std::move(on_result)));
+  change(asked, key, patch, {action, target_of(job), needless, job.key()});
 }
 
 void FleetApi::set_active(const Asked& asked, bool is_active) {
   with_own_job(asked, [this, asked, is_active](const WorkloadEntry& job) {
     Json patch = is_active && model().restored_at ? control::release_patch(model()) : Json();
     make_at(patch, {"spec", "active"}) = is_active;
-    act(asked, job, job.key(), patch, is_active ? "Resumed" : "Stopped");
+    act(asked, job, job.key(), patch, is_active ? "Resumed" : "Stopped",
+        is_active ? "it is not stopped" : "it has been stopped already");
   });
 }
 

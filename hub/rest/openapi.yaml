@@ -27,7 +27,7 @@ paths:
         - {name: cluster, in: query, schema: *text}
         - {name: user, in: query, schema: *text, description: The submitter.}
         - {name: phase, in: query, schema: *text, description: "Phases, with commas between."}
-        - {name: search, in: query, schema: *text, description: "Words that must each be in the name, namespace, queue, cluster or user."}
+        - {name: search, in: query, schema: *text, description: "Words that must each be in the name, namespace, queue, cluster or user. Also namespace/name, or a Workload's name."}
         - {name: labelSelector, in: query, schema: *text, description: "As in Kubernetes, for the job's own labels."}
         - {name: objects, in: query, schema: {type: boolean}, description: Gives each job its `objects`.}
         - {name: sort, in: query, schema: {type: string, default: created, enum: [created, started, priority, pods, phase, name, namespace, queue, clusterQueue, cluster, user]}}
@@ -110,17 +110,20 @@ paths:
     parameters: *job
     post:
       summary: Stops a job and keeps it out of its queue. Takes the right to patch the job or its Workload.
-      responses: &acted {"200": {description: It is done and recorded., content: {application/json: {schema: {$ref: "#/components/schemas/Acted"}}}}, default: *failure}
+      parameters: &limited [{name: notAfter, in: query, schema: {type: string, format: date-time}, description: "If the hub comes to the action later than this, by its own clock, it does nothing and answers 504."}]
+      requestBody: &expecting {content: {application/json: {schema: {type: object, properties: {expect: &expect {type: object, description: "Fields as the caller last saw them: of the job or the cluster as listed, a queue's stopPolicy, or a join token's warning. If one differs, the hub does nothing and answers 409, with the present fields in details.current."}}}}}}
+      responses: &acted {"200": {description: "It is done and recorded, or it would have changed nothing.", content: {application/json: {schema: {$ref: "#/components/schemas/Acted"}}}}, default: *failure}
   /berth/v1/namespaces/{namespace}/jobs/{name}/resume:
     parameters: *job
-    post: {summary: Puts a job back in its queue that was stopped or is held since a restore. Takes the same right., responses: *acted}
+    post: {summary: Puts a job back in its queue that was stopped or is held since a restore. Takes the same right., parameters: *limited, requestBody: *expecting, responses: *acted}
   /berth/v1/restored-jobs/resume:
     post: {summary: Releases every job that is held since a restore. Takes the right to patch workloads in all namespaces., responses: *acted}
   /berth/v1/namespaces/{namespace}/jobs/{name}/priority:
     parameters: *job
     post:
       summary: Gives a job a WorkloadPriorityClass, or a number, which takes the right to patch workloads.
-      requestBody: {required: true, content: {application/json: {schema: {type: object, properties: {priorityClass: *text, value: &whole {type: integer}}}}}}
+      parameters: *limited
+      requestBody: {required: true, content: {application/json: {schema: {type: object, properties: {expect: *expect, priorityClass: *text, value: &whole {type: integer}}}}}}
       responses: *acted
   /berth/v1/namespaces/{namespace}/gpu-models:
     parameters:
@@ -153,8 +156,9 @@ paths:
   /berth/v1/clusters/{name}/maintenance:
     parameters: [{name: name, in: path, required: true, schema: *text}]
     post:
-      summary: Cordons, drains, forgets or uncordons a worker; the last undoes the others. Or has it use an avoided node again. Takes the right to patch it.
-      requestBody: {required: true, content: {application/json: {schema: {type: object, required: [action], properties: {action: {type: string, enum: [cordon, uncordon, drain, forget, clear-node]}, node: {type: string, description: For clear-node.}, deadline: {type: string, description: "For drain: a time, or how long from now, such as 2h."}}}}}}
+      summary: Cordons, drains, forgets or uncordons a worker; the last undoes the others. Or has it use an avoided node again. Takes the right to patch it. Or removes one that is not connected and has no jobs, which takes the right to delete it.
+      parameters: *limited
+      requestBody: {required: true, content: {application/json: {schema: {type: object, required: [action], properties: {expect: *expect, action: {type: string, enum: [cordon, uncordon, drain, forget, remove, clear-node]}, node: {type: string, description: For clear-node.}, deadline: {type: string, description: "For drain: a time, or how long from now, such as 2h."}}}}}}
       responses: *acted
   /berth/v1/calendar:
     get:
@@ -169,7 +173,8 @@ paths:
     parameters: [{name: name, in: path, required: true, schema: *text}]
     post:
       summary: Holds, drains or releases a ClusterQueue. Takes the right to patch it.
-      requestBody: {required: true, content: {application/json: {schema: {type: object, required: [stopPolicy], properties: {stopPolicy: &policy {type: string, enum: [None, Hold, HoldAndDrain]}}}}}}
+      parameters: *limited
+      requestBody: {required: true, content: {application/json: {schema: {type: object, required: [stopPolicy], properties: {expect: *expect, stopPolicy: &policy {type: string, enum: [None, Hold, HoldAndDrain]}}}}}}
       responses: *acted
   /berth/v1/usage:
     get:
@@ -183,9 +188,9 @@ paths:
       responses: {"200": {description: The sums., content: {application/json: {schema: {$ref: "#/components/schemas/Usage"}}, text/csv: {schema: *text}}}, default: *failure}
   /berth/v1/trends:
     get:
-      summary: Backlog, use and waiting time, for up to a day and since the hub's start. Takes the right to list clusterqueues.
+      summary: Backlog, use and waiting time, for up to 90 days. Takes the right to list clusterqueues.
       parameters: [{name: since, in: query, schema: {type: string, default: 1h}}]
-      responses: {"200": {description: "A sample every 2 seconds, and before the last 15 minutes one a minute.", content: {application/json: {schema: {$ref: "#/components/schemas/Trends"}}}}, default: *failure}
+      responses: {"200": {description: "A sample every 2 seconds, and before the last 15 minutes the means of each minute. For more than a day, the means of each hour and the latest sample.", content: {application/json: {schema: {$ref: "#/components/schemas/Trends"}}}}, default: *failure}
   /berth/v1/actions:
     get:
       summary: What users have done through the hub, latest first. Takes the right to list all workloads.
@@ -217,7 +222,8 @@ paths:
   /berth/v1/join-tokens:
     post:
       summary: Makes a single-use token with which an agent joins. Takes the right to update multikueueclusters/status.
-      requestBody: {required: true, content: {application/json: {schema: {type: object, required: [cluster], properties: {cluster: *text, ttl: {type: string, default: 1h}}}}}}
+      parameters: *limited
+      requestBody: {required: true, content: {application/json: {schema: {type: object, required: [cluster], properties: {expect: *expect, cluster: *text, ttl: {type: string, default: 1h}}}}}}
       responses: {"200": {description: The token., content: {application/json: {schema: {$ref: "#/components/schemas/Invitation"}}}}, default: *failure}
   /berth/v1/sign-in:
     get:
@@ -303,7 +309,7 @@ components:
     Status:
       type: object
       required: [kind, code, reason, message]
-      properties: {apiVersion: *text, kind: *text, metadata: {type: object}, status: *text, code: *whole, reason: *text, message: *text}
+      properties: {apiVersion: *text, kind: *text, metadata: {type: object}, details: {type: object}, status: *text, code: *whole, reason: *text, message: *text}
     Binding:
       type: object
       description: It has either a user or a group.
@@ -321,6 +327,7 @@ components:
         groups: {type: array, items: *text}
         home: {type: string, enum: [kubernetes, embedded]}
         version: *text
+        time: {type: string, format: date-time, description: By the hub's clock.}
         namespaces: {type: array, items: *text, description: Those with a queue or a job that the caller may see.}
         seesAllNamespaces: &flag {type: boolean}
         seesClusters: *flag
@@ -466,7 +473,7 @@ components:
       type: object
       required: [items]
       properties: {items: {type: array, items: {type: object, required: [kind, name, yaml], properties: {kind: *text, name: *text, yaml: *text}}}}
-    Acted: {type: object, required: [action, target], properties: {action: *text, target: *text}}
+    Acted: {type: object, required: [action, target], properties: {action: *text, target: *text, isChanged: {type: boolean, description: "If false, the action says why, and nothing is recorded."}}}
     Actions:
       type: object
       required: [items]
@@ -488,9 +495,14 @@ components:
               version: *text
               labels: {type: object, additionalProperties: *text}
               cost: *whole
-              maintenance: {type: string, enum: ["", Cordoned, Draining, Forgotten]}
+              maintenance: {type: string, enum: ["", Cordoned, Draining, Drained, Forgotten]}
+              hasJoined: {type: boolean, description: An agent has had this name.}
+              lostSince: *moment
               drainDeadline: *moment
               placed: {type: integer, description: The hub's jobs that run there.}
+              starting: {type: integer, description: Those of them in the phase Starting.}
+              running: {type: integer, description: Those in the phases Running and Stopping.}
+              stranded: {type: integer, description: "Those that wait for it while it is lost, or since another cluster has joined under its name."}
               admitted: {type: integer, description: "All that it has admitted, its own jobs too."}
               pending: {type: integer, description: Its own jobs and the hub's offers that wait there.}
               quota: {type: array, items: {type: object, required: [flavor, resource, total, used], properties: {flavor: *text, resource: *text, total: &amount {type: number}, used: *amount}}}
@@ -598,15 +610,15 @@ components:
             required: [time, pending, running, waitSeconds, use]
             properties:
               time: *time
-              pending: *whole
-              running: *whole
+              pending: {type: integer, description: The jobs in the phases Pending and Reserved.}
+              running: {type: integer, description: Those in the phases Running and Stopping.}
               waitSeconds: {type: number, nullable: true, description: The mean wait of the jobs that started since the sample before.}
               use: {type: object, additionalProperties: *amount, description: "By resource: the share of all nominal quota that running jobs hold."}
     Findings:
       type: object
       required: [items]
-      properties: {items: {type: array, items: {type: object, required: [severity, subject, text, fix], properties: {severity: {type: string, enum: [ok, warning, error]}, subject: *text, text: *text, fix: *text}}}}
+      properties: {items: {type: array, items: {type: object, required: [severity, subject, text, fix], properties: {severity: {type: string, enum: [ok, warning, error]}, subject: *text, text: *text, fix: *text, cause: {type: string, description: The same for findings that differ only in their subject and its details.}}}}}
     Invitation:
       type: object
       required: [cluster, token, expiresAt, address, command]
-      properties: {cluster: *text, token: *text, expiresAt: *time, address: *text, command: {type: string, description: The helm command to run on the worker.}}
+      properties: {cluster: *text, token: *text, warning: {type: string, description: Empty unless the name is in use.}, expiresAt: *time, address: *text, command: {type: string, description: The helm command to run on the worker.}}

@@ -144,7 +144,9 @@ void Router::serve_admin(const Call& call, const std::string& path, const kube::
   backend_.require(call, user, access, [=, this, expires_at = expiry_of(*request)] {
     if (!is_invitation) return rotate(call, user, path == runtime::finish_rotation_path);
     if (!expires_at) return call->respond(failure(400, expires_at.error().message));
-    invite(call, user, access.name, *expires_at, true);
+    const std::string warning = fleet_ != nullptr ? fleet_->takeover_warning(access.name) : "";
+    if (is_in_time(call) && is_as_expected(call, {{"warning", warning}}))
+      invite(call, user, access.name, *expires_at, warning, true);
   });
 }
 
@@ -175,12 +177,12 @@ void Router::enrol(const Call& call, const Json& request) {
 }
 
 void Router::invite(const Call& call, const kube::User& user, const std::string& cluster, Time expires_at,
-                    bool may_create) {
+                    const std::string& warning, bool may_create) {
   enrolment_.issue_token(cluster, expires_at, [=, this](const hub::Verdict<std::string>& token) {
     if (!token && token.error().status == 404 && may_create) {
       const api::ObjectKey key{&api::kinds::multi_kueue_cluster, "", cluster};
       return backend_.create(call, user, key, new_cluster(key), [=, this](const control::WriteResult& result) {
-        if (result.is_ok() || result.status == 409) return invite(call, user, cluster, expires_at, false);
+        if (result.is_ok() || result.status == 409) return invite(call, user, cluster, expires_at, warning, false);
         call->respond(failure(result.status == 0 ? 503 : result.status, result.message));
       });
     }
@@ -189,6 +191,7 @@ void Router::invite(const Call& call, const kube::User& user, const std::string&
     respond_on_record(call, user, "Issued a join token", "MultiKueueCluster " + cluster,
                       {{"cluster", cluster},
                        {"token", *token},
+                       {"warning", warning},
                        {"expiresAt", format_time(expires_at)},
                        {"address", invitation_.address},
                        {"command", join_command(invitation_, *token)}});

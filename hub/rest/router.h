@@ -60,7 +60,8 @@ class Router {
   void serve_as(const Call& call, const std::string& path, const kube::User& user);
   void serve_admin(const Call& call, const std::string& path, const kube::User& user);
   void enrol(const Call& call, const Json& request);
-  void invite(const Call& call, const kube::User& user, const std::string& cluster, Time expires_at, bool may_create);
+  void invite(const Call& call, const kube::User& user, const std::string& cluster, Time expires_at,
+              const std::string& warning, bool may_create);
   void rotate(const Call& call, const kube::User& user, bool is_finishing);
   void respond_on_record(const Call& call, const kube::User& user, const std::string& action, const std::string& target,
                          const Json& answer);

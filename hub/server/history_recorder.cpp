@@ -130,7 +130,10 @@ void HistoryRecorder::measure(observe::Meter& meter) {
 }
 
 void HistoryRecorder::sample() {
-  if (hub_.model().startup.has_begun()) trends_.sample(hub_.model(), runtime::logic_time());
+  if (hub_.model().startup.has_begun()) {
+    overview::Trends::Values values = trends_.sample(hub_.model(), runtime::logic_time());
+    if (!values.empty()) store_.commit({.values = std::move(values)}, nullptr);
+  }
   sample_timer_.start(overview::Trends::interval, [this] { sample(); });
 }
 

@@ -5,6 +5,7 @@
 #include "common/runtime/pod_reader.h"
 #include "common/runtime/views.h"
 #include "hub/overview/fleet.h"
+#include "hub/overview/trends.h"
 #include "hub/server/history_limits.h"
 #include "storage/history_pruner.h"
 #include "storage/queue_store.h"
@@ -18,6 +19,8 @@ class HistoryRecorder {
   /// The hub and the committer must outlive it.
   HistoryRecorder(system::EventLoop& loop, Hub& hub, storage::Committer& committer, HistoryLimits limits);
 
+  /// Before `start`.
+  void load_trends(const overview::Trends::Values& values) { trends_.load(values); }
   void start();
   /// For the jobs that run on the manager itself. May be null.
   void keep_evidence_with(runtime::PodReader* pods) { pods_ = pods; }

@@ -57,6 +57,7 @@ class Machine::State {
       if (Result<> loaded = hub_.load(row); !loaded) return loaded;
     }
     notifier_.load(values);
+    history_recorder_.load_trends(values);
     hub_.model().startup.set_leading(true);
     history_recorder_.start();
     driver_->wake();

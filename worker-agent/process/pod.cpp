@@ -34,7 +34,8 @@ std::optional<Duration> Pod::advance(const system::Tether& tether, Duration now)
     if (!exit_code) continue;
     slot.child.reset();
     // Beside the log, for as long as that is kept. A failure here costs only the evidence.
-    std::ofstream(std::filesystem::path(log_path(slot)).replace_extension(".exit")) << *exit_code;
+    std::ofstream(std::filesystem::path(log_path(slot)).replace_extension(is_terminating_ ? ".stopped" : ".exit"))
+        << *exit_code;
     slot.phase = Phase::succeeded;
     if (*exit_code == 0 || slot.container.role == Role::sidecar) continue;
     note_failure(slot, fmt::format("exited with code {} (see {})", *exit_code, log_path(slot)), now);

@@ -24,7 +24,8 @@ struct PodPolicy {
 /// The processes of one pod. Destroying it kills them. Times are by `system::uptime`.
 class Pod {
  public:
-  /// Each container's output goes to `POD.CONTAINER.log` in the pod's folder.
+  /// Each container's output goes to `POD.CONTAINER.log` in the pod's folder. Its exit code goes to `.exit`
+  /// beside that, or to `.stopped` if the pod had been terminated.
   Pod(PodIdentity identity, std::vector<Container> containers, PodPolicy policy);
 
   /// Notes the processes that have ended, and starts or kills those whose time has come. Call it after each SIGCHLD,

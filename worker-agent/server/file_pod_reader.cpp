@@ -105,36 +105,91 @@ class Reading : public std::enable_shared_from_this<Reading> {
       if (has_read && !query_.follows) break;
     }
     if (has_read || !is_last_look) return go_on_in(has_read ? Duration{} : look_interval);
-    sink_.done(logs.empty() ? fail("none of its containers has started") : Result<>());
+    if (!logs.empty()) return sink_.done({});
+    sink_.done(fail(query_.pod.empty() && query_.container.empty() ? "none of its containers has started"
+                                                                   : "no container of that name and pod has started"));
   }
 
   /// At most one block, so that the agent's other work goes on.
   bool pass_on(const LogFile& log, bool has_prefix, bool takes_unfinished_line) {
-    const auto [it, is_new] = offsets_.try_emplace(log.path);
-    if (is_new) it->second = offset_of_last_lines(log.path, query_.last_lines);
-    std::string block = read_block(log.path, it->second, block_size);
-    if (const std::size_t end = block.rfind('\n'); end != std::string::npos) {
-      block.resize(end + 1);
-    } else if (block.empty() || (block.size() < block_size && !takes_unfinished_line)) {
-      return false;
-    }
-    it->second += block.size();
+    const auto [it, is_new] = places_.try_emplace(log.path);
+    Place& place = it->second;
+    if (is_new) place.offset = offset_of_last_lines(log.path, query_.last_lines);
+    const std::string block = read_block(log.path, place.offset, block_size);
     const std::string prefix = has_prefix ? fmt::format("[{}/{}] ", log.pod, log.container) : "";
     std::string lines;
-    for (std::string_view rest = block; !rest.empty();
-         rest.remove_prefix(std::min(rest.size(), std::min(rest.find('\n'), rest.size()) + 1))) {
-      lines.append(prefix).append(rest.substr(0, rest.find('\n'))).append("\n");
+    std::string_view rest = block;
+    const auto take = [&](std::size_t size) {
+      lines.append(prefix).append(rest.substr(0, size));
+      rest.remove_prefix(size);
+      place.offset += size;
+      place.unfinished += size;
+      place.foretold.clear();
+    };
+    const auto end_line = [&] {
+      if (!lines.ends_with('\n')) lines.push_back('\n');
+      place.unfinished = 0;
+    };
+    for (std::size_t end = rest.find('\n'); end != std::string_view::npos; end = rest.find('\n')) {
+      take(end + 1);
+      end_line();
     }
-    sink_.write(lines);
-    return true;
+    const bool is_whole = lines.empty() && (!rest.empty() || place.unfinished > 0);
+    if (is_whole && (takes_unfinished_line || place.unfinished + rest.size() >= block_size)) {
+      take(rest.size());
+      end_line();
+    } else if (is_whole && (place.unfinished > 0 || rest.contains('\r')) && rest != place.foretold) {
+      // A progress bar draws its line again and again. Its latest state may be unfinished, so that is read once more.
+      if (const std::size_t end = rest.rfind('\r'); end != std::string_view::npos) take(end + 1);
+      if (!rest.empty()) lines.append(prefix).append(rest).push_back('\r');
+      place.foretold = rest;
+    }
+    if (!lines.empty()) sink_.write(lines);
+    return !lines.empty();
   }
+
+  /// How far one log has been passed on.
+  struct Place {
+    std::size_t offset = 0;
+    /// The bytes of its last line, if that has had no end yet.
+    std::size_t unfinished = 0;
+    /// What follows `offset`, if that has been shown ahead.
+    std::string foretold;
+  };
 
   const std::string& folder_;
   runtime::LogQuery query_;
   runtime::LogSink sink_;
   system::Timer timer_;
-  std::map<fs::path, std::size_t> offsets_;
+  std::map<fs::path, Place> places_;
 };
+
+/// How a container ended. Those that tell most come first: the others may only have followed the first failure.
+struct Ending {
+  enum class How : std::uint8_t { failed, stopped, succeeded };
+
+  How how = How::stopped;
+  fs::file_time_type failed_at;
+  std::optional<std::int32_t> code;
+
+  bool operator<(const Ending& other) const { return std::tie(how, failed_at) < std::tie(other.how, other.failed_at); }
+};
+
+Ending ending_of(const LogFile& log) {
+  const auto beside = [&](const char* extension) { return fs::path(log.path).replace_extension(extension); };
+  const auto code_in = [](const fs::path& path) { return jobs::parse_int32(system::read_file(path).value_or("")); };
+  const std::optional<std::int32_t> own = code_in(beside(".exit"));
+  std::error_code unknown;
+  if (own.value_or(0) != 0) return {Ending::How::failed, fs::last_write_time(beside(".exit"), unknown), own};
+  return own ? Ending{Ending::How::succeeded, {}, own} : Ending{Ending::How::stopped, {}, code_in(beside(".stopped"))};
+}
+
+/// The pod's phase, and the container's reason.
+std::pair<std::string_view, std::string_view> words_for(Ending::How how) {
+  if (how == Ending::How::stopped) return {"Stopped", ""};
+  if (how == Ending::How::failed) return {"Failed", "Error"};
+  return {"Succeeded", "Completed"};
+}
 
 class FilePodReader final : public runtime::PodReader {
  public:
@@ -145,34 +200,25 @@ class FilePodReader final : public runtime::PodReader {
   }
 
   void collect_evidence(const runtime::PodsOf& pods, bool /*has_succeeded*/, std::function<void(Json)> done) override {
-    std::multimap<bool, LogFile> failed_first;
-    for (LogFile& log : logs_in(folder_, pods))
-      failed_first.emplace(exit_code_of(log).value_or(0) == 0, std::move(log));
+    std::multimap<Ending, LogFile> failed_first;
+    for (LogFile& log : logs_in(folder_, pods)) failed_first.emplace(ending_of(log), std::move(log));
     Json found = Json::array();
     std::set<std::string> left_out;
-    for (std::size_t number = 0; const auto& [is_well, log] : failed_first) {
+    for (std::size_t number = 0; const auto& [ending, log] : failed_first) {
       auto pod = std::ranges::find(found, log.pod, [](const Json& one) { return string_at(one, {"name"}); });
       if (pod == found.end() && found.size() == runtime::most_kept_pods) {
         left_out.insert(log.pod);
         continue;
       }
-      const std::optional<std::int32_t> code = exit_code_of(log);
-      if (pod == found.end()) {
-        pod = found.insert(pod, Json{{"name", log.pod},
-                                     {"node", ""},
-                                     {"phase", !code     ? "Running"
-                                               : is_well ? "Succeeded"
-                                                         : "Failed"},
-                                     {"reason", ""},
-                                     {"message", ""}});
-      }
+      const auto [phase, reason] = words_for(ending.how);
+      if (pod == found.end())
+        pod =
+            found.insert(pod, Json{{"name", log.pod}, {"node", ""}, {"phase", phase}, {"reason", ""}, {"message", ""}});
       const std::size_t size = number++ < runtime::most_kept_logs ? size_of(log.path) : 0;
       const std::size_t kept = std::min(size, runtime::kept_bytes);
       (*pod)["containers"].push_back({{"name", log.container},
-                                      {"exitCode", code ? Json(*code) : Json()},
-                                      {"reason", !code     ? ""
-                                                 : is_well ? "Completed"
-                                                           : "Error"},
+                                      {"exitCode", ending.code ? Json(*ending.code) : Json()},
+                                      {"reason", reason},
                                       {"message", ""},
                                       {"restarts", 0},
                                       {"log", runtime::kept_part_of(read_block(log.path, size - kept, kept))}});
@@ -183,10 +229,6 @@ class FilePodReader final : public runtime::PodReader {
   }
 
  private:
-  static std::optional<std::int32_t> exit_code_of(const LogFile& log) {
-    return jobs::parse_int32(system::read_file(fs::path(log.path).replace_extension(".exit")).value_or(""));
-  }
-
   system::EventLoop& loop_;
   std::string folder_;
 };

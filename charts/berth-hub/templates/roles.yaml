@@ -17,7 +17,7 @@ rules:
   # For join tokens and maintenance, on behalf of a caller who may.
   - apiGroups: [kueue.x-k8s.io]
     resources: [multikueueclusters]
-    verbs: [create, patch]
+    verbs: [create, patch, delete]
   - apiGroups: [berth.dev]
     resources: [capacityreservations, notificationdestinations, notificationrules]
     verbs: [get, list, watch]

@@ -1,4 +1,5 @@
 import { Cell, storedCell } from "./cell";
+import type { Status } from "./types";
 
 /** Lasts as long as the tab. */
 export const token = storedCell("sessionStorage", "berth.token");
@@ -10,8 +11,8 @@ export const rejection = new Cell("");
 export type Parameters = Record<string, string | number | undefined>;
 
 export class Failure extends Error {
-  /** `status` is 0 if no answer came. */
-  constructor(readonly status: number, message: string) {
+  /** `status` is 0 if no answer came. `current` is the present state, if an action expected another. */
+  constructor(readonly status: number, message: string, readonly current?: object) {
     super(message);
   }
 
@@ -65,7 +66,7 @@ export async function send(address: string, signal?: AbortSignal, body?: object)
     signal,
   });
   if (response.ok) return response;
-  const status = (await response.json().catch(() => null)) as { message?: string } | null;
+  const status = (await response.json().catch(() => null)) as Status | null;
   if (response.status === 401 && used && used === token.get()) {
     rejection.set("The hub did not accept the token. It may have expired.");
     token.set("");
@@ -73,23 +74,24 @@ export async function send(address: string, signal?: AbortSignal, body?: object)
     rejection.set("Your session has ended.");
     hasSession.set(false);
   }
-  throw new Failure(response.status, status?.message ?? `The hub answered with status ${response.status}.`);
+  const message = status?.message ?? `The hub answered with status ${response.status}.`;
+  throw new Failure(response.status, message, status?.details?.current);
 }
 
-export async function post<T>(address: string, body: object = {}): Promise<T> {
-  return (await (await send(address, undefined, body)).json()) as T;
-}
-
-/** Hands over the lines of an answer as they come, and returns at its end. */
-export async function readLines(response: Response, onLines: (lines: string[]) => void): Promise<void> {
+/** Hands over the text of an answer as it comes, and returns at its end. */
+export async function readText(response: Response, onText: (text: string) => void): Promise<void> {
   const reader = response.body?.pipeThrough(new TextDecoderStream()).getReader();
+  for (let chunk = await reader?.read(); chunk && !chunk.done; chunk = await reader?.read()) onText(chunk.value);
+}
+
+/** Likewise, by whole lines. */
+export function readLines(response: Response, onLines: (lines: string[]) => void): Promise<void> {
   let rest = "";
-  for (let chunk = await reader?.read(); chunk && !chunk.done; chunk = await reader?.read()) {
-    const lines = (rest + chunk.value).split("\n");
+  return readText(response, (text) => {
+    const lines = (rest + text).split("\n");
     rest = lines.pop() ?? "";
     if (lines.length > 0) onLines(lines);
-  }
-  if (rest) onLines([rest]);
+  });
 }
 
 export function saveFile(name: string, content: Blob): void {

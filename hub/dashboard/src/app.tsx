@@ -1,16 +1,18 @@
-import { useEffect, useErrorBoundary, useRef, useState } from "preact/hooks";
+import { useEffect, useErrorBoundary, useRef } from "preact/hooks";
 import { hasSession, token, url } from "./api";
 import { useCell } from "./cell";
 import { connection, refresh, useChangeStream, useResource } from "./live";
 import { ActivityPage } from "./pages/activity";
+import { BudgetsPage } from "./pages/budgets";
 import { CalendarPage } from "./pages/calendar";
+import { ClusterPage } from "./pages/cluster";
 import { FleetPage } from "./pages/fleet";
 import { JobPage } from "./pages/job";
 import { QueuesPage } from "./pages/queues";
 import { SignInPage } from "./pages/sign_in";
 import { UsagePage } from "./pages/usage";
-import { WorkloadsPage } from "./pages/workloads";
-import { Dialog, Toast } from "./parts/dialog";
+import { MyJobsPage, WorkloadsPage } from "./pages/workloads";
+import { Dialog, DialogHost, openDialog, Toast } from "./parts/dialog";
 import { Icon, Logo } from "./parts/icons";
 import { Loaded, Notice, Page } from "./parts/states";
 import { go, link, type Route, route } from "./route";
@@ -19,16 +21,21 @@ import { theme, toggleTheme } from "./theme";
 import type { Caller } from "./types";
 
 const sections = [
-  { path: "", title: "Fleet", key: "f", icon: "fleet" },
+  { path: "mine", title: "My jobs", key: "m", icon: "mine" },
+  { path: "fleet", title: "Fleet", key: "f", icon: "fleet" },
   { path: "queues", title: "Queues", key: "q", icon: "queues" },
   { path: "workloads", title: "Workloads", key: "w", icon: "workloads" },
   { path: "calendar", title: "Calendar", key: "c", icon: "calendar" },
   { path: "usage", title: "Usage", key: "u", icon: "usage" },
+  { path: "budgets", title: "Budgets", key: "b", icon: "budgets" },
   { path: "activity", title: "Activity", key: "a", icon: "activity" },
 ] as const;
 
 const sectionsOf = (caller: Caller) => sections.filter(({ path }) =>
   (path !== "activity" || caller.seesAllNamespaces) && (path !== "calendar" || caller.seesClusters));
+
+/** Whoever does not look after the fleet begins with their own jobs. */
+const firstPage = (caller: Caller) => (caller.seesClusters ? "fleet" : "mine");
 
 function Content({ caller, path, query }: Route & { caller: Caller }) {
   const [error] = useErrorBoundary() as [unknown, unknown];
@@ -41,21 +48,45 @@ function Content({ caller, path, query }: Route & { caller: Caller }) {
   }
   const [section = "", namespace, name] = path;
   if (section === "workloads" && namespace && name) return <JobPage namespace={namespace} name={name} query={query} />;
-  switch (path.join("/")) {
-    case "": return <FleetPage caller={caller} query={query} />;
+  if (section === "clusters" && namespace && !name) return <ClusterPage caller={caller} name={namespace} />;
+  switch (path.join("/") || firstPage(caller)) {
+    case "mine": return <MyJobsPage caller={caller} query={query} />;
+    case "fleet": return <FleetPage caller={caller} query={query} />;
     case "queues": return <QueuesPage caller={caller} query={query} />;
     case "workloads": return <WorkloadsPage caller={caller} query={query} />;
     case "calendar": return <CalendarPage query={query} />;
-    case "usage": return <UsagePage query={query} />;
+    case "usage": return <UsagePage caller={caller} query={query} />;
+    case "budgets": return <BudgetsPage caller={caller} query={query} />;
     case "activity": return <ActivityPage />;
   }
   return (
-    <Page title="No such page"><Notice title="The link leads nowhere"><a href="#/">See the fleet</a></Notice></Page>
+    <Page title="No such page">
+      <Notice title="The link leads nowhere"><a href="#/">Go to the first page</a></Notice>
+    </Page>
+  );
+}
+
+function KeysDialog({ caller }: { caller: Caller }) {
+  const keys = [
+    ...sectionsOf(caller).map((one) => [`g ${one.key}`, `Go to ${one.title}`] as const),
+    ["/", "Search the workloads"],
+    ["↑ ↓ Home End", "Move in the list"],
+    ["Enter", "Open a workload"],
+    ["t", "Switch between light and dark"],
+    ["?", "Show these keys"],
+  ] as const;
+  return (
+    <Dialog title="Keyboard shortcuts">
+      <dl class="keys">
+        {keys.map(([pressed, meaning]) => (
+          <div><dt>{meaning}</dt><dd>{pressed.split(" ").map((key) => <kbd>{key}</kbd>)}</dd></div>
+        ))}
+      </dl>
+    </Dialog>
   );
 }
 
 function Shortcuts({ caller }: { caller: Caller }) {
-  const [isOpen, setOpen] = useState(false);
   const previous = useRef("");
   useEffect(() => {
     function onKey(event: KeyboardEvent) {
@@ -64,7 +95,7 @@ function Shortcuts({ caller }: { caller: Caller }) {
       const section = previous.current === "g" && sectionsOf(caller).find((one) => one.key === event.key);
       previous.current = event.key;
       if (section) go(link([section.path]));
-      else if (event.key === "?") setOpen(true);
+      else if (event.key === "?") openDialog(<KeysDialog caller={caller} />);
       else if (event.key === "t") toggleTheme();
       else if (event.key !== "/") return;
       else if (route.get().path.join("/") === "workloads") document.getElementById("search")?.focus();
@@ -75,29 +106,14 @@ function Shortcuts({ caller }: { caller: Caller }) {
     return () => removeEventListener("keydown", onKey);
   }, [caller]);
 
-  const keys = [
-    ...sectionsOf(caller).map((one) => [`g ${one.key}`, `Go to ${one.title}`] as const),
-    ["/", "Search the workloads"],
-    ["↑ ↓ Home End", "Move in the list"],
-    ["Enter", "Open a workload"],
-    ["t", "Switch between light and dark"],
-    ["?", "Show these keys"],
-  ] as const;
   return (
-    <>
-      <button aria-label="Keyboard shortcuts" title="Keyboard shortcuts" onClick={() => setOpen(true)}>
-        <Icon name="keys" />
-      </button>
-      {isOpen && (
-        <Dialog title="Keyboard shortcuts" onClose={() => setOpen(false)}>
-          <dl class="keys">
-            {keys.map(([pressed, meaning]) => (
-              <div><dt>{meaning}</dt><dd>{pressed.split(" ").map((key) => <kbd>{key}</kbd>)}</dd></div>
-            ))}
-          </dl>
-        </Dialog>
-      )}
-    </>
+    <button
+      aria-label="Keyboard shortcuts"
+      title="Keyboard shortcuts"
+      onClick={() => openDialog(<KeysDialog caller={caller} />)}
+    >
+      <Icon name="keys" />
+    </button>
   );
 }
 
@@ -107,6 +123,7 @@ function Shell({ caller }: { caller: Caller }) {
   const state = useCell(connection);
   const themeAction = useCell(theme) === "dark" ? "Use the light theme" : "Use the dark theme";
   const place = path.join("/");
+  const section = path[0] === "clusters" ? "fleet" : (path[0] ?? firstPage(caller));
   const main = useRef<HTMLElement>(null);
   // As after a real navigation, reading and tabbing begin at the new page.
   useEffect(() => {
@@ -121,7 +138,7 @@ function Shell({ caller }: { caller: Caller }) {
         <a class="brand" href="#/"><Logo /> Berth</a>
         <nav aria-label="Pages">
           {sectionsOf(caller).map((one) => (
-            <a href={link([one.path])} aria-current={one.path === (path[0] ?? "") ? "page" : undefined}>
+            <a href={link([one.path])} aria-current={one.path === section ? "page" : undefined}>
               <Icon name={one.icon} /> {one.title}
             </a>
           ))}
@@ -145,6 +162,7 @@ function Shell({ caller }: { caller: Caller }) {
         )}
         <Content key={place} caller={caller} path={path} query={query} />
       </main>
+      <DialogHost key={place} />
       <Toast />
     </div>
   );

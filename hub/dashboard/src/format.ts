@@ -1,15 +1,17 @@
 const whole = new Intl.NumberFormat("en");
 const rounded = new Intl.NumberFormat("en", { maximumFractionDigits: 2 });
+const cents = new Intl.NumberFormat("en", { minimumFractionDigits: 2, maximumFractionDigits: 2 });
 const small = new Intl.NumberFormat("en", { maximumSignificantDigits: 2 });
 const calendar = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
 
 export const count = (value: number): string => whole.format(value);
 export const decimal = (value: number): string => (value < 1 ? small : rounded).format(value);
+export const money = (value: number, currency: string): string => `${cents.format(value)} ${currency}`.trim();
 export const percent = (share: number): string => `${Math.round(share * 100)}%`;
 export const moment = (time: string): string => calendar.format(new Date(time));
 export const plural = (value: number, noun: string): string => `${count(value)} ${noun}${value === 1 ? "" : "s"}`;
 
-export const isBytes = (resource: string): boolean => /^(memory$|hugepages-)|storage$/.test(resource);
+const isBytes = (resource: string): boolean => /^(memory$|hugepages-)|storage$/.test(resource);
 
 export function amount(resource: string, value: number): string {
   if (!isBytes(resource) || value < 1024) return decimal(value);

@@ -2,16 +2,19 @@
 import { useEffect, useState } from "preact/hooks";
 import { Failure, readLines, send, url } from "./api";
 import { Cell, useCell } from "./cell";
-import type { Changes } from "./types";
+import type { Changes, JobPage } from "./types";
 
 /** The hub writes every five seconds, even without news. */
 const longestSilence = 15_000;
 const longestRequest = 30_000;
 const shortestPause = 400;
+/** A browser opens six connections to the hub for all its windows together. The others are left for requests. */
+const mostStreams = 3;
+const pollInterval = 2000;
 
 export const connection = new Cell<"connecting" | "live" | "lost">("connecting");
 
-/** Hidden tabs ask for nothing, as a browser allows only six connections to the hub for all its tabs. */
+/** Hidden tabs ask for nothing. */
 export const isVisible = new Cell(!document.hidden);
 document.addEventListener("visibilitychange", () => isVisible.set(!document.hidden));
 
@@ -61,11 +64,26 @@ async function watched<T>(
   }
 }
 
+/** Runs `work`, which holds a connection for long, unless the browser's windows hold too many. Gives whether it ran. */
+export async function asStream(work: () => Promise<void>): Promise<boolean> {
+  // A page that is not served over TLS has no locks.
+  for (let slot = 0; isSecureContext && slot < mostStreams; ++slot) {
+    const hasRun = await navigator.locks.request(`berth.stream.${slot}`, { ifAvailable: true }, async (lock) => {
+      if (lock) await work();
+      return lock !== null;
+    });
+    if (hasRun) return true;
+  }
+  return false;
+}
+
 async function followChanges(stop: AbortSignal): Promise<void> {
+  let version: number | undefined;
   for (let failures = 0; !stop.aborted; ) {
     let hasHeard = false;
+    let wait = 250;
     await watched(stop, longestSilence, async (signal, beat) => {
-      await readLines(await send(url("changes"), signal), (lines) => {
+      const listen = async () => readLines(await send(url("changes"), signal), (lines) => {
         beat();
         connection.set("live");
         // What changed between two streams is in neither.
@@ -76,11 +94,17 @@ async function followChanges(stop: AbortSignal): Promise<void> {
           jobChanges.set(jobChanges.get() + 1);
         }
       });
+      if (await asStream(listen)) return;
+      const page = (await (await send(url("jobs", { limit: 0 }), signal)).json()) as JobPage;
+      connection.set("live");
+      if (failures > 0) refresh();
+      if (page.version !== version) jobChanges.set(jobChanges.get() + 1);
+      [version, hasHeard, wait] = [page.version, true, pollInterval];
     }).catch(() => undefined);
     // The hub ends each stream after a while, so only a failure to get the next one is a loss.
     failures = hasHeard ? 0 : failures + 1;
     if (failures > 0 && !stop.aborted) connection.set("lost");
-    await pause(Math.min(250 * 2 ** failures, 4000), stop, refreshes);
+    await pause(Math.min(wait * 2 ** failures, 4000), stop, refreshes);
   }
 }
 

@@ -47,7 +47,7 @@ export function go(address: string): void {
 /** Changes the present page's parameters, without a new step in the browser's history. */
 export function amend(changes: Query): void {
   const { path, query } = route.get();
-  history.replaceState(null, "", link(path, { ...query, ...changes }));
+  history.replaceState(history.state, "", link(path, { ...query, ...changes }));
   route.set(read());
 }
 

@@ -4,10 +4,16 @@ export interface List<T> {
   items: T[];
 }
 
+export interface Status {
+  message?: string;
+  details?: { current?: object };
+}
+
 export interface Caller {
   user: string;
   home: string;
   version: string;
+  time: string;
   namespaces: string[];
   seesAllNamespaces: boolean;
   seesClusters: boolean;
@@ -47,6 +53,7 @@ export interface Job {
 export interface JobPage extends List<Job> {
   total: number;
   offset: number;
+  version: number;
   phases: Partial<Record<Phase, number>>;
 }
 
@@ -116,16 +123,37 @@ export interface Manifest {
 export interface Cluster {
   name: string;
   isConnected: boolean;
-  maintenance: "" | "Cordoned" | "Draining" | "Forgotten";
+  hasJoined: boolean;
+  lostSince: string | null;
+  labels: Record<string, string>;
+  maintenance: "" | "Cordoned" | "Draining" | "Drained" | "Forgotten";
   drainDeadline: string | null;
   reason: string;
   message: string;
   version: string;
   placed: number;
-  admitted: number;
-  pending: number;
+  starting: number;
+  running: number;
+  stranded: number;
   quota: { flavor: string; resource: string; total: number; used: number }[];
   accelerators: { flavor: string; resource: string; total: number; free: number; nodes: number; freeNodes: number }[];
+}
+
+export interface Tenant {
+  namespace: string;
+  name: string;
+  pods: number;
+}
+
+export interface ClusterNode {
+  name: string;
+  flavor: string;
+  isUsable: boolean;
+  allocatable: Record<string, number>;
+  free: Record<string, number>;
+  jobs: Tenant[];
+  otherPods: number;
+  heldFor: Tenant[];
 }
 
 export interface Quota {
@@ -165,12 +193,37 @@ export type UsageRow = Partial<Record<Dimension, string>> & {
   hours: number;
   lostHours: number;
   runningHours: number;
+  cost: number;
+  unit: string;
+  unitSize: number;
 };
 
 export interface Usage extends List<UsageRow> {
   since: string;
   until: string;
   by: Dimension[];
+  recordsBegin: string | null;
+  isExact: boolean;
+  currency: string;
+}
+
+export interface Budget {
+  name: string;
+  clusterQueue: string;
+  namespace: string;
+  user: string;
+  unit: string;
+  size: number;
+  spent: number;
+  percent: number;
+  start: string | null;
+  end: string | null;
+  state: "Open" | "NearlySpent" | "Spent" | "Inactive";
+  message: string;
+}
+
+export interface Priorities extends List<{ name: string; value: number; description: string; isAllowed: boolean }> {
+  maySetNumbers: boolean;
 }
 
 export interface Sample {
@@ -196,12 +249,14 @@ export interface Finding {
   subject: string;
   text: string;
   fix: string;
+  cause?: string;
 }
 
 export interface Invitation {
   cluster: string;
   expiresAt: string;
   command: string;
+  warning: string;
 }
 
 export interface CalendarEntry {

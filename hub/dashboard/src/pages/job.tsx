@@ -2,8 +2,8 @@ import type { ComponentChildren } from "preact";
 import { type JobName, jobUrl } from "../api";
 import { count, duration, moment, plural, printable, requests } from "../format";
 import { useResource } from "../live";
-import { JobActions } from "../parts/actions";
 import { ChainCard } from "../parts/chain";
+import { JobActions } from "../parts/job_actions";
 import { Logs } from "../parts/logs";
 import { Loaded, Notice, Page } from "../parts/states";
 import { Age, Badge, CopyButton, phaseTones, type Tone } from "../parts/widgets";
@@ -23,7 +23,9 @@ const states = {
 function Why({ story: { job, summary, estimate, lines } }: { story: Story }) {
   return (
     <section class={`card why ${job ? phaseTones[job.phase] : "idle"}`} aria-label="Why">
-      <h2>{summary}</h2>
+      {/* The page has a button for what the command does. */}
+      <h2>{summary.replace("`berthctl resume`", "Resume")}</h2>
+      {job?.message && !summary.includes(job.message) && <p><b>{job.reason}:</b> {printable(job.message)}</p>}
       {estimate && (
         <p class="quiet">
           <b>{estimate.isPlanned ? "Planned:" : "Estimate:"}</b> it{" "}
@@ -121,7 +123,7 @@ function Attempt({ name, evidence }: { name: JobName; evidence: Evidence }) {
                 <td>{one.name}</td>
                 <td>
                   {typeof one.exitCode === "number"
-                    ? <Badge tone={one.exitCode === 0 ? "good" : "bad"}>{one.exitCode}</Badge>
+                    ? <Badge tone={one.exitCode === 0 ? "good" : pod.phase === "Stopped" ? "idle" : "bad"}>{one.exitCode}</Badge>
                     : "–"}
                 </td>
                 <td>

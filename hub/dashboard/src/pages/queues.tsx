@@ -2,8 +2,8 @@ import { useState } from "preact/hooks";
 import { url } from "../api";
 import { amount, byScarcity, count } from "../format";
 import { useResource } from "../live";
-import { QueueActions } from "../parts/actions";
 import { Icon } from "../parts/icons";
+import { QueueActions } from "../parts/queue_actions";
 import { Loaded, Notice, Page } from "../parts/states";
 import { Badge, Bar, Filter } from "../parts/widgets";
 import { amend, link, type Query } from "../route";
@@ -22,6 +22,10 @@ function QuotaBar({ quota }: { quota: Quota }) {
     `borrowed ${shown(borrowed)}${borrowingLimit === undefined ? "" : ` of at most ${shown(borrowingLimit)}`}`,
     `lent ${shown(lent)}${lendingLimit === undefined ? "" : ` of at most ${shown(lendingLimit)}`}`,
   ].join(", ");
+  const limits = [
+    borrowingLimit !== undefined && `may borrow ${shown(borrowingLimit)}`,
+    lendingLimit !== undefined && `may lend ${shown(lendingLimit)}`,
+  ].filter(Boolean).join(" · ");
   return (
     <div class="quota">
       <span>{resource} <span class="tag">{flavor}</span></span>
@@ -34,6 +38,7 @@ function QuotaBar({ quota }: { quota: Quota }) {
         {shown(used)} of {shown(nominal)}
         {borrowed > 0 && <span class="borrowed"> · {shown(borrowed)} borrowed</span>}
         {lent > 0 && <span class="lent"> · {shown(lent)} lent</span>}
+        {limits && <small class="quiet limits">{limits}</small>}
       </span>
     </div>
   );
@@ -60,7 +65,8 @@ function Node({ queue, tree }: { queue: Queue; tree: Tree }) {
   const quota = queue.quota
     .filter((one) => !tree.resource || one.resource === tree.resource)
     .sort((a, b) => byScarcity(a.resource, b.resource));
-  const facts = [`${count(queue.admitted)} admitted`, `${count(queue.pending)} waiting`];
+  // Not "waiting", which elsewhere also covers jobs that are in no line, such as those that wait for another job.
+  const facts = [`${count(queue.admitted)} admitted`, `${count(queue.pending)} in line`];
   if (queue.reserving > queue.admitted) facts.push(`${count(queue.reserving - queue.admitted)} reserved`);
   if (queue.weightedShare) facts.push(`share ${count(queue.weightedShare)}`);
   const feeders = localQueues.map((one) => `${one.namespace}/${one.name}`).join(", ");
@@ -69,7 +75,7 @@ function Node({ queue, tree }: { queue: Queue; tree: Tree }) {
       <article class={isCohort ? "node cohort" : "node"} aria-label={`${queue.kind} ${name}`}>
         <div class="about">
           <div class="row">
-            <h3>
+            <h2>
               {isCohort
                 ? (
                   <button class="fold" aria-expanded={!isFolded} onClick={() => setFolded(!isFolded)}>
@@ -77,7 +83,7 @@ function Node({ queue, tree }: { queue: Queue; tree: Tree }) {
                   </button>
                 )
                 : <a href={link(["workloads"], { clusterQueue: name })}>{name}</a>}
-            </h3>
+            </h2>
             <span class="tag">{isCohort ? "cohort" : queue.isFederated ? "fleet queue" : "manager queue"}</span>
             <State queue={queue} />
           </div>

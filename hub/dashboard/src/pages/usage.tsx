@@ -1,34 +1,39 @@
 import { Failure, saveFile, send, url } from "../api";
-import { byScarcity, count, decimal, isBytes, moment, percent } from "../format";
+import { byScarcity, count, decimal, money, percent } from "../format";
 import { useResource } from "../live";
 import { announce } from "../parts/dialog";
 import { Icon } from "../parts/icons";
+import { momentIn, Period } from "../parts/period";
 import { Loaded, Notice, Page } from "../parts/states";
-import { Bar, Choices } from "../parts/widgets";
+import { Bar, Choices, Filter } from "../parts/widgets";
 import { amend, type Query, toggled } from "../route";
-import type { Dimension, Usage } from "../types";
+import type { Caller, Dimension, Usage, UsageRow } from "../types";
 
 const dimensions: Dimension[] = ["namespace", "queue", "user", "cluster", "flavor"];
 const mostRows = 200;
 
+const costOf = (rows: UsageRow[]) => rows.reduce((sum, one) => sum + one.cost, 0);
+
 function ResourceTable({ usage, resource }: { usage: Usage; resource: string }) {
   const rows = usage.items.filter((one) => one.resource === resource).sort((a, b) => b.hours - a.hours);
   const total = rows.reduce((sum, one) => sum + one.hours, 0);
-  const [unit, size] = isBytes(resource) ? ["GiB-hours", 2 ** 30] : [resource === "cpu" ? "core-hours" : "hours", 1];
+  const { unit, unitSize: size } = rows[0] ?? { unit: "", unitSize: 1 };
+  const isPriced = costOf(rows) > 0;
   const shown = (hours: number) => decimal(hours / size);
   return (
     <section class="card" aria-label={resource}>
       <div class="row apart"><h2>{resource}</h2><span class="quiet"><b>{shown(total)}</b> {unit}</span></div>
-      <div class="scrolls">
+      <div class="scrolls" tabIndex={0}>
         <table class="usage">
           <thead>
             <tr>
               {usage.by.map((name) => <th>{name}</th>)}
-              <th class="wide" aria-label="Bar" />
+              <td class="wide" />
               <th class="figure">Held</th>
               <th class="figure">Running</th>
               <th class="figure">Share</th>
               <th class="figure">Lost to preemption</th>
+              {isPriced && <th class="figure">Cost</th>}
             </tr>
           </thead>
           <tbody>
@@ -46,6 +51,7 @@ function ResourceTable({ usage, resource }: { usage: Usage; resource: string }) 
                 <td class="figure">{shown(row.runningHours)}</td>
                 <td class="figure">{percent(row.hours / total)}</td>
                 <td class={row.lostHours > 0 ? "figure fault" : "figure quiet"}>{shown(row.lostHours)}</td>
+                {isPriced && <td class="figure">{money(row.cost, usage.currency)}</td>}
               </tr>
             ))}
           </tbody>
@@ -56,15 +62,35 @@ function ResourceTable({ usage, resource }: { usage: Usage; resource: string }) 
   );
 }
 
-export function UsagePage({ query }: { query: Query }) {
-  const { since = "7d", until, by = "namespace", namespace } = query;
-  const parameters = { since, until, by, namespace };
+function Caveats({ usage, timeZone }: { usage: Usage; timeZone: string }) {
+  const { since, recordsBegin, isExact } = usage;
+  return (
+    <>
+      {recordsBegin && Date.parse(since) < Date.parse(recordsBegin) && (
+        <p class="banner warn" role="note">
+          The records begin on {momentIn(recordsBegin, timeZone)}, so the time before that is missing here.
+        </p>
+      )}
+      {!isExact && (
+        <p class="banner warn" role="note">
+          The period begins or ends within a day of which only sums are kept, so that day's part is an estimate.
+        </p>
+      )}
+    </>
+  );
+}
+
+export function UsagePage({ caller, query }: { caller: Caller; query: Query }) {
+  const { month, until, by = "namespace", namespace, timeZone = "UTC" } = query;
+  const since = query.since ?? (month ? undefined : "7d");
+  const parameters = { since, until, month, timeZone, by, namespace };
   const usage = useResource<Usage>(url("usage", parameters), 5);
   const resources = [...new Set(usage.data?.items.map((one) => one.resource))].sort(byScarcity);
 
   async function download() {
     try {
-      saveFile("berth-usage.csv", await (await send(url("usage", { ...parameters, format: "csv" }))).blob());
+      const answer = await send(url("usage", { ...parameters, format: "csv" }));
+      saveFile(`berth-usage${month ? `-${month}` : ""}.csv`, await answer.blob());
     } catch (error) {
       announce(Failure.of(error).message);
     }
@@ -73,11 +99,20 @@ export function UsagePage({ query }: { query: Query }) {
   return (
     <Page
       title="Usage"
-      about={usage.data && `From ${moment(usage.data.since)} to ${moment(usage.data.until)}, running jobs included.`}
+      about={usage.data && `${namespace ? `Only the namespace ${namespace}, from` : "From"} ` +
+        `${momentIn(usage.data.since, timeZone)} to ${momentIn(usage.data.until, timeZone)}, running jobs included.`}
       actions={<button onClick={() => void download()}><Icon name="download" /> Download CSV</button>}
     >
+      <Period since={since} until={until} month={month} timeZone={timeZone} />
       <div class="row apart">
         <div class="row">
+          <Filter
+            label="Namespace"
+            all="All namespaces"
+            options={caller.namespaces}
+            value={namespace}
+            onChoose={(chosen) => amend({ namespace: chosen })}
+          />
           <span class="quiet">By</span>
           <Choices
             label="Group by"
@@ -86,13 +121,11 @@ export function UsagePage({ query }: { query: Query }) {
             onChoose={(name) => amend({ by: toggled(by.split(","), name) })}
           />
         </div>
-        <Choices
-          label="Period"
-          options={["1h", "24h", "7d", "30d", "90d"]}
-          chosen={[since]}
-          onChoose={(period) => amend({ since: period, until: undefined })}
-        />
+        {usage.data && costOf(usage.data.items) > 0 && (
+          <span>Cost in all: <b>{money(costOf(usage.data.items), usage.data.currency)}</b></span>
+        )}
       </div>
+      {usage.data && <Caveats usage={usage.data} timeZone={timeZone} />}
       <Loaded resource={usage}>
         {(data) => resources.length > 0
           ? resources.map((resource) => <ResourceTable key={resource} usage={data} resource={resource} />)

@@ -2,6 +2,7 @@ import { useCallback, useEffect, useLayoutEffect, useRef, useState } from "preac
 import { url } from "../api";
 import { count, plural } from "../format";
 import { useResource } from "../live";
+import { BudgetWarnings } from "../parts/budget";
 import { JobGrid } from "../parts/job_grid";
 import { Loaded, Notice, Page } from "../parts/states";
 import { Filter, phaseTones } from "../parts/widgets";
@@ -72,10 +73,10 @@ function Filters({ caller, query }: { caller: Caller; query: Query }) {
   );
 }
 
-export function WorkloadsPage({ caller, query }: { caller: Caller; query: Query }) {
+function JobList({ caller, query, isOwn }: { caller: Caller; query: Query; isOwn: boolean }) {
   const { search, namespace, queue, clusterQueue, cluster, user, phase, sort = "created", order = "desc" } = query;
   const filters = { search, namespace, queue, clusterQueue, cluster, user, phase };
-  const identity = url("jobs", { ...filters, sort, order });
+  const identity = url("jobs", { ...filters, ...(isOwn && { user: caller.user }), sort, order });
   const [range, setRange] = useState("offset=0&limit=100");
   const onSight = useCallback((first: number, end: number) => {
     const offset = Math.max(0, Math.floor(first / block) - 1) * block;
@@ -86,8 +87,12 @@ export function WorkloadsPage({ caller, query }: { caller: Caller; query: Query 
   const isFiltered = Object.values(filters).some(Boolean);
 
   return (
-    <Page title="Workloads" beside={page.data && <span class="quiet total">{plural(page.data.total, "job")}</span>}>
-      <Filters caller={caller} query={query} />
+    <Page
+      title={isOwn ? "My jobs" : "Workloads"}
+      beside={page.data && <span class="quiet total">{plural(page.data.total, "job")}</span>}
+    >
+      {isOwn && <BudgetWarnings caller={caller} />}
+      {isOwn ? <div class="row"><Search query={query} /></div> : <Filters caller={caller} query={query} />}
       <div class="row" role="group" aria-label="Phases">
         {phases.map((one) => (
           <button
@@ -95,10 +100,12 @@ export function WorkloadsPage({ caller, query }: { caller: Caller; query: Query 
             aria-pressed={chosen.includes(one)}
             onClick={() => amend({ phase: toggled(chosen, one) })}
           >
-            {one} <b>{count(page.data?.phases[one] ?? 0)}</b>
+            {one} <b>{page.data ? count(page.data.phases[one] ?? 0) : "–"}</b>
           </button>
         ))}
-        {isFiltered && <a href={link(["workloads"], { sort: query.sort, order: query.order })}>Clear the filters</a>}
+        {isFiltered && (
+          <a href={link([isOwn ? "mine" : "workloads"], { sort: query.sort, order: query.order })}>Clear the filters</a>
+        )}
       </div>
       <Loaded resource={page}>
         {(data) => data.total > 0
@@ -114,8 +121,13 @@ export function WorkloadsPage({ caller, query }: { caller: Caller; query: Query 
           )
           : isFiltered
             ? <Notice title="No workload matches">Try fewer words, or clear the filters.</Notice>
-            : <Notice title="No workloads yet">Jobs with the label kueue.x-k8s.io/queue-name appear here.</Notice>}
+            : isOwn
+              ? <Notice title="You have no jobs"><a href={link(["workloads"])}>See those of others</a></Notice>
+              : <Notice title="No workloads yet">Jobs with the label kueue.x-k8s.io/queue-name appear here.</Notice>}
       </Loaded>
     </Page>
   );
 }
+
+export const WorkloadsPage = (props: { caller: Caller; query: Query }) => <JobList {...props} isOwn={false} />;
+export const MyJobsPage = (props: { caller: Caller; query: Query }) => <JobList {...props} isOwn />;

@@ -27,8 +27,10 @@ function options(box: HTMLElement, { lines, format, least, steps }: ChartProps):
   const style = getComputedStyle(box);
   const colour = (name: string) => style.getPropertyValue(`--${name}`).trim();
   const axis = { stroke: colour("quiet"), font: `11px ${style.fontFamily}`, ticks: { show: false } };
-  const clock = (time: number, step: number) =>
-    new Date(time * 1000).toLocaleTimeString("en-GB", { timeStyle: step < 60 ? "medium" : "short" });
+  const clock = (time: number, step: number) => new Date(time * 1000).toLocaleString("en-GB",
+    step >= 86_400 ? { day: "numeric", month: "short" }
+    : step > 21_600 ? { weekday: "short", hour: "2-digit", minute: "2-digit" }
+    : { timeStyle: step < 60 ? "medium" : "short" });
   return {
     width: box.clientWidth,
     height,

@@ -3,6 +3,8 @@ const paths = {
   queues: "M4 4h9v4H4zM8 8v10h4M8 12h4M12 10.5h8v3h-8zM12 16.5h8v3h-8z",
   workloads: "M9 6h11M9 12h11M9 18h11M4 6h1M4 12h1M4 18h1",
   calendar: "M4 6h16v14H4zM4 11h16M8 3v5M16 3v5",
+  mine: "M12 4a4 4 0 1 0 0 8 4 4 0 0 0 0-8zM5 20a7 5 0 0 1 14 0",
+  budgets: "M4 7h16v12H4zM4 7l12-3v3M16 13h.1",
   usage: "M5 20v-7M12 20V4M19 20V9",
   activity: "M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18zM12 7v5l3 2",
   theme: "M20 14a8 8 0 1 1-10-10 7 7 0 0 0 10 10z",

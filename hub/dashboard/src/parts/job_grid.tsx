@@ -19,7 +19,18 @@ interface Column {
   name: string;
   firstOrder?: "asc" | "desc";
   cell: (job: Job) => ComponentChildren;
+  /** How many characters its cell has. Absent if pages.css gives the width. */
+  length?: (job: Job) => number;
 }
+
+const phaseOf = (job: Job) => (job.message ? `${job.phase}: ${job.reason}` : job.phase);
+const textColumn = (title: string, name: "namespace" | "clusterQueue" | "cluster" | "user"): Column => ({
+  title,
+  name,
+  firstOrder: "asc",
+  cell: (job) => <span title={job[name]}>{job[name] || "–"}</span>,
+  length: (job) => job[name].length,
+});
 
 const columns: Column[] = [
   {
@@ -32,26 +43,53 @@ const columns: Column[] = [
         {job.kind !== "Job" && <> <span class="tag">{job.kind}</span></>}
       </>
     ),
+    length: (job) => job.name.length + (job.kind === "Job" ? 0 : job.kind.length + 2),
   },
-  { title: "Namespace", name: "namespace", firstOrder: "asc", cell: (job) => job.namespace },
+  textColumn("Namespace", "namespace"),
   {
     title: "Phase",
     name: "phase",
     firstOrder: "asc",
     cell: (job) => (
       <span title={job.message || job.reason}>
-        <Badge tone={phaseTones[job.phase]}>{job.message ? `${job.phase}: ${job.reason}` : job.phase}</Badge>
+        <Badge tone={phaseTones[job.phase]}>{phaseOf(job)}</Badge>
       </span>
     ),
+    length: (job) => phaseOf(job).length + 3,
   },
-  { title: "Queue", name: "clusterQueue", firstOrder: "asc", cell: (job) => job.clusterQueue || "–" },
-  { title: "Cluster", name: "cluster", firstOrder: "asc", cell: (job) => job.cluster || "–" },
-  { title: "User", name: "user", firstOrder: "asc", cell: (job) => <span title={job.user}>{job.user || "–"}</span> },
-  { title: "Requests", name: "requests", cell: (job) => requests(job.requests) },
+  textColumn("Queue", "clusterQueue"),
+  textColumn("Cluster", "cluster"),
+  textColumn("User", "user"),
+  {
+    title: "Requests",
+    name: "requests",
+    cell: (job) => requests(job.requests),
+    length: (job) => requests(job.requests).length,
+  },
   { title: "Pods", name: "pods", firstOrder: "desc", cell: (job) => count(job.pods) },
   { title: "Priority", name: "priority", firstOrder: "desc", cell: (job) => job.priority },
   { title: "Created", name: "created", firstOrder: "desc", cell: (job) => <Age time={job.createdAt} /> },
 ];
+
+/** Where the reader was in the list that was shown last. */
+let lastPlace = { identity: "", scrolled: 0, chosen: 0 };
+
+/** That place, if the browser has come back to this step of its history, and else the top. */
+function firstPlace(identity: string) {
+  const hasComeBack = history.state === "list" && lastPlace.identity === identity;
+  history.replaceState("list", "");
+  return hasComeBack ? lastPlace : { identity, scrolled: 0, chosen: 0 };
+}
+
+/** Each column's share goes by its longest text so far, so that none is cut beside a half-empty one. */
+function useWidths(jobs: Job[]): Record<string, { flexBasis: string } | undefined> {
+  const longest = useRef<Record<string, number>>({}).current;
+  return Object.fromEntries(columns.flatMap(({ title, name, length }) => {
+    if (!length) return [];
+    longest[name] = Math.max(longest[name] ?? title.length, ...jobs.map(length));
+    return [[name, { flexBasis: `${longest[name] * 7.5 + 16}px` }]];
+  }));
+}
 
 interface JobGridProps {
   /** Rows that are in sight but not in it are drawn blank. */
@@ -66,9 +104,12 @@ interface JobGridProps {
 
 export function JobGrid({ page, identity, sort, order, onSort, onSight }: JobGridProps) {
   const box = useRef<HTMLDivElement>(null);
-  const [scrolled, setScrolled] = useState(0);
+  const [start] = useState(() => firstPlace(identity));
+  const [scrolled, setScrolled] = useState(start.scrolled);
   const [room, setRoom] = useState(0);
-  const [chosen, setChosen] = useState(0);
+  const [chosen, setChosen] = useState(start.chosen);
+  const widths = useWidths(page.items);
+  const hasBegun = useRef(false);
 
   const { total } = page;
   const height = Math.min(total * rowHeight, tallest);
@@ -88,10 +129,15 @@ export function JobGrid({ page, identity, sort, order, onSort, onSight }: JobGri
     return () => observer.disconnect();
   }, []);
   useLayoutEffect(() => {
-    box.current?.scrollTo({ top: 0 });
-    setScrolled(0);
-    setChosen(0);
-  }, [identity]);
+    const place = hasBegun.current ? { scrolled: 0, chosen: 0 } : start;
+    hasBegun.current = true;
+    box.current?.scrollTo({ top: place.scrolled });
+    setScrolled(place.scrolled);
+    setChosen(place.chosen);
+  }, [identity, start]);
+  useLayoutEffect(() => {
+    lastPlace = { identity, scrolled, chosen };
+  });
   useLayoutEffect(() => onSight(first, end), [onSight, first, end]);
 
   function onKeyDown(event: KeyboardEvent) {
@@ -119,7 +165,7 @@ export function JobGrid({ page, identity, sort, order, onSort, onSight }: JobGri
     rows.push(
       <div key={index} id={`row-${index}`} role="row" aria-rowindex={index + 2} aria-selected={index === cursor}>
         {columns.map(({ name, cell }) => (
-          <div role="gridcell" class={name}>{job ? cell(job) : <i class="blank" />}</div>
+          <div role="gridcell" class={name} style={widths[name]}>{job ? cell(job) : <i class="blank" />}</div>
         ))}
       </div>,
     );
@@ -142,7 +188,7 @@ export function JobGrid({ page, identity, sort, order, onSort, onSight }: JobGri
           const direction = name !== sort ? undefined : order === "asc" ? "ascending" : "descending";
           const next = direction ? (order === "asc" ? "desc" : "asc") : firstOrder;
           return (
-            <div role="columnheader" class={name} aria-sort={direction}>
+            <div role="columnheader" class={name} style={widths[name]} aria-sort={direction}>
               {next ? <button onClick={() => onSort(name, next)}>{title}</button> : title}
             </div>
           );

@@ -65,7 +65,7 @@ export function Choices({ label, options, chosen, onChoose }: ChoicesProps) {
 interface FilterProps {
   label: string;
   all: string;
-  options: string[];
+  options: readonly string[];
   value: string | undefined;
   onChoose: (option: string) => void;
 }
