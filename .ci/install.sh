@@ -84,6 +84,8 @@ need_provider() {
 
 need_browser() {
   [[ -n ${CHROMIUM:-} ]] || command -v chromium >/dev/null || need_packages chromium
+  [[ -n ${FIREFOX:-} ]] || command -v firefox-esr >/dev/null || command -v firefox >/dev/null ||
+    need_packages firefox-esr
 }
 
 # Only unpacked, since installing Debian's package would also start a Prometheus server.
@@ -195,7 +197,8 @@ need_fleet_tools() {
   need_pytest
   need_packages openssl
   need_provider
-  need_provider
+  need_dashboard_tools
+  need_browser
   need_postgresql
   need_kube_programs etcd kube-apiserver kube-controller-manager kube-scheduler kubectl helm
 }
