@@ -44,6 +44,7 @@ it("calls a drain off by cordoning, and says when a cluster has been drained", (
   await page.getByLabel("Move the jobs").selectOption("now");
   await confirm(page, "Drain");
   await sees(card(page, "us-east"), /Drained.*0 jobs/);
+  assert.match(fleet.berthctl("clusters").stdout, /us-east +Connected,Drained/);
   await sees(region(page, "Needs attention"), /vision.*No job can start, as every cluster is cordoned/);
   await press(page, "Uncordon us-east");
   await confirm(page, "Uncordon");

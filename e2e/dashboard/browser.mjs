@@ -49,7 +49,7 @@ export async function withPage(browser, origin, use, options = {}) {
   try {
     await use(page, faults);
   } catch (error) {
-    console.error(`At ${page.url()}:\n${await page.locator("body").innerText()}`, faults);
+    console.error(`At ${page.url()}:\n${(await page.locator("body").innerText()).replace(/\s+/g, " ")}`, faults);
     throw error;
   } finally {
     await context.close();

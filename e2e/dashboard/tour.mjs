@@ -2,7 +2,9 @@
 import assert from "node:assert/strict";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { announces, dialog, gone, isInPhase, main, requireTool, sees, shows, tabTo, withDashboard } from "./browser.mjs";
+import {
+  announces, dialog, gone, isInPhase, main, requireTool, sees, shows, tabTo, withDashboard,
+} from "./browser.mjs";
 
 const axe = requireTool("axe-core");
 const looks = {

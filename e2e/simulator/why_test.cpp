@@ -73,6 +73,21 @@ TEST_F(Why, FreeRoomThatASelectorRulesOutIsNoRoom) {
   EXPECT_THAT(why("job1"), AllOf(Not(HasSubstr("has room")), HasSubstr("team/job0")));
 }
 
+TEST_F(Why, AWorkerWhoseQueueCoversNoGpusHasNoRoomForThem) {
+  make_fleet(8, {8});
+  create_queue(api(manager),
+               {.quota = {{"a100", 8}},
+                .checks = {std::string(federation_check)},
+                .more = R"({"resourceGroups": [{"coveredResources": ["cpu", "nvidia.com/gpu"], "flavors": [
+      {"name": "a100", "resources": [{"name": "cpu", "nominalQuota": 8},
+                                     {"name": "nvidia.com/gpu", "nominalQuota": 8}]}]}]})"_json});
+  run();
+  start({.name = "job", .more = R"({"spec": {"template": {"spec": {"containers": [{"name": "main", "image": "train",
+      "resources": {"requests": {"nvidia.com/gpu": 1}, "limits": {"nvidia.com/gpu": 1}}}]}}}})"_json});
+  EXPECT_THAT(string_at(ask_why("job"), {"summary"}), StartsWith("Can never run"));
+  EXPECT_THAT(why("job"), AllOf(Not(HasSubstr("has room")), HasSubstr("nvidia.com/gpu")));
+}
+
 TEST_F(Why, ALoanIsShownAcrossCohorts) {
   make_fleet(0);
   api(manager).create(manifest(api::kinds::cohort, "lab", {{"parentName", "org"}}));

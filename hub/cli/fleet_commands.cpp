@@ -62,7 +62,8 @@ std::string troubles_of(const Json& answer, std::string_view is_well) {
 }
 
 std::string status_of(const Json& cluster) {
-  const std::string& maintenance = string_at(cluster, {"maintenance"});
+  std::string maintenance = string_at(cluster, {"maintenance"});
+  if (maintenance == "Draining" && int_at(cluster, {"placed"}) == 0) maintenance = "Drained";
   return (bool_at(cluster, {"isConnected"}) == true ? "Connected" : string_at(cluster, {"reason"})) +
          (maintenance.empty() ? "" : ',' + maintenance);
 }

@@ -92,12 +92,11 @@ Json row_of(hub::Hub& hub, const api::MultiKueueCluster& cluster, const Placed& 
                {"accelerators", accelerators_of(worker)},
                {"quota", Json::array()}};
   const api::MultiKueueClusterSpec& spec = cluster.spec;
-  const char* drain = placed.all > 0 ? "Draining" : "Drained";
   item.update({{"labels", cluster.metadata.labels},
                {"cost", spec.cost},
                {"drainDeadline", spec.drain_deadline ? Json(format_time(*spec.drain_deadline)) : Json()},
                {"maintenance", spec.forgotten        ? "Forgotten"
-                               : spec.drain_deadline ? drain
+                               : spec.drain_deadline ? "Draining"
                                : spec.cordoned       ? "Cordoned"
                                                      : ""}});
   for (const api::ClusterQuota& quota : load.quota) {

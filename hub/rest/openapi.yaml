@@ -495,7 +495,7 @@ components:
               version: *text
               labels: {type: object, additionalProperties: *text}
               cost: *whole
-              maintenance: {type: string, enum: ["", Cordoned, Draining, Drained, Forgotten]}
+              maintenance: {type: string, enum: ["", Cordoned, Draining, Forgotten], description: "Draining while it has a deadline, also once no job is left."}
               hasJoined: {type: boolean, description: An agent has had this name.}
               lostSince: *moment
               drainDeadline: *moment

@@ -126,7 +126,7 @@ export interface Cluster {
   hasJoined: boolean;
   lostSince: string | null;
   labels: Record<string, string>;
-  maintenance: "" | "Cordoned" | "Draining" | "Drained" | "Forgotten";
+  maintenance: "" | "Cordoned" | "Draining" | "Forgotten";
   drainDeadline: string | null;
   reason: string;
   message: string;

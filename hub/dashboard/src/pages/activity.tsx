@@ -20,7 +20,7 @@ export function ActivityPage() {
         {({ items }) => items.length === 0
           ? <Notice title="Nothing has been done yet">Stopping a job or holding a queue is recorded here.</Notice>
           : (
-            <div class="card scrolls">
+            <div class="card scrolls" tabIndex={0}>
               <table>
                 <thead><tr><th>When</th><th>Who</th><th>Action</th><th>Target</th></tr></thead>
                 <tbody>

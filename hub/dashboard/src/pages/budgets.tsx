@@ -24,7 +24,11 @@ export function BudgetsPage({ caller, query: { namespace } }: { caller: Caller; 
     >
       <Loaded resource={budgets}>
         {({ items }) => items.length > 0
-          ? <div class="cards">{[...items].sort(byUrgency).map((one) => <BudgetCard key={one.name} budget={one} />)}</div>
+          ? (
+            <div class="cards">
+              {[...items].sort(byUrgency).map((one) => <BudgetCard key={one.name} budget={one} />)}
+            </div>
+          )
           : <Notice title="No budgets">A queue, a namespace or a user can have one, in hours or in money.</Notice>}
       </Loaded>
     </Page>

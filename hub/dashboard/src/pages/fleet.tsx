@@ -28,7 +28,8 @@ function chosenClusters(clusters: Cluster[], { find = "", state }: Query): Clust
     [name, ...Object.entries(labels).map((pair) => pair.join("=")), ...quota.map((one) => one.flavor)].join(" ");
   const rank = (cluster: Cluster) => states.indexOf(stateOf(cluster));
   return clusters
-    .filter((one) => (!state || stateOf(one) === state) && words.every((word) => textOf(one).toLowerCase().includes(word)))
+    .filter((one) => !state || stateOf(one) === state)
+    .filter((one) => words.every((word) => textOf(one).toLowerCase().includes(word)))
     .sort((a, b) => rank(a) - rank(b) || (rank(a) === 0 ? b.placed - a.placed : 0));
 }
 

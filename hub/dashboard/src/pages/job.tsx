@@ -104,6 +104,8 @@ function Timeline({ story }: { story: Story }) {
   );
 }
 
+const toneOfExit = (code: number, phase: string): Tone => (code === 0 ? "good" : phase === "Stopped" ? "idle" : "bad");
+
 function Attempt({ name, evidence }: { name: JobName; evidence: Evidence }) {
   const { attempt, cluster, pods, events, podsLeftOut } = evidence;
   const told = (...parts: (string | false | undefined)[]) => printable(parts.filter(Boolean).join(" · "));
@@ -113,7 +115,7 @@ function Attempt({ name, evidence }: { name: JobName; evidence: Evidence }) {
         <h3>How attempt {attempt} ended{cluster && ` on ${cluster}`}</h3>
         <a href={jobLink(name, { tab: "logs", attempt: String(attempt) })}>Its last lines</a>
       </div>
-      <div class="scrolls">
+      <div class="scrolls" tabIndex={0}>
         <table>
           <thead><tr><th>Pod</th><th>Container</th><th>Exit code</th><th>Reason</th></tr></thead>
           <tbody>
@@ -123,7 +125,7 @@ function Attempt({ name, evidence }: { name: JobName; evidence: Evidence }) {
                 <td>{one.name}</td>
                 <td>
                   {typeof one.exitCode === "number"
-                    ? <Badge tone={one.exitCode === 0 ? "good" : pod.phase === "Stopped" ? "idle" : "bad"}>{one.exitCode}</Badge>
+                    ? <Badge tone={toneOfExit(one.exitCode, pod.phase)}>{one.exitCode}</Badge>
                     : "–"}
                 </td>
                 <td>
@@ -178,7 +180,7 @@ function Manifests({ name }: { name: JobName }) {
     <Loaded resource={manifests}>
       {({ items }) => items.map(({ kind, name: own, yaml }) => (
         <section key={kind} class="card" aria-label={`${kind} as YAML`}>
-          <div class="row apart"><h3>{kind} {own}</h3><CopyButton text={yaml} /></div>
+          <div class="row apart"><h2>{kind} {own}</h2><CopyButton text={yaml} /></div>
           <pre class="code" tabIndex={0}>
             {yaml.trimEnd().split("\n").map((line) => <YamlLine text={printable(line)} />)}
           </pre>

@@ -72,7 +72,7 @@ function Box({ box, namespace, isOwn }: { box: Placed; namespace: string; isOwn:
       <text class="more" x={x + 12} y={y + height + 12}>{more.filter(Boolean).join(", ")}</text>
     </g>
   );
-  return box.exists && !isOwn ? <a href={jobLink({ namespace, name, kind })} aria-label={name}>{drawn}</a> : drawn;
+  return box.exists && !isOwn ? <a href={jobLink({ namespace, name, kind })}>{drawn}</a> : drawn;
 }
 
 export function ChainCard({ chain, namespace }: { chain: Chain; namespace: string }) {

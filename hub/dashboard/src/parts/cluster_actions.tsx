@@ -10,6 +10,9 @@ import { CopyButton } from "./widgets";
 
 const isForgotten = (cluster: Cluster) => cluster.maintenance === "Forgotten";
 
+export const maintenanceOf = ({ maintenance, placed }: Cluster) =>
+  maintenance === "Draining" && placed === 0 ? "Drained" : maintenance;
+
 interface Step {
   label: string;
   applies: (cluster: Cluster) => boolean;
@@ -21,7 +24,7 @@ interface Step {
 const steps = {
   Cordon: {
     label: "Cordon",
-    applies: ({ maintenance }) => maintenance === "" || maintenance === "Draining",
+    applies: (cluster) => ["", "Draining"].includes(maintenanceOf(cluster)),
     text: "It gets no more jobs. Those that it has run to their end, and none is moved.",
   },
   Drain: {
@@ -53,7 +56,8 @@ type Verb = keyof typeof steps;
 export const isReplaced = (cluster: Cluster): boolean => cluster.isConnected && cluster.stranded > 0;
 
 function standing(cluster: Cluster): string {
-  const { isConnected, hasJoined, lostSince, placed, stranded, maintenance, drainDeadline } = cluster;
+  const { isConnected, hasJoined, lostSince, placed, stranded, drainDeadline } = cluster;
+  const maintenance = maintenanceOf(cluster);
   const link = isConnected ? "It is connected"
     : !hasJoined ? "No agent has joined it"
     : lostSince ? `It has not been connected since ${moment(lostSince)}` : "It is not connected";

@@ -1,18 +1,19 @@
 import { amount, byScarcity, count, moment, plural } from "../format";
 import { link } from "../route";
 import type { Cluster } from "../types";
-import { ClusterActions, isReplaced } from "./cluster_actions";
+import { ClusterActions, isReplaced, maintenanceOf } from "./cluster_actions";
 import { Age, Badge, Bar } from "./widgets";
 
 export function ClusterCard({ cluster, mayMaintain }: { cluster: Cluster; mayMaintain: boolean }) {
   const { name, isConnected, lostSince, placed, stranded } = cluster;
+  const maintenance = maintenanceOf(cluster);
   const quota = [...cluster.quota].sort((a, b) => byScarcity(a.resource, b.resource));
   return (
     <article class={`card cluster ${isConnected ? "" : "away"}`} aria-label={name}>
       <div class="row apart">
         <h3><a href={link(["clusters", name])}>{name}</a></h3>
         <span class="row">
-          {cluster.maintenance && <Badge tone="warn">{cluster.maintenance}</Badge>}
+          {maintenance && <Badge tone="warn">{maintenance}</Badge>}
           {isReplaced(cluster) && <Badge tone="bad">Replaced</Badge>}
           <Badge tone={isConnected ? "good" : "bad"}>{isConnected ? "Connected" : "Not connected"}</Badge>
         </span>
@@ -47,7 +48,7 @@ export function ClusterCard({ cluster, mayMaintain }: { cluster: Cluster; mayMai
         );
       })}
       {isConnected && quota.length === 0 && <p class="quiet">It has no quota. Give it a ClusterQueue.</p>}
-      {cluster.maintenance === "Draining" && cluster.drainDeadline && (
+      {maintenance === "Draining" && cluster.drainDeadline && (
         <p class="quiet fine">Jobs are moved away from {moment(cluster.drainDeadline)}.</p>
       )}
       <div class="row apart foot">

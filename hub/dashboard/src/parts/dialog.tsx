@@ -74,7 +74,7 @@ export function Dialog({ title, confirm, children }: DialogProps) {
     if (!underWay.current) return;
     announce(underWay.current.withdraw()
       ? "Withdrawn. Nothing was done."
-      : `That has been sent, and cannot be withdrawn. The hub begins it within ${actionSeconds} seconds or not at all.`);
+      : `It has been sent, and cannot be withdrawn. The hub begins it within ${actionSeconds} seconds or not at all.`);
   }
 
   return (

@@ -6,7 +6,8 @@ import { Badge } from "./widgets";
 
 const mostNamed = 3;
 
-const Severity = ({ of }: { of: Finding }) => <Badge tone={of.severity === "error" ? "bad" : "warn"}>{of.severity}</Badge>;
+const Severity = ({ of }: { of: Finding }) =>
+  <Badge tone={of.severity === "error" ? "bad" : "warn"}>{of.severity}</Badge>;
 const Told = ({ text, fix }: Finding) => <span>{text}<br /><span class="quiet">{fix}</span></span>;
 
 /** By cause, and errors first. */

@@ -7,7 +7,8 @@ import { Dialog, field, openDialog } from "./dialog";
 import { Loaded } from "./states";
 
 const hasEnded = (job: Job) => job.phase === "Succeeded" || job.phase === "Failed";
-const standing = (job: Job) => `It is ${job.phase}${job.cluster && job.phase !== "Inactive" ? ` on ${job.cluster}` : ""}.`;
+const standing = (job: Job) =>
+  `It is ${job.phase}${job.cluster && job.phase !== "Inactive" ? ` on ${job.cluster}` : ""}.`;
 
 function PriorityDialog({ first }: { first: Job }) {
   const [job, act] = useAction(first, ["uid", "priority"]);
@@ -51,7 +52,10 @@ function StopDialog({ first }: { first: Job }) {
   const run = (errand: Errand) => act(errand, jobUrl(job, "stop"));
   const hasPods = ["Starting", "Running", "Stopping"].includes(job.phase);
   return (
-    <Dialog title={`Stop ${job.name}?`} confirm={hasEnded(job) ? undefined : { label: "Stop job", isDrastic: true, run }}>
+    <Dialog
+      title={`Stop ${job.name}?`}
+      confirm={hasEnded(job) ? undefined : { label: "Stop job", isDrastic: true, run }}
+    >
       <p>
         {standing(job)} {hasPods && "Its pods are ended, and work that they have not saved is lost. "}
         {!hasEnded(job) && "It stays out of its queue until resumed."}

@@ -25,7 +25,8 @@ export function momentIn(time: string, timeZone: string): string {
 
 function monthsAgo(months: number, timeZone: string): string {
   const part = (options: Intl.DateTimeFormatOptions) => Number(formatter(timeZone, options).format());
-  return new Date(Date.UTC(part({ year: "numeric" }), part({ month: "numeric" }) - 1 - months)).toISOString().slice(0, 7);
+  const start = Date.UTC(part({ year: "numeric" }), part({ month: "numeric" }) - 1 - months);
+  return new Date(start).toISOString().slice(0, 7);
 }
 
 interface PeriodProps {
@@ -66,7 +67,11 @@ export function Period({ since, until, month, timeZone }: PeriodProps) {
             amend({ since: first, until: isDate(value) ? shifted(value, 1) : undefined, month: undefined })}
         />
       </label>
-      <select aria-label="Time zone" value={timeZone} onChange={(event) => amend({ timeZone: event.currentTarget.value })}>
+      <select
+        aria-label="Time zone"
+        value={timeZone}
+        onChange={(event) => amend({ timeZone: event.currentTarget.value })}
+      >
         {[...zones].map((zone) => <option key={zone}>{zone}</option>)}
       </select>
     </div>
