@@ -17,7 +17,7 @@ it("a job's page draws its chain, follows it live, and leads along it", async (t
     await page.goto(`/#/workloads/research/train?token=${fleet.token}`);
     const chain = page.getByRole("region", { name: "Chain", exact: true });
     const why = page.getByRole("region", { name: "Why", exact: true });
-    const box = (name) => chain.getByRole("link", { name, exact: true });
+    const box = (name) => chain.getByRole("link", { name: new RegExp(`^${name}\\b`) });
     const left = async (name) => (await box(name).boundingBox()).x;
     await sees(why, "it waits for prepare to succeed");
     await chain.getByRole("img", { name: "alarm runs after the failure of train" }).waitFor();

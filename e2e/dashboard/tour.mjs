@@ -48,7 +48,9 @@ export function inspectPages(browser, hub, name, pages, chosenLooks = Object.key
         const folder = process.env.BERTH_SCREENSHOTS;
         if (!folder) continue;
         mkdirSync(folder, { recursive: true });
-        await page.screenshot({ path: join(folder, `${name}-${look}-${place.replace(/\W+/g, "-")}.png`) });
+        const path = join(folder, `${name}-${look}-${place.replace(/\W+/g, "-")}.png`);
+        // Hiding the caret takes an inline style, which the page's policy forbids.
+        await page.screenshot({ path, caret: "initial" });
       }
     }
     assert.deepEqual(faults, []);
