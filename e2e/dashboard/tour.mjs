@@ -46,11 +46,10 @@ export function inspectPages(browser, hub, name, pages, chosenLooks = Object.key
         await gone(page.locator(".loading").first());
         faults.push(...(await faultsOf(page)).map((fault) => `/${place}, ${look}: ${fault}`));
         const folder = process.env.BERTH_SCREENSHOTS;
-        if (!folder) continue;
+        // For a picture in Firefox, Playwright adds an inline style, which the page's policy forbids.
+        if (!folder || browser.browserType().name() !== "chromium") continue;
         mkdirSync(folder, { recursive: true });
-        const path = join(folder, `${name}-${look}-${place.replace(/\W+/g, "-")}.png`);
-        // Hiding the caret takes an inline style, which the page's policy forbids.
-        await page.screenshot({ path, caret: "initial" });
+        await page.screenshot({ path: join(folder, `${name}-${look}-${place.replace(/\W+/g, "-")}.png`) });
       }
     }
     assert.deepEqual(faults, []);

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import json
 import os
 import subprocess
@@ -28,6 +29,10 @@ def lab(fleet: Fleet) -> Iterator[Fleet]:
         yield own
 
 
+def hub_url(fleet: Fleet) -> str:
+    return (fleet.manager.folder / "state" / "hub-url").read_text().strip()
+
+
 def submit_jobs(team: Team, api: Client) -> None:
     """`train` runs on the node, and `typo` cannot pull its image."""
     train, typo = team.job("train"), team.job("typo")
@@ -52,8 +57,7 @@ def test_both_browsers_serve_an_admin_and_a_tenant(lab: Fleet) -> None:
     admin = account(team, "admin", "clusterrolebinding", team.name, "--clusterrole=berth-batch-admin")
     tenant = account(team, "user", "rolebinding", "user", "--clusterrole=berth-batch-user")
     submit_jobs(team, Client(manager.port, tenant, str(manager.folder / "apiserver.crt")))
-    tour = {"url": (manager.folder / "state" / "hub-url").read_text().strip(), "namespace": team.name,
-            "adminToken": admin, "tenantToken": tenant}
+    tour = {"url": hub_url(lab), "namespace": team.name, "adminToken": admin, "tenantToken": tenant}
     subprocess.run(["node", ROOT / "e2e" / "dashboard" / "kubernetes.mjs"], check=True, timeout=600,
                    env=os.environ | {"BERTH_TOUR": json.dumps(tour)})
     assert len(team.runs("train")) == 3, "each browser has stopped and resumed it"
@@ -62,6 +66,9 @@ def test_both_browsers_serve_an_admin_and_a_tenant(lab: Fleet) -> None:
 def test_the_hub_may_remove_a_cluster(lab: Fleet) -> None:
     run(lab.manager, BERTHCTL, "join-token", "mistyped")
     eventually("the hub knows it", lambda: "mistyped" in run(lab.manager, BERTHCTL, "clusters"))
-    route = "/apis/api.berth.dev/v1/hubs/berth/proxy/berth/v1/clusters/mistyped/maintenance"
-    assert lab.manager.api.request("POST", route, {"action": "remove"})["action"] == "Removed"
+    secret = lab.manager.api.get("Secret", "berth-hub-ca", "berth-system") or {}
+    (ca_file := lab.folder / "hub.crt").write_bytes(base64.b64decode(secret["data"]["ca.crt"]))
+    token = account(Team(lab, "default"), "remover", "clusterrolebinding", "remover", "--clusterrole=berth-batch-admin")
+    hub = Client(int(hub_url(lab).rsplit(":", 1)[1]), token, str(ca_file))
+    assert hub.request("POST", "/berth/v1/clusters/mistyped/maintenance", {"action": "remove"})["action"] == "Removed"
     assert not lab.manager.api.get("MultiKueueCluster", "mistyped")
