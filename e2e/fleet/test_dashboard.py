@@ -22,8 +22,8 @@ from rig.waiting import eventually
 
 @pytest.fixture(scope="module")
 def lab(fleet: Fleet) -> Iterator[Fleet]:
-    """With one worker, which follows its one node."""
-    with fleet.another(1, {}) as own:
+    """With one worker, which follows its one node. A job that cannot start stays there."""
+    with fleet.another(1, {"featureGates": {"DisableWaitForPodsReady": True}}) as own:
         add_node(own.workers[0], "node", {}, {"cpu": "4", "pods": "110"}, [])
         own.reinstall(own.workers[0], "teams.clusterQueue=fleet", "teams.followNodes=true")
         yield own
