@@ -1,4 +1,4 @@
-foreach(folder shares workers federation inspect joining hosted_agent hosting overview simulate access sign_in rest
+foreach(folder shares billing workers federation inspect joining hosted_agent hosting overview simulate access sign_in rest
                dashboard server cli notifications delivery)
   add_subdirectory(${folder})
 endforeach()

@@ -113,6 +113,8 @@ void Committer::work() {
     // A group that has failed stays as it is, since it may turn out to have been committed.
     for (const bool is_new = group.empty(); is_new && !submitted_.empty() && group.size() < max_batches_per_commit;) {
       if (!group.empty() && (group.back().kind == Kind::last || submitted_.front().kind == Kind::last)) break;
+      // Reads run after their group's commit.
+      if (!group.empty() && group.back().kind == Kind::read && submitted_.front().kind != Kind::read) break;
       group.push_back(std::move(submitted_.front()));
       submitted_.pop_front();
     }

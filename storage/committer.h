@@ -44,8 +44,8 @@ class Committer {
 
   /// Either may be null. With no batch, `done` tells that everything submitted before is durable.
   void submit(Batch batch, system::Task done);
-  /// The query runs once everything submitted before is durable, and its failure holds nothing up. It fails at once
-  /// while there is a fault.
+  /// The query runs once everything submitted before is durable, and sees nothing submitted later. Its failure holds
+  /// nothing up. It fails at once while there is a fault.
   void read(Batch query, Done done);
   /// The batch is tried once, in a transaction of its own. If it succeeds, nothing after it is ever run or
   /// acknowledged.

@@ -83,13 +83,16 @@ Result<std::int64_t> drop(Database& database, Tallies& tallies, std::size_t inde
                           Database::Parameters parameters) {
   const RowKind& kind = row_kinds[index];
   std::int64_t count = 0;
-  const Result<> dropped = database.run(fmt::format("DELETE FROM {} WHERE {} AND {} RETURNING {}, {}", kind.table,
-                                                    kind.condition, condition, kind.id, size_sql(database, kind)),
-                                        parameters, [&](const Row& row) {
-                                          ++count;
-                                          if (row.integer(0) <= tallies[index].counted_to)
-                                            tallies[index].bytes -= row.integer(1);
-                                        });
+  std::int64_t latest = 0;
+  Result<> dropped = database.run(fmt::format("DELETE FROM {} WHERE {} AND {} RETURNING {}, {}, {}", kind.table,
+                                              kind.condition, condition, kind.id, size_sql(database, kind), kind.time),
+                                  parameters, [&](const Row& row) {
+                                    ++count;
+                                    latest = std::max(latest, row.integer(2));
+                                    if (row.integer(0) <= tallies[index].counted_to)
+                                      tallies[index].bytes -= row.integer(1);
+                                  });
+  if (dropped && count > 0 && kind.table == "usage") dropped = note_usage_pruned(database, Time(Duration(latest)));
   if (!dropped) return std::unexpected(dropped.error());
   // SQLite gives the ids of a table's last rows out again.
   const Result<std::int64_t> last =
@@ -103,7 +106,9 @@ Result<std::int64_t> drop(Database& database, Tallies& tallies, std::size_t inde
   return count;
 }
 
-Result<bool> drop_old_rows(Time older_than, Database& database, Tallies& tallies) {
+Result<bool> drop_old_rows(Time now, Duration age, Database& database, Tallies& tallies) {
+  if (Result<bool> has_unsummed = sum_new_usage(database); has_unsummed != false) return has_unsummed;
+  if (Result<bool> has_dropped = drop_sums_before(database, oldest_sums(now)); has_dropped != false) return has_dropped;
   bool has_more = false;
   for (std::size_t i = 0; i < tallies.size(); ++i) {
     const RowKind& kind = row_kinds[i];
@@ -111,7 +116,7 @@ Result<bool> drop_old_rows(Time older_than, Database& database, Tallies& tallies
         drop(database, tallies, i,
              fmt::format("{1} IN (SELECT {1} FROM {0} WHERE {2} < ?1 ORDER BY {2} LIMIT ?2)", kind.table, kind.id,
                          kind.time),
-             {older_than.time_since_epoch().count(), rows_per_step});
+             {(now - age).time_since_epoch().count(), rows_per_step});
     if (!count) return std::unexpected(count.error());
     has_more |= *count > 0;
   }
@@ -119,6 +124,7 @@ Result<bool> drop_old_rows(Time older_than, Database& database, Tallies& tallies
 }
 
 Result<bool> drop_excess_rows(std::int64_t most_bytes, Database& database, Tallies& tallies) {
+  if (Result<bool> has_unsummed = sum_new_usage(database); has_unsummed != false) return has_unsummed;
   const std::int64_t total = std::transform_reduce(tallies.begin(), tallies.end(), std::int64_t{0}, std::plus(),
                                                    [](const Tally& tally) { return tally.bytes; });
   for (std::size_t i = 0; i < tallies.size(); ++i) {
@@ -145,8 +151,8 @@ Result<bool> drop_excess_rows(std::int64_t most_bytes, Database& database, Talli
 
 }  // namespace
 
-void HistoryPruner::prune(Time older_than, std::int64_t most_bytes, system::Task done) {
-  repeat(std::bind_front(drop_old_rows, older_than), true, [this, most_bytes, done = std::move(done)]() mutable {
+void HistoryPruner::prune(Time now, Duration age, std::int64_t most_bytes, system::Task done) {
+  repeat(std::bind_front(drop_old_rows, now, age), true, [this, most_bytes, done = std::move(done)]() mutable {
     repeat(count_new_rows, false, [this, most_bytes, done = std::move(done)]() mutable {
       repeat(std::bind_front(drop_excess_rows, most_bytes), true, std::move(done));
     });
@@ -173,7 +179,9 @@ void HistoryPruner::repeat(const Step& step, bool is_writing, system::Task done)
         outcome && progress->has_more ? repeat(step, is_writing, std::move(done)) : done();
       });
   if (!is_writing) return committer_.read(std::move(work), std::move(go_on));
-  committer_.submit(std::move(work), [go_on = std::move(go_on)]() mutable { go_on(Result<>()); });
+  usage_.between_readings(lifetime_.guard([this, work = std::move(work), go_on = std::move(go_on)]() mutable {
+    committer_.submit(std::move(work), [go_on = std::move(go_on)]() mutable { go_on(Result<>()); });
+  }));
 }
 
 std::int64_t HistoryPruner::bytes_of(const QueueChanges& changes) {

@@ -3,8 +3,6 @@
 namespace berth::storage {
 namespace {
 
-constexpr std::int64_t rows_per_step = 2000;
-
 Time time_in(const Row& row, int column) { return Time(Duration(row.integer(column))); }
 
 }  // namespace
@@ -28,7 +26,8 @@ Result<> store(Database& database, const QueueChanges& changes) {
   }
   for (const UsageRow& row : changes.usage) {
     // After a restart an attempt is known only as a whole, so what was stored of it before stays as it is.
-    run("INSERT INTO usage VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11) ON CONFLICT DO NOTHING",
+    run(R"(INSERT INTO usage (ended, uid, started, attempt_started, namespace, queue, cluster_queue, "user", cluster, )"
+        "outcome, shares) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11) ON CONFLICT DO NOTHING",
         {row.end.time_since_epoch().count(), row.uid, row.start.time_since_epoch().count(),
          row.attempt_start.time_since_epoch().count(), row.namespace_, row.queue, row.cluster_queue, row.user,
          row.cluster, row.outcome, row.shares});
@@ -95,28 +94,6 @@ void QueueStore::read_history_of_last(std::string namespace_, std::string name, 
 void QueueStore::read_actions(std::int64_t limit, OnHistory done) {
   select_history("event = 'Action' ORDER BY id DESC LIMIT CAST(?1 AS INTEGER)", std::to_string(limit), "",
                  std::move(done));
-}
-
-void QueueStore::read_usage_after(Cursor cursor, Time until, std::function<void(const UsageRow&)> on_row,
-                                  std::function<void(const Result<>&)> done) {
-  const auto page = std::make_shared<std::pair<std::vector<UsageRow>, Cursor>>();
-  auto query = [page, cursor, until](Database& database) {
-    page->first.clear();
-    return database.run(
-        "SELECT uid, namespace, queue, cluster_queue, \"user\", cluster, attempt_started, started, ended, outcome, "
-        "shares, rowid FROM usage WHERE (ended, rowid) > (?1, ?2) AND ended <= ?3 ORDER BY ended, rowid LIMIT ?4",
-        {cursor.first, cursor.second, until.time_since_epoch().count(), rows_per_step}, [&](const Row& row) {
-          page->first.push_back({row.text(0), row.text(1), row.text(2), row.text(3), row.text(4), row.text(5),
-                                 time_in(row, 6), time_in(row, 7), time_in(row, 8), row.text(9), row.text(10)});
-          page->second = {row.integer(8), row.integer(11)};
-        });
-  };
-  committer_.read(std::move(query), lifetime_.guard([this, page, until, on_row = std::move(on_row),
-                                                     done = std::move(done)](const Result<>& outcome) {
-    if (!outcome) return done(outcome);
-    for (const UsageRow& row : page->first) on_row(row);
-    std::cmp_less(page->first.size(), rows_per_step) ? done({}) : read_usage_after(page->second, until, on_row, done);
-  }));
 }
 
 }  // namespace berth::storage

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <limits>
 #include <string>
 #include <vector>
 
@@ -33,25 +32,11 @@ class QueueStore {
   void read_history_of_last(std::string namespace_, std::string name, OnHistory done);
   /// The latest first.
   void read_actions(std::int64_t limit, OnHistory done);
-  /// The rows that end after `since` and no later than `until`, in the order of their ends. They are read in small
-  /// steps, and `on_row` runs on the loop.
-  void read_usage(Time since, Time until, std::function<void(const UsageRow&)> on_row,
-                  std::function<void(const Result<>&)> done) {
-    read_usage_after({since.time_since_epoch().count(), std::numeric_limits<std::int64_t>::max()}, until,
-                     std::move(on_row), std::move(done));
-  }
 
  private:
-  /// A usage row's end and rowid.
-  using Cursor = std::pair<std::int64_t, std::int64_t>;
-
-  void read_usage_after(Cursor cursor, Time until, std::function<void(const UsageRow&)> on_row,
-                        std::function<void(const Result<>&)> done);
-
   void select_history(std::string_view condition, std::string first, std::string second, OnHistory done);
 
   Committer& committer_;
-  system::Lifetime lifetime_;
 };
 
 }  // namespace berth::storage

@@ -33,6 +33,16 @@ CREATE TABLE usage (
 CREATE INDEX usage_by_end ON usage (ended);
 CREATE INDEX history_of_actions ON history (id) WHERE event = 'Action';
 CREATE INDEX history_by_name ON history (namespace, name) WHERE event IN ('Placed', 'Admitted', 'Action');
+)",
+                                                  R"(
+ALTER TABLE usage ADD COLUMN is_summed INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX usage_to_sum ON usage (ended) WHERE is_summed = 0;
+CREATE TABLE usage_sums (
+  started INTEGER NOT NULL, cluster_queue TEXT NOT NULL, namespace TEXT NOT NULL, user TEXT NOT NULL,
+  cluster TEXT NOT NULL, flavor TEXT NOT NULL, resource TEXT NOT NULL, figures TEXT NOT NULL,
+  UNIQUE (started, cluster_queue, namespace, user, cluster, flavor, resource));
+CREATE INDEX usage_sums_by_start ON usage_sums (started);
+INSERT INTO named_values SELECT 'usage-begins', CAST(ended AS TEXT) FROM usage ORDER BY ended LIMIT 1;
 )"};
 
 // The same tables. `rowid` is spelt out, and keys are ordered by their bytes, as in SQLite.
@@ -63,6 +73,17 @@ CREATE TABLE usage (
 CREATE INDEX usage_by_end ON usage (ended, rowid);
 CREATE INDEX history_of_actions ON history (id) WHERE event = 'Action';
 CREATE INDEX history_by_name ON history (namespace, name) WHERE event IN ('Placed', 'Admitted', 'Action');
+)",
+                                                    R"(
+ALTER TABLE usage ADD COLUMN is_summed BIGINT NOT NULL DEFAULT 0;
+CREATE INDEX usage_to_sum ON usage (ended, rowid) WHERE is_summed = 0;
+CREATE TABLE usage_sums (
+  started BIGINT NOT NULL, cluster_queue TEXT NOT NULL, namespace TEXT NOT NULL, "user" TEXT NOT NULL,
+  cluster TEXT NOT NULL, flavor TEXT NOT NULL, resource TEXT NOT NULL, figures TEXT NOT NULL,
+  rowid BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+  UNIQUE (started, cluster_queue, namespace, "user", cluster, flavor, resource));
+CREATE INDEX usage_sums_by_start ON usage_sums (started, rowid);
+INSERT INTO named_values SELECT 'usage-begins', CAST(ended AS TEXT) FROM usage ORDER BY ended LIMIT 1;
 )"};
 static_assert(std::size(postgres_migrations) == std::size(sqlite_migrations));
 
@@ -105,6 +126,19 @@ std::vector<Table> tables(std::size_t version) {
                     {"cluster"},
                     {"outcome"},
                     {"shares"}}});
+  }
+  if (version >= 3) {
+    all.back().columns.push_back({"is_summed", true});
+    all.push_back({"usage_sums",
+                   "rowid",
+                   {{"started", true},
+                    {"cluster_queue"},
+                    {"namespace"},
+                    {"user"},
+                    {"cluster"},
+                    {"flavor"},
+                    {"resource"},
+                    {"figures"}}});
   }
   return all;
 }

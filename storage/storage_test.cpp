@@ -133,7 +133,7 @@ TEST_P(Storage, ReadsUsageInStepsAndCountsNoStretchTwice) {
   const auto count = [&](Duration since, Duration until) {
     int found = 0;
     bool is_done = false;
-    queue_->read_usage(
+    usage_->read_rows(
         Time(since), Time(until), [&](const UsageRow&) { ++found; },
         [&](const Result<>& read) { is_done = read.has_value(); });
     await([&] { return is_done; });

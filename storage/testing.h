@@ -89,6 +89,7 @@ class StoreTest : public testing::Test {
   void close() {
     home_.reset();
     pruner_.reset();
+    usage_.reset();
     queue_.reset();
     committer_.reset();
   }
@@ -97,7 +98,8 @@ class StoreTest : public testing::Test {
     committer_ = std::make_unique<Committer>(loop_, std::move(settings));
     committer_->attach(open_database(path_).value());
     queue_ = std::make_unique<QueueStore>(*committer_);
-    pruner_ = std::make_unique<HistoryPruner>(*committer_);
+    usage_ = std::make_unique<UsageStore>(*committer_);
+    pruner_ = std::make_unique<HistoryPruner>(*committer_, *usage_);
     home_ = EmbeddedHome::open(loop_, *committer_).value();
   }
   /// A connection that takes nothing over.
@@ -112,7 +114,7 @@ class StoreTest : public testing::Test {
   }
   void prune(Time older_than, std::int64_t most_bytes) {
     bool is_pruned = false;
-    pruner_->prune(older_than, most_bytes, [&] { is_pruned = true; });
+    pruner_->prune(older_than, {}, most_bytes, [&] { is_pruned = true; });
     await([&] { return is_pruned; });
   }
   void run_sql(const std::string& sql) {
@@ -143,6 +145,7 @@ class StoreTest : public testing::Test {
   system::EventLoop loop_;
   std::unique_ptr<Committer> committer_;
   std::unique_ptr<QueueStore> queue_;
+  std::unique_ptr<UsageStore> usage_;
   std::unique_ptr<HistoryPruner> pruner_;
   std::unique_ptr<EmbeddedHome> home_;
 };

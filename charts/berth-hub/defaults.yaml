@@ -175,7 +175,7 @@ certManager:
   # Such as {kind: ClusterIssuer, name: fleet-ca}. It must fill in ca.crt. Without one, the webhooks' is self-signed.
   issuerRef: {}
 
-# For how long timelines, last lines, usage and actions are kept.
+# For how long timelines, last lines and actions are kept. Daily sums of usage stay for 25 months.
 historyRetention: 720h
 # How much of those is kept, such as 4Gi. Empty for 40% of the volume, or 20Gi in PostgreSQL.
 historySize: ""

@@ -6,6 +6,7 @@
 #include "common/admission/fit/prospects.h"
 #include "common/admission/holds.h"
 #include "common/admission/model/kept_room.h"
+#include "common/admission/model/users.h"
 #include "common/admission/node_report.h"
 #include "common/admission/outlook.h"
 #include "common/admission/plans.h"
@@ -16,6 +17,8 @@
 
 namespace berth::admission {
 namespace {
+
+constexpr Duration ageing_interval = std::chrono::minutes(1);
 
 /// The queue's cells in the order of its spec, then those that are in use though the spec no longer has them.
 std::vector<const Cell*> reported_cells(const Queue& queue) {
@@ -103,6 +106,10 @@ struct Engine::Parts {
       quota_objects.retry_all();
     }
     if (quota_objects.places.settle()) retry_restricted_queues();
+    if (now >= next_ageing) {
+      next_ageing = now + ageing_interval;
+      for (auto& [name, queue] : quota_objects.queues()) age_users(queue, now);
+    }
     plans.choose();
     refresh();
     plans.announce(decisions);
@@ -126,6 +133,7 @@ struct Engine::Parts {
   Plans plans;
   Windows windows;
   Scheduler scheduler;
+  Time next_ageing;
 };
 
 Engine::Engine(const api::Configuration& configuration) : parts_(std::make_unique<Parts>(configuration)) {}
@@ -350,6 +358,36 @@ const api::StringMap* Engine::labels_of_node(const std::string& name) const {
   const std::map<std::string, Host>& hosts = parts_->quota_objects.hosts.all();
   const auto it = hosts.find(name);
   return it != hosts.end() && it->second.exists ? &it->second.labels : nullptr;
+}
+
+std::int64_t Engine::pending_of(const std::string& cluster_queue, std::uint64_t user) const {
+  std::int64_t pending = 0;
+  const Queue* queue = parts_->settled_queue(cluster_queue);
+  for (const LocalQueue* local_queue :
+       queue != nullptr ? std::span(queue->local_queues) : std::span<LocalQueue* const>()) {
+    if (const auto it = local_queue->pending_by_user.find(user); it != local_queue->pending_by_user.end())
+      pending += it->second;
+  }
+  return pending;
+}
+
+std::vector<RecentUse> Engine::recent_use() const {
+  std::vector<RecentUse> uses;
+  for (const auto& [name, queue] : parts_->quota_objects.queues()) {
+    for (const auto& [id, user] : queue.users) uses.push_back({name, id, user.past_share, user.past_until});
+  }
+  return uses;
+}
+
+void Engine::restore(std::span<const RecentUse> uses) {
+  for (const RecentUse& use : uses) {
+    Queue* queue = parts_->settled_queue(use.cluster_queue);
+    if (queue == nullptr) continue;
+    User& user = queue->users[use.user];
+    user.past_share = use.share;
+    user.past_until = use.time;
+    queue->are_scores_stale = true;
+  }
 }
 
 std::vector<Decision> Engine::schedule(Time now) {

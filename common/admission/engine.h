@@ -166,6 +166,12 @@ class Engine {
   /// The workloads that count as pending there, parked or not, in the order of their turns.
   [[nodiscard]] std::vector<WorkloadId> queue_order(const std::string& cluster_queue) const;
 
+  /// How many workloads of that `SchedulingHints::user` are pending there.
+  [[nodiscard]] std::int64_t pending_of(const std::string& cluster_queue, std::uint64_t user) const;
+  /// For storing, and for `restore` in a later run. That passes over queues which do not exist.
+  [[nodiscard]] std::vector<RecentUse> recent_use() const;
+  void restore(std::span<const RecentUse> uses);
+
   /// Those that hold quota there.
   [[nodiscard]] std::vector<WorkloadId> holders(const std::string& cluster_queue) const;
   /// Sets the counts, reservation, usage and fair sharing figures, and leaves the conditions alone.

@@ -6,6 +6,7 @@
 
 #include "common/admission/fit/choices.h"
 #include "common/admission/fit/planner.h"
+#include "common/admission/model/users.h"
 #include "common/admission/node_report.h"
 #include "common/admission/waiting.h"
 
@@ -148,6 +149,7 @@ class Explainer {
       return set(Cause::not_its_turn, fmt::format("waiting for its turn in ClusterQueue {}", queue_->name));
     }
 
+    if (const std::optional<UserExcess> excess = user_excess_of(workload_, *queue_)) return explain_cap(*excess);
     if (assignment.closure != nullptr)
       return set(Cause::no_quota, fmt::format("it would not end before the maintenance {}", assignment.closure->name));
     meets_protection_ = assignment.has_met_protection && !assignment.is_viable();
@@ -167,6 +169,16 @@ class Explainer {
     if (!assignment.victims.empty()) {
       result_.cause = workload_.state == State::preempting ? Cause::awaiting_victims : Cause::needs_preemption;
     }
+  }
+
+  void explain_cap(const UserExcess& excess) {
+    const std::string& resource = names_.resources.name(excess.resource);
+    const auto text_of = [&](Amount amount) { return api::quantity_of(resource, saturated(amount)).str(); };
+    result_.is_hopeless = excess.needed > excess.cap;
+    set(Cause::user_cap, fmt::format("ClusterQueue {} gives each user at most {} {}, and {}", queue_->name,
+                                     text_of(excess.cap), resource,
+                                     result_.is_hopeless ? "it needs " + text_of(excess.needed)
+                                                         : "its user's other jobs hold " + text_of(excess.held)));
   }
 
   [[nodiscard]] std::string why_no_opening() const {

@@ -7,6 +7,7 @@
 #include "common/admission/fit/clearing.h"
 #include "common/admission/fit/planner.h"
 #include "common/admission/model/backfill.h"
+#include "common/admission/model/users.h"
 #include "common/admission/waiting.h"
 #include "common/admission/workload_set.h"
 
@@ -72,7 +73,7 @@ Plans::Claim Plans::claim_of(const Workload& workload) const {
 bool Plans::may_keep_plan(const Workload& workload) const {
   const Queue* queue = workload.local_queue->queue;
   if (!workload.is_active || !workload.local_queue->feeds_queue() || !queue->is_open() ||
-      (!queue->spec.backfill && !workload.is_put_off))
+      (!queue->spec.backfill && !workload.is_put_off) || user_excess_of(workload, *queue))
     return false;
   // A reservation for which no cluster has room goes back, and the plan then goes on.
   return workload.holding != nullptr ? !workload.hints.is_admitted : !workload.hints.is_held_back;
@@ -82,7 +83,8 @@ bool Plans::could_run(const Workload& workload) {
   const Queue& queue = *workload.queue;
   const Plan plan = make_plan(*workload.shape, queue, {});
   const std::vector<std::int32_t> counts = fewest_counts(*plan.shape);
-  return workload.local_queue->is_welcome && std::ranges::any_of(choices_of(plan, counts), [&](const Choice& choice) {
+  return workload.local_queue->is_welcome && !user_excess_of(workload, queue) &&
+         std::ranges::any_of(choices_of(plan, counts), [&](const Choice& choice) {
            Assignment wanted{.counts = counts, .flavors = choice.flavors};
            return !plan.places_pods ||
                   (form_gangs(plan, queue, wanted) &&
@@ -128,6 +130,25 @@ void Plans::end(Workload& workload) {
   changed_.push_back(workload.id);
 }
 
+void Plans::drop_heavier_users(const Queue& queue, std::vector<std::pair<Claim, Workload*>>& claims) {
+  if (claims.empty()) return;
+  std::vector<std::pair<double, const Workload*>> rivals;
+  for (const Workload* workload : front_of(queue)) {
+    if (!workload->hold) rivals.emplace_back(user_score_of(*workload, queue), workload);
+  }
+  std::ranges::sort(rivals, {}, [](const auto& rival) { return std::pair(rival.first, rival.second->sequence); });
+  // By priority.
+  std::map<std::int32_t, double> lightest;
+  for (const auto& [score, workload] : rivals) {
+    if (!lightest.contains(workload->priority) && could_run(*workload)) lightest[workload->priority] = score;
+  }
+  std::erase_if(claims, [&](const auto& claim) {
+    const auto least = lightest.find(claim.second->priority);
+    return least != lightest.end() && claim.second->hints.timing->promised == Time{} &&
+           user_score_of(*claim.second, queue) > least->second;
+  });
+}
+
 void Plans::choose_in(Queue& queue) {
   for (bool has_given = queue.is_open(); std::exchange(has_given, false);) {
     std::vector<std::pair<Claim, Workload*>> claims;
@@ -137,6 +158,7 @@ void Plans::choose_in(Queue& queue) {
       if (!workload->hold && workload->hints.timing->team.empty() && (outranks || due_time(*workload) <= calendar_.now))
         claims.emplace_back(claim_of(*workload), workload);
     }
+    if (queue.spec.per_user.fair_order) drop_heavier_users(queue, claims);
     std::ranges::sort(claims, {}, &std::pair<Claim, Workload*>::first);
     const auto next = std::ranges::find_if(claims, [&](const auto& claim) { return makes_way_for(*claim.second); });
     has_given = next != claims.end();

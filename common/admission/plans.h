@@ -47,6 +47,8 @@ class Plans {
   [[nodiscard]] bool may_keep_plan(const Workload& workload) const;
   [[nodiscard]] bool could_run(const Workload& workload);
   [[nodiscard]] bool makes_way_for(const Workload& workload);
+  /// A plan would let them pass the jobs of whoever has used less.
+  void drop_heavier_users(const Queue& queue, std::vector<std::pair<Claim, Workload*>>& claims);
   void choose_in(Queue& queue);
   void give(Workload& workload);
   void end(Workload& workload);

@@ -204,6 +204,10 @@ void QuotaObjects::set_spec(Queue& queue, const api::ClusterQueueSpec& spec) {
   queue.spec = spec;
   queue.minimum_run_time = spec.minimum_run_time;
   queue.reclaim_delay = spec.reclaim_delay;
+  queue.user_caps.clear();
+  for (const auto& [resource, most] : spec.per_user.max_resources)
+    queue.user_caps[names.resources.id(resource)] = api::amount_of(resource, most);
+  queue.are_scores_stale |= !queue.users.empty() || spec.per_user.fair_order;
   queue.quotas = quotas_of(spec.resource_groups);
   queue.weight = weight_of(spec.fair_sharing);
   queue.ignores_uncovered = ignores_uncovered_;

@@ -356,7 +356,8 @@ bool Scheduler::conclude_failure(Entry& entry) {
     return false;
   }
   workload.resumption.reset();
-  if (entry.verdict == Verdict::skipped || queue.is_strict()) return false;
+  // One user's cap must not hold up the others.
+  if (entry.verdict == Verdict::skipped || (queue.is_strict() && !entry.assignment.is_capped)) return false;
   queue.root->tree.has_passed_over_flavors |= entry.follows_skip;
   park(queue, *workload.lane);
   return true;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "common/admission/model/backfill.h"
+#include "common/admission/model/users.h"
 
 namespace berth::admission {
 namespace {
@@ -15,6 +16,7 @@ void drop_if_unused(Queue& queue, const Lane& lane) {
 void open(Queue& queue, Lane& lane) {
   if (!std::exchange(lane.is_parked, false) || lane.waiting.empty()) return;
   if (queue.orders_by_usage && lane.key->local_queue != nullptr) lane.score = lane.key->local_queue->score;
+  lane.user_score = user_score_of(lane.waiting.top(), queue);
   queue.ready.push(lane);
 }
 
@@ -23,9 +25,9 @@ Lane& join_lane(Queue& queue, Workload& workload) {
   const Timing& timing = *workload.hints.timing;
   const bool is_loner = workload.hold || workload.is_put_off || timing.promised != Time{};
   const auto limit_class = static_cast<std::int32_t>(4 * std::log2(static_cast<double>(timing.limit.count() + 1)));
-  const auto [it, is_new] = queue.lanes.try_emplace({workload.shape.get(), workload.priority, own, workload.excluded,
-                                                     is_loner ? workload.sequence : 0, limit_class, timing.yields,
-                                                     timing.is_entitled, *workload.hints.shunned_places});
+  const auto [it, is_new] = queue.lanes.try_emplace(
+      {workload.shape.get(), workload.priority, own, workload.excluded, is_loner ? workload.sequence : 0, limit_class,
+       timing.yields, timing.is_entitled, *workload.hints.shunned_places, workload.hints.user});
   Lane& lane = it->second;
   if (is_new) {
     lane.key = &it->first;
@@ -38,6 +40,7 @@ Lane& join_lane(Queue& queue, Workload& workload) {
   if (lane.is_parked) return lane;
   if (was_empty) {
     lane.score = queue.orders_by_usage ? own->score : 0;
+    lane.user_score = user_score_of(workload, queue);
     queue.ready.push(lane);
   } else if (&lane.waiting.top() == &workload) {
     queue.ready.update(lane);
@@ -111,7 +114,8 @@ void refile(Workload& workload, Arrival arrival, DirtyTrees& dirty_trees) {
 Workload* head_of(Queue& queue) {
   if (std::exchange(queue.are_scores_stale, false)) {
     for (Lane* lane : queue.ready.items()) {
-      if (lane->key->local_queue != nullptr) lane->score = lane->key->local_queue->score;
+      if (queue.orders_by_usage && lane->key->local_queue != nullptr) lane->score = lane->key->local_queue->score;
+      lane->user_score = user_score_of(lane->waiting.top(), queue);
     }
     queue.ready.reorder();
   }
@@ -164,6 +168,9 @@ bool has_earlier_turn(const Queue& queue, const Workload& a, const Workload& b) 
   if (is_favoured(queue, a) != is_favoured(queue, b)) return is_favoured(queue, a);
   if (queue.orders_by_usage && a.local_queue->score != b.local_queue->score) {
     return a.local_queue->score < b.local_queue->score;
+  }
+  if (queue.spec.per_user.fair_order && a.priority == b.priority) {
+    if (const double one = user_score_of(a, queue), other = user_score_of(b, queue); one != other) return one < other;
   }
   return goes_before(a, b);
 }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "common/admission/model/topology_assignment.h"
+#include "common/admission/model/users.h"
 #include "common/admission/waiting.h"
 
 namespace berth::admission {
@@ -96,6 +97,7 @@ std::unique_ptr<Holding> WorkloadSet::new_holding(Queue& queue, const Workload& 
 void WorkloadSet::tally(Workload& workload, int sign) {
   LocalQueue& local_queue = *workload.local_queue;
   quota_objects_.note_change(local_queue);
+  if (workload.hints.user != 0) tally_user(workload, sign, quota_objects_.calendar.now);
   if (workload.holding == nullptr) {
     if (workload.is_active) local_queue.pending += sign;
     return;
@@ -223,12 +225,16 @@ void WorkloadSet::set_hints(Workload& workload, const SchedulingHints& hints) {
   if (workload.holding == nullptr) {
     quota_objects_.dirty_trees.is_calendar_stale |= workload.is_planned();
     lift(workload);
+    const bool has_new_user = workload.hints.user != hints.user;
+    if (has_new_user) tally(workload, -1);
     adopt(workload, hints);
+    if (has_new_user) tally(workload, 1);
     workload.resumption.reset();
     return refile(workload, Arrival::opens_lane, quota_objects_.dirty_trees);
   }
   if ((workload.hints.eviction_cost == EvictionCost::unreachable) !=
-      (hints.eviction_cost == EvictionCost::unreachable)) {
+          (hints.eviction_cost == EvictionCost::unreachable) ||
+      workload.hints.is_expendable != hints.is_expendable) {
     quota_objects_.dirty_trees.retry(*workload.holding->queue);
     quota_objects_.dirty_trees.are_holds_stale = true;
   }

@@ -79,7 +79,7 @@ inline constexpr Kind leader_worker_group{berth_group, "v1", "LeaderWorkerGroup"
 [[nodiscard]] inline bool is_view(const Kind& kind) { return kind.group == berth_group && kind.plural.empty(); }
 /// Whether its CRD comes with Berth.
 [[nodiscard]] inline bool is_custom(const Kind& kind) {
-  return kind.group == kueue_group || &kind == &kinds::capacity_reservation;
+  return kind.group == kueue_group || (kind.group == berth_group && !is_view(kind));
 }
 
 /// Makes a kind known for the rest of the process, under one address however often it is declared. Its texts are

@@ -1,5 +1,6 @@
 // The list of the kinds that the embedded home serves.
 
+#include "common/api/billing.h"
 #include "common/api/kinds.h"
 #include "common/api/notifications.h"
 
@@ -21,6 +22,8 @@ std::span<const Kind* const> known_kinds() {
                                         &capacity_reservation,
                                         &notification_destination,
                                         &notification_rule,
+                                        &price_list,
+                                        &budget,
                                         &event,
                                         &namespace_,
                                         &node,

@@ -133,6 +133,30 @@ struct ReclaimDelay {
   bool operator==(const ReclaimDelay&) const = default;
 };
 
+struct FairOrder {
+  Duration half_life = std::chrono::hours(24);
+  bool operator==(const FairOrder&) const = default;
+};
+
+struct PriorityGrant {
+  std::vector<std::string> users;
+  std::vector<std::string> groups;
+  std::optional<std::int32_t> max_priority;
+  bool operator==(const PriorityGrant&) const = default;
+};
+
+struct PerUser {
+  ResourceList max_resources;
+  std::optional<std::int32_t> max_waiting;
+  std::optional<FairOrder> fair_order;
+  std::optional<std::int32_t> max_priority;
+  std::vector<PriorityGrant> priority_grants;
+  bool operator==(const PerUser&) const = default;
+
+  /// Whether the engine must know whose each workload is.
+  [[nodiscard]] bool counts_users() const { return !max_resources.empty() || max_waiting || fair_order; }
+};
+
 struct ClusterQueueSpec {
   std::vector<ResourceGroup> resource_groups;
   std::string cohort_name;
@@ -151,6 +175,7 @@ struct ClusterQueueSpec {
   RunLimit run_limit;
   MinimumRunTime minimum_run_time;
   std::optional<ReclaimDelay> reclaim_delay;
+  PerUser per_user;
   bool operator==(const ClusterQueueSpec&) const = default;
 };
 

@@ -15,6 +15,7 @@ constexpr std::pair<ReasonCode, std::string_view> words[] = {
     {owner_not_found, "OwnerNotFound"},
     {dependency_never_satisfied, "DependencyNeverSatisfied"},
     {dependency, "Dependency"},
+    {over_budget, "OverBudget"},
     {pending, "Pending"},
     {waiting, "Waiting"},
     {inadmissible, "Inadmissible"},

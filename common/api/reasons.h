@@ -26,6 +26,7 @@ enum class ReasonCode : std::uint8_t {
   admission_gated,
   restored,
   dependency,
+  over_budget,
 
   // Why it is evicted.
   preempted,

@@ -90,6 +90,8 @@ struct Copy {
   std::vector<Json> carried_objects;
   /// The annotation that it was created with, and what that says.
   std::optional<std::pair<std::string, Placement>> shown;
+  /// It is from before this run of the agent.
+  bool was_found = false;
   /// A create has been sent, so the object may exist although it has not been seen.
   bool may_exist = false;
   /// Of the object on this cluster, once seen.

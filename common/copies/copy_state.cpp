@@ -51,7 +51,8 @@ Copy ordered_copy(const protocol::JobRef& job, Placement placement, Json object)
 
 Copy found_copy(const protocol::JobRef& job, Placement placement, std::string uid, Stage stage) {
   const protocol::Report report{.job = job, .attempt = placement.attempt, .stage = stage};
-  return {.placement = std::move(placement), .may_exist = true, .uid = std::move(uid), .report = report};
+  return {
+      .placement = std::move(placement), .was_found = true, .may_exist = true, .uid = std::move(uid), .report = report};
 }
 
 void refuse_start(Uplink& uplink, const protocol::Start& start, std::string why) {

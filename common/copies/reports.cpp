@@ -48,7 +48,8 @@ void send_introduction(Uplink& uplink, Copy& copy) {
 }
 
 void send_end(Uplink& uplink, Copy& copy, Stage stage) {
-  copy.report = {.job = copy.report.job, .attempt = copy.placement.attempt, .stage = stage};
+  copy.report = {
+      .job = copy.report.job, .attempt = copy.placement.attempt, .stage = stage, .usage = std::move(copy.report.usage)};
   if (copy.placement.stop) {
     copy.report.cause = copy.placement.stop->reason;
     copy.report.message = copy.placement.stop->message;

@@ -385,7 +385,7 @@ void QueueMetrics::measure_idle(const control::ClusterModel& model) {
   for (const control::WorkloadEntry* entry : model.summaries.holders()) {
     const control::WorkloadSummary& row = entry->summary();
     if (!row.is_listed || row.phase != ShownPhase::starting || model.now - row.started_at < usual_start) continue;
-    for (const control::Share& share : row.span->intervals.back().shares) {
+    for (const protocol::Share& share : row.span->intervals.back().shares) {
       meter_.add(
           {"berth_idle_workload_resource", "What a job holds that was admitted over two minutes ago and does not run."},
           {{"cluster_queue", row.cluster_queue.str()},

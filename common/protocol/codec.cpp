@@ -242,6 +242,7 @@ void fields(OneOf<Hello> auto& m, auto& io) {
   io.may("resumes", m.resumes);
   io.may("plans", m.plans);
   io.may("allowsExec", m.allows_exec);
+  io.may("meters", m.meters);
   io.may("time", m.time);
 }
 void fields(OneOf<Synced> auto&, auto&) {}
@@ -314,6 +315,18 @@ void fields(OneOf<AvoidedNodes> auto& m, auto& io) { io.need("nodes", m.nodes); 
 
 void fields(OneOf<ClearNode> auto& m, auto& io) { io.need("name", m.name); }
 
+void fields(OneOf<Share> auto& m, auto& io) {
+  io.need("flavor", m.flavor);
+  io.need("resource", m.resource);
+  io.need("amount", m.amount);
+}
+void fields(OneOf<UsageInterval> auto& m, auto& io) {
+  io.need("start", m.start);
+  io.may("end", m.end);
+  io.may("shares", m.shares);
+  io.may("runningSince", m.running_since);
+  io.may("presumed", m.is_presumed);
+}
 void fields(OneOf<Report> auto& m, auto& io) {
   io.need("job", m.job);
   io.need("attempt", m.attempt);
@@ -329,6 +342,7 @@ void fields(OneOf<Report> auto& m, auto& io) {
   io.may("volumes", m.volumes);
   io.may("resized", m.resized);
   io.may("evidence", m.evidence);
+  io.may("usage", m.usage);
   io.may("revision", m.revision);
 }
 void fields(OneOf<admission::NodeRoom> auto& m, auto& io) {
@@ -454,7 +468,7 @@ class Writer {
       out_.string(value);
     } else if constexpr (OneOf<T, bool>) {
       out_.boolean(value);
-    } else if constexpr (OneOf<T, Json, api::StringMap> || std::integral<T>) {
+    } else if constexpr (OneOf<T, Json, api::StringMap, double> || std::integral<T>) {
       out_.tree(value);
     } else if constexpr (OneOf<T, SharedJson> || is_optional<T>) {
       write(*value);
@@ -502,6 +516,10 @@ class Reader {
     if constexpr (OneOf<T, bool>) {
       if (!json.is_boolean()) return fail(": must be true or false");
       value = json.get<bool>();
+    } else if constexpr (OneOf<T, double>) {
+      constexpr double largest = 1e19;
+      if (!json.is_number() || json < 0 || json > largest) return fail(": must be a number from 0 to 1e19");
+      value = json.get<double>();
     } else if constexpr (std::integral<T>) {
       const auto number = int_at(json, {});
       if (!number || !std::in_range<T>(*number)) return fail(": must be a whole number in range");
@@ -642,5 +660,13 @@ Result<std::optional<Message>> decode(const Json& json) {
 
 template Result<std::optional<ToAgent>> decode(const Json& json);
 template Result<std::optional<ToHub>> decode(const Json& json);
+
+void print(const Usage& usage, JsonWriter& out) { Writer(out).write(usage); }
+
+Result<Usage> decode_usage(const Json& json) {
+  Usage usage;
+  if (const Result<> done = Reader::read(json, usage); !done) return fail("usage" + done.error().message);
+  return usage;
+}
 
 }  // namespace berth::protocol

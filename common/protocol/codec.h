@@ -18,5 +18,7 @@ template <class Message>
 
 void print(const JobRef& job, JsonWriter& out);
 [[nodiscard]] Result<JobRef> decode_job_ref(const Json& json);
+void print(const Usage& usage, JsonWriter& out);
+[[nodiscard]] Result<Usage> decode_usage(const Json& json);
 
 }  // namespace berth::protocol

@@ -16,6 +16,7 @@
 #include "common/base/time.h"
 #include "common/json/shared_json.h"
 #include "common/protocol/pod_state.h"
+#include "common/protocol/usage.h"
 
 /// What hub and agent say to each other; docs/protocol.md describes the conversation. Every message states how
 /// things are or should be, never a step, so any of them may be repeated.
@@ -237,6 +238,8 @@ struct Hello {
   bool plans = false;
   /// It takes a Reach, as its cluster's admin allows that.
   bool allows_exec = false;
+  /// Its Reports have their `usage`.
+  bool meters = false;
   /// By its clock. An agent that gives it takes planned holds, a Calendar and Inquiries.
   std::optional<Time> time;
 };
@@ -336,6 +339,8 @@ struct Report {
   std::int64_t revision = 0;
   /// Once on each link: how the attempt's pods ended, and their last lines.
   Json evidence;
+  /// From an agent that `meters`, once the copy exists. It is closed when the copy holds no more quota.
+  Usage usage;
 
   bool operator==(const Report&) const = default;
 };

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/api/billing.h"
 #include "common/api/names.h"
 #include "common/api/notifications.h"
 #include "common/api/schema/conversion.h"
@@ -37,6 +38,8 @@ constexpr const api::Kind* creation_order[] = {&kinds::namespace_,
                                                &kinds::capacity_reservation,
                                                &kinds::notification_destination,
                                                &kinds::notification_rule,
+                                               &kinds::price_list,
+                                               &kinds::budget,
                                                &kinds::workload,
                                                &kinds::job};
 

@@ -1,7 +1,8 @@
 # For the manager: four teams share the GPUs of workers that joined with --follow-nodes. See docs/nodes.md.
 # Each kind of GPU, such as H100 and A100, becomes a flavor by itself. Each team is guaranteed a share of each kind,
 # borrows what others leave idle, and takes its own back when it needs it. Large jobs get a planned start, and
-# jobs with a run limit fill the gaps: see docs/backfill.md.
+# jobs with a run limit fill the gaps: see docs/backfill.md. Within a team, whoever has used least goes first, and each
+# user has caps: see docs/people.md.
 apiVersion: v1
 kind: List
 items:
@@ -27,6 +28,7 @@ items:
       preemption: {reclaimWithinCohort: Any, withinClusterQueue: LowerPriority}
       fairSharing: {weight: 1}
       backfill: {}
+      perUser: {fairOrder: {}, maxResources: {nvidia.com/gpu: 256}, maxWaiting: 10000}
       resourceGroups:
         - coveredResources: [cpu, memory, ephemeral-storage, nvidia.com/gpu]
           flavors:

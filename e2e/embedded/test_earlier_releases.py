@@ -3,7 +3,7 @@
 import gzip
 import json
 
-from rig.local_fleet import condition, run
+from rig.local_fleet import condition, eventually, run
 from rig.paths import ROOT
 
 FIXTURES = ROOT / "storage" / "testdata"
@@ -35,10 +35,22 @@ def assert_is_whole(fleet):
     assert fleet.get("mkc", "us-east")["status"]["agent"]["keyFingerprint"]
 
 
+def assert_has_usage(fleet, fixture):
+    """The job that is done has a row, which is in the sums however old it is."""
+    def sums():
+        lines = fleet.berthctl("backup", "-").splitlines()
+        return [json.loads(line) for line in lines[lines.index('{"table":"usage_sums"}') + 1:-1]]
+
+    rows = eventually(f"the usage of {fixture.name} is summed", sums)
+    assert sum(json.loads(row[-1])[0] for row in rows if row[-2] == "cpu") > 0
+
+
 def test_every_stored_format_opens_whole(start_fleet):
     for fixture in sorted(FIXTURES.glob("*.gz")):
         fleet = start_on(start_fleet, fixture)
         assert_is_whole(fleet)
+        if fixture.name != "schema-1.db.gz":
+            assert_has_usage(fleet, fixture)
     header = json.loads(fleet.berthctl("backup", "-").partition("\n")[0])
     wanted = [f"schema-{n + 1}.db.gz" for n in range(header["schemaVersion"])]
     wanted += [f"backup-{n + 1}.ndjson.gz" for n in range(header["version"])]

@@ -54,6 +54,8 @@ def cases(namespace: str) -> dict[str, list[Case]]:
         "/berth/v1/jobs": scoped,
         "/berth/v1/changes": scoped,
         "/berth/v1/usage": scoped,
+        "/berth/v1/budgets": scoped,
+        "/berth/v1/namespaces/{namespace}/priorities": [Case(READERS)],
         "/berth/v1/queues": scoped,
         JOB: [Case(READERS)],
         f"{JOB}/why": [Case(READERS)],
@@ -104,7 +106,8 @@ def object_cases(namespace: str, job: str) -> Iterator[tuple[str, str, frozenset
     """A method and a path, and who is not refused. Writes are dry runs."""
     kueue = "/apis/kueue.x-k8s.io/v1beta2"
     for group, plural, name, writers in (("/apis/batch/v1", "jobs", job, USERS), (kueue, "workloads", "x", ADMINS),
-                                         (kueue, "localqueues", "x", ADMINS), ("/api/v1", "events", "x", OWNER)):
+                                         (kueue, "localqueues", "x", ADMINS), ("/api/v1", "events", "x", OWNER),
+                                         ("/apis/berth.dev/v1", "notificationrules", "x", USERS)):
         collection = f"{group}/namespaces/{namespace}/{plural}"
         for path in (collection, f"{collection}?watch=true", f"{collection}/{name}"):
             yield "GET", path, READERS
@@ -115,7 +118,8 @@ def object_cases(namespace: str, job: str) -> Iterator[tuple[str, str, frozenset
         if plural != "events":
             yield "PATCH", f"{collection}/{name}/status?dryRun=All", OWNER
     for collection in (f"{kueue}/clusterqueues", f"{kueue}/multikueueclusters", f"{kueue}/workloadpriorityclasses",
-                       "/api/v1/namespaces"):
+                       "/api/v1/namespaces", "/apis/berth.dev/v1/budgets", "/apis/berth.dev/v1/pricelists",
+                       "/apis/berth.dev/v1/notificationdestinations"):
         yield "GET", collection, FLEET_READERS
         yield "POST", f"{collection}?dryRun=All", OWNER
         for method in ("PUT", "PATCH", "DELETE"):

@@ -2,7 +2,6 @@
 
 #include "common/observe/queue_metrics.h"
 #include "e2e/simulator/pod_story.h"
-#include "hub/overview/history.h"
 
 namespace berth::simulator {
 namespace {
@@ -81,9 +80,7 @@ TEST_P(Starting, TimeHeldIsToldFromTimeRunning) {
   EXPECT_EQ(condition("a", "PodsInTrouble", "status"), "");
   here().finish("a", 0);
   run();
-  auto tally = overview::UsageTally::create("queue", Time{}, model().now, std::nullopt).value();
-  for (const storage::UsageRow& row : overview::records_of(fleet->milestones, model()).usage) tally.add(row);
-  const Json item = tally.report()["items"][0];
+  const Json item = usage_by("queue")[0];
   EXPECT_NEAR(item["hours"].get<double>(), 0.3, 0.01);
   EXPECT_NEAR(item["runningHours"].get<double>(), 0.2, 0.01);
 }

@@ -43,6 +43,7 @@ struct Fleet::Process {
 void Fleet::store(const storage::QueueChanges& changes) {
   for (const storage::QueueRow& row : changes.puts) disk[row.uid] = row;
   for (const std::string& uid : changes.erasures) disk.erase(uid);
+  for (const storage::UsageRow& row : changes.usage) usage.try_emplace({row.uid, row.start}, row);
   for (const auto& [name, value] : changes.values) values[name] = value;
 }
 
@@ -229,6 +230,8 @@ void Fleet::step_hub(Process& process, Actions& actions) {
       if (process.commits.size() == 1) flush_disk();
     });
   }
+  for (const storage::Period& period : effects.recounts)
+    actions.emplace_back([this, &process, period] { recount(process, period); });
   for (const std::shared_ptr<HostedAgentModel>& hosted_agent : process.hosted_agents) {
     actions.emplace_back([&hosted_agent, frames = effects.frames, closings = effects.closings] {
       for (const hub::Frame& frame : frames) hosted_agent->deliver(frame.link, frame.text);
@@ -246,6 +249,22 @@ void Fleet::step_hub(Process& process, Actions& actions) {
     if (const auto it = hub_links_.find(closing.link); it != hub_links_.end())
       actions.emplace_back([this, link = it->second] { hang_up(link, true); });
   }
+}
+
+void Fleet::recount(Process& process, const storage::Period& period) {
+  billing::Budgets& budgets = process.hub->books().budgets();
+  budgets.begin_recount(period);
+  auto rows = usage;
+  for (const hub::Commit& commit : process.commits) {
+    for (const storage::UsageRow& row : commit.changes.usage) rows.try_emplace({row.uid, row.start}, row);
+  }
+  world_.after(world_.latency(), [this, &budgets, period, rows = std::move(rows), life = Life(processes_[0])] {
+    if (life.expired()) return;
+    for (const auto& [key, row] : rows)
+      sum_up(row, shares_in(row), period, std::bind_front(&billing::Budgets::recount, &budgets, period));
+    budgets.end_recount(period, true);
+    wake(0);
+  });
 }
 
 void Fleet::flush_disk() {

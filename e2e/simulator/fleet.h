@@ -14,6 +14,7 @@
 #include "e2e/simulator/job_controller.h"
 #include "e2e/simulator/pod_jobs.h"
 #include "storage/model/queue_rows.h"
+#include "storage/model/usage_sums.h"
 
 namespace berth::hub {
 class Hub;
@@ -106,6 +107,8 @@ class Fleet {
   Rows disk;
   /// Likewise its named values.
   std::map<std::string, std::string> values;
+  /// Likewise its rows of usage, by their UIDs and starts.
+  std::map<std::pair<std::string, Time>, storage::UsageRow> usage;
   /// The hub's, if `keeps_frames`. Their labels last only as long as that run of it.
   std::vector<control::Milestone> milestones;
   bool is_disk_stalled = false;
@@ -131,6 +134,7 @@ class Fleet {
   void step_agent(int number, Process& process, Actions& actions);
   void carry_out(int number, control::ControllerEffects& effects, Actions& actions);
   void flush_disk();
+  void recount(Process& process, const storage::Period& period);
   void store(const storage::QueueChanges& changes);
 
   void dial(int number);

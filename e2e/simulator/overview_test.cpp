@@ -27,12 +27,6 @@ class Overview : public Story {
       lines.push_back(string_at(line, {"subject"}) + ": " + string_at(line, {"text"}));
     return lines;
   }
-  Json usage(std::string_view by) {
-    auto tally = overview::UsageTally::create(by, Time{}, model().now, std::nullopt).value();
-    for (const storage::UsageRow& row : overview::records_of(fleet->milestones, model()).usage) tally.add(row);
-    tally.add_running(model(), model().now);
-    return tally.report()["items"];
-  }
 };
 
 TEST_F(Overview, WhyHasALineForEachCluster) {
@@ -79,7 +73,7 @@ TEST_F(Overview, UsageCountsEachAttemptAndWhatPreemptionCost) {
   run(2h);
   finish("high");
   run(30min);
-  const Json items = usage("cluster,flavor");
+  const Json items = usage_by("cluster,flavor");
   ASSERT_EQ(items.size(), 1U);
   EXPECT_EQ(items[0]["cluster"], "worker1");
   EXPECT_NEAR(items[0]["hours"].get<double>(), 2 + 2 + 1, 0.02);
@@ -94,7 +88,7 @@ TEST_F(Overview, ARestartOfTheHubLosesNoHoursAndRepeatsNoMilestone) {
   restart(manager);
   run(1h);
   finish("long");
-  EXPECT_NEAR(usage("queue")[0]["hours"].get<double>(), 2, 0.02);
+  EXPECT_NEAR(usage_by("queue")[0]["hours"].get<double>(), 2, 0.02);
   EXPECT_EQ(std::ranges::count(fleet->milestones, control::Milestone::Kind::admitted, &control::Milestone::kind), 0);
 }
 
@@ -169,13 +163,6 @@ TEST(Redaction, TakesOutOnlyTheJobsOfHiddenNamespaces) {
   overview::redact(answer, {"nlp"});
   EXPECT_EQ(answer["lines"][0]["text"], "held by vision/v3 (8) and another team's job (6)");
   EXPECT_EQ(answer["summary"], "needs 8 nvidia.com/gpu");
-}
-
-TEST(UsageCsv, HasNoCellThatASpreadsheetWouldRun) {
-  auto tally = overview::UsageTally::create("user", Time{}, Time(2h), std::nullopt).value();
-  tally.add({.user = "=cmd|\"x\",y", .start = Time(1h), .end = Time(5h), .shares = R"([["f", "cpu", 2]])"});
-  EXPECT_EQ(tally.csv(),
-            "user,resource,hours,lost_hours,running_hours\r\n\"'=cmd|\"\"x\"\",y\",cpu,2.000000,0.000000,2.000000\r\n");
 }
 
 }  // namespace

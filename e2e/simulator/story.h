@@ -7,6 +7,7 @@
 
 #include "common/api/names.h"
 #include "e2e/simulator/referee.h"
+#include "hub/billing/usage_report.h"
 #include "hub/overview/listing.h"
 #include "hub/overview/why.h"
 
@@ -153,6 +154,17 @@ class Story : public testing::Test {
       if (auto answer = worker->prognoses.extract(1)) prognoses[worker->name] = std::move(answer.mapped());
     }
     return overview::why(hub, entry(), prognoses, world.now());
+  }
+
+  /// The items of a report on all that the hub has stored or is yet to.
+  Json usage_by(std::string_view by, const storage::Period& period = {Time{}, never}) {
+    billing::Books& books = fleet->hub().books();
+    auto report =
+        billing::UsageReport::create(by, period.within({Time{}, world.now()}), std::nullopt, books.prices()).value();
+    const storage::OnSum add = std::bind_front(&billing::UsageReport::add, &report);
+    for (const auto& [key, row] : fleet->usage) sum_up(row, shares_in(row), period, add);
+    books.sum_unbilled(period, world.now(), add);
+    return report.json()["items"];
   }
 
   void restart(int number) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/api/kinds.h"
 #include "common/api/names.h"
 
 namespace berth::access {
@@ -33,6 +34,7 @@ constexpr Rule rules[] = {
     {kueue, "localqueues", "", Role::viewer, Role::admin},
     {kueue, "localqueues", "status", Role::viewer},
     {"visibility.kueue.x-k8s.io", "localqueues", "pendingworkloads", Role::viewer},
+    {api::berth_group, "notificationrules", "", Role::viewer, Role::user},
     {"", "events", "", Role::viewer},
     {"", "pods", "", Role::viewer},
     {"", "pods", "log", Role::viewer},

@@ -230,41 +230,6 @@ Outcome<> show_queues(HubClient& hub, const View& view) {
   });
 }
 
-Outcome<> show_usage(HubClient& hub, const View& view, const UsageQuery& query) {
-  const bool is_csv = view.output == "csv";
-  // Usage is billed by days of UTC, which is how the hub reads a date alone.
-  const auto bound = [](std::string_view flag, const std::string& text) {
-    return text.contains(':') ? moment_for_hub(flag, text) : text;
-  };
-  const Outcome<std::string> since = bound("--since", query.since);
-  const Outcome<std::string> until = since ? bound("--until", query.until) : since;
-  if (!until) return without_value(until);
-  const std::string target = net::with_query("/berth/v1/usage", {{"namespace", view.scope()},
-                                                                 {"since", *since},
-                                                                 {"until", *until},
-                                                                 {"by", query.by},
-                                                                 {"format", is_csv ? "csv" : ""}});
-  if (is_csv)
-    return without_value(
-        hub.stream({.target = target}, [](std::string_view line) { emit(printable(line, "\r") + '\n'); }));
-  return show(hub, view, target, [](const Json& answer) {
-    std::vector<Row> rows(1);
-    for (const Json& name : array_at(answer, {"by"})) rows[0].push_back(upper_case(string_at(name, {})));
-    rows[0].insert(rows[0].end(), {"RESOURCE", "HOURS", "LOST TO PREEMPTION", "RUNNING"});
-    for (const Json& item : array_at(answer, {"items"})) {
-      Row& row = rows.emplace_back();
-      for (const Json& name : array_at(answer, {"by"})) row.push_back(string_at(item, {string_at(name, {})}));
-      std::ranges::replace(row, std::string(), std::string("-"));
-      const std::string& resource = string_at(item, {"resource"});
-      row.insert(row.end(), {resource, amount_of(resource, number_at(item, "hours")),
-                             amount_of(resource, number_at(item, "lostHours")),
-                             amount_of(resource, number_at(item, "runningHours"))});
-    }
-    return fmt::format("From {} to {}\n{}", printable(string_at(answer, {"since"})),
-                       printable(string_at(answer, {"until"})), rows.size() == 1 ? "Nothing ran.\n" : aligned(rows));
-  });
-}
-
 Outcome<> snapshot(HubClient& hub, const View& view, const std::string& since) {
   const Outcome<std::string> start = moment_for_hub("--since", since);
   if (!start) return without_value(start);

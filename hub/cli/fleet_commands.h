@@ -8,12 +8,6 @@
 /// berthctl's commands about the fleet as a whole.
 namespace berth::cli {
 
-struct UsageQuery {
-  std::string since = "7d";
-  std::string until;
-  std::string by = "namespace";
-};
-
 [[nodiscard]] Outcome<> show_clusters(HubClient& hub, const View& view);
 [[nodiscard]] Outcome<> show_nodes(HubClient& hub, const View& view, const std::string& cluster);
 /// `action` is `cordon`, `uncordon` or `forget`.
@@ -23,8 +17,6 @@ struct UsageQuery {
 [[nodiscard]] Outcome<> drain(HubClient& hub, const std::string& cluster, const std::string& deadline);
 /// Of the view's scope.
 [[nodiscard]] Outcome<> show_queues(HubClient& hub, const View& view);
-/// The view's output may be `csv` too.
-[[nodiscard]] Outcome<> show_usage(HubClient& hub, const View& view, const UsageQuery& query);
 /// Of the present alone if `since` is empty.
 [[nodiscard]] Outcome<> snapshot(HubClient& hub, const View& view, const std::string& since);
 /// Looks at the manager's API server too, if the kubeconfig reaches one, which it can do without a hub. Fails if

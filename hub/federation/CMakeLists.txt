@@ -1,1 +1,1 @@
-berth_library(federation USES berth_workers)
+berth_library(federation USES berth_billing berth_workers)

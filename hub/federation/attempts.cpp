@@ -137,6 +137,7 @@ bool has_live_pods(const protocol::Report& report) {
 void Attempts::restore(Dispatch& dispatch) {
   WorkloadEntry& entry = *dispatch.entry;
   Record& record = dispatch.record;
+  Metering::restore(dispatch);
   if (record.phase == AttemptPhase::finished) return;
   const control::PlacementStatus* placement = model_.placements.find(entry);
   const bool is_shown_placed = placement != nullptr && entry.reservation() && entry.reservation()->admitted_at;
@@ -199,7 +200,11 @@ Result<> Attempts::receive(Dispatch& dispatch, Worker& worker, protocol::Report 
                                (is_recovering || worker.connections == 1);
     const bool is_trusted = is_unrecorded || report.attempt == record.attempt || record.leftovers.contains(worker.name);
     it = dispatch.reported_copies.insert(
-        it, {.worker = &worker, .link = worker.link, .is_unrecorded = is_unrecorded, .is_trusted = is_trusted});
+        it, {.worker = &worker,
+             .link = worker.link,
+             .is_unrecorded = is_unrecorded,
+             .is_trusted = is_trusted,
+             .is_late = report.stage >= Stage::stopped && dispatch.start_link != worker.link});
   }
   if (const Json evidence = std::exchange(report.evidence, nullptr);
       !evidence.is_null() && it->is_trusted && !std::exchange(it->has_given_evidence, true)) {
@@ -220,6 +225,7 @@ Result<> Attempts::receive(Dispatch& dispatch, Worker& worker, protocol::Report 
 void Attempts::follow(Dispatch& dispatch, WorkloadSnapshot& snapshot, bool is_recovering) {
   Record& record = dispatch.record;
   WorkloadEntry& entry = snapshot.entry;
+  metering_.read(dispatch, snapshot);
   std::erase_if(dispatch.reported_copies,
                 [](const ReportedCopy& reported) { return reported.link != reported.worker->link; });
   if (record.is_under_way()) follow_current(dispatch, snapshot, is_recovering);
@@ -227,6 +233,7 @@ void Attempts::follow(Dispatch& dispatch, WorkloadSnapshot& snapshot, bool is_re
     if ((record.is_under_way() && is_current(record, reported)) || reported.report.stage >= Stage::refused) continue;
     if (!salvage(dispatch, snapshot, reported) && !is_recovering) release(dispatch, snapshot, reported);
   }
+  metering_.settle(dispatch);
   std::erase_if(dispatch.reported_copies,
                 [](const ReportedCopy& reported) { return reported.report.stage >= Stage::refused; });
   std::erase_if(record.leftovers, [&](const ClusterName& cluster) {
@@ -237,7 +244,7 @@ void Attempts::follow(Dispatch& dispatch, WorkloadSnapshot& snapshot, bool is_re
   });
 
   if (record.phase == AttemptPhase::finished && entry.adapter() != nullptr && !entry.ending()) {
-    model_.ledger.finish(entry, control::ending_of(entry.adapter()->progress(*record.last_status)));
+    model_.ledger.finish(entry, control::ending_of(entry.adapter()->progress(*record.last_status)), dispatch.ended_at);
   }
   // The hub stopped between recording the attempt's end and showing it.
   if (record.phase == AttemptPhase::idle && entry.keeps_quota() && entry.reservation()->admitted_at) {
@@ -248,6 +255,7 @@ void Attempts::follow(Dispatch& dispatch, WorkloadSnapshot& snapshot, bool is_re
   const protocol::Report* last = current != dispatch.reported_copies.end() ? &current->report : nullptr;
   const protocol::Report* latest = record.is_under_way() ? last : nullptr;
   follow_remains(dispatch, last);
+  metering_.settle(dispatch);
   model_.ledger.note_pods(entry, pods_in(last));
   model_.ledger.note_readiness(entry, latest != nullptr ? latest->are_pods_ready : std::nullopt);
   if (entry.elastic()) {
@@ -348,7 +356,7 @@ void Attempts::steer(Dispatch& dispatch, const WorkloadSnapshot& snapshot, const
   } else if (snapshot.may_start() && snapshot.job != nullptr && record.phase == AttemptPhase::started &&
              record.worker_admission) {
     // The worker chooses its own victims by this priority.
-    const std::int32_t priority = snapshot.workload->spec.priority.value_or(0);
+    const std::int32_t priority = snapshot.entry.priority_with(*snapshot.workload);
     const auto size = size_of(snapshot.entry);
     const bool has_new_size = !size.first.empty() && (size != dispatch.sent_size || dispatch.start_link != worker.link);
     const std::size_t digest = live_digest(model_, snapshot);
@@ -452,6 +460,7 @@ void Attempts::send_start(Dispatch& dispatch, const WorkloadSnapshot& snapshot) 
       .admission = *record.worker_admission,
       .fence = record.fence_wait > 0s ? std::min(options.time_to_loss(), record.fence_wait - fence_margin) : 0s};
   const Worker& worker = workers_.at(record.cluster);
+  message.demand.priority = snapshot.entry.priority_with(*snapshot.workload);
   message.demand.needs = needs_of(model_, snapshot);
   message.demand.timing = offered_timing(model_, snapshot);
   message.demand.avoided_nodes = control::failed_nodes(snapshot.workload->status.setbacks, record.cluster);
@@ -596,6 +605,7 @@ void Attempts::begin_attempt(Dispatch& dispatch, const WorkloadSnapshot& snapsho
   dispatch.start_link = dispatch.stop_link = 0;
   dispatch.sent_priority.reset();
   dispatch.may_have_started = true;
+  metering_.read(dispatch, snapshot);
 }
 
 void Attempts::book(Dispatch& dispatch, api::Admission booking, Grounds grounds) {
@@ -618,7 +628,7 @@ void Attempts::end_attempt(Dispatch& dispatch, Eviction eviction) {
   if (std::exchange(dispatch.winning_link, 0) == worker.link && worker.is_connected()) {
     workers_.send(worker, protocol::Withdraw{record.job.uid});
   }
-  note(dispatch, why.reason.empty() ? "NotStarted" : why.reason, why.message);
+  note_end(dispatch, why.reason.empty() ? "NotStarted" : why.reason, why.message);
   record.phase = AttemptPhase::idle;
   record.leftovers.insert(record.cluster);
   record.last_status = std::exchange(dispatch.status, {});
@@ -639,7 +649,7 @@ bool Attempts::take_result(Dispatch& dispatch, const SharedJson& status) {
   record.worker_admission.reset();
   dispatch.status = {};
   const Reason ending = control::ending_of(progress);
-  note(dispatch, ending.reason, ending.message);
+  note_end(dispatch, ending.reason, ending.message);
   return true;
 }
 
@@ -670,6 +680,7 @@ void Attempts::publish(const Dispatch& dispatch, control::PlacementStatus& place
   admission::SchedulingHints& hints = model_.ledger.edit_hints(*dispatch.entry);
   const Record& record = dispatch.record;
   model_.ledger.set_occupying(*dispatch.entry, record.may_have_pods());
+  Metering::publish(dispatch);
   placement.attempt = record.attempt.text();
   placement.cluster = record.cluster;
   hints.place = record.is_under_way() ? record.cluster : "";
@@ -691,6 +702,12 @@ void Attempts::note(const Dispatch& dispatch, std::string event, std::string det
                       {{"cluster", record.cluster}, {"attempt", record.attempt.text()}});
   history_.push_back({record.job.uid, record.job.namespace_, record.job.name, model_.now, std::move(event),
                       record.cluster, record.attempt.text(), std::move(detail)});
+}
+
+void Attempts::note_end(Dispatch& dispatch, const std::string& event, std::string detail) {
+  dispatch.record.tab.outcome = event;
+  note(dispatch, event, std::move(detail));
+  if (dispatch.ended_at) history_.back().at = *dispatch.ended_at;
 }
 
 }  // namespace berth::hub

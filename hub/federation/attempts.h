@@ -6,6 +6,7 @@
 #include "common/control/model/cluster_model.h"
 #include "common/objects/lookups.h"
 #include "hub/federation/dispatch.h"
+#include "hub/federation/metering.h"
 #include "hub/federation/negotiator.h"
 #include "hub/workers/registry.h"
 #include "storage/model/queue_rows.h"
@@ -20,8 +21,13 @@ namespace berth::hub {
 class Attempts {
  public:
   Attempts(control::ClusterModel& model, Workers& workers, Registry& registry, control::Lookups& lookups,
-           std::string epoch)
-      : model_(model), workers_(workers), registry_(registry), lookups_(lookups), epoch_(std::move(epoch)) {}
+           billing::Books& books, std::string epoch)
+      : model_(model),
+        workers_(workers),
+        registry_(registry),
+        lookups_(lookups),
+        metering_(model, workers, books),
+        epoch_(std::move(epoch)) {}
 
   /// At the hub's start: squares the stored record, which may be old or missing, with the Workload's status.
   void restore(Dispatch& dispatch);
@@ -74,11 +80,13 @@ class Attempts {
 
   [[nodiscard]] bool is_reachable(const Record& record);
   void note(const Dispatch& dispatch, std::string event, std::string detail = {});
+  void note_end(Dispatch& dispatch, const std::string& event, std::string detail);
 
   control::ClusterModel& model_;
   Workers& workers_;
   Registry& registry_;
   control::Lookups& lookups_;
+  Metering metering_;
   std::string epoch_;
   std::vector<storage::HistoryRow> history_;
   bool has_found_unrecorded_ = false;

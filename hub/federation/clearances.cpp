@@ -93,7 +93,7 @@ void Clearances::search(const Round& round) {
   Negotiation& negotiation = round.negotiation;
   if (round.reservation != nullptr && !(negotiation.hold && negotiation.hold->has_credit))
     quota_in_doubt_until_ = model_.now + recheck_interval;
-  if (!has_policy(round.queue)) return;
+  if (!has_policy(round.queue) && !model_.budgets.lets_any_run_last()) return;
   const auto offers = std::views::values(negotiation.offers);
   if (!round.has_all_answers(model_)) return;
   if (round.reservation != nullptr && std::ranges::any_of(offers, [](const Offered& offered) {

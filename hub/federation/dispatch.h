@@ -25,6 +25,8 @@ struct ReportedCopy {
   bool is_told_to_stop = false;
   bool is_released = false;
   bool has_given_evidence = false;
+  /// It was over when the link began, so its end lies in the past.
+  bool is_late = false;
 
   [[nodiscard]] bool is_live() const { return report.stage <= protocol::Stage::stopping; }
 };
@@ -166,6 +168,11 @@ struct Dispatch {
   /// The latest status of the attempt that is under way; null if none is known.
   SharedJson status;
   std::vector<ReportedCopy> reported_copies;
+  /// Of the latest attempt: what it has held and is not billed for in full, up to when that is certain, and when it
+  /// ended if that was heard of late.
+  protocol::Usage usage;
+  Time known_until;
+  std::optional<Time> ended_at;
   /// The links on which the current attempt's Start and Stop were sent, and the priority and size that Start had.
   LinkId start_link = 0;
   LinkId stop_link = 0;

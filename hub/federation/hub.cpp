@@ -46,22 +46,29 @@ Hub::Hub(api::Configuration configuration, std::string epoch, std::optional<Dura
       controller_(model_, this,
                   {{.kind = &api::kinds::multi_kueue_cluster},
                    {.kind = &api::kinds::multi_kueue_config},
-                   {.kind = &api::kinds::capacity_reservation, .is_optional = true}}),
+                   {.kind = &api::kinds::capacity_reservation, .is_optional = true},
+                   {.kind = &api::kinds::price_list, .is_optional = true},
+                   {.kind = &api::kinds::budget, .is_optional = true}}),
       workers_(heartbeat_interval.value_or(
                    std::clamp<Duration>(model_.configuration.multi_kueue.time_to_loss() / 6, 100ms, 5s)),
                *this),
       registry_(model_, workers_),
-      negotiator_(model_, workers_, registry_,
+      books_(model_,
+             [this](Time now, const billing::OnUnbilled& visit) {
+               for (const auto& [uid, dispatch] : dispatches_) Metering::visit_unbilled(dispatch, now, visit);
+             }),
+      negotiator_(model_, workers_, registry_, books_.prices(),
                   [this](const JobUid& uid) -> const WorkloadEntry* {
                     const Dispatch* found = dispatch(uid);
                     return found != nullptr ? found->entry : nullptr;
                   }),
-      attempts_(model_, workers_, registry_, lookups_, std::move(epoch)) {
+      attempts_(model_, workers_, registry_, lookups_, books_, std::move(epoch)) {
   model_.chains->results.store_in_database();
 }
 
 void Hub::load(const RestoreWatch::Values& values) {
   restore_watch_.load(values);
+  books_.load(values);
   model_.chains->results.load(values);
 }
 
@@ -118,6 +125,8 @@ Effects Hub::step(Time now) {
   Effects effects;
   storage::QueueChanges changes{.history = attempts_.take_history(), .values = restore_watch_.take_unsaved()};
   changes.values.merge(results.take_unsaved(last_commit_ + 1));
+  books_.save(changes);
+  effects.recounts = books_.budgets().take_recounts();
   for (auto& [uid, row] : std::exchange(unsaved_, {})) {
     if (row) {
       changes.puts.push_back(std::move(*row));
@@ -125,15 +134,16 @@ Effects Hub::step(Time now) {
       changes.erasures.push_back(uid);
     }
   }
-  if (!changes.puts.empty() || !changes.erasures.empty() || !changes.history.empty() || !changes.values.empty()) {
+  if (!changes.puts.empty() || !changes.erasures.empty() || !changes.history.empty() || !changes.usage.empty() ||
+      !changes.values.empty()) {
     effects.commit = {++last_commit_, std::move(changes)};
   }
   workers_.drain(last_commit_, committed_, effects.frames, effects.closings, effects);
   controller_.drain(effects);
   if (has_fleet_changed_) effects.wake_by(std::max(now, next_review_));
   if (recovery_deadline_) effects.wake_by(*recovery_deadline_);
-  for (const auto& due :
-       {registry_.next_wake(), quota_follower_.next_wake(), reservations_.next_wake(), lookups_.next_wake()}) {
+  for (const auto& due : {registry_.next_wake(), quota_follower_.next_wake(), reservations_.next_wake(),
+                          lookups_.next_wake(), books_.budgets().next_wake()}) {
     if (due && model_.startup.has_begun()) effects.wake_by(std::max(now, *due));
   }
   return effects;
@@ -142,6 +152,7 @@ Effects Hub::step(Time now) {
 void Hub::notice(const api::ObjectKey& key) {
   lookups_.notice(key);
   restore_watch_.notice(key);
+  books_.notice(key);
   reservations_.notice(key);
   const bool has_changed = registry_.notice(key);
   has_fleet_changed_ |= has_changed;
@@ -239,6 +250,7 @@ std::vector<Worker*> Hub::inquire(const WorkloadEntry& entry, std::int64_t numbe
                               {entry.adapter()->kind().api_version(), std::string(entry.adapter()->kind().name),
                                entry.key().namespace_, entry.job_name(), entry.job_uid()},
                               demand_of(*snapshot.workload, nullptr)};
+    inquiry.demand.priority = entry.priority_with(*snapshot.workload);
     inquiry.demand.needs = needs_of(model_, snapshot);
     inquiry.demand.timing = offered_timing(model_, snapshot);
     for (Worker* worker : registry_.workers_of(*queue)) {
@@ -278,7 +290,13 @@ void Hub::begin() {
   }
   awaited_ = registry_.shown_active();
   recovery_deadline_ = never;
+  books_.begin();
   model_.ledger.pause_admission(true);
+}
+
+void Hub::before_scheduling() {
+  follow_calendar(model_.now);
+  if (model_.startup.has_begun()) books_.step(!recovery_deadline_);
 }
 
 void Hub::after_scheduling() {

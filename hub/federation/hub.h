@@ -35,6 +35,8 @@ struct Effects : control::ControllerEffects {
   std::optional<Commit> commit;
   std::vector<Frame> frames;
   std::vector<Closing> closings;
+  /// As `Budgets::take_recounts`. They are to be counted once `commit` is on its way.
+  std::vector<storage::Period> recounts;
 };
 
 /// The hub's state machine: the manager's controller, and the federation of its workers. Does no I/O and reads no
@@ -75,6 +77,7 @@ class Hub final : control::WorkloadRunner, Workers::Listener {
   [[nodiscard]] const Registry& registry() const { return registry_; }
   [[nodiscard]] Registry& registry() { return registry_; }
   [[nodiscard]] const Reservations& reservations() const { return reservations_; }
+  [[nodiscard]] billing::Books& books() { return books_; }
   /// Asks the workers of a waiting job's queue what an offer would come to. Gives those that will answer, with a
   /// Prognosis of that number.
   [[nodiscard]] std::vector<Worker*> inquire(const control::WorkloadEntry& entry, std::int64_t number);
@@ -94,7 +97,7 @@ class Hub final : control::WorkloadRunner, Workers::Listener {
   void begin() override;
   bool may_begin() override;
   void reconcile(control::WorkloadSnapshot& snapshot) override;
-  void before_scheduling() override { follow_calendar(model_.now); }
+  void before_scheduling() override;
   void after_scheduling() override;
 
   void link_changed(Worker& worker) override;
@@ -114,6 +117,7 @@ class Hub final : control::WorkloadRunner, Workers::Listener {
   Workers workers_;
   Registry registry_;
   control::Lookups lookups_ = model_.make_lookups();
+  billing::Books books_;
   Negotiator negotiator_;
   Attempts attempts_;
   RestoreWatch restore_watch_{model_};

@@ -11,6 +11,7 @@
 #include "common/jobs/fields.h"
 #include "hub/federation/booking.h"
 #include "hub/federation/carried_objects.h"
+#include "hub/federation/hourly_prices.h"
 
 namespace berth::hub {
 namespace {
@@ -111,10 +112,11 @@ void reconsider_borrowing(control::ClusterModel& model, const Round& round) {
 }  // namespace
 
 Negotiator::Negotiator(control::ClusterModel& model, Workers& workers, const Registry& registry,
-                       Clearances::FindJob find_job)
+                       const billing::Prices& prices, Clearances::FindJob find_job)
     : model_(model),
       workers_(workers),
       registry_(registry),
+      prices_(prices),
       dispatcher_(model.configuration),
       clearances_(model, std::move(find_job)),
       hold_lines_(model),
@@ -221,8 +223,12 @@ std::optional<Winner> Negotiator::negotiate(Dispatch& dispatch, control::Workloa
     if (!control::is_against_place(setback))
       (own ? *own : own.emplace(choice.preferences)).add_failure(setback.cluster);
   }
+  const bool wants_cheapest = jobs::annotation(job, cheapest_annotation) == "true";
+  if (wants_cheapest)
+    (own ? *own : own.emplace(choice.preferences))
+        .set_prices(hourly_prices(negotiation, snapshot, allowed, prices_, model_.now));
   const Preferences& preferences = own ? *own : choice.preferences;
-  const Rank best_rank = has_past ? best_rank_among(allowed, preferences) : choice.best_rank;
+  const Rank best_rank = has_past || wants_cheapest ? best_rank_among(allowed, preferences) : choice.best_rank;
   if (negotiation.preempts_for != nullptr && std::ranges::count(allowed, negotiation.preempts_for) == 0)
     negotiation.preempts_for = nullptr;
 
@@ -466,6 +472,7 @@ bool Negotiator::finds_room_elsewhere(Dispatch& dispatch, const control::Workloa
 void Negotiator::set_terms(const Round& round) {
   Negotiation& negotiation = round.negotiation;
   protocol::Demand demand = demand_of(round.workload, round.reservation);
+  demand.priority = round.entry.priority_with(round.workload);
   demand.needs = round.needs;
   demand.timing = round.timing;
   demand.timing.is_entitled = !round.timing.team.empty() && !round.queue.spec.cohort_name.empty() &&

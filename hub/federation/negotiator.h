@@ -4,6 +4,7 @@
 #include <span>
 
 #include "common/control/model/cluster_model.h"
+#include "hub/billing/prices.h"
 #include "hub/federation/clearances.h"
 #include "hub/federation/detour.h"
 #include "hub/federation/dispatch.h"
@@ -25,7 +26,8 @@ struct Winner {
 /// the hub itself preempt only for a job that some cluster could hold.
 class Negotiator {
  public:
-  Negotiator(control::ClusterModel& model, Workers& workers, const Registry& registry, Clearances::FindJob find_job);
+  Negotiator(control::ClusterModel& model, Workers& workers, const Registry& registry, const billing::Prices& prices,
+             Clearances::FindJob find_job);
 
   /// For a job of which no copy may run. Offers stand while it holds global quota, asks to preempt for that quota,
   /// or is refused by every cluster.
@@ -83,6 +85,7 @@ class Negotiator {
   control::ClusterModel& model_;
   Workers& workers_;
   const Registry& registry_;
+  const billing::Prices& prices_;
   Dispatcher dispatcher_;
   Clearances clearances_;
   HoldLines hold_lines_;

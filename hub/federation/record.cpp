@@ -13,6 +13,40 @@ namespace berth::hub {
 namespace {
 
 constexpr auto phase_names = std::to_array<std::string_view>({"Idle", "Placed", "Started", "Finished"});
+constexpr auto meter_names = std::to_array<std::string_view>({"Unknown", "Hub", "Worker"});
+
+void print(const Tab& tab, JsonWriter& out) {
+  out.object([&] {
+    out.name("queue").string(tab.queue);
+    out.name("clusterQueue").string(tab.cluster_queue);
+    out.name("user").string(tab.user);
+    out.name("attempt").string(tab.attempt.text());
+    out.name("cluster").string(tab.cluster);
+    out.name("meter").string(meter_names.at(std::to_underlying(tab.meter)));
+    if (!tab.outcome.empty()) out.name("outcome").string(tab.outcome);
+    if (!tab.usage.empty()) protocol::print(tab.usage, out.name("usage"));
+    Json billed;
+    for (const auto& [attempt, time] : tab.billed)
+      make_at(billed, {attempt}) = time == never ? "" : format_micro_time(time);
+    if (!billed.is_null()) out.name("billed").tree(billed);
+  });
+}
+
+Tab tab_in(const Json& json, const Record& record) {
+  if (json.is_null()) return {.attempt = record.attempt, .cluster = record.cluster, .meter = Meter::hub};
+  const auto* meter = std::ranges::find(meter_names, string_at(json, {"meter"}));
+  Tab tab{.queue = string_at(json, {"queue"}),
+          .cluster_queue = string_at(json, {"clusterQueue"}),
+          .user = string_at(json, {"user"}),
+          .attempt = protocol::Attempt::parse(string_at(json, {"attempt"})),
+          .cluster = ClusterName(string_at(json, {"cluster"})),
+          .meter = meter == meter_names.end() ? Meter::unknown : static_cast<Meter>(meter - meter_names.begin()),
+          .outcome = string_at(json, {"outcome"}),
+          .usage = protocol::decode_usage(at(json, {"usage"})).value_or(protocol::Usage{})};
+  for (const auto& item : at(json, {"billed"}).items())
+    tab.billed[item.key()] = parse_time(string_at(item.value(), {})).value_or(never);
+  return tab;
+}
 
 Result<> read_admission(const Json& json, std::string_view name, std::optional<api::Admission>& admission) {
   if (at(json, {name}).is_null()) return {};
@@ -44,6 +78,7 @@ std::string encode(const Record& record) {
     Json volumes;
     for (const auto& [cluster, names] : record.volumes) make_at(volumes, {cluster}) = names;
     if (!volumes.is_null()) out.name("volumes").tree(volumes);
+    print(record.tab, out.name("tab"));
     if (record.grant)
       out.name("grant").tree({{"cluster", record.grant->cluster}, {"until", format_micro_time(record.grant->until)}});
   });
@@ -80,6 +115,7 @@ Result<Record> decode_record(std::string_view text) {
   if (const Result<Time> until = parse_time(string_at(*json, {"grant", "until"}))) {
     record.grant = {ClusterName(string_at(*json, {"grant", "cluster"})), *until};
   }
+  record.tab = tab_in(at(*json, {"tab"}), record);
   return record;
 }
 

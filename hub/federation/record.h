@@ -28,6 +28,27 @@ struct Grant {
   bool operator==(const Grant&) const = default;
 };
 
+/// Whose clock an attempt is billed by.
+enum class Meter : std::uint8_t { unknown, hub, worker };
+
+/// What is needed to bill a job's attempts once each, by their workers' reports.
+struct Tab {
+  std::string queue;
+  std::string cluster_queue;
+  std::string user;
+  /// This field and the next four are of the latest attempt.
+  protocol::Attempt attempt;
+  ClusterName cluster;
+  Meter meter = Meter::unknown;
+  std::string outcome;
+  /// What it has held. That is left out while it follows from the admission, and once it is billed.
+  protocol::Usage usage;
+  /// By attempt: up to when it is billed, or `never` once all of it is.
+  std::map<std::string, Time> billed;
+
+  bool operator==(const Tab&) const = default;
+};
+
 /// What the hub stores of a job for as long as any worker may hold a copy of it or preempt for it.
 struct Record {
   protocol::JobRef job;
@@ -55,6 +76,7 @@ struct Record {
   /// The PersistentVolumeClaims of its copies, which are kept for as long as the job is.
   std::map<ClusterName, std::vector<std::string>> volumes;
   std::optional<Grant> grant;
+  Tab tab;
 
   bool operator==(const Record&) const = default;
   [[nodiscard]] bool is_under_way() const { return phase == AttemptPhase::placed || phase == AttemptPhase::started; }

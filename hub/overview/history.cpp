@@ -4,76 +4,34 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <map>
 #include <ranges>
 
-#include "common/api/names.h"
-#include "common/jobs/fields.h"
 #include "common/protocol/messages.h"
-#include "hub/overview/snapshot.h"
 
 namespace berth::overview {
 namespace {
 
 using control::Milestone;
 using storage::HistoryRow;
-using storage::UsageRow;
-
-constexpr std::string_view dimensions[] = {"queue", "namespace", "user", "cluster", "flavor"};
-
-std::string encode(const control::UsageInterval& interval, Time end, Json shape = nullptr) {
-  const auto idle = std::chrono::ceil<std::chrono::seconds>(interval.running_since.value_or(end) - interval.start);
-  Json list = Json::array();
-  for (const control::Share& share : interval.shares) {
-    list.push_back(Json::array({share.flavor, share.resource, share.amount}));
-    if (idle.count() > 0) list.back().push_back(idle.count());
-  }
-  if (!shape.is_null()) list.push_back(std::move(shape));
-  return dump(list);
-}
-
-double hours_in(Duration duration) {
-  return std::max(0.0, std::chrono::duration<double, std::ratio<3600>>(duration).count());
-}
-
-std::string csv_cell(const std::string& text) {
-  const bool is_formula = !text.empty() && std::string_view("=+-@\t\r\n").contains(text.front());
-  if (!is_formula && text.find_first_of("\",;\r\n") == std::string::npos) return text;
-  std::string cell = is_formula ? "\"'" : "\"";
-  for (const char c : text) cell.append(c == '"' ? 2 : 1, c);
-  return cell + '"';
-}
 
 }  // namespace
 
-storage::QueueChanges records_of(std::span<const Milestone> milestones, const control::ClusterModel& model) {
-  storage::QueueChanges changes;
+std::vector<HistoryRow> history_of(std::span<const Milestone> milestones) {
+  std::vector<HistoryRow> rows;
   for (const Milestone& milestone : milestones) {
     if (milestone.is_copy) continue;
     const auto note = [&](const std::string& event, const std::string& detail) {
-      changes.history.push_back(
-          {milestone.uid, milestone.namespace_, milestone.name, milestone.at, event, "", "", detail});
+      rows.push_back({milestone.uid, milestone.namespace_, milestone.name, milestone.at, event, "", "", detail});
     };
     if (milestone.kind == Milestone::Kind::admitted && !milestone.is_remote)
       note("Admitted", "By ClusterQueue " + milestone.cluster_queue.str());
     if (milestone.kind == Milestone::Kind::grown) note("Grown", "It has the quota for more pods");
     if (milestone.kind == Milestone::Kind::evicted && !milestone.admitted_at) note(milestone.reason, milestone.message);
-    if (milestone.kind != Milestone::Kind::released) continue;
-    if (!milestone.is_remote) note(milestone.reason.empty() ? "Stopped" : milestone.reason, milestone.message);
-    for (const control::UsageInterval& interval : milestone.intervals) {
-      changes.usage.push_back({.uid = milestone.uid,
-                               .namespace_ = milestone.namespace_,
-                               .queue = milestone.queue.str(),
-                               .cluster_queue = milestone.cluster_queue.str(),
-                               .user = milestone.user.str(),
-                               .cluster = milestone.cluster.str(),
-                               .attempt_start = milestone.intervals.front().start,
-                               .start = interval.start,
-                               .end = interval.end,
-                               .outcome = milestone.reason,
-                               .shares = encode(interval, interval.end, shape_of(model, milestone))});
-    }
+    if (milestone.kind == Milestone::Kind::released && !milestone.is_remote)
+      note(milestone.reason.empty() ? "Stopped" : milestone.reason, milestone.message);
   }
-  return changes;
+  return rows;
 }
 
 HistoryRow action_row(const std::string& user, const std::string& action, const std::string& target, Time now,
@@ -150,82 +108,6 @@ std::string kept_lines(const Json& evidence, const std::string& pod, const std::
     for (const auto line : std::views::split(log, '\n')) lines.emplace_back(line.begin(), line.end());
     for (const std::string_view line : std::span(lines).last(std::min(lines.size(), most_lines)))
       text += fmt::format("{}{}\n", logs.size() > 1 ? prefix : "", line);
-  }
-  return text;
-}
-
-Result<UsageTally> UsageTally::create(std::string_view by, Time since, Time until, Scope namespaces) {
-  UsageTally tally;
-  for (const auto part : std::views::split(by, ',')) {
-    std::string name(part.begin(), part.end());
-    if (std::ranges::count(dimensions, name) == 0) {
-      return fail(fmt::format("by: \"{:.40}\" is not one of {}{}", name, fmt::join(dimensions, ", "),
-                              api::did_you_mean(name, dimensions)));
-    }
-    if (std::ranges::count(tally.by_, name) == 0) tally.by_.push_back(std::move(name));
-  }
-  if (since >= until) return fail("since: must be before until");
-  tally.since_ = since;
-  tally.until_ = until;
-  tally.namespaces_ = std::move(namespaces);
-  return tally;
-}
-
-void UsageTally::add(const UsageRow& row) {
-  const double hours = hours_in(std::min(row.end, until_) - std::max(row.start, since_));
-  if (hours <= 0 || (namespaces_ && !namespaces_->contains(row.namespace_))) return;
-  for (const Json& share : parse_json(row.shares).value_or(Json::array())) {
-    if (!share.is_array() || share.size() < 3 || !share[2].is_number() || share[2] == 0) continue;
-    const std::string* const values[] = {&row.cluster_queue, &row.namespace_, &row.user, &row.cluster,
-                                         &string_at(share[0], {})};
-    std::vector<std::string> key;
-    key.reserve(by_.size() + 1);
-    for (const std::string& name : by_)
-      key.push_back(*values[std::ranges::find(dimensions, name) - std::begin(dimensions)]);
-    key.push_back(string_at(share[1], {}));
-    Hours& sum = sums_[key];
-    sum.all += hours * share[2].get<double>();
-    const Time running_since = row.start + std::chrono::seconds(share.size() > 3 ? jobs::count_at(share[3], {}, 0) : 0);
-    sum.running += hours_in(std::min(row.end, until_) - std::max(running_since, since_)) * share[2].get<double>();
-    if (row.outcome == "Preempted") sum.lost += hours * share[2].get<double>();
-  }
-}
-
-void UsageTally::add_running(const control::ClusterModel& model, Time now) {
-  for (const control::WorkloadEntry* entry : model.summaries.holders()) {
-    const control::WorkloadSummary& row = entry->summary();
-    if (!row.span->admitted_at) continue;
-    for (const control::UsageInterval& interval : row.span->intervals) {
-      add({.namespace_ = entry->key().namespace_,
-           .cluster_queue = row.cluster_queue.str(),
-           .user = row.user.str(),
-           .cluster = row.cluster.str(),
-           .start = interval.start,
-           .end = interval.end == Time{} ? now : interval.end,
-           .outcome = row.span->reason,
-           .shares = encode(interval, interval.end == Time{} ? now : interval.end)});
-    }
-  }
-}
-
-Json UsageTally::report() const {
-  Json items = Json::array();
-  for (const auto& [key, hours] : sums_) {
-    Json item = {
-        {"resource", key.back()}, {"hours", hours.all}, {"lostHours", hours.lost}, {"runningHours", hours.running}};
-    for (std::size_t i = 0; i < by_.size(); ++i) item[by_[i]] = key[i];
-    items.push_back(std::move(item));
-  }
-  return {{"since", format_time(since_)}, {"until", format_time(until_)}, {"by", by_}, {"items", std::move(items)}};
-}
-
-std::string UsageTally::csv() const {
-  std::string text;
-  for (const std::string& name : by_) text += name + ',';
-  text += "resource,hours,lost_hours,running_hours\r\n";
-  for (const auto& [key, hours] : sums_) {
-    for (const std::string& cell : key) text += csv_cell(cell) + ',';
-    text += fmt::format("{:.6f},{:.6f},{:.6f}\r\n", hours.all, hours.lost, hours.running);
   }
   return text;
 }

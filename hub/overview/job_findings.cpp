@@ -37,7 +37,7 @@ std::string why_command(const WorkloadEntry& entry) {
 /// Devices have a domain in their names.
 double devices_of(const WorkloadEntry& entry) {
   double devices = 0;
-  for (const control::Share& share : entry.summary().span->intervals.back().shares)
+  for (const protocol::Share& share : entry.summary().span->intervals.back().shares)
     devices += share.resource.contains('/') ? share.amount : 0;
   return devices;
 }
@@ -47,7 +47,7 @@ void report_idle(std::vector<const WorkloadEntry*> idle, Time now, Json& finding
   std::ranges::sort(idle, {}, [](const WorkloadEntry* entry) { return std::pair(-devices_of(*entry), entry->key()); });
   for (const WorkloadEntry* entry : std::span(idle).first(std::min(idle.size(), most_named))) {
     std::vector<std::string> held;
-    for (const control::Share& share : entry->summary().span->intervals.back().shares) {
+    for (const protocol::Share& share : entry->summary().span->intervals.back().shares) {
       if (share.amount > 0 && (share.resource.contains('/') || share.resource == "cpu"))
         held.push_back(fmt::format("{:g} {}", share.amount, share.resource));
     }

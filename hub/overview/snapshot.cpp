@@ -49,14 +49,6 @@ std::optional<api::Workload> workload_of(const control::ClusterModel& model, con
   return workload;
 }
 
-const WorkloadEntry* entry_of(const control::ClusterModel& model, const control::Milestone& milestone) {
-  for (const auto& adapter : model.kinds.adapters()) {
-    if (adapter->kind().name == milestone.job_kind)
-      return model.workloads.find_job({&adapter->kind(), milestone.namespace_, milestone.name}, JobUid(milestone.uid));
-  }
-  return model.workloads.find({&kinds::workload, milestone.namespace_, milestone.name});
-}
-
 Json manifest(const api::Kind& kind, const std::string& name, const ClusterName& cluster) {
   Json object = {{"apiVersion", kind.api_version()}, {"kind", kind.name}, {"metadata", {{"name", name}}}};
   object["metadata"]["labels"][marks::cluster_label] = cluster;
@@ -235,18 +227,6 @@ Json snapshot(const control::ClusterModel& model) {
   snapshot.add_queues(false);
   snapshot.add_live_jobs(std::nullopt);
   return std::move(snapshot).finish();
-}
-
-Json shape_of(const control::ClusterModel& model, const control::Milestone& milestone) {
-  const WorkloadEntry* entry = entry_of(model, milestone);
-  std::optional<api::Workload> workload = entry != nullptr ? workload_of(model, *entry) : std::nullopt;
-  if (!workload) return nullptr;
-  workload->spec.active = true;
-  workload->spec.priority_class_ref.reset();
-  workload->spec.preemption_gates.clear();
-  return {{"name", milestone.name},
-          {"created", format_time(entry->summary().created_at)},
-          {"spec", api::encode(workload->spec)}};
 }
 
 void PastJobs::add(const storage::UsageRow& row) {

@@ -12,9 +12,6 @@ namespace berth::overview {
 /// The present state of the global queue.
 [[nodiscard]] Json snapshot(const control::ClusterModel& model);
 
-/// What a job asked for, as it is kept with its usage so that it can be played again. Null if it has no Workload.
-[[nodiscard]] Json shape_of(const control::ClusterModel& model, const control::Milestone& milestone);
-
 /// The last attempt of each job that has ended one since then.
 struct PastJobs {
   explicit PastJobs(Time start) : since(start) {}

@@ -159,6 +159,9 @@ void review_for_fleet(hub::Hub& hub, const api::Kind& kind, const Json& job, con
       findings.errors.push_back({jobs::annotation_path(hub::share_annotation), shares.error().message});
   }
   if (adapter == nullptr && &kind != &api::kinds::pod) return;
+  if (const std::string& wish = jobs::annotation(job, hub::cheapest_annotation);
+      has_new(hub::cheapest_annotation) && !wish.empty() && wish != "true" && wish != "false")
+    findings.errors.push_back({jobs::annotation_path(hub::cheapest_annotation), R"(must be "true" or "false")"});
   for (const std::string_view name : {hub::required_clusters_annotation, hub::preferred_clusters_annotation}) {
     const std::string& text = jobs::annotation(job, name);
     if (text.empty() || (old != nullptr && text == jobs::annotation(*old, name))) continue;

@@ -10,6 +10,7 @@
 #include "common/base/text.h"
 #include "common/control/lifecycle/chain_standing.h"
 #include "common/control/lifecycle/restore_hold.h"
+#include "common/control/model/queueing.h"
 #include "hub/overview/chain.h"
 #include "hub/overview/held_back.h"
 #include "hub/overview/listing.h"
@@ -37,6 +38,7 @@ class Explainer {
 
   Json explain() && {
     answer_["summary"] = summary();
+    explain_budget();
     explain_past();
     answer_["job"] = job_row(entry_);
     if (Json chain = chain_around(model_, entry_); !chain.is_null()) answer_["chain"] = std::move(chain);
@@ -56,6 +58,16 @@ class Explainer {
 
   void add_line(std::string_view kind, const std::string& subject, std::string_view state, const std::string& text) {
     answer_["lines"].push_back({{"kind", kind}, {"subject", subject}, {"state", state}, {"text", text}});
+  }
+
+  void explain_budget() {
+    const api::ClusterQueue* queue =
+        entry_.is_expendable() && !entry_.ending() ? queue_of(model_.catalog, entry_) : nullptr;
+    if (queue == nullptr) return;
+    const control::Payer payer{queue->metadata.name, entry_.key().namespace_, row_.user.str()};
+    if (const control::BudgetAlert* budget = model_.budgets.spent_for(payer, api::WhenSpent::run_last, now_))
+      add_line("queue", queue->metadata.name, "waiting",
+               "it runs last and is the first to be evicted, as " + budget->message);
   }
 
   std::string summary() {

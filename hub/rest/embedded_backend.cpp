@@ -143,7 +143,7 @@ Result<> EmbeddedBackend::admit(const control::ReviewRequest& request, Json& obj
   const api::Kind& kind = *request.key.kind;
   findings_ = {};
   if (&kind == &api::kinds::job) findings_.errors = check_job_spec(object, request.old);
-  if (findings_.errors.empty()) findings_ = settings_.review(kind, object, request.old, request.options.user);
+  if (findings_.errors.empty()) findings_ = settings_.review(kind, object, request.old, writer_);
   if (findings_.errors.empty()) return {};
   return fail(describe(findings_.errors));
 }
@@ -194,8 +194,9 @@ bool EmbeddedBackend::serve_other(const Call& call, const Known& known) {
 void EmbeddedBackend::create(const Call& call, const kube::User& user, const api::ObjectKey& key, std::string body,
                              std::function<void(control::WriteResult)> done) {
   require(call, user, right_for("create", {{key.kind, key.namespace_}}),
-          [this, key, name = user.name, body = std::move(body), done = std::move(done)] {
-            home_->write({.key = key, .body = body}, {.user = name}, done);
+          [this, key, user, body = std::move(body), done = std::move(done)] {
+            writer_ = {user.name, user.groups};
+            home_->write({.key = key, .body = body}, {.user = user.name}, done);
           });
 }
 
@@ -209,7 +210,7 @@ void EmbeddedBackend::serve(const Call& call, const Route& route, const Known& k
     return call->respond(failure(405, fmt::format("{:.20} is not supported at {}", method, route.path())));
   const kube::Access right = right_for(verb ? name_of(*verb) : is_watch(*call) ? "watch" : "list", route);
   if (!settings_.allows(*user, right)) return call->respond(failure(403, kube::refusal_of(*user, right)));
-  if (verb) return write(call, route, *verb, user->name);
+  if (verb) return write(call, route, *verb, *user);
   is_watch(*call) ? watch(call, route) : list(call, route);
 }
 
@@ -298,7 +299,7 @@ Result<std::string> EmbeddedBackend::merge_patch_of(const Call& call, const Rout
   return dump(api::make_merge_patch(original, *patched));
 }
 
-void EmbeddedBackend::write(const Call& call, const Route& route, Verb verb, const std::string& user) {
+void EmbeddedBackend::write(const Call& call, const Route& route, Verb verb, const kube::User& user) {
   const std::string_view type = net::header(call->request.headers, "Content-Type");
   if (verb == Verb::merge_patch && !type.starts_with(merge_patch_type) && !type.starts_with(json_patch_type) &&
       !type.starts_with(strategic_patch_type)) {
@@ -334,9 +335,10 @@ void EmbeddedBackend::write(const Call& call, const Route& route, Verb verb, con
 
   // The review happens inside `write`, and the answer comes later.
   findings_ = {};
+  writer_ = {user.name, user.groups, !dry_run.empty()};
   const auto findings = std::make_shared<control::Findings>();
   home_->write({.verb = verb, .key = route.key, .is_status = route.is_status, .body = std::move(*body)},
-               {.is_dry_run = !dry_run.empty(), .user = user},
+               {.is_dry_run = !dry_run.empty(), .user = user.name},
                [call, route, findings](const control::WriteResult& result) {
                  call->respond(response_of(call, route, result, *findings));
                });

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "common/control/webhooks/review.h"
+#include "common/control/webhooks/user_review.h"
 #include "hub/rest/backend.h"
 #include "storage/embedded_home.h"
 
@@ -14,7 +15,7 @@ struct EmbeddedSettings {
   /// It may do everything.
   std::string admin_token;
   /// Does what the webhooks do: changes the object, and says what is wrong with it. `old` is null on a create.
-  std::function<control::Findings(const api::Kind&, Json& object, const Json* old, const std::string& user)> review;
+  std::function<control::Findings(const api::Kind&, Json& object, const Json* old, const control::Writer&)> review;
   /// Whether `review` may be called yet.
   std::function<bool()> is_ready;
   /// With this many writes waiting for the disk, further ones are turned away.
@@ -53,7 +54,7 @@ class EmbeddedBackend final : public Backend {
   [[nodiscard]] Result<> admit(const control::ReviewRequest& request, Json& object);
   void list(const Call& call, const Route& route);
   void watch(const Call& call, const Route& route);
-  void write(const Call& call, const Route& route, control::Verb verb, const std::string& user);
+  void write(const Call& call, const Route& route, control::Verb verb, const kube::User& user);
   /// A patch of any type as a merge patch, in the route's version.
   [[nodiscard]] Result<std::string> merge_patch_of(const Call& call, const Route& route) const;
   /// The body in the stored version.
@@ -66,6 +67,8 @@ class EmbeddedBackend final : public Backend {
   std::unique_ptr<storage::EmbeddedHome> home_;
   /// Of the write under way: the store itself passes on only a message.
   control::Findings findings_;
+  /// Likewise.
+  control::Writer writer_;
 };
 
 }  // namespace berth::rest

@@ -142,6 +142,8 @@ std::span<const FleetApi::Operation> FleetApi::operations() {
       {"GET", "/berth/v1/queues", &FleetApi::queues},
       {"POST", "/berth/v1/queues/{name}/stop-policy", &FleetApi::set_stop_policy},
       {"GET", "/berth/v1/usage", &FleetApi::usage},
+      {"GET", "/berth/v1/budgets", &FleetApi::budgets},
+      {"GET", "/berth/v1/namespaces/{namespace}/priorities", &FleetApi::priorities},
       {"GET", "/berth/v1/trends", &FleetApi::trends},
       {"GET", "/berth/v1/actions", &FleetApi::actions},
       {"GET", "/berth/v1/snapshot", &FleetApi::snapshot},
@@ -391,31 +393,6 @@ void FleetApi::release_restored(const Asked& asked) {
   });
 }
 
-void FleetApi::usage(const Asked& asked) {
-  with_scope(asked, [this, call = asked->call](overview::Scope namespaces) {
-    const Time now = std::max(model().now, system::now());
-    const Result<Time> since = time_parameter(call, "since", now, 24h * 7);
-    const Result<Time> until = time_parameter(call, "until", now, 0s);
-    const std::string format = call->parameter("format");
-    if (!since || !until) return call->respond(failure(400, (since ? until : since).error().message));
-    if (!format.empty() && format != "json" && format != "csv")
-      return call->respond(failure(400, "format: must be json or csv"));
-    const std::string by = call->parameter("by");
-    auto created = overview::UsageTally::create(by.empty() ? "namespace" : by, *since, *until, std::move(namespaces));
-    if (!created) return call->respond(failure(400, created.error().message));
-    const auto tally = std::make_shared<overview::UsageTally>(std::move(*created));
-    tally->add_running(model(), now);
-    // An attempt that ends while the rows are read has been counted as running.
-    fleet_.store.read_usage(
-        *since, model().now, [tally](const storage::UsageRow& row) { tally->add(row); },
-        [call, tally, format](const Result<>& read) {
-          if (!read) return call->respond(failure(503, read.error().message));
-          if (format != "csv") return respond(call, tally->report());
-          call->respond({200, {{"Content-Type", "text/csv; charset=utf-8"}}, tally->csv()});
-        });
-  });
-}
-
 void FleetApi::trends(const Asked& asked) {
   require(asked, access_to("list", kinds::cluster_queue), [this, call = asked->call] {
     const Result<Time> since = time_parameter(call, "since", system::now(), 1h);
@@ -462,7 +439,7 @@ void FleetApi::snapshot_since(const Asked& asked, Time since) {
       respond(call, overview::snapshot(fleet_.hub, *past, lists));
     });
   };
-  fleet_.store.read_usage(
+  fleet_.usage.read_rows(
       since, model().now, [past](const storage::UsageRow& row) { past->add(row); },
       lifetime_.guard(std::move(on_read)));
 }

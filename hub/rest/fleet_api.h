@@ -18,6 +18,7 @@
 #include "hub/rest/stream_requests.h"
 #include "hub/rest/worker_questions.h"
 #include "storage/queue_store.h"
+#include "storage/usage_store.h"
 
 namespace berth::rest {
 
@@ -25,6 +26,7 @@ namespace berth::rest {
 struct Fleet {
   hub::Hub& hub;
   storage::QueueStore& store;
+  storage::UsageStore& usage;
 
   const overview::Trends& trends;
   runtime::Views& views;
@@ -123,12 +125,16 @@ class FleetApi {
   void queues(const Asked& asked);
   void list_gpu_models(const Asked& asked);
   void release_restored(const Asked& asked);
-  void usage(const Asked& asked);
   void trends(const Asked& asked);
   void actions(const Asked& asked);
   void snapshot(const Asked& asked);
   void snapshot_since(const Asked& asked, Time since);
   void doctor(const Asked& asked);
+
+  // billing_api.cpp: what people have used, and may use.
+  void usage(const Asked& asked);
+  void budgets(const Asked& asked);
+  void priorities(const Asked& asked);
 
   // steering_api.cpp: actions.
   /// Answers once the deed is on record.

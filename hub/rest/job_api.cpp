@@ -4,7 +4,9 @@
 
 #include "common/api/names.h"
 #include "common/control/lifecycle/restore_hold.h"
+#include "common/control/model/queueing.h"
 #include "common/control/webhooks/review.h"
+#include "common/control/webhooks/user_review.h"
 #include "common/jobs/fields.h"
 #include "common/json/patch.h"
 #include "common/manifest/yaml.h"
@@ -272,6 +274,14 @@ void FleetApi::set_priority(const Asked& asked) {
       return asked->call->respond(failure(409, "its Workload does not follow a job's priority class; give a value"));
     const auto known = model().catalog.priority(name, "");
     if (!known) return asked->call->respond(failure(422, known.error().message));
+    const api::ClusterQueue* queue = queue_of(model().catalog, job);
+    const auto highest =
+        queue != nullptr ? control::highest_priority_for({asked->user.name, asked->user.groups}, *queue) : std::nullopt;
+    if (highest && known->value > std::max(*highest, job.summary().priority)) {
+      return asked->call->respond(
+          failure(403, fmt::format("the priority of {} is above the {} that ClusterQueue {} allows {}", known->value,
+                                   *highest, queue->metadata.name, asked->user.name)));
+    }
     // It may have been given a number since, which an unchanged label would not undo.
     if (jobs::label(document->json(), api::labels::priority_class) == name) {
       return act(asked, job, job.key(), {{"spec", {{"priority", known->value}}}}, "Set the priority class to " + name);

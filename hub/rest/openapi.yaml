@@ -178,14 +178,27 @@ paths:
       responses: *acted
   /berth/v1/usage:
     get:
-      summary: Resource-hours in the caller's namespaces, running jobs included.
+      summary: Resource-hours and their cost in the caller's namespaces, running jobs included.
       parameters:
         - *scope
         - {name: since, in: query, schema: {type: string, default: 7d}, description: "A time, a date, or how long ago, such as 90m or 30d."}
         - {name: until, in: query, schema: *text, description: Likewise. The default is now.}
+        - {name: month, in: query, schema: *text, description: "In place of since and until: such as 2026-12, or last."}
+        - {name: timeZone, in: query, schema: {type: string, default: UTC}, description: Of the month and of dates.}
         - {name: by, in: query, schema: {type: string, default: namespace}, description: "Some of queue (the ClusterQueue), namespace, user, cluster and flavor, with commas between."}
         - {name: format, in: query, schema: {type: string, default: json, enum: [json, csv]}}
       responses: {"200": {description: The sums., content: {application/json: {schema: {$ref: "#/components/schemas/Usage"}}, text/csv: {schema: *text}}}, default: *failure}
+  /berth/v1/budgets:
+    get:
+      summary: The Budgets that concern the caller's namespaces.
+      parameters: [*scope]
+      responses: {"200": {description: The budgets., content: {application/json: {schema: {$ref: "#/components/schemas/Budgets"}}}}, default: *failure}
+  /berth/v1/namespaces/{namespace}/priorities:
+    parameters: [{name: namespace, in: path, required: true, schema: *text}]
+    get:
+      summary: The WorkloadPriorityClasses, highest first, and which the caller may use. Takes the right to list workloads.
+      parameters: [{name: queue, in: query, schema: *text, description: "A LocalQueue. Else the one named default, or without that any."}]
+      responses: {"200": {description: The classes., content: {application/json: {schema: {$ref: "#/components/schemas/Priorities"}}}}, default: *failure}
   /berth/v1/trends:
     get:
       summary: Backlog, use and waiting time, for up to 90 days. Takes the right to list clusterqueues.
@@ -596,8 +609,12 @@ components:
               localQueues: {type: array, items: {type: object, required: [namespace, name], properties: {namespace: *text, name: *text}}}
     Usage:
       type: object
-      required: [since, until, by, items]
+      required: [since, until, recordsBegin, isExact, currency, warnings, by, items]
       properties:
+        recordsBegin: *time
+        isExact: {type: boolean, description: "False if the period cuts through a day of which only sums are left."}
+        currency: {type: string, description: "Empty if the period had no prices, or prices in several currencies."}
+        warnings: {type: array, items: *text}
         since: *time
         until: *time
         by: {type: array, items: *text}
@@ -605,7 +622,7 @@ components:
           type: array
           items:
             type: object
-            required: [resource, hours, lostHours, runningHours]
+            required: [resource, hours, lostHours, runningHours, unit, unitSize]
             properties:
               queue: *text
               namespace: *text
@@ -616,6 +633,43 @@ components:
               hours: {type: number, description: Whole units times hours.}
               lostHours: {type: number, description: The part that was in attempts which were preempted.}
               runningHours: {type: number, description: "The part in which the pods ran, rather than waited to."}
+              unit: {type: string, description: "What people count it in, such as GiB-hours."}
+              unitSize: {type: number, description: The hours are divided by this to be in that unit.}
+              cost: {type: number, description: Absent if none of it had a price.}
+    Budgets:
+      type: object
+      required: [items]
+      properties:
+        items:
+          type: array
+          items:
+            type: object
+            required: [name, clusterQueue, namespace, user, unit, size, spent, percent, start, end, state, whenSpent, message]
+            properties:
+              name: *text
+              clusterQueue: *text
+              namespace: *text
+              user: *text
+              unit: *text
+              size: {type: number}
+              spent: {type: number}
+              percent: *whole
+              start: *time
+              end: *time
+              state: {type: string, enum: [Open, NearlySpent, Spent, Inactive]}
+              whenSpent: {type: string, enum: [Wait, RunLast]}
+              message: *text
+    Priorities:
+      type: object
+      required: [maySetNumbers, items]
+      properties:
+        maySetNumbers: {type: boolean, description: "The caller may give a job any number, without a class."}
+        items:
+          type: array
+          items:
+            type: object
+            required: [name, value, description, isAllowed]
+            properties: {name: *text, value: *whole, description: *text, isAllowed: {type: boolean}}
     Trends:
       type: object
       required: [items]

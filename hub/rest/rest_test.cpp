@@ -118,7 +118,7 @@ class Rest : public testing::Test {
 class EmbeddedRest : public Rest {
  protected:
   EmbeddedRest() {
-    auto review = [this](const api::Kind&, Json& object, const Json*, const std::string&) {
+    auto review = [this](const api::Kind&, Json& object, const Json*, const control::Writer&) {
       make_at(object, {"metadata", "annotations", "reviewed"}) = "yes";
       return findings_;
     };

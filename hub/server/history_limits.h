@@ -8,7 +8,7 @@
 
 namespace berth::hub {
 
-/// How much is kept of timelines, last lines, usage and actions.
+/// How much is kept of timelines, last lines, actions and each job's usage.
 struct HistoryLimits {
   Duration age{};
   std::int64_t bytes = 0;

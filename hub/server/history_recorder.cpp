@@ -62,13 +62,13 @@ void HistoryRecorder::note_step(Effects& effects, Duration began) {
                        static_cast<double>(effects.frames.size()));
 
   if (pods_ != nullptr) keep_evidence(effects);
-  storage::QueueChanges records = overview::records_of(effects.milestones, hub_.model());
+  storage::QueueChanges records{.history = overview::history_of(effects.milestones)};
   bytes_added_ += storage::HistoryPruner::bytes_of(records);
   if (effects.commit) {
     bytes_added_ += storage::HistoryPruner::bytes_of(effects.commit->changes);
     std::ranges::move(records.history, std::back_inserter(effects.commit->changes.history));
-    effects.commit->changes.usage = std::move(records.usage);
-  } else if (!records.history.empty() || !records.usage.empty()) {
+
+  } else if (!records.history.empty()) {
     store_.commit(std::move(records), nullptr);
   }
   prune_if_grown();
@@ -96,6 +96,11 @@ void HistoryRecorder::measure(observe::Meter& meter) {
     meter.set(
         {"berth_idle_accelerators", "Those that are free on the nodes while a job has waited two minutes for such."},
         {{"resource", resource}}, idle.waiting != nullptr ? static_cast<double>(idle.free) : 0);
+  }
+  for (const auto& [name, budget] : hub_.books().budgets().all()) {
+    if (budget.state == billing::BudgetState::inactive) continue;
+    meter.set({"berth_budget_spent_ratio", "The part of the Budget that is spent in its present period."},
+              {{"budget", name}}, budget.size() > 0 ? budget.spent / budget.size() : 1);
   }
   auto stranded = overview::stranded_jobs(hub_);
   const Json clusters = overview::clusters(hub_);
@@ -139,7 +144,7 @@ void HistoryRecorder::sample() {
 
 void HistoryRecorder::prune() {
   bytes_added_ = 0;
-  pruner_.prune(system::now() - limits_.age, limits_.bytes, [this] {
+  pruner_.prune(system::now(), limits_.age, limits_.bytes, [this] {
     prune_timer_.start(std::min(longest_prune_interval, limits_.age / 10), [this] { prune(); });
     prune_if_grown();
   });

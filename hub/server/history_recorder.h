@@ -12,7 +12,7 @@
 
 namespace berth::hub {
 
-/// Follows what the hub does, for those who ask later: usage and history in the database, run times for estimates,
+/// Follows what the hub does, for those who ask later: history in the database, run times for estimates,
 /// trends and metrics. No decision depends on it.
 class HistoryRecorder {
  public:
@@ -33,6 +33,7 @@ class HistoryRecorder {
 
   [[nodiscard]] const overview::Trends& trends() const { return trends_; }
   [[nodiscard]] runtime::Views& views() { return views_; }
+  [[nodiscard]] storage::UsageStore& usage() { return usage_; }
 
  private:
   void keep_evidence(const Effects& effects);
@@ -44,7 +45,8 @@ class HistoryRecorder {
   Hub& hub_;
   storage::Committer& committer_;
   storage::QueueStore store_{committer_};
-  storage::HistoryPruner pruner_{committer_};
+  storage::UsageStore usage_{committer_};
+  storage::HistoryPruner pruner_{committer_, usage_};
   HistoryLimits limits_;
   /// Since the latest pruning began.
   std::int64_t bytes_added_ = 0;

@@ -116,7 +116,9 @@ class Machine::State {
 
   [[nodiscard]] const control::ClusterModel& model() const { return hub_.model(); }
   [[nodiscard]] rest::Fleet fleet() {
-    return {hub_, store_, history_recorder_.trends(), history_recorder_.views(), [this] { driver_->wake(); }};
+    return {hub_, store_, history_recorder_.usage(), history_recorder_.trends(), history_recorder_.views(), [this] {
+              driver_->wake();
+            }};
   }
 
  private:
@@ -143,6 +145,16 @@ class Machine::State {
     return wanted.commit;
   }
 
+  void recount(const storage::Period& period, Time now) {
+    billing::Budgets& budgets = hub_.books().budgets();
+    auto done = [this, &budgets, period](const Result<storage::UsageCoverage>& read) {
+      budgets.end_recount(period, read.has_value());
+      driver_->wake();
+    };
+    history_recorder_.usage().read_sums({period, now, [&budgets, period] { budgets.begin_recount(period); },
+                                         std::bind_front(&billing::Budgets::recount, &budgets, period), done});
+  }
+
   control::Effects step(Time now) {
     const Duration began = system::uptime();
     Effects effects = hub_.step(now);
@@ -157,6 +169,7 @@ class Machine::State {
                       driver_->wake();
                     }));
     }
+    for (const storage::Period& period : effects.recounts) recount(period, now);
     if (leader_lease_.has_lapsed()) drop_links();
     for (const Frame& frame : effects.frames) {
       if (const auto it = links_.find(frame.link); it != links_.end()) it->second->send(frame.text);

@@ -229,11 +229,12 @@ class Server {
   Result<> open_embedded_home() {
     Result<std::string> token = load_admin_token(file("admin.token"));
     if (!token) return std::unexpected(token.error());
-    auto review = [this](const api::Kind& kind, Json& object, const Json* old, const std::string& user) {
+    auto review = [this](const api::Kind& kind, Json& object, const Json* old, const control::Writer& writer) {
       control::mutate(machine_.model(), kind, object, old);
       control::Findings findings = control::validate(machine_.model(), kind, object, old);
-      keep_submitter(machine_.model(), kind, object, old, user);
+      keep_submitter(machine_.model(), kind, object, old, writer.user);
       review_further(kind, object, old, findings);
+      control::review_for_user(machine_.model(), kind, object, old, writer, findings);
       return findings;
     };
     auto backend = rest::EmbeddedBackend::open(

@@ -7,6 +7,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "common/api/billing.h"
 #include "common/api/names.h"
 #include "common/api/schema/codec.h"
 #include "common/api/schema/conversion.h"
@@ -50,7 +51,9 @@ constexpr std::array played_kinds = {&kinds::resource_flavor,
                                      &kinds::admission_check,
                                      &kinds::multi_kueue_config,
                                      &kinds::multi_kueue_cluster,
-                                     &kinds::capacity_reservation};
+                                     &kinds::capacity_reservation,
+                                     &kinds::price_list,
+                                     &kinds::budget};
 
 /// Of two manifests of one object, the later takes the earlier's place.
 void keep_the_later(std::vector<api::Document>& documents) {
@@ -171,9 +174,11 @@ class Reader {
     if (fault_count_ > faults_before || kind == &kinds::workload) return false;
     if (!cluster.empty() && !api::is_dns_label(cluster))
       refuse(FieldPath("metadata.labels").key(marks::cluster_label), "is no cluster's name");
-    scenario_.is_timed |= !cluster.empty() || kind == &kinds::capacity_reservation;
+    const bool needs_time =
+        kind == &kinds::capacity_reservation || kind == &kinds::price_list || kind == &kinds::budget;
+    scenario_.is_timed |= !cluster.empty() || needs_time;
     scenario_.manifests[cluster].push_back(json);
-    return cluster.empty() && kind != &kinds::node && kind != &kinds::pod && kind != &kinds::capacity_reservation;
+    return cluster.empty() && kind != &kinds::node && kind != &kinds::pod && !needs_time;
   }
 
   void add_jobs(const std::vector<api::Document>& documents, const std::vector<std::size_t>& places, Apply& apply) {

@@ -84,6 +84,12 @@ void VirtualFleet::step_hub() {
     hub_.committed(effects.commit->number);
     manager_.wake_at = now_;
   }
+  for (const storage::Period& period : effects.recounts) {
+    // Nothing was used before the simulation, or before a period begins.
+    hub_.books().budgets().begin_recount(period);
+    hub_.books().budgets().end_recount(period, true);
+    manager_.wake_at = now_;
+  }
   for (const hub::Frame& frame : effects.frames) {
     Host& worker = *workers_[frame.link - 1];
     worker.agent->received(frame.text, now_);

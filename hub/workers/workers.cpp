@@ -103,6 +103,7 @@ void Workers::close(LinkId link, const std::string& reason, bool is_closed) {
   if (worker.is_connected() && worker.link != link) return;
   worker.trouble = reason.substr(0, longest_text);
   if (worker.is_connected()) --connected_;
+  worker.lost_link_heard_at = worker.link_heard_at;
   worker.link = 0;
   worker.routes.clear();
   worker.capacity.clear();
@@ -133,11 +134,19 @@ Result<> Workers::receive(LinkId id, Link& link, protocol::ToHub message) {
   if (link.instance.empty()) return fail("the first message must be a hello");
   Worker& worker = at(link.identity.cluster);
   worker.heard_at = loss_clock_;
+  if (worker.link == id) worker.link_heard_at = ticked_at_.value_or(Time{});
   if (const auto* heartbeat = std::get_if<protocol::Heartbeat>(&message)) {
     send(id, link, protocol::HeartbeatAck{heartbeat->number});
   } else if (std::holds_alternative<protocol::Synced>(message)) {
     if (worker.link != id) return admit(id, link);
   } else if (auto* report = std::get_if<protocol::Report>(&message)) {
+    if (report->usage.size() > protocol::most_usage_intervals) return fail("a report has too many intervals of usage");
+    for (protocol::UsageInterval& interval : report->usage) {
+      const Duration skew = link.skew.value_or(Duration{});
+      interval.start -= skew;
+      if (interval.end != Time{}) interval.end -= skew;
+      if (interval.running_since) *interval.running_since -= skew;
+    }
     if (worker.link == id) {
       report->admission.reset();
       if (report->pods) report->pods->saved_at = worker.from_its_clock(report->pods->saved_at);
@@ -211,6 +220,7 @@ Result<> Workers::greet(LinkId id, Link& link, protocol::Hello hello) {
   link.resumes = hello.resumes;
   link.plans = hello.plans;
   link.allows_exec = hello.allows_exec;
+  link.meters = hello.meters;
   if (hello.time && *hello.time != never) {
     const Duration skew = *hello.time - ticked_at_.value_or(*hello.time);
     link.skew = std::chrono::abs(skew) < least_skew ? Duration{} : skew;
@@ -231,6 +241,7 @@ Result<> Workers::admit(LinkId id, Link& link) {
   worker.resumes = link.resumes;
   worker.plans = link.plans;
   worker.allows_exec = link.allows_exec;
+  worker.meters = link.meters;
   worker.skew = link.skew;
   worker.windows.clear();
   worker.node_list = {};

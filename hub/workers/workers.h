@@ -53,6 +53,8 @@ struct Worker {
   bool plans = false;
   /// Its agent takes a Reach.
   bool allows_exec = false;
+  /// Its agent reports usage.
+  bool meters = false;
   /// Present if its agent takes planned holds, a Calendar and Inquiries: how far its clock is ahead of the hub's.
   std::optional<Duration> skew;
   std::vector<admission::WindowState> windows;
@@ -68,6 +70,9 @@ struct Worker {
   std::string trouble;
   /// When it was last heard, on the loss clock, which runs only while some worker is connected.
   Duration heard_at{};
+  /// By the hub's clock: when it was last heard on its link, and on the link that it lost last.
+  Time link_heard_at;
+  Time lost_link_heard_at;
   /// Which cluster has this name now, and when the one that had it before was last heard.
   std::string cluster_uid;
   Duration predecessor_heard_at{};
@@ -171,6 +176,7 @@ class Workers {
     bool plans = false;
     std::optional<Duration> skew;
     bool allows_exec = false;
+    bool meters = false;
     std::vector<protocol::Report> held_copies;
   };
   struct Held {

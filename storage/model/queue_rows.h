@@ -54,8 +54,7 @@ struct UsageRow {
   Time end;
   /// The reason for which the attempt ended.
   std::string outcome;
-  /// JSON: a list of [flavor, resource, amount, seconds]. The last may be missing, and is for how long from `start` the
-  /// quota was held without the pods running.
+  /// JSON, as `encode` in usage_sums.h writes it.
   std::string shares;
 
   bool operator==(const UsageRow&) const = default;
@@ -67,6 +66,12 @@ namespace values {
 inline constexpr std::string_view restored = "restored";
 /// JSON that only the hub's logic reads.
 inline constexpr std::string_view witness = "witness";
+inline constexpr std::string_view recent_use = "recent-use";
+/// Followed by a time: the prices from then on.
+inline constexpr std::string_view prices_prefix = "prices/";
+/// In microseconds: no usage is missing after the first, and no row of it after the second.
+inline constexpr std::string_view usage_begins = "usage-begins";
+inline constexpr std::string_view usage_pruned = "usage-pruned";
 }  // namespace values
 
 /// Stored together or not at all, in the order of the members.

@@ -39,6 +39,7 @@ Agent::Agent(Settings settings)
                .resumes = true,
                .plans = true,
                .allows_exec = settings_.allows_exec,
+               .meters = true,
                .time = Time{}}),
       offers_(model_, uplink_, dependencies_, volume_sites_, hub_jobs_, settings_),
       copies_(model_, uplink_, offers_, dependencies_, claims_, settings_.keeps_evidence) {

@@ -19,6 +19,7 @@
 #include "common/jobs/fields.h"
 #include "common/jobs/lifecycle.h"
 #include "common/objects/next_write.h"
+#include "worker-agent/offers/copy_usage.h"
 #include "worker-agent/offers/copy_writes.h"
 #include "worker-agent/offers/pod_copies.h"
 
@@ -360,6 +361,7 @@ void Copies::reconcile(HubJob& hub_job, control::WorkloadSnapshot& snapshot, Tim
   }
   if (is_pods(hub_job)) note_obstacle(hub_job);
   watch_over(hub_job, snapshot, *object);
+  meter(copy, snapshot, model_.now);
   if (awaits_evidence(hub_job)) return report(hub_job);
   if (is_pods(hub_job)) {
     pod_copies::advance(model_, hub_job);
@@ -375,6 +377,7 @@ void Copies::follow_absent(HubJob& hub_job, const control::WorkloadSnapshot& sna
   const bool has_live = !model_.census.is_vacant(hub_job.pods_id(), false);
   const bool is_over = observe_absence(copy, has_live);
   follow_pods(hub_job, snapshot, false);
+  meter(copy, snapshot, model_.now);
   if (has_live) control::remove_orphans(model_.census, model_.cache, hub_job.pods_id(), copy.uid);
   const bool is_awaited = awaits_evidence(hub_job);
   is_over && !is_awaited ? end(hub_job, Stage::gone) : report(hub_job);

@@ -71,6 +71,12 @@ groups:
         annotations:
           summary: "ClusterQueue {{ $labels.cluster_queue }} is not active, and jobs wait in it"
           description: berthctl queues says why.
+      - alert: BerthBudgetNearlySpent
+        expr: berth_budget_spent_ratio >= 0.9
+        labels: {severity: warning}
+        annotations:
+          summary: "Budget {{ $labels.budget }} is nearly or wholly spent"
+          description: berthctl budgets shows how much is left, and until when.
       - alert: BerthManyEvictions
         expr: sum by (cluster_queue, reason) (increase(kueue_evicted_workloads_total{reason!="Deactivated"}[1h])) > 50
         labels: {severity: warning}

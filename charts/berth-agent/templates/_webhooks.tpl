@@ -75,7 +75,7 @@ Takes root and verb. The webhooks for that verb, as a JSON list. Each has name, 
 
 {{- $resources := concat (list "clusterqueues" "cohorts" "resourceflavors" "workloads") (ternary list (list "workloads/status") $mutates) }}
 {{- $rule := dict "apiGroups" (list "kueue.x-k8s.io") "apiVersions" (list "v1beta2") "resources" $resources "operations" $operations }}
-{{- $own := dict "apiGroups" (list "berth.dev") "apiVersions" (list "v1") "resources" (list "capacityreservations" "notificationdestinations" "notificationrules") "operations" $write }}
+{{- $own := dict "apiGroups" (list "berth.dev") "apiVersions" (list "v1") "resources" (list "capacityreservations" "notificationdestinations" "notificationrules" "pricelists" "budgets") "operations" $write }}
 {{- $webhooks := list (dict "name" .verb "rules" (ternary (list $rule) (list $rule $own) $mutates) "condition" "true") }}
 
 {{- /* For jobs and for pods: what Berth is asked to queue, what has its marks, and what a default queue could take. */}}

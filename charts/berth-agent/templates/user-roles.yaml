@@ -16,7 +16,7 @@ rules:
     resources: {{ toJson $kinds }}
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
   - apiGroups: [berth.dev]
-    resources: [capacityreservations, notificationdestinations, notificationrules]
+    resources: [capacityreservations, notificationdestinations, notificationrules, pricelists, budgets]
     verbs: [get, list, watch, create, update, patch, delete, deletecollection]
   # Whoever may write a cluster's status may issue join tokens for it.
   - apiGroups: [kueue.x-k8s.io]
@@ -83,6 +83,9 @@ rules:
   {{- end }}
   - apiGroups: [kueue.x-k8s.io]
     resources: [localqueues, workloads]
+    verbs: [get, list, watch]
+  - apiGroups: [berth.dev]
+    resources: [notificationrules]
     verbs: [get, list, watch]
   - apiGroups: [""]
     resources: [events]

@@ -19,10 +19,11 @@ rules:
     resources: [multikueueclusters]
     verbs: [create, patch, delete]
   - apiGroups: [berth.dev]
-    resources: [capacityreservations, notificationdestinations, notificationrules]
+    resources: [capacityreservations, notificationdestinations, notificationrules, pricelists, budgets]
     verbs: [get, list, watch]
   - apiGroups: [berth.dev]
-    resources: [capacityreservations/status, notificationdestinations/status, notificationrules/status]
+    resources: [capacityreservations/status, notificationdestinations/status, notificationrules/status,
+      pricelists/status, budgets/status]
     verbs: [patch]
   # For the flavors that it learns from its workers.
   - apiGroups: [kueue.x-k8s.io]

@@ -6,15 +6,11 @@
 
 #include "common/admission/fit/choices.h"
 #include "common/admission/fit/planner.h"
+#include "common/admission/model/users.h"
+#include "common/base/stable_hash.h"
 
 namespace berth::admission {
 namespace {
-
-std::uint64_t fnv1a(std::string_view text) {
-  std::uint64_t hash = 0xcbf29ce484222325;
-  for (const char c : text) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3;
-  return hash;
-}
 
 void add_once(std::vector<Cell*>& cells, Cell* cell) {
   if (std::ranges::find(cells, cell) == cells.end()) cells.push_back(cell);
@@ -200,7 +196,8 @@ void Assigner::try_flavors(const Attempt& attempt, Assignment& result) {
   trial_ = {};
 
   result.closure = closure_against(attempt.workload, calendar_);
-  if (result.closure != nullptr) return;
+  result.is_capped = user_excess_of(attempt.workload, attempt.queue, result.counts).has_value();
+  if (result.closure != nullptr || result.is_capped) return;
   bool is_fit = true;
   for (const Unit& unit : plan.units) {
     if (std::ranges::any_of(unit.uncovered, [&](const auto& request) { return result.counts[request.first] > 0; })) {
@@ -247,7 +244,7 @@ std::uint32_t Assigner::first_flavor(const Attempt& attempt, std::size_t index) 
   // pod set does not request it, the search starts over.
   const Search& search = attempt.plan.searches[index];
   const auto key = std::ranges::min_element(search.needs, {}, [&](const Search::Need& need) {
-    return fnv1a(names_.resources.name(search.group->resources[need.column]));
+    return stable_hash(names_.resources.name(search.group->resources[need.column]));
   });
   const Unit& unit = *std::ranges::upper_bound(attempt.plan.units, index, {}, &Unit::end_search);
   return key->parts.front().pod_set == unit.pod_sets.front() ? attempt.resume_from[index] : 0;
@@ -387,8 +384,9 @@ void Assigner::find_opening(const Attempt& attempt, Assignment& result) {
 
 void Assigner::seek_room(const Attempt& attempt, Assignment& result) {
   const api::ClusterQueuePreemption& policies = attempt.queue.spec.preemption;
+  const bool has_expendable = !attempt.queue.holders.empty() && attempt.queue.holders.back()->hints.is_expendable;
   if ((policies.within_cluster_queue == api::PreemptionPolicy::never &&
-       policies.reclaim_within_cohort == api::PreemptionPolicy::never) ||
+       policies.reclaim_within_cohort == api::PreemptionPolicy::never && !has_expendable) ||
       !attempt.queue.spec.backfill || !places_.has_unasked(attempt.workload, attempt.queue))
     return;
   lacking_.clear();

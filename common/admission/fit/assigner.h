@@ -46,6 +46,8 @@ struct Assignment {
   bool seeks_room = false;
   /// A minimum run time has kept somebody from being its victim.
   bool has_met_protection = false;
+  /// It would take its user past the queue's cap.
+  bool is_capped = false;
   /// Maintenance of the whole cluster that it would not end before.
   const Window* closure = nullptr;
   /// May be empty though it needs victims.

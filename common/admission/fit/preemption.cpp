@@ -127,13 +127,17 @@ void VictimFinder::gather(const Queue& queue, Standing standing, const Node* com
   const api::ClusterQueuePreemption& policies = demand_->queue.spec.preemption;
   const PreemptionPolicy policy =
       standing == Standing::own ? policies.within_cluster_queue : policies.reclaim_within_cohort;
-  if (policy == PreemptionPolicy::never || (standing != Standing::own && !queue.is_active)) return;
   const Workload& preemptor = demand_->preemptor;
+  if (preemptor.hints.is_expendable ||
+      (standing != Standing::own && (policy == PreemptionPolicy::never || !queue.is_active)))
+    return;
   const std::size_t first = candidates_.size();
   const Protection protection(queue, preemptor, standing == Standing::own);
   for (std::size_t index = queue.holders.size(); index-- > 0;) {
     Workload& holder = *queue.holders[index];
     if (&holder == &preemptor) continue;
+    // Those that are expendable have the lowest priority, so they come first.
+    if (policy == PreemptionPolicy::never && !holder.hints.is_expendable) break;
     if (policy != PreemptionPolicy::any && holder.priority >= preemptor.priority) {
       if (policy == PreemptionPolicy::lower_priority || holder.priority > preemptor.priority) break;
       if (holder.created <= preemptor.created) continue;
@@ -141,7 +145,7 @@ void VictimFinder::gather(const Queue& queue, Standing standing, const Node* com
     if (holder.hints.eviction_cost == EvictionCost::unreachable || !uses_any(*holder.holding, demand_->lacking))
       continue;
     if (holder.state != State::evicting && recent_evictions(holder) >= most_evictions_per_era) continue;
-    if (!holder.is_free_to_evict()) {
+    if (!holder.is_free_to_evict() && !holder.hints.is_expendable) {
       // What it left of its reservation would be kept for that, and do the preemptor no good.
       const auto shelters = [&](const WindowRoom& room) {
         return room.is_owned_by(*holder.local_queue) && binds(room, preemptor, calendar_.now);

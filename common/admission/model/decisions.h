@@ -58,6 +58,10 @@ struct SchedulingHints {
   Rare<std::string> job;
   /// Whether its admission checks have passed. Only status figures and admission fair sharing tell the difference.
   bool is_admitted = true;
+  /// It evicts nobody, and the others of its queue may evict it whatever the queue's policy and protections.
+  bool is_expendable = false;
+  /// Tells its submitter from others, if its queue has rules for users. Else zero.
+  std::uint64_t user = 0;
 
   bool operator==(const SchedulingHints&) const = default;
 };
@@ -148,6 +152,15 @@ struct Room {
   std::int64_t most = 0;
   /// In the queue of the `NodeFit`.
   std::optional<NodeRoom> on_nodes;
+};
+
+/// What `FairOrder` remembers of one user of a queue.
+struct RecentUse {
+  std::string cluster_queue;
+  std::uint64_t user = 0;
+  /// The part of the queue that the user has had on average, as of that time.
+  double share = 0;
+  Time time;
 };
 
 /// Queues whose status figures or room may have changed.

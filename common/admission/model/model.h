@@ -192,6 +192,7 @@ struct LaneKey {
   bool yields = false;
   bool is_entitled = false;
   std::vector<std::string> shunned_places;
+  std::uint64_t user = 0;
   auto operator<=>(const LaneKey&) const = default;
 };
 
@@ -202,6 +203,8 @@ struct Lane {
   Heap<Workload> waiting;
   /// Its LocalQueue's score, where that counts.
   double score = 0;
+  /// As `user_score_of` gives it.
+  double user_score = 0;
   std::uint32_t heap_index = 0;
   bool is_parked = false;
   /// It is in its queue's `parked` list, though perhaps no longer parked.
@@ -211,8 +214,20 @@ struct Lane {
 };
 
 [[nodiscard]] inline bool goes_before(const Lane& a, const Lane& b) {
-  return a.score != b.score ? a.score < b.score : goes_before(a.waiting.top(), b.waiting.top());
+  if (a.score != b.score) return a.score < b.score;
+  if (a.user_score != b.user_score && a.key->priority == b.key->priority) return a.user_score < b.user_score;
+  return goes_before(a.waiting.top(), b.waiting.top());
 }
+
+/// What one user has of a ClusterQueue.
+struct User {
+  std::map<ResourceId, Amount> held;
+  /// The largest part that this is of what the queue can have of a resource.
+  double share = 0;
+  /// The same as a moving average, up to that time.
+  double past_share = 0;
+  Time past_until;
+};
 
 /// A ClusterQueue.
 struct Queue : Node {
@@ -260,6 +275,9 @@ struct Queue : Node {
   bool has_new_waiters = false;
   /// It has had backfill, or a workload that `is_put_off`.
   bool may_plan = false;
+  /// By `SchedulingHints::user`, and `spec.per_user.max_resources` by resource.
+  std::map<std::uint64_t, User> users;
+  std::map<ResourceId, Amount> user_caps;
   /// The clusters that its jobs run on, if its placement is delayed.
   std::vector<std::string> places;
 
@@ -296,6 +314,7 @@ struct LocalQueue {
   std::vector<Workload*> members;
 
   std::int32_t pending = 0;
+  std::map<std::uint64_t, std::int32_t> pending_by_user;
   std::int32_t reserving = 0;
   std::int32_t admitted = 0;
   std::vector<Usage> usage;

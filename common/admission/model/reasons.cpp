@@ -64,6 +64,10 @@ std::string steady_text(const Explanation& explanation) {
     case Cause::held_back:
       // Which of these holds, and which flavor or resource is short, changes with every admission.
       return fmt::format("waiting for quota in ClusterQueue {}", explanation.cluster_queue);
+    case Cause::user_cap:
+      if (explanation.is_hopeless) return explanation.note;
+      return fmt::format("waiting for other jobs of its user to end, as ClusterQueue {} caps each user",
+                         explanation.cluster_queue);
     case Cause::too_large:
       for (const Shortfall& shortfall : explanation.shortfalls) {
         clauses.push_back(fmt::format("needs {} {}, but ClusterQueue {} can have at most {} of flavor {}{}",
@@ -104,11 +108,10 @@ std::string current_text(const Explanation& explanation) {
 }
 
 std::string_view name_of(Cause cause) {
-  constexpr std::array names = {
-      "None",        "Inactive",      "NoLocalQueue",    "NoClusterQueue",  "NamespaceNotAccepted",
-      "Stopped",     "QueueInactive", "NoFlavor",        "TooLarge",        "NoQuota",
-      "NoPlacement", "NoOpening",     "NeedsPreemption", "AwaitingVictims", "HeldBack",
-      "NotItsTurn"};
+  constexpr std::array names = {"None",     "Inactive",      "NoLocalQueue", "NoClusterQueue",  "NamespaceNotAccepted",
+                                "Stopped",  "QueueInactive", "NoFlavor",     "TooLarge",        "UserCap",
+                                "NoQuota",  "NoPlacement",   "NoOpening",    "NeedsPreemption", "AwaitingVictims",
+                                "HeldBack", "NotItsTurn"};
   static_assert(names.size() == std::to_underlying(Cause::not_its_turn) + 1);
   return names[std::to_underlying(cause)];
 }

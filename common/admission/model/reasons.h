@@ -33,6 +33,8 @@ enum class Cause : std::uint8_t {
   queue_inactive,
   no_flavor,
   too_large,
+  /// Its user has all that the queue gives to one.
+  user_cap,
   no_quota,
   no_placement,
   /// There is quota, but none of the clusters that its queue runs jobs on has an opening for it.

@@ -59,8 +59,8 @@ TEST(Codec, AnEmptyStringDoesNotComeBackAsItsDefault) {
 
 TEST(Codec, EveryFieldOfEveryKindSurvivesARoundTrip) {
   expect_round_trips<AdmissionCheck, CapacityReservation, ClusterQueue, Cohort, LocalQueue, MultiKueueCluster,
-                     MultiKueueConfig, NotificationDestination, NotificationRule, ProvisioningRequestConfig,
-                     ResourceFlavor, Topology, Workload, WorkloadPriorityClass>();
+                     MultiKueueConfig, NotificationDestination, NotificationRule, PriceList, Budget,
+                     ProvisioningRequestConfig, ResourceFlavor, Topology, Workload, WorkloadPriorityClass>();
   std::map<const schema::Field*, bool> used;
   for (const Kind* kind : custom_kinds()) {
     for (const Document& document : full_objects()) {

@@ -117,6 +117,8 @@ const Type* type_of_kind(const Kind& kind) {
   if (&kind == &kinds::multi_kueue_config) return &type_of<MultiKueueConfig>();
   if (&kind == &kinds::notification_destination) return &type_of<NotificationDestination>();
   if (&kind == &kinds::notification_rule) return &type_of<NotificationRule>();
+  if (&kind == &kinds::price_list) return &type_of<PriceList>();
+  if (&kind == &kinds::budget) return &type_of<Budget>();
   if (&kind == &kinds::provisioning_request_config) return &type_of<ProvisioningRequestConfig>();
   if (&kind == &kinds::resource_flavor) return &type_of<ResourceFlavor>();
   if (&kind == &kinds::topology) return &type_of<Topology>();

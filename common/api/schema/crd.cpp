@@ -27,6 +27,15 @@ constexpr PrinterColumn active_message{"Message", "string", ".status.conditions[
 const std::vector<Listing>& listings() {
   static const std::vector<Listing> all = {
       {&kinds::admission_check, {"ac"}, {{"Controller", "string", ".spec.controllerName"}, active, age, active_reason}},
+      {&kinds::budget,
+       {},
+       {{"GPU-Hours", "number", ".spec.gpuHours"},
+        {"Money", "number", ".spec.money"},
+        {"Percent", "integer", ".status.percent"},
+        {"State", "string", ".status.conditions[?(@.type=='Spent')].reason"},
+        {"End", "string", ".status.end"},
+        age,
+        {"Message", "string", ".status.conditions[?(@.type=='Spent')].message", true}}},
       {&kinds::capacity_reservation,
        {"reservation", "reservations"},
        {{"Phase", "string", ".status.phase"},
@@ -75,6 +84,7 @@ const std::vector<Listing>& listings() {
         active,
         age,
         active_message}},
+      {&kinds::price_list, {"prices"}, {{"Currency", "string", ".spec.currency"}, active, age, active_message}},
       {&kinds::provisioning_request_config, {"prc"}, {{"Class", "string", ".spec.provisioningClassName"}, age}},
       {&kinds::resource_flavor,
        {"flavor", "flavors", "rf"},

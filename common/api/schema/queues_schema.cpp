@@ -270,6 +270,34 @@ Type define<ReclaimDelay>() {
 }
 
 template <>
+Type define<FairOrder>() {
+  using T = FairOrder;
+  return object({field(&T::half_life, "halfLife", "After this long, earlier use counts half.").defaulted()});
+}
+
+template <>
+Type define<PriorityGrant>() {
+  using T = PriorityGrant;
+  return object({
+      field(&T::users, "users", "By the names with which they sign in.").items(0, 1000).text({1, 512}),
+      field(&T::groups, "groups", "Everybody in one of these.").items(0, 1000).text({1, 512}),
+      field(&T::max_priority, "maxPriority", "The highest priority that they may give. Left out, any."),
+  });
+}
+
+template <>
+Type define<PerUser>() {
+  using T = PerUser;
+  return object({
+      field(&T::max_resources, "maxResources", "The most that one user's jobs may hold at a time, over all flavors."),
+      field(&T::max_waiting, "maxWaiting", "A user who has so many jobs waiting can submit no more.").at_least(1),
+      field(&T::fair_order, "fairOrder", "Among jobs of one priority, those of whoever has used least go first."),
+      field(&T::max_priority, "maxPriority", "The highest priority that a user without a grant may give a job."),
+      field(&T::priority_grants, "priorityGrants", "Who may go above maxPriority.").items(0, 64),
+  });
+}
+
+template <>
 Type define<ClusterQueueSpec>() {
   using T = ClusterQueueSpec;
   return object({
@@ -297,6 +325,7 @@ Type define<ClusterQueueSpec>() {
       field(&T::minimum_run_time, "minimumRunTime", "How long its jobs run before they may be preempted."),
       field(&T::reclaim_delay, "reclaimDelay",
             "Spares its jobs from other queues for longer, the more they would lose."),
+      field(&T::per_user, "perUser", "Limits for each user, and fairness between them."),
   });
 }
 

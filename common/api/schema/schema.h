@@ -16,6 +16,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "common/api/billing.h"
 #include "common/api/capacity_reservation.h"
 #include "common/api/checks.h"
 #include "common/api/configuration.h"
@@ -244,6 +245,8 @@ template <> Type define<MultiKueueCluster>();
 template <> Type define<MultiKueueConfig>();
 template <> Type define<NotificationDestination>();
 template <> Type define<NotificationRule>();
+template <> Type define<PriceList>();
+template <> Type define<Budget>();
 template <> Type define<ProvisioningRequestConfig>();
 template <> Type define<ResourceFlavor>();
 template <> Type define<Topology>();

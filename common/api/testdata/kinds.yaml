@@ -107,6 +107,12 @@ items:
   metadata: {name: shared}
   spec:
     runLimit: {default: 4h, max: 72h}
+    perUser:
+      maxResources: {cpu: "4"}
+      maxWaiting: 100
+      fairOrder: {halfLife: 12h}
+      maxPriority: 100
+      priorityGrants: [{users: [lead], groups: [leads], maxPriority: 1000}]
     minimumRunTime: {againstPriority: 10m, againstReclaim: 1h}
     reclaimDelay: {percent: 25, max: 24h}
     cohortName: lab
@@ -215,6 +221,36 @@ metadata: {name: home}
 spec:
   clusterSource:
     manager: {localQueue: here}
+---
+apiVersion: berth.dev/v1
+kind: PriceList
+metadata: {name: default}
+spec:
+  currency: EUR
+  prices: [{resource: nvidia.com/gpu, flavor: h100, clusterName: east, perHour: 2.5}]
+status:
+  conditions: [{type: Active, status: "True", reason: Ready, message: ok, lastTransitionTime: "2027-02-01T00:00:00Z"}]
+---
+apiVersion: berth.dev/v1
+kind: Budget
+metadata: {name: grant}
+spec:
+  clusterQueue: shared
+  namespace: vision
+  user: lead
+  money: 1500.5
+  period: Stated
+  start: "2027-03-01"
+  end: "2027-09-01"
+  timeZone: Europe/Berlin
+  whenSpent: RunLast
+  warnAtPercent: 90
+status:
+  conditions: [{type: Spent, status: "False", reason: Open, message: ok, lastTransitionTime: "2027-02-01T00:00:00Z"}]
+  start: "2027-02-28T23:00:00Z"
+  end: "2027-08-31T22:00:00Z"
+  spent: 15.25
+  percent: 1
 ---
 apiVersion: berth.dev/v1
 kind: NotificationDestination

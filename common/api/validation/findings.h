@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "common/api/billing.h"
 #include "common/api/capacity_reservation.h"
 #include "common/api/configuration.h"
 #include "common/api/flavors.h"
@@ -45,6 +46,8 @@ void check_cluster_queue(const ClusterQueue& queue, const ClusterQueue* old, con
 void check_reservation(const CapacityReservation& reservation, Findings& findings);
 void check_notification_destination(const NotificationDestination& destination, Findings& findings);
 void check_notification_rule(const NotificationRule& rule, Findings& findings);
+void check_price_list(const PriceList& list, Findings& findings);
+void check_budget(const Budget& budget, Findings& findings);
 void check_cohort(const Cohort& cohort, Findings& findings);
 void check_resource_flavor(const ResourceFlavor& flavor, Findings& findings);
 void check_workload(const Workload& workload, const Workload* old, const Configuration& configuration,

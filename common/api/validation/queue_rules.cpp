@@ -130,6 +130,26 @@ void check_protection(const auto& spec, Findings& findings) {
   if (spec.reclaim_delay->percent > 100) findings.add(spec_path("reclaimDelay.percent"), "must not exceed 100");
 }
 
+void check_per_user(const ClusterQueueSpec& spec, Findings& findings) {
+  const PerUser& rules = spec.per_user;
+  for (const auto& [resource, most] : rules.max_resources) {
+    const FieldPath path = spec_path("perUser.maxResources").key(resource);
+    const auto is_covered = [&](const ResourceGroup& group) { return covers(group, resource); };
+    if (most.is_negative()) findings.add(path, "must not be negative");
+    if (std::ranges::none_of(spec.resource_groups, is_covered))
+      findings.add(path, "must be among the coveredResources of the queue");
+  }
+  if (rules.fair_order)
+    check_duration(rules.fair_order->half_life, std::chrono::minutes(1), "perUser.fairOrder.halfLife", findings);
+  if (!rules.priority_grants.empty() && !rules.max_priority)
+    findings.add(spec_path("perUser.maxPriority"), "is required with priorityGrants, as all may give any without it");
+  for (std::size_t index = 0; const PriorityGrant& grant : rules.priority_grants) {
+    if (grant.users.empty() && grant.groups.empty())
+      findings.add(spec_path(fmt::format("perUser.priorityGrants[{}]", index)), "must have users or groups");
+    ++index;
+  }
+}
+
 void check_times(const ClusterQueueSpec& spec, Findings& findings) {
   const RunLimit& limit = spec.run_limit;
   check_duration(limit.default_, std::chrono::seconds(1), "runLimit.default", findings);
@@ -172,6 +192,7 @@ void check_cluster_queue(const ClusterQueue& queue, const ClusterQueue* old, con
   check_sizes(spec.resource_groups, findings);
   check_weight(spec.fair_sharing, findings);
   check_times(spec, findings);
+  check_per_user(spec, findings);
   if (spec.namespace_selector) findings.check_selector(*spec.namespace_selector, spec_path("namespaceSelector"));
 
   // A queue stored before onFlavors was checked can still be edited, as long as the edit leaves its flavors alone.

@@ -129,6 +129,14 @@ FieldErrors validate_object(const Kind& kind, const Json& object, const Json* ol
         kind, object, old,
         [](const auto& now, const auto*, Findings& findings) { check_notification_destination(now, findings); });
   }
+  if (&kind == &kinds::price_list) {
+    return validate_as<PriceList>(
+        kind, object, old, [](const auto& now, const auto*, Findings& findings) { check_price_list(now, findings); });
+  }
+  if (&kind == &kinds::budget) {
+    return validate_as<Budget>(kind, object, old,
+                               [](const auto& now, const auto*, Findings& findings) { check_budget(now, findings); });
+  }
   if (&kind == &kinds::notification_rule) {
     return validate_as<NotificationRule>(kind, object, old, [](const auto& now, const auto*, Findings& findings) {
       check_notification_rule(now, findings);

@@ -130,6 +130,9 @@ class Catalog {
   [[nodiscard]] bool manages_job(const Json& job, const std::string& namespace_) const;
   /// A WorkloadPriorityClass wins over the pods' class, and that over the cluster's default.
   [[nodiscard]] Result<Priority> priority(const std::string& workload_class, const std::string& pod_class) const;
+  [[nodiscard]] const std::map<std::string, api::WorkloadPriorityClass>& workload_classes() const {
+    return workload_classes_;
+  }
 
  private:
   [[nodiscard]] Activity check_activity(const api::ClusterQueue& queue) const;

@@ -18,6 +18,7 @@
 #include "common/jobs/fields.h"
 #include "common/jobs/lifecycle.h"
 #include "common/jobs/pods.h"
+#include "common/jobs/status_times.h"
 #include "common/json/patch.h"
 #include "common/objects/next_write.h"
 
@@ -108,6 +109,8 @@ void create_workload(ClusterModel& model, const WorkloadSnapshot& snapshot, cons
   }
 
   metadata.annotations = passed_annotations(*wanted.job);
+  if (const std::string& user = user_of(snapshot); !user.empty())
+    metadata.annotations[std::string(api::annotations::submitter)] = user;
   if (is_elastic(wanted.spec.pod_sets)) {
     metadata.annotations[std::string(api::annotations::elastic_job)] = "true";
     metadata.annotations[std::string(api::annotations::workload_slice_name)] =
@@ -246,7 +249,13 @@ void notice_end(ClusterModel& model, WorkloadSnapshot& snapshot) {
       snapshot.workload && reason_code(snapshot.workload->status.reason) == ReasonCode::dependency_never_satisfied;
   if (snapshot.job != nullptr && !was_given_up) {
     const jobs::Progress progress = entry.adapter()->progress(at(snapshot.job->json(), {"status"}));
-    if (progress.outcome != jobs::Outcome::none) return model.ledger.finish(entry, ending_of(progress));
+    if (progress.outcome != jobs::Outcome::none) {
+      // It may have ended while this process was down.
+      const bool may_be_late = entry.predates_start() && entry.reservation() && !entry.ending();
+      return model.ledger.finish(
+          entry, ending_of(progress),
+          may_be_late ? jobs::last_change_in(at(snapshot.job->json(), {"status"})) : std::nullopt);
+    }
     // Pods of a local job go on until the job is really gone. A worker must be told before then.
     if (snapshot.job->is_deleting() && (entry.role() == Role::on_worker ||
                                         (!progress.is_active && !entry.adapter()->cleans_up(snapshot.job->json())))) {

@@ -9,6 +9,7 @@
 #include "common/control/lifecycle/chain_standing.h"
 #include "common/control/lifecycle/restore_hold.h"
 #include "common/control/model/cluster_model.h"
+#include "common/control/model/queueing.h"
 #include "common/control/model/run_times.h"
 #include "common/objects/next_write.h"
 
@@ -16,6 +17,16 @@ namespace berth::control {
 namespace {
 
 using std::chrono::seconds;
+
+/// It applies to a job that had not been admitted when it was spent.
+const BudgetAlert* spent_budget(const ClusterModel& model, const WorkloadSnapshot& snapshot, api::WhenSpent effect) {
+  const WorkloadEntry& entry = snapshot.entry;
+  const api::ClusterQueue* queue = model.budgets.all.empty() ? nullptr : queue_of(model.catalog, entry);
+  if (queue == nullptr || entry.summary().is_copy) return nullptr;
+  const Time admitted_at = entry.reservation() ? entry.reservation()->admitted_at.value_or(model.now) : model.now;
+  return model.budgets.spent_for({queue->metadata.name, entry.key().namespace_, user_of(snapshot)}, effect,
+                                 admitted_at);
+}
 
 bool awaits_topology(const api::Admission& admission) {
   return std::ranges::any_of(admission.pod_set_assignments, [](const api::PodSetAssignment& assignment) {
@@ -107,7 +118,8 @@ std::optional<Eviction> due_eviction(ClusterModel& model, const WorkloadSnapshot
     // A reservation that has not been used goes back when its queue stops or no longer suits it.
     const bool is_stopped = queue == nullptr || queue->spec.stop_policy != api::StopPolicy::none ||
                             (local != nullptr && local->spec.stop_policy != api::StopPolicy::none);
-    if (is_stopped || misrouting(model, snapshot) || is_held_by_restore(model, snapshot))
+    if (is_stopped || misrouting(model, snapshot) || is_held_by_restore(model, snapshot) ||
+        spent_budget(model, snapshot, api::WhenSpent::wait) != nullptr)
       return Eviction{.is_quiet = true};
   }
   if (queue != nullptr) {
@@ -164,6 +176,8 @@ std::optional<Reason> obstacle(ClusterModel& model, const WorkloadSnapshot& snap
   if (std::optional<Reason> wrong = misrouting(model, snapshot)) return wrong;
   if (is_held_by_restore(model, snapshot)) return restore_reason(model);
   if (std::optional<Reason> unmet = unmet_dependency(model, entry)) return unmet;
+  if (const BudgetAlert* budget = spent_budget(model, snapshot, api::WhenSpent::wait))
+    return Reason{ReasonCode::over_budget, budget->message};
   if (entry.held_back()) return *entry.held_back();
   if (entry.why_invalid()) return *entry.why_invalid();
   if (const std::string& gates =
@@ -188,6 +202,7 @@ std::optional<Reason> obstacle(ClusterModel& model, const WorkloadSnapshot& snap
 }
 
 void tell_engine(ClusterModel& model, const WorkloadSnapshot& snapshot) {
+  QuotaLedger::set_expendable(snapshot.entry, spent_budget(model, snapshot, api::WhenSpent::run_last) != nullptr);
   if (!model.ledger.follow_spec(snapshot)) return;
   const std::optional<Reason> why = snapshot.entry.reservation() ? std::nullopt : obstacle(model, snapshot);
   if ((why && why->code() != ReasonCode::pending) || (snapshot.workload && !snapshot.workload->spec.active))

@@ -3,6 +3,7 @@
 #include <string>
 #include <utility>
 
+#include "common/control/catalog/budget_alerts.h"
 #include "common/control/catalog/job_kinds.h"
 #include "common/control/census/pod_census.h"
 #include "common/control/model/arrivals.h"
@@ -39,6 +40,15 @@ class ClusterModel {
   Time now;
   /// When the cluster's objects were last put back from a backup, until all jobs from before then are released.
   std::optional<Time> restored_at;
+  BudgetAlerts budgets;
+  /// Jobs that the webhook has let in under a cap on waiting jobs, and that the engine may not have counted yet.
+  struct Newcomer {
+    api::ObjectKey job;
+    std::string cluster_queue;
+    std::string user;
+    Time until;
+  };
+  mutable std::vector<Newcomer> newcomers;
 
  private:
   /// The catalog tells it of queues and nodes, and the ledger of workloads. Everybody else reads it through the ledger.

@@ -10,7 +10,7 @@
 
 namespace berth::control {
 
-/// Something that has happened to a workload, for metrics and history. Nothing depends on it.
+/// Something that has happened to a workload, for metrics, history and usage. No decision about it depends on that.
 struct Milestone {
   enum class Kind : std::uint8_t {
     /// Its job got a Workload.
@@ -32,6 +32,8 @@ struct Milestone {
   std::string namespace_;
   std::string name;
   std::string_view job_kind;
+  /// The name of its Workload.
+  std::string workload;
   /// Its pods run on a worker.
   bool is_remote = false;
   /// As in its summary.
@@ -57,8 +59,8 @@ struct Milestone {
   std::string cause;
   std::string preempting_queue;
   bool is_first = false;
-  /// For `released`.
-  std::vector<UsageInterval> intervals;
+  /// For `released`. Empty if the worker meters the attempt.
+  protocol::Usage intervals;
 };
 
 /// What a state machine that has a cluster controller wants done, and what has happened to its workloads.

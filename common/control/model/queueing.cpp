@@ -4,6 +4,7 @@
 
 #include "common/api/names.h"
 #include "common/api/reasons.h"
+#include "common/base/stable_hash.h"
 
 namespace berth::control {
 
@@ -31,5 +32,12 @@ bool has_closed_preemption_gate(const api::Workload& workload) {
     });
   });
 }
+
+const api::ClusterQueue* queue_of(const Catalog& catalog, const WorkloadEntry& entry) {
+  return entry.reservation() ? catalog.cluster_queue(entry.reservation()->admission.cluster_queue)
+                             : catalog.cluster_queue_behind({entry.key().namespace_, entry.queue_name()});
+}
+
+std::uint64_t user_key(std::string_view user) { return stable_hash(user) | 1; }
 
 }  // namespace berth::control

@@ -2,6 +2,8 @@
 
 #include "common/api/configuration.h"
 #include "common/api/workload.h"
+#include "common/control/catalog/catalog.h"
+#include "common/control/model/workload_entry.h"
 
 namespace berth::control {
 
@@ -13,5 +15,10 @@ namespace berth::control {
 
 /// While a gate of its spec is not open in its status, a workload may evict nobody.
 [[nodiscard]] bool has_closed_preemption_gate(const api::Workload& workload);
+
+/// The one in which it holds quota, or else waits. Null if there is none.
+[[nodiscard]] const api::ClusterQueue* queue_of(const Catalog& catalog, const WorkloadEntry& entry);
+/// By which the engine knows a user. Never zero.
+[[nodiscard]] std::uint64_t user_key(std::string_view user);
 
 }  // namespace berth::control

@@ -42,6 +42,12 @@ bool is_covered(const api::Admission& wanted, std::initializer_list<const api::A
   return std::ranges::all_of(left, [](const auto& pair) { return pair.second >= 0; });
 }
 
+/// As `SchedulingHints::user`. A worker is not told whose the hub's jobs are.
+std::uint64_t counted_user(const Catalog& catalog, const WorkloadEntry& entry, const std::string& user) {
+  const api::ClusterQueue* queue = entry.role() == Role::for_hub ? nullptr : queue_of(catalog, entry);
+  return queue != nullptr && queue->spec.per_user.counts_users() ? user_key(user) : 0;
+}
+
 api::Admission with_surplus(api::Admission admission, std::vector<api::PodSetAssignment> surplus) {
   std::ranges::move(surplus, std::back_inserter(admission.pod_set_assignments));
   return admission;
@@ -75,7 +81,7 @@ bool QuotaLedger::follow_spec(const WorkloadSnapshot& snapshot) {
     leave_engine(entry);
     return false;
   }
-  if (is_queued && (!entry.id_ || entry.told_priority_ != snapshot.workload->spec.priority.value_or(0) ||
+  if (is_queued && (!entry.id_ || entry.told_priority_ != entry.priority_with(*snapshot.workload) ||
                     entry.told_generation_ != std::max<std::int64_t>(1, snapshot.workload->metadata.generation))) {
     enter_engine(entry, *snapshot.workload);
   }
@@ -87,6 +93,8 @@ void QuotaLedger::tell_hints(const WorkloadSnapshot& snapshot, bool is_held_back
   admission::SchedulingHints hints = entry.hints_;
   hints.is_held_back = entry.told_held_back_ = is_held_back;
   hints.is_admitted = entry.reservation_ && entry.reservation_->admitted_at;
+  hints.is_expendable = entry.is_expendable_;
+  hints.user = counted_user(context_.catalog, entry, user_of(snapshot));
   if (entry.role() == Role::local) {
     if (entry.reservation_ && !hints.is_admitted) hints.eviction_cost = admission::EvictionCost::idle;
     if (snapshot.workload && has_closed_preemption_gate(*snapshot.workload))
@@ -128,6 +136,8 @@ void QuotaLedger::note_repriced(WorkloadEntry& entry) {
   hints.is_held_back = entry.told_held_back_;
   hints.is_admitted = false;
   hints.preempting = admission::Preempting::asks_and_waits;
+  hints.is_expendable = entry.is_expendable_;
+  hints.user = counted_user(context_.catalog, entry, entry.summary().user.str());
   context_.engine.set_hints(*entry.id_, hints);
 }
 
@@ -364,12 +374,14 @@ void QuotaLedger::note_deactivated(WorkloadEntry& entry) {
   if (entry.is_evicting()) entry.reservation_->eviction->deactivates = false;
 }
 
-void QuotaLedger::finish(WorkloadEntry& entry, Reason why) {
+void QuotaLedger::finish(WorkloadEntry& entry, Reason why, std::optional<Time> ended_at) {
   if (entry.ending_) return;
   entry.ending_ = std::make_unique<Reason>(std::move(why));
   entry.waiting_since_ = context_.now;  // For its job to show the ending.
   context_.throttle.cancel(entry);
   if (entry.reservation_) begin_leaving(entry);
+  if (entry.reservation_ && ended_at && *ended_at < context_.now)
+    entry.reservation_->ended_at = std::max(*ended_at, entry.reservation_->admitted_at.value_or(*ended_at));
   context_.work.mark(entry);
 }
 
@@ -423,7 +435,7 @@ void QuotaLedger::enter_engine(WorkloadEntry& entry, const api::Workload& worklo
   entry.why_invalid_ =
       adjusted ? nullptr : std::make_unique<Reason>(ReasonCode::inadmissible, adjusted.error().message);
   context_.summaries.note_requests(entry, told.spec.pod_sets);
-  entry.told_priority_ = workload.spec.priority.value_or(0);
+  told.spec.priority = entry.told_priority_ = entry.priority_with(workload);
   entry.told_generation_ = std::max<std::int64_t>(1, workload.metadata.generation);
   const bool needs_pods_again = std::exchange(entry.needs_pods_again_, false);
   if (entry.id_) {

@@ -88,6 +88,8 @@ class QuotaLedger {
   /// quota. Says whether the workload is in the engine, in which case `tell_hints` is to follow.
   [[nodiscard]] bool follow_spec(const WorkloadSnapshot& snapshot);
   void tell_hints(const WorkloadSnapshot& snapshot, bool is_held_back);
+  /// Before `follow_spec`: whether it is to run last, as its budget is spent.
+  static void set_expendable(WorkloadEntry& entry, bool is_expendable) { entry.is_expendable_ = is_expendable; }
   /// It is held back for more than a moment, so its wait in the queue begins only afterwards.
   static void note_kept_out(WorkloadEntry& entry) { entry.held_back_until_ = never; }
   /// What the workload's pods request may have changed. Until `follow_spec` it gets no quota and evicts nobody.
@@ -118,6 +120,7 @@ class QuotaLedger {
   }
   // As the engine's.
   void advance() { context_.engine.advance(context_.now); }
+  void restore(std::span<const admission::RecentUse> uses) { context_.engine.restore(uses); }
   void settle_plan(const WorkloadEntry& entry, std::optional<admission::Settlement> settlement) {
     context_.engine.settle_plan(*entry.id_, std::move(settlement));
   }
@@ -152,6 +155,11 @@ class QuotaLedger {
   void note_readiness(WorkloadEntry& entry, std::optional<bool> are_ready);
   /// `pods` is absent while nobody can tell.
   void note_pods(WorkloadEntry& entry, std::optional<protocol::PodState> pods);
+  /// For a workload that holds quota, as its `Reservation` has them.
+  static void note_metering(WorkloadEntry& entry, bool is_metered_elsewhere, api::StringMap worker_flavors) {
+    entry.reservation_->is_metered_elsewhere = is_metered_elsewhere;
+    entry.reservation_->worker_flavors = std::move(worker_flavors);
+  }
   /// Charges `all` beside the admission. `staying` is the part of it that is not terminating, which must find room.
   void set_surplus(WorkloadEntry& entry, std::vector<api::PodSetAssignment> all,
                    std::vector<api::PodSetAssignment> staying);
@@ -184,8 +192,8 @@ class QuotaLedger {
   void evict(WorkloadEntry& entry, Eviction eviction);
   /// The Workload's spec shows the deactivation that an eviction asked for.
   void note_deactivated(WorkloadEntry& entry);
-  /// Does nothing if the workload has finished already.
-  void finish(WorkloadEntry& entry, Reason why);
+  /// Does nothing if the workload has finished already. `ended_at` is for an end that was not seen as it happened.
+  void finish(WorkloadEntry& entry, Reason why, std::optional<Time> ended_at = std::nullopt);
   /// Frees the quota of an evicted or finished workload, once it is safe to. Says whether a Workload that is gone may
   /// now be forgotten: the entry holds no quota, and has not just finished.
   [[nodiscard]] bool release_if_vacated(const WorkloadSnapshot& snapshot);

@@ -56,6 +56,11 @@ struct Reservation {
   /// When it was evicted or ended, and whether its pods have since taken so long that nobody is to wait for them.
   Time leaving_since;
   bool is_overdue = false;
+  /// When its job really ended, if that was seen late.
+  std::optional<Time> ended_at;
+  /// Its worker reports what it holds there. If not, that worker's flavors, by resource.
+  bool is_metered_elsewhere = false;
+  api::StringMap worker_flavors;
 
   /// Null if there is none.
   [[nodiscard]] const protocol::Trouble* trouble() const { return pods && pods->trouble ? &*pods->trouble : nullptr; }

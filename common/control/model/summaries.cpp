@@ -14,9 +14,13 @@ namespace berth::control {
 namespace {
 
 using Kind = Milestone::Kind;
+using protocol::Share;
+using protocol::UsageInterval;
 
 constexpr std::size_t most_amendments = 4096;
 constexpr std::size_t longest_label = 512;
+/// Within this time the census has made sure that a job which has ended has no pods.
+constexpr Duration time_to_vacate = std::chrono::seconds(10);
 
 /// An offer's quota is only held in case, and a slice's is about to be its job's.
 const Reservation* real_reservation(const WorkloadEntry& entry) {
@@ -24,32 +28,16 @@ const Reservation* real_reservation(const WorkloadEntry& entry) {
                                                                                        : entry.reservation().get();
 }
 
-std::vector<Share> shares_of(const WorkloadSnapshot& snapshot) {
-  std::vector<Share> shares;
-  const Reservation& reservation = *snapshot.entry.reservation();
-  const auto add = [&](const api::PodSetAssignment& assignment) {
-    double part = 1;
-    const auto reclaimed = std::ranges::find(snapshot.entry.reclaimable(), assignment.name, &api::ReclaimablePod::name);
-    if (reclaimed != snapshot.entry.reclaimable().end() && snapshot.workload && assignment.count > 0) {
-      const auto& pod_sets = snapshot.workload->spec.pod_sets;
-      const auto pod_set = std::ranges::find(pod_sets, assignment.name, &api::PodSet::name);
-      if (pod_set != pod_sets.end())
-        part = std::clamp(static_cast<double>(pod_set->count - reclaimed->count) / *assignment.count, 0.0, 1.0);
-    }
-    for (const auto& [resource, quantity] : assignment.resource_usage) {
-      const std::string& flavor = api::value_of(assignment.flavors, resource);
-      auto it = std::ranges::find_if(
-          shares, [&](const Share& share) { return share.flavor == flavor && share.resource == resource; });
-      if (it == shares.end()) it = shares.insert(it, {flavor, resource});
-      it->amount += quantity.to_double() * part;
-    }
-  };
-  std::ranges::for_each(reservation.admission.pod_set_assignments, add);
-  // Other surplus comes and goes with single pods, and would cut the record into pieces.
-  if (reservation.pods && reservation.pods->all_run &&
-      std::ranges::all_of(reservation.pods->loads, [](const protocol::PodLoad& load) { return load.leaving == 0; }))
-    std::ranges::for_each(reservation.surplus, add);
-  return shares;
+void add_to(std::vector<Share>& shares, const api::PodSetAssignment& assignment, double part,
+            const api::StringMap& real_flavors = {}) {
+  for (const auto& [resource, quantity] : assignment.resource_usage) {
+    const std::string& flavor =
+        api::value_of(real_flavors.contains(resource) ? real_flavors : assignment.flavors, resource);
+    auto it = std::ranges::find_if(
+        shares, [&](const Share& share) { return share.flavor == flavor && share.resource == resource; });
+    if (it == shares.end()) it = shares.insert(it, {flavor, resource});
+    it->amount += quantity.to_double() * part;
+  }
 }
 
 ShownPhase shown_phase_of(const WorkloadSnapshot& snapshot) {
@@ -83,6 +71,44 @@ auto shown_of(const WorkloadSummary& summary) {
 }
 
 }  // namespace
+
+std::vector<Share> shares_of(const WorkloadSnapshot& snapshot) {
+  std::vector<Share> shares;
+  const Reservation& reservation = *snapshot.entry.reservation();
+  const auto add = [&](const api::PodSetAssignment& assignment) {
+    double part = 1;
+    const auto reclaimed = std::ranges::find(snapshot.entry.reclaimable(), assignment.name, &api::ReclaimablePod::name);
+    if (reclaimed != snapshot.entry.reclaimable().end() && snapshot.workload && assignment.count > 0) {
+      const auto& pod_sets = snapshot.workload->spec.pod_sets;
+      const auto pod_set = std::ranges::find(pod_sets, assignment.name, &api::PodSet::name);
+      if (pod_set != pod_sets.end())
+        part = std::clamp(static_cast<double>(pod_set->count - reclaimed->count) / *assignment.count, 0.0, 1.0);
+    }
+    add_to(shares, assignment, part, reservation.worker_flavors);
+  };
+  std::ranges::for_each(reservation.admission.pod_set_assignments, add);
+  // Other surplus comes and goes with single pods, and would cut the record into pieces.
+  if (reservation.pods && reservation.pods->all_run &&
+      std::ranges::all_of(reservation.pods->loads, [](const protocol::PodLoad& load) { return load.leaving == 0; }))
+    std::ranges::for_each(reservation.surplus, add);
+  return shares;
+}
+
+std::vector<Share> shares_of(const api::Admission& admission) {
+  std::vector<Share> shares;
+  for (const api::PodSetAssignment& assignment : admission.pod_set_assignments) add_to(shares, assignment, 1);
+  return shares;
+}
+
+const std::string& user_of(const WorkloadSnapshot& snapshot) {
+  const std::string& known = snapshot.entry.summary().user.str();
+  if (!known.empty()) return known;
+  // A job's annotation may have been dropped since, and a slice has no job.
+  const std::string& noted =
+      snapshot.workload ? api::value_of(snapshot.workload->metadata.annotations, api::annotations::submitter) : known;
+  return noted.empty() && snapshot.job != nullptr ? jobs::annotation(snapshot.job->json(), api::annotations::submitter)
+                                                  : noted;
+}
 
 void Summaries::set(Label& label, std::string_view text) {
   text = text.substr(0, longest_label);
@@ -121,7 +147,8 @@ void Summaries::update(const WorkloadSnapshot& snapshot, bool predates_start) {
   if (summary.phase >= ShownPhase::succeeded && !was_over) {
     const api::Condition* shown =
         snapshot.workload ? find_condition(snapshot.workload->status.conditions, api::conditions::finished) : nullptr;
-    summary.ended_at = shown != nullptr ? shown->last_transition_time : context_.now;
+    if (shown != nullptr || summary.ended_at == Time{})
+      summary.ended_at = shown != nullptr ? shown->last_transition_time : context_.now;
     if (summary.is_listed && snapshot.workload && shown == nullptr) {
       Milestone& finished = record(Kind::finished, entry, context_.now);
       finished.reason = entry.ending()->reason;
@@ -146,9 +173,10 @@ void Summaries::describe(const WorkloadSnapshot& snapshot) {
   if (snapshot.job != nullptr && summary.created_at == Time{}) {
     const Json& job = snapshot.job->json();
     summary.created_at = parse_time(string_at(job, {"metadata", "creationTimestamp"})).value_or(context_.now);
-    set(summary.user, jobs::annotation(job, api::annotations::submitter));
+
     set(summary.queue, jobs::label(job, api::labels::queue_name));
   }
+  if (summary.user.str().empty()) set(summary.user, user_of(snapshot));
   if (const PlacementStatus* placement = snapshot.placements.find(entry)) set(summary.cluster, placement->cluster);
   if (entry.ending()) set(summary.reason, entry.ending()->reason);
   if (!snapshot.workload) {
@@ -207,16 +235,20 @@ void Summaries::follow_reservation(const WorkloadSnapshot& snapshot) {
     record(Kind::admitted, entry, summary.started_at);
   }
   const bool is_running = reservation->is_running();
-  if (std::vector<Share> shares = shares_of(snapshot); span.intervals.empty()) {
+  if (span.intervals.empty()) {
     // In whole seconds, as a restart finds it, so that an attempt is never counted twice.
-    span.intervals.push_back({.start = std::chrono::floor<std::chrono::seconds>(reservation->admitted_at.value_or(now)),
-                              .shares = std::move(shares)});
-  } else if (shares != span.intervals.back().shares || (span.intervals.back().running_since && !is_running)) {
-    span.intervals.back().end = now;
-    span.intervals.push_back({.start = now, .shares = std::move(shares)});
+    const Time start = std::chrono::floor<std::chrono::seconds>(reservation->admitted_at.value_or(now));
+    span.intervals.push_back({.start = start, .shares = shares_of(snapshot)});
+    if (is_running) span.intervals.back().running_since = std::max(start, *reservation->running_since);
+  } else if (!reservation->is_metered_elsewhere) {
+    note_usage(span.intervals, shares_of(snapshot), is_running, now);
   }
-  if (UsageInterval& latest = span.intervals.back(); is_running && !latest.running_since)
-    latest.running_since = span.intervals.size() == 1 ? std::max(latest.start, *reservation->running_since) : now;
+  span.is_metered_elsewhere = reservation->is_metered_elsewhere;
+  span.ended_at = reservation->ended_at;
+  if (span.ended_at) summary.ended_at = *span.ended_at;
+  // Pods that outlive the result have held the quota meanwhile.
+  if (now > reservation->leaving_since + time_to_vacate || (reservation->pods && reservation->pods->has_live))
+    span.ended_at.reset();
   if (reservation->are_pods_ready() && !span.ready_at) {
     span.ready_at = now;
     record(Kind::ready, entry, now);
@@ -245,8 +277,9 @@ void Summaries::end_span(WorkloadEntry& entry) {
     if (UsageInterval& first = span.intervals.front();
         !first.running_since && entry.ending() && entry.ending()->code() == ReasonCode::succeeded)
       first.running_since = first.start;
-    span.intervals.back().end = context_.now;
-    record(Kind::released, entry, context_.now).intervals = std::move(span.intervals);
+    close(span.intervals, span.ended_at.value_or(context_.now));
+    Milestone& released = record(Kind::released, entry, span.ended_at.value_or(context_.now));
+    if (!span.is_metered_elsewhere) released.intervals = std::move(span.intervals);
   }
   if (span.evicted_at) entry.summary_.queued_at = context_.now;
   entry.summary_.span.reset();
@@ -283,6 +316,7 @@ Milestone& Summaries::record(Kind kind, const WorkloadEntry& entry, Time now) {
                 .namespace_ = entry.key().namespace_,
                 .name = context_.hub_workloads.name_of(entry),
                 .job_kind = entry.adapter() != nullptr ? entry.adapter()->kind().name : api::kinds::workload.name,
+                .workload = entry.key().name,
                 .is_remote = entry.role() == Role::on_worker,
                 .is_copy = summary.is_copy,
                 .queue = summary.queue,

@@ -15,6 +15,12 @@
 
 namespace berth::control {
 
+/// What a workload that has a reservation holds now.
+[[nodiscard]] std::vector<protocol::Share> shares_of(const WorkloadSnapshot& snapshot);
+[[nodiscard]] std::vector<protocol::Share> shares_of(const api::Admission& admission);
+/// Who has submitted it. Empty if that is not known.
+[[nodiscard]] const std::string& user_of(const WorkloadSnapshot& snapshot);
+
 /// A listed workload's summary has changed, or the workload is gone.
 struct Amendment {
   std::uint64_t version = 0;
@@ -46,6 +52,7 @@ class Summaries {
   void forget(WorkloadEntry& entry);
 
   [[nodiscard]] std::vector<Milestone> take_milestones() { return std::exchange(milestones_, {}); }
+  [[nodiscard]] const std::vector<Milestone>& untaken_milestones() const { return milestones_; }
   /// The entries that hold quota, in no particular order.
   [[nodiscard]] const std::unordered_set<const WorkloadEntry*>& holders() const { return holders_; }
   /// Grows with each amendment.

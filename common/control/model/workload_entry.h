@@ -3,6 +3,7 @@
 #include <experimental/propagate_const>
 
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <string>
@@ -120,6 +121,12 @@ class QuotaState {
 
   /// Absent while the engine does not know the workload.
   [[nodiscard]] const std::optional<admission::WorkloadId>& id() const { return id_; }
+  /// It goes after all others, and is the first to be evicted.
+  [[nodiscard]] bool is_expendable() const { return is_expendable_; }
+  /// That of its Workload, unless it is expendable.
+  [[nodiscard]] std::int32_t priority_with(const api::Workload& workload) const {
+    return is_expendable_ ? std::numeric_limits<std::int32_t>::min() : workload.spec.priority.value_or(0);
+  }
   /// The priority with which the engine has it.
   [[nodiscard]] std::int32_t told_priority() const { return told_priority_; }
   [[nodiscard]] const admission::SchedulingHints& hints() const { return hints_; }
@@ -156,6 +163,7 @@ class QuotaState {
   Time held_back_until_;
   bool is_occupying_ = false;
   bool is_superseded_ = false;
+  bool is_expendable_ = false;
   /// Pods that were reclaimable no longer are, and the engine has yet to be told.
   bool needs_pods_again_ = false;
 };

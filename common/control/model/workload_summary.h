@@ -10,6 +10,7 @@
 
 #include "common/api/quantity.h"
 #include "common/base/time.h"
+#include "common/protocol/usage.h"
 
 namespace berth::control {
 
@@ -33,25 +34,6 @@ enum class ShownPhase : std::uint8_t { pending, reserved, starting, running, sto
 inline constexpr std::string_view phase_names[] = {"Pending",  "Reserved", "Starting",  "Running",
                                                    "Stopping", "Inactive", "Succeeded", "Failed"};
 
-/// An amount of one resource on one flavor, in whole units: cores, not millicores.
-struct Share {
-  std::string flavor;
-  std::string resource;
-  double amount = 0;
-
-  bool operator==(const Share&) const = default;
-};
-
-/// A stretch of an attempt in which it held the same quota.
-struct UsageInterval {
-  Time start;
-  /// The epoch while it lasts.
-  Time end;
-  std::vector<Share> shares;
-  /// From when on its pods ran, rather than only held the quota. Absent if they did not.
-  std::optional<Time> running_since;
-};
-
 /// One time of holding quota.
 struct ReservationSpan {
   Time reserved_at;
@@ -61,7 +43,10 @@ struct ReservationSpan {
   /// When its maximum execution time is up.
   std::optional<Time> deadline;
   /// The latest is what it holds now.
-  std::vector<UsageInterval> intervals;
+  protocol::Usage intervals;
+  /// As in its reservation.
+  bool is_metered_elsewhere = false;
+  std::optional<Time> ended_at;
   /// Of its eviction.
   std::string reason;
   std::string message;

@@ -127,7 +127,8 @@ class Composer {
 
   void show_ending() {
     if (entry_.is_occupying()) return;
-    if (!was(type::finished)) set(type::finished, true, *entry_.ending());
+    const Time ended_at = entry_.summary().ended_at;
+    if (!was(type::finished)) set(type::finished, true, *entry_.ending(), ended_at == Time{} ? model_.now : ended_at);
     status_.phase = api::phases::finished;
     status_.reason = find_condition(status_.conditions, type::finished)->reason;
     status_.planned_start.reset();

@@ -8,6 +8,7 @@
 #include "common/control/catalog/job_kinds.h"
 #include "common/control/model/cluster_model.h"
 #include "common/control/webhooks/job_review.h"
+#include "common/control/webhooks/user_review.h"
 #include "common/jobs/fields.h"
 #include "common/json/patch.h"
 
@@ -36,6 +37,13 @@ std::string_view what_is_unread(const ClusterModel& model, const Json& object) {
   const bool lacks_owner =
       lineage.verdict == Lineage::Verdict::unknown && !model.watches.is_listed(*lineage.owner.kind);
   return lacks_owner ? lineage.owner.kind->plural : "";
+}
+
+Writer writer_of(const Json& request) {
+  Writer writer{.user = string_at(request, {"userInfo", "username"}),
+                .is_dry_run = bool_at(request, {"dryRun"}) == true};
+  for (const Json& group : array_at(request, {"userInfo", "groups"})) writer.groups.push_back(string_at(group, {}));
+  return writer;
 }
 
 /// An operator may copy a job's annotations to its children again and again. A user who names a job as an owner is told
@@ -137,6 +145,7 @@ Json answer_review(const ClusterModel& model, std::string_view path, const Json&
     const bool is_standing_by = !model.startup.standby_reason().empty();
     Findings findings = is_standing_by && old != nullptr ? Findings() : validate_for(model, *kind, given, old, user);
     if (further.validate) further.validate(*kind, given, old, findings);
+    if (!is_standing_by) review_for_user(model, *kind, given, old, writer_of(request), findings);
     if (is_standing_by && old == nullptr && is_job(model, *kind))
       findings.warnings.push_back("Berth admits nothing, as " + model.startup.standby_reason());
     if (!findings.warnings.empty()) response["warnings"] = findings.warnings;

@@ -222,6 +222,7 @@ Result<Json> job_of(const Recipe& recipe) {
     if (!is_valid_utf8(text)) return fail(fmt::format("{}: is not UTF-8", flag));
     if (!text.empty()) make_at(job, {"metadata", "annotations", key}) = text;
   }
+  if (recipe.prefers_cheapest) make_at(job, {"metadata", "annotations", "berth.dev/prefer-cheapest"}) = "true";
   // Ranks cannot go on without one of them.
   job["spec"] = {{"completionMode", "Indexed"},
                  {"completions", *nodes},

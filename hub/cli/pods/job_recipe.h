@@ -26,6 +26,7 @@ struct Recipe {
   /// As the annotations of a chain have them.
   std::vector<std::string> after;
   std::string same_cluster_as;
+  bool prefers_cheapest = false;
   /// Each is KEY=VALUE.
   std::vector<std::string> variables;
   std::vector<std::string> labels;

@@ -6,6 +6,7 @@
 #include "common/api/names.h"
 #include "hub/cli/access/access_commands.h"
 #include "hub/cli/access/login_commands.h"
+#include "hub/cli/billing/billing_commands.h"
 #include "hub/cli/calendar_commands.h"
 #include "hub/cli/commands.h"
 #include "hub/cli/completion.h"
@@ -42,6 +43,7 @@ struct Arguments {
   Recipe recipe;
   bool is_dry_run = false;
   UsageQuery usage;
+  std::string queue_of_priorities;
   std::string priority;
   std::string goal = "finished";
   Duration timeout{};
@@ -303,6 +305,7 @@ class Commands {
     flags.add("--priority", "CLASS", recipe.priority_class, "A WorkloadPriorityClass");
     flags.add("--after", "JOBS", recipe.after, R"(Wait for them to succeed, or as in "ended: sweep=lr"; repeatable)");
     flags.add("--same-cluster-as", "JOB", recipe.same_cluster_as, "Run where that job has run");
+    flags.add("--cheapest", recipe.prefers_cheapest, "Of the clusters with room, take the one where it costs least");
     flags.add("-e,--env", "KEY=VALUE", recipe.variables, "A variable (repeatable)");
     flags.add("-l,--label", "KEY=VALUE", recipe.labels, "A label of the Job (repeatable)");
     flags.add("-i,--stdin", given_.pod.has_input, "Wait, attach to the command, and delete the job when it ends");
@@ -356,13 +359,22 @@ class Commands {
       return show_queues(hub, widest_view());
     })).add("-A,--all-namespaces", given.view.is_in_all_namespaces, all_help);
 
-    runtime::Flags flags = with_output(add("usage", "Sum up resource-hours: held, lost to preemption, and running",
+    runtime::Flags flags = with_output(add("usage", "Sum up resource-hours and what they cost",
                                            [&](HubClient& hub) { return show_usage(hub, widest_view(), given.usage); }),
                                        "csv");
     flags.add("-A,--all-namespaces", given.view.is_in_all_namespaces, all_help);
-    flags.add("--since", "WHEN", given.usage.since, "A time, a date, or how long ago, such as 90m or 30d");
+    flags.add("--since", "WHEN", given.usage.since, "A time, a date, or how long ago, such as 90m; else 7d");
     flags.add("--until", "WHEN", given.usage.until, "Likewise; else now");
     flags.add("--by", "NAME[,NAME]", given.usage.by, "Some of queue, namespace, user, cluster and flavor");
+    flags.add("--month", "MONTH", given.usage.month, "Such as 2026-12, or last, in place of --since and --until");
+    flags.add("--time-zone", "ZONE", given.usage.time_zone,
+              "Of the month and of dates, such as Europe/Berlin; else UTC");
+    watchable(add("budgets", "Show the budgets and how much of each is spent", [&](HubClient& hub) {
+      return show_budgets(hub, widest_view());
+    })).add("-A,--all-namespaces", given.view.is_in_all_namespaces, all_help);
+    with_output(add("priorities", "Show the priority classes, and which you may use", [&](HubClient& hub) {
+      return show_priorities(hub, given.view, given.queue_of_priorities);
+    })).add("--queue", "QUEUE", given.queue_of_priorities, "A LocalQueue; else the default one");
 
     flags = add("snapshot", "Write the live state as input for simulate",
                 [&](HubClient& hub) { return snapshot(hub, {.output = given.snapshot_output}, given.snapshot_since); });

@@ -231,6 +231,66 @@ spec:
                     description: Labels that must all be present with these values.
                     type: object
                 type: object
+              perUser:
+                description: Limits for each user, and fairness between them.
+                properties:
+                  fairOrder:
+                    description: Among jobs of one priority, those of whoever has used least go first.
+                    properties:
+                      halfLife:
+                        default: 24h
+                        description: After this long, earlier use counts half.
+                        type: string
+                    type: object
+                  maxPriority:
+                    description: The highest priority that a user without a grant may give a job.
+                    format: int32
+                    type: integer
+                  maxResources:
+                    additionalProperties:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                      x-kubernetes-int-or-string: true
+                    description: The most that one user's jobs may hold at a time, over all flavors.
+                    type: object
+                  maxWaiting:
+                    description: A user who has so many jobs waiting can submit no more.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  priorityGrants:
+                    description: Who may go above maxPriority.
+                    items:
+                      properties:
+                        groups:
+                          description: Everybody in one of these.
+                          items:
+                            maxLength: 512
+                            minLength: 1
+                            type: string
+                          maxItems: 1000
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        maxPriority:
+                          description: The highest priority that they may give. Left out, any.
+                          format: int32
+                          type: integer
+                        users:
+                          description: By the names with which they sign in.
+                          items:
+                            maxLength: 512
+                            minLength: 1
+                            type: string
+                          maxItems: 1000
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
               preemption:
                 default: {}
                 description: Whom a waiting workload may evict to make room.
@@ -883,6 +943,66 @@ spec:
                       type: string
                     description: Labels that must all be present with these values.
                     type: object
+                type: object
+              perUser:
+                description: Limits for each user, and fairness between them.
+                properties:
+                  fairOrder:
+                    description: Among jobs of one priority, those of whoever has used least go first.
+                    properties:
+                      halfLife:
+                        default: 24h
+                        description: After this long, earlier use counts half.
+                        type: string
+                    type: object
+                  maxPriority:
+                    description: The highest priority that a user without a grant may give a job.
+                    format: int32
+                    type: integer
+                  maxResources:
+                    additionalProperties:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      pattern: ^[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]+)?$
+                      x-kubernetes-int-or-string: true
+                    description: The most that one user's jobs may hold at a time, over all flavors.
+                    type: object
+                  maxWaiting:
+                    description: A user who has so many jobs waiting can submit no more.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  priorityGrants:
+                    description: Who may go above maxPriority.
+                    items:
+                      properties:
+                        groups:
+                          description: Everybody in one of these.
+                          items:
+                            maxLength: 512
+                            minLength: 1
+                            type: string
+                          maxItems: 1000
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        maxPriority:
+                          description: The highest priority that they may give. Left out, any.
+                          format: int32
+                          type: integer
+                        users:
+                          description: By the names with which they sign in.
+                          items:
+                            maxLength: 512
+                            minLength: 1
+                            type: string
+                          maxItems: 1000
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
                 type: object
               preemption:
                 default: {}

@@ -1,0 +1,1 @@
+berth_library(billing USES berth_control berth_protocol berth_storage)

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "hub/billing/prices.h"
+
+namespace berth::billing {
+
+/// Sums resource-hours and money within a period.
+class UsageReport {
+ public:
+  /// `by` has some of queue, namespace, user, cluster and flavor, with commas between. Without `namespaces` all count.
+  [[nodiscard]] static Result<UsageReport> create(std::string_view by, const Period& period,
+                                                  std::optional<std::set<std::string>> namespaces,
+                                                  const Prices& prices);
+
+  /// It must lie within the period.
+  void add(const storage::UsageKey& key, const storage::UsageFigures& figures);
+
+  /// No usage is missing from then on.
+  Time records_begin;
+  bool is_exact = true;
+
+  [[nodiscard]] Json json() const;
+  /// No cell begins with a character that would make a spreadsheet run it.
+  [[nodiscard]] std::string csv() const;
+
+ private:
+  [[nodiscard]] std::vector<std::string> warnings() const;
+
+  std::vector<std::string> by_;
+  Period period_;
+  std::optional<std::set<std::string>> namespaces_;
+  /// Money is shown only if there is exactly one.
+  std::set<std::string> currencies_;
+  /// By the values of `by_`, and then the resource.
+  std::map<std::vector<std::string>, storage::UsageFigures> sums_;
+};
+
+}  // namespace berth::billing
