@@ -62,7 +62,8 @@ def test_last_months_bill_matches_jobs_of_known_size_and_length(fleet, admin):
         database.execute("INSERT INTO usage VALUES (?, 'u', ?, 0, ?, 'main', 'research', 'ada', 'us-east', '', ?, 0)",
                          [turn, turn - 24 * HOUR, NAMESPACE, json.dumps([["default", "memory", 4 << 30]])])
     fleet.hub.start("--history-retention=1s")
-    eventually("only sums are left", lambda: not admin.data("usage", f"--since={start + timedelta(days=15, hours=1):%FT%T}Z")["isExact"])
+    within_that_day = f"--since={start + timedelta(days=15, hours=1):%FT%T}Z"
+    eventually("only sums are left", lambda: not admin.data("usage", within_that_day)["isExact"])
 
     memory, cpu = bill(admin, "--month", f"{start:%Y-%m}", "--by=user")
     assert (memory["user"], memory["hours"], memory["unit"], memory["cost"]) == ("ada", "96.000000", "GiB-hours", "")
@@ -91,8 +92,10 @@ def test_a_spent_budget_warns_and_holds_new_jobs_also_after_a_restart(fleet, adm
     apply(fleet, PRICES)
     apply(fleet, budget(namespace=NAMESPACE, money=2))
     admin.start("first")
-    eventually("it is spent", lambda: re.search(r"lab +- +research +- +\S+ \(\d+%\) +2 +EUR +Spent", admin.ctl("budgets")))
-    warned = run("berthctl", "apply", "-f", "-", given=json.dumps(job("second", script="true")), variables=fleet.variables)
+    eventually("it is spent",
+               lambda: re.search(r"lab +- +research +- +\S+ \(\d+%\) +2 +EUR +Spent", admin.ctl("budgets")))
+    second = json.dumps(job("second", script="true"))
+    warned = run("berthctl", "apply", "-f", "-", given=second, variables=fleet.variables)
     assert "the job will wait, as Budget lab is spent: 2 EUR until" in warned.stderr
     fleet.go()
     admin.ctl("wait", "first")
@@ -122,17 +125,20 @@ def test_a_queue_limits_each_users_waiting_jobs_and_priority(fleet, cleanup):
     def as_user(name):
         token = fleet.berthctl("token", "create", name, "--role=user", "-n", NAMESPACE).strip()
         variables = fleet.variables | {"BERTH_TOKEN": token}
-        return lambda *words, given=None: run("berthctl", *words, "-n", NAMESPACE, given=json.dumps(given), variables=variables)
+        return lambda *words, given=None: run("berthctl", *words, "-n", NAMESPACE, given=json.dumps(given),
+                                              variables=variables)
 
     ada, bo = as_user("ada"), as_user("bo")
     bos_name = json.loads(bo("whoami", "-o", "json").stdout)["user"]
     set_per_user(fleet, maxWaiting=2, maxPriority=0, priorityGrants=[{"users": [bos_name]}])
     eventually("ada sees that", lambda: re.search(r"urgent +\d+ +no", ada("priorities").stdout))
     assert re.search(r"urgent +\d+ +yes", bo("priorities", "--queue=main").stdout)
-    assert "is above the 0 that ClusterQueue research allows" in ada("apply", "-f", "-", given=job("a", 9, priority_class="urgent")).stderr
+    refused = ada("apply", "-f", "-", given=job("a", 9, priority_class="urgent"))
+    assert "is above the 0 that ClusterQueue research allows" in refused.stderr
     assert bo("apply", "-f", "-", given=job("b", 9, priority_class="urgent")).returncode == 0
 
-    flood = ada("apply", "-f", "-", given={"apiVersion": "v1", "kind": "List", "items": [job(f"a{n}", 9) for n in range(5)]})
+    five = [job(f"a{n}", 9) for n in range(5)]
+    flood = ada("apply", "-f", "-", given={"apiVersion": "v1", "kind": "List", "items": five})
     assert "has 2 jobs waiting in ClusterQueue research" in flood.stderr
     admin = Admin(fleet, cleanup)
     eventually("three wait", lambda: len(admin.data("jobs")["items"]) == 3)

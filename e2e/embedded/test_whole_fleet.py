@@ -46,7 +46,8 @@ def test_usage_counts_what_preemption_has_cost_and_survives_a_restart(fleet, adm
     fleet.hub.start()
     [row] = csv.DictReader(io.StringIO(admin.ctl("usage", "--by=user", "-o", "csv")))
     assert round(float(row["hours"]) - before["hours"], 5) == 0
-    assert re.search(r"NAMESPACE +RESOURCE +HOURS +LOST TO PREEMPTION +RUNNING +UNIT\nresearch +cpu", admin.ctl("usage"))
+    assert re.search(r"NAMESPACE +RESOURCE +HOURS +LOST TO PREEMPTION +RUNNING +UNIT\nresearch +cpu",
+                     admin.ctl("usage"))
     assert 'did you mean "user"' in admin.attempt("usage", "--by=usr").stderr
 
 
@@ -94,6 +95,7 @@ def test_history_goes_when_its_time_is_up_and_usage_stays(start_fleet, cleanup):
     fleet.hub.await_log('"clusterQueue":"research","used":"default/cpu 1 of 5')
     fleet.go()
     admin.ctl("wait", "brief")
-    eventually("only its sum is left", lambda: '{"table":"usage"}\n{"table":"usage_sums"}\n[' in fleet.berthctl("backup", "-"))
+    eventually("only its sum is left",
+               lambda: '{"table":"usage"}\n{"table":"usage_sums"}\n[' in fleet.berthctl("backup", "-"))
     eventually("its evidence is gone", lambda: not admin.data("describe", "brief")["evidence"])
     assert admin.data("usage")["items"][0]["hours"] > 0

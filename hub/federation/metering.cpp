@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "common/control/lifecycle/status_times.h"
 #include "common/control/model/queueing.h"
-#include "common/jobs/status_times.h"
 
 namespace berth::hub {
 namespace {
@@ -106,7 +106,7 @@ void Metering::read_report(Dispatch& dispatch, const ReportedCopy& reported) {
   if (!reported.is_late || dispatch.ended_at) return;
   const std::optional<Time> ended = is_closed(dispatch.usage)
                                         ? dispatch.usage.back().end
-                                        : jobs::last_change_in(*report.status).transform([&](Time time) {
+                                        : control::last_change_in(*report.status).transform([&](Time time) {
                                             return reported.worker->from_its_clock(time);
                                           });
   if (ended) dispatch.ended_at = std::min(*ended, model_.now);

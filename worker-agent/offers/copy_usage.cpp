@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include "common/control/lifecycle/status_times.h"
 #include "common/control/model/summaries.h"
-#include "common/jobs/status_times.h"
 
 namespace berth::agent {
 
@@ -19,7 +19,7 @@ void meter(Copy& copy, const control::WorkloadSnapshot& snapshot, Time now) {
     // One that was over before anybody saw it run has run all the same.
     if (copy.was_found || copy.report.stage == protocol::Stage::finished) usage.back().running_since = start;
     if (copy.was_found) {
-      close(usage, holds_quota ? now : std::min(now, jobs::last_change_in(*copy.report.status).value_or(now)));
+      close(usage, holds_quota ? now : std::min(now, control::last_change_in(*copy.report.status).value_or(now)));
       if (!holds_quota) return;
     }
   }

@@ -11,6 +11,7 @@
 #include "common/control/lifecycle/chain_standing.h"
 #include "common/control/lifecycle/inheritance.h"
 #include "common/control/lifecycle/prebuilt.h"
+#include "common/control/lifecycle/status_times.h"
 #include "common/control/lifecycle/workload_owners.h"
 #include "common/control/model/cluster_model.h"
 #include "common/control/model/run_times.h"
@@ -18,7 +19,6 @@
 #include "common/jobs/fields.h"
 #include "common/jobs/lifecycle.h"
 #include "common/jobs/pods.h"
-#include "common/jobs/status_times.h"
 #include "common/json/patch.h"
 #include "common/objects/next_write.h"
 
@@ -252,9 +252,8 @@ void notice_end(ClusterModel& model, WorkloadSnapshot& snapshot) {
     if (progress.outcome != jobs::Outcome::none) {
       // It may have ended while this process was down.
       const bool may_be_late = entry.predates_start() && entry.reservation() && !entry.ending();
-      return model.ledger.finish(
-          entry, ending_of(progress),
-          may_be_late ? jobs::last_change_in(at(snapshot.job->json(), {"status"})) : std::nullopt);
+      return model.ledger.finish(entry, ending_of(progress),
+                                 may_be_late ? last_change_in(at(snapshot.job->json(), {"status"})) : std::nullopt);
     }
     // Pods of a local job go on until the job is really gone. A worker must be told before then.
     if (snapshot.job->is_deleting() && (entry.role() == Role::on_worker ||

@@ -1,10 +1,10 @@
-#include "common/jobs/status_times.h"
+#include "common/control/lifecycle/status_times.h"
 
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
 
-namespace berth::jobs {
+namespace berth::control {
 
 std::optional<Time> last_change_in(const Json& status) {
   std::optional<Time> last;
@@ -17,4 +17,4 @@ std::optional<Time> last_change_in(const Json& status) {
   return last;
 }
 
-}  // namespace berth::jobs
+}  // namespace berth::control
