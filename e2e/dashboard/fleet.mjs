@@ -114,6 +114,12 @@ export class Fleet {
       { apiVersion: "kueue.x-k8s.io/v1beta2", kind, metadata: { name }, spec });
   }
 
+  /** One of Berth's own kinds. */
+  createOwn(kind, name, spec) {
+    return this.call("POST", `/apis/berth.dev/v1/${kind.toLowerCase()}s`,
+      { apiVersion: "berth.dev/v1", kind, metadata: { name }, spec });
+  }
+
   async cluster(name) {
     return (await this.call("GET", "/berth/v1/clusters")).items.find((one) => one.name === name);
   }

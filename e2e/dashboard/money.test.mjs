@@ -8,14 +8,12 @@ import { eventually, Fleet } from "./fleet.mjs";
 const fleet = new Fleet();
 let browser, tenant;
 const visit = (place, use) => withDashboard(browser, fleet, place, use);
-const create = (kind, name, spec) => fleet.call("POST", `/apis/berth.dev/v1/${kind.toLowerCase()}s`,
-  { apiVersion: "berth.dev/v1", kind, metadata: { name }, spec });
 
 before(async () => {
   [browser] = await Promise.all([launch(), fleet.startTeams("us-east")]);
   tenant = { url: fleet.url, token: await fleet.tenant("vision") };
   // A GPU costs one euro a second.
-  await create("PriceList", "default", { currency: "EUR", prices: [{ flavor: "a100", perHour: 3600 }] });
+  await fleet.createOwn("PriceList", "default", { currency: "EUR", prices: [{ flavor: "a100", perHour: 3600 }] });
   const requests = { "nvidia.com/gpu": 2, "memory": "64Gi" };
   await fleet.submit("vision", "train", "await_file end", { requests, token: tenant.token });
   await fleet.submit("language", "tokenize", "await_file end");
@@ -35,14 +33,18 @@ it("has the same hours, units and money on the page and in the CSV, and shows it
     await sees(main(page), "Only the namespace vision");
     assert.equal(await page.getByLabel("Namespace", { exact: true }).inputValue(), "vision");
     const [download] = await Promise.all([page.waitForEvent("download"), press(page, "Download CSV")]);
-    const [head, ...lines] = readFileSync(await download.path(), "utf8").trim().split("\r\n").map((one) => one.split(","));
+    const text = readFileSync(await download.path(), "utf8");
+    const [head, ...lines] = text.trim().split("\r\n").map((line) => line.split(","));
     const [gpu, memory] = ["nvidia.com/gpu", "memory"].map((resource) =>
       Object.fromEntries(lines.find((line) => line.includes(resource)).map((cell, i) => [head[i], cell])));
     assert.equal(lines.length, 2);
     assert.equal(memory.unit, "GiB-hours");
+    assert.equal(Math.round((Date.parse(memory.until) - Date.parse(memory.since)) / 86_400_000), 7);
     assert.ok(Math.abs(memory.hours / gpu.hours - 32) < 0.5 && Math.abs(gpu.cost / gpu.hours - 3600) < 36);
-    await sees(region(page, "memory"), `${Number(Number(memory.hours).toPrecision(2))} GiB-hours`);
-    await sees(main(page), `Cost in all: ${Number(gpu.cost).toFixed(2)} EUR`);
+    const [, hours] = /([\d.]+) GiB-hours/.exec(await region(page, "memory").innerText());
+    assert.ok(Math.abs(hours / memory.hours - 1) < 0.051, "the page has two significant digits");
+    const [, cost] = /Cost in all: (\d+\.\d\d) EUR/.exec(await main(page).innerText());
+    assert.ok(Math.abs(cost - gpu.cost) < 0.006);
     await page.getByLabel("Namespace", { exact: true }).selectOption("All namespaces");
     await sees(region(page, "cpu"), "language");
   }));
@@ -54,7 +56,7 @@ it("takes last month or any days, in a time zone, and says where the records beg
     const written = (date) => date.toLocaleDateString("en-GB", { dateStyle: "medium", timeZone: "UTC" });
     await press(page, "Last month");
     await sees(main(page), `From ${written(monthsAgo(1))}, 00:00 UTC to ${written(monthsAgo(0))}, 00:00 UTC`);
-    await sees(page.getByRole("note"), "The records begin on");
+    await sees(page.getByRole("note"), /^The records begin at \d+ \w+ \d{4}, [\d:]+ UTC\.$/);
     assert.equal(await page.getByLabel("To", { exact: true }).inputValue(),
       new Date(monthsAgo(0) - 1).toISOString().slice(0, 10));
 
@@ -66,8 +68,8 @@ it("takes last month or any days, in a time zone, and says where the records beg
 
 it("shows budgets, the spent ones first, and warns a tenant of its own", async () => {
   const period = { period: "Stated", start: "2020-01-01", end: "2100-01-01" };
-  await create("Budget", "ample", { namespace: "language", gpuHours: 1000, ...period });
-  await create("Budget", "tight", { namespace: "vision", money: 4, ...period });
+  await fleet.createOwn("Budget", "ample", { namespace: "language", gpuHours: 1000, ...period });
+  await fleet.createOwn("Budget", "tight", { namespace: "vision", money: 4, ...period });
   await visit("budgets", async (page) => {
     await sees(page.getByRole("article").first(), /^tightSpentFor the namespace vision[\d.]+ of 4 EUR/);
     await sees(card(page, "ample"), /Open.*0 of 1,000 GPU-hours0%/);

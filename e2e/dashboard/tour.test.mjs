@@ -19,7 +19,7 @@ const adminPages = {
   "workloads/vision/broken": "How attempt 1 ended",
   "calendar": "vision/segment",
   "usage": "core-hours",
-  "budgets": "A spent budget",
+  "budgets": "GPU-hours",
   "activity": "Issued a join token",
 };
 const tenantPages = { "": /My jobs.*segment/, "fleet": "your namespaces: vision", "usage": "core-hours" };
@@ -28,6 +28,8 @@ before(async () => {
   await fleet.startTeams("us-east");
   tenant = { url: fleet.url, token: await fleet.tenant("vision") };
   const { token } = tenant;
+  await fleet.createOwn("PriceList", "default", { currency: "EUR", prices: [{ resource: "cpu", perHour: 36 }] });
+  await fleet.createOwn("Budget", "vision", { namespace: "vision", gpuHours: 5000 });
   await fleet.submit("vision", "segment", "echo epoch 1; await_file never", { token });
   await fleet.submit("vision", "report", "true", { token, annotations: { "berth.dev/after": "segment" } });
   await fleet.submit("vision", "broken", "echo no data; exit 3");

@@ -193,7 +193,8 @@ export type UsageRow = Partial<Record<Dimension, string>> & {
   hours: number;
   lostHours: number;
   runningHours: number;
-  cost: number;
+  /** Absent if none of it had a price. */
+  cost?: number;
   unit: string;
   unitSize: number;
 };
@@ -202,9 +203,8 @@ export interface Usage extends List<UsageRow> {
   since: string;
   until: string;
   by: Dimension[];
-  recordsBegin: string | null;
-  isExact: boolean;
   currency: string;
+  warnings: string[];
 }
 
 export interface Budget {
@@ -216,8 +216,8 @@ export interface Budget {
   size: number;
   spent: number;
   percent: number;
-  start: string | null;
-  end: string | null;
+  start: string;
+  end: string;
   state: "Open" | "NearlySpent" | "Spent" | "Inactive";
   message: string;
 }

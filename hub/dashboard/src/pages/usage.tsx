@@ -12,13 +12,14 @@ import type { Caller, Dimension, Usage, UsageRow } from "../types";
 const dimensions: Dimension[] = ["namespace", "queue", "user", "cluster", "flavor"];
 const mostRows = 200;
 
-const costOf = (rows: UsageRow[]) => rows.reduce((sum, one) => sum + one.cost, 0);
+const costOf = (rows: UsageRow[]) => rows.reduce((sum, one) => sum + (one.cost ?? 0), 0);
+const hasPrice = (rows: UsageRow[]) => rows.some((one) => one.cost !== undefined);
 
 function ResourceTable({ usage, resource }: { usage: Usage; resource: string }) {
   const rows = usage.items.filter((one) => one.resource === resource).sort((a, b) => b.hours - a.hours);
   const total = rows.reduce((sum, one) => sum + one.hours, 0);
   const { unit, unitSize: size } = rows[0] ?? { unit: "", unitSize: 1 };
-  const isPriced = costOf(rows) > 0;
+  const isPriced = hasPrice(rows);
   const shown = (hours: number) => decimal(hours / size);
   return (
     <section class="card" aria-label={resource}>
@@ -51,7 +52,7 @@ function ResourceTable({ usage, resource }: { usage: Usage; resource: string }) 
                 <td class="figure">{shown(row.runningHours)}</td>
                 <td class="figure">{percent(row.hours / total)}</td>
                 <td class={row.lostHours > 0 ? "figure fault" : "figure quiet"}>{shown(row.lostHours)}</td>
-                {isPriced && <td class="figure">{money(row.cost, usage.currency)}</td>}
+                {isPriced && <td class="figure">{row.cost === undefined ? "–" : money(row.cost, usage.currency)}</td>}
               </tr>
             ))}
           </tbody>
@@ -62,23 +63,9 @@ function ResourceTable({ usage, resource }: { usage: Usage; resource: string }) 
   );
 }
 
-function Caveats({ usage, timeZone }: { usage: Usage; timeZone: string }) {
-  const { since, recordsBegin, isExact } = usage;
-  return (
-    <>
-      {recordsBegin && Date.parse(since) < Date.parse(recordsBegin) && (
-        <p class="banner warn" role="note">
-          The records begin on {momentIn(recordsBegin, timeZone)}, so the time before that is missing here.
-        </p>
-      )}
-      {!isExact && (
-        <p class="banner warn" role="note">
-          The period begins or ends within a day of which only sums are kept, so that day's part is an estimate.
-        </p>
-      )}
-    </>
-  );
-}
+/** The hub writes its times in UTC. */
+const inZone = (text: string, timeZone: string) =>
+  text.replace(/\d{4}-\d\d-\d\dT[\d:]{8}Z/g, (time) => momentIn(time, timeZone));
 
 export function UsagePage({ caller, query }: { caller: Caller; query: Query }) {
   const { month, until, by = "namespace", namespace, timeZone = "UTC" } = query;
@@ -121,11 +108,11 @@ export function UsagePage({ caller, query }: { caller: Caller; query: Query }) {
             onChoose={(name) => amend({ by: toggled(by.split(","), name) })}
           />
         </div>
-        {usage.data && costOf(usage.data.items) > 0 && (
+        {usage.data && hasPrice(usage.data.items) && (
           <span>Cost in all: <b>{money(costOf(usage.data.items), usage.data.currency)}</b></span>
         )}
       </div>
-      {usage.data && <Caveats usage={usage.data} timeZone={timeZone} />}
+      {usage.data?.warnings.map((text) => <p class="banner warn" role="note">{inZone(text, timeZone)}.</p>)}
       <Loaded resource={usage}>
         {(data) => resources.length > 0
           ? resources.map((resource) => <ResourceTable key={resource} usage={data} resource={resource} />)

@@ -37,7 +37,7 @@ export function BudgetCard({ budget }: { budget: Budget }) {
           parts={{ [state === "Spent" ? "lost" : "used"]: spent, free: size - spent }}
         />
       </div>
-      {start && end && <p class="quiet fine">From {moment(start)} to {moment(end)}</p>}
+      {state !== "Inactive" && <p class="quiet fine">From {moment(start)} to {moment(end)}</p>}
       {message && <p class="fine">{message}</p>}
     </article>
   );
