@@ -292,7 +292,7 @@ describe("the dashboard", () => {
     assert.match(page.url(), /#\/usage\?by=namespace,cluster&since=24h$/);
     const [download] = await Promise.all([page.waitForEvent("download"), press(page, "Download CSV")]);
     assert.match(readFileSync(await download.path(), "utf8"),
-      /^namespace,cluster,resource,hours,lost_hours,running_hours\r\n[^]*vision,us-east,nvidia.com\/gpu,0\.\d*[1-9]/);
+      /^namespace,cluster,resource,hours,lost_hours,running_hours,[^]*vision,us-east,nvidia.com\/gpu,0\.\d*[1-9]/);
   }));
 
   it("works by keyboard alone", () => visit("", async (page) => {
