@@ -40,6 +40,7 @@ it("calls a drain off by cordoning, and says when a cluster has been drained", (
   await announces(page, "Cordoned, and called the drain off");
   assert.deepEqual(await spec("us-east"), { clusterSource: { agent: {} }, cordoned: true });
 
+  await sees(card(page, "us-east"), "Cordoned");
   await press(page, "Drain us-east");
   await page.getByLabel("Move the jobs").selectOption("now");
   await confirm(page, "Drain");

@@ -67,7 +67,8 @@ it("takes last month or any days, in a time zone, and says where the records beg
   }));
 
 it("shows budgets, the spent ones first, and warns a tenant of its own", async () => {
-  const period = { period: "Stated", start: "2020-01-01", end: "2100-01-01" };
+  const inDays = (days) => new Date(Date.now() + days * 86_400_000).toISOString().slice(0, 10);
+  const period = { period: "Stated", start: inDays(-2), end: inDays(2) };
   await fleet.createOwn("Budget", "ample", { namespace: "language", gpuHours: 1000, ...period });
   await fleet.createOwn("Budget", "tight", { namespace: "vision", money: 4, ...period });
   await visit("budgets", async (page) => {

@@ -41,6 +41,7 @@ before(async () => {
   for (const [namespace, name] of [["vision", "segment"], ["language", "whisper"]]) {
     await fleet.call("POST", "/berth/v1/roles/grant", { role: "user", namespace, group: `oidc:${namespace}` });
     await fleet.submit(namespace, name, "echo epoch 1; await_file never");
+    await fleet.awaitPhase(namespace, name, "Running");
   }
   browser = await launch();
 });

@@ -38,7 +38,7 @@ export function BudgetCard({ budget }: { budget: Budget }) {
         />
       </div>
       {state !== "Inactive" && <p class="quiet fine">From {moment(start)} to {moment(end)}</p>}
-      {message && <p class="fine">{message}</p>}
+      {state !== "Open" && <p class="fine">{message}</p>}
     </article>
   );
 }
