@@ -29,6 +29,10 @@ it("has one figure in the tile, the chart, the cards and the list", async () => 
   await visit("", async (page) => {
     await page.getByRole("link", { name: "Running 4", exact: true }).waitFor();
     await sees(page.getByRole("figure", { name: "Backlog" }), /waiting 4running 4/);
+    await eventually("the hub's own sample has those figures too", async () => {
+      const { pending, running } = (await fleet.call("GET", "/berth/v1/trends")).items.at(-1);
+      return pending === 4 && running === 4;
+    });
     for (const name of ["us-east", "eu-west"]) {
       await sees(card(page, name), "2 jobs · 2 running · 0 starting");
       assert.doesNotMatch(await card(page, name).innerText(), /waiting/);
@@ -77,7 +81,7 @@ it("keeps the trends over a restart", async () => {
   await fleet.stop("hub", "SIGKILL");
   await fleet.startHub();
   await eventually("it has a new sample", async () => (await times("1h")).length > 0);
-  assert.equal((await times("1h"))[0], began);
+  assert.equal((await times("1h"))[0], began - (began % 60_000));
   await visit("", async (page) => {
     await Promise.all([page.waitForResponse(/trends\?since=90d/), press(page, "90d")]);
     await sees(page.getByRole("figure", { name: "Backlog" }), "waiting 4");

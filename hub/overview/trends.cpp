@@ -75,6 +75,7 @@ void Trends::load(const Values& values) {
       if (time && sums.samples >= 1) (*series)[*time] = std::move(sums);
     }
   }
+  if (!minutes_.empty()) loaded_until_ = minutes_.rbegin()->first + 1min;
 }
 
 void Trends::note_wait(Duration wait) {
@@ -129,7 +130,9 @@ Json Trends::since(Time start) const {
   if (start < now - minutes_span - 1min) {
     add(hours_, now);
   } else {
-    add(minutes_, recent_.begin()->first);
+    // The minute in which the recent samples begin adds nothing to them, unless a part of it is from before a restart.
+    const Time first = recent_.begin()->first;
+    add(minutes_, first < loaded_until_ ? first : Time(std::chrono::floor<std::chrono::minutes>(first)));
     add(recent_, now);
   }
   if (start <= now) items.push_back(latest.shown(now));

@@ -47,6 +47,7 @@ class Trends {
   Series recent_;
   Series minutes_;
   Series hours_;
+  Time loaded_until_;
 };
 
 }  // namespace berth::overview

@@ -10,7 +10,7 @@ import { Tiles } from "../parts/tiles";
 import { Trends } from "../parts/trends";
 import { Filter } from "../parts/widgets";
 import { amend, type Query } from "../route";
-import type { Caller, Cluster, List } from "../types";
+import type { Caller, Cluster, JobPage, List } from "../types";
 
 const mostCards = 12;
 /** In the order of the cards. */
@@ -85,6 +85,7 @@ function Clusters({ mayMaintain, query }: { mayMaintain: boolean; query: Query }
 }
 
 export function FleetPage({ caller, query }: { caller: Caller; query: Query }) {
+  const jobs = useResource<JobPage>(url("jobs", { limit: 0 }), 30, true);
   const scope = caller.namespaces.join(", ") || "none that has a queue";
   return (
     <Page
@@ -92,10 +93,10 @@ export function FleetPage({ caller, query }: { caller: Caller; query: Query }) {
       about={!caller.seesAllNamespaces && `You see the jobs of your namespaces: ${scope}.`}
       actions={caller.mayAddClusters && <AddCluster />}
     >
-      <Tiles />
+      <Tiles page={jobs} />
       {caller.seesClusters && <Findings />}
       {caller.seesClusters && <Clusters mayMaintain={caller.mayMaintainClusters} query={query} />}
-      <Trends since={query.since ?? "15m"} />
+      <Trends since={query.since ?? "15m"} jobs={jobs.data} />
     </Page>
   );
 }

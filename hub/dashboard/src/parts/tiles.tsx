@@ -1,6 +1,5 @@
-import { url } from "../api";
 import { count } from "../format";
-import { useResource } from "../live";
+import type { Resource } from "../live";
 import { link } from "../route";
 import type { JobPage, Phase } from "../types";
 import { Loaded } from "./states";
@@ -16,15 +15,19 @@ const tiles: [string, Phase, ...Phase[]][] = [
   ["Failed", "Failed"],
 ];
 
-export function Tiles() {
-  const page = useResource<JobPage>(url("jobs", { limit: 0 }), 30, true);
+export function figureOf({ phases }: JobPage, title: string): number {
+  const [, ...some] = tiles.find(([own]) => own === title) ?? [];
+  return some.reduce((sum, phase) => sum + (phases[phase] ?? 0), 0);
+}
+
+export function Tiles({ page }: { page: Resource<JobPage> }) {
   return (
     <Loaded resource={page}>
-      {({ phases }) => (
+      {(data) => (
         <div class="tiles">
           {tiles.map(([title, ...some]) => (
             <a class={`card tile ${phaseTones[some[0]]}`} href={link(["workloads"], { phase: some.join(",") })}>
-              <span>{title}</span> <b>{count(some.reduce((sum, phase) => sum + (phases[phase] ?? 0), 0))}</b>
+              <span>{title}</span> <b>{count(figureOf(data, title))}</b>
             </a>
           ))}
         </div>

@@ -2,9 +2,10 @@ import { url } from "../api";
 import { byScarcity, count, duration, percent } from "../format";
 import { useResource } from "../live";
 import { amend } from "../route";
-import type { List, Sample } from "../types";
+import type { JobPage, List, Sample } from "../types";
 import { Chart } from "./chart";
 import { Loaded, Notice } from "./states";
+import { figureOf } from "./tiles";
 import { Choices } from "./widgets";
 
 const colours = ["used", "held", "borrowed", "busy", "bad", "good"];
@@ -33,7 +34,14 @@ function Charts({ samples }: { samples: Sample[] }) {
   );
 }
 
-export function Trends({ since }: { since: string }) {
+/** The latest sample is up to a few seconds old, and the chart is to end at the figures of the tiles. */
+function endingAt(samples: Sample[], jobs: JobPage | undefined): Sample[] {
+  return samples.map((one, index) => jobs && index === samples.length - 1
+    ? { ...one, pending: figureOf(jobs, "Waiting"), running: figureOf(jobs, "Running") }
+    : one);
+}
+
+export function Trends({ since, jobs }: { since: string; jobs: JobPage | undefined }) {
   const trends = useResource<List<Sample>>(url("trends", { since }), since.endsWith("d") ? 10 : 2);
   if (trends.failure?.status === 403) return null;
   return (
@@ -49,7 +57,7 @@ export function Trends({ since }: { since: string }) {
       </div>
       <Loaded resource={trends}>
         {({ items }) => items.length > 0
-          ? <Charts samples={items} />
+          ? <Charts samples={endingAt(items, jobs)} />
           : <Notice title="No samples yet">The hub takes one every two seconds.</Notice>}
       </Loaded>
     </section>
