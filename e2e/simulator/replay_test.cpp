@@ -19,8 +19,9 @@ constexpr const char* folder = "e2e/simulator/testdata";
 
 /// Words for people, and what depends on the exact moment.
 bool may_differ(std::string_view field) {
-  for (const std::string_view name : {"reason", "message", "release", "instance", "home", "number", "queuedAt", "grant",
-                                      "time", "startTime", "completionTime", "lastProbeTime", "lastTransitionTime"}) {
+  for (const std::string_view name :
+       {"reason", "message", "release", "instance", "home", "number", "queuedAt", "grant", "time", "start", "end",
+        "runningSince", "startTime", "completionTime", "lastProbeTime", "lastTransitionTime"}) {
     if (field == name) return true;
   }
   return false;

@@ -20,7 +20,16 @@ const Json stored_record = R"({
     "grant": {"cluster": "west", "until": "2030-01-01T00:05:00.000000Z"}})"_json;
 
 TEST(Record, KeepsItsStoredForm) {
-  EXPECT_EQ(Json::parse(encode(decode_record(dump(stored_record)).value())), stored_record);
+  const auto stored_again = [](const Json& record) { return Json::parse(encode(decode_record(dump(record)).value())); };
+  Json later = stored_record;
+  // An attempt from before there were tabs is measured by the hub.
+  later["tab"] =
+      R"({"queue": "", "clusterQueue": "", "user": "", "attempt": "2@old", "cluster": "east", "meter": "Hub"})"_json;
+  EXPECT_EQ(stored_again(stored_record), later);
+  later["tab"] = R"({"queue": "main", "clusterQueue": "global", "user": "ada", "attempt": "2@old", "cluster": "east",
+    "meter": "Worker", "outcome": "Preempted", "billed": {"1@old": "", "2@old": "2030-01-01T00:01:00.000000Z"},
+    "usage": [{"start": "2030-01-01T00:00:00.000000Z", "shares": [{"flavor": "f", "resource": "cpu", "amount": 0.5}]}]})"_json;
+  EXPECT_EQ(stored_again(later), later);
   EXPECT_THAT(Hub({}, "e").load({.namespace_ = "team", .name = "a", .state = "{}"}).error().message,
               HasSubstr("team/a"));
 }

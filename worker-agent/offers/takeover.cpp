@@ -34,6 +34,15 @@ const std::string& job_name_of(const control::ClusterModel& model, const api::Ob
   return key.kind == &api::kinds::pod && !group.empty() ? group : key.name;
 }
 
+/// Its job's pods may still be terminating. It keeps their quota like any other, and then goes the way of its owner.
+bool has_outlived_job(const control::ClusterModel& model, const api::ObjectKey& key, const Json& workload) {
+  const Json& owner = jobs::controller_of(workload);
+  const api::Kind* kind = api::find_kind(string_at(owner, {"apiVersion"}), string_at(owner, {"kind"}));
+  const jobs::Adapter* adapter = model.kinds.adapter_for(kind);
+  return adapter != nullptr && adapter->restraint() != jobs::Restraint::external &&
+         model.cache.find({kind, key.namespace_, string_at(owner, {"name"})}) == nullptr;
+}
+
 }  // namespace
 
 void Takeover::screen(const control::Change& change) {
@@ -53,7 +62,8 @@ bool Takeover::advance(control::ClusterModel& model) const {
   std::set<api::ObjectKey> needed;
   for (const api::ObjectKey& key : suspects_) {
     if (const control::Document* workload = key.kind == &api::kinds::workload ? cache.find(key) : nullptr) {
-      if (!jobs::label(workload->json(), remote_job_label).empty()) unwanted.insert(key);
+      if (!jobs::label(workload->json(), remote_job_label).empty() && !has_outlived_job(model, key, workload->json()))
+        unwanted.insert(key);
       cache.release(key);
     }
     const jobs::Adapter* adapter =

@@ -44,14 +44,19 @@ void tally_user(const Workload& workload, int sign, Time now) {
   Queue* queue = workload.holding != nullptr ? workload.holding->queue : local_queue.queue;
   if (queue != nullptr) queue->are_scores_stale = queue->has_new_waiters = true;
   if (workload.holding == nullptr) {
-    if (workload.is_active && (local_queue.pending_by_user[name] += sign) == 0) local_queue.pending_by_user.erase(name);
+    if (!workload.is_active) return;
+    auto& pending = local_queue.pending_by_user[name];
+    pending += sign;
+    if (pending == 0) local_queue.pending_by_user.erase(name);
     return;
   }
   User& user = queue->users[name];
   age(user, *queue, now);
   for (const Charges* charges : {&workload.holding->charges, &workload.holding->credit}) {
     for (const auto& [cell, amount] : *charges) {
-      if ((user.held[cell->slot.resource] += sign * amount) == 0) user.held.erase(cell->slot.resource);
+      Amount& held = user.held[cell->slot.resource];
+      held += sign * amount;
+      if (held == 0) user.held.erase(cell->slot.resource);
     }
   }
   user.share = share_in(*queue, user);

@@ -233,6 +233,11 @@ status:
 ---
 apiVersion: berth.dev/v1
 kind: Budget
+metadata: {name: monthly}
+spec: {user: lead, gpuHours: 500.5, period: Month, whenSpent: Wait, warnAtPercent: 80}
+---
+apiVersion: berth.dev/v1
+kind: Budget
 metadata: {name: grant}
 spec:
   clusterQueue: shared
