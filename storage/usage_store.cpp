@@ -64,11 +64,15 @@ Result<Time> stored_time(Database& database, std::string_view name) {
   return Time(Duration(*number));
 }
 
-Result<> raise_time(Database& database, std::string_view name, Time time) {
+Result<> change_time(Database& database, std::string_view name, const std::function<Time(Time)>& change) {
   const Result<Time> stored = stored_time(database, name);
   if (!stored) return std::unexpected(stored.error());
   return database.run("INSERT INTO named_values VALUES (?1, ?2) ON CONFLICT (key) DO UPDATE SET value = ?2",
-                      {name, std::to_string(number_of(std::max(*stored, time)))});
+                      {name, std::to_string(number_of(change(*stored)))});
+}
+
+Result<> raise_time(Database& database, std::string_view name, Time time) {
+  return change_time(database, name, [&](Time stored) { return std::max(stored, time); });
 }
 
 }  // namespace
@@ -78,6 +82,7 @@ Result<bool> sum_new_usage(Database& database) {
   std::pair<std::int64_t, std::int64_t> last;
   std::int64_t count = 0;
   bool is_full = false;
+  Time first = never;
   Result<> done = database.run(
       fmt::format(select_rows, unsummed), {std::int64_t{-1}, largest, largest, rows_per_step}, [&](const Row& found) {
         is_full |= std::cmp_greater(sums.size(), rows_per_step);
@@ -92,10 +97,14 @@ Result<bool> sum_new_usage(Database& database) {
         }
         last = {found.integer(0), found.integer(1)};
         ++count;
+        first = std::min(first, row.start);
       });
   for (const auto& [place, figures] : sums) {
     if (done) done = add_to_sum(database, place.first, place.second, figures);
   }
+  if (done && count > 0)
+    done = change_time(database, values::usage_first,
+                       [&](Time stored) { return stored == Time{} ? first : std::min(stored, first); });
   if (done && count > 0)
     done = database.run("UPDATE usage SET is_summed = 1 WHERE is_summed = 0 AND (ended, rowid) <= (?1, ?2)",
                         {last.first, last.second});
@@ -194,14 +203,15 @@ void UsageStore::begin(const std::shared_ptr<Progress>& progress) {
   auto query = [progress](Database& database) -> Result<> {
     const Result<Time> begins = stored_time(database, values::usage_begins);
     const Result<Time> pruned = stored_time(database, values::usage_pruned);
-    if (!begins || !pruned) return std::unexpected((begins ? pruned : begins).error());
+    const Result<Time> first = stored_time(database, values::usage_first);
+    if (!begins || !pruned || !first) return std::unexpected((!begins ? begins : !pruned ? pruned : first).error());
     progress->pruned = *pruned;
     return database.run(
         "SELECT (SELECT coalesce(max(rowid), 0) FROM usage), (SELECT coalesce(min(started), ?1) FROM usage_sums), "
         "(SELECT coalesce(min(started), ?1) FROM usage WHERE is_summed = 0)",
         {number_of(never)}, [&](const Row& row) {
           progress->last_row = row.integer(0);
-          progress->coverage = {std::min(time_in(row, 1), time_in(row, 2)), *begins};
+          progress->coverage = {std::min(std::max(*first, time_in(row, 1)), time_in(row, 2)), *begins};
         });
   };
   committer_.read(std::move(query), lifetime_.guard([this, progress](const Result<>& outcome) {

@@ -50,7 +50,7 @@ class UsageSums : public StoreTest, public testing::WithParamInterface<Dialect> 
 INSTANTIATE_TEST_SUITE_P(, UsageSums, testing::Values(Dialect::sqlite, Dialect::postgres), name_of_dialect);
 
 TEST_P(UsageSums, AMonthIsExactInEveryZoneAfterItsRowsHaveGone) {
-  store(december - days(2), days(40));
+  store(december - 41h, days(40));
   store(december + days(10), 3h);
   prune(january + days(50), 0);
   usage_->read_rows(Time{}, never, [](const UsageRow&) { ADD_FAILURE() << "a row is left"; }, [](const Result<>&) {});
@@ -62,7 +62,7 @@ TEST_P(UsageSums, AMonthIsExactInEveryZoneAfterItsRowsHaveGone) {
     EXPECT_NEAR(sum.money.value(), 20 * (31 * 24 + 3), 1e-6);
     EXPECT_TRUE(coverage_.is_exact);
   }
-  EXPECT_EQ(coverage_.begins, december - days(2));
+  EXPECT_EQ(coverage_.begins, december - 41h);
 }
 
 TEST_P(UsageSums, APartOfADayIsEstimatedOnceItsRowsHaveGone) {

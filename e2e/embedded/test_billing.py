@@ -96,7 +96,7 @@ def test_a_spent_budget_warns_and_holds_new_jobs_also_after_a_restart(fleet, adm
                lambda: re.search(r"lab +- +research +- +\S+ \(\d+%\) +2 +EUR +Spent", admin.ctl("budgets")))
     second = json.dumps(job("second", script="true"))
     warned = run("berthctl", "apply", "-f", "-", given=second, variables=fleet.variables)
-    assert "the job will wait, as Budget lab is spent: 2 EUR until" in warned.stderr
+    assert "the job will wait, as Budget lab is spent: it allows 2 EUR until" in warned.stderr
     fleet.go()
     admin.ctl("wait", "first")
     fleet.hub.stop()
@@ -119,6 +119,16 @@ def test_a_spent_budget_warns_and_holds_new_jobs_also_after_a_restart(fleet, adm
 ])
 def test_a_wrong_budget_or_price_list_is_refused(fleet, manifest, text):
     assert text in fleet.refusal("apply", "-f", "-", given=json.dumps(manifest))
+
+
+def test_slips_in_prices_and_budgets_are_caught(fleet, admin):
+    slips = [{"flavor": "h1000", "resource": "cpu"}, {"clusterName": "nosuch", "resource": "cpu"}, {"resource": "gpu"}]
+    apply(fleet, PRICES | {"spec": {"currency": "EUR", "prices": [one | {"perHour": 1} for one in slips]}})
+    dollars = json.dumps(PRICES | {"spec": {"currency": "USD"}})
+    assert "spec.currency: cannot change" in fleet.refusal("apply", "-f", "-", given=dollars)
+    found = admin.attempt("doctor").stdout
+    for text in ("no flavor h1000", "no cluster nosuch", "no queue covers gpu"):
+        assert text in found
 
 
 def test_a_queue_limits_each_users_waiting_jobs_and_priority(fleet, cleanup):

@@ -84,7 +84,9 @@ def test_pages_and_bad_parameters(admin):
         assert (status, json.loads(text)["reason"]) == (400, "BadRequest"), query
 
 
-def test_metrics_pass_promtool_and_have_what_the_rules_and_the_grafana_dashboard_use(admin):
+def test_metrics_pass_promtool_and_have_what_the_rules_and_the_grafana_dashboard_use(fleet, admin):
+    budget = {"apiVersion": "berth.dev/v1", "kind": "Budget", "metadata": {"name": "lab"}}
+    fleet.berthctl("apply", "-f", "-", given=json.dumps(budget | {"spec": {"user": "admin", "gpuHours": 1}}))
     admin.submit("done", script="true")
     admin.ctl("wait", "done")
     admin.start("stopped")

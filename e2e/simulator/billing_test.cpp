@@ -100,11 +100,11 @@ TEST_P(BillingAnywhere, ABudgetHoldsAJobAndReleasesItInTheNextPeriod) {
   submit({.name = "first", .pods = 2});
   run(50min);
   EXPECT_EQ(budget_state(), "NearlySpent");
-  EXPECT_THAT(events("NearlySpent"), testing::ElementsAre(HasSubstr("Budget lab is 80% spent: 4 EUR until")));
+  EXPECT_THAT(events("NearlySpent"), testing::ElementsAre(HasSubstr("Budget lab is 80% spent: it allows 4 EUR until")));
   run(10min + 5s);
   EXPECT_EQ(budget_state(), "Spent");
   submit({.name = "second"});
-  EXPECT_THAT(string_at(ask_why("second"), {"summary"}), HasSubstr("Budget lab is spent: 4 EUR until"));
+  EXPECT_THAT(string_at(ask_why("second"), {"summary"}), HasSubstr("Budget lab is spent: it allows 4 EUR until"));
   restart(manager);
   EXPECT_NE(where("first"), "") << "running jobs go on";
   finish("first");
@@ -164,6 +164,24 @@ TEST_P(BillingAnywhere, AFloodByOneUserLeavesATeammateNext) {
   EXPECT_THAT(string_at(ask_why("mine"), {"summary"}), HasSubstr("position 1 of 199"));
   finish("flood0");
   EXPECT_NE(where("mine"), "");
+}
+
+class FloodOnAFullWorker : public Billing, public testing::WithParamInterface<int> {};
+INSTANTIATE_TEST_SUITE_P(GlobalQuota, FloodOnAFullWorker, testing::Values(3, 5, 100));
+
+TEST_P(FloodOnAFullWorker, LeavesATeammateNextAndThenTheyTakeTurns) {
+  make_fleet(GetParam(), {1}, R"({"perUser": {"fairOrder": {}}})"_json);
+  for (int i = 0; i < 20; ++i) submit({.name = fmt::format("a{}", i), .more = of_user("ada")});
+  run(1min);
+  for (int i = 0; i < 2; ++i) submit({.name = fmt::format("b{}", i), .more = of_user("bo")});
+  std::vector<std::string> order;
+  for (int i = 0; i < 6; ++i) {
+    finish(fleet->runs().back().job);
+    order.push_back(fleet->runs().back().job);
+  }
+  // Without global quota to spare, its quota comes free together with the worker's room, which is taken by then.
+  EXPECT_EQ(order[GetParam() == 100 ? 0 : 1], "b0") << testing::PrintToString(order);
+  EXPECT_THAT(order, testing::IsSupersetOf({"a1", "a2", "b1"}));
 }
 
 TEST_P(BillingAnywhere, RecentUseOutlastsTheJobsAndARestart) {

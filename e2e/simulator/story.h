@@ -163,7 +163,7 @@ class Story : public testing::Test {
         billing::UsageReport::create(by, period.within({Time{}, world.now()}), std::nullopt, books.prices()).value();
     const storage::OnSum add = std::bind_front(&billing::UsageReport::add, &report);
     for (const auto& [key, row] : fleet->usage) sum_up(row, shares_in(row), period, add);
-    books.sum_unbilled(period, world.now(), add);
+    books.add_unbilled(report, world.now());
     return report.json()["items"];
   }
 

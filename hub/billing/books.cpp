@@ -110,13 +110,17 @@ void Books::visit_unbilled(Time now, const OnUnbilled& visit) const {
   metered_(now, visit);
 }
 
-Time Books::sum_unbilled(const Period& period, Time now, const storage::OnSum& on_sum) const {
-  Time earliest = never;
+void Books::add_unbilled(UsageReport& report, Time now) const {
+  report.records_begin = now;
   visit_unbilled(now, [&](const Unbilled& attempt) {
-    earliest = std::min(earliest, attempt.usage.front().start);
-    for (const Charge& charge : charges_of(attempt, prices_)) sum_up(charge.row, charge.shares, period, on_sum);
+    report.records_begin = std::min(report.records_begin, attempt.usage.front().start);
+    for (const Charge& charge : charges_of(attempt, prices_)) {
+      sum_up(charge.row, charge.shares, report.period(),
+             [&](const storage::UsageKey& key, const storage::UsageFigures& figures) {
+               report.has_presumed |= report.add(key, figures) && attempt.is_presumed;
+             });
+    }
   });
-  return earliest;
 }
 
 }  // namespace berth::billing

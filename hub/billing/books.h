@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "hub/billing/budgets.h"
+#include "hub/billing/usage_report.h"
 
 namespace berth::billing {
 
@@ -30,8 +31,8 @@ class Books {
   /// stored.
   void save(storage::QueueChanges& changes);
 
-  /// Gives what is not in the database yet, and returns when the earliest of that began, or `never`.
-  Time sum_unbilled(const Period& period, Time now, const storage::OnSum& on_sum) const;
+  /// Adds what is not in the database yet.
+  void add_unbilled(UsageReport& report, Time now) const;
   [[nodiscard]] const Prices& prices() const { return prices_; }
   [[nodiscard]] Budgets& budgets() { return budgets_; }
 

@@ -20,6 +20,8 @@ struct Unbilled {
   const protocol::Usage& usage;
   /// The part of it that counts. An interval that has no end yet lasts as long.
   Period period;
+  /// Its worker cannot say whether it still runs.
+  bool is_presumed = false;
 };
 using OnUnbilled = std::function<void(const Unbilled&)>;
 

@@ -35,6 +35,9 @@ class Prices {
   /// `never` if there is none.
   [[nodiscard]] Time change_after(Time time) const;
   [[nodiscard]] std::set<std::string> currencies_in(const Period& period) const;
+  [[nodiscard]] std::vector<api::Price> present() const {
+    return lists_.empty() ? std::vector<api::Price>{} : lists_.rbegin()->second.prices;
+  }
   /// Empty without a list.
   [[nodiscard]] std::string currency() const { return lists_.empty() ? "" : lists_.rbegin()->second.currency; }
 

@@ -41,8 +41,8 @@ Result<UsageReport> UsageReport::create(std::string_view by, const Period& perio
   return report;
 }
 
-void UsageReport::add(const storage::UsageKey& key, const storage::UsageFigures& figures) {
-  if (namespaces_ && !namespaces_->contains(key.namespace_)) return;
+bool UsageReport::add(const storage::UsageKey& key, const storage::UsageFigures& figures) {
+  if (namespaces_ && !namespaces_->contains(key.namespace_)) return false;
   const std::string* const values[] = {&key.cluster_queue, &key.namespace_, &key.user, &key.cluster, &key.flavor};
   std::vector<std::string> place;
   place.reserve(by_.size() + 1);
@@ -52,12 +52,16 @@ void UsageReport::add(const storage::UsageKey& key, const storage::UsageFigures&
   storage::UsageFigures& sum = sums_[place];
   sum.add(figures);
   if (currencies_.size() != 1) sum.money.reset();
+  return true;
 }
 
 std::vector<std::string> UsageReport::warnings() const {
   std::vector<std::string> all;
   if (records_begin > period_.since) all.push_back("The records begin at " + format_time(records_begin));
-  if (!is_exact) all.emplace_back("Only daily sums are left of the first or the last day, so its part is estimated");
+  if (has_presumed)
+    all.emplace_back("Jobs on workers that cannot be reached count as running, until those say otherwise");
+  if (has_part_of_sum)
+    all.emplace_back("Only daily sums are left of the first or the last day, so its part is estimated");
   if (currencies_.size() > 1)
     all.push_back(
         fmt::format("No money is shown, as prices in this period were in {}", fmt::join(currencies_, " and in ")));
@@ -77,7 +81,7 @@ Json UsageReport::json() const {
   return {{"since", format_time(period_.since)},
           {"until", format_time(period_.until)},
           {"recordsBegin", format_time(records_begin)},
-          {"isExact", is_exact},
+          {"isExact", is_exact()},
           {"currency", currencies_.size() == 1 ? *currencies_.begin() : ""},
           {"warnings", warnings()},
           {"by", by_},
@@ -94,7 +98,7 @@ std::string UsageReport::csv() const {
     text += fmt::format("{:.6f},{:.6f},{:.6f},{},{},{},{},{},{}\r\n", sum.hours / unit.size, sum.lost_hours / unit.size,
                         sum.running_hours / unit.size, unit.name,
                         sum.money ? fmt::format("{:.6f},{}", *sum.money, csv_cell(*currencies_.begin())) : ",",
-                        format_time(period_.since), format_time(period_.until), format_time(records_begin), is_exact);
+                        format_time(period_.since), format_time(period_.until), format_time(records_begin), is_exact());
   }
   return text;
 }

@@ -18,18 +18,22 @@ class UsageReport {
                                                   std::optional<std::set<std::string>> namespaces,
                                                   const Prices& prices);
 
-  /// It must lie within the period.
-  void add(const storage::UsageKey& key, const storage::UsageFigures& figures);
+  [[nodiscard]] const Period& period() const { return period_; }
+  /// It must lie within the period. Says whether it counts.
+  bool add(const storage::UsageKey& key, const storage::UsageFigures& figures);
 
   /// No usage is missing from then on.
   Time records_begin;
-  bool is_exact = true;
+  /// It has a part of a daily sum, or a job whose worker cannot say whether it still runs.
+  bool has_part_of_sum = false;
+  bool has_presumed = false;
 
   [[nodiscard]] Json json() const;
   /// No cell begins with a character that would make a spreadsheet run it.
   [[nodiscard]] std::string csv() const;
 
  private:
+  [[nodiscard]] bool is_exact() const { return !has_part_of_sum && !has_presumed; }
   [[nodiscard]] std::vector<std::string> warnings() const;
 
   std::vector<std::string> by_;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "common/control/model/workload_entry.h"
+#include "hub/federation/fair_turns.h"
 #include "hub/federation/record.h"
 #include "hub/workers/workers.h"
 
@@ -119,6 +120,8 @@ struct Negotiation {
   /// The terms of those offers.
   protocol::Demand demand;
   std::vector<std::string> excluded_flavors;
+  /// Null unless its queue has a fair order.
+  FairTurns::Ticket fair_turn;
   /// Flavors with which a worker admitted it, and for which the global queue then had no room.
   std::set<std::string> unbookable_flavors;
 

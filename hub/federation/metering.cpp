@@ -173,9 +173,11 @@ void Metering::publish(const Dispatch& dispatch) {
 
 void Metering::visit_unbilled(const Dispatch& dispatch, Time now, const billing::OnUnbilled& visit) {
   const Record& record = dispatch.record;
-  if (!dispatch.usage.empty())
-    visit(unbilled(record, record.tab.attempt, record.tab.cluster, dispatch.usage,
-                   record.may_have_pods() ? now : dispatch.known_until));
+  if (dispatch.usage.empty()) return;
+  billing::Unbilled attempt = unbilled(record, record.tab.attempt, record.tab.cluster, dispatch.usage,
+                                       record.may_have_pods() ? now : dispatch.known_until);
+  attempt.is_presumed = record.may_have_pods() && dispatch.reported_copies.empty();
+  visit(attempt);
 }
 
 }  // namespace berth::hub

@@ -7,6 +7,7 @@
 #include "common/admission/model/calendar.h"
 #include "common/control/lifecycle/chain_standing.h"
 #include "common/control/lifecycle/setbacks.h"
+#include "common/control/model/queueing.h"
 #include "common/control/model/run_times.h"
 #include "common/jobs/fields.h"
 #include "hub/federation/booking.h"
@@ -473,6 +474,13 @@ void Negotiator::set_terms(const Round& round) {
   Negotiation& negotiation = round.negotiation;
   protocol::Demand demand = demand_of(round.workload, round.reservation);
   demand.priority = round.entry.priority_with(round.workload);
+  if (const std::string& queue = round.queue.metadata.name;
+      round.queue.spec.per_user.fair_order && !negotiation.fair_turn) {
+    negotiation.fair_turn = fair_turns_.take(
+        queue, round.entry.summary().user.str(), demand.queued_at,
+        [&](const std::string& user) { return model_.ledger.engine().pending_of(queue, control::user_key(user)) > 0; });
+  }
+  if (negotiation.fair_turn) demand.queued_at = *negotiation.fair_turn;
   demand.needs = round.needs;
   demand.timing = round.timing;
   demand.timing.is_entitled = !round.timing.team.empty() && !round.queue.spec.cohort_name.empty() &&

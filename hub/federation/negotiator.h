@@ -87,6 +87,7 @@ class Negotiator {
   const Registry& registry_;
   const billing::Prices& prices_;
   Dispatcher dispatcher_;
+  FairTurns fair_turns_;
   Clearances clearances_;
   HoldLines hold_lines_;
   PlanSearches plan_searches_;

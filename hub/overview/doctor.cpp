@@ -8,7 +8,7 @@
 
 #include "common/api/names.h"
 #include "common/api/validation/idle_settings.h"
-#include "hub/overview/budget_findings.h"
+#include "hub/overview/billing_findings.h"
 #include "hub/overview/job_findings.h"
 #include "hub/overview/nodes.h"
 #include "hub/overview/notification_findings.h"
@@ -41,7 +41,7 @@ class Examination {
     part("Jobs", std::nullopt, &Examination::examine_jobs,
          "No queued job waits for something that will not come by itself, and no started one is late with its pods");
     examine_notifications(hub_.model(), findings_);
-    examine_budgets(hub_.model(), hub_.books(), findings_);
+    examine_billing(hub_, findings_);
     part("Configuration", std::nullopt, &Examination::examine_configuration, "Every setting has its effect");
     return std::move(findings_);
   }

@@ -80,11 +80,11 @@ void FleetApi::usage(const Asked& asked) {
     if (!created) return call->respond(failure(400, created.error().message));
     const auto report = std::make_shared<billing::UsageReport>(std::move(*created));
     const storage::OnSum add = std::bind_front(&billing::UsageReport::add, report);
-    auto on_begin = [=, &books] { report->records_begin = std::min(now, books.sum_unbilled(*period, now, add)); };
+    auto on_begin = [=, &books] { books.add_unbilled(*report, now); };
     auto done = [call, report, format](const Result<storage::UsageCoverage>& coverage) {
       if (!coverage) return call->respond(failure(503, coverage.error().message));
       report->records_begin = std::max(coverage->whole_since, std::min(report->records_begin, coverage->begins));
-      report->is_exact = coverage->is_exact;
+      report->has_part_of_sum = !coverage->is_exact;
       call->respond(format == "csv" ? net::Response{200, {{"Content-Type", "text/csv; charset=utf-8"}}, report->csv()}
                                     : net::json_response(200, dump(report->json())));
     };

@@ -612,7 +612,7 @@ components:
       required: [since, until, recordsBegin, isExact, currency, warnings, by, items]
       properties:
         recordsBegin: *time
-        isExact: {type: boolean, description: "False if the period cuts through a day of which only sums are left."}
+        isExact: {type: boolean, description: "False if the period cuts through a day of which only sums are left, or has jobs on a worker that cannot be reached."}
         currency: {type: string, description: "Empty if the period had no prices, or prices in several currencies."}
         warnings: {type: array, items: *text}
         since: *time

@@ -72,6 +72,8 @@ inline constexpr std::string_view prices_prefix = "prices/";
 /// In microseconds: no usage is missing after the first, and no row of it after the second.
 inline constexpr std::string_view usage_begins = "usage-begins";
 inline constexpr std::string_view usage_pruned = "usage-pruned";
+/// Likewise: the earliest start of a row that is in the sums.
+inline constexpr std::string_view usage_first = "usage-first";
 }  // namespace values
 
 /// Stored together or not at all, in the order of the members.

@@ -130,8 +130,13 @@ FieldErrors validate_object(const Kind& kind, const Json& object, const Json* ol
         [](const auto& now, const auto*, Findings& findings) { check_notification_destination(now, findings); });
   }
   if (&kind == &kinds::price_list) {
-    return validate_as<PriceList>(
-        kind, object, old, [](const auto& now, const auto*, Findings& findings) { check_price_list(now, findings); });
+    return validate_as<PriceList>(kind, object, old, [](const auto& now, const auto* before, Findings& findings) {
+      check_price_list(now, findings);
+      if (before != nullptr && before->spec.currency != now.spec.currency)
+        findings.add(spec_path("currency"),
+                     "cannot change, as no report could then add up this month's money; to change it all the same, "
+                     "delete the list first");
+    });
   }
   if (&kind == &kinds::budget) {
     return validate_as<Budget>(kind, object, old,

@@ -103,7 +103,8 @@ void review_for_user(const ClusterModel& model, const api::Kind& kind, const Jso
   if (const std::optional<std::int32_t> highest = highest_priority_for(writer, *queue)) {
     const std::optional<std::int32_t> priority = priority_of(model.catalog, adapter, job);
     if (priority > highest && (joins || priority > priority_of(model.catalog, adapter, *old))) {
-      return findings.errors.push_back({jobs::label_path(priority_class),
+      return findings.errors.push_back({jobs::label(job, priority_class).empty() ? api::FieldPath("priorityClassName")
+                                                                                 : jobs::label_path(priority_class),
                                         fmt::format("its priority of {} is above the {} that ClusterQueue {} allows "
                                                     "{}; `berthctl priorities` lists the classes that you may use",
                                                     *priority, *highest, queue->metadata.name, writer.user)});

@@ -218,6 +218,7 @@ export interface Budget {
   percent: number;
   start: string;
   end: string;
+  whenSpent: "Wait" | "RunLast";
   state: "Open" | "NearlySpent" | "Spent" | "Inactive";
   message: string;
 }

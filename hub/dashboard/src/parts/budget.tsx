@@ -37,7 +37,10 @@ export function BudgetCard({ budget }: { budget: Budget }) {
           parts={{ [state === "Spent" ? "lost" : "used"]: spent, free: size - spent }}
         />
       </div>
-      {state !== "Inactive" && <p class="quiet fine">From {moment(start)} to {moment(end)}</p>}
+      {state !== "Inactive" && <p class="quiet fine">From {moment(start)} to {moment(end)}, your time</p>}
+      <p class="quiet fine">
+        Once it is spent, new jobs {budget.whenSpent === "Wait" ? "wait" : "run last and are the first to be evicted"}
+      </p>
       {state !== "Open" && <p class="fine">{message}</p>}
     </article>
   );

@@ -82,12 +82,15 @@ function firstPlace(identity: string) {
 }
 
 /** Each column's share goes by its longest text so far, so that none is cut beside a half-empty one. */
-function useWidths(jobs: Job[]): Record<string, { flexBasis: string } | undefined> {
+function useWidths(jobs: Job[]): Record<string, { flexBasis: string; minWidth?: string } | undefined> {
   const longest = useRef<Record<string, number>>({}).current;
   return Object.fromEntries(columns.flatMap(({ title, name, length }) => {
     if (!length) return [];
     longest[name] = Math.max(longest[name] ?? title.length, ...jobs.map(length));
-    return [[name, { flexBasis: `${longest[name] * 7.5 + 16}px` }]];
+    const width = longest[name] * 7.5 + 22;
+    // A short name or a badge is of no use when it is cut.
+    const least = name === "name" || name === "phase" ? { minWidth: `${Math.min(width, 116)}px` } : {};
+    return [[name, { flexBasis: `${width}px`, ...least }]];
   }));
 }
 
