@@ -149,6 +149,8 @@ def test_the_manager_is_one_of_its_own_workers(team: Team) -> None:
         submit("second", "high", "worker1")
         fleet.kill(manager)
         fleet.restore()
+        # The statuses are from before, so only this shows that the hub's webhooks are back.
+        fleet.ensure(manager, manifest("ClusterQueue", "home", {}))
         await_activity(fleet, "home", "Active")
         consistently("nothing was preempted or restarted", lambda: len(fleet.runs(name)) == len(team.running()) == 2, 2)
 

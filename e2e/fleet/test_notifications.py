@@ -80,7 +80,7 @@ def test_an_admin_names_the_destination_and_only_an_allowed_team_uses_it(team: T
         hub = (team.fleet.manager.folder / "state" / "hub-url").read_text()
         assert told["url"] == f"{hub}/#/workloads/{team.name}/local?kind=Job"
 
-        until("nothing waits", lambda: '"waitingEvents": 0' in status())
+        until("nothing waits", lambda: "lastDeliveryTime" in status() and not json.loads(status()).get("waitingEvents"))
         team.fleet.kill(team.fleet.manager)
         team.end("remote", "Failed")
         team.fleet.launch(team.fleet.manager)

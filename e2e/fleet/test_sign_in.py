@@ -118,7 +118,8 @@ def test_every_route_against_every_role(impersonating: Company) -> None:
     team = company.team("table")
     company.team("next-door")
     run(company.fleet.manager, "kubectl", "create", "clusterrole", "fleet-reader", "--verb=get,list,watch",
-        "--resource=clusterqueues,multikueueclusters,workloadpriorityclasses,namespaces")
+        "--resource=clusterqueues,multikueueclusters,workloadpriorityclasses,namespaces",
+        "--resource=budgets,pricelists,notificationdestinations")
     run(company.fleet.manager, "kubectl", "create", "clusterrole", "scraper", "--verb=get",
         "--non-resource-url=/metrics")
     for group, roles, namespace in (
