@@ -141,8 +141,9 @@ def test_the_manuals_manifests_are_accepted(team: Team) -> None:
     manager = team.fleet.manager
     for name in ("research", "vision", "language", "imaging", "audio", "agents"):
         team.fleet.ensure(manager, {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}})
-    # Another test applies first-fleet.yaml in earnest, and the real nodes run the job in Argo's workflow.
-    for example in sorted(set(EXAMPLES.glob("*.yaml")) - {EXAMPLES / "first-fleet.yaml", EXAMPLES / "argo-workflow.yaml"}):
+    # Another test applies first-fleet.yaml in earnest, and one on real nodes runs the job of Argo's workflow.
+    left_out = {EXAMPLES / "first-fleet.yaml", EXAMPLES / "argo-workflow.yaml"}
+    for example in sorted(set(EXAMPLES.glob("*.yaml")) - left_out):
         run(manager, "kubectl", "apply", "--dry-run=server", "-f", example)
 
 
