@@ -289,6 +289,23 @@ TEST_F(Retries, AWorkerWithoutAnAgentWaitsForWordOfTheFailedPod) {
   EXPECT_EQ(starts("a"), 2);
 }
 
+TEST_F(Retries, AnAgentThatTakesOverKeepsTheQuotaOfAFailedJobsTerminatingPod) {
+  make_fleet(4, {2});
+  fleet->set_hosted(1, true);
+  restart(1);
+  restart(manager);
+  start({.name = "a", .pods = 2, .stop_time = 1min, .more = fragile}, {{script::hides_terminating, "true"}}, 10s);
+  api(1).remove(key_of(api(1).list(api::kinds::pod).front()));
+  run();
+  ASSERT_TRUE(job("a", 1).is_null());
+  fleet->set_hosted(1, false);
+  restart(1);
+  start({.name = "b", .pods = 2}, Json::object(), 20s);
+  EXPECT_EQ(starts("b"), 0);
+  run(1min);
+  EXPECT_EQ(starts("b"), 1);
+}
+
 TEST_F(Retries, AQueueCanAskForThemWhenANodeFails) {
   make_fleet(2, {2});
   api(manager).patch(queue_key(), {{"metadata", {{"annotations", {{api::annotations::retries, "1"}}}}}});
