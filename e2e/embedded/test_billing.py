@@ -139,6 +139,8 @@ def test_a_queue_limits_each_users_waiting_jobs_and_priority(fleet, cleanup):
                                               variables=variables)
 
     ada, bo = as_user("ada"), as_user("bo")
+    apply(fleet, PRICES)
+    eventually("ada sees prices", lambda: re.search(r"cpu +\(any\) +us-east +3600 +core-hours", ada("prices").stdout))
     bos_name = json.loads(bo("whoami", "-o", "json").stdout)["user"]
     set_per_user(fleet, maxWaiting=2, maxPriority=0, priorityGrants=[{"users": [bos_name]}])
     eventually("ada sees that", lambda: re.search(r"urgent +\d+ +no", ada("priorities").stdout))

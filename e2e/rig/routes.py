@@ -55,6 +55,7 @@ def cases(namespace: str) -> dict[str, list[Case]]:
         "/berth/v1/changes": scoped,
         "/berth/v1/usage": scoped,
         "/berth/v1/budgets": scoped,
+        "/berth/v1/prices": scoped,
         "/berth/v1/namespaces/{namespace}/priorities": [Case(READERS)],
         "/berth/v1/queues": scoped,
         JOB: [Case(READERS)],

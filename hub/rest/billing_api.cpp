@@ -104,6 +104,22 @@ void FleetApi::budgets(const Asked& asked) {
   });
 }
 
+void FleetApi::prices(const Asked& asked) {
+  with_scope(asked, [this, call = asked->call](const overview::Scope& namespaces) {
+    const billing::Prices& prices = fleet_.hub.books().prices();
+    Json items = Json::array();
+    for (const api::Price& price : prices.present()) {
+      if (namespaces && namespaces->empty()) break;
+      items.push_back({{"resource", price.resource},
+                       {"flavor", price.flavor},
+                       {"cluster", price.cluster_name},
+                       {"perHour", price.per_hour},
+                       {"unit", billing::unit_of(price.resource).name}});
+    }
+    call->respond(net::json_response(200, dump({{"currency", prices.currency()}, {"items", std::move(items)}})));
+  });
+}
+
 void FleetApi::priorities(const Asked& asked) {
   auto answer = [this, asked](const std::vector<bool>& may_patch) {
     const std::string given = asked->call->parameter("queue");

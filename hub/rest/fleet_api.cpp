@@ -143,6 +143,7 @@ std::span<const FleetApi::Operation> FleetApi::operations() {
       {"POST", "/berth/v1/queues/{name}/stop-policy", &FleetApi::set_stop_policy},
       {"GET", "/berth/v1/usage", &FleetApi::usage},
       {"GET", "/berth/v1/budgets", &FleetApi::budgets},
+      {"GET", "/berth/v1/prices", &FleetApi::prices},
       {"GET", "/berth/v1/namespaces/{namespace}/priorities", &FleetApi::priorities},
       {"GET", "/berth/v1/trends", &FleetApi::trends},
       {"GET", "/berth/v1/actions", &FleetApi::actions},

@@ -134,6 +134,7 @@ class FleetApi {
   // billing_api.cpp: what people have used, and may use.
   void usage(const Asked& asked);
   void budgets(const Asked& asked);
+  void prices(const Asked& asked);
   void priorities(const Asked& asked);
 
   // steering_api.cpp: actions.

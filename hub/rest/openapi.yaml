@@ -193,6 +193,11 @@ paths:
       summary: The Budgets that concern the caller's namespaces.
       parameters: [*scope]
       responses: {"200": {description: The budgets., content: {application/json: {schema: {$ref: "#/components/schemas/Budgets"}}}}, default: *failure}
+  /berth/v1/prices:
+    get:
+      summary: The present prices, for whoever may list the workloads of a namespace.
+      parameters: [*scope]
+      responses: {"200": {description: The prices., content: {application/json: {schema: {$ref: "#/components/schemas/Prices"}}}}, default: *failure}
   /berth/v1/namespaces/{namespace}/priorities:
     parameters: [{name: namespace, in: path, required: true, schema: *text}]
     get:
@@ -659,6 +664,17 @@ components:
               state: {type: string, enum: [Open, NearlySpent, Spent, Inactive]}
               whenSpent: {type: string, enum: [Wait, RunLast]}
               message: *text
+    Prices:
+      type: object
+      required: [currency, items]
+      properties:
+        currency: *text
+        items:
+          type: array
+          items:
+            type: object
+            required: [resource, flavor, cluster, perHour, unit]
+            properties: {resource: *text, flavor: *text, cluster: *text, perHour: {type: number}, unit: *text}
     Priorities:
       type: object
       required: [maySetNumbers, items]

@@ -250,13 +250,14 @@ Answer Offers::answer_from_engine(HubJob& hub_job) {
        std::ranges::all_of(explanation.shortfalls, [](const admission::Shortfall& s) { return s.needed > s.most; }));
   answer.holds_grant = offer.grant_until && state == admission::State::preempting;
   const api::ClusterQueue* queue = model_.catalog.cluster_queue(explanation.cluster_queue);
+  // For any other reason it is held back only until the engine hears that it no longer is.
+  const bool awaits_global_quota =
+      explanation.cause == admission::Cause::held_back && offer.terms.plan.not_before != Time{};
   // In a strict queue, the room might go to whatever waits ahead of it.
-  answer.may_hold =
-      (explanation.cause == admission::Cause::no_quota || explanation.cause == admission::Cause::no_placement ||
-       explanation.cause == admission::Cause::held_back) &&
-      queue != nullptr && queue->spec.queueing_strategy != api::QueueingStrategy::strict_fifo;
-  if (explanation.cause == admission::Cause::held_back)
-    answer.reason = "has room, and holds it until there is global quota";
+  answer.may_hold = (explanation.cause == admission::Cause::no_quota ||
+                     explanation.cause == admission::Cause::no_placement || awaits_global_quota) &&
+                    queue != nullptr && queue->spec.queueing_strategy != api::QueueingStrategy::strict_fifo;
+  if (awaits_global_quota) answer.reason = "has room, and holds it until there is global quota";
   if (answer.may_hold) add_room(hub_job, answer);
   if (state != admission::State::asking) return answer;
   answer.verdict = Verdict::needs_preemption;

@@ -106,7 +106,8 @@ void KeptRoom::keep(const Calendar& calendar, const Workload& workload) {
     if (!binds(*other, workload, calendar.now) || (is_owed && other->hold->kind != HoldKind::against_all)) continue;
     seats_.push_back(&other->hold->seats);
     if (other->is_planned() && other->hold->start != never) {
-      if (!is_due) raise_to(charges_, other->hold->charges);
+      // A plan keeps more once jobs that would have ended before it are gone, which must not undo their eviction.
+      if (!is_due && workload.state != State::preempting) raise_to(charges_, other->hold->charges);
     } else {
       for (const auto& [cell, amount] : other->hold->charges) add_to(outright, *cell, amount);
     }

@@ -99,6 +99,19 @@ Outcome<> show_budgets(HubClient& hub, const View& view) {
   });
 }
 
+Outcome<> show_prices(HubClient& hub, const View& view) {
+  return show(hub, view, net::with_query("/berth/v1/prices", {{"namespace", view.scope()}}), [](const Json& answer) {
+    std::vector<Row> rows = {{"RESOURCE", "FLAVOR", "CLUSTER", "PRICE IN " + string_at(answer, {"currency"}), "UNIT"}};
+    for (const Json& item : array_at(answer, {"items"})) {
+      Row& row = rows.emplace_back(Row{string_at(item, {"resource"}), string_at(item, {"flavor"}),
+                                       string_at(item, {"cluster"}), fmt::format("{}", number_at(item, "perHour")),
+                                       string_at(item, {"unit"})});
+      std::ranges::replace(row, std::string(), std::string("(any)"));
+    }
+    return rows.size() == 1 ? "No prices.\n" : aligned(std::move(rows));
+  });
+}
+
 Outcome<> show_priorities(HubClient& hub, const View& view, const std::string& queue) {
   const std::string target =
       net::with_query(fmt::format("/berth/v1/namespaces/{}/priorities", view.namespace_), {{"queue", queue}});

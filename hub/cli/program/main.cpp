@@ -372,6 +372,8 @@ class Commands {
     watchable(add("budgets", "Show the budgets and how much of each is spent", [&](HubClient& hub) {
       return show_budgets(hub, widest_view());
     })).add("-A,--all-namespaces", given.view.is_in_all_namespaces, all_help);
+    with_output(add("prices", "Show what an hour of each resource costs",
+                    [&](HubClient& hub) { return show_prices(hub, widest_view()); }));
     with_output(add("priorities", "Show the priority classes, and which you may use", [&](HubClient& hub) {
       return show_priorities(hub, given.view, given.queue_of_priorities);
     })).add("--queue", "QUEUE", given.queue_of_priorities, "A LocalQueue; else the default one");
