@@ -471,6 +471,7 @@ bool Copies::are_pods_gone(HubJob& hub_job, const Document& object, const jobs::
   }
   // Few operators keep up the status of an object that is being deleted.
   if (object.is_deleting()) {
+    if (copy.report.stage < Stage::stopped) model_.census.note_stop(hub_job.pods_id());
     return copy.has_asked_for_pods_to_go && !model_.cache.has_failed(hub_job.job_key()) &&
            is_vacant(control::has_finalizer(job, foreground_finalizer) || (is_batch_job && progress.is_active));
   }
