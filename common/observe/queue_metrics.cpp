@@ -185,6 +185,8 @@ void QueueMetrics::note(const control::ClusterModel& model, const Milestone& mil
       }
       return;
     }
+    case Milestone::Kind::vacated:
+      return;
     case Milestone::Kind::released:
       return meter_.observe({"kueue_workload_eviction_latency_seconds", "From an eviction until its quota is free."},
                             own({{"reason", milestone.reason}}), usual_buckets,

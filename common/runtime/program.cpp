@@ -229,6 +229,8 @@ Result<> Program::serve_webhooks(const control::ClusterModel& model, kube::Webho
   if (!server) return fail("the webhooks: " + server.error().message);
   webhooks_ = std::move(*server);
   webhook_address_.port = webhooks_->port();
+  replica_.publish_port("webhook", webhook_address_);
+  webhooks_->follow_leader([this] { return replica_.leaders_port("webhook"); });
   add_probe("webhook", [this, &model] {
     return model.startup.knows_queues() ? webhooks_->trouble() : "the queues have not been read yet";
   });

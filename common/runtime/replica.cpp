@@ -85,11 +85,15 @@ std::string Replica::trouble() const {
   return cause.empty() && is_elected_ && !is_leading_ ? "it has been elected, and is catching up" : cause;
 }
 
+std::optional<net::Address> Replica::leaders_port(const std::string& name) const {
+  if (!election_ || !election_->leaders_ports().contains(name)) return std::nullopt;
+  const Result<net::Address> address = net::parse_address(election_->leaders_ports().at(name));
+  return address ? std::optional(*address) : std::nullopt;
+}
+
 void Replica::on_change() {
-  const kube::ReplicaPorts& leaders = election_->leaders_ports();
   for (const auto& [name, port] : ports_) {
-    const Result<net::Address> target = net::parse_address(leaders.contains(name) ? leaders.at(name) : "");
-    port.forwarder->aim(target ? std::optional(*target) : std::nullopt);
+    if (port.forwarder) port.forwarder->aim(leaders_port(name));
   }
   const Standing standing = election_->standing();
   if (standing == Standing::following) return;
@@ -101,7 +105,9 @@ void Replica::on_change() {
 
 void Replica::lead() {
   is_leading_ = true;
-  for (const auto& [name, port] : ports_) port.server->divert(nullptr);
+  for (const auto& [name, port] : ports_) {
+    if (port.server != nullptr) port.server->divert(nullptr);
+  }
   events_.lead();
   when_leading_();
 }

@@ -29,6 +29,10 @@ class Replica {
   void when_leading(std::function<void()> task) { when_leading_ = std::move(task); }
   /// Call before the replica starts. `host` is what the server was bound to.
   void share_port(const std::string& name, const std::string& host, net::HttpServer& server);
+  /// The same for a port whose connections every replica serves itself.
+  void publish_port(const std::string& name, const net::Address& address) { ports_[name] = {address}; }
+  /// Nothing unless another replica leads.
+  [[nodiscard]] std::optional<net::Address> leaders_port(const std::string& name) const;
 
   /// Call before the replica starts. It then runs for the Lease only after `declare_fit`.
   void await_fitness() { awaits_fitness_ = true; }
@@ -57,6 +61,7 @@ class Replica {
  private:
   struct SharedPort {
     net::Address address;
+    /// Both are null for a port that is only published.
     net::HttpServer* server = nullptr;
     std::unique_ptr<net::Forwarder> forwarder;
   };

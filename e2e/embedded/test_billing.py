@@ -157,3 +157,9 @@ def test_a_queue_limits_each_users_waiting_jobs_and_priority(fleet, cleanup):
     own = next(one["name"] for one in admin.data("jobs")["items"] if one["name"] != "b")
     assert "is above the 0" in ada("priority", own, "urgent").stderr
     assert bo("apply", "-f", "-", given=job("b2", 9)).returncode == 0
+
+    assert ada("stop", own).returncode == 0
+    eventually("that makes room", lambda: ada("apply", "-f", "-", given=job("later", 9)).returncode == 0)
+    assert "has 2 jobs waiting in ClusterQueue research" in ada("resume", own).stderr
+    assert ada("cancel", "later").returncode == 0
+    eventually("it may be resumed", lambda: ada("resume", own).returncode == 0)

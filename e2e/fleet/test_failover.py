@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from rig.commands import account, run
+from rig.kube import ApiError
 from rig.paths import BERTHCTL
 from rig.postgres import Postgres
 from rig.relay import Relay
@@ -78,6 +79,30 @@ def test_a_deposed_hub_does_nothing_when_it_wakes(team: Team) -> None:
         assert "job-stale" not in frozen.log.read_text()
         team.end("next")
         team.await_job("next", "Complete")
+
+
+@pytest.mark.configuration("quick-failover")
+def test_no_replica_lets_a_job_past_the_cap_on_waiting_jobs(team: Team) -> None:
+    fleet = team.fleet
+    team.queues(1, [4, 4], **{fleet.manager.name: {"perUser": {"maxWaiting": 2}}})
+
+    def refusal(name: str) -> str:
+        try:
+            team.manager.create(team.job(name, pods=2))
+        except ApiError as error:
+            return str(error)
+        return ""
+
+    with replicated(fleet, fleet.manager) as replicas:
+        leader = replicas.leader()
+        with replicas.without(leader):
+            eventually("the first is let in", lambda: not refusal("first"))
+            assert not refusal("second")
+            assert "has 2 jobs waiting" in refusal("third")
+            leader.process.terminate()
+            while leader.process.poll() is None or replicas.leader() is leader:
+                assert refusal("third")
+            eventually("its successor counts", lambda: "has 2 jobs waiting" in refusal("third"))
 
 
 @pytest.mark.configuration("quick-failover")

@@ -53,6 +53,8 @@ class Replicas:
         self._cluster, self._turn = cluster, 0
         self.all: list[Replica] = []
         self._ready: list[Replica] = []
+        self._left_out: Replica | None = None
+        self._accepted: list[socket.socket] = []
         process = Path(f"/proc/{fleet.processes[cluster.name].pid}")
         self._program = os.readlink(process / "exe")
         words = (process / "cmdline").read_text().split("\0")[1:-1]
@@ -93,6 +95,18 @@ class Replicas:
 
         return eventually("a replica leads", find, 60)
 
+    @contextlib.contextmanager
+    def without(self, replica: Replica) -> Iterator[None]:
+        """Meanwhile the Services lead to the others alone."""
+        self._left_out = replica
+        for connection in self._accepted:
+            with contextlib.suppress(OSError):
+                connection.shutdown(socket.SHUT_RDWR)
+        try:
+            yield
+        finally:
+            self._left_out = None
+
     def close(self) -> None:
         self._is_open = False
         for listener in self._listeners:
@@ -118,11 +132,13 @@ class Replicas:
         with contextlib.suppress(OSError):
             while True:
                 near, far, ready = listener.accept()[0], socket.socket(), self._ready
+                ready = [one for one in ready if one is not self._left_out]
                 self._turn += 1
                 if not ready or far.connect_ex(("127.0.0.1", ready[self._turn % len(ready)].ports[port])) != 0:
                     near.close()
                     far.close()
                     continue
+                self._accepted.append(near)
                 for pair in ((near, far), (far, near)):
                     pair[0].setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                     threading.Thread(target=self._pump, args=pair, daemon=True).start()

@@ -87,6 +87,37 @@ TEST_F(Billing, ALostWorkerIsBilledUntilItWasLastHeardAndTheRestWhenItReturns) {
   EXPECT_NEAR(figure("hours") * 60, 50 + 50, 0.1);
 }
 
+TEST_F(Billing, AWorkerThatNeverReturnsIsBilledUntilItWasLastHeardAcrossARestart) {
+  make_fleet(2, {1, 1, 1});
+  for (const std::string name : {"a", "b"}) {
+    submit({.name = name, .more = of_user(name)});
+    may_stop(name);
+  }
+  run(10min + 20s);
+  fleet->set_network(number_of(where("a")), Network::cut);
+  run(1s);
+  // The hub does not live to see this one go.
+  fleet->crash(manager);
+  fleet->set_network(number_of(where("b")), Network::cut);
+  run(1h);
+  fleet->start(manager);
+  run(2min);
+  std::map<std::string, Duration> billed;
+  for (const auto& [key, row] : fleet->usage) billed[row.user] += row.end - row.start;
+  EXPECT_THAT(billed["a"], testing::AllOf(testing::Gt(10min + 15s), testing::Lt(10min + 23s)));
+  EXPECT_THAT(billed["b"], testing::AllOf(testing::Gt(9min + 15s), testing::Lt(10min + 23s)));
+}
+
+TEST_F(Billing, AStalledDiskHoldsTheEndOfAJobOnlyForAWhile) {
+  make_fleet(1, std::vector<int>{});
+  submit({.name = "a"});
+  fleet->is_disk_stalled = true;
+  finish("a");
+  EXPECT_EQ(phase("a"), "Admitted");
+  run(6s);
+  EXPECT_EQ(phase("a"), "Finished");
+}
+
 TEST_P(BillingAnywhere, ABudgetHoldsAJobAndReleasesItInTheNextPeriod) {
   make_queue(4);
   set_prices();
@@ -142,6 +173,7 @@ TEST_P(BillingAnywhere, OverItsBudgetAJobRunsLastAndIsTheFirstToGo) {
   submit({.name = "paid", .priority = "low", .more = of_user("bo")}, manager, 40s);
   EXPECT_NE(where("paid"), "");
   EXPECT_EQ(where("spare"), "");
+  EXPECT_THAT(events("Preempted"), testing::ElementsAre(HasSubstr("was the first to go, as Budget lab is spent")));
   EXPECT_THAT(dump(ask_why("spare")), HasSubstr("first to be evicted, as Budget lab is spent"));
 }
 
@@ -208,23 +240,52 @@ TEST_P(BillingAnywhere, ACapThatIsSetLaterCountsWhatRunsAndKeepsNobodyElseWaitin
   EXPECT_EQ(starts("a2"), 1);
 }
 
+enum class Venue : std::uint8_t { agents, hosted_workers, manager };
+
 /// Jobs of random sizes, lengths and priorities, while hub and agents crash, links break, and backups are put back.
-class BillingUnderFaults : public Billing, public testing::WithParamInterface<int> {
+class BillingUnderFaults : public Billing, public testing::WithParamInterface<std::tuple<Venue, int>> {
  protected:
   BillingUnderFaults() {
     configuration.multi_kueue.worker_lost_timeout.reset();
-    for (int i = 0; i < GetParam() * 1000; ++i) std::ignore = world.percent(50);
+    for (int i = 0; i < std::get<int>(GetParam()) * 1000; ++i) std::ignore = world.percent(50);
+  }
+
+  void make_venue() {
+    make_fleet(venue_ == Venue::manager ? 4 : 8, std::vector<int>(venue_ == Venue::manager ? 0 : 2, 4), preempt_lower);
+    fleet->keeps_frames = false;
+    if (venue_ != Venue::hosted_workers) return;
+    for (const int number : {1, 2}) {
+      fleet->set_hosted(number, true);
+      restart(number);
+    }
+    restart(manager);
+  }
+
+  /// The hub dies just after it has heard that pods have ended, and before its disk has anything of that.
+  void crash_at_an_end(Duration outage) {
+    const auto ended = [this] {
+      return std::ranges::count_if(fleet->runs(), [](const auto& one) { return one.end.has_value(); });
+    };
+    world.run(1min, [&, before = ended()] { return ended() > before; });
+    fleet->is_disk_stalled = true;
+    run(world.pick(0ms, 3s));
+    fleet->crash(manager);
+    fleet->is_disk_stalled = false;
+    run(outage);
+    fleet->start(manager);
   }
 
   void interrupt() {
-    const int number = world.pick(0, 2);
+    const int number = world.pick(0, fleet->workers());
     const Duration length = world.pick(1s, 90s);
-    if (const int choice = world.pick(0, 3); choice == 0 && number > 0) {
+    if (const int choice = world.pick(0, 4); choice == 0 && number > 0) {
       fleet->set_network(number, world.percent(50) ? Network::cut : Network::frozen);
       run(length);
       fleet->set_network(number, Network::sound);
     } else if (choice == 1) {
       put_backup_back(length);
+    } else if (choice == 2) {
+      crash_at_an_end(length);
     } else {
       fleet->crash(number);
       run(length);
@@ -246,13 +307,15 @@ class BillingUnderFaults : public Billing, public testing::WithParamInterface<in
     fleet->start(manager);
   }
 
+  const Venue venue_ = std::get<Venue>(GetParam());
   std::set<std::string> lost_;
 };
-INSTANTIATE_TEST_SUITE_P(Seeds, BillingUnderFaults, testing::Range(0, 40));
+INSTANTIATE_TEST_SUITE_P(Seeds, BillingUnderFaults,
+                         testing::Combine(testing::Values(Venue::agents, Venue::hosted_workers, Venue::manager),
+                                          testing::Range(0, 40)));
 
 TEST_P(BillingUnderFaults, UsageIsThatOfThePodsToASecondAJob) {
-  make_fleet(8, {4, 4}, preempt_lower);
-  fleet->keeps_frames = false;
+  make_venue();
   for (int i = 0; i < 24; ++i) {
     // Each has a user of its own, by whom its usage is found.
     const std::string name = fmt::format("job{}", i);

@@ -58,6 +58,13 @@ TEST(UsageReport, ItsCsvHasUnitsAndItsPeriodAndNoCellThatASpreadsheetWouldRun) {
             "2026-12-01T00:00:00Z,2027-01-01T00:00:00Z,2026-12-31T23:30:00Z,true\r\n");
 }
 
+TEST(UsageReport, TellsWhoeverMayListNothingSo) {
+  const Json report =
+      UsageReport::create("user", {new_year, never}, std::set<std::string>{}, two_lists()).value().json();
+  EXPECT_EQ(report["mayListNothing"], true);
+  EXPECT_TRUE(string_at(report["warnings"][0], {}).starts_with("You may not list the jobs of any namespace"));
+}
+
 TEST(UsageReport, AddsUpNoMoneyOfTwoCurrencies) {
   auto report = UsageReport::create("user", {new_year, new_year + 1h}, std::nullopt, two_lists()).value();
   report.add({.resource = "cpu"}, {.hours = 1, .money = 1});

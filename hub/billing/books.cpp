@@ -67,11 +67,12 @@ void Books::bill(const Unbilled& attempt, const control::WorkloadEntry* entry) {
   }
 }
 
-void Books::save(storage::QueueChanges& changes) {
+std::vector<api::ObjectKey> Books::save(storage::QueueChanges& changes) {
+  std::vector<api::ObjectKey> billed;
   for (const Milestone& one : model_.summaries.untaken_milestones()) {
     if (one.kind == Milestone::Kind::admitted || one.kind == Milestone::Kind::grown) budgets_.notice_use();
-    if (one.is_copy || one.intervals.empty()) continue;
-    const api::ObjectKey key{&api::kinds::workload, one.namespace_, one.workload};
+    if (one.is_copy || one.kind != Milestone::Kind::vacated) continue;
+    const api::ObjectKey& key = billed.emplace_back(&api::kinds::workload, one.namespace_, one.workload);
     bill({one.uid,
           one.queue.str(),
           {one.cluster_queue.str(), one.namespace_, one.user.str()},
@@ -85,6 +86,7 @@ void Books::save(storage::QueueChanges& changes) {
   if (model_.now >= recent_use_due_) save_recent_use();
   changes.usage = std::exchange(unsaved_rows_, {});
   changes.values.merge(std::exchange(unsaved_values_, {}));
+  return billed;
 }
 
 void Books::save_recent_use() {
@@ -100,7 +102,7 @@ void Books::save_recent_use() {
 void Books::visit_unbilled(Time now, const OnUnbilled& visit) const {
   for (const control::WorkloadEntry* entry : model_.summaries.holders()) {
     const control::WorkloadSummary& row = entry->summary();
-    if (!row.span->admitted_at || row.span->is_metered_elsewhere || row.is_copy) continue;
+    if (!row.span->admitted_at || row.span->is_metered_elsewhere || row.span->is_vacated || row.is_copy) continue;
     visit({.payer = {row.cluster_queue.str(), entry->key().namespace_, row.user.str()},
            .cluster = row.cluster.str(),
            .outcome = row.span->reason,

@@ -28,8 +28,8 @@ class Books {
   /// For an attempt that is over. `entry` may be null.
   void bill(const Unbilled& attempt, const control::WorkloadEntry* entry);
   /// At the end of a step: bills the attempts that have ended in it by the hub's own clock, and adds what is to be
-  /// stored.
-  void save(storage::QueueChanges& changes);
+  /// stored. Gives those attempts' Workloads, whose statuses are the only other record of them.
+  [[nodiscard]] std::vector<api::ObjectKey> save(storage::QueueChanges& changes);
 
   /// Adds what is not in the database yet.
   void add_unbilled(UsageReport& report, Time now) const;

@@ -7,7 +7,7 @@
 
 #include "common/api/validation/validation.h"
 #include "common/control/model/queueing.h"
-#include "hub/billing/statuses.h"
+#include "common/objects/statuses.h"
 
 namespace berth::billing {
 namespace {
@@ -234,7 +234,7 @@ void Budgets::show(BudgetStanding& one) {
     return;
   }
   one.shown_at = model_.now;
-  write_status(model_.cache, key, shown, status);
+  control::write_status(model_.cache, key, shown, status);
   if (is_news && (one.state == BudgetState::spent || one.state == BudgetState::nearly_spent)) {
     model_.cache.record({key, metadata.uid, reason, one.message, true});
     model_.reporter.log({control::Severity::warning, one.message});

@@ -5,7 +5,7 @@
 #include "common/api/names.h"
 #include "common/api/schema/codec.h"
 #include "common/api/validation/validation.h"
-#include "hub/billing/statuses.h"
+#include "common/objects/statuses.h"
 
 namespace berth::billing {
 namespace {
@@ -54,7 +54,7 @@ void Prices::follow(control::ClusterModel& model, Values& unsaved) {
        errors.empty() ? "These prices are charged since " + format_time(lists_.rbegin()->first)
                       : "The earlier prices, if any, go on: " + describe(errors),
        model.now, list.metadata.generation});
-  write_status(model.cache, key, list.status, status);
+  control::write_status(model.cache, key, list.status, status);
 }
 
 std::optional<double> Prices::price_at(Time time, std::string_view cluster, std::string_view flavor,

@@ -57,6 +57,8 @@ bool UsageReport::add(const storage::UsageKey& key, const storage::UsageFigures&
 
 std::vector<std::string> UsageReport::warnings() const {
   std::vector<std::string> all;
+  if (sees_nothing())
+    return {"You may not list the jobs of any namespace that has a queue; an admin can give you a role"};
   if (records_begin > period_.since) all.push_back("The records begin at " + format_time(records_begin));
   if (has_presumed)
     all.emplace_back("Jobs on workers that cannot be reached count as running, until those say otherwise");
@@ -82,6 +84,7 @@ Json UsageReport::json() const {
           {"until", format_time(period_.until)},
           {"recordsBegin", format_time(records_begin)},
           {"isExact", is_exact()},
+          {"mayListNothing", sees_nothing()},
           {"currency", currencies_.size() == 1 ? *currencies_.begin() : ""},
           {"warnings", warnings()},
           {"by", by_},

@@ -34,6 +34,7 @@ class UsageReport {
 
  private:
   [[nodiscard]] bool is_exact() const { return !has_part_of_sum && !has_presumed; }
+  [[nodiscard]] bool sees_nothing() const { return namespaces_ && namespaces_->empty(); }
   [[nodiscard]] std::vector<std::string> warnings() const;
 
   std::vector<std::string> by_;

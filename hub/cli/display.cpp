@@ -113,6 +113,11 @@ std::string printable(std::string_view text, std::string_view kept) {
   return shown;
 }
 
+std::string log_line(std::string_view line) {
+  line = line.substr(0, line.find_last_not_of('\r') + 1);
+  return printable(line.substr(line.rfind('\r') + 1), "\t");
+}
+
 std::string upper_case(std::string_view text) { return with_each(text, std::toupper); }
 
 }  // namespace berth::cli

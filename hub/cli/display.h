@@ -43,6 +43,8 @@ class Columns {
 /// Somebody else's text must not steer the terminal. Control characters that are not `kept`, and those that change the
 /// direction of writing, are spelt out, as in `\x1b`; line breaks and tabs become spaces.
 [[nodiscard]] std::string printable(std::string_view text, std::string_view kept = "");
+/// A line of a log, made printable. Of a progress bar, which carriage returns redraw, only the last state is left.
+[[nodiscard]] std::string log_line(std::string_view line);
 [[nodiscard]] std::string upper_case(std::string_view text);
 
 }  // namespace berth::cli

@@ -16,6 +16,12 @@ TEST(Printable, SpellsOutWhatWouldSteerATerminal) {
   EXPECT_EQ(printable("größe \xc2"), "größe \xef\xbf\xbd");
 }
 
+TEST(LogLine, LeavesTheLastStateOfAProgressBar) {
+  EXPECT_EQ(log_line("\r 10%\r 50%\r100%\r\r"), "100%");
+  EXPECT_EQ(log_line("a\tb\x07"), "a\tb\\x07");
+  EXPECT_EQ(log_line("\r"), "");
+}
+
 TEST(Columns, CountCharactersAndOnlyWiden) {
   Columns columns;
   EXPECT_EQ(columns.lines_of({{"größe", "a"}, {"b", "c"}}), "größe   a\nb       c\n");

@@ -172,7 +172,7 @@ std::string last_lines_of(HubClient& hub, const View& view, const std::string& j
   if (!logs || !logs->is_ok() || logs->body.empty()) return "";
   std::string text = fmt::format("\nThe last lines of attempt {}:\n", attempt);
   std::istringstream lines(logs->body);
-  for (std::string line; std::getline(lines, line);) text += fmt::format("  {}\n", printable(line, "\t"));
+  for (std::string line; std::getline(lines, line);) text += fmt::format("  {}\n", log_line(line));
   return text;
 }
 
@@ -339,7 +339,7 @@ Outcome<> logs(HubClient& hub, const View& view, const std::string& job, const L
   const Outcome<net::Response> end = hub.stream({.target = *target}, [&](std::string_view line) {
     has_broken_off = line.starts_with("berth: the logs broke off: ");
     if (options.is_raw) return emit(fmt::format("{}\n", line));
-    emit(printable(line.substr(0, line.size() - (line.ends_with('\r') ? 1 : 0)), "\t") + '\n');
+    emit(log_line(line) + '\n');
   });
   if (!end) return std::unexpected(end.error());
   if (has_broken_off) return fail_with(Exit::unreachable, "the logs are not complete");

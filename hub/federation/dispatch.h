@@ -5,6 +5,7 @@
 #include <set>
 #include <string>
 #include <tuple>
+#include <unordered_map>
 #include <vector>
 
 #include "common/control/model/workload_entry.h"
@@ -208,5 +209,8 @@ struct Dispatch {
   /// From when it may next give its quota back for lack of room.
   Time gives_way_from;
 };
+
+/// By the job's UID.
+using Dispatches = std::unordered_map<JobUid, Dispatch>;
 
 }  // namespace berth::hub

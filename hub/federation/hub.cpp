@@ -21,6 +21,9 @@ using control::WorkloadEntry;
 /// down does not hold up the fleet.
 constexpr Duration recovery_time = 20s;
 
+/// For so long a Workload's status waits for the usage of the attempt whose end it shows to be stored.
+constexpr Duration longest_wait_for_usage = 10s;
+
 /// Any worker's coming or going concerns all jobs that have none. When a fleet connects, a look at each of many jobs
 /// for each of many workers would take all the time, so after such a review there is a pause, of this much a job.
 constexpr Duration review_spacing = 500us;
@@ -69,6 +72,7 @@ Hub::Hub(api::Configuration configuration, std::string epoch, std::optional<Dura
 void Hub::load(const RestoreWatch::Values& values) {
   restore_watch_.load(values);
   books_.load(values);
+  last_heard_.load(values);
   model_.chains->results.load(values);
 }
 
@@ -125,7 +129,8 @@ Effects Hub::step(Time now) {
   Effects effects;
   storage::QueueChanges changes{.history = attempts_.take_history(), .values = restore_watch_.take_unsaved()};
   changes.values.merge(results.take_unsaved(last_commit_ + 1));
-  books_.save(changes);
+  const std::vector<api::ObjectKey> billed = books_.save(changes);
+  if (model_.startup.has_begun()) last_heard_.save(dispatches_, now, changes.values);
   effects.recounts = books_.budgets().take_recounts();
   for (auto& [uid, row] : std::exchange(unsaved_, {})) {
     if (row) {
@@ -140,6 +145,8 @@ Effects Hub::step(Time now) {
   }
   workers_.drain(last_commit_, committed_, effects.frames, effects.closings, effects);
   controller_.drain(effects);
+  for (const api::ObjectKey& key : billed) write_holds_.hold(key, last_commit_, now + longest_wait_for_usage);
+  write_holds_.filter(effects, committed_, now);
   if (has_fleet_changed_) effects.wake_by(std::max(now, next_review_));
   if (recovery_deadline_) effects.wake_by(*recovery_deadline_);
   for (const auto& due : {registry_.next_wake(), quota_follower_.next_wake(), reservations_.next_wake(),
@@ -190,6 +197,7 @@ void Hub::link_changed(Worker& worker) {
   quota_follower_.notice();
   registry_.notice(worker);
   if (worker.is_connected()) awaited_.erase(worker.name);
+  if (!worker.is_connected()) last_heard_.notice_lost_link();
   opening_feed_.notice(worker);
   reservations_.notice_link();
   // Their holds have gone with the earlier link, and nothing must be given the room meanwhile.
@@ -286,6 +294,7 @@ void Hub::begin() {
   });
   for (auto& [uid, dispatch] : dispatches_) {
     attempts_.restore(dispatch);
+    last_heard_.restore(dispatch);
     model_.ledger.set_occupying(*dispatch.entry, dispatch.record.may_have_pods());
   }
   awaited_ = registry_.shown_active();

@@ -6,12 +6,13 @@
 #include <optional>
 #include <set>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "common/control/cluster_controller.h"
 #include "common/objects/lookups.h"
+#include "common/objects/write_holds.h"
 #include "hub/federation/attempts.h"
+#include "hub/federation/last_heard.h"
 #include "hub/federation/negotiator.h"
 #include "hub/federation/restore_watch.h"
 #include "hub/workers/opening_feed.h"
@@ -125,13 +126,14 @@ class Hub final : control::WorkloadRunner, Workers::Listener {
   OpeningFeed opening_feed_{model_, workers_, registry_};
   Reservations reservations_{model_, workers_, registry_, [this](const Worker& one) { relinked_.insert(one.name); }};
 
-  /// By the job's UID.
-  std::unordered_map<JobUid, Dispatch> dispatches_;
+  Dispatches dispatches_;
+  LastHeard last_heard_;
   std::vector<Record> loaded_;
   /// By UID; a job without a record is erased.
   std::map<JobUid, std::optional<storage::QueueRow>> unsaved_;
   std::uint64_t last_commit_ = 0;
   std::uint64_t committed_ = 0;
+  control::WriteHolds write_holds_;
 
   std::set<ClusterName> relinked_;
   bool has_fleet_changed_ = false;

@@ -171,6 +171,16 @@ void Metering::publish(const Dispatch& dispatch) {
   control::QuotaLedger::note_metering(*dispatch.entry, record.tab.meter != Meter::hub, std::move(flavors));
 }
 
+Time Metering::heard_until(const Dispatch& dispatch) {
+  Time until = dispatch.known_until;
+  for (const ReportedCopy& reported : dispatch.reported_copies) {
+    const Worker& worker = *reported.worker;
+    if (is_latest(dispatch.record.tab, reported))
+      until = std::max(until, reported.link == worker.link ? worker.link_heard_at : worker.lost_link_heard_at);
+  }
+  return until;
+}
+
 void Metering::visit_unbilled(const Dispatch& dispatch, Time now, const billing::OnUnbilled& visit) {
   const Record& record = dispatch.record;
   if (dispatch.usage.empty()) return;

@@ -22,6 +22,8 @@ class Metering {
   void settle(Dispatch& dispatch);
   /// Tells the ledger who bills the attempt.
   static void publish(const Dispatch& dispatch);
+  /// Up to when the latest attempt is known to have been as its worker reported it.
+  [[nodiscard]] static Time heard_until(const Dispatch& dispatch);
   static void visit_unbilled(const Dispatch& dispatch, Time now, const billing::OnUnbilled& visit);
 
  private:

@@ -5,8 +5,7 @@
 #include <algorithm>
 
 #include "common/api/names.h"
-#include "common/api/schema/codec.h"
-#include "common/objects/next_write.h"
+#include "common/objects/statuses.h"
 
 namespace berth::notifications {
 namespace {
@@ -16,17 +15,6 @@ using control::Severity;
 constexpr Duration status_interval = std::chrono::seconds(2);
 
 std::string result_of(Outcome::Kind kind) { return kind == Outcome::Kind::done ? "delivered" : "failed"; }
-
-/// Says whether the stored status differs.
-template <class Status>
-bool write_status(control::ObjectCache& cache, const api::ObjectKey& key, const Status& stored, const Status& wanted) {
-  const control::Document* document = cache.find(key);
-  if (document == nullptr || stored == wanted) return false;
-  const std::string patch = api::patch_between(stored, wanted);
-  if (patch == "{}") return false;
-  if (!cache.is_busy(key)) cache.send(control::status_patch_write(key, document->json(), patch));
-  return true;
-}
 
 }  // namespace
 
@@ -82,15 +70,14 @@ Effects Notifier::step(control::ControllerEffects& hub) {
   const Time now = model_.now;
   // While the destinations may not be listed, what waits for them must not be taken for unwanted.
   if (!model_.startup.is_restored() || model_.watches.is_missing(api::kinds::notification_destination)) {
-    hold_writes(hub);
+    holds_.filter(hub, committed_, now);
     return effects;
   }
   if (std::exchange(are_routes_stale_, false)) follow_routes();
 
   for (const control::Milestone& milestone : hub.milestones) {
     const std::optional<api::ObjectKey> workload = jobs_.on(milestone);
-    if (workload)
-      holds_.try_emplace(*workload, Hold{.until = now + longest_hold}).first->second.commit = last_commit_ + 1;
+    if (workload) holds_.hold(*workload, last_commit_ + 1, now + longest_hold);
   }
   if (model_.startup.has_begun()) jobs_.step();
   for (Notice& notice : jobs_.take_notices()) {
@@ -104,7 +91,7 @@ Effects Notifier::step(control::ControllerEffects& hub) {
   effects.values = jobs_.take_unsaved();
   if (now >= senders_due_) step_senders(effects);
   if (!effects.values.empty()) effects.commit = ++last_commit_;
-  hold_writes(hub);
+  holds_.filter(hub, committed_, now);
 
   if (are_statuses_stale_ && now >= next_statuses_) {
     next_statuses_ = now + status_interval;
@@ -160,31 +147,6 @@ void Notifier::step_senders(Effects& effects) {
   }
 }
 
-void Notifier::hold_writes(control::Effects& hub) {
-  if (holds_.empty()) return;
-  std::vector<control::Write> writes;
-  for (control::Write& write : hub.writes) {
-    const auto hold = write.key.kind == &api::kinds::workload ? holds_.find(write.key) : holds_.end();
-    // The cache keeps to one write for each object.
-    if (hold != holds_.end() && !hold->second.write) {
-      hold->second.write = std::move(write);
-    } else {
-      writes.push_back(std::move(write));
-    }
-  }
-  for (auto it = holds_.begin(); it != holds_.end();) {
-    Hold& hold = it->second;
-    if (hold.commit > committed_ && model_.now < hold.until) {
-      hub.wake_by(hold.until);
-      ++it;
-      continue;
-    }
-    if (hold.write) writes.push_back(std::move(*hold.write));
-    it = holds_.erase(it);
-  }
-  hub.writes = std::move(writes);
-}
-
 api::NotificationRuleStatus Notifier::status_of(const api::NotificationRule& rule) const {
   const std::string& destination = rule.spec.destination;
   std::optional<Reason> fault = routes_.obstacle(destination, rule.metadata.namespace_);
@@ -204,11 +166,11 @@ bool Notifier::write_statuses() {
   bool is_any_stale = false;
   for (const auto& [name, destination] : routes_.destinations()) {
     if (const auto status = senders_.at(name).status(model_.now))
-      is_any_stale |=
-          write_status(model_.cache, {&api::kinds::notification_destination, "", name}, destination.status, *status);
+      is_any_stale |= control::write_status(model_.cache, {&api::kinds::notification_destination, "", name},
+                                            destination.status, *status);
   }
   for (const auto& [key, rule] : routes_.rules())
-    is_any_stale |= write_status(model_.cache, key, rule.status, status_of(rule));
+    is_any_stale |= control::write_status(model_.cache, key, rule.status, status_of(rule));
   return is_any_stale;
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "common/objects/write_holds.h"
 #include "common/observe/meter.h"
 #include "hub/notifications/job_follower.h"
 #include "hub/notifications/sender.h"
@@ -44,16 +45,9 @@ class Notifier {
   void measure();
 
  private:
-  struct Hold {
-    std::uint64_t commit = 0;
-    Time until;
-    std::optional<control::Write> write;
-  };
-
   Sender& sender_of(const std::string& destination);
   void follow_routes();
   void step_senders(Effects& effects);
-  void hold_writes(control::Effects& hub);
   /// Says whether any status is yet to be stored.
   bool write_statuses();
   [[nodiscard]] api::NotificationRuleStatus status_of(const api::NotificationRule& rule) const;
@@ -66,8 +60,7 @@ class Notifier {
   /// By destination.
   std::map<std::string, Sender> senders_;
   std::uint64_t senders_made_ = 0;
-  /// By Workload.
-  std::map<api::ObjectKey, Hold> holds_;
+  control::WriteHolds holds_;
   std::uint64_t last_commit_ = 0;
   std::uint64_t committed_ = 0;
   bool are_routes_stale_ = true;

@@ -61,12 +61,8 @@ class Explainer {
   }
 
   void explain_budget() {
-    const api::ClusterQueue* queue =
-        entry_.is_expendable() && !entry_.ending() ? queue_of(model_.catalog, entry_) : nullptr;
-    if (queue == nullptr) return;
-    const control::Payer payer{queue->metadata.name, entry_.key().namespace_, row_.user.str()};
-    if (const control::BudgetAlert* budget = model_.budgets.spent_for(payer, api::WhenSpent::run_last, now_))
-      add_line("queue", queue->metadata.name, "waiting",
+    if (const control::BudgetAlert* budget = budget_that_demotes(model_.catalog, model_.budgets, entry_))
+      add_line("queue", queue_of(model_.catalog, entry_)->metadata.name, "waiting",
                "it runs last and is the first to be evicted, as " + budget->message);
   }
 

@@ -246,6 +246,12 @@ void FleetApi::act(const Asked& asked, const WorkloadEntry& job, const api::Obje
 
 void FleetApi::set_active(const Asked& asked, bool is_active) {
   with_own_job(asked, [this, asked, is_active](const WorkloadEntry& job) {
+    const api::ClusterQueue* queue = queue_of(model().catalog, job);
+    if (is_active && job.summary().phase == control::ShownPhase::inactive && queue != nullptr) {
+      const api::ObjectKey key = job.adapter() != nullptr ? job.job_key() : job.key();
+      if (const Result<> may = control::let_wait(model(), *queue, key, job.summary().user.str()); !may)
+        return asked->call->respond(failure(403, may.error().message));
+    }
     Json patch = is_active && model().restored_at ? control::release_patch(model()) : Json();
     make_at(patch, {"spec", "active"}) = is_active;
     act(asked, job, job.key(), patch, is_active ? "Resumed" : "Stopped",

@@ -614,10 +614,11 @@ components:
               localQueues: {type: array, items: {type: object, required: [namespace, name], properties: {namespace: *text, name: *text}}}
     Usage:
       type: object
-      required: [since, until, recordsBegin, isExact, currency, warnings, by, items]
+      required: [since, until, recordsBegin, isExact, mayListNothing, currency, warnings, by, items]
       properties:
         recordsBegin: *time
         isExact: {type: boolean, description: "False if the period cuts through a day of which only sums are left, or has jobs on a worker that cannot be reached."}
+        mayListNothing: {type: boolean, description: "True if the caller may list the jobs of no namespace that has a queue."}
         currency: {type: string, description: "Empty if the period had no prices, or prices in several currencies."}
         warnings: {type: array, items: *text}
         since: *time

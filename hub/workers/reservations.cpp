@@ -8,7 +8,7 @@
 
 #include "common/api/schema/codec.h"
 #include "common/api/validation/validation.h"
-#include "common/objects/next_write.h"
+#include "common/objects/statuses.h"
 #include "hub/workers/reserved_parts.h"
 
 namespace berth::hub {
@@ -241,11 +241,8 @@ void Reservations::write_status(Standing& one, Time now) {
       one.status.conditions,
       {std::string(met), api::status_of(why.reason.empty()), why.reason.empty() ? std::string(met) : why.reason,
        why.reason.empty() ? std::string(promise) : why.message, now, one.object.metadata.generation});
-  const api::ObjectKey key{&api::kinds::capacity_reservation, "", one.object.metadata.name};
-  const control::Document* document = model_.cache.find(key);
-  if (one.status == one.object.status || document == nullptr || model_.cache.is_busy(key)) return;
-  if (const std::string patch = api::patch_between(one.object.status, one.status); patch != "{}")
-    model_.cache.send(control::status_patch_write(key, document->json(), patch));
+  control::write_status(model_.cache, {&api::kinds::capacity_reservation, "", one.object.metadata.name},
+                        one.object.status, one.status);
 }
 
 void Reservations::step(Time now, bool may_judge) {

@@ -67,6 +67,7 @@ inline constexpr std::string_view restored = "restored";
 /// JSON that only the hub's logic reads.
 inline constexpr std::string_view witness = "witness";
 inline constexpr std::string_view recent_use = "recent-use";
+inline constexpr std::string_view last_heard = "last-heard";
 /// Followed by a time: the prices from then on.
 inline constexpr std::string_view prices_prefix = "prices/";
 /// In microseconds: no usage is missing after the first, and no row of it after the second.

@@ -74,8 +74,8 @@ class ClusterModel {
 
   Reporter reporter{cache};
   Summaries summaries{{now, configuration, startup, catalog, workloads, hub_workloads}};
-  QuotaLedger ledger{{now, configuration, engine_, catalog, cache, workloads, hub_workloads, work, throttle, summaries,
-                      reporter, runner_role}};
+  QuotaLedger ledger{{now, configuration, engine_, catalog, budgets, cache, workloads, hub_workloads, work, throttle,
+                      summaries, reporter, runner_role}};
 };
 
 }  // namespace berth::control

@@ -19,6 +19,8 @@ struct Milestone {
     admitted,
     ready,
     evicted,
+    /// The pods of an attempt that no worker meters are gone. No status shows that yet.
+    vacated,
     /// An attempt is over, and its quota is free.
     released,
     finished,
@@ -59,7 +61,7 @@ struct Milestone {
   std::string cause;
   std::string preempting_queue;
   bool is_first = false;
-  /// For `released`. Empty if the worker meters the attempt.
+  /// For `vacated`.
   protocol::Usage intervals;
 };
 

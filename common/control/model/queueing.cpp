@@ -38,6 +38,14 @@ const api::ClusterQueue* queue_of(const Catalog& catalog, const WorkloadEntry& e
                              : catalog.cluster_queue_behind({entry.key().namespace_, entry.queue_name()});
 }
 
+const BudgetAlert* budget_that_demotes(const Catalog& catalog, const BudgetAlerts& budgets,
+                                       const WorkloadEntry& entry) {
+  const api::ClusterQueue* queue = entry.is_expendable() && !entry.ending() ? queue_of(catalog, entry) : nullptr;
+  if (queue == nullptr) return nullptr;
+  return budgets.spent_for({queue->metadata.name, entry.key().namespace_, entry.summary().user.str()},
+                           api::WhenSpent::run_last, never - Duration(1));
+}
+
 std::uint64_t user_key(std::string_view user) { return stable_hash(user) | 1; }
 
 }  // namespace berth::control

@@ -2,6 +2,7 @@
 
 #include "common/api/configuration.h"
 #include "common/api/workload.h"
+#include "common/control/catalog/budget_alerts.h"
 #include "common/control/catalog/catalog.h"
 #include "common/control/model/workload_entry.h"
 
@@ -18,6 +19,9 @@ namespace berth::control {
 
 /// The one in which it holds quota, or else waits. Null if there is none.
 [[nodiscard]] const api::ClusterQueue* queue_of(const Catalog& catalog, const WorkloadEntry& entry);
+/// The spent Budget for which it runs last. Null if there is none.
+[[nodiscard]] const BudgetAlert* budget_that_demotes(const Catalog& catalog, const BudgetAlerts& budgets,
+                                                     const WorkloadEntry& entry);
 /// By which the engine knows a user. Never zero.
 [[nodiscard]] std::uint64_t user_key(std::string_view user);
 

@@ -207,10 +207,12 @@ void QuotaLedger::preempt(const admission::Preempt& decision) {
   const WorkloadEntry& preemptor = entry_of(decision.preemptor);
   const api::ClusterQueue* queue =
       context_.catalog.cluster_queue_behind({preemptor.key().namespace_, preemptor.queue_name()});
-  evict(victim,
-        {.why = {ReasonCode::preempted, preemption_message(context_.hub_workloads, victim, preemptor, decision.rule)},
-         .cause = std::string(decision.rule),
-         .preempting_queue = queue != nullptr ? queue->metadata.name : ""});
+  std::string message = preemption_message(context_.hub_workloads, victim, preemptor, decision.rule);
+  if (const BudgetAlert* budget = budget_that_demotes(context_.catalog, context_.budgets, victim))
+    message += ". This job was the first to go, as " + budget->message;
+  evict(victim, {.why = {ReasonCode::preempted, std::move(message)},
+                 .cause = std::string(decision.rule),
+                 .preempting_queue = queue != nullptr ? queue->metadata.name : ""});
 }
 
 void QuotaLedger::displace(const admission::Displace& decision) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "common/admission/engine.h"
+#include "common/control/catalog/budget_alerts.h"
 #include "common/control/model/hub_workloads.h"
 #include "common/control/model/reporter.h"
 #include "common/control/model/status_throttle.h"
@@ -59,6 +60,7 @@ class QuotaLedger {
     const api::Configuration& configuration;
     admission::Engine& engine;
     const Catalog& catalog;
+    const BudgetAlerts& budgets;
     const ObjectCache& cache;
     WorkloadTable& workloads;
     HubWorkloads& hub_workloads;

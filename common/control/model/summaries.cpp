@@ -142,6 +142,8 @@ void Summaries::update(const WorkloadSnapshot& snapshot, bool predates_start) {
   if (entry.elastic() && std::exchange(summary.slice, entry.elastic()->slice) < entry.elastic()->slice)
     record(Kind::grown, entry, context_.now);
   follow_reservation(snapshot);
+  // The quota goes back only once the status no longer shows the attempt, which a restart could then not bill.
+  if (summary.span && entry.is_evicting() && !entry.is_occupying() && !predates_start) vacate(entry);
 
   summary.phase = shown_phase_of(snapshot);
   if (summary.phase >= ShownPhase::succeeded && !was_over) {
@@ -266,21 +268,26 @@ void Summaries::follow_reservation(const WorkloadSnapshot& snapshot) {
                                                eviction.why.reason, &api::WorkloadSchedulingStatsEviction::reason) == 0;
 }
 
+void Summaries::vacate(WorkloadEntry& entry) {
+  ReservationSpan& span = *entry.summary_.span;
+  if (!span.admitted_at || span.is_metered_elsewhere || std::exchange(span.is_vacated, true)) return;
+  Milestone& vacated = record(Kind::vacated, entry, span.ended_at.value_or(context_.now));
+  vacated.intervals = span.intervals;
+  // It was over before anybody saw it run.
+  if (UsageInterval& first = vacated.intervals.front();
+      !first.running_since && entry.ending() && entry.ending()->code() == ReasonCode::succeeded)
+    first.running_since = first.start;
+  close(vacated.intervals, vacated.at);
+}
+
 void Summaries::end_span(WorkloadEntry& entry) {
   ReservationSpan& span = *entry.summary_.span;
   if (entry.ending()) {
     span.reason = entry.ending()->reason;
     span.message = entry.ending()->message;
   }
-  if (span.admitted_at) {
-    // It was over before anybody saw it run.
-    if (UsageInterval& first = span.intervals.front();
-        !first.running_since && entry.ending() && entry.ending()->code() == ReasonCode::succeeded)
-      first.running_since = first.start;
-    close(span.intervals, span.ended_at.value_or(context_.now));
-    Milestone& released = record(Kind::released, entry, span.ended_at.value_or(context_.now));
-    if (!span.is_metered_elsewhere) released.intervals = std::move(span.intervals);
-  }
+  vacate(entry);
+  if (span.admitted_at) record(Kind::released, entry, span.ended_at.value_or(context_.now));
   if (span.evicted_at) entry.summary_.queued_at = context_.now;
   entry.summary_.span.reset();
   holders_.erase(&entry);

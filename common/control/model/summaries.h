@@ -65,6 +65,7 @@ class Summaries {
   void describe(const WorkloadSnapshot& snapshot);
   void follow_reservation(const WorkloadSnapshot& snapshot);
   void end_span(WorkloadEntry& entry);
+  void vacate(WorkloadEntry& entry);
   Milestone& record(Milestone::Kind kind, const WorkloadEntry& entry, Time now);
   void amend(const WorkloadEntry& entry);
 

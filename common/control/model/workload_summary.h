@@ -47,6 +47,8 @@ struct ReservationSpan {
   /// As in its reservation.
   bool is_metered_elsewhere = false;
   std::optional<Time> ended_at;
+  /// Its milestone `vacated` is past.
+  bool is_vacated = false;
   /// Of its eviction.
   std::string reason;
   std::string message;

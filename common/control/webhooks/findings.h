@@ -11,6 +11,8 @@ namespace berth::control {
 struct Findings {
   api::FieldErrors errors;
   std::vector<std::string> warnings;
+  /// It takes the leader, once that has started, to judge the object.
+  bool needs_leader = false;
 };
 
 }  // namespace berth::control

@@ -152,6 +152,12 @@ Json answer_review(const ClusterModel& model, std::string_view path, const Json&
     if (!findings.errors.empty()) {
       response["allowed"] = false;
       response["status"] = refusal(*kind, given, findings.errors);
+    } else if (findings.needs_leader) {
+      response["allowed"] = false;
+      response["status"] = {{"code", 421},
+                            {"message",
+                             "its queue limits each user's waiting jobs, and no replica of Berth leads and can count "
+                             "them just now; try again"}};
     }
   }
   return response;

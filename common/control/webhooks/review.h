@@ -36,7 +36,8 @@ inline constexpr std::string_view mutate_path = "/mutate";
 inline constexpr std::string_view validate_path = "/validate";
 
 /// The `response` to the `request` of an AdmissionReview, with its `patch` not yet encoded; null for any other path.
-/// Any JSON is safe to pass. A refusal with the code 503 says that the object could not be reviewed.
+/// Any JSON is safe to pass. A refusal with the code 503 says that the object could not be reviewed, and one with
+/// 421 that only the leader can.
 [[nodiscard]] Json answer_review(const ClusterModel& model, std::string_view path, const Json& request,
                                  const FurtherReview& further = {});
 

@@ -39,7 +39,9 @@ std::int64_t count_waiting(const ClusterModel& model, const std::string& queue, 
   std::erase_if(model.newcomers, [&](const ClusterModel::Newcomer& one) {
     return one.until <= model.now || std::ranges::any_of(model.workloads.jobs_called(one.job.namespace_, one.job.name),
                                                          [](const WorkloadEntry* entry) {
-                                                           return entry->summary().has_had_workload && !entry->ending();
+                                                           return entry->summary().has_had_workload &&
+                                                                  !entry->ending() &&
+                                                                  entry->summary().phase != ShownPhase::inactive;
                                                          });
   });
   return model.ledger.engine().pending_of(queue, user_key(user)) +
@@ -90,6 +92,20 @@ std::optional<std::int32_t> highest_priority_for(const Writer& writer, const api
   return highest;
 }
 
+Result<> let_wait(const ClusterModel& model, const api::ClusterQueue& queue, const api::ObjectKey& job,
+                  const std::string& user, bool is_dry_run) {
+  const std::optional<std::int32_t> most = queue.spec.per_user.max_waiting;
+  if (!most) return {};
+  std::erase_if(model.newcomers, [&](const ClusterModel::Newcomer& one) { return one.job == job; });
+  if (count_waiting(model, queue.metadata.name, user) >= *most) {
+    return fail(fmt::format(
+        "{} has {} jobs waiting in ClusterQueue {}, which is the most for one user; try again once some have started",
+        user, *most, queue.metadata.name));
+  }
+  if (!is_dry_run) model.newcomers.push_back({job, queue.metadata.name, user, model.now + time_to_arrive});
+  return {};
+}
+
 void review_for_user(const ClusterModel& model, const api::Kind& kind, const Json& job, const Json* old,
                      const Writer& writer, Findings& findings) {
   const std::string& namespace_ = jobs::namespace_of(job);
@@ -112,22 +128,17 @@ void review_for_user(const ClusterModel& model, const api::Kind& kind, const Jso
   }
   if (!joins) return;
   const std::string& user = jobs::annotation(job, api::annotations::submitter);
-  // A standby has no queues to count in.
-  if (const std::optional<std::int32_t> most = queue->spec.per_user.max_waiting; most && model.startup.has_begun()) {
+  if (queue->spec.per_user.max_waiting) {
+    findings.needs_leader = !model.startup.has_begun();
+    if (findings.needs_leader) return;
     // The pods of a group are one job.
     const std::string& group =
         &kind == &api::kinds::pod ? jobs::label(job, api::labels::pod_group_name) : jobs::name_of(job);
     const api::ObjectKey key{&kind, namespace_, group.empty() ? jobs::name_of(job) : group};
-    std::erase_if(model.newcomers, [&](const ClusterModel::Newcomer& one) { return one.job == key; });
     const bool is_counted =
         key.name != jobs::name_of(job) && !model.workloads.jobs_called(namespace_, key.name).empty();
-    if (!is_counted && count_waiting(model, queue->metadata.name, user) >= *most) {
-      return findings.errors.push_back(
-          {jobs::label_path(queue_name), fmt::format("{} has {} jobs waiting in ClusterQueue {}, which is the most for "
-                                                     "one user; submit it once some have started",
-                                                     user, *most, queue->metadata.name)});
-    }
-    if (!writer.is_dry_run) model.newcomers.push_back({key, queue->metadata.name, user, model.now + time_to_arrive});
+    if (const Result<> may = is_counted ? Result<>() : let_wait(model, *queue, key, user, writer.is_dry_run); !may)
+      return findings.errors.push_back({jobs::label_path(queue_name), may.error().message});
   }
   if (!queue->spec.per_user.max_resources.empty()) warn_of_cap(model, *queue, pod_sets_in(adapter, job), findings);
   warn_of_budgets(model, {queue->metadata.name, namespace_, user}, findings);

@@ -74,8 +74,7 @@ Result<SecretData> renew_webhook_secret(SecretData data, const std::vector<std::
   return data;
 }
 
-WebhookCertificates::WebhookCertificates(Client& client, CertificateSettings settings,
-                                         std::function<void(net::Tls)> on_tls)
+WebhookCertificates::WebhookCertificates(Client& client, CertificateSettings settings, OnTls on_tls)
     : settings_(std::move(settings)),
       on_tls_(std::move(on_tls)),
       secret_(client, settings_.namespace_, settings_.secret_name),
@@ -135,11 +134,12 @@ Result<> WebhookCertificates::read_directory() {
 
 Result<> WebhookCertificates::use(const net::Identity& identity, const std::string& bundle) {
   if (settings_.on_bundle) settings_.on_bundle(bundle);
-  if (identity == identity_ && !identity.key.empty()) return {};
+  if (identity == identity_ && bundle == bundle_ && !identity.key.empty()) return {};
   Result<net::Tls> tls = net::TlsContext::for_server({identity});
   if (!tls) return std::unexpected(tls.error());
   identity_ = identity;
-  on_tls_(std::move(*tls));
+  bundle_ = bundle;
+  on_tls_(std::move(*tls), identity.certificate, bundle);
   if (settings_.on_identity) settings_.on_identity(identity);
   return {};
 }

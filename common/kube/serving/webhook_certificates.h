@@ -35,8 +35,10 @@ struct CertificateSettings {
 /// Gets the webhook server its certificate, keeps that fresh, and makes the API server trust it.
 class WebhookCertificates {
  public:
-  /// `on_tls` is called for the first certificate and for each new one, never inside the constructor.
-  WebhookCertificates(Client& client, CertificateSettings settings, std::function<void(net::Tls)> on_tls);
+  using OnTls = std::function<void(net::Tls, const std::string& certificate, const std::string& bundle)>;
+
+  /// `on_tls` is called for the first certificate and for each new one or new bundle, never inside the constructor.
+  WebhookCertificates(Client& client, CertificateSettings settings, OnTls on_tls);
 
   /// Why the API server cannot be expected to reach us yet; empty if it can.
   [[nodiscard]] std::string trouble() const;
@@ -48,8 +50,9 @@ class WebhookCertificates {
   [[nodiscard]] Result<> use(const net::Identity& identity, const std::string& bundle);
 
   CertificateSettings settings_;
-  std::function<void(net::Tls)> on_tls_;
+  OnTls on_tls_;
   net::Identity identity_;
+  std::string bundle_;
   std::string failure_;
   bool is_refreshing_ = false;
   bool is_outdated_ = false;

@@ -37,7 +37,8 @@ Result<net::Tls> placeholder_tls() {
   return net::TlsContext::for_server({*identity});
 }
 
-net::Response answer_parsed(const WebhookLogic& logic, const std::string& path, Result<Json> review) {
+/// Takes the objects of a conversion out of `review`.
+net::Response answer_parsed(const WebhookLogic& logic, const std::string& path, Result<Json>& review) {
   if (!review) return net::text_response(400, review.error().message + '\n');
   const bool is_conversion = path == "/convert";
   const std::string kind = is_conversion ? "ConversionReview" : "AdmissionReview";
@@ -50,7 +51,8 @@ net::Response answer_parsed(const WebhookLogic& logic, const std::string& path, 
   if (!is_conversion && logic.review) response = logic.review(path, (*review)["request"]);
   if (!response.is_object()) return net::text_response(404, "there is no webhook at this path\n");
   // A refusal would count whatever the webhook's failure policy. As a failed call, it lets through what may go through.
-  if (int_at(response, {"status", "code"}) == 503) return failure(503, string_at(response, {"status", "message"}));
+  if (const auto code = int_at(response, {"status", "code"}); code == 503 || code == LeaderRelay::misdirected)
+    return failure(static_cast<int>(*code), string_at(response, {"status", "message"}));
   encode_patch(response);
   response["uid"] = uid;
   return net::json_response(
@@ -75,14 +77,20 @@ User user_of(const Json& request) {
 /// A call that is answered when the last of its user's rights has been looked up.
 struct Hearing {
   std::shared_ptr<net::Exchange> exchange;
-  Json review;
+  Result<Json> review;
   std::size_t open_questions = 0;
   Json refusal;
 };
 
-void ask_for_rights(AccessReviews& reviews, const std::shared_ptr<const WebhookLogic>& logic,
-                    const std::shared_ptr<Hearing>& hearing, const std::vector<Access>& rights) {
-  const User user = user_of(at(hearing->review, {"request"}));
+void respond(LeaderRelay& relay, const std::shared_ptr<const WebhookLogic>& logic,
+             const std::shared_ptr<Hearing>& hearing) {
+  relay.answer(hearing->exchange, [=] { return answer_parsed(*logic, hearing->exchange->path, hearing->review); });
+}
+
+void ask_for_rights(AccessReviews& reviews, const std::shared_ptr<LeaderRelay>& relay,
+                    const std::shared_ptr<const WebhookLogic>& logic, const std::shared_ptr<Hearing>& hearing,
+                    const std::vector<Access>& rights) {
+  const User user = user_of(at(*hearing->review, {"request"}));
   hearing->open_questions = rights.size();
   for (const Access& access : rights) {
     reviews.authorize(user, access, [=](const Result<Decision>& decision) {
@@ -97,11 +105,11 @@ void ask_for_rights(AccessReviews& reviews, const std::shared_ptr<const WebhookL
                             {"reason", "Forbidden"},
                             {"message", fmt::format("this takes the right to {}, which {} lacks", what, user.name)}};
       if (--hearing->open_questions > 0) return;
+      if (hearing->refusal.is_null()) return respond(*relay, logic, hearing);
       const WebhookLogic refusing{.review = [&](const std::string&, const Json&) {
         return Json{{"allowed", false}, {"status", hearing->refusal}};
       }};
-      hearing->exchange->respond(answer_parsed(hearing->refusal.is_null() ? *logic : refusing, hearing->exchange->path,
-                                               std::move(hearing->review)));
+      hearing->exchange->respond(answer_parsed(refusing, hearing->exchange->path, hearing->review));
     });
   }
 }
@@ -109,30 +117,39 @@ void ask_for_rights(AccessReviews& reviews, const std::shared_ptr<const WebhookL
 }  // namespace
 
 net::Response answer_webhook(const WebhookLogic& logic, const std::string& path, std::string_view body) {
-  return answer_parsed(logic, path, parse_json(body));
+  Result<Json> review = parse_json(body);
+  return answer_parsed(logic, path, review);
 }
 
 Result<std::unique_ptr<WebhookServer>> WebhookServer::listen(Client& client, const net::Address& address,
                                                              CertificateSettings certificates, WebhookLogic logic) {
   Result<net::Tls> tls = placeholder_tls();
   if (!tls) return std::unexpected(tls.error());
-  auto handler = [logic = std::make_shared<const WebhookLogic>(std::move(logic)),
+  auto relay = std::make_shared<LeaderRelay>(client.loop());
+  auto handler = [relay, logic = std::make_shared<const WebhookLogic>(std::move(logic)),
                   reviews = std::make_shared<AccessReviews>(client)](const std::shared_ptr<net::Exchange>& exchange) {
     if (exchange->request.method != "POST") return exchange->respond({405, {{"Allow", "POST"}}});
     Result<Json> review = parse_json(exchange->request.body);
     const std::vector<Access> rights =
         review && logic->rights ? logic->rights(exchange->path, at(*review, {"request"})) : std::vector<Access>();
-    if (rights.empty()) return exchange->respond(answer_parsed(*logic, exchange->path, std::move(review)));
-    ask_for_rights(*reviews, logic, std::make_shared<Hearing>(exchange, std::move(*review)), rights);
+    const auto hearing = std::make_shared<Hearing>(exchange, std::move(review));
+    rights.empty() ? respond(*relay, logic, hearing) : ask_for_rights(*reviews, relay, logic, hearing, rights);
   };
   auto server = net::HttpServer::listen(client.loop(), address, std::move(*tls), std::move(handler),
                                         {.max_body_bytes = max_review_bytes});
   if (!server) return std::unexpected(server.error());
-  return std::unique_ptr<WebhookServer>(new WebhookServer(client, std::move(*server), std::move(certificates)));
+  return std::unique_ptr<WebhookServer>(
+      new WebhookServer(client, std::move(relay), std::move(*server), std::move(certificates)));
 }
 
-WebhookServer::WebhookServer(Client& client, std::unique_ptr<net::HttpServer> server, CertificateSettings certificates)
-    : server_(std::move(server)),
-      certificates_(client, std::move(certificates), [this](net::Tls tls) { server_->set_tls(std::move(tls)); }) {}
+WebhookServer::WebhookServer(Client& client, std::shared_ptr<LeaderRelay> relay,
+                             std::unique_ptr<net::HttpServer> server, CertificateSettings certificates)
+    : relay_(std::move(relay)),
+      server_(std::move(server)),
+      certificates_(client, std::move(certificates),
+                    [this](net::Tls tls, const std::string& certificate, const std::string& bundle) {
+                      server_->set_tls(std::move(tls));
+                      relay_->trust(certificate, bundle);
+                    }) {}
 
 }  // namespace berth::kube

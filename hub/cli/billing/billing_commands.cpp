@@ -41,8 +41,8 @@ std::string usage_table(const Json& answer, const std::string& time_zone) {
     const Result<Time> time = parse_time(string_at(answer, {name}));
     return time && zone && !time_zone.empty() ? zone->format(*time) : printable(string_at(answer, {name}));
   };
-  std::string text = fmt::format("From {} to {}\n{}", moment("since"), moment("until"),
-                                 rows.size() == 1 ? "Nothing ran.\n" : aligned(rows));
+  std::string text = fmt::format("From {} to {}\n", moment("since"), moment("until"));
+  if (bool_at(answer, {"mayListNothing"}) != true) text += rows.size() == 1 ? "Nothing ran.\n" : aligned(rows);
   if (!currency.empty() && rows.size() > 1) text += fmt::format("In all {:.2f} {}\n", total, printable(currency));
   for (const Json& warning : array_at(answer, {"warnings"})) text += printable(string_at(warning, {})) + ".\n";
   return text;

@@ -204,6 +204,7 @@ export interface Usage extends List<UsageRow> {
   until: string;
   by: Dimension[];
   currency: string;
+  mayListNothing: boolean;
   warnings: string[];
 }
 

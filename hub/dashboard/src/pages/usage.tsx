@@ -116,7 +116,9 @@ export function UsagePage({ caller, query }: { caller: Caller; query: Query }) {
       <Loaded resource={usage}>
         {(data) => resources.length > 0
           ? resources.map((resource) => <ResourceTable key={resource} usage={data} resource={resource} />)
-          : <Notice title="Nothing ran in this period">Hours are counted from when a job is admitted.</Notice>}
+          : data.mayListNothing
+            ? null
+            : <Notice title="Nothing ran in this period">Hours are counted from when a job is admitted.</Notice>}
       </Loaded>
     </Page>
   );
