@@ -31,6 +31,7 @@ std::vector<std::string> Conversation<In, Out>::take_frames() {
   std::vector<std::string> frames = std::exchange(batches_, {});
   for (std::string& frame : frames) {
     frame = fmt::format(R"({{"seq":{},"ack":{},"messages":[{}]}})", ++sent_, heard_, frame);
+    unacknowledged_bytes_ += unacknowledged_sizes_.emplace_back(frame.size());
   }
   return frames;
 }
@@ -57,10 +58,9 @@ Result<std::vector<In>> Conversation<In, Out>::receive(std::string_view frame, T
     if (*message) messages.push_back(std::move(**message));
   }
   heard_ = *seq;
-  if (*ack > acknowledged_) {
-    acknowledged_ = *ack;
-    progress_at_ = now;
-  }
+  if (*ack > acknowledged_) progress_at_ = now;
+  for (; acknowledged_ < *ack; ++acknowledged_, unacknowledged_sizes_.pop_front())
+    unacknowledged_bytes_ -= unacknowledged_sizes_.front();
   return messages;
 }
 

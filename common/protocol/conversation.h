@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include <deque>
 
 #include "common/base/error.h"
 #include "common/protocol/messages.h"
@@ -47,6 +48,8 @@ class Conversation {
 
   /// When the other side last showed that it reads, or else when the link opened.
   [[nodiscard]] Time progress_at() const { return progress_at_; }
+  /// Of the frames that have been taken.
+  [[nodiscard]] std::size_t unacknowledged_bytes() const { return unacknowledged_bytes_; }
 
  private:
   /// Each is the comma-separated messages of one frame.
@@ -54,6 +57,8 @@ class Conversation {
   std::int64_t sent_ = 0;
   std::int64_t acknowledged_ = 0;
   std::int64_t heard_ = 0;
+  std::deque<std::size_t> unacknowledged_sizes_;
+  std::size_t unacknowledged_bytes_ = 0;
   Time progress_at_;
 };
 

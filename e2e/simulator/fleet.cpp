@@ -9,7 +9,7 @@
 #include "e2e/simulator/bugs.h"
 #include "e2e/simulator/hosted_agent_model.h"
 #include "e2e/simulator/manifests.h"
-#include "hub/federation/carried_objects.h"
+#include "hub/federation/dispatch/carried_objects.h"
 #include "hub/federation/hub.h"
 #include "worker-agent/offers/agent.h"
 

@@ -4,22 +4,16 @@
 
 #include <algorithm>
 
-#include "common/api/names.h"
 #include "common/control/elastic/elastic.h"
 #include "common/control/lifecycle/inheritance.h"
-#include "common/control/lifecycle/readiness.h"
 #include "common/control/lifecycle/reclaim.h"
 #include "common/control/lifecycle/restore_hold.h"
-#include "common/control/lifecycle/setbacks.h"
-#include "common/jobs/external.h"
-#include "common/jobs/fields.h"
-#include "common/jobs/lifecycle.h"
 #include "common/jobs/resumption.h"
-#include "hub/federation/booking.h"
-#include "hub/federation/carried_objects.h"
-#include "hub/federation/pod_status.h"
-#include "hub/federation/projection.h"
+#include "hub/federation/dispatch/booking.h"
+#include "hub/federation/dispatch/projection.h"
 #include "hub/federation/retries.h"
+#include "hub/federation/lost_workers.h"
+#include "hub/federation/worker_evictions.h"
 
 namespace berth::hub {
 namespace {
@@ -31,11 +25,9 @@ using control::WorkloadEntry;
 using control::WorkloadSnapshot;
 using protocol::Stage;
 
-constexpr Duration fence_margin = 10s;
 /// In multiples of the time that an attempt took to start.
 constexpr int progress_patience = 20;
 constexpr Duration longest_progress_delay = 10s;
-constexpr std::size_t longest_message = 1000;
 constexpr std::size_t most_evidence_bytes = std::size_t{2} << 20;
 /// A worker has one copy of a job; a few more allow for reports that cross.
 constexpr std::ptrdiff_t most_reported_copies_per_worker = 8;
@@ -52,72 +44,6 @@ bool has_unrecorded_copy(const Dispatch& dispatch) {
 bool is_start_due(const Dispatch& dispatch, const WorkloadSnapshot& snapshot) {
   return dispatch.record.phase == AttemptPhase::placed && dispatch.record.worker_admission && snapshot.may_start() &&
          snapshot.job != nullptr && !has_unrecorded_copy(dispatch);
-}
-
-/// How long a worker must have been silent before a copy with that fence has stopped for certain.
-Duration fence_wait(const WorkloadSnapshot& snapshot, Duration fence) {
-  if (snapshot.job == nullptr || fence <= 0s) return 0s;
-  const std::vector<api::PodSet> pod_sets =
-      snapshot.workload
-          ? snapshot.workload->spec.pod_sets
-          : jobs::pod_sets_of(
-                snapshot.entry.adapter()->pod_sets(snapshot.job->json()).value_or(std::vector<jobs::PodSetSource>{}));
-  return fence + control::grace_period_of(pod_sets) + fence_margin;
-}
-
-/// What a running elastic job asks for, and how much of that it has global quota for. Empty for any other.
-std::pair<control::PodCounts, control::PodCounts> size_of(const WorkloadEntry& entry) {
-  if (!entry.elastic() || !entry.reservation()) return {};
-  return {entry.elastic()->wanted,
-          control::at_most(entry.elastic()->wanted, control::counts_of(entry.reservation()->admission))};
-}
-
-/// With what the manager's own admission checks add to its pods.
-Result<Json> copy_for_worker(const WorkloadSnapshot& snapshot) {
-  const jobs::Adapter& adapter = *snapshot.entry.adapter();
-  Json copy = jobs::portable_copy(adapter, snapshot.job->json());
-  std::vector<jobs::PodSetInfo> infos;
-  for (const api::PodSet& pod_set : snapshot.workload->spec.pod_sets) {
-    infos.push_back({.count = pod_set.count, .updates = updates_for(*snapshot.workload, pod_set.name)});
-  }
-  if (std::ranges::all_of(infos, [](const jobs::PodSetInfo& info) { return info.updates.empty(); })) return copy;
-  Result<Json> updated = jobs::started(adapter, copy, infos);
-  if (updated) erase_at(*updated, {"metadata", "annotations", jobs::marks::undo});
-  if (updated) adapter.make_portable(*updated);  // Starting it may have recorded something of this cluster.
-  return updated;
-}
-
-Eviction eviction_by_worker(const control::ClusterModel& model, const WorkloadSnapshot& snapshot,
-                            const ClusterName& cluster, const protocol::Report& report) {
-  const std::string what = report.message.empty() ? "its copy is gone" : report.message.substr(0, longest_message);
-  if (reason_code(report.cause) == ReasonCode::pods_ready_timeout)
-    return control::timeout_eviction(model, snapshot, fmt::format("On worker {}: {}", cluster, what));
-  if (reason_code(report.cause) == ReasonCode::over_quota)
-    return control::over_quota_eviction(model, snapshot, fmt::format("On worker {}: {}", cluster, what));
-  constexpr std::string_view rules[] = {admission::rules::in_cluster_queue, admission::rules::reclamation,
-                                        admission::rules::fair_sharing, admission::rules::reclaim_while_borrowing};
-  if (std::ranges::count(rules, report.cause) > 0)
-    return {.why = {ReasonCode::preempted, fmt::format("On worker {}: {}", cluster, what)}, .cause = report.cause};
-  return {.why = {reason_code(report.cause) == ReasonCode::fenced ? "WorkerLost" : "EvictedOnWorker",
-                  fmt::format("On worker {}: {}", cluster, what)}};
-}
-
-/// The eviction for a copy that has gone without a word. One that MultiKueue made has the job's time to live, so it may
-/// have finished.
-Eviction eviction_for_absence(const control::ClusterModel& model, const WorkloadSnapshot& snapshot,
-                              const Record& record, const protocol::Report& report) {
-  const bool may_have_expired = snapshot.job != nullptr &&
-                                record.attempt.text() == control::inherited_attempt(record.cluster) &&
-                                (report.cause.empty() || reason_code(report.cause) == ReasonCode::deleted) &&
-                                (int_at(snapshot.job->json(), {"spec", "ttlSecondsAfterFinished"}) ||
-                                 int_at(snapshot.job->json(), {"spec", "runPolicy", "ttlSecondsAfterFinished"}));
-  if (!may_have_expired) return eviction_by_worker(model, snapshot, record.cluster, report);
-  return {.why = {ReasonCode::deactivated,
-                  fmt::format(
-                      "Its copy on worker {} is gone, and may have finished and then been removed by its time to live",
-                      record.cluster)},
-          .cause = "ResultUnknown",
-          .deactivates = true};
 }
 
 /// An agent that does not watch pods tells only of their readiness.
@@ -315,7 +241,11 @@ void Attempts::follow_current(Dispatch& dispatch, WorkloadSnapshot& snapshot, bo
   Worker& worker = workers_.at(record.cluster);
   // Without its worker nothing could be stopped, and the job would be shown as evicted while it runs on.
   if (is_reachable(record)) follow_drain(snapshot.entry, worker);
-  if (!is_reachable(record)) return await_worker(dispatch, snapshot);
+  if (!is_reachable(record)) {
+    if (std::optional<Eviction> eviction = eviction_for_silence(model_, workers_, registry_, dispatch, snapshot))
+      end_attempt(dispatch, std::move(*eviction));
+    return;
+  }
   const auto reported = std::ranges::find_if(dispatch.reported_copies,
                                              [&](const ReportedCopy& copy) { return is_current(record, copy); });
   if (reported != dispatch.reported_copies.end()) {
@@ -329,7 +259,7 @@ void Attempts::follow_current(Dispatch& dispatch, WorkloadSnapshot& snapshot, bo
   } else if (dispatch.start_link != worker.link) {
     if (is_recovering) return;
     return is_start_due(dispatch, snapshot) && !control::is_held_by_restore(model_, snapshot)
-               ? send_start(dispatch, snapshot)
+               ? starts_.send(dispatch, snapshot)
                : follow_missing_copy(dispatch, snapshot);
   }
   steer(dispatch, snapshot, worker);
@@ -355,16 +285,8 @@ void Attempts::steer(Dispatch& dispatch, const WorkloadSnapshot& snapshot, const
       workers_.send(worker, protocol::Stop{record.job.uid, record.attempt});
   } else if (snapshot.may_start() && snapshot.job != nullptr && record.phase == AttemptPhase::started &&
              record.worker_admission) {
-    // The worker chooses its own victims by this priority.
-    const std::int32_t priority = snapshot.entry.priority_with(*snapshot.workload);
-    const auto size = size_of(snapshot.entry);
-    const bool has_new_size = !size.first.empty() && (size != dispatch.sent_size || dispatch.start_link != worker.link);
-    const std::size_t digest = live_digest(model_, snapshot);
-    const bool is_edited = digest != 0 && (digest != dispatch.sent_digest || dispatch.start_link != worker.link);
-    if (dispatch.sent_priority.value_or(priority) != priority || has_new_size || is_edited)
-      send_start(dispatch, snapshot);
-    dispatch.sent_priority = priority;
-  }
+    starts_.send_changes(dispatch, snapshot);
+}
 }
 
 void Attempts::follow_drain(WorkloadEntry& entry, const Worker& worker) {
@@ -411,7 +333,7 @@ void Attempts::follow_report(Dispatch& dispatch, WorkloadSnapshot& snapshot, con
         model_.reporter.warn(snapshot.entry, "FailedCreate",
                              fmt::format("Worker {} refused the job: {}", record.cluster, report.message));
       }
-      end_attempt(dispatch, {.why = {"Refused", report.message.substr(0, longest_message)}, .is_quiet = true});
+      end_attempt(dispatch, {.why = {"Refused", report.message.substr(0, longest_worker_message)}, .is_quiet = true});
       break;
     case Stage::stopped:
     case Stage::finished:
@@ -423,78 +345,6 @@ void Attempts::follow_report(Dispatch& dispatch, WorkloadSnapshot& snapshot, con
     model_.reporter.warn(snapshot.entry, "OutOfSync",
                          fmt::format("On worker {}: {}; it will be tried again", record.cluster, report.message));
   }
-}
-
-void Attempts::await_worker(Dispatch& dispatch, WorkloadSnapshot& snapshot) {
-  const Record& record = dispatch.record;
-  if (!dispatch.may_have_started) return end_attempt(dispatch, {.is_quiet = true});
-  const std::string policy = lost_policy(dispatch, snapshot.job);
-  const bool is_fenced = record.fence_wait > 0s;
-  // A fence that the worker was never told of protects nothing.
-  const bool is_given_up = registry_.is_given_up(record.cluster);
-  if ((policy == "Wait" || (policy == "Fence" && !is_fenced)) && !is_given_up) return;
-  // Whoever forgets a cluster vouches that nothing runs there. A fence is waited out all the same, as it was promised.
-  if (!is_fenced && workers_.at(record.cluster).spec.forgotten) {
-    return end_attempt(dispatch, {.why = {"WorkerLost", fmt::format("Worker {} has been given up", record.cluster)}});
-  }
-  const Duration patience = is_fenced ? record.fence_wait : model_.configuration.multi_kueue.time_to_loss();
-  // The count of a cluster that is given up does not pause.
-  const Duration left = patience - std::max(workers_.silence_of(workers_.at(record.cluster), record.cluster_uid),
-                                            registry_.absence_of(record.cluster));
-  if (left > 0s) {
-    if (workers_.is_anyone_connected() || is_given_up)
-      model_.work.wake(snapshot.entry, model_.now + std::max<Duration>(left, 100ms));
-    return;
-  }
-  end_attempt(dispatch, {.why = {"WorkerLost", fmt::format("Worker {} has not been heard for {}", record.cluster,
-                                                           format_duration(patience))}});
-}
-
-void Attempts::send_start(Dispatch& dispatch, const WorkloadSnapshot& snapshot) {
-  const Record& record = dispatch.record;
-  const api::MultiKueueOptions& options = model_.configuration.multi_kueue;
-  protocol::Start message{
-      .job = record.job,
-      .attempt = record.attempt,
-      .demand = demand_of(*snapshot.workload, nullptr),
-      .admission = *record.worker_admission,
-      .fence = record.fence_wait > 0s ? std::min(options.time_to_loss(), record.fence_wait - fence_margin) : 0s};
-  const Worker& worker = workers_.at(record.cluster);
-  message.demand.priority = snapshot.entry.priority_with(*snapshot.workload);
-  message.demand.needs = needs_of(model_, snapshot);
-  message.demand.timing = offered_timing(model_, snapshot);
-  message.demand.avoided_nodes = control::failed_nodes(snapshot.workload->status.setbacks, record.cluster);
-  if (&snapshot.entry.adapter()->kind() == &api::kinds::job && record.phase == AttemptPhase::placed)
-    message.progress = jobs::seed_of(snapshot.job->json(), record.carried);
-  if (worker.accepts_carried && record.phase == AttemptPhase::placed) {
-    std::optional<std::vector<Json>> carried_objects =
-        load_carried(model_, lookups_, snapshot.entry, message.demand.needs, record.placed_at);
-    if (!carried_objects) return;
-    message.carried_objects = std::move(*carried_objects);
-  }
-  dispatch.sent_size = size_of(snapshot.entry);
-  if (!dispatch.sent_size.first.empty()) {
-    message.demand.pod_sets = control::with_counts(std::move(message.demand.pod_sets), dispatch.sent_size.second);
-    // The clock keeps it apart from those of an earlier run of the hub.
-    message.revision = std::max<std::int64_t>(dispatch.sent_revision + 1, model_.now.time_since_epoch() / 1ms);
-  }
-  dispatch.sent_revision = message.revision;
-  Result<Json> object = copy_for_worker(snapshot);
-  if (!object) return model_.ledger.finish(snapshot.entry, {"FailedToStart", object.error().message});
-  message.object = std::move(*object);
-  make_at(message.object, {"metadata", "labels", api::labels::multikueue_origin}) = options.origin;
-  if (is_view(snapshot.entry.adapter()->kind()))
-    message.object["spec"]["pods"] = pods_to_copy(model_, snapshot.entry.job_key());
-  if (snapshot.entry.adapter()->restraint() == jobs::Restraint::external) {
-    make_at(message.object, {"metadata", "annotations", jobs::pod_sets_annotation}) =
-        dump(at(snapshot.object->json(), {"spec", "podSets"}));
-  }
-  dispatch.sent_digest = live_digest(model_, snapshot);
-  dispatch.start_link = worker.link;
-  dispatch.winning_link = 0;
-  dispatch.sent_priority = message.demand.priority;
-  dispatch.may_have_started = true;
-  workers_.send(worker, std::move(message));
 }
 
 void Attempts::release(Dispatch& dispatch, const WorkloadSnapshot& snapshot, ReportedCopy& reported) {
@@ -570,7 +420,7 @@ void Attempts::place(Dispatch& dispatch, WorkloadSnapshot& snapshot, Winner winn
                 winner.worker->name);
   dispatch.record.worker_admission = std::move(winner.worker_admission);
   // An agent that the hub hosts is cut off whenever the hub is, and could stop nothing.
-  const bool is_fenced = lost_policy(dispatch, snapshot.job) == "Fence" && winner.worker->spec.cluster_source.agent;
+  const bool is_fenced = lost_policy(model_, dispatch, snapshot.job) == "Fence" && winner.worker->spec.cluster_source.agent;
   dispatch.record.fence_wait = fence_wait(snapshot, is_fenced ? model_.configuration.multi_kueue.time_to_loss() : 0s);
   dispatch.may_have_started = false;
   if (&snapshot.entry.adapter()->kind() == &api::kinds::job) {
@@ -651,24 +501,6 @@ bool Attempts::take_result(Dispatch& dispatch, const SharedJson& status) {
   const Reason ending = control::ending_of(progress);
   note_end(dispatch, ending.reason, ending.message);
   return true;
-}
-
-std::string Attempts::lost_policy(const Dispatch& dispatch, const control::Document* job) const {
-  if (job != nullptr) {
-    if (const std::string& own = jobs::annotation(job->json(), api::annotations::on_worker_lost); !own.empty())
-      return own;
-  }
-  const WorkloadEntry& entry = *dispatch.entry;
-  const api::ClusterQueue* queue =
-      entry.reservation() ? model_.catalog.cluster_queue(entry.reservation()->admission.cluster_queue)
-                          : model_.catalog.cluster_queue_behind({entry.key().namespace_, entry.queue_name()});
-  if (queue != nullptr) {
-    if (const std::string& shared = api::value_of(queue->metadata.annotations, api::annotations::on_worker_lost);
-        !shared.empty())
-      return shared;
-  }
-  // A job that is deleted cannot run a second time, and must not keep its quota for ever.
-  return model_.configuration.multi_kueue.worker_lost_timeout || entry.ending() ? "Requeue" : "Wait";
 }
 
 bool Attempts::is_reachable(const Record& record) {

@@ -4,12 +4,12 @@
 #include <vector>
 
 #include "common/control/model/cluster_model.h"
-#include "common/objects/lookups.h"
-#include "hub/federation/dispatch.h"
+#include "hub/federation/dispatch/dispatch.h"
 #include "hub/federation/metering.h"
-#include "hub/federation/negotiator.h"
+#include "hub/federation/search/winner.h"
 #include "hub/workers/registry.h"
 #include "storage/model/queue_rows.h"
+#include "hub/federation/starts.h"
 
 namespace berth::hub {
 
@@ -25,7 +25,7 @@ class Attempts {
       : model_(model),
         workers_(workers),
         registry_(registry),
-        lookups_(lookups),
+        starts_(model, workers, lookups),
         metering_(model, workers, books),
         epoch_(std::move(epoch)) {}
 
@@ -40,17 +40,13 @@ class Attempts {
   /// Sets what the Workload's status and the engine are to be told of the attempt.
   void publish(const Dispatch& dispatch, control::PlacementStatus& placement);
 
-  /// Wait, Requeue or Fence. `job` may be null.
-  [[nodiscard]] std::string lost_policy(const Dispatch& dispatch, const control::Document* job) const;
-
   [[nodiscard]] std::vector<storage::HistoryRow> take_history() { return std::exchange(history_, {}); }
   /// Whether a copy was adopted that no record knew, since the last call.
   [[nodiscard]] bool take_found_unrecorded() { return std::exchange(has_found_unrecorded_, false); }
 
  private:
-  // An attempt's usual way: `place`, `send_start`, `follow_report` up to `take_result`, and `release`.
+  // An attempt's usual way: `place`, `Starts::send`, `follow_report` up to `take_result`, and `release`.
   void follow_current(Dispatch& dispatch, control::WorkloadSnapshot& snapshot, bool is_recovering);
-  void send_start(Dispatch& dispatch, const control::WorkloadSnapshot& snapshot);
   void follow_report(Dispatch& dispatch, control::WorkloadSnapshot& snapshot, const protocol::Report& report);
   /// Has a running copy stopped, or brings it in line with a change to its job.
   void steer(Dispatch& dispatch, const control::WorkloadSnapshot& snapshot, const Worker& worker);
@@ -59,7 +55,6 @@ class Attempts {
 
   // What can come in between.
   void follow_drain(control::WorkloadEntry& entry, const Worker& worker);
-  void await_worker(Dispatch& dispatch, control::WorkloadSnapshot& snapshot);
   /// The worker has said all that it holds, the attempt's copy is not among it, and no Start is due.
   void follow_missing_copy(Dispatch& dispatch, const control::WorkloadSnapshot& snapshot);
   /// While no attempt is under way, takes the result of a copy that turns up, or adopts it. True if the copy is to
@@ -85,7 +80,7 @@ class Attempts {
   control::ClusterModel& model_;
   Workers& workers_;
   Registry& registry_;
-  control::Lookups& lookups_;
+  Starts starts_;
   Metering metering_;
   std::string epoch_;
   std::vector<storage::HistoryRow> history_;

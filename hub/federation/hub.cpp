@@ -7,9 +7,10 @@
 #include "common/control/chains/chains.h"
 #include "common/control/lifecycle/setbacks.h"
 #include "common/jobs/lifecycle.h"
-#include "hub/federation/booking.h"
-#include "hub/federation/carried_objects.h"
-#include "hub/federation/projection.h"
+#include "hub/federation/dispatch/booking.h"
+#include "hub/federation/dispatch/carried_objects.h"
+#include "hub/federation/dispatch/projection.h"
+#include "hub/federation/lost_workers.h"
 
 namespace berth::hub {
 namespace {
@@ -116,6 +117,9 @@ Effects Hub::step(Time now) {
   workers_.tick(now);
   follow_calendar(now);
   mark_affected(now);
+  for (const JobUid& uid : workers_.take_unblocked()) {
+    if (const Dispatch* blocked = dispatch(uid)) model_.work.mark(*blocked->entry);
+  }
   control::ResultBook& results = model_.chains->results;
   for (const api::ObjectKey& job : results.note_committed(committed_)) model_.workloads.mark_job(job);
   controller_.step(now);
@@ -240,7 +244,7 @@ bool Hub::waits_for_lost_worker(const WorkloadEntry& entry) {
   if ((worker.is_connected() && !worker.has_replaced(record.cluster_uid)) || registry_.is_given_up(record.cluster))
     return false;
   const std::string policy =
-      attempts_.lost_policy(*found, entry.adapter() != nullptr ? model_.cache.find(entry.job_key()) : nullptr);
+      lost_policy(model_, *found, entry.adapter() != nullptr ? model_.cache.find(entry.job_key()) : nullptr);
   if (entry.adapter() != nullptr) model_.cache.release(entry.job_key());
   return policy == "Wait" || (policy == "Fence" && record.fence_wait == 0s);
 }
@@ -304,6 +308,7 @@ void Hub::begin() {
 }
 
 void Hub::before_scheduling() {
+  negotiator_.call_next();
   follow_calendar(model_.now);
   if (model_.startup.has_begun()) books_.step(!recovery_deadline_);
 }

@@ -13,7 +13,7 @@
 #include "common/objects/write_holds.h"
 #include "hub/federation/attempts.h"
 #include "hub/federation/last_heard.h"
-#include "hub/federation/negotiator.h"
+#include "hub/federation/search/negotiator.h"
 #include "hub/federation/restore_watch.h"
 #include "hub/workers/opening_feed.h"
 #include "hub/workers/quota_follower.h"

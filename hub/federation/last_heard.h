@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "hub/federation/dispatch.h"
+#include "hub/federation/dispatch/dispatch.h"
 
 namespace berth::hub {
 

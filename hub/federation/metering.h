@@ -1,7 +1,7 @@
 #pragma once
 
 #include "hub/billing/books.h"
-#include "hub/federation/dispatch.h"
+#include "hub/federation/dispatch/dispatch.h"
 
 namespace berth::hub {
 

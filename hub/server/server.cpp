@@ -13,7 +13,7 @@
 #include "common/streams/pod_streams.h"
 #include "common/system/files.h"
 #include "hub/dashboard/serving.h"
-#include "hub/federation/carried_objects.h"
+#include "hub/federation/dispatch/carried_objects.h"
 #include "hub/hosting/hosted_links.h"
 #include "hub/notifications/routes.h"
 #include "hub/overview/warnings.h"

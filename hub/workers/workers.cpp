@@ -19,6 +19,9 @@ constexpr std::size_t most_items = 1'000'000;
 /// All but one are dead, or have yet to say hello.
 constexpr std::size_t most_links_per_cluster = 16;
 constexpr std::size_t longest_text = 300;
+/// No offer or start is added to so many bytes that an agent has not acknowledged.
+constexpr std::size_t most_on_the_way = std::size_t{4} << 20;
+constexpr std::size_t unblocked_per_step = 32;
 
 Result<> too_many(std::string_view what) {
   return fail(fmt::format("more than {} {} were reported", most_items, what));
@@ -268,6 +271,31 @@ void Workers::send(LinkId id, Link& link, const protocol::ToAgent& message) {
 void Workers::send(const Worker& worker, const protocol::ToAgent& message) {
   require(worker.is_connected(), "messages go to connected workers");
   held_.push_back({.link = worker.link, .message = protocol::HubConversation::spell(message)});
+  links_.at(worker.link).held_bytes += held_.back().message.text.size();
+}
+
+bool Workers::Link::is_congested() const { return held_bytes + conversation.unacknowledged_bytes() >= most_on_the_way; }
+
+bool Workers::has_room(const Worker& worker, const JobUid& job, bool is_urgent) {
+  Link& link = links_.at(worker.link);
+  if (!link.is_congested()) return true;
+  if (link.blocked_set.insert(job).second) is_urgent ? link.blocked.push_front(job) : link.blocked.push_back(job);
+  blocking_.insert(worker.link);
+  return false;
+}
+
+std::vector<JobUid> Workers::take_unblocked() {
+  std::vector<JobUid> jobs;
+  // The loss of a link has its jobs looked at anyway.
+  std::erase_if(blocking_, [&](LinkId id) { return !links_.contains(id) || links_.at(id).blocked.empty(); });
+  for (const LinkId id : blocking_) {
+    Link& link = links_.at(id);
+    for (std::size_t count = 0; count < unblocked_per_step && !link.blocked.empty() && !link.is_congested(); ++count) {
+      link.blocked_set.erase(jobs.emplace_back(std::move(link.blocked.front())));
+      link.blocked.pop_front();
+    }
+  }
+  return jobs;
 }
 
 void Workers::tick(Time now) {
@@ -290,6 +318,7 @@ void Workers::drain(std::uint64_t latest, std::uint64_t committed, std::vector<F
   for (; !held_.empty() && *held_.front().commit <= committed; held_.pop_front()) {
     const auto link = links_.find(held_.front().link);
     if (link == links_.end()) continue;
+    link->second.held_bytes -= held_.front().message.text.size();
     link->second.conversation.send(std::move(held_.front().message));
     talking_.insert(link->first);
   }
@@ -300,6 +329,10 @@ void Workers::drain(std::uint64_t latest, std::uint64_t committed, std::vector<F
   }
   closings = std::exchange(closings_, {});
   std::ranges::move(std::exchange(logs_, {}), std::back_inserter(effects.logs));
+  for (const LinkId id : blocking_) {
+    const auto link = links_.find(id);
+    if (link != links_.end() && !link->second.blocked.empty() && !link->second.is_congested()) effects.wake_by(*ticked_at_);
+  }
   if (!links_.empty()) effects.wake_by(next_sweep_);
 }
 

@@ -148,6 +148,11 @@ class Workers {
   [[nodiscard]] Worker& at(const ClusterName& name);
   /// The worker must be connected.
   void send(const Worker& worker, const protocol::ToAgent& message);
+  /// To be asked before a large message is made. If the link has too much on its way, `take_unblocked` names the job
+  /// once that has drained, and sooner if it `is_urgent`. The worker must be connected.
+  [[nodiscard]] bool has_room(const Worker& worker, const JobUid& job, bool is_urgent = false);
+  /// A few at a time, as each may fill its link again.
+  [[nodiscard]] std::vector<JobUid> take_unblocked();
 
   /// Advances the loss clock, which runs only while some worker is connected: when all are gone at once, the fault
   /// is more likely the hub's own. Closes links that have fallen silent.
@@ -178,6 +183,13 @@ class Workers {
     bool allows_exec = false;
     bool meters = false;
     std::vector<protocol::Report> held_copies;
+    /// Of its messages that wait for a commit.
+    std::size_t held_bytes = 0;
+    /// The jobs that wait for it to drain, in order and as a set.
+    std::deque<JobUid> blocked;
+    std::set<JobUid> blocked_set;
+
+    [[nodiscard]] bool is_congested() const;
   };
   struct Held {
     /// Absent until the next `drain`.
@@ -203,6 +215,7 @@ class Workers {
   Time next_sweep_;
   std::deque<Held> held_;
   std::set<LinkId> talking_;
+  std::set<LinkId> blocking_;
   std::vector<Closing> closings_;
   std::vector<control::LogLine> logs_;
 };

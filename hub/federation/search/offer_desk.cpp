@@ -1,0 +1,126 @@
+#include "hub/federation/search/offer_desk.h"
+
+#include <algorithm>
+
+#include "common/control/lifecycle/setbacks.h"
+#include "common/control/model/queueing.h"
+#include "hub/federation/dispatch/booking.h"
+#include "hub/federation/search/plan_searches.h"
+
+namespace berth::hub {
+
+void OfferDesk::set_terms(const Round& round) {
+  Negotiation& negotiation = round.negotiation;
+  protocol::Demand demand = demand_of(round.workload, round.reservation);
+  demand.priority = round.entry.priority_with(round.workload);
+  if (const std::string& queue = round.queue.metadata.name;
+      round.queue.spec.per_user.fair_order && !negotiation.fair_turn) {
+    negotiation.fair_turn = fair_turns_.take(
+        queue, round.entry.summary().user.str(), demand.queued_at,
+        [&](const std::string& user) { return model_.ledger.engine().pending_of(queue, control::user_key(user)) > 0; });
+  }
+  if (negotiation.fair_turn) demand.queued_at = *negotiation.fair_turn;
+  demand.needs = round.needs;
+  demand.timing = round.timing;
+  demand.timing.is_entitled = !round.timing.team.empty() && !round.queue.spec.cohort_name.empty() &&
+                              round.reservation != nullptr &&
+                              model_.ledger.engine().is_within_nominal(*round.entry.id(), *round.reservation);
+  std::vector<std::string> excluded;
+  if (round.reservation != nullptr) {
+    excluded = flavors_without_room(model_.ledger.engine(), *round.entry.id(), round.queue, *round.reservation);
+    std::ranges::copy_if(negotiation.unbookable_flavors, std::back_inserter(excluded),
+                         [&](const std::string& flavor) { return std::ranges::count(excluded, flavor) == 0; });
+    const std::size_t known = excluded.size();
+    if (!negotiation.may_borrow && !negotiation.clearance)
+      std::ranges::move(
+          needlessly_borrowed_flavors(model_.ledger.engine(), *round.entry.id(), round.queue, *round.reservation),
+          std::back_inserter(excluded));
+    negotiation.shuns_borrowing = excluded.size() > known;
+  } else {
+    negotiation.shuns_borrowing = false;
+    excluded =
+        round.plan && negotiation.closed_flavors.empty() ? round.plan->closed_flavors : negotiation.closed_flavors;
+  }
+  // The room is made on one flavor, which has no global quota to spare until the victims are gone.
+  if (negotiation.clearance && negotiation.clearance->has_evicted) excluded = negotiation.clearance->other_flavors;
+  if (demand == negotiation.demand && excluded == negotiation.excluded_flavors) return;
+  if (demand != negotiation.demand) negotiation.place.reset();
+  negotiation.demand = std::move(demand);
+  negotiation.excluded_flavors = std::move(excluded);
+  for (auto& [name, offered] : negotiation.offers) send(round, offered);
+}
+
+void OfferDesk::offer_to(const Round& round, std::span<Worker* const> workers) {
+  std::map<ClusterName, Offered>& offers = round.negotiation.offers;
+  const std::set<const Worker*> wanted(workers.begin(), workers.end());
+  std::erase_if(offers, [&](const auto& pair) {
+    if (wanted.contains(pair.second.worker)) return false;
+    workers_.send(*pair.second.worker, protocol::Withdraw{round.dispatch.record.job.uid});
+    return true;
+  });
+  for (Worker* worker : workers) {
+    const auto known = offers.find(worker->name);
+    const bool is_current = known != offers.end() && known->second.shunned_flavors == round.shunned_flavors_of(*worker);
+    if (is_current && known->second.is_unsent && workers_.has_room(*worker, round.dispatch.record.job.uid))
+      send(round, known->second);
+    if (!worker->is_connected() || is_current) continue;
+    Offered& offered = offers[worker->name] = {.worker = worker, .link = worker->link};
+    PlanSearches::set_terms(round, *worker, offered.room);
+    send(round, offered);
+  }
+}
+
+void OfferDesk::send(const Round& round, Offered& offered, bool has_grant) {
+  offered = {.worker = offered.worker,
+             .link = offered.link,
+             .revision = ++last_revision_,
+             .has_grant = has_grant,
+             .shunned_flavors = round.shunned_flavors_of(*offered.worker),
+             .sent_at = model_.now,
+             .sent_room = offered.room,
+             .room = offered.room};
+  offered.is_unsent = !has_grant && !workers_.has_room(*offered.worker, round.dispatch.record.job.uid);
+  if (offered.is_unsent) return;
+  protocol::Offer offer{round.dispatch.record.job,
+                        offered.revision,
+                        round.negotiation.demand,
+                        round.negotiation.excluded_flavors,
+                        has_grant ? grant_time : Duration{},
+                        offered.room.survey,
+                        offered.room.hold,
+                        offered.room.plan,
+                        offered.room.asks_start};
+  offer.demand.avoided_nodes = control::failed_nodes(round.workload.status.setbacks, offered.worker->name);
+  std::ranges::copy(offered.shunned_flavors, std::back_inserter(offer.excluded_flavors));
+  workers_.send(*offered.worker, std::move(offer));
+}
+
+void OfferDesk::receive(Dispatch& dispatch, const Worker& worker, protocol::Answer answer) {
+  const auto it = dispatch.negotiation.offers.find(worker.name);
+  // An answer can cross the withdrawal or the replacement of its offer.
+  if (it == dispatch.negotiation.offers.end() || it->second.link != worker.link ||
+      it->second.revision != answer.revision)
+    return;
+  Offered& offered = it->second;
+  if (!offered.says(answer.verdict)) offered.answer_number = ++last_answer_;
+  offered.answer = std::move(answer);
+  model_.work.mark(*dispatch.entry);
+}
+
+void OfferDesk::send_room_terms(const Round& round) {
+  for (auto& [name, offered] : round.negotiation.offers) {
+    if (offered.room == offered.sent_room || offered.has_grant) continue;
+    std::optional<protocol::Answer> shown = offered.answer ? offered.answer : offered.earlier_answer;
+    send(round, offered);
+    offered.earlier_answer = std::move(shown);
+  }
+}
+
+void OfferDesk::withdraw_all(Dispatch& dispatch) {
+  for (const auto& [name, offered] : std::exchange(dispatch.negotiation.offers, {})) {
+    if (offered.link == offered.worker->link)
+      workers_.send(*offered.worker, protocol::Withdraw{dispatch.record.job.uid});
+  }
+}
+
+}  // namespace berth::hub
