@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "common/control/census/bystanders.h"
 #include "common/control/elastic/elastic.h"
 #include "common/control/lifecycle/catalog_changes.h"
 #include "common/control/lifecycle/chain_keeper.h"
@@ -71,7 +72,9 @@ ClusterController::ClusterController(ClusterModel& model, WorkloadRunner* runner
 void ClusterController::on(const Change& change) {
   model_.census.on(change);
   if (change.is_removal) note_last_state(model_, change);
-  if (change.key.kind != &api::kinds::event) model_.cache.on(change);
+  if (change.key.kind == &api::kinds::event) return;
+  const std::optional<Change> part = trimmed(change);
+  model_.cache.on(part ? *part : change);
 }
 
 void ClusterController::on(const Listed& listed) {

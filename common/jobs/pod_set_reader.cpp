@@ -3,8 +3,15 @@
 #include "common/api/schema/codec.h"
 #include "common/base/text.h"
 #include "common/jobs/topology.h"
+#include "common/json/fault_limit.h"
 
 namespace berth::jobs {
+namespace {
+
+/// Far more than a Workload takes.
+constexpr std::size_t most_read = 1000;
+
+}  // namespace
 
 PodSetSource& PodSetReader::read(const std::string& name, std::int32_t count, api::Steps place) {
   const Json& pod_template = api::find_at(job_, place);
@@ -19,6 +26,12 @@ PodSetSource& PodSetReader::read(const std::string& name, std::int32_t count, ap
 
 PodSetSource& PodSetReader::add(const std::string& name, std::int32_t count, api::Steps place,
                                 const Json& pod_template) {
+  // A job with a fault gives no pod sets, so past either limit only the last is kept, for the caller to fill in.
+  if (sources_.size() == most_read) refuse(api::FieldPath("spec"), "has too many pod sets");
+  if (sources_.size() >= most_read || errors_.size() >= api::most_faults) {
+    sources_.resize(most_read + 1);
+    return sources_.back();
+  }
   PodSetSource& source = sources_.emplace_back();
   source.place = std::move(place);
   source.pod_set.name = lower_case(name);
@@ -32,6 +45,10 @@ PodSetSource& PodSetReader::add(const std::string& name, std::int32_t count, api
       refuse(error.path.str().empty() ? path : path / error.path.str(), error.message);
   }
   return source;
+}
+
+void PodSetReader::refuse(api::FieldPath path, std::string message) {
+  if (errors_.size() < api::most_faults) errors_.push_back({std::move(path), std::move(message)});
 }
 
 PodSetSources PodSetReader::finish() {

@@ -17,7 +17,7 @@ class PodSetReader {
   PodSetSource& read(const std::string& name, std::int32_t count, api::Steps place);
   /// The template has been worked out from what is at that place.
   PodSetSource& read(const std::string& name, std::int32_t count, api::Steps place, Json pod_template);
-  void refuse(api::FieldPath path, std::string message) { errors_.push_back({std::move(path), std::move(message)}); }
+  void refuse(api::FieldPath path, std::string message);
   [[nodiscard]] PodSetSources finish();
 
  private:

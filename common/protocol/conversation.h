@@ -2,10 +2,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <deque>
 #include <string>
 #include <string_view>
 #include <vector>
-#include <deque>
 
 #include "common/base/error.h"
 #include "common/protocol/messages.h"

@@ -11,13 +11,15 @@ from pathlib import Path
 from rig.local_fleet import NAMESPACE, eventually
 
 FLAVORS = "/apis/kueue.x-k8s.io/v1beta2/resourceflavors"
+JOBS = f"/apis/batch/v1/namespaces/{NAMESPACE}/jobs"
+WORKLOADS = f"/apis/kueue.x-k8s.io/v1beta2/namespaces/{NAMESPACE}/workloads"
 
 
-def ask(fleet, method, body=None, token=None, **headers):
+def ask(fleet, method, body=None, token=None, path=FLAVORS, **headers):
     tls = ssl.create_default_context(cafile=fleet.variables["BERTH_CA_FILE"])
     headers["Authorization"] = "Bearer " + (token or fleet.variables["BERTH_TOKEN"])
     with closing(http.client.HTTPSConnection(fleet.address, context=tls, timeout=60)) as connection:
-        connection.request(method, FLAVORS, body, headers)
+        connection.request(method, path, body, headers)
         answer = connection.getresponse()
         return f"{answer.status} {answer.getheader('Retry-After', '-')} {answer.read().decode()}"
 
@@ -30,6 +32,49 @@ def test_sizes_and_nesting(start_fleet):
     assert re.search("^400 .*nested", ask(fleet, "POST", "[" * 1_000_000))
     assert re.search("^431 .*over 65536 bytes", ask(fleet, "GET", Padding="x" * 70_000))
     assert re.search("^200 ", ask(fleet, "GET", Padding="x" * 60_000))
+
+
+def cap_memory(member, mebibytes):
+    member.stop()
+    member.prefix = ["prlimit", f"--data={mebibytes << 20}", "--core=0"]
+    member.start()
+
+
+def job_text(name, containers, **pod):
+    spec = {"template": {"spec": {"restartPolicy": "Never", "containers": containers, **pod}}}
+    metadata = {"name": name, "labels": {"kueue.x-k8s.io/queue-name": "main"}}
+    return json.dumps({"metadata": metadata, "spec": spec}, separators=(",", ":"))
+
+
+def test_a_million_faults_are_refused_briefly_under_a_cap_on_memory(fleet):
+    cap_memory(fleet.hub, 1024)
+    container = {"name": "main", "image": "busybox"}
+    many = [{}] * 1_000_000
+    workload = json.dumps({"metadata": {"name": "a"}, "spec": {"podSets": many}}, separators=(",", ":"))
+    for path, body, fault in (
+        (JOBS, job_text("a", many), "containers[0].image: is required"),
+        (JOBS, job_text("a", [container], tolerations=[1] * 500_000), "tolerations"),
+        (JOBS, job_text("a", [container], tolerations=many), "has too many items"),
+        (WORKLOADS, workload, "spec.podSets: has too many items"),
+    ):
+        status, _, text = ask(fleet, "POST", body, path=path).split(" ", 2)
+        assert status == "422" and fault in json.loads(text)["message"]
+        assert 0 < len(json.loads(text)["details"]["causes"]) <= 100
+
+
+def test_the_largest_job_that_is_taken_runs_to_its_end_under_a_cap_on_memory(fleet):
+    cap_memory(fleet.hub, 1024)
+    fleet.worker("us-east")
+
+    def submit(name, size):
+        container = {"name": "main", "image": "busybox", "command": ["true"], "resources": {"requests": {"cpu": "1"}}}
+        return ask(fleet, "POST", job_text(name, [container | {"terminationMessagePath": "x" * size}]), path=JOBS)
+
+    refusal = re.search(r"^422 .*the job has (\d+) bytes, and may have (\d+)", submit("over", 3_100_000))
+    assert refusal
+    assert submit("most", 3_100_000 - int(refusal[1]) + int(refusal[2])).startswith("201")
+    assert fleet.result("most") == "Complete"
+    fleet.assert_runs_a_job()
 
 
 def test_a_token_past_its_rate_waits_alone_and_berthctl_keeps_trying(start_fleet):
@@ -61,10 +106,9 @@ def test_a_full_hub_turns_jobs_away_and_berthctl_waits_for_room(start_fleet):
     fleet = start_fleet("--max-jobs=2")
     for name in ("a", "b"):
         fleet.submit(name)
-    path = f"/apis/batch/v1/namespaces/{NAMESPACE}/jobs"
     context = ssl.create_default_context(cafile=fleet.variables["BERTH_CA_FILE"])
     with closing(http.client.HTTPSConnection(fleet.address, context=context, timeout=60)) as connection:
-        connection.request("POST", path, "{}", {"Authorization": f"Bearer {fleet.variables['BERTH_TOKEN']}"})
+        connection.request("POST", JOBS, "{}", {"Authorization": f"Bearer {fleet.variables['BERTH_TOKEN']}"})
         answer = connection.getresponse()
         assert (answer.status, answer.getheader("Retry-After")) == (429, "1")
         assert "--max-jobs" in json.load(answer)["message"]

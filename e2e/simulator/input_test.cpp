@@ -78,7 +78,23 @@ TEST_P(Input, ANegativeRequestOrCountGainsNothing) {
   make_queues();
   EXPECT_THAT(api(manager).create(bare_workload("a", {{1, "-1"}})).message, HasSubstr("must not be negative"));
   EXPECT_THAT(api(manager).create(bare_workload("b", {{1, "4"}, {-3, "1"}})).message, HasSubstr("count"));
+  const Json offset = yaml(R"(spec: {template: {spec: {containers: [
+      {name: a, image: i, resources: {requests: {cpu: '100'}}}, {name: b, image: i, resources: {requests: {cpu: '-99'}}}]}}})");
+  EXPECT_THAT(api(manager).create(job_manifest({.name = "c", .more = offset})).message,
+              HasSubstr("spec.template.spec.containers[1].resources.requests[cpu]: must not be negative"));
   expect_the_whole_quota_and_no_more();
+}
+
+TEST_P(Input, AJobIsRefusedWhileItsQueueLacksACheckThatMayBeMultiKueues) {
+  make_queues();
+  create_queue(api(manager), {.team = "early", .quota = {{"a100", 1}}, .checks = {"late"}});
+  run();
+  const Json early = job_manifest({.name = "a", .team = "early"});
+  EXPECT_THAT(api(manager).create(early).message,
+              HasSubstr("ClusterQueue early names an AdmissionCheck that does not exist"));
+  create_check(api(manager), "late");
+  run();
+  EXPECT_TRUE(api(manager).create(early).is_ok());
 }
 
 TEST_P(Input, AJobThatIsSpelledAnewIsNotAChangedOne) {

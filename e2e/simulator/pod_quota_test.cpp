@@ -162,6 +162,20 @@ TEST_F(Orphans, AnAgentFindsThoseOfACopyThatWentWhileItWasAway) {
   EXPECT_EQ(starts("a") + starts("b"), 2);
 }
 
+TEST_F(Orphans, ACopyThatFailsByItsDeletionWhileItsAgentIsAwayRunsAgain) {
+  make_fleet(1, {1});
+  start({.name = "a", .more = R"({"spec": {"backoffLimit": 0}})"_json});
+  fleet->crash(1);
+  api(1).remove(job_key("a"));
+  run(3s);
+  pods(1).finish("a", 137);
+  run(3s);
+  fleet->start(1);
+  run(2min);
+  EXPECT_EQ(starts("a"), 2);
+  EXPECT_EQ(where("a"), "worker1");
+}
+
 TEST_F(Orphans, AFailureStandsAlthoughTheCopyIsDeletedInTheSameMoment) {
   make_fleet(1, {1});
   start({.name = "a", .more = R"({"spec": {"backoffLimit": 0}})"_json});

@@ -11,8 +11,8 @@
 #include "common/jobs/resumption.h"
 #include "hub/federation/dispatch/booking.h"
 #include "hub/federation/dispatch/projection.h"
-#include "hub/federation/retries.h"
 #include "hub/federation/lost_workers.h"
+#include "hub/federation/retries.h"
 #include "hub/federation/worker_evictions.h"
 
 namespace berth::hub {
@@ -286,7 +286,7 @@ void Attempts::steer(Dispatch& dispatch, const WorkloadSnapshot& snapshot, const
   } else if (snapshot.may_start() && snapshot.job != nullptr && record.phase == AttemptPhase::started &&
              record.worker_admission) {
     starts_.send_changes(dispatch, snapshot);
-}
+  }
 }
 
 void Attempts::follow_drain(WorkloadEntry& entry, const Worker& worker) {
@@ -420,7 +420,8 @@ void Attempts::place(Dispatch& dispatch, WorkloadSnapshot& snapshot, Winner winn
                 winner.worker->name);
   dispatch.record.worker_admission = std::move(winner.worker_admission);
   // An agent that the hub hosts is cut off whenever the hub is, and could stop nothing.
-  const bool is_fenced = lost_policy(model_, dispatch, snapshot.job) == "Fence" && winner.worker->spec.cluster_source.agent;
+  const bool is_fenced =
+      lost_policy(model_, dispatch, snapshot.job) == "Fence" && winner.worker->spec.cluster_source.agent;
   dispatch.record.fence_wait = fence_wait(snapshot, is_fenced ? model_.configuration.multi_kueue.time_to_loss() : 0s);
   dispatch.may_have_started = false;
   if (&snapshot.entry.adapter()->kind() == &api::kinds::job) {

@@ -7,9 +7,9 @@
 #include "hub/federation/dispatch/dispatch.h"
 #include "hub/federation/metering.h"
 #include "hub/federation/search/winner.h"
+#include "hub/federation/starts.h"
 #include "hub/workers/registry.h"
 #include "storage/model/queue_rows.h"
-#include "hub/federation/starts.h"
 
 namespace berth::hub {
 

@@ -13,8 +13,8 @@
 #include "common/objects/write_holds.h"
 #include "hub/federation/attempts.h"
 #include "hub/federation/last_heard.h"
-#include "hub/federation/search/negotiator.h"
 #include "hub/federation/restore_watch.h"
+#include "hub/federation/search/negotiator.h"
 #include "hub/workers/opening_feed.h"
 #include "hub/workers/quota_follower.h"
 #include "hub/workers/registry.h"
@@ -71,6 +71,7 @@ class Hub final : control::WorkloadRunner, Workers::Listener {
 
   /// For admission reviews, and for how far the start has come.
   [[nodiscard]] const control::ClusterModel& model() const { return model_; }
+  [[nodiscard]] std::uint64_t work_done() const { return controller_.work_done(); }
 
   // For answering questions between steps.
   [[nodiscard]] control::ClusterModel& model() { return model_; }

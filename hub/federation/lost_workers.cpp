@@ -44,7 +44,8 @@ std::string lost_policy(const control::ClusterModel& model, const Dispatch& disp
   return model.configuration.multi_kueue.worker_lost_timeout || entry.ending() ? "Requeue" : "Wait";
 }
 
-std::optional<Eviction> eviction_for_silence(control::ClusterModel& model, Workers& workers, Registry& registry, const Dispatch& dispatch, const WorkloadSnapshot& snapshot) {
+std::optional<Eviction> eviction_for_silence(control::ClusterModel& model, Workers& workers, Registry& registry,
+                                             const Dispatch& dispatch, const WorkloadSnapshot& snapshot) {
   const Record& record = dispatch.record;
   if (!dispatch.may_have_started) return Eviction{.is_quiet = true};
   const std::string policy = lost_policy(model, dispatch, snapshot.job);
@@ -66,7 +67,7 @@ std::optional<Eviction> eviction_for_silence(control::ClusterModel& model, Worke
     return std::nullopt;
   }
   return Eviction{.why = {"WorkerLost", fmt::format("Worker {} has not been heard for {}", record.cluster,
-                                                           format_duration(patience))}};
+                                                    format_duration(patience))}};
 }
 
 }  // namespace berth::hub

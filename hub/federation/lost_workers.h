@@ -16,9 +16,12 @@ inline constexpr Duration fence_margin = std::chrono::seconds(10);
 [[nodiscard]] Duration fence_wait(const control::WorkloadSnapshot& snapshot, Duration fence);
 
 /// Wait, Requeue or Fence. `job` may be null.
-[[nodiscard]] std::string lost_policy(const control::ClusterModel& model, const Dispatch& dispatch, const control::Document* job);
+[[nodiscard]] std::string lost_policy(const control::ClusterModel& model, const Dispatch& dispatch,
+                                      const control::Document* job);
 
 /// For an attempt whose worker cannot be reached: why it is to end now. If it is not, the job is woken when it may be.
-[[nodiscard]] std::optional<control::Eviction> eviction_for_silence(control::ClusterModel& model, Workers& workers, Registry& registry, const Dispatch& dispatch, const control::WorkloadSnapshot& snapshot);
+[[nodiscard]] std::optional<control::Eviction> eviction_for_silence(control::ClusterModel& model, Workers& workers,
+                                                                    Registry& registry, const Dispatch& dispatch,
+                                                                    const control::WorkloadSnapshot& snapshot);
 
 }  // namespace berth::hub

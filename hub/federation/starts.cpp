@@ -49,12 +49,13 @@ void Starts::send(Dispatch& dispatch, const WorkloadSnapshot& snapshot) {
   const Worker& worker = workers_.at(record.cluster);
   if (!workers_.has_room(worker, record.job.uid, true)) return;
   const api::MultiKueueOptions& options = model_.configuration.multi_kueue;
-  protocol::Start message{
-      .job = record.job,
-      .attempt = record.attempt,
-      .demand = demand_of(*snapshot.workload, nullptr),
-      .admission = *record.worker_admission,
-      .fence = record.fence_wait > Duration{} ? std::min(options.time_to_loss(), record.fence_wait - fence_margin) : Duration{}};
+  protocol::Start message{.job = record.job,
+                          .attempt = record.attempt,
+                          .demand = demand_of(*snapshot.workload, nullptr),
+                          .admission = *record.worker_admission,
+                          .fence = record.fence_wait > Duration{}
+                                       ? std::min(options.time_to_loss(), record.fence_wait - fence_margin)
+                                       : Duration{}};
   message.demand.priority = snapshot.entry.priority_with(*snapshot.workload);
   message.demand.needs = needs_of(model_, snapshot);
   message.demand.timing = offered_timing(model_, snapshot);

@@ -9,7 +9,8 @@ namespace berth::hub {
 /// Sends a worker the job that it is to run, and each later change to that.
 class Starts {
  public:
-  Starts(control::ClusterModel& model, Workers& workers, control::Lookups& lookups) : model_(model), workers_(workers), lookups_(lookups) {}
+  Starts(control::ClusterModel& model, Workers& workers, control::Lookups& lookups)
+      : model_(model), workers_(workers), lookups_(lookups) {}
 
   /// The worker must be connected. While its link is congested, or carried objects are being read, nothing is sent, and
   /// the job is marked afterwards.

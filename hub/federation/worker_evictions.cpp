@@ -15,7 +15,8 @@ using control::WorkloadSnapshot;
 
 Eviction eviction_by_worker(const control::ClusterModel& model, const WorkloadSnapshot& snapshot,
                             const ClusterName& cluster, const protocol::Report& report) {
-  const std::string what = report.message.empty() ? "its copy is gone" : report.message.substr(0, longest_worker_message);
+  const std::string what =
+      report.message.empty() ? "its copy is gone" : report.message.substr(0, longest_worker_message);
   if (reason_code(report.cause) == ReasonCode::pods_ready_timeout)
     return control::timeout_eviction(model, snapshot, fmt::format("On worker {}: {}", cluster, what));
   if (reason_code(report.cause) == ReasonCode::over_quota)

@@ -5,8 +5,10 @@
 
 #include <algorithm>
 #include <charconv>
+#include <ranges>
 
 #include "common/api/schema/conversion.h"
+#include "common/json/fault_limit.h"
 #include "common/json/patch.h"
 #include "common/net/tls/crypto.h"
 #include "hub/access/roles.h"
@@ -113,7 +115,7 @@ net::Response response_of(const Call& call, const Route& route, const control::W
         result.status, dump({{"apiVersion", "v1"}, {"kind", "Status"}, {"status", "Success"}, {"details", details}}));
   } else {
     Json status = failure_status(result.status, result.message);
-    for (const api::FieldError& error : findings.errors) {
+    for (const api::FieldError& error : findings.errors | std::views::take(api::most_faults)) {
       make_at(status, {"details", "causes"})
           .push_back({{"reason", "FieldValueInvalid"}, {"field", error.path.str()}, {"message", error.message}});
     }

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "common/api/names.h"
+#include "common/json/fault_limit.h"
 
 namespace berth::rest {
 namespace {
@@ -55,7 +56,7 @@ void check_pod(const Json& pod, const FieldPath& path, FieldErrors& errors) {
   std::set<std::string> names;
   for (const std::string_view field : {"initContainers", "containers"}) {
     const Json& containers = array_at(pod, {field});
-    for (std::size_t i = 0; i < containers.size(); ++i)
+    for (std::size_t i = 0; i < containers.size() && errors.size() < api::most_faults; ++i)
       check_container(containers[i], (path / field)[i], names, errors);
   }
   if (const std::string& policy = string_at(pod, {"restartPolicy"}); policy != "Never" && policy != "OnFailure") {

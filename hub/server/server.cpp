@@ -27,6 +27,7 @@
 #include "hub/server/submitter.h"
 #include "hub/sign_in/gate.h"
 #include "storage/location.h"
+#include "storage/model/object_store.h"
 
 namespace berth::hub {
 namespace {
@@ -233,6 +234,7 @@ class Server {
       control::mutate(machine_.model(), kind, object, old);
       control::Findings findings = control::validate(machine_.model(), kind, object, old);
       keep_submitter(machine_.model(), kind, object, old, writer.user);
+      control::review_size(machine_.model(), kind, object, old, control::max_object_bytes, findings);
       review_further(kind, object, old, findings);
       control::review_for_user(machine_.model(), kind, object, old, writer, findings);
       return findings;

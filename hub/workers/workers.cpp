@@ -331,7 +331,8 @@ void Workers::drain(std::uint64_t latest, std::uint64_t committed, std::vector<F
   std::ranges::move(std::exchange(logs_, {}), std::back_inserter(effects.logs));
   for (const LinkId id : blocking_) {
     const auto link = links_.find(id);
-    if (link != links_.end() && !link->second.blocked.empty() && !link->second.is_congested()) effects.wake_by(*ticked_at_);
+    if (link != links_.end() && !link->second.blocked.empty() && !link->second.is_congested())
+      effects.wake_by(*ticked_at_);
   }
   if (!links_.empty()) effects.wake_by(next_sweep_);
 }

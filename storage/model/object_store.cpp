@@ -17,7 +17,6 @@ namespace {
 
 using api::ObjectKey;
 
-constexpr std::size_t max_object_bytes = std::size_t{3} << 20;
 /// Selectors cost a parse per object, and one page must not hold up everything else.
 constexpr std::size_t max_skipped_per_page = 2000;
 

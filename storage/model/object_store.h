@@ -15,6 +15,8 @@
 
 namespace berth::control {
 
+inline constexpr std::size_t max_object_bytes = std::size_t{3} << 20;
+
 /// An object's JSON.
 using ObjectText = std::shared_ptr<const std::string>;
 

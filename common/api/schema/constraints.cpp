@@ -6,6 +6,7 @@
 #include <set>
 
 #include "common/api/schema/schema.h"
+#include "common/json/fault_limit.h"
 
 namespace berth::api::schema {
 namespace {
@@ -40,7 +41,9 @@ class Checker {
   FieldErrors take_errors() { return std::move(errors_); }
 
  private:
-  void refuse(const FieldPath& path, std::string message) { errors_.push_back({path, std::move(message)}); }
+  void refuse(const FieldPath& path, std::string message) {
+    if (errors_.size() < most_faults) errors_.push_back({path, std::move(message)});
+  }
 
   void check(const Type& type, const Field& field, const Json& json, const Json& old, const FieldPath& path) {
     switch (type.shape) {

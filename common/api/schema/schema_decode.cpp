@@ -8,9 +8,13 @@
 
 #include "common/api/names.h"
 #include "common/api/schema/schema.h"
+#include "common/json/fault_limit.h"
 
 namespace berth::api::schema {
 namespace {
+
+/// Of all lists in one value. An item of three bytes, `{},`, may decode to a thousand.
+constexpr std::size_t most_list_bytes = std::size_t{64} << 20;
 
 /// Writes nothing to a null `target`.
 template <class T>
@@ -46,6 +50,7 @@ class Decoder {
   explicit Decoder(Strictness strictness) : is_strict_(strictness == Strictness::strict) {}
 
   void read(const Type& type, const Json& json, void* target, const Step* step) {
+    if (errors_.size() >= most_faults) return;
     switch (type.shape) {
       case Shape::string:
         if (expect_string(json, step)) store(target, json.get_ref<const std::string&>());
@@ -84,8 +89,7 @@ class Decoder {
 
  private:
   void refuse(const Step* step, std::string message) {
-    constexpr std::size_t most = 100;
-    if (errors_.size() < most) errors_.push_back({path_of(step), std::move(message)});
+    if (errors_.size() < most_faults) errors_.push_back({path_of(step), std::move(message)});
   }
 
   bool expect(bool holds, std::string_view wanted, const Json& json, const Step* step) {
@@ -148,6 +152,7 @@ class Decoder {
   }
 
   void refuse_unknown(const Type& type, const Step& step) {
+    if (errors_.size() >= most_faults) return;
     std::vector<std::string_view> names(type.fields.size());
     std::ranges::transform(type.fields, names.begin(), &Field::name);
     refuse(&step, "unknown field" + did_you_mean(step.name, names));
@@ -155,6 +160,9 @@ class Decoder {
 
   void read_list(const Type& type, const Json& json, void* target, const Step* parent) {
     if (!expect(json.is_array(), "a list", json, parent)) return;
+    if (json.size() * type.element_size > most_list_bytes - list_bytes_)
+      return refuse(parent, fmt::format("has too many items ({}) for one object", json.size()));
+    list_bytes_ += json.size() * type.element_size;
     void* first = target == nullptr ? nullptr : type.resize(target, json.size());
     Step step{parent, Step::Kind::index};
     for (const Json& item : json.get_ref<const Json::array_t&>()) {
@@ -172,6 +180,7 @@ class Decoder {
   }
 
   bool is_strict_;
+  std::size_t list_bytes_ = 0;
   FieldErrors errors_;
 };
 

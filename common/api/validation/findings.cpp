@@ -6,11 +6,17 @@
 #include <cctype>
 
 #include "common/api/names.h"
+#include "common/json/fault_limit.h"
 
 namespace berth::api {
 
-void Findings::add(const FieldPath& path, std::string message) { errors_.push_back({path, std::move(message)}); }
-void Findings::add(const FieldErrors& errors) { errors_.insert(errors_.end(), errors.begin(), errors.end()); }
+void Findings::add(const FieldPath& path, std::string message) {
+  if (errors_.size() < most_faults) errors_.push_back({path, std::move(message)});
+}
+
+void Findings::add(const FieldErrors& errors) {
+  for (const FieldError& error : errors) add(error.path, error.message);
+}
 
 void Findings::check_qualified_name(std::string_view name, const FieldPath& path) {
   if (is_qualified_name(name)) return;

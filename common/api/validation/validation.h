@@ -2,6 +2,7 @@
 
 #include "common/api/configuration.h"
 #include "common/api/kinds.h"
+#include "common/api/pod.h"
 #include "common/json/field_error.h"
 #include "common/json/json.h"
 
@@ -21,5 +22,9 @@ void apply_defaults(const Kind& kind, Json& object, const Configuration& configu
 /// between to save writes.
 [[nodiscard]] FieldErrors validate_object(const Kind& kind, const Json& object, const Json* old,
                                           const Configuration& configuration);
+
+/// What a Workload would be refused for in the requests and limits of that pod spec, which is at `path`.
+[[nodiscard]] FieldErrors validate_resources(const PodSpec& pod, const FieldPath& path,
+                                             const Configuration& configuration);
 
 }  // namespace berth::api

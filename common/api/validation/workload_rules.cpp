@@ -8,6 +8,7 @@
 
 #include "common/api/names.h"
 #include "common/api/validation/findings.h"
+#include "common/api/validation/validation.h"
 
 namespace berth::api {
 namespace {
@@ -83,32 +84,12 @@ class WorkloadChecker {
     return pod_set;
   }
 
-  void check_resource_list(const ResourceList& resources, const FieldPath& path) {
-    for (const auto& [name, quantity] : resources) {
-      if (name == "pods")
-        findings_.add(path.key(name), "cannot be requested: quota for pods is charged by their count");
-      if (quantity.is_negative() && has_gate("WorkloadValidateResourcesAreNonNegative"))
-        findings_.check_not_negative(quantity, path.key(name));
-    }
-  }
-
-  void check_resources(const ResourceRequirements& resources, const FieldPath& owner) {
-    check_resource_list(resources.requests, owner / "resources.requests");
-    check_resource_list(resources.limits, owner / "resources.limits");
-  }
-
   void check_template(const PodTemplate& pod, const FieldPath& path) {
     if (has_gate("WorkloadValidationForPodSetMetadata")) {
       findings_.check_labels(pod.metadata.labels, path / "metadata.labels");
       findings_.check_annotations(pod.metadata.annotations, path / "metadata.annotations");
     }
-    const PodSpec& spec = pod.spec;
-    for (std::size_t i = 0; i < spec.init_containers.size(); ++i)
-      check_resources(spec.init_containers[i].resources, (path / "spec.initContainers")[i]);
-    for (std::size_t i = 0; i < spec.containers.size(); ++i)
-      check_resources(spec.containers[i].resources, (path / "spec.containers")[i]);
-    check_resources(spec.resources, path / "spec");
-    check_resource_list(spec.overhead, path / "spec.overhead");
+    findings_.add(validate_resources(pod.spec, path / "spec", configuration_));
   }
 
   void check_slice_size(const PodSetTopologyRequest& request, const FieldPath& path) {
@@ -322,6 +303,30 @@ void check_templates_unchanged(const Json& workload, const Json& old, Findings& 
       findings.add(FieldPath("spec.podSets")[i] / "template", std::string(fixed_by_reservation));
     }
   }
+}
+
+FieldErrors validate_resources(const PodSpec& pod, const FieldPath& path, const Configuration& configuration) {
+  Findings findings;
+  // The path is made only for a fault, as every job comes this way.
+  const auto check_list = [&](const ResourceList& resources, const auto& path_of) {
+    for (const auto& [name, quantity] : resources) {
+      if (name == "pods")
+        findings.add(path_of().key(name), "cannot be requested: quota for pods is charged by their count");
+      if (quantity.is_negative() && is_enabled(configuration, "WorkloadValidateResourcesAreNonNegative"))
+        findings.check_not_negative(quantity, path_of().key(name));
+    }
+  };
+  const auto check = [&](const ResourceRequirements& resources, const auto& owner) {
+    check_list(resources.requests, [&] { return owner() / "resources.requests"; });
+    check_list(resources.limits, [&] { return owner() / "resources.limits"; });
+  };
+  for (std::size_t i = 0; i < pod.init_containers.size(); ++i)
+    check(pod.init_containers[i].resources, [&] { return (path / "initContainers")[i]; });
+  for (std::size_t i = 0; i < pod.containers.size(); ++i)
+    check(pod.containers[i].resources, [&] { return (path / "containers")[i]; });
+  check(pod.resources, [&] { return path; });
+  check_list(pod.overhead, [&] { return path / "overhead"; });
+  return findings.take();
 }
 
 }  // namespace berth::api

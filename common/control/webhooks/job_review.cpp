@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "common/api/names.h"
+#include "common/api/validation/validation.h"
 #include "common/control/catalog/default_queue.h"
 #include "common/control/catalog/job_kinds.h"
 #include "common/control/chains/dependency.h"
@@ -241,11 +242,14 @@ void validate_pod_sets(const ClusterModel& model, const jobs::Adapter& adapter, 
     return;
   }
   if (sources->size() > most_pod_sets) {
-    errors.push_back({api::FieldPath("spec"),
-                      fmt::format("has {} pod sets, and a Workload takes {}", sources->size(), most_pod_sets)});
+    return errors.push_back({api::FieldPath("spec"),
+                             fmt::format("has {} pod sets, and a Workload takes {}", sources->size(), most_pod_sets)});
   }
   std::set<std::string_view> names;
   for (const jobs::PodSetSource& source : *sources) {
+    std::ranges::move(api::validate_resources(source.pod_set.template_.spec, api::field_path(source.place) / "spec",
+                                              model.configuration),
+                      std::back_inserter(errors));
     const std::string& name = source.pod_set.name;
     if (api::is_dns_label(name) && names.insert(name).second) continue;
     errors.push_back(
@@ -283,6 +287,19 @@ void check_operator(const ClusterModel& model, const jobs::Adapter& adapter, con
       !fault.empty() && !is_federated) {
     findings.warnings.push_back("the job will wait, as " + fault);
   }
+}
+
+/// `managedBy` is set for good at a job's creation, and depends on whether a check of its queue is MultiKueue's.
+void check_route(const ClusterModel& model, const jobs::Adapter& adapter, const Json& job, api::FieldErrors& errors) {
+  const api::ClusterQueue* queue =
+      model.catalog.cluster_queue_behind({namespace_of(job), jobs::label(job, queue_name)});
+  if (model.runner_role != Role::on_worker || !adapter.has_managed_by() || queue == nullptr || jobs::is_copy(job) ||
+      !model.catalog.lacks_a_check(*queue))
+    return;
+  errors.push_back(
+      {jobs::label_path(queue_name), fmt::format("ClusterQueue {} names an AdmissionCheck that does not exist, so it "
+                                                 "is not known where its jobs run; submit the job once that is there",
+                                                 queue->metadata.name)});
 }
 
 void warn_of_missing(const Catalog& catalog, const Json& job, const Json* old, std::vector<std::string>& warnings) {
@@ -392,6 +409,7 @@ Findings validate_job(const ClusterModel& model, const jobs::Adapter& adapter, c
   const bool joins_a_queue = old == nullptr || jobs::label(job, queue_name) != jobs::label(*old, queue_name);
   if (joins_a_queue && adapter.needs_workload(job) && catalog.manages_job(job, namespace_of(job)))
     check_operator(model, adapter, job, findings);
+  if (old == nullptr && adapter.needs_workload(job)) check_route(model, adapter, job, errors);
   warn_of_missing(catalog, job, old, findings.warnings);
   return findings;
 }

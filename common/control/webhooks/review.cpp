@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include <ranges>
+
 #include "common/api/names.h"
 #include "common/api/validation/validation.h"
 #include "common/control/catalog/job_kinds.h"
@@ -10,10 +12,15 @@
 #include "common/control/webhooks/job_review.h"
 #include "common/control/webhooks/user_review.h"
 #include "common/jobs/fields.h"
+#include "common/json/fault_limit.h"
 #include "common/json/patch.h"
 
 namespace berth::control {
 namespace {
+
+/// etcd's limit, unless its admin has changed that.
+constexpr std::size_t largest_in_kubernetes = std::size_t{1536} << 10;
+constexpr std::size_t room_for_statuses = std::size_t{128} << 10;
 
 /// The kinds of other controllers are theirs to review.
 const jobs::Adapter* reviewer_of(const ClusterModel& model, const api::Kind& kind) {
@@ -75,7 +82,7 @@ Findings validate_for(const ClusterModel& model, const api::Kind& kind, const Js
 
 Json refusal(const api::Kind& kind, const Json& object, const api::FieldErrors& errors) {
   Json causes = Json::array();
-  for (const api::FieldError& error : errors) {
+  for (const api::FieldError& error : errors | std::views::take(api::most_faults)) {
     causes.push_back({{"reason", "FieldValueInvalid"}, {"field", error.path.str()}, {"message", error.message}});
   }
   const Json details = {{"group", kind.group},
@@ -121,6 +128,22 @@ Findings validate(const ClusterModel& model, const api::Kind& kind, const Json& 
   return findings;
 }
 
+void review_size(const ClusterModel& model, const api::Kind& kind, const Json& job, const Json* old,
+                 std::size_t largest_object, Findings& findings) {
+  if (!findings.errors.empty() || !is_job(model, kind) || jobs::is_copy(job) ||
+      !model.catalog.manages_job(job, jobs::namespace_of(job)) || model.kinds.has_queueable_owner(job) ||
+      (old != nullptr && at(job, {"spec"}) == at(*old, {"spec"})))
+    return;
+  const std::size_t most = largest_object - room_for_statuses;
+  const std::size_t size = dump(job).size();
+  // Starting a job adds a little to it.
+  if (size <= most || (old != nullptr && size <= dump(*old).size() + room_for_statuses / 2)) return;
+  findings.errors.push_back(
+      {api::FieldPath("spec"), fmt::format("the job has {} bytes, and may have {}, which leaves room for its status; "
+                                           "put large data in a ConfigMap or a volume",
+                                           size, most)});
+}
+
 Json answer_review(const ClusterModel& model, std::string_view path, const Json& request,
                    const FurtherReview& further) {
   if (path != mutate_path && path != validate_path) return nullptr;
@@ -144,6 +167,7 @@ Json answer_review(const ClusterModel& model, std::string_view path, const Json&
     // What another queueing controller does to its own jobs is not Berth's to judge.
     const bool is_standing_by = !model.startup.standby_reason().empty();
     Findings findings = is_standing_by && old != nullptr ? Findings() : validate_for(model, *kind, given, old, user);
+    if (!is_standing_by) review_size(model, *kind, given, old, largest_in_kubernetes, findings);
     if (further.validate) further.validate(*kind, given, old, findings);
     if (!is_standing_by) review_for_user(model, *kind, given, old, writer_of(request), findings);
     if (is_standing_by && old == nullptr && is_job(model, *kind))

@@ -31,6 +31,11 @@ struct FurtherReview {
 
 [[nodiscard]] Findings validate(const ClusterModel& model, const api::Kind& kind, const Json& object, const Json* old);
 
+/// Refuses a queued job that leaves too little of the home's `largest_object` for what is added in its life: its own
+/// status, and that of its Workload, which has the same pod templates.
+void review_size(const ClusterModel& model, const api::Kind& kind, const Json& job, const Json* old,
+                 std::size_t largest_object, Findings& findings);
+
 /// The paths at which `answer_review` is served.
 inline constexpr std::string_view mutate_path = "/mutate";
 inline constexpr std::string_view validate_path = "/validate";

@@ -127,6 +127,19 @@ TEST_F(Review, AnOwnerLetsNoUserNameAnotherSubmitter) {
   EXPECT_TRUE(may_write("system:serviceaccount:kube-system:generic-garbage-collector", orphan));
 }
 
+TEST_F(Review, AJobMustLeaveRoomForItsStatusInEtcd) {
+  list_all_but(nullptr);
+  const auto refusal_at = [&](std::size_t kibibytes) {
+    Json job = R"({"apiVersion": "batch/v1", "kind": "Job",
+        "metadata": {"name": "a", "namespace": "local", "labels": {"kueue.x-k8s.io/queue-name": "default"}},
+        "spec": {"suspend": true, "template": {"spec": {"containers": [{"name": "main"}]}}}})"_json;
+    job["spec"]["template"]["spec"]["containers"][0]["args"].push_back(std::string(kibibytes << 10, 'x'));
+    return string_at(answer_review(model_, validate_path, {{"object", job}}), {"status", "message"});
+  };
+  EXPECT_EQ(refusal_at(1400), "");
+  EXPECT_THAT(refusal_at(1410), testing::HasSubstr("may have 1441792, which leaves room for its status"));
+}
+
 TEST_F(Review, WaitsForTheQueues) {
   list_all_but(&kinds::local_queue);
   EXPECT_FALSE(model_.startup.knows_queues());

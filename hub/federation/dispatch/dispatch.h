@@ -1,13 +1,13 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
 #include <tuple>
 #include <unordered_map>
 #include <vector>
-#include <memory>
 
 #include "common/control/model/workload_entry.h"
 #include "hub/federation/dispatch/fair_turns.h"

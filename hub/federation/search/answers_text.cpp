@@ -4,7 +4,6 @@
 
 #include <span>
 
-
 namespace berth::hub {
 namespace {
 

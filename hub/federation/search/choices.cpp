@@ -14,13 +14,12 @@ constexpr std::size_t most_choices_kept = 2048;
 
 }  // namespace
 
-const Choice& Choices::of(const api::ClusterQueue& queue, const control::WorkloadEntry& entry,
-                                                 const Json& job) {
+const Choice& Choices::of(const api::ClusterQueue& queue, const control::WorkloadEntry& entry, const Json& job) {
   if (kept_.size() >= most_choices_kept) forget();
   const std::vector<Worker*>& members = registry_.workers_of(queue);
   const std::string only = control::required_cluster(model_, entry);
   const auto [it, is_new] = kept_.try_emplace({&members, jobs::annotation(job, required_clusters_annotation),
-                                                  jobs::annotation(job, preferred_clusters_annotation), only});
+                                               jobs::annotation(job, preferred_clusters_annotation), only});
   Choice& choice = it->second;
   if (!is_new || members.empty()) return choice;
   Result<Preferences> given = Preferences::of(job);
@@ -42,7 +41,8 @@ const Choice& Choices::of(const api::ClusterQueue& queue, const control::Workloa
   return choice;
 }
 
-std::vector<std::string> Choices::barred(const api::ClusterQueue& queue, const control::WorkloadEntry& entry, const Json& job) {
+std::vector<std::string> Choices::barred(const api::ClusterQueue& queue, const control::WorkloadEntry& entry,
+                                         const Json& job) {
   if (jobs::annotation(job, required_clusters_annotation).empty() && control::required_cluster(model_, entry).empty())
     return {};
   const std::vector<Worker*>& allowed = of(queue, entry, job).allowed;

@@ -28,7 +28,8 @@ class Choices {
   /// The reference lasts until the next call.
   [[nodiscard]] const Choice& of(const api::ClusterQueue& queue, const control::WorkloadEntry& entry, const Json& job);
   /// The names of the queue's other clusters, if the job itself rules any out.
-  [[nodiscard]] std::vector<std::string> barred(const api::ClusterQueue& queue, const control::WorkloadEntry& entry, const Json& job);
+  [[nodiscard]] std::vector<std::string> barred(const api::ClusterQueue& queue, const control::WorkloadEntry& entry,
+                                                const Json& job);
   void forget() { kept_.clear(); }
 
  private:

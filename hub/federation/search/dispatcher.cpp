@@ -99,8 +99,8 @@ Dispatcher::Dispatcher(const api::Configuration& configuration)
 }
 
 Dispatcher::Due Dispatcher::nominate(Negotiation& negotiation, const WorkerRequest& wish,
-                                         std::span<Worker* const> workers, std::span<const std::string> named_outside,
-                                         Time now) {
+                                     std::span<Worker* const> workers, std::span<const std::string> named_outside,
+                                     Time now) {
   std::vector<Worker*>& nominated = negotiation.nominated;
   // One that all have refused is shown to every cluster, as any of them may come to take it.
   if (strategy_ == Strategy::all_at_once || negotiation.is_refused_by_all) {
@@ -120,7 +120,7 @@ Dispatcher::Due Dispatcher::nominate(Negotiation& negotiation, const WorkerReque
 }
 
 Dispatcher::Due Dispatcher::widen_by_fit(Negotiation& negotiation, const WorkerRequest& wish,
-                                             std::span<Worker* const> workers, Time now) {
+                                         std::span<Worker* const> workers, Time now) {
   std::vector<Worker*>& nominated = negotiation.nominated;
   const bool is_answer_due = std::ranges::any_of(nominated, [&](const Worker* worker) {
     const Offered* offered = offer_to(negotiation, worker);
@@ -171,7 +171,7 @@ Dispatcher::Due Dispatcher::widen_by_fit(Negotiation& negotiation, const WorkerR
 }
 
 Dispatcher::Due Dispatcher::widen_by_step(Negotiation& negotiation, const WorkerRequest& wish,
-                                              std::span<Worker* const> workers, Time now) const {
+                                          std::span<Worker* const> workers, Time now) const {
   std::vector<Worker*>& nominated = negotiation.nominated;
   std::vector<Worker*> rest;
   std::ranges::copy_if(workers, std::back_inserter(rest),

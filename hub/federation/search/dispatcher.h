@@ -49,17 +49,16 @@ class Dispatcher {
   /// Whom a job is offered to depends on how long it has waited.
   [[nodiscard]] bool goes_by_time() const { return strategy_ == Strategy::incremental; }
 
-  /// Brings `negotiation.nominated` up to date, from the queue's workers and the answers so far. 
+  /// Brings `negotiation.nominated` up to date, from the queue's workers and the answers so far.
   Due nominate(Negotiation& negotiation, const WorkerRequest& wish, std::span<Worker* const> workers,
-                               std::span<const std::string> named_outside, Time now);
+               std::span<const std::string> named_outside, Time now);
 
  private:
   enum class Strategy : std::uint8_t { best_fit, all_at_once, incremental, external };
 
-  Due widen_by_fit(Negotiation& negotiation, const WorkerRequest& wish,
-                                   std::span<Worker* const> workers, Time now);
-  Due widen_by_step(Negotiation& negotiation, const WorkerRequest& wish,
-                                    std::span<Worker* const> workers, Time now) const;
+  Due widen_by_fit(Negotiation& negotiation, const WorkerRequest& wish, std::span<Worker* const> workers, Time now);
+  Due widen_by_step(Negotiation& negotiation, const WorkerRequest& wish, std::span<Worker* const> workers,
+                    Time now) const;
 
   Strategy strategy_;
   std::size_t step_size_;

@@ -6,11 +6,11 @@ namespace berth::hub {
 
 void Grants::decide(const Round& round) {
   Negotiation& negotiation = round.negotiation;
-  if (round.dispatch.record.grant || round.first_to_say( {protocol::Verdict::needs_preemption}) == nullptr ||
+  if (round.dispatch.record.grant || round.first_to_say({protocol::Verdict::needs_preemption}) == nullptr ||
       !round.has_all_answers(model_))
     return;
   // A cluster that only waits for its own checks fits without evicting anyone, unless they take too long.
-  if (const Offered* reserved = round.first_to_say( {protocol::Verdict::reserved});
+  if (const Offered* reserved = round.first_to_say({protocol::Verdict::reserved});
       reserved != nullptr && model_.now < reserved->sent_at + grant_time) {
     return model_.work.wake(round.entry, reserved->sent_at + grant_time);
   }

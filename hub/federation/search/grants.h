@@ -7,7 +7,8 @@ namespace berth::hub {
 /// Lets one worker at a time preempt for a job, by that worker's own policies.
 class Grants {
  public:
-  Grants(control::ClusterModel& model, const Workers& workers, OfferDesk& desk) : model_(model), workers_(workers), desk_(desk) {}
+  Grants(control::ClusterModel& model, const Workers& workers, OfferDesk& desk)
+      : model_(model), workers_(workers), desk_(desk) {}
 
   /// For a job that holds global quota: gives the grant to the worker where preempting costs least, once that is due.
   void decide(const Round& round);

@@ -60,7 +60,8 @@ std::vector<Line::Member*> Line::call_next() {
     Members& members = like->second;
     for (; !members.empty(); members.erase(members.begin())) {
       Member& first = *members.begin()->second;
-      if (std::ranges::any_of(staying | std::views::reverse, [&](const Member* one) { return is_in_front(*one, first); }))
+      if (std::ranges::any_of(staying | std::views::reverse,
+                              [&](const Member* one) { return is_in_front(*one, first); }))
         break;
       if (has_enough_ahead(first)) {
         staying.push_back(&first);

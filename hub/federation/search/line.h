@@ -11,8 +11,8 @@ namespace berth::hub {
 
 /// Jobs that differ only in their sizes and their turns, and which of them are worth offering to workers.
 ///
-/// A job cannot start before one that is ahead of it and asks for no more. So it stands back once such jobs are offered:
-/// `depth` of them, and then as many as fill `room`. Offering it too would change nothing but the cost.
+/// A job cannot start before one that is ahead of it and asks for no more. So it stands back once such jobs are
+/// offered: `depth` of them, and then as many as fill `room`. Offering it too would change nothing but the cost.
 class Line {
  public:
   /// Lower goes first. No two members have the same.

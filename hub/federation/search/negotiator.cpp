@@ -1,6 +1,5 @@
 #include "hub/federation/search/negotiator.h"
 
-
 #include <algorithm>
 
 #include "common/admission/model/calendar.h"
@@ -9,8 +8,8 @@
 #include "common/jobs/fields.h"
 #include "hub/federation/dispatch/booking.h"
 #include "hub/federation/dispatch/carried_objects.h"
-#include "hub/federation/search/hourly_prices.h"
 #include "hub/federation/search/answers_text.h"
+#include "hub/federation/search/hourly_prices.h"
 #include "hub/federation/search/own_preemption.h"
 
 namespace berth::hub {
@@ -54,7 +53,7 @@ void reconsider_borrowing(control::ClusterModel& model, const Round& round) {
   const bool is_hopeless =
       std::ranges::all_of(negotiation.offers, [](const auto& pair) { return pair.second.is_of_no_use(); });
   if (!is_hopeless && model.now < due) return model.work.wake(round.entry, due);
-  negotiation.may_borrow = round.has_all_answers(model) && round.first_to_say( {Verdict::admitted}) == nullptr;
+  negotiation.may_borrow = round.has_all_answers(model) && round.first_to_say({Verdict::admitted}) == nullptr;
   if (negotiation.may_borrow) model.work.mark(round.entry);
 }
 
@@ -64,7 +63,8 @@ Negotiator::Negotiator(control::ClusterModel& model, Workers& workers, const Reg
                        const billing::Prices& prices, Clearances::FindJob find_job)
     : model_(model),
       workers_(workers),
-      prices_(prices), choices_(model, registry),
+      prices_(prices),
+      choices_(model, registry),
       dispatcher_(model.configuration),
       clearances_(model, std::move(find_job)),
       hold_lines_(model),
@@ -224,11 +224,12 @@ void Negotiator::nominate(const Round& round, bool is_asking, bool has_whole_quo
     negotiation.nominated = {negotiation.hold->worker};
   } else if (negotiation.preempts_for != nullptr) {
     negotiation.nominated = {negotiation.preempts_for};
-  } else if (const Offered* first = round.first_to_say( {Verdict::reserved});
+  } else if (const Offered* first = round.first_to_say({Verdict::reserved});
              first != nullptr && !waits_for_admitted_ && round.preferences.allow(*first->worker)) {
     negotiation.nominated = {first->worker};
   } else {
-    wake(round.entry, dispatcher_.nominate(negotiation, round.wish(), round.workers, round.workload.status.nominated_cluster_names, model_.now));
+    wake(round.entry, dispatcher_.nominate(negotiation, round.wish(), round.workers,
+                                           round.workload.status.nominated_cluster_names, model_.now));
   }
   // Nothing may be sent to a worker before the queue's other checks have passed, or an outside dispatcher has spoken.
   if (is_asking && (dispatcher_.is_external() || !model_.catalog.own_checks(round.queue, nullptr).empty()))
@@ -249,7 +250,7 @@ void Negotiator::make_room(const Round& round, bool is_asking) {
   }
   if (round.reservation == nullptr || !round.entry.keeps_quota()) return;
   // A worker whose own policies let the job preempt goes first.
-  if (round.dispatch.record.grant || round.first_to_say( {Verdict::needs_preemption}) != nullptr) {
+  if (round.dispatch.record.grant || round.first_to_say({Verdict::needs_preemption}) != nullptr) {
     hold_lines_.leave(round.dispatch);
     if (round.entry.keeps_quota()) grants_.decide(round);
     return;
@@ -322,7 +323,8 @@ void Negotiator::reconsider_detour(const Round& round) {
 std::vector<Worker*> Negotiator::untried_workers(const Dispatch& dispatch, const control::WorkloadSnapshot& snapshot) {
   const api::ClusterQueue* queue = model_.catalog.cluster_queue(snapshot.entry.reservation()->admission.cluster_queue);
   if (queue == nullptr || snapshot.job == nullptr || !snapshot.workload) return {};
-  const Detour detour = find_detour(dispatch, snapshot, choices_.of(*queue, *dispatch.entry, snapshot.job->json()).allowed, 0);
+  const Detour detour =
+      find_detour(dispatch, snapshot, choices_.of(*queue, *dispatch.entry, snapshot.job->json()).allowed, 0);
   std::vector<Worker*> untried;
   std::ranges::copy_if(detour.workers, std::back_inserter(untried), [&](const Worker* worker) {
     return worker->is_connected() && worker->name != dispatch.record.cluster &&

@@ -5,17 +5,17 @@
 
 #include "common/control/model/cluster_model.h"
 #include "hub/billing/prices.h"
+#include "hub/federation/dispatch/dispatch.h"
+#include "hub/federation/search/choices.h"
 #include "hub/federation/search/clearances.h"
 #include "hub/federation/search/detour.h"
-#include "hub/federation/dispatch/dispatch.h"
 #include "hub/federation/search/dispatcher.h"
-#include "hub/federation/search/hold_lines.h"
-#include "hub/federation/search/plan_searches.h"
-#include "hub/workers/registry.h"
-#include "hub/federation/search/choices.h"
 #include "hub/federation/search/grants.h"
+#include "hub/federation/search/hold_lines.h"
 #include "hub/federation/search/offer_lines.h"
+#include "hub/federation/search/plan_searches.h"
 #include "hub/federation/search/winner.h"
+#include "hub/workers/registry.h"
 
 namespace berth::hub {
 
@@ -40,7 +40,9 @@ class Negotiator {
   void forget_choices() { choices_.forget(); }
   /// Marks the jobs whose turn to be offered has come.
   void call_next() { offer_lines_.call_next(); }
-  void receive(Dispatch& dispatch, const Worker& worker, protocol::Answer answer) { desk_.receive(dispatch, worker, std::move(answer)); }
+  void receive(Dispatch& dispatch, const Worker& worker, protocol::Answer answer) {
+    desk_.receive(dispatch, worker, std::move(answer));
+  }
   /// Sets what the Workload's status and the engine are to be told of the search.
   void publish(Dispatch& dispatch, control::PlacementStatus& placement);
 
@@ -61,7 +63,6 @@ class Negotiator {
 
   /// Under backfill a job does not wait for a worker with global quota in hand. Says whether that rule has applied.
   bool give_way(const Round& round);
-  
 
   control::ClusterModel& model_;
   Workers& workers_;

@@ -155,7 +155,8 @@ bool OfferLines::is_turn_of(const Round& round) {
     for (const std::string& name : round.workload.status.nominated_cluster_names) hash_combine(sort, name);
   }
   Kept& like = join(place.among_like, sort, least_depth + depth_for_a_worker * round.workers.size());
-  if (!like.line.is_short() && !negotiation.is_refused_by_all && std::exchange(like.measured_at, model_.now) != model_.now)
+  if (!like.line.is_short() && !negotiation.is_refused_by_all &&
+      std::exchange(like.measured_at, model_.now) != model_.now)
     like.line.room = room_for(round, place.resources);
   like.line.place(place.among_like);
   if (!place.among_like.is_offered) {

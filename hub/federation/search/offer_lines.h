@@ -4,19 +4,20 @@
 #include <unordered_map>
 #include <vector>
 
-#include "hub/federation/search/round.h"
 #include "hub/federation/search/line.h"
+#include "hub/federation/search/round.h"
 
 namespace berth::hub {
 
 /// Bounds the offers that are out, so that their cost follows what the workers could start, and not the backlog.
 ///
-/// Each job that only waits for room is in two lines: one of the jobs that workers would treat alike but for their sizes,
-/// and a far deeper one of its whole LocalQueue. It is offered if it is its turn in both.
+/// Each job that only waits for room is in two lines: one of the jobs that workers would treat alike but for their
+/// sizes, and a far deeper one of its whole LocalQueue. It is offered if it is its turn in both.
 class OfferLines {
  public:
   /// With `follows_nominations`, a job goes only to the clusters that its Workload's status names.
-  OfferLines(control::ClusterModel& model, bool follows_nominations) : model_(model), follows_nominations_(follows_nominations) {}
+  OfferLines(control::ClusterModel& model, bool follows_nominations)
+      : model_(model), follows_nominations_(follows_nominations) {}
 
   /// The round's terms must be set. The job keeps its place until its negotiation's `place` is dropped, which must be
   /// before this object ends.

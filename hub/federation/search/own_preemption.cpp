@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-
 namespace berth::hub {
 namespace {
 
@@ -44,7 +43,7 @@ void decide_own_preemption(control::ClusterModel& model, const Round& round) {
     }
     return;
   }
-  if (const Offered* with_room = round.first_to_say( {Verdict::admitted, Verdict::reserved})) {
+  if (const Offered* with_room = round.first_to_say({Verdict::admitted, Verdict::reserved})) {
     negotiation.preempts_for = with_room->worker;
   } else if (round.has_all_answers(model)) {
     std::vector<Worker*> able;

@@ -1,12 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <vector>
-#include <algorithm>
 
 #include "common/control/model/cluster_model.h"
-#include "hub/federation/search/detour.h"
 #include "hub/federation/dispatch/dispatch.h"
+#include "hub/federation/search/detour.h"
 #include "hub/federation/search/dispatcher.h"
 
 namespace berth::hub {
@@ -55,7 +55,8 @@ struct Round {
   [[nodiscard]] const Offered* first_to_say(std::initializer_list<protocol::Verdict> verdicts) const {
     const Offered* first = nullptr;
     for (const auto& [name, offered] : negotiation.offers) {
-      const bool matches = std::ranges::any_of(verdicts, [&](protocol::Verdict verdict) { return offered.says(verdict); });
+      const bool matches =
+          std::ranges::any_of(verdicts, [&](protocol::Verdict verdict) { return offered.says(verdict); });
       if (matches && (first == nullptr || offered.answer_number < first->answer_number)) first = &offered;
     }
     return first;

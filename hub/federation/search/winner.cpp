@@ -45,15 +45,15 @@ const Offered* best_admitted(control::ClusterModel& model, const Round& round) {
 
 }  // namespace
 
-std::optional<Winner> find_winner(control::ClusterModel& model, OfferDesk& desk, const Round& round, bool needs_nomination) {
+std::optional<Winner> find_winner(control::ClusterModel& model, OfferDesk& desk, const Round& round,
+                                  bool needs_nomination) {
   Negotiation& negotiation = round.negotiation;
   while (const Offered* first = best_admitted(model, round)) {
     Offered& offered = negotiation.offers.at(first->worker->name);
     const api::Admission taken = offered.answer->admission.value_or(api::Admission{});
-    const bool is_member =
-        std::ranges::find(round.workers, offered.worker) != round.workers.end() &&
-        (!needs_nomination ||
-         std::ranges::count(round.workload.status.nominated_cluster_names, offered.worker->name) > 0);
+    const bool is_member = std::ranges::find(round.workers, offered.worker) != round.workers.end() &&
+                           (!needs_nomination || std::ranges::count(round.workload.status.nominated_cluster_names,
+                                                                    offered.worker->name) > 0);
     Result<api::Admission> booking = is_member ? booking_for(round.queue, round.workload, round.reservation, taken)
                                                : fail("it is no longer nominated");
     if (!booking) {

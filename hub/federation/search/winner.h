@@ -13,8 +13,10 @@ struct Winner {
   api::Admission booking;
 };
 
-/// The first of the best rank to have admitted the job, unless one of a better rank has yet to answer. An admission that
-/// cannot be booked is taken for a refusal. With `needs_nomination`, only those count that the Workload's status names.
-[[nodiscard]] std::optional<Winner> find_winner(control::ClusterModel& model, OfferDesk& desk, const Round& round, bool needs_nomination);
+/// The first of the best rank to have admitted the job, unless one of a better rank has yet to answer. An admission
+/// that cannot be booked is taken for a refusal. With `needs_nomination`, only those count that the Workload's status
+/// names.
+[[nodiscard]] std::optional<Winner> find_winner(control::ClusterModel& model, OfferDesk& desk, const Round& round,
+                                                bool needs_nomination);
 
 }  // namespace berth::hub
