@@ -12,6 +12,7 @@
 #include "common/control/webhooks/job_review.h"
 #include "common/control/webhooks/user_review.h"
 #include "common/jobs/fields.h"
+#include "common/jobs/lifecycle.h"
 #include "common/json/fault_limit.h"
 #include "common/json/patch.h"
 

@@ -1,0 +1,62 @@
+// Preemption across a fleet must not waste much more work than it does within one cluster.
+
+#include <random>
+
+#include "e2e/simulator/story.h"
+
+namespace berth::simulator {
+namespace {
+
+/// One batch of jobs from teams that share a cohort fairly, on a fleet with as much room as they have quota.
+class Batch : public Story {
+ public:
+  static constexpr int teams = 8;
+  static constexpr int quota = 8;
+  static constexpr int jobs = 200;
+
+  /// How often a job that had started was stopped.
+  std::size_t preemptions_with(int workers) {
+    configuration.fair_sharing = api::FairSharingOptions{
+        {api::PreemptionStrategy::less_than_or_equal_to_final_share, api::PreemptionStrategy::less_than_initial_share}};
+    make_fleet(workers);
+    fleet->keeps_frames = false;
+    const Json shared = R"({"cohortName": "all",
+        "preemption": {"withinClusterQueue": "LowerPriority", "reclaimWithinCohort": "Any"}})"_json;
+    for (int team = 0; team < teams; ++team) {
+      QueueSpec spec{.team = fmt::format("t{}", team), .more = shared};
+      for (int number = workers; number >= 0; --number) {
+        spec.quota = {{"a100", number == manager ? quota : quota / workers}};
+        if (number == manager && workers > 0) spec.checks = {std::string(federation_check)};
+        create_queue(api(number), spec);
+      }
+    }
+    run();
+    std::mt19937 random(1);
+    const auto below = [&](unsigned bound) { return static_cast<int>(random() % bound); };
+    for (int number = 0; number < jobs; ++number) {
+      const JobSpec spec{.name = fmt::format("j{}", number),
+                         .cpus = 1 + below(4),
+                         .priority = below(4) == 0 ? "high" : "low",
+                         .team = fmt::format("t{}", std::min(below(teams), below(teams))),
+                         .run_time = 20s + below(60) * 1s};
+      submit(spec, manager, 1ms);
+      may_stop(spec.name);
+    }
+    world.run(1h, [&] { return referee->unfinished_business().empty(); });
+    EXPECT_EQ(referee->unfinished_business(), "");
+    TearDown();
+    return fleet->runs().size() - jobs;
+  }
+
+ private:
+  void TestBody() override {}
+};
+
+TEST(Churn, AFleetPreemptsAtMostTwiceAsOftenAsOneCluster) {
+  const std::size_t alone = Batch().preemptions_with(0);
+  ASSERT_GT(alone, 0);
+  EXPECT_LE(Batch().preemptions_with(4), 2 * alone);
+}
+
+}  // namespace
+}  // namespace berth::simulator
