@@ -10,8 +10,8 @@ namespace {
 /// One batch of jobs from teams that share a cohort fairly, on a fleet with as much room as they have quota.
 class Batch : public Story {
  public:
-  static constexpr int teams = 8;
-  static constexpr int quota = 8;
+  static constexpr int teams = 10;
+  static constexpr int quota = 16;
   static constexpr int jobs = 200;
 
   /// How often a job that had started was stopped.
@@ -38,11 +38,14 @@ class Batch : public Story {
                          .cpus = 1 + below(4),
                          .priority = below(4) == 0 ? "high" : "low",
                          .team = fmt::format("t{}", std::min(below(teams), below(teams))),
-                         .run_time = 20s + below(60) * 1s};
+                         .run_time = 2s + below(6000) * 1ms};
       submit(spec, manager, 1ms);
       may_stop(spec.name);
     }
-    world.run(1h, [&] { return referee->unfinished_business().empty(); });
+    world.run(1h, [&] {
+      return std::ranges::all_of(fleet->runs(), [](const auto& one) { return one.end.has_value(); }) &&
+             referee->unfinished_business().empty();
+    });
     EXPECT_EQ(referee->unfinished_business(), "");
     TearDown();
     return fleet->runs().size() - jobs;

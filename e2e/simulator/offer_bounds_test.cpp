@@ -70,6 +70,7 @@ TEST_F(OfferBounds, RoomThatComesAtAStrokeGoesToTheHigherPriority) {
 
 TEST_F(OfferBounds, AJobForAnotherFlavorDoesNotWaitBehindAFlood) {
   make_fleet(1);
+  ASSERT_TRUE(api(manager).create(manifest(api::kinds::resource_flavor, "any", Json::object())).is_ok());
   create_queue(api(manager), {.quota = {{"any", 1000}}, .checks = {std::string(federation_check)}});
   create_queue(api(1), {.quota = {{"a100", 1}, {"h100", 1}}});
   run();

@@ -168,7 +168,7 @@ TEST_F(Orphans, ACopyThatFailsByItsDeletionWhileItsAgentIsAwayRunsAgain) {
   fleet->crash(1);
   api(1).remove(job_key("a"));
   run(3s);
-  pods(1).finish("a", 137);
+  for (const Json& pod : api(1).list(api::kinds::pod)) api(1).remove(key_of(pod));
   run(3s);
   fleet->start(1);
   run(2min);

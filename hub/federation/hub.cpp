@@ -43,6 +43,16 @@ void requeue_if_overbooked(control::QuotaLedger& ledger, WorkloadEntry& entry) {
   if (!fits) ledger.evict(entry, {.is_quiet = true});
 }
 
+/// So that the best are offered first, and the others find those ahead of them.
+void mark_in_turn(control::WorkQueue& work, const std::vector<WorkloadEntry*>& entries) {
+  std::vector<std::tuple<std::int64_t, Time, std::uint64_t, WorkloadEntry*>> order;
+  order.reserve(entries.size());
+  for (WorkloadEntry* entry : entries)
+    order.emplace_back(-std::int64_t{entry->summary().priority}, entry->summary().created_at, entry->serial(), entry);
+  std::ranges::sort(order);
+  for (const auto& one : order) work.mark(*std::get<WorkloadEntry*>(one));
+}
+
 }  // namespace
 
 Hub::Hub(api::Configuration configuration, std::string epoch, std::optional<Duration> heartbeat_interval)
@@ -212,7 +222,7 @@ void Hub::mark_affected(Time now) {
   has_fleet_changed_ |= !relinked_.empty();
   const bool reviews_all = has_fleet_changed_ && now >= next_review_;
   if (relinked_.empty() && !reviews_all) return;
-  std::int64_t bystanders = 0;
+  std::vector<WorkloadEntry*> bystanders;
   for (auto& [uid, dispatch] : dispatches_) {
     const Record& record = dispatch.record;
     const auto is_relinked = [&](const ClusterName& cluster) { return relinked_.contains(cluster); };
@@ -220,15 +230,15 @@ void Hub::mark_affected(Time now) {
       model_.work.mark(*dispatch.entry);
     } else if (reviews_all && !(record.is_under_way() && workers_.at(record.cluster).is_connected())) {
       // It may find a worker now. And the count towards a worker's loss starts and pauses with other workers' links.
-      model_.work.mark(*dispatch.entry);
-      ++bystanders;
+      bystanders.push_back(dispatch.entry);
     }
   }
+  mark_in_turn(model_.work, bystanders);
   relinked_.clear();
   if (!reviews_all) return;
   has_fleet_changed_ = false;
-  if (bystanders > most_reviewed_freely)
-    next_review_ = now + std::min(bystanders * review_spacing, longest_review_pause);
+  if (std::ssize(bystanders) > most_reviewed_freely)
+    next_review_ = now + std::min(std::ssize(bystanders) * review_spacing, longest_review_pause);
 }
 
 bool Hub::may_begin() {
@@ -340,12 +350,14 @@ bool Hub::has_unread_reports() const {
 void Hub::finish_recovery() {
   recovery_deadline_.reset();
   for (const ClusterName& name : std::exchange(awaited_, {})) registry_.notice(workers_.at(name));
+  std::vector<WorkloadEntry*> unsettled;
   for (auto& [uid, dispatch] : dispatches_) {
     if (!dispatch.record.is_under_way()) requeue_if_overbooked(model_.ledger, *dispatch.entry);
     const bool is_plainly_running = dispatch.record.phase == AttemptPhase::started &&
                                     dispatch.reported_copies.size() == 1 && dispatch.record.leftovers.empty();
-    if (!is_plainly_running || dispatch.reported_copies.front().is_unrecorded) model_.work.mark(*dispatch.entry);
+    if (!is_plainly_running || dispatch.reported_copies.front().is_unrecorded) unsettled.push_back(dispatch.entry);
   }
+  mark_in_turn(model_.work, unsettled);
   model_.ledger.pause_admission(false);
 }
 
