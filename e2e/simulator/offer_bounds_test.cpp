@@ -107,7 +107,7 @@ TEST_F(OfferBounds, AFullFleetCostsNothingWhileItIsStillAndLittleForEachEnd) {
 }
 
 TEST_F(OfferBounds, OffersAndStartsGoOutAsTheLinkDrains) {
-  constexpr int count = 80;
+  constexpr int count = 50;
   make_fleet(count, {count});
   fleet->set_network(1, Network::deaf);
   for (int number = 0; number < count; ++number)

@@ -165,6 +165,7 @@ TEST_F(Orphans, AnAgentFindsThoseOfACopyThatWentWhileItWasAway) {
 TEST_F(Orphans, ACopyThatFailsByItsDeletionWhileItsAgentIsAwayRunsAgain) {
   make_fleet(1, {1});
   start({.name = "a", .more = R"({"spec": {"backoffLimit": 0}})"_json});
+  referee->submissions.at("a").has_copy_deleted = true;
   fleet->crash(1);
   api(1).remove(job_key("a"));
   run(3s);
