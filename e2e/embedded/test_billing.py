@@ -161,5 +161,5 @@ def test_a_queue_limits_each_users_waiting_jobs_and_priority(fleet, cleanup):
     assert ada("stop", own).returncode == 0
     eventually("that makes room", lambda: ada("apply", "-f", "-", given=job("later", 9)).returncode == 0)
     assert "has 2 jobs waiting in ClusterQueue research" in ada("resume", own).stderr
-    assert ada("cancel", "later").returncode == 0
+    assert ada("stop", "later").returncode == 0
     eventually("it may be resumed", lambda: ada("resume", own).returncode == 0)

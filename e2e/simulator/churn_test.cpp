@@ -14,8 +14,7 @@ class Batch : public Story {
   static constexpr int quota = 16;
   static constexpr int jobs = 200;
 
-  /// How often a job that had started was stopped.
-  std::size_t preemptions_with(int workers, bool do_workers_preempt = false) {
+  std::int64_t preemptions_with(int workers) {
     configuration.fair_sharing = api::FairSharingOptions{
         {api::PreemptionStrategy::less_than_or_equal_to_final_share, api::PreemptionStrategy::less_than_initial_share}};
     make_fleet(workers);
@@ -23,11 +22,11 @@ class Batch : public Story {
     const Json shared = R"({"cohortName": "all",
         "preemption": {"withinClusterQueue": "LowerPriority", "reclaimWithinCohort": "Any"}})"_json;
     for (int team = 0; team < teams; ++team) {
-      QueueSpec spec{.team = fmt::format("t{}", team)};
+      QueueSpec spec{.team = fmt::format("t{}", team), .more = shared};
       for (int number = workers; number >= 0; --number) {
         spec.quota = {{"a100", number == manager ? quota : quota / workers}};
         if (number == manager && workers > 0) spec.checks = {std::string(federation_check)};
-        spec.more = number == manager || do_workers_preempt ? shared : Json{{"cohortName", "all"}};
+
         create_queue(api(number), spec);
       }
     }
@@ -49,19 +48,22 @@ class Batch : public Story {
     });
     EXPECT_EQ(referee->unfinished_business(), "");
     TearDown();
-    return fleet->runs().size() - jobs;
+    std::int64_t count = 0;
+    for (const Json& one : api(manager).list(api::kinds::workload)) {
+      for (const Json& evictions : array_at(one, {"status", "schedulingStats", "evictions"}))
+        count += int_at(evictions, {"count"}).value_or(0);
+    }
+    return count;
   }
 
  private:
   void TestBody() override {}
 };
 
-TEST(Churn, AFleetPreemptsLittleMoreThanOneCluster) {
-  const std::size_t alone = Batch().preemptions_with(0);
+TEST(Churn, AFleetPreemptsAtMostTwiceAsOftenAsOneCluster) {
+  const std::int64_t alone = Batch().preemptions_with(0);
   ASSERT_GT(alone, 0);
   EXPECT_LE(Batch().preemptions_with(4), 2 * alone);
-  // A team that is within its global quota may be a borrower on one worker, and is then preempted there too.
-  EXPECT_LE(Batch().preemptions_with(4, true), 3 * alone);
 }
 
 }  // namespace

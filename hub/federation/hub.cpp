@@ -163,6 +163,7 @@ Effects Hub::step(Time now) {
   write_holds_.filter(effects, committed_, now);
   if (has_fleet_changed_) effects.wake_by(std::max(now, next_review_));
   if (recovery_deadline_) effects.wake_by(*recovery_deadline_);
+  if (const Time due = negotiator_.next_review(); due != never) effects.wake_by(std::max(now, due));
   for (const auto& due : {registry_.next_wake(), quota_follower_.next_wake(), reservations_.next_wake(),
                           lookups_.next_wake(), books_.budgets().next_wake()}) {
     if (due && model_.startup.has_begun()) effects.wake_by(std::max(now, *due));
@@ -318,7 +319,7 @@ void Hub::begin() {
 }
 
 void Hub::before_scheduling() {
-  negotiator_.call_next();
+  negotiator_.review(dispatches_);
   follow_calendar(model_.now);
   if (model_.startup.has_begun()) books_.step(!recovery_deadline_);
 }

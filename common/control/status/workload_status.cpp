@@ -496,8 +496,7 @@ class Composer {
     if (is(type::pods_in_trouble) || was(type::pods_scheduled) != is(type::pods_scheduled) ||
         status_.planned_start != before_.planned_start)
       return 2s;
-    // Only words have changed. The longer a workload has waited, the less often they are rewritten.
-    return std::clamp<Duration>((model_.now - entry_.waiting_since()) / 4, 2s, 2min);
+    return delay_for_words(entry_, model_.now);
   }
 
   ClusterModel& model_;
@@ -514,6 +513,10 @@ class Composer {
 };
 
 }  // namespace
+
+Duration delay_for_words(const WorkloadEntry& entry, Time now) {
+  return std::clamp<Duration>((now - entry.waiting_since()) / 4, 2s, 2min);
+}
 
 StatusChange next_status(ClusterModel& model, const WorkloadSnapshot& snapshot) {
   return Composer(model, snapshot).compose();

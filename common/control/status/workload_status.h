@@ -20,4 +20,7 @@ struct StatusChange {
 /// The write that makes the Workload's status show the entry. Others' conditions and check states stay as they are.
 [[nodiscard]] StatusChange next_status(ClusterModel& model, const WorkloadSnapshot& snapshot);
 
+/// For a status in which only words have changed. The longer a workload has waited, the less often they are rewritten.
+[[nodiscard]] Duration delay_for_words(const WorkloadEntry& entry, Time now);
+
 }  // namespace berth::control

@@ -160,8 +160,7 @@ std::optional<Winner> Negotiator::negotiate(Dispatch& dispatch, control::Workloa
     if (std::optional<Winner> winner = find_winner(model_, desk_, round, dispatcher_.is_external())) return winner;
   }
   if (stands_back(round)) return std::nullopt;
-  if (round.reservation != nullptr && !negotiation.excluded_flavors.empty())
-    model_.work.recheck(entry, model_.now + recheck_interval);
+  desk_.watch_exclusions(round);
   if (may_be_placed) {
     if (Worker* refuge = std::exchange(dispatch.refuge, nullptr); refuge != nullptr && negotiation.nominated.empty()) {
       negotiation.nominated = {refuge};
@@ -365,7 +364,7 @@ bool Negotiator::finds_room_elsewhere(Dispatch& dispatch, const control::Workloa
   }
   wake(entry, dispatcher_.nominate(negotiation, round.wish(), round.workers, {}, model_.now));
   model_.work.wake(entry, model_.now + probe_interval);
-  if (!negotiation.excluded_flavors.empty()) model_.work.recheck(entry, model_.now + recheck_interval);
+  desk_.watch_exclusions(round);
   desk_.offer_to(round, negotiation.nominated);
 
   // Its own worker cannot be asked while it has the copy, so that worker's figures must do. They say nothing of

@@ -38,8 +38,12 @@ class Negotiator {
   void break_off(Dispatch& dispatch);
   /// A cluster's labels or spec, or the clusters of some queue, have changed.
   void forget_choices() { choices_.forget(); }
-  /// Marks the jobs whose turn to be offered has come.
-  void call_next() { offer_lines_.call_next(); }
+  /// Marks the jobs whose turn to be offered has come, or whose offers are out of date.
+  void review(const Dispatches& dispatches) {
+    offer_lines_.call_next();
+    desk_.review_exclusions(dispatches);
+  }
+  [[nodiscard]] Time next_review() const { return desk_.next_review(); }
   void receive(Dispatch& dispatch, const Worker& worker, protocol::Answer answer) {
     desk_.receive(dispatch, worker, std::move(answer));
   }

@@ -4,10 +4,31 @@
 
 #include "common/control/lifecycle/setbacks.h"
 #include "common/control/model/queueing.h"
+#include "common/control/status/workload_status.h"
 #include "hub/federation/dispatch/booking.h"
 #include "hub/federation/search/plan_searches.h"
 
 namespace berth::hub {
+namespace {
+
+/// For a job that holds global quota: the flavors that no worker is to give it, and whether any is only among them
+/// because it would borrow there.
+std::pair<std::vector<std::string>, bool> exclusions_of(const admission::Engine& engine, const Dispatch& dispatch,
+                                                        const api::ClusterQueue& queue) {
+  const Negotiation& negotiation = dispatch.negotiation;
+  const admission::WorkloadId id = *dispatch.entry->id();
+  const api::Admission& reservation = dispatch.entry->reservation()->admission;
+  std::vector<std::string> excluded = flavors_without_room(engine, id, queue, reservation);
+  std::ranges::copy_if(negotiation.unbookable_flavors, std::back_inserter(excluded),
+                       [&](const std::string& flavor) { return std::ranges::count(excluded, flavor) == 0; });
+  const std::size_t known = excluded.size();
+  if (!negotiation.may_borrow && !negotiation.clearance)
+    std::ranges::move(needlessly_borrowed_flavors(engine, id, queue, reservation), std::back_inserter(excluded));
+  const bool shuns_borrowing = excluded.size() > known;
+  return {std::move(excluded), shuns_borrowing};
+}
+
+}  // namespace
 
 void OfferDesk::set_terms(const Round& round) {
   Negotiation& negotiation = round.negotiation;
@@ -27,15 +48,8 @@ void OfferDesk::set_terms(const Round& round) {
                               model_.ledger.engine().is_within_nominal(*round.entry.id(), *round.reservation);
   std::vector<std::string> excluded;
   if (round.reservation != nullptr) {
-    excluded = flavors_without_room(model_.ledger.engine(), *round.entry.id(), round.queue, *round.reservation);
-    std::ranges::copy_if(negotiation.unbookable_flavors, std::back_inserter(excluded),
-                         [&](const std::string& flavor) { return std::ranges::count(excluded, flavor) == 0; });
-    const std::size_t known = excluded.size();
-    if (!negotiation.may_borrow && !negotiation.clearance)
-      std::ranges::move(
-          needlessly_borrowed_flavors(model_.ledger.engine(), *round.entry.id(), round.queue, *round.reservation),
-          std::back_inserter(excluded));
-    negotiation.shuns_borrowing = excluded.size() > known;
+    std::tie(excluded, negotiation.shuns_borrowing) =
+        exclusions_of(model_.ledger.engine(), round.dispatch, round.queue);
   } else {
     negotiation.shuns_borrowing = false;
     excluded =
@@ -48,6 +62,33 @@ void OfferDesk::set_terms(const Round& round) {
   negotiation.demand = std::move(demand);
   negotiation.excluded_flavors = std::move(excluded);
   for (auto& [name, offered] : negotiation.offers) send(round, offered);
+}
+
+void OfferDesk::watch_exclusions(const Round& round) {
+  if (round.reservation != nullptr && !round.negotiation.excluded_flavors.empty())
+    watched_.insert(round.dispatch.record.job.uid);
+}
+
+Time OfferDesk::next_review() const {
+  return watched_.empty() || reviewed_version_ == model_.ledger.engine().version() ? never : review_from_;
+}
+
+void OfferDesk::review_exclusions(const Dispatches& dispatches) {
+  if (model_.now < next_review()) return;
+  review_from_ = model_.now + recheck_interval;
+  reviewed_version_ = model_.ledger.engine().version();
+  std::erase_if(watched_, [&](const JobUid& uid) {
+    const auto found = dispatches.find(uid);
+    if (found == dispatches.end()) return true;
+    const auto& [entry, negotiation] = std::tie(found->second.entry, found->second.negotiation);
+    if (!entry->keeps_quota() || negotiation.stands_back || negotiation.excluded_flavors.empty()) return true;
+    const api::ClusterQueue* queue = model_.catalog.cluster_queue(entry->reservation()->admission.cluster_queue);
+    if (queue != nullptr &&
+        exclusions_of(model_.ledger.engine(), found->second, *queue).first == negotiation.excluded_flavors)
+      return false;
+    model_.work.mark(*entry);
+    return true;
+  });
 }
 
 void OfferDesk::offer_to(const Round& round, std::span<Worker* const> workers) {
@@ -103,6 +144,11 @@ void OfferDesk::receive(Dispatch& dispatch, const Worker& worker, protocol::Answ
     return;
   Offered& offered = it->second;
   if (!offered.says(answer.verdict)) offered.answer_number = ++last_answer_;
+  // A waiting job's reason has figures in it, which change with every job that starts or ends there.
+  const bool is_waiting = offered.says(protocol::Verdict::waiting);
+  if (is_waiting) offered.answer->reason = answer.reason;
+  if (is_waiting && offered.answer == answer)
+    return model_.throttle.put_off(*dispatch.entry, model_.now + delay_for_words(*dispatch.entry, model_.now));
   offered.answer = std::move(answer);
   model_.work.mark(*dispatch.entry);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <span>
 
 #include "hub/federation/search/round.h"
@@ -13,6 +14,11 @@ class OfferDesk {
 
   /// Works out the demand and the excluded flavors, and sends the offers again if those have changed.
   void set_terms(const Round& round);
+  /// The engine does not announce room on other flavors, so `review_exclusions` is to look for it.
+  void watch_exclusions(const Round& round);
+  /// Marks the jobs whose excluded flavors have changed. It reads none of their objects.
+  void review_exclusions(const Dispatches& dispatches);
+  [[nodiscard]] Time next_review() const;
   /// Withdraws the offers to all others.
   void offer_to(const Round& round, std::span<Worker* const> workers);
   /// Sends those again whose `room` has changed.
@@ -26,6 +32,10 @@ class OfferDesk {
   control::ClusterModel& model_;
   Workers& workers_;
   FairTurns fair_turns_;
+  std::set<JobUid> watched_;
+  Time review_from_;
+  /// Of the engine.
+  std::uint64_t reviewed_version_ = 0;
   std::int64_t last_revision_ = 0;
   std::int64_t last_answer_ = 0;
 };
