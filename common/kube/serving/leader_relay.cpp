@@ -30,17 +30,17 @@ net::HttpClient* LeaderRelay::leader() {
   return client_.get();
 }
 
-void LeaderRelay::answer(const std::shared_ptr<net::Exchange>& exchange, OwnAnswer own) {
+void LeaderRelay::answer(const std::shared_ptr<net::Exchange>& exchange, const OwnAnswer& own) {
   // The replica that has passed it on is the one to try again.
   const bool is_relayed = !net::header(exchange->request.headers, relayed_header).empty();
-  try_until(system::uptime() + (is_relayed ? 0s : patience), exchange, std::move(own));
+  try_until(system::uptime() + (is_relayed ? 0s : patience), exchange, own);
 }
 
 void LeaderRelay::try_until(Duration deadline, const std::shared_ptr<net::Exchange>& exchange, const OwnAnswer& own) {
   net::Response response = own();
   if (response.status != misdirected || system::uptime() >= deadline) {
     if (response.status == misdirected) response.status = 503;
-    return exchange->respond(std::move(response));
+    return exchange->respond(response);
   }
   const auto try_later = [=, this] {
     loop_.after(pause, lifetime_.guard([=, this] { try_until(deadline, exchange, own); }));

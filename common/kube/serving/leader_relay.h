@@ -27,7 +27,7 @@ class LeaderRelay {
 
   /// Responds with this replica's own answer, or if that is `misdirected` with the leader's. It tries both for a few
   /// seconds, which outlasts a handover, and then fails the call with 503.
-  void answer(const std::shared_ptr<net::Exchange>& exchange, OwnAnswer own);
+  void answer(const std::shared_ptr<net::Exchange>& exchange, const OwnAnswer& own);
 
  private:
   void try_until(Duration deadline, const std::shared_ptr<net::Exchange>& exchange, const OwnAnswer& own);
