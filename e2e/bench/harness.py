@@ -81,6 +81,8 @@ class Layout:
     hub_flags: tuple[str, ...] = ()
     # Of each worker, which then follows them. With none, its queue is written by hand.
     nodes: int = 0
+    # The size that Jobs are padded to.
+    job_bytes: int = 0
 
     def doors(self) -> list[tuple[str, str]]:
         return [(f"team-{index // 10}", f"queue-{index}") for index in range(self.queues)]
@@ -158,7 +160,7 @@ class Rig:
             "hub": f"127.0.0.1:{self._port}", "listen": f"127.0.0.1:{self._load_port}", "token": self.token,
             "authorities": (self._data / "ca.crt").read_text(), "connections": self.layout.connections,
             "ttl": self.layout.ttl, "workerObjects": self.layout.worker_objects(),
-            "followNodes": self.layout.nodes > 0,
+            "followNodes": self.layout.nodes > 0, "jobBytes": self.layout.job_bytes,
             "queues": [{"namespace": namespace, "name": name} for namespace, name in self.layout.doors()],
             "joinTokens": [self.call("POST", "/berth/v1/join-tokens", {"cluster": f"worker-{index}"})["token"]
                            for index in range(self.layout.agents)]}))

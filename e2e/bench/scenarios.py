@@ -69,7 +69,8 @@ class Bench:
     def rig(self, agents: int, queues: int, ttl: int | None = None, *hub_flags: str, connections: int = 0) -> Rig:
         options = self.options
         return Rig(options.programs, options.folder,
-                   Layout(agents, queues, options.slots, max(connections, options.connections), ttl, hub_flags))
+                   Layout(agents, queues, options.slots, max(connections, options.connections), ttl, hub_flags,
+                          job_bytes=options.job_bytes))
 
     def measure(self, rig: Rig, seconds: float, counts_rows: bool = False) -> Rate:
         def sample() -> list[float]:
@@ -124,6 +125,7 @@ class Bench:
         self.show_rate(f"{options.agents:,} agents", rate, 500 * options.kueue_rate)
         self.show("the same, as a multiple of Kueue's rate", rate.jobs_per_second / options.kueue_rate, "times")
         self.show("rows that the hub wrote", rate.rows_per_second, "rows/s")
+        self.show("rows for each job", rate.rows_per_second / rate.jobs_per_second, "rows")
         self.show("the disk's own limit: rows of 1 KiB, 500 a commit", limit, "rows/s")
         self.show("the hub's share of that limit", 100 * rate.rows_per_second / limit, "%")
         self.show("the database, for each finished job with its history", disk_per_job, "KiB")
@@ -353,6 +355,7 @@ def main() -> int:
         ("--queues", positive, 10, "in every scenario but backlog"),
         ("--many-queues", positive, 1000, "in backlog"),
         ("--backlog", positive, 1_000_000, "waiting jobs in backlog"),
+        ("--job-bytes", int, 0, "the size that Jobs are padded to, in every scenario but nodes"),
         ("--slots", positive, 1000, "jobs that the global quota has room for"),
         ("--connections", positive, 128, "of the submitter; in overload, at least two for each slot"),
         ("--steady-seconds", positive, 600, "the length of steady"),

@@ -74,7 +74,8 @@ Result<> run(const std::string& plan_file) {
                                .tls = *tls,
                                .token = string_at(*plan, {"token"}),
                                .connections = static_cast<std::size_t>(int_at(*plan, {"connections"}).value_or(1)),
-                               .ttl = int_at(*plan, {"ttl"})};
+                               .ttl = int_at(*plan, {"ttl"}),
+                               .job_bytes = static_cast<std::size_t>(int_at(*plan, {"jobBytes"}).value_or(0))};
   for (const Json& queue : array_at(*plan, {"queues"}))
     settings.queues.push_back({string_at(queue, {"namespace"}), string_at(queue, {"name"})});
   if (settings.queues.empty()) return fail("the plan has no queues");

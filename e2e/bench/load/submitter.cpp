@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include <random>
+
 #include "common/jobs/fields.h"
 
 namespace berth::bench {
@@ -10,16 +12,29 @@ namespace {
 
 using namespace std::chrono_literals;
 
+/// A third of each variable is random, and so cannot be compressed.
+std::string variables_of(std::size_t number, std::size_t bytes) {
+  std::mt19937_64 random(number);
+  std::string text;
+  for (int index = 0; text.size() < bytes; ++index) {
+    text += fmt::format(R"(,{{"name":"SETTING_{}","value":"s3://datasets/runs/{:016x}{:08x}"}})", index, random(),
+                        random() >> 32U);
+  }
+  return text;
+}
+
 /// No two jobs are alike, and their names are in no order, as with generated names.
-std::string manifest_of(std::size_t number, const Queue& queue, std::optional<std::int64_t> ttl) {
+std::string manifest_of(std::size_t number, const Queue& queue, std::optional<std::int64_t> ttl, std::size_t bytes) {
+  constexpr std::size_t least_bytes = 400;
   const auto scattered = static_cast<std::uint32_t>(number * 2'654'435'761U);
   return fmt::format(
       R"({{"apiVersion":"batch/v1","kind":"Job","metadata":{{"name":"sweep-{0:08x}",)"
       R"("labels":{{"kueue.x-k8s.io/queue-name":"{2}"}}}},"spec":{{{3}"backoffLimit":0,"template":{{"spec":{{)"
       R"("restartPolicy":"Never","containers":[{{"name":"main","image":"registry.example/research/trainer:1.4",)"
-      R"("command":["python","train.py"],"args":["--seed={0}"],"env":[{{"name":"TRIAL","value":"{1}"}}],)"
+      R"("command":["python","train.py"],"args":["--seed={0}"],"env":[{{"name":"TRIAL","value":"{1}"}}{4}],)"
       R"("resources":{{"requests":{{"cpu":"1","memory":"1Gi"}}}}}}]}}}}}}}})",
-      scattered, number, queue.name, ttl ? fmt::format(R"("ttlSecondsAfterFinished":{},)", *ttl) : "");
+      scattered, number, queue.name, ttl ? fmt::format(R"("ttlSecondsAfterFinished":{},)", *ttl) : "",
+      bytes > least_bytes ? variables_of(number, bytes - least_bytes) : "");
 }
 
 }  // namespace
@@ -64,7 +79,7 @@ void Submitter::send(std::size_t number, bool is_in_doubt) {
       .method = "POST",
       .target = fmt::format("/apis/batch/v1/namespaces/{}/jobs", queue.namespace_),
       .headers = {{"Authorization", "Bearer " + settings_.token}, {"Content-Type", "application/json"}},
-      .body = manifest_of(number, queue, settings_.ttl)};
+      .body = manifest_of(number, queue, settings_.ttl, settings_.job_bytes)};
   client_.send(std::move(request), [this, number, is_in_doubt](const Result<net::Response>& response) {
     if (!response || response->status == 429 || response->status == 503) {
       if (response && response->status == 429) ++ledger_.turned_away;

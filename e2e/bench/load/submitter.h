@@ -35,6 +35,8 @@ class Submitter {
     std::size_t connections = 0;
     /// The Jobs' ttlSecondsAfterFinished.
     std::optional<std::int64_t> ttl;
+    /// A Job has variables of its own until it is about this large.
+    std::size_t job_bytes = 0;
   };
 
   Submitter(system::EventLoop& loop, Ledger& ledger, Settings settings);
