@@ -201,7 +201,7 @@ void QueueMetrics::note(const control::ClusterModel& model, const Milestone& mil
   }
 }
 
-void QueueMetrics::measure(const control::ClusterModel& model, const std::string& release) {
+void QueueMetrics::measure(const control::ClusterModel& model, const WorkloadTally& tally, const std::string& release) {
   meter_.set({"kueue_build_info", "Always 1. The labels describe the program."},
              {{"git_version", "berth-" + release},
               {"git_commit", ""},
@@ -224,7 +224,7 @@ void QueueMetrics::measure(const control::ClusterModel& model, const std::string
   });
   measure_quota(model);
   measure_local_queues(model);
-  measure_workloads(model);
+  measure_workloads(model, tally);
   measure_idle(model);
 }
 
@@ -329,36 +329,16 @@ void QueueMetrics::measure_local_queues(const control::ClusterModel& model) {
   }
 }
 
-void QueueMetrics::measure_workloads(const control::ClusterModel& model) {
-  // There may be very many workloads, so they are counted in groups before any label is made.
-  using Group = std::tuple<std::string_view, const std::string*, const std::string*, const std::string*, ShownPhase,
-                           const api::ResourceList*>;
-  const auto hash = [](const Group& group) {
-    return std::hash<std::string_view>{}(std::get<0>(group)) ^ std::hash<const void*>{}(std::get<1>(group)) ^
-           31 * std::hash<const void*>{}(std::get<5>(group));
-  };
-  std::unordered_map<Group, double, decltype(hash)> groups;
-  model.workloads.scan([&](const control::WorkloadEntry& entry) {
-    const control::WorkloadSummary& row = entry.summary();
-    if (!row.has_had_workload || entry.is_superseded() || row.cluster_queue.str().empty() ||
-        row.phase == ShownPhase::starting || row.phase == ShownPhase::running || row.phase == ShownPhase::stopping)
-      return;
-    if (entry.role() == control::Role::for_hub && row.phase != ShownPhase::pending) return;
-    const bool is_over = row.phase >= ShownPhase::succeeded;
-    if (is_over && entry.workload_uid().empty()) return;
-    if (row.phase == ShownPhase::pending && entry.reservation()) return;
-    ++groups[{entry.key().namespace_, &row.queue.str(), &row.cluster_queue.str(), &row.reason.str(), row.phase,
-              is_over ? nullptr : row.requests}];
-  });
+void QueueMetrics::measure_workloads(const control::ClusterModel& model, const WorkloadTally& tally) {
   const bool tells_reasons = is_enabled(model.configuration, "UnadmittedWorkloadsObservability");
-  for (const auto& [group, count] : groups) {
-    const auto& [namespace_, queue, cluster_queue, reason, phase, requests] = group;
-    if (model.catalog.cluster_queue(*cluster_queue) == nullptr) continue;
-    const Labels own = cluster_queue_labels(model, *cluster_queue);
-    const std::optional<Labels> local = local_queue_labels(model, {std::string(namespace_), *queue});
+  for (const auto& [group, figures] : tally.groups()) {
+    const auto& [namespace_, queue, cluster_queue, reason, phase] = group;
+    if (model.catalog.cluster_queue(cluster_queue) == nullptr) continue;
+    const Labels own = cluster_queue_labels(model, cluster_queue);
+    const std::optional<Labels> local = local_queue_labels(model, {namespace_, queue});
     const auto add = [&](const Twin& twin, const Labels& more) {
-      meter_.add(for_cluster_queue(twin), with(own, more), count);
-      if (local) meter_.add(for_local_queue(twin), with(*local, more), count);
+      meter_.add(for_cluster_queue(twin), with(own, more), figures.count);
+      if (local) meter_.add(for_local_queue(twin), with(*local, more), figures.count);
     };
     if (phase >= ShownPhase::succeeded) {
       add(finished, {});
@@ -366,18 +346,17 @@ void QueueMetrics::measure_workloads(const control::ClusterModel& model) {
     }
     const bool is_reserved = phase == ShownPhase::reserved;
     if (tells_reasons)
-      add(unadmitted, {{"cluster_queue", *cluster_queue},
-                       {"reason", is_reserved ? *reason : "NoReservation"},
-                       {"underlying_cause", is_reserved ? "" : *reason}});
+      add(unadmitted, {{"cluster_queue", cluster_queue},
+                       {"reason", is_reserved ? reason : "NoReservation"},
+                       {"underlying_cause", is_reserved ? "" : reason}});
     if (phase != ShownPhase::pending) continue;
     // The engine is at rest, so only a StrictFIFO queue has workloads that have not been tried.
     const bool is_strict =
-        model.catalog.cluster_queue(*cluster_queue)->spec.queueing_strategy == api::QueueingStrategy::strict_fifo;
+        model.catalog.cluster_queue(cluster_queue)->spec.queueing_strategy == api::QueueingStrategy::strict_fifo;
     add(pending, {{"status", is_strict ? "active" : "inadmissible"}});
-    if (requests == nullptr) continue;
-    for (const auto& [resource, quantity] : *requests) {
+    for (const auto& [resource, amount] : figures.requests) {
       meter_.add({"kueue_cluster_queue_resource_pending", "What a ClusterQueue's waiting workloads ask for."},
-                 with(own, {{"resource", resource}}), quantity.to_double() * count);
+                 with(own, {{"resource", resource}}), amount);
     }
   }
 }

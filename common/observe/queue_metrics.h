@@ -7,6 +7,7 @@
 
 #include "common/control/model/cluster_model.h"
 #include "common/observe/meter.h"
+#include "common/observe/workload_tally.h"
 
 namespace berth::observe {
 
@@ -24,13 +25,13 @@ class QueueMetrics {
   /// After each step of the controller, which took that long.
   void note_step(const control::ClusterModel& model, std::span<const control::Milestone> milestones, Duration took);
   /// Sets the gauges for one scrape, and drops the series of queues that are gone.
-  void measure(const control::ClusterModel& model, const std::string& release);
+  void measure(const control::ClusterModel& model, const WorkloadTally& tally, const std::string& release);
 
  private:
   void note(const control::ClusterModel& model, const control::Milestone& milestone);
   void measure_quota(const control::ClusterModel& model);
   void measure_local_queues(const control::ClusterModel& model);
-  void measure_workloads(const control::ClusterModel& model);
+  void measure_workloads(const control::ClusterModel& model, const WorkloadTally& tally);
   void measure_idle(const control::ClusterModel& model);
 
   Meter& meter_;

@@ -67,15 +67,20 @@ void Views::note_step(const control::ControllerEffects& effects, Duration began)
 }
 
 void Views::serve_metrics(const std::shared_ptr<net::Exchange>& call) {
-  queue_metrics_.measure(model_, version());
+  call->begin_stream(200, {{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}});
+  count_workloads(call, {});
+}
+
+void Views::count_workloads(const std::shared_ptr<net::Exchange>& call, observe::WorkloadTally tally) {
+  // A tally that began before the last workload was read would be short.
+  if (model_.startup.has_begun() && !tally.go_on(model_.workloads)) {
+    return call->when_drained(
+        lifetime_.guard([this, call, tally = std::move(tally)]() mutable { count_workloads(call, std::move(tally)); }));
+  }
+  queue_metrics_.measure(model_, tally, version());
   measure_more_(meter_);
-  observe::Scrape scrape = meter_.scrape();
-  const net::Headers headers = {{"Content-Type", "text/plain; version=0.0.4; charset=utf-8"}};
-  const std::string first = process_metrics() + scrape.take_piece();
-  if (scrape.is_over()) return call->respond({200, headers, first});
-  call->begin_stream(200, headers);
-  call->write(first);
-  send_rest(call, std::move(scrape));
+  call->write(process_metrics());
+  send_rest(call, meter_.scrape());
 }
 
 bool Views::serve(const std::shared_ptr<net::Exchange>& call, const std::string& path, const Guard& guard) {

@@ -29,10 +29,13 @@ class Views {
   void serve_metrics(const std::shared_ptr<net::Exchange>& call);
 
  private:
+  void count_workloads(const std::shared_ptr<net::Exchange>& call, observe::WorkloadTally tally);
+
   const control::ClusterModel& model_;
   std::function<void(observe::Meter&)> measure_more_;
   observe::Meter meter_;
   observe::QueueMetrics queue_metrics_{meter_};
+  system::Lifetime lifetime_;
 };
 
 }  // namespace berth::runtime

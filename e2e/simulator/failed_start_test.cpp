@@ -51,7 +51,7 @@ TEST_P(Starting, AJobThatHoldsIdleQuotaHasAMetric) {
   start({.name = "idle"}, Json::object(), 3min);
   start({.name = "waiting"});
   observe::Meter meter;
-  observe::QueueMetrics(meter).measure(model(), "");
+  observe::QueueMetrics(meter).measure(model(), {}, "");
   std::string text;
   for (observe::Scrape scrape = meter.scrape(); !scrape.is_over();) text += scrape.take_piece();
   EXPECT_THAT(

@@ -5,9 +5,12 @@
 
 #include <algorithm>
 #include <cctype>
+#include <deque>
+#include <queue>
 #include <ranges>
 
 #include "common/api/names.h"
+#include "common/observe/table_walk.h"
 
 namespace berth::overview {
 namespace {
@@ -52,12 +55,10 @@ bool has_word(const WorkloadEntry& entry, std::string_view word) {
                              [&](const std::string* text) { return has(*text, word); });
 }
 
-/// A row's place in one order. Sorting these spares following a pointer for each comparison.
+/// A row's place in one order.
 struct Rank {
   std::int64_t number = 0;
   std::string_view text;
-
-  const WorkloadEntry* entry = nullptr;
 };
 
 using Ranking = Rank (*)(const WorkloadEntry&);
@@ -102,56 +103,139 @@ Result<Phases> phases_named(const std::string& text) {
   return phases;
 }
 
-void each_entry(const control::ClusterModel& model, const Scope& namespaces, const auto& visit) {
-  if (!namespaces) return model.workloads.scan(visit);
-  for (const std::string& name : *namespaces) {
-    for (auto it = model.workloads.first_in(name);
-         it != model.workloads.entries().end() && it->second.key().namespace_ == name; ++it)
-      visit(it->second);
-  }
-}
-
-/// Of all the ranks that it is given, keeps the first so many.
+/// Of all the entries that it is given, remembers those that go first. They may be gone by the time that it is read.
 class TopN {
  public:
-  TopN(std::size_t size, bool is_descending) : size_(size), goes_first_{is_descending} {}
+  struct Kept {
+    std::int64_t number = 0;
+    std::string text;
+    api::ObjectKey key;
+  };
 
-  void add(const Rank& rank) {
-    if (size_ == 0 || (is_full_ && !goes_first_(rank, ranks_[size_ - 1]))) return;
-    ranks_.push_back(rank);
-    if (ranks_.size() < 2 * size_) return;
-    std::ranges::nth_element(ranks_, ranks_.begin() + static_cast<std::ptrdiff_t>(size_ - 1), goes_first_);
-    ranks_.resize(size_);
-    is_full_ = true;
+  TopN(std::size_t size, bool is_descending) : size_(size), goes_first_{is_descending}, heap_(goes_first_) {}
+
+  /// Says whether the entry is among them for now.
+  bool add(const Rank& rank, const api::ObjectKey& key) {
+    if (size_ == 0 || (last() != nullptr && !goes_first_(rank, key, *last()))) return false;
+    if (last() != nullptr) heap_.pop();
+    heap_.emplace(rank.number, std::string(rank.text), key);
+    return true;
   }
 
-  /// One that whatever is to be kept must go before. Null until there is one.
-  [[nodiscard]] const Rank* last() const { return is_full_ ? &ranks_[size_ - 1] : nullptr; }
+  /// The one that any other must go before. Null while there is room.
+  [[nodiscard]] const Kept* last() const { return size_ > 0 && heap_.size() == size_ ? &heap_.top() : nullptr; }
 
   /// In order.
-  [[nodiscard]] std::span<const Rank> from(std::size_t offset) {
-    const auto first = ranks_.begin() + static_cast<std::ptrdiff_t>(std::min(offset, ranks_.size()));
-    const auto last = ranks_.begin() + static_cast<std::ptrdiff_t>(std::min(size_, ranks_.size()));
-    if (first >= last) return {};
-    std::ranges::nth_element(ranks_, first, goes_first_);
-    std::partial_sort(first, last, ranks_.end(), goes_first_);
-    return {first, last};
+  [[nodiscard]] std::deque<api::ObjectKey> take_from(std::size_t offset) {
+    std::deque<api::ObjectKey> keys;
+    for (; heap_.size() > offset; heap_.pop()) keys.push_front(heap_.top().key);
+    return keys;
   }
 
  private:
   struct Order {
     /// Ties stay in the order of namespace and Workload name.
-    bool operator()(const Rank& a, const Rank& b) const {
-      const auto order = std::tie(a.number, a.text) <=> std::tie(b.number, b.text);
-      return std::is_eq(order) ? a.entry->key() < b.entry->key() : std::is_lt(order) != is_descending;
+    bool operator()(const Rank& rank, const api::ObjectKey& key, const Kept& other) const {
+      const auto order = std::tie(rank.number, rank.text) <=> std::tuple(other.number, std::string_view(other.text));
+      return std::is_eq(order) ? key < other.key : std::is_lt(order) != is_descending;
+    }
+    bool operator()(const Kept& one, const Kept& other) const {
+      return (*this)({one.number, one.text}, one.key, other);
     }
     bool is_descending = false;
   };
 
   std::size_t size_;
   Order goes_first_;
-  std::vector<Rank> ranks_;
-  bool is_full_ = false;
+  std::priority_queue<Kept, std::deque<Kept>, Order> heap_;
+};
+
+class Listing final : public JobListing {
+ public:
+  Listing(const control::ClusterModel& model, JobQuery query, Ranking ranking, const Phases& phases)
+      : model_(model), query_(std::move(query)), ranking_(ranking), phases_(phases) {}
+
+  std::optional<Json> go_on() override {
+    if (needs_briefs_only()) {
+      read_briefs();
+    } else if (!walk_.go_on(model_.workloads, [this](const WorkloadEntry& entry) { return look_at(entry); })) {
+      return std::nullopt;
+    }
+    Json page = {{"items", Json::array()},
+                 {"total", total_},
+                 {"offset", std::min(query_.offset, total_)},
+                 {"version", version_}};
+    for (const api::ObjectKey& key : top_.take_from(query_.offset)) {
+      // It may have changed since its slice.
+      const WorkloadEntry* entry = model_.workloads.find(key);
+      if (entry != nullptr && matches_summary(*entry) && phases_.at(std::to_underlying(entry->summary().phase)) &&
+          (!query_.further || query_.further(*entry)))
+        page["items"].push_back(job_row(*entry));
+    }
+    for (std::size_t i = 0; i < counts_.size(); ++i) page["phases"][std::string(phase_names[i])] = counts_.at(i);
+    return page;
+  }
+
+ private:
+  // As `TableWalk` counts them. `further` may read an object from the disk.
+  static constexpr std::size_t cost_of_keeping = 4;
+  static constexpr std::size_t cost_of_further = 50;
+
+  [[nodiscard]] bool needs_briefs_only() const {
+    const bool is_filtered = query_.namespaces || query_.further || !words_.empty() ||
+                             !(query_.queue + query_.cluster_queue + query_.cluster + query_.user).empty();
+    const bool wants_newest = query_.sort == "created" && query_.is_descending &&
+                              (query_.offset + query_.limit) * cost_of_keeping < observe::TableWalk::slice;
+    return !is_filtered && (wants_newest || query_.limit == 0);
+  }
+
+  void read_briefs() {
+    std::uint32_t earliest = 0;
+    model_.workloads.scan_briefs([&](const control::BriefSummary& brief, const WorkloadEntry& entry) {
+      if (!count(brief.phase) || brief.created_second < earliest) return;
+      top_.add(ranking_(entry), entry.key());
+      if (const auto* last = top_.last()) earliest = control::BriefSummary::second_of(Time(Duration(last->number)));
+    });
+  }
+
+  std::size_t look_at(const WorkloadEntry& entry) {
+    std::size_t cost = 1 + words_.size();
+    if (!matches_summary(entry)) return cost;
+    if (query_.further) cost += cost_of_further;
+    if (query_.further && !query_.further(entry)) return cost;
+    return count(entry.summary().phase) && top_.add(ranking_(entry), entry.key()) ? cost + cost_of_keeping : cost;
+  }
+
+  [[nodiscard]] bool matches_summary(const WorkloadEntry& entry) const {
+    const auto is = [](const std::string& wanted, const control::Label& label) {
+      return wanted.empty() || wanted == label.str();
+    };
+    const control::WorkloadSummary& row = entry.summary();
+    const bool has_place = row.phase != control::ShownPhase::pending && row.phase != control::ShownPhase::reserved;
+    return row.is_listed && is(query_.queue, row.queue) && is(query_.cluster_queue, row.cluster_queue) &&
+           is(query_.user, row.user) && is(query_.cluster, has_place ? row.cluster : control::Label()) &&
+           std::ranges::all_of(words_, [&](std::string_view word) { return has_word(entry, word); });
+  }
+
+  /// Says whether it may be on the page.
+  bool count(control::ShownPhase phase) {
+    ++counts_.at(std::to_underlying(phase));
+    if (!phases_.at(std::to_underlying(phase))) return false;
+    ++total_;
+    return query_.limit > 0;
+  }
+
+  const control::ClusterModel& model_;
+  JobQuery query_;
+  Ranking ranking_;
+  Phases phases_;
+  std::vector<std::string_view> words_ = split(query_.search, ' ');
+  /// Whoever follows the changes from here on misses none that came between two slices.
+  std::uint64_t version_ = model_.summaries.version();
+  observe::TableWalk walk_{query_.namespaces};
+  TopN top_{query_.limit == 0 ? 0 : query_.offset + query_.limit, query_.is_descending};
+  std::array<std::int64_t, std::size(phase_names)> counts_{};
+  std::size_t total_ = 0;
 };
 
 }  // namespace
@@ -185,58 +269,19 @@ Json job_row(const WorkloadEntry& entry) {
           {"endedAt", time_or_null(row.ended_at)}};
 }
 
-Result<Json> list_jobs(const control::ClusterModel& model, const JobQuery& query) {
+Result<std::unique_ptr<JobListing>> JobListing::begin(const control::ClusterModel& model, JobQuery query) {
   const Result<Ranking> ranking = ranking_named(query.sort);
   const Result<Phases> phases = phases_named(query.phases);
   if (!ranking || !phases) return std::unexpected(ranking ? phases.error() : ranking.error());
-  const std::vector<std::string_view> words = split(query.search, ' ');
-  const auto is = [](const std::string& wanted, const control::Label& label) {
-    return wanted.empty() || wanted == label.str();
-  };
-  std::array<std::int64_t, std::size(phase_names)> counts{};
-  std::size_t total = 0;
-  TopN top(query.limit == 0 ? 0 : query.offset + query.limit, query.is_descending);
-  // Whether it may be on the page.
-  const auto count = [&](control::ShownPhase phase) {
-    ++counts.at(std::to_underlying(phase));
-    if (!phases->at(std::to_underlying(phase))) return false;
-    ++total;
-    return query.limit > 0;
-  };
-  const auto rank = [&](const WorkloadEntry& entry) {
-    Rank place = (*ranking)(entry);
-    place.entry = &entry;
-    top.add(place);
-  };
-  const bool is_filtered = query.namespaces || query.further || !words.empty() ||
-                           !(query.queue + query.cluster_queue + query.cluster + query.user).empty();
-  const bool is_newest_first = query.sort == "created" && query.is_descending;
-  if (!is_filtered && (is_newest_first || query.limit == 0)) {
-    std::uint32_t earliest = 0;
-    model.workloads.scan_briefs([&](const control::BriefSummary& brief, const WorkloadEntry& entry) {
-      if (!count(brief.phase) || brief.created_second < earliest) return;
-      rank(entry);
-      if (const Rank* last = top.last()) earliest = control::BriefSummary::second_of(Time(Duration(last->number)));
-    });
-  } else {
-    each_entry(model, query.namespaces, [&](const WorkloadEntry& entry) {
-      const control::WorkloadSummary& row = entry.summary();
-      const bool has_place = row.phase != control::ShownPhase::pending && row.phase != control::ShownPhase::reserved;
-      if (row.is_listed && is(query.queue, row.queue) && is(query.cluster_queue, row.cluster_queue) &&
-          is(query.user, row.user) && is(query.cluster, has_place ? row.cluster : control::Label()) &&
-          std::ranges::all_of(words, [&](std::string_view word) { return has_word(entry, word); }) &&
-          (!query.further || query.further(entry)) && count(row.phase))
-        rank(entry);
-    });
-  }
+  return std::make_unique<Listing>(model, std::move(query), *ranking, *phases);
+}
 
-  Json page = {{"items", Json::array()},
-               {"total", total},
-               {"offset", std::min(query.offset, total)},
-               {"version", model.summaries.version()}};
-  for (const Rank& rank : top.from(query.offset)) page["items"].push_back(job_row(*rank.entry));
-  for (std::size_t i = 0; i < counts.size(); ++i) page["phases"][std::string(phase_names[i])] = counts.at(i);
-  return page;
+Result<Json> list_jobs(const control::ClusterModel& model, const JobQuery& query) {
+  const Result<std::unique_ptr<JobListing>> listing = JobListing::begin(model, query);
+  if (!listing) return std::unexpected(listing.error());
+  for (;;) {
+    if (std::optional<Json> page = (*listing)->go_on()) return std::move(*page);
+  }
 }
 
 std::set<std::string> busy_namespaces(const control::ClusterModel& model) {

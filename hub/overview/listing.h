@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -36,7 +37,19 @@ struct JobQuery {
 };
 
 [[nodiscard]] Json job_row(const control::WorkloadEntry& entry);
-/// One page. Fails for an unknown phase or order.
+
+/// Makes one page. Where that takes a look at every job, it does so in slices, as `observe::TableWalk` does.
+class JobListing {
+ public:
+  /// Fails for an unknown phase or order. The model must outlive the listing.
+  [[nodiscard]] static Result<std::unique_ptr<JobListing>> begin(const control::ClusterModel& model, JobQuery query);
+  virtual ~JobListing() = default;
+
+  /// The page, once the last slice is done.
+  [[nodiscard]] virtual std::optional<Json> go_on() = 0;
+};
+
+/// The same, all at once.
 [[nodiscard]] Result<Json> list_jobs(const control::ClusterModel& model, const JobQuery& query);
 /// Those that have a LocalQueue or a workload.
 [[nodiscard]] std::set<std::string> busy_namespaces(const control::ClusterModel& model);

@@ -276,7 +276,11 @@ void FleetApi::jobs(const Asked& asked) {
     query.namespaces = std::move(namespaces);
     const std::string selector = call->parameter("labelSelector");
     const std::shared_ptr<LabelFilter> labels = selector.empty() ? nullptr : label_filter(call, selector);
-    if (selector.empty() || labels) list_jobs(call, std::move(query), labels);
+    if (!selector.empty() && !labels) return;
+    if (labels)
+      query.further = [this, labels](const control::WorkloadEntry& job) { return labels->matches(model(), job); };
+    auto listing = overview::JobListing::begin(model(), std::move(query));
+    listing ? list_jobs(call, std::move(*listing)) : call->respond(failure(400, listing.error().message));
   });
 }
 
@@ -294,17 +298,13 @@ std::shared_ptr<LabelFilter> FleetApi::label_filter(const Call& call, const std:
   return label_filters_.emplace_back(selector, std::make_shared<LabelFilter>(*parsed)).second;
 }
 
-void FleetApi::list_jobs(const Call& call, overview::JobQuery query, const std::shared_ptr<LabelFilter>& labels) {
-  if (labels) {
-    labels->begin_round();
-    query.further = [this, labels](const control::WorkloadEntry& job) { return labels->matches(model(), job); };
-  }
-  Result<Json> page = overview::list_jobs(model(), query);
-  if (!page) return call->respond(failure(400, page.error().message));
-  if (labels && !labels->is_complete())
-    return loop_.defer(lifetime_.guard([=, this, query = std::move(query)] { list_jobs(call, query, labels); }));
+void FleetApi::list_jobs(const Call& call, const std::shared_ptr<overview::JobListing>& listing) {
+  if (!call->is_open()) return;
+  std::optional<Json> page = listing->go_on();
+  if (!page) return loop_.defer(lifetime_.guard([=, this] { list_jobs(call, listing); }));
   // By this a client knows that no older hub has ignored its selector.
-  if (labels) (*page)["labelSelector"] = call->parameter("labelSelector");
+  if (const std::string selector = call->parameter("labelSelector"); !selector.empty())
+    (*page)["labelSelector"] = selector;
   if (call->parameter("objects") != "true") return respond(call, *page);
   for (Json& row : (*page)["items"]) {
     const control::WorkloadEntry* job =

@@ -117,7 +117,7 @@ class FleetApi {
   /// Null if the call has been answered.
   [[nodiscard]] std::shared_ptr<LabelFilter> label_filter(const Call& call, const std::string& selector);
   /// `labels` may be null.
-  void list_jobs(const Call& call, overview::JobQuery query, const std::shared_ptr<LabelFilter>& labels);
+  void list_jobs(const Call& call, const std::shared_ptr<overview::JobListing>& listing);
   void changes(const Asked& asked);
   void clusters(const Asked& asked);
   void nodes(const Asked& asked);

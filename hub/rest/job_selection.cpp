@@ -3,7 +3,6 @@
 namespace berth::rest {
 namespace {
 
-constexpr std::int64_t reads_per_round = 2000;
 /// Jobs that are gone are never taken out singly.
 constexpr std::size_t most_answers = 4'000'000;
 
@@ -25,20 +24,14 @@ const control::Document* document_at(const control::ClusterModel& model, const c
 
 }  // namespace
 
-void LabelFilter::begin_round() {
-  reads_left_ = reads_per_round;
-  if (answers_.size() > most_answers) answers_.clear();
-}
-
 bool LabelFilter::matches(const control::ClusterModel& model, const control::WorkloadEntry& job) {
-  if (!is_complete()) return false;
   const std::vector<api::ObjectKey> keys = keys_of(model, job);
   const control::Document* document = keys.empty() ? nullptr : document_at(model, job, keys.front());
   if (document == nullptr) return false;
   std::string uid = document->uid();
   if (const auto known = answers_.find(uid); known != answers_.end() && known->second.version == document->version())
     return known->second.matches;
-  if (--reads_left_ < 0) return false;
+  if (answers_.size() > most_answers) answers_.clear();
   const std::shared_ptr<const Json> object = document->tree();
   api::StringMap labels;
   for (const auto& [key, value] : at(*object, {"metadata", "labels"}).items()) labels[key] = string_at(value, {});
