@@ -1,5 +1,7 @@
 #include "storage/queue_store.h"
 
+#include <fmt/format.h>
+
 namespace berth::storage {
 namespace {
 
@@ -57,6 +59,27 @@ Result<std::map<std::string, std::string>> QueueStore::load_values() {
   });
   if (!done) return std::unexpected(done.error());
   return values;
+}
+
+void QueueStore::set_aside(QueueRow row, const std::string& cause) {
+  const DamagedRow damage{system::now(), fmt::format("The placement of {}/{}", row.namespace_, row.name), cause};
+  auto move_row = [row = std::move(row), damage](Database& database) {
+    const Result<> kept = keep_damaged(database, damage, row.state);
+    return kept ? store(database, {.erasures = {row.uid}}) : kept;
+  };
+  committer_.submit(std::move(move_row), [damage] { log_damaged(damage); });
+}
+
+void QueueStore::read_damaged(Time since, std::int64_t limit,
+                              std::move_only_function<void(Result<std::vector<DamagedRow>>)> done) {
+  const auto rows = std::make_shared<Result<std::vector<DamagedRow>>>();
+  auto query = [=](Database& database) {
+    *rows = damaged_since(database, since, limit);
+    return *rows ? Result<>() : std::unexpected(rows->error());
+  };
+  committer_.read(std::move(query), [rows, done = std::move(done)](const Result<>& outcome) mutable {
+    outcome ? done(std::move(*rows)) : done(std::unexpected(outcome.error()));
+  });
 }
 
 void QueueStore::commit(QueueChanges changes, system::Task done) {

@@ -6,6 +6,7 @@
 
 #include "common/base/time.h"
 #include "storage/committer.h"
+#include "storage/damaged_rows.h"
 #include "storage/model/queue_rows.h"
 
 namespace berth::storage {
@@ -23,6 +24,11 @@ class QueueStore {
   /// It blocks, and is for start-up. Rows come in the order in which they were first put.
   [[nodiscard]] Result<> load_rows(const std::function<void(QueueRow)>& on_row);
   [[nodiscard]] Result<std::map<std::string, std::string>> load_values();
+  /// For a row that cannot be read.
+  void set_aside(QueueRow row, const std::string& cause);
+  /// As `damaged_since`.
+  void read_damaged(Time since, std::int64_t limit,
+                    std::move_only_function<void(Result<std::vector<DamagedRow>>)> done);
 
   /// `done`, which may be null, runs once the changes and all before them are durable.
   void commit(QueueChanges changes, system::Task done);

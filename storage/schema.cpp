@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "storage/location.h"
 
 namespace berth::storage {
@@ -43,6 +45,11 @@ CREATE TABLE usage_sums (
   UNIQUE (started, cluster_queue, namespace, user, cluster, flavor, resource));
 CREATE INDEX usage_sums_by_start ON usage_sums (started);
 INSERT INTO named_values SELECT 'usage-begins', CAST(ended AS TEXT) FROM usage ORDER BY ended LIMIT 1;
+ALTER TABLE objects ADD COLUMN checksum INTEGER;
+ALTER TABLE objects ADD COLUMN outline TEXT NOT NULL DEFAULT '';
+CREATE INDEX objects_to_check ON objects (kind) WHERE checksum IS NULL;
+CREATE INDEX objects_in_outline ON objects (uid, api_group, kind, namespace, name, owner_uids, expires_at, outline);
+CREATE TABLE damaged_rows (found INTEGER NOT NULL, subject TEXT NOT NULL, cause TEXT NOT NULL, json TEXT NOT NULL);
 )"};
 
 // The same tables. `rowid` is spelt out, and keys are ordered by their bytes, as in SQLite.
@@ -84,6 +91,10 @@ CREATE TABLE usage_sums (
   UNIQUE (started, cluster_queue, namespace, "user", cluster, flavor, resource));
 CREATE INDEX usage_sums_by_start ON usage_sums (started, rowid);
 INSERT INTO named_values SELECT 'usage-begins', CAST(ended AS TEXT) FROM usage ORDER BY ended LIMIT 1;
+ALTER TABLE objects ADD COLUMN checksum BIGINT;
+ALTER TABLE objects ADD COLUMN outline TEXT NOT NULL DEFAULT '';
+CREATE INDEX objects_to_check ON objects (kind) WHERE checksum IS NULL;
+CREATE TABLE damaged_rows (found BIGINT NOT NULL, subject TEXT NOT NULL, cause TEXT NOT NULL, json TEXT NOT NULL);
 )"};
 static_assert(std::size(postgres_migrations) == std::size(sqlite_migrations));
 
@@ -129,6 +140,9 @@ std::vector<Table> tables(std::size_t version) {
   }
   if (version >= 3) {
     all.back().columns.push_back({"is_summed", true});
+    std::vector<Table::Column>& objects = std::ranges::find(all, "objects", &Table::name)->columns;
+    objects.insert(objects.end(), {{"checksum", true}, {"outline"}});
+    all.push_back({"damaged_rows", "found, subject", {{"found", true}, {"subject"}, {"cause"}, {"json"}}});
     all.push_back({"usage_sums",
                    "rowid",
                    {{"started", true},

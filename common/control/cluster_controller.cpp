@@ -149,6 +149,10 @@ void ClusterController::take_in_changes(std::vector<api::ObjectKey> changed) {
   }
   follow_catalog();
   has_read_any_ = true;
+  intake_.offer_outlined([&](const Document& job) {
+    ++work_done_;
+    return model_.startup.stage() == StartStage::reading && restorer_.load_outlined(job);
+  });
   while (const std::optional<api::ObjectKey> key = intake_.take_unread()) take_in_waiting(*key);
   // A view must not be composed of only those pods that have been read so far.
   if (model_.startup.stage() != StartStage::reading || intake_.is_empty()) take_in_pods();

@@ -21,10 +21,15 @@ class Restorer {
   /// then parsed once, and not three times, before admission goes on.
   void load_if_at_rest();
 
+  /// The same for a Job of the first list, without reading any object: by its outline and that of its Workload, both of
+  /// which it takes. False if the Job must be read after all, and then its Workload keeps its outline.
+  [[nodiscard]] bool load_outlined(const Document& job);
+
   /// Restores the next batch of entries, and says whether that was the last.
   [[nodiscard]] bool restore_some();
 
  private:
+  void load_and_put_off(WorkloadSnapshot& snapshot);
   void restore_elastic_jobs();
 
   ClusterModel& model_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <limits>
 #include <optional>
 
 #include "common/api/schema/codec.h"
@@ -69,9 +70,24 @@ bool catch_up(api::Workload& workload, const Json& object) {
   return true;
 }
 
+/// The packed bytes follow it, in the same allocation.
+struct PackedText {
+  struct Free {
+    void operator()(PackedText* text) const {
+      std::destroy_at(text);
+      ::operator delete(text);
+    }
+  };
+  [[nodiscard]] std::string_view bytes() const { return {reinterpret_cast<const char*>(this + 1), packed_size}; }
+
+  boost::intrusive_ptr<const Dictionary> dictionary;
+  std::uint32_t packed_size = 0;
+  std::uint32_t text_size = 0;
+};
+
 }  // namespace
 
-/// Its ID, its UID and its packed text follow it, in the same allocation.
+/// Its ID and its UID follow it, in the same allocation.
 struct Document::Record {
   struct Unpacked {
     std::shared_ptr<const Json> tree;
@@ -81,24 +97,52 @@ struct Document::Record {
     bool is_listed = false;
   };
 
+  static Record* make(const api::ObjectKey& key, std::string_view uid) {
+    const std::optional<Uuid> uuid = uuid_of(uid);
+    if (uuid) uid = {uuid->data(), uuid->size()};
+    const std::size_t id_size = key.namespace_.size() + 1 + key.name.size();
+    require(id_size + uid.size() <= std::numeric_limits<std::uint16_t>::max(), "a home bounds names and UIDs");
+    auto* const record = new (::operator new(sizeof(Record) + id_size + uid.size()))
+        Record{.id_size = static_cast<std::uint16_t>(id_size),
+               .uid_size = static_cast<std::uint16_t>(uid.size()),
+               .has_uuid = uuid.has_value()};
+    char* next = reinterpret_cast<char*>(record + 1);
+    for (const std::string_view part : std::initializer_list<std::string_view>{key.namespace_, "/", key.name, uid})
+      next = std::ranges::copy(part, next).out;
+    return record;
+  }
+
   [[nodiscard]] std::string_view id() const { return {reinterpret_cast<const char*>(this + 1), id_size}; }
   [[nodiscard]] std::string_view uid() const { return {id().end(), uid_size}; }
-  [[nodiscard]] std::string_view packed() const { return {uid().end(), packed_size}; }
   [[nodiscard]] bool has_tree() const { return unpacked != nullptr; }
 
-  boost::intrusive_ptr<const Dictionary> dictionary;
+  void pack(const api::Kind& kind, std::string text, std::string_view name, std::string_view own_uid) {
+    replace_first(text, "\"metadata\"", name, name_mark);
+    replace_first(text, "\"metadata\"", own_uid, uid_mark);
+    Packed made = pack_text(kind, text);
+    packed.reset(new (::operator new(sizeof(PackedText) + made.bytes.size()))
+                     PackedText{std::move(made.dictionary), static_cast<std::uint32_t>(made.bytes.size()),
+                                static_cast<std::uint32_t>(text.size())});
+    std::ranges::copy(made.bytes, reinterpret_cast<char*>(packed.get() + 1));
+  }
+
+  /// Null while `source` has the text.
+  std::unique_ptr<PackedText, PackedText::Free> packed;
+  TextSource* source = nullptr;
   std::unique_ptr<Unpacked> unpacked;
+  /// With `created_second`, its outline. It counts among the pattern's owners.
+  Record* pattern = nullptr;
   std::uint64_t version = 0;
   std::uint32_t owners = 1;
-  std::uint32_t packed_size = 0;
-  std::uint32_t text_size = 0;
-  std::uint32_t id_size = 0;
-  std::uint32_t uid_size = 0;
-  /// It has had a tree, so `version` and `is_deleting` are known.
-  bool is_read = false;
-  bool is_deleting = false;
+  std::uint32_t created_second = 0;
+  std::uint16_t id_size = 0;
+  std::uint16_t uid_size = 0;
+  std::uint32_t text_size : 29 = 0;
+  /// `version` and `is_deleting` are known.
+  bool is_read : 1 = false;
+  bool is_deleting : 1 = false;
   /// Its UID is kept as the 16 bytes of a UUID.
-  bool has_uuid = false;
+  bool has_uuid : 1 = false;
 };
 
 std::uint64_t version_in(std::string_view text) {
@@ -114,37 +158,35 @@ Document::Document(const api::ObjectKey& key, std::shared_ptr<const Json> object
   unpack(std::move(object));
 }
 
-Document::Document(const api::ObjectKey& key, std::string_view text, std::string_view uid) {
-  std::string marked(text);
-  replace_first(marked, "\"metadata\"", key.name, name_mark);
-  replace_first(marked, "\"metadata\"", uid, uid_mark);
-  Packed packed = pack_text(*key.kind, marked);
-  const std::optional<Uuid> uuid = uuid_of(uid);
-  if (uuid) uid = {uuid->data(), uuid->size()};
-  const std::size_t id_size = key.namespace_.size() + 1 + key.name.size();
-  void* const memory = ::operator new(sizeof(Record) + id_size + uid.size() + packed.bytes.size());
-  record_ = new (memory) Record{.dictionary = std::move(packed.dictionary),
-                                .packed_size = static_cast<std::uint32_t>(packed.bytes.size()),
-                                .text_size = static_cast<std::uint32_t>(marked.size()),
-                                .id_size = static_cast<std::uint32_t>(id_size),
-                                .uid_size = static_cast<std::uint32_t>(uid.size()),
-                                .has_uuid = uuid.has_value()};
-  char* next = reinterpret_cast<char*>(record_ + 1);
-  for (const std::string_view part :
-       std::initializer_list<std::string_view>{key.namespace_, "/", key.name, uid, packed.bytes})
-    next = std::ranges::copy(part, next).out;
+Document::Document(const api::ObjectKey& key, std::string_view text, std::string_view uid)
+    : record_(Record::make(key, uid)) {
+  record_->text_size = static_cast<std::uint32_t>(text.size());
+  record_->pack(*key.kind, std::string(text), key.name, uid);
+}
+
+Document::Document(const api::ObjectKey& key, std::string_view uid, std::uint64_t version, TextSource& source)
+    : record_(Record::make(key, uid)) {
+  record_->source = &source;
+  record_->version = version;
+  record_->is_read = true;
 }
 
 Document::Document(const Document& other) : record_(other.record_) { ++record_->owners; }
 
 Document::~Document() {
   if (record_ == nullptr || --record_->owners > 0) return;
+  std::ignore = take_outline();
   std::destroy_at(record_);
   ::operator delete(record_);
 }
 
 std::string Document::text() const {
-  std::string text = unpack_text(*record_->dictionary, record_->packed(), record_->text_size);
+  if (!record_->packed) {
+    std::string text = record_->source->text_of(*this);
+    if (record_->text_size == 0) record_->text_size = static_cast<std::uint32_t>(text.size());
+    return text;
+  }
+  std::string text = unpack_text(*record_->packed->dictionary, record_->packed->bytes(), record_->packed->text_size);
   // Either value may hold anything, so both marks are found before one is replaced.
   const std::string own_uid = uid();
   std::pair<std::size_t, std::string_view> marks[] = {{text.find(name_mark), name()}, {text.find(uid_mark), own_uid}};
@@ -155,7 +197,7 @@ std::string Document::text() const {
   return text;
 }
 
-std::size_t Document::text_size() const { return record_->text_size + record_->id_size + uuid_shape.size(); }
+std::size_t Document::text_size() const { return record_->text_size; }
 
 std::shared_ptr<const Json> Document::tree() const {
   if (record_->has_tree()) return record_->unpacked->tree;
@@ -211,7 +253,8 @@ bool Document::is_deleting() const {
 
 void Document::unpack(std::shared_ptr<const Json> object) const {
   if (record_->has_tree()) return;
-  if (!std::exchange(record_->is_read, true)) {
+  if (!record_->is_read) {
+    record_->is_read = true;
     record_->version = version_of(*object);
     record_->is_deleting = !at(*object, {"metadata", "deletionTimestamp"}).is_null();
   }
@@ -231,5 +274,29 @@ void Document::succeed(const Document& earlier) const {
 }
 
 bool Document::enlist() const { return record_->unpacked && !std::exchange(record_->unpacked->is_listed, true); }
+
+void Document::leave_text_to(TextSource& source) const {
+  std::ignore = version();
+  record_->source = &source;
+  record_->packed.reset();
+}
+
+void Document::hold_text() const {
+  if (!record_->packed) record_->pack(record_->source->kind(), text(), name(), uid());
+}
+
+void Document::set_outline(Outline outline) const {
+  std::ignore = take_outline();
+  record_->created_second = static_cast<std::uint32_t>(outline.created.time_since_epoch() / std::chrono::seconds(1));
+  record_->pattern = std::exchange(outline.pattern.record_, nullptr);
+}
+
+bool Document::has_outline() const { return record_->pattern != nullptr; }
+
+std::optional<Outline> Document::take_outline() const {
+  if (!has_outline()) return std::nullopt;
+  return Outline{Time(std::chrono::seconds(record_->created_second)),
+                 Document(std::exchange(record_->pattern, nullptr))};
+}
 
 }  // namespace berth::control

@@ -8,6 +8,7 @@
 #include "common/api/names.h"
 #include "common/api/schema/codec.h"
 #include "common/api/selectors.h"
+#include "common/control/outlines.h"
 #include "common/objects/next_write.h"
 
 namespace berth::simulator {
@@ -174,11 +175,13 @@ void ApiServer::watch(const control::Watch& watch, const Life& life, std::functi
                       std::function<void(control::Listed)> on_listed) {
   auto watcher = std::make_shared<Watcher>(watch, life, std::move(on_change), world_.now() + list_delays[watch.kind]);
   std::vector<control::Change> first;
+  control::OutlineReader outlines;
   const control::ListPage page = store_.list({{watch.kind}}).value();
   for (const control::Document& item : page.items) {
     const api::ObjectKey key = item.key(*watch.kind);
     if (is_embedded && watch.takes_documents) {
       first.push_back({.key = key, .document = control::Document(key, item.text(), item.uid())});
+      outlines.give_outline(*watch.kind, *first.back().document, control::outline_of(*watch.kind, *item.tree()));
     } else if (auto selected = select(*watcher, {key, with_grace_period(item.tree())})) {
       first.push_back(std::move(*selected));
     }

@@ -57,6 +57,38 @@ TEST_F(Backlog, ARestartKeepsTheOrderTheResultsAndWhatRuns) {
   for (const char* job : {"running", "z-done", "z-second", "z-third"}) EXPECT_EQ(starts(job), 1) << job;
 }
 
+TEST_F(Backlog, JobsThatAreKnownOnlyByTheirOutlinesShowAsTheyDid) {
+  fill();
+  run(10s);
+  const overview::JobQuery query{.phases = "Pending", .sort = "name", .limit = backlog};
+  const Json before = page(query)["items"];
+  fleet->crash(manager);
+  fleet->start(manager);
+  while (!fleet->hub().model().startup.has_begun()) run(1ms);
+  std::size_t unread = 0;
+  fleet->hub().model().workloads.scan([&](const control::WorkloadEntry& entry) { unread += entry.is_stale() ? 1 : 0; });
+  EXPECT_GT(unread, backlog / 2);
+  EXPECT_EQ(page(query)["items"], before);
+}
+
+TEST_F(Backlog, AListingInSlicesShowsNoJobTwiceOrAfterItHasGone) {
+  fill();
+  const auto listing =
+      overview::JobListing::begin(
+          fleet->hub().model(),
+          {.further = [](const auto&) { return true; }, .sort = "name", .is_descending = false, .limit = 3})
+          .value();
+  std::optional<Json> answer = listing->go_on();
+  ASSERT_FALSE(answer);
+  for (const char* job : {"job-1001", "job-2199"}) ASSERT_TRUE(api(manager).remove(job_key(job)).is_ok());
+  run();
+  while (!answer) answer = listing->go_on();
+  EXPECT_EQ((*answer)["total"], backlog);
+  std::vector<std::string> shown;
+  for (const Json& item : (*answer)["items"]) shown.push_back(string_at(item, {"name"}));
+  EXPECT_THAT(shown, ElementsAre("job-1000", "job-1002"));
+}
+
 TEST_F(Backlog, AJobThatWasChangedWhileTheHubWasDownIsFollowed) {
   fill();
   submit({.name = "z"});

@@ -35,6 +35,8 @@ constexpr Rule rules[] = {
     {kueue, "localqueues", "status", Role::viewer},
     {"visibility.kueue.x-k8s.io", "localqueues", "pendingworkloads", Role::viewer},
     {api::berth_group, "notificationrules", "", Role::viewer, Role::user},
+    {"", "configmaps", "", Role::viewer, Role::user},
+    {"", "secrets", "", Role::user, Role::user},
     {"", "events", "", Role::viewer},
     {"", "pods", "", Role::viewer},
     {"", "pods", "log", Role::viewer},
@@ -77,6 +79,8 @@ bool allows(const Grant& grant, const kube::Access& access) {
   const bool is_everywhere = grant.namespace_.empty();
   if (is_everywhere && grant.role == Role::admin) return true;
   if (!is_everywhere && grant.namespace_ != access.namespace_) return false;
+  // Among the Secrets of all namespaces are the hub's own.
+  if (access.resource == "secrets" && access.namespace_.empty()) return false;
   const bool is_reading = access.verb == "get" || access.verb == "list" || access.verb == "watch";
   for (const Rule& rule : rules) {
     if (rule.group != access.group || rule.resource != access.resource || rule.subresource != access.subresource)

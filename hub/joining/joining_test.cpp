@@ -7,7 +7,7 @@
 #include "common/net/tls/cross_signing.h"
 #include "common/system/files.h"
 #include "hub/joining/enrolment.h"
-#include "storage/embedded_home.h"
+#include "storage/home/embedded_home.h"
 
 namespace berth::hub {
 namespace {

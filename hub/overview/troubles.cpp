@@ -1,5 +1,6 @@
 #include "hub/overview/troubles.h"
 
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 namespace berth::overview {
@@ -24,6 +25,14 @@ Json findings_of(const Troubles& troubles) {
 Json fleet_not_checked() {
   return finding("warning", "Clusters, queues and jobs", "Not checked, as the hub has not begun to run them",
                  "Mend the errors above, and run this again");
+}
+
+Json damage_finding(const std::string& subject, const std::string& cause, Time found) {
+  return finding(
+      "warning", subject,
+      fmt::format("Its row in the database was damaged, and was set aside at {}: {}", format_time(found), cause),
+      "Check the hub's disk, and apply the object again if it is missing. What is left of the row is in the "
+      "table damaged_rows of a backup");
 }
 
 }  // namespace berth::overview

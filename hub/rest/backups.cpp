@@ -11,7 +11,7 @@
 #include "hub/overview/history.h"
 #include "hub/rest/fleet_api.h"
 #include "storage/archive.h"
-#include "storage/embedded_home.h"
+#include "storage/home/object_rows.h"
 #include "storage/queue_store.h"
 
 namespace berth::rest {

@@ -23,21 +23,23 @@ std::string prefix_of(const std::string& api_version) {
 }
 
 /// By `group/version`.
-const std::map<std::string, std::vector<const api::Kind*>>& served_kinds() {
-  static const auto all = [] {
-    std::map<std::string, std::vector<const api::Kind*>> kinds;
-    for (const api::Kind* kind : api::known_kinds()) {
+using ServedKinds = std::map<std::string, std::vector<const api::Kind*>>;
+
+ServedKinds served_kinds(Kinds further) {
+  ServedKinds served;
+  for (const Kinds some : {api::known_kinds(), further}) {
+    for (const api::Kind* kind : some) {
       for (const std::string& version : {kind->api_version(), std::string(api::v1beta1)}) {
-        const std::optional<Route> route = parse_route(fmt::format("{}/{}", prefix_of(version), kind->plural));
-        if (route && route->key.kind == kind) kinds[version].push_back(kind);
+        const std::optional<Route> route = parse_route(fmt::format("{}/{}", prefix_of(version), kind->plural), further);
+        if (route && route->key.kind == kind && std::ranges::count(served[version], kind) == 0)
+          served[version].push_back(kind);
       }
     }
-    return kinds;
-  }();
-  return all;
+  }
+  return served;
 }
 
-Json group_list() {
+Json group_list(const ServedKinds& served) {
   std::map<std::string, Json> groups;
   const auto add = [&](const std::string& api_version) {
     const std::size_t slash = api_version.find('/');
@@ -50,7 +52,7 @@ Json group_list() {
     std::ranges::rotate(group["versions"].get_ref<Json::array_t&>(),
                         group["versions"].get_ref<Json::array_t&>().end() - 1);
   };
-  for (const auto& [api_version, kinds] : served_kinds()) add(api_version);
+  for (const auto& [api_version, kinds] : served) add(api_version);
   for (const char* version : {"v1beta1", "v1beta2"}) add(fmt::format("{}/{}", observe::visibility_group, version));
   Json list = {{"apiVersion", "v1"}, {"kind", "APIGroupList"}};
   for (auto& [name, group] : groups) list["groups"].push_back(std::move(group));
@@ -98,15 +100,17 @@ Json operations_of(const std::string& api_version, const std::vector<const api::
 
 }  // namespace
 
-Json discovery_at(const std::string& path) {
+Json discovery_at(const std::string& path, Kinds further) {
   if (path == "/version")
     return {{"major", "1"},
             {"minor", kubernetes_minor},
             {"gitVersion", fmt::format("v1.{}.0+berth-{}", kubernetes_minor, runtime::version())}};
   if (path == "/api") return {{"kind", "APIVersions"}, {"versions", {"v1"}}};
-  if (path == "/apis") return group_list();
+  if (!path.starts_with("/api") && !path.starts_with("/openapi")) return nullptr;
+  const ServedKinds served = served_kinds(further);
+  if (path == "/apis") return group_list(served);
   Json index;
-  for (const auto& [api_version, kinds] : served_kinds()) {
+  for (const auto& [api_version, kinds] : served) {
     const std::string prefix = prefix_of(api_version);
     if (path == prefix) return resource_list(api_version, kinds);
     if (path == "/openapi/v3" + prefix) return operations_of(api_version, kinds);
@@ -120,24 +124,23 @@ bool wants_table(const net::Exchange& call) {
   return call.request.method == "GET" && accepted.substr(0, accepted.find(',')).contains("as=Table");
 }
 
-Json table_of(const net::Exchange& call, const api::Kind& kind, const std::vector<Json>& objects, Json metadata) {
-  Json table = {
-      {"apiVersion", "meta.k8s.io/v1"}, {"kind", "Table"}, {"metadata", std::move(metadata)}, {"rows", Json::array()}};
-  const auto add_column = [&](std::string_view name, std::string_view format, bool is_wide) {
-    table["columnDefinitions"].push_back(
+Json table_columns_of(const api::Kind& kind) {
+  Json columns;
+  const auto add = [&](std::string_view name, std::string_view format, bool is_wide) {
+    columns.push_back(
         {{"name", name}, {"type", "string"}, {"format", format}, {"description", ""}, {"priority", is_wide ? 1 : 0}});
   };
-  add_column("Name", "name", false);
-  for (const api::PrinterColumn& column : api::table_columns(kind)) add_column(column.name, "", column.is_wide);
-  const bool wants_objects = call.parameter("includeObject") == "Object";
-  for (const Json& object : objects) {
-    std::vector<std::string> cells = api::table_cells(kind, object, system::now());
-    cells.insert(cells.begin(), string_at(object, {"metadata", "name"}));
-    const Json head = {
-        {"apiVersion", "meta.k8s.io/v1"}, {"kind", "PartialObjectMetadata"}, {"metadata", at(object, {"metadata"})}};
-    table["rows"].push_back({{"cells", std::move(cells)}, {"object", wants_objects ? object : head}});
-  }
-  return table;
+  add("Name", "name", false);
+  for (const api::PrinterColumn& column : api::table_columns(kind)) add(column.name, "", column.is_wide);
+  return columns;
+}
+
+Json table_row_of(const net::Exchange& call, const api::Kind& kind, const Json& object) {
+  std::vector<std::string> cells = api::table_cells(kind, object, system::now());
+  cells.insert(cells.begin(), string_at(object, {"metadata", "name"}));
+  const Json head = {
+      {"apiVersion", "meta.k8s.io/v1"}, {"kind", "PartialObjectMetadata"}, {"metadata", at(object, {"metadata"})}};
+  return {{"cells", std::move(cells)}, {"object", call.parameter("includeObject") == "Object" ? object : head}};
 }
 
 }  // namespace berth::rest

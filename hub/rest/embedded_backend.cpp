@@ -7,13 +7,16 @@
 #include <charconv>
 #include <ranges>
 
+#include "common/api/names.h"
 #include "common/api/schema/conversion.h"
+#include "common/jobs/fields.h"
 #include "common/json/fault_limit.h"
 #include "common/json/patch.h"
 #include "common/net/tls/crypto.h"
 #include "hub/access/roles.h"
 #include "hub/rest/discovery.h"
 #include "hub/rest/job_rules.h"
+#include "hub/rest/object_list.h"
 #include "hub/rest/protobuf.h"
 
 namespace berth::rest {
@@ -37,35 +40,6 @@ Result<std::uint64_t> number_of(const Call& call, std::string_view name) {
 
 control::Watch selection_of(const Call& call, const Route& route) {
   return {route.key.kind, call->parameter("labelSelector"), call->parameter("fieldSelector")};
-}
-
-bool is_stored_version(const Route& route) { return route.api_version == route.key.kind->api_version(); }
-
-std::string shown(const Call& call, const Route& route, const Json& object) {
-  if (wants_table(*call))
-    return dump(
-        table_of(*call, *route.key.kind, {object}, {{"resourceVersion", at(object, {"metadata", "resourceVersion"})}}));
-  return is_stored_version(route) ? dump(object) : dump(api::convert(object, route.api_version).value_or(object));
-}
-
-std::string list_of(const Call& call, const Route& route, const control::ListPage& page) {
-  Json metadata = {{"resourceVersion", std::to_string(page.version)}};
-  if (!page.continue_token.empty()) metadata["continue"] = page.continue_token;
-  if (wants_table(*call)) {
-    std::vector<Json> objects;
-    objects.reserve(page.items.size());
-    for (const control::Document& item : page.items) objects.push_back(*item.tree());
-    return dump(table_of(*call, *route.key.kind, objects, std::move(metadata)));
-  }
-  std::string text = fmt::format(R"({{"apiVersion":"{}","kind":"{}List","metadata":{},"items":[)", route.api_version,
-                                 route.key.kind->name, dump(metadata));
-  const bool is_stored = is_stored_version(route);
-  for (const control::Document& item : page.items) {
-    if (text.back() != '[') text += ',';
-    text += is_stored ? item.text() : shown(call, route, *item.tree());
-  }
-  text += "]}";
-  return text;
 }
 
 /// Whether a strategic merge patch would mean something else as a plain one.
@@ -145,7 +119,15 @@ Result<> EmbeddedBackend::admit(const control::ReviewRequest& request, Json& obj
   const api::Kind& kind = *request.key.kind;
   findings_ = {};
   if (&kind == &api::kinds::job) findings_.errors = check_job_spec(object, request.old);
-  if (findings_.errors.empty()) findings_ = settings_.review(kind, object, request.old, writer_);
+  if (&kind == &api::kinds::config_map || &kind == &api::kinds::secret) findings_.errors = settle_data(kind, object);
+  if (findings_.errors.empty())
+    findings_ = settings_.review(kind, object, request.old, {writer_.name, writer_.groups, request.options.is_dry_run});
+  if (findings_.errors.empty() && request.old == nullptr) {
+    for (const kube::Access& right : rights_to_carry(object, request.key.namespace_)) {
+      if (!settings_.allows(writer_, right))
+        findings_.errors.push_back({jobs::annotation_path(api::annotations::carry), kube::refusal_of(writer_, right)});
+    }
+  }
   if (findings_.errors.empty()) return {};
   return fail(describe(findings_.errors));
 }
@@ -188,7 +170,11 @@ void EmbeddedBackend::authorize(const Call& /*call*/, const kube::User& user, co
 }
 
 bool EmbeddedBackend::serve_other(const Call& call, const Known& known) {
-  const Json document = discovery_at(call->path);
+  if (const std::optional<Route> route = parse_route(call->path, settings_.further_kinds)) {
+    serve(call, *route, known);
+    return true;
+  }
+  const Json document = discovery_at(call->path, settings_.further_kinds);
   if (!document.is_null() && caller_of(call, known)) call->respond(net::json_response(200, dump(document)));
   return !document.is_null();
 }
@@ -197,7 +183,7 @@ void EmbeddedBackend::create(const Call& call, const kube::User& user, const api
                              std::function<void(control::WriteResult)> done) {
   require(call, user, right_for("create", {{key.kind, key.namespace_}}),
           [this, key, user, body = std::move(body), done = std::move(done)] {
-            writer_ = {user.name, user.groups};
+            writer_ = user;
             home_->write({.key = key, .body = body}, {.user = user.name}, done);
           });
 }
@@ -219,11 +205,8 @@ void EmbeddedBackend::serve(const Call& call, const Route& route, const Known& k
 void EmbeddedBackend::list(const Call& call, const Route& route) {
   const Result<std::uint64_t> limit = number_of(call, "limit");
   if (!limit) return call->respond(failure(400, limit.error().message));
-  home_->list(
-      {selection_of(call, route), route.key.namespace_, *limit, call->parameter("continue")},
-      [call, route](const Result<control::ListPage>& page) {
-        call->respond(page ? net::json_response(200, list_of(call, route, *page)) : failure(400, page.error().message));
-      });
+  send_list(*home_, call, route,
+            {selection_of(call, route), route.key.namespace_, *limit, call->parameter("continue")});
 }
 
 void EmbeddedBackend::watch(const Call& call, const Route& route) {
@@ -235,7 +218,8 @@ void EmbeddedBackend::watch(const Call& call, const Route& route) {
     call->write(fmt::format("{{\"type\":\"{}\",\"object\":{}}}\n", type, shown(call, route, *change.object)));
   };
   auto changes = home_->follow(
-      {selection_of(call, route), route.key.namespace_, *after == 0 ? std::nullopt : std::optional(*after)},
+      {selection_of(call, route), route.key.namespace_, *after == 0 ? std::nullopt : std::optional(*after),
+       [call](system::Task go_on) { call->when_drained(std::move(go_on)); }},
       std::move(on_change));
   if (!changes && changes.error().status != 410) {
     return call->respond(failure(changes.error().status, changes.error().message));
@@ -310,12 +294,16 @@ void EmbeddedBackend::write(const Call& call, const Route& route, Verb verb, con
   }
 
   const api::Kind& kind = *route.key.kind;
-  if (verb == Verb::create && (&kind == &api::kinds::job || &kind == &api::kinds::workload) &&
-      home_->uncommitted().count(kind) >= settings_.most_jobs) {
-    return call->respond(
-        failure(429, fmt::format("the hub holds {} {}s, which is its limit (--max-jobs); finished Jobs count until "
-                                 "they are deleted, which ttlSecondsAfterFinished can do",
-                                 settings_.most_jobs, kind.name)));
+  if (verb == Verb::create && (&kind == &api::kinds::workload || std::ranges::count(settings_.job_kinds, &kind) > 0)) {
+    std::size_t jobs = 0;
+    for (const api::Kind* one : settings_.job_kinds) jobs += home_->uncommitted().count(*one);
+    const bool is_workload = &kind == &api::kinds::workload;
+    if ((is_workload ? home_->uncommitted().count(kind) : jobs) >= settings_.most_jobs) {
+      return call->respond(
+          failure(429, fmt::format("the hub holds {} {}s, which is its limit (--max-jobs); finished Jobs count until "
+                                   "they are deleted, which ttlSecondsAfterFinished can do",
+                                   settings_.most_jobs, is_workload ? "Workload" : "Job")));
+    }
   }
   const std::string dry_run = call->parameter("dryRun");
   if (!dry_run.empty() && dry_run != "All") return call->respond(failure(400, "dryRun: the only value is All"));
@@ -330,14 +318,14 @@ void EmbeddedBackend::write(const Call& call, const Route& route, Verb verb, con
   } else if (verb == Verb::remove) {
     const std::string policy = call->parameter("propagationPolicy");
     if (body->empty() && !policy.empty()) body = dump({{"propagationPolicy", policy}});
-  } else if (body && verb != Verb::get && !is_stored_version(route)) {
+  } else if (body && verb != Verb::get && !route.is_stored_version()) {
     body = converted_body(*body, route, verb);
   }
   if (!body) return call->respond(failure(400, body.error().message));
 
   // The review happens inside `write`, and the answer comes later.
   findings_ = {};
-  writer_ = {user.name, user.groups, !dry_run.empty()};
+  writer_ = user;
   const auto findings = std::make_shared<control::Findings>();
   home_->write({.verb = verb, .key = route.key, .is_status = route.is_status, .body = std::move(*body)},
                {.is_dry_run = !dry_run.empty(), .user = user.name},

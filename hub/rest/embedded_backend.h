@@ -7,7 +7,7 @@
 #include "common/control/webhooks/review.h"
 #include "common/control/webhooks/user_review.h"
 #include "hub/rest/backend.h"
-#include "storage/embedded_home.h"
+#include "storage/home/embedded_home.h"
 
 namespace berth::rest {
 
@@ -20,10 +20,13 @@ struct EmbeddedSettings {
   std::function<bool()> is_ready;
   /// With this many writes waiting for the disk, further ones are turned away.
   std::size_t most_backlog = 20'000;
-  /// Likewise with this many Jobs stored, or Workloads, which bounds the hub's memory.
+  /// Likewise with this many jobs stored, or Workloads, which bounds the hub's memory.
   std::size_t most_jobs = 2'000'000;
   /// What a user may do, by their roles.
   std::function<bool(const kube::User&, const kube::Access&)> allows;
+  std::vector<const api::Kind*> job_kinds = {&api::kinds::job};
+  /// As for `parse_route`.
+  std::vector<const api::Kind*> further_kinds;
 };
 
 /// The embedded home, served as an API server would serve it. Writes that come by REST are reviewed; those made
@@ -68,7 +71,7 @@ class EmbeddedBackend final : public Backend {
   /// Of the write under way: the store itself passes on only a message.
   control::Findings findings_;
   /// Likewise.
-  control::Writer writer_;
+  kube::User writer_;
 };
 
 }  // namespace berth::rest

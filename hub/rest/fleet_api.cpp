@@ -25,6 +25,7 @@ using namespace std::chrono_literals;
 namespace kinds = api::kinds;
 
 constexpr std::int64_t largest_page = 1000;
+constexpr Duration longest_wait_for_disk = std::chrono::seconds(2);
 constexpr Duration change_interval = 250ms;
 constexpr Duration ping_interval = 5s;
 /// A stream's caller is checked only at its start, so it must not outlast the caller's rights for long.
@@ -446,15 +447,24 @@ void FleetApi::snapshot_since(const Asked& asked, Time since) {
 }
 
 void FleetApi::doctor(const Asked& asked) {
-  require(asked, access_to("list", kinds::multi_kueue_cluster), [this, asked] {
+  const auto answer = [this, asked](const Result<std::vector<storage::DamagedRow>>& damaged) {
+    if (!asked->call->is_open()) return;
     Json findings = overview::findings_of(settings_.troubles());
     if (findings.empty()) findings.push_back(overview::finding("ok", "Hub", "Ready, version " + runtime::version()));
+    for (const storage::DamagedRow& row : damaged.value_or(std::vector<storage::DamagedRow>{}))
+      findings.push_back(overview::damage_finding(row.subject, row.cause, row.found));
     if (model().startup.has_begun()) {
       std::ranges::move(overview::examine(fleet_.hub, runtime::version()), std::back_inserter(findings));
     } else {
       findings.push_back(overview::fleet_not_checked());
     }
     respond_redacted(asked, {{"items", std::move(findings)}});
+  };
+  require(asked, access_to("list", kinds::multi_kueue_cluster), [this, answer] {
+    fleet_.store.read_damaged(system::now() - overview::damage_memory, overview::most_damaged_named,
+                              lifetime_.guard(answer));
+    // A disk that has just begun to fail holds the read up, and is what the caller needs to hear of.
+    loop_.after(longest_wait_for_disk, lifetime_.guard([answer] { answer({}); }));
   });
 }
 

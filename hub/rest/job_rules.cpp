@@ -4,11 +4,14 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <cctype>
 #include <limits>
 #include <set>
 
 #include "common/api/names.h"
 #include "common/json/fault_limit.h"
+#include "common/net/tls/crypto.h"
+#include "hub/federation/dispatch/carried_objects.h"
 
 namespace berth::rest {
 namespace {
@@ -79,6 +82,30 @@ void check_changes(const Json& job, const Json& old, FieldErrors& errors) {
   }
 }
 
+/// Gives the bytes that its values come to.
+std::size_t check_data(const Json& object, std::string_view field, bool is_base64, FieldErrors& errors) {
+  const Json& data = at(object, {field});
+  if (data.is_null()) return 0;
+  const FieldPath path(std::string{field});
+  if (!data.is_object() || !std::ranges::all_of(data, [](const Json& value) { return value.is_string(); })) {
+    errors.push_back({path, "must be a map of strings"});
+    return 0;
+  }
+  const auto is_usual = [](unsigned char c) { return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.'; };
+  std::size_t bytes = 0;
+  for (const auto& [key, value] : data.get_ref<const Json::object_t&>()) {
+    const Result<std::string> plain = is_base64 ? net::from_base64(string_at(value, {})) : string_at(value, {});
+    if (key.empty() || key.size() > 253 || key == "." || key.starts_with("..") || !std::ranges::all_of(key, is_usual)) {
+      errors.push_back({path, fmt::format("\"{:.300}\" is no key, which has letters, digits, -, _ and dots", key)});
+    } else if (!plain) {
+      errors.push_back({path / key, "must be in base64"});
+    }
+    if (!errors.empty()) break;
+    bytes += plain->size();
+  }
+  return bytes;
+}
+
 }  // namespace
 
 FieldErrors check_job_spec(const Json& job, const Json* old) {
@@ -99,6 +126,33 @@ FieldErrors check_job_spec(const Json& job, const Json* old) {
   check_pod(at(spec, {"template", "spec"}), path / "template" / "spec", errors);
   if (old != nullptr) check_changes(job, *old, errors);
   return errors;
+}
+
+FieldErrors settle_data(const api::Kind& kind, Json& object) {
+  constexpr std::size_t most_bytes = std::size_t{1} << 20;
+  const bool is_secret = &kind == &api::kinds::secret;
+  FieldErrors errors;
+  if (is_secret) {
+    check_data(object, "stringData", false, errors);
+    if (!errors.empty()) return errors;
+    for (const Json given = at(object, {"stringData"}); const auto& item : given.items())
+      make_at(object, {"data", item.key()}) = net::to_base64(string_at(item.value(), {}));
+    erase_at(object, {"stringData"});
+    if (string_at(object, {"type"}).empty()) object["type"] = "Opaque";
+  }
+  if (check_data(object, "data", is_secret, errors) + check_data(object, "binaryData", true, errors) > most_bytes)
+    errors.push_back({FieldPath("data"), "must come to at most 1 MiB"});
+  return errors;
+}
+
+std::vector<kube::Access> rights_to_carry(const Json& job, const std::string& namespace_) {
+  std::vector<kube::Access> rights;
+  for (const api::ObjectKey& key : hub::carried_by(job)) {
+    if (rights.size() > hub::most_carried) break;  // It is refused for that.
+    rights.push_back(
+        {.verb = "get", .resource = std::string(key.kind->plural), .namespace_ = namespace_, .name = key.name});
+  }
+  return rights;
 }
 
 }  // namespace berth::rest

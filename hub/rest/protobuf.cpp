@@ -7,11 +7,12 @@
 #include <span>
 
 #include "common/base/text.h"
+#include "common/net/tls/crypto.h"
 
 namespace berth::rest {
 namespace {
 
-enum class Form : std::uint8_t { text, texts, number, flag, map, message, messages };
+enum class Form : std::uint8_t { text, texts, bytes, number, flag, map, message, messages };
 
 /// The numbers are those of Kubernetes' generated.proto files.
 struct Field {
@@ -28,6 +29,7 @@ constexpr Field nested(std::uint32_t number, const char* name, std::span<const F
 }
 
 constexpr Field entry[] = {{1, "key"}, {2, "value"}};
+constexpr Field binary_entry[] = {{1, "key"}, {2, "value", Form::bytes}};
 constexpr Field owner[] = {{1, "kind"},
                            {3, "name"},
                            {4, "uid"},
@@ -51,10 +53,16 @@ constexpr Field priority_class[] = {nested(1, "metadata", metadata),
                                     {3, "globalDefault", Form::flag},
                                     {4, "description"},
                                     {5, "preemptionPolicy"}};
+constexpr Field config_map[] = {nested(1, "metadata", metadata), nested(2, "data", entry, Form::map),
+                                nested(3, "binaryData", binary_entry, Form::map)};
+constexpr Field secret[] = {nested(1, "metadata", metadata), nested(2, "data", binary_entry, Form::map), {3, "type"}};
 constexpr Field type[] = {{1, "apiVersion"}, {2, "kind"}};
 
-constexpr std::pair<std::string_view, std::span<const Field>> kinds[] = {
-    {"Job", job}, {"Namespace", namespace_}, {"PriorityClass", priority_class}};
+constexpr std::pair<std::string_view, std::span<const Field>> kinds[] = {{"Job", job},
+                                                                         {"Namespace", namespace_},
+                                                                         {"PriorityClass", priority_class},
+                                                                         {"ConfigMap", config_map},
+                                                                         {"Secret", secret}};
 
 /// Go writes out zeros, empty texts and messages of nothing else.
 bool is_blank(protozero::pbf_reader& reader, int depth = 0) {
@@ -79,10 +87,11 @@ Json read(protozero::pbf_reader reader, std::span<const Field> fields) {
     if (reader.wire_type() !=
         (is_scalar ? protozero::pbf_wire_type::varint : protozero::pbf_wire_type::length_delimited))
       throw protozero::unknown_pbf_wire_type_exception();
-    Json value = field->form == Form::number ? Json(reader.get_int64())
-                 : field->form == Form::flag ? Json(reader.get_uint64() != 0)
-                 : field->first != nullptr   ? read(reader.get_message(), {field->first, field->count})
-                                             : Json(valid_utf8(reader.get_string()));
+    Json value = field->form == Form::number  ? Json(reader.get_int64())
+                 : field->form == Form::flag  ? Json(reader.get_uint64() != 0)
+                 : field->form == Form::bytes ? Json(net::to_base64(reader.get_string()))
+                 : field->first != nullptr    ? read(reader.get_message(), {field->first, field->count})
+                                              : Json(valid_utf8(reader.get_string()));
     if (field->form == Form::texts || field->form == Form::messages) {
       object[field->name].push_back(std::move(value));
     } else if (field->form == Form::map) {

@@ -207,6 +207,30 @@ TEST_F(EmbeddedRest, ListsInPagesAndBySelector) {
   EXPECT_EQ(names, "ac|d|");
 }
 
+TEST_F(EmbeddedRest, ALongListComesInPiecesThatMakeOneDocument) {
+  for (const char* name : {"a", "b", "c", "d", "e"}) {
+    const Json queue = {{"metadata", {{"name", name}}}, {"spec", {{"note", std::string(600'000, 'x')}}}};
+    ASSERT_EQ(call("POST", queues, dump(queue)).status, 201);
+  }
+  std::string token;
+  const auto names = [&](const net::Query& query) {
+    const Json page = body_of(call("GET", net::with_query(queues, query)));
+    token = string_at(page, {"metadata", "continue"});
+    std::string found;
+    for (const Json& item : array_at(page, {"items"})) found += string_at(item, {"metadata", "name"});
+    for (const Json& row : array_at(page, {"rows"})) found += string_at(row, {"object", "metadata", "name"});
+    return found;
+  };
+  EXPECT_EQ(names({}), "abcde");
+  EXPECT_EQ(names({{"limit", "3"}}), "abc");
+  EXPECT_EQ(names({{"continue", token}}), "de");
+  EXPECT_EQ(token, "");
+  headers_ = {{"Accept", "application/json;as=Table;v=v1;g=meta.k8s.io"}};
+  EXPECT_EQ(names({{"includeObject", "Object"}}), "abcde");
+  watch(of(queues, "?watch=1"));
+  EXPECT_EQ(take_events(5).size(), 5U);
+}
+
 TEST_F(EmbeddedRest, WatchesFromAVersionThroughASelector) {
   const std::string version = string_at(body_of(call("POST", queues, named("a"))), {"metadata", "resourceVersion"});
   call("POST", queues, named("b"));

@@ -23,7 +23,10 @@ std::vector<std::string_view> segments_of(std::string_view path) {
   return segments;
 }
 
-const api::Kind* served_kind(const std::string& api_version, std::string_view plural) {
+const api::Kind* served_kind(const std::string& api_version, std::string_view plural, Kinds further) {
+  for (const api::Kind* kind : further) {
+    if (kind->plural == plural && kind->api_version() == api_version) return kind;
+  }
   for (const api::Kind* kind : api::known_kinds()) {
     if (kind->plural != plural || kind == &api::kinds::secret || kind == &api::kinds::lease) continue;
     if (kind->api_version() == api_version || (kind->group == api::kueue_group && api_version == api::v1beta1)) {
@@ -43,7 +46,7 @@ std::string Route::path() const {
   return is_status ? path + "/status" : path;
 }
 
-std::optional<Route> parse_route(std::string_view path) {
+std::optional<Route> parse_route(std::string_view path, Kinds further) {
   const std::vector<std::string_view> all = segments_of(path);
   // A forwarded path must mean to the API server what it means here.
   if (std::ranges::any_of(all, [](std::string_view one) { return one.empty() || one == "." || one == ".."; })) {
@@ -64,7 +67,7 @@ std::optional<Route> parse_route(std::string_view path) {
     route.key.namespace_ = rest[1];
     rest = rest.subspan(2);
   }
-  const api::Kind* kind = route.key.kind = served_kind(route.api_version, rest[0]);
+  const api::Kind* kind = route.key.kind = served_kind(route.api_version, rest[0], further);
   if (kind == nullptr || rest.size() > 3) return std::nullopt;
   if (rest.size() > 1) route.key.name = rest[1];
   route.is_status = rest.size() == 3;

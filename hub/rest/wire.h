@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -16,6 +17,7 @@ using kube::failure;
 using kube::failure_status;
 
 using Call = std::shared_ptr<net::Exchange>;
+using Kinds = std::span<const api::Kind* const>;
 
 /// What a path names.
 struct Route {
@@ -25,12 +27,13 @@ struct Route {
   std::string api_version;
   bool is_status = false;
 
+  [[nodiscard]] bool is_stored_version() const { return api_version == key.kind->api_version(); }
   /// Escaped.
   [[nodiscard]] std::string path() const;
 };
 
-/// Nothing unless the path is that of a kind that is served: the known ones but Secrets and Leases.
-[[nodiscard]] std::optional<Route> parse_route(std::string_view path);
+/// Nothing unless the path is that of a kind that is served: the known ones but Secrets and Leases, and `further`.
+[[nodiscard]] std::optional<Route> parse_route(std::string_view path, Kinds further = {});
 
 [[nodiscard]] bool is_watch(const net::Exchange& call);
 

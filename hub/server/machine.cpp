@@ -53,17 +53,17 @@ class Machine::State {
     courier_.emplace(loop_, leader_lease_, std::move(read_secret), std::move(dashboard_url));
   }
 
-  Result<> lead(const std::vector<storage::QueueRow>& rows, const RestoreWatch::Values& values) {
+  void lead(const std::vector<storage::QueueRow>& rows, const RestoreWatch::Values& values) {
     hub_.load(values);
     for (const storage::QueueRow& row : rows) {
-      if (Result<> loaded = hub_.load(row); !loaded) return loaded;
+      // The Workload and the worker know the placement too, as they do when the whole database is lost.
+      if (const Result<> loaded = hub_.load(row); !loaded) store_.set_aside(row, loaded.error().message);
     }
     notifier_.load(values);
     history_recorder_.load_trends(values);
     hub_.model().startup.set_leading(true);
     history_recorder_.start();
     driver_->wake();
-    return {};
   }
 
   void drop_links() {
@@ -207,8 +207,8 @@ void Machine::notify_with(notifications::SecretReader read_secret, std::string d
   state_->notify_with(std::move(read_secret), std::move(dashboard_url));
 }
 
-Result<> Machine::lead(const std::vector<storage::QueueRow>& rows, const RestoreWatch::Values& values) {
-  return state_->lead(rows, values);
+void Machine::lead(const std::vector<storage::QueueRow>& rows, const RestoreWatch::Values& values) {
+  state_->lead(rows, values);
 }
 
 void Machine::drop_links() { state_->drop_links(); }

@@ -27,8 +27,7 @@ class Machine {
   /// Must come before `lead`. `dashboard_url` is for the links in notifications, and may be empty.
   void notify_with(notifications::SecretReader read_secret, std::string dashboard_url);
   /// Begins to decide, with the stored queue. The committer must have its database by now.
-  [[nodiscard]] Result<> lead(const std::vector<storage::QueueRow>& rows,
-                              const std::map<std::string, std::string>& values);
+  void lead(const std::vector<storage::QueueRow>& rows, const std::map<std::string, std::string>& values);
   /// While the leader lease has lapsed there are no links, so that agents can find another replica.
   void drop_links();
   /// Takes a request at `protocol::agent_path`.

@@ -19,8 +19,10 @@
 #include "hub/overview/warnings.h"
 #include "hub/rest/backups.h"
 #include "hub/rest/embedded_backend.h"
+#include "hub/rest/job_rules.h"
 #include "hub/rest/kube_backend.h"
 #include "hub/rest/router.h"
+#include "hub/server/embedded_kinds.h"
 #include "hub/server/job_hints.h"
 #include "hub/server/machine.h"
 #include "hub/server/store.h"
@@ -55,15 +57,7 @@ Result<std::string> load_admin_token(const std::string& path) {
 
 std::vector<kube::Access> rights_to_carry(const std::string& path, const Json& request) {
   if (path != control::validate_path || at(request, {"oldObject"}).is_object()) return {};
-  std::vector<kube::Access> rights;
-  for (const api::ObjectKey& key : carried_by(at(request, {"object"}))) {
-    if (rights.size() > most_carried) break;  // It is refused for that.
-    rights.push_back({.verb = "get",
-                      .resource = std::string(key.kind->plural),
-                      .namespace_ = string_at(request, {"namespace"}),
-                      .name = key.name});
-  }
-  return rights;
+  return rest::rights_to_carry(at(request, {"object"}), string_at(request, {"namespace"}));
 }
 
 /// Puts the parts together. Members are in the order in which they depend on each other.
@@ -156,12 +150,12 @@ class Server {
       const auto values = machine_.fleet().store.load_values();
       if (!values) return std::unexpected(values.error());
       gate_->load(*values);
-      Result<> begun = machine_.lead(rows, *values);
+      machine_.lead(rows, *values);
       rest::FleetApiSettings settings{options_.home, pods_.get(), [this] { return program_.troubles(); },
                                       std::bind_front(&Server::read_hosted_logs, this)};
       if (options_.allows_exec) settings.pod_streams = std::bind_front(&Server::serve_stream, this);
       fleet_api_.emplace(program_.loop(), machine_.fleet(), *home_, *backend_, std::move(settings));
-      if (begun) begun = open_authority();
+      const Result<> begun = open_authority();
       begun ? host_agents() : program_.give_up(begun.error());
       return {};
     });
@@ -200,7 +194,7 @@ class Server {
   }
 
   void review_further(const api::Kind& kind, const Json& object, const Json* old, control::Findings& findings) {
-    if (!api::is_custom(kind)) review_carry(object, old, !is_embedded_, findings);
+    if (!api::is_custom(kind)) review_carry(object, old, findings);
     overview::review_for_fleet(machine_.fleet().hub, kind, object, old, findings);
     notifications::review_rule(machine_.model(), kind, object, old, findings);
   }
@@ -232,6 +226,7 @@ class Server {
     if (!token) return std::unexpected(token.error());
     auto review = [this](const api::Kind& kind, Json& object, const Json* old, const control::Writer& writer) {
       control::mutate(machine_.model(), kind, object, old);
+      if (old == nullptr) note_carried(machine_.model(), kind, object);
       control::Findings findings = control::validate(machine_.model(), kind, object, old);
       keep_submitter(machine_.model(), kind, object, old, writer.user);
       control::review_size(machine_.model(), kind, object, old, control::max_object_bytes, findings);
@@ -239,13 +234,20 @@ class Server {
       control::review_for_user(machine_.model(), kind, object, old, writer, findings);
       return findings;
     };
+    const EmbeddedKinds kinds(machine_.model().kinds,
+                              {program_.configuration().namespace_, options_.credentials_namespace});
+    auto allows = [this, kinds](const kube::User& user, const kube::Access& right) {
+      return gate_->allows(user, kinds.as_roles_know(right));
+    };
     auto backend = rest::EmbeddedBackend::open(
         program_.loop(), store_.committer(),
         {.admin_token = std::move(*token),
          .review = review,
          .is_ready = [this] { return machine_.has_begun(); },
          .most_jobs = static_cast<std::size_t>(jobs::parse_int32(options_.max_jobs).value_or(0)),
-         .allows = std::bind_front(&sign_in::Gate::allows, gate_.get())});
+         .allows = allows,
+         .job_kinds = kinds.jobs(),
+         .further_kinds = kinds.served()});
     if (!backend) return std::unexpected(backend.error());
     home_ = &(*backend)->home();
     backend_ = std::move(*backend);

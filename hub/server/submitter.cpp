@@ -8,7 +8,7 @@ namespace berth::hub {
 
 void keep_submitter(const control::ClusterModel& model, const api::Kind& kind, Json& object, const Json* old,
                     const std::string& user) {
-  if (&kind != &api::kinds::job && &kind != &api::kinds::pod) return;
+  if (model.kinds.adapter_for(&kind) == nullptr && &kind != &api::kinds::pod) return;
   const std::string_view name = api::annotations::submitter;
   if (old != nullptr && !jobs::annotation(*old, name).empty()) {
     make_at(object, {"metadata", "annotations", name}) = jobs::annotation(*old, name);

@@ -13,6 +13,8 @@
 namespace berth::control {
 namespace {
 
+constexpr std::string_view stand_in_time = "1970-01-01T00:00:00Z";
+
 std::unexpected<Error> invalid(std::string_view field, const Json& value, std::string_view why) {
   return fail(fmt::format("metadata.{}: Invalid value: {:.300}: {}", field, dump(value), why));
 }
@@ -167,16 +169,30 @@ bool has_new_spec(const Json& old, const Json& object) {
          std::ranges::any_of(object.get_ref<const Json::object_t&>(), is_missing_before);
 }
 
+Json stand_in_for(const api::ObjectKey& key, const std::string& uid, std::uint64_t version) {
+  Json object = {{"apiVersion", key.kind->api_version()}, {"kind", key.kind->name}};
+  object["metadata"] = {{"name", key.name},
+                        {"namespace", key.namespace_},
+                        {"uid", uid},
+                        {"resourceVersion", std::to_string(version)},
+                        {"deletionTimestamp", stand_in_time}};
+  return object;
+}
+
+bool is_stand_in(const Json& object) { return string_at(object, {"metadata", "deletionTimestamp"}) == stand_in_time; }
+
 bool is_being_deleted(const Json& object) { return !at(object, {"metadata", "deletionTimestamp"}).is_null(); }
 
 std::optional<Time> expiry_of(const api::Kind& kind, const Json& object, Time now) {
   if (is_being_deleted(object)) return std::nullopt;
   if (&kind == &api::kinds::event) return now + std::chrono::hours(1);
-  const std::optional<std::int64_t> ttl = int_at(object, {"spec", "ttlSecondsAfterFinished"});
-  if (&kind != &api::kinds::job || !ttl) return std::nullopt;
+  std::optional<std::int64_t> ttl = int_at(object, {"spec", "ttlSecondsAfterFinished"});
+  if (!ttl) ttl = int_at(object, {"spec", "runPolicy", "ttlSecondsAfterFinished"});
+  if (!ttl) return std::nullopt;
+  const JsonPath endings = {"Complete", "Completed", "Succeeded", "Failed"};
   for (const Json& condition : array_at(object, {"status", "conditions"})) {
     const std::string& type = string_at(condition, {"type"});
-    if ((type != "Complete" && type != "Failed") || string_at(condition, {"status"}) != "True") continue;
+    if (std::ranges::count(endings, type) == 0 || string_at(condition, {"status"}) != "True") continue;
     return parse_time(string_at(condition, {"lastTransitionTime"})).value_or(now) +
            std::chrono::seconds(std::clamp<std::int64_t>(*ttl, 0, std::numeric_limits<std::int32_t>::max()));
   }

@@ -25,6 +25,10 @@ void keep_protected_fields(const api::Kind& kind, bool is_status, const Json& ol
 /// Whether anything but metadata and status differs, which makes a new generation.
 [[nodiscard]] bool has_new_spec(const Json& old, const Json& object);
 
+/// What is left of an object whose text has been damaged. Any change to it removes it.
+[[nodiscard]] Json stand_in_for(const api::ObjectKey& key, const std::string& uid, std::uint64_t version);
+[[nodiscard]] bool is_stand_in(const Json& object);
+
 [[nodiscard]] bool is_being_deleted(const Json& object);
 /// When an object that was written at `now` is to be deleted, if ever.
 [[nodiscard]] std::optional<Time> expiry_of(const api::Kind& kind, const Json& object, Time now);

@@ -18,7 +18,9 @@ namespace {
 using api::ObjectKey;
 
 /// Selectors cost a parse per object, and one page must not hold up everything else.
-constexpr std::size_t max_skipped_per_page = 2000;
+constexpr std::size_t max_skipped_per_page = 500;
+/// Of the objects that expire or go with their namespace in one transaction, which keeps each several times over.
+constexpr std::size_t most_bytes_cleared = std::size_t{1} << 20;
 
 std::string id_of(const ObjectKey& key) { return key.namespace_ + '/' + key.name; }
 
@@ -97,6 +99,8 @@ std::shared_ptr<const Json> shared(Json object) { return std::make_shared<const 
 
 }  // namespace
 
+std::string ListPage::token_at(const Document& item) const { return fmt::format("{}:{}", version, item.id()); }
+
 Result<ObjectFilter> ObjectFilter::parse(const Watch& watch) {
   auto labels = api::parse_label_selector(watch.label_selector);
   if (!labels) return std::unexpected(labels.error());
@@ -156,14 +160,28 @@ class ObjectStore::Transaction {
 
   void delete_later(ObjectKey key) { doomed_.push_back(std::move(key)); }
 
+  /// The same for an object that exists, unless the transaction has enough to delete already.
+  [[nodiscard]] bool try_to_clear(const ObjectKey& key) {
+    if (bytes_cleared_ >= most_bytes_cleared) return false;
+    const Document& document = store_.stored_at(key)->document;
+    document.hold_text();
+    bytes_cleared_ += document.text_size();
+    delete_later(key);
+    return true;
+  }
+
   /// Goes on deleting the objects of a namespace that is being deleted. Gives the number that it has taken.
   std::size_t empty_namespace(const std::string& name, std::size_t limit) {
     std::optional<ObjectKey>& last = store_.terminating_namespaces_.at(name);
     if (!last || limit == 0) return 0;
-    std::vector<ObjectKey> content = content_of(name, limit, *last);
-    last = content.size() == limit ? std::optional(content.back()) : std::nullopt;
-    for (ObjectKey& key : content) delete_later(std::move(key));
-    return content.size();
+    std::size_t taken = 0;
+    for (ObjectKey& key : content_of(name, limit, *last)) {
+      if (!try_to_clear(key)) return taken;
+      last = std::move(key);
+      ++taken;
+    }
+    if (taken < limit) last.reset();
+    return taken;
   }
 
   /// Does the controllers' work. From lists rather than by recursion, since chains of owners can be long.
@@ -361,9 +379,15 @@ class ObjectStore::Transaction {
                         expiry_of(*key.kind, object, now_)};
     Document document(key, record.text, record.uid);
     std::optional<Document> previous = stored_object != nullptr ? std::optional(stored_object->document) : std::nullopt;
+    if (previous) previous->hold_text();  // Its row is about to change, and others may still read it.
 
     if (is_removal) {
       record.text = {};
+      if (is_stand_in(object)) {
+        // Its owners are no longer known.
+        std::erase_if(store_.shelves_.at(key.kind).dependents,
+                      [&](const auto& dependent) { return dependent.second == stored_object; });
+      }
       store_.erase(*stored_object, key, old_owners);
       for (ObjectKey& dependent : dependents_of(record.uid)) suspects_.push_back(std::move(dependent));
       if (store_.terminating_namespaces_.contains(key.namespace_) && content_of(key.namespace_, 1).empty()) {
@@ -421,6 +445,7 @@ class ObjectStore::Transaction {
   Time now_;
   WriteOptions options_;
   bool is_status_ = false;
+  std::size_t bytes_cleared_ = 0;
   std::vector<StoreChange> changes_;
   std::deque<ObjectKey> doomed_;
   /// Objects that may have lost an owner.
@@ -462,6 +487,11 @@ ObjectText ObjectStore::find(const ObjectKey& key) const {
   return stored_object == nullptr ? nullptr : std::make_shared<const std::string>(stored_object->document.text());
 }
 
+bool ObjectStore::is_latest(const api::Kind& kind, const Document& document) const {
+  const StoredObject* stored_object = stored_at(document.key(kind));
+  return stored_object != nullptr && stored_object->document.is(document);
+}
+
 std::size_t ObjectStore::count(const api::Kind& kind) const {
   const auto shelf = shelves_.find(&kind);
   return shelf == shelves_.end() ? 0 : shelf->second.objects.size();
@@ -484,7 +514,7 @@ Result<ListPage> ObjectStore::list(const ListRequest& request) const {
   const auto& objects = shelf->second.objects;
   for (auto it = objects.lower_bound(from); it != objects.end() && it->document.id().starts_with(prefix); ++it) {
     if (request.limit != 0 && (page.items.size() == request.limit || skipped == max_skipped_per_page)) {
-      page.continue_token = fmt::format("{}:{}", page.version, it->document.id());
+      page.continue_token = page.token_at(it->document);
       break;
     }
     if (filter->matches(it->document)) {
@@ -517,9 +547,19 @@ std::vector<StoreChange> ObjectStore::expire(Time now, std::size_t limit) {
     }
   }
   Transaction transaction(*this, now, {});
-  for (auto& [time, key] : due | std::views::take(limit)) transaction.delete_later(std::move(key));
+  for (const auto& [time, key] : due | std::views::take(limit)) {
+    if (!transaction.try_to_clear(key)) break;
+  }
   std::size_t left = limit - std::min(limit, due.size());
   for (const auto& [name, last] : terminating_namespaces_) left -= transaction.empty_namespace(name, left);
+  return transaction.settle();
+}
+
+std::vector<StoreChange> ObjectStore::discard(const api::Kind& kind, const Document& document, Time now) {
+  if (!is_latest(kind, document)) return {};
+  document.pack();
+  Transaction transaction(*this, now, {});
+  transaction.delete_later(document.key(kind));
   return transaction.settle();
 }
 

@@ -68,6 +68,9 @@ struct ListPage {
   std::uint64_t version = 0;
   /// Empty on the last page.
   std::string continue_token;
+
+  /// The token that goes on with that item.
+  [[nodiscard]] std::string token_at(const Document& item) const;
 };
 
 struct WriteOptions {
@@ -119,16 +122,19 @@ class ObjectStore {
 
   /// Null if there is no such object.
   [[nodiscard]] ObjectText find(const api::ObjectKey& key) const;
+  [[nodiscard]] bool is_latest(const api::Kind& kind, const Document& document) const;
   [[nodiscard]] std::size_t count(const api::Kind& kind) const;
   /// In the order of namespace and name.
   [[nodiscard]] Result<ListPage> list(const ListRequest& request) const;
   [[nodiscard]] std::uint64_t version() const { return version_; }
 
-  /// Finished Jobs expire after `ttlSecondsAfterFinished`, and Events an hour after their last change. While there are
+  /// Finished jobs expire after `ttlSecondsAfterFinished`, and Events an hour after their last change. While there are
   /// more than `most_events`, the oldest are due at once, and so are the objects of a namespace that is being deleted.
   [[nodiscard]] std::optional<Time> next_expiry() const;
   /// Deletes at most `limit` expired objects, and their dependents.
   [[nodiscard]] std::vector<StoreChange> expire(Time now, std::size_t limit);
+  /// Deletes an object that can be read only as a stand-in, and its dependents, unless it has been written since.
+  [[nodiscard]] std::vector<StoreChange> discard(const api::Kind& kind, const Document& document, Time now);
 
  private:
   struct StoredObject {

@@ -4,7 +4,7 @@
 #include <gmock/gmock.h>
 #include <nlohmann/json.hpp>
 
-#include "storage/object_loader.h"
+#include "storage/home/object_loader.h"
 
 namespace berth::control {
 namespace {
@@ -285,9 +285,8 @@ TEST_F(ObjectStoreTest, AnEventExpiresWithItsLastStateAndANewVersionUnlessItIsHe
 TEST_F(ObjectStoreTest, TheOldestEventsGoEarlyWhenThereAreTooMany) {
   const auto add = [&](std::size_t number) {
     ObjectLoader loader(store_);
-    loader.add({.key = {&api::kinds::event, "default", std::to_string(number)},
-                .text = R"({"metadata":{}})",
-                .expires_at = now_ + 1h + Duration(number)});
+    const api::ObjectKey key{&api::kinds::event, "default", std::to_string(number)};
+    loader.add({.key = key, .expires_at = now_ + 1h + Duration(number)}, {key, R"({"metadata":{}})", ""});
     std::move(loader).finish(store_.version());
   };
   for (std::size_t number = 0; number < ObjectStore::most_events; ++number) add(number);
@@ -307,8 +306,8 @@ TEST_F(ObjectStoreTest, ObjectsThatAreLoadedInAnyOrderAreListedInOrderAndGoWithT
     for (const std::string& owner : owners)
       metadata["ownerReferences"].push_back(
           {{"apiVersion", "batch/v1"}, {"kind", "Job"}, {"name", owner}, {"uid", owner}});
-    loader.add(
-        {key, dump({{"metadata", metadata}}), key.name, owners, expires ? std::optional(now_ + 1h) : std::nullopt});
+    loader.add({key, "", key.name, owners, expires ? std::optional(now_ + 1h) : std::nullopt},
+               {key, dump({{"metadata", metadata}}), key.name});
   };
   for (int i = 0; i < count; ++i) {
     const std::string number = std::to_string(i * 7919 % count);

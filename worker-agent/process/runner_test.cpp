@@ -9,7 +9,7 @@
 #include "common/manifest/yaml.h"
 #include "common/system/files.h"
 #include "common/system/log.h"
-#include "storage/embedded_home.h"
+#include "storage/home/embedded_home.h"
 
 namespace berth::process {
 namespace {

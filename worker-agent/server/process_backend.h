@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "common/runtime/program.h"
-#include "storage/embedded_home.h"
+#include "storage/home/embedded_home.h"
 
 namespace berth::process {
 class Runner;

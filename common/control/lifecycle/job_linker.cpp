@@ -127,6 +127,21 @@ WorkloadSnapshot JobLinker::snapshot_of(WorkloadEntry& entry) {
   return snapshot;
 }
 
+WorkloadSnapshot JobLinker::snapshot_of(WorkloadEntry& entry, const Document& job, const Document& object,
+                                        const Outline& outline) {
+  WorkloadSnapshot snapshot{.entry = entry, .placements = model_.placements, .job = &job, .object = &object};
+  const auto pattern = outline.pattern.workload();
+  if (!pattern) return snapshot;
+  auto workload = std::make_shared<api::Workload>(**pattern);
+  workload->metadata.namespace_ = entry.key().namespace_;
+  workload->metadata.name = entry.key().name;
+  workload->metadata.creation_timestamp = outline.created;
+  snapshot.workload = boosts_priorities_ ? boosted(std::move(workload)) : std::move(workload);
+  model_.workloads.note_job_known(entry);
+  choose_role(snapshot);
+  return snapshot;
+}
+
 void JobLinker::link_to_owner(const WorkloadSnapshot& snapshot) {
   WorkloadEntry& entry = snapshot.entry;
   WorkloadTable& workloads = model_.workloads;

@@ -21,6 +21,9 @@ class JobLinker {
 
   /// Finds the entry's objects. That may be what ties the entry to its job.
   [[nodiscard]] WorkloadSnapshot snapshot_of(WorkloadEntry& entry);
+  /// The same without reading an object: `job` is a pattern, and `outline` stands in for what `object` says.
+  [[nodiscard]] WorkloadSnapshot snapshot_of(WorkloadEntry& entry, const Document& job, const Document& object,
+                                             const Outline& outline);
   /// When an entry's Workload is read for the first time: takes over what its status shows.
   void restore(const WorkloadSnapshot& snapshot);
   /// The entry's Workload is gone, and its quota has been given back.

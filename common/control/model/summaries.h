@@ -48,6 +48,8 @@ class Summaries {
   void update(const WorkloadSnapshot& snapshot, bool predates_start = false);
   /// `pod_sets` have been through the pod defaults.
   void note_requests(WorkloadEntry& entry, const std::vector<api::PodSet>& pod_sets);
+  /// For a job that is known only by its outline.
+  static void note_created(WorkloadEntry& entry, Time time) { entry.summary_.created_at = time; }
   /// The entry is about to be erased.
   void forget(WorkloadEntry& entry);
 

@@ -133,7 +133,7 @@ void note_carried(const control::ClusterModel& model, const api::Kind& kind, Jso
   if (!carried.empty()) make_at(job, {"metadata", "annotations", notes::carried}) = jobs::format_carried(carried);
 }
 
-void review_carry(const Json& job, const Json* old, bool can_carry, control::Findings& findings) {
+void review_carry(const Json& job, const Json* old, control::Findings& findings) {
   const auto refuse = [&](std::string_view name, std::string message) {
     findings.errors.push_back({jobs::annotation_path(name), std::move(message)});
   };
@@ -151,8 +151,6 @@ void review_carry(const Json& job, const Json* old, bool can_carry, control::Fin
   if (wish.empty() || jobs::parse_bool(wish) == false) return;
   if (const auto listed = jobs::parse_carried(wish, ""); !listed && !jobs::parse_bool(wish))
     return refuse(notes::carry, "must be true, or a list such as configmap/a,secret/b: " + listed.error().message);
-  if (!can_carry)
-    return refuse(notes::carry, "needs a hub on Kubernetes, as an embedded one would keep Secrets in its database");
   if (const std::size_t count = carried_by(job).size(); count > most_carried)
     refuse(notes::carry, fmt::format("comes to {} objects, and a job can carry {}", count, most_carried));
 }

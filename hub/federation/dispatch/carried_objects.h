@@ -25,7 +25,7 @@ inline constexpr std::size_t most_carried = 64;
 /// Settles what a new job carries. It must be admitted only if its submitter may read all of `carried_by`.
 void note_carried(const control::ClusterModel& model, const api::Kind& kind, Json& job);
 [[nodiscard]] std::set<api::ObjectKey> carried_by(const Json& job);
-/// `old` is null on a create. An embedded hub cannot carry.
-void review_carry(const Json& job, const Json* old, bool can_carry, control::Findings& findings);
+/// `old` is null on a create.
+void review_carry(const Json& job, const Json* old, control::Findings& findings);
 
 }  // namespace berth::hub
