@@ -6,6 +6,7 @@
 #include "common/admission/fit/prospects.h"
 #include "common/admission/holds.h"
 #include "common/admission/model/kept_room.h"
+#include "common/admission/model/shares.h"
 #include "common/admission/model/users.h"
 #include "common/admission/node_report.h"
 #include "common/admission/outlook.h"
@@ -310,6 +311,8 @@ std::uint64_t Engine::version() const {
 bool Engine::set_credit(WorkloadId id, const std::string& place, const api::ResourceList& free_there) {
   return parts_->workload_set.set_credit(parts_->settled(id), place, free_there);
 }
+
+void Engine::repay(WorkloadId id) { parts_->workload_set.repay(parts_->settled(id)); }
 
 bool Engine::is_within_nominal(WorkloadId id, const api::Admission& admission) const {
   return parts_->workload_set.is_within_nominal(parts_->settled(id), admission);

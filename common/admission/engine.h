@@ -81,8 +81,10 @@ class Engine {
   /// For a workload that holds quota and waits for room at that place, where `free_there` is free. It cannot start
   /// before holders there have gone, so it is not charged for what it lacks there, and takes their quota over as they
   /// go. One workload can have credit on a place. An empty place ends the credit. Fails, and changes nothing, if the
-  /// credit is to end or move and there is no room for that.
+  /// credit is to end or move and there is no room for that. Quota that a preemptor counts on is no room.
   [[nodiscard]] bool set_credit(WorkloadId id, const std::string& place, const api::ResourceList& free_there);
+  /// For one that could start now: charges it as much of its credit as there is free quota for.
+  void repay(WorkloadId id);
 
   /// The present, for the questions. `schedule` sets it too. It must not go backwards.
   void advance(Time now);

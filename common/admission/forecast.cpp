@@ -21,11 +21,6 @@ bool is_closure(const Stay& stay) { return stay.seats.empty() && stay.charges.em
 
 }  // namespace
 
-Time end_of(const Workload& holder, Time now) {
-  if (holder.hints.eviction_cost == EvictionCost::unreachable) return never;
-  return holder.state == State::evicting ? now : std::max(now, holder.holding->ends_by);
-}
-
 void count_pods(const Workload& holder, Hosts& hosts, int sign) {
   sign > 0 ? occupy(holder.holding->seats) : vacate(holder.holding->seats);
   if ((*holder.hints.job).empty()) return;
@@ -189,20 +184,15 @@ std::vector<Workload*> Forecast::blockers(const Start& start) {
   return found;
 }
 
-Charges Forecast::to_keep(const Charges& wanted, Time time, std::span<const Stay> stays, Charges& lacking) {
+Charges Forecast::spare_beside(const Charges& wanted, Time time, std::span<const Stay> stays) {
   auto present = stays | std::views::filter([&](const Stay& stay) { return is_under_way(stay, time); });
-  Charges kept = wanted;
+  Charges spare = wanted;
   seek(count_until(time));
   for (const Stay& stay : present) charge(stay.charges);
-  for (Charge& one : kept) one.amount -= headroom(*one.cell);
+  for (Charge& one : spare) one.amount = headroom(*one.cell) - one.amount;
   for (const Stay& stay : present) refund(stay.charges);
   seek(0);
-  for (Charge& one : kept) {
-    if (one.amount > 0) lacking.push_back(one);
-    one.amount += headroom(*one.cell);
-  }
-  std::erase_if(kept, [](const Charge& one) { return one.amount <= 0; });
-  return kept;
+  return spare;
 }
 
 }  // namespace berth::admission

@@ -47,9 +47,8 @@ class Forecast {
   [[nodiscard]] std::optional<Start> earliest(const Quest& quest);
   /// The holders that must end for it to have that room. The caller has taken whatever else is in the way.
   [[nodiscard]] std::vector<Workload*> blockers(const Start& start);
-  /// How much of the quota that is free now must stay free, for `wanted` to be free at that time beside the stays.
-  /// `lacking` gets what would be missing even so.
-  [[nodiscard]] Charges to_keep(const Charges& wanted, Time time, std::span<const Stay> stays, Charges& lacking);
+  /// What would be left at that time beside each of `wanted` and the stays. Negative where some would be missing.
+  [[nodiscard]] Charges spare_beside(const Charges& wanted, Time time, std::span<const Stay> stays);
 
  private:
   struct Leaver {
@@ -71,8 +70,6 @@ class Forecast {
   std::size_t gone_ = 0;
 };
 
-/// When the holder will be gone at the latest, and no earlier than now.
-[[nodiscard]] Time end_of(const Workload& holder, Time now);
 /// Takes its pods off their nodes, also those that the engine did not place; or with 1 puts them back.
 void count_pods(const Workload& holder, Hosts& hosts, int sign);
 /// The stays of the holds that go over it. A test of a hold may leave some out.

@@ -57,7 +57,7 @@ void Holds::plan_all() {
   for (Workload* workload : quota_objects_.calendar.with_holds) {
     const Queue* queue = queue_awaited_by(*workload);
     if (queue == nullptr || queue->revision != workload->hold->revision)
-      workload->hold->charges = workload->hold->wanted = {};
+      workload->hold->charges = workload->hold->wanted = workload->hold->spare = {};
   }
   for (Workload* workload : quota_objects_.calendar.with_holds) {
     if (!workload->is_planned()) plan(*workload);

@@ -302,13 +302,17 @@ void Plans::find_start(Workload& workload, Forecast& forecast) {
 void Plans::find_kept_quota(Workload& workload, Forecast& forecast) {
   Hold& hold = *workload.hold;
   hold.charges = hold.wanted;
+  hold.spare.clear();
   if (hold.wanted.empty()) return;
   if (hold.start != never) {
     std::vector<Stay> stays;
     add_stays(stays, calendar_, workload, std::mem_fn(&Workload::is_planned));
     add_window_stays(stays, calendar_, workload);
-    Charges lacking;
-    hold.charges = forecast.to_keep(hold.wanted, hold.start, stays, lacking);
+    hold.spare = forecast.spare_beside(hold.wanted, hold.start, stays);
+    hold.charges.clear();
+    for (const auto& [cell, spare] : hold.spare) {
+      if (const Amount kept = headroom(*cell) - spare; kept > 0) hold.charges.push_back({cell, kept});
+    }
     return;
   }
   // Those in its way on another cluster bring their quota along as they go.

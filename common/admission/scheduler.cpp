@@ -26,11 +26,7 @@ bool is_resumable(const Resumption& resumption, const Queue& queue) {
 
 Scheduler::Scheduler(const api::Configuration& configuration, QuotaObjects& quota_objects, WorkloadSet& workload_set,
                      Assigner& assigner)
-    : quota_objects_(quota_objects),
-      workload_set_(workload_set),
-      assigner_(assigner),
-      sorts_by_priority_(api::is_enabled(configuration, "PrioritySortingWithinCohort")),
-      favours_non_borrowing_(api::is_enabled(configuration, "FairSharingPrioritizeNonBorrowing")) {}
+    : quota_objects_(quota_objects), workload_set_(workload_set), assigner_(assigner), tournament_(configuration) {}
 
 /// Trees without topologies share nothing, so one is run to rest before the next, while its records are in the cache.
 bool Scheduler::choose_roots() {
@@ -84,18 +80,15 @@ void Scheduler::run(std::span<Node* const> roots) {
   order_.clear();
   if (assigner_.shares_fairly()) {
     for (Node* root : roots) {
-      while (Entry* entry = winner(*root)) {
+      tournament_.begin(*root, std::span(entries_).first(entry_count_));
+      while (Entry* entry = tournament_.next()) {
         judge(*entry);
         order_.push_back(entry);
       }
     }
   } else {
     for (Entry& entry : std::span(entries_).first(entry_count_)) order_.push_back(&entry);
-    std::ranges::sort(order_, [this](const Entry* a, const Entry* b) {
-      const bool is_tied = a->assignment.height == b->assignment.height;
-      if (is_tied || a->workload->has_claim != b->workload->has_claim) return goes_first(*a, *b);
-      return a->assignment.height < b->assignment.height;
-    });
+    std::ranges::sort(order_, [this](const Entry* a, const Entry* b) { return tournament_.goes_before(*a, *b); });
     for (Entry* entry : order_) judge(*entry);
   }
 
@@ -139,53 +132,8 @@ void Scheduler::nominate(Queue& queue) {
   entry.follows_skip = head->resumption && head->resumption->follows_skip;
   Attempt attempt{*head, queue, plan, *head->hints.preferred_place};
   if (head->resumption) attempt.resume_from = head->resumption->from;
-  {
-    const KeptRoom kept = assigner_.kept_room(*head);
-    assigner_.assign(attempt, entry.assignment);
-  }
-  if (assigner_.shares_fairly()) entry.standing = standing_of(queue, entry);
-}
-
-// The order of the entries.
-
-bool Scheduler::goes_first(const Entry& a, const Entry& b) const {
-  if (a.workload->has_claim != b.workload->has_claim) return a.workload->has_claim;
-  return sorts_by_priority_ ? goes_before(*a.workload, *b.workload) : is_older(*a.workload, *b.workload);
-}
-
-Scheduler::Standing Scheduler::standing_of(const Node& branch, const Entry& entry) const {
-  const Charges& charges = entry.assignment.charges;
-  charge(charges);
-  const auto borrows = [&](const Charge& one) { return one.amount > 0 && branch.find(one.cell->slot)->is_borrowing(); };
-  const Standing standing{favours_non_borrowing_ && std::ranges::any_of(charges, borrows), share_of(branch)};
-  refund(charges);
-  return standing;
-}
-
-Scheduler::Entry* Scheduler::winner(Node& node) {
-  if (node.is_queue) {
-    const std::size_t index = static_cast<Queue&>(node).entry;
-    return index != no_entry && entries_[index].verdict == Verdict::undecided ? &entries_[index] : nullptr;
-  }
-  if (node.is_in_cycle) return nullptr;
-  Entry* best = nullptr;
-  Standing best_standing;
-  for (Node* child : node.children) {
-    Entry* entry = winner(*child);
-    if (entry == nullptr) continue;
-    const Standing standing = child->is_queue ? entry->standing : standing_of(*child, *entry);
-    const auto wins = [&] {
-      if (entry->workload->has_claim != best->workload->has_claim) return entry->workload->has_claim;
-      if (standing.borrows_for_entry != best_standing.borrows_for_entry) return !standing.borrows_for_entry;
-      const std::partial_ordering order = compare(standing.share, best_standing.share);
-      return std::is_eq(order) ? goes_first(*entry, *best) : std::is_lt(order);
-    };
-    if (best == nullptr || wins()) {
-      best = entry;
-      best_standing = standing;
-    }
-  }
-  return best;
+  const KeptRoom kept = assigner_.kept_room(*head);
+  assigner_.assign(attempt, entry.assignment);
 }
 
 // Judging an entry, against the trees with what earlier entries were given.
@@ -217,6 +165,8 @@ bool Scheduler::fits_today(const Assignment& assignment) {
 }
 
 void Scheduler::judge(Entry& entry) {
+  entry.verdict = Verdict::failed;
+  if (entry.assignment.outcome == Outcome::no_fit) return;
   // Within a cycle Kueue does not see what other flavors take of the same nodes.
   Seats unseen;
   if (const std::vector<Gang>& gangs = entry.assignment.gangs; !is_live() && !gangs.empty()) {
@@ -235,7 +185,6 @@ void Scheduler::judge(Entry& entry) {
 Scheduler::Verdict Scheduler::verdict_on(Entry& entry) {
   Workload& workload = *entry.workload;
   Assignment& assignment = entry.assignment;
-  if (assignment.outcome == Outcome::no_fit) return Verdict::failed;
   if (allowance == 0U) return Verdict::skipped;
   bool lacks_seats = false;
   Outcome now =

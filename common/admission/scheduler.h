@@ -6,6 +6,7 @@
 
 #include "common/admission/fit/assigner.h"
 #include "common/admission/quota_objects.h"
+#include "common/admission/tournament.h"
 #include "common/admission/workload_set.h"
 
 namespace berth::admission {
@@ -23,34 +24,13 @@ class Scheduler {
   std::optional<std::size_t> allowance;
 
  private:
-  enum class Verdict : std::uint8_t { undecided, failed, skipped, asks, preempts, admitted };
-
-  /// How a branch would stand among its siblings with an entry's request added.
-  struct Standing {
-    bool borrows_for_entry = false;
-    Share share;
-  };
-
-  /// A queue's head in one cycle.
-  struct Entry {
-    Workload* workload = nullptr;
-    Assignment assignment;
-    Verdict verdict = Verdict::undecided;
-    /// It began its flavor search where an earlier, skipped try had stopped.
-    bool follows_skip = false;
-    /// Of its own queue, which no other entry changes.
-    Standing standing;
-  };
+  using Verdict = Entry::Verdict;
 
   [[nodiscard]] bool is_live() const { return assigner_.mode == Mode::live; }
   bool choose_roots();
   /// Runs one cycle over trees that compete with each other.
   void run(std::span<Node* const> roots);
   void nominate(Queue& queue);
-
-  [[nodiscard]] bool goes_first(const Entry& a, const Entry& b) const;
-  [[nodiscard]] Standing standing_of(const Node& branch, const Entry& entry) const;
-  [[nodiscard]] Entry* winner(Node& node);
 
   void judge(Entry& entry);
   [[nodiscard]] Verdict verdict_on(Entry& entry);
@@ -69,8 +49,7 @@ class Scheduler {
   QuotaObjects& quota_objects_;
   WorkloadSet& workload_set_;
   Assigner& assigner_;
-  bool sorts_by_priority_;
-  bool favours_non_borrowing_;
+  Tournament tournament_;
 
   Time now_{};
 

@@ -122,8 +122,8 @@ class World {
       } else if (const auto* preempt = std::get_if<Preempt>(&decision)) {
         lines.push_back(
             fmt::format("evict {} for {} ({})", names[preempt->victim], names[preempt->preemptor], preempt->rule));
-      } else {
-        lines.push_back(names[std::get<NeedsPreemption>(decision).workload] + " asks");
+      } else if (const auto* asks = std::get_if<NeedsPreemption>(&decision)) {
+        lines.push_back(names[asks->workload] + " asks");
       }
     }
     return fmt::format("{}", fmt::join(lines, ", "));

@@ -53,6 +53,13 @@ bool is_interchangeable(const Cell& from, const Cell& to) {
          (from.slot == to.slot && from.node->root == to.node->root && is_unlimited(&from) && is_unlimited(&to));
 }
 
+/// Some preemptor in the queue's tree waits for its victims, and counts on the quota that is free beside theirs.
+bool is_free_quota_claimed(const Queue& queue) {
+  return std::ranges::any_of(queue.root->tree.queues, [](const Queue* other) {
+    return other->favourite != nullptr && other->favourite->state == State::preempting;
+  });
+}
+
 /// The ClusterQueue that it holds quota in or is bound for, or null.
 Queue* home_of(const Workload& workload) {
   return workload.holding != nullptr ? workload.holding->queue : workload.local_queue->queue;
@@ -460,6 +467,14 @@ void WorkloadSet::pass_on(const std::string& place, const Charges& before, const
   recharge(*debtor->second, std::move(credit));
 }
 
+void WorkloadSet::repay(Workload& holder) {
+  if (holder.holding == nullptr || holder.holding->credit.empty()) return;
+  Charges credit = holder.holding->credit;
+  if (std::ranges::none_of(credit, [](const Charge& owed) { return available(*owed.cell) > 0; })) return;
+  for (Charge& owed : credit) owed.amount -= available(*owed.cell);
+  recharge(holder, std::move(credit));
+}
+
 bool WorkloadSet::set_credit(Workload& holder, const std::string& place, const api::ResourceList& free_there) {
   if (holder.holding == nullptr) return true;
   const Holding& holding = *holder.holding;
@@ -477,8 +492,9 @@ bool WorkloadSet::set_credit(Workload& holder, const std::string& place, const a
       credit.push_back({cell, lacking});
   }
   const bool is_moved = !holding.credit.empty() && !(may_owe && rival != debtors_.end());
+  const bool is_claimed = !holding.credit.empty() && is_free_quota_claimed(*holding.queue);
   for (const auto& [cell, owed] : holding.credit) {
-    const Amount least = owed - available(*cell);
+    const Amount least = owed - (is_claimed ? 0 : available(*cell));
     if (amount_in(credit, *cell) >= least) continue;
     if (is_moved) return false;
     add_to(credit, *cell, least - amount_in(credit, *cell));

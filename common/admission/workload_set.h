@@ -36,6 +36,7 @@ class WorkloadSet {
   /// Whether it would be within its queue's nominal quota with that admission in place of what it holds.
   [[nodiscard]] bool is_within_nominal(Workload& workload, const api::Admission& admission);
   [[nodiscard]] bool set_credit(Workload& holder, const std::string& place, const api::ResourceList& free_there);
+  void repay(Workload& holder);
 
  private:
   [[nodiscard]] std::unique_ptr<Holding> read(const Workload& workload, const api::Admission& admission);

@@ -53,6 +53,23 @@ TEST_F(Backfill, AWorkerThatCannotHoldRoomIsLeftAloneUntilTheGlobalQuotaIsThere)
   EXPECT_EQ(shown("gang"), "Running");
 }
 
+TEST_F(Backfill, AWorkerWhoseWritesFailedForAWhileGetsTheJobAfterwards) {
+  make_fleet(1);
+  create_queue(api(manager), {.quota = {{"a100", 2}}, .checks = {std::string(federation_check)}, .more = backfills});
+  create_check(api(1), "own");
+  create_queue(api(1), {.quota = {{"a100", 2}}, .checks = {"own"}});
+  run();
+  start({.name = "job"});
+  api(1).failing_kinds = {&api::kinds::workload, &api::kinds::cluster_queue, &api::kinds::local_queue};
+  answer_check("job", "own", {{"state", "Retry"}}, 1);
+  run(20s);
+  api(1).failing_kinds.clear();
+  run(40s);
+  ASSERT_FALSE(workload("job", 1).is_null()) << "it is no longer offered";
+  answer_check("job", "own", {{"state", "Ready"}}, 1);
+  EXPECT_EQ(shown("job"), "Running");
+}
+
 TEST_F(Backfill, ABacklogOfSinglePodsLeavesAGangItsPlan) {
   make_lab({"aa"});
   add_team({.quota = {{"a100", 16}}, .more = R"({"backfill": {"planAfter": "1s"}})"_json});

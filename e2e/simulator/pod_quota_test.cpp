@@ -147,6 +147,19 @@ TEST_F(Orphans, ThoseOfACopyAreDeletedBeforeTheJobRunsAgain) {
   EXPECT_EQ(shown("a"), "Running");
 }
 
+TEST_F(Orphans, ThoseThatTheAgentHasYetToSeeAreWaitedForToo) {
+  make_fleet(1, {1, 1});
+  for (const int worker : {1, 2}) api(worker).watch_lags[&api::kinds::pod] = 1500ms;
+  start({.name = "a", .stop_time = 20s}, Json::object(), 0s);
+  for (int step = 0; step < 1000 && starts("a") == 0; ++step) run(1ms);
+  ASSERT_EQ(starts("a"), 1);
+  api(number_of(where("a"))).remove(job_key("a"), "Orphan");
+  run(15s);
+  EXPECT_EQ(starts("a"), 1);
+  run(20s);
+  EXPECT_EQ(starts("a"), 2);
+}
+
 TEST_F(Orphans, AnAgentFindsThoseOfACopyThatWentWhileItWasAway) {
   make_fleet(2, {1});
   start({.name = "a", .stop_time = 20s});

@@ -19,10 +19,6 @@ using Domains = std::vector<std::uint32_t>;
 
 constexpr std::int64_t most_pods_per_leaf = std::numeric_limits<std::int32_t>::max();
 
-std::size_t level_of(const Flavor& flavor, const std::string& label) {
-  return static_cast<std::size_t>(std::ranges::find(flavor.levels, label) - flavor.levels.begin());
-}
-
 const std::vector<bool>& leaves_open_to(const PodSetShape& pod_set, const Flavor& flavor) {
   if (pod_set.allowed.size() <= flavor.id) pod_set.allowed.resize(flavor.id + 1);
   PodSetShape::AllowedLeaves& allowed = pod_set.allowed[flavor.id];
@@ -113,20 +109,20 @@ class Descent {
     last_ = slice_level_ = flavor.levels.size() - 1;
     unit_at_.assign(last_ + 2, 1);
     if (!wish_.slices.empty()) {
-      slice_level_ = level_of(flavor, wish_.slices.front().topology);
+      slice_level_ = flavor.level_of(wish_.slices.front().topology);
       slice_size_ = wish_.slices.front().size;
     }
     for (std::size_t layer = 1; layer < wish_.slices.size(); ++layer) {
       const auto& [outer, inner] = std::tie(wish_.slices[layer - 1], wish_.slices[layer]);
-      const std::size_t from = level_of(flavor, outer.topology);
-      const std::size_t to = level_of(flavor, inner.topology);
+      const std::size_t from = flavor.level_of(outer.topology);
+      const std::size_t to = flavor.level_of(inner.topology);
       if (to <= from || outer.size % inner.size != 0) return false;
       for (std::size_t level = from + 1; level <= to; ++level) unit_at_[level] = inner.size;
     }
     is_unconstrained_ = wish_.kind == Kind::none || wish_.kind == Kind::unconstrained;
     is_free_in_pool_ = flavor.is_pool && wish_.kind == Kind::none;
     packs_ = is_free_in_pool_ || (is_unconstrained_ && wish_.fills_gaps_first);
-    first_level_ = !is_unconstrained_ ? level_of(flavor, wish_.level) : wish_.slices.empty() ? last_ : 0;
+    first_level_ = !is_unconstrained_ ? flavor.level_of(wish_.level) : wish_.slices.empty() ? last_ : 0;
     slices_ = gang_.count / slice_size_;
     remainder_ = gang_.count % slice_size_;
     has_extra_ = gang_.leader != nullptr || remainder_ > 0;
@@ -252,12 +248,12 @@ class Descent {
   /// Pods take the leaves in the order of their ranks, and the short slice has the highest ranks.
   void put_short_slice_last(std::span<Portion> portions) const {
     for (const auto& slice : wish_.slices) {
-      const std::size_t level = level_of(*gang_.flavor, slice.topology);
+      const std::size_t level = gang_.flavor->level_of(slice.topology);
       for (auto first = portions.begin(); first != portions.end();) {
-        const std::uint32_t domain = ancestor(first->domain, level);
+        const std::uint32_t domain = layout_.ancestor(first->domain, level);
         std::int64_t pods = 0;
         auto end = first;
-        for (; end != portions.end() && ancestor(end->domain, level) == domain; ++end) pods += end->pods;
+        for (; end != portions.end() && layout_.ancestor(end->domain, level) == domain; ++end) pods += end->pods;
         if (pods % slice.size != 0) {
           portions = {std::rotate(first, end, portions.end()), portions.end()};
           break;
@@ -265,15 +261,6 @@ class Descent {
         first = end;
       }
     }
-  }
-
-  [[nodiscard]] std::uint32_t ancestor(std::uint32_t leaf, std::size_t level) const {
-    std::uint32_t domain = leaf;
-    for (std::size_t above = last_; above-- > level;) {
-      const std::vector<std::uint32_t>& first = layout_.first_child[above];
-      domain = static_cast<std::uint32_t>(std::ranges::upper_bound(first, domain) - first.begin() - 1);
-    }
-    return domain;
   }
 
   void append_children(std::size_t level, std::uint32_t domain, Domains& children) const {
@@ -438,7 +425,7 @@ std::string describe_lack(const Gang& gang) {
 }
 
 bool has_levels(const Flavor& flavor, const TopologyWish& wish) {
-  const auto has = [&](const std::string& label) { return level_of(flavor, label) < flavor.levels.size(); };
+  const auto has = [&](const std::string& label) { return flavor.level_of(label) < flavor.levels.size(); };
   return (wish.level.empty() || has(wish.level)) &&
          std::ranges::all_of(wish.slices, has, &api::PodsetSliceRequiredTopologyConstraint::topology);
 }

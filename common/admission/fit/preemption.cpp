@@ -13,22 +13,6 @@ namespace {
 using api::PreemptionPolicy;
 using api::PreemptionStrategy;
 
-/// The children of the lowest common cohort that lead to `a` and to `b`, which are different queues of one tree.
-std::pair<const Node*, const Node*> branches(const Node* a, const Node* b) {
-  while (a->depth > b->depth) a = a->parent;
-  while (b->depth > a->depth) b = b->parent;
-  while (a->parent != b->parent) {
-    a = a->parent;
-    b = b->parent;
-  }
-  return {a, b};
-}
-
-bool contains(const Node& ancestor, const Node* node) {
-  while (node != nullptr && node != &ancestor) node = node->parent;
-  return node != nullptr;
-}
-
 }  // namespace
 
 bool uses_any(const Holding& holding, std::span<Cell* const> cells) {
@@ -44,7 +28,7 @@ std::int64_t loss_of(const Workload& holder, ResourceId resource, Time now) {
 }
 
 VictimFinder::VictimFinder(const api::Configuration& configuration, Placer& placer, Calendar& calendar)
-    : placer_(placer),
+    : trial_(placer, calendar),
       calendar_(calendar),
       reclaims_within_nominal_(api::is_enabled(configuration, "FairSharingPreemptWithinNominal")) {
   if (!configuration.fair_sharing) return;
@@ -56,6 +40,7 @@ VictimFinder::VictimFinder(const api::Configuration& configuration, Placer& plac
 
 void VictimFinder::find(const Demand& demand, Targets& targets) {
   demand_ = &demand;
+  trial_.begin(demand);
   targets_ = &targets;
   targets.clear();
   candidates_.clear();
@@ -175,16 +160,8 @@ bool VictimFinder::borrows(const Node& node) const {
   });
 }
 
-bool VictimFinder::has_room(bool may_borrow) {
-  if (missing_ > 0) return false;
-  for (const auto& [cell, amount] : demand_->charges) {
-    if (amount > available(*cell) || (!may_borrow && cell->usage + amount > cell->subtree)) return false;
-  }
-  return demand_->gangs.empty() || placer_.place(demand_->gangs, Occupancy::as_it_is, seats_) == nullptr;
-}
-
 bool VictimFinder::take(Workload& victim, std::string_view rule, bool may_borrow) {
-  give_back(*victim.holding);
+  trial_.take_out(victim);
   targets_->push_back({&victim, rule});
   if (all_taken_ != nullptr) all_taken_->push_back({&victim, rule});
   if (victim.is_required) --missing_;
@@ -195,12 +172,12 @@ void VictimFinder::spare_needless(bool may_borrow) {
   Targets& targets = *targets_;
   for (std::size_t index = targets.size() - 1; index-- > 0;) {
     if (targets[index].workload->is_required) continue;
-    const Holding& holding = *targets[index].workload->holding;
-    take_up(holding);
+    const Workload& victim = *targets[index].workload;
+    trial_.put_back(victim);
     if (has_room(may_borrow)) {
       targets[index].workload = nullptr;
     } else {
-      give_back(holding);
+      trial_.take_out(victim);
     }
   }
   std::erase_if(targets, [](const Target& target) { return target.workload == nullptr; });
@@ -208,7 +185,7 @@ void VictimFinder::spare_needless(bool may_borrow) {
 
 void VictimFinder::put_back() {
   for (const Target& target : *targets_) {
-    take_up(*target.workload->holding);
+    trial_.put_back(*target.workload);
     if (target.workload->is_required) ++missing_;
   }
 }
@@ -292,120 +269,6 @@ bool VictimFinder::run_pass(bool may_borrow) {
   }
   put_back();
   targets_->clear();
-  return false;
-}
-
-// With fair sharing. Shares are compared with the preemptor's request in the tree.
-
-void VictimFinder::find_fair() {
-  const Queue& own = demand_->queue;
-  for (const Queue* queue : own.root->tree.queues) {
-    if (queue == &own || borrows(*queue)) gather(*queue, queue == &own ? Standing::own : Standing::in_cohort, nullptr);
-  }
-  if (candidates_.empty()) return;
-
-  charge(demand_->charges);
-  std::vector<Candidate> rejected;
-  bool is_enough = run_first_strategy(rejected);
-  if (!is_enough && strategies_.size() > 1) {
-    candidates_.assign(rejected.begin(), rejected.end());
-    is_enough = run_second_strategy();
-  }
-  refund(demand_->charges);
-  if (is_enough) spare_needless(true);
-  put_back();
-  if (!is_enough) targets_->clear();
-}
-
-void VictimFinder::index_candidates() {
-  const Tree& tree = demand_->queue.root->tree;
-  for (Node* cohort : tree.cohorts) cohort->is_exhausted = false;
-  for (Queue* queue : tree.queues) queue->next_candidate = queue->end_candidate = 0;
-  for (std::size_t index = 0; index < candidates_.size(); ++index) {
-    Queue& queue = *candidates_[index].workload->holding->queue;
-    if (queue.end_candidate == 0) queue.next_candidate = index;
-    queue.end_candidate = index + 1;
-  }
-}
-
-Queue* VictimFinder::next_queue(Node& node) {
-  if (node.is_queue) {
-    auto& queue = static_cast<Queue&>(node);
-    return queue.next_candidate < queue.end_candidate ? &queue : nullptr;
-  }
-  for (;;) {
-    Node* highest = nullptr;
-    Share highest_share;
-    for (Node* child : node.children) {
-      if (child->is_queue ? next_queue(*child) == nullptr : child->is_exhausted) continue;
-      const Share share = share_of(*child);
-      if (!share.is_borrowing && !contains(*child, &demand_->queue)) continue;
-      const auto wins_tie = [&] {
-        if (!child->is_queue || !highest->is_queue) return !child->is_queue;
-        return candidates_[static_cast<Queue*>(child)->next_candidate] <
-               candidates_[static_cast<Queue*>(highest)->next_candidate];
-      };
-      const auto order = highest == nullptr ? std::partial_ordering::greater : compare(share, highest_share);
-      if (std::is_gt(order) || (std::is_eq(order) && wins_tie())) {
-        highest = child;
-        highest_share = share;
-      }
-    }
-    if (highest == nullptr) return nullptr;
-    if (Queue* found = next_queue(*highest)) return found;
-    highest->is_exhausted = true;
-  }
-}
-
-bool VictimFinder::take_fairly(Workload& victim, std::string_view rule) {
-  refund(demand_->charges);
-  const bool is_enough = take(victim, rule, true);
-  charge(demand_->charges);
-  return is_enough;
-}
-
-bool VictimFinder::run_first_strategy(std::vector<Candidate>& rejected) {
-  const Queue& own = demand_->queue;
-  const bool reclaims = reclaims_within_nominal_ && !borrows(own);
-  index_candidates();
-  while (Queue* queue = next_queue(*own.root)) {
-    if (queue == &own || reclaims) {
-      Workload& victim = *candidates_[queue->next_candidate++].workload;
-      if (take_fairly(victim, queue == &own ? rules::in_cluster_queue : rules::reclamation)) return true;
-      continue;
-    }
-    const auto [ours, theirs] = branches(&own, queue);
-    const Share our_share = share_of(*ours);
-    const auto is_fair = [&](const Holding& holding) {
-      if (strategies_.front() == PreemptionStrategy::less_than_initial_share) {
-        return std::is_lt(compare(our_share, share_of(*theirs)));
-      }
-      refund(holding.charges);
-      const Share left = share_of(*theirs);
-      charge(holding.charges);
-      return std::is_lteq(compare(our_share, left));
-    };
-    while (queue->next_candidate < queue->end_candidate) {
-      const Candidate& candidate = candidates_[queue->next_candidate++];
-      if (is_fair(*candidate.workload->holding)) {
-        if (take_fairly(*candidate.workload, rules::fair_sharing)) return true;
-        break;
-      }
-      const auto is_neighbour = [&](const Candidate& other) { return other.workload->holding->queue == queue; };
-      if (std::ranges::none_of(rejected, is_neighbour)) rejected.push_back(candidate);
-    }
-  }
-  return false;
-}
-
-bool VictimFinder::run_second_strategy() {
-  index_candidates();
-  while (Queue* queue = next_queue(*demand_->queue.root)) {
-    Workload& victim = *candidates_[queue->next_candidate++].workload;
-    const auto [ours, theirs] = branches(&demand_->queue, queue);
-    if (std::is_lt(compare(share_of(*ours), share_of(*theirs))) && take_fairly(victim, rules::fair_sharing))
-      return true;
-  }
   return false;
 }
 

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "common/admission/fit/placement.h"
+#include "common/admission/fit/eviction_trial.h"
 #include "common/admission/model/calendar.h"
 #include "common/admission/model/model.h"
 
@@ -25,17 +25,6 @@ struct Target {
 };
 using Targets = std::vector<Target>;
 
-/// What a preemptor wants.
-struct Demand {
-  const Workload& preemptor;
-  Queue& queue;
-  std::span<const Charge> charges;
-  /// The queue's cells in which room must be made.
-  std::span<Cell* const> lacking;
-  std::span<const Gang> gangs;
-  std::string_view preferred_place;
-};
-
 [[nodiscard]] bool uses_any(const Holding& holding, std::span<Cell* const> cells);
 
 /// What it holds of that resource, times the seconds since it started or last saved its work.
@@ -51,7 +40,7 @@ class VictimFinder {
   /// The same, but the targets must include all that are `required`, whether or not their quota is needed.
   void find_with(const Demand& demand, std::span<Workload* const> required, Targets& targets);
   /// For a preemptor that no number of victims would satisfy: `taken` gets those that the policies would let it evict,
-  /// and `candidates` all that it could have chosen among, in their order.
+  /// and `candidates` at least all that it could have chosen among in their queues, in their order.
   void find_all(const Demand& demand, Targets& taken, std::vector<Workload*>& candidates);
   /// Whether the policies would let it evict anybody.
   [[nodiscard]] bool has_candidates(const Demand& demand);
@@ -98,7 +87,7 @@ class VictimFinder {
   [[nodiscard]] Candidate::Rank rank_of(const Workload& holder, Standing standing) const;
   void gather(const Queue& queue, Standing standing, const Node* common);
   [[nodiscard]] bool borrows(const Node& node) const;
-  [[nodiscard]] bool has_room(bool may_borrow);
+  [[nodiscard]] bool has_room(bool may_borrow) { return missing_ == 0 && trial_.has_room(may_borrow); }
   /// Says whether that was enough.
   bool take(Workload& victim, std::string_view rule, bool may_borrow);
   void spare_needless(bool may_borrow);
@@ -108,14 +97,16 @@ class VictimFinder {
   void gather_below(const Node& node, Standing standing, const Node& common);
   bool run_pass(bool may_borrow);
 
+  // In fair_victims.cpp.
+  enum class Progress : std::uint8_t { none, some, enough };
   void find_fair();
-  bool run_first_strategy(std::vector<Candidate>& rejected);
-  bool run_second_strategy();
-  void index_candidates();
-  [[nodiscard]] Queue* next_queue(Node& node);
-  bool take_fairly(Workload& victim, std::string_view rule);
+  [[nodiscard]] bool has_more(Node& node);
+  Progress take_next(Node& node);
+  Progress take_next_among(std::vector<Node*> tied);
+  Progress take_next_in(Queue& queue);
+  Progress take_fairly(Workload& victim, std::string_view rule);
 
-  Placer& placer_;
+  EvictionTrial trial_;
   Calendar& calendar_;
   bool has_met_protection_ = false;
   std::vector<api::PreemptionStrategy> strategies_;
@@ -133,7 +124,11 @@ class VictimFinder {
   Targets* all_taken_ = nullptr;
   std::vector<Candidate> all_candidates_;
   Charges remaining_;
-  Seats seats_;
+  /// The numbers of a fair search's first pass and of its present one. Each strategy has a pass.
+  std::uint64_t search_ = 0;
+  std::uint64_t pass_ = 0;
+  /// The preemptor stays within its nominal quota, so any borrower may be taken from.
+  bool reclaims_ = false;
 };
 
 }  // namespace berth::admission

@@ -52,4 +52,10 @@ inline constexpr Duration blind_backfill = std::chrono::minutes(65);
   return limit == Duration{} || start == never ? never : start + limit + start_lag;
 }
 
+/// When the holder will be gone at the latest, and no earlier than now.
+[[nodiscard]] inline Time end_of(const Workload& holder, Time now) {
+  if (holder.hints.eviction_cost == EvictionCost::unreachable) return never;
+  return holder.state == State::evicting ? now : std::max(now, holder.holding->ends_by);
+}
+
 }  // namespace berth::admission

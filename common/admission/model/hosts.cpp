@@ -56,6 +56,19 @@ bool is_each_free(std::span<const Seat> seats) {
   });
 }
 
+std::uint32_t Layout::ancestor(std::uint32_t leaf, std::size_t level) const {
+  std::uint32_t domain = leaf;
+  for (std::size_t above = first_child.size(); above-- > level;) {
+    const std::vector<std::uint32_t>& first = first_child[above];
+    domain = static_cast<std::uint32_t>(std::ranges::upper_bound(first, domain) - first.begin() - 1);
+  }
+  return domain;
+}
+
+std::size_t Flavor::level_of(const std::string& label) const {
+  return static_cast<std::size_t>(std::ranges::find(levels, label) - levels.begin());
+}
+
 bool Flavor::ends_at_hosts() const { return !levels.empty() && levels.back() == api::labels::hostname; }
 
 bool Flavor::includes(const Host& host) const {

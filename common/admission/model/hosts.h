@@ -112,6 +112,9 @@ struct Layout {
   std::vector<Leaf*> leaves;
   /// Never the same for two layouts.
   std::uint64_t version = 0;
+
+  /// The domain of that level which the leaf is in.
+  [[nodiscard]] std::uint32_t ancestor(std::uint32_t leaf, std::size_t level) const;
 };
 
 /// Nodes that may be added to a flavor.
@@ -135,6 +138,8 @@ struct Flavor {
 
   [[nodiscard]] bool has_topology() const { return !spec.topology_name.empty(); }
   [[nodiscard]] bool ends_at_hosts() const;
+  /// Past the last if it has no such level.
+  [[nodiscard]] std::size_t level_of(const std::string& label) const;
   /// Whether pods of this flavor can be placed on that host, room and taints aside.
   [[nodiscard]] bool includes(const Host& host) const;
 };

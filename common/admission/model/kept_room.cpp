@@ -50,6 +50,13 @@ bool has_made_room(const Workload& workload) {
 
 }  // namespace
 
+bool heeds_plans(const Workload& workload, Time now) {
+  // Its quota has been found beside that of the other plans, and what is kept for them allows for it already.
+  const bool is_due = workload.is_planned() && workload.hold->shape && workload.hold->own_start <= now;
+  // Its victims were chosen with the plans in mind, and one that has been made since must not undo their eviction.
+  return !is_due && workload.state != State::preempting;
+}
+
 bool is_within_own_quota(const Workload& workload) {
   const Queue* queue = workload.local_queue->queue;
   const Shape& shape = *workload.shape;
@@ -98,16 +105,14 @@ const Window* closure_against(const Workload& workload, const Calendar& calendar
 
 void KeptRoom::keep(const Calendar& calendar, const Workload& workload) {
   Charges outright;
-  // Its quota has been found beside that of the other plans, and what is kept for them allows for it already.
-  const bool is_due = workload.is_planned() && workload.hold->shape && workload.hold->own_start <= calendar.now;
+  const bool is_bound_by_plans = heeds_plans(workload, calendar.now);
   // A hold that only waits counts on the going of jobs that run, so it may come to lie over the room that was made.
   const bool is_owed = has_made_room(workload);
   for (const Workload* other : calendar.with_holds) {
     if (!binds(*other, workload, calendar.now) || (is_owed && other->hold->kind != HoldKind::against_all)) continue;
     seats_.push_back(&other->hold->seats);
     if (other->is_planned() && other->hold->start != never) {
-      // A plan keeps more once jobs that would have ended before it are gone, which must not undo their eviction.
-      if (!is_due && workload.state != State::preempting) raise_to(charges_, other->hold->charges);
+      if (is_bound_by_plans) raise_to(charges_, other->hold->charges);
     } else {
       for (const auto& [cell, amount] : other->hold->charges) add_to(outright, *cell, amount);
     }

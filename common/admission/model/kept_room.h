@@ -16,6 +16,8 @@ namespace berth::admission {
 /// Maintenance of that whole cluster, or with an empty name of this one, that it would not end before. Else null.
 [[nodiscard]] const Window* closure_against(const Workload& workload, const Calendar& calendar,
                                             std::string_view place = "");
+/// Whether the quota that is kept for planned starts is kept from it.
+[[nodiscard]] bool heeds_plans(const Workload& workload, Time now);
 /// Whether it would be within its queue's nominal quota of its main resource, on some flavor.
 [[nodiscard]] bool is_within_own_quota(const Workload& workload);
 

@@ -101,6 +101,8 @@ struct Hold {
   /// This engine's backfill has made it, and ends it.
   bool is_own = false;
   Charges wanted;
+  /// What will be left then beside each of `wanted`, or if negative be missing. Empty if the start is `never`.
+  Charges spare;
   Time own_start = never;
   Time start = never;
   std::int64_t awaited = 0;
@@ -283,8 +285,13 @@ struct Queue : Node {
 
   // Scratch space of a cycle.
   std::size_t entry = 0;
+
+  // Scratch space of the search for fair victims that has the number `gathered_in`.
+  std::uint64_t gathered_in = 0;
   std::size_t next_candidate = 0;
   std::size_t end_candidate = 0;
+  /// The first whose going the first strategy found unfair.
+  std::optional<std::size_t> rejected;
 
   [[nodiscard]] bool is_strict() const { return spec.queueing_strategy == api::QueueingStrategy::strict_fifo; }
   [[nodiscard]] bool is_open() const { return is_active && !is_in_cycle; }

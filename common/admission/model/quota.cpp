@@ -1,7 +1,8 @@
 #include "common/admission/model/quota.h"
 
-#include <cmath>
 #include <ranges>
+
+#include "common/admission/model/shares.h"
 
 namespace berth::admission {
 namespace {
@@ -93,7 +94,10 @@ std::vector<Node*> rebuild_tree(Node& member) {
     }
   }
   for (std::size_t index = nodes.size(); index-- > 0;) lend_upwards(*nodes[index]);
-  for (Node* node : nodes) offer_downwards(*node);
+  for (Node* node : nodes) {
+    offer_downwards(*node);
+    forget_shares(*node);
+  }
   return nodes;
 }
 
@@ -103,34 +107,6 @@ Reach reach(const Cell& cell, Amount amount) {
     if (at->usage + amount <= at->subtree) return {.height = at->node->height, .is_owed = true};
     amount -= at->kept_and_idle();
   }
-}
-
-std::int64_t Share::rounded() const {
-  constexpr auto largest = std::numeric_limits<std::int64_t>::max();
-  if (is_infinite() || weighted() >= static_cast<double>(largest)) return largest;
-  return static_cast<std::int64_t>(std::ceil(weighted()));
-}
-
-Share share_of(const Node& node) {
-  Share share{.weight = node.weight};
-  const auto borrows = [](const auto& cell) { return cell->has_quota && cell->is_borrowing(); };
-  if (node.parent == nullptr || std::ranges::none_of(node.cells, borrows)) return share;
-  share.is_borrowing = true;
-  for (const auto& [resource, lendable] : node.parent->lendable) {
-    Amount borrowed = 0;
-    for (const std::unique_ptr<Cell>& cell : node.cells) {
-      if (cell->slot.resource == resource && borrows(cell)) borrowed += cell->usage - cell->subtree;
-    }
-    if (borrowed == 0 || lendable <= 0) continue;
-    share.ratio = std::max(share.ratio,
-                           static_cast<double>(saturated(borrowed)) * 1000 / static_cast<double>(saturated(lendable)));
-  }
-  return share;
-}
-
-std::partial_ordering compare(const Share& a, const Share& b) {
-  if (a.is_infinite() != b.is_infinite()) return a.is_infinite() <=> b.is_infinite();
-  return a.is_infinite() ? a.ratio <=> b.ratio : a.weighted() <=> b.weighted();
 }
 
 }  // namespace berth::admission

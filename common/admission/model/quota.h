@@ -6,8 +6,10 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
+#include "common/admission/model/heap.h"
 #include "common/admission/model/units.h"
 #include "common/api/queues.h"
 
@@ -56,6 +58,19 @@ struct Quota {
   Amount borrowing_limit = unlimited;
   Amount lending_limit = unlimited;
   bool operator==(const Quota&) const = default;
+};
+
+/// A node's dominant share of what its parent could lend.
+struct Share {
+  /// In thousandths, before the weight.
+  double ratio = 0;
+  double weight = 1;
+  bool is_borrowing = false;
+
+  [[nodiscard]] bool is_infinite() const { return weight == 0 && ratio != 0; }
+  [[nodiscard]] double weighted() const { return ratio == 0 ? 0 : ratio / weight; }
+  /// As in a status: rounded up, and the largest number for borrowing at weight zero.
+  [[nodiscard]] std::int64_t rounded() const;
 };
 
 /// What belongs to a whole cohort tree, or to a queue without a cohort.
@@ -113,8 +128,20 @@ struct Node {
   /// Meaningful at the root only.
   Tree tree;
 
-  /// Scratch space of the search for fair victims.
-  bool is_exhausted = false;
+  // Kept by shares.h. A share that is stale is also unranked.
+  mutable bool is_share_stale = true;
+  bool is_unranked = true;
+  std::uint32_t heap_index = 0;
+  mutable Share share;
+  /// Its share when it was last given its place in its parent's `by_share`.
+  Share ranked_share;
+  Heap<Node> by_share;
+  std::vector<Node*> unranked;
+
+  /// Scratch space: the latest pass of a search for fair victims to which it had nobody more to give.
+  std::uint64_t exhausted_in = 0;
+  /// Scratch space: a cohort's heat in the `Tournament`.
+  std::size_t heat = 0;
 
   [[nodiscard]] Cell* find(Slot slot) const {
     const auto it = std::ranges::lower_bound(cells, slot, {}, [](const auto& cell) { return cell->slot; });
@@ -143,6 +170,9 @@ inline void charge(Cell& first, Amount amount) {
     const Amount before = std::max(cell->usage, cell->kept);
     cell->usage += amount;
     amount = std::max(cell->usage, cell->kept) - before;
+    Node& node = *cell->node;
+    if (!std::exchange(node.is_share_stale, true) && !std::exchange(node.is_unranked, true) && node.parent != nullptr)
+      node.parent->unranked.push_back(&node);
   }
 }
 
@@ -177,20 +207,5 @@ struct Reach {
   bool is_owed = false;
 };
 [[nodiscard]] Reach reach(const Cell& cell, Amount amount);
-
-/// A node's dominant share of what its parent could lend.
-struct Share {
-  /// In thousandths, before the weight.
-  double ratio = 0;
-  double weight = 1;
-  bool is_borrowing = false;
-
-  [[nodiscard]] bool is_infinite() const { return weight == 0 && ratio != 0; }
-  [[nodiscard]] double weighted() const { return ratio == 0 ? 0 : ratio / weight; }
-  /// As in a status: rounded up, and the largest number for borrowing at weight zero.
-  [[nodiscard]] std::int64_t rounded() const;
-};
-[[nodiscard]] Share share_of(const Node& node);
-[[nodiscard]] std::partial_ordering compare(const Share& a, const Share& b);
 
 }  // namespace berth::admission

@@ -135,6 +135,7 @@ class QuotaLedger {
                                 const api::ResourceList& free_there = {}) {
     return !entry.id_ || context_.engine.set_credit(*entry.id_, place, free_there);
   }
+  void repay(const WorkloadEntry& entry) { context_.engine.repay(*entry.id_); }
   /// While paused, `schedule` does nothing.
   void pause_admission(bool is_paused) { is_paused_ = is_paused; }
   [[nodiscard]] bool is_paused() const { return is_paused_; }

@@ -145,7 +145,7 @@ bool HoldLines::has_whole_quota(const Round& round) {
   if (!hold || !hold->has_credit) return true;
   const Offered* offered = round.offer_to(*hold->worker);
   const bool has_room = offered != nullptr && offered->says(protocol::Verdict::admitted);
-  if (has_room) std::ignore = model_.ledger.set_credit(round.entry, hold->worker->name, usage_of(*round.reservation));
+  if (has_room) model_.ledger.repay(round.entry);
   const bool is_whole = model_.ledger.engine().has_room(*round.entry.id(), *round.reservation);
   hold->short_since = has_room && !is_whole ? std::optional(hold->short_since.value_or(model_.now)) : std::nullopt;
   if (!hold->short_since) return is_whole;
