@@ -10,6 +10,7 @@
 #include "common/admission/model/users.h"
 #include "common/admission/node_report.h"
 #include "common/admission/outlook.h"
+#include "common/admission/pace.h"
 #include "common/admission/plans.h"
 #include "common/admission/reseating.h"
 #include "common/admission/scheduler.h"
@@ -52,7 +53,7 @@ auto& add_resource(std::vector<FlavorUsage>& flavors, const Names& names, Slot s
 }  // namespace
 
 struct Engine::Parts {
-  explicit Parts(const api::Configuration& configuration)
+  Parts(const api::Configuration& configuration, std::size_t most_unshelved)
       : shapes(configuration, names),
         quota_objects(configuration, names),
         history(configuration, quota_objects),
@@ -61,7 +62,8 @@ struct Engine::Parts {
         holds(quota_objects, workload_set, assigner),
         plans(quota_objects, assigner, holds),
         windows(quota_objects, assigner.placer()),
-        scheduler(configuration, quota_objects, workload_set, assigner) {}
+        scheduler(configuration, quota_objects, workload_set, assigner, most_unshelved),
+        pace(quota_objects.calendar) {}
 
   /// Whatever reads or changes usage needs the trees to be up to date.
   Workload& settled(WorkloadId id) {
@@ -71,14 +73,18 @@ struct Engine::Parts {
 
   /// Whatever tries a workload needs the room that is kept to be up to date too.
   void refresh() {
+    refresh_all_but_plans();
+    plans.refresh(std::exchange(are_plans_stale, false));
+  }
+
+  void refresh_all_but_plans() {
     quota_objects.settle();
     DirtyTrees& dirty_trees = quota_objects.dirty_trees;
     const bool is_stale =
         std::exchange(dirty_trees.is_calendar_stale, false) || quota_objects.calendar.now >= windows.next_change();
     if (is_stale) windows.refresh();
-    const bool are_holds_stale = dirty_trees.are_holds_stale;
+    are_plans_stale |= (is_stale || dirty_trees.are_holds_stale) && !quota_objects.calendar.with_holds.empty();
     holds.refresh();
-    if ((is_stale || are_holds_stale) && !quota_objects.calendar.with_holds.empty()) plans.refresh();
   }
 
   Workload& planned(WorkloadId id) {
@@ -97,7 +103,7 @@ struct Engine::Parts {
     return quota_objects.find_queue(name);
   }
 
-  bool run_cycle(Time now, Mode mode, std::vector<Decision>& decisions) {
+  bool run_cycle(Time now, Mode mode, std::vector<Decision>& decisions, bool may_give_plans = true) {
     Calendar& calendar = quota_objects.calendar;
     calendar.now = now;
     quota_objects.settle();
@@ -111,7 +117,7 @@ struct Engine::Parts {
       next_ageing = now + ageing_interval;
       for (auto& [name, queue] : quota_objects.queues()) age_users(queue, now);
     }
-    plans.choose();
+    plans.choose(may_give_plans);
     refresh();
     plans.announce(decisions);
     windows.announce(decisions);
@@ -134,10 +140,13 @@ struct Engine::Parts {
   Plans plans;
   Windows windows;
   Scheduler scheduler;
+  Pace pace;
+  bool are_plans_stale = false;
   Time next_ageing;
 };
 
-Engine::Engine(const api::Configuration& configuration) : parts_(std::make_unique<Parts>(configuration)) {}
+Engine::Engine(const api::Configuration& configuration, std::size_t most_unshelved)
+    : parts_(std::make_unique<Parts>(configuration, most_unshelved)) {}
 Engine::Engine(Engine&&) noexcept = default;
 Engine& Engine::operator=(Engine&&) noexcept = default;
 Engine::~Engine() = default;
@@ -188,7 +197,9 @@ void Engine::book(WorkloadId id, const api::Admission& admission, Time reserved_
 }
 
 bool Engine::has_room(WorkloadId id, const api::Admission& admission) const {
-  return parts_->workload_set.has_room(parts_->planned(id), admission);
+  // No room is kept from one that holds quota.
+  return parts_->workload_set.has_room(parts_->settled(id).holding ? parts_->settled(id) : parts_->planned(id),
+                                       admission);
 }
 
 void Engine::mark_evicting(WorkloadId id) {
@@ -395,8 +406,14 @@ void Engine::restore(std::span<const RecentUse> uses) {
 
 std::vector<Decision> Engine::schedule(Time now) {
   std::vector<Decision> decisions;
+  advance(now);
+  if (!parts_->pace.begin_round()) return decisions;
+  // A plan costs a search among the clusters, so on a busy fleet only those get one that cannot start at once.
+  while (parts_->pace.is_busy() && parts_->run_cycle(now, Mode::live, decisions, false)) {
+  }
   while (parts_->run_cycle(now, Mode::live, decisions)) {
   }
+  parts_->pace.end_round();
   return decisions;
 }
 
@@ -416,7 +433,8 @@ bool Engine::run_cycle(Time now, std::vector<Decision>& decisions) {
 std::optional<Time> Engine::next_wake() const {
   const Time next = std::min({parts_->history.next_sample().value_or(never), parts_->quota_objects.calendar.next_lapse,
                               parts_->plans.next_due(), parts_->windows.next_change()});
-  return next == never ? std::nullopt : std::optional(next);
+  const Time wake = parts_->pace.delayed(next);
+  return wake == never ? std::nullopt : std::optional(wake);
 }
 
 State Engine::state(WorkloadId id) const {
@@ -428,7 +446,8 @@ State Engine::state(WorkloadId id) const {
 }
 
 Explanation Engine::explain(WorkloadId id, Detail detail) const {
-  return explain_wait(parts_->planned(id), detail, parts_->names, parts_->assigner);
+  parts_->pace.is_resting() ? parts_->refresh_all_but_plans() : parts_->refresh();
+  return explain_wait(parts_->workload_set.at(id), detail, parts_->names, parts_->assigner);
 }
 
 std::vector<Victim> Engine::victims(WorkloadId id, const std::string& preferred_place) const {

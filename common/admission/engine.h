@@ -25,7 +25,8 @@ namespace berth::admission {
 /// Not thread-safe.
 class Engine {
  public:
-  explicit Engine(const api::Configuration& configuration);
+  /// A retry tries each of a queue's parked lanes, unless it has more than `most_unshelved`. See `Sieve`.
+  explicit Engine(const api::Configuration& configuration, std::size_t most_unshelved = 8);
   Engine(Engine&&) noexcept;
   Engine& operator=(Engine&&) noexcept;
   ~Engine();

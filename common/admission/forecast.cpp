@@ -19,6 +19,28 @@ bool meets(const Stay& stay, Time start, Time end) {
 /// A stay of neither seats nor quota closes the whole cluster.
 bool is_closure(const Stay& stay) { return stay.seats.empty() && stay.charges.empty(); }
 
+/// A stay begins, or with -1 ends.
+struct StayEvent {
+  Time time;
+  int sign = 1;
+  const Stay* stay = nullptr;
+};
+
+/// In the order of their times. Stays that take none of that quota's flavors are left out.
+std::vector<StayEvent> events_of(std::span<const Stay> stays, const Charges& wanted) {
+  std::vector<StayEvent> events;
+  const auto flavor_of = [](const Charge& one) { return one.cell->slot.flavor; };
+  for (const Stay& stay : stays) {
+    if (!is_closure(stay) &&
+        std::ranges::find_first_of(stay.charges, wanted, {}, flavor_of, flavor_of) == stay.charges.end())
+      continue;
+    events.push_back({stay.from, 1, &stay});
+    if (stay.until != never) events.push_back({stay.until, -1, &stay});
+  }
+  std::ranges::sort(events, {}, &StayEvent::time);
+  return events;
+}
+
 }  // namespace
 
 void count_pods(const Workload& holder, Hosts& hosts, int sign) {
@@ -31,8 +53,9 @@ void count_pods(const Workload& holder, Hosts& hosts, int sign) {
 
 void add_stays(std::vector<Stay>& stays, const Calendar& calendar, const Workload& workload,
                const std::function<bool(const Workload&)>& counts) {
+  const Bonds bonds(workload, calendar.now);
   for (const Workload* other : calendar.with_holds) {
-    if (!goes_over(*other, workload) || !counts(*other)) continue;
+    if (!bonds.goes_over(*other) || !counts(*other)) continue;
     const Hold& hold = *other->hold;
     const Stay stay = other->is_planned() && hold.start != never
                           ? Stay{hold.start, end_from(*other, hold.start), hold.seats, hold.wanted}
@@ -76,29 +99,27 @@ std::size_t Forecast::count_until(Time time) const {
   return static_cast<std::size_t>(std::ranges::upper_bound(leavers_, time, {}, &Leaver::end) - leavers_.begin());
 }
 
-bool Forecast::fits_at(Time time, const Charges& charges, std::span<const Stay> stays) {
-  seek(count_until(time));
-  auto present = stays | std::views::filter([&](const Stay& stay) { return is_under_way(stay, time); });
-  for (const Stay& stay : present) charge(stay.charges);
-  const bool has_room = fits(charges) && std::ranges::none_of(present, is_closure);
-  for (const Stay& stay : present) refund(stay.charges);
-  return has_room;
-}
-
 std::optional<Time> Forecast::earliest_quota(const Quest& quest, const Charges& charges, Time from) {
+  // It walks through time once, with the stays that are under way charged.
+  const std::vector<StayEvent> events = events_of(quest.stays, charges);
+  int closures = 0;
+  const auto apply = [&](const StayEvent& event, int sign) {
+    if (is_closure(*event.stay)) closures += sign * event.sign;
+    sign* event.sign > 0 ? charge(event.stay->charges) : refund(event.stay->charges);
+  };
+  std::size_t applied = 0;
+  std::optional<Time> start;
   for (Time time = from;;) {
-    std::optional<Time> clash = fits_at(time, charges, quest.stays) ? std::nullopt : std::optional(time);
-    for (const Stay& stay : quest.stays) {
-      if (!clash && time < stay.from && stay.from < end_from(quest.workload, time) &&
-          stay.charges.size() + (is_closure(stay) ? 1 : 0) > 0 && !fits_at(stay.from, charges, quest.stays))
-        clash = stay.from;
-    }
-    if (!clash) return time;
-    if (*clash == never) return std::nullopt;
-    const std::size_t next = count_until(*clash);
-    time = next < leavers_.size() ? leavers_[next].end : never;
-    for (const Stay& stay : quest.stays) time = stay.until > *clash ? std::min(time, stay.until) : time;
+    seek(count_until(time));
+    for (; applied < events.size() && events[applied].time <= time; ++applied) apply(events[applied], 1);
+    start = closures == 0 && fits(charges) ? start.value_or(time) : std::optional<Time>();
+    const Time next_event = applied < events.size() ? events[applied].time : never;
+    if (start ? next_event >= end_from(quest.workload, *start) : time == never) break;
+    // Only a stay can take away the room that it has.
+    time = start || gone_ == leavers_.size() ? next_event : std::min(next_event, leavers_[gone_].end);
   }
+  while (applied > 0) apply(events[--applied], -1);
+  return start;
 }
 
 std::optional<Time> Forecast::earliest_nodes(const Quest& quest, Assignment& wanted, Time from) {
@@ -191,7 +212,6 @@ Charges Forecast::spare_beside(const Charges& wanted, Time time, std::span<const
   for (const Stay& stay : present) charge(stay.charges);
   for (Charge& one : spare) one.amount = headroom(*one.cell) - one.amount;
   for (const Stay& stay : present) refund(stay.charges);
-  seek(0);
   return spare;
 }
 

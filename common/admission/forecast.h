@@ -47,8 +47,12 @@ class Forecast {
   [[nodiscard]] std::optional<Start> earliest(const Quest& quest);
   /// The holders that must end for it to have that room. The caller has taken whatever else is in the way.
   [[nodiscard]] std::vector<Workload*> blockers(const Start& start);
-  /// What would be left at that time beside each of `wanted` and the stays. Negative where some would be missing.
+  /// What would be left at that time beside each of `wanted` and the stays. Negative where some would be missing. It
+  /// leaves the holders gone that end by then, so a row of calls is cheap in the order of their times. `rewind` must
+  /// follow.
   [[nodiscard]] Charges spare_beside(const Charges& wanted, Time time, std::span<const Stay> stays);
+  void rewind() { seek(0); }
+  [[nodiscard]] std::size_t holders() const { return leavers_.size(); }
 
  private:
   struct Leaver {
@@ -60,7 +64,7 @@ class Forecast {
   /// Has just the first `count` leavers gone.
   void seek(std::size_t count);
   [[nodiscard]] std::size_t count_until(Time time) const;
-  [[nodiscard]] bool fits_at(Time time, const Charges& charges, std::span<const Stay> stays);
+
   [[nodiscard]] std::optional<Time> earliest_quota(const Quest& quest, const Charges& charges, Time from);
   [[nodiscard]] std::optional<Time> earliest_nodes(const Quest& quest, Assignment& wanted, Time from);
 

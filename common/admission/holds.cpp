@@ -42,6 +42,7 @@ void Holds::set(Workload& workload, HoldKind kind, const Prospects& prospects, c
     take_terms(*workload.hold, prospects);
     workload.hold->terms = terms;
     workload.hold->is_own = false;
+    workload.hold->searched_in = 0;
   }
   dirty_trees.are_holds_stale = dirty_trees.is_calendar_stale = dirty_trees.are_waiters_new = true;
   refile(workload, Arrival::opens_lane, dirty_trees);

@@ -54,5 +54,61 @@ TEST(Plans, DoNotTakeTheQuotaOfAVictimThatWouldHaveEndedBeforeThem) {
   EXPECT_EQ(world.release("victim"), "admit brief");
 }
 
+/// A queue with backfill whose jobs run on one other cluster, which has that many nodes of 8 CPUs free.
+World world_with_openings(std::int64_t free_nodes) {
+  QueueBuilder team = queue("team").cpu("1000").preempts();
+  team.object.spec.backfill.emplace();
+  World world({team});
+  world.engine.set_placement_delayed("team", true);
+  world.engine.set_places("team", {"east"});
+  world.engine.set_openings("east", {{"default", "cpu", 1'000'000, 8000, {{.free = 8000, .nodes = free_nodes}}}});
+  return world;
+}
+
+TEST(Openings, OnlySoManyJobsAtATimeAwaitAnAnswer) {
+  World world = world_with_openings(100);
+  for (int number = 0; number < 66; ++number) {
+    WorkloadBuilder job = workload(std::to_string(number), "team").cpu("1");
+    job.object.metadata.creation_timestamp = world.now;
+    world.add(job, {.is_admitted = false});
+  }
+  world.schedule();
+  EXPECT_EQ(world.used("team"), "64");
+  EXPECT_EQ(world.set_hints("0", {.is_admitted = true}), "admit 64");
+  EXPECT_EQ(world.engine.next_wake(), world.now + 10s);
+  world.now += 10s;
+  EXPECT_EQ(world.schedule(), "admit 65");
+}
+
+TEST(Openings, ARefusalStandsForJobsThatAskAtLeastAsMuch) {
+  World world = world_with_openings(1);
+  const auto submit = [&](const std::string& name, std::string_view cpu) {
+    WorkloadBuilder job = workload(name, "team").cpu(cpu);
+    job.object.metadata.creation_timestamp = world.now;
+    return world.submit(job, {.is_admitted = false});
+  };
+  EXPECT_EQ(submit("refused", "4"), "admit refused");
+  world.engine.refuse(world.ids["refused"], std::vector<std::string>{"east"});
+  EXPECT_EQ(world.release("refused"), "");
+  EXPECT_EQ(submit("larger", "5"), "");
+  EXPECT_EQ(submit("smaller", "3"), "admit smaller");
+}
+
+TEST(Pace, AfterACostlyRoundWithPlansChangesAreTakenTogether) {
+  QueueBuilder team = queue("team").cpu("8");
+  team.object.spec.backfill.emplace();
+  World world({team});
+  world.submit(workload("holder", "team").cpu("8"));
+  world.add(workload("gang", "team").cpu("4").pods(2));
+  for (int number = 1; number <= 3000; ++number) world.add(workload("small", "team").cpu(fmt::format("{}m", number)));
+  EXPECT_EQ(world.schedule(), "");
+  EXPECT_EQ(world.finish("holder"), "");
+  const Time wake = world.engine.next_wake().value();
+  EXPECT_GT(wake, world.now);
+  EXPECT_LE(wake, world.now + 500ms);
+  world.now = wake;
+  EXPECT_EQ(world.schedule(), "admit gang");
+}
+
 }  // namespace
 }  // namespace berth::admission::fixtures

@@ -112,7 +112,7 @@ Outlook outlook_of(const Workload& workload, Assigner& assigner) {
                             [&](const Workload* a, const Workload* b) { return has_earlier_turn(*queue, *a, *b); });
   for (const Workload* other : std::span(ahead.begin(), first)) outlook.before.push_back(other->id);
   for (const Workload* other : calendar.with_holds) {
-    if (binds(*other, workload, calendar.now) && std::ranges::count(outlook.before, other->id) == 0)
+    if (Bonds(workload, calendar.now).binds(*other) && std::ranges::count(outlook.before, other->id) == 0)
       outlook.before.push_back(other->id);
   }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <set>
 
 #include "common/admission/fit/choices.h"
 #include "common/admission/fit/clearing.h"
@@ -17,8 +18,15 @@ namespace {
 /// Each is planned anew whenever a holder changes.
 constexpr std::size_t most_plans_in_all = 16;
 
+/// A search for a start looks at every holder. A refresh looks at about this many, and leaves other plans for the next.
+constexpr std::size_t holders_in_a_refresh = 20'000;
+constexpr Duration refresh_interval = std::chrono::milliseconds(100);
+
 /// A plan that is due waits for pods to stop and for messages, and so moves those after it by a little.
 constexpr Duration tolerated_slip = std::chrono::seconds(45);
+/// A holder's end moves by a moment when it starts. A plan that begins at that end follows it, and must not meanwhile
+/// seem to be in the way of earlier plans.
+constexpr Duration holders_slip = std::chrono::seconds(1);
 
 /// A queue's lanes hold like workloads in the order of their turns, so only the first of each can be the next.
 std::vector<Workload*> front_of(const Queue& queue) {
@@ -92,27 +100,26 @@ bool Plans::could_run(const Workload& workload) {
          });
 }
 
-bool Plans::makes_way_for(const Workload& workload) {
+Plans::Standing Plans::standing_of(const Workload& workload) const {
+  return {workload.priority, due_time(workload) <= calendar_.now};
+}
+
+std::optional<Workload*> Plans::vacancy_for(const Queue& queue, bool is_gang, Standing standing) const {
   const auto rank = [](const Workload* one) {
     return std::tuple(one->priority, one->hold->terms.binds_equals, -one->hold->terms.number);
   };
   std::vector<Workload*> rivals;
   std::ranges::copy_if(calendar_.with_holds, std::back_inserter(rivals), &Workload::has_own_plan);
   const auto is_neighbour = [&](const Workload* other) {
-    return other->local_queue->queue == workload.queue && has_several_pods(*other) == has_several_pods(workload);
+    return other->local_queue->queue == &queue && has_several_pods(*other) == is_gang;
   };
-  if (static_cast<std::size_t>(std::ranges::count_if(rivals, is_neighbour)) >= most_plans_of(*workload.queue)) {
+  if (static_cast<std::size_t>(std::ranges::count_if(rivals, is_neighbour)) >= most_plans_of(queue)) {
     std::erase_if(rivals, std::not_fn(is_neighbour));
   } else if (rivals.size() < most_plans_in_all + quota_objects_.places.size()) {
-    return could_run(workload);
+    return nullptr;
   }
-  Workload& least = **std::ranges::min_element(rivals, {}, rank);
-  if (std::pair(least.priority, least.hold->terms.binds_equals) >=
-          std::pair(workload.priority, due_time(workload) <= calendar_.now) ||
-      !could_run(workload))
-    return false;
-  end(least);
-  return true;
+  Workload* least = *std::ranges::min_element(rivals, {}, rank);
+  return Standing(least->priority, least->hold->terms.binds_equals) < standing ? std::optional(least) : std::nullopt;
 }
 
 void Plans::give(Workload& workload) {
@@ -120,6 +127,7 @@ void Plans::give(Workload& workload) {
                         .binds_equals = due_time(workload) <= calendar_.now};
   holds_.set(workload, HoldKind::planned, {}, terms);
   workload.hold->is_own = true;
+  workload.hold->was_promised |= workload.hints.timing->promised != Time{};
   if (!workload.local_queue->queue->is_placement_delayed) workload.hold->settlement.emplace();
   refile(workload, Arrival::opens_lane, quota_objects_.dirty_trees);
   changed_.push_back(workload.id);
@@ -149,37 +157,58 @@ void Plans::drop_heavier_users(const Queue& queue, std::vector<std::pair<Claim, 
   });
 }
 
-void Plans::choose_in(Queue& queue) {
-  for (bool has_given = queue.is_open(); std::exchange(has_given, false);) {
+void Plans::choose_in(Queue& queue, Watch& watch) {
+  for (bool has_given = true; std::exchange(has_given, false);) {
+    watch.next_due = never;
+    watch.best.clear();
     std::vector<std::pair<Claim, Workload*>> claims;
     for (Workload* workload : front_of(queue)) {
+      const Time due = due_time(*workload);
+      if (due > calendar_.now) watch.next_due = std::min(watch.next_due, due);
       const bool outranks = queue.spec.backfill && workload->priority > lowest_priority_;
       // A worker leaves the planning of the hub's jobs to the hub.
-      if (!workload->hold && workload->hints.timing->team.empty() && (outranks || due_time(*workload) <= calendar_.now))
+      if (queue.is_open() && !workload->hold && workload->hints.timing->team.empty() &&
+          (outranks || due <= calendar_.now))
         claims.emplace_back(claim_of(*workload), workload);
+    }
+    calendar_.effort += std::ssize(queue.lanes) / 8;
+
+    for (const auto& [claim, workload] : claims) {
+      Standing& best = watch.best.try_emplace(has_several_pods(*workload), standing_of(*workload)).first->second;
+      best = std::max(best, standing_of(*workload));
+    }
+    for (const auto& [is_gang, best] : watch.best) {
+      if (vacancy_for(queue, is_gang, best)) continue;
+      std::erase_if(claims, [&](const auto& claim) { return has_several_pods(*claim.second) == is_gang; });
     }
     if (queue.spec.per_user.fair_order) drop_heavier_users(queue, claims);
     std::ranges::sort(claims, {}, &std::pair<Claim, Workload*>::first);
-    const auto next = std::ranges::find_if(claims, [&](const auto& claim) { return makes_way_for(*claim.second); });
-    has_given = next != claims.end();
-    if (has_given) give(*next->second);
+    for (const auto& [claim, workload] : claims) {
+      const std::optional<Workload*> vacancy = vacancy_for(queue, has_several_pods(*workload), standing_of(*workload));
+      if (!vacancy || !could_run(*workload)) continue;
+      if (*vacancy != nullptr) end(**vacancy);
+      give(*workload);
+      has_given = true;
+      break;
+    }
   }
 }
 
-void Plans::choose() {
+void Plans::choose(bool may_give) {
   DirtyTrees& dirty_trees = quota_objects_.dirty_trees;
   const bool is_any_due = calendar_.now >= next_due_;
   if (!dirty_trees.are_waiters_new && !is_any_due) return;
-  bool has_freed = false;
+
   for (Workload* workload : std::vector(calendar_.with_holds)) {
     if (!workload->has_own_plan()) continue;
     if (!may_keep_plan(*workload)) {
       end(*workload);
-      has_freed = true;
+      has_lost_plan_ = true;
     } else if (!workload->hold->terms.binds_equals && due_time(*workload) <= calendar_.now) {
       give(*workload);
     }
   }
+  if (!may_give) return;
   std::vector<Queue*> queues;
   std::int32_t lowest = std::numeric_limits<std::int32_t>::max();
   std::erase_if(watches_, [&](const auto& pair) { return quota_objects_.find_queue(pair.first) == nullptr; });
@@ -197,17 +226,18 @@ void Plans::choose() {
       queues.push_back(&queue);
     }
   }
-  has_freed |= std::exchange(lowest_priority_, lowest) > lowest || std::exchange(has_lost_plan_, false);
+  const bool has_new_claims = std::exchange(lowest_priority_, lowest) > lowest;
+  const bool has_freed = std::exchange(has_lost_plan_, false);
   next_due_ = never;
   for (Queue* queue : queues) {
     Watch& watch = watches_.at(queue->name);
-    if (queue->has_new_waiters || has_freed || watch.next_due <= calendar_.now) {
-      choose_in(*queue);
+    const auto has_a_chance = [&](const auto& best) {
+      return vacancy_for(*queue, best.first, best.second).has_value();
+    };
+    if (queue->has_new_waiters || has_new_claims || watch.next_due <= calendar_.now ||
+        (has_freed && std::ranges::any_of(watch.best, has_a_chance))) {
+      choose_in(*queue, watch);
       queue->has_new_waiters = false;
-      watch.next_due = never;
-      for (const Workload* workload : front_of(*queue)) {
-        if (const Time due = due_time(*workload); due > calendar_.now) watch.next_due = std::min(watch.next_due, due);
-      }
     }
     next_due_ = std::min(next_due_, watch.next_due);
   }
@@ -221,6 +251,8 @@ void Plans::announce(std::vector<Decision>& decisions) {
 void Plans::settle(Workload& workload, std::optional<Settlement> settlement) {
   if (!workload.has_own_plan() || workload.hold->settlement == settlement) return;
   workload.hold->settlement = std::move(settlement);
+  workload.hold->was_promised = false;
+  workload.hold->searched_in = 0;
   quota_objects_.dirty_trees.is_calendar_stale = true;
   quota_objects_.retry_all();
 }
@@ -251,20 +283,21 @@ void Plans::find_start(Workload& workload, Forecast& forecast) {
   const Plan plan = make_plan(*workload.shape, queue, closed);
   const Seats former = hold.shape == workload.shape && hold.revision == queue.revision ? hold.seats : Seats{};
   std::vector<Stay> stays;
-  const auto search = [&](const std::function<bool(const Workload&)>& counts) {
+  const auto is_earlier = [&](const Workload& other) {
+    return !other.is_planned() || other.priority > workload.priority || other.hold->terms.number < hold.terms.number;
+  };
+  const auto search = [&](bool heeds_later_plans) {
     stays.clear();
-    add_stays(stays, calendar_, workload, counts);
+    if (heeds_later_plans) add_stays(stays, calendar_, workload, std::not_fn(is_earlier));
+    for (Stay& later : stays) later.from += later.from > calendar_.now ? holders_slip : Duration{};
+    add_stays(stays, calendar_, workload, is_earlier);
     add_window_stays(stays, calendar_, workload);
     return forecast.earliest({workload, queue, plan, stays, hold.terms.not_before, former});
   };
-  std::optional<Start> start = search([](const Workload&) { return true; });
+  std::optional<Start> start = search(true);
   // If it cannot keep its time beside the later plans, it is those that move.
   const Time kept = std::max({hold.own_start, hold.start == never ? Time{} : hold.start, calendar_.now});
-  if (hold.shape && (!start || start->time - tolerated_slip > kept)) {
-    start = search([&](const Workload& other) {
-      return !other.is_planned() || other.priority > workload.priority || other.hold->terms.number < hold.terms.number;
-    });
-  }
+  if (hold.shape && (!start || start->time - tolerated_slip > kept)) start = search(false);
   hold.awaited = 0;
   hold.victims.clear();
   if (start && start->time == never) {
@@ -299,22 +332,10 @@ void Plans::find_start(Workload& workload, Forecast& forecast) {
   if (hold.is_own) hold.terms.borrows = queue.parent != nullptr && !is_within_own_quota(workload);
 }
 
-void Plans::find_kept_quota(Workload& workload, Forecast& forecast) {
+void Plans::keep_quota_for_good(Workload& workload) {
   Hold& hold = *workload.hold;
   hold.charges = hold.wanted;
   hold.spare.clear();
-  if (hold.wanted.empty()) return;
-  if (hold.start != never) {
-    std::vector<Stay> stays;
-    add_stays(stays, calendar_, workload, std::mem_fn(&Workload::is_planned));
-    add_window_stays(stays, calendar_, workload);
-    hold.spare = forecast.spare_beside(hold.wanted, hold.start, stays);
-    hold.charges.clear();
-    for (const auto& [cell, spare] : hold.spare) {
-      if (const Amount kept = headroom(*cell) - spare; kept > 0) hold.charges.push_back({cell, kept});
-    }
-    return;
-  }
   // Those in its way on another cluster bring their quota along as they go.
   const Charge* main = main_charge_of(workload);
   if (!hold.settlement || hold.settlement->place.empty() || main == nullptr) return;
@@ -323,7 +344,69 @@ void Plans::find_kept_quota(Workload& workload, Forecast& forecast) {
   for (Charge& one : hold.charges) one.amount = one.amount * rest / main->amount;
 }
 
-void Plans::refresh() {
+void Plans::keep_quota_until_starts(std::vector<Workload*> planned, Forecasts& forecasts) {
+  std::erase_if(planned, [](const Workload* workload) { return workload->hold->start == never; });
+  std::ranges::sort(planned, {}, [](const Workload* workload) { return workload->hold->start; });
+  // Who goes over whom depends on the present usage, which the forecasts are about to leave.
+  std::vector<std::vector<Stay>> stays(planned.size());
+  for (std::size_t index = 0; index < planned.size(); ++index) {
+    const Time start = planned[index]->hold->start;
+    add_stays(stays[index], calendar_, *planned[index], [&](const Workload& other) {
+      return other.is_planned() && (other.hold->start <= start || other.hold->start == never);
+    });
+    add_window_stays(stays[index], calendar_, *planned[index]);
+  }
+  for (std::size_t index = 0; index < planned.size(); ++index) {
+    Hold& hold = *planned[index]->hold;
+    hold.spare = hold.wanted.empty()
+                     ? Charges{}
+                     : forecast_for(*planned[index], forecasts).spare_beside(hold.wanted, hold.start, stays[index]);
+  }
+  for (auto& [root, forecast] : forecasts) forecast.rewind();
+  for (Workload* workload : planned) {
+    Hold& hold = *workload->hold;
+    hold.charges.clear();
+    for (const auto& [cell, spare] : hold.spare) {
+      if (const Amount kept = headroom(*cell) - spare; kept > 0) hold.charges.push_back({cell, kept});
+    }
+  }
+}
+
+Forecast& Plans::forecast_for(const Workload& workload, Forecasts& forecasts) {
+  const Node& root = *workload.local_queue->queue->root;
+  return forecasts.try_emplace(&root, root, assigner_.placer(), calendar_.now).first->second;
+}
+
+std::set<const Workload*> Plans::choose_searches(std::vector<Workload*> planned, Forecasts& forecasts) {
+  std::size_t holders = 0;
+  for (const Workload* workload : planned) holders += forecast_for(*workload, forecasts).holders();
+  const bool are_many = holders > holders_in_a_refresh;
+  std::size_t allowance = calendar_.now >= next_search_ ? holders_in_a_refresh : 0;
+  if (are_many && allowance > 0) next_search_ = calendar_.now + refresh_interval;
+  has_stale_starts_ = false;
+  std::ranges::sort(planned, {}, [](const Workload* one) { return std::pair(one->hold->searched_in, one->sequence); });
+  std::set<const Workload*> chosen;
+  for (const Workload* workload : planned) {
+    const Hold& hold = *workload->hold;
+    // Whether nodes will still be free cannot be told without a search.
+    const bool is_urgent = !are_many || hold.searched_in == 0 || !hold.seats.empty() ||
+                           hold.revision != workload->local_queue->queue->revision ||
+                           (hold.shape && hold.shape != workload->shape);
+    if (!is_urgent && (allowance == 0 || hold.searched_in == changes_)) {
+      has_stale_starts_ |= hold.searched_in != changes_;
+      continue;
+    }
+    chosen.insert(workload);
+    const std::size_t cost = forecast_for(*workload, forecasts).holders();
+    if (!is_urgent) allowance -= std::min(allowance, cost);
+    calendar_.effort += static_cast<std::int64_t>(cost / 8);
+  }
+  return chosen;
+}
+
+void Plans::refresh(bool has_anything_changed) {
+  if (has_anything_changed) ++changes_;
+  if (!has_anything_changed && !(has_stale_starts_ && calendar_.now >= next_search_)) return;
   struct Before {
     Workload* workload;
     Time own_start;
@@ -342,19 +425,21 @@ void Plans::refresh() {
   std::ranges::sort(all, {}, [](const Before& one) {
     return std::pair(-std::int64_t{one.workload->priority}, one.workload->hold->terms.number);
   });
-  std::map<const Node*, Forecast> forecasts;
-  const auto forecast_for = [&](const Workload& workload) -> Forecast& {
-    const Node& root = *workload.local_queue->queue->root;
-    return forecasts.try_emplace(&root, root, assigner_.placer(), calendar_.now).first->second;
-  };
-  for (const Before& before : all) {
-    find_start(*before.workload, forecast_for(*before.workload));
-    if (before.workload->hold->start == never) find_kept_quota(*before.workload, forecast_for(*before.workload));
+  std::vector<Workload*> planned(all.size());
+  std::ranges::transform(all, planned.begin(), &Before::workload);
+  Forecasts forecasts;
+  const std::set<const Workload*> searched = choose_searches(planned, forecasts);
+  for (Workload* workload : planned) {
+    if (!searched.contains(workload)) continue;
+    find_start(*workload, forecast_for(*workload, forecasts));
+    workload->hold->searched_in = changes_;
+    if (workload->hold->start == never) keep_quota_for_good(*workload);
   }
+  keep_quota_until_starts(planned, forecasts);
+  calendar_.effort += std::ssize(all) * std::ssize(all) / 16;
   bool has_let_go = false;
   for (const auto& [workload, own_start, start, awaited, borrows, seats, charges] : all) {
     const Hold& hold = *workload->hold;
-    find_kept_quota(*workload, forecast_for(*workload));
     const bool has_moved = hold.start != start || !std::ranges::equal(hold.seats, seats, is_same);
     if (has_moved || hold.own_start != own_start || hold.awaited != awaited || hold.terms.borrows != borrows) {
       if (std::ranges::count(changed_, workload->id) == 0) changed_.push_back(workload->id);

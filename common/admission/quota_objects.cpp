@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "common/admission/model/shares.h"
 #include "common/admission/waiting.h"
 #include "common/api/names.h"
 
@@ -317,6 +318,7 @@ void QuotaObjects::rebuild(Node& member) {
     node->tree.queues.clear();
     node->tree.cohorts.clear();
     node->tree.places_pods = false;
+    forget_shares(*node);
   }
   for (Node* node : nodes) {
     Tree& tree = node->root->tree;

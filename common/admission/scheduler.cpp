@@ -25,8 +25,13 @@ bool is_resumable(const Resumption& resumption, const Queue& queue) {
 }  // namespace
 
 Scheduler::Scheduler(const api::Configuration& configuration, QuotaObjects& quota_objects, WorkloadSet& workload_set,
-                     Assigner& assigner)
-    : quota_objects_(quota_objects), workload_set_(workload_set), assigner_(assigner), tournament_(configuration) {}
+                     Assigner& assigner, std::size_t most_unshelved)
+    : quota_objects_(quota_objects),
+      workload_set_(workload_set),
+      assigner_(assigner),
+      tournament_(configuration),
+      sieve_(assigner),
+      most_unshelved_(most_unshelved) {}
 
 /// Trees without topologies share nothing, so one is run to rest before the next, while its records are in the cache.
 bool Scheduler::choose_roots() {
@@ -68,12 +73,15 @@ bool Scheduler::run_cycle(Time now, Mode mode, std::vector<Decision>& decisions)
 }
 
 void Scheduler::run(std::span<Node* const> roots) {
+  const bool is_unchanged = version_ == quota_objects_.dirty_trees.version && std::ranges::equal(roots, calm_roots_);
+  is_unchanged ? sieve_.skip_failures(roots) : sieve_.forget_failures();
+  entries_.swap(former_entries_);
   entry_count_ = 0;
   for (Node* root : roots) {
     const bool is_retry_due = std::exchange(root->tree.is_retry_due, false);
     for (Queue* queue : root->tree.queues) {
-      if (is_retry_due) unpark_all(*queue);
-      nominate(*queue);
+      if (is_retry_due) unpark_all(*queue, most_unshelved_);
+      nominate(*queue, is_unchanged);
     }
   }
 
@@ -99,15 +107,14 @@ void Scheduler::run(std::span<Node* const> roots) {
   given_seats_.clear();
   for (Workload* victim : leaving_) victim->is_spoken_for = false;
   leaving_.clear();
-  for (Entry* entry : order_) {
-    Queue& queue = *entry->workload->queue;
-    if (conclude(*entry)) quota_objects_.dirty_trees.wake(queue);
-  }
+  calm_roots_.clear();
+  if (conclude_all()) calm_roots_.assign(roots.begin(), roots.end());
+  version_ = quota_objects_.dirty_trees.version;
   for (Node* root : roots) allowance == 0U ? quota_objects_.dirty_trees.wake(*root) : consider_rest(*root);
 }
 
-void Scheduler::nominate(Queue& queue) {
-  queue.entry = no_entry;
+void Scheduler::nominate(Queue& queue, bool is_unchanged) {
+  const std::size_t former_entry = std::exchange(queue.entry, no_entry);
   Workload* head = queue.is_open() ? head_of(queue) : nullptr;
   if (Workload* former = std::exchange(queue.last_head, head);
       former != nullptr && former != head && !former->is_set_aside) {
@@ -129,7 +136,13 @@ void Scheduler::nominate(Queue& queue) {
   Entry& entry = entries_[queue.entry];
   entry.workload = head;
   entry.verdict = Verdict::undecided;
+  entry.keeps_room = false;
+  entry.is_as_nominated = true;
   entry.follows_skip = head->resumption && head->resumption->follows_skip;
+  // A head that stays, such as one that waits for its victims, would find what it found before.
+  if (Entry* former = is_unchanged && former_entry != no_entry ? &former_entries_[former_entry] : nullptr;
+      former != nullptr && former->workload == head && former->is_as_nominated)
+    return std::swap(entry.assignment, former->assignment);
   Attempt attempt{*head, queue, plan, *head->hints.preferred_place};
   if (head->resumption) attempt.resume_from = head->resumption->from;
   const KeptRoom kept = assigner_.kept_room(*head);
@@ -190,6 +203,7 @@ Scheduler::Verdict Scheduler::verdict_on(Entry& entry) {
   Outcome now =
       assignment.is_viable() || !assignment.seats.empty() ? recheck(assignment, lacks_seats) : Outcome::no_fit;
   if (lacks_seats) {
+    entry.is_as_nominated = false;
     const std::vector<std::uint32_t> flavors = assignment.flavors;
     assigner_.assign({workload, *workload.queue, workload.lane->plan, *workload.hints.preferred_place, {}, flavors},
                      assignment);
@@ -234,7 +248,8 @@ Scheduler::Verdict Scheduler::verdict_on(Entry& entry) {
   return preempting == Preempting::freely ? Verdict::preempts : Verdict::asks;
 }
 
-void Scheduler::keep_room_for(const Entry& entry) {
+void Scheduler::keep_room_for(Entry& entry) {
+  entry.keeps_room = true;
   const Assignment& assignment = entry.assignment;
   for (auto [cell, amount] : assignment.charges) {
     if (assignment.victims.empty()) {
@@ -265,10 +280,31 @@ void Scheduler::turn_to_provisional_holders(Entry& entry) const {
       }
     }
   }
-  if (!provisional.empty()) assignment.victims = std::move(provisional);
+  if (provisional.empty()) return;
+  assignment.victims = std::move(provisional);
+  entry.is_as_nominated = false;
 }
 
 // Making the verdicts real.
+
+bool Scheduler::conclude_all() {
+  bool is_calm = true;
+  bool has_skipped = false;
+  // Those with a claim always go first. Whom another keeps out depends on who else is in the cycle.
+  bool has_keeper_without_claim = false;
+  for (Entry* entry : order_) {
+    const Workload& workload = *entry->workload;
+    Queue& queue = *workload.queue;
+    const std::tuple before(workload.state, workload.has_claim, workload.resumption != nullptr);
+    has_keeper_without_claim |= entry->keeps_room && !workload.has_claim;
+    const bool has_moved = conclude(*entry);
+    if (has_moved) quota_objects_.dirty_trees.wake(queue);
+    if (workload.is_set_aside || (workload.lane != nullptr && workload.lane->is_parked)) continue;
+    is_calm &= !has_moved && !workload.resumption && before == std::tuple(workload.state, workload.has_claim, false);
+    has_skipped |= entry->verdict == Verdict::skipped;
+  }
+  return is_calm && !(has_skipped && has_keeper_without_claim);
+}
 
 bool Scheduler::conclude(Entry& entry) {
   Workload& workload = *entry.workload;

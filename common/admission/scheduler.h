@@ -6,6 +6,7 @@
 
 #include "common/admission/fit/assigner.h"
 #include "common/admission/quota_objects.h"
+#include "common/admission/sieve.h"
 #include "common/admission/tournament.h"
 #include "common/admission/workload_set.h"
 
@@ -15,7 +16,7 @@ namespace berth::admission {
 class Scheduler {
  public:
   Scheduler(const api::Configuration& configuration, QuotaObjects& quota_objects, WorkloadSet& workload_set,
-            Assigner& assigner);
+            Assigner& assigner, std::size_t most_unshelved);
 
   /// Returns false if there was nothing to do.
   bool run_cycle(Time now, Mode mode, std::vector<Decision>& decisions);
@@ -30,13 +31,14 @@ class Scheduler {
   bool choose_roots();
   /// Runs one cycle over trees that compete with each other.
   void run(std::span<Node* const> roots);
-  void nominate(Queue& queue);
+  /// `is_unchanged` says that nothing has changed since the last cycle but who is parked.
+  void nominate(Queue& queue, bool is_unchanged);
 
   void judge(Entry& entry);
   [[nodiscard]] Verdict verdict_on(Entry& entry);
   [[nodiscard]] Outcome recheck(const Assignment& assignment, bool& lacks_seats);
   [[nodiscard]] bool fits_today(const Assignment& assignment);
-  void keep_room_for(const Entry& entry);
+  void keep_room_for(Entry& entry);
   void turn_to_provisional_holders(Entry& entry) const;
 
   /// These say whether anything happened that could change the next cycle, apart from flavor positions and claims.
@@ -44,12 +46,19 @@ class Scheduler {
   bool conclude_failure(Entry& entry);
   bool ask(Entry& entry);
   bool evict(Entry& entry);
+  /// Concludes all entries. Says whether those that stay would come to the same in the next cycle.
+  bool conclude_all();
   void consider_rest(Node& root);
 
   QuotaObjects& quota_objects_;
   WorkloadSet& workload_set_;
   Assigner& assigner_;
   Tournament tournament_;
+  Sieve sieve_;
+  std::size_t most_unshelved_;
+  /// `DirtyTrees::version` after the latest cycle, and that cycle's trees if it changed nothing but who is parked.
+  std::uint64_t version_ = 0;
+  std::vector<Node*> calm_roots_;
 
   Time now_{};
 
@@ -58,6 +67,7 @@ class Scheduler {
 
   /// The first `entry_count_` are in use.
   std::vector<Entry> entries_;
+  std::vector<Entry> former_entries_;
   std::size_t entry_count_ = 0;
   std::vector<Entry*> order_;
   /// What this cycle has put into the trees for entries that are not admitted.

@@ -94,8 +94,9 @@ inline api::Node node(const std::string& name, const std::string& rack, std::str
 /// An engine with the flavor `default`, whose workloads go by name.
 class World {
  public:
-  explicit World(const std::vector<QueueBuilder>& queues, const api::Configuration& configuration = {})
-      : engine(configuration) {
+  explicit World(const std::vector<QueueBuilder>& queues, const api::Configuration& configuration = {},
+                 std::size_t most_unshelved = 8)
+      : engine(configuration, most_unshelved) {
     engine.apply(api::ResourceFlavor{.metadata = {.name = "default"}});
     for (const QueueBuilder& queue : queues) apply(queue);
   }
@@ -112,10 +113,12 @@ class World {
     names[id] = workload.object.metadata.name;
   }
 
-  /// The decisions, such as "admit a, evict b for c (InClusterQueue), d asks".
-  std::string schedule() {
+  std::string schedule() { return describe(engine.schedule(now)); }
+
+  /// Such as "admit a, evict b for c (InClusterQueue), d asks".
+  std::string describe(const std::vector<Decision>& decisions) {
     std::vector<std::string> lines;
-    for (const Decision& decision : engine.schedule(now)) {
+    for (const Decision& decision : decisions) {
       if (const auto* reserve = std::get_if<Reserve>(&decision)) {
         admissions[names[reserve->workload]] = reserve->admission;
         lines.push_back("admit " + names[reserve->workload]);

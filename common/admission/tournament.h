@@ -18,6 +18,10 @@ struct Entry {
   Verdict verdict = Verdict::undecided;
   /// It began its flavor search where an earlier, skipped try had stopped.
   bool follows_skip = false;
+  /// It is not admitted, but those after it cannot have its room.
+  bool keeps_room = false;
+  /// Judging it has not changed its assignment.
+  bool is_as_nominated = true;
 };
 
 /// The order in which a cycle's entries are judged.

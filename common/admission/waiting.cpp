@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "common/admission/model/backfill.h"
+#include "common/admission/model/shelves.h"
 #include "common/admission/model/users.h"
 
 namespace berth::admission {
@@ -20,6 +21,22 @@ void open(Queue& queue, Lane& lane) {
   queue.ready.push(lane);
 }
 
+void list_as_parked(Queue& queue, Lane& lane) {
+  if (!std::exchange(lane.is_listed, true)) queue.parked.push_back(&lane);
+}
+
+/// For a lane that is about to change, or to be tried.
+void unshelve(Queue& queue, Lane& lane) {
+  if (lane.shelving.shelf == nullptr) return;
+  queue.shelves->take(lane) ? open(queue, lane) : list_as_parked(queue, lane);
+}
+
+/// Room may be kept for a workload with a hold, and a favourite goes out of turn.
+bool may_be_shelved(const Queue& queue, const Lane& lane) {
+  return lane.is_parked && !lane.waiting.empty() && !lane.waiting.top().hold &&
+         (queue.favourite == nullptr || queue.favourite->lane != &lane);
+}
+
 Lane& join_lane(Queue& queue, Workload& workload) {
   const LocalQueue* own = queue.orders_by_usage || workload.local_queue->owns_a_window ? workload.local_queue : nullptr;
   const Timing& timing = *workload.hints.timing;
@@ -33,6 +50,7 @@ Lane& join_lane(Queue& queue, Workload& workload) {
     lane.key = &it->first;
     lane.shape = workload.shape;
   }
+  unshelve(queue, lane);
   const bool was_empty = lane.waiting.empty();
   lane.waiting.push(workload);
   workload.lane = &lane;
@@ -58,6 +76,8 @@ Workload* first_in(Queue& queue) {
       is_favoured(queue, *favourite)) {
     return favourite;
   }
+  const std::optional<Position> due = queue.shelves ? queue.shelves->first_due() : std::nullopt;
+  if (due && (queue.ready.empty() || *due < position_of(queue.ready.top()))) unshelve(queue, *due->second.lane);
   return queue.ready.empty() ? nullptr : &queue.ready.top().waiting.top();
 }
 
@@ -73,6 +93,7 @@ void lift(Workload& workload) {
   Lane* lane = std::exchange(workload.lane, nullptr);
   if (lane == nullptr) return;
   Queue& queue = *workload.queue;
+  unshelve(queue, *lane);
   lane->waiting.erase(workload);
   if (!lane->is_parked) lane->waiting.empty() ? queue.ready.erase(*lane) : queue.ready.update(*lane);
   drop_if_unused(queue, *lane);
@@ -118,6 +139,7 @@ Workload* head_of(Queue& queue) {
       lane->user_score = user_score_of(lane->waiting.top(), queue);
     }
     queue.ready.reorder();
+    if (queue.shelves) queue.shelves->rerank();
   }
   for (;;) {
     Workload* head = first_in(queue);
@@ -131,7 +153,7 @@ void park(Queue& queue, Lane& lane) {
   queue.ready.erase(lane);
   lane.is_parked = true;
   ++lane.parkings;
-  if (!std::exchange(lane.is_listed, true)) queue.parked.push_back(&lane);
+  list_as_parked(queue, lane);
 }
 
 void park_alone(Workload& workload) {
@@ -141,13 +163,23 @@ void park_alone(Workload& workload) {
   workload.queue->release.push_back(&workload);
 }
 
-void unpark_all(Queue& queue) {
+void unpark_all(Queue& queue, std::size_t most_unshelved) {
+  if (queue.shelves && !queue.shelves->is_current()) {
+    for (auto& [key, lane] : queue.lanes) {
+      if (std::exchange(lane.shelving, {}).shelf != nullptr) list_as_parked(queue, lane);
+    }
+    queue.shelves.reset();
+  }
+  if (!queue.shelves && queue.parked.size() > most_unshelved && !queue.is_strict())
+    queue.shelves = std::make_shared<Shelves>(queue);
   for (Lane* lane : queue.parked) {
     lane->is_listed = false;
-    open(queue, *lane);
+    queue.shelves&& may_be_shelved(queue, *lane) ? queue.shelves->put(*lane) : open(queue, *lane);
     drop_if_unused(queue, *lane);
   }
   queue.parked.clear();
+  if (queue.shelves && queue.shelves->in_order().empty()) queue.shelves.reset();
+  if (queue.shelves) queue.shelves->rewind();
   for (Workload* workload : queue.release) {
     workload->is_set_aside = false;
     join_lane(queue, *workload);

@@ -27,7 +27,8 @@ void dequeue(Workload& workload);
 /// Parks every workload of the lane, and later arrivals too.
 void park(Queue& queue, Lane& lane);
 void park_alone(Workload& workload);
-void unpark_all(Queue& queue);
+/// Makes all that are parked due for a try. A queue with more parked lanes than that gets shelves for them.
+void unpark_all(Queue& queue, std::size_t most_unshelved);
 
 /// Every workload that counts as pending in the queue, in no order.
 [[nodiscard]] std::vector<Workload*> pending_in(const Queue& queue);

@@ -20,7 +20,7 @@ constexpr std::size_t most_events_in_flight = 1000;
 /// Beyond the usual number, objects keep their trees only while jobs pass through quickly.
 constexpr std::size_t usual_unpacked = 256;
 /// Of their texts. A tree takes about seven times as much.
-constexpr std::size_t most_unpacked_bytes = std::size_t{3} << 20;
+constexpr std::size_t most_unpacked_bytes = std::size_t{8} << 20;
 constexpr Duration longest_unpacked = 1s;
 constexpr std::size_t longest_event_message = 1024;
 

@@ -70,6 +70,21 @@ TEST_F(Backfill, AWorkerWhoseWritesFailedForAWhileGetsTheJobAfterwards) {
   EXPECT_EQ(shown("job"), "Running");
 }
 
+TEST_F(Backfill, OnALargeFleetAPlanComparesTheSameWorkersUntilTheyHaveAnswered) {
+  constexpr int workers = 24;
+  make_lab(std::vector<std::string>(workers, "aa"));
+  add_team({.quota = {{"a100", 16}}, .more = backfills});
+  start({.name = "holder", .cpus = 8, .more = limited_to(1h)});
+  start({.name = "gang", .pods = 2, .cpus = 8, .more = limited_to(1h)});
+  run();
+  int asked = 0;
+  const auto is_of_gang = [](const Json& offer) { return string_at(offer, {"job", "name"}) == "gang"; };
+  for (int worker = 1; worker <= workers; ++worker)
+    asked += std::ranges::any_of(told(worker, "offer"), is_of_gang) ? 1 : 0;
+  EXPECT_EQ(asked, 16);
+  EXPECT_TRUE(planned_start("gang"));
+}
+
 TEST_F(Backfill, ABacklogOfSinglePodsLeavesAGangItsPlan) {
   make_lab({"aa"});
   add_team({.quota = {{"a100", 16}}, .more = R"({"backfill": {"planAfter": "1s"}})"_json});

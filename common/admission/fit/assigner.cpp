@@ -113,6 +113,7 @@ Flavor* topology_flavor(const Plan& plan, const Unit& unit, std::span<const std:
 }
 
 void Assigner::assign(const Attempt& attempt, Assignment& result) {
+  calendar_.effort += 1 + std::ssize(calendar_.with_holds) / 32;
   const Shape& shape = *attempt.plan.shape;
   result.counts.clear();
   for (const PodSetShape& pod_set : shape.pod_sets) result.counts.push_back(pod_set.count);
@@ -399,11 +400,11 @@ void Assigner::seek_room(const Attempt& attempt, Assignment& result) {
 }
 
 bool Assigner::take_opening(const Workload& workload, const Assignment& assignment) {
-  if (!places_.restricts(*workload.queue) || assignment.seeks_room) return true;
+  if (!places_.restricts(*workload.queue)) return true;
   const Flavor* flavor = main_flavor_of(workload.lane->plan, assignment.flavors).first;
   if (flavor == nullptr) return true;
   const Visit visit{workload, *workload.queue, *flavor, assignment.counts};
-  if (!places_.lets_in(visit)) return false;
+  if (!(assignment.seeks_room ? places_.has_unasked(workload, *workload.queue) : places_.lets_in(visit))) return false;
   places_.take(visit);
   return true;
 }

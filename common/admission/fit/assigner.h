@@ -118,7 +118,7 @@ class Assigner {
   [[nodiscard]] static bool is_better(Rating a, Rating b, const api::FlavorFungibility& fungibility);
 
   const Names& names_;
-  const Calendar& calendar_;
+  Calendar& calendar_;
   Places& places_;
   Placer placer_;
   VictimFinder finder_;

@@ -23,8 +23,9 @@ void EvictionTrial::find_ceilings() {
   ceilings_.clear();
   const Workload& preemptor = demand_->preemptor;
   if (preemptor.holding != nullptr || !heeds_plans(preemptor, calendar_.now)) return;
+  const Bonds bonds(preemptor, calendar_.now);
   for (const Workload* other : calendar_.with_holds) {
-    if (other->hold->spare.empty() || !binds(*other, preemptor, calendar_.now)) continue;
+    if (other->hold->spare.empty() || !bonds.binds(*other)) continue;
     for (const auto& [cell, spare] : other->hold->spare) {
       const auto is_wanted = [&](const Charge& one) { return one.cell->slot == cell->slot; };
       if (cell->node->root == demand_->queue.root && std::ranges::any_of(demand_->charges, is_wanted))

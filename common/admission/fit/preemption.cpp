@@ -45,7 +45,9 @@ void VictimFinder::find(const Demand& demand, Targets& targets) {
   targets.clear();
   candidates_.clear();
   runs_.clear();
+  const std::uint64_t taken_before = others_taken_;
   shares_fairly() ? find_fair() : find_classical();
+  calendar_.effort += std::ssize(candidates_) / 4 + static_cast<std::int64_t>(others_taken_ - taken_before);
 }
 
 void VictimFinder::find_with(const Demand& demand, std::span<Workload* const> required, Targets& targets) {
@@ -162,6 +164,7 @@ bool VictimFinder::borrows(const Node& node) const {
 
 bool VictimFinder::take(Workload& victim, std::string_view rule, bool may_borrow) {
   trial_.take_out(victim);
+  others_taken_ += victim.holding->queue != &demand_->queue ? 1 : 0;
   targets_->push_back({&victim, rule});
   if (all_taken_ != nullptr) all_taken_->push_back({&victim, rule});
   if (victim.is_required) --missing_;

@@ -46,6 +46,8 @@ class VictimFinder {
   [[nodiscard]] bool has_candidates(const Demand& demand);
   /// Whether a search has passed over a holder for its minimum run time since the last call.
   [[nodiscard]] bool take_met_protection() { return std::exchange(has_met_protection_, false); }
+  /// How often a search has taken a victim from another queue, whether or not that came to anything.
+  [[nodiscard]] std::uint64_t others_taken() const { return others_taken_; }
   [[nodiscard]] Time now() const { return calendar_.now; }
   [[nodiscard]] bool shares_fairly() const { return !strategies_.empty(); }
 
@@ -109,6 +111,7 @@ class VictimFinder {
   EvictionTrial trial_;
   Calendar& calendar_;
   bool has_met_protection_ = false;
+  std::uint64_t others_taken_ = 0;
   std::vector<api::PreemptionStrategy> strategies_;
   bool reclaims_within_nominal_;
 

@@ -37,8 +37,10 @@ struct Calendar {
   Time now;
   std::vector<Workload*> with_holds;
   std::list<WindowRoom> windows;
-  /// The first end of a minimum run time that has been in a preemptor's way.
+  /// The first time at which something lapses that has been in a workload's way, such as a minimum run time.
   Time next_lapse = never;
+  /// The work done since `Pace` last looked, in units of about a microsecond.
+  std::int64_t effort = 0;
 };
 
 /// From a decision to the start of the pods. A job that is let in before a planned start must have this to spare.

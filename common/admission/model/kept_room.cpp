@@ -5,22 +5,27 @@
 namespace berth::admission {
 namespace {
 
-/// A guarantee goes before a plan that counts on borrowing.
-bool is_entitled_before(const Workload& workload, const Workload& borrower) {
-  const Timing& timing = *workload.hints.timing;
-  if (!timing.team.empty()) return timing.is_entitled && timing.team != borrower.hints.timing->team;
-  return workload.local_queue->queue != borrower.local_queue->queue && is_within_own_quota(workload);
-}
-
 /// What is kept for a plan or a window allows for all that come before it, so only the most of these counts.
-void raise_to(Charges& kept, const Charges& more) {
-  for (const Charge& one : more) {
-    Amount already = 0;
-    for (const auto& [cell, amount] : kept)
-      already += cell->slot == one.cell->slot && cell->node->root == one.cell->node->root ? amount : 0;
-    if (one.amount > already) add_to(kept, *one.cell, one.amount - already);
+class HighestCharges {
+ public:
+  explicit HighestCharges(Charges& kept) : kept_(kept) {}
+
+  void raise_to(const Charges& more) {
+    for (const auto& [cell, amount] : more) {
+      const auto is_same = [&](const Charge& one) {
+        return one.cell->slot == cell->slot && one.cell->node->root == cell->node->root;
+      };
+      auto highest = std::ranges::find_if(highest_, is_same);
+      if (highest == highest_.end()) highest = highest_.insert(highest, {cell, 0});
+      if (amount > highest->amount) kept_.push_back({cell, amount - std::exchange(highest->amount, amount)});
+    }
   }
-}
+
+ private:
+  Charges& kept_;
+  /// By slot and tree.
+  Charges highest_;
+};
 
 /// The quota that a window which binds the workload keeps from it. The earlier windows count only if they bind it too,
 /// and the owner of one keeps its turn for as long as that lasts.
@@ -67,26 +72,32 @@ bool is_within_own_quota(const Workload& workload) {
          });
 }
 
-bool goes_over(const Workload& waiting, const Workload& other) {
-  if (&waiting == &other || waiting.holding != nullptr) return false;
-  const Hold& hold = *waiting.hold;
-  if (hold.kind == HoldKind::planned) {
-    return waiting.priority + std::int64_t{hold.terms.binds_equals ? 1 : 0} > other.priority &&
-           !(hold.terms.borrows && is_entitled_before(other, waiting));
-  }
-  return hold.kind == HoldKind::against_all || waiting.priority > other.priority ||
-         (hold.kind == HoldKind::against_later && goes_before(waiting, other));
+/// A guarantee goes before a plan that counts on borrowing.
+bool Bonds::is_entitled_before(const Workload& borrower) const {
+  const Timing& timing = *workload_.hints.timing;
+  if (!timing.team.empty()) return timing.is_entitled && timing.team != borrower.hints.timing->team;
+  if (!is_within_own_quota_) is_within_own_quota_ = is_within_own_quota(workload_);
+  return *is_within_own_quota_ && workload_.local_queue->queue != borrower.local_queue->queue;
 }
 
-bool binds(const Workload& waiting, const Workload& other, Time now) {
-  if (!goes_over(waiting, other)) return false;
-  if (!waiting.is_planned()) return true;
+bool Bonds::goes_over(const Workload& waiting) const {
+  if (&waiting == &workload_ || waiting.holding != nullptr) return false;
   const Hold& hold = *waiting.hold;
+  if (hold.kind == HoldKind::planned) {
+    return waiting.priority + std::int64_t{hold.terms.binds_equals ? 1 : 0} > workload_.priority &&
+           !(hold.terms.borrows && is_entitled_before(waiting));
+  }
+  return hold.kind == HoldKind::against_all || waiting.priority > workload_.priority ||
+         (hold.kind == HoldKind::against_later && goes_before(waiting, workload_));
+}
+
+bool Bonds::binds(const Workload& waiting) const {
+  const Hold& hold = *waiting.hold;
+  if (hold.kind != HoldKind::planned) return goes_over(waiting);
+  if (end_ <= (hold.start == never ? now_ + blind_backfill : hold.start) || !goes_over(waiting)) return false;
   // A later plan may begin where an earlier one ends, and must not keep that from starting a moment late.
-  if (other.is_planned() && other.hold->start <= now && other.priority == waiting.priority &&
-      other.hold->terms.binds_equals && other.hold->terms.number < hold.terms.number)
-    return false;
-  return end_from(other, now) > (hold.start == never ? now + blind_backfill : hold.start);
+  return !(workload_.is_planned() && workload_.hold->start <= now_ && workload_.priority == waiting.priority &&
+           workload_.hold->terms.binds_equals && workload_.hold->terms.number < hold.terms.number);
 }
 
 bool binds(const WindowRoom& room, const Workload& other, Time now) {
@@ -104,26 +115,27 @@ const Window* closure_against(const Workload& workload, const Calendar& calendar
 }
 
 void KeptRoom::keep(const Calendar& calendar, const Workload& workload) {
-  Charges outright;
+  const Bonds bonds(workload, calendar.now);
+  HighestCharges highest(charges_);
   const bool is_bound_by_plans = heeds_plans(workload, calendar.now);
   // A hold that only waits counts on the going of jobs that run, so it may come to lie over the room that was made.
   const bool is_owed = has_made_room(workload);
   for (const Workload* other : calendar.with_holds) {
-    if (!binds(*other, workload, calendar.now) || (is_owed && other->hold->kind != HoldKind::against_all)) continue;
-    seats_.push_back(&other->hold->seats);
+    if (!bonds.binds(*other) || (is_owed && other->hold->kind != HoldKind::against_all)) continue;
+    if (!other->hold->seats.empty()) seats_.push_back(&other->hold->seats);
     if (other->is_planned() && other->hold->start != never) {
-      if (is_bound_by_plans) raise_to(charges_, other->hold->charges);
+      if (is_bound_by_plans) highest.raise_to(other->hold->charges);
     } else {
-      for (const auto& [cell, amount] : other->hold->charges) add_to(outright, *cell, amount);
+      std::ranges::copy(other->hold->charges, std::back_inserter(charges_));
     }
   }
   for (const WindowRoom& room : calendar.windows) {
     if (!binds(room, workload, calendar.now) || (room.seats.empty() && room.charges.empty())) continue;
     seats_.push_back(&room.seats);
-    raise_to(charges_, kept_from(workload, room, calendar.now));
+    highest.raise_to(kept_from(workload, room, calendar.now));
     if (window_ == nullptr) window_ = &room.window;
   }
-  for (const auto& [cell, amount] : outright) add_to(charges_, *cell, amount);
+
   charge(charges_);
   for (const Seats* seats : seats_) occupy(*seats);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -8,10 +9,28 @@
 
 namespace berth::admission {
 
-/// Whether the hold of `waiting` would bind `other` if that never ended.
-[[nodiscard]] bool goes_over(const Workload& waiting, const Workload& other);
-/// Whether it binds `other` if that starts now.
-[[nodiscard]] bool binds(const Workload& waiting, const Workload& other, Time now);
+/// Which holds bind one workload. It lasts while no usage changes.
+class Bonds {
+ public:
+  Bonds(const Workload& workload, Time now) : workload_(workload), now_(now), end_(end_from(workload, now)) {}
+
+  /// Whether the hold of `waiting` would bind it if it never ended.
+  [[nodiscard]] bool goes_over(const Workload& waiting) const;
+  /// Whether that hold binds it if it starts now.
+  [[nodiscard]] bool binds(const Workload& waiting) const;
+
+ private:
+  [[nodiscard]] bool is_entitled_before(const Workload& borrower) const;
+
+  const Workload& workload_;
+  Time now_;
+  Time end_;
+  mutable std::optional<bool> is_within_own_quota_;
+};
+
+[[nodiscard]] inline bool goes_over(const Workload& waiting, const Workload& other) {
+  return Bonds(other, {}).goes_over(waiting);
+}
 [[nodiscard]] bool binds(const WindowRoom& room, const Workload& other, Time now);
 /// Maintenance of that whole cluster, or with an empty name of this one, that it would not end before. Else null.
 [[nodiscard]] const Window* closure_against(const Workload& workload, const Calendar& calendar,
@@ -40,7 +59,8 @@ class KeptRoom {
  private:
   void keep(const Calendar& calendar, const Workload& workload);
 
-  Charges charges_;
+  /// There may be several for one cell.
+  std::vector<Charge> charges_;
   std::vector<const Seats*> seats_;
   const Window* window_ = nullptr;
 };

@@ -23,8 +23,12 @@
 
 namespace berth::admission {
 
+class Shelves;
+struct Family;
 struct Lane;
 struct LocalQueue;
+struct Row;
+struct Shelf;
 struct Workload;
 
 /// The quota and nodes that a workload holds.
@@ -100,12 +104,16 @@ struct Hold {
   PlanTerms terms;
   /// This engine's backfill has made it, and ends it.
   bool is_own = false;
+  /// An earlier run of the process had planned it, and it has had no settlement since.
+  bool was_promised = false;
   Charges wanted;
   /// What will be left then beside each of `wanted`, or if negative be missing. Empty if the start is `never`.
   Charges spare;
   Time own_start = never;
   Time start = never;
   std::int64_t awaited = 0;
+  /// When its start was last searched for, by `Plans`' count of changes. Zero if its own terms have changed since.
+  std::uint64_t searched_in = 0;
   /// Absent while the clusters that could run it have yet to answer.
   std::optional<Settlement> settlement;
 };
@@ -212,6 +220,12 @@ struct Lane {
   /// It is in its queue's `parked` list, though perhaps no longer parked.
   bool is_listed = false;
   std::uint64_t parkings = 0;
+  /// Where it is on its queue's shelves, if it is. It then counts as parked, though it may be due.
+  struct {
+    Shelf* shelf = nullptr;
+    Family* family = nullptr;
+    Row* row = nullptr;
+  } shelving;
   Plan plan;
 };
 
@@ -260,7 +274,9 @@ struct Queue : Node {
   /// The lanes that are neither parked nor empty.
   Heap<Lane> ready;
   bool are_scores_stale = false;
+  /// Those that have been parked since the latest retry, and the earlier ones if they are many.
   std::vector<Lane*> parked;
+  std::shared_ptr<Shelves> shelves;
   std::vector<Workload*> release;
   /// The last to have preempted, while it waits.
   Workload* favourite = nullptr;

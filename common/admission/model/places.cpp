@@ -1,11 +1,18 @@
 #include "common/admission/model/places.h"
 
 #include <algorithm>
+#include <set>
 
 #include "common/admission/model/kept_room.h"
 
 namespace berth::admission {
 namespace {
+
+constexpr std::size_t most_places_for_waiting = 16;
+/// A job whose answer is late is offered to more clusters, which makes all answers later. So only this many at a time
+/// get quota and have yet to arrive, not counting those that have taken longer than that.
+constexpr std::size_t most_unanswered = 64;
+constexpr Duration answer_patience = std::chrono::seconds(10);
 
 bool lists(const Queue& queue, const std::string& flavor) {
   return std::ranges::any_of(
@@ -47,7 +54,7 @@ bool only_keeps_more(const std::vector<Openings>& now, const std::vector<Opening
 }  // namespace
 
 Places::Likeness Places::likeness_of(const Workload& workload) {
-  return {workload.shape->key, workload.priority, workload.local_queue->queue, workload.hints.timing->limit};
+  return {workload.shape->form, workload.priority, workload.local_queue->queue};
 }
 
 bool Places::set(const std::string& name, std::vector<Openings> openings) {
@@ -83,8 +90,9 @@ void Places::recount(const std::string& name) {
 }
 
 bool Places::may_ask(const Workload& workload, const std::string& name, const Place& place) const {
+  const auto [first, end] = place.refused.equal_range(likeness_of(workload));
   return std::ranges::count(*workload.hints.shunned_places, name) == 0 &&
-         (place.refused.empty() || !place.refused.contains(likeness_of(workload)));
+         std::none_of(first, end, [&](const auto& refused) { return asks_at_least(workload, refused.second); });
 }
 
 bool Places::suits(const Openings& openings, const Visit& visit) const {
@@ -92,9 +100,19 @@ bool Places::suits(const Openings& openings, const Visit& visit) const {
          stands_for(openings.flavor, visit);
 }
 
-bool Places::awaits_a_plan(const Workload& workload) const {
+bool Places::awaits_answers(const Workload& workload) const {
+  if (takers_.size() >= most_unanswered) {
+    const Time overdue = takers_[takers_.size() - most_unanswered].since + answer_patience;
+    if (calendar_.now < overdue) {
+      calendar_.next_lapse = std::min(calendar_.next_lapse, overdue);
+      return true;
+    }
+  }
+  // On a large fleet some new plan is always being made, and it has other clusters to choose from.
+  const bool is_small = places_.size() <= most_places_for_waiting;
   return std::ranges::any_of(calendar_.with_holds, [&](const Workload* other) {
-    return other->is_planned() && !other->hold->settlement && goes_over(*other, workload);
+    return !other->hold->settlement && other->is_planned() && (is_small || other->hold->was_promised) &&
+           goes_over(*other, workload);
   });
 }
 
@@ -102,7 +120,8 @@ std::int64_t Places::usable(const Opening& opening, const Workload& workload, Re
   std::int64_t free = opening.free;
   for (const Keep& keep : opening.keeps) {
     const auto is_plan = [&](const Workload* other) {
-      return other->is_planned() && other->hold->terms.number == keep.plan && binds(*other, workload, calendar_.now);
+      return other->is_planned() && other->hold->terms.number == keep.plan &&
+             Bonds(workload, calendar_.now).binds(*other);
     };
     const auto is_window = [&](const WindowRoom& room) {
       return regard == Regard::all && room.window.name == keep.window && binds(room, workload, calendar_.now);
@@ -179,14 +198,14 @@ bool Places::lets_in(const Visit& visit) const {
     return true;
   // The room that its victims leave is held for it, and so is no opening.
   if (workload.state == State::preempting) return true;
-  if (visit.queue.spec.backfill && awaits_a_plan(workload)) return false;
+  if (visit.queue.spec.backfill && awaits_answers(workload)) return false;
   if (best_place(visit, Regard::all) != nullptr) return true;
   // One that seems to fit nowhere must be offered, so that the clusters can say so.
   return visit.queue.spec.backfill ? !could_ever_run(visit) : best_place(visit, Regard::no_windows) == nullptr;
 }
 
 bool Places::has_unasked(const Workload& workload, const Queue& queue) const {
-  return !awaits_a_plan(workload) && std::ranges::any_of(queue.places, [&](const std::string& name) {
+  return !awaits_answers(workload) && std::ranges::any_of(queue.places, [&](const std::string& name) {
     const auto place = places_.find(name);
     return place != places_.end() && may_ask(workload, name, place->second);
   });
@@ -197,9 +216,13 @@ void Places::take(const Visit& visit) {
   // Its plan's cluster has taken the room out of its openings already.
   if (workload.is_planned() && workload.hold->settlement && workload.hold->settlement->is_clear) return;
   const std::string* name = best_place(visit, Regard::all);
-  if (name == nullptr) return;
-  takers_.push_back({&workload, workload.sequence, *name, &visit.flavor, {visit.counts.begin(), visit.counts.end()}});
-  deduct(takers_.back(), places_.at(*name));
+  takers_.push_back({&workload,
+                     workload.sequence,
+                     calendar_.now,
+                     name == nullptr ? "" : *name,
+                     &visit.flavor,
+                     {visit.counts.begin(), visit.counts.end()}});
+  if (name != nullptr) deduct(takers_.back(), places_.at(*name));
 }
 
 void Places::deduct(const Taker& taker, Place& place) const {
@@ -237,11 +260,11 @@ std::string Places::place_of(const Workload& workload) const {
 
 void Places::refuse(const Workload& workload, std::span<const std::string> places) {
   for (const std::string& name : places) {
-    if (const auto it = places_.find(name); it != places_.end()) it->second.refused.insert(likeness_of(workload));
+    if (const auto it = places_.find(name); it != places_.end())
+      it->second.refused.emplace(likeness_of(workload), ask_of(workload));
   }
   const std::string taken = place_of(workload);
-  if (taken.empty()) return;
-  std::erase_if(takers_, [&](const Taker& taker) { return taker.sequence == workload.sequence; });
+  if (std::erase_if(takers_, [&](const Taker& taker) { return taker.sequence == workload.sequence; }) == 0) return;
   recount(taken);
   has_lost_takers_ = true;
 }

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <map>
-#include <set>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "common/admission/model/ask.h"
 #include "common/admission/model/calendar.h"
 
 namespace berth::admission {
@@ -24,7 +24,7 @@ struct Visit {
 /// for a job that only a window keeps out.
 class Places {
  public:
-  Places(const Calendar& calendar, Names& names) : calendar_(calendar), names_(names) {}
+  Places(Calendar& calendar, Names& names) : calendar_(calendar), names_(names) {}
 
   /// Empty openings remove it. Says whether anything has changed.
   bool set(const std::string& place, std::vector<Openings> openings);
@@ -37,28 +37,31 @@ class Places {
   [[nodiscard]] bool lets_in(const Visit& visit) const;
   /// Whether some cluster has yet to be asked if evictions would make room.
   [[nodiscard]] bool has_unasked(const Workload& workload, const Queue& queue) const;
-  /// Counts the best opening as taken until the workload has arrived or given up.
+  /// Counts the best opening, if there is one, as taken until the workload has arrived or given up.
   void take(const Visit& visit);
   /// Where it took one; else empty.
   [[nodiscard]] std::string place_of(const Workload& workload) const;
-  /// These clusters had no room for it, so they have none for its like until their openings change.
+  /// These clusters had no room for it, so until their openings change they have none for a like one that asks as much.
   void refuse(const Workload& workload, std::span<const std::string> places);
   void forget_refusals();
   [[nodiscard]] std::size_t size() const { return places_.size(); }
 
  private:
-  using Likeness = std::tuple<std::string, std::int32_t, const Queue*, Duration>;
+  /// The form, the priority and the queue.
+  using Likeness = std::tuple<std::uint64_t, std::int32_t, const Queue*>;
 
   struct Place {
     std::vector<Openings> reported;
     /// Less what the takers have.
     std::vector<Openings> left;
-    std::set<Likeness> refused;
+    std::multimap<Likeness, Ask> refused;
   };
 
   struct Taker {
     const Workload* workload = nullptr;
     std::uint64_t sequence = 0;
+    Time since;
+    /// Empty if it has found no opening, and asks the clusters all the same.
     std::string place;
     const Flavor* flavor = nullptr;
     std::vector<std::int32_t> counts;
@@ -69,7 +72,7 @@ class Places {
   [[nodiscard]] static Likeness likeness_of(const Workload& workload);
   [[nodiscard]] bool may_ask(const Workload& workload, const std::string& name, const Place& place) const;
   [[nodiscard]] bool suits(const Openings& openings, const Visit& visit) const;
-  [[nodiscard]] bool awaits_a_plan(const Workload& workload) const;
+  [[nodiscard]] bool awaits_answers(const Workload& workload) const;
   [[nodiscard]] std::int64_t usable(const Opening& opening, const Workload& workload, Regard regard) const;
   [[nodiscard]] bool has_room(const Openings& openings, const Visit& visit, Regard regard) const;
   [[nodiscard]] const std::string* best_place(const Visit& visit, Regard regard) const;
@@ -77,9 +80,10 @@ class Places {
   void deduct(const Taker& taker, Place& place) const;
   void recount(const std::string& name);
 
-  const Calendar& calendar_;
+  Calendar& calendar_;
   Names& names_;
   std::map<std::string, Place> places_;
+  /// In the order in which they came.
   std::vector<Taker> takers_;
   bool has_lost_takers_ = false;
 };

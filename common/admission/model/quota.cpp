@@ -2,8 +2,6 @@
 
 #include <ranges>
 
-#include "common/admission/model/shares.h"
-
 namespace berth::admission {
 namespace {
 
@@ -94,10 +92,7 @@ std::vector<Node*> rebuild_tree(Node& member) {
     }
   }
   for (std::size_t index = nodes.size(); index-- > 0;) lend_upwards(*nodes[index]);
-  for (Node* node : nodes) {
-    offer_downwards(*node);
-    forget_shares(*node);
-  }
+  for (Node* node : nodes) offer_downwards(*node);
   return nodes;
 }
 

@@ -6,6 +6,7 @@
 
 #include "common/api/names.h"
 #include "common/api/quota_requests.h"
+#include "common/base/stable_hash.h"
 
 namespace berth::admission {
 namespace {
@@ -33,6 +34,7 @@ class KeyWriter {
     key_ += text;
   }
   void put(const api::Quantity& value) { all(value.milli(), value.whole()); }
+  void put(const Request& value) { put(value.resource); }
   void put(const api::ResourceRequirements& value) { all(value.requests, value.limits); }
   void put(const api::Container& value) { all(value.resources, value.restart_policy); }
   void put(const api::Toleration& value) { all(value.key, value.operator_, value.value, value.effect); }
@@ -86,6 +88,29 @@ ResourceId main_resource_of(const Shape& shape, const Names& names) {
   return main;
 }
 
+std::uint64_t form_of(const Shape& shape) {
+  std::string key;
+  KeyWriter writer(key);
+  writer.all(shape.main_resource);
+  for (const PodSetShape& pod_set : shape.pod_sets) {
+    const TopologyWish& wish = pod_set.topology;
+    writer.all(pod_set.count == 0, pod_set.quota, pod_set.on_node, pod_set.node_selector, pod_set.affinity,
+               pod_set.tolerations, pod_set.devices, static_cast<int>(wish.kind), wish.level, wish.slices, wish.group,
+               pod_set.is_elastic);
+  }
+  return stable_hash(key);
+}
+
+/// In the order of `Shape::amounts`.
+void for_each_amount(Shape& shape, const auto& visit) {
+  for (PodSetShape& pod_set : shape.pod_sets) {
+    for (std::int32_t* count : {&pod_set.full_count, &pod_set.min_count, &pod_set.count}) visit(*count);
+    for (Requests* requests : {&pod_set.quota, &pod_set.on_node}) {
+      for (Request& request : *requests) visit(request.amount);
+    }
+  }
+}
+
 TopologyWish wish_of(const api::PodSetTopologyRequest& request) {
   TopologyWish wish{.slices = request.podset_slice_required_topology_constraints,
                     .group = request.pod_set_group_name.value_or("")};
@@ -135,6 +160,8 @@ std::shared_ptr<const Shape> Shapes::of(const api::Workload& workload) {
     made->optional_pods += described.full_count - described.min_count;
   }
   made->main_resource = main_resource_of(*made, names_);
+  made->form = form_of(*made);
+  for_each_amount(*made, [&](std::int64_t amount) { made->amounts.push_back(amount); });
   std::shared_ptr<const Shape> shape(made.release(), [this](const Shape* unused) {
     known_.erase(unused->key);
     delete unused;
@@ -169,6 +196,14 @@ PodSetShape Shapes::describe(const api::PodSet& pod_set, std::int32_t reclaimed)
     shape.quota.push_back({names_.resources.id(name), std::max<std::int64_t>(0, api::amount_of(name, quantity))});
   }
   return shape;
+}
+
+Shape with_amounts(const Shape& shape, const std::vector<std::int64_t>& amounts) {
+  Shape made{.pod_sets = shape.pod_sets, .main_resource = shape.main_resource, .form = shape.form, .amounts = amounts};
+  auto next = amounts.begin();
+  for_each_amount(made, [&]<class Number>(Number& amount) { amount = static_cast<Number>(*next++); });
+  for (const PodSetShape& pod_set : made.pod_sets) made.optional_pods += pod_set.full_count - pod_set.min_count;
+  return made;
 }
 
 Requests node_requests(const api::ResourceList& requests, Names& names) {

@@ -70,6 +70,10 @@ struct Shape {
   /// What matters most to it: an accelerator, or else another device, or else CPU.
   ResourceId main_resource = pods_resource;
   std::string key;
+  /// A hash of all but the `amounts`. Two shapes of one form have amounts that can be compared one by one.
+  std::uint64_t form = 0;
+  /// Each pod set's counts and requests, in a row.
+  std::vector<std::int64_t> amounts;
 };
 
 /// What one pod is charged of the shape's main resource.
@@ -77,6 +81,9 @@ struct Shape {
   const auto it = std::ranges::find(pod_set.quota, shape.main_resource, &Request::resource);
   return it == pod_set.quota.end() ? 0 : it->amount;
 }
+
+/// A shape of the same form with those amounts. It has no key.
+[[nodiscard]] Shape with_amounts(const Shape& shape, const std::vector<std::int64_t>& amounts);
 
 /// Must outlive the shapes that it hands out.
 class Shapes {

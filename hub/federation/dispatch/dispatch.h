@@ -105,6 +105,8 @@ struct PlanSearch {
   Worker* worker = nullptr;
   /// Other workers are being asked when it could start there.
   bool is_comparing = true;
+  /// They stay the same until all have answered. On a large fleet the best change faster than that.
+  std::vector<Worker*> compared;
   Time next_comparison;
   /// The best that another worker had to offer.
   Time runner_up = never;

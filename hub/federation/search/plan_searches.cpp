@@ -90,7 +90,14 @@ std::vector<Worker*> PlanSearches::nominate(const Round& round) {
   if (search->worker != nullptr && (!search->worker->skew || std::ranges::count(round.workers, search->worker) == 0))
     *search = {};
   search->is_comparing |= model_.now >= search->next_comparison;
-  if (search->is_comparing) return candidates(round);
+  if (search->is_comparing) {
+    const auto is_gone = [&](const Worker* one) {
+      return !one->is_connected() || std::ranges::count(round.workers, one) == 0;
+    };
+    if (search->compared.size() < most_compared || std::ranges::any_of(search->compared, is_gone))
+      search->compared = candidates(round);
+    return search->compared;
+  }
   model_.work.recheck(round.entry, search->next_comparison);
   // It sits on its quota until it has a worker, which may be all that keeps anything else from changing.
   if (search->worker == nullptr && round.reservation != nullptr) model_.work.wake(round.entry, search->next_comparison);
