@@ -63,6 +63,10 @@ def manifest(kind: str, name: str, spec: Json | None = None, namespace: str = ""
             **({"spec": spec} if spec else {})}
 
 
+def plural_of(kind: str) -> str:
+    return kind.lower() + ("es" if kind.endswith("s") else "s")
+
+
 def cluster_queue(name: str, jobs: int, **more: Any) -> Json:
     quota = [{"name": "cpu", "nominalQuota": str(jobs)}, {"name": "memory", "nominalQuota": f"{jobs}Gi"}]
     groups = [{"coveredResources": ["cpu", "memory"], "flavors": [{"name": "default", "resources": quota}]}]
@@ -90,20 +94,30 @@ class Layout:
     def quota(self) -> int:
         return max(1, self.slots // self.queues)
 
-    def _shared(self) -> list[Json]:
+    def configuration(self) -> Json:
+        return {"apiVersion": "config.kueue.x-k8s.io/v1beta2", "kind": "Configuration"}
+
+    def variety(self) -> Json | None:
+        """What the Jobs are drawn from. Without it they are all alike."""
+        return None
+
+    def shared_objects(self) -> list[Json]:
         namespaces = sorted({namespace for namespace, _ in self.doors()})
         return [manifest("ResourceFlavor", "default")] + [manifest("Namespace", name) for name in namespaces]
 
+    def global_queue(self, index: int) -> Json:
+        return cluster_queue(f"queue-{index}", self.quota())
+
     def hub_objects(self) -> list[Json]:
         parameters = {"apiGroup": "kueue.x-k8s.io", "kind": "MultiKueueConfig", "name": "fleet"}
-        objects = self._shared() + [
+        objects = self.shared_objects() + [
             manifest("MultiKueueConfig", "fleet", {"clusterSelector": {}}),
             manifest("AdmissionCheck", "fleet",
                      {"controllerName": "kueue.x-k8s.io/multikueue", "parameters": parameters})]
-        checks = {"admissionChecks": [{"name": "fleet"}]}
-        for namespace, name in self.doors():
-            objects += [cluster_queue(name, self.quota(), admissionChecksStrategy=checks),
-                        manifest("LocalQueue", name, {"clusterQueue": name}, namespace)]
+        for index, (namespace, name) in enumerate(self.doors()):
+            queue = self.global_queue(index)
+            queue["spec"]["admissionChecksStrategy"] = {"admissionChecks": [{"name": "fleet"}]}
+            objects += [queue, manifest("LocalQueue", name, {"clusterQueue": name}, namespace)]
         return objects
 
     def worker_objects(self) -> list[Json]:
@@ -115,7 +129,7 @@ class Layout:
             return [{"apiVersion": "v1", "kind": "Node", "status": status,
                      "metadata": {"name": f"n{index}", "labels": {"kubernetes.io/hostname": f"n{index}"}}}
                     for index in range(self.nodes)]
-        return self._shared() + [cluster_queue("pool", room)] + [
+        return self.shared_objects() + [cluster_queue("pool", room)] + [
             manifest("LocalQueue", name, {"clusterQueue": "pool"}, namespace) for namespace, name in self.doors()]
 
 
@@ -154,13 +168,14 @@ class Rig:
         for item in self.layout.hub_objects():
             namespace = item["metadata"].get("namespace")
             self.call("POST", ("/api/v1" if item["kind"] == "Namespace" else f"/apis/{KUEUE}")
-                      + (f"/namespaces/{namespace}" if namespace else "") + f"/{item['kind'].lower()}s", item)
+                      + (f"/namespaces/{namespace}" if namespace else "") + f"/{plural_of(item['kind'])}", item)
         plan = self._folder / "plan.json"
         plan.write_text(json.dumps({
             "hub": f"127.0.0.1:{self._port}", "listen": f"127.0.0.1:{self._load_port}", "token": self.token,
             "authorities": (self._data / "ca.crt").read_text(), "connections": self.layout.connections,
             "ttl": self.layout.ttl, "workerObjects": self.layout.worker_objects(),
             "followNodes": self.layout.nodes > 0, "jobBytes": self.layout.job_bytes,
+            "variety": self.layout.variety(),
             "queues": [{"namespace": namespace, "name": name} for namespace, name in self.layout.doors()],
             "joinTokens": [self.call("POST", "/berth/v1/join-tokens", {"cluster": f"worker-{index}"})["token"]
                            for index in range(self.layout.agents)]}))
@@ -176,7 +191,9 @@ class Rig:
         return self._running[-1]
 
     def start_hub(self) -> None:
-        self.hub = self._start("berth-hub", "--home=embedded", f"--data-dir={self._data}",
+        configuration = self._folder / "configuration.json"
+        configuration.write_text(json.dumps(self.layout.configuration()))
+        self.hub = self._start("berth-hub", "--home=embedded", f"--data-dir={self._data}", f"--config={configuration}",
                                f"--listen=127.0.0.1:{self._port}", f"--health-address=127.0.0.1:{free_port()}",
                                *self.layout.hub_flags)
 
@@ -214,9 +231,10 @@ class Rig:
                 over: http.client.HTTPSConnection | None = None) -> tuple[int, bytes]:
         """The status is 0 if the hub did not answer."""
         connection = over or self._rest
+        content = "application/merge-patch+json" if method == "PATCH" else "application/json"
         try:
             connection.request(method, path, json.dumps(body).encode() if body else None,
-                               {"Authorization": f"Bearer {self.token}", "Content-Type": "application/json"})
+                               {"Authorization": f"Bearer {self.token}", "Content-Type": content})
             response = connection.getresponse()
             return response.status, response.read()
         except (OSError, http.client.HTTPException):

@@ -1,8 +1,9 @@
 """Measure a real hub with its embedded home, and compare it with its targets.
 
-Jobs come in over REST with TLS, and go to agents that have the real protocol, mTLS and engine, and clusters in which a
-job ends at once. Every run checks that no job was started twice or stopped, and that what finished is on the hub's
-disk after kill -9. The table goes to standard error, and JSON to standard output.
+Jobs come in over REST with TLS, and go to agents that have the real protocol, mTLS and engine, and clusters in memory.
+In busy, jobs vary, and their pods run for a while. Elsewhere they are alike, and end at once. Every run checks that no
+job was started twice, and that what finished is on the hub's disk after kill -9.
+The table goes to standard error, and JSON to standard output.
 With KUEUE_BIN and KUEUE_CONFIG_DIR, Kueue's rate is measured first. Without them, the stated baseline stands in.
 Exit status: 0 if every target is met, 1 if one is missed, 2 if a run went wrong.
 """
@@ -27,15 +28,16 @@ from pathlib import Path
 from typing import Any
 
 from baseline import JOBS, LEAST_UNLIMITED_RATE, has_peer, kueues_figures
+from busy import FIRST_PAGE, BusyLayout, fill, watched
 from harness import Failure, Json, Layout, Rig, cpu_seconds, disk_limit, expect
 from plot import Chart, svg_of
 from tables import rounded
 
 ROOT = Path(__file__).resolve().parents[2]
-SCENARIOS = ("rate", "wide", "nodes", "backlog", "steady", "overload")
+SCENARIOS = ("busy", "rate", "wide", "nodes", "backlog", "steady", "overload")
 FEW_NODES = 10
-# What the dashboard asks for, all at once, to draw its first page and its list of workloads.
-FIRST_PAGE = ("whoami", "jobs?limit=0", "clusters", "doctor", "trends?since=1h")
+FEW_WAITING = 1000
+# What the dashboard asks for, all at once, to draw its list of workloads.
 WORKLOADS_PAGE = ("jobs?sort=created&order=desc&limit=100", "queues", "clusters")
 # These read every job's row.
 SCANS = {"a list sorted by name": "/berth/v1/jobs?sort=name&limit=100", "/metrics": "/metrics"}
@@ -109,6 +111,47 @@ class Bench:
             disk_per_job = 1024 * rig.database_size() / rig.ledger()["finished"]
             rig.verify()
         return rate, disk_per_job
+
+    def busy_figures(self, backlog: int) -> dict[tuple[str, str], float]:
+        """Of one run, by name and unit."""
+        options = self.options
+        layout = BusyLayout(options.agents, options.busy_queues, 0, options.connections, nodes=FEW_NODES,
+                            backlog=backlog, seed=options.seed, mean_run_seconds=options.run_seconds)
+        with Rig(options.programs, options.folder, layout) as rig:
+            fill(rig, layout)
+            time.sleep(options.run_seconds)  # The fleet fills.
+            before, is_over = rig.ledger(), threading.Event()
+            with watched(rig), ThreadPoolExecutor(1) as pool:
+                pause = pool.submit(rig.longest_pause, is_over.is_set)
+                try:
+                    rate = self.measure(rig, options.seconds)
+                finally:
+                    is_over.set()
+            since = {name: count - before[name] for name, count in rig.ledger().items()}
+            figures = {("submitted, run and stored", "jobs/s"): rate.jobs_per_second,
+                       ("GPUs in use", "%"): 100 * since["gpuMillis"] / since["millis"] / layout.gpus(),
+                       ("preemptions for 100 jobs", ""): 100 * since["preempted"] / since["finished"],
+                       ("the hub's CPU per job", "ms"): rate.hub_ms_per_job,
+                       ("the longest time without a start", "ms"): pause.result(),
+                       ("the hub's memory, at its highest", "MiB"): rig.memory("VmHWM")}
+            rig.verify(drains=False)
+        return figures
+
+    def run_busy(self) -> None:
+        """The backlogs take turns."""
+        options = self.options
+        runs: dict[int, list[dict[tuple[str, str], float]]] = {
+            min(FEW_WAITING, options.busy_backlog // 2): [], options.busy_backlog: []}
+        for backlog in list(runs) * options.runs:
+            runs[backlog].append(self.busy_figures(backlog))
+        costs = []
+        for backlog, all_figures in runs.items():
+            for name, unit in all_figures[0]:
+                value = statistics.median(figures[name, unit] for figures in all_figures)
+                is_cost = name == "the hub's CPU per job"
+                self.show(f"{backlog:,} waiting: {name}", value, unit, most=2 if is_cost else None)
+                costs += [value] * is_cost
+        self.show("the CPU per job with many waiting, of that with few", 100 * costs[1] / costs[0], "%", most=200)
 
     def run_rate(self) -> None:
         options = self.options
@@ -346,16 +389,20 @@ def main() -> int:
     parser.add_argument("scenarios", nargs="*", metavar="SCENARIO", help=f"some of {', '.join(SCENARIOS)}; else all")
     flags: tuple[tuple[str, Any, object, str], ...] = (
         ("--kueue-rate", float, None, "Kueue's jobs a second with two workers, if they are known"),
-        ("--runs", positive, 3, "of rate and nodes, whose median counts"),
+        ("--runs", positive, 3, "of busy, rate and nodes, whose median counts"),
         ("--seconds", positive, 60, "for how long a rate is measured"),
         ("--warm-up", float, 3, "seconds before that"),
         ("--agents", positive, 100, "in every scenario but wide and nodes"),
         ("--many-nodes", positive, 5000, "of each worker in nodes"),
         ("--many-agents", positive, 1000, "in wide"),
-        ("--queues", positive, 10, "in every scenario but backlog"),
+        ("--queues", positive, 10, "in every scenario but busy and backlog"),
+        ("--busy-queues", positive, 200, "in busy"),
+        ("--busy-backlog", positive, 100_000, "waiting jobs in busy"),
+        ("--run-seconds", float, 60, "a job's mean run time in busy"),
+        ("--seed", int, 1, "from which the jobs of busy are drawn"),
         ("--many-queues", positive, 1000, "in backlog"),
         ("--backlog", positive, 1_000_000, "waiting jobs in backlog"),
-        ("--job-bytes", int, 0, "the size that Jobs are padded to, in every scenario but nodes"),
+        ("--job-bytes", int, 0, "the size that Jobs are padded to, in every scenario but busy and nodes"),
         ("--slots", positive, 1000, "jobs that the global quota has room for"),
         ("--connections", positive, 128, "of the submitter; in overload, at least two for each slot"),
         ("--steady-seconds", positive, 600, "the length of steady"),

@@ -26,6 +26,11 @@ def test_jobs_run_on_workers_that_follow_their_nodes():
     assert "2 workers of 30 nodes: the hub's CPU per job" in figures
 
 
+def test_varied_jobs_fill_a_fleet_and_each_runs_in_one_place():
+    figures = figures_of("busy", "--busy-queues=12", "--busy-backlog=100", "--run-seconds=2", "--runs=1", "--seconds=5")
+    assert 0 < figures["100 waiting: GPUs in use"] <= 100
+
+
 def test_a_backlog_answers_questions_and_moves_on_after_a_crash():
     figures = figures_of("rate", "backlog", "steady", "--backlog=3000", "--many-queues=20", "--seconds=12",
                          "--steady-seconds=4", "--steady-rate=50")

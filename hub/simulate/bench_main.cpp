@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <ctime>
+#include <deque>
 
 #include "common/system/files.h"
 #include "hub/simulate/simulate.h"
@@ -36,12 +37,16 @@ Result<> time_scenario(const std::string& file) {
   return {};
 }
 
-void add_queue(admission::Engine& engine, const std::string& name, std::int64_t cpus) {
-  engine.apply(api::ClusterQueue{
-      .metadata = {.name = name},
-      .spec = {.resource_groups = {{{"cpu"}, {{"default", {{.name = "cpu", .nominal_quota = whole(cpus)}}}}}},
-               .cohort_name = name,
-               .namespace_selector = api::LabelSelector{}}});
+void add_queue(admission::Engine& engine, const std::string& name, std::int64_t cpus, const std::string& cohort = "") {
+  const std::vector<api::ResourceQuota> quotas = {{"cpu", whole(cpus)}, {"memory", whole(std::int64_t{1} << 40)}};
+  const api::ClusterQueuePreemption preempts{.reclaim_within_cohort = api::PreemptionPolicy::any,
+                                             .within_cluster_queue = api::PreemptionPolicy::lower_priority};
+  api::ClusterQueue queue{.metadata = {.name = name},
+                          .spec = {.resource_groups = {{{"cpu", "memory"}, {{"default", quotas}}}},
+                                   .cohort_name = cohort.empty() ? name : cohort,
+                                   .namespace_selector = api::LabelSelector{}}};
+  if (!cohort.empty()) queue.spec.preemption = preempts;
+  engine.apply(queue);
   engine.apply(api::LocalQueue{.metadata = {.name = name, .namespace_ = "bench"}, .spec = {.cluster_queue = name}});
 }
 
@@ -78,24 +83,77 @@ void time_cycles(int parked, int other_queues) {
   time_rounds(engine, workload("measured", 1), 20'000);
 }
 
-/// Nodes of 8 CPUs, 25 to a rack and 500 to a block, some of them partly taken. Each pod needs a node to itself.
-void time_placement(int nodes, int pods) {
-  admission::Engine engine({});
+/// A cohort with fair sharing, in which half of the queues are idle and the others have borrowed all. Each waiting job
+/// asks for another amount of memory. One job after another ends, and a new one comes.
+void time_ends(int queues, int jobs_each, int waiting) {
+  admission::Engine engine({.fair_sharing = api::FairSharingOptions{}});
+  engine.apply(api::ResourceFlavor{.metadata = {.name = "default"}});
+  for (int index = 0; index < queues; ++index) add_queue(engine, std::to_string(index), jobs_each, "all");
+  int submitted = 0;
+  const auto submit = [&] {
+    api::Workload job = workload(std::to_string(submitted % (queues / 2)), 2);
+    job.spec.pod_sets.front().template_.spec.containers.front().resources.requests["memory"] = whole(++submitted);
+    std::ignore = engine.add(job);
+  };
+  std::deque<admission::WorkloadId> running;
+  const auto schedule = [&](int expected) {
+    const std::vector<admission::Decision> decisions = engine.schedule({});
+    require(std::ssize(decisions) == expected, "the cohort did not fill up as it should");
+    for (const admission::Decision& one : decisions) running.push_back(std::get<admission::Reserve>(one).workload);
+  };
+  const auto round = [&] {
+    engine.remove(running.front());
+    running.pop_front();
+    submit();
+    schedule(1);
+  };
+  while (submitted < queues / 2 * jobs_each + waiting) submit();
+  schedule(queues / 2 * jobs_each);
+  round();
+  constexpr int rounds = 200;
+  const double start = cpu_seconds();
+  for (int done = 0; done < rounds; ++done) round();
+  fmt::print("{{\"seconds\":{}}}\n", (cpu_seconds() - start) / rounds);
+}
+
+/// Nodes of 8 CPUs, 25 to a rack and 500 to a block, of which every seventh has only 4 if they are `uneven`.
+void add_site(admission::Engine& engine, int nodes, bool are_uneven) {
   engine.apply(api::Topology{.metadata = {.name = "site"},
                              .spec = {.levels = {{"block"}, {"rack"}, {"kubernetes.io/hostname"}}}});
   engine.apply(api::ResourceFlavor{.metadata = {.name = "default"}, .spec = {.topology_name = "site"}});
-  add_queue(engine, "measured", std::int64_t{8} * nodes);
+  add_queue(engine, "measured", std::int64_t{8} * nodes, "all");
   for (int index = 0; index < nodes; ++index) {
     const std::string name = fmt::format("node-{}", index);
     const api::StringMap labels = {
         {"block", std::to_string(index / 500)}, {"rack", std::to_string(index / 25)}, {"kubernetes.io/hostname", name}};
-    engine.apply(api::Node{.metadata = {.name = name, .labels = labels},
-                           .status = {.allocatable = {{"cpu", whole(index % 7 == 0 ? 4 : 8)}, {"pods", whole(110)}},
-                                      .conditions = {{.type = "Ready", .status = "True"}}}});
+    engine.apply(api::Node{
+        .metadata = {.name = name, .labels = labels},
+        .status = {.allocatable = {{"cpu", whole(are_uneven && index % 7 == 0 ? 4 : 8)}, {"pods", whole(110)}},
+                   .conditions = {{.type = "Ready", .status = "True"}}}});
   }
+}
+
+/// Each pod needs a node to itself.
+void time_placement(int nodes, int pods) {
+  admission::Engine engine({});
+  add_site(engine, nodes, true);
   api::Workload job = workload("measured", 8, pods);
   job.spec.pod_sets.front().topology_request = {.preferred = "rack"};
   time_rounds(engine, job, 200);
+}
+
+/// Every node has a job of its own, which leaves quota free. A gang of a higher priority needs whole nodes.
+void time_eviction(int nodes, int victims) {
+  admission::Engine engine({});
+  add_site(engine, nodes, false);
+  for (int index = 0; index < nodes; ++index) std::ignore = engine.add(workload("measured", 5));
+  require(std::ssize(engine.schedule({})) == nodes, "the nodes were not filled");
+  api::Workload gang = workload("measured", 8, victims);
+  gang.spec.priority = 1;
+  std::ignore = engine.add(gang);
+  const double start = cpu_seconds();
+  require(std::ssize(engine.schedule({})) == victims, "other victims were chosen than are needed");
+  fmt::print("{{\"seconds\":{}}}\n", cpu_seconds() - start);
 }
 
 /// A worker that follows its nodes of 8 CPUs, with a running job of that size on each of the first `taken`.
@@ -155,6 +213,12 @@ int run_mode(const std::vector<std::string>& arguments) {
     result = time_scenario(arguments[1]);
   } else if (is("cycles", 3)) {
     time_cycles(number(1), number(2));
+  } else if (is("shapes", 2)) {
+    time_ends(20, 20, number(1));
+  } else if (is("cohort", 2)) {
+    time_ends(number(1), 1, number(1) / 2);
+  } else if (is("evict", 3)) {
+    time_eviction(number(1), number(2));
   } else if (is("placement", 3)) {
     time_placement(number(1), number(2));
   } else if (is("fit", 3)) {
@@ -164,7 +228,7 @@ int run_mode(const std::vector<std::string>& arguments) {
   } else {
     result = fail(
         "usage: berth-bench-engine scenario FILE | cycles PARKED QUEUES | placement NODES PODS | fit NODES PODS | "
-        "survey NODES VICTIMS | simulate FORMAT FILE...");
+        "survey NODES VICTIMS | evict NODES VICTIMS | shapes WAITING | cohort QUEUES | simulate FORMAT FILE...");
   }
   if (!result) fmt::print(stderr, "{}\n", result.error().message);
   return result ? 0 : 1;

@@ -9,7 +9,10 @@
 namespace berth::bench {
 
 InstantCluster::InstantCluster(system::EventLoop& loop, Ledger& ledger)
-    : loop_(loop), ledger_(ledger), store_(system::now(), net::random_uuid) {}
+    : loop_(loop),
+      ledger_(ledger),
+      store_(system::now(), net::random_uuid),
+      timed_jobs_(loop, ledger, [this](control::Write made) { write(std::move(made), nullptr); }) {}
 
 Result<> InstantCluster::create(const Json& object) {
   const api::ObjectKey key{api::find_kind(string_at(object, {"apiVersion"}), string_at(object, {"kind"})),
@@ -47,7 +50,10 @@ void InstantCluster::write(control::Write write, std::function<void(control::Wri
       for (const Watcher& watcher : watchers_) {
         if (watcher.kind == change.key.kind && watcher.filter.matches(*change.object)) watcher.on_change(change);
       }
-      if (change.key.kind != &api::kinds::job) continue;
+      const bool is_job = change.key.kind == &api::kinds::job;
+      const bool is_timed = is_job && !at(*change.object, {"metadata", "annotations", run_time_annotation}).is_null();
+      if (is_timed || change.key.kind == &api::kinds::pod) timed_jobs_.notice(change);
+      if (!is_job || is_timed) continue;
       if (is_creation) {
         ++(ledger_.starts.at(number_of(*change.object))++ == 0 ? ledger_.started : ledger_.restarted);
         running_.insert(change.key);

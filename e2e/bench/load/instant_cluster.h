@@ -7,11 +7,13 @@
 #include "common/runtime/pod_reader.h"
 #include "common/system/event_loop.h"
 #include "e2e/bench/load/ledger.h"
+#include "e2e/bench/load/timed_jobs.h"
 #include "storage/model/object_store.h"
 
 namespace berth::bench {
 
-/// A worker's cluster for benchmarks: its objects are in memory, and a Job succeeds as soon as it has been created.
+/// A worker's cluster for benchmarks: its objects are in memory, and a Job succeeds as soon as it has been created,
+/// unless it has a run time.
 class InstantCluster final : public control::Home, public runtime::PodReader {
  public:
   InstantCluster(system::EventLoop& loop, Ledger& ledger);
@@ -40,6 +42,7 @@ class InstantCluster final : public control::Home, public runtime::PodReader {
   system::EventLoop& loop_;
   Ledger& ledger_;
   control::ObjectStore store_;
+  TimedJobs timed_jobs_;
   std::vector<Watcher> watchers_;
   std::set<api::ObjectKey> running_;
   bool is_frozen_ = false;

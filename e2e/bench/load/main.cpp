@@ -50,10 +50,15 @@ Result<> start(Worker& worker, system::EventLoop& loop, const Json& plan, const 
   return {};
 }
 
-Json figures_of(const Ledger& ledger, const Submitter& submitter) {
-  return {{"submitted", ledger.starts.size()}, {"accepted", ledger.accepted},   {"turnedAway", ledger.turned_away},
-          {"started", ledger.started},         {"restarted", ledger.restarted}, {"interrupted", ledger.interrupted},
-          {"finished", ledger.finished},       {"trouble", submitter.trouble()}};
+Json figures_of(Ledger& ledger, const Submitter& submitter) {
+  using namespace std::chrono_literals;
+  ledger.add_gpus(0, system::uptime());
+  return {{"submitted", ledger.starts.size()},  {"accepted", ledger.accepted},
+          {"turnedAway", ledger.turned_away},   {"started", ledger.started},
+          {"restarted", ledger.restarted},      {"interrupted", ledger.interrupted},
+          {"finished", ledger.finished},        {"preempted", ledger.preempted},
+          {"gpuMillis", ledger.gpu_time / 1ms}, {"millis", ledger.counted_until / 1ms},
+          {"trouble", submitter.trouble()}};
 }
 
 Result<> run(const std::string& plan_file) {
@@ -78,6 +83,11 @@ Result<> run(const std::string& plan_file) {
                                .job_bytes = static_cast<std::size_t>(int_at(*plan, {"jobBytes"}).value_or(0))};
   for (const Json& queue : array_at(*plan, {"queues"}))
     settings.queues.push_back({string_at(queue, {"namespace"}), string_at(queue, {"name"})});
+  if (const Json& variety = at(*plan, {"variety"}); !variety.is_null()) {
+    settings.variety = {static_cast<std::uint64_t>(int_at(variety, {"seed"}).value_or(0)),
+                        std::chrono::milliseconds(int_at(variety, {"meanRunTime"}).value_or(0)),
+                        static_cast<std::size_t>(int_at(variety, {"lendersFrom"}).value_or(0))};
+  }
   if (settings.queues.empty()) return fail("the plan has no queues");
   Submitter submitter(loop, ledger, std::move(settings));
 

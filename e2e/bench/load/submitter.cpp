@@ -3,25 +3,12 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
-#include <random>
-
 #include "common/jobs/fields.h"
 
 namespace berth::bench {
 namespace {
 
 using namespace std::chrono_literals;
-
-/// A third of each variable is random, and so cannot be compressed.
-std::string variables_of(std::size_t number, std::size_t bytes) {
-  std::mt19937_64 random(number);
-  std::string text;
-  for (int index = 0; text.size() < bytes; ++index) {
-    text += fmt::format(R"(,{{"name":"SETTING_{}","value":"s3://datasets/runs/{:016x}{:08x}"}})", index, random(),
-                        random() >> 32U);
-  }
-  return text;
-}
 
 /// No two jobs are alike, and their names are in no order, as with generated names.
 std::string manifest_of(std::size_t number, const Queue& queue, std::optional<std::int64_t> ttl, std::size_t bytes) {
@@ -74,12 +61,15 @@ void Submitter::go_on() {
 }
 
 void Submitter::send(std::size_t number, bool is_in_doubt) {
-  const Queue& queue = settings_.queues[number % settings_.queues.size()];
+  const Queue& in_turn = settings_.queues[number % settings_.queues.size()];
+  auto [queue, manifest] = settings_.variety
+                               ? varied_job(number, *settings_.variety, settings_.queues)
+                               : Submission{&in_turn, manifest_of(number, in_turn, settings_.ttl, settings_.job_bytes)};
   net::Request request{
       .method = "POST",
-      .target = fmt::format("/apis/batch/v1/namespaces/{}/jobs", queue.namespace_),
+      .target = fmt::format("/apis/batch/v1/namespaces/{}/jobs", queue->namespace_),
       .headers = {{"Authorization", "Bearer " + settings_.token}, {"Content-Type", "application/json"}},
-      .body = manifest_of(number, queue, settings_.ttl, settings_.job_bytes)};
+      .body = std::move(manifest)};
   client_.send(std::move(request), [this, number, is_in_doubt](const Result<net::Response>& response) {
     if (!response || response->status == 429 || response->status == 503) {
       if (response && response->status == 429) ++ledger_.turned_away;

@@ -7,13 +7,9 @@
 #include "common/json/json.h"
 #include "common/net/http_client.h"
 #include "e2e/bench/load/ledger.h"
+#include "e2e/bench/load/varied_jobs.h"
 
 namespace berth::bench {
-
-struct Queue {
-  std::string namespace_;
-  std::string name;
-};
 
 /// How hard to push.
 struct Pace {
@@ -23,7 +19,7 @@ struct Pace {
   std::int64_t rate = 0;
 };
 
-/// Submits Jobs over REST, one a request, to the queues in turn. A request that gets no answer, 429 or 503 is sent
+/// Submits Jobs over REST, one a request. A request that gets no answer, 429 or 503 is sent
 /// again; any other refusal is kept in `trouble`.
 class Submitter {
  public:
@@ -32,6 +28,8 @@ class Submitter {
     net::Tls tls;
     std::string token;
     std::vector<Queue> queues;
+    /// Absent for Jobs that are all alike.
+    std::optional<Variety> variety;
     std::size_t connections = 0;
     /// The Jobs' ttlSecondsAfterFinished.
     std::optional<std::int64_t> ttl;
