@@ -112,7 +112,8 @@ struct Engine::Parts {
       quota_objects.places.forget_refusals();
       quota_objects.retry_all();
     }
-    if (quota_objects.places.settle()) retry_restricted_queues();
+    const bool has_free_turn = assigner.inquiries().settle();
+    if (quota_objects.places.settle() || has_free_turn) retry_restricted_queues();
     if (now >= next_ageing) {
       next_ageing = now + ageing_interval;
       for (auto& [name, queue] : quota_objects.queues()) age_users(queue, now);
@@ -437,13 +438,7 @@ std::optional<Time> Engine::next_wake() const {
   return wake == never ? std::nullopt : std::optional(wake);
 }
 
-State Engine::state(WorkloadId id) const {
-  const Workload& workload = parts_->workload_set.at(id);
-  // One that was parked alone still says `asking` after a retry, until its turn comes. That may be never.
-  const bool is_overtaken = workload.lane != nullptr && workload.queue->last_head != &workload;
-  const bool is_shut_out = workload.queue != nullptr && !workload.queue->is_open();
-  return is_overtaken || is_shut_out ? State::waiting : workload.state;
-}
+State Engine::state(WorkloadId id) const { return shown_state(parts_->workload_set.at(id)); }
 
 Explanation Engine::explain(WorkloadId id, Detail detail) const {
   parts_->pace.is_resting() ? parts_->refresh_all_but_plans() : parts_->refresh();

@@ -1,6 +1,6 @@
 // Room that is kept for waiting workloads, and quota that is lent meanwhile.
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include "common/admission/testing.h"
 
@@ -108,6 +108,24 @@ TEST(Pace, AfterACostlyRoundWithPlansChangesAreTakenTogether) {
   EXPECT_LE(wake, world.now + 500ms);
   world.now = wake;
   EXPECT_EQ(world.schedule(), "admit gang");
+}
+
+TEST(Inquiries, OnlySoManyQueuesAtATimeAskWhetherEvictionsWouldMakeRoom) {
+  World world({});
+  std::string asked;
+  for (int number = 0; number < 18; ++number) {
+    const std::string name = std::to_string(number);
+    QueueBuilder team = queue(name).cpu("1").preempts();
+    team.object.spec.backfill.emplace();
+    world.apply(team);
+    world.submit(workload("low" + name, name).cpu("1"));
+    world.engine.set_places(name, {"east"});
+    asked += world.submit(workload(name, name).cpu("1").priority(1), {.preempting = Preempting::asks_and_waits});
+  }
+  EXPECT_THAT(asked, testing::EndsWith("14 asks15 asks"));
+  EXPECT_THAT(world.finish("0"), testing::AnyOf("16 asks", "17 asks"));
+  world.now += 30s;
+  EXPECT_THAT(world.schedule(), testing::AnyOf("16 asks", "17 asks"));
 }
 
 }  // namespace

@@ -145,6 +145,7 @@ void Scheduler::nominate(Queue& queue, bool is_unchanged) {
     return std::swap(entry.assignment, former->assignment);
   Attempt attempt{*head, queue, plan, *head->hints.preferred_place};
   if (head->resumption) attempt.resume_from = head->resumption->from;
+  attempt.may_evict = assigner_.inquiries().allow(*head);
   const KeptRoom kept = assigner_.kept_room(*head);
   assigner_.assign(attempt, entry.assignment);
 }
@@ -192,13 +193,16 @@ void Scheduler::judge(Entry& entry) {
   vacate(unseen);
   const KeptRoom kept = assigner_.kept_room(*entry.workload);
   entry.verdict = verdict_on(entry);
+  if (entry.verdict == Verdict::asks || (entry.verdict == Verdict::admitted && entry.assignment.seeks_room))
+    assigner_.inquiries().begin(*entry.workload);
   occupy(unseen);
 }
 
 Scheduler::Verdict Scheduler::verdict_on(Entry& entry) {
   Workload& workload = *entry.workload;
   Assignment& assignment = entry.assignment;
-  if (allowance == 0U) return Verdict::skipped;
+  const bool inquires = assignment.seeks_room || !assignment.victims.empty();
+  if (allowance == 0U || (inquires && !assigner_.inquiries().allow(workload))) return Verdict::skipped;
   bool lacks_seats = false;
   Outcome now =
       assignment.is_viable() || !assignment.seats.empty() ? recheck(assignment, lacks_seats) : Outcome::no_fit;

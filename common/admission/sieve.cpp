@@ -103,7 +103,8 @@ bool Sieve::rules_out(Queue& queue, Family& family, Floor& floor, const Workload
 }
 
 bool Sieve::fails(Queue& queue, Family& family, const Workload& workload, const Plan& plan) {
-  const Attempt attempt{workload, queue, plan, *workload.hints.preferred_place};
+  Attempt attempt{workload, queue, plan, *workload.hints.preferred_place};
+  attempt.may_evict = assigner_.inquiries().allow(workload);
   const KeptRoom kept = assigner_.kept_room(workload);
   const std::uint64_t taken_before = assigner_.finder().others_taken();
   assigner_.assign(attempt, assignment_);
@@ -133,7 +134,9 @@ bool Sieve::speaks_for_others(const Attempt& attempt, const Family& family) {
       if (objections[flavors[index]] != Objection::none ||
           (flavors[index] == assignment_.flavors[index] && assignment_.outcome == Outcome::needs_victims))
         continue;
-      assigner_.assign({attempt.workload, attempt.queue, attempt.plan, attempt.preferred_place, {}, flavors}, pinned_);
+      Attempt pinned = attempt;
+      pinned.pinned = flavors;
+      assigner_.assign(pinned, pinned_);
       if (pinned_.is_viable() || could_find_victims(attempt, pinned_, family)) return false;
     }
     flavors[index] = assignment_.flavors[index];
@@ -142,7 +145,7 @@ bool Sieve::speaks_for_others(const Attempt& attempt, const Family& family) {
 }
 
 bool Sieve::could_find_victims(const Attempt& attempt, const Assignment& failed, const Family& family) {
-  if (failed.outcome != Outcome::needs_victims) return false;
+  if (failed.outcome != Outcome::needs_victims || !attempt.may_evict) return false;
   lacking_ = failed.lacking;
   for (const Charge& one : failed.charges) {
     const auto most = family.most.find(one.cell->slot.resource);

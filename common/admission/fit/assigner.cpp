@@ -120,7 +120,7 @@ void Assigner::assign(const Attempt& attempt, Assignment& result) {
   std::ignore = finder_.take_met_protection();
   assign_counts(attempt, result);
   if (!result.is_viable() && shape.optional_pods > 0) shrink(attempt, result);
-  if (result.lacks_opening) seek_room(attempt, result);
+  if (result.lacks_opening && attempt.may_evict) seek_room(attempt, result);
   result.has_met_protection = finder_.take_met_protection();
   if (result.victims.empty() || result.gangs.empty()) return;
   for (const Target& victim : result.victims) vacate(victim.workload->holding->seats);
@@ -222,7 +222,7 @@ void Assigner::try_flavors(const Attempt& attempt, Assignment& result) {
   // for the flavor. Kueue then seeks no victims, and skips the workload in every cycle until there is room.
   result.outcome = (mode == Mode::as_kueue ? is_fit : result.lacking.empty()) ? Outcome::fits : Outcome::needs_victims;
   if (plan.places_pods && !attempt.queue.is_placement_delayed) place(attempt, result);
-  if (result.outcome == Outcome::needs_victims) find_victims(attempt, result);
+  if (result.outcome == Outcome::needs_victims && attempt.may_evict) find_victims(attempt, result);
   if (result.outcome == Outcome::fits && !attempt.ignores_openings && places_.restricts(attempt.queue))
     find_opening(attempt, result);
 }
@@ -306,6 +306,7 @@ Assigner::Rating Assigner::rate(const Attempt& attempt, Cell& cell, Amount amoun
       (shares_fairly() && policies.reclaim_within_cohort != api::PreemptionPolicy::never);
   if (amount > cell.subtree && !now.is_owed && !preempts_while_borrowing) return {};
 
+  if (!attempt.may_evict) return {Access::no_victims, now.height};
   trial_ = {&cell, amount};
   finder_.find({attempt.workload, attempt.queue, {&trial_, 1}, {&trial_.cell, 1}, {}, attempt.preferred_place},
                trial_victims_);

@@ -7,6 +7,7 @@
 
 #include "common/admission/fit/placement.h"
 #include "common/admission/fit/preemption.h"
+#include "common/admission/model/inquiries.h"
 #include "common/admission/model/kept_room.h"
 #include "common/admission/model/model.h"
 #include "common/admission/model/places.h"
@@ -65,6 +66,7 @@ struct Attempt {
   std::span<const std::uint32_t> resume_from;
   std::span<const std::uint32_t> pinned;
   bool ignores_openings = false;
+  bool may_evict = true;
 };
 
 /// Works out a workload's flavors, pod counts, nodes and victims. Changes nothing.
@@ -75,6 +77,7 @@ class Assigner {
       : names_(names),
         calendar_(calendar),
         places_(places),
+        inquiries_(calendar),
         placer_(hosts),
         finder_(configuration, placer_, calendar) {}
 
@@ -84,6 +87,7 @@ class Assigner {
   [[nodiscard]] const Calendar& calendar() const { return calendar_; }
   /// For an assignment that fits: takes its opening on another cluster, if it needs one. Fails if that has gone.
   [[nodiscard]] bool take_opening(const Workload& workload, const Assignment& assignment);
+  [[nodiscard]] Inquiries& inquiries() { return inquiries_; }
   [[nodiscard]] Placer& placer() { return placer_; }
   [[nodiscard]] VictimFinder& finder() { return finder_; }
   [[nodiscard]] bool shares_fairly() const { return finder_.shares_fairly(); }
@@ -120,6 +124,7 @@ class Assigner {
   const Names& names_;
   Calendar& calendar_;
   Places& places_;
+  Inquiries inquiries_;
   Placer placer_;
   VictimFinder finder_;
   /// The latest search for one resource's victims, and what it was for.

@@ -362,6 +362,13 @@ struct LocalQueue {
   return workload.is_pending() && workload.local_queue->feeds_queue() && queue->is_open() ? queue : nullptr;
 }
 
+/// One that was parked alone still says `asking` after a retry, until its turn comes. That may be never.
+[[nodiscard]] inline State shown_state(const Workload& workload) {
+  const bool is_overtaken = workload.lane != nullptr && workload.queue->last_head != &workload;
+  const bool is_shut_out = workload.queue != nullptr && !workload.queue->is_open();
+  return is_overtaken || is_shut_out ? State::waiting : workload.state;
+}
+
 [[nodiscard]] inline bool is_current(const Hold::Ref& ref) {
   return ref.workload->holding != nullptr && ref.workload->holding->sequence == ref.holding;
 }

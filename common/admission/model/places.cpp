@@ -264,7 +264,9 @@ void Places::refuse(const Workload& workload, std::span<const std::string> place
       it->second.refused.emplace(likeness_of(workload), ask_of(workload));
   }
   const std::string taken = place_of(workload);
-  if (std::erase_if(takers_, [&](const Taker& taker) { return taker.sequence == workload.sequence; }) == 0) return;
+  if (taken.empty()) return;
+  // It still counts as awaiting an answer.
+  std::ranges::find(takers_, workload.sequence, &Taker::sequence)->place.clear();
   recount(taken);
   has_lost_takers_ = true;
 }
