@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "common/admission/fit/assigner.h"
+#include "common/admission/fit/sieve.h"
+#include "common/admission/fit/tournament.h"
 #include "common/admission/quota_objects.h"
-#include "common/admission/sieve.h"
-#include "common/admission/tournament.h"
 #include "common/admission/workload_set.h"
 
 namespace berth::admission {

@@ -31,9 +31,9 @@ void unshelve(Queue& queue, Lane& lane) {
   queue.shelves->take(lane) ? open(queue, lane) : list_as_parked(queue, lane);
 }
 
-/// Room may be kept for a workload with a hold, and a favourite goes out of turn.
+/// A workload with a hold, or in the middle of its flavors, is tried as no other is, and a favourite goes out of turn.
 bool may_be_shelved(const Queue& queue, const Lane& lane) {
-  return lane.is_parked && !lane.waiting.empty() && !lane.waiting.top().hold &&
+  return lane.is_parked && !lane.waiting.empty() && !lane.waiting.top().hold && !lane.waiting.top().resumption &&
          (queue.favourite == nullptr || queue.favourite->lane != &lane);
 }
 

@@ -1,4 +1,4 @@
-#include "common/admission/sieve.h"
+#include "common/admission/fit/sieve.h"
 
 #include <algorithm>
 #include <ranges>

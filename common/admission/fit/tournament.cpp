@@ -1,4 +1,4 @@
-#include "common/admission/tournament.h"
+#include "common/admission/fit/tournament.h"
 
 #include <algorithm>
 #include <functional>
