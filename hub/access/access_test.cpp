@@ -16,11 +16,15 @@ Save into(Values& values) {
   };
 }
 
-TEST(Roles, OnlyTheAdminOfAllNamespacesReachesSecrets) {
-  const kube::Access secret{.verb = "get", .resource = "secrets", .namespace_ = "lab"};
+TEST(Roles, AUserReachesTheSecretsOfItsNamespaceAndOnlyAnAdminThoseOfAll) {
+  const kube::Access of_lab{.verb = "get", .resource = "secrets", .namespace_ = "lab"};
+  EXPECT_TRUE(allows({Role::user, "lab"}, of_lab));
+  for (const Grant& grant : {Grant{Role::viewer}, Grant{Role::viewer, "lab"}, Grant{Role::admin, "other"}})
+    EXPECT_FALSE(allows(grant, of_lab)) << describe(grant);
+  const kube::Access of_all{.verb = "list", .resource = "secrets"};
   for (const Grant& grant : {Grant{Role::viewer}, Grant{Role::user}, Grant{Role::admin, "lab"}})
-    EXPECT_FALSE(allows(grant, secret)) << describe(grant);
-  EXPECT_TRUE(allows({Role::admin}, secret));
+    EXPECT_FALSE(allows(grant, of_all)) << describe(grant);
+  EXPECT_TRUE(allows({Role::admin}, of_all));
 }
 
 TEST(Roles, AUserOfAllNamespacesWritesJobsAndOnlyReadsTheRest) {
