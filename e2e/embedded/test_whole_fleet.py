@@ -95,7 +95,11 @@ def test_history_goes_when_its_time_is_up_and_usage_stays(start_fleet, cleanup):
     fleet.hub.await_log('"clusterQueue":"research","used":"default/cpu 1 of 5')
     fleet.go()
     admin.ctl("wait", "brief")
-    eventually("only its sum is left",
-               lambda: '{"table":"usage"}\n{"table":"usage_sums"}\n[' in fleet.berthctl("backup", "-"))
+
+    def has_only_its_sum():
+        backup = fleet.berthctl("backup", "-")
+        return '{"table":"usage"}\n{"table":' in backup and '{"table":"usage_sums"}\n[' in backup
+
+    eventually("only its sum is left", has_only_its_sum)
     eventually("its evidence is gone", lambda: not admin.data("describe", "brief")["evidence"])
     assert admin.data("usage")["items"][0]["hours"] > 0
