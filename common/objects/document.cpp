@@ -3,13 +3,13 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
-#include <array>
 #include <charconv>
 #include <limits>
 #include <optional>
 
 #include "common/api/schema/codec.h"
 #include "common/api/workload.h"
+#include "common/base/uuid.h"
 #include "common/objects/packing.h"
 
 namespace berth::control {
@@ -25,36 +25,6 @@ void replace_first(std::string& text, std::string_view field, std::string_view v
   if (value.size() < shortest_replaced) return;
   const std::size_t place = text.find(value, text.find(field));
   if (place != std::string::npos) text.replace(place, value.size(), 1, mark);
-}
-
-constexpr std::string_view uuid_shape = "00000000-0000-0000-0000-000000000000";
-constexpr std::string_view hex_digits = "0123456789abcdef";
-using Uuid = std::array<char, 16>;
-
-/// Absent unless `spell` would give the same text again.
-std::optional<Uuid> uuid_of(std::string_view uid) {
-  if (uid.size() != uuid_shape.size()) return std::nullopt;
-  Uuid bytes{};
-  for (std::size_t i = 0, digits = 0; i < uid.size(); ++i) {
-    const char c = uid[i];
-    const bool is_digit = (c >= '0' && c <= '9') || (c >= 'a' && c <= 'f');
-    if (uuid_shape[i] == '-' ? c != '-' : !is_digit) return std::nullopt;
-    if (!is_digit) continue;
-    char& byte = bytes[digits++ / 2];
-    byte = static_cast<char>(byte << 4 | (c <= '9' ? c - '0' : c - 'a' + 10));
-  }
-  return bytes;
-}
-
-std::array<char, uuid_shape.size()> spell(std::string_view bytes) {
-  std::array<char, uuid_shape.size()> text{};
-  std::size_t next = 0;
-  for (const char c : bytes) {
-    if (uuid_shape[next] == '-') text[next++] = '-';
-    text[next++] = hex_digits[static_cast<unsigned char>(c) >> 4U];
-    text[next++] = hex_digits[static_cast<unsigned char>(c) & 15U];
-  }
-  return text;
 }
 
 /// False unless the object is a later version with the same spec.
@@ -233,12 +203,12 @@ api::ObjectKey Document::key(const api::Kind& kind) const {
 
 std::string Document::uid() const {
   if (!record_->has_uuid) return std::string(record_->uid());
-  const auto text = spell(record_->uid());
+  const auto text = spell_uuid(record_->uid());
   return {text.begin(), text.end()};
 }
 
 bool Document::has_uid(std::string_view uid) const {
-  return record_->has_uuid ? std::ranges::equal(spell(record_->uid()), uid) : record_->uid() == uid;
+  return record_->has_uuid ? std::ranges::equal(spell_uuid(record_->uid()), uid) : record_->uid() == uid;
 }
 
 std::uint64_t Document::version() const {

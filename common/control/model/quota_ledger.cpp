@@ -88,9 +88,27 @@ bool QuotaLedger::follow_spec(const WorkloadSnapshot& snapshot) {
   return true;
 }
 
+admission::SchedulingHints& QuotaLedger::edit_hints(WorkloadEntry& entry) {
+  if (entry.hints_.use_count() != 1) entry.hints_ = std::make_shared<admission::SchedulingHints>(entry.hints());
+  return *entry.hints_;
+}
+
+void QuotaLedger::share_hints(WorkloadEntry& entry) {
+  constexpr std::size_t most_shared = 8;
+  if (entry.reservation_ || entry.hints_.use_count() != 1) return;
+  const auto equal = std::ranges::find_if(shared_hints_, [&](const auto& hints) { return *hints == entry.hints(); });
+  if (equal != shared_hints_.end()) {
+    entry.hints_ = *equal;
+    return;
+  }
+  if (shared_hints_.size() == most_shared) shared_hints_.erase(shared_hints_.begin());
+  shared_hints_.push_back(entry.hints_);
+}
+
 void QuotaLedger::tell_hints(const WorkloadSnapshot& snapshot, bool is_held_back) {
   WorkloadEntry& entry = snapshot.entry;
-  admission::SchedulingHints hints = entry.hints_;
+  share_hints(entry);
+  admission::SchedulingHints hints = entry.hints();
   hints.is_held_back = entry.told_held_back_ = is_held_back;
   hints.is_admitted = entry.reservation_ && entry.reservation_->admitted_at;
   hints.is_expendable = entry.is_expendable_;
@@ -118,7 +136,7 @@ void QuotaLedger::tell_hints(const WorkloadSnapshot& snapshot, bool is_held_back
   if (timing.promised != Time{} && context_.engine.plan_of(*entry.id_)) timing.promised = {};
   hints.timing = std::move(timing);
   context_.engine.set_hints(*entry.id_, hints);
-  const bool is_growing = entry.increment_ || (entry.elastic() && !entry.elastic()->successor.empty());
+  const bool is_growing = entry.increment() || (entry.elastic() && !entry.elastic()->successor.empty());
   if (blocks_admission_ && entry.keeps_quota() && !entry.reservation_->are_pods_ready() && !is_growing) {
     unready_.insert(&entry);
   } else {
@@ -129,10 +147,10 @@ void QuotaLedger::tell_hints(const WorkloadSnapshot& snapshot, bool is_held_back
 void QuotaLedger::note_repriced(WorkloadEntry& entry) {
   entry.told_generation_ = 0;
   context_.work.mark_soon(entry);
-  if (!entry.is_stale() || entry.phase() != Phase::waiting || entry.hints_.preempting != admission::Preempting::freely)
+  if (!entry.is_stale() || entry.phase() != Phase::waiting || entry.hints().preempting != admission::Preempting::freely)
     return;
   // A reservation can be taken back, as `reserve` does, but a preemption cannot.
-  admission::SchedulingHints hints = entry.hints_;
+  admission::SchedulingHints hints = entry.hints();
   hints.is_held_back = entry.told_held_back_;
   hints.is_admitted = false;
   hints.preempting = admission::Preempting::asks_and_waits;
@@ -153,14 +171,14 @@ void QuotaLedger::queue_hub_job(WorkloadEntry& entry, api::Workload workload) {
 
 void QuotaLedger::remove_hub_job(WorkloadEntry& entry) {
   if (context_.hub_workloads.jobs_.erase(&entry) == 0) return;
-  entry.reclaimable_.clear();
+  entry.set(&Seldom::reclaimable, {});
   entry.is_occupying_ = false;
   leave_engine(entry);
   context_.work.mark(entry);
 }
 
 void QuotaLedger::hold_back(WorkloadEntry& entry, std::optional<Reason> why) {
-  entry.held_back_ = why ? std::make_unique<Reason>(std::move(*why)) : nullptr;
+  entry.set(&Seldom::held_back, why ? std::make_unique<Reason>(std::move(*why)) : nullptr);
 }
 
 void QuotaLedger::schedule() {
@@ -243,8 +261,8 @@ void QuotaLedger::book(WorkloadEntry& entry, api::Admission admission, Time rese
 
 void QuotaLedger::restore(WorkloadEntry& entry, const api::Workload& workload) {
   require(!entry.id_, "a status cannot bring quota to a workload that is queued already");
-  entry.reclaimable_ = workload.status.reclaimable_pods;
-  entry.unhealthy_nodes_ = workload.status.unhealthy_nodes;
+  entry.set(&Seldom::reclaimable, workload.status.reclaimable_pods);
+  entry.set(&Seldom::unhealthy_nodes, workload.status.unhealthy_nodes);
   std::optional<Reservation> stored = stored_reservation(workload.status);
   if (!stored) return;
   std::optional<Eviction> eviction = std::exchange(stored->eviction, std::nullopt);
@@ -310,13 +328,13 @@ void QuotaLedger::charge(const WorkloadEntry& entry) {
 void QuotaLedger::set_reclaimable(WorkloadEntry& entry, std::vector<api::ReclaimablePod> pods) {
   // An elastic job gives quota back by shrinking, and may take it again only by a new slice.
   if (entry.elastic()) pods.clear();
-  if (entry.reclaimable_ == pods) return;
+  if (entry.reclaimable() == pods) return;
   entry.needs_pods_again_ |=
-      entry.keeps_quota() && std::ranges::any_of(entry.reclaimable_, [&](const api::ReclaimablePod& earlier) {
+      entry.keeps_quota() && std::ranges::any_of(entry.reclaimable(), [&](const api::ReclaimablePod& earlier) {
         const auto now = std::ranges::find(pods, earlier.name, &api::ReclaimablePod::name);
         return (now == pods.end() ? 0 : now->count) < earlier.count;
       });
-  entry.reclaimable_ = std::move(pods);
+  entry.set(&Seldom::reclaimable, std::move(pods));
   entry.told_generation_ = 0;
 }
 
@@ -334,15 +352,15 @@ void QuotaLedger::replace_admission(WorkloadEntry& entry, api::Admission admissi
 }
 
 void QuotaLedger::set_increment(WorkloadEntry& entry, PodCounts increment) {
-  if (!entry.increment_ || *entry.increment_ != increment) entry.told_generation_ = 0;
-  entry.increment_ = std::make_unique<PodCounts>(std::move(increment));
+  if (!entry.increment() || *entry.increment() != increment) entry.told_generation_ = 0;
+  entry.set(&Seldom::increment, std::make_unique<PodCounts>(std::move(increment)));
 }
 
 void QuotaLedger::merge(WorkloadEntry& job, WorkloadEntry& slice, api::Admission total) {
   require(job.keeps_quota() && slice.keeps_quota(), "both slices hold quota when they are merged");
   require(is_covered(total, {&job.reservation_->admission, &slice.reservation_->admission}), "a merge makes no quota");
   leave_engine(slice);
-  slice.increment_ = nullptr;
+  slice.set(&Seldom::increment, nullptr);
   replace_admission(job, std::move(total));
 }
 
@@ -399,7 +417,7 @@ bool QuotaLedger::release_if_vacated(const WorkloadSnapshot& snapshot) {
       (snapshot.object == nullptr || (!context_.cache.is_busy(entry.key()) && snapshot.shows_vacated()))) {
     give_back(entry);
     context_.engine.release(*entry.id_);
-    entry.unhealthy_nodes_.clear();
+    entry.set(&Seldom::unhealthy_nodes, {});
     entry.told_generation_ = 0;  // An eviction may have moved it to the back of its queue.
     entry.waiting_since_ = context_.now;
     context_.work.mark(entry);
@@ -427,15 +445,15 @@ void QuotaLedger::give_back(WorkloadEntry& entry) {
 void QuotaLedger::enter_engine(WorkloadEntry& entry, const api::Workload& workload) {
   api::Workload told{.metadata = {.name = workload.metadata.name, .namespace_ = workload.metadata.namespace_},
                      .spec = workload.spec,
-                     .status = {.reclaimable_pods = entry.reclaimable_}};
+                     .status = {.reclaimable_pods = entry.reclaimable()}};
   told.metadata.creation_timestamp = queued_at(context_.configuration, workload);
-  if (entry.increment_) {
-    told.spec.pod_sets = with_counts(std::move(told.spec.pod_sets), *entry.increment_);
+  if (entry.increment()) {
+    told.spec.pod_sets = with_counts(std::move(told.spec.pod_sets), *entry.increment());
     std::erase_if(told.spec.pod_sets, [](const api::PodSet& pod_set) { return pod_set.count == 0; });
   }
   const Result<> adjusted = context_.catalog.pod_defaults().adjust(entry.key().namespace_, told.spec.pod_sets);
-  entry.why_invalid_ =
-      adjusted ? nullptr : std::make_unique<Reason>(ReasonCode::inadmissible, adjusted.error().message);
+  entry.set(&Seldom::why_invalid,
+            adjusted ? nullptr : std::make_unique<Reason>(ReasonCode::inadmissible, adjusted.error().message));
   context_.summaries.note_requests(entry, told.spec.pod_sets);
   told.spec.priority = entry.told_priority_ = entry.priority_with(workload);
   entry.told_generation_ = std::max<std::int64_t>(1, workload.metadata.generation);

@@ -106,7 +106,7 @@ class QuotaLedger {
   void remove_hub_job(WorkloadEntry& entry);
 
   /// For the entry's runner. The engine learns of both at the next `tell_hints`.
-  [[nodiscard]] admission::SchedulingHints& edit_hints(WorkloadEntry& entry) { return entry.hints_; }
+  [[nodiscard]] admission::SchedulingHints& edit_hints(WorkloadEntry& entry);
   void hold_back(WorkloadEntry& entry, std::optional<Reason> why);
 
   // Getting quota.
@@ -173,7 +173,7 @@ class QuotaLedger {
   /// The pods that the job will not need again. The next `follow_spec` changes the charge accordingly.
   void set_reclaimable(WorkloadEntry& entry, std::vector<api::ReclaimablePod> pods);
   void set_unhealthy_nodes(WorkloadEntry& entry, std::vector<api::UnhealthyNode> nodes) {
-    entry.unhealthy_nodes_ = std::move(nodes);
+    entry.set(&Seldom::unhealthy_nodes, std::move(nodes));
   }
   /// Changes a reservation's nodes or makes it smaller, and keeps its times and any eviction.
   void amend(WorkloadEntry& entry, api::Admission admission);
@@ -202,6 +202,9 @@ class QuotaLedger {
   [[nodiscard]] bool release_if_vacated(const WorkloadSnapshot& snapshot);
 
  private:
+  using Seldom = QuotaState::Seldom;
+
+  void share_hints(WorkloadEntry& entry);
   void reserve(WorkloadEntry& entry, api::Admission admission);
   void preempt(const admission::Preempt& decision);
   void displace(const admission::Displace& decision);
@@ -219,6 +222,8 @@ class QuotaLedger {
   bool blocks_admission_;
   bool is_paused_ = false;
   std::vector<WorkloadEntry*> by_id_;
+  /// The latest few that waiting workloads have had.
+  std::vector<std::shared_ptr<admission::SchedulingHints>> shared_hints_;
   /// With `blockAdmission`: the entries that hold quota without their pods being ready.
   std::set<const WorkloadEntry*> unready_;
 };

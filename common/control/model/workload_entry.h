@@ -12,6 +12,7 @@
 #include "common/admission/engine.h"
 #include "common/api/kinds.h"
 #include "common/base/strong_name.h"
+#include "common/base/uuid.h"
 #include "common/control/model/elasticity.h"
 #include "common/control/model/reservation.h"
 #include "common/control/model/workload_summary.h"
@@ -54,8 +55,8 @@ class WorkloadIdentity {
   /// Of the Workload, which need not exist.
   [[nodiscard]] const api::ObjectKey& key() const { return key_; }
   /// Empty until the Workload has been read.
-  [[nodiscard]] const std::string& workload_uid() const { return workload_uid_; }
-  [[nodiscard]] const QueueName& queue_name() const { return queue_name_; }
+  [[nodiscard]] std::string workload_uid() const { return workload_uid_.str(); }
+  [[nodiscard]] const QueueName& queue_name() const { return *queue_name_; }
   [[nodiscard]] Role role() const { return role_; }
   /// Orders entries by their making.
   [[nodiscard]] std::uint64_t serial() const { return serial_; }
@@ -79,9 +80,12 @@ class WorkloadIdentity {
  private:
   friend class WorkloadTable;
 
+  static inline const QueueName no_queue;
+
   api::ObjectKey key_;
-  std::string workload_uid_;
-  QueueName queue_name_;
+  PackedUid workload_uid_;
+  /// The table keeps each name once.
+  const QueueName* queue_name_ = &no_queue;
   const jobs::Adapter* adapter_ = nullptr;
   std::string job_name_;
   JobUid job_uid_;
@@ -89,10 +93,10 @@ class WorkloadIdentity {
   /// In the table's list of all entries.
   std::uint32_t index_ = 0;
   Role role_ = Role::local;
-  bool is_job_known_ = false;
-  bool is_prebuilt_ = false;
-  bool is_pinned_ = false;
-  bool predates_start_ = false;
+  bool is_job_known_ : 1 = false;
+  bool is_prebuilt_ : 1 = false;
+  bool is_pinned_ : 1 = false;
+  bool predates_start_ : 1 = false;
 };
 
 /// What a workload holds, and what the engine knows of it. Only `QuotaLedger` changes this. Once it has been loaded
@@ -115,9 +119,9 @@ class QuotaState {
   [[nodiscard]] const Box<Reason>& ending() const { return ending_; }
   /// Pods may exist, so the quota cannot be given back.
   [[nodiscard]] bool is_occupying() const { return is_occupying_; }
-  [[nodiscard]] const std::vector<api::ReclaimablePod>& reclaimable() const { return reclaimable_; }
+  [[nodiscard]] const std::vector<api::ReclaimablePod>& reclaimable() const { return seldom().reclaimable; }
   /// The nodes of its topology assignment that have failed, and are yet to be replaced.
-  [[nodiscard]] const std::vector<api::UnhealthyNode>& unhealthy_nodes() const { return unhealthy_nodes_; }
+  [[nodiscard]] const std::vector<api::UnhealthyNode>& unhealthy_nodes() const { return seldom().unhealthy_nodes; }
 
   /// Absent while the engine does not know the workload.
   [[nodiscard]] const std::optional<admission::WorkloadId>& id() const { return id_; }
@@ -129,30 +133,50 @@ class QuotaState {
   }
   /// The priority with which the engine has it.
   [[nodiscard]] std::int32_t told_priority() const { return told_priority_; }
-  [[nodiscard]] const admission::SchedulingHints& hints() const { return hints_; }
+  [[nodiscard]] const admission::SchedulingHints& hints() const {
+    static const admission::SchedulingHints none;
+    return hints_ ? *hints_ : none;
+  }
   /// Why its runner keeps it out of its queue.
-  [[nodiscard]] const Box<Reason>& held_back() const { return held_back_; }
+  [[nodiscard]] const Box<Reason>& held_back() const { return seldom().held_back; }
   /// Why its pods could not be made or be given their devices, which keeps it out of its queue too.
-  [[nodiscard]] const Box<Reason>& why_invalid() const { return why_invalid_; }
+  [[nodiscard]] const Box<Reason>& why_invalid() const { return seldom().why_invalid; }
   /// When it last began to wait: for quota, for a worker, or for its job to show its ending.
   [[nodiscard]] Time waiting_since() const { return waiting_since_; }
 
   /// For the next slice of an elastic job: the pods that it adds, which are all that it is queued for.
-  [[nodiscard]] const Box<PodCounts>& increment() const { return increment_; }
+  [[nodiscard]] const Box<PodCounts>& increment() const { return seldom().increment; }
   /// A later slice has taken over its quota. Its status stays as it is until the later slice's status shows that quota.
   [[nodiscard]] bool is_superseded() const { return is_superseded_; }
 
  private:
   friend class QuotaLedger;
 
+  /// What most workloads never have.
+  struct Seldom {
+    Box<Reason> held_back;
+    Box<Reason> why_invalid;
+    Box<PodCounts> increment;
+    std::vector<api::ReclaimablePod> reclaimable;
+    std::vector<api::UnhealthyNode> unhealthy_nodes;
+  };
+
+  [[nodiscard]] const Seldom& seldom() const {
+    static const Seldom none;
+    return seldom_ ? *seldom_ : none;
+  }
+  template <class Value>
+  void set(Value Seldom::* member, std::type_identity_t<Value> value) {
+    if (!seldom_ && value == Value()) return;
+    if (!seldom_) seldom_ = std::make_unique<Seldom>();
+    (*seldom_).*member = std::move(value);
+  }
+
   Box<Reservation> reservation_;
   Box<Reason> ending_;
-  Box<Reason> held_back_;
-  Box<Reason> why_invalid_;
-  Box<PodCounts> increment_;
-  admission::SchedulingHints hints_;
-  std::vector<api::ReclaimablePod> reclaimable_;
-  std::vector<api::UnhealthyNode> unhealthy_nodes_;
+  Box<Seldom> seldom_;
+  /// Waiting workloads whose hints are equal share them.
+  std::shared_ptr<admission::SchedulingHints> hints_;
   Time waiting_since_;
   /// The Workload's generation as the engine knows it; zero if the engine must be told again.
   std::int64_t told_generation_ = 0;
@@ -226,7 +250,10 @@ class WorkloadEntry : public WorkloadIdentity, public QuotaState, public WorkSta
  public:
   [[nodiscard]] bool is_out_of_sync() const { return sync_.is_out_of_sync; }
   [[nodiscard]] SyncState& sync(const JobSyncKey& /*key*/) { return sync_; }
-  [[nodiscard]] LocalRunState& local_run(const LocalRunnerKey& /*key*/) { return local_run_; }
+  [[nodiscard]] LocalRunState& local_run(const LocalRunnerKey& /*key*/) {
+    if (!local_run_) local_run_ = std::make_unique<LocalRunState>();
+    return *local_run_;
+  }
   /// Absent unless the job may change its size while it runs.
   [[nodiscard]] const Box<Elasticity>& elastic() const { return elastic_; }
   [[nodiscard]] Box<Elasticity>& elastic(const ElasticKey& /*key*/) { return elastic_; }
@@ -248,14 +275,16 @@ class WorkloadEntry : public WorkloadIdentity, public QuotaState, public WorkSta
   Box<std::string> warning_;
   Box<Elasticity> elastic_;
   SyncState sync_;
-  LocalRunState local_run_;
+  Box<LocalRunState> local_run_;
 };
+// With its node in the table, it then just fills one of the allocator's sizes. There may be millions.
+static_assert(sizeof(WorkloadEntry) <= 472);
 
 /// The name and the UID by which users know a workload: its job's, or else its Workload's.
 [[nodiscard]] inline const std::string& public_name(const WorkloadEntry& entry) {
   return entry.adapter() != nullptr ? entry.job_name() : entry.key().name;
 }
-[[nodiscard]] inline const std::string& public_uid(const WorkloadEntry& entry) {
+[[nodiscard]] inline std::string public_uid(const WorkloadEntry& entry) {
   if (entry.job_uid().empty()) return entry.workload_uid();
   return entry.job_uid();
 }

@@ -83,6 +83,10 @@ void WorkloadTable::erase(WorkloadEntry& entry) {
   entries_.erase(entries_.find(entry.key_));
 }
 
+void WorkloadTable::set_queue_name(WorkloadEntry& entry, const std::string& name) {
+  if (entry.queue_name() != name) entry.queue_name_ = &*queue_names_.insert(QueueName(name)).first;
+}
+
 void WorkloadTable::mark(const api::ObjectKey& workload) {
   if (WorkloadEntry* entry = search(workload)) work_.mark(*entry);
 }

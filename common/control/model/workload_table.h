@@ -99,10 +99,10 @@ class WorkloadTable {
   void swap_workloads(WorkloadEntry& one, WorkloadEntry& other);
 
   /// `uid` is empty once the Workload is gone and its quota has been given back.
-  void set_workload_uid(WorkloadEntry& entry, std::string uid) { entry.workload_uid_ = std::move(uid); }
+  void set_workload_uid(WorkloadEntry& entry, std::string_view uid) { entry.workload_uid_ = PackedUid(uid); }
   /// For a Workload whose job is gone or cannot be found, and which names it in a label.
   void set_job_uid(WorkloadEntry& entry, std::string uid) { entry.job_uid_ = JobUid(std::move(uid)); }
-  void set_queue_name(WorkloadEntry& entry, const std::string& name) { entry.queue_name_.assign(name); }
+  void set_queue_name(WorkloadEntry& entry, const std::string& name);
   void set_role(WorkloadEntry& entry, Role role) { entry.role_ = role; }
   void set_prebuilt(WorkloadEntry& entry, bool is_prebuilt) { entry.is_prebuilt_ = is_prebuilt; }
   void set_pinned(WorkloadEntry& entry, bool is_pinned) { entry.is_pinned_ = is_pinned; }
@@ -126,6 +126,7 @@ class WorkloadTable {
   std::unordered_multimap<std::size_t, WorkloadEntry*> by_job_;
   /// A Workload, and the key of an entry that waits for its next change.
   std::set<std::pair<api::ObjectKey, api::ObjectKey>> awaiting_;
+  std::set<QueueName> queue_names_;
   std::uint64_t last_serial_ = 0;
 };
 
