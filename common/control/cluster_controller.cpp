@@ -10,6 +10,7 @@
 #include "common/control/lifecycle/chain_keeper.h"
 #include "common/control/lifecycle/job_sync.h"
 #include "common/control/lifecycle/local_runner.h"
+#include "common/control/lifecycle/outage.h"
 #include "common/control/lifecycle/parent_watch.h"
 #include "common/control/lifecycle/readiness.h"
 #include "common/control/lifecycle/restore_hold.h"
@@ -284,6 +285,7 @@ void ClusterController::reconcile(WorkloadEntry& entry) {
   notice_end(model_, snapshot);
   sync_workload(model_, snapshot);
   if (entry.adapter() == nullptr) snapshot.job = nullptr;  // It may have been handed over to its prebuilt Workload.
+  discount_outage(model_, snapshot);
   enforce_rules(model_, snapshot);
   for (const auto& feature : features_) feature->reconcile(snapshot);
   tell_engine(model_, snapshot);  // The runner may ask the engine about the workload.

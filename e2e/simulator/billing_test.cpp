@@ -30,6 +30,11 @@ class BillingAnywhere : public Billing, public testing::WithParamInterface<int> 
   void make_queue(int cpus, const Json& more = Json::object()) {
     make_fleet(cpus, std::vector<int>(GetParam(), cpus), more);
   }
+  /// Before the hub can act on what has happened.
+  void crash_once(const std::function<bool()>& has_happened) {
+    for (int step = 0; step < 50'000 && !has_happened(); ++step) run(100us);
+    fleet->crash(manager);
+  }
 };
 INSTANTIATE_TEST_SUITE_P(Workers, BillingAnywhere, testing::Values(0, 1));
 
@@ -44,6 +49,47 @@ TEST_P(BillingAnywhere, AnOutageOfTheHubBillsNobody) {
   const control::WorkloadSummary& row =
       overview::find_job(fleet->hub().model(), "team", "brief", "").value()->summary();
   EXPECT_NEAR(std::chrono::duration<double>(row.ended_at - row.started_at).count(), 9, 1.5);
+}
+
+TEST_P(BillingAnywhere, AnOutageJustAfterTheAdmissionIsNeitherBilledNorCountedAsRunTime) {
+  make_queue(2);
+  submit({.name = "brief",
+          .run_time = 9s,
+          .more = R"({"metadata": {"labels": {"kueue.x-k8s.io/max-exec-time-seconds": "30"}}})"_json},
+         manager, 0s);
+  crash_once([&] { return phase("brief") == "Admitted"; });
+  run(1min);
+  ASSERT_EQ(starts("brief"), 0);
+  fleet->start(manager);
+  run(20s);
+  EXPECT_EQ(condition("brief", "Finished", "reason"), "Succeeded");
+  EXPECT_NEAR(figure("hours") * 3600, 9, 2);
+}
+
+TEST_P(BillingAnywhere, AJobThatHasRunThroughAnOutageIsHeldToItsLimit) {
+  make_queue(2);
+  submit({.name = "a", .more = R"({"metadata": {"labels": {"kueue.x-k8s.io/max-exec-time-seconds": "30"}}})"_json});
+  may_stop("a");
+  fleet->crash(manager);
+  run(1min);
+  fleet->start(manager);
+  run(10s);
+  EXPECT_EQ(condition("a", "Evicted", "reason"), "DeactivatedDueToMaximumExecutionTimeExceeded");
+  EXPECT_EQ(where("a"), "");
+}
+
+TEST_P(BillingAnywhere, AnOutageDuringAnEvictionIsNeitherBilledNorCountedAsRunTime) {
+  make_queue(2);
+  submit({.name = "a"}, manager, 20s);
+  may_stop("a");
+  ASSERT_TRUE(api(manager).patch(key_of(workload("a")), {{"spec", {{"active", false}}}}).is_ok());
+  crash_once([&] { return job("a", GetParam())["spec"]["suspend"] == true; });
+  run(1min);
+  fleet->start(manager);
+  run(10s);
+  const double ran = std::chrono::duration<double>(*fleet->runs().front().end - fleet->runs().front().start).count();
+  EXPECT_NEAR(figure("hours") * 3600, ran, 2);
+  EXPECT_NEAR(workload("a")["status"]["accumulatedPastExecutionTimeSeconds"].get<double>(), ran, 2);
 }
 
 TEST_P(BillingAnywhere, EachHourHasThePriceOfItsTime) {
@@ -290,8 +336,8 @@ class BillingUnderFaults : public Billing, public testing::WithParamInterface<st
       fleet->crash(number);
       run(length);
       fleet->start(number);
+      if (number > 0) worker_outages_.emplace_back(world.now() - length, world.now());
     }
-    outages_.emplace_back(world.now() - length - 3s, world.now());
   }
 
   /// The rows of attempts that end after the backup and before the crash are lost with the rest.
@@ -308,33 +354,28 @@ class BillingUnderFaults : public Billing, public testing::WithParamInterface<st
     fleet->start(manager);
   }
 
-  /// By how much the hub's own measure of the job's attempts may be too long. It goes by whole seconds at each end, and
-  /// an attempt that is starting or being evicted when an outage begins holds its quota until that is over.
-  std::chrono::duration<double> leeway_for(const std::string& job) const {
-    std::vector<const simulator::Run*> runs;
-    for (const simulator::Run& one : fleet->runs()) {
-      if (one.job == job) runs.push_back(&one);
-    }
-    Duration leeway = std::ssize(runs) * 3s;
-    for (const auto& [from, until] : outages_) {
-      const auto is_caught = [&](const simulator::Run* one) {
-        return (one->start >= from && one->start < until + 5s) ||
-               (one != runs.back() && one->end > from - 3s && one->end < until);
+  /// By how much the hub's own measure of a job may be too long. It goes by whole seconds at each end of an attempt.
+  /// And a copy that was about to start holds its worker's quota for as long as that worker's own queue is down.
+  double leeway_for(const std::string& job) const {
+    Duration leeway = starts(job) * 3s;
+    for (const auto& [from, until] : worker_outages_) {
+      const auto has_waited = [&](const simulator::Run& one) {
+        return one.job == job && one.start >= until && one.start < until + 5s;
       };
-      if (std::ranges::any_of(runs, is_caught)) leeway += until - from;
+      if (std::ranges::any_of(fleet->runs(), has_waited)) leeway += until - from;
     }
-    return leeway;
+    return std::chrono::duration<double>(leeway).count();
   }
 
   const Venue venue_ = std::get<Venue>(GetParam());
   std::set<std::string> lost_;
-  std::vector<std::pair<Time, Time>> outages_;
+  std::vector<std::pair<Time, Time>> worker_outages_;
 };
 INSTANTIATE_TEST_SUITE_P(ByAgents, BillingUnderFaults,
                          testing::Combine(testing::Values(Venue::agents), testing::Range(0, 40)));
 INSTANTIATE_TEST_SUITE_P(ByTheHub, BillingUnderFaults,
                          testing::Combine(testing::Values(Venue::hosted_workers, Venue::manager),
-                                          testing::Range(0, 20)));
+                                          testing::Range(0, 40)));
 
 TEST_P(BillingUnderFaults, UsageIsThatOfThePods) {
   make_venue();
@@ -359,9 +400,15 @@ TEST_P(BillingUnderFaults, UsageIsThatOfThePods) {
   for (const auto& [name, submission] : referee->submissions) {
     std::chrono::duration<double> real{};
     for (const simulator::Run& one : fleet->runs()) real += one.job == name ? *one.end - one.start : Duration{};
+    std::string rows = name + " is billed";
+    for (const auto& [key, row] : fleet->usage) {
+      if (row.user == name)
+        rows += fmt::format(" from {} to {}", format_micro_time(row.start), format_micro_time(row.end));
+    }
+    SCOPED_TRACE(rows);
     const double billed = seconds[name] / submission.spec.pods;
-    EXPECT_LE(billed, real.count() + (venue_ == Venue::agents ? 1 : leeway_for(name).count())) << name;
-    if (!lost_.contains(name)) EXPECT_GE(billed, real.count() - 1) << name;
+    EXPECT_LE(billed, real.count() + (venue_ == Venue::agents ? 1 : leeway_for(name)));
+    if (!lost_.contains(name)) EXPECT_GE(billed, real.count() - 1);
   }
 }
 

@@ -154,7 +154,14 @@ void JobController::write_status(const std::string& uid, const Pods& pods, const
   status["startTime"] = at(before, {"startTime"});
   if (status["startTime"].is_null() && (!is_suspended || pods.result)) status["startTime"] = format_time(world_.now());
   const auto add = [&](std::string_view type, bool holds) {
-    status["conditions"].push_back({{"type", type}, {"status", holds ? "True" : "False"}});
+    Json condition = {{"type", type}, {"status", holds ? "True" : "False"}};
+    std::string since = format_time(world_.now());
+    for (const Json& shown : array_at(before, {"conditions"})) {
+      if (shown["type"] == type && shown["status"] == condition["status"])
+        since = string_at(shown, {"lastTransitionTime"});
+    }
+    condition["lastTransitionTime"] = since;
+    status["conditions"].push_back(std::move(condition));
   };
   if (pods.result) {
     add(*pods.result ? "SuccessCriteriaMet" : "FailureTarget", true);

@@ -40,6 +40,8 @@ bool has_unrecorded_copy(const Dispatch& dispatch) {
   return std::ranges::any_of(dispatch.reported_copies, &ReportedCopy::is_unrecorded);
 }
 
+bool is_unconfirmed(const WorkloadEntry& entry) { return entry.reservation() && entry.reservation()->is_unconfirmed; }
+
 /// The Workload's status shows the placement, and no other copy may be running in its place.
 bool is_start_due(const Dispatch& dispatch, const WorkloadSnapshot& snapshot) {
   return dispatch.record.phase == AttemptPhase::placed && dispatch.record.worker_admission && snapshot.may_start() &&
@@ -181,6 +183,8 @@ void Attempts::follow(Dispatch& dispatch, WorkloadSnapshot& snapshot, bool is_re
   const protocol::Report* last = current != dispatch.reported_copies.end() ? &current->report : nullptr;
   const protocol::Report* latest = record.is_under_way() ? last : nullptr;
   follow_remains(dispatch, last);
+  if (entry.is_evicting() && !record.may_have_pods() && (dispatch.ended_at || is_unconfirmed(entry)))
+    model_.ledger.note_late_end(entry, dispatch.ended_at.value_or(dispatch.known_until));
   metering_.settle(dispatch);
   model_.ledger.note_pods(entry, pods_in(last));
   model_.ledger.note_readiness(entry, latest != nullptr ? latest->are_pods_ready : std::nullopt);
@@ -258,6 +262,10 @@ void Attempts::follow_current(Dispatch& dispatch, WorkloadSnapshot& snapshot, bo
     }
   } else if (dispatch.start_link != worker.link) {
     if (is_recovering) return;
+    if (record.phase == AttemptPhase::placed && is_unconfirmed(snapshot.entry) && !has_unrecorded_copy(dispatch)) {
+      model_.ledger.readmit(snapshot.entry);
+      record.placed_at = *snapshot.entry.reservation()->admitted_at;
+    }
     return is_start_due(dispatch, snapshot) && !control::is_held_by_restore(model_, snapshot)
                ? starts_.send(dispatch, snapshot)
                : follow_missing_copy(dispatch, snapshot);

@@ -12,7 +12,9 @@ namespace {
 const std::string value_name(storage::values::last_heard);
 constexpr Duration save_interval = std::chrono::minutes(1);
 
-bool has_open_usage(const Dispatch& dispatch) { return dispatch.record.may_have_pods() && !dispatch.usage.empty(); }
+bool has_open_usage(const Dispatch& dispatch) {
+  return dispatch.record.may_have_pods() && (!dispatch.usage.empty() || dispatch.record.tab.meter == Meter::hub);
+}
 
 std::string cluster_of(const Record& record) { return fmt::format("{}/{}", record.cluster, record.cluster_uid); }
 

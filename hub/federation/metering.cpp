@@ -99,11 +99,14 @@ void Metering::read_report(Dispatch& dispatch, const ReportedCopy& reported) {
     if (usage != dispatch.usage) books_.budgets().notice_use();
     dispatch.usage = std::move(usage);
   }
-  if (record.may_have_pods() || !report.usage.empty())
+  if ((record.may_have_pods() && !reported.is_late) || !report.usage.empty())
     dispatch.known_until =
         std::max(dispatch.known_until,
                  reported.link == reported.worker->link ? model_.now : reported.worker->lost_link_heard_at);
-  if (!reported.is_late || dispatch.ended_at) return;
+  // A hosted agent takes a moment to make sure that a copy which it finds has no pods.
+  const auto& reservation = dispatch.entry->reservation();
+  const bool was_found_over = report.stage == Stage::stopped && reservation && reservation->is_unconfirmed;
+  if (!(reported.is_late || was_found_over) || dispatch.ended_at) return;
   const std::optional<Time> ended = is_closed(dispatch.usage)
                                         ? dispatch.usage.back().end
                                         : control::last_change_in(*report.status).transform([&](Time time) {

@@ -62,8 +62,11 @@ std::optional<Eviction> failed_check(const ClusterModel& model, const WorkloadSn
 
 std::optional<Eviction> overtime(ClusterModel& model, const WorkloadSnapshot& snapshot) {
   const api::Workload& workload = *snapshot.workload;
-  const std::optional<Time>& admitted_at = snapshot.entry.reservation()->admitted_at;
+  const Reservation& reservation = *snapshot.entry.reservation();
+  const std::optional<Time>& admitted_at = reservation.admitted_at;
   if (!admitted_at || !workload.spec.maximum_execution_time_seconds) return std::nullopt;
+  // Only its worker can say whether it has run through the hub's outage, has ended in time, or has yet to start.
+  if (snapshot.entry.role() == Role::on_worker && reservation.is_unconfirmed && !reservation.pods) return std::nullopt;
   const seconds limit(*workload.spec.maximum_execution_time_seconds);
   const Time deadline =
       *admitted_at + limit - seconds(workload.status.accumulated_past_execution_time_seconds.value_or(0));

@@ -278,6 +278,13 @@ void QuotaLedger::admit(WorkloadEntry& entry, Time admitted_at) {
   context_.work.mark(entry);
 }
 
+void QuotaLedger::readmit(WorkloadEntry& entry) {
+  if (!entry.keeps_quota() || !std::exchange(entry.reservation_->is_unconfirmed, false)) return;
+  entry.reservation_->running_since.reset();
+  entry.reservation_->readiness_since = context_.now;
+  admit(entry, context_.now);
+}
+
 void QuotaLedger::note_readiness(WorkloadEntry& entry, std::optional<bool> are_ready) {
   if (entry.phase() != Phase::admitted) return;
   Reservation& reservation = *entry.reservation_;
@@ -302,6 +309,11 @@ void QuotaLedger::note_pods(WorkloadEntry& entry, std::optional<protocol::PodSta
     context_.throttle.cancel(entry);
   }
   if (pods && pods->all_run && !reservation.running_since) reservation.running_since = context_.now;
+  // The rules have been waiting for this news.
+  if (pods && reservation.is_unconfirmed && !reservation.pods && entry.role() == Role::on_worker)
+    context_.work.mark(entry);
+  if (pods && (pods->has_live || pods->any_runs)) reservation.is_unconfirmed = false;
+  if (pods && pods->has_live) reservation.ended_at.reset();
   reservation.pods = std::move(pods);
 }
 
@@ -400,9 +412,13 @@ void QuotaLedger::finish(WorkloadEntry& entry, Reason why, std::optional<Time> e
   entry.waiting_since_ = context_.now;  // For its job to show the ending.
   context_.throttle.cancel(entry);
   if (entry.reservation_) begin_leaving(entry);
-  if (entry.reservation_ && ended_at && *ended_at < context_.now)
-    entry.reservation_->ended_at = std::max(*ended_at, entry.reservation_->admitted_at.value_or(*ended_at));
+  if (ended_at) note_late_end(entry, *ended_at);
   context_.work.mark(entry);
+}
+
+void QuotaLedger::note_late_end(WorkloadEntry& entry, Time ended_at) {
+  if (entry.reservation_ && ended_at < context_.now)
+    entry.reservation_->ended_at = std::max(ended_at, entry.reservation_->admitted_at.value_or(ended_at));
 }
 
 bool QuotaLedger::release_if_vacated(const WorkloadSnapshot& snapshot) {

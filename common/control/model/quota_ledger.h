@@ -149,6 +149,8 @@ class QuotaLedger {
   void restore(WorkloadEntry& entry, const api::Workload& workload);
   /// The pods of a workload that holds quota may start, as of that time.
   void admit(WorkloadEntry& entry, Time admitted_at);
+  /// An outage kept its job from being started, so its admission begins only now. Does nothing once it is confirmed.
+  void readmit(WorkloadEntry& entry);
 
   // Holding quota.
 
@@ -197,6 +199,8 @@ class QuotaLedger {
   void note_deactivated(WorkloadEntry& entry);
   /// Does nothing if the workload has finished already. `ended_at` is for an end that was not seen as it happened.
   void finish(WorkloadEntry& entry, Reason why, std::optional<Time> ended_at = std::nullopt);
+  /// Its pods were gone by then, though nobody saw that. Void as soon as `note_pods` shows a live one.
+  void note_late_end(WorkloadEntry& entry, Time ended_at);
   /// Frees the quota of an evicted or finished workload, once it is safe to. Says whether a Workload that is gone may
   /// now be forgotten: the entry holds no quota, and has not just finished.
   [[nodiscard]] bool release_if_vacated(const WorkloadSnapshot& snapshot);

@@ -44,6 +44,7 @@ std::optional<Reservation> stored_reservation(const api::WorkloadStatus& status)
     reservation.admitted_at = admitted->last_transition_time;
   if (const api::Condition* evicted = find_true(api::conditions::evicted))
     reservation.eviction = {.why = {evicted->reason, evicted->message}};
+  reservation.is_unconfirmed = reservation.admitted_at.has_value();
   restore_readiness(reservation, status);
   return reservation;
 }

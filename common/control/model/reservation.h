@@ -56,7 +56,9 @@ struct Reservation {
   /// When it was evicted or ended, and whether its pods have since taken so long that nobody is to wait for them.
   Time leaving_since;
   bool is_overdue = false;
-  /// When its job really ended, if that was seen late.
+  /// It was found at a start, and nothing has shown since that its job has been started and still has pods.
+  bool is_unconfirmed = false;
+  /// When its pods really ended, if that was seen late.
   std::optional<Time> ended_at;
   /// Its worker reports what it holds there. If not, that worker's flavors, by resource.
   bool is_metered_elsewhere = false;
@@ -66,6 +68,10 @@ struct Reservation {
   [[nodiscard]] const protocol::Trouble* trouble() const { return pods && pods->trouble ? &*pods->trouble : nullptr; }
   [[nodiscard]] bool is_running() const { return running_since && (trouble() == nullptr || pods->any_runs); }
 
+  /// By the whole seconds that a status has.
+  [[nodiscard]] bool is_admitted_after(Time time) const {
+    return admitted_at && std::chrono::floor<std::chrono::seconds>(*admitted_at) > time;
+  }
   [[nodiscard]] bool are_pods_ready() const {
     return readiness == Readiness::started || readiness == Readiness::recovered;
   }

@@ -19,8 +19,6 @@ using protocol::UsageInterval;
 
 constexpr std::size_t most_amendments = 4096;
 constexpr std::size_t longest_label = 512;
-/// Within this time the census has made sure that a job which has ended has no pods.
-constexpr Duration time_to_vacate = std::chrono::seconds(10);
 
 /// An offer's quota is only held in case, and a slice's is about to be its job's.
 const Reservation* real_reservation(const WorkloadEntry& entry) {
@@ -230,11 +228,12 @@ void Summaries::follow_reservation(const WorkloadSnapshot& snapshot) {
     record(Kind::reserved, entry, reservation->reserved_at);
   }
   ReservationSpan& span = *summary.span;
-  if (reservation->admitted_at && !span.admitted_at) {
-    summary.started_at = *(span.admitted_at = reservation->admitted_at);
+  if (reservation->admitted_at && (!span.admitted_at || reservation->is_admitted_after(*span.admitted_at))) {
+    const bool is_first = !std::exchange(span.admitted_at, reservation->admitted_at);
+    summary.started_at = *span.admitted_at;
     if (summary.seconds_left > 0) span.deadline = summary.started_at + std::chrono::seconds(summary.seconds_left);
     span.intervals.clear();
-    record(Kind::admitted, entry, summary.started_at);
+    if (is_first) record(Kind::admitted, entry, summary.started_at);
   }
   const bool is_running = reservation->is_running();
   if (span.intervals.empty()) {
@@ -247,10 +246,7 @@ void Summaries::follow_reservation(const WorkloadSnapshot& snapshot) {
   }
   span.is_metered_elsewhere = reservation->is_metered_elsewhere;
   span.ended_at = reservation->ended_at;
-  if (span.ended_at) summary.ended_at = *span.ended_at;
-  // Pods that outlive the result have held the quota meanwhile.
-  if (now > reservation->leaving_since + time_to_vacate || (reservation->pods && reservation->pods->has_live))
-    span.ended_at.reset();
+  if (span.ended_at && entry.ending()) summary.ended_at = *span.ended_at;
   if (reservation->are_pods_ready() && !span.ready_at) {
     span.ready_at = now;
     record(Kind::ready, entry, now);
@@ -271,8 +267,12 @@ void Summaries::follow_reservation(const WorkloadSnapshot& snapshot) {
 void Summaries::vacate(WorkloadEntry& entry) {
   ReservationSpan& span = *entry.summary_.span;
   if (!span.admitted_at || span.is_metered_elsewhere || std::exchange(span.is_vacated, true)) return;
-  Milestone& vacated = record(Kind::vacated, entry, span.ended_at.value_or(context_.now));
+  const Time end = span.ended_at.value_or(context_.now);
+  // A row is known by the second of its start, in which the next attempt may yet begin.
+  if (!entry.ending() && end < span.intervals.front().start + std::chrono::seconds(1)) return;
+  Milestone& vacated = record(Kind::vacated, entry, end);
   vacated.intervals = span.intervals;
+  while (vacated.intervals.size() > 1 && vacated.intervals.back().start > end) vacated.intervals.pop_back();
   // It was over before anybody saw it run.
   if (UsageInterval& first = vacated.intervals.front();
       !first.running_since && entry.ending() && entry.ending()->code() == ReasonCode::succeeded)

@@ -12,7 +12,14 @@ bool WorkloadSnapshot::may_start() const {
   const api::WorkloadStatus& status = workload->status;
   const PlacementStatus* placement = placements.find(entry);
   return is_true(status.conditions, api::conditions::admitted) && status.admission == entry.reservation()->admission &&
-         (placement == nullptr || status.attempt == placement->attempt);
+         (placement == nullptr || status.attempt == placement->attempt) && !shows_earlier_admission();
+}
+
+bool WorkloadSnapshot::shows_earlier_admission() const {
+  const api::Condition* shown = find_condition(workload->status.conditions, api::conditions::admitted);
+  return entry.role() != Role::for_hub && entry.keeps_quota() && shown != nullptr &&
+         shown->status == api::ConditionStatus::true_ &&
+         entry.reservation()->is_admitted_after(shown->last_transition_time);
 }
 
 bool WorkloadSnapshot::must_stop() const {

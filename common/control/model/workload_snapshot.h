@@ -22,6 +22,8 @@ struct WorkloadSnapshot {
 
   /// Whether the Workload's status, which survives this process, says that the pods may start.
   [[nodiscard]] bool may_start() const;
+  /// It has been readmitted, which its Workload has yet to show.
+  [[nodiscard]] bool shows_earlier_admission() const;
   /// Whether the pods must go. An eviction is recorded before it is carried out, so that a restart finishes it.
   [[nodiscard]] bool must_stop() const;
   /// For a workload that is being evicted: whether its status shows both the eviction and that it holds no quota.

@@ -257,6 +257,7 @@ class Composer {
     }
     if (reservation.admitted_at) {
       const std::string where = placement_ != nullptr ? " and runs on " + placement_->cluster : "";
+      if (snapshot_.shows_earlier_admission()) remove_condition(status_.conditions, type::admitted);
       set(type::admitted, true, {"Admitted", "The workload is admitted"}, reservation.admitted_at);
       if (!was(type::admitted)) {
         const Duration waited =
@@ -318,8 +319,9 @@ class Composer {
     if (has_finer_reasons()) why.reason = workload_.spec.active ? finer_reason(why) : "Deactivated";
     if (was(type::admitted)) {
       const Time since = find_condition(before_.conditions, type::admitted)->last_transition_time;
+      const Time until = entry_.reservation() ? entry_.reservation()->ended_at.value_or(model_.now) : model_.now;
       status_.accumulated_past_execution_time_seconds =
-          before_.accumulated_past_execution_time_seconds.value_or(0) + whole_seconds(model_.now - since);
+          before_.accumulated_past_execution_time_seconds.value_or(0) + whole_seconds(until - since);
     }
     // Whoever activates it again means it to have its whole time again.
     if (entry_.is_evicting() &&
@@ -481,7 +483,7 @@ class Composer {
     const bool is_awaited = has_own_checks_ || (placement_ != nullptr && !placement_->nominated);
     const bool has_news = std::ranges::any_of(std::array{type::admitted, type::finished},
                                               [&](auto name) { return was(name) != is(name); }) ||
-                          (is(type::evicted) && !was(type::evicted)) ||
+                          (is(type::evicted) && !was(type::evicted)) || snapshot_.shows_earlier_admission() ||
                           (was(type::deactivation_target) && !is(type::deactivation_target));
     const bool has_new_quota = status_.admission != before_.admission && (is_shown || is_awaited);
     const bool has_new_checks = is_shown && status_.admission_checks.size() != before_.admission_checks.size();
