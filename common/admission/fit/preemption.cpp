@@ -74,7 +74,9 @@ void VictimFinder::find_all(const Demand& demand, Targets& taken, std::vector<Wo
 bool VictimFinder::has_candidates(const Demand& demand) {
   Targets taken;
   std::vector<Workload*> candidates;
+  takes_only_one_ = true;
   find_all(demand, taken, candidates);
+  takes_only_one_ = false;
   return !taken.empty();
 }
 

@@ -89,7 +89,9 @@ class VictimFinder {
   [[nodiscard]] Candidate::Rank rank_of(const Workload& holder, Standing standing) const;
   void gather(const Queue& queue, Standing standing, const Node* common);
   [[nodiscard]] bool borrows(const Node& node) const;
-  [[nodiscard]] bool has_room(bool may_borrow) { return missing_ == 0 && trial_.has_room(may_borrow); }
+  [[nodiscard]] bool has_room(bool may_borrow) {
+    return takes_only_one_ || (missing_ == 0 && trial_.has_room(may_borrow));
+  }
   /// Says whether that was enough.
   bool take(Workload& victim, std::string_view rule, bool may_borrow);
   void spare_needless(bool may_borrow);
@@ -125,6 +127,7 @@ class VictimFinder {
   std::size_t missing_ = 0;
   /// Set during `find_all`.
   Targets* all_taken_ = nullptr;
+  bool takes_only_one_ = false;
   std::vector<Candidate> all_candidates_;
   Charges remaining_;
   /// The numbers of a fair search's first pass and of its present one. Each strategy has a pass.
