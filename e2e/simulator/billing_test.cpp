@@ -76,6 +76,9 @@ TEST_P(BillingAnywhere, AJobThatHasRunThroughAnOutageIsHeldToItsLimit) {
   run(10s);
   EXPECT_EQ(condition("a", "Evicted", "reason"), "DeactivatedDueToMaximumExecutionTimeExceeded");
   EXPECT_EQ(where("a"), "");
+  EXPECT_EQ(starts("a"), 1);
+  // Its agent has stopped it in time. On the manager nobody could.
+  EXPECT_NEAR(figure("hours") * 3600, GetParam() == 1 ? 30 : 61, 2);
 }
 
 TEST_P(BillingAnywhere, AnOutageDuringAnEvictionIsNeitherBilledNorCountedAsRunTime) {
@@ -192,6 +195,16 @@ TEST_P(BillingAnywhere, ABudgetHoldsAJobAndReleasesItInTheNextPeriod) {
   run(10s);
   EXPECT_EQ(starts("second"), 1);
   EXPECT_EQ(budget_state(), "Open");
+}
+
+TEST_P(BillingAnywhere, InAFullQueueAJobIsToldOfItsBudgetAndIsAheadOfNobody) {
+  make_queue(1);
+  submit({.name = "holder", .more = of_user("cy")});
+  create_budget({{"user", "ada"}, {"gpuHours", 0}});
+  submit({.name = "adas", .more = of_user("ada")});
+  submit({.name = "bos", .more = of_user("bo")}, manager, 5s);
+  EXPECT_THAT(string_at(ask_why("adas"), {"summary"}), HasSubstr("Budget lab is spent"));
+  EXPECT_THAT(string_at(ask_why("bos"), {"summary"}), HasSubstr("position 1 of 1"));
 }
 
 TEST_F(Billing, ABudgetCountsWhatWasUsedBeforeItAndHoldsOnlyItsUser) {

@@ -206,8 +206,8 @@ void Budgets::judge(BudgetStanding& one) {
     return;
   }
   const Zone zone = Zone::named(one.object.spec.time_zone).value();
-  const std::string size =
-      fmt::format("it allows {} {} until {}", one.size(), unit_of(one), zone.format(one.period.until));
+  const std::string size = fmt::format("it allows {} {} until {}", one.size(), unit_of(one),
+                                       zone.format(std::chrono::ceil<std::chrono::minutes>(one.period.until)));
   one.message = now < one.period.since    ? fmt::format("Budget {} begins on {}", name, zone.format(one.period.since))
                 : now >= one.period.until ? fmt::format("Budget {} ended on {}", name, zone.format(one.period.until))
                 : one.state == BudgetState::spent

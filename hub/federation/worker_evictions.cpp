@@ -6,6 +6,7 @@
 
 #include "common/control/lifecycle/inheritance.h"
 #include "common/control/lifecycle/readiness.h"
+#include "common/control/lifecycle/rules.h"
 #include "common/control/lifecycle/setbacks.h"
 
 namespace berth::hub {
@@ -21,6 +22,9 @@ Eviction eviction_by_worker(const control::ClusterModel& model, const WorkloadSn
     return control::timeout_eviction(model, snapshot, fmt::format("On worker {}: {}", cluster, what));
   if (reason_code(report.cause) == ReasonCode::over_quota)
     return control::over_quota_eviction(model, snapshot, fmt::format("On worker {}: {}", cluster, what));
+  if (reason_code(report.cause) == ReasonCode::maximum_execution_time_exceeded && snapshot.workload &&
+      snapshot.workload->spec.maximum_execution_time_seconds)
+    return control::overtime_eviction(*snapshot.workload);
   constexpr std::string_view rules[] = {admission::rules::in_cluster_queue, admission::rules::reclamation,
                                         admission::rules::fair_sharing, admission::rules::reclaim_while_borrowing};
   if (std::ranges::count(rules, report.cause) > 0)

@@ -196,6 +196,7 @@ class Explainer {
     const api::ClusterQueue* queue = model_.catalog.cluster_queue(explanation.cluster_queue);
     answer_["cause"] = name_of(explanation.cause);
     const bool is_federated = queue != nullptr && entry_.role() == control::Role::on_worker;
+    const std::optional<api::RequeueState>& requeue = workload_.status.requeue_state;
     std::string obstacle;
     if (control::is_held_by_restore(model_, entry_, workload_)) return control::restore_reason(model_).message;
     if (entry_.held_back() && is_federated) {
@@ -211,6 +212,9 @@ class Explainer {
     } else if (queue == nullptr || explanation.is_hopeless || explanation.cause == admission::Cause::stopped) {
       obstacle = steady_text(explanation);
       is_hopeless_ = explanation.is_hopeless && explanation.cause >= admission::Cause::no_flavor;
+    } else if (is_held_back(model_, entry_) || (requeue && requeue->requeue_at > now_)) {
+      // That its queue is full as well is not why it waits.
+      obstacle = condition_message(api::conditions::quota_reserved);
     }
     if (!obstacle.empty()) {
       if (is_federated) explain_clusters(*queue);

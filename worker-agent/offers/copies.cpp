@@ -34,6 +34,8 @@ using protocol::Stage;
 /// No watch tells of a pod that was not created.
 constexpr Duration doubt_interval = 500ms;
 constexpr Duration time_to_settle = 2s;
+/// A hub that has been heard within this time stops a job at its run limit itself.
+constexpr Duration time_for_the_hub = 10s;
 
 constexpr std::string_view foreground_finalizer = "foregroundDeletion";
 
@@ -338,6 +340,15 @@ void Copies::reconcile(HubJob& hub_job, control::WorkloadSnapshot& snapshot, Tim
       model_.work.wake(entry, deadline);
     } else {
       placement.stop = {ReasonCode::fenced, "the hub could not be reached for " + format_duration(placement.fence)};
+    }
+  }
+  if (!placement.stop && placement.limit != Duration{} && copy.report.stage <= Stage::started && snapshot.workload) {
+    const Time end =
+        placement.admitted_at + placement.limit - control::grace_period_of(snapshot.workload->spec.pod_sets);
+    if (const Time deadline = std::max(end, heard_at + time_for_the_hub); model_.now < deadline) {
+      model_.work.wake(entry, deadline);
+    } else {
+      placement.stop = {ReasonCode::maximum_execution_time_exceeded, "it has reached its run limit"};
     }
   }
 

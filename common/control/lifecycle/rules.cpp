@@ -67,17 +67,13 @@ std::optional<Eviction> overtime(ClusterModel& model, const WorkloadSnapshot& sn
   if (!admitted_at || !workload.spec.maximum_execution_time_seconds) return std::nullopt;
   // Only its worker can say whether it has run through the hub's outage, has ended in time, or has yet to start.
   if (snapshot.entry.role() == Role::on_worker && reservation.is_unconfirmed && !reservation.pods) return std::nullopt;
-  const seconds limit(*workload.spec.maximum_execution_time_seconds);
-  const Time deadline =
-      *admitted_at + limit - seconds(workload.status.accumulated_past_execution_time_seconds.value_or(0));
+  const Time deadline = *admitted_at + seconds(*workload.spec.maximum_execution_time_seconds) -
+                        seconds(workload.status.accumulated_past_execution_time_seconds.value_or(0));
   if (model.now < deadline) {
     model.work.wake(snapshot.entry, deadline);
     return std::nullopt;
   }
-  return Eviction{
-      .why = {ReasonCode::deactivated, fmt::format("It has run for its maximum of {}", format_duration(limit))},
-      .cause = word_for(ReasonCode::maximum_execution_time_exceeded),
-      .deactivates = true};
+  return overtime_eviction(workload);
 }
 
 /// Another controller's way of asking for a deactivation.
@@ -132,6 +128,13 @@ std::optional<Eviction> due_eviction(ClusterModel& model, const WorkloadSnapshot
 }
 
 }  // namespace
+
+Eviction overtime_eviction(const api::Workload& workload) {
+  const seconds limit(workload.spec.maximum_execution_time_seconds.value_or(0));
+  return {.why = {ReasonCode::deactivated, fmt::format("It has run for its maximum of {}", format_duration(limit))},
+          .cause = word_for(ReasonCode::maximum_execution_time_exceeded),
+          .deactivates = true};
+}
 
 Eviction deactivation_of(const WorkloadSnapshot& snapshot) {
   const api::Condition* target = deactivation_target(snapshot);

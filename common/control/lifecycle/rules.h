@@ -16,6 +16,8 @@ void tell_engine(ClusterModel& model, const WorkloadSnapshot& snapshot);
 /// so only submitting the job again mends this.
 [[nodiscard]] std::optional<Reason> misrouting(const ClusterModel& model, const WorkloadSnapshot& snapshot);
 
+[[nodiscard]] Eviction overtime_eviction(const api::Workload& workload);
+
 /// For a workload that is inactive, or that a DeactivationTarget condition is about to make so.
 [[nodiscard]] Eviction deactivation_of(const WorkloadSnapshot& snapshot);
 
