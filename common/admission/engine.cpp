@@ -550,6 +550,13 @@ void Engine::fill(const std::string& name, api::CohortStatus& status) const {
   status.fair_sharing = parts_->share_status(parts_->quota_objects.find_cohort(name));
 }
 
+std::optional<double> Engine::exact_share(const std::string& name, bool is_cohort) const {
+  const Queue* queue = parts_->settled_queue(name);
+  const Node* node = is_cohort ? parts_->quota_objects.find_cohort(name) : queue;
+  if (!parts_->share_status(node)) return std::nullopt;
+  return share_of(*node).weighted();
+}
+
 ChangedQueues Engine::take_changed_queues() {
   parts_->quota_objects.settle();
   return parts_->quota_objects.take_changes();

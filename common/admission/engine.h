@@ -181,6 +181,8 @@ class Engine {
   void fill(const std::string& name, api::ClusterQueueStatus& status) const;
   void fill(const std::string& namespace_, const std::string& name, api::LocalQueueStatus& status) const;
   void fill(const std::string& name, api::CohortStatus& status) const;
+  /// The share that a status shows rounded up. Absent without fair sharing.
+  [[nodiscard]] std::optional<double> exact_share(const std::string& name, bool is_cohort) const;
   [[nodiscard]] ChangedQueues take_changed_queues();
 
  private:

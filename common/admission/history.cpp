@@ -28,7 +28,10 @@ api::Quantity quantity_of(double units) {
 }  // namespace
 
 History::History(const api::Configuration& configuration, QuotaObjects& quota_objects)
-    : options_(configuration.admission_fair_sharing), quota_objects_(quota_objects) {
+    : options_(configuration.admission_fair_sharing),
+      counts_reservations_(api::is_enabled(configuration, "AdmissionFairSharingAnchorAtQuotaReservation")),
+      quota_objects_(quota_objects) {
+  if (!api::is_enabled(configuration, "AdmissionFairSharing")) options_.reset();
   if (options_)
     options_->usage_sampling_interval = std::max<Duration>(options_->usage_sampling_interval, Duration(1000));
 }
@@ -49,10 +52,12 @@ void History::restore(LocalQueue& local_queue, const api::LocalQueueStatus& stat
     local_queue.sampled_at = stored.last_update;
     is_in_use_ = true;
   }
+  if (local_queue.sampled_at == Time{}) local_queue.sampled_at = sampled_at_;
   rescore(local_queue);
 }
 
 void History::add_entry_penalty(Workload& holder) {
+  is_in_use_ = options_.has_value();
   if (!is_ordered_by_usage(*holder.local_queue)) return;
   holder.holding->is_penalty_refundable = !holder.hints.is_admitted;
   add(holder, 1);
@@ -81,14 +86,15 @@ void History::sample(Time now) {
   is_in_use_ = false;
   for (const auto& [key, record] : quota_objects_.local_queues()) {
     LocalQueue& local_queue = *record;
-    if (!is_ordered_by_usage(local_queue)) continue;
+    if (local_queue.queue == nullptr) continue;
     const Time before = std::exchange(local_queue.sampled_at, now);
     if (local_queue.consumed.empty() && local_queue.reserving == 0) continue;
     const double recent = before == Time{} || before > now ? 0 : weight_of(now - before);
     for (auto& [resource, consumed] : local_queue.consumed) consumed *= 1 - recent;
     for (const LocalQueue::Usage& usage : local_queue.usage) {
       const std::string& resource = quota_objects_.names.resources.name(usage.slot.resource);
-      local_queue.consumed[usage.slot.resource] += recent * in_units(resource, usage.admitted);
+      local_queue.consumed[usage.slot.resource] +=
+          recent * in_units(resource, counts_reservations_ ? usage.reserved : usage.admitted);
     }
     if (local_queue.reserving == 0) {
       std::erase_if(local_queue.consumed, [](const auto& entry) { return entry.second < least_remembered; });
@@ -113,9 +119,13 @@ void History::rescore(LocalQueue& local_queue) {
 
 void History::fill(const LocalQueue& local_queue, api::LocalQueueStatus& status) const {
   status.fair_sharing.reset();
-  if (!is_ordered_by_usage(local_queue) || local_queue.sampled_at == Time{}) return;
+  if (!options_ || local_queue.queue == nullptr || local_queue.sampled_at == Time{}) return;
   auto& shown = status.fair_sharing.emplace().admission_fair_sharing_status.emplace();
   shown.last_update = std::chrono::floor<std::chrono::seconds>(local_queue.sampled_at);
+  for (const Group& group : local_queue.queue->groups) {
+    for (const ResourceId resource : group.resources)
+      shown.consumed_resources[quota_objects_.names.resources.name(resource)];
+  }
   for (const auto& [resource, consumed] : local_queue.consumed) {
     shown.consumed_resources[quota_objects_.names.resources.name(resource)] = quantity_of(consumed);
   }

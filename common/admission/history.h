@@ -31,6 +31,7 @@ class History {
   void rescore(LocalQueue& local_queue);
 
   std::optional<api::AdmissionFairSharing> options_;
+  bool counts_reservations_;
   QuotaObjects& quota_objects_;
   std::optional<Time> next_sample_;
   Time sampled_at_{};

@@ -216,6 +216,34 @@ TEST_F(UsageOrder, UsageHalvesEachHalfLifeAndOutranksPriority) {
   EXPECT_EQ(consumed("ann"), "1500m");
 }
 
+TEST_F(UsageOrder, UsageIsRecordedWhereItOrdersNothing) {
+  world.apply(queue("plain").cpu("4"));
+  pass(1h);
+  api::LocalQueueStatus idle;
+  world.engine.fill("team", "plain", idle);
+  EXPECT_EQ(idle.fair_sharing.value().admission_fair_sharing_status.value().consumed_resources,
+            (api::ResourceList{{"cpu", quantity("0")}}));
+  world.submit(workload("w", "plain").cpu("4"));
+  EXPECT_EQ(world.engine.next_wake(), world.now + 1h);
+  pass(1h);
+  EXPECT_EQ(consumed("plain"), "2");
+}
+
+TEST_F(UsageOrder, AReservationCountsOnlyWithItsGate) {
+  for (const bool counts : {false, true}) {
+    World other({queue("plain").cpu("4")},
+                {.admission_fair_sharing = api::AdmissionFairSharing{1h, 1h},
+                 .feature_gates = {{"AdmissionFairSharingAnchorAtQuotaReservation", counts}}});
+    other.submit(workload("w", "plain").cpu("4"), {.is_admitted = false});
+    other.now += 1h;
+    other.schedule();
+    api::LocalQueueStatus status;
+    other.engine.fill("team", "plain", status);
+    EXPECT_EQ(status.fair_sharing.value().admission_fair_sharing_status.value().consumed_resources["cpu"].str(),
+              counts ? "2" : "0");
+  }
+}
+
 TEST_F(UsageOrder, VictimsComeFromTheHeaviestUserFirst) {
   world.submit(workload("heavy", "ann").cpu("3").priority(2));
   world.submit(workload("light", "bob").cpu("1").priority(1));
@@ -279,6 +307,71 @@ TEST_F(Topology, KeepsALeaderWithItsWorkers) {
       workload("w", "q").cpu("2").topology(together).and_pod_set("workers").cpu("1").pods(4).topology(together));
   EXPECT_EQ(world.seats("w", 0), "a1:1");
   EXPECT_EQ(world.seats("w", 1), "a1:2 a2:2");
+}
+
+TEST(TopologyWithOptions, WithItsGateALeaderGoesWhereItsOwnSelectorLetsIt) {
+  for (const auto& [is_on, seat] : {std::pair(true, "a2:1"), {false, "a1:1"}}) {
+    World world({queue("q").cpu("100")}, {.feature_gates = {{"TASLeaderPodSetFeasibility", is_on}}});
+    world.engine.apply(api::Topology{{.name = "site"}, {{{"rack"}, {"kubernetes.io/hostname"}}}});
+    world.engine.apply(api::ResourceFlavor{.metadata = {.name = "default"}, .spec = {.topology_name = "site"}});
+    for (const api::Node& one : {node("a1", "a", "4"), node("a2", "a", "4")}) world.engine.apply(one);
+    const api::PodSetTopologyRequest together{.required = "rack", .pod_set_group_name = "job"};
+    WorkloadBuilder job = workload("w", "q").cpu("1").topology(together);
+    job.pod().node_selector = {{"kubernetes.io/hostname", "a2"}};
+    ASSERT_EQ(world.submit(job.and_pod_set("workers").cpu("1").pods(2).topology(together)), "admit w");
+    EXPECT_EQ(world.seats("w", 0), seat);
+  }
+}
+
+TEST_F(Topology, ALeadersWorkersMayComeInSlices) {
+  api::PodSetTopologyRequest request{.required = "rack", .pod_set_group_name = "job"};
+  WorkloadBuilder job = workload("w", "q").cpu("1").topology(request);
+  request.pod_set_slice_required_topology = "kubernetes.io/hostname";
+  request.pod_set_slice_size = 3;
+  ASSERT_EQ(world.submit(job.and_pod_set("workers").cpu("1").pods(6).topology(request)), "admit w");
+  EXPECT_EQ(world.seats("w", 1), "a1:3 a2:3");
+}
+
+TEST_F(Topology, MayComeAfterAJobHasLookedAtItsFlavor) {
+  world.engine.remove(api::ObjectKey{&api::kinds::topology, "", "site"});
+  EXPECT_EQ(world.submit(workload("w", "q").cpu("1").topology({.required = "rack"})), "");
+  EXPECT_NE(current_text(world.explain("w")), "");
+  world.engine.apply(api::Topology{{.name = "site"}, {{{"rack"}}}});
+  EXPECT_EQ(world.schedule(), "admit w");
+}
+
+TEST(TopologyWithOptions, GoesWithAQuotaThatComesFromATransformation) {
+  api::Configuration configuration;
+  configuration.resources.transformations = {{.input = "cpu", .outputs = {{"credits", quantity("1")}}}};
+  World world({queue("q").cpu("4", "racked").quota("credits", "4")}, configuration);
+  world.engine.apply(api::Topology{{.name = "site"}, {{{"rack"}}}});
+  world.engine.apply(api::ResourceFlavor{.metadata = {.name = "racked"}, .spec = {.topology_name = "site"}});
+  world.engine.apply(node("a1", "a", "4"));
+  ASSERT_EQ(world.submit(workload("w", "q").cpu("1").topology({.required = "rack"})), "admit w");
+  EXPECT_EQ(world.given("w").flavors, (api::StringMap{{"cpu", "racked"}, {"credits", "default"}}));
+  EXPECT_EQ(world.seats("w"), "a:1");
+}
+
+TEST(TopologyWithOptions, AFlavorWithoutOnePlacesNobodyThoughItGivesOnlyWhatATransformationMakes) {
+  api::Configuration configuration;
+  configuration.resources.transformations = {{.input = "cpu",
+                                              .strategy = api::ResourceTransformationStrategy::replace,
+                                              .outputs = {{"credits", quantity("1")}}}};
+  World world({queue("q").quota("credits", "4")}, configuration);
+  EXPECT_EQ(world.submit(workload("w", "q").cpu("1").topology({.required = "rack"})), "");
+}
+
+TEST(TopologyWithOptions, WithItsGateAPodMustFitOneNodeOfItsRack) {
+  World world({queue("q").cpu("100")}, {.feature_gates = {{"TASNodeFeasibilityForAllLevels", true}}});
+  world.engine.apply(api::Topology{{.name = "site"}, {{{"rack"}}}});
+  world.engine.apply(api::ResourceFlavor{.metadata = {.name = "default"}, .spec = {.topology_name = "site"}});
+  for (const api::Node& one : {node("a1", "a", "2"), node("a2", "a", "2"), node("b1", "b", "8")})
+    world.engine.apply(one);
+  ASSERT_EQ(world.submit(workload("wide", "q").cpu("3").topology({.required = "rack"})), "admit wide");
+  EXPECT_EQ(world.seats("wide"), "b:1");
+  WorkloadBuilder picky = workload("picky", "q").cpu("1").pods(3).topology({.required = "rack"});
+  picky.pod().node_selector = {{"kubernetes.io/hostname", "a1"}};
+  EXPECT_EQ(world.submit(picky), "");
 }
 
 TEST_F(Topology, TheShortLastSliceStaysWholeToo) {

@@ -122,7 +122,7 @@ void QuotaObjects::review(Flavor& flavor) {
     if (flavor.is_pool && flavor_of(growth.shape, fit_.flavor_labels) == flavor.name)
       flavor.spares.push_back({hosts.imagine(growth.shape), growth.nodes});
   }
-  if (std::erase(placing_flavors_, &flavor) > 0) hosts.invalidate_layouts();
+  if (std::erase(placing_flavors_, &flavor) > 0 || !flavor.levels.empty()) hosts.invalidate_layouts();
   if (!flavor.levels.empty()) {
     placing_flavors_.push_back(&flavor);
     freed_ = Freed::nodes;
@@ -357,7 +357,8 @@ LocalQueue& QuotaObjects::apply(const api::LocalQueue& object) {
   LocalQueue& local_queue = this->local_queue(object.metadata.namespace_, object.metadata.name);
   local_queue.exists = true;
   local_queue.weight = weight_of(object.spec.fair_sharing);
-  set_target(local_queue, &queue(object.spec.cluster_queue), object.spec.stop_policy != api::StopPolicy::none);
+  set_target(local_queue, &queue(object.spec.cluster_queue),
+             object.spec.stop_policy != api::StopPolicy::none || object.metadata.deletion_timestamp);
   return local_queue;
 }
 

@@ -108,6 +108,7 @@ struct WaitForPodsReady {
   RequeuingStrategy requeuing_strategy;
   std::optional<Duration> recovery_timeout;     ///< Absent means `timeout`, and zero means no limit.
   std::optional<Duration> unscheduled_timeout;  ///< Absent or zero means no limit of its own.
+  Duration max_timeout_on_workload = std::chrono::hours(2);
   bool operator==(const WaitForPodsReady&) const = default;
 };
 

@@ -65,6 +65,7 @@ inline constexpr std::string_view pod_index_offset = "kueue.x-k8s.io/pod-index-o
 inline constexpr std::string_view pod_group_pod_index_label = "kueue.x-k8s.io/pod-group-pod-index-label";
 inline constexpr std::string_view pod_group_total_count = "kueue.x-k8s.io/pod-group-total-count";
 inline constexpr std::string_view safe_to_forcefully_delete = "kueue.x-k8s.io/safe-to-forcefully-delete";
+inline constexpr std::string_view wait_for_pods_ready = "kueue.x-k8s.io/wait-for-pods-ready";
 inline constexpr std::string_view provisioning_prefix = "provreq.kueue.x-k8s.io/";
 inline constexpr std::string_view submitter = "berth.dev/submitter";
 inline constexpr std::string_view carry = "berth.dev/carry";

@@ -19,6 +19,7 @@
 #include "common/control/operators/ray_stops.h"
 #include "common/control/operators/releases.h"
 #include "common/control/operators/stateful_set_stops.h"
+#include "common/control/outside/outside_workloads.h"
 #include "common/control/pods/failure_recovery.h"
 #include "common/control/provisioning/provisioning.h"
 #include "common/control/status/dump.h"
@@ -49,6 +50,10 @@ std::vector<std::unique_ptr<FeatureController>> make_features(ClusterModel& mode
   std::vector<std::unique_ptr<FeatureController>> features;
   features.push_back(make_chain_keeper(model));
   features.push_back(make_slice_controller(ElasticContext(model)));
+  if (is_enabled(model.configuration, "ElasticJobsViaWorkloadSlices"))
+    features.push_back(make_outside_slices(ElasticContext(model)));
+  features.push_back(make_extra_workloads(model));
+  features.push_back(make_class_values(model));
   features.push_back(make_provisioning_controller(ProvisioningContext(model)));
   for (const auto make : {make_release_checker, make_ray_stops, make_stateful_set_stops})
     features.push_back(make(OperatorContext(model)));

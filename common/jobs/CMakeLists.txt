@@ -1,1 +1,2 @@
-berth_library(jobs USES berth_api)
+find_library(MD_LIBRARY md REQUIRED)
+berth_library(jobs USES berth_api ${MD_LIBRARY})

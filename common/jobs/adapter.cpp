@@ -52,6 +52,10 @@ void Additions::apply_to_members(Json& fields) const {
   add_to_spec(*this, fields);
 }
 
+Json Adapter::pod_spec_in_workload(const PodSetSource& source, const Json& job) const {
+  return at(source.whole_template(job), {"spec"});
+}
+
 void Adapter::add_to_pods(Json& job, const PodSetSource& source, const Additions& additions) const {
   additions.apply_to(api::reach(job, source.place));
 }

@@ -109,6 +109,8 @@ class Adapter {
   [[nodiscard]] virtual PodSetSources pod_sets(const Json& job) const = 0;
   /// As the templates' annotations mean them, where `pod_sets` adds several like sets together.
   [[nodiscard]] virtual PodSetSources asked_pod_sets(const Json& job) const { return pod_sets(job); }
+  /// As its Workload has it. Kueue takes a Workload for a job's only if the containers are those that it would write.
+  [[nodiscard]] virtual Json pod_spec_in_workload(const PodSetSource& source, const Json& job) const;
   /// A PriorityClass that the job as a whole names, and that goes before those of its pods.
   [[nodiscard]] virtual std::string priority_class(const Json& /*job*/) const { return {}; }
   /// Pods that the job will not need again.

@@ -1,6 +1,5 @@
 #include "common/jobs/pods.h"
 
-#include <boost/crc.hpp>
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
@@ -11,6 +10,7 @@
 #include "common/jobs/built_in.h"
 #include "common/jobs/fields.h"
 #include "common/jobs/pod_set_reader.h"
+#include "common/jobs/roles/pod_role.h"
 #include "common/jobs/topology.h"
 
 namespace berth::jobs {
@@ -157,11 +157,19 @@ const std::string& group_of(const Json& pod, const api::Configuration& configura
 }
 
 std::string role_of(const Json& pod) {
-  if (const std::string& given = annotation(pod, pod_notes::role); !given.empty()) return given;
-  const std::string shape = dump(scheduling_shape(at(pod, {"spec"})));
-  boost::crc_32_type hash;
-  hash.process_bytes(shape.data(), shape.size());
-  return fmt::format("{:08x}", hash.checksum());
+  const std::string& given = annotation(pod, pod_notes::role);
+  return given.empty() ? role_hash(at(pod, {"spec"})) : given;
+}
+
+void take_role_from(const Json& workload, Json& pod) {
+  if (!annotation(pod, pod_notes::role).empty() || annotation(workload, pod_notes::is_group_workload) != "true") return;
+  const Json& pod_sets = array_at(workload, {"spec", "podSets"});
+  const std::string own = role_of(pod);
+  if (std::ranges::any_of(pod_sets, [&](const Json& pod_set) { return string_at(pod_set, {"name"}) == own; })) return;
+  const Json shape = scheduling_shape(at(pod, {"spec"}));
+  const auto like = std::ranges::find_if(
+      pod_sets, [&](const Json& pod_set) { return scheduling_shape(at(pod_set, {"template", "spec"})) == shape; });
+  if (like != pod_sets.end()) make_at(pod, {"metadata", "annotations", pod_notes::role}) = at(*like, {"name"});
 }
 
 bool fits_role(const api::PodSpec& pod, const api::PodSpec& admitted) {

@@ -69,6 +69,8 @@ void add_view_adapters(Adapters& adapters);
 [[nodiscard]] const std::string& group_of(const Json& pod, const api::Configuration& configuration);
 /// The name of its pod set in a group. Pods that the scheduler would treat alike have the same.
 [[nodiscard]] std::string role_of(const Json& pod);
+/// Gives a new pod that names no role that of the pods like it in its group's Workload, whoever has named those.
+void take_role_from(const Json& workload, Json& pod);
 /// Whether the pod requests no more than its role was admitted with. It can claim any role by its annotation.
 [[nodiscard]] bool fits_role(const api::PodSpec& pod, const api::PodSpec& admitted);
 /// An item of a view's `spec.roles`.

@@ -79,16 +79,18 @@ void check_slices(const api::StringMap& annotations, const api::FieldPath& path,
   check_layers(*layers, path.key(layers_key), errors);
 }
 
-void check_group_name(const api::StringMap& annotations, const api::FieldPath& path, api::FieldErrors& errors) {
+void check_group_name(const api::StringMap& annotations, const api::FieldPath& path,
+                      const api::Configuration& configuration, api::FieldErrors& errors) {
   const auto name = find(annotations, notes::podset_group_name);
   if (!name) return;
   const auto refuse = [&](const char* why) { errors.push_back({path.key(notes::podset_group_name), why}); };
   if (!name->empty() && name->find_first_not_of("0123456789") == std::string::npos) refuse("must not be a number");
   if (!find(annotations, notes::podset_required_topology) && !find(annotations, notes::podset_preferred_topology))
     refuse("needs a required or a preferred topology");
+  if (is_enabled(configuration, "TASGroupedPodSetSlicing")) return;
   if (find(annotations, notes::podset_slice_required_topology) || find(annotations, notes::podset_slice_size) ||
       find(annotations, layers_key)) {
-    refuse("cannot go with slices");
+    refuse("cannot go with slices, unless the feature gate TASGroupedPodSetSlicing is on");
   }
 }
 
@@ -173,7 +175,7 @@ api::FieldErrors validate_topology(const api::StringMap& annotations, const api:
       errors.push_back({path.key(notes::podset_unconstrained_topology), "must be \"true\", or be left out"});
   }
   check_slices(annotations, path, configuration, errors);
-  check_group_name(annotations, path, errors);
+  check_group_name(annotations, path, configuration, errors);
   return errors;
 }
 

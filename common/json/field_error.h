@@ -28,6 +28,8 @@ class FieldPath {
 struct FieldError {
   FieldPath path;
   std::string message;
+  /// Kueue has the rule in its CRD, so that its API server answers Invalid, where a webhook answers Forbidden.
+  bool is_of_schema = false;
   bool operator==(const FieldError&) const = default;
 };
 

@@ -92,6 +92,25 @@ std::optional<Labels> local_queue_labels(const control::ClusterModel& model, con
   return labels;
 }
 
+void forget_cluster_queue(Meter& meter, const std::string& name) {
+  meter.forget({{"cluster_queue", name}});
+  meter.forget({{"preempting_cluster_queue", name}});
+}
+void forget_cohort(Meter& meter, const std::string& name) { meter.forget({{"cohort", name}}); }
+void forget_local_queue(Meter& meter, const control::LocalQueueName& name) {
+  meter.forget({{"namespace", name.first}, {"name", name.second}});
+}
+
+std::string uid_of(const auto* object) { return object != nullptr ? object->metadata.uid : ""; }
+
+/// Before the object is counted for: a namesake of an earlier one starts from zero.
+void renew(Meter& meter, auto& uids, const auto& name, const auto* object, const auto& forget) {
+  const auto [known, is_new] = uids.try_emplace(name, uid_of(object));
+  if (is_new || object == nullptr || known->second == object->metadata.uid) return;
+  forget(meter, name);
+  known->second = object->metadata.uid;
+}
+
 }  // namespace
 
 double seconds_of(Duration duration) { return std::max(0.0, std::chrono::duration<double>(duration).count()); }
@@ -124,8 +143,8 @@ void QueueMetrics::note(const control::ClusterModel& model, const Milestone& mil
   const control::LocalQueueName local_name(milestone.namespace_, milestone.queue.str());
   const auto own = [&](const Labels& more = {}) { return with(cluster_queue_labels(model, queue), more); };
   std::optional<Labels> local = local_queue_labels(model, local_name);
-  cluster_queues_.insert(queue);
-  if (local) local_queues_.insert(local_name);
+  renew(meter_, cluster_queues_, queue, model.catalog.cluster_queue(queue), forget_cluster_queue);
+  if (local) renew(meter_, local_queues_, local_name, model.catalog.local_queue(local_name), forget_local_queue);
   const Labels priority = {{"priority_class", milestone.priority_class.str()}};
   Labels own_by_priority = cluster_queue_labels(model, queue);
   own_by_priority.insert(*priority.begin());
@@ -159,6 +178,7 @@ void QueueMetrics::note(const control::ClusterModel& model, const Milestone& mil
       const api::ClusterQueue* found = model.catalog.cluster_queue(queue);
       if (found == nullptr || !is_enabled(model.configuration, "MetricsForCohorts")) return;
       for (const std::string& cohort : model.catalog.cohorts_above(*found)) {
+        renew(meter_, cohorts_, cohort, model.catalog.cohort(cohort), forget_cohort);
         meter_.count({"kueue_cohort_subtree_admitted_workloads_total", "Admissions in the queues beneath a cohort."},
                      with(priority, {{"cohort", cohort}}));
       }
@@ -211,21 +231,33 @@ void QueueMetrics::measure(const control::ClusterModel& model, const WorkloadTal
               {"platform", "linux"}},
              1);
   if (!model.startup.has_begun()) return;
-  erase_if(cluster_queues_, [&](const std::string& name) {
-    const bool is_gone = model.catalog.cluster_queue(name) == nullptr;
-    if (is_gone) meter_.forget({{"cluster_queue", name}});
-    if (is_gone) meter_.forget({{"preempting_cluster_queue", name}});
-    return is_gone;
-  });
-  erase_if(local_queues_, [&](const control::LocalQueueName& name) {
-    const bool is_gone = !local_queue_labels(model, name);
-    if (is_gone) meter_.forget({{"namespace", name.first}, {"name", name.second}});
-    return is_gone;
-  });
+  forget_the_gone(model);
   measure_quota(model);
   measure_local_queues(model);
   measure_workloads(model, tally);
   measure_idle(model);
+}
+
+void QueueMetrics::forget_the_gone(const control::ClusterModel& model) {
+  const control::Catalog& catalog = model.catalog;
+  const auto sweep = [&](auto& uids, const auto& forget, const auto& is_there) {
+    erase_if(uids, [&](const auto& known) {
+      const bool is_gone = !is_there(known.first, known.second);
+      if (is_gone) forget(meter_, known.first);
+      return is_gone;
+    });
+  };
+  sweep(cluster_queues_, forget_cluster_queue, [&](const std::string& name, const std::string& uid) {
+    return !uid.empty() && uid_of(catalog.cluster_queue(name)) == uid;
+  });
+  sweep(local_queues_, forget_local_queue, [&](const control::LocalQueueName& name, const std::string& uid) {
+    return uid_of(catalog.local_queue(name)) == uid && local_queue_labels(model, name);
+  });
+  std::set<std::string> in_use;
+  for (const auto& [name, queue] : catalog.cluster_queues()) in_use.merge(catalog.cohorts_above(queue));
+  sweep(cohorts_, forget_cohort, [&](const std::string& name, const std::string& uid) {
+    return uid_of(catalog.cohort(name)) == uid && (!uid.empty() || in_use.contains(name));
+  });
 }
 
 void QueueMetrics::measure_quota(const control::ClusterModel& model) {
@@ -240,16 +272,15 @@ void QueueMetrics::measure_quota(const control::ClusterModel& model) {
       Labels own = with({{"cohort", node.name}});
       const api::Cohort* cohort = model.catalog.cohort(node.name);
       add_custom_labels(model, api::SourceKind::cohort, cohort != nullptr ? &cohort->metadata : nullptr, own);
-      if (node.weighted_share)
-        meter_.set({"kueue_cohort_weighted_share", "A cohort's share for fair sharing."}, own,
-                   static_cast<double>(*node.weighted_share));
+      if (node.exact_share)
+        meter_.set({"kueue_cohort_weighted_share", "A cohort's share for fair sharing."}, own, *node.exact_share);
       if (!shows_cohorts) continue;
       meter_.set({"kueue_cohort_info", "Always 1. The labels give a cohort's place in its tree."}, with(own, place), 1);
       meter_.set({"kueue_cohort_subtree_admitted_active_workloads", "Admitted workloads beneath a cohort."}, own,
                  static_cast<double>(node.admitted));
       each_slot(own, [&](const Labels& labels, const QuotaFigures& figures) {
-        meter_.set({"kueue_cohort_subtree_quota", "The nominal quota of a cohort and all beneath it."}, labels,
-                   figures.nominal);
+        meter_.set({"kueue_cohort_subtree_quota", "A cohort's own quota, and what those beneath it may lend."}, labels,
+                   figures.pooled);
         meter_.set({"kueue_cohort_subtree_resource_reservations", "The quota that is held beneath a cohort."}, labels,
                    figures.used);
       });
@@ -273,9 +304,9 @@ void QueueMetrics::measure_quota(const control::ClusterModel& model) {
     for (const char* status : {"active", "inadmissible"})
       meter_.set(for_cluster_queue(pending), with(own, {{"status", status}}), 0);
     const Labels in_cohort = with(own, {{"cohort", node.parent}});
-    if (node.weighted_share)
+    if (node.exact_share)
       meter_.set({"kueue_cluster_queue_weighted_share", "A ClusterQueue's share for fair sharing."}, in_cohort,
-                 static_cast<double>(*node.weighted_share));
+                 *node.exact_share);
     each_slot(in_cohort, [&](const Labels& labels, const QuotaFigures& figures) {
       meter_.set({"kueue_cluster_queue_nominal_quota", "A ClusterQueue's own quota."}, labels, figures.nominal);
       meter_.set({"kueue_cluster_queue_resource_reservation", "The quota that its workloads hold."}, labels,

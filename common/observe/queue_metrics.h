@@ -1,6 +1,6 @@
 #pragma once
 
-#include <boost/unordered/unordered_flat_set.hpp>
+#include <boost/unordered/unordered_flat_map.hpp>
 
 #include <span>
 #include <string>
@@ -29,15 +29,17 @@ class QueueMetrics {
 
  private:
   void note(const control::ClusterModel& model, const control::Milestone& milestone);
+  void forget_the_gone(const control::ClusterModel& model);
   void measure_quota(const control::ClusterModel& model);
   void measure_local_queues(const control::ClusterModel& model);
   void measure_workloads(const control::ClusterModel& model, const WorkloadTally& tally);
   void measure_idle(const control::ClusterModel& model);
 
   Meter& meter_;
-  /// Those that have counters.
-  boost::unordered_flat_set<std::string> cluster_queues_;
-  boost::unordered_flat_set<control::LocalQueueName> local_queues_;
+  /// The UIDs of those that have counters. A cohort without an object has an empty one.
+  boost::unordered_flat_map<std::string, std::string> cluster_queues_;
+  boost::unordered_flat_map<std::string, std::string> cohorts_;
+  boost::unordered_flat_map<control::LocalQueueName, std::string> local_queues_;
 };
 
 }  // namespace berth::observe

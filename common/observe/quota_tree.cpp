@@ -14,7 +14,7 @@ void read_spec(QuotaNode& node, const std::vector<api::ResourceGroup>& groups) {
     for (const api::FlavorQuotas& flavor : group.flavors) {
       for (const api::ResourceQuota& quota : flavor.resources) {
         QuotaFigures& figures = node.quota[{flavor.name, quota.name}];
-        figures.nominal = quota.nominal_quota.to_double();
+        figures.pooled = figures.nominal = quota.nominal_quota.to_double();
         if (quota.borrowing_limit) figures.borrowing_limit = quota.borrowing_limit->to_double();
         if (quota.lending_limit) figures.lending_limit = quota.lending_limit->to_double();
       }
@@ -32,6 +32,7 @@ QuotaNode read_queue(const control::ClusterModel& model, const api::ClusterQueue
                  .reserving = status.reserving_workloads,
                  .admitted = status.admitted_workloads};
   if (status.fair_sharing) node.weighted_share = status.fair_sharing->weighted_share;
+  node.exact_share = model.ledger.engine().exact_share(node.name, false);
   read_spec(node, queue.spec.resource_groups);
   for (const auto& [flavors, field] : {std::pair(&status.flavors_reservation, &QuotaFigures::used),
                                        std::pair(&status.flavors_usage, &QuotaFigures::admitted)}) {
@@ -48,6 +49,7 @@ QuotaNode read_cohort(const control::ClusterModel& model, const std::string& nam
   api::CohortStatus status;
   model.ledger.engine().fill(name, status);
   if (status.fair_sharing) node.weighted_share = status.fair_sharing->weighted_share;
+  node.exact_share = model.ledger.engine().exact_share(name, true);
   if (const api::Cohort* cohort = model.catalog.cohort(name)) {
     node.parent = cohort->spec.parent_name;
     read_spec(node, cohort->spec.resource_groups);
@@ -84,6 +86,7 @@ void sum_and_spread(std::vector<QuotaNode>& nodes, const std::vector<std::size_t
       figures.borrowed = std::max(0.0, own.taken - own.idle);
       QuotaFigures& sum = parent.quota[slot];
       sum.nominal += figures.nominal;
+      sum.pooled += std::min(figures.pooled, figures.lending_limit.value_or(figures.pooled));
       sum.used += figures.used;
       sum.admitted += figures.admitted;
       pools[parents[i]][slot].idle += own.spare(figures);

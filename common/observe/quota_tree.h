@@ -13,6 +13,8 @@ namespace berth::observe {
 /// One resource on one flavor, in whole units: cores, not millicores. A cohort's figures cover all beneath it.
 struct QuotaFigures {
   double nominal = 0;
+  /// As `nominal`, less what lending limits keep from the cohort.
+  double pooled = 0;
   /// Held with a reservation, and by admitted workloads.
   double used = 0;
   double admitted = 0;
@@ -35,6 +37,7 @@ struct QuotaNode {
   std::int64_t reserving = 0;
   std::int64_t admitted = 0;
   std::optional<std::int64_t> weighted_share;
+  std::optional<double> exact_share;
   /// By flavor and resource.
   std::map<std::pair<std::string, std::string>, QuotaFigures> quota;
 };

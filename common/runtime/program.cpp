@@ -11,6 +11,7 @@
 #include "common/api/validation/idle_settings.h"
 #include "common/control/model/cluster_model.h"
 #include "common/jobs/fields.h"
+#include "common/net/tls/server_policy.h"
 #include "common/runtime/joining.h"
 #include "common/runtime/logic_clock.h"
 #include "common/runtime/version.h"
@@ -108,6 +109,10 @@ Result<> Program::configure() {
   static const auto configuration = load_configuration(options_.config_file, options_.feature_gates);
   if (!configuration) return std::unexpected(configuration.error());
   configuration_ = *configuration;
+  const api::TlsOptions tls = is_enabled(configuration_, "TLSOptions") ? configuration_.tls : api::TlsOptions{};
+  static const Result<> secured =
+      net::set_server_policy({tls.min_version == "VersionTLS13", tls.cipher_suites, tls.curve_preferences});
+  if (!secured) return fail(fmt::format("{}: tls.{}", options_.config_file, secured.error().message));
   for (const api::IdleSetting& idle : api::idle_settings(configuration_)) {
     log::warning("a setting has no effect", {{"setting", idle.name}, {"why", idle.why}});
   }

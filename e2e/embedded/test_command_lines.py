@@ -14,6 +14,7 @@ def test_each_program_tells_its_version():
 def test_bad_flags_and_files_are_named(folder):
     config = folder / "config.yaml"
     config.write_text("apiVersion: config.kueue.x-k8s.io/v1beta2\nkind: Configuration\nmultiKeue: {}\n")
+    (folder / "tls.yaml").write_text("tls: {cipherSuites: [TLS_ROT13]}")
     local = (f"--data-dir={folder / 'data'}", "--health-address=127.0.0.1:0")
     hub = ("berth-hub", "--home=embedded", "--listen=127.0.0.1:0", *local)
     agent = ("berth-agent", "--backend=process", *local)
@@ -25,6 +26,7 @@ def test_bad_flags_and_files_are_named(folder):
         ((*hub, "--colour"), 'unknown argument "--colour"'),
         ((*hub, "--advertise=nowhere"), "--advertise"),
         ((*hub, f"--config={config}"), "config.yaml:3: multiKeue"),
+        ((*hub, f"--config={folder / 'tls.yaml'}"), 'tls.yaml: tls.cipherSuites: "TLS_ROT13"'),
         ((*hub, "--feature-gates=Nope=true"), "Nope"),
         ((*hub, f"--tls-dir={folder}"), "tls.crt"),
         ((*hub, f"--trust-agent-ca={config}"), "config.yaml"),

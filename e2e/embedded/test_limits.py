@@ -24,6 +24,34 @@ def ask(fleet, method, body=None, token=None, path=FLAVORS, **headers):
         return f"{answer.status} {answer.getheader('Retry-After', '-')} {answer.read().decode()}"
 
 
+def test_tls_settings_bind_the_server(start_fleet, folder):
+    def handshake(fleet, newest, ciphers="DEFAULT", curve=None):
+        tls = ssl.create_default_context(cafile=fleet.variables["BERTH_CA_FILE"])
+        tls.maximum_version = newest
+        tls.set_ciphers(ciphers)
+        if newest == ssl.TLSVersion.TLSv1_3:
+            tls.set_ecdh_curve(curve)
+        with closing(http.client.HTTPSConnection(fleet.address, context=tls, timeout=60)) as connection:
+            try:
+                connection.connect()
+            except (ssl.SSLError, ConnectionError):
+                return "refused"
+            return connection.sock.version()
+
+    config = folder / "tls.yaml"
+    config.write_text("tls: {cipherSuites: [TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384], curvePreferences: [23, 24]}")
+    fleet = start_fleet(f"--config={config}", has_queues=False)
+    assert handshake(fleet, ssl.TLSVersion.TLSv1_2, "ECDHE-ECDSA-AES256-GCM-SHA384") == "TLSv1.2"
+    assert handshake(fleet, ssl.TLSVersion.TLSv1_2, "ECDHE-ECDSA-AES128-GCM-SHA256") == "refused"
+    assert handshake(fleet, ssl.TLSVersion.TLSv1_3, curve="secp384r1") == "TLSv1.3"
+    assert handshake(fleet, ssl.TLSVersion.TLSv1_3, curve="secp521r1") == "refused"
+    fleet.hub.stop()
+    config.write_text("tls: {minVersion: VersionTLS13}")
+    fleet.hub.start()
+    assert handshake(fleet, ssl.TLSVersion.TLSv1_2) == "refused"
+    assert handshake(fleet, ssl.TLSVersion.TLSv1_3, curve="secp521r1") == "TLSv1.3"
+
+
 def test_sizes_and_nesting(start_fleet):
     fleet = start_fleet(has_queues=False)
     large = {"metadata": {"name": "a"}, "spec": {"nodeLabels": {f"k{n}": "v" * 60 for n in range(50_000)}}}

@@ -86,7 +86,7 @@ def test_the_webhook_warns_and_refuses(team: Team) -> None:
     try:
         team.manager.create(job)
     except ApiError as error:
-        assert error.status == 422 and "Fence" in error.body, str(error)
+        assert error.status == 403 and "Fence" in error.body, str(error)
     else:
         raise AssertionError("a misspelt policy was accepted")
     annotate = ("kubectl", "annotate", "clusterqueue", team.name, "berth.dev/on-worker-lost=wait")

@@ -60,7 +60,7 @@ def assert_works(folder: Path, prefix: Path) -> None:
 def test_the_deb(folder, made):
     deb = package(made, f"berth_{VERSION}_*.deb")
     for library in ("libssl", "libsqlite3", "libmimalloc", "libsimdjson", "liblz4", "libpq5", "ca-certificates",
-                    "libcjose"):
+                    "libcjose", "libmd0"):
         assert library in output("dpkg-deb", "--field", deb, "Depends")
     output("dpkg-deb", "--extract", deb, folder)
     assert_works(folder, folder / "usr")

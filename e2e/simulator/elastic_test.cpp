@@ -92,6 +92,26 @@ TEST_P(Elastic, GrowsAsFarAsItsQuotaAndLeavesTheRestGated) {
   EXPECT_EQ(referee->unfinished_business(), "");
 }
 
+TEST_P(Elastic, GoesOnFromSlicesThatKueueMade) {
+  make(8);
+  submit_elastic(2);
+  for (const int pods : {3, 4, 5}) {
+    scale(pods);
+    settle();
+  }
+  fleet->crash(manager);
+  for (const Json& slice : api(manager).list(api::kinds::workload))
+    api(manager).patch(key_of(slice), {{"metadata", {{"annotations", {{control::slice_annotation, nullptr}}}}}});
+  fleet->start(manager);
+  settle();
+  EXPECT_EQ(usage(), "5");
+  scale(6);
+  settle();
+  EXPECT_EQ(ungated(), 6);
+  EXPECT_EQ(usage(), "6");
+  EXPECT_EQ(starts("a"), 1);
+}
+
 TEST_P(Elastic, ShrinksOnlyAsItsPodsGo) {
   make(4);
   submit_elastic(4);

@@ -210,6 +210,37 @@ TEST_F(Kinds, APodCannotAskForMoreByClaimingARole) {
   EXPECT_THAT(events("FailedToStart"), ElementsAre(HasSubstr("requests more than its role")));
 }
 
+TEST_F(Kinds, AGroupWhoseRolesAnotherHasNamedCanReplaceAPod) {
+  make_fleet(2, {});
+  for (const char* name : {"a", "b"}) add_pod(name, 2, "metadata: {annotations: {kueue.x-k8s.io/role-hash: 5302eca3}}");
+  end_pod("b", "Failed");
+  add_pod("c", 2);
+  EXPECT_THAT(running(), ElementsAre("a", "c"));
+}
+
+TEST_F(Kinds, AGroupsWorkloadCopiesALabelFromAnyPod) {
+  configuration.integrations.label_keys_to_copy = {"project"};
+  make_fleet(2, {});
+  add_pod("a", 2);
+  add_pod("b", 2, "metadata: {labels: {project: moon}}");
+  EXPECT_EQ(jobs::label(pod_group(), "project"), "moon");
+}
+
+TEST_F(Kinds, OfTwoFailedPodsTheOneThatFailedFirstIsLetGoAtTheFirstReplacement) {
+  make_fleet(3, {});
+  for (const char* name : {"a", "b", "c"}) add_pod(name, 3);
+  for (const char* name : {"a", "b"}) {
+    const Json unready = {
+        {"type", "ContainersReady"}, {"status", "False"}, {"lastTransitionTime", format_time(world.now())}};
+    api(manager).patch(pod_key(name), {{"status", {{"conditions", Json::array({unready})}}}});
+    end_pod(name, "Failed");
+  }
+  add_pod("d", 3);
+  EXPECT_THAT(running(), ElementsAre("c", "d"));
+  EXPECT_THAT(array_at(pod("a"), {"metadata", "finalizers"}), IsEmpty());
+  EXPECT_THAT(array_at(pod("b"), {"metadata", "finalizers"}), SizeIs(1));
+}
+
 TEST_F(Kinds, NobodyButBerthLiftsTheGateOrFreesAPodFromItsQueue) {
   make_fleet(0, {});
   add_pod("one");

@@ -1,5 +1,5 @@
 #include "common/json/patch.h"
-#include "e2e/simulator/story.h"
+#include "e2e/simulator/workload_story.h"
 
 namespace berth::simulator {
 namespace {
@@ -9,7 +9,7 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::SizeIs;
 
-class LifeCycle : public Story {
+class LifeCycle : public WorkloadStory {
  protected:
   void set_ready(const std::string& name, bool is_ready) {
     for (int number = 0; number <= fleet->workers(); ++number) fleet->cluster(number).jobs.set_ready(name, is_ready);
@@ -24,32 +24,8 @@ class LifeCycle : public Story {
     return int_at(workload(name), {"status", "requeueState", "count"}).value_or(0);
   }
 
-  void add_condition(const api::ObjectKey& key, const std::string& type, const std::string& reason) {
-    Json conditions = array_at(api(manager).get(key), {"status", "conditions"});
-    conditions.push_back({{"type", type},
-                          {"status", "True"},
-                          {"reason", reason},
-                          {"message", "said so"},
-                          {"lastTransitionTime", format_time(world.now())}});
-    EXPECT_TRUE(api(manager).patch(key, {{"status", {{"conditions", conditions}}}}).is_ok());
-    run();
-  }
-
-  static api::ObjectKey key(const std::string& name) { return {&api::kinds::workload, "team", name}; }
-  void make_workload(const std::string& name, int pods, const Json& more = Json::object()) {
-    Json object = manifest(api::kinds::workload, name, {{"queueName", "queue"}}, "team");
-    object["spec"]["podSets"].push_back(
-        {{"name", "main"}, {"count", pods}, {"template", job_manifest({})["spec"]["template"]}});
-    api::apply_merge_patch(object, more);
-    const control::WriteResult result = api(manager).create(object);
-    EXPECT_TRUE(result.is_ok()) << result.message;
-    run();
-  }
   static Json prebuilt(const std::string& name) {
     return {{"metadata", {{"labels", {{api::labels::prebuilt_workload_name, name}}}}}};
-  }
-  std::string status_of(const std::string& name, std::string_view field) {
-    return string_at(api(manager).get(key(name)), {"status", field});
   }
 
   api::WaitForPodsReady& waiting = configuration.wait_for_pods_ready;
@@ -151,6 +127,66 @@ TEST_P(Anywhere, BlockAdmissionStartsOneJobAtATimeInOrderAcrossQueues) {
   EXPECT_EQ(starts("third"), 1);
 }
 
+TEST_F(LifeCycle, AnEvictedJobThatWasNotReadyBlocksAdmissionUntilItsPodsAreGone) {
+  waiting = {.timeout = 20s, .block_admission = true};
+  make_fleet(2, {});
+  submit_unready({.name = "slow", .stop_time = 25s});
+  submit({.name = "next"});
+  run(30s);
+  EXPECT_TRUE(is(workload("slow"), "Evicted"));
+  EXPECT_EQ(starts("next"), 0);
+  run(20s);
+  EXPECT_EQ(starts("next"), 1);
+}
+
+TEST_F(LifeCycle, AJobThatNewQuotaWouldFitSaysThatAdmissionIsBlocked) {
+  waiting.block_admission = true;
+  make_fleet(0);
+  for (const char* team : {"team", "other"})
+    create_queue(api(manager), {.team = team, .quota = {{"a100", 5}}, .more = {{"cohortName", "lab"}}});
+  run();
+  submit_unready({.name = "first", .cpus = 11});
+  submit_unready({.name = "second", .cpus = 11, .team = "other"});
+  run();
+  create_queue(api(manager), {.team = "third", .quota = {{"a100", 25}}, .more = {{"cohortName", "lab"}}});
+  run(8s);
+  EXPECT_EQ(starts("first"), 1);
+  EXPECT_EQ(condition("second", "QuotaReserved", "reason"), "Waiting")
+      << condition("second", "QuotaReserved", "message");
+}
+
+TEST_P(Anywhere, AJobMayHaveTimeoutsOfItsOwn) {
+  waiting.timeout = 60s;
+  configuration.feature_gates = {{"WorkloadLevelWaitForPodsReady", true}};
+  make(2);
+  const auto with = [](const std::string& text) {
+    return Json{{"metadata", {{"annotations", {{api::annotations::wait_for_pods_ready, text}}}}}};
+  };
+  submit_unready({.name = "patient", .more = with(R"({"timeoutSeconds": 300, "recoveryTimeoutSeconds": 10})")});
+  submit_unready({.name = "hasty", .more = with(R"({"timeoutSeconds": 20})")});
+  run(30s);
+  EXPECT_EQ(condition("hasty", "Evicted", "reason"), "PodsReadyTimeout");
+  run(4min);
+  EXPECT_EQ(starts("patient"), 1);
+  EXPECT_NE(where("patient"), "");
+  EXPECT_THAT(api(manager).patch(job_key("patient"), with(R"({"timeoutSeconds": 900})")).message,
+              HasSubstr("cannot change while the job runs"));
+  set_ready("patient", true);
+  run();
+  set_ready("patient", false);
+  run(20s);
+  EXPECT_THAT(condition("patient", "Evicted", "message"), HasSubstr("again within 10s"));
+
+  for (const auto& [text, fault] :
+       {std::pair("600", "must be JSON"),
+        {"{}", "needs timeoutSeconds"},
+        {R"({"timeoutSeconds": 7201})", "at most waitForPodsReady.maxTimeoutOnWorkload (2h)"},
+        {R"({"timeoutSeconds": 0})", "above 0"},
+        {R"({"timeout": 5})", "takes only"}}) {
+    EXPECT_THAT(api(manager).create(job_manifest({.name = "wrong", .more = with(text)})).message, HasSubstr(fault));
+  }
+}
+
 TEST_F(LifeCycle, ARestartDoesNotStretchTheTimeoutAndTheGateTurnsItOff) {
   waiting.timeout = 100s;
   make_fleet(1, {});
@@ -206,6 +242,8 @@ TEST_P(Anywhere, ARetryWaitsForItsDelay) {
                {{"state", "Retry"}, {"requeueAfterSeconds", 60}, {"lastTransitionTime", format_time(world.now())}});
   run(50s);
   EXPECT_EQ(phase("a"), "Pending");
+  EXPECT_EQ(check("a", "budget", "state"), "Pending");
+  EXPECT_EQ(workload("a")["status"]["admissionChecks"][0]["requeueAfterSeconds"], 60);
   run(10s);
   EXPECT_EQ(phase("a"), "QuotaReserved");
   EXPECT_THAT(events("Admitted"), IsEmpty());
@@ -515,8 +553,7 @@ TEST_F(LifeCycle, CohortsSumTheQueuesBeneathThemAndLocalQueuesListTheirFlavors) 
 }
 
 TEST_F(LifeCycle, TheFinerReasonsTellWaitsApart) {
-  configuration.feature_gates = {{"UnadmittedWorkloadsObservability", true},
-                                 {"UnadmittedWorkloadsExplicitStatus", true}};
+  configuration.feature_gates = {{"UnadmittedWorkloadsObservability", true}};
   make_fleet(1, {});
   for (const JobSpec& spec : {JobSpec{"runs"}, {"waits"}, {"huge", 2}, {.name = "picky", .flavor = "h100"}})
     submit(spec);

@@ -202,6 +202,15 @@ TEST_P(Provisioning, AChangedConfigReplacesARequestThatIsStillOpen) {
   EXPECT_THAT(templates(), SizeIs(1));
 }
 
+TEST_P(Provisioning, AnOpenRequestGoesWithItsConfig) {
+  make_site();
+  submit({.name = "a"});
+  EXPECT_THAT(requests(), SizeIs(1));
+  expect_ok(here().patch(check_key, R"({"spec": {"parameters": {"name": "missing"}}})"_json));
+  run();
+  EXPECT_THAT(requests(), IsEmpty());
+}
+
 TEST_P(Provisioning, ATemplateThatDiffersFromTheWorkloadIsNeverAdopted) {
   make_site();
   here().refused_kinds = {&api::kinds::pod_template};

@@ -276,6 +276,50 @@ TEST_P(Topology, TwoFailedNodesEvictTheJobAndItsTemplateIsPutBack) {
   EXPECT_THAT(at(job("a"), {"spec", "template", "metadata", "annotations"}), SizeIs(1));
 }
 
+TEST_P(Topology, WithTheirGateSeveralFailedNodesAreReplacedInTheirRack) {
+  configuration.feature_gates = {{"TASReplaceMultipleFailedNodes", true}};
+  make_site({{"b1", 1}, {"b2", 1}, {"b3", 1}});
+  submit({.name = "a", .pods = 3, .more = in_one_rack});
+  for (const char* spare : {"a1", "a2", "b4", "b5"}) add_node(spare, 1);
+  run(1s);
+  for (const char* failed : {"b1", "b2"}) remove_node(failed);
+  run(10s);
+  EXPECT_EQ(seats("a"), "b4:1 b5:1 b3:1");
+  EXPECT_EQ(starts("a"), 1);
+}
+
+TEST_P(Topology, APodWithoutItsPodSetsLabelIsFailedTooIfItsNodeWasReplaced) {
+  run_a_pair({{"a3", 1}});
+  remove_node("a1");
+  run();
+  Json late = here().get(pod_key("a-0"));
+  late["metadata"] = {{"name", "late"}, {"namespace", "team"}, {"annotations", late["metadata"]["annotations"]}};
+  late["spec"].erase("nodeName");
+  expect_ok(here().create(late));
+  set_phase("late", "Pending");
+  run();
+  EXPECT_EQ(string_at(here().get(pod_key("late")), {"status", "phase"}), "Failed");
+}
+
+TEST_P(Topology, LevelsAndNodeLabelsMayChangeUnderARunningJob) {
+  run_a_pair({{"b1", 1}});
+  Json other = here().get(node_key("b1.internal"));
+  expect_ok(here().patch(key_of(other), {{"metadata", {{"labels", {{"gpu", "h100"}, {"kind", "gpu"}}}}}}));
+  for (const char* host : {"a1.internal", "a2.internal"})
+    expect_ok(here().patch(node_key(host), {{"metadata", {{"labels", {{"kind", "gpu"}}}}}}));
+  submit({.name = "b"});
+  submit({.name = "c"});
+  EXPECT_EQ(where("b"), "");
+  expect_ok(here().patch({&api::kinds::topology, "", "site"}, R"({"spec": {"levels": [
+      {"nodeLabel": "kind"}, {"nodeLabel": "rack"}, {"nodeLabel": "kubernetes.io/hostname"}]}})"_json));
+  expect_ok(here().patch({&api::kinds::resource_flavor, "", "a100"},
+                         R"({"spec": {"nodeLabels": {"gpu": null, "kind": "gpu"}}})"_json));
+  run(10s);
+  EXPECT_EQ(seats("b"), "b1:1");
+  EXPECT_EQ(where("c"), "");
+  EXPECT_EQ(starts("a"), 1);
+}
+
 TEST_P(Topology, WithoutFailFastTheJobWaitsForANodeOrForItsOwnToRecover) {
   configuration.feature_gates["TASFailedNodeReplacementFailFast"] = false;
   run_a_pair({});
@@ -341,6 +385,33 @@ TEST_P(Topology, ADeletedTopologyStaysWhileAFlavorNamesIt) {
   here().remove({&api::kinds::resource_flavor, "", "a100"});
   run();
   EXPECT_TRUE(here().get(key).is_null());
+}
+
+class LocalTopology : public Topology {};
+INSTANTIATE_TEST_SUITE_P(, LocalTopology, testing::Values(0), NodeStory::name_of);
+
+TEST_P(LocalTopology, AFailedNodeIsListedUntilItIsReplaced) {
+  run_a_pair({{"a3", 1}});
+  remove_node("a1");
+  run(500ms);
+  EXPECT_EQ(workload("a")["status"]["unhealthyNodes"], R"([{"name": "a1"}])"_json);
+  run();
+  EXPECT_TRUE(array_at(workload("a"), {"status", "unhealthyNodes"}).empty());
+}
+
+TEST_P(LocalTopology, AStrayPodOfAWaitingWorkloadIsFailedWithItsNode) {
+  make_site({{"a1", 1}});
+  submit({.name = "a", .pods = 2, .more = in_one_rack});
+  Json stray = manifest(api::kinds::pod, "stray", job_manifest({})["spec"]["template"]["spec"], "team");
+  make_at(stray, {"spec", "nodeSelector", api::labels::hostname}) = "a1";
+  make_at(stray, {"metadata", "annotations", api::annotations::workload}) = key_of(workload("a")).name;
+  expect_ok(here().create(stray));
+  set_phase("stray", "Pending");
+  run();
+  EXPECT_EQ(string_at(here().get(pod_key("stray")), {"status", "phase"}), "Pending");
+  taint("a1", "broken", "NoSchedule");
+  run();
+  EXPECT_EQ(string_at(here().get(pod_key("stray")), {"status", "phase"}), "Failed");
 }
 
 }  // namespace

@@ -121,7 +121,7 @@ Result<std::optional<Login>> login_for(const Connection& connection) {
 
 Outcome<net::Response> judged(Result<net::Response> response) {
   if (response && response->is_ok()) return std::move(*response);
-  return fail_with(exit_for_status(response ? response->status : 503), kube::failure_message(response));
+  return fail_with(exit_for(response), kube::failure_message(response));
 }
 
 bool is_own_route(const std::string& target) { return target.starts_with("/berth/"); }
@@ -180,6 +180,15 @@ Exit exit_for_status(int http_status) {
   if (http_status == 404) return Exit::not_found;
   if (http_status == 401 || http_status == 403) return Exit::forbidden;
   return http_status >= 502 || http_status == 429 ? Exit::unreachable : Exit::failed;
+}
+
+Exit exit_for(const Result<net::Response>& refusal) {
+  if (!refusal) return Exit::unreachable;
+  // A webhook answers Forbidden too, but for the fields that it names, and not for want of a right.
+  const Json status = parse_json(refusal->body).value_or(Json());
+  const bool names_fields = std::ranges::any_of(array_at(status, {"details", "causes"}),
+                                                [](const Json& cause) { return cause.contains("field"); });
+  return refusal->status == 403 && names_fields ? Exit::failed : exit_for_status(refusal->status);
 }
 
 net::Request deletion_of(std::string path, const std::string& uid) {

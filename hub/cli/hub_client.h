@@ -81,6 +81,7 @@ class HubClient {
 /// Whether two values of `--hub` name the same one.
 [[nodiscard]] bool is_same_hub(const std::string& one, const std::string& other);
 [[nodiscard]] Exit exit_for_status(int http_status);
+[[nodiscard]] Exit exit_for(const Result<net::Response>& refusal);
 /// With what it owns, and only if it is still the object with that UID.
 [[nodiscard]] net::Request deletion_of(std::string path, const std::string& uid);
 /// The escaped URL path of an object or collection.

@@ -68,7 +68,7 @@ Outcome<> perform(HubClient& hub, const View& view, JobFilter filter, const Acti
       const Json* job = subjects[done++];
       const std::string target = fmt::format("{}/{}", view.namespace_, string_at(*job, {"name"}));
       if (!response || !(response->is_ok() || (action.deletes && response->status == 404))) {
-        if (!first) first = exit_for_status(response ? response->status : 503);
+        if (!first) first = exit_for(response);
         failed.insert(job);
         fmt::print(stderr, "{}\n", printable(fmt::format("{}: {}", target, kube::failure_message(response))));
       } else if (!failed.contains(job) && (done == subjects.size() || subjects[done] != job)) {

@@ -76,7 +76,8 @@ Json workload_copy(const control::ClusterModel& manager, const RemoteJob& remote
   const auto sources = remote_job.adapter->pod_sets(submitted->json()).value_or(std::vector<jobs::PodSetSource>{});
   for (std::size_t i = 0; i < demand.pod_sets.size(); ++i) {
     if (sources.size() == demand.pod_sets.size())
-      make_at(spec["podSets"][i], {"template", "spec"}) = at(sources[i].whole_template(submitted->json()), {"spec"});
+      make_at(spec["podSets"][i], {"template", "spec"}) =
+          remote_job.adapter->pod_spec_in_workload(sources[i], submitted->json());
     put_on_terms(spec["podSets"][i], demand.pod_sets[i]);
   }
   spec["queueName"] = settings.is_on_manager() ? settings.local_queue : demand.queue;

@@ -8,6 +8,7 @@
 #include <ranges>
 #include <tuple>
 
+#include "common/admission/fit/balance.h"
 #include "common/admission/model/topology_assignment.h"
 
 namespace berth::admission {
@@ -47,6 +48,19 @@ std::int64_t pods_within(const PodSetShape& pod_set, const auto& left) {
   return pods;
 }
 
+/// For a leaf of several nodes. What was placed there is not known by node, so this is an upper bound.
+std::int64_t pods_on_single_nodes(const Leaf& leaf, const PodSetShape& pod_set, const Flavor& flavor,
+                                  Occupancy occupancy) {
+  if (!pod_set.topology.judges_each_node || flavor.ends_at_hosts()) return most_pods_per_leaf;
+  std::int64_t pods = 0;
+  for (const Host* host : leaf.hosts) {
+    const Amounts& left = occupancy == Occupancy::bare ? host->bare : host->free;
+    if (may_run_on(*host, pod_set, flavor))
+      pods += pods_within(pod_set, [&](ResourceId resource) { return left.of(resource); });
+  }
+  return pods;
+}
+
 /// What one domain is given.
 struct Portion {
   std::uint32_t domain = 0;
@@ -54,14 +68,6 @@ struct Portion {
   bool has_extra = false;
 };
 using Portions = std::vector<Portion>;
-
-/// A domain on offer, with its room in the unit that is being handed out.
-struct Offer {
-  std::uint32_t domain = 0;
-  std::int64_t units = 0;
-  /// Negative if it cannot take the extra.
-  std::int64_t units_beside = 0;
-};
 
 /// One gang's way down the tree: measure every domain, choose a level, then divide the pods level by level.
 class Descent {
@@ -78,8 +84,10 @@ class Descent {
     }
 
     std::size_t level = first_level_;
-    Portions portions = choose_top(level);
-    for (; !portions.empty() && level < slice_level_; ++level) {
+    Portions portions = wish_.is_balanced && remainder_ == 0 ? balance_top(level) : Portions{};
+    const bool is_balanced = !portions.empty();
+    if (!is_balanced) portions = choose_top(level);
+    for (; !portions.empty() && level < slice_level_ && !is_balanced; ++level) {
       Domains pool;
       for (const Portion& portion : portions) append_children(level, portion.domain, pool);
       sort(pool, level + 1);
@@ -136,8 +144,9 @@ class Descent {
     for (const Seat& seat : earlier) own[seat.leaf].add(seat.pod_set->on_node, seat.count);
     Amounts leader;
     if (gang_.leader != nullptr) leader.add(gang_.leader->on_node, gang_.leader_count);
-    // As in Kueue, the workers' selectors and tolerations stand for the leader's too.
     const std::vector<bool>& allowed = leaves_open_to(*gang_.workers, *gang_.flavor);
+    const bool judges_leader = gang_.leader != nullptr && gang_.leader->topology.leads_by_own_rules;
+    const std::vector<bool>& allowed_to_leader = judges_leader ? leaves_open_to(*gang_.leader, *gang_.flavor) : allowed;
 
     std::vector<Room>& rooms = rooms_[last_];
     rooms.assign(layout_.leaves.size(), {});
@@ -147,17 +156,21 @@ class Descent {
       const auto left = [&](ResourceId resource) {
         return left_on(leaf, resource, occupancy) - (taken == own.end() ? 0 : taken->second.of(resource));
       };
-      const auto workers_beside = [&](const Amounts& other) {
-        return allowed[index] ? pods_within(*gang_.workers,
-                                            [&](ResourceId resource) { return left(resource) - other.of(resource); })
-                              : 0;
+      const auto workers_beside = [&](const Amounts& other) -> std::int64_t {
+        if (!allowed[index]) return 0;
+        const std::int64_t pods =
+            pods_within(*gang_.workers, [&](ResourceId resource) { return left(resource) - other.of(resource); });
+        if (!wish_.judges_each_node) return pods;
+        return std::min(pods, pods_on_single_nodes(leaf, *gang_.workers, *gang_.flavor, occupancy));
       };
       Room& room = rooms[index];
       if (!gang_.shunned.empty() && leaf.values.back() == gang_.shunned) continue;
       if (!gang_.within.empty() && std::ranges::find(gang_.within, &leaf, &Seat::leaf) == gang_.within.end()) continue;
       room.pods = room.pods_beside = workers_beside({});
       room.takes_extra = gang_.leader == nullptr;
-      if (gang_.leader == nullptr || !allowed[index]) continue;
+      if (gang_.leader == nullptr || !allowed_to_leader[index] ||
+          (judges_leader && pods_on_single_nodes(leaf, *gang_.leader, *gang_.flavor, occupancy) == 0))
+        continue;
       room.takes_extra = std::ranges::all_of(gang_.leader->on_node, [&](const Request& request) {
         return leader.of(request.resource) <= left(request.resource);
       });
@@ -202,6 +215,32 @@ class Descent {
     if (!is_free_in_pool_ || level != last_ || gang_.ends_by == never) return {};
     const std::vector<Time>& ends = layout_.leaves[static_cast<std::size_t>(domain)]->ends;
     return ends.empty() ? Duration::max() : gang_.ends_by - std::min(gang_.ends_by, ends.back());
+  }
+
+  [[nodiscard]] Vacancy slices_in(std::size_t level, std::uint32_t domain) const {
+    const Room& room = rooms_[level][domain];
+    return {domain, room.slices, room.takes_extra ? room.slices_beside : -1};
+  }
+
+  /// Spreads the slices evenly, over the level below the preferred one if they need not stay whole at that.
+  Portions balance_top(std::size_t& level) const {
+    const std::size_t below = std::min(level + 1, slice_level_);
+    const std::vector<std::uint32_t> all = {0, static_cast<std::uint32_t>(rooms_[level].size())};
+    const std::vector<std::uint32_t>& first = level > 0 ? layout_.first_child[level - 1] : all;
+    std::vector<Siblings> choices(first.size() - 1);
+    for (std::size_t parent = 0; parent < choices.size(); ++parent) {
+      for (std::uint32_t domain = first[parent]; domain < first[parent + 1]; ++domain) {
+        Domains parts;
+        below > level ? append_children(level, domain, parts) : parts.push_back(domain);
+        Branch& branch = choices[parent].emplace_back();
+        for (const std::uint32_t part : parts) branch.push_back(slices_in(below, part));
+      }
+    }
+    Portions portions;
+    for (const Allotment& one : balance(choices, slices_, has_extra_))
+      portions.push_back({one.domain, one.units * slice_size_, one.has_extra});
+    if (!portions.empty()) level = below;
+    return portions;
   }
 
   /// Takes the tightest domain that holds everything, at the first level that has one, or else spreads.
@@ -277,28 +316,28 @@ class Descent {
   }
 
   Portions divide_slices(const Domains& domains, std::size_t level) const {
-    std::vector<Offer> offers;
+    std::vector<Vacancy> offers;
     offers.reserve(domains.size());
-    for (const std::uint32_t domain : domains) {
-      const Room& room = rooms_[level][domain];
-      offers.push_back({domain, room.slices, room.takes_extra ? room.slices_beside : -1});
-    }
+    for (const std::uint32_t domain : domains) offers.push_back(slices_in(level, domain));
     Portions portions;
     return divide(offers, slices_ * slice_size_, slice_size_, has_extra_, portions) ? portions : Portions{};
   }
 
-  /// Below the slice level pods must stay in the domain that they were given.
+  /// Below the slice level, and once they are balanced, pods must stay in the domain that they were given.
   Portions divide_each(const Portions& portions, std::size_t level) const {
-    const std::int64_t unit = unit_at_[level + 1];
+    const bool are_slices = level < slice_level_;
+    const std::int64_t unit = are_slices ? slice_size_ : unit_at_[level + 1];
     Portions below;
     for (const Portion& portion : portions) {
       Domains children;
       append_children(level, portion.domain, children);
       sort(children, level + 1);
-      std::vector<Offer> offers;
+      std::vector<Vacancy> offers;
       for (const std::uint32_t child : children) {
         const Room& room = rooms_[level + 1][child];
-        offers.push_back({child, room.pods / unit, room.takes_extra ? room.pods_beside / unit : -1});
+        offers.push_back(are_slices
+                             ? slices_in(level + 1, child)
+                             : Vacancy{child, room.pods / unit, room.takes_extra ? room.pods_beside / unit : -1});
       }
       if (!divide(offers, portion.pods, unit, portion.has_extra, below)) return {};
     }
@@ -306,22 +345,23 @@ class Descent {
   }
 
   /// Fills the offers in order. Unless packing, the last pods go to the tightest one that holds them.
-  bool divide(std::span<Offer> offers, std::int64_t pods, std::int64_t unit, bool has_extra, Portions& portions) const {
+  bool divide(std::span<Vacancy> offers, std::int64_t pods, std::int64_t unit, bool has_extra,
+              Portions& portions) const {
     std::int64_t units = (pods + unit - 1) / unit;
     if (has_extra) {
       std::int64_t spare = -units;
-      for (const Offer& offer : offers) spare += offer.units;
-      const auto host = std::ranges::find_if(offers, [&](const Offer& offer) {
+      for (const Vacancy& offer : offers) spare += offer.units;
+      const auto host = std::ranges::find_if(offers, [&](const Vacancy& offer) {
         return offer.units_beside >= 0 && offer.units - offer.units_beside <= spare;
       });
       if (host == offers.end()) return false;
       std::rotate(offers.begin(), host, host + 1);
     }
     for (; !offers.empty() && (units > 0 || has_extra); offers = offers.subspan(1)) {
-      const auto room = has_extra ? &Offer::units_beside : &Offer::units;
-      const Offer* chosen = &offers.front();
+      const auto room = has_extra ? &Vacancy::units_beside : &Vacancy::units;
+      const Vacancy* chosen = &offers.front();
       if (!packs_ && chosen->*room >= units) {
-        for (const Offer& offer : offers) {
+        for (const Vacancy& offer : offers) {
           if (offer.*room >= units && offer.*room < chosen->*room) chosen = &offer;
         }
       }

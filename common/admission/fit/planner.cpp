@@ -32,9 +32,11 @@ Objection object_on_topology(const PodSetShape& pod_set, const Flavor& flavor, c
     const bool is_unknown = flavor.levels.empty();
     return is_unknown || has_levels(flavor, pod_set.topology) ? Objection::none : Objection::lacks_level;
   }
-  // A group that gives only `pods` has no say in where they run.
-  const bool is_used =
-      std::ranges::find_first_of(pod_set.quota, group.resources, {}, &Request::resource) != pod_set.quota.end();
+  // A group that gives only `pods`, or what a transformation makes of the requests, has no say in where they run.
+  const bool is_used = std::ranges::any_of(pod_set.on_node, [&](const Request& request) {
+    return request.resource != pods_resource && std::ranges::count(group.resources, request.resource) > 0 &&
+           std::ranges::count(pod_set.quota, request.resource, &Request::resource) > 0;
+  });
   return is_used ? Objection::lacks_topology : Objection::none;
 }
 

@@ -135,6 +135,9 @@ Shapes::Shapes(const api::Configuration& configuration, Names& names)
       allows_reclaiming_(api::is_enabled(configuration, "ReclaimablePods")),
       allows_topology_(api::is_enabled(configuration, "TopologyAwareScheduling")),
       fills_gaps_first_(api::is_enabled(configuration, "TASProfileMixed")),
+      judges_each_node_(api::is_enabled(configuration, "TASNodeFeasibilityForAllLevels")),
+      judges_leaders_(api::is_enabled(configuration, "TASLeaderPodSetFeasibility")),
+      balances_(api::is_enabled(configuration, "TASBalancedPlacement")),
       names_(names) {}
 
 std::shared_ptr<const Shape> Shapes::of(const api::Workload& workload) {
@@ -187,6 +190,9 @@ PodSetShape Shapes::describe(const api::PodSet& pod_set, std::int32_t reclaimed)
       .affinity = pod.affinity.node_affinity.required,
       .tolerations = pod.tolerations};
   if (pod_set.topology_request && allows_topology_) shape.topology = wish_of(*pod_set.topology_request);
+  shape.topology.judges_each_node = judges_each_node_;
+  shape.topology.leads_by_own_rules = judges_leaders_;
+  shape.topology.is_balanced = balances_ && shape.topology.kind == TopologyWish::Kind::preferred;
   shape.is_elastic = is_elastic(pod);
   for (const auto& [name, quantity] : requests) {
     if (api::is_device(name) && !quantity.is_zero()) shape.devices.push_back(name);

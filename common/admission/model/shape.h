@@ -31,6 +31,12 @@ struct TopologyWish {
   std::string group;
   /// Applies if it is unconstrained.
   bool fills_gaps_first = true;
+  /// Where the last level is not the hostname, a pod must also fit on one node of its domain.
+  bool judges_each_node = false;
+  /// As a group's leader it goes where its own selectors and tolerations let it, and not where the workers' do.
+  bool leads_by_own_rules = false;
+  /// Its pods are spread evenly over the domains that they need.
+  bool is_balanced = false;
 };
 
 struct PodSetShape {
@@ -100,6 +106,9 @@ class Shapes {
   bool allows_reclaiming_;
   bool allows_topology_;
   bool fills_gaps_first_;
+  bool judges_each_node_;
+  bool judges_leaders_;
+  bool balances_;
   Names& names_;
   std::unordered_map<std::string_view, std::weak_ptr<const Shape>> known_;
   std::string key_;

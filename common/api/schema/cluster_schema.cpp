@@ -18,8 +18,9 @@ bool is_kind_name(std::string_view text) {
 constexpr Pattern kind_pattern{"^(?i)[a-z]([-a-z0-9]*[a-z0-9])?$", is_kind_name,
                                "letters, digits and '-', starting with a letter"};
 
-bool is_kept_with_topology(const Json& self, const Json& old, std::string_view name) {
-  return !has(old, "topologyName") || at(self, {name}) == at(old, {name});
+bool ends_at_hosts(const Json& topology) {
+  const Json& levels = array_at(topology, {"levels"});
+  return !levels.empty() && string_at(levels.back(), {"nodeLabel"}) == "kubernetes.io/hostname";
 }
 
 bool has_hostname_only_last(const Json& self, const Json& /*old*/) {
@@ -56,8 +57,7 @@ Type define<ResourceFlavorSpec>() {
                 "The taints of those nodes. Only workloads that tolerate them get this flavor.")
               .items(0, 8),
           field(&T::tolerations, "tolerations", "Added to the pods of workloads that get this flavor.").items(0, 8),
-          field(&T::topology_name, "topologyName",
-                "The Topology of those nodes. Once set, it, nodeLabels and tolerations are fixed.")
+          field(&T::topology_name, "topologyName", "The Topology of those nodes. Once set, it cannot be changed.")
               .text(object_name),
       },
       {
@@ -66,20 +66,12 @@ Type define<ResourceFlavorSpec>() {
            [](const Json& self, const Json&) {
              return !has(self, "topologyName") || !at(self, {"nodeLabels"}).empty();
            }},
-          {"nodeLabels",
-           "!has(oldSelf.topologyName) || (has(self.nodeLabels) ? has(oldSelf.nodeLabels) && self.nodeLabels == "
-           "oldSelf.nodeLabels : !has(oldSelf.nodeLabels))",
-           "is immutable once topologyName is set",
-           [](const Json& self, const Json& old) { return is_kept_with_topology(self, old, "nodeLabels"); }},
-          {"tolerations",
-           "!has(oldSelf.topologyName) || (has(self.tolerations) ? has(oldSelf.tolerations) && self.tolerations == "
-           "oldSelf.tolerations : !has(oldSelf.tolerations))",
-           "is immutable once topologyName is set",
-           [](const Json& self, const Json& old) { return is_kept_with_topology(self, old, "tolerations"); }},
           {"topologyName",
            "!has(oldSelf.topologyName) || (has(self.topologyName) && self.topologyName == oldSelf.topologyName)",
            "is immutable once set",
-           [](const Json& self, const Json& old) { return is_kept_with_topology(self, old, "topologyName"); }},
+           [](const Json& self, const Json& old) {
+             return !has(old, "topologyName") || at(self, {"topologyName"}) == at(old, {"topologyName"});
+           }},
       });
 }
 
@@ -109,12 +101,21 @@ Type define<TopologySpec>() {
   using T = TopologySpec;
   return object(
       {
-          field(&T::levels, "levels", "From the widest, such as a block, to the narrowest. Cannot be changed.")
+          field(&T::levels, "levels",
+                "From the widest, such as a block, to the narrowest. They can be changed only if the last is and stays "
+                "kubernetes.io/hostname.")
               .required()
-              .immutable()
               .items(1, 16),
       },
       {
+          {"levels",
+           "self.levels == oldSelf.levels || [self, oldSelf].all(t, t.levels[size(t.levels) - 1].nodeLabel == "
+           "'kubernetes.io/hostname')",
+           "is immutable unless the last level is and stays kubernetes.io/hostname",
+           [](const Json& self, const Json& old) {
+             return old.is_null() || at(self, {"levels"}) == at(old, {"levels"}) ||
+                    (ends_at_hosts(self) && ends_at_hosts(old));
+           }},
           {"levels", "self.levels.all(a, self.levels.exists_one(b, a.nodeLabel == b.nodeLabel))", "must be unique",
            [](const Json& self, const Json&) { return has_no_repeats(array_at(self, {"levels"})); }},
           {"levels",

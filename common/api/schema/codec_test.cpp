@@ -191,6 +191,16 @@ TEST(Conversion, UpgradesOldSpellings) {
               HasSubstr("cannot convert"));
 }
 
+TEST(Conversion, AQueueReadsBackInTheOldSpellingsWhileTheyCanSayWhatItHas) {
+  const Json written = yaml(R"({apiVersion: kueue.x-k8s.io/v1beta1, kind: ClusterQueue, metadata: {name: q},
+      spec: {admissionChecks: [a, b], flavorFungibility: {whenCanBorrow: Borrow, whenCanPreempt: MayStopSearch}}})");
+  Json stored = convert(written, v1beta2).value();
+  EXPECT_EQ(convert(stored, v1beta1).value(), written);
+  stored["spec"]["admissionChecksStrategy"]["admissionChecks"][0]["onFlavors"] = {"spot"};
+  stored["spec"]["flavorFungibility"]["whenCanBorrow"] = "TryNextFlavor";
+  EXPECT_EQ(convert(stored, v1beta1).value()["spec"], stored["spec"]);
+}
+
 TEST(Crds, TheChartsAreUpToDate) {
   const std::vector<CrdTemplate> templates = crd_templates();
   for (const std::string folder : {"charts/berth-hub/templates/crds/", "charts/berth-agent/templates/crds/"}) {

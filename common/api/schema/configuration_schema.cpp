@@ -143,6 +143,7 @@ Type define<WaitForPodsReady>() {
       field(&T::requeuing_strategy, "requeuingStrategy"),
       field(&T::recovery_timeout, "recoveryTimeout"),
       field(&T::unscheduled_timeout, "unscheduledTimeout"),
+      field(&T::max_timeout_on_workload, "maxTimeoutOnWorkload"),
   });
 }
 

@@ -140,25 +140,51 @@ Result<> downgrade_workload(Json& workload) {
   return convert_topology_assignments(workload, slices_to_domains);
 }
 
+/// Lists the old spellings that a ClusterQueue was written in, so that it reads back in them. A tool that compares the
+/// queue with its manifest would else find a difference for ever.
+constexpr std::string_view spelling_annotation = "berth.dev/v1beta1-spelling";
+constexpr std::pair<const char*, const char*> old_policies[] = {{"whenCanBorrow", "Borrow"},
+                                                                {"whenCanPreempt", "Preempt"}};
+
 Result<> upgrade_cluster_queue(Json& queue) {
   move_field(queue, {"spec", "cohort"}, {"spec", "cohortName"});
+  std::vector<std::string_view> spellings;
   const Json names = take(queue, {"spec", "admissionChecks"});
   if (!names.is_null() && !names.is_array()) return fail("spec.admissionChecks: must be a list of names");
   if (!names.empty()) {
     Json& rules = make_at(queue, {"spec", "admissionChecksStrategy", "admissionChecks"}) = Json::array();
     for (const Json& name : names) rules.push_back(Json::object({{"name", name}}));
+    spellings.emplace_back("admissionChecks");
   }
   // v1beta2 does not allow an empty strategy.
   if (at(queue, {"spec", "admissionChecksStrategy", "admissionChecks"}).empty())
     erase_at(queue, {"spec", "admissionChecksStrategy"});
-  for (const auto& [field, old_value] :
-       {std::pair("whenCanBorrow", "Borrow"), std::pair("whenCanPreempt", "Preempt")}) {
-    if (string_at(queue, {"spec", "flavorFungibility", field}) == old_value)
-      queue["spec"]["flavorFungibility"][field] = "MayStopSearch";
+  for (const auto& [field, old_value] : old_policies) {
+    if (string_at(queue, {"spec", "flavorFungibility", field}) != old_value) continue;
+    queue["spec"]["flavorFungibility"][field] = "MayStopSearch";
+    spellings.emplace_back(field);
   }
+  if (!spellings.empty())
+    make_at(queue, {"metadata", "annotations", spelling_annotation}) = fmt::format("{}", fmt::join(spellings, ","));
   erase_at(queue, {"status", "pendingWorkloadsStatus"});
   erase_at(queue, {"status", "fairSharing", "admissionFairSharingStatus"});
   return {};
+}
+
+void downgrade_cluster_queue(Json& queue) {
+  move_field(queue, {"spec", "cohortName"}, {"spec", "cohort"});
+  const std::string spellings = string_at(take(queue, {"metadata", "annotations", spelling_annotation}), {});
+  if (spellings.empty()) return;
+  if (at(queue, {"metadata", "annotations"}).empty()) erase_at(queue, {"metadata", "annotations"});
+  for (const auto& [field, old_value] : old_policies) {
+    if (spellings.contains(field) && string_at(queue, {"spec", "flavorFungibility", field}) == "MayStopSearch")
+      queue["spec"]["flavorFungibility"][field] = old_value;
+  }
+  const Json rules = array_at(queue, {"spec", "admissionChecksStrategy", "admissionChecks"});
+  const auto is_for_all = [](const Json& rule) { return array_at(rule, {"onFlavors"}).empty(); };
+  if (!spellings.contains("admissionChecks") || !std::ranges::all_of(rules, is_for_all)) return;
+  erase_at(queue, {"spec", "admissionChecksStrategy"});
+  for (const Json& rule : rules) make_at(queue, {"spec", "admissionChecks"}).push_back(at(rule, {"name"}));
 }
 
 constexpr std::string_view cluster_sources[] = {"kubeConfig", "clusterProfileRef", "agent", "manager"};
@@ -180,7 +206,7 @@ Result<> upgrade(const Kind& kind, Json& object) {
 
 Result<> downgrade(const Kind& kind, Json& object) {
   if (&kind == &kinds::workload) return downgrade_workload(object);
-  if (&kind == &kinds::cluster_queue) move_field(object, {"spec", "cohortName"}, {"spec", "cohort"});
+  if (&kind == &kinds::cluster_queue) downgrade_cluster_queue(object);
   if (&kind == &kinds::local_queue) move_field(object, {"status", "flavorsUsage"}, {"status", "flavorUsage"});
   if (&kind == &kinds::multi_kueue_cluster) {
     for (const std::string_view source : cluster_sources)

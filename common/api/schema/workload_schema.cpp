@@ -81,7 +81,7 @@ Type define<PodSet>() {
           field(&T::count, "count", "How many pods.").defaulted().at_least(0),
           field(&T::min_count, "minCount",
                 "The fewest pods worth starting when quota is short. At most one pod set may have it.")
-              .at_least(1),
+              .at_least(0),
           field(&T::topology_request, "topologyRequest", "How close together the pods must run."),
       },
       {

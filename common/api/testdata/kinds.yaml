@@ -92,7 +92,6 @@ items:
     resourceRequests: [{name: workers, resources: {cpu: 4040m}}]
     accumulatedPastExecutionTimeSeconds: 12
     schedulingStats: {evictions: [{reason: Preempted, underlyingCause: "", count: 1}]}
-    nominatedClusterNames: [east]
     clusterName: east
     unhealthyNodes: [name: n3]
     preemptionGates: [{name: gate, position: Open, lastTransitionTime: *t}]
@@ -189,6 +188,13 @@ items:
     controllerName: kueue.x-k8s.io/multikueue
     parameters: {apiGroup: kueue.x-k8s.io, kind: MultiKueueConfig, name: all}
   status: {conditions: *active}
+- apiVersion: *v
+  kind: Workload
+  metadata: {name: offered, namespace: team}
+  spec:
+    active: true
+    podSets: [{name: main, count: 1, template: {spec: {containers: [{name: main}]}}}]
+  status: {nominatedClusterNames: [east]}
 - {apiVersion: *v, kind: WorkloadPriorityClass, metadata: {name: high}, value: 100, description: For deadlines}
 - apiVersion: *v
   kind: ProvisioningRequestConfig

@@ -58,6 +58,8 @@ void replace_empty_values(Configuration& configuration) {
   };
   const Configuration defaults;
   fall_back(configuration.wait_for_pods_ready.timeout, defaults.wait_for_pods_ready.timeout);
+  fall_back(configuration.wait_for_pods_ready.max_timeout_on_workload,
+            defaults.wait_for_pods_ready.max_timeout_on_workload);
   fall_back(configuration.integrations.frameworks, defaults.integrations.frameworks);
   fall_back(configuration.multi_kueue.origin, defaults.multi_kueue.origin);
   fall_back(configuration.webhook.cert_dir, defaults.webhook.cert_dir);
@@ -82,6 +84,7 @@ void check_durations(const Configuration& configuration, Findings& findings) {
   check("waitForPodsReady.timeout", configuration.wait_for_pods_ready.timeout);
   check("waitForPodsReady.recoveryTimeout", configuration.wait_for_pods_ready.recovery_timeout);
   check("waitForPodsReady.unscheduledTimeout", configuration.wait_for_pods_ready.unscheduled_timeout);
+  check("waitForPodsReady.maxTimeoutOnWorkload", configuration.wait_for_pods_ready.max_timeout_on_workload);
   if (configuration.wait_for_pods_ready.unscheduled_timeout > configuration.wait_for_pods_ready.timeout)
     findings.add(FieldPath("waitForPodsReady.unscheduledTimeout"), "must not be longer than waitForPodsReady.timeout");
   check("multiKueue.gcInterval", configuration.multi_kueue.gc_interval);
@@ -289,12 +292,23 @@ void check_resources(const Configuration& configuration, Findings& findings) {
     findings.add(FieldPath("resources.quotaCheckStrategy"),
                  "cannot be IgnoreUndeclared together with excludeResourcePrefixes");
   }
+  const auto check_name = [&](const std::string& name, const FieldPath& path) {
+    if (name == "pods" && is_enabled(configuration, "ReservedResourceNameValidation"))
+      findings.add(path, "cannot be pods: quota for pods is charged by their count");
+  };
+  for (std::size_t i = 0; i < resources.transformations.size(); ++i) {
+    const FieldPath path = FieldPath("resources.transformations")[i];
+    check_name(resources.transformations[i].input, path / "input");
+    for (const auto& [name, factor] : resources.transformations[i].outputs)
+      check_name(name, (path / "outputs").key(name));
+  }
   // A device class is charged to one resource, or to several by different counters.
   std::map<std::string, std::set<std::string>> counters_by_class;
   for (std::size_t i = 0; i < resources.device_class_mappings.size(); ++i) {
     const DeviceClassMapping& mapping = resources.device_class_mappings[i];
     const FieldPath path = FieldPath("resources.deviceClassMappings")[i];
     findings.check_qualified_name(mapping.name, path / "name");
+    check_name(mapping.name, path / "name");
     check_device_sources(mapping, configuration, path / "sources", findings);
     const std::string counter =
         !mapping.sources.empty() && mapping.sources[0].counter ? mapping.sources[0].counter->name : "";
@@ -331,6 +345,8 @@ void check_custom_labels(const std::vector<ControllerMetricsCustomLabel>& labels
 }
 
 void check_servers(const Configuration& configuration, Findings& findings) {
+  if (const auto& selector = configuration.metrics.local_queue_metrics.local_queue_selector)
+    findings.check_selector(*selector, FieldPath("metrics.localQueueMetrics.localQueueSelector"));
   const TlsOptions& tls = configuration.tls;
   if (!tls.min_version.empty() && tls.min_version != "VersionTLS12" && tls.min_version != "VersionTLS13") {
     findings.add(FieldPath("tls.minVersion"), "must be VersionTLS12 or VersionTLS13");

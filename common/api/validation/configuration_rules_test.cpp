@@ -56,6 +56,7 @@ TEST(Configuration, KeepsEverySetting) {
       blockAdmission: true
       recoveryTimeout: 0s
       unscheduledTimeout: 5s
+      maxTimeoutOnWorkload: 3h
       requeuingStrategy: {timestamp: Creation, backoffLimitCount: 0, backoffBaseSeconds: 1, backoffMaxSeconds: 2}
     clientConnection: {qps: 0.5, burst: 2}
     integrations: {frameworks: [pod], externalFrameworks: [Run.v1.a.io], labelKeysToCopy: [team]}
@@ -123,6 +124,19 @@ TEST(Configuration, NamesTheLineOfEachFault) {
        "needs the feature gate TopologyAwareScheduling"},
   };
   for (const auto& [text, want] : cases) EXPECT_THAT(error_of(parse_configuration(text, "c.yaml")), HasSubstr(want));
+}
+
+TEST(Configuration, TakesTheSettingsOfKueue020) {
+  const Configuration given =
+      read("{waitForPodsReady: {maxTimeoutOnWorkload: 3h}, featureGates: {FairSharingRefill: true}}");
+  EXPECT_THAT(error_of(parse_configuration(
+                  "metrics: {localQueueMetrics: {localQueueSelector: {matchExpressions: [{key: a, operator: In}]}}}",
+                  "c.yaml")),
+              testing::HasSubstr("metrics.localQueueMetrics.localQueueSelector"));
+  EXPECT_EQ(given.wait_for_pods_ready.max_timeout_on_workload, 3h);
+  EXPECT_THAT(
+      error_of(parse_configuration("resources: {transformations: [{input: cpu, outputs: {pods: 1}}]}", "c.yaml")),
+      testing::HasSubstr("resources.transformations[0].outputs[pods]: cannot be pods"));
 }
 
 TEST(FeatureGates, OverrideTheDefaults) {

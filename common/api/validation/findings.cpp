@@ -18,6 +18,10 @@ void Findings::add(const FieldErrors& errors) {
   for (const FieldError& error : errors) add(error.path, error.message);
 }
 
+void Findings::add_of_schema(const FieldPath& path, std::string message) {
+  if (errors_.size() < most_faults) errors_.push_back({path, std::move(message), true});
+}
+
 void Findings::check_qualified_name(std::string_view name, const FieldPath& path) {
   if (is_qualified_name(name)) return;
   add(path, fmt::format(R"("{:.320}" is not a valid name: use up to 63 letters, digits, '-', '_' and '.', )"

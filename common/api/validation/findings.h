@@ -21,6 +21,8 @@ class Findings {
  public:
   void add(const FieldPath& path, std::string message);
   void add(const FieldErrors& errors);
+  /// As `add`, for what `FieldError::is_of_schema` says.
+  void add_of_schema(const FieldPath& path, std::string message);
 
   void check_qualified_name(std::string_view name, const FieldPath& path);
   void check_label_value(std::string_view value, const FieldPath& path);

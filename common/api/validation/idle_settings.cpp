@@ -11,26 +11,43 @@ constexpr std::string_view tuning = "it tunes the inside of Kueue's scheduler or
 constexpr std::string_view always = "Berth always behaves as if it were on";
 constexpr std::string_view never = "Berth always behaves as if it were off";
 
+constexpr std::string_view unplaced_devices =
+    "Berth charges devices to quota, and leaves it to the scheduler to find them";
 constexpr std::string_view whole_devices =
     "Berth counts whole devices and evaluates no CEL selectors, so a job that claims a class with sources waits";
 
 constexpr std::pair<std::string_view, std::string_view> idle_gates[] = {
     {"ConcurrentAdmission", "a workload is tried on one flavor at a time, and is not moved while it runs"},
+    {"ConfigurablePreemptions", never},
+    {"DynamicQuotaOrchestration", "a MultiKueueConfig's quotaManagement makes quota follow the workers"},
+    {"ElasticJobsViaWorkloadSlicesFlavorChangeFromZero", never},
+    {"ElasticJobsViaWorkloadSlicesForProvisioningRequests", always},
+    {"ElasticJobsViaWorkloadSlicesWithPartialReplicaScaleUp", never},
     {"ElasticJobsViaWorkloadSlicesWithTAS",
      "a job that is placed by topology is evicted and placed anew when its size changes"},
     {"EnforceProvisioningPodTemplateContents", always},
+    {"FairSharingReevaluatePreemptionCandidates", never},
+    {"FairSharingRefill", never},
+    {"FinalizeTerminatingPodGroups", always},
     {"FinishOrphanedWorkloads", always},
     {"FlavorFungibility", always},
     {"FlavorFungibilityPreserveScanProgress", always},
+    {"HighMaxParallelismWithinReconcile", tuning},
+    {"KueueDRADeviceFeasibility", unplaced_devices},
     {"KueueDRAIntegrationConsumableCapacity", whole_devices},
+    {"KueueDRAIntegrationDeviceTaints", unplaced_devices},
+    {"KueueDRAIntegrationPrioritizedList", never},
     {"MultiKueue", "a queue is federated exactly when it has a MultiKueue admission check"},
-
+    {"MultiKueueBatchJobClearingTTLSecondsAfterFinishedOnWorkerCluster", always},
     {"MultiKueueIncrementalDispatcherConfig", always},
-
     {"MultiKueueManagerQuotaAutomation", "a MultiKueueConfig's quotaManagement alone decides"},
     {"MultiKueueOrchestratedPreemption", always},
+    {"MultiKueueRayInTreeAutoscaling", never},
+    {"MultiKueueReuseClientConnectionConfigForWorkers", tuning},
+    {"PodGroupSchedulingShapeOrdering", never},
     {"PodIntegrationValidateGroupOwner", always},
     {"PrioritizePreemptorWorkloads", always},
+    {"RayServiceValidateUpgradeStrategy", "the second cluster of a RayService's upgrade is charged as its pods appear"},
     {"RecomputeAssignmentUponPreemptionTargetsOverlap",
      "a preemptor whose victims are spoken for is always judged again in the next cycle"},
     {"RemoveFinalizersWithStrictPatch", always},
@@ -38,20 +55,25 @@ constexpr std::pair<std::string_view, std::string_view> idle_gates[] = {
     {"SchedulerLongRequeueInterval", tuning},
     {"SchedulerTimestampPreemptionBuffer", never},
     {"SchedulingEquivalenceHashing", tuning},
+    {"SchedulingEquivalenceHashingIgnorePodSetName", tuning},
     {"ShortWorkloadNames", never},
     {"SkipAncestorCheckForDeletedWorkloads", always},
+    {"SkipChildJobSuspension", never},
     {"TASAssignmentsEncodingByHostnamePrefix", always},
-    {"TASBalancedPlacement", never},
     {"TASCacheNodeMatchResults", tuning},
     {"TASCacheTopologyTree", tuning},
     {"TASCachingRemainingResources", tuning},
     {"TASHandleOverlappingFlavors", always},
+    {"TASLeaderPodSetFeasibility", always},
     {"TASPartialSlices", always},
     {"TASRecomputeAssignmentWithinSchedulingCycle", always},
     {"TASRespectNodeAffinityPreferred", never},
-    {"TLSOptions", "Berth's servers take TLS 1.2 and later, with OpenSSL's ciphers and curves"},
+    {"TASTopologySpreading", never},
+    {"UnadmittedWorkloadsExplicitStatus",
+     "UnadmittedWorkloadsObservability alone gives a waiting workload both conditions"},
     {"ValidateRayAndSparkJobUpdates", always},
     {"VectorizedResourceRequests", tuning},
+    {"WaitForPodsReadyMaxNotReady", never},
     {"WorkloadRequestUseMergePatch", always},
 };
 
@@ -82,7 +104,6 @@ std::vector<IdleSetting> idle_settings(const Configuration& configuration) {
        "one thread takes all decisions, and writes to different objects always overlap");
   note(given.controller.cache_sync_timeout.has_value(), "controller.cacheSyncTimeout",
        "Berth keeps trying its first lists, and /readyz says what is missing");
-  note(given.tls != usual.tls, "tls", why_gate_is_idle("TLSOptions"));
   note(!given.internal_cert_management.webhook_service_name.empty(), "internalCertManagement.webhookServiceName",
        "the Service is named after --name");
   note(!given.internal_cert_management.webhook_secret_name.empty(), "internalCertManagement.webhookSecretName",

@@ -22,8 +22,10 @@ void check_quota(const ResourceQuota& quota, const QuotaOwner& owner, const Fiel
   const auto check_limit = [&](const std::optional<Quantity>& limit, std::string_view name) {
     if (!limit) return;
     findings.check_not_negative(*limit, path / name);
-    if (!owner.has_parent)
-      findings.add(path / name, fmt::format("must be left out unless {} is set", owner.parent_field));
+    if (owner.has_parent) return;
+    std::string message = fmt::format("must be left out unless {} is set", owner.parent_field);
+    owner.lends_only_its_own&& name == "borrowingLimit" ? findings.add_of_schema(path / name, std::move(message))
+                                                        : findings.add(path / name, std::move(message));
   };
   findings.check_not_negative(quota.nominal_quota, path / "nominalQuota");
   check_limit(quota.borrowing_limit, "borrowingLimit");
@@ -170,8 +172,8 @@ void check_concurrent_admission(const ClusterQueueSpec& spec, Findings& findings
   }
   if (spec.resource_groups.size() != 1) {
     findings.add(spec_path("resourceGroups"), "must have exactly one group with a concurrentAdmissionPolicy");
-  } else if (spec.resource_groups[0].flavors.size() > 16) {
-    findings.add(spec_path("resourceGroups[0].flavors"), "must have at most 16 items with a concurrentAdmissionPolicy");
+  } else if (spec.resource_groups[0].flavors.size() > 32) {
+    findings.add(spec_path("resourceGroups[0].flavors"), "must have at most 32 items with a concurrentAdmissionPolicy");
   }
   const auto& [mode, constraints] = spec.concurrent_admission_policy->migration;
   if (!constraints) return;

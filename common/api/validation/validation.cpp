@@ -46,7 +46,8 @@ FieldErrors validate_as(const Kind& kind, const Json& object, const Json* old, c
   Findings findings;
   check_metadata(kind, decoded->metadata, findings);
   const Json none;
-  findings.add(schema::check_constraints(schema::type_of<T>(), object, old == nullptr ? none : *old));
+  for (FieldError& error : schema::check_constraints(schema::type_of<T>(), object, old == nullptr ? none : *old))
+    findings.add_of_schema(error.path, std::move(error.message));
   std::optional<T> before;
   // A stored object that cannot be read must stay open to repair, so it is treated as new.
   if (old != nullptr) {

@@ -109,6 +109,7 @@ TEST(Validation, EnforcesTheWebhooksRules) {
           {"Workload", "/metadata/annotations", "{kueue.x-k8s.io/admission-gated-by: 'a.io/x, a.io/y'}", ""},
           {"Workload", "/metadata/annotations", "{kueue.x-k8s.io/admission-gated-by: 'a.io/x,'}",
            "must be like example.com/name"},
+          {"Workload", "/status/nominatedClusterNames", "[east]", "status.clusterName: cannot be set together"},
           {"Workload", "/status/admission", "null", "status.admission: is required"},
           {"Workload", "/status/admission/podSetAssignments/0/count", "3", "must divide evenly among 3 pods"},
           {"Workload", "/status/reclaimablePods/0/count", "5", "status.reclaimablePods[workers].count: "},
@@ -128,8 +129,10 @@ TEST(Validation, KnowsWhatAnUpdateMayChange) {
   expect_outcomes(
       {
           {"LocalQueue", "/spec/clusterQueue", "other", "spec.clusterQueue: is immutable"},
-          {"Topology", "/spec/levels/0/nodeLabel", "other", "spec.levels: is immutable"},
-          {"ResourceFlavor", "/spec/nodeLabels/pool", "other", "spec.nodeLabels: is immutable"},
+          {"Topology", "/spec/levels/0/nodeLabel", "other", ""},
+          {"Topology", "/spec/levels/1/nodeLabel", "other", "spec.levels: is immutable"},
+          {"ResourceFlavor", "/spec/nodeLabels/pool", "other", ""},
+          {"ResourceFlavor", "/spec/topologyName", "other", "spec.topologyName: is immutable"},
           {"ResourceFlavor", "/spec/nodeTaints", "[]", ""},
           {"ClusterQueue", "/spec/concurrentAdmissionPolicy", "null", "is immutable"},
           {"Workload", "/spec/queueName", "other", "spec.queueName: is immutable"},

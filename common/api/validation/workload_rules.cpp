@@ -7,6 +7,7 @@
 #include <charconv>
 
 #include "common/api/names.h"
+#include "common/api/own_timeouts.h"
 #include "common/api/validation/findings.h"
 #include "common/api/validation/validation.h"
 
@@ -64,6 +65,7 @@ class WorkloadChecker {
     if (holds_quota(workload_)) check_admission();
     check_reclaimable_pods();
     check_pod_set_updates();
+    check_cluster_name();
     if (old_ == nullptr) return;
     if (holds_quota(*old_)) check_spec_kept();
     if (holds_quota(*old_) && holds_quota(workload_)) check_reclaimable_pods_kept();
@@ -132,6 +134,13 @@ class WorkloadChecker {
   void check_annotations() {
     const FieldPath path("metadata.annotations");
     if (has_gate("AdmissionGatedBy")) check_admission_gates(path.key(annotations::admission_gated_by));
+    if (const std::string& timeouts = value_of(workload_.metadata.annotations, annotations::wait_for_pods_ready);
+        !timeouts.empty() && has_gate("WorkloadLevelWaitForPodsReady") &&
+        (old_ == nullptr || timeouts != value_of(old_->metadata.annotations, annotations::wait_for_pods_ready))) {
+      if (const auto own = parse_own_timeouts(timeouts, configuration_.wait_for_pods_ready.max_timeout_on_workload);
+          !own)
+        findings_.add(path.key(annotations::wait_for_pods_ready), own.error().message);
+    }
     const auto boost = workload_.metadata.annotations.find(std::string(annotations::priority_boost));
     if (boost != workload_.metadata.annotations.end() && has_gate("PriorityBoost") && !is_int32(boost->second)) {
       findings_.add(path.key(boost->first), "must be a 32-bit integer");
@@ -148,7 +157,7 @@ class WorkloadChecker {
     const FieldPath path("status.admission.podSetAssignments");
     const auto& assignments = workload_.status.admission->pod_set_assignments;
     if (assignments.size() != workload_.spec.pod_sets.size())
-      findings_.add(path, "must have one entry for each pod set");
+      findings_.add_of_schema(path, "must have one entry for each pod set");
     for (std::size_t i = 0; i < assignments.size(); ++i) {
       expect_pod_set(assignments[i].name, path[i]);
       const std::int32_t count = assignments[i].count.value_or(0);
@@ -213,6 +222,21 @@ class WorkloadChecker {
     }
   }
 
+  void check_cluster_name() {
+    const WorkloadStatus& status = workload_.status;
+    if (status.cluster_name.empty()) return;
+    const FieldPath path("status.clusterName");
+    if (!status.nominated_cluster_names.empty())
+      findings_.add_of_schema(path, "cannot be set together with nominatedClusterNames");
+    if (old_ == nullptr || old_->status.cluster_name == status.cluster_name) return;
+    if (!old_->status.cluster_name.empty()) return findings_.add_of_schema(path, "is immutable once set");
+    // A slice goes where its job runs.
+    const bool is_slice =
+        !value_of(workload_.metadata.annotations, annotations::workload_slice_replacement_for).empty();
+    if (!is_slice && std::ranges::count(old_->status.nominated_cluster_names, status.cluster_name) == 0)
+      findings_.add(path, "must be one of the clusters that were nominated");
+  }
+
   void expect_kept(bool is_kept, const FieldPath& path) {
     if (!is_kept) findings_.add(path, std::string(fixed_by_reservation));
   }
@@ -232,15 +256,15 @@ class WorkloadChecker {
     const auto is_workload_class = [](const WorkloadSpec& of) {
       return of.priority_class_ref && of.priority_class_ref->kind == PriorityClassKind::workload_priority_class;
     };
-    expect_kept(
-        now.priority_class_ref == before.priority_class_ref || (is_workload_class(now) && is_workload_class(before)),
-        spec / "priorityClassRef");
-    expect_kept(now.queue_name == before.queue_name || !holds_quota(workload_), spec / "queueName");
+    if (now.priority_class_ref != before.priority_class_ref && !(is_workload_class(now) && is_workload_class(before)))
+      findings_.add_of_schema(spec / "priorityClassRef", std::string(fixed_by_reservation));
+    if (now.queue_name != before.queue_name && holds_quota(workload_))
+      findings_.add_of_schema(spec / "queueName", std::string(fixed_by_reservation));
 
     const bool stays_admitted = is_true(workload_.status.conditions, conditions::admitted) &&
                                 is_true(old_->status.conditions, conditions::admitted);
     if (stays_admitted && now.maximum_execution_time_seconds != before.maximum_execution_time_seconds) {
-      findings_.add(spec / "maximumExecutionTimeSeconds", "is immutable while the workload is admitted");
+      findings_.add_of_schema(spec / "maximumExecutionTimeSeconds", "is immutable while the workload is admitted");
     }
   }
 

@@ -150,9 +150,20 @@ Result<> Catalog::apply(const api::ObjectKey& key, const Json* object) {
     const LocalQueueName name(key.namespace_, key.name);
     if (keep(local_queues_, name, key, object, engine_, result)) changes_.local_queues.insert(name);
   } else if (key.kind == &k::cluster_queue) {
-    if (store(cluster_queues_)) review_queue(key.name, true);
+    const auto cohorts = [&] {
+      const auto queue = cluster_queues_.find(key.name);
+      return queue != cluster_queues_.end() ? cohorts_above(queue->second) : std::set<std::string>();
+    };
+    std::set<std::string> before = cohorts();
+    if (!store(cluster_queues_)) return result;
+    review_queue(key.name, true);
+    changes_.cohorts.merge(before);
+    changes_.cohorts.merge(cohorts());
   } else if (key.kind == &k::workload_priority_class) {
+    const Result<Priority> before = priority(key.name, "");
     changes_.has_new_priorities |= store(workload_classes_);
+    if (const Result<Priority> now = priority(key.name, ""); now && (!before || before->value != now->value))
+      changes_.revalued_classes.insert(key.name);
   } else if (key.kind == &k::priority_class) {
     changes_.has_new_priorities |= store(pod_classes_);
   } else if ((key.kind == &k::cohort && store(cohorts_)) || (key.kind == &k::resource_flavor && store(flavors_)) ||
@@ -234,7 +245,8 @@ Activity Catalog::activity(const api::ClusterQueue& queue) const {
     return cohort(name) != nullptr && !cohort(name)->spec.parent_name.empty();
   };
   if (!above.empty() && std::ranges::all_of(above, has_parent))
-    return inactive("CohortCycle", fmt::format("the parents of the cohorts {} form a cycle", fmt::join(above, ", ")));
+    return inactive("CohortCycleDetected",
+                    fmt::format("the parents of the cohorts {} form a cycle", fmt::join(above, ", ")));
   return check_activity(queue);
 }
 

@@ -47,7 +47,11 @@ struct CatalogChanges {
   std::set<std::string> namespaces;
   std::set<LocalQueueName> local_queues;
   std::set<std::string> cluster_queues;
+  /// Those above a ClusterQueue that has changed. What the other queues under them can borrow may have changed too.
+  std::set<std::string> cohorts;
   bool has_new_priorities = false;
+  /// The WorkloadPriorityClasses that are new, or have a new value. `has_new_priorities` is then set too.
+  std::set<std::string> revalued_classes;
   /// Namespaces whose pods may be charged differently. The empty name stands for all.
   std::set<std::string> repriced_namespaces;
 

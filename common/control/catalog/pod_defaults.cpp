@@ -54,16 +54,32 @@ Result<> check_ratios(const api::ResourceRequirements& resources, const Resource
   for (const auto& [name, limit] : resources.limits) {
     const auto request = resources.requests.find(name);
     if (request == resources.requests.end()) continue;
-    if (request->second > limit) {
-      return fail(fmt::format("{} requests {} {}, which is above its limit of {}", what, request->second.str(), name,
-                              limit.str()));
-    }
     if (const auto ratio = ratios.find(name); ratio != ratios.end() && limit > request->second * ratio->second) {
       return fail(fmt::format(R"({} has a {} limit of more than {} times its request, which LimitRange "{}" forbids)",
                               what, name, ratio->second.str(), range));
     }
   }
   return {};
+}
+
+Result<> check_own_limits(const api::ResourceRequirements& resources, const std::string* container) {
+  for (const auto& [name, limit] : resources.limits) {
+    const auto request = resources.requests.find(name);
+    if (request == resources.requests.end() || request->second <= limit) continue;
+    return fail(fmt::format("{} requests {} {}, which is above its limit of {}",
+                            container != nullptr ? fmt::format("container \"{}\"", *container) : "a pod",
+                            request->second.str(), name, limit.str()));
+  }
+  return {};
+}
+
+Result<> check_own_limits(const api::PodSpec& pod) {
+  for (const std::vector<api::Container>* list : {&pod.init_containers, &pod.containers}) {
+    for (const api::Container& container : *list) {
+      if (Result<> done = check_own_limits(container.resources, &container.name); !done) return done;
+    }
+  }
+  return check_own_limits(pod.resources, nullptr);
 }
 
 std::vector<api::Container*> containers_of(api::PodSpec& pod) {
@@ -124,10 +140,11 @@ PodDefaults::Claim PodDefaults::read_claim(const Json& claim_template) {
   for (const Json& request : array_at(claim_template, {"spec", "spec", "devices", "requests"})) {
     const Json& exactly = at(request, {"exactly"});
     const std::string& mode = string_at(exactly, {"allocationMode"});
-    const std::string_view fault = !exactly.is_object()                        ? "uses firstAvailable"
-                                   : bool_at(exactly, {"adminAccess"}) == true ? "uses adminAccess"
-                                   : !mode.empty() && mode != "ExactCount"     ? "asks for all devices"
-                                                                               : "";
+    // Such a request takes the devices from nobody.
+    if (bool_at(exactly, {"adminAccess"}) == true) continue;
+    const std::string_view fault = !exactly.is_object()                    ? "uses firstAvailable"
+                                   : !mode.empty() && mode != "ExactCount" ? "asks for all devices"
+                                                                           : "";
     if (!fault.empty()) {
       return {.fault = fmt::format("its request \"{}\" {}, so its devices cannot be counted",
                                    string_at(request, {"name"}), fault)};
@@ -146,8 +163,8 @@ Result<> PodDefaults::adjust(const std::string& namespace_, std::vector<api::Pod
       pod.overhead = it->second;
     }
     pod_set.devices = {};
-    for (const Result<>& done :
-         {apply_limits(namespace_, pod), count_claims(namespace_, pod_set), count_extended_resources(pod_set)}) {
+    for (const Result<>& done : {apply_limits(namespace_, pod), check_own_limits(pod),
+                                 count_claims(namespace_, pod_set), count_extended_resources(pod_set)}) {
       if (!done && first_fault) first_fault = fail(fmt::format("pod set {}: {}", pod_set.name, done.error().message));
     }
   }

@@ -100,13 +100,14 @@ TEST_F(Devices, ClaimsAreChargedUnderTheMappedName) {
       "[{name: a, exactly: {deviceClassName: new.example.com, count: 2}}, {name: b, exactly: {deviceClassName: "
       "new.example.com}}]");
   EXPECT_EQ(of_claim(), "gpus=3");
+  put_template("[{name: a, exactly: {deviceClassName: new.example.com, adminAccess: true}}]");
+  EXPECT_EQ(of_claim(), "");
 }
 
 TEST_F(Devices, WhatCannotBeCountedIsNotAdmitted) {
   const std::pair<std::string, std::string> cases[] = {
       {"[{name: a, exactly: {deviceClassName: other}}]", "is not in the Configuration's resources.deviceClassMappings"},
       {"[{name: a, exactly: {deviceClassName: new.example.com, allocationMode: All}}]", "asks for all devices"},
-      {"[{name: a, exactly: {deviceClassName: new.example.com, adminAccess: true}}]", "uses adminAccess"},
       {"[{name: a, firstAvailable: [{name: b}]}]", "uses firstAvailable"}};
   for (const auto& [requests, cause] : cases) {
     put_template(requests);

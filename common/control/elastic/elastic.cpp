@@ -8,6 +8,7 @@
 #include "common/api/names.h"
 #include "common/api/quota_requests.h"
 #include "common/control/elastic/gated_pods.h"
+#include "common/control/elastic/slices.h"
 #include "common/jobs/fields.h"
 #include "common/objects/next_write.h"
 
@@ -20,8 +21,6 @@ namespace {
 using api::annotations::workload_slice_name;
 using api::annotations::workload_slice_replacement_for;
 
-constexpr std::string_view replaced = "WorkloadSliceReplaced";
-
 Elasticity& size_of(WorkloadEntry& entry) { return *entry.elastic(ElasticKey{}); }
 
 api::ObjectKey sibling(const WorkloadEntry& entry, const std::string& name) {
@@ -31,48 +30,6 @@ api::ObjectKey sibling(const WorkloadEntry& entry, const std::string& name) {
 std::string slice_name(const WorkloadEntry& entry, std::int64_t number) {
   if (entry.adapter() == nullptr) return fmt::format("{}-{}", entry.key().name, number);
   return jobs::workload_name(entry.adapter()->kind(), entry.job_name(), fmt::format("{}\n{}", entry.job_uid(), number));
-}
-
-Reason replacement_by(const std::string& name) {
-  return {std::string(replaced), fmt::format("Workload {} has taken its place", name)};
-}
-
-/// The pods to add. A waiting workload can be kept off flavors only as a whole, so pod sets that are on other flavors
-/// than the first to grow wait for a later slice.
-PodCounts increment_for(const api::Admission& held, const PodCounts& wanted) {
-  PodCounts increment;
-  const api::StringMap* flavors = nullptr;
-  for (const api::PodSetAssignment& assignment : held.pod_set_assignments) {
-    const std::int32_t more = count_in(wanted, assignment.name) - assignment.count.value_or(0);
-    if (more <= 0 || (flavors != nullptr && *flavors != assignment.flavors)) continue;
-    flavors = &assignment.flavors;
-    increment[assignment.name] = more;
-  }
-  return increment;
-}
-
-api::Admission shrunk(api::Admission admission, const PodCounts& counts) {
-  for (api::PodSetAssignment& assignment : admission.pod_set_assignments) {
-    const std::int32_t count = count_in(counts, assignment.name);
-    const std::int32_t before = assignment.count.value_or(0);
-    if (count >= before) continue;
-    for (auto& [resource, total] : assignment.resource_usage) {
-      total = api::quantity_of(resource, api::amount_of(resource, total) / before * count);
-    }
-    assignment.count = count;
-  }
-  return admission;
-}
-
-api::Admission sum_of(api::Admission admission, const api::Admission& more) {
-  for (api::PodSetAssignment& assignment : admission.pod_set_assignments) {
-    const auto added = std::ranges::find(more.pod_set_assignments, assignment.name, &api::PodSetAssignment::name);
-    if (added == more.pod_set_assignments.end()) continue;
-    assignment.count = assignment.count.value_or(0) + added->count.value_or(0);
-    assignment.flavors.insert(added->flavors.begin(), added->flavors.end());
-    api::add_to(assignment.resource_usage, added->resource_usage);
-  }
-  return admission;
 }
 
 void set_counts(Json& workload, const PodCounts& counts) {
@@ -259,51 +216,7 @@ class SliceController final : public FeatureController {
     context_.ledger.hold_back(entry, std::nullopt);
     if (increment.empty()) return discard(snapshot);
 
-    // With its job's priority it can never preempt that job.
-    api::Workload ranked = *snapshot.workload;
-    ranked.spec.priority = base->told_priority();
-    snapshot.workload = std::make_shared<const api::Workload>(std::move(ranked));
-    confine(entry, *base);
-    if (!entry.keeps_quota()) return;
-    api::Admission padded{.cluster_queue = base->reservation()->admission.cluster_queue};
-    for (const api::PodSet& pod_set : snapshot.workload->spec.pod_sets)
-      padded.pod_set_assignments.push_back({.name = pod_set.name, .count = 0});
-    padded = sum_of(std::move(padded), entry.reservation()->admission);
-    PodCounts held = counts_of(padded);
-    std::erase_if(held, [](const auto& pair) { return pair.second == 0; });
-    if (held != increment || entry.held_back()) return context_.ledger.evict(entry, {.is_quiet = true});
-    // A stored admission has every pod set.
-    if (padded != entry.reservation()->admission) context_.ledger.amend(entry, std::move(padded));
-    if (entry.reservation()->admitted_at) ready_to_merge_.emplace(base->key(), entry.key());
-  }
-
-  /// Keeps the new pods where the job's other pods are.
-  void confine(WorkloadEntry& entry, const WorkloadEntry& base) {
-    const api::Admission& held = base.reservation()->admission;
-    const api::ClusterQueue* queue =
-        context_.catalog.cluster_queue_behind({entry.key().namespace_, entry.queue_name()});
-    if (queue == nullptr || queue->metadata.name != held.cluster_queue) {
-      context_.ledger.hold_back(
-          entry, Reason(ReasonCode::inadmissible,
-                        fmt::format("Its LocalQueue no longer leads to ClusterQueue \"{}\", where the job runs",
-                                    held.cluster_queue)));
-      return;
-    }
-    const auto growing =
-        std::ranges::find(held.pod_set_assignments, entry.increment()->begin()->first, &api::PodSetAssignment::name);
-    admission::SchedulingHints& hints = context_.ledger.edit_hints(entry);
-    hints.excluded_flavors = {};
-    for (const api::ResourceGroup& group : queue->spec.resource_groups) {
-      const auto used =
-          std::ranges::find_if(growing->flavors, [&](const auto& pair) { return covers(group, pair.first); });
-      for (const api::FlavorQuotas& flavor : group.flavors) {
-        if (used != growing->flavors.end() && flavor.name != used->second)
-          hints.excluded_flavors.edit().push_back(flavor.name);
-      }
-    }
-    // A hub cannot know that the worker has room for the new pods, so it evicts nobody for them.
-    hints.preempting =
-        base.role() == Role::on_worker ? admission::Preempting::asks_and_yields : admission::Preempting::freely;
+    if (seek_increment(context_, snapshot, *base)) ready_to_merge_.emplace(base->key(), entry.key());
   }
 
   void discard(const WorkloadSnapshot& snapshot) {
@@ -362,13 +275,18 @@ bool shows(const Json& workload, std::string_view type, std::string_view reason 
   });
 }
 
+std::pair<bool, bool> liveliness_of(const Json& workload) {
+  return {!shows(workload, api::conditions::finished), shows(workload, api::conditions::admitted)};
+}
+
 /// `slices` are by number.
 void restore_job(const ElasticContext& context, WorkloadEntry& job,
                  const std::map<std::int32_t, WorkloadEntry*>& slices) {
   std::optional<std::int32_t> present;
   for (const auto& [number, slice] : slices) {
     const Json& object = context.cache.find(slice->key())->json();
-    if (!shows(object, api::conditions::finished, replaced) && (!present || shows(object, api::conditions::admitted)))
+    if (!shows(object, api::conditions::finished, slice_replaced) &&
+        (!present || shows(object, api::conditions::admitted)))
       present = number;
   }
   // If someone has deleted the present slice, a new one is made.
@@ -400,10 +318,7 @@ bool can_resize(const api::Configuration& configuration, const WorkloadSnapshot&
          is_enabled(configuration, "ElasticJobsViaWorkloadSlices") &&
          std::ranges::none_of(snapshot.workload->spec.pod_sets,
                               [](const api::PodSet& pod_set) { return pod_set.min_count.has_value(); }) &&
-         std::ranges::none_of(entry.reservation()->admission.pod_set_assignments,
-                              [](const api::PodSetAssignment& assignment) {
-                                return assignment.topology_assignment || assignment.delayed_topology_request;
-                              });
+         !is_placed(entry.reservation()->admission);
 }
 
 bool set_wanted_size(WorkloadEntry& entry, PodCounts counts) {
@@ -433,7 +348,10 @@ void restore_slices(const ElasticContext& context, std::span<WorkloadEntry* cons
           context.kinds.adapter_for(api::find_kind(string_at(owner, {"apiVersion"}), string_at(owner, {"kind"})));
       if (adapter == nullptr || string_at(owner, {"uid"}) != uid) continue;
       jobs[uid] = &context.workloads.entry_for_job(*adapter, entry->key().namespace_, string_at(owner, {"name"}), uid);
-      slices[uid][jobs::parse_int32(jobs::annotation(object, slice_annotation)).value_or(0)] = entry;
+      // Kueue does not number its slices, and the one that counts is the one that runs.
+      WorkloadEntry*& slice = slices[uid][jobs::parse_int32(jobs::annotation(object, slice_annotation)).value_or(0)];
+      if (slice == nullptr || liveliness_of(object) > liveliness_of(context.cache.find(slice->key())->json()))
+        slice = entry;
     }
   }
   for (const auto& [uid, job] : jobs) restore_job(context, *job, slices.at(uid));

@@ -32,5 +32,7 @@ void mark_pods(const WorkloadEntry& entry, std::vector<jobs::PodSetInfo>& infos)
 void restore_slices(const ElasticContext& context, std::span<WorkloadEntry* const> entries);
 
 [[nodiscard]] std::unique_ptr<FeatureController> make_slice_controller(const ElasticContext& context);
+/// Does the same for the slices that another controller makes, for a job that it runs itself.
+[[nodiscard]] std::unique_ptr<FeatureController> make_outside_slices(const ElasticContext& context);
 
 }  // namespace berth::control

@@ -1,5 +1,6 @@
 #include "common/control/lifecycle/catalog_changes.h"
 
+#include <algorithm>
 #include <set>
 #include <string>
 
@@ -9,8 +10,14 @@ namespace berth::control {
 
 void mark_affected(ClusterModel& model, const CatalogChanges& changes) {
   std::set<LocalQueueName> queues = changes.local_queues;
+  std::set<std::string> cluster_queues = changes.cluster_queues;
+  for (const auto& [name, queue] : model.catalog.cluster_queues()) {
+    if (changes.cohorts.empty()) break;
+    const auto has_changed = [&](const std::string& cohort) { return changes.cohorts.contains(cohort); };
+    if (std::ranges::any_of(model.catalog.cohorts_above(queue), has_changed)) cluster_queues.insert(name);
+  }
   for (const auto& [name, queue] : model.catalog.local_queues()) {
-    if (changes.cluster_queues.contains(queue.spec.cluster_queue)) queues.insert(name);
+    if (cluster_queues.contains(queue.spec.cluster_queue)) queues.insert(name);
   }
   const bool reprices_all = changes.repriced_namespaces.contains("");
   const auto consider = [&](WorkloadEntry& entry) {

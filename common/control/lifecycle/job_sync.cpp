@@ -30,12 +30,9 @@ namespace {
 
 SyncState& sync_of(WorkloadEntry& entry) { return entry.sync(JobSyncKey{}); }
 
-/// The value that the Workload's priority class had when it was last read. It tells a change to the class, which
-/// the Workload follows, from an edit of the Workload's priority, which stays.
-constexpr std::string_view class_value_annotation = "berth.dev/priority-class-value";
-
 /// A job as submitted, and the spec that its Workload should have.
 struct Wanted {
+  const jobs::Adapter* adapter = nullptr;
   const Json* job = nullptr;
   api::WorkloadSpec spec;
   /// Without their pod sets.
@@ -47,7 +44,7 @@ struct Wanted {
 Result<Wanted> wanted_for(const Catalog& catalog, const jobs::Adapter& adapter, const Json& job) {
   jobs::PodSetSources sources = adapter.pod_sets(job);
   if (!sources) return fail(describe(sources.error()));
-  Wanted wanted{.job = &job};
+  Wanted wanted{.adapter = &adapter, .job = &job};
   std::string pod_class = adapter.priority_class(job);
   for (jobs::PodSetSource& source : *sources) {
     if (pod_class.empty()) pod_class = source.pod_set.template_.spec.priority_class_name;
@@ -72,24 +69,27 @@ Json encode_pod_sets(const Wanted& wanted) {
   Json pod_sets = Json::array();
   for (std::size_t i = 0; i < wanted.spec.pod_sets.size(); ++i) {
     Json pod_set = api::encode(wanted.spec.pod_sets[i]);
-    if (const Json& spec = at(wanted.sources[i].whole_template(*wanted.job), {"spec"}); !spec.is_null())
-      make_at(pod_set, {"template", "spec"}) = spec;
+    if (Json spec = wanted.adapter->pod_spec_in_workload(wanted.sources[i], *wanted.job); !spec.is_null())
+      make_at(pod_set, {"template", "spec"}) = std::move(spec);
     pod_sets.push_back(std::move(pod_set));
   }
   return pod_sets;
 }
 
-bool is_passed(std::string_view annotation) {
-  return annotation.starts_with(api::annotations::provisioning_prefix) ||
-         annotation == api::annotations::admission_gated_by;
+/// The job's annotations that its Workload has too, and that follow the job's edits.
+std::vector<std::string_view> live_annotations(const api::Configuration& configuration) {
+  if (!is_enabled(configuration, "WorkloadLevelWaitForPodsReady")) return {api::annotations::admission_gated_by};
+  return {api::annotations::admission_gated_by, api::annotations::wait_for_pods_ready};
 }
 
-/// The job's annotations that its Workload has too.
-api::StringMap passed_annotations(const Json& job) {
+/// All of the job's annotations that its Workload has too.
+api::StringMap passed_annotations(const api::Configuration& configuration, const Json& job) {
   api::StringMap passed;
   if (const Json& all = at(job, {"metadata", "annotations"}); all.is_object()) {
+    const std::vector<std::string_view> live = live_annotations(configuration);
     for (const auto& [name, value] : all.get_ref<const Json::object_t&>()) {
-      if (is_passed(name)) passed[name] = string_at(value, {});
+      if (name.starts_with(api::annotations::provisioning_prefix) || std::ranges::count(live, name) > 0)
+        passed[name] = string_at(value, {});
     }
   }
   return passed;
@@ -108,7 +108,7 @@ void create_workload(ClusterModel& model, const WorkloadSnapshot& snapshot, cons
     if (at(*wanted.job, {"metadata", "labels", key}).is_string()) metadata.labels[key] = jobs::label(*wanted.job, key);
   }
 
-  metadata.annotations = passed_annotations(*wanted.job);
+  metadata.annotations = passed_annotations(model.configuration, *wanted.job);
   if (const std::string& user = user_of(snapshot); !user.empty())
     metadata.annotations[std::string(api::annotations::submitter)] = user;
   if (is_elastic(wanted.spec.pod_sets)) {
@@ -133,12 +133,12 @@ void create_workload(ClusterModel& model, const WorkloadSnapshot& snapshot, cons
 }
 
 /// What can change while the workload holds quota.
-Json live_changes(const api::Workload& workload, const Wanted& wanted) {
+Json live_changes(const api::Configuration& configuration, const api::Workload& workload, const Wanted& wanted) {
   Json patch = Json::object();
-  const std::string& gates = jobs::annotation(*wanted.job, api::annotations::admission_gated_by);
-  if (gates != api::value_of(workload.metadata.annotations, api::annotations::admission_gated_by)) {
-    make_at(patch, {"metadata", "annotations", api::annotations::admission_gated_by}) =
-        gates.empty() ? Json() : Json(gates);
+  for (const std::string_view name : live_annotations(configuration)) {
+    const std::string& given = jobs::annotation(*wanted.job, name);
+    if (given != api::value_of(workload.metadata.annotations, name))
+      make_at(patch, {"metadata", "annotations", name}) = given.empty() ? Json() : Json(given);
   }
   if (wanted.priority_error) return patch;
   const std::string value = std::to_string(*wanted.spec.priority);
@@ -188,7 +188,7 @@ void update_workload(ClusterModel& model, WorkloadSnapshot& snapshot, const Want
   }
   const bool has_same_limit = spec.maximum_execution_time_seconds == wanted.spec.maximum_execution_time_seconds ||
                               !wanted.spec.maximum_execution_time_seconds;
-  Json patch = live_changes(*snapshot.workload, wanted);
+  Json patch = live_changes(model.configuration, *snapshot.workload, wanted);
   if (!has_same_pods || spec.queue_name != wanted.spec.queue_name || !has_same_limit) {
     model.ledger.evict(entry, {.why = {ReasonCode::out_of_sync, "The job was changed, so it must be admitted again"}});
     sync_of(entry).is_out_of_sync = true;
@@ -304,7 +304,7 @@ void sync_workload(ClusterModel& model, WorkloadSnapshot& snapshot) {
     const bool is_running = entry.keeps_quota() && !entry.adapter()->is_suspended(snapshot.job->json());
     set_wanted_size(entry, is_running ? counts_of(entry.reservation()->admission) : PodCounts{});
   }
-  const bool is_prebuilt = !prebuilt_name(snapshot.job->json()).empty();
+  const bool is_prebuilt = !prebuilt_name(snapshot.job->json(), model.configuration).empty();
   const bool may_create =
       model.cache.find(entry.key()) == nullptr && !entry.reservation() && !snapshot.job->is_deleting();
   if (const std::string* refusal = model.cache.refusal(entry.key()); refusal != nullptr && may_create) {

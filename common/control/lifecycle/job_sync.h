@@ -6,6 +6,10 @@
 
 namespace berth::control {
 
+/// The value that the Workload's priority class had when it was last read. It tells a change to the class, which
+/// the Workload follows, from an edit of the Workload's priority, which stays.
+inline constexpr std::string_view class_value_annotation = "berth.dev/priority-class-value";
+
 /// Ends the entry if its job has finished or is gone.
 void notice_end(ClusterModel& model, WorkloadSnapshot& snapshot);
 

@@ -23,6 +23,17 @@ std::string controller_uid(const Json& object) {
   return "";
 }
 
+/// Whether a prebuilt Workload's pod set is charged and placed as the job's would be.
+bool stands_for(const api::PodSet& built, const api::PodSet& wanted) {
+  const auto wish_of = [](const api::PodSet& pod_set) {
+    const api::PodSetTopologyRequest request = pod_set.topology_request.value_or(api::PodSetTopologyRequest{});
+    return std::pair(request.required, request.preferred);
+  };
+  const api::PodSpec& pod = wanted.template_.spec;
+  return built.template_.spec.resource_claims == pod.resource_claims &&
+         (wish_of(wanted) == wish_of({}) || wish_of(built) == wish_of(wanted));
+}
+
 void seek(ClusterModel& model, WorkloadEntry& entry, const api::ObjectKey& key) {
   const Document* object = model.cache.find(key);
   WorkloadEntry* other = model.workloads.find(key);
@@ -62,17 +73,28 @@ const std::string& prebuilt_name(const Json& job) {
   return annotated.empty() ? jobs::label(job, api::labels::prebuilt_workload_name) : annotated;
 }
 
+const std::string& prebuilt_name(const Json& job, const api::Configuration& configuration) {
+  constexpr std::size_t longest_label = 63;
+  const std::string& name = prebuilt_name(job);
+  if (name.empty() || name.size() > longest_label || is_enabled(configuration, "WorkloadIdentifierAnnotations"))
+    return name;
+  return jobs::label(job, api::labels::prebuilt_workload_name);
+}
+
 bool sync_prebuilt(ClusterModel& model, WorkloadSnapshot& snapshot, const std::vector<api::PodSet>& pod_sets) {
   WorkloadEntry& entry = snapshot.entry;
-  const api::ObjectKey key{&api::kinds::workload, entry.key().namespace_, prebuilt_name(snapshot.job->json())};
+  const api::ObjectKey key{&api::kinds::workload, entry.key().namespace_,
+                           prebuilt_name(snapshot.job->json(), model.configuration)};
   if (key != entry.key()) {
     if (snapshot.object == nullptr && !entry.reservation() && !entry.is_pinned()) seek(model, entry, key);
     return false;
   }
   model.workloads.set_prebuilt(entry, true);
   if (snapshot.object == nullptr || snapshot.object->is_deleting()) return true;
-  if (!jobs::cost_the_same(snapshot.workload->spec.pod_sets, pod_sets)) {
-    const std::string message = "The prebuilt Workload does not have the job's pod sets, counts and requests";
+  if (!jobs::cost_the_same(snapshot.workload->spec.pod_sets, pod_sets) ||
+      !std::ranges::equal(snapshot.workload->spec.pod_sets, pod_sets, stands_for)) {
+    const std::string message =
+        "The prebuilt Workload does not have the job's pod sets, counts, requests, claims and topology";
     model.reporter.warn(entry, "OutOfSync", message);
     model.ledger.finish(entry, {ReasonCode::out_of_sync, message});
     return true;

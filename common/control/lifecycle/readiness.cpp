@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/api/names.h"
+#include "common/api/own_timeouts.h"
 #include "common/control/lifecycle/setbacks.h"
 #include "common/control/model/cluster_model.h"
 #include "common/control/model/queueing.h"
@@ -32,6 +33,20 @@ bool enforce_scheduling(ClusterModel& model, const WorkloadSnapshot& snapshot) {
   if (!eviction.deactivates) eviction.cause = wait_for_scheduling;
   model.ledger.evict(snapshot.entry, std::move(eviction));
   return true;
+}
+
+Duration timeout_of(const api::Configuration& configuration, const WorkloadSnapshot& snapshot, bool is_starting) {
+  const api::WaitForPodsReady& options = configuration.wait_for_pods_ready;
+  const Duration usual = is_starting ? options.timeout : options.recovery_timeout.value_or(options.timeout);
+  const std::string& text =
+      api::value_of(snapshot.workload->metadata.annotations, api::annotations::wait_for_pods_ready);
+  // The hub has judged the timeouts of its jobs.
+  const bool is_for_hub = snapshot.entry.role() == Role::for_hub;
+  if (text.empty() || (!is_for_hub && !is_enabled(configuration, "WorkloadLevelWaitForPodsReady"))) return usual;
+  const Result<api::OwnTimeouts> own =
+      api::parse_own_timeouts(text, is_for_hub ? std::chrono::years(1) : options.max_timeout_on_workload);
+  if (!own) return usual;
+  return is_starting ? own->start : own->recovery.value_or(usual);
 }
 
 /// Evicting a plain pod would delete it for good.
@@ -71,9 +86,8 @@ void enforce_readiness(ClusterModel& model, const WorkloadSnapshot& snapshot) {
     return;
   }
   if (evict_for_lasting_fault(model, snapshot) || enforce_scheduling(model, snapshot)) return;
-  const api::WaitForPodsReady& options = model.configuration.wait_for_pods_ready;
   const bool is_starting = entry.reservation()->readiness == Readiness::starting;
-  const Duration timeout = is_starting ? options.timeout : options.recovery_timeout.value_or(options.timeout);
+  const Duration timeout = timeout_of(model.configuration, snapshot, is_starting);
   if (timeout <= 0s) return;
   const Time deadline = *entry.reservation()->readiness_since + timeout;
   if (model.now < deadline) return model.work.wake(entry, deadline);

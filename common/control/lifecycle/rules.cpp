@@ -96,6 +96,10 @@ std::optional<std::int32_t> missing_limit(const ClusterModel& model, const Workl
   return default_limit_in(queue_with_limits(model, snapshot.entry));
 }
 
+bool is_closed(const auto& queue) {
+  return queue.spec.stop_policy != api::StopPolicy::none || queue.metadata.deletion_timestamp;
+}
+
 std::optional<Eviction> due_eviction(ClusterModel& model, const WorkloadSnapshot& snapshot) {
   const WorkloadEntry& entry = snapshot.entry;
   const bool has_lost_object =
@@ -104,6 +108,12 @@ std::optional<Eviction> due_eviction(ClusterModel& model, const WorkloadSnapshot
     return Eviction{.why = {"WorkloadDeleted", "Its Workload was deleted"}};
   }
   if (!snapshot.workload->spec.active || deactivation_target(snapshot) != nullptr) return deactivation_of(snapshot);
+  // Berth never shows an admission beside an earlier eviction, so another controller has written this one.
+  if (const api::WorkloadStatus& status = snapshot.workload->status;
+      status.admission && is_true(status.conditions, api::conditions::evicted)) {
+    const api::Condition& evicted = *find_condition(status.conditions, api::conditions::evicted);
+    return Eviction{.why = {evicted.reason, evicted.message}};
+  }
   const api::LocalQueue* local = model.catalog.local_queue({entry.key().namespace_, entry.queue_name()});
   if (local != nullptr && local->spec.stop_policy == api::StopPolicy::hold_and_drain) {
     return Eviction{.why = {"LocalQueueStopped", fmt::format("LocalQueue \"{}\" is draining", entry.queue_name())}};
@@ -115,8 +125,7 @@ std::optional<Eviction> due_eviction(ClusterModel& model, const WorkloadSnapshot
   }
   if (!entry.reservation()->admitted_at) {
     // A reservation that has not been used goes back when its queue stops or no longer suits it.
-    const bool is_stopped = queue == nullptr || queue->spec.stop_policy != api::StopPolicy::none ||
-                            (local != nullptr && local->spec.stop_policy != api::StopPolicy::none);
+    const bool is_stopped = queue == nullptr || is_closed(*queue) || local == nullptr || is_closed(*local);
     if (is_stopped || misrouting(model, snapshot) || is_held_by_restore(model, snapshot) ||
         spent_budget(model, snapshot, api::WhenSpent::wait) != nullptr)
       return Eviction{.is_quiet = true};

@@ -19,6 +19,8 @@ struct Member {
   std::string queue;
   std::int32_t total = 0;
   Time created;
+  /// When its containers failed, if they have.
+  Time failed_at = never;
   jobs::Outcome outcome = jobs::Outcome::none;
   std::optional<Time> deleted_at;
   /// Once it is being deleted: when it is taken to have stopped, whatever its node says.

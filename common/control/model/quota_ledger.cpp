@@ -137,7 +137,10 @@ void QuotaLedger::tell_hints(const WorkloadSnapshot& snapshot, bool is_held_back
   hints.timing = std::move(timing);
   context_.engine.set_hints(*entry.id_, hints);
   const bool is_growing = entry.increment() || (entry.elastic() && !entry.elastic()->successor.empty());
-  if (blocks_admission_ && entry.keeps_quota() && !entry.reservation_->are_pods_ready() && !is_growing) {
+  // An evicted workload blocks until its pods are gone, unless nobody is to wait for those.
+  const bool blocks = entry.keeps_quota() ||
+                      (entry.phase() == Phase::evicting && hints.eviction_cost != admission::EvictionCost::unreachable);
+  if (blocks_admission_ && blocks && !entry.reservation_->are_pods_ready() && !is_growing) {
     unready_.insert(&entry);
   } else {
     unready_.erase(&entry);
@@ -366,6 +369,11 @@ void QuotaLedger::replace_admission(WorkloadEntry& entry, api::Admission admissi
 void QuotaLedger::set_increment(WorkloadEntry& entry, PodCounts increment) {
   if (!entry.increment() || *entry.increment() != increment) entry.told_generation_ = 0;
   entry.set(&Seldom::increment, std::make_unique<PodCounts>(std::move(increment)));
+}
+
+void QuotaLedger::clear_increment(WorkloadEntry& entry) {
+  entry.set(&Seldom::increment, nullptr);
+  entry.told_generation_ = 0;
 }
 
 void QuotaLedger::merge(WorkloadEntry& job, WorkloadEntry& slice, api::Admission total) {

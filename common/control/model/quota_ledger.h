@@ -184,6 +184,8 @@ class QuotaLedger {
 
   /// The entry is the next slice of a job, and is queued for these pods alone.
   void set_increment(WorkloadEntry& entry, PodCounts increment);
+  /// It is queued for all its pods again.
+  void clear_increment(WorkloadEntry& entry);
   /// The job takes over the quota of its next slice, and then holds `total`.
   void merge(WorkloadEntry& job, WorkloadEntry& slice, api::Admission total);
   /// A later slice has the entry's quota, so the entry is never queued again.

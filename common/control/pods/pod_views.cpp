@@ -75,6 +75,11 @@ Member member_of(const Json& pod, const api::ObjectKey& key, std::vector<api::Ob
                 .is_copy = is_copy,
                 .has_finalizer = has_finalizer(pod, is_copy ? jobs::copy_finalizer : api::finalizers::managed),
                 .jobs = std::move(jobs)};
+  for (const Json& condition : array_at(status, {"conditions"})) {
+    if (string_at(condition, {"type"}) == "ContainersReady" && string_at(condition, {"status"}) == "False" &&
+        phase == "Failed")
+      member.failed_at = parse_time(string_at(condition, {"lastTransitionTime"})).value_or(never);
+  }
   // A worker must know that its pods have stopped before the job may run elsewhere.
   const bool is_for_hub = is_copy || jobs::label(pod, api::labels::managed) != "true";
   if (const std::string& deleted = string_at(metadata, {"deletionTimestamp"}); !deleted.empty()) {
@@ -106,6 +111,24 @@ void wait_for_gate(const api::Configuration& configuration, const std::string& g
   const std::string others = jobs::annotation(view, api::annotations::admission_gated_by);
   make_at(view, {"metadata", "annotations", api::annotations::admission_gated_by}) =
       fmt::format("{}{}{}", others, others.empty() ? "" : ",", scheduling_gates_gate);
+}
+
+/// The lost pods of a group whose places others have taken. A role's vacancies go to those that were lost last.
+std::set<const Member*> replaced_among(std::vector<Member*> members, std::map<std::string, std::int32_t> vacancies) {
+  for (const Member* member : members) vacancies[member->role] -= member->is_counted ? 1 : 0;
+  std::erase_if(
+      members, [](const Member* member) { return member->is_counted || member->is_alive() || !member->has_finalizer; });
+  const auto lost_at = [](const Member* member) {
+    return std::min(member->failed_at, member->deleted_at.value_or(never));
+  };
+  std::ranges::sort(members, [&](const Member* one, const Member* other) {
+    return std::tuple(lost_at(other), one->created, one->key) < std::tuple(lost_at(one), other->created, other->key);
+  });
+  std::set<const Member*> replaced;
+  for (const Member* member : members) {
+    if (vacancies[member->role]-- <= 0) replaced.insert(member);
+  }
+  return replaced;
 }
 
 Json reference_to(const api::Kind& kind, const std::string& name, const std::string& uid, bool is_controller) {
@@ -310,6 +333,12 @@ Json PodViews::compose_bare(const api::ObjectKey& key, const std::vector<Member*
     uid = previous->uid();
   }
   Json view = view_like(key, model, uid);
+  for (const std::string& label : context_.configuration.integrations.label_keys_to_copy) {
+    if (record.object != nullptr || !jobs::label(view, label).empty()) continue;
+    const auto has_it =
+        std::ranges::find_if(members, [&](const Member* one) { return !jobs::label(pod(*one), label).empty(); });
+    if (has_it != members.end()) make_at(view, {"metadata", "labels", label}) = jobs::label(pod(**has_it), label);
+  }
   if (!pod_group.is_group && first.deleted_at && !first.is_copy)
     view["metadata"]["deletionTimestamp"] = format_time(*first.deleted_at);
   view["status"] =
@@ -377,9 +406,11 @@ void PodViews::tidy(const api::ObjectKey& key, const std::vector<Member*>& membe
   const bool has_seated_owner = std::ranges::any_of(
       members, [&](const Member* member) { return member->is_counted && record.owners.contains(member->uid); });
   const bool has_survivor = std::ranges::any_of(members, [](const Member* member) { return !member->deleted_at; });
+  const std::set<const Member*> replaced =
+      record.admitted_counts.empty() ? std::set<const Member*>() : replaced_among(members, record.admitted_counts);
   for (Member* member : members) {
     if (context_.cache.is_busy(member->key) || member->is_copy) continue;
-    const bool is_replaced = seated >= member->total;
+    const bool is_replaced = seated >= member->total || replaced.contains(member);
     if (is_group && member->is_alive() && member->is_gated && !member->is_counted && is_replaced && !record.is_over) {
       context_.cache.send(remove_write(member->key, pod(*member)),
                           {{member->key, member->uid, "ExcessPodDeleted", "Its group has all its pods already"}});

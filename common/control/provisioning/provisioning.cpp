@@ -67,6 +67,7 @@ class RequestCheck {
       check.state = CheckState::ready;
       check.message = "the workload was admitted before this check applied";
     } else if (config == nullptr) {
+      wanted_.erase(key);
       check.message = "the check is not active";
     } else if (const auto pods = requested_pods(context_.catalog, snapshot_, *config); !pods) {
       check.message = pods.error().message;

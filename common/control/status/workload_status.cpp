@@ -278,14 +278,13 @@ class Composer {
   }
 
   bool shows_unadmitted() const {
-    return find_condition(status_.conditions, type::admitted) != nullptr ||
-           is_enabled(model_.configuration, "UnadmittedWorkloadsExplicitStatus");
+    return find_condition(status_.conditions, type::admitted) != nullptr || has_finer_reasons();
   }
 
   bool has_finer_reasons() const { return is_enabled(model_.configuration, "UnadmittedWorkloadsObservability"); }
 
   Reason why_waiting() {
-    if (!workload_.spec.active) return {ReasonCode::inadmissible, "The workload is inactive"};
+    if (!workload_.spec.active) return {ReasonCode::pending, "The workload is inactive"};
     if (entry_.is_evicting() && !entry_.reservation()->eviction->is_quiet)
       return {ReasonCode::pending, entry_.reservation()->eviction->why.message};
     if (std::optional<Reason> why = obstacle(model_, snapshot_)) return std::move(*why);
@@ -457,12 +456,12 @@ class Composer {
       has_own_checks_ = true;
 
       // A verdict holds for one reservation.
-      if (before_.admission.has_value() == status_.admission.has_value() || check.state == api::CheckState::pending)
-        continue;
+      const bool is_past =
+          before_.admission.has_value() != status_.admission.has_value() || (is(type::evicted) && !was(type::evicted));
+      if (!is_past || check.state == api::CheckState::pending) continue;
       check.retry_count =
           check.state == api::CheckState::retry ? std::optional(check.retry_count.value_or(0) + 1) : std::nullopt;
       check.pod_set_updates.clear();
-      check.requeue_after_seconds.reset();
       set_check(check, api::CheckState::pending,
                 fmt::format("Reset for a new reservation; it was {}", api::name_of(check.state)));
     }
@@ -488,12 +487,12 @@ class Composer {
     const bool has_new_quota = status_.admission != before_.admission && (is_shown || is_awaited);
     const bool has_new_checks = is_shown && status_.admission_checks.size() != before_.admission_checks.size();
     if (has_news || has_new_quota || has_new_checks || status_.attempt != before_.attempt) return 0s;
+    if (status_.unhealthy_nodes != before_.unhealthy_nodes) return 0s;
     if (was(type::blocked_on_preemption_gates) != is(type::blocked_on_preemption_gates)) return 0s;
     if (was(type::waiting_for_replacement_pods) != is(type::waiting_for_replacement_pods) ||
         status_.phase != before_.phase || was(type::pods_ready) != is(type::pods_ready) ||
         was(type::requeued) != is(type::requeued) || status_.requeue_state != before_.requeue_state ||
-        status_.reason != before_.reason || status_.reclaimable_pods != before_.reclaimable_pods ||
-        status_.unhealthy_nodes != before_.unhealthy_nodes)
+        status_.reason != before_.reason || status_.reclaimable_pods != before_.reclaimable_pods)
       return 1s;
     if (is(type::pods_in_trouble) || was(type::pods_scheduled) != is(type::pods_scheduled) ||
         status_.planned_start != before_.planned_start)

@@ -32,6 +32,7 @@ constexpr std::string_view pod_group_annotation = "kueue.x-k8s.io/is-group-workl
 struct Gates {
   explicit Gates(const api::Configuration& configuration)
       : replaces(api::is_enabled(configuration, "TASFailedNodeReplacement")),
+        replaces_several(api::is_enabled(configuration, "TASReplaceMultipleFailedNodes")),
         fails_fast(api::is_enabled(configuration, "TASFailedNodeReplacementFailFast")),
         waits_for_pods(api::is_enabled(configuration, "TASReplaceNodeOnPodTermination")),
         limits_absence(!waits_for_pods || api::is_enabled(configuration, "TASReplaceNodeDueToNotReadyOverFixedTime")),
@@ -39,6 +40,7 @@ struct Gates {
         spares_single_pods(api::is_enabled(configuration, "SkipReassignmentForPodOwnedWorkloads")) {}
 
   bool replaces;
+  bool replaces_several;
   bool fails_fast;
   bool waits_for_pods;
   bool limits_absence;
@@ -71,6 +73,16 @@ bool has_topology(const api::Admission& admission) {
   return std::ranges::any_of(admission.pod_set_assignments, [](const api::PodSetAssignment& assignment) {
     return assignment.topology_assignment || is_delayed(assignment);
   });
+}
+
+/// A pod's selector cannot be changed once its gate is off, so it must fail for its job to make another.
+void fail_stranded(const TopologyContext& context, const ObjectKey& key, const PlacedPod& pod) {
+  if (context.cache.is_busy(key)) return;
+  const std::string message = fmt::format("It was sent to node {}, which can no longer take it",
+                                          api::value_of(pod.node_selector, api::labels::hostname));
+  context.cache.send(fail_pod_write(key, context.cache.find(key)->json(),
+                                    {"TerminatedByKueue", "True", "UnschedulableOnAssignedNode", message, context.now}),
+                     {{key, pod.uid, "PodTerminatedByKueue", message}});
 }
 
 /// One reconciling of one workload that holds quota on a topology.
@@ -301,7 +313,8 @@ class PlacementCheck {
       seating_.complaint.clear();
       return true;
     }
-    if (failed_.size() > 1) return evict(fmt::format("Several of its nodes failed: {}", fmt::join(failed_, ", ")));
+    if (failed_.size() > 1 && !gates_.replaces_several)
+      return evict(fmt::format("Several of its nodes failed: {}", fmt::join(failed_, ", ")));
     const Time due = *(seating_.lacking_since = seating_.lacking_since.value_or(context_.now)) + replacement_delay;
     if (context_.now < due) {
       context_.work.wake(entry_, due);
@@ -327,23 +340,17 @@ class PlacementCheck {
     return false;
   }
 
-  /// A pod's selector cannot be changed once its gate is off, so it must fail for its job to make another.
   void fail_stranded_pods() {
-    ObjectCache& cache = context_.cache;
     for (const auto& [name, pod] : pods_) {
       const std::string& host = api::value_of(pod.node_selector, api::labels::hostname);
+      const std::string& pod_set = api::value_of(pod.labels, api::labels::podset);
       if (!pod.is_unscheduled() || host.empty() || (seating_.hosts.contains(host) && !closed_.contains(host)) ||
-          !by_hostname_.contains(api::value_of(pod.labels, api::labels::podset))) {
+          (pod_set.empty() ? by_hostname_.empty() : !by_hostname_.contains(pod_set))) {
         continue;
       }
       // Where only a node's absence counts, its pods get that long too.
       if (!gates_.waits_for_pods && seating_.hosts.contains(host) && !failed_.contains(host)) continue;
-      const ObjectKey key = pod_key(name);
-      if (cache.is_busy(key)) continue;
-      const std::string message = fmt::format("It was sent to node {}, which can no longer take it", host);
-      cache.send(fail_pod_write(key, cache.find(key)->json(),
-                                {"TerminatedByKueue", "True", "UnschedulableOnAssignedNode", message, context_.now}),
-                 {{key, pod.uid, "PodTerminatedByKueue", message}});
+      fail_stranded(context_, pod_key(name), pod);
     }
   }
 
@@ -422,9 +429,25 @@ class Topology final : public FeatureController {
       const auto is_assigned = [&](const std::string& host) { return seating.hosts.contains(host); };
       if (is_first || seating.lacking_since || std::ranges::any_of(changed, is_assigned)) context_.workloads.mark(key);
     }
+    if (gates_.replaces) fail_strays(changed);
   }
 
  private:
+  /// Pods that an earlier admission has sent to one of those nodes, while their workload waits for another.
+  void fail_strays(const std::set<std::string>& hosts) {
+    for (const auto& [workload, pods] : pods_) {
+      const WorkloadEntry* entry = context_.workloads.find(workload);
+      if (entry == nullptr || entry->phase() != Phase::waiting) continue;
+      for (const auto& [name, pod] : pods) {
+        const std::string& host = api::value_of(pod.node_selector, api::labels::hostname);
+        if (!pod.is_unscheduled() || !hosts.contains(host)) continue;
+        const NodeHealth::State* node = nodes_.find(host);
+        if (node == nullptr || node->is_ready != true || ailment_from(node->taints, {}) != Ailment::none)
+          fail_stranded(context_, {&kinds::pod, workload.namespace_, name}, pod);
+      }
+    }
+  }
+
   [[nodiscard]] bool places_pods(const api::ClusterQueue* queue) const {
     const Catalog& catalog = context_.catalog;
     if (queue == nullptr || catalog.lacks_a_check(*queue) || catalog.federation_check(*queue) != nullptr) return false;

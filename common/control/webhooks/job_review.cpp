@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "common/api/names.h"
+#include "common/api/own_timeouts.h"
 #include "common/api/validation/validation.h"
 #include "common/control/catalog/default_queue.h"
 #include "common/control/catalog/job_kinds.h"
@@ -154,6 +155,12 @@ void validate_times(const ClusterModel& model, const Json& job, const Json* old,
     if (std::string fault = limit_fault(queue, *limit); !fault.empty())
       errors.push_back({jobs::label_path(api::labels::max_exec_time_seconds), std::move(fault)});
   }
+  if (const std::string& timeouts = jobs::annotation(job, notes::wait_for_pods_ready);
+      !timeouts.empty() && !jobs::is_copy(job) && is_enabled(model.configuration, "WorkloadLevelWaitForPodsReady") &&
+      (old == nullptr || timeouts != jobs::annotation(*old, notes::wait_for_pods_ready))) {
+    const auto own = api::parse_own_timeouts(timeouts, model.configuration.wait_for_pods_ready.max_timeout_on_workload);
+    if (!own) errors.push_back({jobs::annotation_path(notes::wait_for_pods_ready), own.error().message});
+  }
   if (const std::string& yields = jobs::annotation(job, notes::yields);
       !yields.empty() && yields != "true" && yields != "false")
     errors.push_back({jobs::annotation_path(notes::yields), R"(must be "true" or "false")"});
@@ -181,17 +188,27 @@ void validate_metadata(const ClusterModel& model, const Json& job, const Json* o
   if (is_enabled(model.configuration, "AdmissionGatedBy")) validate_admission_gates(job, old, errors);
 }
 
+/// `is_running` is whether it runs before or after the edit. An edit that stops it may also queue it otherwise.
 void validate_changes(const ClusterModel& model, const api::Kind& kind, const Json& job, const Json& old,
-                      bool is_running, api::FieldErrors& errors) {
+                      bool is_running, bool is_being_stopped, api::FieldErrors& errors) {
   const auto has_changed = [&](std::string_view key) { return jobs::label(job, key) != jobs::label(old, key); };
-  for (const std::string_view key :
-       {queue_name, api::labels::max_exec_time_seconds, api::labels::prebuilt_workload_name}) {
-    if (is_running && has_changed(key)) errors.push_back({jobs::label_path(key), "cannot change while the job runs"});
+  const auto keep = [&](api::FieldPath path) {
+    errors.push_back({std::move(path), "cannot change while the job runs"});
+  };
+  const bool goes_on = is_running && !is_being_stopped;
+  for (const std::string_view key : {queue_name, api::labels::max_exec_time_seconds}) {
+    if (has_changed(key) && (goes_on || (is_running && jobs::label(job, key).empty()))) keep(jobs::label_path(key));
   }
-  if (is_running &&
-      jobs::annotation(job, notes::prebuilt_workload_name) != jobs::annotation(old, notes::prebuilt_workload_name)) {
-    errors.push_back({jobs::annotation_path(notes::prebuilt_workload_name), "cannot change while the job runs"});
-  }
+  if (is_running && has_changed(api::labels::prebuilt_workload_name))
+    keep(jobs::label_path(api::labels::prebuilt_workload_name));
+  const auto has_new_note = [&](std::string_view key) {
+    return jobs::annotation(job, key) != jobs::annotation(old, key);
+  };
+  if (is_running && has_new_note(notes::prebuilt_workload_name))
+    keep(jobs::annotation_path(notes::prebuilt_workload_name));
+  if (goes_on && has_new_note(notes::wait_for_pods_ready) &&
+      is_enabled(model.configuration, "WorkloadLevelWaitForPodsReady"))
+    keep(jobs::annotation_path(notes::wait_for_pods_ready));
   if (!is_running && has_changed(queue_name) && jobs::label(job, queue_name).empty() &&
       is_taken_by_default_queue(model.catalog, kind, namespace_of(job))) {
     errors.push_back({jobs::label_path(queue_name), "cannot be removed in a namespace that has a default LocalQueue"});
@@ -199,7 +216,7 @@ void validate_changes(const ClusterModel& model, const api::Kind& kind, const Js
   if (has_changed(api::labels::priority_class)) {
     if (jobs::label(job, api::labels::priority_class).empty()) {
       errors.push_back({jobs::label_path(api::labels::priority_class), "can be changed, but not removed"});
-    } else if (is_running && jobs::label(old, api::labels::priority_class).empty()) {
+    } else if (goes_on && jobs::label(old, api::labels::priority_class).empty()) {
       errors.push_back({jobs::label_path(api::labels::priority_class), "cannot be added while the job runs"});
     }
   }
@@ -402,7 +419,7 @@ Findings validate_job(const ClusterModel& model, const jobs::Adapter& adapter, c
                                                       : !adapter.is_suspended(job) || !adapter.is_suspended(*old));
   review_dependencies(model, adapter.kind(), job, old, is_running, findings);
   if (old != nullptr) {
-    validate_changes(model, adapter.kind(), job, *old, is_running, errors);
+    validate_changes(model, adapter.kind(), job, *old, is_running, !is_gated && adapter.is_suspended(job), errors);
     if (is_gated && !is_running) keep_queue_of_gated(job, *old, errors);
     if (errors.empty()) validate_edit(model, adapter, job, *old, errors);
   }
@@ -429,6 +446,9 @@ void mutate_new_pod(const ClusterModel& model, Json& pod) {
     apply_default_labels(model, api::kinds::pod, pod);
     if (!model.catalog.manages_job(pod, namespace_of(pod))) return;
   }
+  if (const Document* workload =
+          model.cache.find({&api::kinds::workload, namespace_of(pod), jobs::group_of(pod, model.configuration)}))
+    jobs::take_role_from(*workload->tree(), pod);
   jobs::gate_pod(pod, model.configuration);
 }
 
@@ -448,7 +468,7 @@ Findings validate_pod(const ClusterModel& model, const Json& pod, const Json* ol
   review_dependencies(model, is_single ? api::views::single_pod : api::views::pod_group, pod, old,
                       old != nullptr && !is_gated(*old), findings);
   if (old != nullptr) {
-    validate_changes(model, api::kinds::pod, pod, *old, !is_gated(*old), errors);
+    validate_changes(model, api::kinds::pod, pod, *old, !is_gated(*old), false, errors);
     if (is_gated(*old)) keep_queue_of_gated(pod, *old, errors);
     validate_pod_edit(model, pod, *old, errors);
     if (is_gated(*old) && !is_gated(pod) && model.catalog.manages(namespace_of(pod))) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
 #include <ranges>
 
 #include "common/api/names.h"
@@ -90,7 +91,12 @@ Json refusal(const api::Kind& kind, const Json& object, const api::FieldErrors& 
                         {"kind", kind.name},
                         {"name", string_at(object, {"metadata", "name"})},
                         {"causes", causes}};
-  return {{"code", 422}, {"reason", "Invalid"}, {"message", describe(errors)}, {"details", details}};
+  // Clients tell the two apart, so each refusal has the code that it has with Kueue.
+  const bool is_invalid = kind.group == "berth.dev" || std::ranges::any_of(errors, &api::FieldError::is_of_schema);
+  return {{"code", is_invalid ? 422 : 403},
+          {"reason", is_invalid ? "Invalid" : "Forbidden"},
+          {"message", describe(errors)},
+          {"details", details}};
 }
 
 }  // namespace

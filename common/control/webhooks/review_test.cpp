@@ -140,6 +140,32 @@ TEST_F(Review, AJobMustLeaveRoomForItsStatusInEtcd) {
   EXPECT_THAT(refusal_at(1410), testing::HasSubstr("may have 1441792, which leaves room for its status"));
 }
 
+TEST_F(Review, ARefusalHasTheCodeThatKueueGivesIt) {
+  list_all_but(nullptr);
+  const auto code_for = [&](const std::string& old_status, const std::string& status, const std::string& more = "") {
+    const auto workload = [&](const std::string& text) {
+      return api::parse_documents(
+                 fmt::format(
+                     "{{apiVersion: kueue.x-k8s.io/v1beta2, kind: Workload, metadata: {{name: w}}, status: {{{}}}, "
+                     "spec: {{podSets: [{{template: {{spec: {{containers: [name: c]}}}}, {}}}]}}}}",
+                     text, more),
+                 "w")
+          .value()
+          .at(0)
+          .value;
+    };
+    const Json request = {{"object", workload(status)}, {"oldObject", workload(old_status)}};
+    return int_at(answer_review(model_, validate_path, request), {"status", "code"}).value_or(200);
+  };
+  EXPECT_EQ(code_for("nominatedClusterNames: [a, b]", "clusterName: b"), 200);
+  EXPECT_EQ(code_for("nominatedClusterNames: [a, b]", "clusterName: c"), 403);
+  EXPECT_EQ(code_for("clusterName: a", "clusterName: b"), 422);
+  EXPECT_EQ(code_for("clusterName: a", "clusterName: a, nominatedClusterNames: [a]"), 422);
+  EXPECT_EQ(code_for("clusterName: a", ""), 200);
+  EXPECT_EQ(code_for("", "", "count: 1, minCount: 2"), 422);
+  EXPECT_EQ(code_for("", "", "count: 1, minCount: 0"), 200);
+}
+
 TEST_F(Review, WaitsForTheQueues) {
   list_all_but(&kinds::local_queue);
   EXPECT_FALSE(model_.startup.knows_queues());

@@ -87,6 +87,28 @@ std::vector<Part> declared_parts(const Json& component, const api::FieldPath& pa
   return parts;
 }
 
+/// As an API server defaults it.
+std::string_view pull_policy_of(std::string_view image) {
+  const std::string_view named = image.substr(0, image.find('@'));
+  const bool has_tag = named.substr(named.rfind('/') + 1).contains(':');
+  const bool is_latest = has_tag ? named.ends_with(":latest") : !image.empty() && !image.contains('@');
+  return is_latest ? "Always" : "IfNotPresent";
+}
+
+/// The fields that AppWrapper's library hands to Kueue. That loses a sidecar's `restartPolicy`, which decides what the
+/// pod is charged, and so stays here.
+Json reduced(const Json& container) {
+  Json kept = {{"terminationMessagePath", "/dev/termination-log"},
+               {"terminationMessagePolicy", "File"},
+               {"imagePullPolicy", pull_policy_of(string_at(container, {"image"}))}};
+  for (const char* field : {"name", "image", "command", "args", "resources", "securityContext", "restartPolicy",
+                            "terminationMessagePath", "terminationMessagePolicy", "imagePullPolicy"}) {
+    if (const Json& value = at(container, {field}); !value.is_null() && value != "") kept[field] = value;
+  }
+  erase_at(kept, {"resources", "claims"});
+  return kept;
+}
+
 class AppWrapper final : public Described {
  public:
   using Described::Described;
@@ -106,6 +128,15 @@ class AppWrapper final : public Described {
       }
     }
     return reader.finish();
+  }
+
+  Json pod_spec_in_workload(const PodSetSource& source, const Json& job) const override {
+    Json spec = Described::pod_spec_in_workload(source, job);
+    for (const char* list : {"initContainers", "containers"}) {
+      if (array_at(spec, {list}).empty()) continue;
+      for (Json& container : spec[list]) container = reduced(container);
+    }
+    return spec;
   }
 
   void add_to_pods(Json& job, const PodSetSource& source, const Additions& additions) const override {

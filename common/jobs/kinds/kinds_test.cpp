@@ -306,5 +306,35 @@ TEST_F(Kinds, AFederatedSetKeepsEachGroupWithinItsRequiredDomain) {
                                                               .pod_set_slice_size = 4}));
 }
 
+TEST_F(Kinds, AnAppWrappersWorkloadHasTheContainersThatKueueDerives) {
+  const auto container_for = [&](const std::string& text) {
+    const Json job =
+        yaml("{metadata: {name: a}, spec: {components: [template: {apiVersion: v1, kind: Pod, spec: {containers: [" +
+             text + "]}}]}}");
+    const Adapter& wrapper = adapter("AppWrapper");
+    return wrapper.pod_spec_in_workload(wrapper.pod_sets(job)->front(), job)["containers"][0];
+  };
+  EXPECT_EQ(
+      container_for(
+          "{name: c, image: 'pause:3', args: [a], env: [name: A], resources: {limits: {cpu: 1}, claims: [name: g]}}"),
+      yaml("{name: c, image: 'pause:3', args: [a], resources: {limits: {cpu: 1}}, imagePullPolicy: IfNotPresent, "
+           "terminationMessagePath: /dev/termination-log, terminationMessagePolicy: File}"));
+  for (const auto& [image, policy] : {std::pair("pause", "Always"),
+                                      {"host:5000/pause", "Always"},
+                                      {"pause:latest", "Always"},
+                                      {"pause@sha256:1", "IfNotPresent"},
+                                      {"pause:latest@sha256:1", "Always"}}) {
+    EXPECT_EQ(container_for(std::string("{image: '") + image + "'}")["imagePullPolicy"], policy) << image;
+  }
+  EXPECT_EQ(container_for("{image: pause, imagePullPolicy: Never}")["imagePullPolicy"], "Never");
+}
+
+TEST_F(Kinds, ANewTrainJobHasThePatchThatKueueWouldStartItWith) {
+  Json job = yaml("spec: {runtimePatches: [manager: example.com/user]}");
+  for (int times = 0; times < 2; ++times) adapter("TrainJob").apply_defaults(job);
+  EXPECT_EQ(job["spec"]["runtimePatches"], yaml("[{manager: example.com/user}, {manager: kueue.x-k8s.io/manager, "
+                                                "trainingRuntimeSpec: {template: {spec: {}}}}]"));
+}
+
 }  // namespace
 }  // namespace berth::jobs

@@ -130,8 +130,17 @@ class TrainJob final : public Described {
 
   bool starts_in_two_steps() const override { return true; }
 
-  /// Trainer takes its snapshot as soon as it sees the job, suspended or not.
-  void apply_defaults(Json& job) const override { record_runtime(job); }
+  void apply_defaults(Json& job) const override {
+    // Trainer takes its snapshot as soon as it sees the job, suspended or not.
+    record_runtime(job);
+    // Kueue cannot start a TrainJob that lacks its patch, should it take the job over.
+    Json patches = array_at(job, {"spec", "runtimePatches"});
+    if (named(patches, std::string(patch_manager), "manager") != nullptr) return;
+    Json own = {{"manager", patch_manager}};
+    make_at(own, {"trainingRuntimeSpec", "template", "spec"}) = Json::object();
+    patches.push_back(std::move(own));
+    make_at(job, {"spec", "runtimePatches"}) = std::move(patches);
+  }
 
   void set_suspended(Json& job, bool is_suspended) const override {
     if (!is_suspended && !has_record(job)) record_runtime(job);

@@ -2,6 +2,7 @@
 
 #include "common/net/address/url.h"
 #include "common/net/tls/openssl.h"
+#include "common/net/tls/server_policy.h"
 
 namespace berth::net {
 namespace {
@@ -91,6 +92,7 @@ Result<Tls> TlsContext::for_client(const ClientTls& settings) {
 
 Result<Tls> TlsContext::for_server(const ServerTls& settings) {
   auto tls = std::make_shared<TlsContext>();
+  apply_server_policy(tls->context_);
   if (auto done = use_identity(tls->context_, settings.identity); !done) return std::unexpected(done.error());
   if (!settings.client_authorities.empty()) {
     if (auto done = trust(tls->context_, settings.client_authorities); !done) return std::unexpected(done.error());

@@ -88,7 +88,7 @@ Outcome<> run_job(HubClient& hub, const View& view, const Recipe& recipe, const 
   const Result<net::Response> response =
       hub.call({"POST", url_of({&api::kinds::job, view.namespace_}) + "?fieldManager=berthctl", {}, dump(*job)});
   const Result<Json> created = kube::json_of(response);
-  if (!created) return fail_with(exit_for_status(response ? response->status : 503), created.error().message);
+  if (!created) return fail_with(exit_for(response), created.error().message);
   const std::string name = name_of(api::kinds::job, recipe.name);
   print_warnings(name, *response);
   if (!signals) {

@@ -66,7 +66,10 @@ protocol::Demand demand_of(const api::Workload& workload, const api::Admission* 
                           .queued_at = workload.metadata.creation_timestamp,
                           .pod_sets = workload.spec.pod_sets};
   std::ranges::copy_if(workload.metadata.annotations, std::inserter(demand.annotations, demand.annotations.end()),
-                       [](const auto& pair) { return pair.first.starts_with(api::annotations::provisioning_prefix); });
+                       [](const auto& pair) {
+                         return pair.first.starts_with(api::annotations::provisioning_prefix) ||
+                                pair.first == api::annotations::wait_for_pods_ready;
+                       });
   for (api::PodSet& pod_set : demand.pod_sets) {
     pod_set.template_.metadata = {};
     for (const api::PodSetUpdate& update : updates_for(workload, pod_set.name)) {

@@ -437,9 +437,9 @@ void Negotiator::publish(Dispatch& dispatch, control::PlacementStatus& placement
   if (!dispatcher_.is_external()) {
     constexpr std::size_t most_nominations = 20;  // The API's limit.
     placement.nominated.emplace();
-    for (const Worker* worker :
-         std::span(negotiation.nominated).first(std::min(negotiation.nominated.size(), most_nominations))) {
-      placement.nominated->push_back(worker->name);
+    for (const Worker* worker : negotiation.nominated) {
+      if (worker->is_connected() && placement.nominated->size() < most_nominations)
+        placement.nominated->push_back(worker->name);
     }
   } else if (entry.keeps_quota() && negotiation.nominated.empty() && !negotiation.stands_back) {
     placement.message = "Waiting for the dispatcher to nominate clusters";

@@ -122,7 +122,7 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               topologyName:
-                description: The Topology of those nodes. Once set, it, nodeLabels and tolerations are fixed.
+                description: The Topology of those nodes. Once set, it cannot be changed.
                 maxLength: 253
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                 type: string
@@ -131,12 +131,6 @@ spec:
             - fieldPath: .nodeLabels
               message: needs at least one label when topologyName is set
               rule: '!has(self.topologyName) || (has(self.nodeLabels) && size(self.nodeLabels) > 0)'
-            - fieldPath: .nodeLabels
-              message: is immutable once topologyName is set
-              rule: '!has(oldSelf.topologyName) || (has(self.nodeLabels) ? has(oldSelf.nodeLabels) && self.nodeLabels == oldSelf.nodeLabels : !has(oldSelf.nodeLabels))'
-            - fieldPath: .tolerations
-              message: is immutable once topologyName is set
-              rule: '!has(oldSelf.topologyName) || (has(self.tolerations) ? has(oldSelf.tolerations) && self.tolerations == oldSelf.tolerations : !has(oldSelf.tolerations))'
             - fieldPath: .topologyName
               message: is immutable once set
               rule: '!has(oldSelf.topologyName) || (has(self.topologyName) && self.topologyName == oldSelf.topologyName)'
@@ -245,7 +239,7 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               topologyName:
-                description: The Topology of those nodes. Once set, it, nodeLabels and tolerations are fixed.
+                description: The Topology of those nodes. Once set, it cannot be changed.
                 maxLength: 253
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                 type: string
@@ -254,12 +248,6 @@ spec:
             - fieldPath: .nodeLabels
               message: needs at least one label when topologyName is set
               rule: '!has(self.topologyName) || (has(self.nodeLabels) && size(self.nodeLabels) > 0)'
-            - fieldPath: .nodeLabels
-              message: is immutable once topologyName is set
-              rule: '!has(oldSelf.topologyName) || (has(self.nodeLabels) ? has(oldSelf.nodeLabels) && self.nodeLabels == oldSelf.nodeLabels : !has(oldSelf.nodeLabels))'
-            - fieldPath: .tolerations
-              message: is immutable once topologyName is set
-              rule: '!has(oldSelf.topologyName) || (has(self.tolerations) ? has(oldSelf.tolerations) && self.tolerations == oldSelf.tolerations : !has(oldSelf.tolerations))'
             - fieldPath: .topologyName
               message: is immutable once set
               rule: '!has(oldSelf.topologyName) || (has(self.topologyName) && self.topologyName == oldSelf.topologyName)'

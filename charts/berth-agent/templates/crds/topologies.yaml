@@ -42,7 +42,7 @@ spec:
             description: The levels of grouping.
             properties:
               levels:
-                description: From the widest, such as a block, to the narrowest. Cannot be changed.
+                description: From the widest, such as a block, to the narrowest. They can be changed only if the last is and stays kubernetes.io/hostname.
                 items:
                   properties:
                     nodeLabel:
@@ -58,13 +58,13 @@ spec:
                 minItems: 1
                 type: array
                 x-kubernetes-list-type: atomic
-                x-kubernetes-validations:
-                - message: is immutable
-                  rule: self == oldSelf
             required:
             - levels
             type: object
             x-kubernetes-validations:
+            - fieldPath: .levels
+              message: is immutable unless the last level is and stays kubernetes.io/hostname
+              rule: self.levels == oldSelf.levels || [self, oldSelf].all(t, t.levels[size(t.levels) - 1].nodeLabel == 'kubernetes.io/hostname')
             - fieldPath: .levels
               message: must be unique
               rule: self.levels.all(a, self.levels.exists_one(b, a.nodeLabel == b.nodeLabel))
@@ -98,7 +98,7 @@ spec:
             description: The levels of grouping.
             properties:
               levels:
-                description: From the widest, such as a block, to the narrowest. Cannot be changed.
+                description: From the widest, such as a block, to the narrowest. They can be changed only if the last is and stays kubernetes.io/hostname.
                 items:
                   properties:
                     nodeLabel:
@@ -114,13 +114,13 @@ spec:
                 minItems: 1
                 type: array
                 x-kubernetes-list-type: atomic
-                x-kubernetes-validations:
-                - message: is immutable
-                  rule: self == oldSelf
             required:
             - levels
             type: object
             x-kubernetes-validations:
+            - fieldPath: .levels
+              message: is immutable unless the last level is and stays kubernetes.io/hostname
+              rule: self.levels == oldSelf.levels || [self, oldSelf].all(t, t.levels[size(t.levels) - 1].nodeLabel == 'kubernetes.io/hostname')
             - fieldPath: .levels
               message: must be unique
               rule: self.levels.all(a, self.levels.exists_one(b, a.nodeLabel == b.nodeLabel))

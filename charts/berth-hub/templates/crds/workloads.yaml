@@ -99,7 +99,7 @@ spec:
                     minCount:
                       description: The fewest pods worth starting when quota is short. At most one pod set may have it.
                       format: int32
-                      minimum: 1
+                      minimum: 0
                       type: integer
                     name:
                       default: main
@@ -831,7 +831,7 @@ spec:
                     minCount:
                       description: The fewest pods worth starting when quota is short. At most one pod set may have it.
                       format: int32
-                      minimum: 1
+                      minimum: 0
                       type: integer
                     name:
                       default: main
