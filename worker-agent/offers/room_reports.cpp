@@ -10,10 +10,17 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration capacity_interval = 100ms;
+/// For a queue whose room is as it was last sent. Its number of offers changes all the time, and decides nothing.
+constexpr Duration reminder_interval = 1s;
 /// Other people's pods may come and go all the time.
 constexpr Duration nodes_interval = 2s;
 constexpr std::size_t few_queues = 8;
 constexpr std::size_t nodes_in_a_part = 200;
+
+bool has_same_room(const protocol::Capacity& sent, protocol::Capacity now) {
+  now.pending = sent.pending;
+  return now == sent;
+}
 
 }  // namespace
 
@@ -42,6 +49,7 @@ void RoomReports::begin(Time now) {
   queues_due_ = now;
   asked_ = 0;
   sent_windows_.reset();
+  sent_.clear();
   sent_sorts_ = {};
   nodes_due_ = settings_.follows_nodes ? std::optional(now) : std::nullopt;
 }
@@ -63,7 +71,7 @@ std::optional<Time> RoomReports::step(Time now) {
   if (!uplink_.is_open()) return std::nullopt;
   if (nodes_due_ && now >= *nodes_due_) {
     nodes_due_.reset();
-    if (capacity_of(settings_.team_queue) != sent_) note_queue(settings_.team_queue);
+    if (capacity_of(settings_.team_queue) != sent_[settings_.team_queue]) note_queue(settings_.team_queue);
     if (node_quota_.sorts() != sent_sorts_) uplink_.send(sent_sorts_ = node_quota_.sorts());
     if (node_quota_.next_wake()) note_nodes();
   }
@@ -72,9 +80,13 @@ std::optional<Time> RoomReports::step(Time now) {
       uplink_.send(protocol::WindowStates{std::move(windows)});
   }
   send_queues(now);
+  if (now >= reminders_due_) {
+    for (const std::string& name : std::exchange(unreminded_queues_, {})) send(capacity_of(name));
+  }
   if (asked_ != 0 && (model_.catalog.node_fit().flavor_labels.empty() || watch_all_nodes(model_))) send_nodes();
   if (asked_ != 0) return now + capacity_interval;
-  return unreported_queues_.empty() ? nodes_due_ : queues_due_;
+  if (!unreported_queues_.empty()) return queues_due_;
+  return unreminded_queues_.empty() ? nodes_due_ : std::min(reminders_due_, nodes_due_.value_or(never));
 }
 
 void RoomReports::send_queues(Time now) {
@@ -89,9 +101,22 @@ void RoomReports::send_queues(Time now) {
   queues_due_ = now + capacity_interval;
   for (const std::string& name : std::exchange(unreported_queues_, {})) {
     protocol::Capacity capacity = capacity_of(name);
-    if (settings_.follows_nodes && name == settings_.team_queue) sent_ = capacity;
-    uplink_.send(std::move(capacity));
+    const auto sent = sent_.find(name);
+    if (sent != sent_.end() && has_same_room(sent->second, capacity)) {
+      if (unreminded_queues_.empty()) reminders_due_ = now + reminder_interval;
+      unreminded_queues_.insert(name);
+    } else {
+      send(std::move(capacity));
+    }
   }
+}
+
+void RoomReports::send(protocol::Capacity capacity) {
+  const std::string name = capacity.cluster_queue;
+  unreminded_queues_.erase(name);
+  sent_[name] = capacity;
+  if (model_.catalog.cluster_queue(name) == nullptr) sent_.erase(name);
+  uplink_.send(std::move(capacity));
 }
 
 protocol::Capacity RoomReports::capacity_of(const std::string& cluster_queue) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -33,6 +34,7 @@ class RoomReports {
  private:
   [[nodiscard]] protocol::Capacity capacity_of(const std::string& cluster_queue) const;
   void send_queues(Time now);
+  void send(protocol::Capacity capacity);
   void send_nodes();
 
   control::ClusterModel& model_;
@@ -43,8 +45,11 @@ class RoomReports {
   std::set<control::LocalQueueName> unreported_routes_;
   Time queues_due_;
   std::optional<Time> nodes_due_;
-  /// Of the queue that follows the nodes, as it was last sent.
-  protocol::Capacity sent_;
+  /// By ClusterQueue, as it was last sent.
+  std::map<std::string, protocol::Capacity> sent_;
+  /// They are sent again although their room is the same, as the hub lowers its figures for each job that it offers.
+  std::set<std::string> unreminded_queues_;
+  Time reminders_due_;
   protocol::NodeSorts sent_sorts_;
   /// Of the latest request for the nodes; zero if it has been answered.
   std::int64_t asked_ = 0;

@@ -49,6 +49,8 @@ struct Offered {
   LinkId link = 0;
   std::int64_t revision = 0;
   bool has_grant = false;
+  /// The negotiation's, as this revision has them.
+  std::vector<std::string> excluded_flavors;
   /// Those on which an earlier attempt has failed to start there.
   std::vector<std::string> shunned_flavors;
   Time sent_at;
@@ -128,6 +130,8 @@ struct Negotiation {
   /// The terms of those offers.
   protocol::Demand demand;
   std::vector<std::string> excluded_flavors;
+  /// When those last changed.
+  Time excluded_at;
   /// Null unless its queue has a fair order.
   FairTurns::Ticket fair_turn;
   /// Among the jobs like it. Null while it is in no line.

@@ -11,6 +11,9 @@
 namespace berth::hub {
 namespace {
 
+/// A flavor that has been closed for so long is told to all workers, as some may have no other for the job.
+constexpr Duration closing_delay = std::chrono::seconds(3);
+
 /// For a job that holds global quota: the flavors that no worker is to give it, and whether any is only among them
 /// because it would borrow there.
 std::pair<std::vector<std::string>, bool> exclusions_of(const admission::Engine& engine, const Dispatch& dispatch,
@@ -26,6 +29,21 @@ std::pair<std::vector<std::string>, bool> exclusions_of(const admission::Engine&
     std::ranges::move(needlessly_borrowed_flavors(engine, id, queue, reservation), std::back_inserter(excluded));
   const bool shuns_borrowing = excluded.size() > known;
   return {std::move(excluded), shuns_borrowing};
+}
+
+bool has(const std::vector<std::string>& flavors, const std::string& flavor) {
+  return std::ranges::count(flavors, flavor) > 0;
+}
+
+/// Whether the worker must hear of the excluded flavors at once. One that only waits for room is no better off for
+/// knowing that a flavor has closed, and on a full fleet a flavor closes and opens with nearly every job.
+bool is_urgent(const Offered& offered, const std::vector<std::string>& excluded) {
+  const auto is_open = [&](const std::string& flavor) { return !has(excluded, flavor); };
+  if (offered.has_grant || offered.sent_room != RoomTerms{} || std::ranges::any_of(offered.excluded_flavors, is_open))
+    return true;
+  if (!offered.answer || !offered.answer->admission) return false;
+  return offered.says(protocol::Verdict::needs_preemption) ||
+         !std::ranges::all_of(control::flavors_of(*offered.answer->admission), is_open);
 }
 
 }  // namespace
@@ -57,11 +75,21 @@ void OfferDesk::set_terms(const Round& round) {
   }
   // The room is made on one flavor, which has no global quota to spare until the victims are gone.
   if (negotiation.clearance && negotiation.clearance->has_evicted) excluded = negotiation.clearance->other_flavors;
-  if (demand == negotiation.demand && excluded == negotiation.excluded_flavors) return;
-  if (demand != negotiation.demand) negotiation.place.reset();
-  negotiation.demand = std::move(demand);
-  negotiation.excluded_flavors = std::move(excluded);
-  for (auto& [name, offered] : negotiation.offers) send(round, offered);
+  const bool has_new_demand = demand != negotiation.demand;
+  if (has_new_demand) {
+    negotiation.place.reset();
+    negotiation.demand = std::move(demand);
+  }
+  if (std::exchange(negotiation.excluded_flavors, excluded) != excluded) negotiation.excluded_at = model_.now;
+  const Time due = negotiation.excluded_at + closing_delay;
+  for (auto& [name, offered] : negotiation.offers) {
+    if (!has_new_demand && offered.excluded_flavors == excluded) continue;
+    if (has_new_demand || model_.now >= due || is_urgent(offered, excluded)) {
+      send(round, offered);
+    } else {
+      model_.work.wake(round.entry, due);
+    }
+  }
 }
 
 void OfferDesk::watch_exclusions(const Round& round) {
@@ -116,6 +144,7 @@ void OfferDesk::send(const Round& round, Offered& offered, bool has_grant) {
              .link = offered.link,
              .revision = ++last_revision_,
              .has_grant = has_grant,
+             .excluded_flavors = round.negotiation.excluded_flavors,
              .shunned_flavors = round.shunned_flavors_of(*offered.worker),
              .sent_at = model_.now,
              .sent_room = offered.room,

@@ -12,7 +12,7 @@ class OfferDesk {
  public:
   OfferDesk(control::ClusterModel& model, Workers& workers) : model_(model), workers_(workers) {}
 
-  /// Works out the demand and the excluded flavors, and sends the offers again if those have changed.
+  /// Works out the demand and the excluded flavors, and sends those offers again that must follow a change.
   void set_terms(const Round& round);
   /// The engine does not announce room on other flavors, so `review_exclusions` is to look for it.
   void watch_exclusions(const Round& round);

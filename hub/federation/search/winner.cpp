@@ -69,7 +69,8 @@ std::optional<Winner> find_winner(control::ClusterModel& model, OfferDesk& desk,
         }
       }
       offered.answer = {.verdict = Verdict::waiting,
-                        .reason = "the global queue has no room on the flavors that it chose"};
+                        .reason = "the global queue has no room on the flavors that it chose",
+                        .admission = taken};
       desk.set_terms(round);
     }
   }
