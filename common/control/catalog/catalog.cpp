@@ -150,15 +150,18 @@ Result<> Catalog::apply(const api::ObjectKey& key, const Json* object) {
     const LocalQueueName name(key.namespace_, key.name);
     if (keep(local_queues_, name, key, object, engine_, result)) changes_.local_queues.insert(name);
   } else if (key.kind == &k::cluster_queue) {
-    const auto cohorts = [&] {
+    // Not by way of the lookup cache, which would keep a queue that is about to go.
+    const auto stake = [&]() -> std::pair<std::set<std::string>, std::vector<api::ResourceGroup>> {
       const auto queue = cluster_queues_.find(key.name);
-      return queue != cluster_queues_.end() ? cohorts_above(queue->second) : std::set<std::string>();
+      if (queue == cluster_queues_.end()) return {};
+      return {cohorts_above(queue->second), queue->second.spec.resource_groups};
     };
-    std::set<std::string> before = cohorts();
-    if (!store(cluster_queues_)) return result;
-    review_queue(key.name, true);
-    changes_.cohorts.merge(before);
-    changes_.cohorts.merge(cohorts());
+    auto before = stake();
+    if (store(cluster_queues_)) review_queue(key.name, true);
+    if (auto now = stake(); now != before) {
+      changes_.cohorts.merge(before.first);
+      changes_.cohorts.merge(now.first);
+    }
   } else if (key.kind == &k::workload_priority_class) {
     const Result<Priority> before = priority(key.name, "");
     changes_.has_new_priorities |= store(workload_classes_);

@@ -7,18 +7,27 @@
 #include "common/control/lifecycle/job_sync.h"
 
 namespace berth::control {
+namespace {
+
+std::set<LocalQueueName> queues_under(const Catalog& catalog, const std::set<std::string>& cohorts) {
+  std::set<LocalQueueName> found;
+  if (cohorts.empty()) return found;
+  const auto is_named = [&](const std::string& cohort) { return cohorts.contains(cohort); };
+  for (const auto& [name, local_queue] : catalog.local_queues()) {
+    const api::ClusterQueue* queue = catalog.cluster_queue(local_queue.spec.cluster_queue);
+    if (queue != nullptr && std::ranges::any_of(catalog.cohorts_above(*queue), is_named)) found.insert(name);
+  }
+  return found;
+}
+
+}  // namespace
 
 void mark_affected(ClusterModel& model, const CatalogChanges& changes) {
   std::set<LocalQueueName> queues = changes.local_queues;
-  std::set<std::string> cluster_queues = changes.cluster_queues;
-  for (const auto& [name, queue] : model.catalog.cluster_queues()) {
-    if (changes.cohorts.empty()) break;
-    const auto has_changed = [&](const std::string& cohort) { return changes.cohorts.contains(cohort); };
-    if (std::ranges::any_of(model.catalog.cohorts_above(queue), has_changed)) cluster_queues.insert(name);
-  }
   for (const auto& [name, queue] : model.catalog.local_queues()) {
-    if (cluster_queues.contains(queue.spec.cluster_queue)) queues.insert(name);
+    if (changes.cluster_queues.contains(queue.spec.cluster_queue)) queues.insert(name);
   }
+  const std::set<LocalQueueName> borrowers = queues_under(model.catalog, changes.cohorts);
   const bool reprices_all = changes.repriced_namespaces.contains("");
   const auto consider = [&](WorkloadEntry& entry) {
     if (entry.ending()) return;
@@ -27,13 +36,15 @@ void mark_affected(ClusterModel& model, const CatalogChanges& changes) {
     if (reprices_all || changes.repriced_namespaces.contains(namespace_)) {
       model.ledger.note_repriced(entry);
     } else if (changes.has_new_priorities || changes.namespaces.contains(namespace_) ||
-               queues.contains({namespace_, entry.queue_name()})) {
+               queues.contains({namespace_, entry.queue_name()}) ||
+               (!entry.reservation() && borrowers.contains({namespace_, entry.queue_name()}))) {
       model.work.mark_soon(entry);
     }
   };
   std::set<std::string> namespaces = changes.namespaces;
   namespaces.insert(changes.repriced_namespaces.begin(), changes.repriced_namespaces.end());
   for (const LocalQueueName& queue : queues) namespaces.insert(queue.first);
+  for (const LocalQueueName& queue : borrowers) namespaces.insert(queue.first);
   WorkloadTable& workloads = model.workloads;
   if (changes.has_new_priorities || reprices_all) {
     for (const auto& [key, entry] : workloads.entries()) consider(workloads.edit(entry));
