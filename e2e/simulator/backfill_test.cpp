@@ -145,6 +145,18 @@ TEST_F(Backfill, AJobOfOnePodIsNotPassedForEver) {
   EXPECT_LT(start_of("wide"), start_of("small12"));
 }
 
+TEST_F(Backfill, ALaterGangKeepsNoQuotaFromThePlannedJobThatIsInItsWay) {
+  make_fleet(2, {2}, backfills);
+  for (const char* name : {"one", "two"}) submit({.name = name, .more = limited_to(2h)}, 1);
+  start({.name = "lowly", .priority = "low"});
+  start({.name = "single", .priority = "high"});
+  start({.name = "gang", .pods = 2, .priority = "high"});
+  ASSERT_TRUE(planned_start("gang"));
+  finish("one");
+  run(1min);
+  EXPECT_EQ(starts("single"), 1);
+}
+
 TEST_F(Backfill, ItWorksOnQuotaAloneToo) {
   make_fleet(4, {}, backfills);
   start({.name = "holder", .cpus = 2, .more = limited_to(1h)});

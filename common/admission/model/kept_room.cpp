@@ -95,9 +95,11 @@ bool Bonds::binds(const Workload& waiting) const {
   const Hold& hold = *waiting.hold;
   if (hold.kind != HoldKind::planned) return goes_over(waiting);
   if (end_ <= (hold.start == never ? now_ + blind_backfill : hold.start) || !goes_over(waiting)) return false;
-  // A later plan may begin where an earlier one ends, and must not keep that from starting a moment late.
+  // A later plan may begin where an earlier one ends, and must not keep that from starting a moment late. One that has
+  // no start may lack it only because the earlier one has been given the room on their cluster.
   return !(workload_.is_planned() && workload_.hold->start <= now_ && workload_.priority == waiting.priority &&
-           workload_.hold->terms.binds_equals && workload_.hold->terms.number < hold.terms.number);
+           (workload_.hold->terms.binds_equals || hold.start == never) &&
+           workload_.hold->terms.number < hold.terms.number);
 }
 
 bool binds(const WindowRoom& room, const Workload& other, Time now) {
