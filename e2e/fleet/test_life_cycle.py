@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import signal
 from collections.abc import Callable, Iterator
@@ -10,7 +11,7 @@ import pytest
 
 from rig.cluster import STOP_SECONDS, Cluster
 from rig.fleet import CHECK, manifest
-from rig.kube import KUEUE, Object, condition, path_of
+from rig.kube import KUEUE, ApiError, Object, condition, path_of
 from rig.team import Team, checks, cpu_quota
 from rig.waiting import consistently, eventually, until
 
@@ -251,11 +252,16 @@ def test_queues_and_cohorts_show_their_figures(team: Team) -> None:
 
 @pytest.mark.configuration("pods-ready")
 def test_pods_that_are_not_ready_block_time_out_and_back_off(team: Team) -> None:
-    for cluster in team.fleet.clusters:  # What earlier tests left unready would block this one.
+    # What earlier tests left unready would block this one, and some of that has no operator to stop it.
+    over = {"type": "Finished", "status": "True", "reason": "Failed", "message": "",
+            "lastTransitionTime": "2030-01-01T00:00:00Z"}
+    for cluster in team.fleet.clusters:
         for workload in cluster.api.items("Workload"):
             if not condition(workload, "PodsReady") and not condition(workload, "Finished"):
                 meta = workload["metadata"]
-                cluster.api.patch("Workload", meta["name"], meta["namespace"], {"spec": {"active": False}})
+                for change in ({"spec": {"active": False}}, {"status": {"conditions": [over]}}):
+                    with contextlib.suppress(ApiError):  # A worker's copy goes once it has been stopped.
+                        cluster.api.patch("Workload", meta["name"], meta["namespace"], change)
     for tenant, home in both_ways(team, cpu_quota(4)):
         tenant.manager.create(
             edited(tenant.job("stuck"), lambda pod: pod.update(schedulingGates=[{"name": "example.com/never"}]))
