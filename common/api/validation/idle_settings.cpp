@@ -64,7 +64,6 @@ constexpr std::pair<std::string_view, std::string_view> idle_gates[] = {
     {"TASCacheTopologyTree", tuning},
     {"TASCachingRemainingResources", tuning},
     {"TASHandleOverlappingFlavors", always},
-    {"TASLeaderPodSetFeasibility", always},
     {"TASPartialSlices", always},
     {"TASRecomputeAssignmentWithinSchedulingCycle", always},
     {"TASRespectNodeAffinityPreferred", never},
