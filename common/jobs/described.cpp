@@ -68,7 +68,7 @@ void refute(const api::StatusTest& test, Json& status) {
 void bring_about(const api::StatusTest& test, const Reason& why, Time now, Json& status) {
   if (!test.condition.empty()) {
     Json conditions = array_at(status, {"conditions"});
-    std::erase_if(conditions.get_ref<Json::array_t&>(),
+    std::erase_if(items_of(conditions),
                   [&](const Json& condition) { return string_at(condition, {"type"}) == test.condition; });
     conditions.push_back({{"type", test.condition},
                           {"status", "True"},

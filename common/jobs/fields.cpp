@@ -69,7 +69,7 @@ void add_gate(Json& pod_spec, std::string_view gate) {
 
 void remove_gate(Json& pod_spec, std::string_view gate) {
   if (!has_gate(pod_spec, gate)) return;
-  auto& gates = pod_spec["schedulingGates"].get_ref<Json::array_t&>();
+  auto& gates = items_of(pod_spec["schedulingGates"]);
   std::erase_if(gates, [&](const Json& item) { return string_at(item, {"name"}) == gate; });
   if (gates.empty()) pod_spec.erase("schedulingGates");
 }

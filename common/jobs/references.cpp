@@ -39,9 +39,11 @@ class Collector {
 
  private:
   void read_container(const Json& container) {
-    for (const Json& variable : array_at(container, {"env"})) {
-      read(kinds::config_map, at(variable, {"valueFrom", "configMapKeyRef"}));
-      read(kinds::secret, at(variable, {"valueFrom", "secretKeyRef"}));
+    if (const Json& variables = array_at(container, {"env"}); may_mention(variables, "valueFrom")) {
+      for (const Json& variable : variables) {
+        read(kinds::config_map, at(variable, {"valueFrom", "configMapKeyRef"}));
+        read(kinds::secret, at(variable, {"valueFrom", "secretKeyRef"}));
+      }
     }
     for (const Json& source : array_at(container, {"envFrom"})) {
       read(kinds::config_map, at(source, {"configMapRef"}));

@@ -8,6 +8,14 @@
 #include <limits>
 #include <span>
 
+template <>
+void berth::Json::json_value::destroy(value_t type) {
+  if (type == value_t::object) delete object;
+  if (type == value_t::array) delete array;
+  if (type == value_t::string) delete string;
+  if (type == value_t::binary) delete binary;
+}
+
 namespace berth {
 namespace {
 

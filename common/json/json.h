@@ -9,15 +9,28 @@
 #include <string_view>
 
 #include "common/base/error.h"
+#include "common/json/json_items.h"
 #include "common/json/json_members.h"
 
 namespace berth {
 
 /// Initialise with `=`: braces around one JSON value make an array of it with some compilers.
-using Json = nlohmann::basic_json<JsonMembers>;
+using Json = nlohmann::basic_json<JsonMembers, JsonItems>;
+
+}  // namespace berth
+
+/// The library's own takes a tree apart item by item, which would open every list only to free it.
+template <>
+void berth::Json::json_value::destroy(value_t type);
+
+namespace berth {
+
+template <>
+void Json::array_t::open() const;
+
 using JsonPath = std::initializer_list<std::string_view>;
 
-/// Copying and printing recurse, so text from outside must not be nested deeper.
+/// Copying, printing and freeing recurse, so text from outside must not be nested deeper.
 inline constexpr int max_json_depth = 200;
 
 struct JsonReading {
@@ -26,6 +39,12 @@ struct JsonReading {
   int max_depth = max_json_depth;
 };
 [[nodiscard]] Result<Json> parse_json(std::string_view text, const JsonReading& reading = {});
+/// For a text that `dump` has printed. Its long lists stay closed, and no fault in those is found.
+[[nodiscard]] Result<Json> parse_dumped(std::string text);
+/// Closes the lists that `parse_dumped` would not have opened. No reference into a list may be in use.
+void close_long_lists(Json& value);
+/// False only if no name or string in the list has that word, which must need no escaping. It opens nothing.
+[[nodiscard]] bool may_mention(const Json& list, std::string_view word);
 
 /// The texts of the objects that lie directly within those opening brackets, found without building a tree: "{[" gives
 /// the objects in the lists of an object. Absent if the text is found not to be JSON, though not every fault is found.
@@ -48,5 +67,8 @@ struct JsonReading {
 Json& make_at(Json& value, JsonPath path);
 /// Does nothing if there is no such member.
 void erase_at(Json& value, JsonPath path);
+
+/// The value must be a list.
+[[nodiscard]] inline std::vector<Json>& items_of(Json& list) { return list.get_ref<Json::array_t&>().all(); }
 
 }  // namespace berth

@@ -27,6 +27,7 @@ void JsonWriter::tree(const Json& value) {
         for (const auto& [key, member] : value.get_ref<const Json::object_t&>()) name(key).tree(member);
       });
     case Json::value_t::array:
+      if (const std::string* text = value.get_ref<const Json::array_t&>().text()) return verbatim(*text);
       return array([&] {
         for (const Json& item : value.get_ref<const Json::array_t&>()) tree(item);
       });

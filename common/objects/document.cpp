@@ -171,8 +171,7 @@ std::size_t Document::text_size() const { return record_->text_size; }
 
 std::shared_ptr<const Json> Document::tree() const {
   if (record_->has_tree()) return record_->unpacked->tree;
-  // A view wraps objects, so it may be a little deeper than is taken from outside.
-  Result<Json> parsed = parse_json(text(), {.max_depth = 2 * max_json_depth});
+  Result<Json> parsed = parse_dumped(text());
   if (!parsed) require(false, std::string(id()) + " is stored damaged: " + parsed.error().message);
   return std::make_shared<const Json>(std::move(*parsed));
 }

@@ -40,7 +40,7 @@ class Document {
  public:
   /// It has its tree until `pack`.
   Document(const api::ObjectKey& key, std::shared_ptr<const Json> object);
-  /// Reads nothing of `text`, which must be a JSON object with that UID.
+  /// Reads nothing of `text`, which must be an object with that UID, as `dump` prints it.
   Document(const api::ObjectKey& key, std::string_view text, std::string_view uid);
   /// Of an object that is not being deleted. Its source must outlive every reading of it.
   Document(const api::ObjectKey& key, std::string_view uid, std::uint64_t version, TextSource& source);

@@ -54,6 +54,8 @@ struct Write {
   api::ObjectKey key;
   bool is_status = false;
   std::string body;
+  /// The body is as `dump` prints it.
+  bool is_dumped = false;
   /// For a write of the status: a finalizer that is no longer needed once that is stored. A home that can takes it off
   /// in the same write. Kubernetes cannot.
   std::string_view spent_finalizer;

@@ -50,7 +50,7 @@ Write patch_write(const api::ObjectKey& key, const Json& observed, Json patch) {
 }
 
 Write create_write(const api::ObjectKey& key, const Json& object) {
-  return {.verb = Verb::create, .key = key, .body = dump(object)};
+  return {.verb = Verb::create, .key = key, .body = dump(object), .is_dumped = true};
 }
 
 Write remove_write(const api::ObjectKey& key, const Json& observed, Cascade cascade) {

@@ -49,8 +49,7 @@ Json group_list(const ServedKinds& served) {
     group["name"] = api_version.substr(0, slash);
     group["versions"].push_back(version);
     group["preferredVersion"] = version;
-    std::ranges::rotate(group["versions"].get_ref<Json::array_t&>(),
-                        group["versions"].get_ref<Json::array_t&>().end() - 1);
+    std::ranges::rotate(items_of(group["versions"]), items_of(group["versions"]).end() - 1);
   };
   for (const auto& [api_version, kinds] : served) add(api_version);
   for (const char* version : {"v1beta1", "v1beta2"}) add(fmt::format("{}/{}", observe::visibility_group, version));

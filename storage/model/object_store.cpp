@@ -142,7 +142,9 @@ class ObjectStore::Transaction {
     }
     if (write.body.size() > max_object_bytes) return too_large();
     const bool needs_body = write.verb != Verb::get && write.verb != Verb::remove;
-    Result<Json> body = parse_json(write.body.empty() && !needs_body ? std::string_view("{}") : write.body);
+    Result<Json> body = write.is_dumped
+                            ? parse_dumped(write.body)
+                            : parse_json(write.body.empty() && !needs_body ? std::string_view("{}") : write.body);
     if (!body) return refuse(400, body.error().message);
     if (!body->is_object()) return refuse(400, "the body must be a JSON object");
     if (const Result<> checked = needs_body ? check_address(key, *body) : Result<>(); !checked) {
@@ -372,6 +374,7 @@ class ObjectStore::Transaction {
   std::shared_ptr<const Json> save(const ObjectKey& key, const StoredObject* stored_object, Json draft,
                                    const std::vector<std::string>& old_owners) {
     make_at(draft, {"metadata", "resourceVersion"}) = std::to_string(++store_.version_);
+    close_long_lists(draft);
     const std::shared_ptr<const Json> saved = shared(std::move(draft));
     const Json& object = *saved;
     const bool is_removal = is_being_deleted(object) && !is_held(key, object);

@@ -233,7 +233,7 @@ TEST_F(ObjectStoreTest, ListsInPagesBySelector) {
 TEST_F(ObjectStoreTest, AStatusTakesASpentFinalizerWithItOnlyWhereThatIsAllowed) {
   create(workload("w"), R"({"metadata":{"finalizers":["a.b/hold","a.b/other"]}})");
   const auto spend = [&](std::string_view finalizer, bool is_allowed) {
-    send({0, Verb::merge_patch, workload("w"), true, dump({{"status", {{"n", store_.version()}}}}), finalizer},
+    send({0, Verb::merge_patch, workload("w"), true, dump({{"status", {{"n", store_.version()}}}}), false, finalizer},
          {.skips_review = true, .drops_spent_finalizer = is_allowed});
   };
   spend("a.b/hold", false);

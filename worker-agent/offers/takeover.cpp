@@ -22,7 +22,7 @@ Json as_copy(const jobs::Adapter& adapter, const Json& job, Placement placement,
   Json copy = job;
   write_placement(placement, copy);
   Json finalizers = array_at(job, {"metadata", "finalizers"});
-  std::erase(finalizers.get_ref<Json::array_t&>(), Json(api::finalizers::managed));
+  std::erase(items_of(finalizers), Json(api::finalizers::managed));
   if (at(job, {"metadata", "deletionTimestamp"}).is_null()) finalizers.push_back(jobs::copy_finalizer);
   make_at(copy, {"metadata", "finalizers"}) = std::move(finalizers);
   return copy;

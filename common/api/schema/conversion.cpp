@@ -59,7 +59,7 @@ TopologyAssignmentSlice to_slice(std::span<const Json> domains, std::size_t leve
 
 Result<> domains_to_slices(Json& assignment) {
   const std::size_t levels = array_at(assignment, {"levels"}).size();
-  const std::span<const Json> domains = array_at(assignment, {"domains"}).get_ref<const Json::array_t&>();
+  const std::span<const Json> domains = array_at(assignment, {"domains"}).get_ref<const Json::array_t&>().all();
   const auto is_whole = [&](const Json& domain) {
     const std::optional<std::int64_t> count = int_at(domain, {"count"});
     return array_at(domain, {"values"}).size() == levels && count && std::in_range<std::int32_t>(*count);

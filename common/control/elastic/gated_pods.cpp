@@ -65,7 +65,7 @@ void GatedPods::let_through(const Origin& origin, const PodCounts& allowed,
     ++counts[pod.pod_set];
     const Json& observed = cache_.find(key)->json();
     Json gates = array_at(observed, {"spec", "schedulingGates"});
-    std::erase_if(gates.get_ref<Json::array_t&>(), is_elastic_gate);
+    std::erase_if(items_of(gates), is_elastic_gate);
     Json patch = {{"spec", {{"schedulingGates", std::move(gates)}}}};
     for (const api::AdmissionCheckState& check : checks) {
       for (const api::PodSetUpdate& update : check.pod_set_updates) {

@@ -85,7 +85,7 @@ void stop_pod(const PodContext& context, const Member& member, const Reason& why
     return context.cache.send(remove_write(member.key, pod), {{member.key, member.uid, "Stopped", why.message}});
   Json status = at(pod, {"status"});
   Json conditions = array_at(status, {"conditions"});
-  std::erase_if(conditions.get_ref<Json::array_t&>(),
+  std::erase_if(items_of(conditions),
                 [](const Json& condition) { return string_at(condition, {"type"}) == jobs::termination_target; });
   conditions.push_back({{"type", jobs::termination_target},
                         {"status", "True"},

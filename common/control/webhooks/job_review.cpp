@@ -51,7 +51,7 @@ void forget_earlier_run(Json& job) {
   for (const std::string_view mark : jobs::marks::all) erase_at(job, {"metadata", "annotations", mark});
   erase_at(job, {"metadata", "annotations", jobs::runtime_annotation});
   if (const Json& finalizers = array_at(job, {"metadata", "finalizers"}); !finalizers.empty()) {
-    std::erase(job["metadata"]["finalizers"].get_ref<Json::array_t&>(), Json(jobs::copy_finalizer));
+    std::erase(items_of(job["metadata"]["finalizers"]), Json(jobs::copy_finalizer));
   }
 }
 

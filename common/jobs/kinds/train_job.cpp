@@ -115,7 +115,7 @@ class TrainJob final : public Described {
     Json own = {{"manager", patch_manager}};
     if (const Json* present = named(patches, std::string(patch_manager), "manager")) {
       own = *present;
-      std::erase(patches.get_ref<Json::array_t&>(), own);
+      std::erase(items_of(patches), own);
     }
     Json pod = Json::object();
     // A patch replaces the tolerations, where it adds to everything else.
