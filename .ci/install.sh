@@ -37,7 +37,7 @@ need_packages() {
 
 need_build_packages() {
   need_packages clang-19 cmake ninja-build ccache mold python3 libssl-dev libsqlite3-dev libyaml-dev libfmt-dev \
-    libcli11-dev nlohmann-json3-dev libgtest-dev libgmock-dev librapidcheck-dev prometheus-cpp-dev libprotozero-dev \
+    libcli11-dev nlohmann-json3-dev libgtest-dev libgmock-dev librapidcheck-dev libprotozero-dev \
     libsimdjson-dev liblz4-dev libmimalloc-dev libpq-dev zlib1g-dev rapidjson-dev libutfcpp-dev libcctz-dev tzdata
   need_packages libcjose-dev libmd-dev
   # Node.js often comes from elsewhere, with npm inside and in conflict with Debian's.

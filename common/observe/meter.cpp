@@ -1,98 +1,71 @@
 #include "common/observe/meter.h"
 
+#include <fmt/compile.h>
 #include <fmt/format.h>
-#include <prometheus/counter.h>
-#include <prometheus/gauge.h>
-#include <prometheus/histogram.h>
-#include <prometheus/metric_family.h>
-#include <prometheus/text_serializer.h>
 
 #include <algorithm>
-#include <charconv>
+#include <cmath>
 #include <optional>
 #include <unordered_map>
-#include <utility>
 
 namespace berth::observe {
 namespace {
 
-/// A fleet has a series for each queue and cluster, and this takes a quarter of the memory of the labels themselves.
-std::string key_of(const Labels& labels) {
-  fmt::memory_buffer key;
-  for (const auto& [name, value] : labels) {
-    for (const std::string* text : {&name, &value}) {
-      const fmt::format_int size(text->size());
-      key.append(size.data(), size.data() + size.size());
-      key.push_back(':');
-      key.append(*text);
-    }
+/// As the text format has it, after a comma.
+void add_label(std::string& text, std::string_view name, std::string_view value) {
+  text.append(",").append(name).append("=\"");
+  for (const char letter : value) {
+    if (letter == '\\' || letter == '"' || letter == '\n') text += '\\';
+    text += letter == '\n' ? 'n' : letter;
   }
-  return fmt::to_string(key);
+  text += '"';
 }
 
-Labels labels_of(std::string_view key) {
-  const auto take = [&] {
-    std::size_t size = 0;
-    const char* first = std::from_chars(key.begin(), key.end(), size).ptr + 1;
-    key = {first + size, key.end()};
-    return std::string(first, size);
-  };
-  Labels labels;
-  while (!key.empty()) {
-    std::string name = take();
-    labels.emplace(std::move(name), take());
-  }
-  return labels;
+std::string spelt(double value) {
+  if (std::isnan(value)) return "NaN";
+  if (std::isinf(value)) return value > 0 ? "+Inf" : "-Inf";
+  return fmt::format(FMT_COMPILE("{}"), value);
 }
 
-template <class Series>
+struct Series {
+  /// Of a histogram, its sum.
+  double value = 0;
+  /// Of a histogram: how many fell into each bucket and into no lower one.
+  std::vector<std::uint64_t> counts;
+};
+
 struct Family {
   std::string_view help;
-  /// By `key_of`.
+  std::string_view type;
+  /// By `SeriesKey::text`.
   std::unordered_map<std::string, Series> series;
+  /// Of a histogram, with the last, which is infinite, and the label for each.
+  std::vector<double> bounds;
+  std::vector<std::string> bound_labels;
 };
+using Families = std::map<std::string_view, Family>;
 
-template <class Series>
-using Families = std::map<std::string_view, Family<Series>>;
-
-template <class Series>
-Series& series_of(Families<Series>& families, const Metric& metric, const SeriesKey& key, auto&&... arguments) {
-  return families.try_emplace(metric.name, metric.help)
-      .first->second.series.try_emplace(key.text(), arguments...)
-      .first->second;
+Family& family_of(Families& families, const Metric& metric, std::string_view type) {
+  return families.try_emplace(metric.name, metric.help, type).first->second;
 }
 
-/// Becomes a histogram's list of bounds only when one is made.
-struct Bounds {
-  operator prometheus::Histogram::BucketBoundaries() const { return {values.begin(), values.end()}; }
-
-  std::span<const double> values;
-};
-
 /// A `Scrape::Part`. Its family may gain and lose series between two calls.
-template <class Series>
 class Lines {
  public:
-  Lines(std::string_view name, std::shared_ptr<const Family<Series>> family)
-      : name_(name), family_(std::move(family)) {}
+  Lines(std::string_view name, std::shared_ptr<const Family> family) : name_(name), family_(std::move(family)) {}
 
   std::string operator()(std::size_t most) {
-    if (!keys_) list_keys();
-    std::vector<prometheus::MetricFamily> shown = {
-        {std::string(name_), std::string(family_->help), prometheus::MetricType{Series::metric_type}}};
+    const bool is_first = !keys_;
+    if (is_first) list_keys();
     for (std::size_t lines = 0; lines < most && !keys_->empty(); keys_->pop_back()) {
       const auto found = family_->series.find(keys_->back());
       if (found == family_->series.end()) continue;
-      prometheus::ClientMetric& sample = shown.front().metric.emplace_back(found->second.Collect());
-      for (const auto& [label, value] : labels_of(found->first)) sample.label.push_back({label, value});
-      lines += 1 + sample.histogram.bucket.size();
+      if (is_first && lines == 0)
+        text_ = fmt::format("# HELP {0} {1}\n# TYPE {0} {2}\n", name_, family_->help, family_->type);
+      add_series(found->first, found->second);
+      lines += 1 + found->second.counts.size();
     }
-    if (shown.front().metric.empty()) return "";
-    std::string text = prometheus::TextSerializer().Serialize(shown);
-    // The lines HELP and TYPE may come only once.
-    while (has_begun_ && text.starts_with('#')) text.erase(0, text.find('\n') + 1);
-    has_begun_ = true;
-    return text;
+    return std::exchange(text_, {});
   }
 
  private:
@@ -102,67 +75,89 @@ class Lines {
     std::ranges::sort(*keys_, std::greater());
   }
 
+  void add_series(std::string_view labels, const Series& series) {
+    if (series.counts.empty()) return add_line("", labels, "", spelt(series.value));
+    std::uint64_t count = 0;
+    for (std::size_t index = 0; index < series.counts.size(); ++index) {
+      count += series.counts[index];
+      add_line("_bucket", labels, family_->bound_labels[index], fmt::format_int(count).c_str());
+    }
+    add_line("_sum", labels, "", spelt(series.value));
+    add_line("_count", labels, "", fmt::format_int(count).c_str());
+  }
+
+  void add_line(std::string_view suffix, std::string_view labels, std::string_view bound, std::string_view value) {
+    const std::size_t first_comma = text_.append(name_).append(suffix).size();
+    if (text_.append(labels).append(bound).size() > first_comma) text_.append("}")[first_comma] = '{';
+    text_.append(" ").append(value).append("\n");
+  }
+
   std::string_view name_;
-  std::shared_ptr<const Family<Series>> family_;
+  std::shared_ptr<const Family> family_;
   /// Those that are left, the next one last.
   std::optional<std::vector<std::string>> keys_;
-  bool has_begun_ = false;
+  std::string text_;
 };
 
 /// `owner` keeps the families alive.
-template <class Series>
-void add_parts(std::vector<Scrape::Part>& parts, const Families<Series>& families,
-               const std::shared_ptr<const void>& owner) {
-  for (const auto& [name, family] : families) parts.emplace_back(Lines<Series>(name, {owner, &family}));
-}
-
-template <class Series>
-void erase_having(Families<Series>& families, const Labels& labels) {
-  for (auto& [name, family] : families) {
-    std::erase_if(family.series,
-                  [&](const auto& pair) { return std::ranges::includes(labels_of(pair.first), labels); });
-  }
+void add_parts(std::vector<Scrape::Part>& parts, const Families& families, const std::shared_ptr<const void>& owner) {
+  for (const auto& [name, family] : families) parts.emplace_back(Lines(name, {owner, &family}));
 }
 
 }  // namespace
 
-SeriesKey::SeriesKey(const Labels& labels) : text_(key_of(labels)) {}
+SeriesKey::SeriesKey(const Labels& labels) {
+  for (const auto& [name, value] : labels) add_label(text_, name, value);
+}
 
 struct Meter::State {
-  Families<prometheus::Counter> counters;
-  Families<prometheus::Histogram> histograms;
-  Families<prometheus::Gauge> gauges;
+  /// Counters and histograms.
+  Families lasting;
+  Families gauges;
 };
 
 Meter::Meter() : state_(std::make_shared<State>()) {}
 Meter::~Meter() = default;
 
 void Meter::count(const Metric& metric, const SeriesKey& key, double amount) {
-  series_of(state_->counters, metric, key).Increment(amount);
+  family_of(state_->lasting, metric, "counter").series[key.text()].value += std::max(amount, 0.0);
 }
 
 void Meter::observe(const Metric& metric, const SeriesKey& key, std::span<const double> bounds, double value) {
-  series_of(state_->histograms, metric, key, Bounds{bounds}).Observe(value);
+  Family& family = family_of(state_->lasting, metric, "histogram");
+  if (family.bounds.empty()) {
+    family.bounds.assign(bounds.begin(), bounds.end());
+    family.bounds.push_back(std::numeric_limits<double>::infinity());
+    for (const double bound : family.bounds) add_label(family.bound_labels.emplace_back(), "le", spelt(bound));
+  }
+  Series& series = family.series[key.text()];
+  series.value += value;
+  series.counts.resize(family.bounds.size());
+  ++series.counts[static_cast<std::size_t>(std::ranges::lower_bound(family.bounds, value) - family.bounds.begin())];
 }
 
 void Meter::set(const Metric& metric, const SeriesKey& key, double value) {
-  series_of(state_->gauges, metric, key).Set(value);
+  family_of(state_->gauges, metric, "gauge").series[key.text()].value = value;
 }
 
 void Meter::add(const Metric& metric, const SeriesKey& key, double amount) {
-  series_of(state_->gauges, metric, key).Increment(amount);
+  family_of(state_->gauges, metric, "gauge").series[key.text()].value += amount;
 }
 
 void Meter::forget(const Labels& labels) {
-  erase_having(state_->counters, labels);
-  erase_having(state_->histograms, labels);
+  std::vector<std::string> wanted;
+  for (const auto& [name, value] : labels) add_label(wanted.emplace_back(), name, value);
+  for (auto& [name, family] : state_->lasting) {
+    std::erase_if(family.series, [&](const auto& pair) {
+      return std::ranges::all_of(wanted, [&](const std::string& label) { return pair.first.contains(label); });
+    });
+  }
 }
 
 Scrape Meter::scrape() {
-  const auto gauges = std::make_shared<const Families<prometheus::Gauge>>(std::exchange(state_->gauges, {}));
+  const auto gauges = std::make_shared<const Families>(std::exchange(state_->gauges, {}));
   std::vector<Scrape::Part> parts;
-  add_parts(parts, state_->counters, state_);
-  add_parts(parts, state_->histograms, state_);
+  add_parts(parts, state_->lasting, state_);
   add_parts(parts, *gauges, gauges);
   return Scrape(std::move(parts));
 }

@@ -49,14 +49,15 @@ class Scrape {
   std::size_t next_ = 0;
 };
 
-/// Prometheus metrics, made as they are first used. This keeps the library's headers in one source file.
+/// Prometheus metrics, made as they are first used. A fleet has some hundred thousand lines, so each
+/// series is kept under the text of its labels, and a scrape only copies that.
 class Meter {
  public:
   Meter();
   ~Meter();
 
   void count(const Metric& metric, const SeriesKey& key, double amount = 1);
-  /// `bounds` are those of the buckets, and count at the series' first use.
+  /// `bounds` are those of the buckets, and count at the metric's first use.
   void observe(const Metric& metric, const SeriesKey& key, std::span<const double> bounds, double value);
   void set(const Metric& metric, const SeriesKey& key, double value);
   void add(const Metric& metric, const SeriesKey& key, double amount);

@@ -54,16 +54,41 @@ TEST(Meter, SeriesMayComeAndGoDuringAScrape) {
   meter.set(pending, {}, 3);
   Scrape scrape = meter.scrape();
   const std::string first = scrape.take_piece();
-  ASSERT_THAT(first, testing::Not(testing::HasSubstr("queue-11998")));
-  meter.forget(queue(11'998));
-  for (int number = queues - 1; number < 2 * queues; ++number) meter.count(admissions, queue(number));
+  ASSERT_FALSE(first.contains("queue-9998"));
+  meter.forget(queue(9998));
+  meter.count(admissions, queue(9999));
+  for (int number = queues; number < 2 * queues; ++number) meter.count(admissions, queue(number));
   Scrape next = meter.scrape();
 
   const std::multiset<std::string> lines = lines_of(scrape, first);
   EXPECT_EQ(lines.size(), 2 + (queues - 1) + 2 + 1);
-  EXPECT_TRUE(lines.contains(R"(admissions_total{queue="queue-11999"} 2)"));
+  EXPECT_TRUE(lines.contains(R"(admissions_total{queue="queue-9999"} 2)"));
   EXPECT_TRUE(lines.contains("pending 3"));
   EXPECT_EQ(lines_of(next).size(), 2 + 2 * queues - 1);
+}
+
+TEST(Meter, PrintsBucketsAndOddValuesAsPrometheusReadsThem) {
+  Meter meter;
+  for (const double value : {1.0, 1.5, 11.0}) meter.observe(waits, {}, bounds, value);
+  meter.set(pending, {{"b", "\\ \"\n"}, {"a", ""}}, std::numeric_limits<double>::infinity());
+  // Its value only looks like the label that is forgotten.
+  meter.count(admissions, {{"note", R"(,queue="a")"}}, 34'359'738'368);
+  meter.count(admissions, {{"queue", "a"}});
+  meter.forget({{"queue", "a"}});
+  EXPECT_EQ(meter.scrape().take_piece(), R"(# HELP admissions_total Admissions.
+# TYPE admissions_total counter
+admissions_total{note=",queue=\"a\""} 34359738368
+# HELP wait_seconds Waits.
+# TYPE wait_seconds histogram
+wait_seconds_bucket{le="1"} 1
+wait_seconds_bucket{le="10"} 2
+wait_seconds_bucket{le="+Inf"} 3
+wait_seconds_sum 13.5
+wait_seconds_count 3
+# HELP pending Those that wait.
+# TYPE pending gauge
+pending{a="",b="\\ \"\n"} +Inf
+)");
 }
 
 }  // namespace
