@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "common/admission/explain.h"
+#include "common/admission/fit/choices.h"
+#include "common/admission/fit/planner.h"
 #include "common/admission/fit/prospects.h"
 #include "common/admission/holds.h"
 #include "common/admission/model/kept_room.h"
@@ -119,7 +121,8 @@ struct Engine::Parts {
       for (auto& [name, queue] : quota_objects.queues()) age_users(queue, now);
     }
     plans.choose(may_give_plans);
-    refresh();
+    // What is kept for the plans is never too little for an admission that has come since.
+    scheduler.has_hurried() && !plans.has_news() ? refresh_all_but_plans() : refresh();
     plans.announce(decisions);
     windows.announce(decisions);
     history.advance(now);
@@ -252,7 +255,10 @@ void Engine::set_openings(const std::string& place, std::vector<Openings> openin
 }
 
 void Engine::refuse(WorkloadId id, std::span<const std::string> places) {
-  parts_->quota_objects.places.refuse(parts_->settled(id), places);
+  const Workload& workload = parts_->settled(id);
+  parts_->quota_objects.places.refuse(workload, places);
+  if (!places.empty() && parts_->quota_objects.places.is_large_fleet())
+    parts_->assigner.inquiries().note_failure(workload);
 }
 
 void Engine::settle_plan(WorkloadId id, std::optional<Settlement> settlement) {
@@ -313,6 +319,21 @@ std::vector<Openings> Engine::openings(const std::string& cluster_queue) const {
 
 std::string Engine::opening_of(WorkloadId id) const {
   return parts_->quota_objects.places.place_of(parts_->workload_set.at(id));
+}
+
+std::set<std::string> Engine::open_places(WorkloadId id, std::span<const std::string> excluded_flavors) const {
+  const Workload& workload = parts_->settled(id);
+  const Queue* queue = open_queue_of(workload);
+  std::set<std::string> names;
+  if (queue == nullptr) return names;
+  const Plan plan = make_plan(*workload.shape, *queue, {});
+  const std::vector<std::int32_t> counts = fewest_counts(*plan.shape);
+  for (const Choice& choice : choices_of(plan, counts)) {
+    const Flavor* flavor = main_flavor_of(plan, choice.flavors).first;
+    if (flavor != nullptr && std::ranges::count(excluded_flavors, flavor->name) == 0)
+      parts_->quota_objects.places.add_open({workload, *queue, *flavor, counts}, names);
+  }
+  return names;
 }
 
 std::uint64_t Engine::version() const {
@@ -409,12 +430,14 @@ std::vector<Decision> Engine::schedule(Time now) {
   std::vector<Decision> decisions;
   advance(now);
   if (!parts_->pace.begin_round()) return decisions;
+  if (parts_->pace.is_busy()) parts_->scheduler.hurry();
   // A plan costs a search among the clusters, so on a busy fleet only those get one that cannot start at once.
   while (parts_->pace.is_busy() && parts_->run_cycle(now, Mode::live, decisions, false)) {
   }
   while (parts_->run_cycle(now, Mode::live, decisions)) {
   }
-  parts_->pace.end_round();
+  const bool has_retry_left = parts_->scheduler.end_hurry();
+  parts_->pace.end_round(has_retry_left || parts_->are_plans_stale);
   return decisions;
 }
 

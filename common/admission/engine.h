@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <vector>
@@ -149,6 +150,8 @@ class Engine {
   [[nodiscard]] std::vector<Openings> openings(const std::string& cluster_queue) const;
   /// The cluster whose opening it has taken; else empty.
   [[nodiscard]] std::string opening_of(WorkloadId id) const;
+  /// The clusters that have an opening for it, on any flavor but these.
+  [[nodiscard]] std::set<std::string> open_places(WorkloadId id, std::span<const std::string> excluded_flavors) const;
   /// Changes with anything that the answer to a question about a waiting workload depends on.
   [[nodiscard]] std::uint64_t version() const;
   /// For an admission by quota alone: whether the nodes of its flavors have room for its pods now.

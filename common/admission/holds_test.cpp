@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "common/admission/model/inquiries.h"
 #include "common/admission/testing.h"
 
 namespace berth::admission::fixtures {
@@ -108,6 +109,64 @@ TEST(Pace, AfterACostlyRoundWithPlansChangesAreTakenTogether) {
   EXPECT_LE(wake, world.now + 500ms);
   world.now = wake;
   EXPECT_EQ(world.schedule(), "admit gang");
+}
+
+TEST(Pace, InAHurryTheFirstThatEachQueueCanStartMeetWhateverIsBeforeThem) {
+  const auto backfills = [](QueueBuilder team) { return team.set(team.object.spec.backfill, api::Backfill{}); };
+  World world({backfills(queue("deep").cpu("9").cohort("lab")), backfills(queue("flat").cpu("0").cohort("lab"))});
+  world.submit(workload("holder", "deep").cpu("8"), {.timing = Timing{.limit = 1h}});
+  world.submit(workload("leaver", "deep").cpu("1"));
+  world.add(workload("gang", "deep").cpu("4").pods(2));
+  const auto add = [&](const std::string& name, const std::string& team, int millicores) {
+    WorkloadBuilder job = workload(name, team).cpu(fmt::format("{}m", millicores));
+    job.object.metadata.creation_timestamp = world.now;
+    world.add(job);
+  };
+  for (int number = 1; number <= 3000; ++number) add("large", "deep", 2000 + number);
+  add("entitled", "deep", 1000);
+  add("borrower", "flat", 1000);
+  EXPECT_EQ(world.schedule(), "");
+  EXPECT_EQ(world.finish("leaver"), "");
+  world.now = world.engine.next_wake().value();
+  EXPECT_EQ(world.schedule(), "admit entitled");
+}
+
+TEST(Inquiries, OnALargeFleetOneThatFoundNobodyToEvictWaitsBeforeItAsksAgain) {
+  QueueBuilder team = queue("team").cpu("100").preempts();
+  team.object.spec.backfill.emplace();
+  World world({team});
+  world.submit(workload("low", "team").cpu("1"));
+  std::vector<std::string> places;
+  for (int number = 0; number < 17; ++number)
+    world.engine.set_openings(places.emplace_back(std::to_string(number)), {{"default", "cpu", 8000, 8000}});
+  world.engine.set_placement_delayed("team", true);
+  world.engine.set_places("team", places);
+  EXPECT_EQ(world.submit(workload("high", "team").cpu("8").priority(1), {.is_admitted = false}), "admit high");
+  world.engine.refuse(world.ids["high"], std::span(places).first(6));
+  EXPECT_EQ(world.release("high"), "");
+  EXPECT_EQ(world.submit(workload("other", "team").cpu("1").priority(1), {.is_admitted = false}), "admit other");
+  EXPECT_EQ(world.engine.next_wake(), world.now + 30s);
+  world.now += 30s;
+  EXPECT_EQ(world.schedule(), "admit high");
+}
+
+TEST(Inquiries, TurnsThatComeFreeAgainAndAgainCauseOneRetryAtATime) {
+  Calendar calendar{.now = Time(1h)};
+  Queue team("team");
+  team.spec.backfill.emplace();
+  team.places = {"east"};
+  LocalQueue door{.queue = &team};
+  std::vector<Workload> askers(16);
+  Inquiries inquiries(calendar);
+  for (std::uint64_t sequence = 0; Workload & asker : askers) {
+    asker = {.sequence = ++sequence, .state = State::asking, .local_queue = &door};
+    inquiries.begin(asker);
+  }
+  askers.back().state = State::waiting;
+  EXPECT_TRUE(inquiries.settle());
+  inquiries.begin(askers.back());
+  EXPECT_FALSE(inquiries.settle());
+  EXPECT_EQ(calendar.next_lapse, calendar.now + 500ms);
 }
 
 TEST(Inquiries, OnlySoManyQueuesAtATimeAskWhetherEvictionsWouldMakeRoom) {

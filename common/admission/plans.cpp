@@ -20,19 +20,21 @@ constexpr std::size_t most_plans_in_all = 16;
 /// A queue's lanes hold like workloads in the order of their turns, so only the first of each can be the next.
 std::vector<Workload*> front_of(const Queue& queue) {
   std::vector<Workload*> front = queue.release;
-  for (const auto& [key, lane] : queue.lanes) {
-    if (!lane.waiting.empty()) front.push_back(&lane.waiting.top());
-  }
+  for (const Claimant& claimant : queue.claimants) front.push_back(claimant.workload);
   return front;
+}
+
+/// Of those that wait in the queue, or else the highest that there is.
+std::int32_t lowest_priority_in(const Queue& queue) {
+  std::int32_t lowest =
+      queue.claimants.empty() ? std::numeric_limits<std::int32_t>::max() : queue.claimants.rbegin()->workload->priority;
+  for (const Workload* workload : queue.release) lowest = std::min(lowest, workload->priority);
+  return lowest;
 }
 
 }  // namespace
 
-Time Plans::due_time(const Workload& workload) const {
-  if (workload.hints.timing->promised != Time{} || workload.is_put_off) return workload.created;
-  const std::optional<api::Backfill>& backfill = workload.local_queue->queue->spec.backfill;
-  return backfill ? due_time_of(workload, *backfill) : never;
-}
+Time Plans::due_time(const Workload& workload) const { return due_time_in(*workload.local_queue->queue, workload); }
 
 Plans::Claim Plans::claim_of(const Workload& workload) const {
   const Time due = due_time(workload);
@@ -120,30 +122,45 @@ void Plans::drop_heavier_users(const Queue& queue, std::vector<std::pair<Claim, 
   });
 }
 
+std::vector<std::pair<Plans::Claim, Workload*>> Plans::best_claims(const Queue& queue, Watch& watch) {
+  watch.next_due = never;
+  watch.best.clear();
+  std::vector<std::pair<Claim, Workload*>> claims;
+  // Says whether those of its class that come after it could matter.
+  const auto consider = [&](Workload& workload, bool& has_vacancy) {
+    const bool outranks = queue.spec.backfill && workload.priority > lowest_priority_;
+    if (!queue.is_open() || (!outranks && due_time(workload) > calendar_.now)) return false;
+    // A worker leaves the planning of the hub's jobs to the hub.
+    if (workload.hold || !workload.hints.timing->team.empty()) return true;
+    const bool is_gang = has_several_pods(workload);
+    Standing& best = watch.best.try_emplace(is_gang, standing_of(workload)).first->second;
+    best = std::max(best, standing_of(workload));
+    has_vacancy = has_vacancy || vacancy_for(queue, is_gang, standing_of(workload));
+    if (!has_vacancy) return false;
+    ++calendar_.effort;
+    claims.emplace_back(claim_of(workload), &workload);
+    return queue.spec.per_user.fair_order || !could_run(workload);
+  };
+  for (Workload* workload : queue.release) {
+    if (const Time due = due_time(*workload); due > calendar_.now) watch.next_due = std::min(watch.next_due, due);
+    bool has_vacancy = false;
+    consider(*workload, has_vacancy);
+  }
+  const std::set<Claimant>& all = queue.claimants;
+  constexpr std::uint64_t last = std::numeric_limits<std::uint64_t>::max();
+  for (auto it = all.begin(); it != all.end();) {
+    const auto end = all.upper_bound({it->class_, never, never, last});
+    if (const auto next = all.upper_bound({it->class_, never, calendar_.now, last}); next != end)
+      watch.next_due = std::min(watch.next_due, next->due);
+    for (bool has_vacancy = false; it != end && consider(*it->workload, has_vacancy);) ++it;
+    it = end;
+  }
+  return claims;
+}
+
 void Plans::choose_in(Queue& queue, Watch& watch) {
   for (bool has_given = true; std::exchange(has_given, false);) {
-    watch.next_due = never;
-    watch.best.clear();
-    std::vector<std::pair<Claim, Workload*>> claims;
-    for (Workload* workload : front_of(queue)) {
-      const Time due = due_time(*workload);
-      if (due > calendar_.now) watch.next_due = std::min(watch.next_due, due);
-      const bool outranks = queue.spec.backfill && workload->priority > lowest_priority_;
-      // A worker leaves the planning of the hub's jobs to the hub.
-      if (queue.is_open() && !workload->hold && workload->hints.timing->team.empty() &&
-          (outranks || due <= calendar_.now))
-        claims.emplace_back(claim_of(*workload), workload);
-    }
-    calendar_.effort += std::ssize(queue.lanes) / 8;
-
-    for (const auto& [claim, workload] : claims) {
-      Standing& best = watch.best.try_emplace(has_several_pods(*workload), standing_of(*workload)).first->second;
-      best = std::max(best, standing_of(*workload));
-    }
-    for (const auto& [is_gang, best] : watch.best) {
-      if (vacancy_for(queue, is_gang, best)) continue;
-      std::erase_if(claims, [&](const auto& claim) { return has_several_pods(*claim.second) == is_gang; });
-    }
+    std::vector<std::pair<Claim, Workload*>> claims = best_claims(queue, watch);
     if (queue.spec.per_user.fair_order) drop_heavier_users(queue, claims);
     std::ranges::sort(claims, {}, &std::pair<Claim, Workload*>::first);
     for (const auto& [claim, workload] : claims) {
@@ -179,13 +196,7 @@ void Plans::choose(bool may_give) {
     for (auto& [name, queue] : quota_objects_.queues()) {
       if (!queue.holders.empty()) lowest = std::min(lowest, queue.holders.back()->priority);
       if (!queue.may_plan) continue;
-      Watch& watch = watches_[name];
-      if (queue.has_new_waiters) {
-        watch.lowest.reset();
-        for (const Workload* workload : front_of(queue))
-          watch.lowest = std::min(watch.lowest.value_or(workload->priority), workload->priority);
-      }
-      lowest = std::min(lowest, watch.lowest.value_or(lowest));
+      lowest = std::min(lowest, lowest_priority_in(queue));
       queues.push_back(&queue);
     }
   }
@@ -193,7 +204,7 @@ void Plans::choose(bool may_give) {
   const bool has_freed = std::exchange(has_lost_plan_, false);
   next_due_ = never;
   for (Queue* queue : queues) {
-    Watch& watch = watches_.at(queue->name);
+    Watch& watch = watches_[queue->name];
     const auto has_a_chance = [&](const auto& best) {
       return vacancy_for(*queue, best.first, best.second).has_value();
     };

@@ -24,6 +24,7 @@ class Plans {
   void refresh(bool has_anything_changed);
   /// Appends a `Replan` for each plan that has changed since the last call.
   void announce(std::vector<Decision>& decisions);
+  [[nodiscard]] bool has_news() const { return !changed_.empty(); }
   /// The workload is about to be removed.
   void forget(const Workload& workload) {
     std::erase(changed_, workload.id);
@@ -44,8 +45,7 @@ class Plans {
   using Forecasts = std::map<const Node*, Forecast>;
 
   struct Watch {
-    /// The lowest priority that waits there, and when the next of its workloads will be due.
-    std::optional<std::int32_t> lowest;
+    /// When the next of its workloads will be due.
     Time next_due = never;
     /// Of those that wait for a plan: the gangs' under true, and the others' under false.
     std::map<bool, Standing> best;
@@ -60,6 +60,8 @@ class Plans {
   [[nodiscard]] std::optional<Workload*> vacancy_for(const Queue& queue, bool is_gang, Standing standing) const;
   /// A plan would let them pass the jobs of whoever has used less.
   void drop_heavier_users(const Queue& queue, std::vector<std::pair<Claim, Workload*>>& claims);
+  /// Those of the queue's claims among which is the one that gets the next plan, if any does. It renews the watch.
+  [[nodiscard]] std::vector<std::pair<Claim, Workload*>> best_claims(const Queue& queue, Watch& watch);
   void choose_in(Queue& queue, Watch& watch);
   void give(Workload& workload);
   void end(Workload& workload);

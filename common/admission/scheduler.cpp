@@ -72,15 +72,31 @@ bool Scheduler::run_cycle(Time now, Mode mode, std::vector<Decision>& decisions)
   return true;
 }
 
+bool Scheduler::take_retry(Node& root) {
+  if (!root.tree.is_retry_due || std::ranges::count(retried_roots_, &root) > 0) return false;
+  if (is_hurried_) retried_roots_.push_back(&root);
+  root.tree.is_retry_due = false;
+  return true;
+}
+
+bool Scheduler::end_hurry() {
+  is_hurried_ = false;
+  std::erase_if(retried_roots_, [](const Node* root) { return !root->tree.is_retry_due; });
+  for (Node* root : retried_roots_) quota_objects_.dirty_trees.wake(*root);
+  return !std::exchange(retried_roots_, {}).empty();
+}
+
 void Scheduler::run(std::span<Node* const> roots) {
   const bool is_unchanged = version_ == quota_objects_.dirty_trees.version && std::ranges::equal(roots, calm_roots_);
-  is_unchanged ? sieve_.skip_failures(roots) : sieve_.forget_failures();
+  if (!is_unchanged) sieve_.forget_failures();
+  if (is_unchanged && !is_hurried_) sieve_.skip_failures(roots);
   entries_.swap(former_entries_);
   entry_count_ = 0;
   for (Node* root : roots) {
-    const bool is_retry_due = std::exchange(root->tree.is_retry_due, false);
+    const bool is_retry_due = take_retry(*root);
     for (Queue* queue : root->tree.queues) {
       if (is_retry_due) unpark_all(*queue, most_unshelved_);
+      if (is_hurried_) sieve_.skip_own_failures(*queue);
       nominate(*queue, is_unchanged);
     }
   }

@@ -24,11 +24,20 @@ class Scheduler {
   /// How many more reservations it may make; absent for any number. While it is set, all trees share each cycle.
   std::optional<std::size_t> allowance;
 
+  /// Until `end_hurry`, the queues do not keep in step as they do in Kueue's order (`Sieve::skip_own_failures`), and no
+  /// tree has more than one retry.
+  void hurry() { is_hurried_ = true; }
+  /// It has had a retry since `hurry`.
+  [[nodiscard]] bool has_hurried() const { return !retried_roots_.empty(); }
+  /// Says whether any tree is left with a retry that is due.
+  [[nodiscard]] bool end_hurry();
+
  private:
   using Verdict = Entry::Verdict;
 
   [[nodiscard]] bool is_live() const { return assigner_.mode == Mode::live; }
   bool choose_roots();
+  [[nodiscard]] bool take_retry(Node& root);
   /// Runs one cycle over trees that compete with each other.
   void run(std::span<Node* const> roots);
   /// `is_unchanged` says that nothing has changed since the last cycle but who is parked.
@@ -56,6 +65,9 @@ class Scheduler {
   Tournament tournament_;
   Sieve sieve_;
   std::size_t most_unshelved_;
+  bool is_hurried_ = false;
+  /// Since `hurry`.
+  std::vector<Node*> retried_roots_;
   /// `DirtyTrees::version` after the latest cycle, and that cycle's trees if it changed nothing but who is parked.
   std::uint64_t version_ = 0;
   std::vector<Node*> calm_roots_;

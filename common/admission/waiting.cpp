@@ -21,6 +21,14 @@ void open(Queue& queue, Lane& lane) {
   queue.ready.push(lane);
 }
 
+/// After a workload has joined or left the lane.
+void relist_first(Queue& queue, Lane& lane) {
+  Workload* first = lane.waiting.empty() ? nullptr : &lane.waiting.top();
+  if (lane.claimant != nullptr && lane.claimant->workload == first) return;
+  if (lane.claimant != nullptr) queue.claimants.erase(queue.claimants.find(*lane.claimant));
+  lane.claimant = first == nullptr ? nullptr : &*queue.claimants.insert(claimant_for(queue, *first)).first;
+}
+
 void list_as_parked(Queue& queue, Lane& lane) {
   if (!std::exchange(lane.is_listed, true)) queue.parked.push_back(&lane);
 }
@@ -53,6 +61,7 @@ Lane& join_lane(Queue& queue, Workload& workload) {
   unshelve(queue, lane);
   const bool was_empty = lane.waiting.empty();
   lane.waiting.push(workload);
+  relist_first(queue, lane);
   workload.lane = &lane;
   workload.lane_parkings = lane.parkings - (lane.is_parked ? 1 : 0);
   if (lane.is_parked) return lane;
@@ -95,6 +104,7 @@ void lift(Workload& workload) {
   Queue& queue = *workload.queue;
   unshelve(queue, *lane);
   lane->waiting.erase(workload);
+  relist_first(queue, *lane);
   if (!lane->is_parked) lane->waiting.empty() ? queue.ready.erase(*lane) : queue.ready.update(*lane);
   drop_if_unused(queue, *lane);
 }

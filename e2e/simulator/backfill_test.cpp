@@ -85,6 +85,49 @@ TEST_F(Backfill, OnALargeFleetAPlanComparesTheSameWorkersUntilTheyHaveAnswered) 
   EXPECT_TRUE(planned_start("gang"));
 }
 
+class LargeFleet : public LabStory {
+ protected:
+  static constexpr int workers = 24;
+  int workers_asked_for(const std::string& job) {
+    const auto is_its = [&](const Json& offer) { return string_at(offer, {"job", "name"}) == job; };
+    int asked = 0;
+    for (int worker = 1; worker <= workers; ++worker)
+      asked += std::ranges::any_of(told(worker, "offer"), is_its) ? 1 : 0;
+    return asked;
+  }
+  /// It can run on a100 alone, which its queue must borrow while it has h100 of its own.
+  void start_a_borrower(const Json& policy) {
+    make_lab(std::vector<std::string>(workers, "ah"));
+    const Json in_cohort = merged({{"cohortName", "lab"}}, policy);
+    add_team({.team = "other", .quota = {{"a100", 8}, {"h100", 0}}, .more = in_cohort});
+    add_team({.quota = {{"a100", 0}, {"h100", 16}}, .more = in_cohort});
+    Json selects;
+    make_at(selects, {"spec", "template", "spec", "nodeSelector", "gpu"}) = "a100";
+    start({.name = "borrower", .cpus = 8, .more = selects}, Json::object(), 5s);
+    EXPECT_EQ(shown("borrower"), "Running");
+  }
+};
+
+TEST_F(LargeFleet, AJobThatMustBorrowIsNotOfferedToEveryWorkerFirst) {
+  start_a_borrower(Json::object());
+  EXPECT_LT(workers_asked_for("borrower"), workers);
+}
+
+TEST_F(LargeFleet, NorIsItUnderBackfill) {
+  start_a_borrower(backfills);
+  EXPECT_LT(workers_asked_for("borrower"), workers / 2);
+}
+
+TEST_F(LargeFleet, APreemptorAsksWhereItsVictimsAre) {
+  make_lab(std::vector<std::string>(workers, "a"));
+  add_team({.quota = {{"a100", 8 * workers}}, .more = merged(preempt_lower, backfills)});
+  start({.name = "victim", .cpus = 8, .priority = "low"}, on(9));
+  start_many("peer", workers - 1, {.cpus = 8, .priority = "high"});
+  start({.name = "urgent", .cpus = 8, .priority = "high"}, Json::object(), 20s);
+  EXPECT_EQ(where("urgent"), "worker9");
+  EXPECT_EQ(evictions(), 1);
+}
+
 TEST_F(Backfill, ABacklogOfSinglePodsLeavesAGangItsPlan) {
   make_lab({"aa"});
   add_team({.quota = {{"a100", 16}}, .more = R"({"backfill": {"planAfter": "1s"}})"_json});

@@ -52,6 +52,13 @@ void Sieve::skip_failures(std::span<Node* const> roots) {
   }
 }
 
+void Sieve::skip_own_failures(Queue& queue) {
+  if (!queue.shelves || !queue.shelves->is_current() || !queue.is_open() || has_head_that_stays(queue)) return;
+  const std::size_t bound =
+      queue.ready.empty() ? all_turns : queue.shelves->count_due_before(position_of(queue.ready.top()));
+  queue.turns += queue.shelves->pass(turns_to_skip(queue, bound));
+}
+
 std::size_t Sieve::turns_to_skip(Queue& queue, std::size_t bound) {
   const Shelves& shelves = *queue.shelves;
   for (Shelf* shelf : shelves.in_order()) {

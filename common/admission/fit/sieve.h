@@ -19,6 +19,9 @@ class Sieve {
   void forget_failures() { ++state_; }
   /// A queue whose latest head is still at its front must be one whose next try would come to the same.
   void skip_failures(std::span<Node* const> roots);
+  /// Moves one queue on to its first lane that could succeed, however far the others have come. So the best that each
+  /// queue can start meet in one cycle, where otherwise every admission may take a cycle with all queues' heads.
+  void skip_own_failures(Queue& queue);
 
  private:
   /// How many turns it can skip, if that is less than `bound`.

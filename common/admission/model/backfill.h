@@ -27,6 +27,21 @@ namespace berth::admission {
   return workload.created + backfill.plan_after.value_or(std::chrono::hours(12)) + handicap_of(workload) / 2;
 }
 
+/// When a workload that waits in that queue is due for a plan, for whatever reason.
+[[nodiscard]] inline Time due_time_in(const Queue& queue, const Workload& workload) {
+  if (workload.hints.timing->promised != Time{} || workload.is_put_off) return workload.created;
+  return queue.spec.backfill ? due_time_of(workload, *queue.spec.backfill) : never;
+}
+
+[[nodiscard]] inline Claimant claimant_for(const Queue& queue, Workload& workload) {
+  const Time promised = workload.hints.timing->promised;
+  return {{-std::int64_t{workload.priority}, has_several_pods(workload)},
+          promised == Time{} ? never : promised,
+          due_time_in(queue, workload),
+          workload.sequence,
+          &workload};
+}
+
 /// Each plan keeps nodes idle, so a queue has only this many at a time for gangs, and as many for jobs of one pod. Were
 /// they counted together, a backlog of the latter would leave the gangs without any.
 [[nodiscard]] inline std::size_t most_plans_of(const Queue& queue) { return 2 + queue.places.size() / 8; }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "common/admission/model/calendar.h"
@@ -17,7 +18,10 @@ class Inquiries {
   [[nodiscard]] bool allow(const Workload& workload) const;
   /// It counts for as long as it asks, preempts, or holds quota without having started.
   void begin(const Workload& workload);
-  /// Forgets those that are over, and says whether that makes way for any.
+  /// On a large fleet, whose room changes all the time, so that asking again would always seem worth it: it has found
+  /// nobody to evict. That puts all others off for a moment, and itself for longer.
+  void note_failure(const Workload& workload);
+  /// Forgets those that are over, and says whether that calls for a retry now, as it makes way for others.
   bool settle();
 
  private:
@@ -33,6 +37,10 @@ class Inquiries {
   Calendar& calendar_;
   /// In the order in which they began.
   std::vector<Inquiry> inquiries_;
+  /// By `sequence`, when those that have failed may ask again.
+  std::map<std::uint64_t, Time> put_off_;
+  Time paused_until_;
+  Time made_way_at_;
 };
 
 }  // namespace berth::admission

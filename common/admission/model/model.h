@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -206,6 +207,24 @@ struct LaneKey {
   auto operator<=>(const LaneKey&) const = default;
 };
 
+/// The first of a lane, in the order in which those of its queue would get plans.
+struct Claimant {
+  /// The negated priority, and whether it has several pods.
+  using Class = std::pair<std::int64_t, bool>;
+
+  Class class_;
+  /// Each is `never` if it has none.
+  Time promised;
+  Time due;
+  std::uint64_t sequence = 0;
+  Workload* workload = nullptr;
+
+  bool operator<(const Claimant& other) const {
+    return std::tie(class_, promised, due, sequence) <
+           std::tie(other.class_, other.promised, other.due, other.sequence);
+  }
+};
+
 /// A queue's waiting workloads that any try would treat alike. They are parked and unparked as one, in constant time.
 struct Lane {
   const LaneKey* key = nullptr;
@@ -226,6 +245,8 @@ struct Lane {
     Family* family = nullptr;
     Row* row = nullptr;
   } shelving;
+  /// In its queue's `claimants`. Null while it is empty.
+  const Claimant* claimant = nullptr;
   Plan plan;
 };
 
@@ -271,6 +292,7 @@ struct Queue : Node {
 
   std::vector<LocalQueue*> local_queues;
   std::map<LaneKey, Lane> lanes;
+  std::set<Claimant> claimants;
   /// The lanes that are neither parked nor empty.
   Heap<Lane> ready;
   bool are_scores_stale = false;

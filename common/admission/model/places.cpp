@@ -8,7 +8,7 @@
 namespace berth::admission {
 namespace {
 
-constexpr std::size_t most_places_for_waiting = 16;
+constexpr std::size_t largest_small_fleet = 16;
 /// A job whose answer is late is offered to more clusters, which makes all answers later. So only this many at a time
 /// get quota and have yet to arrive, not counting those that have taken longer than that.
 constexpr std::size_t most_unanswered = 64;
@@ -100,6 +100,8 @@ bool Places::suits(const Openings& openings, const Visit& visit) const {
          stands_for(openings.flavor, visit);
 }
 
+bool Places::is_large_fleet() const { return places_.size() > largest_small_fleet; }
+
 bool Places::awaits_answers(const Workload& workload) const {
   if (takers_.size() >= most_unanswered) {
     const Time overdue = takers_[takers_.size() - most_unanswered].since + answer_patience;
@@ -109,7 +111,7 @@ bool Places::awaits_answers(const Workload& workload) const {
     }
   }
   // On a large fleet some new plan is always being made, and it has other clusters to choose from.
-  const bool is_small = places_.size() <= most_places_for_waiting;
+  const bool is_small = !is_large_fleet();
   return std::ranges::any_of(calendar_.with_holds, [&](const Workload* other) {
     return !other->hold->settlement && other->is_planned() && (is_small || other->hold->was_promised) &&
            goes_over(*other, workload);
@@ -138,6 +140,10 @@ bool Places::has_room(const Openings& openings, const Visit& visit, Regard regar
   for (std::size_t index = 0; index < shape.pod_sets.size(); ++index) {
     const std::int64_t each = main_amount_of(shape.pod_sets[index], shape);
     if (each == 0) continue;
+    // Most have too little even with all that is kept, which is much quicker to tell.
+    if (std::ranges::none_of(openings.open, [&](const Opening& one) { return one.free >= each; }) &&
+        visit.counts[index] > 0)
+      return false;
     Amount pods = all = 0;
     for (const Opening& opening : openings.open) {
       const std::int64_t free = usable(opening, visit.workload, regard);
@@ -149,30 +155,48 @@ bool Places::has_room(const Openings& openings, const Visit& visit, Regard regar
   return all >= total_of(visit);
 }
 
-const std::string* Places::best_place(const Visit& visit, Regard regard) const {
-  const std::string* best = nullptr;
-  std::pair<bool, Amount> least;
+bool Places::find_room(const Visit& visit, Regard regard, const auto& visit_room) const {
   for (const std::string& name : visit.queue.places) {
     const auto place = places_.find(name);
     if (place == places_.end() ||
         (regard == Regard::all && closure_against(visit.workload, calendar_, name) != nullptr))
       continue;
     for (const Openings& openings : place->second.left) {
-      if (!suits(openings, visit) || !has_room(openings, visit, regard) ||
-          !may_ask(visit.workload, name, place->second))
-        continue;
-      // One with a reservation of its own, or else the fullest, so that room for large jobs gathers on the others.
-      std::pair<bool, Amount> order(true, 0);
-      for (const Opening& opening : openings.open) {
-        order.second += Amount{opening.free} * opening.nodes;
-        for (const WindowRoom& room : calendar_.windows) {
-          order.first &= room.window.from > calendar_.now || !room.is_owned_by(*visit.workload.local_queue) ||
-                         std::ranges::count(opening.keeps, room.window.name, &Keep::window) == 0;
-        }
-      }
-      if (best == nullptr || order < least) std::tie(best, least) = std::pair(&name, order);
+      if (suits(openings, visit) && has_room(openings, visit, regard) && may_ask(visit.workload, name, place->second) &&
+          visit_room(name, openings))
+        return true;
     }
   }
+  return false;
+}
+
+bool Places::has_any_room(const Visit& visit, Regard regard) const {
+  return find_room(visit, regard, [](const std::string&, const Openings&) { return true; });
+}
+
+void Places::add_open(const Visit& visit, std::set<std::string>& names) const {
+  find_room(visit, Regard::all, [&](const std::string& name, const Openings&) {
+    names.insert(name);
+    return false;
+  });
+}
+
+const std::string* Places::best_place(const Visit& visit) const {
+  const std::string* best = nullptr;
+  std::pair<bool, Amount> least;
+  find_room(visit, Regard::all, [&](const std::string& name, const Openings& openings) {
+    // One with a reservation of its own, or else the fullest, so that room for large jobs gathers on the others.
+    std::pair<bool, Amount> order(true, 0);
+    for (const Opening& opening : openings.open) {
+      order.second += Amount{opening.free} * opening.nodes;
+      for (const WindowRoom& room : calendar_.windows) {
+        order.first &= room.window.from > calendar_.now || !room.is_owned_by(*visit.workload.local_queue) ||
+                       std::ranges::count(opening.keeps, room.window.name, &Keep::window) == 0;
+      }
+    }
+    if (best == nullptr || order < least) std::tie(best, least) = std::pair(&name, order);
+    return false;
+  });
   return best;
 }
 
@@ -199,9 +223,9 @@ bool Places::lets_in(const Visit& visit) const {
   // The room that its victims leave is held for it, and so is no opening.
   if (workload.state == State::preempting) return true;
   if (visit.queue.spec.backfill && awaits_answers(workload)) return false;
-  if (best_place(visit, Regard::all) != nullptr) return true;
+  if (has_any_room(visit, Regard::all)) return true;
   // One that seems to fit nowhere must be offered, so that the clusters can say so.
-  return visit.queue.spec.backfill ? !could_ever_run(visit) : best_place(visit, Regard::no_windows) == nullptr;
+  return visit.queue.spec.backfill ? !could_ever_run(visit) : !has_any_room(visit, Regard::no_windows);
 }
 
 bool Places::has_unasked(const Workload& workload, const Queue& queue) const {
@@ -215,7 +239,7 @@ void Places::take(const Visit& visit) {
   const Workload& workload = visit.workload;
   // Its plan's cluster has taken the room out of its openings already.
   if (workload.is_planned() && workload.hold->settlement && workload.hold->settlement->is_clear) return;
-  const std::string* name = best_place(visit, Regard::all);
+  const std::string* name = best_place(visit);
   takers_.push_back({&workload,
                      workload.sequence,
                      calendar_.now,

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <boost/unordered/unordered_flat_map.hpp>
+
 #include <map>
 #include <span>
 #include <string>
@@ -35,6 +37,8 @@ class Places {
     return !queue.places.empty() && (queue.spec.backfill || !calendar_.windows.empty());
   }
   [[nodiscard]] bool lets_in(const Visit& visit) const;
+  /// Adds the clusters that have an opening for it.
+  void add_open(const Visit& visit, std::set<std::string>& names) const;
   /// Whether some cluster has yet to be asked if evictions would make room.
   [[nodiscard]] bool has_unasked(const Workload& workload, const Queue& queue) const;
   /// Counts the best opening, if there is one, as taken until the workload has arrived or given up.
@@ -44,6 +48,7 @@ class Places {
   /// These clusters had no room for it, so until their openings change they have none for a like one that asks as much.
   void refuse(const Workload& workload, std::span<const std::string> places);
   void forget_refusals();
+  [[nodiscard]] bool is_large_fleet() const;
   [[nodiscard]] std::size_t size() const { return places_.size(); }
 
  private:
@@ -75,14 +80,17 @@ class Places {
   [[nodiscard]] bool awaits_answers(const Workload& workload) const;
   [[nodiscard]] std::int64_t usable(const Opening& opening, const Workload& workload, Regard regard) const;
   [[nodiscard]] bool has_room(const Openings& openings, const Visit& visit, Regard regard) const;
-  [[nodiscard]] const std::string* best_place(const Visit& visit, Regard regard) const;
+  /// Calls `visit_room` with each place and openings that have room, until it gives true. Says whether it has.
+  bool find_room(const Visit& visit, Regard regard, const auto& visit_room) const;
+  [[nodiscard]] bool has_any_room(const Visit& visit, Regard regard) const;
+  [[nodiscard]] const std::string* best_place(const Visit& visit) const;
   [[nodiscard]] bool could_ever_run(const Visit& visit) const;
   void deduct(const Taker& taker, Place& place) const;
   void recount(const std::string& name);
 
   Calendar& calendar_;
   Names& names_;
-  std::map<std::string, Place> places_;
+  boost::unordered_flat_map<std::string, Place> places_;
   /// In the order in which they came.
   std::vector<Taker> takers_;
   bool has_lost_takers_ = false;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "common/api/names.h"
+#include "hub/federation/search/guide.h"
 
 namespace berth::hub {
 namespace {
@@ -14,6 +15,8 @@ constexpr Duration patience = 1s;
 constexpr Duration incremental_round = 5min;
 /// The search stops at this many clusters with room, so that a job's cost does not grow with the fleet.
 constexpr std::size_t enough_candidates = 16;
+/// Of those where most could be evicted, so many are asked at a time.
+constexpr std::size_t enough_with_victims = 6;
 /// In a fleet with no room, that many more are asked at this interval, in case one of them could preempt.
 constexpr Duration full_fleet_round = 30s;
 
@@ -131,6 +134,12 @@ Dispatcher::Due Dispatcher::widen_by_fit(Negotiation& negotiation, const WorkerR
   const std::set<const Worker*> taken(nominated.begin(), nominated.end());
   const std::size_t wanted = std::max<std::size_t>(1, nominated.size());
   const Amounts amounts = amounts_of(negotiation.demand);
+  Guide* const guide = wish.guide;
+  const std::size_t enough = guide != nullptr ? enough_with_victims : enough_candidates;
+  const bool is_hopeful =
+      std::ranges::any_of(nominated, [&](const Worker* worker) { return has_a_chance(negotiation, worker); });
+  // It may be unable to use the flavors on which it would not borrow, and is about to be let onto the others.
+  if (negotiation.shuns_borrowing && !is_hopeful && nominated.size() >= enough) return {};
   // Those with room come first, by their rank and then by their fit.
   std::vector<std::tuple<bool, Rank, Fit, std::size_t>> ranked;
   const auto rank_of = [&](const Worker* worker) { return wish.preferences.rank_of(*worker); };
@@ -142,7 +151,7 @@ Dispatcher::Due Dispatcher::widen_by_fit(Negotiation& negotiation, const WorkerR
     const std::size_t index = (cursor_ + seen) % workers.size();
     if (!workers[index]->is_connected() || taken.contains(workers[index])) continue;
     const Fit fit = measure(std::as_const(*workers[index]), wish, amounts, only_look);
-    const bool has_room = fit.grade <= Fit::Grade::free;
+    const bool has_room = fit.grade <= Fit::Grade::free && (guide == nullptr || guide->has_opening(*workers[index]));
     ranked.emplace_back(!has_room, has_room ? rank_of(workers[index]) : Rank{}, fit, index);
     if (has_room) ++with_room;
     if (has_room && rank_of(workers[index]) == wish.best_rank) ++best_with_room;
@@ -150,18 +159,19 @@ Dispatcher::Due Dispatcher::widen_by_fit(Negotiation& negotiation, const WorkerR
   cursor_ = (cursor_ + seen) % workers.size();
   if (ranked.empty()) return {};
   std::ranges::sort(ranked);
-  const bool is_hopeful =
-      std::ranges::any_of(nominated, [&](const Worker* worker) { return has_a_chance(negotiation, worker); });
-  if (with_room == 0 && is_hopeful && nominated.size() >= enough_candidates &&
-      now < negotiation.widened_at + full_fleet_round) {
+  if (with_room == 0 && is_hopeful && nominated.size() >= enough && now < negotiation.widened_at + full_fleet_round) {
     return {negotiation.widened_at + full_fleet_round, true};
   }
   // With no room anywhere, several answers are needed to tell who could preempt most cheaply.
-  const std::size_t count = with_room == 0 ? std::min(ranked.size(), enough_candidates) : std::min(wanted, with_room);
+  const std::size_t count = with_room == 0 ? std::min(ranked.size(), enough) : std::min(wanted, with_room);
+  if (with_room == 0 && guide != nullptr) {
+    std::ranges::sort(
+        ranked, {}, [&](const auto& one) { return std::pair(-guide->evictable_on(*workers[std::get<3>(one)]), one); });
+  }
   for (const auto& [is_full, rank, fit, index] : std::span(ranked).first(count)) {
     nominated.push_back(workers[index]);
     // Until the worker reports again, so that a burst of jobs does not all go for the same gap.
-    if (fit.grade <= Fit::Grade::free) {
+    if (!is_full) {
       measure(*workers[index], wish, amounts,
               [](protocol::FreeQuota& quota, std::int64_t needed) { quota.free -= needed; });
     }

@@ -10,6 +10,8 @@
 
 namespace berth::hub {
 
+class Guide;
+
 /// How well a worker's last reported quota suits a demand. Lower is better.
 struct Fit {
   enum class Grade : std::uint8_t { free_on_reserved_flavor, free, when_idle, unknown };
@@ -29,6 +31,8 @@ struct WorkerRequest {
   const api::Admission* reservation = nullptr;
   /// Among the workers that it may go to.
   Rank best_rank;
+  /// Null unless the round `is_guided`.
+  Guide* guide = nullptr;
 };
 
 [[nodiscard]] Fit fit_of(const Worker& worker, const WorkerRequest& wish);

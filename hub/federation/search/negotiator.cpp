@@ -9,6 +9,7 @@
 #include "hub/federation/dispatch/booking.h"
 #include "hub/federation/dispatch/carried_objects.h"
 #include "hub/federation/search/answers_text.h"
+#include "hub/federation/search/guide.h"
 #include "hub/federation/search/hourly_prices.h"
 #include "hub/federation/search/own_preemption.h"
 
@@ -227,7 +228,10 @@ void Negotiator::nominate(const Round& round, bool is_asking, bool has_whole_quo
              first != nullptr && !waits_for_admitted_ && round.preferences.allow(*first->worker)) {
     negotiation.nominated = {first->worker};
   } else {
-    wake(round.entry, dispatcher_.nominate(negotiation, round.wish(), round.workers,
+    Guide guide(model_.ledger, round.dispatch);
+    WorkerRequest wish = round.wish();
+    if (round.is_guided()) wish.guide = &guide;
+    wake(round.entry, dispatcher_.nominate(negotiation, wish, round.workers,
                                            round.workload.status.nominated_cluster_names, model_.now));
   }
   // Nothing may be sent to a worker before the queue's other checks have passed, or an outside dispatcher has spoken.

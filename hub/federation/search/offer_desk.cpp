@@ -35,6 +35,13 @@ bool has(const std::vector<std::string>& flavors, const std::string& flavor) {
   return std::ranges::count(flavors, flavor) > 0;
 }
 
+/// It has its quota on a flavor that is excluded for its borrowing there, and no worker has an opening on any other.
+bool must_borrow(const admission::Engine& engine, const Round& round, const std::vector<std::string>& excluded) {
+  const auto is_excluded = [&](const std::string& flavor) { return has(excluded, flavor); };
+  return round.is_guided() && std::ranges::any_of(control::flavors_of(*round.reservation), is_excluded) &&
+         engine.open_places(*round.entry.id(), excluded).empty();
+}
+
 /// Whether the worker must hear of the excluded flavors at once. One that only waits for room is no better off for
 /// knowing that a flavor has closed, and on a full fleet a flavor closes and opens with nearly every job.
 bool is_urgent(const Offered& offered, const std::vector<std::string>& excluded) {
@@ -68,6 +75,11 @@ void OfferDesk::set_terms(const Round& round) {
   if (round.reservation != nullptr) {
     std::tie(excluded, negotiation.shuns_borrowing) =
         exclusions_of(model_.ledger.engine(), round.dispatch, round.queue);
+    if (negotiation.shuns_borrowing && must_borrow(model_.ledger.engine(), round, excluded)) {
+      negotiation.may_borrow = true;
+      std::tie(excluded, negotiation.shuns_borrowing) =
+          exclusions_of(model_.ledger.engine(), round.dispatch, round.queue);
+    }
   } else {
     negotiation.shuns_borrowing = false;
     excluded =

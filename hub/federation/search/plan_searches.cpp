@@ -181,9 +181,9 @@ void PlanSearches::follow_hold(const Round& round) {
     if (!there) return;
   }
   model_.ledger.settle_plan(round.entry, admission::Settlement{search.worker->name, *there, is_clear(*answer)});
+  if (round.reservation != nullptr) return model_.work.recheck(round.entry, model_.now + recheck_interval);
   // The engine has yet to plan with the worker's flavor.
-  if (plan.place != search.worker->name || round.reservation != nullptr)
-    return model_.work.recheck(round.entry, model_.now);
+  if (plan.place != search.worker->name) return model_.work.recheck(round.entry, model_.now);
   const Time not_before = plan.own_start != never && plan.own_start > model_.now ? plan.own_start : Time{};
   if (const Time due = offered->sent_at + putting_off_interval; not_before > search.not_before && model_.now < due) {
     model_.work.wake(round.entry, due);

@@ -40,6 +40,8 @@ struct Round {
   [[nodiscard]] WorkerRequest wish() const {
     return {entry.key().namespace_, negotiation, preferences, reservation, best_rank};
   }
+  /// Whether the engine's view of the workers stands in for asking them all, as is soon done in a small fleet.
+  [[nodiscard]] bool is_guided() const { return queue.spec.backfill && entry.id() && workers.size() > 16; }
   [[nodiscard]] control::LocalQueueName local_queue() const { return {entry.key().namespace_, entry.queue_name()}; }
   [[nodiscard]] std::vector<std::string> shunned_flavors_of(const Worker& worker) const {
     const auto it = detour.shunned_flavors.find(&worker);
