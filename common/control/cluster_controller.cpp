@@ -204,7 +204,10 @@ void ClusterController::take_in(const api::ObjectKey& key) {
   linker_.follow_relations(key);
   for (const auto& feature : features_) feature->notice(key);
   runner_.notice(key);
-  model_.cache.release(key);
+  // Most pods of the first list are none of Berth's, and are not read again.
+  const bool is_listed_pod = key.kind == &api::kinds::pod && model_.startup.stage() == StartStage::reading;
+  const Document* pod = is_listed_pod ? model_.cache.find(key) : nullptr;
+  pod != nullptr ? pod->pack() : model_.cache.release(key);
 }
 
 void ClusterController::follow_catalog() {
