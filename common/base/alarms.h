@@ -41,6 +41,8 @@ class Alarms {
     return due;
   }
 
+  [[nodiscard]] bool contains(const Key& key) const { return times_.contains(key); }
+  [[nodiscard]] std::size_t size() const { return times_.size(); }
   [[nodiscard]] std::optional<Time> next() const {
     return order_.empty() ? std::nullopt : std::optional(order_.begin()->first);
   }

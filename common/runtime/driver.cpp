@@ -37,14 +37,25 @@ void write_log(const control::LogLine& line) {
 }  // namespace
 
 void Driver::wake() {
+  if (is_step_posted_ || is_step_put_off_) return;
+  const Duration left = stepped_at_ + spacing_ - system::uptime();
+  if (left <= Duration{}) return post_step();
+  is_step_put_off_ = true;
+  alarm_.start(left, [this] { post_step(); });
+}
+
+void Driver::post_step() {
   if (std::exchange(is_step_posted_, true)) return;
   loop_.defer(lifetime_.guard([this] { step(); }));
 }
 
 void Driver::step() {
-  is_step_posted_ = false;
+  is_step_posted_ = is_step_put_off_ = false;
+  stepped_at_ = system::uptime();
   if (!leader_lease_.may_decide()) return alarm_.start(leader_lease_check_interval, [this] { wake(); });
-  control::Effects effects = step_(logic_time());
+  const Time now = logic_time();
+  control::Effects effects = step_(now);
+  if (effects.wake_at && *effects.wake_at <= now) stepped_at_ = {};
   begin_watches_();
   for (const log::Batch batch; const control::LogLine& line : effects.logs) write_log(line);
   for (control::Write& write : effects.writes) {

@@ -46,8 +46,11 @@ class Driver {
 
   /// Call after giving the machine an event.
   void wake();
+  /// From now on a step begins no sooner than this after the one before, unless that has left work.
+  void space_steps(Duration spacing) { spacing_ = spacing; }
 
  private:
+  void post_step();
   void step();
 
   system::EventLoop& loop_;
@@ -58,6 +61,11 @@ class Driver {
   std::function<void()> begin_watches_;
   bool is_step_posted_ = false;
   system::Timer alarm_;
+  Duration spacing_{};
+  /// By `uptime`.
+  Duration stepped_at_{};
+  /// The alarm is for a step that waits for its spacing.
+  bool is_step_put_off_ = false;
   system::Lifetime lifetime_;
 };
 

@@ -14,6 +14,10 @@
 namespace berth::hub {
 namespace {
 
+/// News comes in proportion to the jobs that run, and much of a step's cost is its commit, however little that holds.
+/// So steps are this far apart for each such job, which a small fleet does not notice.
+constexpr Duration step_spacing = std::chrono::microseconds(15);
+constexpr Duration longest_step_spacing = std::chrono::milliseconds(25);
 constexpr net::ChannelLimits link_limits{.max_message_bytes = protocol::largest_frame,
                                          .max_queued_bytes = std::size_t{64} << 20};
 
@@ -158,6 +162,7 @@ class Machine::State {
   control::Effects step(Time now) {
     const Duration began = system::uptime();
     Effects effects = hub_.step(now);
+    driver_->space_steps(std::min(std::ssize(hub_.model().summaries.holders()) * step_spacing, longest_step_spacing));
     const std::uint64_t notified = notify(effects);
     history_recorder_.note_step(effects, began);
     if (effects.commit) {

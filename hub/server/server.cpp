@@ -252,6 +252,7 @@ class Server {
     home_ = &(*backend)->home();
     backend_ = std::move(*backend);
     machine_.watch(*home_, nullptr);
+    machine_.fleet().hub.model().throttle.are_writes_cheap = true;
     machine_.notify_with(notifications::secrets_in_folder(file("secrets")), dashboard_link());
     auto on_namespace = [this](const control::Change& change) {
       if (change.is_removal) gate_->note_deleted(change.key.name);

@@ -15,6 +15,8 @@ namespace {
 
 constexpr std::size_t most_names_shown = 5;
 constexpr Duration load_delay = std::chrono::seconds(2);
+/// In a large fleet the delay is this much for each cluster, so that the writes do not grow with the fleet.
+constexpr Duration load_spacing = std::chrono::milliseconds(100);
 
 std::string some_of(const std::vector<std::string_view>& names) {
   const std::size_t shown = std::min(names.size(), most_names_shown);
@@ -87,7 +89,9 @@ void Registry::note_fault(const ClusterName& cluster, std::optional<Reason> why)
   stale_clusters_.insert(cluster);
 }
 
-void Registry::notice_load(const Worker& worker) { loads_due_.set(worker.name, model_.now + load_delay); }
+void Registry::notice_load(const Worker& worker) {
+  loads_due_.set(worker.name, model_.now + std::max(load_delay, std::ssize(clusters_) * load_spacing));
+}
 
 Result<> Registry::admits(const Identity& identity) const {
   const auto it = clusters_.find(identity.cluster);

@@ -38,6 +38,10 @@ class StatusThrottle {
     return due ? std::optional(std::max(*due, next_turn_)) : std::nullopt;
   }
 
+  /// The home takes writes as fast as it takes jobs. So a job that joins a long queue is told at once why it waits,
+  /// while its objects are at hand.
+  bool are_writes_cheap = false;
+
  private:
   Timetable line_{&ThrottleState::status_due_};
   Time next_turn_;

@@ -9,6 +9,9 @@ namespace {
 constexpr std::size_t marked_per_sweep = 100;
 constexpr std::size_t most_passed_per_sweep = 10'000;
 constexpr Duration sweep_interval = std::chrono::milliseconds(25);
+/// While jobs start and end. A sweep can take the whole of the usual interval, and each of their steps would wait for
+/// one.
+constexpr Duration busy_sweep_interval = 10 * sweep_interval;
 
 }  // namespace
 
@@ -45,7 +48,7 @@ void WorkQueue::mark_due(Time now) {
 
 void WorkQueue::sweep(std::span<WorkloadEntry* const> all, Time now, bool is_paused) {
   if (stale_count_ == 0 || now < sweep_at_) return;
-  sweep_at_ = now + sweep_interval;
+  sweep_at_ = now + (std::exchange(has_seen_holder_, false) ? busy_sweep_interval : sweep_interval);
   if (is_paused || dirty_.size() >= most_marked_at_once) return;  // More urgent work comes first.
   std::size_t marked = 0;
   for (std::size_t passed = 0; stale_count_ > 0 && passed < most_passed_per_sweep && marked < marked_per_sweep;
@@ -64,6 +67,7 @@ WorkloadEntry& WorkQueue::take_next() {
 }
 
 void WorkQueue::begin_work(WorkloadEntry& entry) {
+  has_seen_holder_ |= static_cast<bool>(entry.reservation());
   entry.is_dirty_ = false;
   if (!rechecks_.empty()) rechecks_.erase(&entry);
   if (!std::exchange(entry.is_touched_, true)) touched_.push_back(&entry);

@@ -63,6 +63,8 @@ class WorkQueue {
   /// The index that the sweep has come to, and when it goes on.
   std::size_t swept_ = 0;
   Time sweep_at_;
+  /// One that holds quota has been reconciled since the last sweep.
+  bool has_seen_holder_ = false;
 };
 
 }  // namespace berth::control

@@ -17,6 +17,8 @@ using namespace std::chrono_literals;
 /// Long enough for an offer to be withdrawn, or for a job's successor to be admitted.
 constexpr Duration settling_time = 200ms;
 constexpr Duration least_interval = 1700ms;
+/// Where many queues are busy, the interval is this much for each.
+constexpr Duration spacing = 40ms;
 
 std::vector<api::LocalQueueFlavorStatus> flavors_of(const Catalog& catalog, const api::ClusterQueue& queue) {
   std::vector<api::LocalQueueFlavorStatus> flavors;
@@ -86,24 +88,30 @@ void QueueStatus::notice(const CatalogChanges& changes) {
 void QueueStatus::step(Time now) {
   admission::ChangedQueues changed = ledger_.take_changed_queues();
   changed_room_.insert(changed.cluster_queues.begin(), changed.cluster_queues.end());
-  for (const std::string& name : changed.cluster_queues) note_cohorts_above(name);
   for (std::string& name : changed.cluster_queues) stale_.push_back({&api::kinds::cluster_queue, "", std::move(name)});
   for (std::string& name : changed.cohorts) stale_.push_back({&api::kinds::cohort, "", std::move(name)});
   for (auto& [namespace_, name] : changed.local_queues)
     stale_.push_back({&api::kinds::local_queue, std::move(namespace_), std::move(name)});
-  for (const api::ObjectKey& key : std::exchange(stale_, {})) {
-    const auto last = written_at_.find(key);
-    due_.set(key, std::max(now + settling_time, last == written_at_.end() ? now : last->second + least_interval));
-  }
+  for (const api::ObjectKey& key : std::exchange(stale_, {})) put_off(key, now + settling_time);
   for (const api::ObjectKey& key : std::exchange(edited_, {})) due_.set(key, now);
-  for (const api::ObjectKey& key : due_.take_due(now)) write(key, now);
+  for (const api::ObjectKey& key : due_.take_due(now)) {
+    write(key, now);
+    if (key.kind == &api::kinds::cluster_queue) note_cohorts_above(key.name, now);
+  }
   std::erase_if(guarded_, [&](const api::ObjectKey& key) { return guard(key); });
 }
 
-void QueueStatus::note_cohorts_above(const std::string& cluster_queue) {
+void QueueStatus::put_off(const api::ObjectKey& key, Time earliest) {
+  const auto last = written_at_.find(key);
+  const Duration interval = std::max(least_interval, static_cast<std::int64_t>(due_.size()) * spacing);
+  if (!due_.contains(key))
+    due_.set(key, last == written_at_.end() ? earliest : std::max(earliest, last->second + interval));
+}
+
+void QueueStatus::note_cohorts_above(const std::string& cluster_queue, Time now) {
   const api::ClusterQueue* queue = catalog_.cluster_queue(cluster_queue);
   if (queue == nullptr) return;
-  for (const std::string& name : catalog_.cohorts_above(*queue)) stale_.push_back({&api::kinds::cohort, "", name});
+  for (const std::string& name : catalog_.cohorts_above(*queue)) put_off({&api::kinds::cohort, "", name}, now);
 }
 
 void QueueStatus::sum_queues_beneath(const std::string& cohort, api::CohortStatus& status) {

@@ -13,8 +13,8 @@
 namespace berth::control {
 
 /// Keeps the status of ClusterQueues, LocalQueues and Cohorts at most two seconds old, with few writes: however
-/// busy a queue is, it is written about once in that time. Also keeps a deleted ClusterQueue,
-/// ResourceFlavor or AdmissionCheck until nothing uses it.
+/// busy a queue is, it is written about once in that time. Where more than 40 are busy they take turns, at about 25
+/// writes a second in all. Also keeps a deleted ClusterQueue, ResourceFlavor or AdmissionCheck until nothing uses it.
 class QueueStatus {
  public:
   QueueStatus(const Catalog& catalog, QuotaLedger& ledger, ObjectCache& cache)
@@ -31,7 +31,8 @@ class QueueStatus {
 
  private:
   void write(const api::ObjectKey& key, Time now);
-  void note_cohorts_above(const std::string& cluster_queue);
+  void put_off(const api::ObjectKey& key, Time earliest);
+  void note_cohorts_above(const std::string& cluster_queue, Time now);
   void sum_queues_beneath(const std::string& cohort, api::CohortStatus& status);
   /// Says whether the object needs no more attention.
   bool guard(const api::ObjectKey& key);

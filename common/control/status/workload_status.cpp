@@ -477,7 +477,16 @@ class Composer {
     }
   }
 
+  bool has_joined_long_queue() const {
+    constexpr std::int32_t long_queue = 10;
+    if (!before_.phase.empty() || entry_.phase() != Phase::waiting) return false;
+    api::LocalQueueStatus line;
+    model_.ledger.engine().fill(entry_.key().namespace_, entry_.queue_name(), line);
+    return line.pending_workloads > long_queue;
+  }
+
   Duration delay() const {
+    if (model_.throttle.are_writes_cheap && has_joined_long_queue()) return 0s;
     const bool is_shown = before_.admission.has_value();
     const bool is_awaited = has_own_checks_ || (placement_ != nullptr && !placement_->nominated);
     const bool has_news = std::ranges::any_of(std::array{type::admitted, type::finished},
