@@ -4,7 +4,9 @@
 #include "e2e/simulator/story.h"
 #include "hub/overview/fleet.h"
 #include "hub/overview/history.h"
+#include "hub/overview/listing.h"
 #include "hub/overview/redaction.h"
+#include "hub/overview/snapshot.h"
 #include "hub/overview/why.h"
 
 namespace berth::simulator {
@@ -28,6 +30,45 @@ class Overview : public Story {
     return lines;
   }
 };
+
+TEST_F(Overview, AListOfAllJobsMissesNoneWhileEarlierOnesLeaveIt) {
+  make_fleet(1);
+  create_queue(api(manager), {.quota = {{"a100", 0}}, .checks = {std::string(federation_check)}});
+  run();
+  for (const char* name : {"f", "b", "d", "a", "e", "c"}) submit({.name = name});
+  const auto listing = overview::JobListing::begin(model(), {.sort = "name", .is_descending = false, .limit = 2});
+  std::string names;
+  while (const std::optional<Json> rows = (*listing)->next_items()) {
+    for (const Json& row : *rows) {
+      names += string_at(row, {"name"});
+      EXPECT_TRUE(api(manager).remove(job_key(string_at(row, {"name"}))).is_ok());
+    }
+    run();
+  }
+  EXPECT_EQ(names, "abcdef");
+  EXPECT_EQ((*listing)->rest()["total"], 6);
+}
+
+TEST_F(Overview, ASnapshotShowsNoQuotaTwiceThoughItChangesHandsMeanwhile) {
+  make_fleet(1);
+  create_queue(api(manager), {.quota = {{"a100", 1}}, .checks = {std::string(federation_check)}});
+  create_queue(api(1), {.quota = {{"a100", 1}}});
+  run();
+  submit({.name = "first"});
+  submit({.name = "second"});
+  const std::unique_ptr<overview::LongList> snapshot = overview::snapshot(model());
+  std::vector<bool> are_admitted;
+  while (const std::optional<Json> items = snapshot->next_items()) {
+    for (const Json& item : *items) {
+      if (item["kind"] != "Workload") continue;
+      are_admitted.push_back(!at(item, {"metadata", "annotations"}).is_null());
+      if (are_admitted.size() > 1) continue;
+      finish("first");
+      EXPECT_EQ(starts("second"), 1);
+    }
+  }
+  EXPECT_THAT(are_admitted, ElementsAre(true, false));
+}
 
 TEST_F(Overview, WhyHasALineForEachCluster) {
   make_fleet(4);

@@ -22,6 +22,8 @@ constexpr Duration retry_pause = 500ms;
 constexpr Duration longest_retry_pause = 30s;
 constexpr std::size_t parallel_calls = 16;
 
+/// A list of a million jobs has a quarter of this.
+constexpr std::size_t longest_answer = std::size_t{2} << 30;
 /// Each request has a timeout of its own.
 void wait_for(system::EventLoop& loop, const std::function<bool()>& is_done) {
   while (!loop.run_until(is_done)) {
@@ -31,7 +33,7 @@ void wait_for(system::EventLoop& loop, const std::function<bool()>& is_done) {
 kube::ClientOptions client_options() {
   return {.user_agent = "berthctl/" + runtime::version(),
           .qps = 0,
-          .limits = {.max_connections = parallel_calls, .request_timeout = 80s}};
+          .limits = {.max_connections = parallel_calls, .max_body_bytes = longest_answer, .request_timeout = 80s}};
 }
 
 void fill_from_environment(Connection& connection) {

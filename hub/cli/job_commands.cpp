@@ -221,21 +221,24 @@ Outcome<Json> all_jobs(HubClient& hub, const View& view, const JobFilter& filter
                       {"search", filter.search},
                       {"sort", filter.sort},
                       {"order", "asc"},
+                      {"all", "true"},
                       {"limit", std::to_string(page_size)},
                       {"labelSelector", filter.selector},
                       {"objects", filter.asks_objects ? "true" : ""}};
   Json items = Json::array();
   for (bool has_more = true; has_more;) {
     query["offset"] = std::to_string(items.size());
-    const Outcome<Json> page = hub.ask({.target = net::with_query("/berth/v1/jobs", query)});
+    Outcome<Json> page = hub.ask({.target = net::with_query("/berth/v1/jobs", query)});
     if (!page) return page;
     const bool lacks_objects =
         filter.asks_objects &&
         std::ranges::any_of(array_at(*page, {"items"}), [](const Json& job) { return !job.contains("objects"); });
     if (lacks_objects || string_at(*page, {"labelSelector"}) != filter.selector)
       return fail_with(Exit::failed, "this takes a hub of 0.2.0 or later");
-    has_more = array_at(*page, {"items"}).size() == page_size;
-    for (const Json& job : array_at(*page, {"items"})) items.push_back(job);
+    const std::size_t known = items.size();
+    if (Json& rows = make_at(*page, {"items"}); rows.is_array())
+      std::ranges::move(items_of(rows), std::back_inserter(items_of(items)));
+    has_more = items.size() - known == page_size && std::cmp_less(items.size(), int_at(*page, {"total"}).value_or(0));
   }
   return items;
 }

@@ -112,11 +112,14 @@ class TopN {
     api::ObjectKey key;
   };
 
-  TopN(std::size_t size, bool is_descending) : size_(size), goes_first_{is_descending}, heap_(goes_first_) {}
+  /// With `after`, of those that go after that one.
+  TopN(std::size_t size, bool is_descending, std::optional<Kept> after = std::nullopt)
+      : size_(size), goes_first_{is_descending}, heap_(goes_first_), after_(std::move(after)) {}
 
   /// Says whether the entry is among them for now.
   bool add(const Rank& rank, const api::ObjectKey& key) {
     if (size_ == 0 || (last() != nullptr && !goes_first_(rank, key, *last()))) return false;
+    if (after_ && (goes_first_(rank, key, *after_) || key == after_->key)) return false;
     if (last() != nullptr) heap_.pop();
     heap_.emplace(rank.number, std::string(rank.text), key);
     return true;
@@ -148,6 +151,7 @@ class TopN {
   std::size_t size_;
   Order goes_first_;
   std::priority_queue<Kept, std::deque<Kept>, Order> heap_;
+  std::optional<Kept> after_;
 };
 
 class Listing final : public JobListing {
@@ -158,28 +162,63 @@ class Listing final : public JobListing {
   std::optional<Json> go_on() override {
     if (needs_briefs_only()) {
       read_briefs();
-    } else if (!walk_.go_on(model_.workloads, [this](const WorkloadEntry& entry) { return look_at(entry); })) {
+    } else if (!walk_on()) {
       return std::nullopt;
     }
-    Json page = {{"items", Json::array()},
-                 {"total", total_},
-                 {"offset", std::min(query_.offset, total_)},
-                 {"version", version_}};
-    for (const api::ObjectKey& key : top_.take_from(query_.offset)) {
-      // It may have changed since its slice.
-      const WorkloadEntry* entry = model_.workloads.find(key);
-      if (entry != nullptr && matches_summary(*entry) && phases_.at(std::to_underlying(entry->summary().phase)) &&
-          (!query_.further || query_.further(*entry)))
-        page["items"].push_back(job_row(*entry));
+    Json page = rest();
+    page["total"] = total_;
+    page["offset"] = std::min(query_.offset, total_);
+    keys_ = top_.take_from(query_.offset);
+    page["items"] = take_rows(keys_.size());
+    return page;
+  }
+
+  std::optional<Json> next_items() override {
+    if (!keys_.empty()) return take_rows(query_.objects_of ? rows_per_piece / 10 : rows_per_piece);
+    if (!std::exchange(is_walking_, true)) {
+      if (walks_++ > 0 && !last_) return std::nullopt;
+      top_ = TopN(query_.limit, query_.is_descending, std::exchange(last_, std::nullopt));
+      walk_ = observe::TableWalk(query_.namespaces);
+      counts_ = {};
     }
+    if (!walk_on()) return Json::array();
+    is_walking_ = false;
+    if (top_.last() != nullptr) last_ = *top_.last();
+    keys_ = top_.take_from(0);
+    return Json::array();
+  }
+
+  Json rest() override {
+    Json page = {{"total", rows_}, {"offset", 0}, {"version", version_}};
     for (std::size_t i = 0; i < counts_.size(); ++i) page["phases"][std::string(phase_names[i])] = counts_.at(i);
+    if (!query_.label_selector.empty()) page["labelSelector"] = query_.label_selector;
     return page;
   }
 
  private:
+  static constexpr std::size_t rows_per_piece = 1000;
   // As `TableWalk` counts them. `further` may read an object from the disk.
   static constexpr std::size_t cost_of_keeping = 4;
   static constexpr std::size_t cost_of_further = 50;
+
+  bool walk_on() {
+    return walk_.go_on(model_.workloads, [this](const WorkloadEntry& entry) { return look_at(entry); });
+  }
+
+  Json take_rows(std::size_t most) {
+    Json rows = Json::array();
+    for (; most > 0 && !keys_.empty(); --most, keys_.pop_front()) {
+      // It may have changed since its slice.
+      const WorkloadEntry* entry = model_.workloads.find(keys_.front());
+      if (entry == nullptr || !matches_summary(*entry) || !phases_.at(std::to_underlying(entry->summary().phase)) ||
+          (query_.further && !query_.further(*entry)))
+        continue;
+      Json& row = rows.emplace_back(job_row(*entry));
+      if (query_.objects_of) row["objects"] = query_.objects_of(*entry);
+    }
+    rows_ += rows.size();
+    return rows;
+  }
 
   [[nodiscard]] bool needs_briefs_only() const {
     const bool is_filtered = query_.namespaces || query_.further || !words_.empty() ||
@@ -236,6 +275,13 @@ class Listing final : public JobListing {
   TopN top_{query_.limit == 0 ? 0 : query_.offset + query_.limit, query_.is_descending};
   std::array<std::int64_t, std::size(phase_names)> counts_{};
   std::size_t total_ = 0;
+  /// Those that are yet to become rows, and how many have.
+  std::deque<api::ObjectKey> keys_;
+  std::size_t rows_ = 0;
+  // Of a `LongList`. `last_` is that of the latest walk, if more may come after it.
+  std::size_t walks_ = 0;
+  bool is_walking_ = false;
+  std::optional<TopN::Kept> last_;
 };
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "common/control/model/cluster_model.h"
+#include "hub/overview/long_list.h"
 
 /// What the hub tells its users about the fleet, as JSON in the shapes of hub/rest/openapi.yaml. Nothing here does I/O
 /// or changes a decision, and nothing here checks who asks.
@@ -30,6 +31,10 @@ struct JobQuery {
   std::string search;
   /// Asked last, of the jobs that pass the rest. May be null.
   std::function<bool(const control::WorkloadEntry&)> further;
+  /// What `further` stands for. The page repeats it, by which a client knows that no older hub has ignored it.
+  std::string label_selector;
+  /// Gives a row's `objects`. May be null.
+  std::function<Json(const control::WorkloadEntry&)> objects_of;
   std::string sort = "created";
   bool is_descending = true;
   std::size_t offset = 0;
@@ -39,11 +44,12 @@ struct JobQuery {
 [[nodiscard]] Json job_row(const control::WorkloadEntry& entry);
 
 /// Makes one page. Where that takes a look at every job, it does so in slices, as `observe::TableWalk` does.
-class JobListing {
+/// As a `LongList` it has all jobs that match, each once unless its rank changes. It remembers `limit` of them at a
+/// time, which must not be zero, and looks at all jobs again for the next.
+class JobListing : public LongList {
  public:
   /// Fails for an unknown phase or order. The model must outlive the listing.
   [[nodiscard]] static Result<std::unique_ptr<JobListing>> begin(const control::ClusterModel& model, JobQuery query);
-  virtual ~JobListing() = default;
 
   /// The page, once the last slice is done.
   [[nodiscard]] virtual std::optional<Json> go_on() = 0;

@@ -9,6 +9,7 @@
 #include "common/api/schema/codec.h"
 #include "common/api/validation/configuration_rules.h"
 #include "common/jobs/fields.h"
+#include "common/observe/table_walk.h"
 #include "hub/inspect/inspector.h"
 #include "hub/inspect/simulation_marks.h"
 #include "hub/overview/listing.h"
@@ -55,9 +56,9 @@ Json manifest(const api::Kind& kind, const std::string& name, const ClusterName&
   return object;
 }
 
-class Snapshot {
+class Snapshot final : public LongList {
  public:
-  explicit Snapshot(const control::ClusterModel& model) : model_(model) {
+  Snapshot(const control::ClusterModel& model, std::optional<PastJobs> past) : model_(model), past_(std::move(past)) {
     const api::Configuration& own = model.configuration;
     items_.push_back(api::encode(api::Configuration{.fair_sharing = own.fair_sharing,
                                                     .admission_fair_sharing = own.admission_fair_sharing,
@@ -71,6 +72,12 @@ class Snapshot {
     for (const std::string& name : busy_namespaces(model)) {
       add({&kinds::namespace_, "", name}, manifest_of);
       add_all(kinds::local_queue, name, manifest_of);
+    }
+    add_queues(past_.has_value());
+    for (const WorkloadEntry* entry : model.summaries.holders()) {
+      if (!is_live(*entry) || !entry->reservation()) continue;
+      holders_.emplace(std::pair(entry->reservation()->reserved_at, entry->key()), *entry->reservation());
+      holder_keys_.insert(entry->key());
     }
   }
 
@@ -131,31 +138,66 @@ class Snapshot {
     }
   }
 
-  /// Those that hold quota go in the order in which they got it, by which victims are chosen. Gives their UIDs.
-  std::set<std::string> add_live_jobs(std::optional<Time> since) {
-    std::multimap<Time, const WorkloadEntry*> in_order;
-    for (const auto& [key, entry] : model_.workloads.entries()) {
-      if (entry.id() && entry.summary().is_listed && !entry.ending())
-        in_order.emplace(entry.reservation() ? entry.reservation()->reserved_at : Time::max(), &entry);
+  void warn(std::string text) { warnings_.push_back(std::move(text)); }
+
+  std::optional<Json> next_items() override {
+    if (!items_.empty()) return std::exchange(items_, Json::array());
+    if (!holders_.empty()) {
+      add_holders();
+    } else if (!has_walked_) {
+      add_waiting_jobs();
+    } else if (!ended_.empty()) {
+      for (; !ended_.empty() && items_.size() < jobs_per_piece; ended_.erase(ended_.begin()))
+        unknown_ += add_past_job(*ended_.begin()->second, past_->since) ? 0 : 1;
+    } else {
+      return std::nullopt;
     }
-    std::set<std::string> uids;
-    for (const auto& [time, entry] : in_order) {
-      const std::optional<api::Workload> workload = workload_of(model_, *entry);
-      if (!workload || (since && !workload->spec.active)) continue;
-      uids.insert(public_uid(*entry));
-      Json& job = items_.emplace_back(manifest_of(api::encode(*workload)));
-      const Time start = entry->reservation() ? entry->reservation()->admitted_at.value_or(never) : never;
-      if (entry->reservation() && (!since || start < *since))
-        make_at(job, {"metadata", "annotations", marks::admission}) =
-            dump(api::encode(entry->reservation()->admission));
-      if (!since) continue;
-      job["metadata"]["name"] = unused_name(entry->key().namespace_, public_name(*entry));
-      // Nobody knows yet when it ends.
-      std::optional<Duration> run_time;
-      if (const auto limit = workload->spec.maximum_execution_time_seconds) run_time = std::chrono::seconds(*limit);
-      set_times(job, *since, {entry->summary().created_at, start, run_time, entry->summary().cluster.str()});
+    return std::exchange(items_, Json::array());
+  }
+
+  Json rest() override {
+    if (unknown_ > 0) warn(fmt::format("{} jobs are left out, as the history does not have their pods", unknown_));
+    Json list = {{"apiVersion", "v1"}, {"kind", "List"}};
+    if (!warnings_.empty()) list["warnings"] = std::move(warnings_);
+    return list;
+  }
+
+ private:
+  static constexpr std::size_t jobs_per_piece = 500;
+
+  static bool is_live(const WorkloadEntry& entry) { return entry.id() && entry.summary().is_listed && !entry.ending(); }
+
+  void add_holders() {
+    for (; !holders_.empty() && items_.size() < jobs_per_piece; holders_.erase(holders_.begin())) {
+      const auto& [order, reservation] = *holders_.begin();
+      if (const WorkloadEntry* entry = model_.workloads.find(order.second)) add_live_job(*entry, &reservation);
     }
-    return uids;
+  }
+
+  void add_waiting_jobs() {
+    has_walked_ = walk_.go_on(model_.workloads, [&](const WorkloadEntry& entry) -> std::size_t {
+      if (!is_live(entry) || holder_keys_.contains(entry.key())) return 1;
+      add_live_job(entry, nullptr);
+      return observe::TableWalk::slice / jobs_per_piece;
+    });
+    if (!has_walked_ || !past_) return;
+    for (const auto& [uid, row] : past_->last_rows) ended_.emplace(row.attempt_start, &row);
+  }
+
+  void add_live_job(const WorkloadEntry& entry, const control::Reservation* reservation) {
+    const std::optional<api::Workload> workload = workload_of(model_, entry);
+    if (!workload || (past_ && !workload->spec.active)) return;
+    Json& job = items_.emplace_back(manifest_of(api::encode(*workload)));
+    const Time start = reservation != nullptr ? reservation->admitted_at.value_or(never) : never;
+    if (reservation != nullptr && (!past_ || start < past_->since))
+      make_at(job, {"metadata", "annotations", marks::admission}) = dump(api::encode(reservation->admission));
+    if (!past_) return;
+    past_->last_rows.erase(public_uid(entry));
+    job["metadata"]["name"] = unused_name(entry.key().namespace_, public_name(entry));
+    // Nobody knows yet when it ends.
+    std::optional<Duration> run_time;
+    if (const auto limit = workload->spec.maximum_execution_time_seconds) run_time = std::chrono::seconds(*limit);
+    set_times(job, past_->since, {entry.summary().created_at, start, run_time, entry.summary().cluster.str()});
   }
 
   /// Says whether its shape was kept.
@@ -173,9 +215,6 @@ class Snapshot {
     return true;
   }
 
-  Json finish() && { return {{"apiVersion", "v1"}, {"kind", "List"}, {"items", std::move(items_)}}; }
-
- private:
   struct Times {
     Time created;
     Time start;
@@ -216,17 +255,25 @@ class Snapshot {
   }
 
   const control::ClusterModel& model_;
+  std::optional<PastJobs> past_;
+  /// As they were at the start, in the order in which they got their quota, by which victims are chosen.
+  std::map<std::pair<Time, api::ObjectKey>, control::Reservation> holders_;
+  std::set<api::ObjectKey> holder_keys_;
+  observe::TableWalk walk_;
+  bool has_walked_ = false;
+  /// Those of `past_` that are over, by their starts.
+  std::multimap<Time, const storage::UsageRow*> ended_;
+  std::int64_t unknown_ = 0;
+  Json warnings_ = Json::array();
+  /// Those that have yet to be given.
   Json items_ = Json::array();
   std::map<std::pair<std::string, std::string>, int> names_;
 };
 
 }  // namespace
 
-Json snapshot(const control::ClusterModel& model) {
-  Snapshot snapshot(model);
-  snapshot.add_queues(false);
-  snapshot.add_live_jobs(std::nullopt);
-  return std::move(snapshot).finish();
+std::unique_ptr<LongList> snapshot(const control::ClusterModel& model) {
+  return std::make_unique<Snapshot>(model, std::nullopt);
 }
 
 void PastJobs::add(const storage::UsageRow& row) {
@@ -238,32 +285,20 @@ bool follows_nodes(const hub::Worker& worker) {
   return std::ranges::any_of(worker.capacity, [](const auto& pair) { return !pair.second.flavors.empty(); });
 }
 
-Json snapshot(hub::Hub& hub, const PastJobs& past, const std::map<ClusterName, protocol::NodeList>& nodes) {
-  Snapshot snapshot(hub.model());
-  snapshot.add_queues(true);
-  Json warnings = Json::array();
+std::unique_ptr<LongList> snapshot(hub::Hub& hub, PastJobs past,
+                                   const std::map<ClusterName, protocol::NodeList>& nodes) {
+  auto snapshot = std::make_unique<Snapshot>(hub.model(), std::move(past));
   for (const auto& [name, cluster] : hub.registry().clusters()) {
     const hub::Worker& worker = hub.workers().at(name);
     if (const auto list = nodes.find(name); list != nodes.end()) {
-      snapshot.add_nodes(worker, list->second);
+      snapshot->add_nodes(worker, list->second);
     } else if (worker.is_connected()) {
-      snapshot.add_quota(worker);
+      snapshot->add_quota(worker);
     } else {
-      warnings.push_back(fmt::format("cluster {} is left out, as it is not connected", name));
+      snapshot->warn(fmt::format("cluster {} is left out, as it is not connected", name));
     }
   }
-  const std::set<std::string> live = snapshot.add_live_jobs(past.since);
-  std::multimap<Time, const storage::UsageRow*> in_order;
-  for (const auto& [uid, row] : past.last_rows) {
-    if (!live.contains(uid)) in_order.emplace(row.attempt_start, &row);
-  }
-  std::int64_t unknown = 0;
-  for (const auto& [start, row] : in_order) unknown += snapshot.add_past_job(*row, past.since) ? 0 : 1;
-  if (unknown > 0)
-    warnings.push_back(fmt::format("{} jobs are left out, as the history does not have their pods", unknown));
-  Json list = std::move(snapshot).finish();
-  if (!warnings.empty()) list["warnings"] = std::move(warnings);
-  return list;
+  return snapshot;
 }
 
 }  // namespace berth::overview

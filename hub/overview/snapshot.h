@@ -1,16 +1,18 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <string>
 
 #include "hub/federation/hub.h"
+#include "hub/overview/long_list.h"
 #include "storage/model/queue_rows.h"
 
 /// Lists of manifests for `berthctl simulate`.
 namespace berth::overview {
 
-/// The present state of the global queue.
-[[nodiscard]] Json snapshot(const control::ClusterModel& model);
+/// The present state of the global queue. Who holds quota is of one moment, and all others count as waiting.
+[[nodiscard]] std::unique_ptr<LongList> snapshot(const control::ClusterModel& model);
 
 /// The last attempt of each job that has ended one since then.
 struct PastJobs {
@@ -26,7 +28,7 @@ struct PastJobs {
 [[nodiscard]] bool follows_nodes(const hub::Worker& worker);
 
 /// Today's queues, workers and nodes, with the jobs since then. `warnings` says what has been left out.
-[[nodiscard]] Json snapshot(hub::Hub& hub, const PastJobs& past,
-                            const std::map<ClusterName, protocol::NodeList>& nodes);
+[[nodiscard]] std::unique_ptr<LongList> snapshot(hub::Hub& hub, PastJobs past,
+                                                 const std::map<ClusterName, protocol::NodeList>& nodes);
 
 }  // namespace berth::overview

@@ -25,6 +25,8 @@ using namespace std::chrono_literals;
 namespace kinds = api::kinds;
 
 constexpr std::int64_t largest_page = 1000;
+/// Of a list of all jobs, so many are put in order at a time.
+constexpr std::size_t most_sorted = 20'000;
 constexpr Duration longest_wait_for_disk = std::chrono::seconds(2);
 constexpr Duration change_interval = 250ms;
 constexpr Duration ping_interval = 5s;
@@ -280,8 +282,14 @@ void FleetApi::jobs(const Asked& asked) {
     if (!selector.empty() && !labels) return;
     if (labels)
       query.further = [this, labels](const control::WorkloadEntry& job) { return labels->matches(model(), job); };
+    query.label_selector = selector;
+    if (call->parameter("objects") == "true")
+      query.objects_of = [this](const control::WorkloadEntry& job) { return objects_of(model(), job); };
+    const bool wants_all = call->parameter("all") == "true";
+    if (wants_all) query.limit = most_sorted;
     auto listing = overview::JobListing::begin(model(), std::move(query));
-    listing ? list_jobs(call, std::move(*listing)) : call->respond(failure(400, listing.error().message));
+    if (!listing) return call->respond(failure(400, listing.error().message));
+    wants_all ? send_long_list(call, std::move(*listing)) : list_jobs(call, std::move(*listing));
   });
 }
 
@@ -303,18 +311,27 @@ void FleetApi::list_jobs(const Call& call, const std::shared_ptr<overview::JobLi
   if (!call->is_open()) return;
   std::optional<Json> page = listing->go_on();
   if (!page) return loop_.defer(lifetime_.guard([=, this] { list_jobs(call, listing); }));
-  // By this a client knows that no older hub has ignored its selector.
-  if (const std::string selector = call->parameter("labelSelector"); !selector.empty())
-    (*page)["labelSelector"] = selector;
-  if (call->parameter("objects") != "true") return respond(call, *page);
-  for (Json& row : (*page)["items"]) {
-    const control::WorkloadEntry* job =
-        overview::find_job(model(), string_at(row, {"namespace"}), string_at(row, {"name"}), string_at(row, {"kind"}))
-            .value_or(nullptr);
-    const bool is_same = job != nullptr && public_uid(*job) == string_at(row, {"uid"});
-    row["objects"] = is_same ? objects_of(model(), *job) : Json::array();
-  }
   respond(call, *page);
+}
+
+void FleetApi::send_long_list(const Call& call, const std::shared_ptr<overview::LongList>& list) {
+  call->begin_stream(200, {{"Content-Type", "application/json"}});
+  call->write(R"({"items":[)");
+  send_items(call, list, false);
+}
+
+void FleetApi::send_items(const Call& call, const std::shared_ptr<overview::LongList>& list, bool has_sent_any) {
+  const std::optional<Json> items = list->next_items();
+  if (!items) {
+    call->write("]," + dump(list->rest()).substr(1));
+    return call->end_stream();
+  }
+  if (!items->empty()) {
+    const std::string text = dump(*items);
+    call->write((has_sent_any ? "," : "") + text.substr(1, text.size() - 2));
+    has_sent_any = true;
+  }
+  call->when_drained(lifetime_.guard([=, this] { send_items(call, list, has_sent_any); }));
 }
 
 void FleetApi::changes(const Asked& asked) {
@@ -418,7 +435,7 @@ void FleetApi::actions(const Asked& asked) {
 void FleetApi::snapshot(const Asked& asked) {
   require(asked, access_to("list", kinds::workload), [this, asked] {
     require(asked, access_to("list", kinds::cluster_queue), [this, asked] {
-      if (asked->call->parameter("since").empty()) return respond(asked->call, overview::snapshot(model()));
+      if (asked->call->parameter("since").empty()) return send_long_list(asked->call, overview::snapshot(model()));
       const Result<Time> since = time_parameter(asked->call, "since", system::now(), 0s);
       if (!since || *since > system::now())
         return asked->call->respond(failure(400, since ? "since: must not be in the future" : since.error().message));
@@ -438,7 +455,7 @@ void FleetApi::snapshot_since(const Asked& asked, Time since) {
       if (worker.is_connected() && worker.plans && overview::follows_nodes(worker)) workers.push_back(&worker);
     }
     questions_.ask_for_nodes(std::move(workers), [this, call, past](const WorkerQuestions::NodeLists& lists) {
-      respond(call, overview::snapshot(fleet_.hub, *past, lists));
+      send_long_list(call, overview::snapshot(fleet_.hub, std::move(*past), lists));
     });
   };
   fleet_.usage.read_rows(

@@ -118,6 +118,9 @@ class FleetApi {
   [[nodiscard]] std::shared_ptr<LabelFilter> label_filter(const Call& call, const std::string& selector);
   /// `labels` may be null.
   void list_jobs(const Call& call, const std::shared_ptr<overview::JobListing>& listing);
+  /// Each piece is made when the one before has left.
+  void send_long_list(const Call& call, const std::shared_ptr<overview::LongList>& list);
+  void send_items(const Call& call, const std::shared_ptr<overview::LongList>& list, bool has_sent_any);
   void changes(const Asked& asked);
   void clusters(const Asked& asked);
   void nodes(const Asked& asked);

@@ -34,6 +34,7 @@ paths:
         - {name: order, in: query, schema: {type: string, default: desc, enum: [asc, desc]}}
         - {name: limit, in: query, schema: {type: integer, default: 100, minimum: 0, maximum: 1000}}
         - {name: offset, in: query, schema: {type: integer, default: 0, minimum: 0}}
+        - {name: all, in: query, description: "Every job that matches in one streamed answer, in place of a page.", schema: {type: boolean, default: false}}
       responses: {"200": {description: The page., content: {application/json: {schema: {$ref: "#/components/schemas/JobPage"}}}}, default: *failure}
   /berth/v1/changes:
     get:
