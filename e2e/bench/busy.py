@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 
-from harness import KUEUE, Json, Layout, Rig, expect, manifest
+from harness import Json, Layout, Rig, expect, manifest
 
 MODELS = ("H100", "A100")
 MODEL_LABEL = "nvidia.com/gpu.product"
@@ -72,7 +72,7 @@ class BusyLayout(Layout):
         return manifest("ClusterQueue", f"queue-{index}", {
             "cohortName": f"group-{index // QUEUES_IN_A_GROUP}", "namespaceSelector": {}, "backfill": {},
             "preemption": {"reclaimWithinCohort": "Any", "withinClusterQueue": "LowerPriority"},
-            "resourceGroups": self._quota(is_roots=False), "stopPolicy": "Hold"})
+            "resourceGroups": self._quota(is_roots=False)})
 
     def worker_objects(self) -> list[Json]:
         status = {"allocatable": {name: quantity(name, amount) for name, amount in NODE.items()} | {"pods": "110"},
@@ -86,17 +86,8 @@ class BusyLayout(Layout):
 
 
 def fill(rig: Rig, layout: BusyLayout) -> None:
-    """The queues are held until the backlog is in, as an idle hub takes jobs much faster than a busy one."""
     rig.pace(layout.unfinished())
     rig.wait("the backlog is in", lambda: rig.ledger()["accepted"] >= layout.unfinished(), 3600, 0.5)
-
-    def release(name: str) -> int:
-        with closing(rig.connection()) as connection:
-            return rig.request("PATCH", f"/apis/{KUEUE}/clusterqueues/{name}", {"spec": {"stopPolicy": "None"}},
-                               connection)[0]
-
-    with ThreadPoolExecutor(layout.queues) as pool:
-        expect(set(pool.map(release, [name for _, name in layout.doors()])) == {200}, "a queue was not released")
 
 
 @contextmanager

@@ -134,9 +134,11 @@ class Layout:
 
 
 class Rig:
-    def __init__(self, programs: Path, parent: Path, layout: Layout) -> None:
+    def __init__(self, programs: Path, parent: Path, layout: Layout, hub: Path | None = None) -> None:
+        """`hub` is a berth-hub to run in place of that among the programs."""
         self.layout = layout
         self._programs = programs
+        self._hub_program = hub or programs / "berth-hub"
         self._folder = Path(tempfile.mkdtemp(prefix="berth-bench-", dir=parent))
         self._data = self._folder / "hub"
         self._port, self._load_port = free_port(), free_port()
@@ -179,23 +181,23 @@ class Rig:
             "queues": [{"namespace": namespace, "name": name} for namespace, name in self.layout.doors()],
             "joinTokens": [self.call("POST", "/berth/v1/join-tokens", {"cluster": f"worker-{index}"})["token"]
                            for index in range(self.layout.agents)]}))
-        self.load = self._start("berth-bench-load", str(plan))
+        self.load = self._start(self._programs / "berth-bench-load", str(plan))
         self.wait("every agent is connected", lambda: self.connected() == self.layout.agents, pause=0.5)
         self.wait_until_idle()
 
-    def _start(self, program: str, *words: str) -> subprocess.Popen[bytes]:
-        with (self._folder / f"{program}.log").open("a") as log:
+    def _start(self, program: Path, *words: str) -> subprocess.Popen[bytes]:
+        with (self._folder / f"{program.name}.log").open("a") as log:
             # With huge pages, as the chart runs an embedded hub.
-            self._running.append(subprocess.Popen([self._programs / program, *words], stdout=log, stderr=log,
+            self._running.append(subprocess.Popen([program, *words], stdout=log, stderr=log,
                                                   env={"MIMALLOC_LARGE_OS_PAGES": "1"} | dict(os.environ)))
         return self._running[-1]
 
     def start_hub(self) -> None:
         configuration = self._folder / "configuration.json"
         configuration.write_text(json.dumps(self.layout.configuration()))
-        self.hub = self._start("berth-hub", "--home=embedded", f"--data-dir={self._data}", f"--config={configuration}",
-                               f"--listen=127.0.0.1:{self._port}", f"--health-address=127.0.0.1:{free_port()}",
-                               *self.layout.hub_flags)
+        self.hub = self._start(self._hub_program, "--home=embedded", f"--data-dir={self._data}",
+                               f"--config={configuration}", f"--listen=127.0.0.1:{self._port}",
+                               f"--health-address=127.0.0.1:{free_port()}", *self.layout.hub_flags)
 
     def kill_hub(self) -> None:
         self._running.remove(self.hub)
@@ -298,9 +300,29 @@ class Rig:
     def database_size(self) -> float:
         return sum(path.stat().st_size for path in self._data.glob("berth.db*")) / MEBIBYTE
 
+    def metrics(self) -> dict[str, float]:
+        """Berth's own, by series."""
+        with closing(self.connection()) as connection:
+            status, text = self.request("GET", "/metrics", over=connection)
+        expect(status == 200, f"/metrics gave {status}")
+        lines = (line.rpartition(" ") for line in text.decode().splitlines() if line.startswith("berth_"))
+        return {series: float(value) for series, _, value in lines}
+
     def rows_written(self) -> float:
-        lines = self.request("GET", "/metrics")[1].decode().splitlines()
-        return sum(float(line.split()[-1]) for line in lines if line.startswith("berth_database_rows_total"))
+        return self.metrics()["berth_database_rows_total"]
+
+    def longest_step(self) -> float:
+        """The lowest bound in the histogram that no step has passed since the hub's start, in milliseconds."""
+        metrics, name = self.metrics(), "berth_step_duration_seconds"
+        return min(1000 * float(series.split('"')[1]) for series, count in metrics.items()
+                   if series.startswith(f"{name}_bucket") and count == metrics[f"{name}_count"])
+
+    def berthctl(self, *words: str) -> None:
+        done = subprocess.run([self._programs / "berthctl", f"--hub=https://127.0.0.1:{self._port}",
+                               f"--token-file={self._data}/admin.token", f"--ca-file={self._data}/ca.crt", *words],
+                              stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, timeout=600)
+        # Some commands tell by their status what they have found, and then have no complaint.
+        expect(done.returncode == 0 or not done.stderr, f"berthctl {' '.join(words)}: {done.stderr}")
 
     def verify(self, drains: bool = True) -> None:
         """Ends the run: kills the hub, and holds what its disk has against what submitter and workers saw."""

@@ -29,14 +29,16 @@ from typing import Any
 
 from baseline import JOBS, LEAST_UNLIMITED_RATE, has_peer, kueues_figures
 from busy import FIRST_PAGE, BusyLayout, fill, watched
+from commands import time_commands
 from harness import Failure, Json, Layout, Rig, cpu_seconds, disk_limit, expect
 from plot import Chart, svg_of
 from tables import rounded
 
 ROOT = Path(__file__).resolve().parents[2]
-SCENARIOS = ("busy", "rate", "wide", "nodes", "backlog", "steady", "overload")
+SCENARIOS = ("busy", "commands", "rate", "wide", "nodes", "backlog", "steady", "overload")
 FEW_NODES = 10
 FEW_WAITING = 1000
+LONGEST_STEP = "no step took longer than"
 # What the dashboard asks for, all at once, to draw its list of workloads.
 WORKLOADS_PAGE = ("jobs?sort=created&order=desc&limit=100", "queues", "clusters")
 # These read every job's row.
@@ -50,6 +52,7 @@ class Rate:
     load_ms_per_job: float
     rows_per_second: float
     hub_mebibytes: float
+    longest_step: float
 
 
 class Bench:
@@ -68,11 +71,12 @@ class Bench:
         print(f"{name:<66}{rounded(value):>9} {unit:<8}{target:<16}{'' if is_met else 'MISSED'}".rstrip(),
               file=sys.stderr)
 
-    def rig(self, agents: int, queues: int, ttl: int | None = None, *hub_flags: str, connections: int = 0) -> Rig:
+    def rig(self, agents: int, queues: int, ttl: int | None = None, *hub_flags: str, connections: int = 0,
+            hub: Path | None = None) -> Rig:
         options = self.options
         return Rig(options.programs, options.folder,
                    Layout(agents, queues, options.slots, max(connections, options.connections), ttl, hub_flags,
-                          job_bytes=options.job_bytes))
+                          job_bytes=options.job_bytes), hub)
 
     def measure(self, rig: Rig, seconds: float, counts_rows: bool = False) -> Rate:
         def sample() -> list[float]:
@@ -84,12 +88,14 @@ class Bench:
         time.sleep(seconds)
         jobs, elapsed, hub, load, rows = (now - then for now, then in zip(sample(), before))
         expect(jobs > 0, "no job finished")
-        return Rate(jobs / elapsed, 1000 * hub / jobs, 1000 * load / jobs, rows / elapsed, rig.memory())
+        return Rate(jobs / elapsed, 1000 * hub / jobs, 1000 * load / jobs, rows / elapsed, rig.memory(),
+                    rig.longest_step())
 
     def show_rate(self, what: str, rate: Rate, least: float | None) -> None:
         self.show(f"{what}: submitted, run and stored", rate.jobs_per_second, "jobs/s", least=least)
         self.show(f"{what}: the hub's CPU per job", rate.hub_ms_per_job, "ms")
         self.show(f"{what}: agents' and submitter's CPU per job", rate.load_ms_per_job, "ms")
+        self.show(f"{what}: {LONGEST_STEP}", rate.longest_step, "ms", most=100)
 
     @contextmanager
     def showing_pause(self, rig: Rig, during: str, most: float | None = None) -> Iterator[None]:
@@ -103,23 +109,29 @@ class Bench:
                 is_over.set()
         self.show(f"the longest time without a start during {during}", pause.result(), "ms", most=most)
 
-    def rate_and_disk(self, agents: int, seconds: float) -> tuple[Rate, float]:
+    def rate_and_disk(self, agents: int, seconds: float, hub: Path | None = None) -> tuple[Rate, float]:
         """With the KiB of database for each finished job."""
-        with self.rig(agents, self.options.queues) as rig:
+        with self.rig(agents, self.options.queues, hub=hub) as rig:
             rig.pace(self.options.slots)
             rate = self.measure(rig, seconds, counts_rows=True)
             disk_per_job = 1024 * rig.database_size() / rig.ledger()["finished"]
             rig.verify()
         return rate, disk_per_job
 
-    def busy_figures(self, backlog: int) -> dict[tuple[str, str], float]:
-        """Of one run, by name and unit."""
+    @contextmanager
+    def busy_fleet(self, agents: int, queues: int, backlog: int) -> Iterator[tuple[Rig, BusyLayout]]:
         options = self.options
-        layout = BusyLayout(options.agents, options.busy_queues, 0, options.connections, nodes=FEW_NODES,
-                            backlog=backlog, seed=options.seed, mean_run_seconds=options.run_seconds)
+        layout = BusyLayout(agents, queues, 0, options.connections, nodes=FEW_NODES, backlog=backlog, seed=options.seed,
+                            mean_run_seconds=options.run_seconds)
         with Rig(options.programs, options.folder, layout) as rig:
             fill(rig, layout)
             time.sleep(options.run_seconds)  # The fleet fills.
+            yield rig, layout
+
+    def busy_figures(self, backlog: int) -> dict[tuple[str, str], float]:
+        """Of one run, by name and unit."""
+        options = self.options
+        with self.busy_fleet(options.agents, options.busy_queues, backlog) as (rig, layout):
             before, is_over = rig.ledger(), threading.Event()
             with watched(rig), ThreadPoolExecutor(1) as pool:
                 pause = pool.submit(rig.longest_pause, is_over.is_set)
@@ -133,6 +145,7 @@ class Bench:
                        ("preemptions for 100 jobs", ""): 100 * since["preempted"] / since["finished"],
                        ("the hub's CPU per job", "ms"): rate.hub_ms_per_job,
                        ("the longest time without a start", "ms"): pause.result(),
+                       (LONGEST_STEP, "ms"): rate.longest_step,
                        ("the hub's memory, at its highest", "MiB"): rig.memory("VmHWM")}
             rig.verify(drains=False)
         return figures
@@ -149,9 +162,17 @@ class Bench:
             for name, unit in all_figures[0]:
                 value = statistics.median(figures[name, unit] for figures in all_figures)
                 is_cost = name == "the hub's CPU per job"
-                self.show(f"{backlog:,} waiting: {name}", value, unit, most=2 if is_cost else None)
+                self.show(f"{backlog:,} waiting: {name}", value, unit,
+                          most=2 if is_cost else 100 if name == LONGEST_STEP else None)
                 costs += [value] * is_cost
         self.show("the CPU per job with many waiting, of that with few", 100 * costs[1] / costs[0], "%", most=200)
+
+    def run_commands(self) -> None:
+        options = self.options
+        for agents, queues, backlog in (2, 4, 50), (options.agents, options.busy_queues, options.busy_backlog):
+            with self.busy_fleet(agents, queues, backlog) as (rig, _):
+                for name, milliseconds in time_commands(rig).items():
+                    self.show(f"{backlog:,} waiting: {name}", milliseconds, "ms")
 
     def run_rate(self) -> None:
         options = self.options
@@ -159,16 +180,24 @@ class Bench:
         if options.plot:
             few = max(1, options.agents // 10)
             self.by_agents[few] = self.rate_and_disk(few, options.seconds / 4)[0]
-        runs = sorted((self.rate_and_disk(options.agents, options.seconds) for _ in range(options.runs)),
-                      key=lambda run: run[0].jobs_per_second)
+        runs, earlier = [], []
+        for _ in range(options.runs):
+            runs.append(self.rate_and_disk(options.agents, options.seconds))
+            if options.earlier_hub:
+                earlier.append(self.rate_and_disk(options.agents, options.seconds, options.earlier_hub)[0])
+        runs.sort(key=lambda run: run[0].jobs_per_second)
         rate, disk_per_job = runs[(len(runs) - 1) // 2]
         self.by_agents[options.agents] = rate
         self.show(f"the slowest of {len(runs)} runs", runs[0][0].jobs_per_second, "jobs/s")
         self.show("the fastest run", runs[-1][0].jobs_per_second, "jobs/s")
         self.show_rate(f"{options.agents:,} agents", rate, 500 * options.kueue_rate)
         self.show("the same, as a multiple of Kueue's rate", rate.jobs_per_second / options.kueue_rate, "times")
+        if earlier:
+            self.show("the same, of the earlier hub's rate",
+                      100 * rate.jobs_per_second / statistics.median(run.jobs_per_second for run in earlier), "%",
+                      least=150)
         self.show("rows that the hub wrote", rate.rows_per_second, "rows/s")
-        self.show("rows for each job", rate.rows_per_second / rate.jobs_per_second, "rows")
+        self.show("rows for each job", rate.rows_per_second / rate.jobs_per_second, "rows", most=6)
         self.show("the disk's own limit: rows of 1 KiB, 500 a commit", limit, "rows/s")
         self.show("the hub's share of that limit", 100 * rate.rows_per_second / limit, "%")
         self.show("the database, for each finished job with its history", disk_per_job, "KiB")
@@ -241,7 +270,7 @@ class Bench:
                 self.ask_questions(rig, best_empty / 2)
             with self.showing_pause(rig, "those lists and scrapes"):
                 self.time_scans(rig)
-            self.show("the hub's memory, at its highest", rig.memory("VmHWM"), "MiB", most=2048)
+            self.show("the hub's memory, at its highest", rig.memory("VmHWM"), "MiB", most=1024)
             self.show("the database", rig.database_size(), "MiB")
             self.restart(rig)
             rig.verify(drains=False)
@@ -313,10 +342,10 @@ class Bench:
         # More than the quota has room for, so these were not all placed before the restart.
         enough: int = before["started"] + self.options.slots + 1
         rig.wait("jobs start again", lambda: rig.ledger()["started"] >= enough, 1800)
-        self.show("kill -9: until waiting jobs start again", time.monotonic() - began, "s", most=30)
+        self.show("kill -9: until waiting jobs start again", time.monotonic() - began, "s", most=10)
         self.show("submitted, run and stored just after", self.measure(rig, self.options.seconds / 6).jobs_per_second,
                   "jobs/s")
-        self.show("the restarted hub's memory, at its highest", rig.memory("VmHWM"), "MiB", most=2048)
+        self.show("the restarted hub's memory, at its highest", rig.memory("VmHWM"), "MiB", most=1024)
 
     def run_steady(self) -> None:
         options = self.options
@@ -396,8 +425,8 @@ def main() -> int:
         ("--many-nodes", positive, 5000, "of each worker in nodes"),
         ("--many-agents", positive, 1000, "in wide"),
         ("--queues", positive, 10, "in every scenario but busy and backlog"),
-        ("--busy-queues", positive, 200, "in busy"),
-        ("--busy-backlog", positive, 100_000, "waiting jobs in busy"),
+        ("--busy-queues", positive, 200, "in busy and commands"),
+        ("--busy-backlog", positive, 100_000, "waiting jobs in those"),
         ("--run-seconds", float, 60, "a job's mean run time in busy"),
         ("--seed", int, 1, "from which the jobs of busy are drawn"),
         ("--many-queues", positive, 1000, "in backlog"),
@@ -412,6 +441,7 @@ def main() -> int:
         ("--programs", Path, ROOT / "build/bin", "the folder of berth-hub and berth-bench-load"))
     for flag, kind, default, meaning in flags:
         parser.add_argument(flag, type=kind, default=default, help=f"{meaning} (default: %(default)s)")
+    parser.add_argument("--earlier-hub", type=Path, metavar="FILE", help="a berth-hub that takes turns in rate")
     parser.add_argument("--plot", type=Path, metavar="FILE", help="measure more sizes, and draw the costs as SVG")
     options = parser.parse_args()
     for name in set(options.scenarios) - set(SCENARIOS):

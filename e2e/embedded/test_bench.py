@@ -31,6 +31,11 @@ def test_varied_jobs_fill_a_fleet_and_each_runs_in_one_place():
     assert 0 < figures["100 waiting: GPUs in use"] <= 100
 
 
+def test_every_command_is_answered_on_a_busy_fleet():
+    figures = figures_of("commands", "--busy-queues=4", "--busy-backlog=200", "--run-seconds=3")
+    assert figures["200 waiting: berthctl why WAITING"] > 0
+
+
 def test_a_backlog_answers_questions_and_moves_on_after_a_crash():
     figures = figures_of("rate", "backlog", "steady", "--backlog=3000", "--many-queues=20", "--seconds=12",
                          "--steady-seconds=4", "--steady-rate=50")
