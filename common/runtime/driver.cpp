@@ -64,6 +64,7 @@ void Driver::step() {
       wake();
     }));
   }
+  if (is_step_put_off_) return;  // It was woken from within this step, and the alarm is set for that.
   alarm_.start(effects.wake_at ? std::min(*effects.wake_at - logic_time(), longest_sleep) : longest_sleep,
                [this] { wake(); });
 }

@@ -257,7 +257,7 @@ Result<std::string> EmbeddedBackend::converted_body(const std::string& given, co
   // A patch cannot be converted by itself: it is applied to the old version's form, and the difference is taken.
   const control::ObjectText text = home_->uncommitted().find(route.key);
   if (!text) return "{}";
-  const Json stored = parse_json(*text).value();
+  const Json stored = parse_dumped(*text).value();
   Result<Json> patched = api::convert(stored, route.api_version);
   if (patched) api::apply_merge_patch(*patched, *body);
   if (patched) patched = api::convert(std::move(*patched), stored_version);
@@ -278,8 +278,8 @@ Result<std::string> EmbeddedBackend::merge_patch_of(const Call& call, const Rout
   }
   const control::ObjectText text = home_->uncommitted().find(route.key);
   if (!text) return "{}";
-  const Result<Json> before = api::convert(parse_json(*text).value(), route.api_version);
-  const Json original = before.value_or(parse_json(*text).value());
+  const Result<Json> before = api::convert(parse_dumped(*text).value(), route.api_version);
+  const Json original = before.value_or(parse_dumped(*text).value());
   const Result<Json> patched = api::apply_json_patch(original, *patch);
   if (!patched) return std::unexpected(patched.error());
   return dump(api::make_merge_patch(original, *patched));
